@@ -1,0 +1,254 @@
+//! What [`export!`](crate::export!) expands to: the table of instances, and the dispatch of methods to traits.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::command::{CommandExit, RunCommand};
+use crate::extension::{GetContext, GetInstructions, PreviewTool, PromptText, ResolveTool};
+use crate::ffi::{HostHandle, Packet, Put, abi};
+use crate::guard::{Action, Observation};
+use crate::mcp::{self, CallTool, GetPrompt, ListPrompts, ListResources, ListTools, ReadResource};
+use crate::provider::{ChatRequest, DescribeModel, ListModels, ModelList, Stream};
+use crate::wire::{Cancel, Close, Empty, Method, Reply, Request};
+use crate::{Call, Command, Context, Error, Extension, Guard, Host, Open, Provider, Result};
+
+/// Makes this crate a plugin. Give it the manifest, then each kind of thing that it offers with the type behind it.
+///
+/// ```ignore
+/// brant_sdk::export!(include_str!("../manifest.json"), provider: Gateway);
+/// ```
+///
+/// The kinds are `provider`, `extension`, `guard` and `command`. A library with several of one kind names the id that
+/// each type serves, as in `extension "todo": Todo, extension "skills": Skills`.
+#[macro_export]
+macro_rules! export {
+    ($manifest:expr, $($kind:ident $($id:literal)?: $type:ty),+ $(,)?) => {
+        #[cfg(panic = "abort")]
+        compile_error!("a panic in this plugin would abort the host: remove `panic = \"abort\"` from the profile");
+
+        /// The plugin's entry in the ABI. Hand it to the test host.
+        #[unsafe(export_name = "brant_plugin_v1")]
+        pub static PLUGIN: $crate::ffi::Table = {
+            const MANIFEST: &str = $manifest;
+
+            #[used]
+            #[unsafe(export_name = "brant_manifest_v1")]
+            #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__brant"))]
+            #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".brant"))]
+            static SECTION: [u8; MANIFEST.len()] = *MANIFEST.as_bytes().first_chunk().unwrap();
+
+            #[unsafe(no_mangle)]
+            extern "C" fn brant_layout_v1() -> &'static $crate::ffi::abi::TypeLayout {
+                $crate::ffi::abi::layout()
+            }
+
+            unsafe extern "C" fn call(
+                host: $crate::ffi::abi::Host,
+                method: $crate::ffi::abi::Bytes,
+                message: $crate::ffi::abi::Message,
+                sink: $crate::ffi::abi::Sink,
+            ) -> i32 {
+                static LIBRARY: $crate::export::Library = $crate::export::Library::new(&[
+                    $($crate::export::Factory::$kind::<$type>(concat!("" $(, $id)?))),+
+                ]);
+                // SAFETY: these are the arguments of the ABI call that is running.
+                unsafe {
+                    let host = $crate::ffi::HostHandle::new(host);
+                    $crate::ffi::receive(method, message, sink, |method, request, put| {
+                        LIBRARY.serve(host, method, request, put)
+                    })
+                }
+            }
+
+            // SAFETY: `call` follows the ABI, and libraries are never unloaded.
+            unsafe { $crate::ffi::Table::new($crate::ffi::abi::Plugin { abi: $crate::ffi::abi::ABI, call }) }
+        };
+    };
+}
+
+type Handler = Box<dyn Fn(&Call, Incoming<'_>) -> Result<()> + Send + Sync>;
+
+/// Opens instances of one type.
+pub struct Factory {
+    interface: &'static str,
+    /// Empty for any id.
+    id: &'static str,
+    open: fn(&Host, Open) -> Result<Handler>,
+}
+
+impl Factory {
+    pub const fn provider<P: Provider>(id: &'static str) -> Self {
+        Self { interface: crate::provider::INTERFACE, id, open: |host, open| bind(P::open(host, open), provider) }
+    }
+
+    pub const fn extension<E: Extension>(id: &'static str) -> Self {
+        Self { interface: crate::extension::INTERFACE, id, open: |host, open| bind(E::open(host, open), extension) }
+    }
+
+    pub const fn guard<G: Guard>(id: &'static str) -> Self {
+        Self { interface: crate::guard::INTERFACE, id, open: |host, open| bind(G::open(host, open), guard) }
+    }
+
+    pub const fn command<C: Command>(id: &'static str) -> Self {
+        Self { interface: crate::command::INTERFACE, id, open: |host, open| bind(C::open(host, open), command) }
+    }
+}
+
+fn bind<T: Send + Sync + 'static>(
+    opened: Result<T>,
+    dispatch: fn(&T, &Call, Incoming<'_>) -> Result<()>,
+) -> Result<Handler> {
+    let this = opened?;
+    Ok(Box::new(move |call, incoming| dispatch(&this, call, incoming)))
+}
+
+struct Instance {
+    handler: Handler,
+    /// A flag for each call under way, or cancelled before it arrived.
+    cancelled: Mutex<HashMap<u64, Arc<AtomicBool>>>,
+}
+
+impl Instance {
+    fn flag(&self, call: u64) -> Arc<AtomicBool> {
+        lock(&self.cancelled).entry(call).or_default().clone()
+    }
+}
+
+/// The instances of one library.
+pub struct Library {
+    factories: &'static [Factory],
+    instances: Mutex<BTreeMap<u64, Arc<Instance>>>,
+}
+
+impl Library {
+    pub const fn new(factories: &'static [Factory]) -> Self {
+        Self { factories, instances: Mutex::new(BTreeMap::new()) }
+    }
+
+    pub fn serve(&self, handle: HostHandle, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
+        let Request { instance, call, params: IgnoredAny } = parse(request.json)?;
+        let host = Host { handle, instance, call };
+        let incoming = Incoming { method, json: request.json, put };
+        match method {
+            Open::NAME => incoming.answer(|open| self.open(&host.unbound(), open)),
+            Close::NAME => incoming.answer(|Close {}| {
+                // Dropped after the lock is released, as a destructor may take its time.
+                let _closed = lock(&self.instances).remove(&instance);
+                Ok(Empty {})
+            }),
+            Cancel::NAME => incoming.answer(|Cancel { call }| {
+                self.find(instance)?.flag(call).store(true, Ordering::Relaxed);
+                Ok(Empty {})
+            }),
+            _ => {
+                let found = self.find(instance)?;
+                let outcome = (found.handler)(&Call { host, cancelled: found.flag(call) }, incoming);
+                lock(&found.cancelled).remove(&call);
+                outcome
+            }
+        }?;
+        Ok(abi::OK)
+    }
+
+    fn open(&self, host: &Host, open: Open) -> Result<Empty> {
+        let fits = |factory: &&Factory| factory.interface == open.interface && ["", &open.id].contains(&factory.id);
+        let Some(factory) = self.factories.iter().find(fits) else {
+            return Err(Error::unsupported(&format!("{} {}", open.interface, open.id)));
+        };
+        let handler = (factory.open)(host, open)?;
+        lock(&self.instances).insert(host.instance, Arc::new(Instance { handler, cancelled: Mutex::default() }));
+        Ok(Empty {})
+    }
+
+    fn find(&self, instance: u64) -> Result<Arc<Instance>> {
+        let found = lock(&self.instances).get(&instance).cloned();
+        found.ok_or_else(|| Error::invalid(format_args!("instance {instance} is not open")))
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn parse<'a, P: Deserialize<'a>>(json: &'a [u8]) -> Result<Request<P>> {
+    serde_json::from_slice(json).map_err(Error::from).context("malformed request")
+}
+
+struct Incoming<'a> {
+    method: &'a str,
+    json: &'a [u8],
+    put: Put<'a>,
+}
+
+impl Incoming<'_> {
+    fn answer<M: Method>(self, run: impl FnOnce(M) -> Result<M::Output>) -> Result<()> {
+        self.answer_with_events(|params, _| run(params))
+    }
+
+    fn answer_with_events<M: Method>(self, run: impl FnOnce(M, Put<'_>) -> Result<M::Output>) -> Result<()> {
+        let result = run(parse(self.json)?.params, self.put)?;
+        (self.put)(Packet::json(&serde_json::to_vec(&Reply::outcome(Ok(result)))?));
+        Ok(())
+    }
+}
+
+fn provider<P: Provider>(this: &P, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+    match incoming.method {
+        ChatRequest::NAME => incoming.answer_with_events(|request: ChatRequest, put| {
+            let mut send = |event| match put(Packet::json(&serde_json::to_vec(&Reply::event(event))?)) {
+                true => call.check_cancelled(),
+                false => Err(Error::cancelled()),
+            };
+            this.chat(call, request, &mut Stream(&mut send))
+        }),
+        ListModels::NAME => incoming.answer(|ListModels {}| Ok(ModelList { models: this.models(call)? })),
+        DescribeModel::NAME => incoming.answer(|DescribeModel { name }| this.model(call, &name)),
+        unknown => Err(Error::unsupported(unknown)),
+    }
+}
+
+fn extension<E: Extension>(this: &E, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+    let text = |text| PromptText { text };
+    match incoming.method {
+        ListTools::NAME => incoming.answer(|ListTools {}| Ok(mcp::ToolList { tools: this.tools().list() })),
+        CallTool::NAME => incoming.answer(|request: CallTool| this.tools().run(this, call, request)),
+        PreviewTool::NAME => {
+            incoming.answer(|PreviewTool { name, arguments }| this.tools().preview(this, call, &name, arguments))
+        }
+        ResolveTool::NAME => {
+            incoming.answer(|ResolveTool { name, arguments }| this.resolve(call, CallTool { name, arguments }))
+        }
+        GetInstructions::NAME => incoming.answer(|GetInstructions {}| this.instructions(call).map(text)),
+        GetContext::NAME => incoming.answer(|GetContext {}| this.context(call).map(text)),
+        ListResources::NAME => {
+            incoming.answer(|ListResources {}| Ok(mcp::ResourceList { resources: this.resources(call)? }))
+        }
+        ReadResource::NAME => {
+            incoming.answer(|ReadResource { uri }| Ok(mcp::ResourceBody { contents: this.read_resource(call, &uri)? }))
+        }
+        ListPrompts::NAME => incoming.answer(|ListPrompts {}| Ok(mcp::PromptList { prompts: this.prompts(call)? })),
+        GetPrompt::NAME => {
+            incoming.answer(|request: GetPrompt| Ok(mcp::PromptBody { messages: this.get_prompt(call, request)? }))
+        }
+        unknown => Err(Error::unsupported(unknown)),
+    }
+}
+
+fn guard<G: Guard>(this: &G, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+    match incoming.method {
+        Action::NAME => incoming.answer(|action: Action| this.check(call, action)),
+        Observation::NAME => incoming.answer(|event: Observation| this.observe(call, event).map(|()| Empty {})),
+        unknown => Err(Error::unsupported(unknown)),
+    }
+}
+
+fn command<C: Command>(this: &C, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+    match incoming.method {
+        RunCommand::NAME => incoming.answer(|RunCommand { args }| Ok(CommandExit { status: this.run(call, args)? })),
+        unknown => Err(Error::unsupported(unknown)),
+    }
+}

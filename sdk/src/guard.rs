@@ -1,0 +1,94 @@
+//! `guard/1`: a second opinion on tool calls.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::wire::Empty;
+use crate::{Call, Host, Open, Preview, Result};
+
+/// The interface's name in a manifest.
+pub const INTERFACE: &str = "guard/1";
+
+/// Judges tool calls. It can only tighten a verdict, and if it fails, the user is asked.
+pub trait Guard: Sized + Send + Sync + 'static {
+    /// Makes the instance for one session.
+    fn open(host: &Host, open: Open) -> Result<Self>;
+
+    /// Judges a call before it runs.
+    fn check(&self, call: &Call, action: Action) -> Result<Judgement>;
+
+    /// Learns of something that happened.
+    fn observe(&self, _call: &Call, _event: Observation) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Whether a call may run, from the loosest to the strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// No objection.
+    Allow,
+    /// The user decides. An answer that names no verdict means this.
+    #[default]
+    Ask,
+    /// It must not run.
+    Deny,
+}
+
+messages! {
+    /// A tool call that is about to run.
+    pub struct Action {
+        /// The extension's name.
+        pub extension: String,
+        /// The tool's name as the model sees it.
+        pub tool: String,
+        /// Its arguments.
+        pub arguments: Map<String, Value>,
+        /// What it would touch.
+        pub preview: Preview,
+    }
+
+    /// A verdict and its reason.
+    pub struct Judgement {
+        /// The verdict.
+        pub verdict: Verdict,
+        /// Why, for the user and the model.
+        pub reason: String,
+    }
+
+    /// Something that happened in the session.
+    pub struct Observation {
+        /// `prompt`, `tool_result` or `stop`. Ignore others.
+        pub event: String,
+        /// The user's words, the tool's output or the model's last answer.
+        pub text: String,
+        /// For `tool_result`, the call.
+        pub action: Option<Action>,
+        /// For `tool_result`, whether the call failed.
+        pub is_error: bool,
+    }
+}
+
+impl Judgement {
+    /// No objection.
+    pub fn allow() -> Self {
+        Self { verdict: Verdict::Allow, reason: String::new() }
+    }
+
+    /// The user should decide.
+    pub fn ask(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Ask, reason: reason.into() }
+    }
+
+    /// The call must not run.
+    pub fn deny(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Deny, reason: reason.into() }
+    }
+}
+
+methods! {
+    "guard/check": Action => Judgement;
+    "guard/observe": Observation => Empty;
+}

@@ -1,0 +1,105 @@
+//! What a plugin says of itself. The host reads it from the file before any of the plugin's code runs.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+messages! {
+    /// The JSON given to [`export!`](crate::export!).
+    pub struct Manifest {
+        /// Lower-case letters, digits, `-` and `_`. An installed plugin replaces a bundled one of the same name.
+        pub name: String,
+        /// A semantic version, such as `1.2.0`.
+        pub version: String,
+        /// One line for lists.
+        pub description: String,
+        /// An SPDX licence expression.
+        pub license: String,
+        /// The interfaces that it implements, such as `provider/1`.
+        pub interfaces: Vec<String>,
+        /// What it needs from the host and the machine.
+        pub needs: Needs,
+        /// The settings that it reads.
+        pub settings: Vec<Setting>,
+        /// The providers that it offers.
+        pub providers: Vec<ProviderInfo>,
+        /// The `engine` values of users' provider files that it can serve.
+        pub engines: Vec<String>,
+        /// The extensions that it offers.
+        pub extensions: Vec<ExtensionInfo>,
+        /// The guards that it offers.
+        pub guards: Vec<Offer>,
+        /// The subcommands that it offers.
+        pub commands: Vec<Offer>,
+    }
+
+    /// What a plugin asks for. The host refuses services and secrets that are not listed;
+    /// hosts and folders bind a plugin that runs isolated.
+    pub struct Needs {
+        /// Service groups, each the part of a method's name before the slash: `http`, `process`, `model`, ...
+        pub services: Vec<String>,
+        /// Names of secrets, besides the secret keys of its providers.
+        pub secrets: Vec<String>,
+        /// What it may reach through `http`: `host`, `host:port`, `*.domain`, `*`, or `$SETTING` for the address
+        /// that a setting holds.
+        pub hosts: Vec<String>,
+        /// Paths that it reads. A path may start with `~` or `$WORKSPACE`.
+        pub read: Vec<String>,
+        /// Paths that it reads and writes.
+        pub write: Vec<String>,
+    }
+
+    /// A value that the user can give in the environment, the configuration or the secret store.
+    pub struct Setting {
+        /// Its name, such as `OPENAI_HOST`.
+        pub name: String,
+        /// What to enter.
+        pub description: String,
+        /// Whether it is kept in the secret store, and out of logs and child processes.
+        pub secret: bool,
+        /// Whether nothing works without it.
+        pub required: bool,
+        /// The value when the user gives none.
+        pub default: Option<String>,
+    }
+
+    /// One provider.
+    pub struct ProviderInfo {
+        /// What `--provider` takes.
+        pub id: String,
+        /// Its name in menus.
+        pub display_name: String,
+        /// One line for menus.
+        pub description: String,
+        /// The model to suggest.
+        pub default_model: String,
+        /// Its settings and secrets, the ones to ask for first.
+        pub keys: Vec<Setting>,
+        /// Passed back as [`Open::config`](crate::Open::config), so that one implementation can serve many ids.
+        pub config: Value,
+    }
+
+    /// One extension.
+    pub struct ExtensionInfo {
+        /// What `--with-builtin` takes, and the prefix of its tools.
+        pub id: String,
+        /// Its name in menus.
+        pub display_name: String,
+        /// One line for menus.
+        pub description: String,
+        /// Whether it is on when the configuration does not mention it.
+        pub default_enabled: bool,
+        /// Whether the model sees `tool` rather than `id__tool`. Only a trusted plugin gets this.
+        pub unprefixed: bool,
+        /// Older tool names, each with the tools that now do its work. Calls to them go through `tools/resolve`.
+        pub aliases: BTreeMap<String, Vec<String>>,
+    }
+
+    /// One guard or subcommand.
+    pub struct Offer {
+        /// Its name.
+        pub id: String,
+        /// One line for lists and help.
+        pub description: String,
+    }
+}

@@ -1,0 +1,159 @@
+//! `provider/1`: a way to talk to models.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::chat::{Message, Part, Usage};
+use crate::wire::{Method, is_default};
+use crate::{Call, Error, Host, Open, Result};
+
+/// The interface's name in a manifest.
+pub const INTERFACE: &str = "provider/1";
+
+/// Talks to models. Retrying, time-outs and compaction are the host's job: return the right kind of [`Error`].
+pub trait Provider: Sized + Send + Sync + 'static {
+    /// Makes the instance for one session. Keep it quick, and off the network.
+    fn open(host: &Host, open: Open) -> Result<Self>;
+
+    /// Asks the model for its next message, passing on the pieces as they come.
+    fn chat(&self, call: &Call, request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply>;
+
+    /// The models on offer.
+    fn models(&self, _call: &Call) -> Result<Vec<ModelInfo>> {
+        Err(Error::unsupported(ListModels::NAME))
+    }
+
+    /// What is known of one model. By default, its entry in [`models`](Self::models).
+    fn model(&self, call: &Call, name: &str) -> Result<ModelInfo> {
+        let found = self.models(call)?.into_iter().find(|model| model.name == name);
+        found.ok_or_else(|| Error::not_found(format_args!("there is no model `{name}`")))
+    }
+}
+
+/// Where a provider reports a reply in the making.
+pub struct Stream<'a>(pub(crate) &'a mut dyn FnMut(ChatEvent) -> Result<()>);
+
+impl Stream<'_> {
+    /// Reports an event. It fails once the call is cancelled.
+    pub fn send(&mut self, event: ChatEvent) -> Result<()> {
+        (self.0)(event)
+    }
+}
+
+/// A sign of life from the model. Each one restarts the host's silence timer, so send none for a mere keep-alive.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChatEvent {
+    /// More of the answer.
+    Text {
+        /// The new characters.
+        text: String,
+    },
+    /// More thinking.
+    Reasoning {
+        /// The new characters.
+        text: String,
+    },
+    /// Progress with nothing to show, such as more of a tool call's arguments. Kinds from later versions count as this.
+    #[serde(other)]
+    Working,
+}
+
+/// Why the model stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Finish {
+    /// It reached the limit on output, or filled the context window.
+    Length,
+    /// It refused, or a content filter stopped it.
+    Refusal,
+    /// It finished its answer or its tool calls.
+    #[default]
+    #[serde(other)]
+    Stop,
+}
+
+messages! {
+    /// Asks for the model's next message. Its events are [`ChatEvent`]s.
+    pub struct ChatRequest {
+        /// The model's name.
+        pub model: String,
+        /// The system prompt.
+        pub system: String,
+        /// The tools that it may call.
+        pub tools: Vec<ToolSpec>,
+        /// How it should answer.
+        pub options: ChatOptions,
+        /// The conversation. Several messages in a row may have the same role.
+        pub messages: Vec<Message>,
+    }
+
+    /// A tool as the model sees it.
+    pub struct ToolSpec {
+        /// At most 64 of `a-z`, `A-Z`, `0-9`, `_` and `-`.
+        pub name: String,
+        /// What it does.
+        pub description: String,
+        /// A JSON Schema of its arguments.
+        pub input_schema: Value,
+    }
+
+    /// The user's wishes for a reply. What is unset is the vendor's choice.
+    pub struct ChatOptions {
+        /// The sampling temperature.
+        #[serde(skip_serializing_if = "is_default")]
+        pub temperature: Option<f64>,
+        /// The most tokens to write.
+        #[serde(skip_serializing_if = "is_default")]
+        pub max_tokens: Option<u64>,
+        /// `off`, `low`, `medium`, `high` or `max`.
+        #[serde(skip_serializing_if = "is_default")]
+        pub thinking_effort: Option<String>,
+        /// The context size that the user set, for servers that allocate it per request.
+        #[serde(skip_serializing_if = "is_default")]
+        pub context_limit: Option<u64>,
+    }
+
+    /// The model's whole message. A stream that ended early is an error, never a reply.
+    pub struct ChatReply {
+        /// Its parts, in the order received.
+        pub parts: Vec<Part>,
+        /// Why it stopped.
+        pub finish: Finish,
+        /// What it used, if the server said.
+        pub usage: Option<Usage>,
+    }
+
+    /// Asks for the models on offer.
+    pub struct ListModels {}
+
+    /// The models on offer.
+    pub struct ModelList {
+        /// In the server's order.
+        pub models: Vec<ModelInfo>,
+    }
+
+    /// Asks what is known of one model.
+    pub struct DescribeModel {
+        /// The model's name.
+        pub name: String,
+    }
+
+    /// One model.
+    pub struct ModelInfo {
+        /// What `--model` takes.
+        pub name: String,
+        /// The size of its context window in tokens, as the server reports it.
+        #[serde(skip_serializing_if = "is_default")]
+        pub context_limit: Option<u64>,
+    }
+}
+
+methods! {
+    "provider/chat": ChatRequest => ChatReply;
+    "provider/models": ListModels => ModelList;
+    "provider/model": DescribeModel => ModelInfo;
+}

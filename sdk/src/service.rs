@@ -1,0 +1,193 @@
+//! The host's smaller services. [`Host::request`] sends any of them; the common ones have a shorthand.
+//!
+//! Every plugin may use the groups `host`, `setting`, `secret` and `state`. The others must be listed under
+//! `needs.services` in its manifest.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::chat::Message;
+use crate::guard::{Action, Judgement};
+use crate::provider::ChatReply;
+use crate::wire::Empty;
+use crate::{Host, Result};
+
+/// How much a log line matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Level {
+    /// The user is shown it.
+    Warning,
+    /// The user is shown it with `--debug`.
+    #[default]
+    #[serde(other)]
+    Debug,
+}
+
+messages! {
+    /// Asks for the product's names and folders.
+    pub struct GetHostInfo {}
+
+    /// The product that loaded the plugin. Use its names in all that a user or model sees.
+    pub struct HostInfo {
+        /// The command's name.
+        pub name: String,
+        /// The product's name in prose.
+        pub display_name: String,
+        /// The product's version.
+        pub version: String,
+        /// The host's executable.
+        pub executable: PathBuf,
+        /// The user's home folder.
+        pub home_dir: PathBuf,
+        /// The user's configuration folder.
+        pub config_dir: PathBuf,
+        /// A folder for this plugin's own files. It may not exist yet.
+        pub data_dir: PathBuf,
+        /// The name of the product's folder within a project, such as `.brant`.
+        pub project_dir_name: String,
+        /// The distribution's folder of recipes, skills and tutorials, if it has one.
+        pub brand_dir: Option<PathBuf>,
+        /// goose's configuration folder, if the product reads goose's files. Never write there.
+        pub goose_config_dir: Option<PathBuf>,
+    }
+
+    /// A line for the user or the debug log.
+    pub struct Log {
+        /// How much it matters.
+        pub level: Level,
+        /// The line.
+        pub message: String,
+    }
+
+    /// How the present call is getting on. It also restarts the call's silence timer.
+    pub struct Progress {
+        /// What is going on.
+        pub message: String,
+        /// New live output, such as a command's.
+        pub output: String,
+        /// Units done, such as bytes.
+        pub done: Option<u64>,
+        /// Units in all.
+        pub total: Option<u64>,
+    }
+
+    /// Says that the extension's tools have changed, so that the host lists them again before the next request.
+    pub struct ToolsChanged {}
+
+    /// Asks for a setting that the manifest declares.
+    pub struct GetSetting {
+        /// Its name.
+        pub name: String,
+    }
+
+    /// Asks for a secret that the manifest declares.
+    pub struct GetSecret {
+        /// Its name.
+        pub name: String,
+    }
+
+    /// The value of a setting or secret. Lists and maps come as JSON text.
+    pub struct Lookup {
+        /// None if it is not set and has no default.
+        pub value: Option<String>,
+    }
+
+    /// Asks for what this extension stored with the session.
+    pub struct GetState {}
+
+    /// An extension's own data, stored with the session and restored when it is resumed. As a request, it stores it.
+    pub struct State {
+        /// Null if nothing is stored.
+        pub value: Value,
+    }
+
+    /// Asks the user to fill in a form, as MCP's elicitation does.
+    pub struct AskUser {
+        /// The question.
+        pub message: String,
+        /// A JSON Schema of an object with plain fields; null for yes or no.
+        pub schema: Value,
+    }
+
+    /// What the user said.
+    pub struct UserAnswer {
+        /// False if they declined, or if nobody is there to ask.
+        pub accepted: bool,
+        /// The filled-in form.
+        pub content: Value,
+    }
+
+    /// Puts something that the plugin is about to do through the rules and approvals that tool calls go through.
+    /// The verdict is `allow` or `deny`.
+    pub struct AskGate {
+        /// What it would do.
+        pub action: Action,
+    }
+
+    /// Asks the session's model a question on the side, with no tools.
+    pub struct AskModel {
+        /// The system prompt.
+        pub system: String,
+        /// The conversation.
+        pub messages: Vec<Message>,
+    }
+
+    /// Asks for a file's text as the user's editor holds it, unsaved changes included.
+    pub struct ReadBuffer {
+        /// Its absolute path.
+        pub path: PathBuf,
+    }
+
+    /// A file's text in the editor.
+    pub struct Buffer {
+        /// None if there is no editor: read the file.
+        pub text: Option<String>,
+    }
+}
+
+methods! {
+    "host/info": GetHostInfo => HostInfo;
+    "host/log": Log => Empty;
+    "host/progress": Progress => Empty;
+    "host/tools_changed": ToolsChanged => Empty;
+    "setting/get": GetSetting => Lookup;
+    "secret/get": GetSecret => Lookup;
+    "state/get": GetState => State;
+    "state/set": State => Empty;
+    "user/ask": AskUser => UserAnswer;
+    "gate/check": AskGate => Judgement;
+    "model/chat": AskModel => ChatReply;
+    "editor/read": ReadBuffer => Buffer;
+}
+
+impl Host {
+    /// The product's names and folders.
+    pub fn info(&self) -> Result<HostInfo> {
+        self.request(&GetHostInfo {})
+    }
+
+    /// A setting that the manifest declares, or its default.
+    pub fn setting(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.request(&GetSetting { name: name.into() })?.value)
+    }
+
+    /// A secret that the manifest declares. The first use may unlock the keyring, so ask only when it is needed.
+    pub fn secret(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.request(&GetSecret { name: name.into() })?.value)
+    }
+
+    /// Logs a line. A line that cannot be delivered is dropped.
+    pub fn log(&self, level: Level, message: impl Into<String>) {
+        let _ = self.request(&Log { level, message: message.into() });
+    }
+
+    /// Reports progress. A report that cannot be delivered is dropped.
+    pub fn progress(&self, progress: &Progress) {
+        let _ = self.request(progress);
+    }
+}
