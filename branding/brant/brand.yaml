@@ -1,0 +1,4 @@
+name: brant
+display_name: brant
+system_prompt: prompt.md
+reads_goose: true

@@ -1,0 +1,34 @@
+//! The subcommands: one module each, with its flags and its `run`.
+//!
+//! Doc comments here are the help text of every brand, so they never name the product.
+
+use std::sync::Arc;
+
+use brant_core::brand::Brand;
+use brant_core::{App, Result};
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{Status, out};
+
+/// An AI agent that works on your machine
+#[derive(Parser)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// The whole command line, under the brand's name.
+pub fn definition(brand: &Brand) -> clap::Command {
+    Cli::command().name(&brand.name).bin_name(&brand.name).version(&brand.version)
+}
+
+impl Cli {
+    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        match self.command {
+            None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
+        }
+    }
+}

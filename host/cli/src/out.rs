@@ -1,0 +1,66 @@
+//! Standard output and standard error. Standard output holds only the result.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::OnceLock;
+
+use brant_core::{Context, Result};
+use console::style;
+
+static STDOUT: OnceLock<File> = OnceLock::new();
+
+/// Keeps the real standard output for this module, and points descriptor 1 at standard error,
+/// so that a plugin's `println!` cannot get into a result or a protocol stream.
+pub fn reserve_stdout() -> Result<()> {
+    #[cfg(unix)]
+    {
+        let real = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().context("standard output")?;
+        STDOUT.get_or_init(|| real.into());
+        rustix::stdio::dup2_stdout(io::stderr()).context("standard error")?;
+    }
+    Ok(())
+}
+
+/// Writes to the real standard output, unbuffered. A reader that has gone, as `head` does, is no error.
+pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
+    let written = match STDOUT.get() {
+        Some(mut file) => file.write_all(bytes.as_ref()),
+        None => io::stdout().write_all(bytes.as_ref()).and_then(|()| io::stdout().flush()),
+    };
+    match written {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    write(format!("{text}\n"))
+}
+
+/// Writes a line to standard error.
+pub fn note(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+pub fn error(text: impl Display) {
+    note(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(&text.to_string())));
+}
+
+/// `text` with each control character but newline and tab made visible, so that it cannot drive a terminal.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    let is_active = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t')) || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(is_active) {
+        return text.into();
+    }
+    let picture = |c: char| match c {
+        c if !is_active(c) => c,
+        // Unicode's Control Pictures block follows the order of the C0 controls.
+        '\0'..='\x1f' => char::from_u32(0x2400 + u32::from(c)).unwrap_or_default(),
+        _ => char::REPLACEMENT_CHARACTER,
+    };
+    text.replace("\r\n", "\n").chars().map(picture).collect()
+}

@@ -1,0 +1,22 @@
+//! What every session of one process shares.
+
+use std::sync::Arc;
+
+use crate::Result;
+use crate::brand::Brand;
+use crate::paths::Paths;
+
+/// The product as installed on this machine.
+pub struct App {
+    pub brand: Brand,
+    pub paths: Paths,
+}
+
+impl App {
+    /// Finds the brand and its folders. Whatever costs time is put off until it is used.
+    pub fn load() -> Result<Arc<Self>> {
+        let brand = Brand::load()?;
+        let paths = Paths::find(&brand)?;
+        Ok(Arc::new(Self { brand, paths }))
+    }
+}

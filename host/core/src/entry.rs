@@ -1,0 +1,96 @@
+//! One row of a session's log. The log only grows: what the model sees is derived from it.
+
+use brant_sdk::chat::{Message, Usage};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A message, and what the host knows about it. This is a stored format: fields may be added, never changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    /// Shared with the fragments that were streamed before it. Imported ids need not be unique.
+    pub id: String,
+    pub created: Timestamp,
+    pub message: Message,
+    #[serde(default)]
+    pub meta: Meta,
+}
+
+/// Who sees an entry.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Audience {
+    #[default]
+    Both,
+    User,
+    Model,
+    /// Imported rows that were hidden from both.
+    Nobody,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Meta {
+    #[serde(skip_serializing_if = "is_default")]
+    pub audience: Audience,
+    /// The model sees nothing from before this entry. Compaction and `/clear` set it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub restarts_context: bool,
+    /// The date, folder and extensions' notes that follow a message of the user's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turn_context: bool,
+    /// The model that wrote it, which alone gets its reasoning and opaque values back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Option<ModelId>,
+    /// What the request that made it used.
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Option<Usage>,
+    /// For a tool's output: how the gate judged the call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub audit: Option<Audit>,
+    /// Fields from a later version or another program, kept as they came.
+    #[serde(flatten)]
+    pub other: Map<String, Value>,
+}
+
+/// A model at a provider.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ModelId {
+    pub provider: String,
+    pub model: String,
+}
+
+/// The gate's decision on one call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Audit {
+    pub allowed: bool,
+    /// Who decided: `mode`, `rule`, `policy`, `guard`, `model` or `user`.
+    pub by: String,
+    /// The mode, rule or reason that decided.
+    pub rule: String,
+}
+
+impl Entry {
+    /// An entry made now, with a new id.
+    pub fn new(message: Message, meta: Meta) -> Self {
+        Self { id: Self::new_id(), created: Timestamp::now(), message, meta }
+    }
+
+    pub fn new_id() -> String {
+        format!("msg_{:016x}", fastrand::u64(..))
+    }
+
+    pub fn user_sees(&self) -> bool {
+        matches!(self.meta.audience, Audience::Both | Audience::User)
+    }
+
+    /// Whether it is sent to the model, until a later entry restarts the context.
+    pub fn model_sees(&self) -> bool {
+        matches!(self.meta.audience, Audience::Both | Audience::Model)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,48 @@
+//! Where the product keeps its files, and where goose keeps its own.
+
+use std::path::PathBuf;
+
+use etcetera::BaseStrategy;
+
+use crate::brand::Brand;
+use crate::{Context, Result};
+
+/// One product's three folders. They may not exist yet.
+#[derive(Clone, Debug)]
+pub struct Folders {
+    pub config: PathBuf,
+    pub data: PathBuf,
+    pub state: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub home: PathBuf,
+    pub own: Folders,
+    /// goose's, to read and never to write; none unless the brand opts in.
+    pub goose: Option<Folders>,
+    /// `~/.agents`, which agents share.
+    pub agents: PathBuf,
+}
+
+impl Paths {
+    pub fn find(brand: &Brand) -> Result<Self> {
+        let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
+        let root = |variable: &str| std::env::var_os(variable).and_then(|root| std::path::absolute(root).ok());
+        let folders = |root: Option<PathBuf>, name: &str| match root {
+            Some(root) => Folders { config: root.join("config"), data: root.join("data"), state: root.join("state") },
+            None => Folders {
+                config: base.config_dir().join(name),
+                data: base.data_dir().join(name),
+                state: base.state_dir().unwrap_or_else(|| base.data_dir()).join(name),
+            },
+        };
+        let own_root = root(&brand.variable("PATH_ROOT"));
+        Ok(Self {
+            home: base.home_dir().into(),
+            agents: own_root.as_deref().unwrap_or(base.home_dir()).join(".agents"),
+            own: folders(own_root, &brand.name),
+            goose: brand.reads_goose.then(|| folders(root("GOOSE_PATH_ROOT"), "goose")),
+        })
+    }
+}

@@ -1,0 +1,222 @@
+//! Calls into one open instance: numbering, cancelling, time-outs and limits.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brant_sdk::ffi::{self, Outcome, Packet, abi};
+use brant_sdk::service::Progress;
+use brant_sdk::wire::{self, Close, Empty, Method, Open, Request};
+use serde::Serialize;
+use serde_json::value::RawValue;
+use tokio::sync::mpsc;
+
+use super::{Callback, Endpoint, Served, ServiceCall, Services};
+use crate::sync::lock;
+use crate::{Cancel, Context, Error, ErrorKind, Result};
+
+/// The most that one call may put into its sink, events and result together.
+const MAX_CALL_BYTES: usize = 256 << 20;
+/// How long a call that should be quick may stay silent.
+const QUICK: Duration = Duration::from_secs(30);
+/// How long a cancelled call has to return before it is abandoned or killed.
+const GRACE: Duration = Duration::from_secs(2);
+/// Services that wait for a person or a model: time spent in them is not the plugin's silence.
+const PATIENT_SERVICES: [&str; 4] = ["user", "gate", "model", "agent"];
+
+/// A sign of life from a running call.
+pub enum Signal {
+    Event(Box<RawValue>),
+    Progress(Progress),
+}
+
+enum Update {
+    Signal(Signal),
+    /// The silence timer starts again.
+    Alive,
+    Done(Outcome, i32),
+}
+
+/// A call under way, as its service requests see it.
+struct Running {
+    cancel: Cancel,
+    updates: mpsc::Sender<Update>,
+    in_patient_service: AtomicU32,
+}
+
+/// Serves the requests that a plugin makes of the host.
+struct Desk {
+    services: Arc<dyn Services>,
+    running: Mutex<HashMap<u64, Arc<Running>>>,
+    closed: Cancel,
+}
+
+/// One provider, extension, guard or command, opened for one session. Dropping it closes it.
+pub struct Instance {
+    plugin: String,
+    number: u64,
+    endpoint: Arc<dyn Endpoint>,
+    desk: Arc<Desk>,
+}
+
+impl Instance {
+    /// Opens an instance of the plugin called `plugin`, which `connect` reaches.
+    pub fn open(
+        plugin: &str,
+        connect: impl FnOnce(Callback) -> Result<Arc<dyn Endpoint>>,
+        open: &Open,
+        services: Arc<dyn Services>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let desk = Arc::new(Desk { services, running: Mutex::default(), closed: Cancel::new() });
+        // Weak, so that an abandoned call cannot keep the instance's children alive.
+        let weak = Arc::downgrade(&desk);
+        let endpoint = connect(Arc::new(move |method, request, put| {
+            let desk = weak.upgrade().ok_or_else(Error::cancelled);
+            match desk.and_then(|desk| desk.serve(method, request)) {
+                Ok(Served { json, blob }) => {
+                    put(Packet { json: &json, blob: &blob });
+                    abi::OK
+                }
+                Err(error) => ffi::fail(error, put),
+            }
+        }))?;
+        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk };
+        instance.call(open, cancel)?;
+        Ok(instance)
+    }
+
+    /// Calls a method that should be quick.
+    pub fn call<M: Method>(&self, params: &M, cancel: &Cancel) -> Result<M::Output> {
+        self.watch::<M>(params, QUICK, cancel, &mut |_| {})
+    }
+
+    /// Calls the method `M`, passing on its signals, and gives up after `silence` without one.
+    /// `params` is anything that serialises as `M` does.
+    pub fn watch<M: Method>(
+        &self,
+        params: &impl Serialize,
+        silence: Duration,
+        cancel: &Cancel,
+        on_signal: &mut dyn FnMut(Signal),
+    ) -> Result<M::Output> {
+        let call = next_number();
+        let request = serde_json::to_vec(&Request { instance: self.number, call, params })?;
+        let (outcome, status) = self.run(M::NAME, call, request, silence, cancel, on_signal)?;
+        Ok(outcome.finish(M::NAME, status)?.0)
+    }
+
+    fn run(
+        &self,
+        method: &'static str,
+        call: u64,
+        request: Vec<u8>,
+        silence: Duration,
+        cancel: &Cancel,
+        on_signal: &mut dyn FnMut(Signal),
+    ) -> Result<(Outcome, i32)> {
+        cancel.check()?;
+        let (updates, mut inbox) = mpsc::channel(64);
+        let running = Arc::new(Running { cancel: cancel.child(), updates, in_patient_service: AtomicU32::new(0) });
+        lock(&self.desk.running).insert(call, running.clone());
+        let ended = self.spawn(method, request, running.updates.clone()).and_then(|()| {
+            loop {
+                match cancel.wait_for(silence, inbox.recv())?.flatten() {
+                    Some(Update::Done(outcome, status)) => break Ok((outcome, status)),
+                    Some(Update::Signal(signal)) => on_signal(signal),
+                    Some(Update::Alive) => {}
+                    None if running.in_patient_service.load(Ordering::Relaxed) > 0 => {}
+                    None => {
+                        let seconds = silence.as_secs_f64();
+                        break Err(Error::transient(format_args!("{} made no progress for {seconds} s", self.plugin)));
+                    }
+                }
+            }
+        });
+        if ended.is_err() {
+            running.cancel.cancel();
+            self.stop(call, &mut inbox);
+        }
+        lock(&self.desk.running).remove(&call);
+        ended
+    }
+
+    /// Runs the call on a thread of its own, which nothing joins: a stuck plugin must not hold up the host.
+    fn spawn(&self, method: &'static str, request: Vec<u8>, updates: mpsc::Sender<Update>) -> Result<()> {
+        let (endpoint, plugin) = (self.endpoint.clone(), self.plugin.clone());
+        let work = move || {
+            let (mut outcome, mut bytes) = (Outcome::default(), 0_usize);
+            let status = endpoint.call(method, Packet::json(&request), &mut |packet| {
+                // Each message counts for something, so that a flood of empty ones ends too.
+                bytes = bytes.saturating_add(packet.json.len().max(64) + packet.blob.len());
+                if bytes > MAX_CALL_BYTES {
+                    let error = Error::other(format_args!("{plugin} sent over {} MB", MAX_CALL_BYTES >> 20));
+                    ffi::fail(error, &mut |packet| outcome.take_in(packet).is_none());
+                    return false;
+                }
+                match outcome.take_in(packet) {
+                    Some(event) => updates.blocking_send(Update::Signal(Signal::Event(event.to_owned()))).is_ok(),
+                    None => !outcome.failed(),
+                }
+            });
+            drop(request);
+            let _ = updates.blocking_send(Update::Done(outcome, status));
+        };
+        std::thread::Builder::new().spawn(work).map(drop).context("cannot start a thread")
+    }
+
+    /// Tells the plugin to end `call`, and waits a moment for it to.
+    fn stop(&self, call: u64, inbox: &mut mpsc::Receiver<Update>) {
+        let request = Request { instance: self.number, call: next_number(), params: wire::Cancel { call } };
+        let _ = self.spawn(wire::Cancel::NAME, serde_json::to_vec(&request).unwrap_or_default(), mpsc::channel(1).0);
+        let returned = async { while !matches!(inbox.recv().await, Some(Update::Done(..)) | None) {} };
+        if !matches!(Cancel::new().wait_for(GRACE, returned), Ok(Some(()))) {
+            self.endpoint.kill();
+        }
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        self.desk.closed.cancel();
+        let _ = self.watch::<Close>(&Close {}, GRACE, &Cancel::new(), &mut |_| {});
+    }
+}
+
+impl Desk {
+    fn serve(&self, method: &str, request: Packet<'_>) -> Result<Served> {
+        let Request::<&RawValue> { call, params, .. } = serde_json::from_slice(request.json)?;
+        let running = lock(&self.running).get(&call).cloned();
+        let cancel = running.as_ref().map_or(&self.closed, |running| &running.cancel);
+        let service = ServiceCall { method, params, blob: request.blob, cancel };
+        match &running {
+            Some(running) if method == Progress::NAME => service.answer(|progress: Progress| {
+                let _ = cancel.wait(running.updates.send(Update::Signal(Signal::Progress(progress))))?;
+                Ok(Empty {})
+            }),
+            Some(running) if PATIENT_SERVICES.contains(&service.group()) => {
+                running.in_patient_service.fetch_add(1, Ordering::Relaxed);
+                let served = self.services.serve(&service);
+                let _ = running.updates.try_send(Update::Alive);
+                running.in_patient_service.fetch_sub(1, Ordering::Relaxed);
+                served
+            }
+            _ => self.services.serve(&service),
+        }
+    }
+}
+
+/// Treats "unsupported" as the default result: a plugin need not answer the methods that it has no use for.
+pub fn optional<T: Default>(result: Result<T>) -> Result<T> {
+    match result {
+        Err(error) if error.kind == ErrorKind::Unsupported => Ok(T::default()),
+        other => other,
+    }
+}
+
+/// Numbers instances and calls from 1, as 0 means none.
+fn next_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}

@@ -1,0 +1,146 @@
+//! A scratch home with a working folder, and the binary run inside it.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Model, assert_contains};
+
+pub struct Home {
+    dir: TempDir,
+    /// The binary under test.
+    pub program: PathBuf,
+}
+
+impl Home {
+    pub fn new() -> Self {
+        let home = Self { dir: TempDir::new().unwrap(), program: env!("CARGO_BIN_EXE_brant").into() };
+        for folder in ["work", "tmp"] {
+            std::fs::create_dir(home.path(folder)).unwrap();
+        }
+        home
+    }
+
+    /// A path under the home folder. Runs start in `work`.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.dir.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, relative: &str) -> String {
+        std::fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// The binary with these arguments, in a clean environment that reaches no keyring and no outside address.
+    pub fn brant(&self, args: &[&str]) -> Run {
+        let mut command = Command::new(&self.program);
+        command.args(args).current_dir(self.path("work")).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
+        command.env("TMPDIR", self.path("tmp")).env("LANG", "C.UTF-8").env("BRANT_DISABLE_KEYRING", "1");
+        command.env("BRANT_OFFLINE", "1");
+        Run { command, stdin: None }
+    }
+
+    /// `run -t go` against `model`, with more arguments.
+    pub fn run(&self, model: &Model, args: &[&str]) -> Run {
+        self.brant(&[&["run", "-t", "go"], args].concat()).model(model)
+    }
+}
+
+pub struct Run {
+    pub command: Command,
+    stdin: Option<Vec<u8>>,
+}
+
+impl Run {
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.command.env_remove(name);
+        self
+    }
+
+    pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.command.current_dir(dir);
+        self
+    }
+
+    pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.stdin = Some(input.into());
+        self
+    }
+
+    /// Talks to `model` through the openai plugin, and retries without the usual wait.
+    pub fn model(self, model: &Model) -> Self {
+        let run = self.env("BRANT_PROVIDER", "openai").env("BRANT_MODEL", "test-model");
+        run.env("OPENAI_HOST", model.url()).env("OPENAI_API_KEY", "sk-test-key").env("BRANT_RETRY_DELAY_MS", "1")
+    }
+
+    pub fn spawn(mut self) -> Child {
+        let stdin = if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() };
+        let mut child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        if let (Some(input), Some(mut pipe)) = (self.stdin, child.stdin.take()) {
+            std::thread::spawn(move || pipe.write_all(&input));
+        }
+        child
+    }
+
+    pub fn output(self) -> Output {
+        Output::of(self.spawn())
+    }
+
+    /// Runs, and expects status 0.
+    #[track_caller]
+    pub fn ok(self) -> Output {
+        self.output().expect(0)
+    }
+
+    /// Runs, and expects `status` with `message` on standard error.
+    #[track_caller]
+    pub fn fails(self, status: i32, message: &str) -> Output {
+        let output = self.output().expect(status);
+        assert_contains(&output.stderr, message);
+        output
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    /// None if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+    }
+}

@@ -1,0 +1,25 @@
+//! What the tests share.
+
+mod home;
+pub mod model;
+pub mod server;
+
+pub use home::{Home, Output, Run};
+pub use model::Model;
+
+use std::time::{Duration, Instant};
+
+/// Waits for something that another process will do. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !done() {
+        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
