@@ -5,11 +5,14 @@ use std::sync::Arc;
 use crate::Result;
 use crate::brand::Brand;
 use crate::paths::Paths;
+use crate::session::LazyStore;
+use crate::session::Store;
 
 /// The product as installed on this machine.
 pub struct App {
     pub brand: Brand,
     pub paths: Paths,
+    sessions: LazyStore,
 }
 
 impl App {
@@ -17,6 +20,11 @@ impl App {
     pub fn load() -> Result<Arc<Self>> {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
-        Ok(Arc::new(Self { brand, paths }))
+        Ok(Arc::new(Self { brand, paths, sessions: LazyStore::default() }))
+    }
+
+    /// The stored sessions. The database is opened on first use.
+    pub fn sessions(&self) -> Result<&Store> {
+        self.sessions.get(&self.paths.own.data.join("sessions"))
     }
 }

@@ -10,6 +10,7 @@ pub mod entry;
 pub mod event;
 pub mod paths;
 pub mod plugin;
+pub mod session;
 mod sync;
 
 pub use app::App;

@@ -2,6 +2,9 @@
 //!
 //! Doc comments here are the help text of every brand, so they never name the product.
 
+#[allow(dead_code)]
+mod selector;
+
 use std::sync::Arc;
 
 use brant_core::brand::Brand;

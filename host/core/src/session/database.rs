@@ -1,0 +1,201 @@
+//! The SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
+
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+
+use crate::sync::lock;
+use crate::{Context, Error, Result};
+
+/// Schema version N is the result of the first N. Add to the end; never change one that was released.
+const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
+
+/// How long to wait for another process's write.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The first process to open the database reads the whole write-ahead log, so a longer one is not left behind.
+const LONG_LOG_BYTES: u64 = 256 * 1024;
+
+pub struct Database {
+    path: PathBuf,
+    connection: Mutex<Connection>,
+}
+
+/// Why a query failed. `?` works on each of the three, and [`Database`] adds the file and the fix.
+pub enum Fault {
+    Sqlite(rusqlite::Error),
+    Json(serde_json::Error),
+    Own(Error),
+}
+
+pub type Outcome<T> = Result<T, Fault>;
+
+impl Database {
+    pub fn open(path: PathBuf) -> Result<Self> {
+        create_private(&path).context(format_args!("cannot create {}", path.display()))?;
+        let connection = connect(&path).map_err(|fault| fault.explain(&path))?;
+        Ok(Self { path, connection: Mutex::new(connection) })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Runs `work` on one snapshot.
+    pub fn read<T>(&self, work: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Deferred, work)
+    }
+
+    /// Runs `work` whole or not at all. The lock is taken first, as SQLite does not wait to upgrade a read lock.
+    pub fn write<T>(&self, work: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T> {
+        self.transact(TransactionBehavior::Immediate, work)
+    }
+
+    fn transact<T>(&self, behavior: TransactionBehavior, work: impl FnOnce(&Connection) -> Outcome<T>) -> Result<T> {
+        transact(&mut lock(&self.connection), behavior, work).map_err(|fault| fault.explain(&self.path))
+    }
+
+    pub fn log_is_long(&self) -> bool {
+        fs::metadata(self.path.with_extension("db-wal")).is_ok_and(|log| log.len() > LONG_LOG_BYTES)
+    }
+
+    /// From now on, fails instead of waiting for another process.
+    pub fn lose_patience(&self) {
+        let _ = lock(&self.connection).busy_timeout(Duration::ZERO);
+    }
+
+    /// Moves the log into the database. The first write to an empty log waits for the disk, so that is done here too.
+    pub fn shorten_log(&self) -> Result<()> {
+        let emptied = lock(&self.connection).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        emptied.context(self.path.display())?;
+        self.write(|db| Ok(db.pragma_update(None, "user_version", version(db)?)?))
+    }
+}
+
+/// Creates the folder and the file for the owner alone. SQLite gives its side files the same mode.
+fn create_private(path: &Path) -> io::Result<()> {
+    // Closing a second descriptor of an existing database would drop this process's locks on it.
+    if path.exists() {
+        return Ok(());
+    }
+    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+        folder.mode(0o700);
+        file.mode(0o600);
+    }
+    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    match file.write(true).create_new(true).open(path) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn connect(path: &Path) -> Outcome<Connection> {
+    let mut db =
+        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    db.busy_timeout(PATIENCE)?;
+    // A checkpoint at every exit would cost each run several waits for the disk.
+    db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    let found = version(&db)?;
+    if found == 0 {
+        // There is nothing to lose yet.
+        db.execute_batch("PRAGMA synchronous = OFF")?;
+        use_wal(&db)?;
+    }
+    if found as usize != MIGRATIONS.len() {
+        transact(&mut db, TransactionBehavior::Immediate, |db| migrate(db, path))?;
+    }
+    db.execute_batch("PRAGMA synchronous = NORMAL")?;
+    Ok(db)
+}
+
+/// SQLite does not call the busy handler for this switch, so the waiting is done here.
+fn use_wal(db: &Connection) -> rusqlite::Result<()> {
+    let start = Instant::now();
+    loop {
+        match db.execute_batch("PRAGMA journal_mode = WAL") {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < PATIENCE => {
+                thread::sleep(Duration::from_millis(fastrand::u64(1..20)));
+            }
+            done => return done,
+        }
+    }
+}
+
+/// Reads the version again under the write lock, since another process may have got there first.
+fn migrate(db: &Connection, path: &Path) -> Outcome<()> {
+    let (found, known) = (version(db)?, MIGRATIONS.len());
+    let Some(pending) = MIGRATIONS.get(found as usize..) else {
+        return Err(Fault::Own(Error::invalid(format_args!(
+            "{} was written by a newer version (schema {found}; this one knows up to {known}). Upgrade to open it.",
+            path.display()
+        ))));
+    };
+    pending.iter().try_for_each(|migration| db.execute_batch(migration))?;
+    Ok(db.pragma_update(None, "user_version", known as u32)?)
+}
+
+fn version(db: &Connection) -> rusqlite::Result<u32> {
+    db.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn transact<T>(
+    db: &mut Connection,
+    behavior: TransactionBehavior,
+    work: impl FnOnce(&Connection) -> Outcome<T>,
+) -> Outcome<T> {
+    let transaction = db.transaction_with_behavior(behavior)?;
+    let value = work(&transaction)?;
+    transaction.commit()?;
+    Ok(value)
+}
+
+impl Fault {
+    fn explain(self, path: &Path) -> Error {
+        let path = path.display();
+        let error = match self {
+            Self::Own(error) => return error,
+            Self::Json(error) => return Error::invalid(format_args!("{path}: a record is not valid: {error}")),
+            Self::Sqlite(error) => error,
+        };
+        let fix = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                ". Move it aside, with its -wal and -shm files, to start afresh; `.recover` in sqlite3 may save its contents"
+            }
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                ". Make it and its folder writable, or run with --no-session"
+            }
+            Some(ErrorCode::DiskFull) => ". Free some space; what was stored before is safe",
+            Some(ErrorCode::DatabaseBusy) => {
+                ". Another program has been writing to it for a minute; close it and try again"
+            }
+            _ => "",
+        };
+        Error::other(format_args!("the session database {path}: {error}{fix}"))
+    }
+}
+
+impl From<rusqlite::Error> for Fault {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<serde_json::Error> for Fault {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Json(error)
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Own(error)
+    }
+}

@@ -1,0 +1,305 @@
+//! Reading and writing sessions.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::{Mutex, OnceLock};
+
+use brant_sdk::chat::Usage;
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Params, params};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, to_string};
+
+use super::database::{Database, Outcome};
+use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, search};
+use crate::entry::Entry;
+use crate::{Context, Error, Result};
+
+/// The key in `state` of [`Session::extensions`], which is large and seldom changes.
+const EXTENSIONS: &str = "extensions";
+
+/// Every session of one user. Any number of threads and processes may use it at once.
+pub struct Store {
+    pub(super) db: Database,
+}
+
+/// A store that is opened on first use. A failure is not remembered, as its cause may be mended.
+#[derive(Default)]
+pub(crate) struct LazyStore {
+    store: OnceLock<Store>,
+    opening: Mutex<()>,
+}
+
+impl LazyStore {
+    pub fn get(&self, folder: &Path) -> Result<&Store> {
+        let _alone = crate::sync::lock(&self.opening);
+        if let Some(store) = self.store.get() {
+            return Ok(store);
+        }
+        Store::open(folder).map(|store| self.store.get_or_init(|| store))
+    }
+}
+
+/// A session with all that belongs to it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Whole {
+    pub session: Session,
+    pub entries: Vec<Entry>,
+    pub state: BTreeMap<String, Value>,
+    pub plugins: Vec<PluginRecord>,
+}
+
+impl Store {
+    /// Opens the database in `folder`, creating both if need be.
+    pub fn open(folder: &Path) -> Result<Self> {
+        Ok(Self { db: Database::open(folder.join("sessions.db"))? })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.db.path()
+    }
+
+    /// Stores a new session, and gives it back with its id and times.
+    pub fn create(&self, session: Session) -> Result<Session> {
+        let now = Timestamp::now();
+        let session = Session { created: now, updated: now, ..session };
+        self.db.write(|db| insert(db, Whole { session, ..Whole::default() }))
+    }
+
+    pub fn get(&self, id: &str) -> Result<Session> {
+        self.db.read(|db| load(db, number(db, id)?))
+    }
+
+    pub fn find(&self, selector: &Selector) -> Result<Session> {
+        let newest = |db: &Connection, test: &str, value: &str| {
+            let query = format!("SELECT number FROM sessions WHERE {test} ORDER BY updated DESC, number DESC LIMIT 1");
+            db.query_row(&query, [value], |row| row.get(0)).optional()
+        };
+        self.db.read(|db| {
+            let found = match selector {
+                Selector::Id(id) => number(db, id)?,
+                Selector::Newest => {
+                    newest(db, "kind IN (SELECT value FROM json_each(?))", &to_string(&[Kind::User, Kind::Acp])?)?
+                        .ok_or_else(|| Error::not_found("there is no session yet"))?
+                }
+                Selector::Name(name) => match newest(db, "name = ?", name)? {
+                    Some(found) => found,
+                    None => newest(db, "id = ?", name)?.ok_or_else(|| {
+                        Error::not_found(format_args!("no session is named `{name}`; see `session list`"))
+                    })?,
+                },
+            };
+            load(db, found)
+        })
+    }
+
+    /// The sessions, without their `extensions`.
+    pub fn list(&self, filter: &Filter) -> Result<Vec<Session>> {
+        let order = if filter.oldest_first { "ASC" } else { "DESC" };
+        let query = format!(
+            "SELECT data FROM sessions
+             WHERE (?1 = '[]' OR kind IN (SELECT value FROM json_each(?1))) AND (?2 IS NULL OR instr(lower(working_dir), lower(?2)))
+             ORDER BY updated {order}, number {order} LIMIT coalesce(?3, -1)"
+        );
+        self.db.read(|db| records(db, &query, params![to_string(&filter.kinds)?, filter.working_dir, filter.limit]))
+    }
+
+    /// The whole log, oldest first.
+    pub fn entries(&self, id: &str) -> Result<Vec<Entry>> {
+        self.db.read(|db| entries(db, number(db, id)?))
+    }
+
+    pub fn whole(&self, id: &str) -> Result<Whole> {
+        self.db.read(|db| whole(db, number(db, id)?))
+    }
+
+    /// Adds to the log and moves the session's time, count and usage, all at once or not at all.
+    pub fn append(&self, id: &str, entries: &[Entry]) -> Result<()> {
+        self.db.write(|db| {
+            let number = number(db, id)?;
+            add_entries(db, number, entries)?;
+            let mut session = load_brief(db, number)?;
+            session.updated = Timestamp::now();
+            entries.iter().for_each(|entry| account(&mut session, entry));
+            save_brief(db, number, &session)
+        })
+    }
+
+    /// Changes anything but the id, and gives the result. `change` must not use the store.
+    pub fn update(&self, id: &str, change: impl FnOnce(&mut Session)) -> Result<Session> {
+        self.db.write(|db| {
+            let number = number(db, id)?;
+            let mut session = load(db, number)?;
+            change(&mut session);
+            session.id = id.into();
+            save_brief(db, number, &session)?;
+            set_state(db, number, EXTENSIONS, session.extensions.as_ref().unwrap_or_default())?;
+            Ok(session)
+        })
+    }
+
+    /// Copies a session under a new id.
+    pub fn fork(&self, id: &str) -> Result<Session> {
+        self.db.write(|db| {
+            let mut copy = whole(db, number(db, id)?)?;
+            let now = Timestamp::now();
+            copy.session =
+                Session { kind: Kind::User, created: now, updated: now, parent: None, schedule: None, ..copy.session };
+            insert(db, copy)
+        })
+    }
+
+    /// Deletes a session that nobody is using.
+    pub fn remove(&self, id: &str) -> Result<()> {
+        let _lock = self.lock(id)?;
+        self.db.write(|db| {
+            let number = number(db, id)?;
+            search::forget(db, number)?;
+            db.execute("DELETE FROM sessions WHERE number = ?", [number])?;
+            Ok(())
+        })
+    }
+
+    /// A value that the host or an extension keeps with the session, such as a to-do list.
+    pub fn state(&self, id: &str, key: &str) -> Result<Option<Value>> {
+        self.db.read(|db| state(db, number(db, id)?, key))
+    }
+
+    /// Sets such a value; null removes it.
+    pub fn set_state(&self, id: &str, key: &str, value: &Value) -> Result<()> {
+        self.db.write(|db| set_state(db, number(db, id)?, key, value))
+    }
+
+    /// Notes that a plugin served the session. Saying so again changes nothing.
+    pub fn record_plugin(&self, id: &str, name: &str, version: &str, hash: &str) -> Result<()> {
+        self.db.write(|db| add_plugin(db, number(db, id)?, name, version, hash))
+    }
+
+    /// Claims a session until the guard is dropped, or fails at once if it is in use.
+    pub fn lock(&self, id: &str) -> Result<Lock> {
+        // This also keeps a made-up id out of the file's name.
+        self.db.read(|db| number(db, id))?;
+        let path = self.path().with_file_name(format!("{id}.lock"));
+        Lock::take(path.clone()).context(format_args!("cannot lock {}", path.display()))?.ok_or_else(|| {
+            Error::denied(format_args!(
+                "session {id} is in use; close it there, or work on a copy with `session --resume --fork`"
+            ))
+        })
+    }
+}
+
+impl Drop for Store {
+    /// Does the work that turns put off, once enough has gathered. What fails is left for the next process.
+    fn drop(&mut self) {
+        if self.db.log_is_long() {
+            self.db.lose_patience();
+            let _ = self.catch_up().and_then(|()| self.db.shorten_log());
+        }
+    }
+}
+
+fn account(session: &mut Session, entry: &Entry) {
+    session.message_count += u64::from(entry.user_sees());
+    if let Some(usage) = entry.meta.usage {
+        session.usage = usage;
+        session.total_usage += usage;
+    }
+    if entry.meta.restarts_context {
+        session.usage = Usage::default();
+    }
+}
+
+/// Stores `whole` under the next id of the day on which it was created.
+pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
+    let Whole { mut session, entries, state, plugins } = whole;
+    let day = session.created.strftime("%Y%m%d").to_string();
+    let next = "INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value";
+    let count: i64 = db.query_row(next, [&day], |row| row.get(0))?;
+    session.id = format!("{day}_{count}");
+    session.message_count = entries.iter().filter(|entry| entry.user_sees()).count() as u64;
+    db.execute("INSERT INTO sessions VALUES (NULL, ?, '', '', '', 0, '')", [&session.id])?;
+    let number = db.last_insert_rowid();
+    save_brief(db, number, &session)?;
+    add_entries(db, number, &entries)?;
+    state.iter().try_for_each(|(key, value)| set_state(db, number, key, value))?;
+    session.extensions.iter().try_for_each(|value| set_state(db, number, EXTENSIONS, value))?;
+    plugins.iter().try_for_each(|plugin| add_plugin(db, number, &plugin.name, &plugin.version, &plugin.hash))?;
+    Ok(session)
+}
+
+fn whole(db: &Connection, number: i64) -> Outcome<Whole> {
+    let state = "SELECT json_array(key, json(data)) FROM state WHERE session = ? AND key != ?";
+    let plugins = "SELECT json_object('name', name, 'version', version, 'hash', hash) FROM plugins WHERE session = ?";
+    Ok(Whole {
+        session: load(db, number)?,
+        entries: entries(db, number)?,
+        state: records(db, state, params![number, EXTENSIONS])?.into_iter().collect(),
+        plugins: records(db, plugins, [number])?,
+    })
+}
+
+fn number(db: &Connection, id: &str) -> Outcome<i64> {
+    let found = db.prepare_cached("SELECT number FROM sessions WHERE id = ?")?.query_row([id], |row| row.get(0));
+    Ok(found
+        .optional()?
+        .ok_or_else(|| Error::not_found(format_args!("no session has the id `{id}`; see `session list`")))?)
+}
+
+fn load(db: &Connection, number: i64) -> Outcome<Session> {
+    Ok(Session { extensions: state(db, number, EXTENSIONS)?, ..load_brief(db, number)? })
+}
+
+fn load_brief(db: &Connection, number: i64) -> Outcome<Session> {
+    let data: String =
+        db.prepare_cached("SELECT data FROM sessions WHERE number = ?")?.query_row([number], |row| row.get(0))?;
+    Ok(serde_json::from_str(&data)?)
+}
+
+fn save_brief(db: &Connection, number: i64, session: &Session) -> Outcome<()> {
+    let update = "UPDATE sessions SET name = ?, kind = ?, working_dir = ?, updated = ?, data = ? WHERE number = ?";
+    db.prepare_cached(update)?.execute(params![
+        session.name,
+        session.kind.to_string(),
+        session.working_dir.to_string_lossy(),
+        session.updated.as_microsecond(),
+        to_string(session)?,
+        number
+    ])?;
+    Ok(())
+}
+
+fn entries(db: &Connection, number: i64) -> Outcome<Vec<Entry>> {
+    records(db, "SELECT data FROM entries WHERE session = ? ORDER BY number", [number])
+}
+
+fn add_entries(db: &Connection, number: i64, entries: &[Entry]) -> Outcome<()> {
+    let mut insert = db.prepare_cached("INSERT INTO entries VALUES (NULL, ?, ?)")?;
+    for entry in entries {
+        insert.execute(params![number, to_string(entry)?])?;
+    }
+    Ok(())
+}
+
+fn state(db: &Connection, number: i64, key: &str) -> Outcome<Option<Value>> {
+    Ok(records(db, "SELECT data FROM state WHERE session = ? AND key = ?", params![number, key])?.pop())
+}
+
+fn set_state(db: &Connection, number: i64, key: &str, value: &Value) -> Outcome<()> {
+    match value {
+        Value::Null => db.execute("DELETE FROM state WHERE session = ? AND key = ?", params![number, key])?,
+        value => db.execute("REPLACE INTO state VALUES (?, ?, ?)", params![number, key, to_string(value)?])?,
+    };
+    Ok(())
+}
+
+fn add_plugin(db: &Connection, number: i64, name: &str, version: &str, hash: &str) -> Outcome<()> {
+    db.prepare_cached("INSERT OR IGNORE INTO plugins VALUES (?, ?, ?, ?)")?
+        .execute(params![number, name, version, hash])?;
+    Ok(())
+}
+
+/// The rows of a query that selects one column of JSON.
+pub(super) fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl Params) -> Outcome<Vec<T>> {
+    let mut statement = db.prepare_cached(query)?;
+    statement.query_and_then(values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?.collect()
+}
