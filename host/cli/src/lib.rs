@@ -5,6 +5,7 @@ mod out;
 
 use std::process::ExitCode;
 
+use brant_core::plugin::{Bundled, Setup};
 use brant_core::{App, Result};
 use clap::FromArgMatches;
 
@@ -17,17 +18,17 @@ impl Status {
     pub const FAILED: Self = Self(1);
 }
 
-/// Runs the command line.
-pub fn main() -> ExitCode {
-    let status = run().unwrap_or_else(|error| {
+/// Runs the command line, with the plugins that are inside the executable.
+pub fn main(bundle: &'static [Bundled]) -> ExitCode {
+    let status = run(bundle).unwrap_or_else(|error| {
         out::error(&error);
         Status::FAILED
     });
     ExitCode::from(status.0)
 }
 
-fn run() -> Result<Status> {
-    let app = App::load()?;
+fn run(bundle: &'static [Bundled]) -> Result<Status> {
+    let app = App::load(Setup { bundle, ..Setup::default() })?;
     let matches = commands::definition(&app.brand).get_matches();
     let cli = commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     out::reserve_stdout()?;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::Result;
 use crate::brand::Brand;
 use crate::paths::Paths;
+use crate::plugin::{self, Catalogue};
 use crate::session::LazyStore;
 use crate::session::Store;
 
@@ -13,14 +14,16 @@ pub struct App {
     pub brand: Brand,
     pub paths: Paths,
     sessions: LazyStore,
+    pub plugins: Catalogue,
 }
 
 impl App {
     /// Finds the brand and its folders. Whatever costs time is put off until it is used.
-    pub fn load() -> Result<Arc<Self>> {
+    pub fn load(plugins: plugin::Setup) -> Result<Arc<Self>> {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
-        Ok(Arc::new(Self { brand, paths, sessions: LazyStore::default() }))
+        let plugins = Catalogue::new(plugins, &brand, &paths);
+        Ok(Arc::new(Self { brand, paths, plugins, sessions: LazyStore::default() }))
     }
 
     /// The stored sessions. The database is opened on first use.

@@ -2,6 +2,7 @@
 //!
 //! Doc comments here are the help text of every brand, so they never name the product.
 
+mod plugin;
 #[allow(dead_code)]
 mod selector;
 
@@ -21,7 +22,11 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Manage and write plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
+}
 
 /// The whole command line, under the brand's name.
 pub fn definition(brand: &Brand) -> clap::Command {
@@ -31,6 +36,7 @@ pub fn definition(brand: &Brand) -> clap::Command {
 impl Cli {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         match self.command {
+            Some(Command::Plugin(command)) => command.run(app),
             None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
         }
     }

@@ -1,0 +1,63 @@
+//! `plugin list`.
+
+use brant_core::plugin::Plugin;
+use brant_core::{App, Result};
+use serde_json::{Value, json};
+
+use crate::{Status, out};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to print it
+    #[arg(short, long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let plugins = app.plugins.all();
+        app.plugins.problems().iter().for_each(|problem| out::note(format_args!("warning: {}", out::inert(problem))));
+        match self.format {
+            Format::Json => {
+                let rows: Vec<_> = plugins.iter().map(|plugin| row(plugin)).collect::<Result<_>>()?;
+                out::line(serde_json::to_string_pretty(&rows)?)?;
+            }
+            Format::Text if plugins.is_empty() => {
+                let name = &app.brand.name;
+                out::note(format_args!("No plugins, so no provider and no tool. Add one: {name} plugin install FILE"));
+            }
+            Format::Text => {
+                let width = plugins.iter().map(|plugin| plugin.manifest.name.len()).max().unwrap_or_default();
+                for plugin in &plugins {
+                    let (it, source) = (&plugin.manifest, plugin.source);
+                    let placement = if plugin.trusted { "trusted" } else { "isolated" };
+                    let about = out::inert(it.description.lines().next().unwrap_or_default());
+                    out::line(format_args!(
+                        "{:width$}  {:8}  {source:12}  {placement:8}  {about}",
+                        it.name, it.version
+                    ))?;
+                }
+            }
+        }
+        Ok(Status::DONE)
+    }
+}
+
+fn row(plugin: &Plugin) -> Result<Value> {
+    let manifest = &plugin.manifest;
+    Ok(json!({
+        "name": manifest.name,
+        "version": manifest.version,
+        "path": plugin.path()?.to_string_lossy(),
+        "source": plugin.source,
+        "trusted": plugin.trusted,
+        "description": manifest.description,
+        "interfaces": manifest.interfaces,
+    }))
+}

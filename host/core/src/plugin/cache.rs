@@ -1,0 +1,123 @@
+//! The private copies that libraries are loaded from, each named by its hash.
+//!
+//! A user's own file is never loaded in place: overwriting a loaded library crashes the process.
+
+use std::env::consts::DLL_EXTENSION;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+
+use crate::{Context, Result};
+
+/// A file's times are too coarse to tell two writes apart until it is this old.
+const SETTLED: Duration = Duration::from_millis(100);
+
+/// SHA-256, in hex.
+pub fn hash(bytes: &[u8]) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A library that nobody will change.
+#[derive(Debug)]
+pub struct Snapshot {
+    pub hash: String,
+    pub path: PathBuf,
+    /// Keeps a copy that is outside the cache in being.
+    _file: Option<File>,
+}
+
+#[derive(Debug)]
+pub struct Cache {
+    pub dir: PathBuf,
+}
+
+impl Cache {
+    /// The copy with this hash, if it is there and whole.
+    pub fn find(&self, hash: &str, size: u64) -> Option<Snapshot> {
+        let path = self.path(hash);
+        let is_whole = fs::metadata(&path).is_ok_and(|file| file.len() == size);
+        (is_whole && is_executable(&self.dir)).then(|| Snapshot { hash: hash.into(), path, _file: None })
+    }
+
+    /// Keeps `bytes`: in the cache, or for this process alone if the home is read-only or mounted `noexec`.
+    pub fn add(&self, hash: &str, bytes: &[u8]) -> Result<Snapshot> {
+        let found = || self.find(hash, bytes.len() as u64);
+        match found().or_else(|| self.write(&self.path(hash), bytes).ok().and_then(|()| found())) {
+            Some(snapshot) => Ok(snapshot),
+            None => {
+                let (path, file) = transient(bytes).context(format_args!("cannot write to {}", self.dir.display()))?;
+                Ok(Snapshot { hash: hash.into(), path, _file: Some(file) })
+            }
+        }
+    }
+
+    /// The copy of a file that has not changed since [`remember`](Self::remember), found without reading the file.
+    pub fn recall(&self, file: &Metadata) -> Option<Snapshot> {
+        self.find(&fs::read_to_string(self.stamp(file)?).ok()?, file.len())
+    }
+
+    /// Notes the hash of a file. Failing to only makes the next start slower.
+    pub fn remember(&self, file: &Metadata, hash: &str) {
+        let is_settled = file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED));
+        if let Some(stamp) = self.stamp(file).filter(|_| is_settled) {
+            let _ = self.write(&stamp, hash.as_bytes());
+        }
+    }
+
+    fn path(&self, hash: &str) -> PathBuf {
+        self.dir.join(format!("{hash}.{DLL_EXTENSION}"))
+    }
+
+    fn stamp(&self, file: &Metadata) -> Option<PathBuf> {
+        Some(self.dir.join(format!("{}.seen", identity(file)?)))
+    }
+
+    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(&self.dir)?;
+        let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
+        file.write_all(bytes)?;
+        Ok(file.persist(path).map(drop)?)
+    }
+}
+
+/// Text that changes with every write to a file. Unlike the time of modification, that of change cannot be set.
+#[cfg(unix)]
+pub fn identity(file: &Metadata) -> Option<String> {
+    use std::os::unix::fs::MetadataExt;
+    Some(format!("{:x}-{:x}-{:x}-{:x}.{:x}", file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+#[cfg(not(unix))]
+pub fn identity(_: &Metadata) -> Option<String> {
+    None
+}
+
+#[cfg(target_os = "linux")]
+fn is_executable(dir: &Path) -> bool {
+    rustix::fs::statvfs(dir).is_ok_and(|mount| !mount.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_executable(_: &Path) -> bool {
+    true
+}
+
+#[cfg(target_os = "linux")]
+fn transient(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
+    use std::os::fd::AsRawFd;
+    let mut file = File::from(rustix::fs::memfd_create("plugin", rustix::fs::MemfdFlags::CLOEXEC)?);
+    file.write_all(bytes)?;
+    Ok((format!("/proc/self/fd/{}", file.as_raw_fd()).into(), file))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn transient(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
+    let mut file = tempfile::Builder::new().suffix(std::env::consts::DLL_SUFFIX).tempfile()?;
+    file.write_all(bytes)?;
+    // Windows loads no library that is open for writing.
+    let path = file.into_temp_path().keep()?;
+    Ok((path.clone(), File::open(path)?))
+}

@@ -1,0 +1,117 @@
+//! Reads and checks a library's manifest, without running any of its code.
+
+use std::env::consts::{ARCH, OS};
+
+use brant_sdk::manifest::Manifest;
+use brant_sdk::{command, extension, guard, provider};
+use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
+
+use crate::{Context, Error, Result};
+
+/// The interfaces that this host offers.
+const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];
+const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+
+/// The valid manifest of a library that this machine can load.
+pub fn read<'a>(library: impl ReadRef<'a>) -> Result<Manifest> {
+    let damaged = || Error::invalid("the file is cut short or damaged; download or build it again");
+    if object::FileKind::parse(library).is_err() {
+        return Err(Error::invalid("not a shared library; give the .so, .dylib or .dll file that the build made"));
+    }
+    let file = object::File::parse(library).map_err(|_| damaged())?;
+    check_platform(file.format(), file.architecture())?;
+    // Mapping a segment that lies past the end of the file is a SIGBUS.
+    let size = library.len().unwrap_or_default();
+    if file.segments().map(|segment| segment.file_range()).any(|(start, length)| start.saturating_add(length) > size) {
+        return Err(damaged());
+    }
+    let name = if file.format() == BinaryFormat::MachO { "__brant" } else { ".brant" };
+    let section = file.section_by_name(name).ok_or_else(|| {
+        Error::invalid("not a plugin, as it has no manifest; build it with the SDK's export macro or manifest macro")
+    })?;
+    if section.size() > MAX_MANIFEST_BYTES {
+        return Err(Error::invalid("the manifest is over 1 MB; shorten it and build again"));
+    }
+    // A C string ends in NUL, and a linker may pad the section with more.
+    let json = section.data().map_err(|_| damaged())?.split(|byte| *byte == 0).next().unwrap_or_default();
+    parse(json)
+}
+
+/// Parses and checks a manifest's JSON.
+pub fn parse(json: &[u8]) -> Result<Manifest> {
+    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    let manifest = serde_json::from_slice(json).map_err(broken)?;
+    check(&manifest)?;
+    Ok(manifest)
+}
+
+/// The ids that a manifest offers, each with its kind.
+pub fn offers(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &str)> {
+    let providers = manifest.providers.iter().map(|offer| ("provider", offer.id.as_str()));
+    let extensions = manifest.extensions.iter().map(|offer| ("extension", offer.id.as_str()));
+    let guards = manifest.guards.iter().map(|offer| ("guard", offer.id.as_str()));
+    let commands = manifest.commands.iter().map(|offer| ("command", offer.id.as_str()));
+    providers.chain(extensions).chain(guards).chain(commands)
+}
+
+/// Whether `name` is safe as a file's name on every system.
+pub fn is_name(name: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && !name.starts_with('-')
+        && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'_'))
+}
+
+fn broken(fault: impl std::fmt::Display) -> Error {
+    Error::invalid(format_args!("the manifest is broken: {fault}; correct it and build again"))
+}
+
+fn check(manifest: &Manifest) -> Result<()> {
+    let Manifest { name, version, interfaces, .. } = manifest;
+    if !is_name(name) {
+        return Err(broken(format_args!("the name {name:?} must be 1 to 64 lower-case letters, digits, `-` or `_`")));
+    }
+    if semver::Version::parse(version).is_err() {
+        return Err(broken(format_args!("the version {version:?} must be like 1.2.0")));
+    }
+    let is_served = |kind: &str| {
+        INTERFACES.iter().any(|ours| ours.starts_with(kind) && interfaces.iter().any(|theirs| theirs == ours))
+    };
+    // A plugin may list a newer revision beside one that we know.
+    if let Some(newer) = interfaces.iter().find(|theirs| !is_served(theirs.split('/').next().unwrap_or_default())) {
+        let ours = INTERFACES.join(", ");
+        return Err(Error::invalid(format_args!(
+            "{name} {version} needs {newer}; this host offers {ours}. Upgrade the host, or install an older {name}"
+        )));
+    }
+    if interfaces.is_empty() {
+        return Err(broken(format_args!("`interfaces` must list one of {}", INTERFACES.join(", "))));
+    }
+    for (kind, id) in offers(manifest) {
+        if !is_served(kind) {
+            return Err(broken(format_args!("it offers the {kind} {id:?}, but `interfaces` lacks \"{kind}/1\"")));
+        }
+        if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
+            return Err(broken(format_args!("the {kind} id {id:?} must be letters, digits, `-`, `_` or `.`")));
+        }
+    }
+    Ok(())
+}
+
+fn check_platform(format: BinaryFormat, architecture: Architecture) -> Result<()> {
+    let our_format = match OS {
+        "macos" => BinaryFormat::MachO,
+        "windows" => BinaryFormat::Pe,
+        _ => BinaryFormat::Elf,
+    };
+    let is_our_architecture = match ARCH {
+        "x86_64" => architecture == Architecture::X86_64,
+        "aarch64" => architecture == Architecture::Aarch64,
+        // Elsewhere the system's loader is the judge.
+        _ => true,
+    };
+    if format == our_format && is_our_architecture {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!("get a build for {ARCH} {OS}")))
+        .context(format_args!("built for another architecture or system ({architecture:?}, {format:?})"))
+}
