@@ -28,6 +28,7 @@ pub mod guard;
 mod host;
 pub mod manifest;
 pub mod mcp;
+pub mod process;
 pub mod provider;
 pub mod service;
 mod toolbox;

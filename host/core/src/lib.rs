@@ -10,6 +10,7 @@ pub mod entry;
 pub mod event;
 pub mod paths;
 pub mod plugin;
+pub mod process;
 pub mod session;
 mod sync;
 

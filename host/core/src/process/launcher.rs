@@ -1,0 +1,126 @@
+//! The one place that starts programs, and what it puts in their environment.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, PipeReader, PipeWriter};
+use std::path::{Path, PathBuf};
+
+use super::{Child, STDERR, STDIN, Spawn, os};
+use crate::cancel::runtime;
+use crate::{Context, Error, Result};
+
+const MAX_DESCRIPTOR: u32 = 63;
+
+/// Starts the programs of one session.
+#[derive(Clone, Debug)]
+pub struct Launcher {
+    working_dir: PathBuf,
+    session_id: String,
+    hidden_variables: Vec<String>,
+    search_paths: Vec<PathBuf>,
+}
+
+/// A program to start, with nothing left to look up.
+pub(super) struct Plan<'a> {
+    pub program: PathBuf,
+    pub args: &'a [String],
+    pub env: BTreeMap<OsString, OsString>,
+    pub dir: PathBuf,
+    /// The child's ends of its pipes, by descriptor.
+    pub inputs: Vec<(u32, PipeReader)>,
+    pub outputs: Vec<(u32, PipeWriter)>,
+    pub detached: bool,
+}
+
+impl Launcher {
+    /// Children do not inherit `hidden_variables`, and look in `search_paths` before `PATH`.
+    pub fn new(
+        working_dir: impl Into<PathBuf>,
+        session_id: impl Into<String>,
+        hidden_variables: Vec<String>,
+        search_paths: Vec<PathBuf>,
+    ) -> Self {
+        Self { working_dir: working_dir.into(), session_id: session_id.into(), hidden_variables, search_paths }
+    }
+
+    /// Starts a child. What `spawn.env` sets is passed on even if its name is hidden.
+    pub fn spawn(&self, spawn: &Spawn) -> Result<Child> {
+        self.start(spawn).context(format_args!("cannot start `{}`", spawn.program))
+    }
+
+    fn start(&self, spawn: &Spawn) -> Result<Child> {
+        check_descriptors(spawn)?;
+        let dir = spawn.dir.as_ref().map_or_else(|| self.working_dir.clone(), |dir| self.working_dir.join(dir));
+        if !dir.is_dir() {
+            return Err(Error::invalid(format_args!("the folder {} does not exist", dir.display())));
+        }
+        let env = self.environment(spawn, &dir)?;
+        let program = find(&spawn.program, &env[OsStr::new("PATH")], &dir)?;
+        let (inputs, outputs) = (Vec::new(), Vec::new());
+        let mut plan = Plan { program, args: &spawn.args, env, dir, inputs, outputs, detached: spawn.detached };
+
+        let _runtime = runtime().enter();
+        let (mut writers, mut readers) = (BTreeMap::new(), BTreeMap::new());
+        for &descriptor in &spawn.inputs {
+            let (theirs, ours) = io::pipe()?;
+            plan.inputs.push((descriptor, theirs));
+            writers.insert(descriptor, os::writer(ours)?);
+        }
+        for &descriptor in &spawn.outputs {
+            let (ours, theirs) = io::pipe()?;
+            plan.outputs.push((descriptor, theirs));
+            readers.insert(descriptor, os::reader(ours)?);
+        }
+        Child::watch(os::Family::start(plan)?, spawn.detached, writers, readers)
+    }
+
+    fn environment(&self, spawn: &Spawn, dir: &Path) -> Result<BTreeMap<OsString, OsString>> {
+        // Windows ignores the case of names, and usually spells this one `Path`.
+        let normal = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
+        let mut variables: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (normal(name), value)).collect();
+        for name in &self.hidden_variables {
+            variables.remove(&normal(name.into()));
+        }
+        let inherited = variables.get(OsStr::new("PATH")).map_or(OsStr::new(os::DEFAULT_PATH), OsString::as_os_str);
+        let folders = self.search_paths.iter().map(|folder| expand_home(folder)).chain(env::split_paths(inherited));
+        let path = env::join_paths(folders).context("a folder in SEARCH_PATHS cannot be part of PATH")?;
+        variables.insert("PATH".into(), path);
+        variables.insert("PWD".into(), dir.into());
+        if !self.session_id.is_empty() {
+            variables.insert("AGENT_SESSION_ID".into(), self.session_id.clone().into());
+        }
+        variables.extend(spawn.env.iter().map(|(name, value)| (normal(name.into()), value.into())));
+        Ok(variables)
+    }
+}
+
+fn check_descriptors(spawn: &Spawn) -> Result<()> {
+    let all = [&spawn.inputs[..], &spawn.outputs].concat();
+    let repeated = all.iter().enumerate().any(|(index, descriptor)| all[..index].contains(descriptor));
+    let reversed = spawn.outputs.contains(&STDIN) || spawn.inputs.iter().any(|input| (1..=STDERR).contains(input));
+    if repeated || reversed || all.iter().any(|&descriptor| descriptor > MAX_DESCRIPTOR) {
+        return Err(Error::invalid(format_args!(
+            "descriptors must differ and be at most {MAX_DESCRIPTOR}; 0 is an input, and 1 and 2 are outputs"
+        )));
+    }
+    Ok(())
+}
+
+fn expand_home(folder: &Path) -> PathBuf {
+    let expanded = folder.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+    expanded.unwrap_or_else(|| folder.into())
+}
+
+/// Looks in the child's `PATH`, where the system would look in ours.
+fn find(program: &str, path: &OsStr, dir: &Path) -> Result<PathBuf> {
+    if program.contains(std::path::is_separator) {
+        let file = dir.join(program);
+        return Ok(os::executable(file.clone()).unwrap_or(file));
+    }
+    let found = env::split_paths(path).find_map(|folder| os::executable(dir.join(folder).join(program)));
+    found.ok_or_else(|| {
+        let path = path.display();
+        Error::not_found(format_args!("it is not in PATH ({path}); install it, or add its folder to SEARCH_PATHS"))
+    })
+}

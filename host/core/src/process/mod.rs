@@ -1,0 +1,14 @@
+//! Child processes: starting them, lending them to plugins, and making sure that they end.
+
+mod child;
+mod children;
+mod launcher;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod os;
+
+pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
+pub use child::Child;
+pub use children::Children;
+pub use launcher::Launcher;
+pub use os::{Reader, Writer};

@@ -1,0 +1,123 @@
+//! Children on Unix. Each leads a session of its own, so it has no terminal and its descendants can be found.
+
+mod reaper;
+mod spawn;
+
+use std::io::{self, PipeReader, PipeWriter};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::Poll;
+
+use rustix::fs::Access;
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{self, Pid, Signal, WaitOptions};
+pub use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
+
+use super::Exit;
+use super::launcher::Plan;
+
+pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+pub fn reader(pipe: PipeReader) -> io::Result<Reader> {
+    Reader::from_owned_fd(pipe.into())
+}
+
+pub fn writer(pipe: PipeWriter) -> io::Result<Writer> {
+    Writer::from_owned_fd(pipe.into())
+}
+
+/// Reads what the pipe holds. It asks the system, as the runtime may not have heard of the latest bytes yet.
+pub fn read_now(reader: &mut Reader, bytes: &mut Vec<u8>) -> Poll<io::Result<usize>> {
+    match rustix::io::read(&*reader, rustix::buffer::spare_capacity(bytes)) {
+        Err(Errno::AGAIN) => Poll::Pending,
+        read => Poll::Ready(read.map_err(Into::into)),
+    }
+}
+
+pub fn executable(file: PathBuf) -> Option<PathBuf> {
+    (file.is_file() && rustix::fs::access(&file, Access::EXEC_OK).is_ok()).then_some(file)
+}
+
+/// A program and its descendants.
+pub struct Family {
+    leader: Pid,
+    reaped: AtomicBool,
+}
+
+impl Family {
+    pub fn start(plan: Plan<'_>) -> io::Result<Self> {
+        let leader = if plan.detached { spawn::spawn(plan) } else { reaper::guard(|| spawn::spawn(plan)) }?;
+        Ok(Self { leader, reaped: AtomicBool::new(false) })
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.leader.as_raw_pid().unsigned_abs()
+    }
+
+    /// Blocks until the leader exits.
+    pub fn wait(&self) -> Exit {
+        let status = retry_on_intr(|| process::waitpid(Some(self.leader), WaitOptions::empty())).ok().flatten();
+        self.reaped.store(true, Ordering::Relaxed);
+        reaper::leader_exited(self.leader);
+        let exit = status.map(|(_, status)| Exit { code: status.exit_status(), signal: status.terminating_signal() });
+        exit.unwrap_or_default()
+    }
+
+    /// Whether the leader's own process group is empty. This is cheap, and blind to the session's other groups.
+    pub fn is_empty(&self) -> bool {
+        process::test_kill_process_group(self.leader).is_err() || self.id_was_reused()
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.groups().is_empty()
+    }
+
+    pub fn terminate(&self) {
+        self.signal(Signal::TERM);
+    }
+
+    pub fn kill(&self) {
+        self.signal(Signal::KILL);
+    }
+
+    fn signal(&self, signal: Signal) {
+        for group in self.groups() {
+            let _ = process::kill_process_group(group, signal);
+        }
+    }
+
+    /// An id is given out again only once its group and session are empty: what bears it then is not ours.
+    fn id_was_reused(&self) -> bool {
+        self.reaped.load(Ordering::Relaxed) && process::test_kill_process(self.leader) != Err(Errno::SRCH)
+    }
+
+    /// The process groups that still run. `timeout` and shells with job control make groups of their own.
+    fn groups(&self) -> Vec<Pid> {
+        let listed = (cfg!(target_os = "linux") && !self.id_was_reused()).then(|| groups_in_session(self.leader));
+        listed.flatten().unwrap_or_else(|| if self.is_empty() { Vec::new() } else { vec![self.leader] })
+    }
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        reaper::forget(self.leader);
+    }
+}
+
+/// None where `/proc` is not mounted.
+fn groups_in_session(session: Pid) -> Option<Vec<Pid>> {
+    std::fs::metadata("/proc/self/stat").ok()?;
+    let group = |entry: std::fs::DirEntry| {
+        entry.file_name().to_str()?.parse::<u32>().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<_> = stat.rsplit_once(") ")?.1.splitn(5, ' ').collect();
+        let [state, _parent, group, its_session, _] = fields[..] else { return None };
+        let runs = state != "Z" && its_session.parse() == Ok(session.as_raw_pid());
+        Pid::from_raw(group.parse().ok().filter(|_| runs)?)
+    };
+    let mut groups: Vec<_> = std::fs::read_dir("/proc").ok()?.flatten().filter_map(group).collect();
+    groups.sort_by_key(|group| group.as_raw_pid());
+    groups.dedup();
+    Some(groups)
+}
