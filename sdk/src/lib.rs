@@ -26,11 +26,13 @@ pub mod extension;
 pub mod ffi;
 pub mod guard;
 mod host;
+pub mod http;
 pub mod manifest;
 pub mod mcp;
 pub mod process;
 pub mod provider;
 pub mod service;
+pub mod sse;
 mod toolbox;
 
 pub use command::Command;

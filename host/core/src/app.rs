@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::brand::Brand;
+use crate::http::Http;
 use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
 use crate::session::LazyStore;
@@ -15,6 +16,7 @@ pub struct App {
     pub paths: Paths,
     sessions: LazyStore,
     pub plugins: Catalogue,
+    pub http: Http,
 }
 
 impl App {
@@ -23,7 +25,7 @@ impl App {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let plugins = Catalogue::new(plugins, &brand, &paths);
-        Ok(Arc::new(Self { brand, paths, plugins, sessions: LazyStore::default() }))
+        Ok(Arc::new(Self { http: Http::new(&brand), brand, paths, plugins, sessions: LazyStore::default() }))
     }
 
     /// The stored sessions. The database is opened on first use.

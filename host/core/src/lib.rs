@@ -8,6 +8,7 @@ pub mod brand;
 mod cancel;
 pub mod entry;
 pub mod event;
+pub mod http;
 pub mod paths;
 pub mod plugin;
 pub mod process;

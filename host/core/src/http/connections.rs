@@ -1,0 +1,96 @@
+//! The `http` service: one instance's open responses.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use brant_sdk::http::{CloseHttp, HttpHead, OpenHttp, ReadHttp};
+use brant_sdk::wire::{Empty, Method};
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Request, Response};
+
+use super::{Http, UrlCheck, explain};
+use crate::plugin::{Served, ServiceCall};
+use crate::sync::lock;
+use crate::{Cancel, Error, Result};
+
+const MAX_OPEN: usize = 64;
+/// How long the end of a body may trail its last event before the connection is given up.
+const DRAIN: Duration = Duration::from_millis(100);
+
+/// Dropping it drops the connections that are still open.
+pub struct Connections {
+    http: Http,
+    check: Option<Box<UrlCheck>>,
+    /// A body is taken out while it is read, so a read that fails or is cancelled drops its connection.
+    open: Mutex<HashMap<u64, Response>>,
+    next_handle: AtomicU64,
+}
+
+impl Connections {
+    /// `check` confines an isolated plugin to the addresses that it was granted.
+    pub fn new(http: &Http, check: Option<Box<UrlCheck>>) -> Self {
+        Self { http: http.clone(), check, open: Mutex::default(), next_handle: AtomicU64::new(1) }
+    }
+
+    pub fn serve(&self, call: &ServiceCall<'_>) -> Result<Served> {
+        match call.method {
+            OpenHttp::NAME => call.answer(|open| self.open(open, call.blob, call.cancel)),
+            ReadHttp::NAME => {
+                call.answer_with_blob(|ReadHttp { handle }| Ok((Empty {}, self.read(handle, call.cancel)?)))
+            }
+            CloseHttp::NAME => call.answer(|close| self.close(&close, call.cancel).map(|()| Empty {})),
+            unknown => Err(Error::unsupported(unknown)),
+        }
+    }
+
+    fn open(&self, open: OpenHttp, body: &[u8], cancel: &Cancel) -> Result<HttpHead> {
+        if lock(&self.open).len() >= MAX_OPEN {
+            return Err(Error::denied(format_args!("{MAX_OPEN} responses are open already; close one")));
+        }
+        let response = cancel.wait(self.http.send(self.request(open, body)?, self.check.as_deref()))??;
+        let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
+        let head = HttpHead {
+            handle: self.next_handle.fetch_add(1, Ordering::Relaxed),
+            status: response.status().as_u16(),
+            headers: response.headers().iter().map(|(name, value)| (name.to_string(), text(value))).collect(),
+        };
+        lock(&self.open).insert(head.handle, response);
+        Ok(head)
+    }
+
+    fn request(&self, OpenHttp { method, url, headers }: OpenHttp, body: &[u8]) -> Result<Request> {
+        let method = if method.is_empty() { Ok(reqwest::Method::GET) } else { method.parse() };
+        let builder = self.http.client()?.request(method.map_err(Error::invalid)?, url);
+        let mut request = builder.build().map_err(|error| explain(&error))?;
+        for (name, value) in headers {
+            let (Ok(key), Ok(value)) = (HeaderName::try_from(&name), HeaderValue::try_from(value)) else {
+                return Err(Error::invalid(format_args!("the header {name:?} has a character that HTTP forbids")));
+            };
+            request.headers_mut().append(key, value);
+        }
+        *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
+        Ok(request)
+    }
+
+    fn read(&self, handle: u64, cancel: &Cancel) -> Result<Vec<u8>> {
+        let found = lock(&self.open).remove(&handle);
+        let mut response = found.ok_or_else(|| Error::invalid(format_args!("response {handle} is not open")))?;
+        while let Some(chunk) = cancel.wait(response.chunk())?.map_err(|error| explain(&error))? {
+            if !chunk.is_empty() {
+                lock(&self.open).insert(handle, response);
+                return Ok(chunk.into());
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    fn close(&self, close: &CloseHttp, cancel: &Cancel) -> Result<()> {
+        let found = lock(&self.open).remove(&close.handle);
+        if let Some(mut response) = found.filter(|_| close.drain) {
+            cancel.wait_for(DRAIN, async { while let Ok(Some(_)) = response.chunk().await {} })?;
+        }
+        Ok(())
+    }
+}

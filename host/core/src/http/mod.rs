@@ -1,0 +1,120 @@
+//! The one HTTP client: for plugins, MCP servers and downloads alike.
+
+mod connections;
+mod tls;
+
+use std::error::Error as _;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use reqwest::header::LOCATION;
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, Method, Request, Response, Url};
+
+pub use connections::Connections;
+
+use crate::brand::Brand;
+use crate::{Error, ErrorKind, Result};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_REDIRECTS: usize = 10;
+/// What a redirect to another origin keeps. Any other header might be a credential.
+const HARMLESS_HEADERS: [&str; 6] = ["accept", "accept-encoding", "accept-language", "if-range", "range", "user-agent"];
+
+/// Decides whether an address may be reached. It sees the first one, and each redirect to another origin.
+pub type UrlCheck = dyn Fn(&Url) -> Result<()> + Send + Sync;
+
+/// Clones share one client and its connections.
+#[derive(Clone)]
+pub struct Http {
+    user_agent: String,
+    client: Arc<OnceLock<Result<Client>>>,
+}
+
+impl Http {
+    pub fn new(brand: &Brand) -> Self {
+        Self { user_agent: format!("{}/{}", brand.name, brand.version), client: Arc::default() }
+    }
+
+    /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
+    /// within an origin: downloads go through [`send`](Self::send).
+    pub fn client(&self) -> Result<&Client> {
+        let build = || {
+            let builder = Client::builder().user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
+            let builder = builder.redirect(Policy::custom(within_origin)).referer(false);
+            builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
+        };
+        self.client.get_or_init(build).as_ref().map_err(Clone::clone)
+    }
+
+    /// Sends `request`. A `GET` or `HEAD` follows redirects to other origins too, leaving its credentials behind.
+    pub async fn send(&self, mut request: Request, check: Option<&UrlCheck>) -> Result<Response> {
+        for _ in 0..=MAX_REDIRECTS {
+            check.map_or(Ok(()), |check| check(request.url()))?;
+            let next = onward(&request);
+            let response = self.client()?.execute(request).await.map_err(|error| explain(&error))?;
+            let (Some(next), Some(url)) = (next, redirect(&response)) else { return Ok(response) };
+            if response.url().scheme() == "https" && url.scheme() != "https" {
+                return Err(Error::denied(format_args!("refused a redirect from https to {}", shown(&url))));
+            }
+            request = next;
+            *request.url_mut() = url;
+        }
+        Err(Error::invalid(format_args!("too many redirects, the last to {}", shown(request.url()))))
+    }
+}
+
+fn within_origin(attempt: Attempt<'_>) -> Action {
+    match attempt.previous() {
+        [first, ..] if first.origin() != attempt.url().origin() => attempt.stop(),
+        previous if previous.len() > MAX_REDIRECTS => attempt.error("too many redirects"),
+        _ => attempt.follow(),
+    }
+}
+
+/// What another origin may see of `request`.
+fn onward(request: &Request) -> Option<Request> {
+    [Method::GET, Method::HEAD].contains(request.method()).then(|| {
+        let mut next = Request::new(request.method().clone(), request.url().clone());
+        let kept = request.headers().iter().filter(|(name, _)| HARMLESS_HEADERS.contains(&name.as_str()));
+        next.headers_mut().extend(kept.map(|(name, value)| (name.clone(), value.clone())));
+        *next.timeout_mut() = request.timeout().copied();
+        next
+    })
+}
+
+fn redirect(response: &Response) -> Option<Url> {
+    let moved = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
+    response.url().join(response.headers().get(LOCATION).filter(|_| moved)?.to_str().ok()?).ok()
+}
+
+/// An address without its password and query, which may hold secrets.
+pub fn shown(url: &Url) -> String {
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
+}
+
+/// Names the causes, which reqwest's own message leaves out, and says whether trying again may help.
+pub fn explain(error: &reqwest::Error) -> Error {
+    let mut causes: Vec<_> = std::iter::successors(error.source(), |&cause| cause.source())
+        .filter(|cause| !cause.is::<reqwest::Error>())
+        .map(ToString::to_string)
+        .filter(|cause| !cause.starts_with("client error"))
+        .collect();
+    causes.dedup();
+    let (causes, place) = (causes.join(": "), error.url().map_or_else(|| "the server".into(), shown));
+    // The TLS error lies inside I/O errors that hide it from `source`, so only its text is to be had.
+    if error.is_connect() && causes.contains("certificate") {
+        let fix = "for a private authority, name its PEM file in SSL_CERT_FILE";
+        return Error::other(format_args!("cannot trust {place}: {causes}; {fix}"));
+    }
+    let (kind, what) = match error {
+        _ if error.is_builder() || error.is_redirect() => (ErrorKind::Invalid, "cannot send a request to"),
+        _ if error.is_connect() => (ErrorKind::Transient, "cannot connect to"),
+        _ => (ErrorKind::Transient, "lost the connection to"),
+    };
+    match error.status() {
+        Some(status) => brant_sdk::http::failure(Some(status.as_u16()), &place),
+        None => Error::new(kind, format_args!("{what} {place}: {causes}")),
+    }
+}

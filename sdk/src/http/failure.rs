@@ -1,0 +1,204 @@
+//! What a model server's error means. Vendors agree on no codes, so their wordings are listed here, once for all.
+
+use std::io::Read;
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value;
+
+use super::Response;
+use crate::{Error, ErrorKind};
+
+const MAX_ERROR_BYTES: u64 = 64 << 10;
+
+/// Wordings of an overflow, each with the words that the true limit follows.
+const OVERFLOW: &[(&str, Option<&str>)] = &[
+    ("maximum context length is", Some("length is")), // OpenAI, Azure, vLLM, OpenRouter, DeepSeek
+    ("tokens exceed the configured limit", Some("configured limit of")), // OpenAI
+    ("prompt is too long", Some("tokens >")),         // Anthropic
+    ("exceed context limit", Some(" >")),             // Anthropic
+    ("exceeds the maximum number of tokens", Some("tokens allowed")), // Gemini
+    ("maximum prompt length is", Some("length is")),  // xAI
+    ("too large for model with", Some("model with")), // Mistral
+    ("reduce the length of the messages", Some("limit is")), // Groq, Cerebras
+    ("prompt token count of", Some("limit of")),      // Copilot
+    ("exceeded model token limit", Some("token limit")), // Moonshot
+    ("range of input length should be", Some("[1,")), // Alibaba
+    ("exceeds the available context size", Some("context size")), // llama.cpp
+    ("context length of only", Some("of only")),      // LM Studio
+    ("greater than the context length", Some("n_ctx")), // LM Studio
+    ("longer than the maximum model length", Some("model length of")), // vLLM
+    ("longer than the model's context length", Some("context length")), // SGLang
+    ("`max_new_tokens` must be <=", Some("must be <=")), // TGI
+    ("input is too long", None),                      // Bedrock
+    ("exceeds the context", None),                    // OpenAI's Responses, Ollama
+    ("context window exceeds", None),                 // MiniMax
+    ("context size has been exceeded", None),         // llama.cpp
+    ("context length exceeded", None),
+    ("context_length_exceeded", None),
+    ("contextwindowexceeded", None),
+];
+const CREDITS: &[&str] = &[
+    "insufficient_quota",
+    "insufficient balance",
+    "insufficient credit",
+    "credit balance is too low",
+    "billing_hard_limit",
+    "billing_error",
+];
+const AUTH: &[&str] =
+    &["invalid_api_key", "api_key_invalid", "incorrect api key", "authentication_error", "permission_error"];
+const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "resource_exhausted", "throttling"];
+const INVALID: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "validationexception"];
+
+/// The error that a server's `body` stands for. Give no `status` for an error in mid-stream: it is then
+/// `Transient` unless the body says otherwise.
+pub fn failure(status: Option<u16>, body: &str) -> Error {
+    let json: Value = serde_json::from_str(body).unwrap_or_default();
+    let said = excerpt(&message(&json).unwrap_or_else(|| body.into()), 1000);
+    let lower = format!("{said} {body}").to_lowercase();
+    let code =
+        status.map(u64::from).or_else(|| json["error"]["code"].as_u64().filter(|code| (400..600).contains(code)));
+    let kind = kind(code, &lower);
+    let mut error = match (status, said.as_str()) {
+        (Some(status), "") => Error::new(kind, format_args!("HTTP {status}")),
+        (Some(status), said) => Error::new(kind, format_args!("HTTP {status}: {said}")),
+        (None, said) => Error::new(kind, format_args!("the server reported an error: {said}")),
+    };
+    if kind == ErrorKind::ContextLength {
+        let marks = OVERFLOW.iter().filter(|(wording, _)| lower.contains(wording)).filter_map(|(_, mark)| *mark);
+        error.context_limit = marks.filter_map(|mark| number_after(&lower, mark)).find(|&limit| limit > 0);
+    }
+    // Google gives its delay in the body.
+    error.retry_after_ms = number_after(&lower, "\"retrydelay\"").map(|seconds| seconds.saturating_mul(1000));
+    error
+}
+
+pub(super) fn of_response(mut response: Response) -> Error {
+    let status = response.status();
+    if let (300..400, Some(location)) = (status, response.header("location")) {
+        let place = excerpt(location.split('?').next().unwrap_or_default(), 200);
+        return Error::invalid(format_args!("HTTP {status}: the server has moved; if you trust {place}, use that"));
+    }
+    // The status says enough if the body breaks off.
+    let mut body = Vec::new();
+    let _ = response.by_ref().take(MAX_ERROR_BYTES).read_to_end(&mut body);
+    let error = failure(Some(status), &String::from_utf8_lossy(&body));
+    match delay(response.header("retry-after-ms"), response.header("retry-after"), SystemTime::now()) {
+        Some(delay) => error.retry_after(delay),
+        None => error,
+    }
+}
+
+fn kind(status: Option<u64>, body: &str) -> ErrorKind {
+    let says = |wordings: &[&str]| wordings.iter().any(|wording| body.contains(wording));
+    match status {
+        Some(402) => ErrorKind::Credits,
+        _ if says(CREDITS) => ErrorKind::Credits,
+        Some(429) => ErrorKind::RateLimit,
+        Some(413) => ErrorKind::ContextLength,
+        _ if OVERFLOW.iter().any(|(wording, _)| body.contains(wording)) => ErrorKind::ContextLength,
+        Some(401 | 403) => ErrorKind::Auth,
+        Some(404) => ErrorKind::NotFound,
+        Some(501 | 505) => ErrorKind::Invalid,
+        Some(408 | 409 | 425 | 500..) => ErrorKind::Transient,
+        _ if says(AUTH) => ErrorKind::Auth,
+        Some(_) => ErrorKind::Invalid,
+        None if says(RATE_LIMIT) => ErrorKind::RateLimit,
+        None if says(INVALID) => ErrorKind::Invalid,
+        None => ErrorKind::Transient,
+    }
+}
+
+/// The words for a person, wherever the vendor keeps them.
+fn message(json: &Value) -> Option<String> {
+    match json {
+        Value::String(text) if !text.is_empty() => Some(text.clone()),
+        Value::Array(items) => message(items.first()?),
+        Value::Object(fields) => {
+            let keys = ["message", "Message", "error_description", "error", "detail"];
+            let outer = keys.iter().find_map(|key| message(fields.get(*key)?))?;
+            // OpenRouter keeps the vendor's own words apart.
+            Some(json["metadata"]["raw"].as_str().map(|raw| format!("{outer}: {raw}")).unwrap_or(outer))
+        }
+        _ => None,
+    }
+}
+
+fn number_after(text: &str, mark: &str) -> Option<u64> {
+    text.split(mark).skip(1).find_map(|rest| {
+        let rest = rest.trim_start_matches([' ', ':', '(', '"']);
+        let digits = rest.chars().take_while(|c| c.is_ascii_digit() || *c == ',').filter(char::is_ascii_digit);
+        digits.collect::<String>().parse().ok()
+    })
+}
+
+fn delay(milliseconds: Option<&str>, retry_after: Option<&str>, now: SystemTime) -> Option<Duration> {
+    let number = |text: Option<&str>, unit: f64| Duration::try_from_secs_f64(text?.parse::<f64>().ok()? / unit).ok();
+    let date = || Some(httpdate::parse_http_date(retry_after?).ok()?.duration_since(now).unwrap_or_default());
+    number(milliseconds, 1000.0).or_else(|| number(retry_after, 1.0)).or_else(date)
+}
+
+/// The start of `text`, on one line.
+pub(super) fn excerpt(text: &str, characters: usize) -> String {
+    let mut line = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let start: String = line.by_ref().take(characters).collect();
+    if line.next().is_some() { start + "…" } else { start }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::ErrorKind::{Auth, ContextLength, Credits, Invalid, NotFound, RateLimit, Transient};
+    use super::*;
+
+    #[test]
+    fn overflows_give_away_the_limit() {
+        for (words, limit) in [
+            ("This model's maximum context length is 8192 tokens. However, you requested 9000", Some(8192)),
+            ("prompt is too long: 213462 tokens > 200000 maximum", Some(200_000)),
+            ("input length and `max_tokens` exceed context limit: 188240 + 21333 > 200000", Some(200_000)),
+            ("The input token count (9) exceeds the maximum number of tokens allowed (1048575).", Some(1_048_575)),
+            ("Prompt contains 40000 tokens, too large for model with 32768 maximum context length", Some(32768)),
+            ("request (9021 tokens) exceeds the available context size (4096 tokens), try increasing it", Some(4096)),
+            ("the model is loaded with context length of only 4,096 tokens, which is not enough", Some(4096)),
+            ("Range of input length should be [1, 30720]", Some(30720)),
+            ("Please reduce the length of the messages or completion.", None),
+            ("the input length exceeds the context length", None),
+        ] {
+            let error = failure(Some(400), &json!({"error": {"message": words}}).to_string());
+            assert_eq!((error.kind, error.context_limit), (ContextLength, limit), "{words}");
+        }
+    }
+
+    #[test]
+    fn statuses_and_bodies_give_the_kind() {
+        for (status, body, kind, message) in [
+            (Some(401), r#"{"error":{"message":"no"}}"#, Auth, "HTTP 401: no"),
+            (Some(400), r#"[{"error":{"message":"no","reason":"API_KEY_INVALID"}}]"#, Auth, "HTTP 400: no"),
+            (Some(429), r#"{"error":{"message":"no","code":"insufficient_quota"}}"#, Credits, "HTTP 429: no"),
+            (Some(429), "reduce the length of the messages", RateLimit, "HTTP 429: reduce the length of the messages"),
+            (Some(404), r#"{"detail":"no"}"#, NotFound, "HTTP 404: no"),
+            (Some(502), "<p>\n  down", Transient, "HTTP 502: <p> down"),
+            (Some(422), "", Invalid, "HTTP 422"),
+            (None, r#"{"error":"busy"}"#, Transient, "the server reported an error: busy"),
+            (None, r#"{"error":{"message":"no","code":400}}"#, Invalid, "the server reported an error: no"),
+        ] {
+            assert_eq!(failure(status, body), Error::new(kind, message));
+        }
+    }
+
+    #[test]
+    fn delays_come_in_three_forms() {
+        let now = httpdate::parse_http_date("Sun, 06 Nov 1994 08:49:37 GMT").unwrap();
+        for (milliseconds, retry_after, expected) in [
+            (Some("250"), Some("9"), Some(250)),
+            (None, Some("1.5"), Some(1500)),
+            (None, Some("Sun, 06 Nov 1994 08:49:39 GMT"), Some(2000)),
+            (None, Some("Sun, 06 Nov 1994 08:00:00 GMT"), Some(0)),
+            (Some("-1"), Some("soon"), None),
+        ] {
+            assert_eq!(delay(milliseconds, retry_after, now), expected.map(Duration::from_millis));
+        }
+    }
+}
