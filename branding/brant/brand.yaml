@@ -2,3 +2,4 @@ name: brant
 display_name: brant
 system_prompt: prompt.md
 reads_goose: true
+theme: {accent: "#2aa9a0"}

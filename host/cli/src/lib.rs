@@ -2,6 +2,7 @@
 
 mod commands;
 mod out;
+pub mod terminal;
 
 use std::process::ExitCode;
 

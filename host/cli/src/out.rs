@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
 use brant_core::{Context, Result};
@@ -33,6 +33,11 @@ pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other.context("cannot write to standard output"),
     }
+}
+
+/// Whether the real standard output is a terminal.
+pub fn is_terminal() -> bool {
+    STDOUT.get().map_or_else(|| io::stdout().is_terminal(), File::is_terminal)
 }
 
 pub fn line(text: impl Display) -> Result<()> {

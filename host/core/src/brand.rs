@@ -17,12 +17,21 @@ pub struct Brand {
     pub version: String,
     /// Whether goose's variables, config, secrets, hints and the like are read too.
     pub reads_goose: bool,
+    pub theme: Theme,
     /// The system prompt, a Jinja template.
     #[serde(skip)]
     pub prompt: String,
     /// The distribution's own folder; none for a binary that stands alone.
     #[serde(skip)]
     pub dir: Option<PathBuf>,
+}
+
+/// How the product looks.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Theme {
+    /// Its colour, as `#rrggbb`.
+    pub accent: Option<String>,
 }
 
 impl Brand {

@@ -1,0 +1,122 @@
+//! The front end for people. Standard output holds the model's answers, and standard error all the rest.
+
+mod diff;
+mod echo;
+mod form;
+mod markdown;
+mod question;
+mod screen;
+mod text;
+mod theme;
+mod tools;
+mod view;
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use brant_core::event::{Answer, Approval};
+use brant_core::{App, Cancel, Event, Frontend};
+use brant_sdk::service::{AskUser, UserAnswer};
+
+pub use self::echo::restore;
+use self::question::Choice;
+pub use self::question::can_ask;
+use self::text::Line;
+use self::theme::{Palette, Theme};
+use self::view::View;
+
+const FRAME: Duration = Duration::from_millis(40);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// Show only the answer and warnings.
+    pub quiet: bool,
+    /// Show debug lines, and tools' output in full.
+    pub debug: bool,
+    /// A conversation follows, rather than one run.
+    pub interactive: bool,
+}
+
+pub struct Terminal {
+    view: Arc<Mutex<View>>,
+    /// Started when something first moves, which it never does for a pipe.
+    animator: OnceLock<Thread>,
+}
+
+impl Terminal {
+    pub fn new(app: &App, options: Options) -> Self {
+        let view = View::new(options, Theme::new(Palette::default(), &app.brand));
+        Self { view: Arc::new(Mutex::new(view)), animator: OnceLock::new() }
+    }
+
+    /// Ends a turn, however it went. Call it before printing anything else.
+    pub fn settle(&self) {
+        self.view().settle();
+    }
+
+    fn view(&self) -> MutexGuard<'_, View> {
+        self.view.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Changes the view, and keeps it moving if it needs to.
+    fn update(&self, change: impl FnOnce(&mut View)) {
+        let mut view = self.view();
+        change(&mut view);
+        if view.is_moving() {
+            let view = Arc::downgrade(&self.view);
+            self.animator.get_or_init(|| thread::spawn(move || animate(&view)).thread().clone()).unpark();
+        }
+    }
+}
+
+fn animate(view: &Weak<Mutex<View>>) {
+    let tick = |view: Arc<Mutex<View>>| {
+        let mut view = view.lock().ok()?;
+        Some(view.is_moving().then(|| view.tick()).is_some())
+    };
+    while let Some(moving) = view.upgrade().and_then(tick) {
+        if moving { thread::sleep(FRAME) } else { thread::park() }
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.settle();
+    }
+}
+
+impl Frontend for Terminal {
+    fn event(&self, event: Event<'_>) {
+        self.update(|view| view.event(event));
+    }
+
+    fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
+        if !can_ask() {
+            return Answer::Nobody;
+        }
+        self.view().review(request.call_id, request.action);
+        let rules = request.rules.join(", ");
+        let mut choices = vec![Choice::new(Answer::Once, "Allow", "")];
+        choices.extend((!rules.is_empty()).then(|| Choice::new(Answer::Always, "Always allow", &rules)));
+        choices.push(Choice::new(Answer::Deny, "Deny", "and let the model go on"));
+        choices.push(Choice::new(Answer::Cancel, "Cancel", "and stop this turn"));
+        let title = format!("Allow {}?\n{}", request.action.tool, request.reason);
+        let answer = self.choose(&title, choices, cancel).unwrap_or(Answer::Cancel);
+        let mut view = self.view();
+        let decision = match answer {
+            Answer::Once => Line::of(view.theme.green, "  ✓ Allowed"),
+            Answer::Always => Line::of(view.theme.green, "  ✓ Always allowed ").and(view.theme.dim, rules),
+            Answer::Deny => Line::of(view.theme.red, "  ✗ Denied"),
+            Answer::Cancel | Answer::Nobody => Line::of(view.theme.red, "  ✗ Cancelled"),
+        };
+        view.decided(request.call_id, decision);
+        view.tick();
+        answer
+    }
+
+    fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        let content = can_ask().then(|| self.fill_in(question, cancel)).flatten();
+        UserAnswer { accepted: content.is_some(), content: content.map(Into::into).unwrap_or_default() }
+    }
+}

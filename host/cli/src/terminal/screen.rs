@@ -1,0 +1,109 @@
+//! The scrollback, which is written once, and a live area below it, which is redrawn.
+
+use std::io::{self, IsTerminal, Write};
+
+use super::text::Line;
+use crate::out;
+
+/// A terminal that knows these shows what lies between them as one frame; others ignore them.
+const BEGIN_FRAME: &str = "\x1b[?2026h";
+const END_FRAME: &str = "\x1b[?2026l";
+
+#[derive(Default)]
+pub struct Screen {
+    /// The live area as it was last drawn.
+    live: Vec<Line>,
+    in_frame: bool,
+    /// Whether the last row of the scrollback has text, so that a new section needs a gap.
+    after_text: bool,
+}
+
+/// Whether standard error is a terminal that can move its cursor.
+pub fn can_redraw() -> bool {
+    io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+}
+
+/// Columns and rows.
+pub fn size() -> (usize, usize) {
+    // Not crossterm's `size`, which starts `tput` when there is no terminal.
+    let size = console::Term::stderr().size_checked();
+    size.map_or((80, 24), |(rows, columns)| (columns.into(), rows.into()))
+}
+
+pub fn width() -> usize {
+    size().0
+}
+
+/// Writes text or escape codes to standard error.
+pub fn control(codes: &str) {
+    let _ = io::stderr().write_all(codes.as_bytes());
+}
+
+impl Screen {
+    /// Adds to the scrollback through standard error.
+    pub fn note(&mut self, lines: &[Line]) {
+        if self.make_room(lines) {
+            control(&render(lines, io::stderr().is_terminal()));
+        }
+    }
+
+    /// Adds to the scrollback through standard output, which is a terminal.
+    pub fn answer(&mut self, lines: &[Line]) {
+        if self.make_room(lines) {
+            let _ = out::write(render(lines, true));
+        }
+    }
+
+    /// Sets what follows apart from what came before.
+    pub fn gap(&mut self) {
+        if self.after_text {
+            self.note(&[Line::default()]);
+        }
+    }
+
+    pub fn after_text(&self) -> bool {
+        self.after_text
+    }
+
+    /// Replaces the live area. What has scrolled away cannot be erased, so only the rows that fit are drawn.
+    pub fn draw(&mut self, lines: &[Line]) {
+        if lines.is_empty() && self.live.is_empty() && !self.in_frame {
+            return;
+        }
+        let (columns, rows) = size();
+        let mut shown: Vec<_> = lines.iter().flat_map(|line| line.chop(columns)).collect();
+        shown.drain(..shown.len().saturating_sub(rows.saturating_sub(2).max(1)));
+        if shown != self.live || self.in_frame {
+            control(&format!("{}{}{END_FRAME}", self.erase(), render(&shown, true)));
+            self.live = shown;
+            self.in_frame = false;
+        }
+    }
+
+    fn make_room(&mut self, lines: &[Line]) -> bool {
+        let Some(last) = lines.last() else { return false };
+        self.after_text = !last.is_empty();
+        if !self.live.is_empty() {
+            control(&self.erase());
+        }
+        true
+    }
+
+    fn erase(&mut self) -> String {
+        let begin = if std::mem::replace(&mut self.in_frame, true) { "" } else { BEGIN_FRAME };
+        // A terminal that was made narrower has folded the rows since.
+        let columns = width().max(1);
+        match self.live.drain(..).map(|line| line.width().div_ceil(columns).max(1)).sum::<usize>() {
+            0 => format!("{begin}\r\x1b[K"),
+            // The first row is cleared by itself: from the top corner, tmux would copy the screen to its history.
+            rows => format!("{begin}\r\x1b[{rows}A\x1b[K\x1b[B\x1b[J\x1b[A"),
+        }
+    }
+}
+
+fn render(lines: &[Line], to_terminal: bool) -> String {
+    let colour = to_terminal && console::colors_enabled_stderr();
+    // While a question is open the terminal is raw, and does not return the carriage by itself.
+    let end = if crossterm::terminal::is_raw_mode_enabled().unwrap_or_default() { "\r\n" } else { "\n" };
+    lines.iter().map(|line| line.render(colour) + end).collect()
+}

@@ -1,0 +1,342 @@
+//! Turns events into rows on the screen.
+
+use std::time::{Duration, Instant};
+
+use anstyle::Style;
+use brant_core::entry::Entry;
+use brant_core::{Error, Event};
+use brant_sdk::Preview;
+use brant_sdk::chat::{Role, ToolCall, ToolOutput};
+use brant_sdk::guard::Action;
+use brant_sdk::service::Progress;
+
+use super::screen::{self, Screen};
+use super::text::{self, Line, PLAIN};
+use super::theme::Theme;
+use super::tools::{self, Call, Frame};
+use super::{Options, echo, markdown};
+use crate::out;
+
+const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
+const SPINNER_STEP_MS: u128 = 80;
+/// How much of an unfinished paragraph of thinking is in sight.
+const THINKING_BYTES: usize = 2048;
+
+pub struct View {
+    pub options: Options,
+    pub theme: Theme,
+    pub full_output: bool,
+    pub show_thinking: bool,
+    /// Whether the answer goes to a terminal, as Markdown, or to a pipe, as it is.
+    rendered: bool,
+    /// Whether there is a live area with a spinner.
+    animated: bool,
+    screen: Screen,
+    activity: Option<Activity>,
+    reply: Option<Reply>,
+    /// The last line of the model's thinking, until it ends.
+    thinking: String,
+    calls: Vec<Call>,
+    /// What the scrollback ends with, if more of it may follow.
+    section: Section,
+    /// An open question, which takes the live area.
+    pub question: Vec<Line>,
+}
+
+struct Activity {
+    label: String,
+    since: Instant,
+}
+
+struct Reply {
+    id: String,
+    stream: markdown::Stream,
+}
+
+#[derive(Clone, PartialEq)]
+enum Section {
+    Closed,
+    Notes,
+    Answer,
+    Thinking,
+    Call(String),
+}
+
+impl View {
+    pub fn new(options: Options, theme: Theme) -> Self {
+        let rendered = out::is_terminal();
+        Self {
+            options,
+            theme,
+            full_output: options.debug,
+            show_thinking: false,
+            rendered,
+            animated: rendered && screen::can_redraw(),
+            screen: Screen::default(),
+            activity: None,
+            reply: None,
+            thinking: String::new(),
+            calls: Vec::new(),
+            section: Section::Closed,
+            question: Vec::new(),
+        }
+    }
+
+    /// Whether it needs [`tick`](Self::tick) to be called.
+    pub fn is_moving(&self) -> bool {
+        self.animated && self.activity.is_some()
+    }
+
+    pub fn event(&mut self, event: Event<'_>) {
+        match event {
+            Event::Text { id, text } => return self.text(id, text),
+            Event::Reasoning { text, .. } => return self.reasoning(text),
+            Event::Progress { call_id, progress } => return self.progress(call_id, progress),
+            Event::Waiting => self.begin("Waiting"),
+            Event::Retry { error, delay } => self.retry(error, delay),
+            Event::Recorded(entry) => self.recorded(entry),
+            Event::ToolStart { call, preview } => self.tool_start(call, preview),
+            Event::ToolEnd(output) => self.tool_end(output),
+            Event::Compacting => self.begin("Compacting"),
+            Event::Compacted { before, after } => {
+                self.remark(&format!("Compacted from {} to {} tokens.", text::tokens(before), text::tokens(after)));
+            }
+            Event::Warning(text) => self.warn(text),
+            Event::Debug(text) if self.options.debug => self.labelled(self.theme.dim, "debug: ", text),
+            _ => return,
+        }
+        self.tick();
+    }
+
+    /// Prints what has become final, and redraws the live area.
+    pub fn tick(&mut self) {
+        if let Some(reply) = &mut self.reply {
+            let lines = reply.stream.advance(screen::width());
+            self.answer(&lines);
+        }
+        let live = if self.question.is_empty() { self.live() } else { self.question.clone() };
+        let gap = !live.is_empty() && self.screen.after_text() && !self.live_continues();
+        self.screen.draw(&gap.then(Line::default).into_iter().chain(live).collect::<Vec<_>>());
+    }
+
+    /// Ends the turn: what is unfinished is printed as it stands, and the live area goes.
+    pub fn settle(&mut self) {
+        self.end_reply();
+        self.activity = None;
+        self.calls.clear();
+        self.screen.draw(&[]);
+        echo::restore();
+    }
+
+    /// Prints `lines` as a section of their own.
+    pub fn show(&mut self, lines: &[Line]) {
+        self.section = Section::Closed;
+        self.enter(Section::Notes);
+        self.screen.note(lines);
+        self.tick();
+    }
+
+    pub fn review(&mut self, call_id: &str, action: &Action) {
+        self.show(&tools::review(action, self.frame()));
+        self.section = Section::Call(call_id.into());
+    }
+
+    /// Adds the user's decision to the section of the call.
+    pub fn decided(&mut self, call_id: &str, decision: Line) {
+        self.screen.note(&[decision]);
+        for call in self.calls.iter_mut().filter(|call| call.id == call_id) {
+            (call.reviewed, call.started) = (true, Instant::now());
+        }
+    }
+
+    pub fn begin(&mut self, label: &str) {
+        if self.animated && self.activity.is_none() {
+            echo::hush();
+        }
+        self.activity.get_or_insert_with(|| Activity { label: String::new(), since: Instant::now() }).label =
+            label.into();
+    }
+
+    pub fn remark(&mut self, text: &str) {
+        if !self.options.quiet {
+            self.enter(Section::Notes);
+            self.screen.note(&text::paragraph(Line::default(), self.theme.dim, text, self.frame().width));
+        }
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        self.labelled(self.theme.yellow.bold(), "warning: ", text);
+    }
+
+    /// The terminal is left to wrap these, so that they can be copied and searched for.
+    pub fn labelled(&mut self, style: Style, label: &str, text: &str) {
+        self.enter(Section::Notes);
+        self.screen.note(&text::hang(Line::of(style, label), text.lines().map(|line| Line::of(PLAIN, line))));
+    }
+
+    fn frame(&self) -> Frame {
+        Frame { theme: self.theme, width: screen::width(), full: self.full_output }
+    }
+
+    fn enter(&mut self, section: Section) {
+        if self.section != section && self.rendered {
+            self.screen.gap();
+        }
+        self.section = section;
+    }
+
+    fn answer(&mut self, lines: &[Line]) {
+        if !lines.is_empty() {
+            self.enter(Section::Answer);
+            self.screen.answer(lines);
+        }
+    }
+
+    fn text(&mut self, id: &str, text: &str) {
+        if !self.rendered {
+            return;
+        }
+        if self.reply.as_ref().is_none_or(|reply| reply.id != id) {
+            self.end_reply();
+            self.begin("Writing");
+        }
+        let reply =
+            self.reply.get_or_insert_with(|| Reply { id: id.into(), stream: markdown::Stream::new(self.theme) });
+        reply.stream.push(text);
+        if !self.animated && text.contains('\n') {
+            self.tick();
+        }
+    }
+
+    fn reasoning(&mut self, text: &str) {
+        self.begin("Thinking");
+        if self.show_thinking && !self.options.quiet {
+            let (ended, rest) = text.split_at(text.rfind('\n').map_or(0, |end| end + 1));
+            if !ended.is_empty() {
+                self.thinking.push_str(ended);
+                self.print_thinking();
+            }
+            self.thinking.push_str(rest);
+        }
+    }
+
+    fn thinking_lines(&self, text: &str) -> Vec<Line> {
+        text::paragraph(Line::default(), self.theme.dim.italic(), text, screen::width())
+    }
+
+    fn print_thinking(&mut self) {
+        let text = std::mem::take(&mut self.thinking);
+        if !text.is_empty() {
+            self.enter(Section::Thinking);
+            self.screen.note(&self.thinking_lines(&text));
+        }
+    }
+
+    fn end_reply(&mut self) {
+        self.print_thinking();
+        if let Some(reply) = self.reply.take() {
+            self.answer(&reply.stream.finish(screen::width()));
+            self.section = Section::Closed;
+        }
+    }
+
+    fn retry(&mut self, error: &Error, delay: Duration) {
+        let printed = self.reply.take().is_some() && self.section == Section::Answer;
+        self.thinking.clear();
+        let again = if printed { "the answer starts again" } else { "trying again" };
+        self.warn(&format!("{error} ({again} in {})", text::duration(delay.max(Duration::from_secs(1)))));
+        self.begin("Waiting");
+    }
+
+    fn recorded(&mut self, entry: &Entry) {
+        if entry.message.role != Role::Assistant || !entry.user_sees() {
+            return;
+        }
+        let text = entry.message.text();
+        let is_final = entry.message.tool_calls().next().is_none();
+        if self.rendered && self.reply.as_ref().is_none_or(|reply| reply.id != entry.id) {
+            self.text(&entry.id, &text);
+        }
+        if is_final {
+            self.settle();
+        } else {
+            self.end_reply();
+        }
+        if !self.rendered && (is_final || !self.options.quiet) && !text.trim().is_empty() {
+            let end = if text.ends_with('\n') { "" } else { "\n" };
+            if let Err(error) = out::write(format!("{}{end}", out::inert(&text))) {
+                self.warn(&error.message);
+            }
+        }
+    }
+
+    fn progress(&mut self, call_id: Option<&str>, progress: &Progress) {
+        if !self.animated {
+            return;
+        }
+        let status = match (progress.done, progress.total) {
+            (Some(done), Some(total @ 1..)) => format!("{} {}%", progress.message, done.saturating_mul(100) / total),
+            _ => progress.message.clone(),
+        };
+        match self.calls.iter_mut().find(|call| Some(call.id.as_str()) == call_id) {
+            Some(call) => {
+                call.add_output(&progress.output);
+                call.status = status;
+            }
+            None if status.is_empty() => {}
+            None => self.activity.iter_mut().for_each(|activity| activity.label.clone_from(&status)),
+        }
+    }
+
+    fn tool_start(&mut self, call: &ToolCall, preview: &Preview) {
+        self.begin("Running");
+        if self.options.quiet {
+            return;
+        }
+        let call = Call::new(call, preview);
+        if !self.animated {
+            self.enter(Section::Call(call.id.clone()));
+            self.screen.note(&call.heading(self.theme.dim, self.frame()));
+        }
+        self.calls.push(call);
+    }
+
+    fn tool_end(&mut self, output: &ToolOutput) {
+        let Some(index) = self.calls.iter().position(|call| call.id == output.id) else { return };
+        let call = self.calls.remove(index);
+        let (section, frame) = (Section::Call(call.id.clone()), self.frame());
+        if self.section != section {
+            self.enter(section);
+            self.screen.note(&call.heading(if output.is_error { self.theme.red } else { self.theme.green }, frame));
+        }
+        self.screen.note(&call.result(output, frame));
+    }
+
+    /// Whether the live area starts with more of what the scrollback ends with.
+    fn live_continues(&self) -> bool {
+        match &self.section {
+            _ if !self.question.is_empty() => false,
+            Section::Answer => self.reply.as_ref().is_some_and(|reply| !reply.stream.tail().is_empty()),
+            Section::Thinking => !self.thinking.is_empty(),
+            _ => false,
+        }
+    }
+
+    fn live(&self) -> Vec<Line> {
+        let Some(activity) = self.activity.as_ref().filter(|_| self.animated) else { return Vec::new() };
+        let (columns, rows) = screen::size();
+        let mut lines = self.thinking_lines(tools::last_bytes(&self.thinking, THINKING_BYTES));
+        let tail = self.reply.as_ref().map_or(&[][..], |reply| reply.stream.tail());
+        lines.extend_from_slice(&tail[tail.len().saturating_sub(rows)..]);
+        lines.extend(self.calls.iter().flat_map(|call| call.live(self.frame())));
+        if !self.options.quiet {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            let time = activity.since.elapsed();
+            let frame = SPINNER[(time.as_millis() / SPINNER_STEP_MS) as usize % SPINNER.len()];
+            let spinner = Line::of(self.theme.accent, format!("{frame} {}", activity.label));
+            lines
+                .push(spinner.and(self.theme.dim, format!(" {} · Ctrl-C to stop", text::duration(time))).clip(columns));
+        }
+        lines
+    }
+}
