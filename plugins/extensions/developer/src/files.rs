@@ -1,0 +1,112 @@
+//! Opening files without hanging on pipes and devices, or filling memory.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use brant_sdk::service::ReadBuffer;
+use brant_sdk::{Call, Context, Error, Result};
+use ignore::WalkBuilder;
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+/// The largest file that a preview shows as a diff.
+pub const MAX_DIFF_BYTES: usize = 2 << 20;
+
+/// Fails unless `path` is, or links to, a regular file.
+pub fn check_regular(path: &Path) -> Result<()> {
+    let shown = path.display();
+    match path.metadata() {
+        Ok(metadata) if metadata.is_file() => Ok(()),
+        Ok(metadata) if metadata.is_dir() => {
+            Err(Error::invalid(format_args!("{shown} is a folder; name a file in it")))
+        }
+        Ok(_) => Err(Error::invalid(format_args!("{shown} is a pipe, socket or device, not a file; use `shell`"))),
+        Err(error) => Err(unreachable_path(path, error)),
+    }
+}
+
+pub fn unreachable_path(path: &Path, error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::NotFound => {
+            Error::not_found(format_args!("{} does not exist; check the path with `tree`", path.display()))
+        }
+        _ => Error::other(format_args!("cannot open {}: {error}", path.display())),
+    }
+}
+
+/// Opens a regular file. Reading it fails once the call is cancelled.
+pub fn open<'a>(path: &Path, call: &'a Call) -> Result<impl Read + use<'a>> {
+    check_regular(path)?;
+    Ok(Cancellable { file: File::open(path).map_err(|error| unreachable_path(path, error))?, call })
+}
+
+/// All that `reader` has, unless that is over `limit` bytes.
+pub fn read_whole(reader: impl Read, name: impl std::fmt::Display, limit: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit as u64 + 1).read_to_end(&mut bytes).context(format_args!("cannot read {name}"))?;
+    if bytes.len() > limit {
+        return Err(Error::invalid(format_args!(
+            "{name} is over this tool's limit of {} MB; use `shell`",
+            limit >> 20
+        )));
+    }
+    Ok(bytes)
+}
+
+/// Fails if a file that starts with `bytes` is not text that these tools understand.
+pub fn check_text(path: &Path, bytes: &[u8]) -> Result<()> {
+    let advice = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        "is UTF-16 text; use `shell` with iconv"
+    } else if bytes[..bytes.len().min(8192)].contains(&0) {
+        "is binary; use `read_image` for a picture, or else `shell`"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(format_args!("{} {advice}", path.display())))
+}
+
+/// The file as the user's editor holds it. An editor that cannot say leaves us with the disk.
+pub fn editor_buffer(path: &Path, call: &Call) -> Option<String> {
+    call.request(&ReadBuffer { path: path.into() }).ok()?.text
+}
+
+/// Walks `root` in order of name, leaving out `.git` and what ignore files name.
+pub fn walk(root: &Path) -> Result<WalkBuilder> {
+    root.metadata().map_err(|error| unreachable_path(root, error))?;
+    let mut walk = WalkBuilder::new(root);
+    walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| entry.file_name() != ".git");
+    Ok(walk)
+}
+
+pub fn count_newlines(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+/// Counts a last line that has no ending too.
+pub fn count_lines(bytes: &[u8]) -> usize {
+    count_newlines(bytes) + usize::from(bytes.last().is_some_and(|last| *last != b'\n'))
+}
+
+/// Such as `1 line` or `2 lines`.
+pub fn lines(count: usize) -> String {
+    format!("{count} line{}", if count == 1 { "" } else { "s" })
+}
+
+/// A line to quote to the model: without its ending, and cut if it is long.
+pub fn excerpt(line: &[u8]) -> String {
+    const MAX_BYTES: usize = 300;
+    let text = String::from_utf8_lossy(&line[..line.len().min(MAX_BYTES)]);
+    format!("{}{}", text.trim_end_matches(['\r', '\n']), if line.len() > MAX_BYTES { " [...]" } else { "" })
+}
+
+struct Cancellable<'a> {
+    file: File,
+    call: &'a Call,
+}
+
+impl Read for Cancellable<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.call.check_cancelled().map_err(io::Error::other)?;
+        self.file.read(buffer)
+    }
+}

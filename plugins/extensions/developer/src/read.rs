@@ -1,0 +1,85 @@
+//! The `read` tool.
+
+use std::io::{BufRead, BufReader, Read as _};
+use std::path::Path;
+
+use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::number::Number;
+use crate::{Developer, PAGE_BYTES, files};
+
+const PAGE_LINES: usize = 1900;
+
+/// Read a text file.
+#[derive(Deserialize, JsonSchema)]
+pub struct Read {
+    path: String,
+    /// First line, from 1
+    offset: Option<Number>,
+    /// Number of lines
+    limit: Option<Number>,
+}
+
+impl Tool<Developer> for Read {
+    const NAME: &'static str = "read";
+    const READ_ONLY: bool = true;
+
+    fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
+        let path = developer.locate(&self.path)?;
+        let page = match files::editor_buffer(&path, call) {
+            Some(text) => self.page(&path, text.as_bytes()),
+            None => self.page(&path, BufReader::with_capacity(64 << 10, files::open(&path, call)?)),
+        };
+        page.map(ToolResult::text)
+    }
+
+    fn preview(self, developer: &Developer, _call: &Call) -> Result<Preview> {
+        Ok(Preview { reads: vec![developer.locate(&self.path)?], summary: self.path, ..Preview::default() })
+    }
+}
+
+impl Read {
+    fn page(&self, path: &Path, mut file: impl BufRead) -> Result<String> {
+        let start = file.fill_buf().context(format_args!("cannot read {}", path.display()))?;
+        files::check_text(path, start)?;
+        if start.starts_with(files::BOM) {
+            file.consume(files::BOM.len());
+        }
+        if file.fill_buf()?.is_empty() {
+            return Ok("[The file is empty.]".into());
+        }
+        let first = self.offset.map_or(1, |offset| offset.0.max(1) as usize);
+        for skipped in 1..first {
+            file.skip_until(b'\n')?;
+            if file.fill_buf()?.is_empty() {
+                let length = files::lines(skipped);
+                return Err(Error::invalid(format_args!("offset {first} is past the end: the file has {length}")));
+            }
+        }
+        let limit = self.limit.filter(|limit| limit.0 > 0).map_or(PAGE_LINES, |limit| PAGE_LINES.min(limit.0 as usize));
+        take_lines(file, first, limit)
+    }
+}
+
+/// Up to `limit` lines, numbered from `first`, and how to go on if there are more.
+fn take_lines(mut file: impl BufRead, first: usize, limit: usize) -> Result<String> {
+    let (mut page, mut bytes, mut next) = (String::new(), Vec::new(), first);
+    loop {
+        bytes.clear();
+        if file.by_ref().take(PAGE_BYTES as u64 + 1).read_until(b'\n', &mut bytes)? == 0 {
+            return Ok(page);
+        }
+        let line = String::from_utf8_lossy(&bytes);
+        if page.is_empty() && line.len() > PAGE_BYTES {
+            let (start, after) = (&line[..line.floor_char_boundary(PAGE_BYTES)], next + 1);
+            return Ok(format!("{start}\n[Line {next} is cut; `shell` can show the rest. Next line: offset {after}.]"));
+        }
+        if next - first == limit || page.len() + line.len() > PAGE_BYTES {
+            return Ok(format!("{page}[Lines {first}-{} shown. Read on with offset {next}.]", next - 1));
+        }
+        page.push_str(&line);
+        next += 1;
+    }
+}

@@ -1,0 +1,96 @@
+//! Changing a file's content and nothing else about it, so that a failure loses nothing.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use brant_sdk::{Context, Result};
+use tempfile::NamedTempFile;
+
+use crate::files;
+
+/// The right to change files. Sessions in one process take turns, so that none saves over another's edit.
+pub struct Turn {
+    _held: MutexGuard<'static, ()>,
+}
+
+pub fn take_turn() -> Turn {
+    static TURN: Mutex<()> = Mutex::new(());
+    Turn { _held: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+}
+
+impl Turn {
+    pub fn save(&self, path: &Path, content: &[u8]) -> Result<()> {
+        let target = follow_links(path);
+        let saved = if target.symlink_metadata().is_ok() {
+            files::check_regular(path)?;
+            replace(&target, content)
+        } else {
+            create(&target, content)
+        };
+        saved.context(format_args!("cannot write {}", path.display()))
+    }
+}
+
+/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
+}
+
+fn create(path: &Path, content: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let written = File::create_new(path)?.write_all(content);
+    written.inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    // A rename would succeed on a read-only file, so the right to write it is tested first.
+    let mut file = File::options().read(true).write(true).open(path)?;
+    if let Some(mut twin) = twin(path, &file) {
+        twin.as_file_mut().write_all(content)?;
+        twin.as_file().sync_data()?;
+        // This fails where the file is a mount point, as is common in containers.
+        if twin.persist(path).is_ok() {
+            return Ok(());
+        }
+    }
+    overwrite(&mut file, content)
+}
+
+/// An empty file that could take the place of `file` unnoticed, if there can be one.
+#[cfg(unix)]
+fn twin(path: &Path, file: &File) -> Option<NamedTempFile> {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    // Access control lists are among these.
+    let has_attributes = |file: &File| rustix::fs::flistxattr(file, &mut [0_u8; 0]).is_ok_and(|size| size > 0);
+    let metadata = file.metadata().ok().filter(|metadata| metadata.nlink() == 1 && !has_attributes(file))?;
+    let twin = NamedTempFile::new_in(path.parent()?).ok().filter(|twin| !has_attributes(twin.as_file()))?;
+    fchown(twin.as_file(), Some(metadata.uid()), Some(metadata.gid())).ok()?;
+    twin.as_file().set_permissions(metadata.permissions()).ok()?;
+    Some(twin)
+}
+
+/// A new file would lose the old one's access control list and links.
+#[cfg(not(unix))]
+fn twin(_path: &Path, _file: &File) -> Option<NamedTempFile> {
+    None
+}
+
+/// Writes in place, and puts the old content back if that fails.
+fn overwrite(file: &mut File, content: &[u8]) -> io::Result<()> {
+    let (length, mut old) = (file.metadata()?.len(), Vec::new());
+    Read::by_ref(file).take(content.len() as u64).read_to_end(&mut old)?;
+    let write_at = |mut file: &File, at: usize, bytes: &[u8]| {
+        file.seek(SeekFrom::Start(at as u64))?;
+        file.write_all(bytes)
+    };
+    // The part that needs new space goes first: a full disk then stops us before anything is overwritten.
+    let (overlap, growth) = content.split_at(old.len());
+    let written = write_at(file, overlap.len(), growth).and_then(|()| write_at(file, 0, overlap));
+    let written = written.and_then(|()| file.sync_data()).and_then(|()| file.set_len(content.len() as u64));
+    written.inspect_err(|_| drop(file.set_len(length).and_then(|()| write_at(file, 0, &old))))
+}
