@@ -30,9 +30,8 @@ macro_rules! export {
         #[cfg(panic = "abort")]
         compile_error!("a panic in this plugin would abort the host: remove `panic = \"abort\"` from the profile");
 
-        /// The plugin's entry in the ABI. Hand it to the test host.
-        #[unsafe(export_name = "brant_plugin_v1")]
-        pub static PLUGIN: $crate::ffi::Table = {
+        /// This plugin, as the test host takes it.
+        pub static PLUGIN: $crate::testing::Plugin<'static> = {
             const MANIFEST: &str = $manifest;
 
             #[used]
@@ -64,8 +63,12 @@ macro_rules! export {
                 }
             }
 
-            // SAFETY: `call` follows the ABI, and libraries are never unloaded.
-            unsafe { $crate::ffi::Table::new($crate::ffi::abi::Plugin { abi: $crate::ffi::abi::ABI, call }) }
+            #[unsafe(export_name = "brant_plugin_v1")]
+            static TABLE: $crate::ffi::Table =
+                // SAFETY: `call` follows the ABI, and libraries are never unloaded.
+                unsafe { $crate::ffi::Table::new($crate::ffi::abi::Plugin { abi: $crate::ffi::abi::ABI, call }) };
+
+            $crate::testing::Plugin { table: TABLE, manifest: MANIFEST }
         };
     };
 }
@@ -170,7 +173,7 @@ impl Library {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

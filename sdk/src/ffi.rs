@@ -105,6 +105,20 @@ impl HostHandle {
         Self(host)
     }
 
+    /// A host that answers through `serve`, which is never dropped, so that no use of the handle can be too late.
+    pub(crate) fn leak<F: Fn(&str, Packet<'_>, Put<'_>) -> Result<i32> + Send + Sync + 'static>(serve: F) -> Self {
+        unsafe extern "C" fn call<F: Fn(&str, Packet<'_>, Put<'_>) -> Result<i32>>(
+            ctx: *mut c_void,
+            method: abi::Bytes,
+            message: abi::Message,
+            sink: abi::Sink,
+        ) -> i32 {
+            // SAFETY: `ctx` is the `F` leaked below, and the rest are the arguments of the ABI call that is running.
+            unsafe { receive(method, message, sink, &*ctx.cast::<F>()) }
+        }
+        Self(abi::Host { ctx: Box::into_raw(Box::new(serve)).cast(), call: call::<F> })
+    }
+
     pub fn call(self, method: &str, request: Packet<'_>, put: Put<'_>) -> i32 {
         // SAFETY: the promise made to `new`; the method, request and sink outlive the call.
         with_sink(put, |sink| unsafe {

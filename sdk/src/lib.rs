@@ -33,6 +33,7 @@ pub mod process;
 pub mod provider;
 pub mod service;
 pub mod sse;
+pub mod testing;
 mod toolbox;
 
 pub use command::Command;
