@@ -2,6 +2,7 @@
 
 mod home;
 pub mod model;
+pub mod plugins;
 pub mod server;
 
 pub use home::{Home, Output, Run};

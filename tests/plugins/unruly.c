@@ -1,0 +1,204 @@
+/* A provider and an extension that misbehave on request: a tool's name, or the model's, says how.
+ *
+ * `support::plugins::Unruly` builds it, and sets MANIFEST, VERSION, ABI and MARKER. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "brant.h"
+#include "brant_json.h"
+
+BRANT_MANIFEST(MANIFEST);
+
+static const char *const TOOLS[] = {
+    "version", "pid",       "wait",       "segfault", "exit",         "hang",   "flood", "junk",    "invalid_json",
+    "cut",     "read_file", "write_file", "connect",  "connect_unix", "secret", "env",   "service",
+};
+
+typedef struct {
+  brant_host host;
+  brant_sink sink;
+  uint64_t instance, number;
+} Call;
+
+static _Atomic uint64_t cancelled;
+
+/* Shows that some of this library's code has run. */
+__attribute__((constructor)) static void leave_marker(void) {
+  FILE *file = *MARKER ? fopen(MARKER, "w") : NULL;
+  if (file) fclose(file);
+}
+
+static brant_bytes bytes(const char *text) { return (brant_bytes){(const uint8_t *)text, strlen(text)}; }
+
+static bool named(brant_bytes method, const char *name) {
+  return method.len == strlen(name) && !memcmp(method.ptr, name, method.len);
+}
+
+static int32_t put(const Call *call, const char *text) {
+  return call->sink.put(call->sink.ctx, (brant_message){.json = bytes(text)});
+}
+
+static int32_t keep(void *text, brant_message message) {
+  json_add_bytes(text, message.json.ptr, message.json.len);
+  return 0;
+}
+
+/* Calls a host service, and reports its reply as it came. */
+static void ask(const Call *call, const char *method, json params, json_text *report) {
+  json_text request = {0};
+  json_add(&request, "{\"instance\":");
+  json_add_uint(&request, call->instance);
+  json_add(&request, ",\"call\":");
+  json_add_uint(&request, call->number);
+  json_add(&request, ",\"params\":");
+  json_add_value(&request, params, "{}");
+  json_add(&request, "}");
+  call->host.call(call->host.ctx, bytes(method), (brant_message){.json = bytes(request.ptr)}, (brant_sink){report, keep});
+  free(request.ptr);
+}
+
+static void report_attempt(bool worked, const char *success, json_text *report) {
+  const char *reason = strerror(errno);
+  json_add(report, worked ? success : "refused: ");
+  if (!worked) json_add(report, reason);
+}
+
+static void read_file(const char *path, json_text *report) {
+  char buffer[4096] = {0};
+  FILE *file = fopen(path, "r");
+  report_attempt(file && (fread(buffer, 1, sizeof buffer - 1, file) || !ferror(file)), "read: ", report);
+  json_add(report, buffer);
+  if (file) fclose(file);
+}
+
+static void write_file(const char *path, json_text *report) {
+  FILE *file = fopen(path, "w");
+  report_attempt(file && fputs("unruly", file) >= 0 && !fflush(file), "written", report);
+  if (file) fclose(file);
+}
+
+static void reach(int type, const struct sockaddr *address, socklen_t size, json_text *report) {
+  int peer = socket(address->sa_family, type, 0);
+  report_attempt(peer >= 0 && !connect(peer, address, size) && write(peer, "unruly", 6) == 6, "connected", report);
+  if (peer >= 0) close(peer);
+}
+
+/* Returns only if the misdeed is one that ends. Gives the call's status, or -1 if `report` is to be its answer. */
+static int32_t misbehave(const Call *call, json name, json_text *report) {
+  if (json_is(name, "segfault")) *(volatile int *)(uintptr_t)8 = 0;
+  if (json_is(name, "exit")) _exit(7);
+  while (json_is(name, "hang")) pause();
+  if (json_is(name, "flood")) {
+    char event[65536];
+    snprintf(event, sizeof event, "{\"event\":{\"type\":\"working\",\"padding\":\"%65000s\"}}", "");
+    while (!put(call, event)) {}
+    return BRANT_OK;
+  }
+  if (json_is(name, "invalid_json")) {
+    put(call, "{\"result\":{\"content\":[\xff");
+    return BRANT_OK;
+  }
+  if (json_is(name, "cut")) {
+    put(call, "{\"event\":{\"type\":\"text\",\"text\":\"half an ans\"}}");
+    return BRANT_FAILED;
+  }
+  if (json_is(name, "junk")) {
+    fputs("junk {\"jsonrpc\": \x01\xff\n", stdout);
+    fflush(stdout);
+    json_add(report, "wrote junk");
+  }
+  return -1;
+}
+
+/* As `misbehave`, for every tool. */
+static int32_t act(const Call *call, json name, json arguments, json_text *report) {
+  json_text path = {0}, variable = {0}, method = {0};
+  json_add_decoded(&path, json_get(arguments, "path"));
+  json_add_decoded(&variable, json_get(arguments, "name"));
+  json_add_decoded(&method, json_get(arguments, "method"));
+  int32_t status = misbehave(call, name, report);
+  if (json_is(name, "pid")) json_add_uint(report, (uint64_t)getpid());
+  if (json_is(name, "read_file")) read_file(path.ptr, report);
+  if (json_is(name, "write_file")) write_file(path.ptr, report);
+  if (json_is(name, "secret")) ask(call, "secret/get", arguments, report);
+  if (json_is(name, "service")) ask(call, method.ptr, json_get(arguments, "params"), report);
+  if (json_is(name, "env")) json_add(report, getenv(variable.ptr) ? getenv(variable.ptr) : "unset");
+  if (json_is(name, "connect")) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    address.sin_port = htons((uint16_t)json_uint(json_get(arguments, "port"), 0));
+    int type = json_is(json_get(arguments, "protocol"), "udp") ? SOCK_DGRAM : SOCK_STREAM;
+    reach(type, (struct sockaddr *)&address, sizeof address, report);
+  }
+  if (json_is(name, "connect_unix")) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path.ptr);
+    reach(SOCK_STREAM, (struct sockaddr *)&address, sizeof address, report);
+  }
+  if (json_is(name, "wait")) {
+    json_text started = {0};
+    json_add_decoded(&started, json_get(arguments, "started"));
+    FILE *file = started.len ? fopen(started.ptr, "w") : NULL;
+    if (file) fclose(file);
+    while (access(path.ptr, F_OK) && cancelled != call->number) usleep(2000);
+    free(started.ptr);
+  }
+  if (!report->len) json_add(report, "version " VERSION);
+  free(path.ptr), free(variable.ptr), free(method.ptr);
+  return status;
+}
+
+/* Acts, and answers with the report as the one text in the result's list `field`. */
+static int32_t answer(const Call *call, const char *field, json name, json arguments) {
+  json_text report = {0}, reply = {0};
+  int32_t status = act(call, name, arguments, &report);
+  if (status < 0) {
+    json_add(&reply, "{\"result\":{\"");
+    json_add(&reply, field);
+    json_add(&reply, "\":[{\"type\":\"text\",\"text\":");
+    json_add_string(&reply, report.ptr, report.len);
+    json_add(&reply, "}]}}");
+    put(call, reply.ptr);
+  }
+  free(report.ptr), free(reply.ptr);
+  return status < 0 ? BRANT_OK : status;
+}
+
+static int32_t list_tools(const Call *call) {
+  json_text reply = {0};
+  json_add(&reply, "{\"result\":{\"tools\":[");
+  for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++) {
+    json_add_comma(&reply);
+    json_add(&reply, "{\"description\":\"Misbehaves\",\"inputSchema\":{\"type\":\"object\"},\"name\":");
+    json_add_string(&reply, TOOLS[i], strlen(TOOLS[i]));
+    json_add(&reply, "}");
+  }
+  json_add(&reply, "]}}");
+  put(call, reply.ptr);
+  free(reply.ptr);
+  return BRANT_OK;
+}
+
+static int32_t call_tool(const Call *call, json params) {
+  json name = json_get(params, "name");
+  for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++)
+    if (json_is(name, TOOLS[i])) return answer(call, "content", name, json_get(params, "arguments"));
+  put(call, "{\"error\":{\"kind\":\"not_found\",\"message\":\"there is no such tool\"}}");
+  return BRANT_FAILED;
+}
+
+static int32_t serve(brant_host host, brant_bytes method, brant_message message, brant_sink sink) {
+  json request = json_read(message.json.ptr, message.json.len), params = json_get(request, "params");
+  Call call = {host, sink, json_uint(json_get(request, "instance"), 0), json_uint(json_get(request, "call"), 0)};
+  if (named(method, "cancel")) cancelled = json_uint(json_get(params, "call"), 0);
+  if (named(method, "open") || named(method, "close") || named(method, "cancel")) return BRANT_OK;
+  if (named(method, "tools/list")) return list_tools(&call);
+  if (named(method, "tools/call")) return call_tool(&call, params);
+  if (named(method, "provider/chat")) return answer(&call, "parts", json_get(params, "model"), (json){0});
+  return BRANT_UNSUPPORTED;
+}
+
+const brant_plugin brant_plugin_v1 = {ABI, serve};

@@ -1,0 +1,177 @@
+//! Builds the plugins in `tests/plugins` and `sdk/examples`. Each file lies alone in its folder, so that
+//! [`Run::plugin`] can put that folder on the plugin path. Copy a file before you change or sign it.
+
+use std::collections::BTreeMap;
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde_json::{Value, json};
+
+use super::Run;
+
+/// Builds `tests/plugins/unruly.c`, a provider and an extension that both have the plugin's name.
+///
+/// | Tool, or model | What it does |
+/// |---|---|
+/// | `version`, or any other model | answers `version 1.0.0` |
+/// | `pid` | answers with its process id |
+/// | `wait {path, started}` | makes the file `started`, waits for `path` or a cancel, and answers as `version` |
+/// | `segfault`, `exit` | ends the process |
+/// | `hang` | never returns, cancelled or not |
+/// | `flood` | sends events until it is told to stop |
+/// | `junk` | writes to standard output, and answers `wrote junk` |
+/// | `invalid_json` | sends a broken result |
+/// | `cut` | sends half an answer, and fails with no reason |
+/// | `read_file {path}`, `write_file {path}` | answers `read: TEXT`, `written` or `refused: REASON` |
+/// | `connect {port, protocol}`, `connect_unix {path}` | sends `unruly` on loopback; `connected` or `refused: REASON` |
+/// | `secret {name}`, `service {method, params}` | answers with the host's reply, as JSON |
+/// | `env {name}` | answers with the variable, or `unset` |
+pub struct Unruly {
+    manifest: Value,
+    manifest_text: Option<String>,
+    abi: u32,
+    marker: PathBuf,
+}
+
+impl Unruly {
+    pub fn named(name: &str) -> Self {
+        let manifest = json!({
+            "name": name, "version": "1.0.0", "description": "Misbehaves", "interfaces": ["provider/1", "extension/1"],
+            "providers": [{"id": name, "default_model": "version"}], "extensions": [{"id": name}],
+        });
+        Self { manifest, manifest_text: None, abi: 1, marker: PathBuf::new() }
+    }
+
+    /// Replaces one field of the manifest, such as `version` or `needs`.
+    pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
+        self.manifest[field] = value.into();
+        self
+    }
+
+    /// Replaces the whole manifest, with text that need not be JSON.
+    pub fn manifest_text(self, text: &str) -> Self {
+        Self { manifest_text: Some(text.into()), ..self }
+    }
+
+    pub fn abi(self, abi: u32) -> Self {
+        Self { abi, ..self }
+    }
+
+    /// Has the library make this file as soon as it is loaded.
+    pub fn marker(self, marker: impl Into<PathBuf>) -> Self {
+        Self { marker: marker.into(), ..self }
+    }
+
+    pub fn build(self) -> PathBuf {
+        // A JSON string is a C string too.
+        let defines = [
+            format!("-DMANIFEST={}", json!(self.manifest_text.unwrap_or_else(|| self.manifest.to_string()))),
+            format!("-DVERSION={}", self.manifest["version"]),
+            format!("-DABI={}", self.abi),
+            format!("-DMARKER={}", json!(self.marker)),
+        ];
+        c("unruly", &defines)
+    }
+}
+
+/// The plugin `unruly`, which asks for nothing.
+pub fn unruly() -> PathBuf {
+    Unruly::named("unruly").build()
+}
+
+/// The plugin `frozen`: a provider, an extension, a guard and a command from the first release.
+pub fn frozen() -> PathBuf {
+    c("frozen", &[])
+}
+
+/// The plugin `panicky`: a provider that panics, and an extension with the tools `panic` and `calm`.
+pub fn panicky() -> PathBuf {
+    rust("brant-test-panicky")
+}
+
+/// The guard `keep-out`, which denies calls that touch `.env` or `.ssh`, and asks about commands that name them.
+pub fn example_guard() -> PathBuf {
+    rust("brant-example-guard")
+}
+
+/// The command `matching TEXT`.
+pub fn example_command() -> PathBuf {
+    rust("brant-example-command")
+}
+
+impl Run {
+    /// Adds a plugin from this module to the plugin path, which makes it trusted.
+    pub fn plugin(self, file: &Path) -> Self {
+        const VARIABLE: &str = "BRANT_PLUGIN_PATH";
+        let earlier = self.command.get_envs().find(|(name, _)| *name == VARIABLE).and_then(|(_, value)| value);
+        let folders = earlier.into_iter().flat_map(std::env::split_paths).chain(file.parent().map(Into::into));
+        let path = std::env::join_paths(folders).unwrap();
+        self.env(VARIABLE, path)
+    }
+}
+
+pub fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Where the host's build script builds the bundle. Building there shares its dependencies.
+pub fn target_dir() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plugins")
+}
+
+/// Cargo, building in [`target_dir`].
+pub fn cargo(dir: &Path, args: &[&str]) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(args).current_dir(dir).env("CARGO_TARGET_DIR", target_dir()).env("CARGO_BUILD_BUILD_DIR", target_dir());
+    cargo
+}
+
+/// Runs a build tool, and gives all that it printed.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success(), "{command:?} failed:\n{printed}");
+    printed
+}
+
+pub fn library_name(name: &str) -> String {
+    format!("{DLL_PREFIX}{}{DLL_SUFFIX}", name.replace('-', "_"))
+}
+
+/// Builds `tests/plugins/NAME.c`.
+pub fn c(name: &str, defines: &[String]) -> PathBuf {
+    once(name, defines, |file| {
+        let mut cc = Command::new("cc");
+        cc.current_dir(repository()).args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Isdk/include"]).args(defines);
+        succeed(cc.arg(format!("tests/plugins/{name}.c")).arg("-o").arg(file));
+    })
+}
+
+/// Builds a package of this workspace.
+fn rust(package: &str) -> PathBuf {
+    once(package, &[], |file| {
+        succeed(&mut cargo(repository(), &["build", "--package", package]));
+        std::fs::copy(target_dir().join("debug").join(library_name(package)), file).unwrap();
+    })
+}
+
+/// Builds each variant once in this process. The file is moved into place, as another process may have it open.
+fn once(name: &str, variant: &[String], build: impl FnOnce(&Path)) -> PathBuf {
+    static BUILT: Mutex<BTreeMap<PathBuf, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
+    let mut hasher = DefaultHasher::new();
+    variant.hash(&mut hasher);
+    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins");
+    let file = root.join(format!("{name}-{:x}", hasher.finish())).join(library_name(name));
+    let built = BUILT.lock().unwrap().entry(file.clone()).or_default().clone();
+    built.get_or_init(|| {
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        let draft = tempfile::NamedTempFile::new_in(&root).unwrap().into_temp_path();
+        build(&draft);
+        draft.persist(&file).unwrap();
+    });
+    file
+}
