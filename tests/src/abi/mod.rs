@@ -1,0 +1,11 @@
+//! The promise to plugins in the field: what was released keeps its meaning.
+//!
+//! `tests/abi-1` holds the definitions as released. A release may add to those files, and never changes them.
+
+mod declarations;
+mod messages;
+mod schema;
+
+fn read(relative: &str) -> String {
+    std::fs::read_to_string(crate::support::plugins::repository().join(relative)).unwrap().replace("\r\n", "\n")
+}
