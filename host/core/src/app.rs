@@ -7,6 +7,7 @@ use crate::brand::Brand;
 use crate::http::Http;
 use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
+use crate::secrets::Secrets;
 use crate::session::LazyStore;
 use crate::session::Store;
 
@@ -14,6 +15,7 @@ use crate::session::Store;
 pub struct App {
     pub brand: Brand,
     pub paths: Paths,
+    pub secrets: Secrets,
     sessions: LazyStore,
     pub plugins: Catalogue,
     pub http: Http,
@@ -25,7 +27,8 @@ impl App {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let plugins = Catalogue::new(plugins, &brand, &paths);
-        Ok(Arc::new(Self { http: Http::new(&brand), brand, paths, plugins, sessions: LazyStore::default() }))
+        let secrets = Secrets::new(&brand, &paths);
+        Ok(Arc::new(Self { http: Http::new(&brand), brand, paths, secrets, plugins, sessions: LazyStore::default() }))
     }
 
     /// The stored sessions. The database is opened on first use.

@@ -8,11 +8,14 @@ pub mod brand;
 mod cancel;
 pub mod entry;
 pub mod event;
+pub mod files;
 pub mod http;
 pub mod paths;
 pub mod plugin;
 pub mod process;
+pub mod secrets;
 pub mod session;
+pub mod settings;
 mod sync;
 
 pub use app::App;

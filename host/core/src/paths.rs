@@ -1,11 +1,13 @@
 //! Where the product keeps its files, and where goose keeps its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
 use crate::brand::Brand;
 use crate::{Context, Result};
+
+const SYSTEM_FOLDER: &str = if cfg!(windows) { r"C:\ProgramData" } else { "/etc" };
 
 /// One product's three folders. They may not exist yet.
 #[derive(Clone, Debug)]
@@ -23,6 +25,8 @@ pub struct Paths {
     pub goose: Option<Folders>,
     /// `~/.agents`, which agents share.
     pub agents: PathBuf,
+    /// The administrator's folder, such as `/etc/brant`. No variable moves it, since it holds the policy.
+    pub system: PathBuf,
 }
 
 impl Paths {
@@ -41,8 +45,14 @@ impl Paths {
         Ok(Self {
             home: base.home_dir().into(),
             agents: own_root.as_deref().unwrap_or(base.home_dir()).join(".agents"),
+            system: Path::new(SYSTEM_FOLDER).join(&brand.name),
             own: folders(own_root, &brand.name),
             goose: brand.reads_goose.then(|| folders(root("GOOSE_PATH_ROOT"), "goose")),
         })
+    }
+
+    /// The user's settings.
+    pub fn config_file(&self) -> PathBuf {
+        self.own.config.join("config.yaml")
     }
 }

@@ -1,0 +1,91 @@
+//! Reading and writing the files that users also edit by hand.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use crate::{Context, Error, ErrorKind, Result};
+
+const MAX_TEXT_BYTES: u64 = 4 << 20;
+
+/// A UTF-8 file of at most 4 MB, without its byte order mark. A missing one is [`ErrorKind::NotFound`].
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)).context(path.display())?;
+    if bytes.len() as u64 > MAX_TEXT_BYTES {
+        return Err(Error::invalid(format_args!("{}: larger than {} MB", path.display(), MAX_TEXT_BYTES >> 20)));
+    }
+    let text = std::str::from_utf8(&bytes).map_err(|error| {
+        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        Error::invalid(format_args!("{}:{line}: not UTF-8 text; save the file as UTF-8", path.display()))
+    })?;
+    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into())
+}
+
+/// A YAML (or JSON) file. Errors start with `file:line:`.
+pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    parse_yaml(&read_text(path)?, path)
+}
+
+/// As [`read_yaml`], for text already read from `path`.
+pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    serde_yaml::from_str(text).map_err(|error| {
+        let line = error.location().map(|place| format!(":{}", place.line())).unwrap_or_default();
+        Error::invalid(format_args!("{}{line}: {error}", path.display()))
+    })
+}
+
+/// Turns "no such file" into `None`: `optional(read_text(path))?`.
+pub fn optional<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Replaces a file whole or not at all, and makes its folder if need be.
+///
+/// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.
+pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let target = follow_links(&std::path::absolute(path)?)?;
+        let folder = target.parent().unwrap_or(&target);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(contents.as_ref())?;
+        if let Ok(old) = fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+fn follow_links(path: &Path) -> std::io::Result<PathBuf> {
+    let mut path = path.to_path_buf();
+    for _ in 0..40 {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(std::io::Error::other("too many levels of symbolic links"))
+}
+
+/// Keeps other writers of `path` waiting until the result is dropped. Take it before reading what you will rewrite.
+///
+/// The lock is on a hidden file beside `path`, since [`write_atomic`] replaces the file itself.
+pub fn lock(path: &Path) -> Result<File> {
+    let take = || -> std::io::Result<File> {
+        let lock = path.with_file_name(format!(".{}.lock", path.file_name().unwrap_or_default().display()));
+        fs::create_dir_all(lock.parent().unwrap_or(path))?;
+        let file = File::options().create(true).write(true).truncate(false).open(lock)?;
+        file.lock()?;
+        Ok(file)
+    };
+    take().context(format_args!("cannot lock {}", path.display()))
+}

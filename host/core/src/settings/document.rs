@@ -1,0 +1,93 @@
+//! A YAML file of settings, which can say on what line a key stands.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::{Map, Value};
+
+use crate::{Context, Error, Result, files};
+
+pub(crate) struct Document {
+    pub path: PathBuf,
+    pub text: String,
+    pub values: Map<String, Value>,
+}
+
+impl Document {
+    /// None if there is no such file.
+    pub fn read(path: &Path) -> Result<Option<Self>> {
+        files::optional(files::read_text(path))?.map(|text| Self::parse(text, path)).transpose()
+    }
+
+    pub fn parse(text: String, path: &Path) -> Result<Self> {
+        let mut yaml: serde_yaml::Value = files::parse_yaml(&text, path)?;
+        yaml.apply_merge().context(path.display())?;
+        let values = match serde_json::to_value(yaml).context(path.display())? {
+            Value::Object(values) => values,
+            Value::Null => Map::new(),
+            _ => return Err(Error::invalid(format_args!("{}:1: expected lines of `key: value`", path.display()))),
+        };
+        Ok(Self { path: path.into(), text, values })
+    }
+
+    /// `file:line` of the key that `keys` lead to. It parses the text again, so it is for messages only.
+    pub fn place(&self, keys: &[&str]) -> String {
+        let stopped = StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
+        let line = stopped.and_then(|error| error.location()).map(|place| format!(":{}", place.line()));
+        format!("{}{}", self.path.display(), line.unwrap_or_default())
+    }
+}
+
+/// Fails at a key, because an error is the parser's only way to tell a position.
+struct StopAt<'a>(&'a [&'a str]);
+
+impl<'de> DeserializeSeed<'de> for StopAt<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for StopAt<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(on_the_way) = map.next_key_seed(Key(self.0))? {
+            if on_the_way {
+                map.next_value_seed(StopAt(&self.0[1..]))?;
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Tells whether a key is the first of these, and fails if it is also the last.
+struct Key<'a>(&'a [&'a str]);
+
+impl<'de> DeserializeSeed<'de> for Key<'_> {
+    type Value = bool;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key<'_> {
+    type Value = bool;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a key")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, key: &str) -> Result<bool, E> {
+        if self.0 == [key] { Err(E::custom("found")) } else { Ok(self.0.first() == Some(&key)) }
+    }
+}

@@ -1,0 +1,66 @@
+//! The product's own settings. This table checks values, supplies defaults and yields the manual's list.
+
+use super::Kind::{self, Count, Flag, List, Mode, Number, Switch, Text};
+
+/// One setting.
+pub struct Known {
+    /// Upper case, without a prefix.
+    pub name: &'static str,
+    pub kind: Kind,
+    /// As a user would type it; empty for none.
+    pub default: &'static str,
+    pub description: &'static str,
+    /// Whether its variable is also read without a prefix.
+    pub unprefixed: bool,
+}
+
+const fn row(name: &'static str, kind: Kind, default: &'static str, description: &'static str) -> Known {
+    Known { name, kind, default, description, unprefixed: false }
+}
+
+const fn unprefixed(known: Known) -> Known {
+    Known { unprefixed: true, ..known }
+}
+
+#[rustfmt::skip]
+pub static KNOWN: &[Known] = &[
+    // The model
+    row("PROVIDER", Text, "", "The provider's id"),
+    row("MODEL", Text, "", "The model's name"),
+    row("TEMPERATURE", Number(0.0, 2.0), "", "Sampling temperature"),
+    row("MAX_TOKENS", Count(1), "", "Most tokens in one reply"),
+    row("CONTEXT_LIMIT", Count(1), "", "The model's context size in tokens, in place of what the provider says"),
+    row("THINKING_EFFORT", Text, "", "How hard a reasoning model thinks, such as `low` or `high`"),
+    row("STREAM_TIMEOUT", Count(1), "600", "Seconds of silence after which a reply is retried"),
+    row("MAX_RETRIES", Count(0), "5", "Retries of a failed model call"),
+    row("RETRY_DELAY_MS", Count(0), "1000", "Milliseconds before the first retry; later ones wait longer"),
+
+    // The loop
+    row("MODE", Mode, "auto", "Which tool calls need approval"),
+    row("MAX_TURNS", Count(0), "1000", "Model calls in a row without the user"),
+    row("MAX_TOOL_REPETITIONS", Count(0), "", "Identical tool calls in a row"),
+    row("AUTO_COMPACT_THRESHOLD", Number(0.0, 1.0), "0.8", "Share of the context at which it is compacted; 0 is never"),
+    row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
+    row("MAX_TOOL_RESPONSE_SIZE", Count(1), "", "Size past which a tool result is cut, with the rest in a file"),
+
+    // The prompt
+    row("SYSTEM_PROMPT_FILE_PATH", Text, "", "A file that replaces the system prompt"),
+    row("MOIM_MESSAGE_TEXT", Text, "", "Text shown to the model on every turn"),
+    row("MOIM_MESSAGE_FILE", Text, "", "A file shown to the model on every turn"),
+    unprefixed(row("CONTEXT_FILE_NAMES", List, "", "Names of the hint files to read, in place of the usual ones")),
+
+    // Tools
+    row("SHELL", Text, "", "The shell that runs commands"),
+    row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
+    row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
+
+    // The machine
+    row("DISABLE_KEYRING", Switch, "false", "Keep secrets in `secrets.yaml` and leave the system keyring alone"),
+    row("OFFLINE", Flag, "false", "Make no probe or download that was not asked for"),
+    row("DEBUG", Flag, "false", "Show tool calls and results in full"),
+];
+
+/// The row for a name in its canonical form.
+pub fn find(name: &str) -> Option<&'static Known> {
+    KNOWN.iter().find(|known| known.name == name)
+}

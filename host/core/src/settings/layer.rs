@@ -1,0 +1,106 @@
+//! What one file says, checked and under canonical names.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+use super::document::Document;
+use super::kind::as_text;
+use super::names::Names;
+use super::{ExtensionConfig, check};
+use crate::{Context, Error, Result};
+
+pub(super) struct Layer {
+    pub document: Document,
+    pub values: BTreeMap<String, Written>,
+}
+
+pub(super) struct Written {
+    /// The key as the file spells it.
+    pub key: String,
+    pub value: Value,
+}
+
+impl Layer {
+    pub fn new(document: Document, names: &Names) -> Result<Self> {
+        let mut values = BTreeMap::<String, Written>::new();
+        for (key, value) in document.values.iter().filter(|(_, value)| !is_empty(value)) {
+            let name = names.canonical(key);
+            let value = match name.as_str() {
+                "EXTENSIONS" if !value.is_object() => Err(Error::invalid("expected `name: {...}` for each extension")),
+                _ => check(&name, value),
+            };
+            let value = value.or_else(|error| Err(error).context(format_args!("{}: {key}", document.place(&[key]))))?;
+            if values.get(&name).is_none_or(|other| Names::rank(&other.key) <= Names::rank(key)) {
+                values.insert(name, Written { key: key.clone(), value });
+            }
+        }
+        Ok(Self { document, values })
+    }
+
+    /// The model that this file gives `provider`. A model written beside another provider is not for it.
+    pub fn model(&self, provider: &str) -> Option<String> {
+        let is_ours = self.values.get("PROVIDER").is_none_or(|written| written.value == provider);
+        let plain = self.values.get("MODEL").filter(|_| is_ours);
+        let listed = self.values.get("PROVIDERS").map(|written| &written.value[provider]["model"]);
+        let listed = listed.filter(|model| !is_empty(model));
+        // goose leaves `GOOSE_MODEL` behind when it moves a file to the layout with `providers`.
+        let current = plain.filter(|written| Names::rank(&written.key) > 0 || listed.is_none());
+        current.map(|written| &written.value).or(listed).map(as_text)
+    }
+}
+
+/// Whether a key was left without a value, which is the same as leaving it out.
+pub(super) fn is_empty(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(|text| text.trim().is_empty())
+}
+
+/// The extensions of all `layers` (strongest first), merged by entry and field, and a warning for each unusable one.
+pub(super) fn extensions(layers: &[Layer]) -> (Vec<ExtensionConfig>, Vec<String>) {
+    let mut extensions = Vec::<ExtensionConfig>::new();
+    let mut warnings = Vec::new();
+    for (_, Merged { fields, layer, keys }) in merge(layers) {
+        let mut warn =
+            |why| warnings.push(format!("{}: extension `{}` is skipped: {why}", layer.document.place(&keys), keys[1]));
+        let is_off = fields.get("enabled") == Some(&Value::Bool(false));
+        match ExtensionConfig::try_from(fields) {
+            Ok(extension) if extensions.iter().any(|other| other.key() == extension.key()) => {
+                warn(format!("another is also named `{}`", extension.name));
+            }
+            Ok(extension) => extensions.push(extension),
+            Err(_) if is_off => {}
+            Err(error) => warn(error.message),
+        }
+    }
+    (extensions, warnings)
+}
+
+struct Merged<'a> {
+    fields: Map<String, Value>,
+    /// The strongest file that mentions the entry, and where.
+    layer: &'a Layer,
+    keys: [&'a str; 2],
+}
+
+fn merge(layers: &[Layer]) -> BTreeMap<String, Merged<'_>> {
+    let mut merged = BTreeMap::<String, Merged>::new();
+    for layer in layers.iter().rev() {
+        let Some(Written { key: section, value: Value::Object(entries) }) = layer.values.get("EXTENSIONS") else {
+            continue;
+        };
+        for (name, entry) in entries {
+            let key = ExtensionConfig::key_of(name);
+            let mut fields = merged.remove(&key).map(|weaker| weaker.fields).unwrap_or_default();
+            match entry {
+                Value::Object(own) => fields.extend(own.clone()),
+                // `developer: false`
+                short => fields.extend([("enabled".into(), short.clone())]),
+            }
+            if fields.get("name").is_none_or(is_empty) {
+                fields.insert("name".into(), name.as_str().into());
+            }
+            merged.insert(key, Merged { fields, layer, keys: [section, name] });
+        }
+    }
+    merged
+}

@@ -1,0 +1,48 @@
+//! The spellings of a key: `mode`, `BRANT_MODE` and `GOOSE_MODE` are all `MODE`.
+
+use super::known;
+use crate::brand::Brand;
+
+const GOOSE: &str = "GOOSE_";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Names {
+    prefix: String,
+    reads_goose: bool,
+}
+
+impl Names {
+    pub fn new(brand: &Brand) -> Self {
+        Self { prefix: brand.variable(""), reads_goose: brand.reads_goose }
+    }
+
+    /// Upper case, without a prefix.
+    pub fn canonical(&self, key: &str) -> String {
+        let key = key.trim().to_uppercase().replace('-', "_");
+        match key.strip_prefix(&self.prefix).or_else(|| key.strip_prefix(GOOSE)).unwrap_or(&key) {
+            "ACTIVE_PROVIDER" => "PROVIDER".into(),
+            name => name.into(),
+        }
+    }
+
+    /// Which of two spellings in one file counts: the higher.
+    pub fn rank(key: &str) -> u8 {
+        match key.to_uppercase().as_str() {
+            old if old.starts_with(GOOSE) => 0,
+            "ACTIVE_PROVIDER" => 1,
+            _ => 2,
+        }
+    }
+
+    /// The variables that can set `key`, strongest first.
+    ///
+    /// `MODE`, `SHELL` and the like belong to other programs. Only a plugin's key, such as `OPENAI_HOST`,
+    /// is read as it stands.
+    pub fn variables(&self, key: &str) -> Vec<String> {
+        let name = self.canonical(key);
+        let plugins_key = || name.contains('_') && name.eq_ignore_ascii_case(key);
+        let unprefixed = known::find(&name).map_or_else(plugins_key, |known| known.unprefixed);
+        let prefixes = [Some(self.prefix.as_str()), self.reads_goose.then_some(GOOSE), unprefixed.then_some("")];
+        prefixes.into_iter().flatten().map(|prefix| format!("{prefix}{name}")).collect()
+    }
+}
