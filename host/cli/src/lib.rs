@@ -2,6 +2,8 @@
 
 mod commands;
 mod out;
+mod signals;
+mod slash;
 pub mod terminal;
 
 use std::process::ExitCode;
@@ -17,6 +19,8 @@ pub(crate) struct Status(pub u8);
 impl Status {
     pub const DONE: Self = Self(0);
     pub const FAILED: Self = Self(1);
+    /// Stopped at a limit, such as that on turns.
+    pub const LIMIT: Self = Self(3);
 }
 
 /// Runs the command line, with the plugins that are inside the executable.

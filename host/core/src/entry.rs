@@ -39,6 +39,9 @@ pub struct Meta {
     /// The date, folder and extensions' notes that follow a message of the user's.
     #[serde(skip_serializing_if = "is_default")]
     pub turn_context: bool,
+    /// A summary of an earlier tool output with the same call id, which the model sees in that one's place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaces_output: bool,
     /// The model that wrote it, which alone gets its reasoning and opaque values back.
     #[serde(skip_serializing_if = "is_default")]
     pub origin: Option<ModelId>,

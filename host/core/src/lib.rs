@@ -3,21 +3,28 @@
 //! Nothing here prints or prompts: a [`Frontend`] receives events and answers questions.
 //! Calls block, and take a [`Cancel`] where they may take long.
 
+pub mod agent;
 mod app;
 pub mod brand;
 mod cancel;
 pub mod entry;
 pub mod event;
+pub mod extensions;
 pub mod files;
+pub mod gate;
 pub mod http;
 pub mod paths;
 pub mod plugin;
 pub mod process;
+pub mod providers;
+pub mod scope;
 pub mod secrets;
+mod services;
 pub mod session;
 pub mod settings;
 mod sync;
 
+pub use agent::Agent;
 pub use app::App;
 pub use brant_sdk::{Context, Error, ErrorKind, Result};
 pub use cancel::Cancel;

@@ -2,8 +2,9 @@
 //!
 //! Doc comments here are the help text of every brand, so they never name the product.
 
+mod agent_args;
 mod plugin;
-#[allow(dead_code)]
+mod run;
 mod selector;
 
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Do one task and exit
+    Run(Box<run::Args>),
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -36,6 +39,7 @@ pub fn definition(brand: &Brand) -> clap::Command {
 impl Cli {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         match self.command {
+            Some(Command::Run(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),
             None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
         }

@@ -71,6 +71,11 @@ impl Plugin {
         }
     }
 
+    /// Whether `other` is the same code, in the same place.
+    pub fn is_same_build(&self, other: &Self) -> bool {
+        self.trusted == other.trusted && self.hash().is_ok_and(|hash| other.hash() == Ok(hash))
+    }
+
     /// The library's file. A bundled one is unpacked for this.
     pub fn path(&self) -> Result<&Path> {
         match &self.origin {

@@ -44,6 +44,11 @@ impl Launcher {
         Self { working_dir: working_dir.into(), session_id: session_id.into(), hidden_variables, search_paths }
     }
 
+    /// Whether children are kept from inheriting this variable.
+    pub fn hides(&self, variable: &str) -> bool {
+        self.hidden_variables.iter().any(|hidden| hidden.eq_ignore_ascii_case(variable))
+    }
+
     /// Starts a child. What `spawn.env` sets is passed on even if its name is hidden.
     pub fn spawn(&self, spawn: &Spawn) -> Result<Child> {
         self.start(spawn).context(format_args!("cannot start `{}`", spawn.program))

@@ -41,7 +41,7 @@ pub static KNOWN: &[Known] = &[
     row("MAX_TOOL_REPETITIONS", Count(0), "", "Identical tool calls in a row"),
     row("AUTO_COMPACT_THRESHOLD", Number(0.0, 1.0), "0.8", "Share of the context at which it is compacted; 0 is never"),
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
-    row("MAX_TOOL_RESPONSE_SIZE", Count(1), "", "Size past which a tool result is cut, with the rest in a file"),
+    row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
 
     // The prompt
     row("SYSTEM_PROMPT_FILE_PATH", Text, "", "A file that replaces the system prompt"),

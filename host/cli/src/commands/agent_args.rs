@@ -1,0 +1,79 @@
+//! The flags that `run` and `session` share.
+
+use brant_core::agent::{Options, Start};
+use brant_core::settings::ExtensionConfig;
+use brant_core::{Error, Result};
+use serde_json::Value;
+
+use super::selector::Selector;
+
+// A doc comment here would replace the help text of every command that takes these flags.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct AgentArgs {
+    #[command(flatten)]
+    pub selector: Selector,
+    /// Go on with a stored session: the one named, or the newest
+    #[arg(short, long)]
+    pub resume: bool,
+    /// Store nothing
+    #[arg(long, conflicts_with_all = ["resume", "name", "session_id", "path"])]
+    pub no_session: bool,
+    /// More for the system prompt
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub system: Option<String>,
+    /// The provider to use
+    #[arg(long, value_name = "ID")]
+    pub provider: Option<String>,
+    /// The model to use
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// Which tool calls need approval: auto, approve, smart_approve or chat
+    #[arg(long)]
+    pub mode: Option<String>,
+    /// How many replies the model may give without you [default: 1000]
+    #[arg(long, value_name = "N")]
+    pub max_turns: Option<u64>,
+    /// How often the model may make the same call in a row
+    #[arg(long, value_name = "N")]
+    pub max_tool_repetitions: Option<u64>,
+    /// Show tools' output in full, and plugins' debug lines
+    #[arg(long)]
+    pub debug: bool,
+    /// Leave out the configured extensions
+    #[arg(long)]
+    pub no_profile: bool,
+    /// Add installed extensions, separated by commas
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub with_builtin: Vec<String>,
+}
+
+impl AgentArgs {
+    pub fn options(&self) -> Result<Options> {
+        let start = match self.selector.given() {
+            selector if self.resume => Start::Resume(selector.unwrap_or_default()),
+            Some(_) if self.selector.name.is_none() => {
+                return Err(Error::invalid("--session-id and --path name a stored session, so they need --resume"));
+            }
+            _ if self.no_session => Start::Unstored,
+            _ => Start::New,
+        };
+        let flags = [
+            ("MODE", self.mode.as_deref().map(Value::from)),
+            ("MAX_TURNS", self.max_turns.map(Value::from)),
+            ("MAX_TOOL_REPETITIONS", self.max_tool_repetitions.map(Value::from)),
+            ("DEBUG", self.debug.then_some(Value::Bool(true))),
+        ];
+        let builtins = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+        Ok(Options {
+            start,
+            name: self.selector.name.clone(),
+            provider: self.provider.clone(),
+            model: self.model.clone(),
+            flags: flags.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
+            instructions: self.system.clone().unwrap_or_default(),
+            extensions: builtins.map(ExtensionConfig::builtin).collect(),
+            no_profile: self.no_profile,
+            ..Options::default()
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! The slash commands that work in `run -t` as well as in a conversation.
+
+use brant_core::agent::{Agent, Goal};
+use brant_core::{Cancel, Result};
+
+/// What a command leads to.
+pub enum Effect {
+    /// Tell the user this.
+    Say(String),
+    /// Send this to the model.
+    Prompt(String),
+}
+
+/// Runs `line` if it is one of these commands.
+pub fn run(agent: &mut Agent, line: &str, cancel: &Cancel) -> Result<Option<Effect>> {
+    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    Ok(Some(match (name, rest.trim()) {
+        ("/status", "") => Effect::Say(status(agent, cancel)?),
+        ("/compact" | "/summarize", "") => {
+            Effect::Say(if agent.compact(cancel)? { "Compacted." } else { "There is nothing to compact yet." }.into())
+        }
+        ("/clear", "") => {
+            agent.clear()?;
+            Effect::Say("The model has forgotten the conversation.".into())
+        }
+        ("/goal" | "/grind", "") => Effect::Say(match &agent.goal {
+            Some(Goal::Check(goal) | Goal::Grind(goal)) => format!("Goal: {goal}"),
+            None => format!("There is no goal. Set one with {name} TEXT."),
+        }),
+        ("/goal" | "/grind", "off") => {
+            agent.goal = None;
+            Effect::Say("There is no goal now.".into())
+        }
+        ("/goal" | "/grind", goal) => {
+            agent.goal = Some(if name == "/goal" { Goal::Check(goal.into()) } else { Goal::Grind(goal.into()) });
+            Effect::Prompt(goal.into())
+        }
+        _ => return Ok(None),
+    }))
+}
+
+fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {
+    let (tools, meter) = (agent.tools(cancel)?, agent.meter(cancel)?);
+    let (session, model) = (agent.session(), agent.scope().model()?);
+    let extensions: Vec<_> = tools.instructions.iter().map(|extension| extension.name.as_str()).collect();
+    let cost = meter.total.cost_usd.map(|usd| format!(", about ${usd:.4}")).unwrap_or_default();
+    let rows = [
+        (
+            "session",
+            if session.id.is_empty() { "not stored".into() } else { format!("{} {}", session.id, session.name) },
+        ),
+        ("folder", agent.scope().working_dir.display().to_string()),
+        ("model", format!("{} {}", model.id.provider, model.id.model)),
+        ("mode", agent.mode().to_string()),
+        ("tools", format!("{} ({})", tools.tools.len(), extensions.join(", "))),
+        ("context", format!("{} of {} tokens ({})", meter.tokens, meter.limit, meter.limit_source)),
+        ("used", format!("{} tokens in, {} out{cost}", meter.total.input_tokens, meter.total.output_tokens)),
+    ];
+    Ok(rows.map(|(label, value)| format!("{label:<8} {}", value.trim_end())).join("\n"))
+}

@@ -1,0 +1,229 @@
+//! What the model sees of a session's log: always a history that a vendor accepts, with each message serialised once.
+
+use std::collections::HashSet;
+
+use brant_sdk::Content;
+use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
+use serde::{Serialize, Serializer};
+use serde_json::value::{RawValue, to_raw_value};
+
+use crate::entry::{Audience, Entry, Meta, ModelId};
+
+/// Roughly what vendors charge for a picture or a page, whatever its size in bytes.
+const MEDIA_TOKENS: u64 = 1_500;
+
+/// One message of a request.
+pub struct Item {
+    pub message: Message,
+    pub tokens: u64,
+    /// It is a summary that stands in for a tool's output.
+    pub is_summary: bool,
+    json: Box<RawValue>,
+}
+
+impl Serialize for Item {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
+}
+
+#[derive(Default)]
+pub struct Context {
+    model: ModelId,
+    items: Vec<Item>,
+    /// The calls that still lack an output.
+    open: Vec<ToolCall>,
+    call_ids: HashSet<String>,
+    /// The provider's last count, and how many items it covers.
+    counted: Option<(u64, usize)>,
+}
+
+impl Context {
+    /// The log as `model` sees it.
+    pub fn of(entries: &[Entry], model: ModelId) -> Self {
+        let mut context = Self { model, ..Self::default() };
+        let start = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
+        entries[start..].iter().for_each(|entry| context.push(entry));
+        context
+    }
+
+    pub fn push(&mut self, entry: &Entry) {
+        if entry.meta.restarts_context {
+            *self = Self { model: std::mem::take(&mut self.model), ..Self::default() };
+        }
+        if !entry.model_sees() {
+            return;
+        }
+        for output in entry.message.tool_outputs() {
+            if entry.meta.replaces_output { self.replace_output(output) } else { self.add_output(output) }
+        }
+        let own = entry.meta.origin.as_ref() == Some(&self.model);
+        let mut parts: Vec<_> = entry.message.parts.iter().filter_map(|part| for_model(part, own)).collect();
+        if parts.iter().all(|part| matches!(part, Part::Reasoning(_))) {
+            return;
+        }
+        self.missing_outputs().iter().for_each(|output| self.add_output(output));
+        // The turn's context joins the user's message, as some chat templates insist that roles alternate.
+        let is_prompt = |item: &mut Item| item.message.role == Role::User && item.message.tool_outputs().count() == 0;
+        if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {
+            parts.splice(..0, prompt.message.parts);
+        }
+        let message = Message { role: entry.message.role, parts };
+        self.open.extend(message.tool_calls().cloned());
+        self.call_ids.extend(message.tool_calls().map(|call| call.id.clone()));
+        self.items.push(Item::new(message));
+        if let Some(usage) = entry.meta.usage.filter(|usage| usage.input_tokens > 0) {
+            self.counted = Some((usage.total_tokens(), self.items.len()));
+        }
+    }
+
+    pub fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    /// An output for each call that has none, as happens when the process is killed.
+    pub fn missing_outputs(&self) -> Vec<ToolOutput> {
+        let interrupted = |call: &ToolCall| ToolOutput {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            content: vec![Content::text("Interrupted: the session ended during this call, which may have partly run.")],
+            is_error: true,
+            structured: None,
+        };
+        self.open.iter().map(interrupted).collect()
+    }
+
+    /// Makes `id` one that no other call has. Some servers send none, or the same each time.
+    pub fn claim_id(&mut self, id: &mut String) {
+        while id.is_empty() || !self.call_ids.insert(id.clone()) {
+            *id = std::iter::repeat_with(fastrand::alphanumeric).take(9).collect();
+        }
+    }
+
+    /// The size of the next request: the provider's last count, and an estimate of the rest.
+    pub fn tokens(&self, prefix_tokens: u64) -> u64 {
+        let (counted, covered) = self.counted.unwrap_or((prefix_tokens, 0));
+        counted.saturating_add(self.items.iter().skip(covered).map(|item| item.tokens).sum())
+    }
+
+    pub fn has_tool_calls(&self) -> bool {
+        !self.call_ids.is_empty()
+    }
+
+    pub fn ends_with_tool_output(&self) -> bool {
+        let before_any_hint = self.items.iter().rev().take_while(|item| item.message.role == Role::User).last();
+        before_any_hint.is_some_and(|item| item.message.tool_outputs().count() > 0)
+    }
+
+    /// Whether there is more to it than the message that awaits an answer.
+    pub fn can_shrink(&self) -> bool {
+        self.items.len() > 1
+    }
+
+    fn add_output(&mut self, output: &ToolOutput) {
+        if let Some(at) = self.open.iter().position(|call| call.id == output.id) {
+            let name = self.open.remove(at).name;
+            self.items.push(Item::of_output(output, name));
+        }
+    }
+
+    fn replace_output(&mut self, summary: &ToolOutput) {
+        let answers = |item: &&mut Item| item.message.tool_outputs().any(|output| output.id == summary.id);
+        if let Some(item) = self.items.iter_mut().rfind(answers) {
+            let old =
+                std::mem::replace(item, Item { is_summary: true, ..Item::of_output(summary, summary.name.clone()) });
+            if let Some((counted, _)) = &mut self.counted {
+                *counted = counted.saturating_add(item.tokens).saturating_sub(old.tokens);
+            }
+        }
+    }
+}
+
+impl Item {
+    fn new(message: Message) -> Self {
+        let json = to_raw_value(&message).expect("a message has only string keys");
+        let media = message.parts.iter().flat_map(|part| match part {
+            Part::Image(media) | Part::Document(media) => vec![media.data.len()],
+            Part::ToolOutput(output) => output.content.iter().filter_map(image_size).collect(),
+            _ => Vec::new(),
+        });
+        let (count, bytes) = media.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
+        Self { tokens: estimate(json.get().len() - bytes) + count * MEDIA_TOKENS, is_summary: false, message, json }
+    }
+
+    fn of_output(output: &ToolOutput, name: String) -> Self {
+        let mut content: Vec<_> = output.content.iter().filter_map(block_for_model).collect();
+        if content.is_empty() {
+            content.push(Content::text("(no output)"));
+        }
+        let output = ToolOutput { id: output.id.clone(), name, content, is_error: output.is_error, structured: None };
+        Self::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] })
+    }
+}
+
+/// The tokens in so many bytes of text, near enough until the provider has counted.
+pub fn estimate(bytes: usize) -> u64 {
+    bytes.div_ceil(4) as u64
+}
+
+/// An entry that the user is not shown.
+pub fn model_only(message: Message) -> Entry {
+    Entry::new(message, Meta { audience: Audience::Model, ..Meta::default() })
+}
+
+fn image_size(block: &Content) -> Option<usize> {
+    match block {
+        Content::Image { data, .. } => Some(data.len()),
+        _ => None,
+    }
+}
+
+/// A part as it is sent. Reasoning and opaque values go only to the model that made them.
+fn for_model(part: &Part, own: bool) -> Option<Part> {
+    let mut part = match part {
+        Part::ToolOutput(_) | Part::Unknown => return None,
+        Part::Reasoning(_) if !own => return None,
+        part => part.clone(),
+    };
+    match &mut part {
+        Part::Text(text) => {
+            text.opaque.take_if(|_| !own);
+            if text.text.is_empty() && text.opaque.is_none() {
+                return None;
+            }
+        }
+        Part::ToolCall(call) => {
+            call.opaque.take_if(|_| !own);
+            // Servers refuse a history that holds broken JSON, even their own model's.
+            if !serde_json::from_str::<&RawValue>(&call.arguments).is_ok_and(|json| json.get().starts_with('{')) {
+                call.arguments = "{}".into();
+            }
+        }
+        _ => {}
+    }
+    Some(part)
+}
+
+fn block_for_model(block: &Content) -> Option<Content> {
+    match block {
+        Content::Text { text, annotations } => {
+            let audience = annotations.as_ref().map_or(&[][..], |annotations| &annotations.audience);
+            let wanted = !text.is_empty() && (audience.is_empty() || audience.contains(&Role::Assistant));
+            wanted.then(|| Content::text(text))
+        }
+        Content::Image { mime_type, .. }
+            if ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&&**mime_type) =>
+        {
+            Some(block.clone())
+        }
+        Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
+            Some(Content::text(format!("[{mime_type} content, which cannot be shown to you]")))
+        }
+        Content::Resource { resource } if resource.uri.starts_with("ui://") => None,
+        Content::Resource { resource } => {
+            Some(Content::text(resource.text.clone().unwrap_or_else(|| format!("[binary resource {}]", resource.uri))))
+        }
+        Content::ResourceLink(link) => Some(Content::text(format!("[{}]({})", link.name, link.uri))),
+        _ => None,
+    }
+}

@@ -1,0 +1,224 @@
+//! One session of the agent: its state, and the changes that a front end can make between turns.
+//! The loop itself is in `turn`.
+
+mod compact;
+mod context;
+mod goal;
+mod hints;
+mod output;
+mod prompt;
+mod start;
+mod tools;
+mod turn;
+
+use std::sync::Arc;
+
+use brant_sdk::chat::Message;
+
+use self::context::{Context, estimate, model_only};
+pub use self::goal::Goal;
+pub use self::start::{Options, Start};
+pub use self::turn::Stop;
+use crate::entry::{Entry, ModelId};
+use crate::event::Meter;
+use crate::extensions::Toolset;
+use crate::providers::{self, Limit, Model};
+use crate::scope::Scope;
+use crate::session::{Lock, Session};
+use crate::settings::{ExtensionConfig, Mode};
+use crate::{Cancel, Context as _, Event, Result};
+
+/// The longest name that a session is given after its first message, in characters.
+const MAX_NAME: usize = 60;
+
+/// A conversation with a model that can use tools. Dropping it ends its plugins' instances and their children.
+pub struct Agent {
+    scope: Arc<Scope>,
+    session: Session,
+    /// Held while the session is stored and in use.
+    lock: Option<Lock>,
+    entries: Vec<Entry>,
+    context: Context,
+
+    /// The cached prefix of every request, and what it is made from.
+    system: String,
+    toolset: Arc<Toolset>,
+    prefix_tokens: u64,
+    instructions: String,
+    hints: hints::Hints,
+
+    max_turns: u64,
+    /// The share of the window at which the conversation is compacted; 0 for never.
+    compact_at: f64,
+    repetition: tools::Repetition,
+    outputs: output::Outputs,
+    pub goal: Option<Goal>,
+}
+
+impl Agent {
+    /// The session's settings, gate and extensions.
+    pub fn scope(&self) -> &Arc<Scope> {
+        &self.scope
+    }
+
+    /// The session's name, folder, model and the like. Its id is empty if it is not stored.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+
+    /// The whole log, with what was compacted away.
+    pub fn history(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// How full the context window is. The first call may ask the server for its size.
+    pub fn meter(&self, cancel: &Cancel) -> Result<Meter> {
+        Ok(self.meter_for(self.scope.model()?.limit(cancel)))
+    }
+
+    /// Makes the model forget the conversation. The log keeps it.
+    pub fn clear(&mut self) -> Result<()> {
+        let mut marker = model_only(Message::default());
+        marker.meta.restarts_context = true;
+        self.hints.forget_subfolders();
+        self.record(vec![marker])
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.scope.gate.mode()
+    }
+
+    pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
+        // Whatever would refuse this mode as a setting refuses it here.
+        self.scope.settings.clone().set_flag("MODE", mode.as_str())?;
+        self.scope.gate.set_mode(mode);
+        self.update(|session| session.mode = Some(mode.to_string()))
+    }
+
+    /// Goes on with another provider, model or both. What is not given stays, or is the new provider's usual model.
+    pub fn set_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
+        let (app, settings) = (&self.scope.app, &self.scope.settings);
+        let (provider, name) = providers::choose(app, settings, provider, model, self.session.model.as_ref())?;
+        let model = Model::open(&self.scope, provider, &name, cancel)?;
+        let id = model.id.clone();
+        self.scope.set_model(model);
+        self.context = Context::of(&self.entries, id.clone());
+        self.update(|session| session.model = Some(id.clone()))?;
+        Ok(id)
+    }
+
+    /// Adds an extension to this session alone.
+    pub fn add_extension(&mut self, config: ExtensionConfig, cancel: &Cancel) -> Result<()> {
+        match self.scope.extensions.start(&self.scope, &[config], cancel).pop() {
+            Some((key, error)) => Err(error).context(format_args!("extension `{key}`")),
+            None => Ok(()),
+        }
+    }
+
+    /// Takes up new versions of the plugins in use, and says which ones changed. Calls under way end on the old ones.
+    pub fn reload(&mut self, cancel: &Cancel) -> Result<Vec<String>> {
+        let (scope, mut changed) = (self.scope.clone(), Vec::new());
+        scope.app.plugins.reload();
+        scope.app.plugins.problems().iter().for_each(|problem| scope.warn(problem));
+        let model = scope.model()?;
+        let latest = providers::find(&scope.app, &scope.settings, &model.id.provider)?.plugin;
+        if !latest.is_same_build(&model.provider.plugin) {
+            self.set_model(None, None, cancel)?;
+            changed.push(format!("{} {}", model.id.provider, latest.manifest.version));
+        }
+        for extension in scope.extensions.running().iter().filter(|it| it.backend.is_outdated(&scope.app)) {
+            let key = extension.config.key();
+            match scope.app.plugins.extension(&key) {
+                Some(plugin) => {
+                    self.add_extension(extension.config.clone(), cancel)?;
+                    changed.push(format!("{key} {}", plugin.manifest.version));
+                }
+                None => {
+                    scope.extensions.remove(&key);
+                    changed.push(format!("{key} (removed)"));
+                }
+            }
+        }
+        scope.gate.open_guards(&scope, cancel)?;
+        Ok(changed)
+    }
+
+    /// The tools that the model is offered.
+    pub fn tools(&mut self, cancel: &Cancel) -> Result<Arc<Toolset>> {
+        self.refresh_prefix(cancel)?;
+        Ok(self.toolset.clone())
+    }
+
+    /// Stores entries, all or none, and only then lets the model and the front end see them.
+    fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
+        if let Some((store, id)) = self.scope.stored()? {
+            store.append(id, &entries)?;
+        }
+        for entry in entries {
+            self.scope.count(entry.meta.usage.unwrap_or_default());
+            self.context.push(&entry);
+            self.scope.emit(Event::Recorded(&entry));
+            self.entries.push(entry);
+        }
+        self.scope.emit(Event::Meter(&self.meter_for(self.scope.model()?.limit_so_far())));
+        Ok(())
+    }
+
+    fn update(&mut self, change: impl Fn(&mut Session)) -> Result<()> {
+        match self.scope.stored()? {
+            Some((store, id)) => self.session = store.update(id, change)?,
+            None => change(&mut self.session),
+        }
+        Ok(())
+    }
+
+    /// Names a new session after its first message, which costs no request.
+    fn name_after(&mut self, text: &str) -> Result<()> {
+        if !self.session.name.is_empty() {
+            return Ok(());
+        }
+        let line = self.scope.app.secrets.redact(text.trim_start().lines().next().unwrap_or_default());
+        let name: String = line.chars().take(MAX_NAME).collect();
+        self.update(|session| session.name = name.trim_end().into())
+    }
+
+    /// Builds the system prompt and the tool list again if, and only if, the extensions have changed.
+    fn refresh_prefix(&mut self, cancel: &Cancel) -> Result<()> {
+        if !self.scope.extensions.take_changed() {
+            return Ok(());
+        }
+        let toolset = Toolset::gather(&self.scope, cancel).inspect_err(|_| self.scope.extensions.tools_changed())?;
+        self.system = prompt::system(&self.scope, &toolset, &[&self.hints.text, &self.instructions])?;
+        self.prefix_tokens = estimate(self.system.len() + toolset.specs.iter().map(|it| it.get().len()).sum::<usize>());
+        self.toolset = Arc::new(toolset);
+        let chosen = Some(serde_json::to_value(self.scope.extensions.chosen())?);
+        if chosen != self.session.extensions {
+            self.update(|session| session.extensions.clone_from(&chosen))?;
+        }
+        Ok(())
+    }
+
+    fn tokens(&self) -> u64 {
+        self.context.tokens(self.prefix_tokens)
+    }
+
+    fn meter_for(&self, limit: Limit) -> Meter {
+        Meter {
+            tokens: self.tokens(),
+            limit: limit.tokens,
+            limit_source: limit.source,
+            total: self.scope.total_usage(),
+        }
+    }
+}
+
+impl Drop for Agent {
+    /// A session in which nothing was said is not worth a row in the user's list.
+    fn drop(&mut self) {
+        self.scope.close();
+        self.lock = None;
+        if self.entries.is_empty() && !self.session.user_set_name {
+            let _ = self.scope.stored().map(|stored| stored.map(|(store, id)| store.remove(id)));
+        }
+    }
+}

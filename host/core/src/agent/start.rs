@@ -1,0 +1,216 @@
+//! Starting or resuming a session.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use brant_sdk::chat::{Message, Part, Role};
+use serde_json::Value;
+
+use super::Agent;
+use super::context::Context;
+use super::hints::Hints;
+use super::output::Outputs;
+use super::tools::Repetition;
+use crate::entry::{Entry, Meta, ModelId};
+use crate::extensions;
+use crate::providers::{self, Model};
+use crate::scope::Scope;
+use crate::session::{Kind, Selector, Session};
+use crate::settings::{ExtensionConfig, Mode, Settings, Source};
+use crate::{App, Cancel, Context as _, ErrorKind, Frontend, Result};
+
+/// How a session differs from what the settings say. Build it with `..Default::default()`.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub start: Start,
+    /// Where a new session works; by default, the process's folder.
+    pub working_dir: Option<PathBuf>,
+    /// A name for a new session.
+    pub name: Option<String>,
+    pub kind: Kind,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    /// Settings above all others, such as `MODE` or `MAX_TURNS`.
+    pub flags: Vec<(String, Value)>,
+    /// More for the system prompt.
+    pub instructions: String,
+    /// Extensions besides the usual ones. The session does not start without them.
+    pub extensions: Vec<ExtensionConfig>,
+    /// Leave out the usual extensions.
+    pub no_profile: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Start {
+    #[default]
+    New,
+    /// A new session, of which nothing is stored.
+    Unstored,
+    Resume(Selector),
+    /// A copy of a stored session.
+    Fork(Selector),
+}
+
+impl Agent {
+    pub fn start(app: &Arc<App>, options: Options, frontend: Arc<dyn Frontend>, cancel: &Cancel) -> Result<Self> {
+        let earlier = match &options.start {
+            Start::Resume(selector) | Start::Fork(selector) => Some(app.sessions()?.find(selector)?),
+            Start::New | Start::Unstored => None,
+        };
+        let working_dir = working_dir(&options, earlier.as_ref())?;
+        let mut settings = Settings::load(app, &working_dir)?;
+        options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
+        let mode = mode(&mut settings, earlier.as_ref())?;
+        let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
+        problems.for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
+
+        let (provider, model) = (options.provider.as_deref(), options.model.as_deref());
+        let earlier_model = earlier.as_ref().and_then(|session| session.model.as_ref());
+        let (provider, model) = providers::choose(app, &settings, provider, model, earlier_model)?;
+        let usual = usual_extensions(app, &settings, &options, earlier.as_ref());
+        let chosen: Vec<_> = usual.iter().chain(&options.extensions).collect();
+        let draft = Session {
+            name: options.name.clone().unwrap_or_default(),
+            user_set_name: options.name.is_some(),
+            kind: options.kind,
+            working_dir: working_dir.clone(),
+            model: Some(ModelId { provider: provider.info.id.clone(), model: model.clone() }),
+            mode: Some(mode.to_string()),
+            extensions: Some(serde_json::to_value(chosen)?),
+            ..Session::default()
+        };
+        let mut agent = Self::assemble(app, settings, &options, draft, earlier, frontend)?;
+
+        let scope = agent.scope.clone();
+        scope.set_model(Model::open(&scope, provider, &model, cancel)?);
+        scope.gate.open_guards(&scope, cancel)?;
+        start_extensions(&scope, usual, &options.extensions, cancel)?;
+        agent.close_interrupted_calls()?;
+        scope.extensions.tools_changed();
+        agent.refresh_prefix(cancel)?;
+        Ok(agent)
+    }
+
+    /// Claims or creates the stored session, and reads its log.
+    fn assemble(
+        app: &Arc<App>,
+        settings: Settings,
+        options: &Options,
+        draft: Session,
+        earlier: Option<Session>,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Self> {
+        let (model, working_dir) = (draft.model.clone().unwrap_or_default(), draft.working_dir.clone());
+        let (session, lock, entries) = match (&options.start, earlier) {
+            (Start::Unstored, _) => (draft, None, Vec::new()),
+            (_, None) => {
+                let session = app.sessions()?.create(draft)?;
+                let lock = app.sessions()?.lock(&session.id)?;
+                (session, Some(lock), Vec::new())
+            }
+            (start, Some(earlier)) => {
+                let store = app.sessions()?;
+                let id = if matches!(start, Start::Fork(_)) { store.fork(&earlier.id)?.id } else { earlier.id };
+                let lock = store.lock(&id)?;
+                let session = store.update(&id, |it| (it.model, it.mode) = (draft.model, draft.mode))?;
+                (session, Some(lock), store.entries(&id)?)
+            }
+        };
+        let scope = Scope::new(app, settings, working_dir, lock.is_some().then(|| session.id.clone()), frontend)?;
+        scope.count(session.total_usage);
+        if scope.working_dir != session.working_dir {
+            let (old, new) = (session.working_dir.display(), scope.working_dir.display());
+            scope.warn(format_args!("the session's folder was {old}; it goes on in {new}"));
+        }
+        let settings = &scope.settings;
+        Ok(Self {
+            context: Context::of(&entries, model),
+            system: String::new(),
+            toolset: Arc::default(),
+            prefix_tokens: 0,
+            instructions: options.instructions.clone(),
+            hints: Hints::load(&scope)?,
+            max_turns: settings.get("MAX_TURNS")?.filter(|turns| *turns > 0).unwrap_or(u64::MAX),
+            compact_at: settings.get("AUTO_COMPACT_THRESHOLD")?.unwrap_or_default(),
+            repetition: Repetition::new(settings.get("MAX_TOOL_REPETITIONS")?),
+            outputs: Outputs::new(settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX)),
+            goal: None,
+            session,
+            lock,
+            entries,
+            scope,
+        })
+    }
+
+    /// Gives an output to each call that a killed process left without one.
+    fn close_interrupted_calls(&mut self) -> Result<()> {
+        let entry =
+            |output| Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, Meta::default());
+        let entries: Vec<_> = self.context.missing_outputs().into_iter().map(entry).collect();
+        if entries.is_empty() { Ok(()) } else { self.record(entries) }
+    }
+}
+
+/// A resumed session works where it did, unless that folder is gone.
+fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> {
+    let earlier = earlier.map(|session| &session.working_dir).filter(|folder| folder.is_dir());
+    let folder = earlier.or(options.working_dir.as_ref()).map_or_else(|| ".".into(), PathBuf::clone);
+    folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))
+}
+
+/// A resumed session keeps its mode if that is the stricter, unless a flag or a variable names one for this run.
+fn mode(settings: &mut Settings, earlier: Option<&Session>) -> Result<Mode> {
+    let strictness =
+        |mode| [Mode::Auto, Mode::SmartApprove, Mode::Approve, Mode::Chat].iter().position(|it| *it == mode);
+    let for_this_run = matches!(settings.lookup("MODE"), Some((_, Source::Flag | Source::Variable(_))));
+    let own = earlier.and_then(|session| session.mode.as_ref()?.parse::<Mode>().ok()).filter(|_| !for_this_run);
+    if let Some(own) = own
+        && strictness(own) > strictness(settings.mode()?)
+    {
+        // A policy may have ruled that mode out since; then the configured one stands.
+        let _ = settings.set_flag("MODE", own.as_str());
+    }
+    settings.mode()
+}
+
+/// The extensions of the resumed session, or else the configured ones, less those that the options give anew.
+fn usual_extensions(
+    app: &App,
+    settings: &Settings,
+    options: &Options,
+    earlier: Option<&Session>,
+) -> Vec<ExtensionConfig> {
+    let stored = earlier.and_then(|session| session.extensions.as_ref()?.as_array());
+    let mut usual = match stored {
+        _ if options.no_profile => Vec::new(),
+        Some(stored) => stored.iter().filter_map(|config| serde_json::from_value(config.clone()).ok()).collect(),
+        None => extensions::configured(app, settings.extensions()),
+    };
+    usual.retain(|config| options.extensions.iter().all(|given| given.key() != config.key()));
+    usual
+}
+
+/// One of the usual extensions that fails is a warning; one that was asked for by name is an error.
+fn start_extensions(
+    scope: &Arc<Scope>,
+    usual: Vec<ExtensionConfig>,
+    required: &[ExtensionConfig],
+    cancel: &Cancel,
+) -> Result<()> {
+    usual.iter().for_each(|config| scope.extensions.choose(config));
+    let mut absent = Vec::new();
+    for (key, error) in scope.extensions.start(scope, &[&usual, required].concat(), cancel) {
+        cancel.check()?;
+        if required.iter().any(|config| config.key() == key) {
+            return Err(error).context(format_args!("extension `{key}`"));
+        } else if error.kind == ErrorKind::Unsupported {
+            absent.push(key);
+        } else {
+            scope.warn(format_args!("extension `{key}`: {error}"));
+        }
+    }
+    if !absent.is_empty() {
+        scope.warn(format_args!("going on without extensions that are not installed: {}", absent.join(", ")));
+    }
+    Ok(())
+}

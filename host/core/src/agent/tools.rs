@@ -1,0 +1,167 @@
+//! Running the tool calls of one reply.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use brant_sdk::ToolResult;
+use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::guard::{Action, Observation};
+
+use super::Agent;
+use super::context::model_only;
+use crate::entry::{Audit, Entry, Meta};
+use crate::extensions::Resolved;
+use crate::gate::Subject;
+use crate::{Cancel, Error, Event, Result};
+
+/// The most calls that run at once.
+const MAX_PARALLEL: usize = 16;
+/// How many refusals of one repeated call the model gets before the turn ends.
+const REPETITION_WARNINGS: u64 = 3;
+
+/// Counts identical calls in a row.
+#[derive(Default)]
+pub struct Repetition {
+    limit: Option<u64>,
+    last: Option<(String, serde_json::Value)>,
+    count: u64,
+}
+
+impl Repetition {
+    pub fn new(limit: Option<u64>) -> Self {
+        Self { limit: limit.filter(|limit| *limit > 0), ..Self::default() }
+    }
+
+    pub fn reset(&mut self) {
+        *self = Self::new(self.limit);
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.limit.is_some_and(|limit| self.count >= limit.saturating_add(REPETITION_WARNINGS))
+    }
+
+    fn admit(&mut self, call: &ToolCall) -> Result<()> {
+        let Some(limit) = self.limit else { return Ok(()) };
+        let arguments = serde_json::from_str(&call.arguments).unwrap_or_else(|_| call.arguments.as_str().into());
+        let this = Some((call.name.clone(), arguments));
+        self.count = if this == self.last { self.count + 1 } else { 1 };
+        self.last = this;
+        if self.count > limit {
+            return Err(Error::denied(format_args!("Not run: the same call was made {limit} times. Try another way.")));
+        }
+        Ok(())
+    }
+}
+
+/// A call that the gate has let through.
+struct Ready<'a> {
+    resolved: Resolved<'a>,
+    action: Action,
+}
+
+/// What the calls of one batch leave for the loop.
+#[derive(Default)]
+struct Aftermath {
+    touched: Vec<PathBuf>,
+    ends_turn: Option<Error>,
+}
+
+impl Agent {
+    /// Runs `calls` in order, and neighbours that change nothing side by side. Each gets an output, come what may.
+    pub(super) fn run_tools(&mut self, calls: &[ToolCall], cancel: &Cancel) -> Result<()> {
+        let toolset = self.toolset.clone();
+        let is_safe =
+            |call: &ToolCall| toolset.find(&call.name).is_some_and(|tool| tool.info.annotations.read_only_hint);
+        let mut aftermath = Aftermath::default();
+        for batch in calls.chunk_by(|a, b| is_safe(a) && is_safe(b)).flat_map(|batch| batch.chunks(MAX_PARALLEL)) {
+            let admitted: Vec<_> = batch.iter().map(|call| self.repetition.admit(call)).collect();
+            let plans = batch.iter().zip(admitted).map(|(call, admitted)| {
+                let resolved = admitted.and_then(|()| toolset.resolve(&call.name, &call.arguments, cancel));
+                (call, self.prepare(call, resolved, &mut aftermath, cancel))
+            });
+            let entries =
+                side_by_side(plans.collect(), |(call, (ready, audit))| self.finish(call, ready, audit, cancel));
+            self.record(entries)?;
+        }
+        if let Some(hints) = self.hints.for_paths(&self.scope, &aftermath.touched) {
+            self.record(vec![model_only(Message::user(hints))])?;
+        }
+        aftermath.ends_turn.map_or_else(|| cancel.check(), Err)
+    }
+
+    /// Finds out what a call would touch, and puts it to the gate.
+    fn prepare<'a>(
+        &self,
+        call: &ToolCall,
+        resolved: Result<Resolved<'a>>,
+        aftermath: &mut Aftermath,
+        cancel: &Cancel,
+    ) -> (Result<Ready<'a>>, Option<Audit>) {
+        let scope = &*self.scope;
+        let ready = resolved.and_then(|resolved| {
+            if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
+                return Err(Error::denied("Not run: the turn was stopped first."));
+            }
+            let Resolved { tool, call } = &resolved;
+            let (extension, preview) = (tool.extension.config.key(), tool.extension.backend.preview(call, cancel)?);
+            let action = Action { extension, tool: tool.name.clone(), arguments: call.arguments.clone(), preview };
+            Ok(Ready { resolved, action })
+        });
+        let preview = ready.as_ref().map(|ready| &ready.action.preview);
+        scope.emit(Event::ToolStart { call, preview: preview.unwrap_or(&brant_sdk::Preview::default()) });
+        let Ok(Ready { resolved: Resolved { tool, .. }, action }) = &ready else { return (ready, None) };
+
+        let read_only = tool.extension.trusted && tool.info.annotations.read_only_hint;
+        let decision = scope.gate.judge(scope, &Subject { call_id: &call.id, action, read_only }, cancel);
+        if let Some(refusal) = decision.refusal {
+            aftermath.ends_turn = refusal.ends_turn;
+            return (Err(Error::denied(refusal.reason)), Some(decision.audit));
+        }
+        aftermath.touched.extend(action.preview.reads.iter().chain(&action.preview.writes).cloned());
+        (ready, Some(decision.audit))
+    }
+
+    /// Runs a call if it is ready, and makes the entry for its output.
+    fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, audit: Option<Audit>, cancel: &Cancel) -> Entry {
+        let scope = &*self.scope;
+        let (result, action) = match ready {
+            Ok(Ready { resolved, action }) => (self.execute(&call.id, &resolved, cancel), Some(action)),
+            Err(error) => (Err(error), None),
+        };
+        let result = result.unwrap_or_else(|error| match action.is_some() && cancel.is_cancelled() {
+            true => ToolResult::error("Cancelled by the user while it ran; it may have done part of its work."),
+            false => ToolResult::error(error.message),
+        });
+        let output = self.outputs.cap(scope, call, result, cancel);
+        scope.emit(Event::ToolEnd(&output));
+        if action.is_some() {
+            let (event, is_error) = ("tool_result".into(), output.is_error);
+            scope.gate.observe(scope, || Observation { event, text: output.text(), action, is_error }, cancel);
+        }
+        Entry::new(
+            Message { role: Role::User, parts: vec![Part::ToolOutput(output)] },
+            Meta { audit, ..Meta::default() },
+        )
+    }
+
+    fn execute(&self, id: &str, Resolved { tool, call }: &Resolved<'_>, cancel: &Cancel) -> Result<ToolResult> {
+        let seconds = tool.extension.config.timeout.or(self.scope.settings.get("DEFAULT_EXTENSION_TIMEOUT")?);
+        let timeout = seconds.filter(|seconds| *seconds > 0).map_or(Duration::MAX, Duration::from_secs);
+        tool.extension.backend.call(call, timeout, cancel, &mut |progress| {
+            self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
+        })
+    }
+}
+
+/// Does `work` for each item at once, the last on this thread, and gives the results in order.
+fn side_by_side<T: Send, R: Send>(mut items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let (last, work) = (items.pop(), &work);
+    std::thread::scope(|threads| {
+        let others: Vec<_> = items.into_iter().map(|item| threads.spawn(move || work(item))).collect();
+        let last = last.map(work);
+        let join = |thread: std::thread::ScopedJoinHandle<'_, R>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        others.into_iter().map(join).chain(last).collect()
+    })
+}

@@ -1,0 +1,168 @@
+//! The session's extensions. A plugin and an MCP server look the same from here.
+
+mod arguments;
+mod plugin;
+mod toolset;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
+use brant_sdk::service::Progress;
+use brant_sdk::{Preview, ToolResult};
+pub use toolset::{Resolved, Tool, Toolset};
+
+use crate::scope::Scope;
+use crate::settings::{ExtensionConfig, ExtensionKind};
+use crate::sync::lock;
+use crate::{App, Cancel, Error, Result};
+
+/// A running plugin instance or MCP server.
+pub trait Backend: Send + Sync {
+    fn tools(&self, cancel: &Cancel) -> Result<Vec<ToolInfo>>;
+
+    /// Calls a tool, and gives up after `timeout` with no sign of progress.
+    fn call(
+        &self,
+        call: &CallTool,
+        timeout: Duration,
+        cancel: &Cancel,
+        on_progress: &mut dyn FnMut(Progress),
+    ) -> Result<ToolResult>;
+
+    /// Its part of the system prompt.
+    fn instructions(&self, cancel: &Cancel) -> Result<String>;
+
+    fn resources(&self, cancel: &Cancel) -> Result<Vec<Resource>>;
+
+    fn read_resource(&self, uri: &str, cancel: &Cancel) -> Result<Vec<ResourceContents>>;
+
+    fn prompts(&self, cancel: &Cancel) -> Result<Vec<Prompt>>;
+
+    fn get_prompt(&self, request: &GetPrompt, cancel: &Cancel) -> Result<Vec<PromptMessage>>;
+
+    /// Its text for the user's next message.
+    fn context(&self, _cancel: &Cancel) -> Result<String> {
+        Ok(String::new())
+    }
+
+    fn preview(&self, _call: &CallTool, _cancel: &Cancel) -> Result<Preview> {
+        Ok(Preview::default())
+    }
+
+    /// What a call to an older tool name means now.
+    fn resolve(&self, call: CallTool, _cancel: &Cancel) -> Result<CallTool> {
+        Ok(call)
+    }
+
+    /// Whether a reload would bring another build of it.
+    fn is_outdated(&self, _app: &App) -> bool {
+        false
+    }
+}
+
+pub struct Extension {
+    pub config: ExtensionConfig,
+    pub backend: Box<dyn Backend>,
+    /// Whether its word that a tool is read-only counts.
+    pub trusted: bool,
+    /// Whether the model sees its tools without its key before them.
+    pub unprefixed: bool,
+    /// Older tool names, each with the tools that now do its work.
+    pub aliases: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Extensions {
+    running: Mutex<Vec<Arc<Extension>>>,
+    /// What the session has asked for, whether or not it could start this time.
+    chosen: Mutex<Vec<ExtensionConfig>>,
+    changed: AtomicBool,
+}
+
+impl Extensions {
+    pub fn running(&self) -> Vec<Arc<Extension>> {
+        lock(&self.running).clone()
+    }
+
+    pub fn chosen(&self) -> Vec<ExtensionConfig> {
+        lock(&self.chosen).clone()
+    }
+
+    /// Notes the session's choice, so that a resumed session tries the same again.
+    pub(crate) fn choose(&self, config: &ExtensionConfig) {
+        let mut chosen = lock(&self.chosen);
+        match chosen.iter_mut().find(|old| old.key() == config.key()) {
+            Some(old) => old.clone_from(config),
+            None => chosen.push(config.clone()),
+        }
+    }
+
+    /// Starts `configs`, each in place of any running one with its key, and gives the errors of those that failed.
+    pub fn start(&self, scope: &Arc<Scope>, configs: &[ExtensionConfig], cancel: &Cancel) -> Vec<(String, Error)> {
+        let mut failures = Vec::new();
+        for config in configs {
+            match open(scope, config, cancel) {
+                Ok(extension) => self.insert(extension),
+                Err(error) => failures.push((config.key(), error)),
+            }
+        }
+        failures
+    }
+
+    /// Stops an extension once the calls under way have ended. False if none has this key.
+    pub fn remove(&self, key: &str) -> bool {
+        let removed: Vec<_> = lock(&self.running).extract_if(.., |extension| extension.config.key() == key).collect();
+        lock(&self.chosen).retain(|config| config.key() != key);
+        self.tools_changed();
+        !removed.is_empty()
+    }
+
+    pub(crate) fn clear(&self) {
+        let _running = std::mem::take(&mut *lock(&self.running));
+    }
+
+    /// Has the tools listed again before the next request.
+    pub fn tools_changed(&self) {
+        self.changed.store(true, Ordering::Release);
+    }
+
+    pub(crate) fn take_changed(&self) -> bool {
+        self.changed.swap(false, Ordering::Acquire)
+    }
+
+    fn insert(&self, extension: Extension) {
+        self.choose(&extension.config);
+        let extension = Arc::new(extension);
+        let mut running = lock(&self.running);
+        let old = match running.iter_mut().find(|old| old.config.key() == extension.config.key()) {
+            Some(slot) => Some(std::mem::replace(slot, extension)),
+            None => {
+                running.push(extension);
+                None
+            }
+        };
+        // Closing the old one calls its plugin, which may call back.
+        drop((running, old));
+        self.tools_changed();
+    }
+}
+
+fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+    match config.kind {
+        ExtensionKind::Builtin => plugin::open(scope, config, cancel),
+        _ => Err(Error::other("MCP servers are not supported by this build")),
+    }
+}
+
+/// The extensions that a new session gets: the configured ones that are enabled,
+/// after those that are on by default and that the configuration does not mention.
+pub fn configured(app: &App, configs: &[ExtensionConfig]) -> Vec<ExtensionConfig> {
+    let plugins = app.plugins.all();
+    let offers = plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
+    let unmentioned = offers.filter(|offer| offer.default_enabled && !configs.iter().any(|c| c.key() == offer.id));
+    let enabled = configs.iter().filter(|config| config.enabled).cloned();
+    unmentioned.map(|offer| ExtensionConfig::builtin(&offer.id)).chain(enabled).collect()
+}

@@ -1,0 +1,98 @@
+//! An extension that a plugin offers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use brant_sdk::extension::{GetContext, GetInstructions, INTERFACE, PreviewTool, ResolveTool};
+use brant_sdk::mcp::{
+    CallTool, GetPrompt, ListPrompts, ListResources, ListTools, Prompt, PromptMessage, ReadResource, Resource,
+    ResourceContents, ToolInfo,
+};
+use brant_sdk::service::Progress;
+use brant_sdk::{Preview, ToolResult};
+
+use super::{Backend, Extension};
+use crate::plugin::{Instance, Plugin, Signal, optional};
+use crate::scope::Scope;
+use crate::settings::ExtensionConfig;
+use crate::{App, Cancel, Error, ErrorKind, Result};
+
+struct PluginBackend {
+    id: String,
+    plugin: Arc<Plugin>,
+    instance: Instance,
+}
+
+pub fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+    let id = config.key();
+    let offer = scope.app.plugins.extension(&id).and_then(|plugin| {
+        let info = plugin.manifest.extensions.iter().find(|info| info.id == id)?.clone();
+        Some((plugin, info))
+    });
+    let (plugin, info) = offer.ok_or_else(|| Error::new(ErrorKind::Unsupported, "no installed plugin offers it"))?;
+    let instance = scope.open(&plugin, (INTERFACE, &id), serde_json::to_value(config)?, &[], cancel)?;
+    Ok(Extension {
+        config: config.clone(),
+        trusted: plugin.trusted,
+        unprefixed: plugin.trusted && info.unprefixed,
+        aliases: info.aliases,
+        backend: Box::new(PluginBackend { id, plugin, instance }),
+    })
+}
+
+impl Backend for PluginBackend {
+    fn tools(&self, cancel: &Cancel) -> Result<Vec<ToolInfo>> {
+        Ok(optional(self.instance.call(&ListTools {}, cancel))?.tools)
+    }
+
+    fn call(
+        &self,
+        call: &CallTool,
+        timeout: Duration,
+        cancel: &Cancel,
+        on_progress: &mut dyn FnMut(Progress),
+    ) -> Result<ToolResult> {
+        self.instance.watch::<CallTool>(call, timeout, cancel, &mut |signal| {
+            if let Signal::Progress(progress) = signal {
+                on_progress(progress);
+            }
+        })
+    }
+
+    fn instructions(&self, cancel: &Cancel) -> Result<String> {
+        Ok(optional(self.instance.call(&GetInstructions {}, cancel))?.text)
+    }
+
+    fn resources(&self, cancel: &Cancel) -> Result<Vec<Resource>> {
+        Ok(optional(self.instance.call(&ListResources {}, cancel))?.resources)
+    }
+
+    fn read_resource(&self, uri: &str, cancel: &Cancel) -> Result<Vec<ResourceContents>> {
+        Ok(self.instance.call(&ReadResource { uri: uri.into() }, cancel)?.contents)
+    }
+
+    fn prompts(&self, cancel: &Cancel) -> Result<Vec<Prompt>> {
+        Ok(optional(self.instance.call(&ListPrompts {}, cancel))?.prompts)
+    }
+
+    fn get_prompt(&self, request: &GetPrompt, cancel: &Cancel) -> Result<Vec<PromptMessage>> {
+        Ok(self.instance.call(request, cancel)?.messages)
+    }
+
+    fn context(&self, cancel: &Cancel) -> Result<String> {
+        Ok(optional(self.instance.call(&GetContext {}, cancel))?.text)
+    }
+
+    fn preview(&self, call: &CallTool, cancel: &Cancel) -> Result<Preview> {
+        let CallTool { name, arguments } = call.clone();
+        optional(self.instance.call(&PreviewTool { name, arguments }, cancel))
+    }
+
+    fn resolve(&self, CallTool { name, arguments }: CallTool, cancel: &Cancel) -> Result<CallTool> {
+        self.instance.call(&ResolveTool { name, arguments }, cancel)
+    }
+
+    fn is_outdated(&self, app: &App) -> bool {
+        app.plugins.extension(&self.id).is_none_or(|latest| !latest.is_same_build(&self.plugin))
+    }
+}

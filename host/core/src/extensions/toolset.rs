@@ -1,0 +1,144 @@
+//! The tools as the model sees them, and the way back from its names to the extensions'.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use brant_sdk::mcp::{CallTool, ToolInfo};
+use brant_sdk::provider::ToolSpec;
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::{Extension, arguments};
+use crate::scope::Scope;
+use crate::{Cancel, Error, Result};
+
+/// The longest tool name that every vendor takes.
+const MAX_NAME: usize = 64;
+
+pub struct Tool {
+    /// The name that the model and the rules use.
+    pub name: String,
+    pub info: ToolInfo,
+    pub extension: Arc<Extension>,
+}
+
+/// A call that is ready for its extension.
+pub struct Resolved<'a> {
+    pub tool: &'a Tool,
+    pub call: CallTool,
+}
+
+#[derive(Serialize)]
+pub struct Instructions {
+    pub name: String,
+    pub instructions: String,
+}
+
+/// The tools and instructions of the running extensions, at one moment.
+#[derive(Default)]
+pub struct Toolset {
+    pub tools: Vec<Tool>,
+    /// A serialised [`ToolSpec`] for each tool.
+    pub specs: Vec<Box<RawValue>>,
+    pub instructions: Vec<Instructions>,
+}
+
+impl Toolset {
+    /// Asks each extension. One that fails costs only its own tools.
+    pub fn gather(scope: &Scope, cancel: &Cancel) -> Result<Self> {
+        let (mut set, mut taken) = (Self::default(), HashSet::new());
+        for extension in scope.extensions.running() {
+            if let Err(error) = set.add(&extension, &mut taken, cancel) {
+                cancel.check()?;
+                scope.warn(format_args!("extension `{}`: {error}", extension.config.key()));
+            }
+        }
+        Ok(set)
+    }
+
+    fn add(&mut self, extension: &Arc<Extension>, taken: &mut HashSet<String>, cancel: &Cancel) -> Result<()> {
+        let key = extension.config.key();
+        let instructions = extension.backend.instructions(cancel)?;
+        for info in extension.backend.tools(cancel)?.into_iter().filter(|info| is_available(extension, &info.name)) {
+            let bare = extension.unprefixed && !taken.contains(&info.name);
+            let name = unique_name(&if bare { info.name.clone() } else { format!("{key}__{}", info.name) }, taken);
+            let input_schema =
+                if info.input_schema.is_object() { info.input_schema.clone() } else { json!({"type": "object"}) };
+            let description = info.description.clone();
+            self.specs.push(to_raw_value(&ToolSpec { name: name.clone(), description, input_schema })?);
+            self.tools.push(Tool { name, info, extension: extension.clone() });
+        }
+        self.instructions.push(Instructions { name: key, instructions: instructions.trim().into() });
+        Ok(())
+    }
+
+    /// Finds the tool that the model means, also by an older name, or with the prefix added or left out.
+    pub fn resolve(&self, name: &str, arguments: &str, cancel: &Cancel) -> Result<Resolved<'_>> {
+        let mut call = CallTool { name: name.into(), arguments: arguments::parse(arguments)? };
+        let tool = match self.find(name) {
+            Some(tool) => tool,
+            None => {
+                let (extension, alias) = self.find_alias(name).ok_or_else(|| self.unknown(name))?;
+                call = extension.backend.resolve(CallTool { name: alias.into(), ..call }, cancel)?;
+                let is_it = |tool: &&Tool| Arc::ptr_eq(&tool.extension, extension) && tool.info.name == call.name;
+                self.tools.iter().find(is_it).ok_or_else(|| self.unknown(&call.name))?
+            }
+        };
+        call.name.clone_from(&tool.info.name);
+        arguments::unquote(&mut call.arguments, &tool.info.input_schema);
+        Ok(Resolved { tool, call })
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Tool> {
+        self.tools.iter().find(|tool| tool.name == name).or_else(|| {
+            let mut near = self.tools.iter().filter(|tool| tool.info.name == strip_key(&tool.extension, name));
+            near.next().filter(|_| near.next().is_none())
+        })
+    }
+
+    fn find_alias<'a>(&self, name: &'a str) -> Option<(&Arc<Extension>, &'a str)> {
+        let mut candidates = self.tools.iter().map(|tool| (&tool.extension, strip_key(&tool.extension, name)));
+        candidates.find(|(extension, alias)| extension.aliases.contains_key(*alias))
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let names: Vec<_> = self.tools.iter().take(50).map(|tool| tool.name.as_str()).collect();
+        Error::not_found(match names.as_slice() {
+            [] => format!("There is no tool `{name}`, nor any other."),
+            _ => format!("There is no tool `{name}`. The tools include: {}.", names.join(", ")),
+        })
+    }
+}
+
+fn strip_key<'a>(extension: &Extension, name: &'a str) -> &'a str {
+    name.strip_prefix(&extension.config.key()).and_then(|rest| rest.strip_prefix("__")).unwrap_or(name)
+}
+
+/// Whether `available_tools` lets the tool through, under its present name or an older one.
+fn is_available(extension: &Extension, tool: &str) -> bool {
+    let stands_for = |listed: &String| {
+        let listed = strip_key(extension, listed);
+        listed == tool || extension.aliases.get(listed).is_some_and(|tools| tools.iter().any(|name| name == tool))
+    };
+    let listed = &extension.config.available_tools;
+    listed.is_empty() || listed.iter().any(stands_for)
+}
+
+/// `wanted` in the characters and length that vendors allow, numbered if that name is taken.
+fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
+    let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+    let mut base: String = wanted.chars().map(allowed).collect();
+    // The end tells tools apart; the start is only the extension's name.
+    base.drain(..base.len().saturating_sub(MAX_NAME));
+    if !base.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+        base.replace_range(..usize::from(base.len() == MAX_NAME), "_");
+    }
+    let (mut name, mut number) = (base.clone(), 1);
+    while !taken.insert(name.clone()) {
+        number += 1;
+        let suffix = format!("_{number}");
+        name = format!("{}{suffix}", &base[..base.len().min(MAX_NAME - suffix.len())]);
+    }
+    name
+}

@@ -1,0 +1,150 @@
+//! The one place that decides whether a tool call runs: the mode, the user's rules, the guards, then the user.
+
+mod guards;
+mod rules;
+
+use std::sync::{Arc, Mutex};
+
+use brant_sdk::guard::{Action, Observation, Verdict};
+use brant_sdk::service::{AskUser, UserAnswer};
+use guards::Guards;
+use rules::Rules;
+
+use crate::entry::Audit;
+use crate::event::{Answer, Approval};
+use crate::scope::Scope;
+use crate::settings::Mode;
+use crate::sync::lock;
+use crate::{App, Cancel, Error, Result};
+
+pub struct Gate {
+    mode: Mutex<Mode>,
+    rules: Mutex<Rules>,
+    guards: Guards,
+    /// Held while the user is being asked something.
+    floor: Mutex<()>,
+}
+
+/// A call to be judged.
+pub struct Subject<'a> {
+    pub call_id: &'a str,
+    pub action: &'a Action,
+    /// A trusted plugin says that the tool changes nothing.
+    pub read_only: bool,
+}
+
+pub struct Decision {
+    pub audit: Audit,
+    /// None if the call may run.
+    pub refusal: Option<Refusal>,
+}
+
+pub struct Refusal {
+    /// What the model is told.
+    pub reason: String,
+    /// Set if the turn ends here.
+    pub ends_turn: Option<Error>,
+}
+
+/// A verdict, with who gave it and on what ground.
+struct Opinion {
+    verdict: Verdict,
+    by: &'static str,
+    ground: String,
+}
+
+impl Gate {
+    pub(crate) fn load(app: &App, mode: Mode) -> Result<Self> {
+        let rules = Mutex::new(Rules::load(app)?);
+        Ok(Self { mode: Mutex::new(mode), rules, guards: Guards::default(), floor: Mutex::default() })
+    }
+
+    pub fn mode(&self) -> Mode {
+        *lock(&self.mode)
+    }
+
+    pub(crate) fn set_mode(&self, mode: Mode) {
+        *lock(&self.mode) = mode;
+    }
+
+    /// Opens the installed guards. One that cannot start stops the session, as it would otherwise go unheard.
+    pub(crate) fn open_guards(&self, scope: &Arc<Scope>, cancel: &Cancel) -> Result<()> {
+        self.guards.open(scope, cancel)
+    }
+
+    pub(crate) fn close(&self) {
+        self.guards.close();
+    }
+
+    pub(crate) fn observe(&self, scope: &Scope, event: impl FnOnce() -> Observation, cancel: &Cancel) {
+        self.guards.observe(scope, event, cancel);
+    }
+
+    /// Judges a call, asking the user if need be.
+    pub fn judge(&self, scope: &Scope, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
+        let opinion = self.guards.tighten(self.by_rules(subject), subject.action, cancel);
+        match opinion.verdict {
+            Verdict::Allow => Decision::allow(opinion.by, opinion.ground),
+            Verdict::Ask => self.by_user(scope, subject, &opinion, cancel),
+            Verdict::Deny => {
+                let reason = format!("This call was refused: {}. Do not try to get around that.", opinion.ground);
+                Decision::refuse(opinion.by, opinion.ground, reason, None)
+            }
+        }
+    }
+
+    pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        let _floor = lock(&self.floor);
+        scope.frontend.ask(question, cancel)
+    }
+
+    fn by_rules(&self, subject: &Subject<'_>) -> Opinion {
+        let by_mode = |verdict, ground: &str| Opinion { verdict, by: "mode", ground: ground.into() };
+        match (self.mode(), lock(&self.rules).find(subject.action)) {
+            (Mode::Chat, _) => by_mode(Verdict::Deny, "no tool runs in chat mode"),
+            (_, Some(rule)) if rule.verdict == Verdict::Deny => rule,
+            (Mode::Auto, _) => by_mode(Verdict::Allow, "auto"),
+            (_, Some(rule)) => rule,
+            (_, None) => by_mode(Verdict::Ask, ""),
+        }
+    }
+
+    fn by_user(&self, scope: &Scope, subject: &Subject<'_>, opinion: &Opinion, cancel: &Cancel) -> Decision {
+        let _floor = lock(&self.floor);
+        let Subject { call_id, action, .. } = *subject;
+        // A rule would not stop a guard from asking again.
+        let rules = if opinion.by == "mode" { vec![action.tool.clone()] } else { Vec::new() };
+        let request = Approval { call_id, action, reason: &opinion.ground, rules: &rules };
+        let answer = if cancel.is_cancelled() { Answer::Cancel } else { scope.frontend.approve(&request, cancel) };
+        let declined = || "The user declined this call. Do not repeat it; ask them how to go on.".to_owned();
+        match answer {
+            Answer::Once => Decision::allow("user", "once".into()),
+            Answer::Always => {
+                if let Err(error) = lock(&self.rules).allow(&rules) {
+                    scope.warn(format_args!("the rule holds for this session only: {error}"));
+                }
+                Decision::allow("user", rules.join(", "))
+            }
+            Answer::Deny => Decision::refuse("user", "declined".into(), declined(), None),
+            Answer::Cancel => Decision::refuse("user", "cancelled".into(), declined(), Some(Error::cancelled())),
+            Answer::Nobody => {
+                let fix = match rules.as_slice() {
+                    [] => opinion.ground.clone(),
+                    rules => lock(&self.rules).how_to_allow(rules),
+                };
+                let reason = format!("`{}` needs approval, and there is nobody to ask: {fix}", action.tool);
+                Decision::refuse(opinion.by, "needs approval".into(), reason.clone(), Some(Error::denied(reason)))
+            }
+        }
+    }
+}
+
+impl Decision {
+    fn allow(by: &str, rule: String) -> Self {
+        Self { audit: Audit { allowed: true, by: by.into(), rule }, refusal: None }
+    }
+
+    fn refuse(by: &str, rule: String, reason: String, ends_turn: Option<Error>) -> Self {
+        Self { audit: Audit { allowed: false, by: by.into(), rule }, refusal: Some(Refusal { reason, ends_turn }) }
+    }
+}

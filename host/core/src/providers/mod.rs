@@ -1,0 +1,82 @@
+//! Which providers there are, and talking to a model through one.
+
+mod limit;
+mod model;
+
+use std::sync::Arc;
+
+use brant_sdk::manifest::ProviderInfo;
+pub use limit::Limit;
+pub use model::{Model, Piece, Prompt};
+
+use crate::entry::ModelId;
+use crate::plugin::Plugin;
+use crate::settings::Settings;
+use crate::{App, Error, Result};
+
+/// A provider, and the plugin that serves it.
+#[derive(Clone)]
+pub struct Provider {
+    pub plugin: Arc<Plugin>,
+    pub info: ProviderInfo,
+}
+
+/// Every provider on offer.
+pub fn all(app: &App, _settings: &Settings) -> Vec<Provider> {
+    let offers = |plugin: Arc<Plugin>| {
+        let infos = plugin.manifest.providers.clone();
+        infos.into_iter().map(move |info| Provider { plugin: plugin.clone(), info })
+    };
+    app.plugins.all().into_iter().flat_map(offers).collect()
+}
+
+pub fn find(app: &App, settings: &Settings, id: &str) -> Result<Provider> {
+    let id = id.to_lowercase();
+    let found = app.plugins.provider(&id).and_then(|plugin| {
+        let info = plugin.manifest.providers.iter().find(|info| info.id == id)?.clone();
+        Some(Provider { plugin, info })
+    });
+    found.ok_or_else(|| missing(app, settings, format_args!("there is no provider `{id}`")))
+}
+
+/// The provider and model to use: those asked for, else those `in_use`, else the configured ones.
+pub fn choose(
+    app: &App,
+    settings: &Settings,
+    provider: Option<&str>,
+    model: Option<&str>,
+    in_use: Option<&ModelId>,
+) -> Result<(Provider, String)> {
+    let id = provider.map(String::from).or_else(|| Some(in_use?.provider.clone())).or_else(|| settings.provider());
+    let provider = find(app, settings, &id.ok_or_else(|| missing(app, settings, "no provider is set up"))?)?;
+    let ProviderInfo { id, default_model, .. } = &provider.info;
+    let in_use = in_use.filter(|in_use| in_use.provider == *id).map(|in_use| in_use.model.clone());
+    let model = model.map(String::from).or(in_use).or_else(|| settings.model(id));
+    match model.unwrap_or_else(|| default_model.clone()) {
+        model if model.is_empty() => Err(Error::not_found(format_args!(
+            "no model is set for `{id}`. Run `{} configure`, or pass --model",
+            app.brand.name
+        ))),
+        model => Ok((provider, model)),
+    }
+}
+
+/// The error for a provider that is not there or not chosen, with what to do about it.
+fn missing(app: &App, settings: &Settings, problem: impl std::fmt::Display) -> Error {
+    let name = &app.brand.name;
+    let ids: Vec<_> = all(app, settings).into_iter().map(|provider| provider.info.id).collect();
+    Error::not_found(match ids.as_slice() {
+        [] => format!(
+            "{problem}: no plugin offers a provider. Put plugin files in the `plugins` folder beside the program, \
+             or add one with `{name} plugin install FILE`"
+        ),
+        _ => format!("{problem}. Run `{name} configure`, or pass --provider with one of: {}", ids.join(", ")),
+    })
+}
+
+/// The variables that hold providers' keys, which no child process gets.
+pub(crate) fn secret_names(app: &App, _settings: &Settings) -> Vec<String> {
+    let plugins = app.plugins.all();
+    let keys = plugins.iter().flat_map(|plugin| &plugin.manifest.providers).flat_map(|provider| &provider.keys);
+    keys.filter(|key| key.secret).map(|key| key.name.clone()).collect()
+}

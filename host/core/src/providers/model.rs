@@ -1,0 +1,184 @@
+//! One model behind one provider instance. Retrying and time-outs for every provider are here.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use brant_sdk::chat::Message;
+use brant_sdk::provider::{
+    ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
+};
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::Provider;
+use super::limit::{KnownLimit, Limit};
+use crate::entry::ModelId;
+use crate::event::LimitSource;
+use crate::plugin::{Instance, Signal};
+use crate::scope::Scope;
+use crate::{Cancel, Error, ErrorKind, Event, Result};
+
+/// The longest pause between tries that we choose ourselves.
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// A server that asks for a longer wait than this gets no retry.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(600);
+/// How long a turn waits to hear the context size from the server.
+const DESCRIBE_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Model {
+    pub id: ModelId,
+    pub provider: Provider,
+    pub options: ChatOptions,
+    instance: Instance,
+    limit: KnownLimit,
+    silence: Duration,
+    max_retries: u32,
+    first_delay: Duration,
+}
+
+/// What is sent to a model. Tools and messages come serialised, as each is sent many times.
+#[derive(Serialize)]
+pub struct Prompt<'a, M> {
+    pub system: &'a str,
+    pub tools: &'a [Box<RawValue>],
+    pub messages: &'a [M],
+}
+
+/// What a request gives before its reply.
+pub enum Piece {
+    Event(ChatEvent),
+    /// The request failed and is sent again: forget the events so far.
+    Restart,
+}
+
+impl Model {
+    pub fn open(scope: &Arc<Scope>, provider: Provider, name: &str, cancel: &Cancel) -> Result<Self> {
+        let (settings, info) = (&scope.settings, &provider.info);
+        let options = ChatOptions {
+            temperature: settings.get("TEMPERATURE")?,
+            max_tokens: settings.get("MAX_TOKENS")?,
+            thinking_effort: settings.text("THINKING_EFFORT"),
+            context_limit: settings.get("CONTEXT_LIMIT")?.filter(|tokens| *tokens > 0),
+        };
+        let limit = KnownLimit::default();
+        if let Some(tokens) = options.context_limit {
+            limit.set(tokens, LimitSource::Setting);
+        }
+        let own_timeout = settings.get(&format!("{}_TIMEOUT", info.id.to_uppercase().replace('-', "_")))?;
+        let silence = own_timeout.or(settings.get("STREAM_TIMEOUT")?).filter(|seconds| *seconds > 0);
+        Ok(Self {
+            id: ModelId { provider: info.id.clone(), model: name.into() },
+            instance: scope.open(&provider.plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)?,
+            silence: silence.map_or(Duration::MAX, Duration::from_secs),
+            max_retries: settings.get("MAX_RETRIES")?.unwrap_or_default(),
+            first_delay: Duration::from_millis(settings.get("RETRY_DELAY_MS")?.unwrap_or_default()),
+            provider,
+            options,
+            limit,
+        })
+    }
+
+    /// The models that the provider offers.
+    pub fn list(&self, cancel: &Cancel) -> Result<Vec<ModelInfo>> {
+        Ok(self.instance.call(&ListModels {}, cancel)?.models)
+    }
+
+    /// The size of the context window. The first call may ask the server.
+    pub fn limit(&self, cancel: &Cancel) -> Limit {
+        self.limit.settle(|| {
+            let request = DescribeModel { name: self.id.model.clone() };
+            let info = self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {}).ok()?;
+            Some(Limit { tokens: info.context_limit?, source: LimitSource::Server })
+        })
+    }
+
+    pub(crate) fn limit_so_far(&self) -> Limit {
+        self.limit.so_far()
+    }
+
+    pub(crate) fn learn_limit(&self, tokens: u64) {
+        self.limit.learn(tokens);
+    }
+
+    /// A question on the side: no tools, nothing shown, and its usage counted.
+    pub fn ask(&self, scope: &Scope, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
+        let reply = self.chat(scope, &Prompt { system, tools: &[], messages }, cancel, &mut |_| {})?;
+        scope.count_aside(reply.usage.unwrap_or_default())?;
+        Ok(reply)
+    }
+
+    /// Asks for the next message, trying again after faults that may pass.
+    pub fn chat<M: Serialize>(
+        &self,
+        scope: &Scope,
+        prompt: &Prompt<'_, M>,
+        cancel: &Cancel,
+        on_piece: &mut dyn FnMut(Piece),
+    ) -> Result<ChatReply> {
+        let mut retries = 0;
+        loop {
+            let mut error = match self.chat_once(scope, prompt, cancel, on_piece) {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            cancel.check()?;
+            error.message = scope.app.secrets.redact(&error.message).into_owned();
+            if let Some(tokens) = error.context_limit {
+                self.limit.learn(tokens);
+            }
+            let Some(delay) = self.delay(&error, retries) else { return Err(self.explain(error, retries)) };
+            on_piece(Piece::Restart);
+            scope.emit(Event::Retry { error: &error, delay });
+            cancel.sleep(delay)?;
+            retries += 1;
+        }
+    }
+
+    fn chat_once<M: Serialize>(
+        &self,
+        scope: &Scope,
+        prompt: &Prompt<'_, M>,
+        cancel: &Cancel,
+        on_piece: &mut dyn FnMut(Piece),
+    ) -> Result<ChatReply> {
+        #[derive(Serialize)]
+        struct Request<'a, P> {
+            model: &'a str,
+            options: &'a ChatOptions,
+            #[serde(flatten)]
+            prompt: P,
+        }
+        let request = Request { model: &self.id.model, options: &self.options, prompt };
+        scope.emit(Event::Waiting);
+        self.instance.watch::<ChatRequest>(&request, self.silence, cancel, &mut |signal| match signal {
+            Signal::Event(event) => {
+                on_piece(Piece::Event(serde_json::from_str(event.get()).unwrap_or(ChatEvent::Working)))
+            }
+            Signal::Progress(progress) => scope.emit(Event::Progress { call_id: None, progress: &progress }),
+        })
+    }
+
+    /// How long to wait before another try, if there is to be one.
+    fn delay(&self, error: &Error, retries: u32) -> Option<Duration> {
+        if retries >= self.max_retries || !matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimit) {
+            return None;
+        }
+        // The jitter keeps runs that failed together from coming back together.
+        let backoff = self.first_delay.saturating_mul(2_u32.saturating_pow(retries)).min(MAX_BACKOFF);
+        let backoff = backoff.mul_f64(0.75 + fastrand::f64() / 4.0);
+        match error.retry_after_ms.map(Duration::from_millis) {
+            Some(asked) => (asked <= MAX_RETRY_AFTER).then_some(asked.max(backoff)),
+            None => Some(backoff),
+        }
+    }
+
+    fn explain(&self, mut error: Error, retries: u32) -> Error {
+        let note = match (retries, error.retry_after_ms) {
+            (0, Some(milliseconds)) => format!(" (the server asks for a wait of {} s)", milliseconds / 1000),
+            (0, None) => String::new(),
+            _ => format!(" (after {} tries)", retries + 1),
+        };
+        error.message = format!("{}: {}{note}", self.id.provider, error.message);
+        error
+    }
+}

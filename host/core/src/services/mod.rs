@@ -1,0 +1,138 @@
+//! The host services of one instance, and the check of each request against the plugin's manifest.
+
+use std::sync::{Arc, Weak};
+
+use brant_sdk::guard::Judgement;
+use brant_sdk::manifest::Setting;
+use brant_sdk::service::{
+    AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
+    Progress, ReadBuffer, State, ToolsChanged,
+};
+use brant_sdk::wire::{Empty, Method};
+
+use crate::gate::Subject;
+use crate::http::Connections;
+use crate::plugin::{Plugin, Served, ServiceCall, Services};
+use crate::process::Children;
+use crate::scope::Scope;
+use crate::{Error, Event, Result};
+
+/// The service groups that need no mention in a manifest.
+const OPEN_GROUPS: [&str; 4] = ["host", "setting", "secret", "state"];
+
+pub(crate) struct SessionServices {
+    /// Weak, as the scope owns the instance that owns these services.
+    scope: Weak<Scope>,
+    plugin: Arc<Plugin>,
+    id: String,
+    keys: Vec<Setting>,
+    connections: Connections,
+    children: Children,
+}
+
+impl Services for SessionServices {
+    fn serve(&self, call: &ServiceCall<'_>) -> Result<Served> {
+        let group = call.group();
+        if !OPEN_GROUPS.contains(&group) && !self.plugin.manifest.needs.services.iter().any(|name| name == group) {
+            return Err(self.undeclared("service", group));
+        }
+        match group {
+            "http" => self.connections.serve(call),
+            "process" => self.children.serve(call),
+            _ => self.serve_in(&self.scope.upgrade().ok_or_else(Error::cancelled)?, call),
+        }
+    }
+}
+
+impl SessionServices {
+    pub fn new(scope: &Arc<Scope>, plugin: Arc<Plugin>, id: &str, keys: &[Setting]) -> Self {
+        Self {
+            scope: Arc::downgrade(scope),
+            id: id.into(),
+            keys: [keys, &plugin.manifest.settings].concat(),
+            connections: Connections::new(&scope.app.http, None),
+            children: Children::new(scope.launcher.clone()),
+            plugin,
+        }
+    }
+
+    fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
+        match call.method {
+            GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
+            Log::NAME => call.answer(|log: Log| {
+                self.log(scope, &log);
+                Ok(Empty {})
+            }),
+            Progress::NAME => call.answer(|progress: Progress| {
+                scope.emit(Event::Progress { call_id: None, progress: &progress });
+                Ok(Empty {})
+            }),
+            ToolsChanged::NAME => call.answer(|ToolsChanged {}| {
+                scope.extensions.tools_changed();
+                Ok(Empty {})
+            }),
+            GetSetting::NAME => call.answer(|GetSetting { name }| self.setting(scope, &name)),
+            GetSecret::NAME => call.answer(|GetSecret { name }| self.secret(scope, &name)),
+            GetState::NAME => call.answer(|GetState {}| Ok(State { value: scope.state(&self.id)? })),
+            State::NAME => call.answer(|State { value }| scope.set_state(&self.id, value).map(|()| Empty {})),
+            AskUser::NAME => call.answer(|question: AskUser| Ok(scope.gate.ask_user(scope, &question, call.cancel))),
+            AskGate::NAME => call.answer(|AskGate { mut action }| {
+                action.extension.clone_from(&self.id);
+                let subject = Subject { call_id: "", action: &action, read_only: false };
+                let refusal = scope.gate.judge(scope, &subject, call.cancel).refusal;
+                Ok(refusal.map_or_else(Judgement::allow, |refusal| Judgement::deny(refusal.reason)))
+            }),
+            AskModel::NAME => {
+                call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
+            }
+            ReadBuffer::NAME => {
+                call.answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&path) }))
+            }
+            unknown => Err(Error::unsupported(unknown)),
+        }
+    }
+
+    fn host_info(&self, scope: &Scope) -> Result<HostInfo> {
+        let (brand, paths) = (&scope.app.brand, &scope.app.paths);
+        Ok(HostInfo {
+            name: brand.name.clone(),
+            display_name: brand.display_name.clone(),
+            version: brand.version.clone(),
+            executable: std::env::current_exe()?,
+            home_dir: paths.home.clone(),
+            config_dir: paths.own.config.clone(),
+            data_dir: paths.own.data.join("plugin-data").join(&self.plugin.manifest.name),
+            project_dir_name: brand.project_dir_name(),
+            brand_dir: brand.dir.clone(),
+            goose_config_dir: paths.goose.as_ref().map(|goose| goose.config.clone()),
+        })
+    }
+
+    fn log(&self, scope: &Scope, log: &Log) {
+        let line = format!("{}: {}", self.id, log.message);
+        match log.level {
+            Level::Warning => scope.warn(line),
+            _ => scope.emit(Event::Debug(&scope.app.secrets.redact(&line))),
+        }
+    }
+
+    fn setting(&self, scope: &Scope, name: &str) -> Result<Lookup> {
+        // Settings come from the environment too, so calling a provider's key a setting must not reveal it.
+        let key = self.keys.iter().find(|key| key.name == name && !key.secret && !scope.launcher.hides(name));
+        let key = key.ok_or_else(|| self.undeclared("setting", name))?;
+        Ok(Lookup { value: scope.settings.text(name).or_else(|| key.default.clone()) })
+    }
+
+    fn secret(&self, scope: &Scope, name: &str) -> Result<Lookup> {
+        let keys = self.keys.iter().filter(|key| key.secret).map(|key| &key.name);
+        if !keys.chain(&self.plugin.manifest.needs.secrets).any(|declared| declared == name) {
+            return Err(self.undeclared("secret", name));
+        }
+        Ok(Lookup { value: scope.app.secrets.get(name)? })
+    }
+
+    fn undeclared(&self, kind: &str, name: &str) -> Error {
+        let plugin = &self.plugin.manifest.name;
+        Error::denied(format_args!("the manifest of plugin `{plugin}` does not ask for the {kind} `{name}`"))
+    }
+}
