@@ -18,6 +18,7 @@ pub mod wire;
 
 pub mod chat;
 pub mod command;
+pub mod completions;
 mod error;
 #[doc(hidden)]
 pub mod export;

@@ -2,10 +2,15 @@
 
 use std::io::BufRead;
 
-use crate::{Error, Result};
+use serde_json::Value;
+
+use crate::http::{self, Response};
+use crate::{Error, ErrorKind, Result};
 
 /// The most that one event may hold.
 const MAX_EVENT_BYTES: usize = 64 << 20;
+/// The most that [`read_json`] reads of one stream.
+const MAX_STREAM_BYTES: usize = 256 << 20;
 
 /// One event. Comments, such as keep-alives, are not events.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -91,6 +96,66 @@ impl<R: BufRead> Iterator for Events<R> {
 
     fn next(&mut self) -> Option<Self::Item> {
         self.read_event().transpose()
+    }
+}
+
+/// What [`read_json`] found.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JsonEvent {
+    /// The data of one event.
+    Data(Value),
+    /// The server did not stream: this is its whole answer.
+    Whole(Value),
+}
+
+/// Reads a model's reply as events that hold JSON objects, to its end or `[DONE]`, and keeps the connection.
+///
+/// `take_in` says whether the reply is complete so far. A stream that ends or breaks before that is `Transient`.
+/// A failed status, or an event named `error`, is the [`failure`](http::failure) that it stands for.
+pub fn read_json(response: Response, mut take_in: impl FnMut(JsonEvent) -> Result<bool>) -> Result<()> {
+    let mut response = response.success()?;
+    match first_byte(&mut response)? {
+        Some(b'{') => return take_in(JsonEvent::Whole(response.json()?)).and_then(ensure_complete),
+        Some(b'<') => return Err(Error::invalid("the server answered with a web page; check its address")),
+        _ => {}
+    }
+    let (mut complete, mut bytes) = (false, 0);
+    for event in Events::new(&mut response) {
+        let event = match event {
+            Err(error) if complete && error.kind == ErrorKind::Transient => break,
+            other => other?,
+        };
+        bytes += event.data.len();
+        match event.data.trim() {
+            _ if bytes > MAX_STREAM_BYTES => {
+                return Err(Error::other(format_args!("the server's reply is over {} MB", MAX_STREAM_BYTES >> 20)));
+            }
+            "[DONE]" => {
+                response.finish();
+                return Ok(());
+            }
+            data if event.name == "error" => return Err(http::failure(None, data)),
+            data if data.starts_with('{') => {
+                complete |= take_in(JsonEvent::Data(http::parse(data).map_err(Error::transient)?))?;
+            }
+            // A keep-alive in the form of an event.
+            _ => {}
+        }
+    }
+    ensure_complete(complete)
+}
+
+fn ensure_complete(complete: bool) -> Result<()> {
+    if complete { Ok(()) } else { Err(Error::transient("the reply ended before it was complete")) }
+}
+
+/// The body says what it is more reliably than its content type. Some servers pad it with blanks while they work.
+fn first_byte(reader: &mut impl BufRead) -> Result<Option<u8>> {
+    loop {
+        match reader.fill_buf()?.first() {
+            Some(byte) if byte.is_ascii_whitespace() => reader.consume(1),
+            other => return Ok(other.copied()),
+        }
     }
 }
 
