@@ -2,5 +2,11 @@
 #![allow(dead_code)]
 
 mod abi;
+mod compaction;
 mod conformance;
+mod headless;
+mod interruption;
+mod modes;
+mod prompt;
+mod retries;
 mod support;

@@ -1,0 +1,47 @@
+//! The gate, as a headless run meets it.
+
+use serde_json::json;
+
+use crate::support::model::{call, shell, text};
+use crate::support::{Home, Model, assert_contains, plugins};
+
+#[test]
+fn the_mode_and_the_rules_decide() {
+    let check = |mode: &str, rules: &str, status, runs: bool| {
+        for folder in ["brant", "goose"] {
+            let (home, model) = (Home::new(), Model::script([shell("touch ran"), text("ok")]));
+            home.write(&format!(".config/{folder}/permission.yaml"), rules);
+            home.run(&model, &[]).env("GOOSE_MODE", mode).output().expect(status);
+            assert_eq!(home.path("work/ran").exists(), runs, "{mode} {rules}");
+        }
+    };
+    check("auto", "", 0, true);
+    check("auto", "user: {never_allow: [shell]}", 0, false);
+    check("auto", "user: {never_allow: [developer__shell], ask_before: }", 0, false);
+    check("approve", "", 1, false);
+    check("smart_approve", "", 1, false);
+    check("approve", "user: {always_allow: [shell]}", 0, true);
+    check("approve", "user: {always_allow: [shell], never_allow: [shell]}", 0, false);
+    check("approve", "smart_approve: {always_allow: [shell]}", 1, false);
+    check("chat", "user: {always_allow: [shell]}", 0, false);
+    check("auto", "user: {never_alow: [shell]}", 1, false);
+    check("auto", "user: [", 1, false);
+}
+
+#[test]
+fn a_resumed_session_does_not_fall_back_to_a_looser_mode() {
+    let (home, model) = (Home::new(), Model::script([text("ok"), shell("touch ran"), shell("touch ran"), text("ok")]));
+    home.run(&model, &["--mode", "approve"]).ok();
+    home.run(&model, &["--resume"]).fails(1, "needs approval");
+    home.run(&model, &["--resume", "--mode", "auto"]).ok();
+    assert!(home.path("work/ran").exists());
+}
+
+#[test]
+fn a_guard_tightens_the_verdict() {
+    let write = |path| call("write", json!({"path": path, "content": "x"}));
+    let (home, model) = (Home::new(), Model::script([write("a"), write(".env"), shell("cat .env")]));
+    home.run(&model, &[]).plugin(&plugins::example_guard()).fails(1, "the command mentions .env");
+    assert_eq!((home.path("work/a").exists(), home.path("work/.env").exists()), (true, false));
+    assert_contains(&model.last().tool_results()[1], ".env is off limits");
+}
