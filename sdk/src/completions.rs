@@ -55,7 +55,8 @@ pub fn chat(post: Request<'_>, request: &ChatRequest, stream: &mut Stream<'_>) -
 /// Reads the answer to `GET /models`, with the context sizes that the server reports.
 pub fn read_models(response: Response) -> Result<Vec<ModelInfo>> {
     let answer: Value = response.success()?.json()?;
-    let list = [&answer["data"], &answer["models"], &answer].into_iter().find_map(Value::as_array);
+    let list =
+        [&answer["data"], &answer["models"], &answer["endpoints"], &answer].into_iter().find_map(Value::as_array);
     let list = list.ok_or_else(|| Error::other("the server's answer holds no list of models"))?;
     let info = |model: &Value| {
         let name = [&model["id"], &model["name"], model].into_iter().find_map(Value::as_str)?.into();

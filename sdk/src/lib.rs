@@ -19,6 +19,7 @@ pub mod wire;
 pub mod chat;
 pub mod command;
 pub mod completions;
+pub mod endpoint;
 mod error;
 #[doc(hidden)]
 pub mod export;

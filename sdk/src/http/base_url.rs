@@ -53,6 +53,23 @@ impl BaseUrl {
         self
     }
 
+    /// Adds as much of `path`, and its query, as the address does not have yet: `/api` below which `api/v1` is
+    /// wanted becomes `/api/v1`, and `/api/v1/models` stays as it is.
+    #[must_use]
+    pub fn below(mut self, path: &str) -> Self {
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
+        let (own, wanted) = (format!("{}/", self.path), format!("/{}/", path.trim_matches('/')));
+        if wanted != "//" && !own.contains(&wanted) {
+            let ends = wanted.match_indices('/').map(|(at, _)| at);
+            let shared = ends.filter(|&end| self.path.ends_with(&wanted[..end])).max().unwrap_or(0);
+            self.path += &wanted[shared..wanted.len() - 1];
+        }
+        if !query.is_empty() {
+            self.query = query.into();
+        }
+        self
+    }
+
     /// Whether the last parts of the path are these.
     pub fn ends_in(&self, parts: &str) -> bool {
         self.path.strip_suffix(parts).is_some_and(|rest| rest.ends_with('/'))
@@ -103,6 +120,11 @@ mod tests {
             assert_eq!(url, format!("{root}/x"));
         }
         assert_eq!(BaseUrl::parse("a.example/b?c=d").unwrap().join("e?f=g"), "https://a.example/b/e?f=g&c=d");
+        for (own, path) in
+            [("", "api/v1"), ("/api", "/api/v1/"), ("/api/v1", "api/v1"), ("/api/v1", "v1"), ("/api/v1", "")]
+        {
+            assert_eq!(BaseUrl::parse(&format!("a.example{own}")).unwrap().below(path).path, "/api/v1");
+        }
         for bad in ["", "ftp://example.com", "http://", "two words"] {
             assert!(BaseUrl::parse(bad).is_err(), "{bad}");
         }

@@ -1,10 +1,12 @@
 //! Which providers there are, and talking to a model through one.
 
+mod file;
 mod limit;
 mod model;
 
 use std::sync::Arc;
 
+use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 pub use limit::Limit;
 pub use model::{Model, Piece, Prompt};
@@ -19,24 +21,41 @@ use crate::{App, Error, Result};
 pub struct Provider {
     pub plugin: Arc<Plugin>,
     pub info: ProviderInfo,
+    /// The user's provider file, if it comes from one.
+    pub definition: Option<Arc<Definition>>,
 }
 
-/// Every provider on offer.
+/// Every provider on offer. A user's file replaces a plugin's provider of the same id.
 pub fn all(app: &App, _settings: &Settings) -> Vec<Provider> {
     let offers = |plugin: Arc<Plugin>| {
         let infos = plugin.manifest.providers.clone();
-        infos.into_iter().map(move |info| Provider { plugin: plugin.clone(), info })
+        infos.into_iter().map(move |info| Provider { plugin: plugin.clone(), info, definition: None })
     };
-    app.plugins.all().into_iter().flat_map(offers).collect()
+    let own: Vec<_> = file::all(app).into_iter().filter_map(|file| file.provider(app).ok()).collect();
+    let mut all: Vec<_> = app.plugins.all().into_iter().flat_map(offers).collect();
+    all.retain(|provider| own.iter().all(|own| own.info.id != provider.info.id));
+    all.into_iter().chain(own).collect()
+}
+
+/// What is wrong with the user's provider files.
+pub fn problems(app: &App) -> Vec<String> {
+    file::all(app).into_iter().filter_map(|file| Some(file.provider(app).err()?.message)).collect()
 }
 
 pub fn find(app: &App, settings: &Settings, id: &str) -> Result<Provider> {
     let id = id.to_lowercase();
+    if let Some(file) = file::all(app).into_iter().find(|file| file.id == id) {
+        return file.provider(app);
+    }
     let found = app.plugins.provider(&id).and_then(|plugin| {
         let info = plugin.manifest.providers.iter().find(|info| info.id == id)?.clone();
-        Some(Provider { plugin, info })
+        Some(Provider { plugin, info, definition: None })
     });
-    found.ok_or_else(|| missing(app, settings, format_args!("there is no provider `{id}`")))
+    found.ok_or_else(|| {
+        // A file that cannot be read may be the one that defines it.
+        let broken: String = problems(app).iter().map(|problem| format!(" ({problem})")).collect();
+        missing(app, settings, format_args!("there is no provider `{id}`{broken}"))
+    })
 }
 
 /// The provider and model to use: those asked for, else those `in_use`, else the configured ones.
@@ -78,5 +97,7 @@ fn missing(app: &App, settings: &Settings, problem: impl std::fmt::Display) -> E
 pub(crate) fn secret_names(app: &App, _settings: &Settings) -> Vec<String> {
     let plugins = app.plugins.all();
     let keys = plugins.iter().flat_map(|plugin| &plugin.manifest.providers).flat_map(|provider| &provider.keys);
-    keys.filter(|key| key.secret).map(|key| key.name.clone()).collect()
+    let files = file::all(app).into_iter().filter_map(|file| file.contents.ok());
+    let own: Vec<_> = files.flat_map(|(definition, _)| definition.keys()).collect();
+    keys.chain(&own).filter(|key| key.secret).map(|key| key.name.clone()).collect()
 }

@@ -53,7 +53,7 @@ pub enum Piece {
 
 impl Model {
     pub fn open(scope: &Arc<Scope>, provider: Provider, name: &str, cancel: &Cancel) -> Result<Self> {
-        let (settings, info) = (&scope.settings, &provider.info);
+        let (settings, info, defined) = (&scope.settings, &provider.info, provider.definition.as_deref());
         let options = ChatOptions {
             temperature: settings.get("TEMPERATURE")?,
             max_tokens: settings.get("MAX_TOKENS")?,
@@ -63,8 +63,11 @@ impl Model {
         let limit = KnownLimit::default();
         if let Some(tokens) = options.context_limit {
             limit.set(tokens, LimitSource::Setting);
+        } else if let Some(tokens) = defined.and_then(|file| file.model(name)?.context_limit).filter(|size| *size > 0) {
+            limit.set(tokens, LimitSource::ProviderFile);
         }
         let own_timeout = settings.get(&format!("{}_TIMEOUT", info.id.to_uppercase().replace('-', "_")))?;
+        let own_timeout = own_timeout.or(defined.and_then(|file| file.timeout_seconds));
         let silence = own_timeout.or(settings.get("STREAM_TIMEOUT")?).filter(|seconds| *seconds > 0);
         Ok(Self {
             id: ModelId { provider: info.id.clone(), model: name.into() },
