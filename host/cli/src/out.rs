@@ -49,8 +49,28 @@ pub fn note(text: impl Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
+pub fn warning(text: impl Display) {
+    note(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), inert(&text.to_string())));
+}
+
 pub fn error(text: impl Display) {
     note(format_args!("{} {}", style("error:").for_stderr().red().bold(), inert(&text.to_string())));
+}
+
+/// Rows as lines of aligned, [`inert`] cells. A very long cell pushes on the rest of its own row only.
+pub fn columns(indent: &str, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    const WIDEST: usize = 48;
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = |column: usize| {
+        let widths = rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count());
+        widths.filter(|width| *width <= WIDEST).max().unwrap_or_default()
+    };
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, width)| format!("{:width$}", inert(cell))).collect();
+        format!("{indent}{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
 }
 
 /// `text` with each control character but newline and tab made visible, so that it cannot drive a terminal.

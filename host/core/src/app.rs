@@ -7,6 +7,7 @@ use crate::brand::Brand;
 use crate::http::Http;
 use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
+use crate::policy::Policy;
 use crate::secrets::Secrets;
 use crate::session::LazyStore;
 use crate::session::Store;
@@ -15,6 +16,7 @@ use crate::session::Store;
 pub struct App {
     pub brand: Brand,
     pub paths: Paths,
+    pub policy: Policy,
     pub secrets: Secrets,
     sessions: LazyStore,
     pub plugins: Catalogue,
@@ -26,9 +28,18 @@ impl App {
     pub fn load(plugins: plugin::Setup) -> Result<Arc<Self>> {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
+        let policy = Policy::load(&brand, &paths)?;
         let plugins = Catalogue::new(plugins, &brand, &paths);
-        let secrets = Secrets::new(&brand, &paths);
-        Ok(Arc::new(Self { http: Http::new(&brand), brand, paths, secrets, plugins, sessions: LazyStore::default() }))
+        let secrets = Secrets::new(&brand, &paths, &policy);
+        Ok(Arc::new(Self {
+            http: Http::new(&brand),
+            brand,
+            paths,
+            policy,
+            secrets,
+            plugins,
+            sessions: LazyStore::default(),
+        }))
     }
 
     /// The stored sessions. The database is opened on first use.

@@ -1,44 +1,100 @@
 //! The product's identity: every name that a user or a model sees comes from here.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
-use crate::{Context, Result};
+use crate::policy::Rules;
+use crate::settings::document::Document;
+use crate::{Context, Error, Result, files, settings};
 
-/// A `brand.yaml`.
+/// The name of a brand's file within its folder.
+pub const FILE_NAME: &str = "brand.yaml";
+/// The default brand, which a binary with no brand beside it goes by.
+pub const STOCK_YAML: &str = include_str!("../../../branding/brant/brand.yaml");
+/// The system prompt of a brand that has none of its own.
+pub const STOCK_PROMPT: &str = include_str!("../../../branding/brant/prompt.md");
+
+/// A `brand.yaml`. Only `name` is required. Paths are as written, relative to [`dir`](Self::dir).
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Brand {
     /// The command, its folders, the prefix of its variables and its keyring service.
     pub name: String,
     /// The name in prose.
     pub display_name: String,
     pub version: String,
+    /// Whom users should ask, about a refusal for one.
+    pub contact: Option<String>,
     /// Whether goose's variables, config, secrets, hints and the like are read too.
     pub reads_goose: bool,
+    /// The file that [`prompt`](Self::prompt) is read from.
+    pub system_prompt: Option<PathBuf>,
     pub theme: Theme,
+    /// An image.
+    pub logo: Option<PathBuf>,
+    /// Addresses by label, such as `docs` or `support`.
+    pub links: BTreeMap<String, String>,
+    /// Where `update` looks for releases.
+    pub update_url: Option<String>,
+    /// Any settings, below all other sources.
+    pub defaults: Map<String, Value>,
+    /// The plugins to ship: names of stock ones, and paths of the brand's own. None for all stock ones.
+    pub plugins: Option<Vec<String>>,
+    /// Folders to ship. A distribution has them under these names in [`dir`](Self::dir).
+    pub recipes: Option<PathBuf>,
+    pub skills: Option<PathBuf>,
+    pub tutorials: Option<PathBuf>,
+    pub policy: Rules,
     /// The system prompt, a Jinja template.
     #[serde(skip)]
     pub prompt: String,
     /// The distribution's own folder; none for a binary that stands alone.
     #[serde(skip)]
     pub dir: Option<PathBuf>,
+    /// The text of the file.
+    #[serde(skip)]
+    pub yaml: String,
 }
 
 /// How the product looks.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Theme {
     /// Its colour, as `#rrggbb`.
     pub accent: Option<String>,
 }
 
 impl Brand {
+    /// The brand of the running program: `OUT/share/NAME` for `OUT/bin/NAME`, or else the stock one.
     pub fn load() -> Result<Self> {
-        let brand = serde_yaml::from_str(include_str!("../../../branding/brant/brand.yaml")).context("brand.yaml")?;
-        let prompt = include_str!("../../../branding/brant/prompt.md").into();
-        Ok(Self { prompt, version: env!("CARGO_PKG_VERSION").into(), ..brand })
+        // A link to the command, as an installer puts on the PATH, must lead to the distribution.
+        let program = std::env::current_exe().and_then(std::fs::canonicalize).context("cannot find this program")?;
+        let name = program.file_stem().unwrap_or_default();
+        let dir = program.ancestors().nth(2).map(|root| root.join("share").join(name));
+        let Some(dir) = dir.filter(|dir| !files::is_absent(&dir.join(FILE_NAME))) else { return Self::stock() };
+        let brand = Self::from_dir(&dir)?;
+        if name != brand.name.as_str() {
+            return Err(brand.fault(&["name"], format!("expected `{}`, the name of the command", name.display())));
+        }
+        Ok(brand)
+    }
+
+    pub fn stock() -> Result<Self> {
+        Self::parse(STOCK_YAML.into(), None)
+    }
+
+    /// Reads and checks the brand in a folder: an author's, or a distribution's `share/NAME`.
+    pub fn from_dir(dir: &Path) -> Result<Self> {
+        let dir = std::path::absolute(dir).context(dir.display())?;
+        let mut brand = Self::parse(files::read_text(&dir.join(FILE_NAME))?, Some(dir.clone()))?;
+        if let Some(file) = &brand.system_prompt {
+            brand.prompt = files::read_text(&dir.join(file)).map_err(|error| brand.fault(&["system_prompt"], error))?;
+        }
+        settings::check_defaults(&brand)?;
+        Ok(brand)
     }
 
     /// The name of one of the product's environment variables, such as `BRANT_MODE` for `MODE`.
@@ -49,5 +105,47 @@ impl Brand {
     /// The name of the product's folder within a project.
     pub fn project_dir_name(&self) -> String {
         format!(".{}", self.name)
+    }
+
+    /// The brand's file, for messages.
+    pub fn file(&self) -> PathBuf {
+        self.dir.clone().unwrap_or_default().join(FILE_NAME)
+    }
+
+    /// An error that points at the line of the key that `keys` lead to.
+    pub fn fault(&self, keys: &[&str], problem: impl std::fmt::Display) -> Error {
+        let place = Document::new(self.file(), self.yaml.clone(), Map::new()).place(keys);
+        Error::invalid(format_args!("{place}: {}: {problem}", keys.join(".")))
+    }
+
+    fn parse(yaml: String, dir: Option<PathBuf>) -> Result<Self> {
+        let written = files::parse_yaml(&yaml, &dir.clone().unwrap_or_default().join(FILE_NAME))?;
+        let mut brand = Self { yaml, dir, prompt: STOCK_PROMPT.into(), ..written };
+        if brand.display_name.is_empty() {
+            brand.display_name.clone_from(&brand.name);
+        }
+        if brand.version.is_empty() {
+            brand.version = env!("CARGO_PKG_VERSION").into();
+        }
+        brand.check()?;
+        Ok(brand)
+    }
+
+    fn check(&self) -> Result<()> {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        if !self.name.starts_with(|c: char| c.is_ascii_lowercase()) || !self.name.chars().all(is_plain) {
+            return Err(self.fault(&["name"], "expected lower-case letters, digits and `-`, starting with a letter"));
+        }
+        if self.name == "goose" {
+            return Err(self.fault(&["name"], "that program's folders would be overwritten; choose another name"));
+        }
+        if semver::Version::parse(&self.version).is_err() {
+            return Err(self.fault(&["version"], "expected three numbers, such as 2.0.0"));
+        }
+        let is_hex = |digits: &str| digits.len() == 6 && digits.chars().all(|c| c.is_ascii_hexdigit());
+        if self.theme.accent.as_ref().is_some_and(|colour| !colour.strip_prefix('#').is_some_and(is_hex)) {
+            return Err(self.fault(&["theme", "accent"], "expected a colour in quotes, such as \"#0b7285\""));
+        }
+        Ok(())
     }
 }

@@ -45,6 +45,12 @@ pub fn optional<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Whether there is certainly nothing at `path`. A broken link, or a folder that cannot be entered, is not nothing.
+pub fn is_absent(path: &Path) -> bool {
+    use std::io::ErrorKind::{NotADirectory, NotFound};
+    path.symlink_metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
+}
+
 /// Replaces a file whole or not at all, and makes its folder if need be.
 ///
 /// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.

@@ -15,6 +15,7 @@ pub mod gate;
 pub mod http;
 pub mod paths;
 pub mod plugin;
+pub mod policy;
 pub mod process;
 pub mod providers;
 pub mod scope;

@@ -3,9 +3,13 @@
 //! Doc comments here are the help text of every brand, so they never name the product.
 
 mod agent_args;
+mod config;
+mod info;
 mod plugin;
 mod run;
+mod secret;
 mod selector;
+mod trust;
 
 use std::sync::Arc;
 
@@ -26,6 +30,16 @@ pub struct Cli {
 enum Command {
     /// Do one task and exit
     Run(Box<run::Args>),
+    /// Show the version, folders, policy and settings in force
+    Info(info::Args),
+    /// Read and change settings
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Store keys and tokens
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Let a project's own config take effect
+    Trust(trust::Args),
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -40,6 +54,10 @@ impl Cli {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         match self.command {
             Some(Command::Run(args)) => args.run(app),
+            Some(Command::Info(args)) => args.run(app),
+            Some(Command::Config(command)) => command.run(app),
+            Some(Command::Secret(command)) => command.run(app),
+            Some(Command::Trust(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),
             None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
         }

@@ -151,6 +151,11 @@ impl Extensions {
 }
 
 fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+    let (app, policy) = (&scope.app, &scope.app.policy);
+    policy.check_extension(config)?;
+    policy.check_unlocked("extensions").or_else(|refusal| {
+        configured(app, scope.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
+    })?;
     match config.kind {
         ExtensionKind::Builtin => plugin::open(scope, config, cancel),
         _ => Err(Error::other("MCP servers are not supported by this build")),
@@ -164,5 +169,6 @@ pub fn configured(app: &App, configs: &[ExtensionConfig]) -> Vec<ExtensionConfig
     let offers = plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
     let unmentioned = offers.filter(|offer| offer.default_enabled && !configs.iter().any(|c| c.key() == offer.id));
     let enabled = configs.iter().filter(|config| config.enabled).cloned();
-    unmentioned.map(|offer| ExtensionConfig::builtin(&offer.id)).chain(enabled).collect()
+    let unmentioned = unmentioned.map(|offer| ExtensionConfig::builtin(&offer.id));
+    unmentioned.filter(|config| app.policy.check_extension(config).is_ok()).chain(enabled).collect()
 }

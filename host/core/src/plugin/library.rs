@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use brant_sdk::Open;
 use brant_sdk::ffi::Table;
 use brant_sdk::manifest::Manifest;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::cache::{self, Cache, Snapshot};
 use super::native::{self, Native};
@@ -25,7 +25,7 @@ pub struct Bundled {
 }
 
 /// Where a plugin came from. Of two with one name, the later source wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Bundled,

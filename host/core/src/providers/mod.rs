@@ -25,6 +25,23 @@ pub struct Provider {
     pub definition: Option<Arc<Definition>>,
 }
 
+impl Provider {
+    /// Fails if policy forbids this provider or, unless it is empty, this `model` of it.
+    pub fn check_policy(&self, app: &App, settings: &Settings, model: &str) -> Result<()> {
+        let id = self.info.id.as_str();
+        settings.permit("provider", id)?;
+        if self.definition.is_some() {
+            let replaced = app.plugins.provider(id);
+            app.policy.check_provider_file(id, &self.plugin.manifest, replaced.as_ref().map(|it| &it.manifest))?;
+        }
+        if !model.is_empty() {
+            settings.permit("model", model)?;
+            app.policy.check_model(id, model)?;
+        }
+        Ok(())
+    }
+}
+
 /// Every provider on offer. A user's file replaces a plugin's provider of the same id.
 pub fn all(app: &App, _settings: &Settings) -> Vec<Provider> {
     let offers = |plugin: Arc<Plugin>| {

@@ -53,6 +53,7 @@ pub enum Piece {
 
 impl Model {
     pub fn open(scope: &Arc<Scope>, provider: Provider, name: &str, cancel: &Cancel) -> Result<Self> {
+        provider.check_policy(&scope.app, &scope.settings, name)?;
         let (settings, info, defined) = (&scope.settings, &provider.info, provider.definition.as_deref());
         let options = ChatOptions {
             temperature: settings.get("TEMPERATURE")?,

@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 
 use crate::brand::Brand;
 use crate::paths::Paths;
+use crate::policy::Policy;
 use crate::settings::{Settings, as_text};
 use crate::sync::lock;
 use crate::{Context, Error, Result, files};
@@ -26,6 +27,7 @@ type Values = BTreeMap<String, String>;
 pub struct Secrets {
     brand: Brand,
     paths: Paths,
+    policy: Policy,
     keyring_is_on: OnceLock<Result<bool>>,
     /// What each place held when it was first read, or why it could not be.
     read: Mutex<BTreeMap<Place, Result<Values>>>,
@@ -60,10 +62,11 @@ pub struct Saved {
 
 impl Secrets {
     /// Reads nothing yet.
-    pub(crate) fn new(brand: &Brand, paths: &Paths) -> Self {
+    pub(crate) fn new(brand: &Brand, paths: &Paths, policy: &Policy) -> Self {
         Self {
             brand: brand.clone(),
             paths: paths.clone(),
+            policy: policy.clone(),
             keyring_is_on: OnceLock::new(),
             read: Mutex::default(),
             masked: Mutex::default(),
@@ -73,6 +76,9 @@ impl Secrets {
 
     /// The secret, which [`redact`](Self::redact) masks from now on. A keyring that does not work holds none.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
+        if self.policy.locker(name).is_some() {
+            return Ok(self.settings()?.text(name).inspect(|value| self.mask(value)));
+        }
         if let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
             self.mask(&value);
             return Ok(Some(value.trim().into()));
@@ -97,6 +103,7 @@ impl Secrets {
 
     /// Stores a secret in the keyring or, failing that, in the file.
     pub fn set(&self, name: &str, value: &str) -> Result<Saved> {
+        self.policy.check_unlocked(name)?;
         self.mask(value);
         let _lock = files::lock(&self.file())?;
         let insert = |values: &mut Values| values.insert(name.into(), value.into()).as_deref() != Some(value);
@@ -172,8 +179,12 @@ impl Secrets {
         Ok(own.into_iter().chain(goose.into_iter().flatten()).flatten().collect())
     }
 
+    fn settings(&self) -> Result<Settings> {
+        Settings::outside_projects(&self.brand, &self.paths, &self.policy)
+    }
+
     fn keyring_is_on(&self) -> Result<bool> {
-        let is_on = || Ok(!Settings::outside_projects(&self.brand, &self.paths)?.flag("DISABLE_KEYRING")?);
+        let is_on = || Ok(!self.settings()?.flag("DISABLE_KEYRING")?);
         self.keyring_is_on.get_or_init(is_on).clone()
     }
 

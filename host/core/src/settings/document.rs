@@ -12,9 +12,19 @@ pub(crate) struct Document {
     pub path: PathBuf,
     pub text: String,
     pub values: Map<String, Value>,
+    /// The key that `values` stand under, if they are not the whole file.
+    section: Option<&'static str>,
 }
 
 impl Document {
+    pub fn new(path: PathBuf, text: String, values: Map<String, Value>) -> Self {
+        Self { path, text, values, section: None }
+    }
+
+    pub fn under(self, section: &'static str) -> Self {
+        Self { section: Some(section), ..self }
+    }
+
     /// None if there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>> {
         files::optional(files::read_text(path))?.map(|text| Self::parse(text, path)).transpose()
@@ -28,12 +38,13 @@ impl Document {
             Value::Null => Map::new(),
             _ => return Err(Error::invalid(format_args!("{}:1: expected lines of `key: value`", path.display()))),
         };
-        Ok(Self { path: path.into(), text, values })
+        Ok(Self::new(path.into(), text, values))
     }
 
     /// `file:line` of the key that `keys` lead to. It parses the text again, so it is for messages only.
     pub fn place(&self, keys: &[&str]) -> String {
-        let stopped = StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
+        let keys = [self.section.as_slice(), keys].concat();
+        let stopped = StopAt(&keys).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
         let line = stopped.and_then(|error| error.location()).map(|place| format!(":{}", place.line()));
         format!("{}{}", self.path.display(), line.unwrap_or_default())
     }

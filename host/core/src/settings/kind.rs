@@ -28,6 +28,7 @@ impl Kind {
         let text = as_text(value);
         let word = text.trim().to_lowercase();
         let checked = match self {
+            Self::Text if value.is_f64() => return Err(needs_quotes(value)),
             Self::Text => (!value.is_array() && !value.is_object()).then(|| text.as_str().into()),
             Self::Flag => as_flag(&word).map(Value::from),
             Self::Switch => Some(as_flag(&word).unwrap_or(true).into()),
@@ -61,6 +62,20 @@ pub fn as_text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// A value on one line, with lists as people write them: `[a, b]`.
+pub fn show(value: &Value) -> String {
+    match value {
+        Value::Array(items) => format!("[{}]", items.iter().map(show).collect::<Vec<_>>().join(", ")),
+        Value::String(text) if text.contains('\n') => value.to_string(),
+        other => as_text(other),
+    }
+}
+
+/// YAML reads `3.10` as 3.1, and the text that was meant cannot be had back.
+fn needs_quotes(number: &Value) -> Error {
+    Error::invalid(format_args!("expected text, found the number {number}; put it in quotes"))
+}
+
 fn as_flag(word: &str) -> Option<bool> {
     match word {
         "true" | "yes" | "on" | "1" => Some(true),
@@ -85,6 +100,7 @@ pub fn coerce<T: DeserializeOwned>(value: &Value) -> Result<T> {
     T::deserialize(value).or_else(|error| {
         let unquoted = match value {
             Value::String(text) => serde_json::from_str(text).ok(),
+            number if number.is_f64() && T::deserialize(Value::from("")).is_ok() => return Err(needs_quotes(number)),
             other => Some(other.to_string().into()),
         };
         let mut readings = unquoted.into_iter().chain(Kind::Flag.check(value));

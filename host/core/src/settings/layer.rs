@@ -7,12 +7,21 @@ use serde_json::{Map, Value};
 use super::document::Document;
 use super::kind::as_text;
 use super::names::Names;
-use super::{ExtensionConfig, check};
-use crate::{Context, Error, Result};
+use super::{ExtensionConfig, Source, check};
+use crate::{Context, Result};
 
 pub(super) struct Layer {
     pub document: Document,
+    pub owner: Owner,
     pub values: BTreeMap<String, Written>,
+}
+
+/// Who wrote a file, which decides whether it can set a locked key.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    User,
+    System,
+    Brand,
 }
 
 pub(super) struct Written {
@@ -22,20 +31,21 @@ pub(super) struct Written {
 }
 
 impl Layer {
-    pub fn new(document: Document, names: &Names) -> Result<Self> {
+    pub fn new(document: Document, owner: Owner, names: &Names) -> Result<Self> {
         let mut values = BTreeMap::<String, Written>::new();
         for (key, value) in document.values.iter().filter(|(_, value)| !is_empty(value)) {
             let name = names.canonical(key);
-            let value = match name.as_str() {
-                "EXTENSIONS" if !value.is_object() => Err(Error::invalid("expected `name: {...}` for each extension")),
-                _ => check(&name, value),
-            };
-            let value = value.or_else(|error| Err(error).context(format_args!("{}: {key}", document.place(&[key]))))?;
+            let value = check(&name, value)
+                .or_else(|error| Err(error).context(format_args!("{}: {key}", document.place(&[key]))))?;
             if values.get(&name).is_none_or(|other| Names::rank(&other.key) <= Names::rank(key)) {
                 values.insert(name, Written { key: key.clone(), value });
             }
         }
-        Ok(Self { document, values })
+        Ok(Self { document, owner, values })
+    }
+
+    pub fn source(&self) -> Source {
+        Source::File(self.document.path.clone())
     }
 
     /// The model that this file gives `provider`. A model written beside another provider is not for it.
@@ -56,7 +66,7 @@ pub(super) fn is_empty(value: &Value) -> bool {
 }
 
 /// The extensions of all `layers` (strongest first), merged by entry and field, and a warning for each unusable one.
-pub(super) fn extensions(layers: &[Layer]) -> (Vec<ExtensionConfig>, Vec<String>) {
+pub(super) fn extensions(layers: &[&Layer]) -> (Vec<ExtensionConfig>, Vec<String>) {
     let mut extensions = Vec::<ExtensionConfig>::new();
     let mut warnings = Vec::new();
     for (_, Merged { fields, layer, keys }) in merge(layers) {
@@ -82,7 +92,7 @@ struct Merged<'a> {
     keys: [&'a str; 2],
 }
 
-fn merge(layers: &[Layer]) -> BTreeMap<String, Merged<'_>> {
+fn merge<'a>(layers: &[&'a Layer]) -> BTreeMap<String, Merged<'a>> {
     let mut merged = BTreeMap::<String, Merged>::new();
     for layer in layers.iter().rev() {
         let Some(Written { key: section, value: Value::Object(entries) }) = layer.values.get("EXTENSIONS") else {
@@ -90,7 +100,15 @@ fn merge(layers: &[Layer]) -> BTreeMap<String, Merged<'_>> {
         };
         for (name, entry) in entries {
             let key = ExtensionConfig::key_of(name);
+            let is_named_so = |fields: &Map<String, Value>| ExtensionConfig::key_of(&as_text(&fields["name"])) == key;
+            let named =
+                merged.iter().find(|(_, other)| !std::ptr::eq(other.layer, *layer) && is_named_so(&other.fields));
+            let key = named.filter(|_| !merged.contains_key(&key)).map_or(&key, |(key, _)| key).clone();
             let mut fields = merged.remove(&key).map(|weaker| weaker.fields).unwrap_or_default();
+            if entry.get("cmd").or(entry.get("uri")).is_some() {
+                // Another server under the same name must not be handed the first one's arguments or keys.
+                fields.retain(|field, _| matches!(field.as_str(), "name" | "enabled"));
+            }
             match entry {
                 Value::Object(own) => fields.extend(own.clone()),
                 // `developer: false`

@@ -1,33 +1,37 @@
 //! Settings, from flags, the environment and files.
 //!
 //! Strongest first: flags, the environment, a trusted project's config, the user's, goose's, the system's,
-//! the brand's defaults, and the defaults in [`known`].
+//! the brand's defaults, and the defaults in [`known`]. A key that policy locks is read from the last three alone.
 
 pub(crate) mod document;
+pub mod edit;
 mod extension;
 mod kind;
 pub mod known;
 mod layer;
+mod load;
 mod mode;
-mod names;
+pub(crate) mod names;
+mod project;
+mod rewrite;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use self::document::Document;
 pub use self::extension::{ExtensionConfig, ExtensionKind};
-pub use self::kind::{Kind, as_text};
-use self::layer::Layer;
+pub use self::kind::{Kind, as_text, show};
+use self::layer::{Layer, Owner};
+pub(crate) use self::load::check_defaults;
 pub use self::mode::Mode;
 use self::names::Names;
-use crate::brand::Brand;
-use crate::paths::Paths;
-use crate::{App, Context, Result};
+pub use self::project::{Project, Trust};
+use crate::policy::Policy;
+use crate::{Context, Error, Result};
 
 /// The settings as they were when loaded. Cheap to clone.
 ///
@@ -40,6 +44,7 @@ pub struct Settings {
 
 struct Loaded {
     names: Names,
+    policy: Policy,
     /// Strongest first.
     layers: Vec<Layer>,
     extensions: Vec<ExtensionConfig>,
@@ -67,49 +72,51 @@ impl Display for Source {
 }
 
 impl Settings {
-    /// Reads and checks everything that applies in `working_dir`.
-    pub fn load(app: &App, working_dir: impl AsRef<Path>) -> Result<Self> {
-        let _ = working_dir.as_ref();
-        Self::outside_projects(&app.brand, &app.paths)
-    }
-
-    pub(crate) fn outside_projects(brand: &Brand, paths: &Paths) -> Result<Self> {
-        let names = Names::new(brand);
-        let documents = config_files(paths).into_iter().filter_map(|path| Document::read(&path).transpose());
-        let layers = documents.map(|document| Layer::new(document?, &names)).collect::<Result<Vec<_>>>()?;
-        let (extensions, warnings) = layer::extensions(&layers);
-        let settings =
-            Self { flags: BTreeMap::new(), loaded: Arc::new(Loaded { names, layers, extensions, warnings }) };
-        for known in known::KNOWN {
-            if let Some((value, source)) = settings.variable(known.name) {
-                known.kind.check(&value).context(source)?;
-            }
-        }
-        Ok(settings)
-    }
-
-    /// Sets `key` above every other source. Fails if the value is not one that the key takes.
+    /// Sets `key` above every other source. Fails if the value is not one that the key takes, or policy forbids it.
     pub fn set_flag(&mut self, key: &str, value: impl Into<Value>) -> Result<()> {
-        let name = self.loaded.names.canonical(key);
+        let name = self.canonical(key);
         let value = check(&name, &value.into()).context(name.to_lowercase())?;
+        self.permit(key, value.clone())?;
         self.flags.insert(name, value);
         Ok(())
     }
 
+    /// Fails if policy forbids this value, wherever it comes from: a flag, a command, a stored session.
+    pub fn permit(&self, key: &str, value: impl Into<Value>) -> Result<()> {
+        let (policy, text) = (&self.loaded.policy, as_text(&value.into()));
+        if policy.locker(key).is_some() && !self.text(key).is_some_and(|locked| locked.eq_ignore_ascii_case(&text)) {
+            policy.check_unlocked(key)?;
+        }
+        match self.canonical(key).as_str() {
+            "MODE" => policy.check_mode(text.parse()?),
+            "PROVIDER" => policy.check_provider(&text),
+            _ => Ok(()),
+        }
+    }
+
     /// The value in force, and where it came from.
     pub fn lookup(&self, key: &str) -> Option<(Value, Source)> {
-        let name = self.loaded.names.canonical(key);
+        let name = self.canonical(key);
         if name == "MODEL"
             && let Some(provider) = self.provider()
         {
             return self.find_model(&provider);
         }
-        let default = || known::find(&name).filter(|known| !known.default.is_empty()).map(|known| known.default.into());
         let (value, source) = self
             .above_files(key)
-            .or_else(|| self.in_files(|layer| Some(layer.values.get(&name)?.value.clone())))
-            .or_else(|| Some((default()?, Source::Default)))?;
+            .or_else(|| self.loaded.in_files(key))
+            .or_else(|| Some((self.default(&name)?.into(), Source::Default)))?;
         Some((check(&name, &value).unwrap_or(value), source))
+    }
+
+    /// The one spelling of `key` that all others stand for: upper case, without a prefix.
+    pub fn canonical(&self, key: &str) -> String {
+        self.loaded.names.canonical(key)
+    }
+
+    /// The canonical keys that some file sets.
+    pub fn keys_in_files(&self) -> BTreeSet<&str> {
+        self.loaded.layers.iter().flat_map(|layer| layer.values.keys().map(String::as_str)).collect()
     }
 
     /// The value as a `T`; none if it is not set and has no default.
@@ -128,8 +135,10 @@ impl Settings {
         Ok(self.get(key)?.unwrap_or_default())
     }
 
+    /// Fails if policy forbids the mode that was chosen.
     pub fn mode(&self) -> Result<Mode> {
-        Ok(self.get("MODE")?.unwrap_or_default())
+        let mode = self.get("MODE")?.unwrap_or_default();
+        self.loaded.policy.check_mode(mode).map(|()| mode)
     }
 
     pub fn provider(&self) -> Option<String> {
@@ -152,30 +161,29 @@ impl Settings {
     }
 
     fn find_model(&self, provider: &str) -> Option<(Value, Source)> {
-        self.above_files("MODEL").or_else(|| self.in_files(|layer| layer.model(provider).map(Value::from)))
+        let in_layer = |layer: &Layer| Some((layer.model(provider)?.into(), layer.source()));
+        self.above_files("MODEL").or_else(|| self.loaded.layers_for("MODEL").into_iter().find_map(in_layer))
     }
 
     fn above_files(&self, key: &str) -> Option<(Value, Source)> {
-        let flag = self.flags.get(&self.loaded.names.canonical(key));
-        flag.map(|value| (value.clone(), Source::Flag)).or_else(|| self.variable(key))
+        if self.loaded.policy.locker(key).is_some() {
+            return None;
+        }
+        let flag = self.flags.get(&self.canonical(key)).map(|value| (value.clone(), Source::Flag));
+        let variable = |name: String| Some((read_variable(&name)?, Source::Variable(name)));
+        flag.or_else(|| self.loaded.names.variables(key).into_iter().find_map(variable))
     }
 
-    fn variable(&self, key: &str) -> Option<(Value, Source)> {
-        self.loaded.names.variables(key).into_iter().find_map(|name| {
-            let value = Value::from(std::env::var_os(&name)?.to_string_lossy());
-            (!layer::is_empty(&value)).then_some((value, Source::Variable(name)))
-        })
-    }
-
-    fn in_files(&self, find: impl Fn(&Layer) -> Option<Value>) -> Option<(Value, Source)> {
-        self.loaded.layers.iter().find_map(|layer| Some((find(layer)?, Source::File(layer.document.path.clone()))))
+    fn default(&self, name: &str) -> Option<&'static str> {
+        let allowed_mode = (name == "MODE").then(|| self.loaded.policy.default_mode()).flatten();
+        allowed_mode.map(Mode::as_str).or(known::find(name).map(|known| known.default)).filter(|it| !it.is_empty())
     }
 
     /// Where the user must go to mend the value of `key`.
     fn blame(&self, key: &str, source: &Source) -> String {
-        let name = self.loaded.names.canonical(key);
-        let written = self.loaded.layers.iter().find_map(|layer| Some((layer, &layer.values.get(&name)?.key)));
-        match (source, written) {
+        let name = self.canonical(key);
+        let mut layers = self.loaded.layers_for(key).into_iter();
+        match (source, layers.find_map(|layer| Some((layer, &layer.values.get(&name)?.key)))) {
             (Source::File(_), Some((layer, key))) => format!("{}: {key}", layer.document.place(&[key])),
             (Source::Variable(_), _) => source.to_string(),
             _ => key.into(),
@@ -183,21 +191,34 @@ impl Settings {
     }
 }
 
-/// The proper form of a known setting's value. A plugin's value is the plugin's to judge.
-fn check(name: &str, value: &Value) -> Result<Value> {
-    known::find(name).map_or_else(|| Ok(value.clone()), |known| known.kind.check(value))
+impl Loaded {
+    fn in_files(&self, key: &str) -> Option<(Value, Source)> {
+        let name = self.names.canonical(key);
+        self.layers_for(key)
+            .into_iter()
+            .find_map(|layer| Some((layer.values.get(&name)?.value.clone(), layer.source())))
+    }
+
+    /// The files that may set `key`, strongest first.
+    fn layers_for(&self, key: &str) -> Vec<&Layer> {
+        let mut layers: Vec<_> = self.layers.iter().collect();
+        if let Some(part) = self.policy.locker(key) {
+            layers.retain(|layer| layer.owner != Owner::User);
+            // What a brand both sets and locks, the system's config cannot change either.
+            layers.sort_by_key(|layer| layer.document.path != part.file);
+        }
+        layers
+    }
 }
 
-/// The files that apply in every folder, strongest first.
-fn config_files(paths: &Paths) -> Vec<PathBuf> {
-    let mut files = vec![paths.config_file()];
-    if let Some(goose) = &paths.goose {
-        files.push(goose.config.join("config.yaml"));
-        let more = std::env::var_os("GOOSE_ADDITIONAL_CONFIG_FILES").unwrap_or_default();
-        let more: Vec<_> = std::env::split_paths(&more).filter(|path| !path.as_os_str().is_empty()).collect();
-        files.extend(more.into_iter().rev());
+fn read_variable(name: &str) -> Option<Value> {
+    Some(std::env::var_os(name)?.to_string_lossy().into()).filter(|value| !layer::is_empty(value))
+}
+
+/// The proper form of a known setting's value. A plugin's value is the plugin's to judge.
+fn check(name: &str, value: &Value) -> Result<Value> {
+    if name == "EXTENSIONS" && !value.is_object() {
+        return Err(Error::invalid("expected `name: {...}` for each extension"));
     }
-    files.push(paths.system.join("config.yaml"));
-    files.extend(paths.goose.as_ref().map(|_| paths.system.with_file_name("goose").join("config.yaml")));
-    files
+    known::find(name).map_or_else(|| Ok(value.clone()), |known| known.kind.check(value))
 }

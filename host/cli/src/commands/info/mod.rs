@@ -1,0 +1,102 @@
+//! `info`: what is in force, and where it comes from.
+
+mod masking;
+mod sections;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use brant_core::providers::{self, Model};
+use brant_core::scope::Scope;
+use brant_core::settings::Settings;
+use brant_core::{App, Result};
+use brant_sdk::chat::Message;
+
+use super::config;
+use crate::terminal::{self, Terminal};
+use crate::{Status, out, signals};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also list each setting with its source, the secrets' names, the extensions and the plugins
+    #[arg(short, long)]
+    verbose: bool,
+    /// Make one call to the model, to see that the provider and its key work
+    #[arg(long)]
+    check: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        out::line(format_args!("{} {}", app.brand.display_name, app.brand.version))?;
+        let section = |title: &str, rows: sections::Rows| {
+            if rows.is_empty() {
+                return Ok(());
+            }
+            out::write(format!("\n{title}\n{}", app.secrets.redact(&out::columns("  ", rows))))
+        };
+        // What needs no settings comes first, as it helps to find a file that does not load.
+        section("Folders", sections::folders(app))?;
+        section("Links", sections::links(app))?;
+        for part in app.policy.parts() {
+            section(&format!("Policy in {}", part.file.display()), sections::policy(part))?;
+        }
+        let settings = config::settings(app)?;
+        if self.verbose {
+            let secrets = sections::secrets(app)?;
+            section("Settings", sections::settings(app, &settings))?;
+            section("Secrets", secrets)?;
+            section("Extensions", sections::extensions(app, &settings))?;
+            section("Plugins", sections::plugins(app))?;
+        } else {
+            section("Settings", sections::main_settings(app, &settings))?;
+        }
+        warnings(app, &settings).iter().for_each(out::warning);
+        if self.check { check(app) } else { Ok(Status::DONE) }
+    }
+}
+
+fn check(app: &Arc<App>) -> Result<Status> {
+    let settings = config::settings(app)?;
+    let (provider, name) = providers::choose(app, &settings, None, None, None)?;
+    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true, ..Default::default() }));
+    let scope = Scope::new(app, settings, std::env::current_dir()?, None, terminal.clone())?;
+    let began = Instant::now();
+    let (answered, signal) = signals::interruptible(|cancel| {
+        let model = Model::open(&scope, provider.clone(), &name, cancel)?;
+        model.ask(&scope, "Answer in one word.", &[Message::user("Say OK.")], cancel).map(drop)
+    });
+    terminal.settle();
+    if let Some(signal) = signal {
+        return Ok(signal.status());
+    }
+    answered?;
+    out::line(out::inert(&format!(
+        "\n{} {name} answered in {:.1} s.",
+        provider.info.id,
+        began.elapsed().as_secs_f64()
+    )))?;
+    Ok(Status::DONE)
+}
+
+/// What would get in the way of a run.
+fn warnings(app: &App, settings: &Settings) -> Vec<String> {
+    let name = &app.brand.name;
+    let plugins = app.plugins.all();
+    let mut warnings = [settings.warnings(), &app.plugins.problems(), &providers::problems(app)].concat();
+    warnings.extend(settings.mode().err().map(|error| error.message));
+    if plugins.iter().all(|plugin| plugin.manifest.providers.is_empty() && plugin.manifest.engines.is_empty()) {
+        warnings.push(format!("no provider is installed; add one with `{name} plugin install FILE`"));
+    } else {
+        let chosen = providers::choose(app, settings, None, None, None);
+        let allowed = chosen.and_then(|(provider, model)| provider.check_policy(app, settings, &model));
+        warnings.extend(allowed.err().map(|error| error.message));
+    }
+    let enabled: Vec<_> = sections::all_extensions(app, settings).into_iter().filter(|it| it.enabled).collect();
+    let problems: Vec<_> = enabled.iter().filter_map(|it| sections::extension_problem(app, it)).collect();
+    if problems.len() == enabled.len() {
+        warnings.push("no extension is both installed and on, so the model has no tools".into());
+    }
+    warnings.extend(problems.into_iter().map(|error| error.message));
+    warnings
+}

@@ -1,0 +1,71 @@
+//! `secret set|remove|list`. No command prints a secret, and none takes one as an argument, where `ps` would show it.
+
+use std::io::{self, IsTerminal, Read};
+
+use brant_core::{App, Context, Error, Result};
+
+use crate::{Status, out};
+
+const MAX_BYTES: u64 = 64 << 10;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Store a secret, read from standard input
+    Set {
+        /// Its name, such as OPENAI_API_KEY
+        #[arg(value_parser = name)]
+        key: String,
+    },
+    /// Forget a secret
+    Remove {
+        #[arg(value_parser = name)]
+        key: String,
+    },
+    /// List the names of the stored secrets, and where each is kept
+    List,
+}
+
+impl Command {
+    pub fn run(self, app: &App) -> Result<Status> {
+        match self {
+            Self::Set { key } => {
+                let saved = app.secrets.set(&key, &read_value(&key)?)?;
+                saved.notice.iter().for_each(out::warning);
+                out::note(format_args!("Saved {key} in {}.", saved.place));
+                if std::env::var_os(&key).is_some_and(|value| !value.is_empty()) {
+                    out::warning(format_args!("the environment variable {key} overrides it"));
+                }
+            }
+            Self::Remove { key } if app.secrets.remove(&key)? => out::note(format_args!("Removed {key}.")),
+            Self::Remove { key } => {
+                return Err(match app.secrets.list()?.get(&key) {
+                    Some(place) => Error::invalid(format_args!("{key} is in {place}, which is only ever read")),
+                    None => Error::not_found(format_args!("no secret is named {key}")),
+                });
+            }
+            Self::List => {
+                let rows = app.secrets.list()?.into_iter().map(|(name, place)| vec![name, place.to_string()]);
+                out::write(out::columns("", rows))?;
+            }
+        }
+        Ok(Status::DONE)
+    }
+}
+
+fn name(text: &str) -> Result<String> {
+    let is_plain = !text.is_empty() && !text.contains(|c: char| c == '=' || c.is_whitespace() || c.is_control());
+    if is_plain { Ok(text.into()) } else { Err(Error::invalid("give the name alone, and the value on standard input")) }
+}
+
+fn read_value(key: &str) -> Result<String> {
+    let mut value = String::new();
+    if io::stdin().is_terminal() {
+        value = cliclack::password(format!("Value of {key}")).interact().context("no value was read")?;
+    } else if io::stdin().take(MAX_BYTES + 1).read_to_string(&mut value).context("standard input")? as u64 > MAX_BYTES {
+        return Err(Error::invalid(format_args!("a secret has at most {} kB", MAX_BYTES >> 10)));
+    }
+    match value.trim_start_matches('\u{feff}').trim() {
+        "" => Err(Error::invalid(format_args!("the value of {key} is empty; pipe it to standard input"))),
+        value => Ok(value.into()),
+    }
+}

@@ -1,0 +1,37 @@
+//! `trust`.
+
+use std::path::PathBuf;
+
+use brant_core::settings::{Project, Settings};
+use brant_core::{App, Error, Result};
+
+use crate::{Status, out};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The project, or a folder inside it
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Stop trusting it
+    #[arg(long)]
+    revoke: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let project = Project::find(app, &self.dir)?.ok_or_else(|| {
+            let (dir, name) = (self.dir.display(), app.brand.project_dir_name());
+            Error::not_found(format_args!("there is no {name}/config.yaml in `{dir}` or above it"))
+        })?;
+        let file = project.file.display().to_string();
+        if self.revoke {
+            project.revoke(app)?;
+            out::note(format_args!("{} is no longer trusted.", out::inert(&file)));
+        } else {
+            project.grant(app)?;
+            Settings::load(app, &project.dir)?;
+            out::note(out::inert(&format!("{file} is trusted until it changes:\n\n{}", project.text.trim_end())));
+        }
+        Ok(Status::DONE)
+    }
+}

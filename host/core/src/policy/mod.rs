@@ -1,0 +1,188 @@
+//! What an organisation allows, which nothing that a user sets can loosen.
+//!
+//! Several policies may be in force. Each must allow a thing, so a further one can only tighten.
+
+mod pattern;
+mod rules;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use brant_sdk::manifest::Manifest;
+
+pub use self::pattern::ExtensionPattern;
+use self::pattern::wildcard;
+pub use self::rules::{Rules, Sandbox};
+use crate::brand::Brand;
+use crate::paths::Paths;
+use crate::plugin::Source;
+use crate::settings::names::Names;
+use crate::settings::{ExtensionConfig, ExtensionKind, Mode};
+use crate::{Context, Error, Result, files};
+
+/// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.
+const ADDRESS_ENDINGS: [&str; 7] =
+    ["_BASE_URL", "_BASE_PATH", "_API_BASE", "_ENDPOINT_URL", "_ENDPOINT", "_HOST", "_URL"];
+
+/// All policies in force. Cheap to clone.
+#[derive(Clone, Debug)]
+pub struct Policy {
+    /// The brand's first.
+    parts: Arc<[Part]>,
+    names: Names,
+}
+
+/// One policy, and where it is written.
+#[derive(Debug)]
+pub struct Part {
+    pub file: PathBuf,
+    pub rules: Rules,
+}
+
+impl Policy {
+    /// The brand's policy, the system's `policy.yaml`, and the file that the `POLICY_FILE` variable adds.
+    pub(crate) fn load(brand: &Brand, paths: &Paths) -> Result<Self> {
+        let system = Some(paths.system.join("policy.yaml")).filter(|file| !files::is_absent(file));
+        let added = std::env::var_os(brand.variable("POLICY_FILE")).and_then(|file| std::path::absolute(file).ok());
+        let mut parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
+        for file in system.into_iter().chain(added) {
+            parts.push(Part { rules: files::read_yaml(&file).context("cannot read the policy")?, file });
+        }
+        for part in &mut parts {
+            part.rules.contact = part.rules.contact.take().or_else(|| brand.contact.clone());
+        }
+        Ok(Self { parts: parts.into(), names: Names::new(brand) })
+    }
+
+    pub fn parts(&self) -> &[Part] {
+        &self.parts
+    }
+
+    pub fn check_provider(&self, id: &str) -> Result<()> {
+        let what = format_args!("the provider `{id}`");
+        self.check("providers", what, |rules| &rules.providers, |pattern| wildcard(&pattern.to_lowercase(), id))
+    }
+
+    /// A pattern names a model, or a provider and a model: `gpt-4*`, `openai/gpt-4*`.
+    pub fn check_model(&self, provider: &str, model: &str) -> Result<()> {
+        let full = format!("{provider}/{model}");
+        let allows = |pattern: &String| wildcard(pattern, model) || wildcard(pattern, &full);
+        self.check("models", format_args!("the model `{model}`"), |rules| &rules.models, allows)
+    }
+
+    /// For a provider that a user's file defines, which is one more way to set an address. `engine` is the plugin
+    /// that would serve it, and `replaced` the one whose provider of this id it would stand in for.
+    pub fn check_provider_file(&self, id: &str, engine: &Manifest, replaced: Option<&Manifest>) -> Result<()> {
+        let what = format_args!("defining the provider `{id}` in a file");
+        let manifests = [engine].into_iter().chain(replaced);
+        let keys = manifests.flat_map(|it| it.providers.iter().flat_map(|provider| &provider.keys).chain(&it.settings));
+        if let Some(part) = keys.filter(|key| address_owner(&key.name).is_some()).find_map(|key| self.locker(&key.name))
+        {
+            return Err(part.refusal("locked", what));
+        }
+        self.check("providers", what, |rules| &rules.providers, |_| replaced.is_none())
+    }
+
+    pub fn check_extension(&self, extension: &ExtensionConfig) -> Result<()> {
+        let what = match &extension.kind {
+            ExtensionKind::Builtin => format!("the extension `{}`", extension.name),
+            ExtensionKind::Stdio { .. } => format!("the command of the extension `{}`", extension.name),
+            ExtensionKind::StreamableHttp { .. } => format!("the address of the extension `{}`", extension.name),
+        };
+        self.check("extensions", what, |rules| &rules.extensions, |pattern| pattern.allows(extension))
+    }
+
+    pub fn check_mode(&self, mode: Mode) -> Result<()> {
+        self.check("modes", format_args!("the mode `{mode}`"), |rules| &rules.modes, |allowed| *allowed == mode)
+    }
+
+    /// `is_signed_by` tells whether the plugin's file bears the signature of the public key in a file.
+    pub fn check_plugin(
+        &self,
+        manifest: &Manifest,
+        source: Source,
+        is_signed_by: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
+        let name = &manifest.name;
+        let what = format_args!("the plugin {name}, from the source `{source}`,");
+        self.check("sources", what, |rules| &rules.sources, |allowed| *allowed == source)?;
+        if matches!(source, Source::Bundled | Source::Distribution) {
+            return Ok(());
+        }
+        let serves_models = !manifest.providers.is_empty() || !manifest.engines.is_empty();
+        for part in self.parts() {
+            let Rules { providers, extensions, publishers, .. } = &part.rules;
+            // A list of names would mean nothing if any file could claim one of them.
+            let needs_publisher = publishers.is_some()
+                || (providers.is_some() && serves_models)
+                || (extensions.is_some() && !manifest.extensions.is_empty());
+            if needs_publisher
+                && !publishers.iter().flatten().any(|key| is_signed_by(&part.file.with_file_name("").join(key)))
+            {
+                let what = format_args!("the plugin {name}, which no allowed publisher has signed,");
+                return Err(part.refusal("publishers", what));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if users may not set `key`.
+    pub fn check_unlocked(&self, key: &str) -> Result<()> {
+        self.locker(key).map_or(Ok(()), |part| Err(part.refusal("locked", format_args!("setting {key}"))))
+    }
+
+    /// The policy's `deny` rules, each with the policy to name in a [refusal](Part::refusal).
+    pub fn denied_calls(&self) -> impl Iterator<Item = (&str, &Part)> {
+        self.parts.iter().flat_map(|part| part.rules.deny.iter().map(move |rule| (rule.as_str(), part)))
+    }
+
+    /// The loosest sandbox allowed, and the policy that says so.
+    pub fn sandbox(&self) -> Option<(Sandbox, &Part)> {
+        self.parts.iter().filter_map(|part| Some((part.rules.sandbox?, part))).max_by_key(|(sandbox, _)| *sandbox)
+    }
+
+    /// The mode for a user who has chosen none, if the usual one is not allowed: the first listed that is.
+    pub(crate) fn default_mode(&self) -> Option<Mode> {
+        self.check_mode(Mode::default()).err()?;
+        let listed = self.parts.iter().flat_map(|part| part.rules.modes.iter().flatten());
+        listed.copied().find(|mode| self.check_mode(*mode).is_ok())
+    }
+
+    /// The first policy that locks `key`.
+    pub(crate) fn locker(&self, key: &str) -> Option<&Part> {
+        // A brand's own `ACME_HOST` is `HOST` once its prefix is gone, and must still have an ending.
+        let spelled = |key: &str| format!("_{}", self.names.canonical(key));
+        let locks = |locked: &String| {
+            let (key, locked) = (spelled(key), spelled(locked));
+            key == locked || address_owner(&key).is_some_and(|owner| address_owner(&locked) == Some(owner))
+        };
+        self.parts.iter().find(|part| part.rules.locked.iter().any(locks))
+    }
+
+    fn check<T>(
+        &self,
+        rule: &str,
+        what: impl Display,
+        list: impl Fn(&Rules) -> &Option<Vec<T>>,
+        allows: impl Fn(&T) -> bool,
+    ) -> Result<()> {
+        let refuses = |part: &&Part| list(&part.rules).as_ref().is_some_and(|list| !list.iter().any(&allows));
+        self.parts.iter().find(refuses).map_or(Ok(()), |part| Err(part.refusal(rule, what)))
+    }
+}
+
+impl Part {
+    /// Says that `what` is not allowed, by which rule, and whom to ask.
+    pub fn refusal(&self, rule: &str, what: impl Display) -> Error {
+        let value = serde_json::to_value(&self.rules).unwrap_or_default()[rule].take();
+        let quoted = if value.is_null() { rule.into() } else { format!("{rule}: {}", crate::settings::show(&value)) };
+        let (file, contact) = (self.file.display(), self.rules.contact.as_deref().unwrap_or("your administrator"));
+        Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {file}); ask {contact}"))
+    }
+}
+
+/// `OPENAI` for `OPENAI_HOST`; none for a key that is no address.
+fn address_owner(name: &str) -> Option<&str> {
+    ADDRESS_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
+}

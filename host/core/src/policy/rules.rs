@@ -1,0 +1,55 @@
+//! A policy as it is written: under `policy` in a brand, or as a file of its own.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::pattern::ExtensionPattern;
+use crate::plugin::Source;
+use crate::settings::Mode;
+
+/// A list that is left out allows everything, and an empty one nothing.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    /// Whom to ask about a refusal.
+    pub contact: Option<String>,
+    #[serde(deserialize_with = "present")]
+    pub providers: Option<Vec<String>>,
+    #[serde(deserialize_with = "present")]
+    pub models: Option<Vec<String>>,
+    #[serde(deserialize_with = "present")]
+    pub extensions: Option<Vec<ExtensionPattern>>,
+    /// Files of minisign public keys, relative to the policy's own.
+    #[serde(deserialize_with = "present")]
+    pub publishers: Option<Vec<PathBuf>>,
+    #[serde(deserialize_with = "present")]
+    pub sources: Option<Vec<Source>>,
+    /// Settings that only the brand's defaults and the system's config can set.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub locked: Vec<String>,
+    #[serde(deserialize_with = "present")]
+    pub modes: Option<Vec<Mode>>,
+    /// Tool calls that never run, as in `permission.yaml`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
+    /// The loosest sandbox allowed.
+    #[serde(deserialize_with = "present")]
+    pub sandbox: Option<Sandbox>,
+}
+
+/// From loosest to strictest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sandbox {
+    #[default]
+    Off,
+    Workspace,
+    #[serde(alias = "read_only")]
+    ReadOnly,
+}
+
+/// A key whose entries are all commented out must not read as "no rule".
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}

@@ -1,0 +1,108 @@
+//! Changes to the user's config. Each keeps comments and links, and is safe beside other writers.
+//!
+//! [`Settings`] that are already loaded do not change.
+
+use serde_json::{Value, json};
+
+use super::names::Names;
+use super::rewrite::{Values, update};
+use super::{ExtensionConfig, Settings, check, known};
+use crate::{App, Context, Error, Result};
+
+/// Fails if the value is not one that the key takes, or policy forbids it.
+pub fn set(app: &App, key: &str, value: impl Into<Value>) -> Result<()> {
+    set_all(app, &[(key, value.into())])
+}
+
+/// Chooses the provider and its model in one write.
+pub fn set_model(app: &App, provider: &str, model: &str) -> Result<()> {
+    app.policy.check_model(provider, model)?;
+    set_all(app, &[("provider", provider.into()), ("model", model.into())])
+}
+
+/// Removes `key` in all its spellings, and tells whether it was there.
+pub fn unset(app: &App, key: &str) -> Result<bool> {
+    let names = Names::new(&app.brand);
+    update(&app.paths.config_file(), |values| {
+        values.retain(|written, _| names.canonical(written) != names.canonical(key));
+        Ok(())
+    })
+}
+
+/// Adds an extension, or replaces the one of its name.
+pub fn add_extension(app: &App, extension: &ExtensionConfig) -> Result<()> {
+    app.policy.check_extension(extension)?;
+    let entry = serde_json::to_value(extension)?;
+    change_extension(app, &extension.name, |old| *old = Some(entry)).map(drop)
+}
+
+/// Turns an extension on or off, whichever file defines it.
+pub fn enable_extension(app: &App, name: &str, enabled: bool) -> Result<()> {
+    let toggle = |entry: &mut Option<Value>| match entry {
+        Some(Value::Object(fields)) => drop(fields.insert("enabled".into(), enabled.into())),
+        _ => *entry = Some(json!({ "enabled": enabled })),
+    };
+    change_extension(app, name, toggle).map(drop)
+}
+
+/// Removes an extension's entry, and tells whether there was one. Another file's entry can only be turned off.
+pub fn remove_extension(app: &App, name: &str) -> Result<bool> {
+    change_extension(app, name, |entry| *entry = None)
+}
+
+fn set_all(app: &App, changes: &[(&str, Value)]) -> Result<()> {
+    let (names, managed) = (Names::new(&app.brand), Settings::managed(app)?);
+    let set_one = |values: &mut Values, key: &str, value: &Value| {
+        let name = names.canonical(key);
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return Err(Error::invalid(format_args!("`{key}` is no setting: a key has only letters, digits and `_`")));
+        }
+        let value = check(&name, value).context(key)?;
+        managed.permit(key, value.clone())?;
+        let spelling = spelling(values, &names, key);
+        values.retain(|written, _| *written == spelling || names.canonical(written) != name);
+        values.insert(spelling, value);
+        Ok(())
+    };
+    let change = |values: &mut Values| changes.iter().try_for_each(|(key, value)| set_one(values, key, value));
+    update(&app.paths.config_file(), change).map(drop)
+}
+
+/// The spelling that the file has, so that the line and its comment stay; else the usual one.
+fn spelling(values: &Values, names: &Names, key: &str) -> String {
+    let name = names.canonical(key);
+    let is_overruled = |written: &str| name == "MODEL" && Names::rank(written) == 0 && values.contains_key("providers");
+    let written = values.keys().find(|written| names.canonical(written) == name && !is_overruled(written));
+    written.cloned().unwrap_or_else(|| if known::find(&name).is_some() { name.to_lowercase() } else { key.into() })
+}
+
+fn change_extension(app: &App, name: &str, change: impl FnOnce(&mut Option<Value>)) -> Result<bool> {
+    app.policy.check_unlocked("extensions")?;
+    update(&app.paths.config_file(), |values| {
+        let section = spelling(values, &Names::new(&app.brand), "extensions");
+        let mut entries = match values.get(&section).unwrap_or_default() {
+            Value::Null => Values::new(),
+            written => serde_json::from_value(check("EXTENSIONS", written).context(&section)?)?,
+        };
+        let wanted = ExtensionConfig::key_of(name);
+        let is_it = |(key, entry): &(&String, &Value)| {
+            [Some(key.as_str()), entry["name"].as_str()]
+                .into_iter()
+                .flatten()
+                .any(|it| ExtensionConfig::key_of(it) == wanted)
+        };
+        let key = entries.iter().find(is_it).map_or(&wanted, |(key, _)| key).clone();
+        let mut entry = entries.get(&key).cloned();
+        change(&mut entry);
+        let had_entry = match entry {
+            Some(entry) => entries.insert(key, entry).is_some(),
+            None => entries.shift_remove(&key).is_some(),
+        };
+        if !entries.is_empty() {
+            values.insert(section, entries.into());
+        } else if had_entry {
+            values.shift_remove(&section);
+        }
+        Ok(())
+    })
+}

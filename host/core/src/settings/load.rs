@@ -1,0 +1,117 @@
+//! Finding, reading and checking the sources of settings.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::document::Document;
+use super::layer::{self, Layer, Owner};
+use super::names::Names;
+use super::{Loaded, Project, Settings, Trust, known};
+use crate::brand::Brand;
+use crate::paths::Paths;
+use crate::policy::Policy;
+use crate::{App, Context, Result};
+
+impl Settings {
+    /// Reads and checks everything that applies in `working_dir`.
+    pub fn load(app: &App, working_dir: impl AsRef<Path>) -> Result<Self> {
+        let project = Project::find(app, working_dir.as_ref())?;
+        let warning = project.as_ref().and_then(|project| project.warning(app));
+        let trusted = project.filter(|project| project.trust == Trust::Trusted);
+        let project = trusted.map(|project| Document::parse(project.text, &project.file)).transpose()?;
+        let documents = project.into_iter().chain(users_documents(&app.paths)?).collect();
+        Self::assemble(&app.brand, &app.paths, &app.policy, documents, warning)?.with_variables_checked()
+    }
+
+    /// What applies in every folder.
+    pub(crate) fn outside_projects(brand: &Brand, paths: &Paths, policy: &Policy) -> Result<Self> {
+        Self::assemble(brand, paths, policy, users_documents(paths)?, None)
+    }
+
+    /// Without the user's files: enough to know what policy allows, even while those are broken.
+    pub(super) fn managed(app: &App) -> Result<Self> {
+        Self::assemble(&app.brand, &app.paths, &app.policy, Vec::new(), None)
+    }
+
+    fn assemble(
+        brand: &Brand,
+        paths: &Paths,
+        policy: &Policy,
+        users: Vec<Document>,
+        warning: Option<String>,
+    ) -> Result<Self> {
+        let names = Names::new(brand);
+        let system = Document::read(&paths.system.join("config.yaml"))?.map(|document| (document, Owner::System));
+        let goose_system = paths.goose.as_ref().map(|_| paths.system.with_file_name("goose").join("config.yaml"));
+        let goose_system = read_all(goose_system)?.into_iter().map(|document| (document, Owner::User));
+        let users = users.into_iter().map(|document| (document, Owner::User));
+        let documents = users.chain(system).chain(goose_system).chain([(defaults(brand), Owner::Brand)]);
+        let layers = documents.map(|(document, owner)| Layer::new(document, owner, &names)).collect::<Result<_>>()?;
+        let mut loaded = Loaded { names, policy: policy.clone(), layers, extensions: vec![], warnings: vec![] };
+        let (extensions, skipped) = layer::extensions(&loaded.layers_for("EXTENSIONS"));
+        loaded.warnings = warning.into_iter().chain(skipped).chain(overruled(&loaded)).collect();
+        loaded.extensions = extensions;
+        Ok(Self { flags: Default::default(), loaded: Arc::new(loaded) })
+    }
+
+    fn with_variables_checked(self) -> Result<Self> {
+        for known in known::KNOWN {
+            if let Some((value, source)) = self.above_files(known.name) {
+                known.kind.check(&value).context(source)?;
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// Fails if one of the brand's defaults is not a value that its key takes.
+pub(crate) fn check_defaults(brand: &Brand) -> Result<()> {
+    Layer::new(defaults(brand), Owner::Brand, &Names::new(brand)).map(drop)
+}
+
+fn defaults(brand: &Brand) -> Document {
+    Document::new(brand.file(), brand.yaml.clone(), brand.defaults.clone()).under("defaults")
+}
+
+/// Strongest first.
+fn users_documents(paths: &Paths) -> Result<Vec<Document>> {
+    let mut files = vec![paths.config_file()];
+    if let Some(goose) = &paths.goose {
+        files.push(goose.config.join("config.yaml"));
+        let more = std::env::var_os("GOOSE_ADDITIONAL_CONFIG_FILES").unwrap_or_default();
+        files.extend(std::env::split_paths(&more).collect::<Vec<_>>().into_iter().rev());
+    }
+    read_all(files)
+}
+
+fn read_all(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Document>> {
+    files.into_iter().filter_map(|file| Document::read(&file).transpose()).collect()
+}
+
+/// A warning for each variable and each line of a user's file that a lock makes void.
+fn overruled(loaded: &Loaded) -> Vec<String> {
+    if loaded.policy.parts().iter().all(|part| part.rules.locked.is_empty()) {
+        return Vec::new();
+    }
+    let refusal = |key: &str, value| {
+        let agrees = loaded.in_files(key).is_some_and(|(locked, _)| super::as_text(&locked) == super::as_text(value));
+        loaded.policy.check_unlocked(key).err().filter(|_| !agrees)
+    };
+    let variables: Vec<_> = std::env::vars_os()
+        .filter_map(|(name, _)| name.into_string().ok())
+        .filter(|name| loaded.names.variables(&loaded.names.canonical(name)).contains(name))
+        .filter_map(|name| Some((super::read_variable(&name)?, name)))
+        .collect();
+    let mut warnings: Vec<_> = variables
+        .iter()
+        .filter_map(|(value, name)| Some(format!("the variable {name} is ignored: {}", refusal(name, value)?)))
+        .collect();
+    for layer in loaded.layers.iter().filter(|layer| layer.owner == Owner::User) {
+        for written in layer.values.values() {
+            if let Some(refusal) = refusal(&written.key, &written.value) {
+                warnings.push(format!("{} is ignored: {refusal}", layer.document.place(&[&written.key])));
+            }
+        }
+    }
+    warnings
+}
