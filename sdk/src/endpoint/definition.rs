@@ -166,7 +166,7 @@ fn tidy(key: &str, value: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let typed = |name: &str| key != "headers" && (NUMBERS.contains(&name) || FLAGS.contains(&name));
-            let present = fields.iter().filter(|(name, value)| !value.is_null() && !(typed(name) && *value == ""));
+            let present = fields.iter().filter(|(name, value)| !(value.is_null() || typed(name) && *value == ""));
             present.map(|(name, value)| (name, tidy(if key == "headers" { key } else { name }, value))).collect()
         }
         Value::Array(items) => items.iter().map(|item| tidy(key, item)).collect(),
