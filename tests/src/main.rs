@@ -4,6 +4,8 @@
 mod abi;
 mod compaction;
 mod conformance;
+#[cfg(unix)]
+mod developer;
 mod headless;
 mod interruption;
 mod modes;

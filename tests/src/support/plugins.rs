@@ -92,6 +92,11 @@ pub fn panicky() -> PathBuf {
     rust("brant-test-panicky")
 }
 
+/// The extension `relay`, whose tool `run {spawn}` talks to a child process.
+pub fn relay() -> PathBuf {
+    rust("brant-test-relay")
+}
+
 /// The guard `keep-out`, which denies calls that touch `.env` or `.ssh`, and asks about commands that name them.
 pub fn example_guard() -> PathBuf {
     rust("brant-example-guard")

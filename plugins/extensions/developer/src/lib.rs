@@ -12,6 +12,8 @@ mod replace;
 mod save;
 mod search;
 mod shell;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod write;
 

@@ -1,0 +1,187 @@
+//! `edit` and `write`.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+
+use serde_json::{Value, json};
+
+use super::{check, results, results_with, run};
+use crate::support::{Home, Run};
+
+fn edit(path: &str, before: &str, after: &str) -> (&'static str, Value) {
+    ("edit", json!({"path": path, "before": before, "after": after}))
+}
+
+/// Each case is a file, `before`, `after`, and the file afterwards. Gives the results.
+#[track_caller]
+fn check_edits(cases: &[(&[u8], &str, &str, &[u8])]) -> Vec<String> {
+    let home = Home::new();
+    let calls = cases.iter().enumerate().map(|(index, (file, before, after, _))| {
+        home.write(&format!("work/{index}"), file);
+        edit(&index.to_string(), before, after)
+    });
+    let results = results(&home, &calls.collect::<Vec<_>>());
+    for (index, (file, before, after, expected)) in cases.iter().enumerate() {
+        let found = fs::read(home.path(&format!("work/{index}"))).unwrap();
+        let [file, found, expected] = [file, &found[..], expected].map(|bytes| bytes.escape_ascii().to_string());
+        assert_eq!(found, expected, "{before:?} to {after:?} in \"{file}\": {}", results[index]);
+    }
+    results
+}
+
+#[test]
+fn edits_keep_endings_and_bytes() {
+    check_edits(&[
+        (b"a\r\nb\r\nc\r\n", "a\nb", "x\ny", b"x\r\ny\r\nc\r\n"),
+        (b"a\nb\nc\n", "a\r\nb", "x\r\ny", b"x\ny\nc\n"),
+        (b"a\r\nb\r\n", "a", "x\ny", b"x\r\ny\r\nb\r\n"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\r\nb\r\nc\r\n", "\nb", "", b"a\r\nc\r\n"),
+        (b"a\r\nb\nc\r\nd\n", "a\nb\nc\nd\n", "A\nnew\nb\nc\nD\n", b"A\r\nnew\r\nb\nc\r\nD\n"),
+        (b"a\rb\n", "b", "c", b"a\rc\n"),
+        (b"\xef\xbb\xbfa\n", "a", "b", b"\xef\xbb\xbfb\n"),
+        (b"\xef\xbb\xbfa\n", "\u{feff}a", "b", b"\xef\xbb\xbfb\n"),
+        (b"caf\xe9 = 1\n", "= 1", "= 2", b"caf\xe9 = 2\n"),
+        (b"", "", "first\n", b"first\n"),
+    ]);
+}
+
+#[test]
+fn a_refused_edit_changes_nothing_and_says_what_to_do() {
+    let cases: [(&[u8], &str, &str, &str); 10] = [
+        (b"x\ny\nx\n", "x", "z", "2 places match (lines 1, 3); add a neighbouring line to `before`"),
+        (b"aaa", "aa", "b", "2 places match (lines 1, 1); add a neighbouring line to `before`"),
+        (b"one\n", "two", "z", "`before` was not found; read the file, and copy the text exactly"),
+        (b"a\n\tif x\n\t\ty\n", "  if x\n    y", "z", "The closest text is at line 2:\n\tif x\n\t\ty"),
+        (b"a\nlet size = 10;\n", "let size = 12;", "z", "The closest text is at line 2:\nlet size = 10;"),
+        (b"a\n", "", "z", "`before` is empty; to add text, put a nearby line in both `before` and `after`"),
+        (b"a\n", "a", "a", "`before` and `after` are the same; put the new text in `after`"),
+        (b"caf\xe9\n", "caf", "é", "so `before` and `after` must be ASCII; for more, use `shell` with iconv"),
+        (b"\xff\xfea\0", "a", "b", "is UTF-16 text; use `shell` with iconv"),
+        (b"a\0", "a", "b", "is binary; use `read_image` for a picture, or else `shell`"),
+    ];
+    let results = check_edits(&cases.map(|(file, before, after, _)| (file, before, after, file)));
+    for (result, (.., advice)) in results.iter().zip(cases) {
+        assert!(result.ends_with(advice), "{result:?} does not end with {advice:?}");
+    }
+}
+
+/// Makes a file of distinct lines, and an edit whose outcome is known line by line.
+fn random_edit(random: &mut fastrand::Rng) -> (Vec<u8>, String, String, Vec<u8>) {
+    let endings = *random.choice(&[&["\n"][..], &["\r\n"], &["\n", "\r\n"]]).unwrap();
+    let typed_ending = *random.choice(&["\n", "\r\n"]).unwrap();
+    let (start, word): (&[u8], _) =
+        *random.choice(&[(&b""[..], "é世"), (b"\xef\xbb\xbf", "é"), (b"\xe9\xff\n", "plain")]).unwrap();
+    let count = random.usize(1..12);
+    let (first, last) = (random.usize(..count), random.usize(..count));
+    let (span, changed) = (first.min(last)..=first.max(last), random.usize(first.min(last)..=first.max(last)));
+
+    let (mut file, mut before, mut after, mut expected) = (String::new(), String::new(), String::new(), String::new());
+    for index in 0..count {
+        let (line, ending) = (format!("<{index} {word}>"), *random.choice(endings).unwrap());
+        let new_lines = match index == changed {
+            true => (0..random.usize(0..4)).map(|number| format!("new {number} {word}")).collect(),
+            false => vec![line.clone()],
+        };
+        file += &format!("{line}{ending}");
+        expected.extend(new_lines.iter().map(|line| format!("{line}{ending}")));
+        if span.contains(&index) {
+            before += &format!("{line}{typed_ending}");
+            after.extend(new_lines.iter().map(|line| format!("{line}{typed_ending}")));
+        }
+    }
+    ([start, file.as_bytes()].concat(), before, after, [start, expected.as_bytes()].concat())
+}
+
+#[test]
+fn random_edits_change_only_what_they_name() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let cases: Vec<_> = (0..120).map(|_| random_edit(&mut random)).collect();
+    let cases = cases.iter().map(|(file, before, after, expected)| (&file[..], &**before, &**after, &expected[..]));
+    check_edits(&cases.collect::<Vec<_>>());
+}
+
+#[test]
+fn links_and_permissions_survive() {
+    let home = Home::new();
+    let path = |name: &str| home.path("work").join(name);
+    fs::set_permissions(home.write("work/script", "one\n"), PermissionsExt::from_mode(0o751)).unwrap();
+    symlink("script", path("link")).unwrap();
+    symlink("later", path("dangling")).unwrap();
+    fs::hard_link(home.write("work/shared", "one\n"), path("twin")).unwrap();
+    let write = |path, content| ("write", json!({"path": path, "content": content}));
+    let calls = [
+        edit("link", "one", "two"),
+        write("dangling", "made"),
+        edit("shared", "one", "much longer"),
+        edit("twin", "much longer", "short"),
+    ];
+    results(&home, &calls);
+    let contents = ["script", "later", "shared", "twin"].map(|name| fs::read_to_string(path(name)).unwrap());
+    assert_eq!(contents, ["two\n", "made", "short\n", "short\n"]);
+    assert!(path("link").is_symlink() && path("dangling").is_symlink());
+    assert_eq!(path("script").metadata().unwrap().mode() & 0o777, 0o751);
+    assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 6, "a temporary file was left");
+}
+
+/// `run`, where no file can grow past a few kilobytes, as on a full disk.
+fn with_little_space(run: Run) -> Run {
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 8; exec "$@""#, "sh"]);
+    limited.arg(run.command.get_program()).args(run.command.get_args());
+    limited.current_dir(run.command.get_current_dir().unwrap()).env_clear();
+    limited.envs(run.command.get_envs().map(|(name, value)| (name, value.unwrap())));
+    let mut run = run;
+    run.command = limited;
+    run
+}
+
+#[test]
+fn a_failed_write_loses_nothing() {
+    let home = Home::new();
+    home.write("work/plain", "precious\n");
+    fs::hard_link(home.write("work/shared", "precious\n"), home.path("work/twin")).unwrap();
+    // This unpacks the plugins while there is room.
+    results(&home, &[]);
+    let calls = ["plain", "shared", "new"].map(|path| ("write", json!({"path": path, "content": "x".repeat(20_000)})));
+    let results = results_with(&home, &calls, |model| with_little_space(run(&home, model)));
+    assert!(results.iter().all(|result| result.starts_with("cannot write WORK/")), "{results:?}");
+    assert_eq!([home.read("work/plain"), home.read("work/shared")], ["precious\n"; 2]);
+    assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 3);
+}
+
+#[test]
+fn write_makes_folders_and_keeps_content_as_given() {
+    let home = Home::new();
+    let write = |path, content, expected| ("write", json!({"path": path, "content": content}), expected);
+    let cases = [
+        write("a/b/c", "one\n", "Created a/b/c (1 line)."),
+        write("a/b/c", "x\r\ny", "Overwrote a/b/c (2 lines)."),
+        write("~/note", "", "Created ~/note (0 lines)."),
+        write("a", "x", "WORK/a is a folder; name a file in it"),
+        write("", "x", "the path is empty; name a file, or `.` for the working folder"),
+        ("write", json!({"path": "a/b/c"}), "wrong arguments: missing field `content`"),
+    ];
+    check(&home, &cases);
+    assert_eq!([home.read("work/a/b/c"), home.read("note")], ["x\r\ny", ""]);
+}
+
+#[test]
+fn older_names_still_work() {
+    let home = Home::new();
+    let editor = |arguments, expected| ("text_editor", arguments, expected);
+    let insert =
+        |line: u32, text: &str| json!({"command": "insert", "path": "f", "insert_line": line, "new_str": text});
+    let cases = [
+        editor(json!({"command": "write", "path": "f", "file_text": "a\r\nb"}), "Created f (2 lines)."),
+        editor(json!({"command": "str_replace", "path": "f", "old_str": "a", "new_str": "A"}), "Edited f at line 1."),
+        editor(insert(2, "end"), "Edited f at line 3."),
+        editor(insert(0, "top\n"), "Edited f at line 1."),
+        editor(insert(9, "x"), "f is unchanged: line 9 is past the end: the file has 4 lines"),
+        editor(json!({"command": "view", "path": "f", "view_range": [3, -1]}), "b\r\nend\r\n"),
+        editor(json!({"command": "view", "path": "."}), "f (4 lines)"),
+        ("developer__text_editor", json!({"command": "view", "path": "f"}), "top\r\nA\r\nb\r\nend\r\n"),
+        ("image_processor", json!({"path": "f"}), "f is not a PNG, JPEG, GIF or WebP image; convert it with `shell`"),
+    ];
+    check(&home, &cases);
+}
