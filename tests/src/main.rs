@@ -9,6 +9,7 @@ mod developer;
 mod headless;
 mod interruption;
 mod modes;
+mod plugin;
 mod prompt;
 mod retries;
 mod support;

@@ -33,7 +33,11 @@ pub fn main(bundle: &'static [Bundled]) -> ExitCode {
 }
 
 fn run(bundle: &'static [Bundled]) -> Result<Status> {
-    let app = App::load(Setup { bundle, ..Setup::default() })?;
+    if let Some(served) = brant_core::serve_if_child() {
+        return served.map(|()| Status::DONE);
+    }
+    let app = App::load(Setup { bundle, executable: std::env::current_exe().ok(), ..Setup::default() })?;
+    app.plugins.watch_for_crashes();
     let matches = commands::definition(&app.brand).get_matches();
     let cli = commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     out::reserve_stdout()?;

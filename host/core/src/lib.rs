@@ -5,8 +5,11 @@
 
 pub mod agent;
 mod app;
+pub mod artifact;
 pub mod brand;
 mod cancel;
+mod child;
+pub mod confine;
 pub mod entry;
 pub mod event;
 pub mod extensions;
@@ -29,4 +32,5 @@ pub use agent::Agent;
 pub use app::App;
 pub use brant_sdk::{Context, Error, ErrorKind, Result};
 pub use cancel::Cancel;
+pub use child::serve_if_child;
 pub use event::{Event, Frontend};

@@ -8,17 +8,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use sha2::{Digest, Sha256};
-
-use crate::{Context, Result};
+use crate::{Context, Result, artifact};
 
 /// A file's times are too coarse to tell two writes apart until it is this old.
 const SETTLED: Duration = Duration::from_millis(100);
-
-/// SHA-256, in hex.
-pub fn hash(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
-}
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// A library that nobody will change.
 #[derive(Debug)]
@@ -45,7 +39,11 @@ impl Cache {
     /// Keeps `bytes`: in the cache, or for this process alone if the home is read-only or mounted `noexec`.
     pub fn add(&self, hash: &str, bytes: &[u8]) -> Result<Snapshot> {
         let found = || self.find(hash, bytes.len() as u64);
-        match found().or_else(|| self.write(&self.path(hash), bytes).ok().and_then(|()| found())) {
+        let written = || {
+            self.prune();
+            self.write(&self.path(hash), bytes).ok().and_then(|()| found())
+        };
+        match found().or_else(written) {
             Some(snapshot) => Ok(snapshot),
             None => {
                 let (path, file) = transient(bytes).context(format_args!("cannot write to {}", self.dir.display()))?;
@@ -54,25 +52,36 @@ impl Cache {
         }
     }
 
-    /// The copy of a file that has not changed since [`remember`](Self::remember), found without reading the file.
-    pub fn recall(&self, file: &Metadata) -> Option<Snapshot> {
-        self.find(&fs::read_to_string(self.stamp(file)?).ok()?, file.len())
+    /// The copy of the file at `path`. `read` reads and checks it, unless it has not changed since it last passed.
+    pub fn copy(&self, path: &Path, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<Snapshot> {
+        let file = fs::metadata(path).context(path.display())?;
+        let stamp = identity(&file).map(|identity| self.dir.join(format!("{identity}.seen")));
+        if let Some(snapshot) = stamp.iter().flat_map(fs::read_to_string).find_map(|hash| self.find(&hash, file.len()))
+        {
+            return Ok(snapshot);
+        }
+        let is_settled = file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED));
+        let bytes = read()?;
+        let snapshot = self.add(&artifact::hash(&bytes), &bytes)?;
+        if let Some(stamp) = stamp.filter(|_| is_settled) {
+            // Failing only makes the next start slower.
+            let _ = self.write(&stamp, snapshot.hash.as_bytes());
+        }
+        Ok(snapshot)
     }
 
-    /// Notes the hash of a file. Failing to only makes the next start slower.
-    pub fn remember(&self, file: &Metadata, hash: &str) {
-        let is_settled = file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED));
-        if let Some(stamp) = self.stamp(file).filter(|_| is_settled) {
-            let _ = self.write(&stamp, hash.as_bytes());
+    /// Deletes what has long gone unused. Whatever is wanted after all is copied again.
+    fn prune(&self) {
+        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+            let used = entry.metadata().and_then(|file| file.accessed());
+            if used.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_UNUSED)) {
+                let _ = fs::remove_file(entry.path());
+            }
         }
     }
 
     fn path(&self, hash: &str) -> PathBuf {
         self.dir.join(format!("{hash}.{DLL_EXTENSION}"))
-    }
-
-    fn stamp(&self, file: &Metadata) -> Option<PathBuf> {
-        Some(self.dir.join(format!("{}.seen", identity(file)?)))
     }
 
     fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
@@ -85,13 +94,13 @@ impl Cache {
 
 /// Text that changes with every write to a file. Unlike the time of modification, that of change cannot be set.
 #[cfg(unix)]
-pub fn identity(file: &Metadata) -> Option<String> {
+fn identity(file: &Metadata) -> Option<String> {
     use std::os::unix::fs::MetadataExt;
     Some(format!("{:x}-{:x}-{:x}-{:x}.{:x}", file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
 #[cfg(not(unix))]
-pub fn identity(_: &Metadata) -> Option<String> {
+fn identity(_: &Metadata) -> Option<String> {
     None
 }
 
@@ -110,7 +119,8 @@ fn transient(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
     use std::os::fd::AsRawFd;
     let mut file = File::from(rustix::fs::memfd_create("plugin", rustix::fs::MemfdFlags::CLOEXEC)?);
     file.write_all(bytes)?;
-    Ok((format!("/proc/self/fd/{}", file.as_raw_fd()).into(), file))
+    // Under our process id, so that an isolated plugin's process can open it too.
+    Ok((fs::canonicalize("/proc/self/fd")?.join(file.as_raw_fd().to_string()), file))
 }
 
 #[cfg(not(target_os = "linux"))]

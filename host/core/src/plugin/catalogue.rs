@@ -6,13 +6,16 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::cache::Cache;
+use brant_sdk::manifest::Manifest;
+
 use super::library::Origin;
-use super::{Bundled, Plugin, Source, manifest};
+use super::site::{Installed, Site};
+use super::{Bundled, Plugin, Source, crash, manage, manifest};
+use crate::artifact::{PublicKey, Version};
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::sync::lock;
-use crate::{Context, Result};
+use crate::{Context, Error, Result};
 
 /// What a program tells the core about its plugins.
 #[derive(Clone, Debug, Default)]
@@ -21,29 +24,35 @@ pub struct Setup {
     pub bundle: &'static [Bundled],
     /// Folders of trusted plugins, in place of the distribution's.
     pub folders: Vec<PathBuf>,
+    /// A program whose `main` starts with [`serve_if_child`](crate::serve_if_child), to confine untrusted plugins in.
+    /// Without one they are refused.
+    pub executable: Option<PathBuf>,
 }
 
 /// The plugins of every source, found on first use.
 pub struct Catalogue {
     bundle: &'static [Bundled],
     distribution: Vec<PathBuf>,
-    /// The files and folders that `path_variable` lists.
+    /// The files and folders that the `PLUGIN_PATH` variable lists.
     search_path: Vec<PathBuf>,
-    cache: Arc<Cache>,
+    pub(super) site: Arc<Site>,
     found: Mutex<Option<Arc<Found>>>,
 }
 
 #[derive(Default)]
 struct Found {
     plugins: Vec<Arc<Plugin>>,
+    /// The names in the bundle and the distribution, replaced or not.
+    shipped: Vec<String>,
+    isolated: Vec<String>,
     problems: Vec<String>,
 }
 
 impl Catalogue {
     pub fn new(setup: Setup, brand: &Brand, paths: &Paths) -> Self {
-        let Setup { bundle, mut folders } = setup;
+        let Setup { bundle, mut folders, executable } = setup;
         if folders.is_empty() {
-            let beside_executable = || Some(std::env::current_exe().ok()?.parent()?.to_owned());
+            let beside_executable = || Some(executable.as_ref()?.parent()?.to_owned());
             let dir = brand.dir.clone().or_else(|| bundle.is_empty().then(beside_executable)?);
             folders.extend(dir.map(|dir| dir.join("plugins")).filter(|dir| dir.is_dir()));
         }
@@ -53,7 +62,7 @@ impl Catalogue {
             distribution: folders,
             // An empty entry is dropped here, and never means the current folder.
             search_path: std::env::split_paths(&search_path).flat_map(std::path::absolute).collect(),
-            cache: Arc::new(Cache { dir: paths.own.state.join("plugin-cache") }),
+            site: Arc::new(Site::new(&brand.name, executable, paths)),
             found: Mutex::default(),
         }
     }
@@ -73,14 +82,39 @@ impl Catalogue {
         self.offering("extension", id)
     }
 
-    /// One message for each file that could not be used. The other plugins are not affected.
+    /// The plugin with this name.
+    pub fn named(&self, name: &str) -> Result<Arc<Plugin>> {
+        let found = self.found().plugins.iter().find(|plugin| plugin.manifest.name == name).cloned();
+        let command = &self.site.command;
+        found.ok_or_else(|| Error::not_found(format_args!("no plugin is called `{name}`; see `{command} plugin list`")))
+    }
+
+    /// One message for each file that could not be used; the other plugins are not affected.
+    /// Once only, it also names a plugin that brought an earlier run down.
     pub fn problems(&self) -> Vec<String> {
-        self.found().problems.clone()
+        self.found().problems.iter().cloned().chain(self.last_crash()).collect()
+    }
+
+    /// Has a crash inside a plugin noted for the next start. This takes over the process's fatal signals.
+    pub fn watch_for_crashes(&self) {
+        crash::watch(&self.site.crash_note());
     }
 
     /// Looks at the sources again. Instances that are open stay on the version that they have.
     pub fn reload(&self) {
         *lock(&self.found) = None;
+    }
+
+    /// Whether the program comes with a plugin of this name.
+    pub(super) fn ships(&self, name: &str) -> bool {
+        self.found().shipped.iter().any(|shipped| shipped == name)
+    }
+
+    fn last_crash(&self) -> Option<String> {
+        let (name, cause) = crash::take_note(&self.site.crash_note())?;
+        let can_isolate = self.named(&name).is_ok_and(|it| it.trusted && manage::check_isolable(&it.manifest).is_ok());
+        let offer = format!("; `{} plugin isolate {name}` makes such a crash cost one call", self.site.command);
+        Some(format!("the plugin {name} brought down the last run ({cause}){}", if can_isolate { &offer } else { "" }))
     }
 
     fn offering(&self, kind: &str, id: &str) -> Option<Arc<Plugin>> {
@@ -94,11 +128,14 @@ impl Catalogue {
 
     fn scan(&self) -> Found {
         let mut found = Found::default();
+        found.isolated = found.unless_problem(self.site.isolated_names()).unwrap_or_default();
         for bundled in self.bundle {
             let manifest = manifest::parse(bundled.manifest.as_bytes()).context("a bundled plugin");
-            found.add(manifest.map(|it| Plugin::new(it, Source::Bundled, Origin::Bundle(bundled), &self.cache)));
+            found.add(manifest.map(|it| self.plugin(it, Source::Bundled, Origin::Bundle(bundled))));
         }
         self.scan_places(&self.distribution, Source::Distribution, &mut found);
+        found.shipped = found.plugins.iter().map(|plugin| plugin.manifest.name.clone()).collect();
+        self.scan_installed(&mut found);
         self.scan_places(&self.search_path, Source::Path, &mut found);
         found.drop_rivals();
         found
@@ -106,29 +143,54 @@ impl Catalogue {
 
     fn scan_places(&self, places: &[PathBuf], source: Source, found: &mut Found) {
         for place in places {
-            match libraries_in(place).context(place.display()) {
-                Ok(files) => files.iter().for_each(|file| found.add(self.read(file, source))),
-                Err(error) => found.problems.push(error.message),
+            for path in found.unless_problem(libraries_in(place).context(place.display())).unwrap_or_default() {
+                let read = || manifest::read(&object::ReadCache::new(File::open(&path)?));
+                let manifest = read().context(path.display());
+                found.add(manifest.map(|manifest| self.plugin(manifest, source, Origin::File(path))));
             }
         }
     }
 
-    fn read(&self, path: &Path, source: Source) -> Result<Plugin> {
-        let file = File::open(path).context(path.display())?;
-        let manifest = manifest::read(&object::ReadCache::new(file)).context(path.display())?;
-        Ok(Plugin::new(manifest, source, Origin::File(path.into()), &self.cache))
+    fn scan_installed(&self, found: &mut Found) {
+        let items = found.unless_problem(self.site.shelf.items()).unwrap_or_default();
+        if items.is_empty() {
+            return;
+        }
+        let publishers = self.site.publishers.read().into_iter();
+        let keys: Vec<_> = publishers.filter_map(|it| Some(found.unless_problem(it)?.key)).collect();
+        for (name, item) in &items {
+            if let Some(version) = item.current() {
+                found.add(self.installed(name, version, &keys).context(format_args!("the installed plugin {name}")));
+            }
+        }
+    }
+
+    /// Trust is decided here and not at install, so that it follows the list of publishers.
+    fn installed(&self, name: &str, version: &Version<Installed>, publishers: &[PublicKey]) -> Result<Plugin> {
+        let manifest = manifest::parse(version.details.manifest.get().as_bytes())?;
+        let origin = Origin::Installed { path: self.site.shelf.path(name, version), hash: version.hash.clone() };
+        let mut plugin = self.plugin(manifest, Source::Installed, origin);
+        plugin.trusted = version.details.trusted || version.signer.as_ref().is_some_and(|key| publishers.contains(key));
+        Ok(plugin)
+    }
+
+    fn plugin(&self, manifest: Manifest, source: Source, origin: Origin) -> Plugin {
+        Plugin::new(manifest, source, origin, &self.site)
     }
 }
 
 impl Found {
     fn add(&mut self, plugin: Result<Plugin>) {
-        match plugin.map(Arc::new) {
-            Ok(plugin) => match self.plugins.iter_mut().find(|old| old.manifest.name == plugin.manifest.name) {
-                Some(old) => *old = plugin,
-                None => self.plugins.push(plugin),
-            },
-            Err(error) => self.problems.push(error.message),
+        let Some(mut plugin) = self.unless_problem(plugin) else { return };
+        plugin.trusted &= !self.isolated.contains(&plugin.manifest.name);
+        match self.plugins.iter_mut().find(|old| old.manifest.name == plugin.manifest.name) {
+            Some(old) => *old = Arc::new(plugin),
+            None => self.plugins.push(Arc::new(plugin)),
         }
+    }
+
+    fn unless_problem<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.problems.push(error.message)).ok()
     }
 
     /// Leaves out a plugin that claims an id of an earlier one: only a name replaces, and never by accident.
@@ -138,10 +200,7 @@ impl Found {
         for plugin in &all {
             let name = plugin.manifest.name.as_str();
             match manifest::offers(&plugin.manifest).find_map(|offer| Some((offer, *owners.get(&offer)?))) {
-                Some(((kind, id), owner)) => self.problems.push(format!(
-                    "the plugin {name} is left out, as {owner} already offers the {kind} `{id}`; \
-                     remove one of them, or give the {kind} another id"
-                )),
+                Some((offer, owner)) => self.problems.push(manifest::rivalry(name, owner, offer)),
                 None => {
                     owners.extend(manifest::offers(&plugin.manifest).map(|offer| (offer, name)));
                     self.plugins.push(plugin.clone());

@@ -1,19 +1,22 @@
 //! One plugin: known by its manifest, and copied and loaded only when it is first opened.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_sdk::Open;
-use brant_sdk::ffi::Table;
 use brant_sdk::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 
-use super::cache::{self, Cache, Snapshot};
+use super::cache::Snapshot;
 use super::native::{self, Native};
-use super::{Instance, Services, manifest};
-use crate::{Cancel, Context, Error, Result};
+use super::site::Site;
+use super::{Callback, Endpoint, Instance, Services, crash, grants, manage, manifest};
+use crate::artifact::{self, Artifact};
+use crate::confine::Confined;
+use crate::http::UrlCheck;
+use crate::sync::lock;
+use crate::{Cancel, Context, Error, Result, files};
 
 /// A plugin inside the executable, as the build script describes it.
 #[derive(Debug)]
@@ -42,31 +45,46 @@ impl std::fmt::Display for Source {
 
 pub(super) enum Origin {
     Bundle(&'static Bundled),
+    /// A file that must still have the hash that it was installed with.
+    Installed {
+        path: PathBuf,
+        hash: String,
+    },
     File(PathBuf),
 }
 
 pub struct Plugin {
     pub manifest: Manifest,
-    /// Whether it runs in this process, and its word is taken.
+    /// Whether it runs in this process, and its word is taken. Otherwise it runs isolated.
     pub trusted: bool,
     pub source: Source,
     origin: Origin,
-    cache: Arc<Cache>,
+    site: Arc<Site>,
     /// Never dropped, as the system's loader knows a library by its path, and that may name a descriptor.
-    snapshot: OnceLock<Result<&'static Snapshot>>,
-    table: OnceLock<Result<Table>>,
+    snapshot: Mutex<Option<&'static Snapshot>>,
+    /// The name, in a form that a signal handler can read.
+    label: OnceLock<&'static str>,
 }
 
 impl Plugin {
-    pub(super) fn new(manifest: Manifest, source: Source, origin: Origin, cache: &Arc<Cache>) -> Self {
-        let (snapshot, table) = Default::default();
-        Self { manifest, trusted: true, source, origin, cache: cache.clone(), snapshot, table }
+    pub(super) fn new(manifest: Manifest, source: Source, origin: Origin, site: &Arc<Site>) -> Self {
+        let trusted = source != Source::Installed;
+        Self {
+            manifest,
+            trusted,
+            source,
+            origin,
+            site: site.clone(),
+            snapshot: Mutex::default(),
+            label: OnceLock::new(),
+        }
     }
 
     /// The SHA-256 of the library, in hex. It costs nothing once the plugin has been opened.
     pub fn hash(&self) -> Result<&str> {
         match &self.origin {
             Origin::Bundle(bundled) => Ok(bundled.hash),
+            Origin::Installed { hash, .. } => Ok(hash),
             Origin::File(_) => Ok(&self.snapshot()?.hash),
         }
     }
@@ -80,49 +98,109 @@ impl Plugin {
     pub fn path(&self) -> Result<&Path> {
         match &self.origin {
             Origin::Bundle(_) => Ok(&self.snapshot()?.path),
-            Origin::File(path) => Ok(path),
+            Origin::Installed { path, .. } | Origin::File(path) => Ok(path),
         }
+    }
+
+    /// Fails if the file is not the one that was installed or signed.
+    pub fn verify(&self) -> Result<()> {
+        self.snapshot().map(drop)
+    }
+
+    /// The folder for the plugin's own files.
+    pub fn data_dir(&self) -> PathBuf {
+        self.site.paths.own.data.join("plugin-data").join(&self.manifest.name)
+    }
+
+    /// What binds an instance and the programs that it starts; none if the plugin is trusted.
+    pub fn confined(&self, working_dir: &Path) -> Result<Option<Confined>> {
+        if self.trusted {
+            return Ok(None);
+        }
+        manage::check_isolable(&self.manifest)?;
+        let executable = self.site.executable.clone().ok_or_else(|| {
+            Error::denied(format_args!(
+                "the plugin {} is not trusted, and this program cannot isolate it",
+                self.manifest.name
+            ))
+        })?;
+        let confinement = grants::confinement(&self.manifest, &self.site.paths, self.data_dir(), working_dir);
+        Ok(Some(Confined { executable, confinement }))
+    }
+
+    /// What an instance may reach through `http`; none if the plugin is trusted. `setting` looks up its settings.
+    pub fn address_check(&self, setting: impl Fn(&str) -> Option<String>) -> Option<Box<UrlCheck>> {
+        let hosts = (!self.trusted).then(|| grants::Hosts::of(&self.manifest, setting))?;
+        Some(Box::new(move |url| hosts.check(url)))
     }
 
     /// Opens one of the plugin's providers, extensions, guards or commands.
     pub fn open(&self, open: &Open, services: Arc<dyn Services>, cancel: &Cancel) -> Result<Instance> {
-        let name = &self.manifest.name;
-        let snapshot = self.snapshot()?;
-        let load = || native::load(&snapshot.path).context(format_args!("the plugin {name}"));
-        let table = self.table.get_or_init(load).clone()?;
-        Instance::open(name, |callback| Ok(Arc::new(Native::new(table, callback))), open, services, cancel)
+        Instance::open(&self.manifest.name, |callback| self.connect(open, callback), open, services, cancel)
+    }
+
+    fn connect(&self, open: &Open, callback: Callback) -> Result<Arc<dyn Endpoint>> {
+        let path = &self.snapshot()?.path;
+        let plugin = *self.label.get_or_init(|| self.manifest.name.clone().leak());
+        match self.confined(&open.working_dir)? {
+            #[cfg(target_os = "linux")]
+            Some(confined) => Ok(Arc::new(super::isolated::Isolated::new(plugin, path.clone(), confined, callback))),
+            #[cfg(not(target_os = "linux"))]
+            Some(_) => Err(Error::unsupported("isolation")),
+            None => {
+                let table = crash::blaming(Some(plugin), || native::load(path));
+                // A subcommand may end the process as it likes.
+                let blame = (open.interface != brant_sdk::command::INTERFACE).then_some(plugin);
+                Ok(Arc::new(Native::new(table.context(format_args!("the plugin {plugin}"))?, callback, blame)))
+            }
+        }
     }
 
     fn snapshot(&self) -> Result<&'static Snapshot> {
-        let take = || match &self.origin {
+        let mut kept = lock(&self.snapshot);
+        // The cache may have been emptied under a process that runs for long.
+        if let Some(snapshot) = kept.filter(|snapshot| snapshot.path.exists()) {
+            return Ok(snapshot);
+        }
+        let snapshot = match &self.origin {
             Origin::Bundle(bundled) => self.unpack(bundled).context(format_args!("the plugin {}", self.manifest.name)),
-            Origin::File(path) => self.copy(path).context(path.display()),
-        };
-        self.snapshot.get_or_init(|| Ok(Box::leak(Box::new(take()?)))).clone()
+            Origin::Installed { path, hash } => self.copy_installed(path, hash),
+            Origin::File(path) => self.copy(path),
+        }?;
+        Ok(kept.insert(Box::leak(Box::new(snapshot))))
     }
 
     fn unpack(&self, bundled: &Bundled) -> Result<Snapshot> {
-        if let Some(snapshot) = self.cache.find(bundled.hash, bundled.size) {
+        if let Some(snapshot) = self.site.cache.find(bundled.hash, bundled.size) {
             return Ok(snapshot);
         }
         let mut bytes = Vec::with_capacity(bundled.size as usize);
         flate2::bufread::DeflateDecoder::new(bundled.deflated).read_to_end(&mut bytes)?;
-        self.cache.add(bundled.hash, &bytes)
+        self.site.cache.add(bundled.hash, &bytes)
+    }
+
+    fn copy_installed(&self, path: &Path, hash: &str) -> Result<Snapshot> {
+        let (name, command) = (&self.manifest.name, &self.site.command);
+        let fix = format!("install it again, or run `{command} plugin rollback {name}`");
+        let changed = || Error::denied(format_args!("{}: the file has changed since it was installed", path.display()));
+        let snapshot = self.site.cache.copy(path, || {
+            let bytes = artifact::read_file(path).context(path.display())?;
+            if artifact::hash(&bytes) == hash { Ok(bytes) } else { Err(changed()) }
+        });
+        let snapshot = snapshot.and_then(|snapshot| if snapshot.hash == hash { Ok(snapshot) } else { Err(changed()) });
+        snapshot.map_err(|error| Error::new(error.kind, format_args!("{error}; {fix}")))
     }
 
     fn copy(&self, path: &Path) -> Result<Snapshot> {
-        let mut file = File::open(path)?;
-        let metadata = file.metadata()?;
-        if let Some(snapshot) = self.cache.recall(&metadata) {
-            return Ok(snapshot);
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        if manifest::read(&*bytes)? != self.manifest {
-            return Err(Error::invalid("the file has changed since it was listed; use /reload, or start again"));
-        }
-        let snapshot = self.cache.add(&cache::hash(&bytes), &bytes)?;
-        self.cache.remember(&metadata, &snapshot.hash);
-        Ok(snapshot)
+        self.site.cache.copy(path, || {
+            let file = Artifact::read(path)?;
+            // Its place makes it trusted, so it needs no signature by a known key; but none may be wrong.
+            files::optional(file.signer(&self.site.publishers.keys()))?;
+            if manifest::read(&*file.bytes).context(path.display())? != self.manifest {
+                let changed = Error::invalid("the file has changed since it was listed; use /reload, or start again");
+                return Err(changed).context(path.display());
+            }
+            Ok(file.bytes)
+        })
     }
 }

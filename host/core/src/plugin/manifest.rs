@@ -6,6 +6,7 @@ use brant_sdk::manifest::Manifest;
 use brant_sdk::{command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
 
+use super::grants;
 use crate::{Context, Error, Result};
 
 /// The interfaces that this host offers.
@@ -14,17 +15,39 @@ const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 
 /// The valid manifest of a library that this machine can load.
 pub fn read<'a>(library: impl ReadRef<'a>) -> Result<Manifest> {
-    let damaged = || Error::invalid("the file is cut short or damaged; download or build it again");
+    let file = open(library)?;
+    check_platform(file.format(), file.architecture())?;
+    parse(section(&file)?)
+}
+
+/// As [`read`], for a library that may have been built for elsewhere.
+pub fn read_for_any_system(library: &[u8]) -> Result<Manifest> {
+    parse(json(library)?)
+}
+
+/// The manifest as it lies in the file.
+pub(super) fn json(library: &[u8]) -> Result<&[u8]> {
+    section(&open(library)?)
+}
+
+fn damaged() -> Error {
+    Error::invalid("the file is cut short or damaged; download or build it again")
+}
+
+fn open<'a, R: ReadRef<'a>>(library: R) -> Result<object::File<'a, R>> {
     if object::FileKind::parse(library).is_err() {
         return Err(Error::invalid("not a shared library; give the .so, .dylib or .dll file that the build made"));
     }
     let file = object::File::parse(library).map_err(|_| damaged())?;
-    check_platform(file.format(), file.architecture())?;
     // Mapping a segment that lies past the end of the file is a SIGBUS.
     let size = library.len().unwrap_or_default();
     if file.segments().map(|segment| segment.file_range()).any(|(start, length)| start.saturating_add(length) > size) {
         return Err(damaged());
     }
+    Ok(file)
+}
+
+fn section<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<&'a [u8]> {
     let name = if file.format() == BinaryFormat::MachO { "__brant" } else { ".brant" };
     let section = file.section_by_name(name).ok_or_else(|| {
         Error::invalid("not a plugin, as it has no manifest; build it with the SDK's export macro or manifest macro")
@@ -34,12 +57,11 @@ pub fn read<'a>(library: impl ReadRef<'a>) -> Result<Manifest> {
     }
     // A C string ends in NUL, and a linker may pad the section with more.
     let json = section.data().map_err(|_| damaged())?.split(|byte| *byte == 0).next().unwrap_or_default();
-    parse(json)
+    Ok(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
 }
 
 /// Parses and checks a manifest's JSON.
 pub fn parse(json: &[u8]) -> Result<Manifest> {
-    let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
     let manifest = serde_json::from_slice(json).map_err(broken)?;
     check(&manifest)?;
     Ok(manifest)
@@ -52,6 +74,14 @@ pub fn offers(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &str)>
     let guards = manifest.guards.iter().map(|offer| ("guard", offer.id.as_str()));
     let commands = manifest.commands.iter().map(|offer| ("command", offer.id.as_str()));
     providers.chain(extensions).chain(guards).chain(commands)
+}
+
+/// The message for a plugin that claims what `owner` offers.
+pub(super) fn rivalry(name: &str, owner: &str, (kind, id): (&str, &str)) -> String {
+    format!(
+        "the plugin {name} cannot be used, as {owner} already offers the {kind} `{id}`; \
+         remove one of the two, or give the {kind} another id"
+    )
 }
 
 /// Whether `name` is safe as a file's name on every system.
@@ -93,6 +123,9 @@ fn check(manifest: &Manifest) -> Result<()> {
         if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
             return Err(broken(format_args!("the {kind} id {id:?} must be letters, digits, `-`, `_` or `.`")));
         }
+    }
+    if let Some(path) = manifest.needs.read.iter().chain(&manifest.needs.write).find(|path| !grants::is_path(path)) {
+        return Err(broken(format_args!("the path {path:?} must start with /, ~ or $WORKSPACE, and hold no `..`")));
     }
     Ok(())
 }

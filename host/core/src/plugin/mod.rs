@@ -2,13 +2,21 @@
 
 mod cache;
 mod catalogue;
+mod crash;
+mod grants;
 mod instance;
+#[cfg(target_os = "linux")]
+pub(crate) mod isolated;
 mod library;
 mod link;
+mod manage;
 pub mod manifest;
 mod native;
+mod site;
 
 pub use catalogue::{Catalogue, Setup};
 pub use instance::{Instance, Signal, optional};
 pub use library::{Bundled, Plugin, Source};
 pub use link::{Callback, Endpoint, Served, ServiceCall, Services};
+pub use manage::Candidate;
+pub use site::Installed;

@@ -12,7 +12,7 @@ use abi_stable::abi_stability::abi_checking::check_layout_compatibility;
 use brant_sdk::ffi::{self, HostHandle, Packet, Put, Table, abi};
 use libloading::Library;
 
-use super::{Callback, Endpoint};
+use super::{Callback, Endpoint, crash};
 use crate::sync::lock;
 use crate::{Error, Result};
 
@@ -55,14 +55,16 @@ pub fn load(path: &Path) -> Result<Table> {
 pub struct Native {
     table: Table,
     number: usize,
+    /// The name to give if a call brings the process down.
+    blame: Option<&'static str>,
 }
 
 impl Native {
-    pub fn new(table: Table, callback: Callback) -> Self {
+    pub fn new(table: Table, callback: Callback, blame: Option<&'static str>) -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         let number = NEXT.fetch_add(1, Ordering::Relaxed);
         lock(&CALLBACKS).insert(number, callback);
-        Self { table, number }
+        Self { table, number, blame }
     }
 }
 
@@ -70,7 +72,8 @@ impl Endpoint for Native {
     fn call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> i32 {
         let host = abi::Host { ctx: std::ptr::without_provenance_mut(self.number), call: serve };
         // SAFETY: `serve` follows the ABI, and answers a number that is no longer in the table with an error.
-        self.table.call(unsafe { HostHandle::new(host) }, method, request, put)
+        let host = unsafe { HostHandle::new(host) };
+        crash::blaming(self.blame, || self.table.call(host, method, request, put))
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Child, STDERR, STDIN, Spawn, os};
 use crate::cancel::runtime;
+use crate::confine::{self, Confined};
 use crate::{Context, Error, Result};
 
 const MAX_DESCRIPTOR: u32 = 63;
@@ -19,6 +20,7 @@ pub struct Launcher {
     session_id: String,
     hidden_variables: Vec<String>,
     search_paths: Vec<PathBuf>,
+    confined: Option<Confined>,
 }
 
 /// A program to start, with nothing left to look up.
@@ -41,7 +43,19 @@ impl Launcher {
         hidden_variables: Vec<String>,
         search_paths: Vec<PathBuf>,
     ) -> Self {
-        Self { working_dir: working_dir.into(), session_id: session_id.into(), hidden_variables, search_paths }
+        Self {
+            working_dir: working_dir.into(),
+            session_id: session_id.into(),
+            hidden_variables,
+            search_paths,
+            confined: None,
+        }
+    }
+
+    /// Confines each child, which then inherits only the variables of that confinement.
+    #[must_use]
+    pub fn confined(self, confined: Option<Confined>) -> Self {
+        Self { confined, ..self }
     }
 
     /// Whether children are kept from inheriting this variable.
@@ -60,10 +74,16 @@ impl Launcher {
         if !dir.is_dir() {
             return Err(Error::invalid(format_args!("the folder {} does not exist", dir.display())));
         }
-        let env = self.environment(spawn, &dir)?;
-        let program = find(&spawn.program, &env[OsStr::new("PATH")], &dir)?;
+        let mut env = self.environment(spawn, &dir)?;
+        let mut program = find(&spawn.program, &env[OsStr::new("PATH")], &dir)?;
+        let mut args = spawn.args.clone();
+        if let Some(confined) = &self.confined {
+            env = confined.environment(program, &env, [&spawn.inputs[..], &spawn.outputs].concat())?;
+            program = confined.executable.clone();
+            args.insert(0, confine::FLAG.into());
+        }
         let (inputs, outputs) = (Vec::new(), Vec::new());
-        let mut plan = Plan { program, args: &spawn.args, env, dir, inputs, outputs, detached: spawn.detached };
+        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached };
 
         let _runtime = runtime().enter();
         let (mut writers, mut readers) = (BTreeMap::new(), BTreeMap::new());
@@ -83,7 +103,10 @@ impl Launcher {
     fn environment(&self, spawn: &Spawn, dir: &Path) -> Result<BTreeMap<OsString, OsString>> {
         // Windows ignores the case of names, and usually spells this one `Path`.
         let normal = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };
-        let mut variables: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (normal(name), value)).collect();
+        let mut variables: BTreeMap<_, _> = match &self.confined {
+            Some(it) => it.confinement.variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            None => env::vars_os().map(|(name, value)| (normal(name), value)).collect(),
+        };
         for name in &self.hidden_variables {
             variables.remove(&normal(name.into()));
         }

@@ -45,15 +45,17 @@ impl Services for SessionServices {
 }
 
 impl SessionServices {
-    pub fn new(scope: &Arc<Scope>, plugin: Arc<Plugin>, id: &str, keys: &[Setting]) -> Self {
-        Self {
+    pub fn new(scope: &Arc<Scope>, plugin: Arc<Plugin>, id: &str, keys: &[Setting]) -> Result<Self> {
+        let keys = [keys, &plugin.manifest.settings].concat();
+        let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
+        Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
-            keys: [keys, &plugin.manifest.settings].concat(),
-            connections: Connections::new(&scope.app.http, None),
-            children: Children::new(scope.launcher.clone()),
+            connections: Connections::new(&scope.app.http, check),
+            children: Children::new(scope.launcher.clone().confined(plugin.confined(&scope.working_dir)?)),
+            keys,
             plugin,
-        }
+        })
     }
 
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
@@ -101,7 +103,7 @@ impl SessionServices {
             executable: std::env::current_exe()?,
             home_dir: paths.home.clone(),
             config_dir: paths.own.config.clone(),
-            data_dir: paths.own.data.join("plugin-data").join(&self.plugin.manifest.name),
+            data_dir: self.plugin.data_dir(),
             project_dir_name: brand.project_dir_name(),
             brand_dir: brand.dir.clone(),
             goose_config_dir: paths.goose.as_ref().map(|goose| goose.config.clone()),
@@ -117,10 +119,7 @@ impl SessionServices {
     }
 
     fn setting(&self, scope: &Scope, name: &str) -> Result<Lookup> {
-        // Settings come from the environment too, so calling a provider's key a setting must not reveal it.
-        let key = self.keys.iter().find(|key| key.name == name && !key.secret && !scope.launcher.hides(name));
-        let key = key.ok_or_else(|| self.undeclared("setting", name))?;
-        Ok(Lookup { value: scope.settings.text(name).or_else(|| key.default.clone()) })
+        read_setting(scope, &self.keys, name).ok_or_else(|| self.undeclared("setting", name))
     }
 
     fn secret(&self, scope: &Scope, name: &str) -> Result<Lookup> {
@@ -135,4 +134,11 @@ impl SessionServices {
         let plugin = &self.plugin.manifest.name;
         Error::denied(format_args!("the manifest of plugin `{plugin}` does not ask for the {kind} `{name}`"))
     }
+}
+
+/// None unless `keys` has the setting.
+fn read_setting(scope: &Scope, keys: &[Setting], name: &str) -> Option<Lookup> {
+    // Settings come from the environment too, so calling a provider's key a setting must not reveal it.
+    let key = keys.iter().find(|key| key.name == name && !key.secret && !scope.launcher.hides(name))?;
+    Some(Lookup { value: scope.settings.text(name).or_else(|| key.default.clone()) })
 }

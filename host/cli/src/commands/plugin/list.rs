@@ -4,13 +4,8 @@ use brant_core::plugin::Plugin;
 use brant_core::{App, Result};
 use serde_json::{Value, json};
 
+use super::{Format, describe};
 use crate::{Status, out};
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-}
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,7 +31,7 @@ impl Args {
                 let width = plugins.iter().map(|plugin| plugin.manifest.name.len()).max().unwrap_or_default();
                 for plugin in &plugins {
                     let (it, source) = (&plugin.manifest, plugin.source);
-                    let placement = if plugin.trusted { "trusted" } else { "isolated" };
+                    let placement = describe::placement(plugin.trusted);
                     let about = out::inert(it.description.lines().next().unwrap_or_default());
                     out::line(format_args!(
                         "{:width$}  {:8}  {source:12}  {placement:8}  {about}",

@@ -1,5 +1,9 @@
 //! `plugin`: managing and writing plugins.
 
+mod describe;
+mod inspect;
+mod install;
+mod keys;
 mod list;
 
 use std::sync::Arc;
@@ -7,18 +11,90 @@ use std::sync::Arc;
 use brant_core::{App, Result};
 use clap::Subcommand;
 
-use crate::Status;
+use crate::{Status, out};
 
 #[derive(Subcommand)]
 pub enum Command {
     /// List the plugins in use
     List(list::Args),
+    /// Show what a plugin is, who signed it and what it asks for, without running any of it
+    Inspect(inspect::Args),
+    /// Install a plugin from a file or an address
+    Install(install::Args),
+    /// Delete every installed version of a plugin
+    #[command(alias = "uninstall")]
+    Remove {
+        /// The plugin's name
+        name: String,
+    },
+    /// Go back to the version that was in use before
+    Rollback {
+        /// The plugin's name
+        name: String,
+        /// Go to this kept version instead: its number, or the start of its hash
+        #[arg(long, value_name = "VERSION")]
+        to: Option<String>,
+    },
+    /// Run a plugin in a confined process even though it is trusted
+    Isolate {
+        /// The plugin's name
+        name: String,
+        /// Undo this
+        #[arg(long)]
+        off: bool,
+    },
+    /// Trust what a publisher signs, or list the trusted publishers
+    Trust(keys::Trust),
+    /// Stop trusting a publisher; its installed plugins then run isolated
+    Distrust {
+        /// The name that the publisher is trusted under
+        name: String,
+    },
+    /// Make a key pair to sign plugins with
+    Keygen(keys::Keygen),
+    /// Sign a plugin, and write the signature beside it
+    Sign(keys::Sign),
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
 }
 
 impl Command {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        let plugins = &app.plugins;
         match self {
             Self::List(args) => args.run(app),
+            Self::Inspect(args) => args.run(app),
+            Self::Install(args) => args.run(app),
+            Self::Remove { name } => plugins.remove(&name).and_then(|()| report(app, "Removed", &name)),
+            Self::Rollback { name, to } => {
+                plugins.roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
+            }
+            Self::Isolate { name, off } => plugins.isolate(&name, !off).and_then(|()| report(app, "Changed", &name)),
+            Self::Trust(args) => args.run(app),
+            Self::Distrust { name } => {
+                plugins.publishers().remove(&name).and_then(|()| done(format_args!("No longer trusting {name}.")))
+            }
+            Self::Keygen(args) => args.run(app),
+            Self::Sign(args) => args.run(app),
         }
     }
+}
+
+/// Says what was done to a plugin, and what now answers to its name.
+fn report(app: &App, verb: &str, name: &str) -> Result<Status> {
+    match app.plugins.named(name) {
+        Ok(it) => {
+            let (version, source, placement) = (&it.manifest.version, it.source, describe::placement(it.trusted));
+            done(format_args!("{verb} {name}. In use: {version} ({source}, {placement})."))
+        }
+        Err(_) => done(format_args!("{verb} {name}.")),
+    }
+}
+
+fn done(message: impl std::fmt::Display) -> Result<Status> {
+    out::line(out::inert(&message.to_string())).map(|()| Status::DONE)
 }

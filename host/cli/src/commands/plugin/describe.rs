@@ -1,0 +1,78 @@
+//! A plugin in words, for someone who has to decide whether to run it.
+
+use brant_core::artifact::{PublicKey, Publishers};
+use brant_core::plugin::manifest::offers;
+use brant_sdk::manifest::{Manifest, Setting};
+
+use crate::out;
+
+pub fn placement(trusted: bool) -> &'static str {
+    if trusted { "trusted" } else { "isolated" }
+}
+
+/// Labelled lines. A manifest's text cannot add a line, or drive the terminal.
+#[derive(Default)]
+pub struct Sheet(Vec<String>);
+
+impl Sheet {
+    /// Adds a line, unless there is nothing to say.
+    pub fn add(&mut self, label: &str, value: impl std::fmt::Display) {
+        let value = value.to_string().replace(['\n', '\t'], " ");
+        if !value.is_empty() {
+            self.0.push(format!("{label:<12}{}", out::inert(&value)));
+        }
+    }
+
+    pub fn add_identity(&mut self, manifest: &Manifest) {
+        self.add("Plugin", format_args!("{} {}", manifest.name, manifest.version));
+        self.add("About", &manifest.description);
+        self.add("Licence", &manifest.license);
+        self.add("Offers", list(offers(manifest).map(|(kind, id)| format!("{kind} {id}"))));
+    }
+
+    pub fn add_signer(&mut self, signer: Option<&PublicKey>, publishers: &Publishers) {
+        let words = signer.map(|key| match publishers.find(key) {
+            Some(publisher) => format!("{}, a trusted publisher (key {})", publisher.name, key.id()),
+            None => format!("the key {}, which is not a trusted publisher's", key.id()),
+        });
+        self.add("Signed by", words.as_deref().unwrap_or("nobody"));
+    }
+
+    /// Everything that the manifest asks for, and whether that binds the plugin.
+    pub fn add_needs(&mut self, manifest: &Manifest, trusted: bool) {
+        let needs = &manifest.needs;
+        let keys = || manifest.providers.iter().flat_map(|provider| &provider.keys).chain(&manifest.settings);
+        let names = |secret| keys().filter(move |key| key.secret == secret).map(|key: &Setting| key.name.clone());
+        let with_default = |host: &String| {
+            let setting = host.strip_prefix('$').and_then(|name| keys().find(|key| key.name == name));
+            let default = setting.and_then(|setting| setting.default.as_ref());
+            default.map_or_else(|| host.clone(), |default| format!("{host} (by default {default})"))
+        };
+        let runs = match trusted {
+            true => "trusted: in the host's process, able to do all that you can",
+            false => "isolated: in a confined process, with its own folder and only what follows",
+        };
+        self.add("Runs", runs);
+        self.add("Services", list(needs.services.clone()));
+        self.add("Secrets", list(needs.secrets.iter().cloned().chain(names(true))));
+        self.add("Settings", list(names(false)));
+        self.add("Hosts", list(needs.hosts.iter().map(with_default)));
+        self.add("Reads", list(needs.read.clone()));
+        self.add("Writes", list(needs.write.clone()));
+        if !manifest.engines.is_empty() {
+            self.add("Keys", format_args!("of your provider files whose engine is {}", manifest.engines.join(" or ")));
+        }
+        if !manifest.guards.is_empty() {
+            self.add("Sees", "every tool call, as a guard");
+        }
+    }
+
+    pub fn text(&self) -> String {
+        self.0.join("\n")
+    }
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(item.clone())).collect::<Vec<_>>().join(", ")
+}

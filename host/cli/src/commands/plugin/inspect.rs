@@ -1,0 +1,115 @@
+//! `plugin inspect`.
+
+use std::path::{Path, PathBuf};
+
+use brant_core::artifact::{self, PublicKey};
+use brant_core::plugin::{Source, manifest};
+use brant_core::{App, Result};
+use brant_sdk::manifest::Manifest;
+use serde::Serialize;
+
+use super::describe::Sheet;
+use super::{Format, install};
+use crate::{Status, out};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A plugin in use, or a library that is not installed
+    #[arg(value_name = "NAME|FILE|URL")]
+    plugin: String,
+    /// Insist that the file is signed by this public key
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// How to print it
+    #[arg(short, long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    manifest: Manifest,
+    path: String,
+    hash: String,
+    /// None for a file that is not in use.
+    source: Option<Source>,
+    trusted: bool,
+    signer: Option<PublicKey>,
+    /// The installed versions, the one used longest ago first.
+    kept: Vec<Kept>,
+}
+
+#[derive(Serialize)]
+struct Kept {
+    version: String,
+    hash: String,
+    origin: String,
+    current: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let is_name = manifest::is_name(&self.plugin) && !Path::new(&self.plugin).is_file();
+        let report = match is_name {
+            true => Report::of_plugin(app, &self.plugin, self.key.as_deref())?,
+            false => Report::of_file(app, &self.plugin, self.key.as_deref())?,
+        };
+        match self.format {
+            Format::Json => out::line(serde_json::to_string_pretty(&report)?)?,
+            Format::Text => out::line(report.sheet(app).text())?,
+        }
+        Ok(Status::DONE)
+    }
+}
+
+impl Report {
+    fn of_file(app: &App, place: &str, key: Option<&Path>) -> Result<Self> {
+        let it = install::examine(app, place, key)?;
+        let (hash, trusted) = (artifact::hash(&it.artifact.bytes), it.publisher.is_some());
+        let (manifest, path, signer) = (it.manifest, it.artifact.origin, it.signer);
+        Ok(Self { manifest, path, hash, source: None, trusted, signer, kept: Vec::new() })
+    }
+
+    fn of_plugin(app: &App, name: &str, key: Option<&Path>) -> Result<Self> {
+        let plugin = app.plugins.named(name)?;
+        plugin.verify()?;
+        let path = plugin.path()?.to_string_lossy().into_owned();
+        let item = app.plugins.versions(name)?;
+        let signer = match item.as_ref().and_then(|item| item.current()) {
+            Some(current) if plugin.source == Source::Installed && key.is_none() => current.signer.clone(),
+            _ => install::examine(app, &path, key)?.signer,
+        };
+        let kept = item.iter().flat_map(|item| {
+            item.versions.iter().enumerate().map(|(index, it)| Kept {
+                version: it.version.clone(),
+                hash: it.hash.clone(),
+                origin: it.origin.clone(),
+                current: item.current == Some(index),
+            })
+        });
+        let (manifest, hash) = (plugin.manifest.clone(), plugin.hash()?.into());
+        Ok(Self {
+            manifest,
+            path,
+            hash,
+            source: Some(plugin.source),
+            trusted: plugin.trusted,
+            signer,
+            kept: kept.collect(),
+        })
+    }
+
+    fn sheet(&self, app: &App) -> Sheet {
+        let mut sheet = Sheet::default();
+        sheet.add_identity(&self.manifest);
+        self.source.iter().for_each(|source| sheet.add("Source", source));
+        sheet.add("File", &self.path);
+        sheet.add("SHA-256", &self.hash);
+        sheet.add_signer(self.signer.as_ref(), app.plugins.publishers());
+        sheet.add_needs(&self.manifest, self.trusted);
+        for Kept { version, hash, origin, current } in self.kept.iter().rev() {
+            sheet.add(if *current { "Current" } else { "Kept" }, format_args!("{version} {hash:.12} from {origin}"));
+        }
+        sheet
+    }
+}

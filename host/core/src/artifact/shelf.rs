@@ -1,0 +1,146 @@
+//! Versions side by side in a folder, with one index that says which is current.
+//!
+//! A file is written before the index names it and deleted after the index forgets it, so a change that is
+//! interrupted leaves the old version in use.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Artifact, PublicKey, hash, signature_path};
+use crate::{Context, Error, Result, files};
+
+const FORMAT: u32 = 1;
+const KEPT_VERSIONS: usize = 5;
+
+/// `T` is what its owner keeps about each version.
+#[derive(Debug)]
+pub struct Shelf<T> {
+    dir: PathBuf,
+    /// Ends the name of each file, such as `.so`.
+    suffix: &'static str,
+    details: PhantomData<fn() -> T>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Index<Items> {
+    format: u32,
+    items: Items,
+}
+
+/// The versions of one name, the one used longest ago first.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Item<T> {
+    /// An index into `versions`; none after a rollback past the first.
+    pub current: Option<usize>,
+    pub versions: Vec<Version<T>>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Version<T> {
+    pub version: String,
+    pub hash: String,
+    pub origin: String,
+    /// The key whose signature was checked when it was added.
+    pub signer: Option<PublicKey>,
+    pub details: T,
+}
+
+impl<T> Version<T> {
+    pub fn new(artifact: &Artifact, version: &str, signer: Option<PublicKey>, details: T) -> Self {
+        Self { version: version.into(), hash: hash(&artifact.bytes), origin: artifact.origin.clone(), signer, details }
+    }
+
+    /// Enough of the hash to tell two builds of one version apart.
+    pub fn short_hash(&self) -> &str {
+        self.hash.get(..12).unwrap_or(&self.hash)
+    }
+}
+
+impl<T> Item<T> {
+    pub fn current(&self) -> Option<&Version<T>> {
+        self.versions.get(self.current?)
+    }
+
+    /// The index of the latest version with this number, or with a hash that starts so.
+    pub fn position(&self, wanted: &str) -> Result<usize> {
+        let fits = |it: &Version<T>| it.version == wanted || (wanted.len() >= 4 && it.hash.starts_with(wanted));
+        self.versions.iter().rposition(fits).ok_or_else(|| {
+            let kept: Vec<_> = self.versions.iter().map(|it| it.version.as_str()).collect();
+            Error::not_found(format_args!("version {wanted} is not kept; there is {}", kept.join(", ")))
+        })
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> Shelf<T> {
+    pub fn new(dir: PathBuf, suffix: &'static str) -> Self {
+        Self { dir, suffix, details: PhantomData }
+    }
+
+    /// Everything on the shelf, from one read.
+    pub fn items(&self) -> Result<BTreeMap<String, Item<T>>> {
+        let path = self.index_path();
+        let read = fs::read_to_string(&path).context(path.display());
+        let Some(text) = files::optional(read)? else { return Ok(BTreeMap::new()) };
+        let fault = match serde_json::from_str(&text) {
+            Ok(Index { format: FORMAT, items }) => return Ok(items),
+            Err(error) if !is_of_another_format(&text) => {
+                format!("{error}; restore it, or delete it and install again")
+            }
+            _ => "written by a newer version; upgrade to use it".into(),
+        };
+        Err(Error::invalid(fault)).context(path.display())
+    }
+
+    pub fn path(&self, name: &str, version: &Version<T>) -> PathBuf {
+        self.dir.join(name).join(format!("{}-{}{}", version.version, version.short_hash(), self.suffix))
+    }
+
+    /// Stores `artifact`, and makes it current. `name` and the version's number must be safe in a file's name.
+    pub fn add(&self, name: &str, artifact: &Artifact, version: Version<T>) -> Result<()> {
+        self.change(name, |item| {
+            let path = self.path(name, &version);
+            files::write_atomic(&path, &artifact.bytes)?;
+            artifact.signature.iter().try_for_each(|text| files::write_atomic(&signature_path(&path), text))?;
+            // A rollback goes back to the version that was in use, which need not be the last one added.
+            if let Some(current) = item.current.filter(|&current| current < item.versions.len()) {
+                item.versions[current..].rotate_left(1);
+            }
+            item.versions.retain(|old| old.hash != version.hash);
+            item.versions.push(version);
+            item.versions.drain(..item.versions.len().saturating_sub(KEPT_VERSIONS));
+            item.current = Some(item.versions.len() - 1);
+            Ok(())
+        })
+    }
+
+    /// Edits one name's entry under a lock, and deletes the files of the versions that it no longer has.
+    pub fn change(&self, name: &str, edit: impl FnOnce(&mut Item<T>) -> Result<()>) -> Result<()> {
+        let _lock = files::lock(&self.index_path())?;
+        let mut items = self.items()?;
+        let item = items.entry(name.into()).or_insert(Item { current: None, versions: Vec::new() });
+        let paths = |item: &Item<T>| item.versions.iter().map(|it| self.path(name, it)).collect::<Vec<_>>();
+        let before = paths(item);
+        edit(item)?;
+        let after = paths(item);
+        items.retain(|_, item| !item.versions.is_empty());
+        files::write_atomic(&self.index_path(), serde_json::to_vec(&Index { format: FORMAT, items })?)?;
+        for path in before.iter().filter(|path| !after.contains(path)) {
+            let _ = (fs::remove_file(path), fs::remove_file(signature_path(path)));
+        }
+        let _only_if_empty = fs::remove_dir(self.dir.join(name));
+        Ok(())
+    }
+
+    fn index_path(&self) -> PathBuf {
+        self.dir.join("index.json")
+    }
+}
+
+fn is_of_another_format(index: &str) -> bool {
+    serde_json::from_str::<Index<serde::de::IgnoredAny>>(index).is_ok_and(|index| index.format != FORMAT)
+}

@@ -1,0 +1,14 @@
+//! Systems on which we cannot confine.
+
+use std::env::consts::OS;
+
+use super::Confinement;
+use crate::{Error, Result};
+
+pub fn available() -> Result<()> {
+    Err(Error::denied(format_args!("a process cannot be confined on {OS}")))
+}
+
+pub fn enter(_: &Confinement, _: &[u32]) -> Result<()> {
+    available()
+}

@@ -1,0 +1,54 @@
+//! Has the kernel hold a process, and all that it starts, to what a [`Confinement`] allows.
+//!
+//! A process confines itself, so another program is started through our own executable: see [`Confined`].
+
+mod exec;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
+mod os;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use exec::Confined;
+pub(crate) use exec::{FLAG, run_program};
+
+use crate::Result;
+
+/// What a process may use besides the system's programs and libraries. It can never signal or inspect a process
+/// outside, or reach a Unix socket.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Confinement {
+    /// Files, and folders with all beneath them. One that does not exist is left out.
+    pub readable: Vec<PathBuf>,
+    /// As `readable`, and to change too.
+    pub writable: Vec<PathBuf>,
+    /// What stays closed though it lies beneath one of those. Nothing can be made or removed directly in the folders
+    /// that lead to it.
+    pub hidden: Vec<PathBuf>,
+    /// Whether it may open TCP and UDP sockets.
+    pub network: bool,
+    /// Its whole environment.
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Confinement {
+    /// Confines this process for good, and closes its descriptors but for the standard three and `descriptors`.
+    /// Call it before there is a second thread, as the rules bind only this one and those that it starts.
+    pub(crate) fn enter(&self, descriptors: &[u32]) -> Result<()> {
+        os::enter(self, descriptors)
+    }
+}
+
+/// Fails, with the reason, on a system that cannot confine.
+pub fn available() -> Result<()> {
+    os::available()
+}
+
+/// `path` with the links resolved in as much of it as exists.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let resolved = |base: &Path| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?));
+    path.ancestors().find_map(resolved).map_or_else(|| path.into(), |path| path.components().collect())
+}

@@ -1,0 +1,133 @@
+//! Turns what a manifest asks for into the bounds of an isolated instance.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use brant_sdk::manifest::Manifest;
+use reqwest::Url;
+
+use crate::confine::{Confinement, resolve};
+use crate::paths::Paths;
+use crate::{Error, Result, http};
+
+const WORKSPACE: &str = "$WORKSPACE";
+/// What an isolated plugin inherits of the environment, besides `LC_*`.
+const HARMLESS_VARIABLES: [&str; 5] = ["HOME", "LANG", "PATH", "TERM", "TZ"];
+
+/// Whether a manifest may ask for `path`.
+pub fn is_path(path: &str) -> bool {
+    let path = Path::new(path);
+    let has_base = path.has_root() || path.starts_with("~") || path.starts_with(WORKSPACE);
+    has_base && !path.components().any(|part| part == Component::ParentDir)
+}
+
+/// The files of an instance whose own folder is `data_dir`. Its network is the `http` service.
+pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, working_dir: &Path) -> Confinement {
+    let folders = [&paths.own].into_iter().chain(&paths.goose);
+    let hidden: Vec<_> = folders.flat_map(|it| [&it.config, &it.data, &it.state]).map(|dir| resolve(dir)).collect();
+    let (home, workspace) = (resolve(&paths.home), resolve(working_dir));
+    let expand = |path: &String| {
+        let under = |prefix: &str, base: &Path| Some(base.join(Path::new(path).strip_prefix(prefix).ok()?));
+        under("~", &home).or_else(|| under(WORKSPACE, &workspace)).unwrap_or_else(|| path.into())
+    };
+    // Links in these places are the plugin's or a project's doing, and must not widen a grant.
+    let mut pliable: Vec<_> = manifest.needs.write.iter().map(expand).collect();
+    pliable.extend([&workspace].into_iter().filter(|workspace| !home.starts_with(workspace)).cloned());
+    let grant = |path: &String| {
+        let (asked, real) = (expand(path), resolve(&expand(path)));
+        let escapes = pliable.iter().any(|dir| asked.starts_with(dir) && !real.starts_with(resolve(dir)));
+        (!escapes && !hidden.iter().any(|dir| real.starts_with(dir))).then_some(real)
+    };
+
+    // A rule needs something to hold on to. The plugin could not make these folders itself.
+    let new_folders = manifest.needs.write.iter().filter(|path| path.ends_with('/')).filter_map(grant);
+    let temp = data_dir.join("tmp");
+    new_folders.chain([temp.clone()]).for_each(|dir| _ = fs::create_dir_all(dir));
+
+    let text =
+        |(name, value): (std::ffi::OsString, std::ffi::OsString)| name.into_string().ok().zip(value.into_string().ok());
+    let is_harmless = |(name, _): &(String, String)| HARMLESS_VARIABLES.contains(&&**name) || name.starts_with("LC_");
+    let inherited = std::env::vars_os().filter_map(text).filter(is_harmless);
+    Confinement {
+        readable: manifest.needs.read.iter().filter_map(grant).collect(),
+        writable: manifest.needs.write.iter().filter_map(grant).chain([data_dir]).collect(),
+        network: false,
+        variables: inherited.chain([("TMPDIR".into(), temp.to_string_lossy().into())]).collect(),
+        hidden,
+    }
+}
+
+/// Where an instance's `http` service may go.
+pub struct Hosts {
+    plugin: String,
+    patterns: Vec<String>,
+    /// The values of the settings that the manifest names as hosts.
+    addresses: Vec<String>,
+}
+
+impl Hosts {
+    pub fn of(manifest: &Manifest, setting: impl Fn(&str) -> Option<String>) -> Self {
+        let (named, patterns): (Vec<_>, _) = manifest.needs.hosts.iter().cloned().partition(|it| it.starts_with('$'));
+        let addresses = named.iter().filter_map(|name| setting(&name[1..])).collect();
+        Self { plugin: manifest.name.clone(), patterns, addresses }
+    }
+
+    pub fn check(&self, url: &Url) -> Result<()> {
+        if self.patterns.iter().any(|it| fits(url, it)) || self.addresses.iter().any(|it| is_at(url, it.trim())) {
+            return Ok(());
+        }
+        let (name, url) = (&self.plugin, http::shown(url));
+        Err(Error::denied(format_args!("the plugin {name} may not reach {url}, which its manifest does not ask for")))
+    }
+}
+
+/// Whether `url` has the host and port of `address`, which people write with and without a scheme.
+fn is_at(url: &Url, address: &str) -> bool {
+    let address = if address.contains("://") { address.into() } else { format!("{}://{address}", url.scheme()) };
+    Url::parse(&address)
+        .is_ok_and(|it| it.host() == url.host() && it.port_or_known_default() == url.port_or_known_default())
+}
+
+fn fits(url: &Url, pattern: &str) -> bool {
+    let with_port = pattern.rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse::<u16>().ok()?))));
+    let (wanted, port) = with_port.unwrap_or((pattern, None));
+    let (wanted, host) = (wanted.to_ascii_lowercase(), url.host_str().unwrap_or_default());
+    let host_fits = match wanted.strip_prefix('*') {
+        Some(rest) => rest.is_empty() || (rest.starts_with('.') && url.domain().is_some() && host.ends_with(rest)),
+        None => wanted == host,
+    };
+    host_fits && port.is_none_or(|port| url.port_or_known_default() == Some(port))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_fit_patterns() {
+        let cases = [
+            ("api.acme.test", "https://API.acme.test:8443/v1", true),
+            ("API.acme.test", "https://api.acme.test", true),
+            ("api.acme.test", "https://api.acme.test.other.test", false),
+            ("api.acme.test", "https://api.acme.test@other.test", false),
+            ("api.acme.test:443", "https://api.acme.test", true),
+            ("api.acme.test:443", "http://api.acme.test", false),
+            ("*.acme.test", "https://a.b.acme.test", true),
+            ("*.acme.test", "https://notacme.test", false),
+            ("*acme.test", "https://notacme.test", false),
+            ("*.0.0.1", "http://127.0.0.1", false),
+            ("[::1]", "http://[::1]:81", true),
+            ("[::1]:80", "http://[::1]:81", false),
+            ("*:443", "https://any.test", true),
+            ("$SET", "http://gateway.test:81/other", true),
+            ("$SET", "http://gateway.test:82", false),
+            ("$UNSET", "http://gateway.test:81", false),
+        ];
+        for (pattern, url, expected) in cases {
+            let mut manifest = Manifest::default();
+            manifest.needs.hosts.push(pattern.into());
+            let setting = |name: &str| (name == "SET").then(|| "gateway.test:81/v1".into());
+            assert_eq!(Hosts::of(&manifest, setting).check(&url.parse().unwrap()).is_ok(), expected, "{pattern} {url}");
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The child's side: it confines itself, and only then loads the library.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::{io, thread};
+
+use brant_sdk::ffi::{self, abi};
+
+use super::peer::Peer;
+use crate::confine::Confinement;
+use crate::plugin::native::{self, Native};
+use crate::plugin::{Callback, Endpoint};
+use crate::{Context, Error, Result};
+
+/// Serves one instance on standard input and output until the host closes them. Takes the library and the confinement.
+pub fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {
+    let (Some(library), Some(confinement)) = (args.next(), args.next()) else {
+        return Err(Error::invalid("only the host starts an isolated plugin"));
+    };
+    let confinement = serde_json::from_slice(confinement.as_encoded_bytes())?;
+    let (input, output) = take_standard_streams()?;
+    let confined = confine(Path::new(&library), confinement, [&input, &output]);
+
+    static HOST: OnceLock<Arc<Peer>> = OnceLock::new();
+    let ask_host: Callback =
+        Arc::new(|method, request, put| HOST.wait().call(method, request, put).unwrap_or(abi::FAILED));
+    // Loaded within the first call, which carries any failure back, and which the host can time out.
+    let plugin = OnceLock::new();
+    let load = move || {
+        let library = confined.as_ref().map_err(Clone::clone)?;
+        let table = native::load(&PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd())))?;
+        Ok::<_, Error>(Native::new(table, ask_host.clone(), None))
+    };
+    let serve: Callback = Arc::new(move |method, request, put| match plugin.get_or_init(&load) {
+        Ok(plugin) => plugin.call(method, request, put),
+        Err(error) => ffi::fail(error.clone(), put),
+    });
+    HOST.get_or_init(|| Peer::new(input, output, u64::MAX, serve, |_| leave())).listen()?;
+    loop {
+        thread::park();
+    }
+}
+
+/// Moves the link to descriptors of its own, so that what the plugin prints goes to the log.
+fn take_standard_streams() -> io::Result<(File, File)> {
+    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    rustix::stdio::dup2_stdout(io::stderr())?;
+    Ok((input.into(), output.into()))
+}
+
+/// Gives the library as an open file, since one that the host keeps in memory has no path that a rule could name.
+fn confine(path: &Path, mut confinement: Confinement, link: [&File; 2]) -> Result<File> {
+    let library = File::open(path).context(path.display())?;
+    confinement.readable.extend(path.canonicalize());
+    confinement.enter(&[link[0], link[1], &library].map(|file| file.as_raw_fd().cast_unsigned()))?;
+    Ok(library)
+}
+
+/// The host has gone. This ends what the plugin started too, and runs none of its destructors, which might hang.
+fn leave() {
+    let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
+    let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+}

@@ -1,0 +1,166 @@
+//! An instance that runs in a confined child of its own. The child has no way to name another instance.
+
+mod child;
+mod peer;
+
+use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use brant_sdk::ffi::{self, Outcome, Packet, Put, abi};
+use brant_sdk::service::{Level, Log};
+use brant_sdk::wire::{Cancel, Close, Empty, Method, Open, Request};
+use rustix::process::{Pid, Signal};
+
+pub use child::serve;
+use peer::{End, Peer};
+
+use super::{Callback, Endpoint, crash};
+use crate::confine::Confined;
+use crate::sync::lock;
+use crate::{Context, Error, Result};
+
+/// The first argument that makes our executable call [`serve`].
+pub const FLAG: &str = "--isolated-plugin";
+const MAX_FRAME_BYTES: u64 = 64 << 20;
+const MAX_LOG_LINE_BYTES: u64 = 4096;
+
+pub struct Isolated {
+    name: String,
+    library: PathBuf,
+    confined: Confined,
+    callback: Callback,
+    /// The request that opened the instance, to open it again in the next child.
+    opened: OnceLock<Vec<u8>>,
+    /// Held while a child starts, so that no call overtakes its `open`.
+    starting: Mutex<()>,
+    latest: Mutex<Option<Link>>,
+}
+
+#[derive(Clone)]
+struct Link {
+    peer: Arc<Peer>,
+    process: Arc<Process>,
+}
+
+struct Process {
+    /// None once it has been waited for, when its id may be another's.
+    child: Mutex<Option<Child>>,
+    /// How it ended, as the rest of a sentence about the plugin.
+    fate: OnceLock<String>,
+}
+
+impl Isolated {
+    pub fn new(name: &str, library: PathBuf, confined: Confined, callback: Callback) -> Self {
+        let (opened, starting, latest) = Default::default();
+        Self { name: name.into(), library, confined, callback, opened, starting, latest }
+    }
+
+    fn try_call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
+        let link = match method {
+            // A child that has died has nothing to cancel or close.
+            Cancel::NAME | Close::NAME => self.living(),
+            _ => Some(self.ready()?),
+        };
+        let status = link.map_or(Ok(abi::OK), |link| self.call_on(&link, method, request, put))?;
+        if method == Open::NAME {
+            self.opened.get_or_init(|| request.json.to_vec());
+        }
+        Ok(status)
+    }
+
+    fn call_on(&self, link: &Link, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
+        link.peer.call(method, request, put).ok_or_else(|| {
+            let (name, fate) = (&self.name, link.process.fate.wait());
+            let sequel = if self.opened.get().is_some() { "; it is restarted for the next call" } else { "" };
+            Error::transient(format_args!("the plugin {name} {fate}{sequel}"))
+        })
+    }
+
+    fn living(&self) -> Option<Link> {
+        lock(&self.latest).clone().filter(|link| link.process.fate.get().is_none())
+    }
+
+    /// The living child, or a new one with the instance open again.
+    fn ready(&self) -> Result<Link> {
+        let _starting = lock(&self.starting);
+        if let Some(link) = self.living() {
+            return Ok(link);
+        }
+        let link = self.start().context(format_args!("cannot start the plugin {}", self.name))?;
+        *lock(&self.latest) = Some(link.clone());
+        if let Some(open) = self.opened.get() {
+            let mut outcome = Outcome::default();
+            let status =
+                self.call_on(&link, Open::NAME, Packet::json(open), &mut |it| outcome.take_in(it).is_none())?;
+            let reopened = outcome.finish::<Empty>(Open::NAME, status).inspect_err(|_| self.kill());
+            reopened.context(format_args!("cannot restart the plugin {}", self.name))?;
+        }
+        Ok(link)
+    }
+
+    fn start(&self) -> Result<Link> {
+        let Confined { executable, confinement } = &self.confined;
+        let mut command = Command::new(executable);
+        command.arg(FLAG).arg(&self.library).arg(serde_json::to_string(confinement)?);
+        // A process group of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
+        command.env_clear().envs(&confinement.variables).current_dir("/").process_group(0);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
+        let ((reader, writer), printed) = pipes.ok_or_else(|| Error::other("the child has no pipes"))?;
+
+        let process = Arc::new(Process { child: Mutex::new(Some(child)), fate: OnceLock::new() });
+        let (ending, callback) = (process.clone(), self.callback.clone());
+        let peer = Peer::new(reader, writer, MAX_FRAME_BYTES, callback.clone(), move |end| ending.stop(&end));
+        std::thread::Builder::new().spawn(move || log(printed, &callback))?;
+        peer.listen()?;
+        Ok(Link { peer, process })
+    }
+}
+
+impl Endpoint for Isolated {
+    fn call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> i32 {
+        self.try_call(method, request, put).unwrap_or_else(|error| ffi::fail(error, put))
+    }
+
+    fn kill(&self) {
+        if let Some(link) = self.living() {
+            link.process.stop(&End::Fault("was stopped, as a call did not return"));
+        }
+    }
+}
+
+impl Drop for Isolated {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+impl Process {
+    fn stop(&self, end: &End) {
+        let mut slot = lock(&self.child);
+        let Some(mut child) = slot.take() else { return };
+        let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
+        // It may have left its group.
+        let _ = child.kill();
+        let status = child.wait().unwrap_or_default();
+        self.fate.get_or_init(|| match (end, status.signal()) {
+            (End::Fault(fault), _) => (*fault).into(),
+            (End::Closed, Some(signal)) => format!("crashed ({})", crash::signal_name(signal)),
+            (End::Closed, None) => format!("exited with status {}", status.code().unwrap_or_default()),
+        });
+    }
+}
+
+/// Hands what the child prints to the debug log, line by line.
+fn log(printed: ChildStderr, callback: &Callback) {
+    let (mut printed, mut line) = (BufReader::new(printed), Vec::new());
+    while (&mut printed).take(MAX_LOG_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        let params = Log { level: Level::Debug, message: String::from_utf8_lossy(&line).trim_end().into() };
+        let request = serde_json::to_vec(&Request { instance: 0, call: 0, params }).unwrap_or_default();
+        callback(Log::NAME, Packet::json(&request), &mut |_| true);
+        line.clear();
+    }
+}

@@ -1,0 +1,60 @@
+//! Where plugins and the decisions about them are kept on this machine.
+
+use std::env::consts::DLL_SUFFIX;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::cache::Cache;
+use crate::artifact::{Publishers, Shelf};
+use crate::paths::Paths;
+use crate::{Result, files};
+
+/// What the index holds about an installed version, so that no library is read in order to list it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Installed {
+    /// Whether the user gave `--trust`.
+    pub trusted: bool,
+    /// As the plugin has it, with the fields that only a later host knows.
+    pub manifest: Box<RawValue>,
+}
+
+pub(super) struct Site {
+    /// The product's command, for messages that name a fix.
+    pub command: String,
+    pub executable: Option<PathBuf>,
+    pub paths: Paths,
+    pub cache: Cache,
+    pub shelf: Shelf<Installed>,
+    pub publishers: Publishers,
+}
+
+impl Site {
+    pub fn new(command: &str, executable: Option<PathBuf>, paths: &Paths) -> Self {
+        Self {
+            command: command.into(),
+            executable,
+            paths: paths.clone(),
+            cache: Cache { dir: paths.own.state.join("plugin-cache") },
+            shelf: Shelf::new(paths.own.data.join("plugins"), DLL_SUFFIX),
+            publishers: Publishers { dir: paths.own.config.join("publishers") },
+        }
+    }
+
+    /// In the cache's folder, which exists by the time that a library is loaded.
+    pub fn crash_note(&self) -> PathBuf {
+        self.cache.dir.join("crashed")
+    }
+
+    /// A file with one name to a line.
+    pub fn isolated_list(&self) -> PathBuf {
+        self.paths.own.config.join("isolated-plugins")
+    }
+
+    /// The plugins that the user wants isolated, whoever trusts them.
+    pub fn isolated_names(&self) -> Result<Vec<String>> {
+        let text = files::optional(files::read_text(&self.isolated_list()))?.unwrap_or_default();
+        Ok(text.split_whitespace().map(str::to_lowercase).collect())
+    }
+}
