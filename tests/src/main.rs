@@ -12,4 +12,5 @@ mod modes;
 mod plugin;
 mod prompt;
 mod retries;
+mod session_commands;
 mod support;

@@ -28,6 +28,17 @@ pub enum Audience {
     Nobody,
 }
 
+impl Audience {
+    pub fn of(user: bool, model: bool) -> Self {
+        match (user, model) {
+            (true, true) => Self::Both,
+            (true, false) => Self::User,
+            (false, true) => Self::Model,
+            (false, false) => Self::Nobody,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Meta {

@@ -9,6 +9,7 @@ mod plugin;
 mod run;
 mod secret;
 mod selector;
+mod sessions;
 mod trust;
 
 use std::sync::Arc;
@@ -40,6 +41,9 @@ enum Command {
     Secret(secret::Command),
     /// Let a project's own config take effect
     Trust(trust::Args),
+    /// Manage stored sessions
+    #[command(subcommand, visible_alias = "s")]
+    Session(sessions::SessionCommand),
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -58,6 +62,7 @@ impl Cli {
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
             Some(Command::Trust(args)) => args.run(app),
+            Some(Command::Session(command)) => command.run(app),
             Some(Command::Plugin(command)) => command.run(app),
             None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
         }

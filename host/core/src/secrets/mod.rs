@@ -139,6 +139,18 @@ impl Secrets {
         }
     }
 
+    /// Masks the value of a variable, header or flag if its name suggests a secret.
+    pub fn mask_if_secret(&self, name: &str, value: &str) {
+        const ENDINGS: [&str; 9] =
+            ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE"];
+        let name = name.to_uppercase();
+        // The last word leaves out a scheme such as `Bearer`.
+        let value = value.split_whitespace().last().filter(|value| !value.starts_with('$'));
+        if let Some(value) = value.filter(|_| ENDINGS.iter().any(|ending| name.ends_with(ending))) {
+            self.mask(value);
+        }
+    }
+
     /// `text` without the secrets that were handed out or lie in the secrets files. It never opens the keyring.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.files_are_masked.call_once(|| {

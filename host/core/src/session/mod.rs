@@ -1,8 +1,11 @@
 //! Sessions, stored in SQLite as they happen. `docs/sessions.md` describes the format.
 
 mod database;
+mod export;
 pub mod goose;
+mod import;
 mod lock;
+mod markdown;
 mod search;
 mod store;
 
@@ -14,7 +17,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::export::export;
+pub use self::import::Imported;
 pub use self::lock::Lock;
+pub use self::markdown::markdown;
 pub use self::search::{Hit, Search};
 pub(crate) use self::store::LazyStore;
 pub use self::store::{Store, Whole};

@@ -32,6 +32,12 @@ CREATE TABLE plugins (
   PRIMARY KEY (session, name, hash)
 ) WITHOUT ROWID;
 
+-- Which sessions came from another program's database, so that none is imported twice.
+CREATE TABLE imports (
+  session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+  origin TEXT NOT NULL UNIQUE
+);
+
 -- The last id of each day, and the last entry that `words` covers.
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO counters VALUES ('indexed', 0);

@@ -1,0 +1,94 @@
+//! The subcommands of `session`, which manage what is stored.
+
+mod export;
+mod import;
+mod list;
+mod remove;
+
+use std::io::{self, IsTerminal};
+
+use brant_core::session::{Filter, Kind, Session, Store};
+use brant_core::{App, Error, Result};
+
+use super::selector::Selector;
+use crate::{Status, out};
+
+#[derive(clap::Subcommand)]
+pub enum SessionCommand {
+    /// List sessions, newest first
+    List(list::Args),
+    /// Give a session a new name
+    Rename {
+        #[command(flatten)]
+        selector: Selector,
+        #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+        new_name: String,
+    },
+    /// Delete sessions, with those of their subagents
+    Remove(remove::Args),
+    /// Write a session as Markdown, JSON or YAML, without its secrets
+    Export(export::Args),
+    /// Add sessions from an export or from another agent's database
+    Import(import::Args),
+    /// Write a session and facts about this installation to a file, for a bug report
+    Diagnostics(export::Diagnostics),
+}
+
+impl SessionCommand {
+    pub fn run(self, app: &App) -> Result<Status> {
+        match self {
+            Self::List(args) => args.run(app),
+            Self::Rename { selector, new_name } => rename(app.sessions()?, &selector, new_name),
+            Self::Remove(args) => args.run(app),
+            Self::Export(args) => args.run(app),
+            Self::Import(args) => args.run(app),
+            Self::Diagnostics(args) => args.run(app),
+        }
+        .map(|()| Status::DONE)
+    }
+}
+
+fn rename(store: &Store, selector: &Selector, name: String) -> Result<()> {
+    let id = choose(store, selector)?.id;
+    out::line(title(&store.update(&id, |session| (session.name, session.user_set_name) = (name, true))?))
+}
+
+/// The session that the flags name, or else the one that the user picks.
+fn choose(store: &Store, selector: &Selector) -> Result<Session> {
+    match selector.given() {
+        Some(selector) => store.find(&selector),
+        None => {
+            let id =
+                cliclack::select("Which session?").items(&choices(store)?).filter_mode().max_rows(12).interact()?;
+            store.get(&id)
+        }
+    }
+}
+
+/// The items of a menu of sessions: id, label and hint.
+fn choices(store: &Store) -> Result<Vec<(String, String, String)>> {
+    if !can_ask() {
+        return Err(Error::invalid("say which session with --name or --session-id; `session list` shows them"));
+    }
+    let sessions = store.list(&Filter { kinds: Kind::LISTED.into(), ..Filter::default() })?;
+    if sessions.is_empty() {
+        return Err(Error::not_found("there is no session yet"));
+    }
+    Ok(sessions.iter().map(|session| (session.id.clone(), title(session), time_and_place(session))).collect())
+}
+
+fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+fn title(session: &Session) -> String {
+    one_line(&format!("{} - {}", session.id, session.name))
+}
+
+fn time_and_place(session: &Session) -> String {
+    one_line(&format!("{} - {}", session.updated.strftime("%F %T UTC"), session.working_dir.display()))
+}
+
+fn one_line(text: &str) -> String {
+    out::inert(text).replace('\n', " ")
+}

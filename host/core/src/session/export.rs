@@ -1,0 +1,86 @@
+//! A session as a document that can be shared: whole, but for its secrets.
+
+use reqwest::Url;
+use serde_json::Value;
+
+use super::goose;
+use super::store::EXTENSIONS;
+use crate::secrets::{MASK, Secrets};
+use crate::{App, Result};
+
+/// The fields of an extension's config whose values may be secret.
+const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
+
+/// A session in goose's JSON shape, without any secret that we know of, or its extensions' variables and headers.
+pub fn export(app: &App, id: &str) -> Result<Value> {
+    let mut document = goose::whole_json(&app.sessions()?.whole(id)?);
+    let secrets = &app.secrets;
+    for name in secrets.list()?.keys() {
+        secrets.get(name)?;
+    }
+    for (name, value) in std::env::vars_os() {
+        secrets.mask_if_secret(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    if let Some(Value::Array(extensions)) = document.pointer_mut(&format!("/extension_data/{EXTENSIONS}/extensions")) {
+        extensions.iter_mut().for_each(|extension| mask(extension, secrets));
+    }
+    scrub(&mut document, &|text| secrets.redact(text).into_owned());
+    Ok(document)
+}
+
+/// Masks an extension's private values, and notes those that must not show anywhere else either.
+fn mask(extension: &mut Value, secrets: &Secrets) {
+    let note = |name: &str, value: &str| secrets.mask_if_secret(name, value);
+    for map in PRIVATE_MAPS {
+        for (name, value) in extension.get_mut(map).and_then(Value::as_object_mut).into_iter().flatten() {
+            note(name, value.as_str().unwrap_or_default());
+            *value = MASK.into();
+        }
+    }
+    let words: Vec<_> = extension["args"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+    for (at, flag) in words.iter().enumerate().filter(|(_, word)| word.starts_with('-')) {
+        let (name, value) = flag.split_once('=').unwrap_or((flag, words.get(at + 1).unwrap_or(&"")));
+        note(name, if value.starts_with('-') { "" } else { value });
+    }
+    for url in words.into_iter().chain(extension["uri"].as_str()).filter_map(|word| Url::parse(word).ok()) {
+        note("password", url.password().unwrap_or_default());
+        let query = url.query().unwrap_or_default().split('&');
+        query.filter_map(|pair| pair.split_once('=')).for_each(|(name, value)| note(name, value));
+    }
+}
+
+/// Cleans every string and key, and says whether any changed.
+fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
+    match value {
+        Value::String(text) => {
+            let cleaned = clean(text);
+            std::mem::replace(text, cleaned) != *text
+        }
+        Value::Array(items) => items.iter_mut().fold(false, |changed, item| scrub(item, clean) | changed),
+        Value::Object(fields) => {
+            let mut changed = false;
+            for (key, mut field) in std::mem::take(fields) {
+                let cleaned = clean(&key);
+                changed |= scrub(&mut field, clean) | (cleaned != key);
+                fields.insert(cleaned, field);
+            }
+            // A call's own spelling may hold the same secret behind escapes.
+            if changed && let Some(Value::Object(native)) = fields.get_mut("native") {
+                native.shift_remove("arguments");
+            }
+            changed
+        }
+        _ => false,
+    }
+}
+
+/// Takes the masked values out of imported extensions, so that the mask is never sent as a key.
+pub(super) fn drop_masked(extensions: &mut Value) {
+    for extension in extensions.as_array_mut().into_iter().flatten() {
+        for map in PRIVATE_MAPS {
+            if let Some(Value::Object(values)) = extension.get_mut(map) {
+                values.retain(|_, value| value != MASK);
+            }
+        }
+    }
+}

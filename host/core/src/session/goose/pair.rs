@@ -1,0 +1,84 @@
+//! Puts another program's history in the order that models demand: each call is followed at once by one output.
+
+use std::collections::{HashMap, HashSet};
+
+use brant_sdk::chat::{Message, Part, Role, ToolOutput};
+use brant_sdk::mcp::Content;
+
+use crate::entry::{Audience, Entry, Meta};
+
+/// Gives each output an entry of its own behind its call, and each call an id of its own.
+/// A call with no output gets an error; an output with no call is kept for the user alone.
+pub fn pair(entries: Vec<Entry>) -> Vec<Entry> {
+    let mut history = History::default();
+    for mut entry in entries {
+        let is_output = |part: &mut Part| matches!(part, Part::ToolOutput(_));
+        let outputs: Vec<_> = entry.message.parts.extract_if(.., is_output).collect();
+        let has_more = outputs.is_empty() || !entry.message.parts.is_empty();
+        for output in outputs {
+            if let Part::ToolOutput(output) = output {
+                history.answer(&entry, output);
+            }
+        }
+        if has_more {
+            history.push(entry);
+        }
+    }
+    history.entries
+}
+
+#[derive(Default)]
+struct History {
+    entries: Vec<Entry>,
+    /// For each unanswered call, by the id that it came with: where its output goes, oldest first.
+    open: HashMap<String, Vec<usize>>,
+    ids: HashSet<String>,
+}
+
+impl History {
+    /// Adds an entry, and behind it a stand-in for the output of each of its calls.
+    fn push(&mut self, mut entry: Entry) {
+        let mut outputs = Vec::new();
+        let mut renewed = HashSet::new();
+        for part in &mut entry.message.parts {
+            let Part::ToolCall(call) = part else { continue };
+            let at = self.entries.len() + 1 + outputs.len();
+            let waiting = self.open.entry(call.id.clone()).or_default();
+            // Some servers count from one in each reply, so an earlier call with this id will never be answered.
+            if renewed.insert(call.id.clone()) {
+                waiting.clear();
+            }
+            waiting.push(at);
+            while call.id.is_empty() || !self.ids.insert(call.id.clone()) {
+                call.id = format!("{}_{at}", call.id);
+            }
+            entry.message.role = Role::Assistant;
+            let content = vec![Content::text("The call was interrupted, and its result is unknown.")];
+            let output =
+                ToolOutput { id: call.id.clone(), name: call.name.clone(), content, is_error: true, structured: None };
+            let meta = Meta { audience: entry.meta.audience, ..Meta::default() };
+            outputs.push(Entry { created: entry.created, ..Entry::new(message(output), meta) });
+        }
+        self.entries.push(entry);
+        self.entries.extend(outputs);
+    }
+
+    fn answer(&mut self, row: &Entry, mut output: ToolOutput) {
+        let waiting = self.open.get_mut(&output.id).filter(|waiting| !waiting.is_empty());
+        let place = waiting.map(|waiting| &mut self.entries[waiting.remove(0)]);
+        if let Some(stand_in) = place.as_ref().and_then(|place| place.message.tool_outputs().next()) {
+            (output.id, output.name) = (stand_in.id.clone(), stand_in.name.clone());
+        }
+        let audience = Audience::of(row.user_sees(), place.as_ref().is_some_and(|place| place.model_sees()));
+        let meta = Meta { audience, ..row.meta.clone() };
+        let entry = Entry { id: row.id.clone(), created: row.created, message: message(output), meta };
+        match place {
+            Some(place) => *place = entry,
+            None => self.entries.push(entry),
+        }
+    }
+}
+
+fn message(output: ToolOutput) -> Message {
+    Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }
+}
