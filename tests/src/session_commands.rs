@@ -10,7 +10,7 @@ use brant_sdk::chat::{Message, Usage};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::support::{Home, Output, assert_contains};
+use crate::support::{Home, Model, Output, assert_contains, model};
 
 const FOLDER: &str = ".local/share/brant/sessions";
 const DATABASE: &str = ".local/share/brant/sessions/sessions.db";
@@ -417,4 +417,27 @@ fn a_read_only_database_can_be_listed_but_not_changed() {
     home.write(DATABASE, bytes);
     home.brant(&["session", "rename", "-n", "old", "new"]).fails(1, "Make it and its folder writable");
     assert_eq!(names(&home, &[]), ["old"]);
+}
+
+#[test]
+fn an_imported_session_resumes_in_one_process_at_a_time() {
+    let home = Home::new();
+    let rows = [("assistant", json!([request("a"), request("b")])), ("user", json!([response("b", "done")]))];
+    let conversation = rows.map(|(role, content)| json!({"role": role, "content": content}));
+    let id =
+        import(&home, json!({"working_dir": home.path("work"), "conversation": conversation}).to_string()).session.id;
+    let model = Model::script([model::text("ok")]);
+    let in_use = store(&home).lock(&id).unwrap();
+    home.run(&model, &["--resume"]).fails(1, "is in use");
+    drop(in_use);
+    home.run(&model, &["--resume"]).ok();
+    assert_eq!(model.last().tool_results().len(), 2);
+}
+
+#[test]
+fn a_long_log_is_not_left_for_the_next_start() {
+    let home = Home::new();
+    home.run(&Model::script([model::text(&"word ".repeat(60_000))]), &[]).env("BRANT_CONTEXT_LIMIT", "1000000").ok();
+    let log = fs::metadata(home.path(&format!("{DATABASE}-wal"))).unwrap().len();
+    assert!((1..20_000).contains(&log), "{log}");
 }

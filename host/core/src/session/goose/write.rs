@@ -70,7 +70,7 @@ fn usage_json(usage: Usage) -> Value {
 fn full_message(entry: &Entry, in_context: bool) -> Value {
     let mut value = message_json(entry);
     value["content"] = entry.message.parts.iter().filter_map(full_block).collect();
-    value["metadata"]["agentVisible"] = json!(in_context && entry.model_sees());
+    value["metadata"]["agentVisible"] = json!(in_context && entry.model_sees() && !entry.meta.replaces_output);
     value["native"] = json!({"created": entry.created, "meta": entry.meta});
     value
 }
