@@ -18,9 +18,30 @@ use crate::{Call, Command, Context, Error, Extension, Guard, Host, Open, Provide
 
 /// Makes this crate a plugin. Give it the manifest, then each kind of thing that it offers with the type behind it.
 ///
-/// ```ignore
-/// brant_sdk::export!(include_str!("../manifest.json"), provider: Gateway);
 /// ```
+/// use brant_sdk::{Call, Command, Host, Open, Result};
+///
+/// // Or: include_str!("../manifest.json")
+/// const MANIFEST: &str = r#"{"name": "hello", "version": "1.0.0", "interfaces": ["command/1"],
+///     "commands": [{"id": "hello", "description": "Say hello"}]}"#;
+/// brant_sdk::export!(MANIFEST, command: Hello);
+///
+/// struct Hello;
+///
+/// impl Command for Hello {
+///     fn open(_: &Host, _: Open) -> Result<Self> {
+///         Ok(Self)
+///     }
+///
+///     fn run(&self, call: &Call, _args: Vec<String>) -> Result<u8> {
+///         println!("Hello from {}", call.info()?.display_name);
+///         Ok(0)
+///     }
+/// }
+/// # fn main() {}
+/// ```
+///
+/// It also defines `PLUGIN`, for the [test host](crate::testing). The crate may forbid unsafe code.
 ///
 /// The kinds are `provider`, `extension`, `guard` and `command`. A library with several of one kind names the id that
 /// each type serves, as in `extension "todo": Todo, extension "skills": Skills`.
@@ -32,13 +53,13 @@ macro_rules! export {
 
         /// This plugin, as the test host takes it.
         pub static PLUGIN: $crate::testing::Plugin<'static> = {
-            const MANIFEST: &str = $manifest;
+            const BRANT_MANIFEST: &str = $manifest;
 
             #[used]
             #[unsafe(export_name = "brant_manifest_v1")]
             #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__brant"))]
             #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".brant"))]
-            static SECTION: [u8; MANIFEST.len()] = *MANIFEST.as_bytes().first_chunk().unwrap();
+            static SECTION: [u8; BRANT_MANIFEST.len()] = *BRANT_MANIFEST.as_bytes().first_chunk().unwrap();
 
             #[unsafe(no_mangle)]
             extern "C" fn brant_layout_v1() -> &'static $crate::ffi::abi::TypeLayout {
@@ -68,7 +89,7 @@ macro_rules! export {
                 // SAFETY: `call` follows the ABI, and libraries are never unloaded.
                 unsafe { $crate::ffi::Table::new($crate::ffi::abi::Plugin { abi: $crate::ffi::abi::ABI, call }) };
 
-            $crate::testing::Plugin { table: TABLE, manifest: MANIFEST }
+            $crate::testing::Plugin { table: TABLE, manifest: BRANT_MANIFEST }
         };
     };
 }

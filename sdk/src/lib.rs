@@ -9,6 +9,53 @@
 //!
 //! A plugin is a `cdylib` crate. It needs no async runtime and no TLS: [`Host`] lends it the host's.
 //!
+//! A whole extension, and its test:
+//!
+//! ```
+//! use brant_sdk::testing::TestHost;
+//! use brant_sdk::{Call, Extension, Host, Open, Result, Tool, ToolResult, Toolbox};
+//!
+//! brant_sdk::export!(
+//!     r#"{"name": "sums", "version": "1.0.0", "interfaces": ["extension/1"], "extensions": [{"id": "sums"}]}"#,
+//!     extension: Sums,
+//! );
+//!
+//! struct Sums;
+//!
+//! impl Extension for Sums {
+//!     fn open(_: &Host, _: Open) -> Result<Self> {
+//!         Ok(Self)
+//!     }
+//!
+//!     fn tools(&self) -> Toolbox<Self> {
+//!         Toolbox::new().with::<Add>()
+//!     }
+//! }
+//!
+//! /// Adds numbers.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Add {
+//!     numbers: Vec<f64>,
+//! }
+//!
+//! impl Tool<Sums> for Add {
+//!     const NAME: &'static str = "add";
+//!     const READ_ONLY: bool = true;
+//!
+//!     fn run(self, _: &Sums, _: &Call) -> Result<ToolResult> {
+//!         Ok(ToolResult::text(self.numbers.iter().sum::<f64>().to_string()))
+//!     }
+//! }
+//!
+//! fn main() -> Result<()> {
+//!     let sums = TestHost::new(PLUGIN).open()?;
+//!     assert_eq!(sums.tool("add", serde_json::json!({"numbers": [1, 2]}))?, ToolResult::text("3"));
+//!     Ok(())
+//! }
+//! ```
+//!
+//! For a provider, start at [`completions`].
+//!
 //! Messages gain fields over time. Build the ones that implement `Default` with `..Default::default()`,
 //! and your source keeps compiling too.
 #![deny(missing_docs)]
