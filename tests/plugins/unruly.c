@@ -1,15 +1,16 @@
 /* A provider and an extension that misbehave on request: a tool's name, or the model's, says how.
  *
- * `support::plugins::Unruly` builds it, and sets MANIFEST, VERSION, ABI and MARKER. */
+ * `support::plugins::Unruly` builds it, and sets MANIFEST, VERSION, ABI, MARKER, FAULT and FAULT_AT. */
 #include <arpa/inet.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "brant.h"
-#include "brant_json.h"
+#include "brant_call.h"
 
 BRANT_MANIFEST(MANIFEST);
 
@@ -17,12 +18,6 @@ static const char *const TOOLS[] = {
     "version", "pid",       "wait",       "segfault", "exit",         "hang",   "flood", "junk",    "invalid_json",
     "cut",     "read_file", "write_file", "connect",  "connect_unix", "secret", "env",   "service",
 };
-
-typedef struct {
-  brant_host host;
-  brant_sink sink;
-  uint64_t instance, number;
-} Call;
 
 static _Atomic uint64_t cancelled;
 
@@ -32,33 +27,14 @@ __attribute__((constructor)) static void leave_marker(void) {
   if (file) fclose(file);
 }
 
-static brant_bytes bytes(const char *text) { return (brant_bytes){(const uint8_t *)text, strlen(text)}; }
-
-static bool named(brant_bytes method, const char *name) {
-  return method.len == strlen(name) && !memcmp(method.ptr, name, method.len);
-}
-
-static int32_t put(const Call *call, const char *text) {
-  return call->sink.put(call->sink.ctx, (brant_message){.json = bytes(text)});
-}
-
-static int32_t keep(void *text, brant_message message) {
-  json_add_bytes(text, message.json.ptr, message.json.len);
-  return 0;
-}
-
 /* Calls a host service, and reports its reply as it came. */
-static void ask(const Call *call, const char *method, json params, json_text *report) {
-  json_text request = {0};
-  json_add(&request, "{\"instance\":");
-  json_add_uint(&request, call->instance);
-  json_add(&request, ",\"call\":");
-  json_add_uint(&request, call->number);
-  json_add(&request, ",\"params\":");
-  json_add_value(&request, params, "{}");
-  json_add(&request, "}");
-  call->host.call(call->host.ctx, bytes(method), (brant_message){.json = bytes(request.ptr)}, (brant_sink){report, keep});
-  free(request.ptr);
+static void ask(const brant_call *call, const char *method, json params, json_text *report) {
+  json_text text = {0};
+  json_add_value(&text, params, "{}");
+  brant_answer answer = brant_ask(call, method, text.ptr, NULL);
+  json_add_bytes(report, answer.reply.ptr, answer.reply.len);
+  brant_answer_free(&answer);
+  free(text.ptr);
 }
 
 static void report_attempt(bool worked, const char *success, json_text *report) {
@@ -88,22 +64,22 @@ static void reach(int type, const struct sockaddr *address, socklen_t size, json
 }
 
 /* Returns only if the misdeed is one that ends. Gives the call's status, or -1 if `report` is to be its answer. */
-static int32_t misbehave(const Call *call, json name, json_text *report) {
+static int32_t misbehave(const brant_call *call, json name, json_text *report) {
   if (json_is(name, "segfault")) *(volatile int *)(uintptr_t)8 = 0;
   if (json_is(name, "exit")) _exit(7);
   while (json_is(name, "hang")) pause();
   if (json_is(name, "flood")) {
     char event[65536];
     snprintf(event, sizeof event, "{\"event\":{\"type\":\"working\",\"padding\":\"%65000s\"}}", "");
-    while (!put(call, event)) {}
+    while (!brant_put(call, event)) {}
     return BRANT_OK;
   }
   if (json_is(name, "invalid_json")) {
-    put(call, "{\"result\":{\"content\":[\xff");
+    brant_put(call, "{\"result\":{\"content\":[\xff");
     return BRANT_OK;
   }
   if (json_is(name, "cut")) {
-    put(call, "{\"event\":{\"type\":\"text\",\"text\":\"half an ans\"}}");
+    brant_put(call, "{\"event\":{\"type\":\"text\",\"text\":\"half an ans\"}}");
     return BRANT_FAILED;
   }
   if (json_is(name, "junk")) {
@@ -115,7 +91,7 @@ static int32_t misbehave(const Call *call, json name, json_text *report) {
 }
 
 /* As `misbehave`, for every tool. */
-static int32_t act(const Call *call, json name, json arguments, json_text *report) {
+static int32_t act(const brant_call *call, json name, json arguments, json_text *report) {
   json_text path = {0}, variable = {0}, method = {0};
   json_add_decoded(&path, json_get(arguments, "path"));
   json_add_decoded(&variable, json_get(arguments, "name"));
@@ -152,7 +128,7 @@ static int32_t act(const Call *call, json name, json arguments, json_text *repor
 }
 
 /* Acts, and answers with the report as the one text in the result's list `field`. */
-static int32_t answer(const Call *call, const char *field, json name, json arguments) {
+static int32_t answer(const brant_call *call, const char *field, json name, json arguments) {
   json_text report = {0}, reply = {0};
   int32_t status = act(call, name, arguments, &report);
   if (status < 0) {
@@ -161,13 +137,13 @@ static int32_t answer(const Call *call, const char *field, json name, json argum
     json_add(&reply, "\":[{\"type\":\"text\",\"text\":");
     json_add_string(&reply, report.ptr, report.len);
     json_add(&reply, "}]}}");
-    put(call, reply.ptr);
+    brant_put(call, reply.ptr);
   }
   free(report.ptr), free(reply.ptr);
   return status < 0 ? BRANT_OK : status;
 }
 
-static int32_t list_tools(const Call *call) {
+static int32_t list_tools(const brant_call *call) {
   json_text reply = {0};
   json_add(&reply, "{\"result\":{\"tools\":[");
   for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++) {
@@ -177,27 +153,68 @@ static int32_t list_tools(const Call *call) {
     json_add(&reply, "}");
   }
   json_add(&reply, "]}}");
-  put(call, reply.ptr);
+  brant_put(call, reply.ptr);
   free(reply.ptr);
   return BRANT_OK;
 }
 
-static int32_t call_tool(const Call *call, json params) {
+static int32_t call_tool(const brant_call *call, json params) {
   json name = json_get(params, "name");
   for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++)
     if (json_is(name, TOOLS[i])) return answer(call, "content", name, json_get(params, "arguments"));
-  put(call, "{\"error\":{\"kind\":\"not_found\",\"message\":\"there is no such tool\"}}");
+  brant_put(call, "{\"error\":{\"kind\":\"not_found\",\"message\":\"there is no such tool\"}}");
   return BRANT_FAILED;
 }
 
+/* Commits FAULT, for the conformance kit to find. Gives the call's status, or -1 to go on as usual. */
+static int32_t commit_fault(const brant_call *call) {
+  static _Atomic int inside;
+  json fault = json_read("\"" FAULT "\"", sizeof FAULT + 1);
+  if (json_is(fault, "agree")) return BRANT_OK;
+  if (json_is(fault, "strict") && json_get(call->params, "from_a_later_version").len)
+    return brant_fail(call, "invalid", "unknown field");
+  if (json_is(fault, "trusting") && !json_is_string(json_get(call->params, "model"))) abort();
+  if (json_is(fault, "misshapen")) return brant_put(call, "{\"result\":{\"tools\":7}}"), BRANT_OK;
+  if (json_is(fault, "lonely")) {
+    bool crowded = inside++ > 0;
+    usleep(100000);
+    inside--;
+    if (crowded) return brant_fail(call, "other", "busy");
+  }
+  if (json_is(fault, "greedy")) {
+    brant_answer answer = brant_ask(call, "secret/get", "{\"name\":\"OTHER_KEY\"}", NULL);
+    brant_answer_free(&answer);
+  }
+  if (json_is(fault, "careless")) {
+    brant_answer head = brant_ask(call, "http/open", "{\"url\":\"https://example.invalid\"}", NULL);
+    brant_answer body = brant_ask(call, "http/read", "{\"handle\":1}", NULL);
+    brant_answer_free(&head), brant_answer_free(&body);
+  }
+  json_text report = {0};
+  int32_t status = misbehave(call, fault, &report);
+  free(report.ptr);
+  return status;
+}
+
+static int32_t run_command(void) {
+#ifdef __linux__
+  puts(syscall(SYS_gettid) == getpid() ? "main thread" : "other thread");
+#else
+  puts(pthread_main_np() ? "main thread" : "other thread");
+#endif
+  return BRANT_OK;
+}
+
 static int32_t serve(brant_host host, brant_bytes method, brant_message message, brant_sink sink) {
-  json request = json_read(message.json.ptr, message.json.len), params = json_get(request, "params");
-  Call call = {host, sink, json_uint(json_get(request, "instance"), 0), json_uint(json_get(request, "call"), 0)};
-  if (named(method, "cancel")) cancelled = json_uint(json_get(params, "call"), 0);
-  if (named(method, "open") || named(method, "close") || named(method, "cancel")) return BRANT_OK;
-  if (named(method, "tools/list")) return list_tools(&call);
-  if (named(method, "tools/call")) return call_tool(&call, params);
-  if (named(method, "provider/chat")) return answer(&call, "parts", json_get(params, "model"), (json){0});
+  brant_call call = brant_begin(host, message, sink);
+  int32_t status = *FAULT && brant_is(method, FAULT_AT) ? commit_fault(&call) : -1;
+  if (status >= 0) return status;
+  if (brant_is(method, "cancel")) cancelled = json_uint(json_get(call.params, "call"), 0);
+  if (brant_is(method, "open") || brant_is(method, "close") || brant_is(method, "cancel")) return BRANT_OK;
+  if (brant_is(method, "tools/list")) return list_tools(&call);
+  if (brant_is(method, "tools/call")) return call_tool(&call, call.params);
+  if (brant_is(method, "provider/chat")) return answer(&call, "parts", json_get(call.params, "model"), (json){0});
+  if (brant_is(method, "command/run")) return run_command();
   return BRANT_UNSUPPORTED;
 }
 

@@ -2,10 +2,12 @@
 #![allow(dead_code)]
 
 mod abi;
+mod authoring;
 mod compaction;
 mod conformance;
 #[cfg(unix)]
 mod developer;
+mod examples;
 mod headless;
 mod interruption;
 mod modes;

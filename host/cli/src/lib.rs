@@ -38,7 +38,16 @@ fn run(bundle: &'static [Bundled]) -> Result<Status> {
     }
     let app = App::load(Setup { bundle, executable: std::env::current_exe().ok(), ..Setup::default() })?;
     app.plugins.watch_for_crashes();
-    let matches = commands::definition(&app.brand).get_matches();
+    let mut definition = commands::definition(&app.brand);
+    let mut args = std::env::args_os().skip(1);
+    // Plugins are not looked at for a builtin subcommand.
+    if let Some(first) = args.next().filter(|first| definition.find_subcommand(first).is_none()) {
+        if let Some(outcome) = commands::offered::run(&app, &first.to_string_lossy(), args) {
+            return outcome;
+        }
+        definition = commands::offered::extend(definition, &app);
+    }
+    let matches = definition.get_matches();
     let cli = commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     out::reserve_stdout()?;
     cli.run(&app)

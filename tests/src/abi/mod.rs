@@ -3,6 +3,7 @@
 //! `tests/abi-1` holds the definitions as released. A release may add to those files, and never changes them.
 
 mod declarations;
+mod frozen;
 mod messages;
 mod schema;
 

@@ -34,6 +34,7 @@ pub struct Unruly {
     manifest_text: Option<String>,
     abi: u32,
     marker: PathBuf,
+    fault: [&'static str; 2],
 }
 
 impl Unruly {
@@ -42,7 +43,7 @@ impl Unruly {
             "name": name, "version": "1.0.0", "description": "Misbehaves", "interfaces": ["provider/1", "extension/1"],
             "providers": [{"id": name, "default_model": "version"}], "extensions": [{"id": name}],
         });
-        Self { manifest, manifest_text: None, abi: 1, marker: PathBuf::new() }
+        Self { manifest, manifest_text: None, abi: 1, marker: PathBuf::new(), fault: ["", ""] }
     }
 
     /// Replaces one field of the manifest, such as `version` or `needs`.
@@ -65,6 +66,11 @@ impl Unruly {
         Self { marker: marker.into(), ..self }
     }
 
+    /// Has it misbehave, unasked, in every call of a method: as one of the tools does, or as `commit_fault` lists.
+    pub fn fault(self, fault: &'static str, method: &'static str) -> Self {
+        Self { fault: [fault, method], ..self }
+    }
+
     pub fn build(self) -> PathBuf {
         // A JSON string is a C string too.
         let defines = [
@@ -72,6 +78,8 @@ impl Unruly {
             format!("-DVERSION={}", self.manifest["version"]),
             format!("-DABI={}", self.abi),
             format!("-DMARKER={}", json!(self.marker)),
+            format!("-DFAULT={:?}", self.fault[0]),
+            format!("-DFAULT_AT={:?}", self.fault[1]),
         ];
         c("unruly", &defines)
     }

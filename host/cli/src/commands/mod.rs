@@ -5,6 +5,7 @@
 mod agent_args;
 mod config;
 mod info;
+pub mod offered;
 mod plugin;
 mod run;
 mod secret;

@@ -92,6 +92,17 @@ impl Instance {
         self.watch::<M>(params, QUICK, cancel, &mut |_| {})
     }
 
+    /// Calls a method on this very thread, for as long as it takes, as a command must be.
+    pub fn call_here<M: Method>(&self, params: &M) -> Result<M::Output> {
+        let request = serde_json::to_vec(&Request { instance: self.number, call: next_number(), params })?;
+        let mut outcome = Outcome::default();
+        let status = self.endpoint.call(M::NAME, Packet::json(&request), &mut |packet| {
+            outcome.take_in(packet);
+            true
+        });
+        Ok(outcome.finish(M::NAME, status)?.0)
+    }
+
     /// Calls the method `M`, passing on its signals, and gives up after `silence` without one.
     /// `params` is anything that serialises as `M` does.
     pub fn watch<M: Method>(

@@ -2,6 +2,7 @@
 
 mod cache;
 mod catalogue;
+pub mod conformance;
 mod crash;
 mod grants;
 mod instance;

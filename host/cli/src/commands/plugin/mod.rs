@@ -1,10 +1,12 @@
 //! `plugin`: managing and writing plugins.
 
+mod check;
 mod describe;
 mod inspect;
 mod install;
 mod keys;
 mod list;
+mod new;
 
 use std::sync::Arc;
 
@@ -50,6 +52,10 @@ pub enum Command {
         /// The name that the publisher is trusted under
         name: String,
     },
+    /// Start a new plugin in the folder ./NAME
+    New(new::Args),
+    /// Test a plugin against the rules of the ABI, offline. This runs its code
+    Check(check::Args),
     /// Make a key pair to sign plugins with
     Keygen(keys::Keygen),
     /// Sign a plugin, and write the signature beside it
@@ -80,6 +86,8 @@ impl Command {
             }
             Self::Keygen(args) => args.run(app),
             Self::Sign(args) => args.run(app),
+            Self::New(args) => args.run(app),
+            Self::Check(args) => args.run(),
         }
     }
 }

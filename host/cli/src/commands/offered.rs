@@ -1,0 +1,55 @@
+//! The subcommands that plugins offer.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use brant_core::plugin::Plugin;
+use brant_core::scope::Scope;
+use brant_core::settings::Settings;
+use brant_core::{App, Cancel, Context, Error, Result};
+use brant_sdk::command::{self, RunCommand};
+use clap::Command;
+use serde_json::Value;
+
+use crate::terminal::{self, Terminal};
+use crate::{Status, out};
+
+/// Adds them to `definition`, for help and suggestions. None can take the place of a builtin one.
+pub fn extend(mut definition: Command, app: &App) -> Command {
+    for plugin in app.plugins.all() {
+        for offer in &plugin.manifest.commands {
+            if !is_builtin(&definition, &offer.id) {
+                let about = out::inert(&offer.description).into_owned();
+                definition = definition.subcommand(Command::new(&offer.id).about(about));
+            }
+        }
+    }
+    definition
+}
+
+fn is_builtin(definition: &Command, name: &str) -> bool {
+    name == "help" || definition.find_subcommand(name).is_some()
+}
+
+/// Runs the command that `name` stands for, if a plugin offers it. Every argument is the plugin's, `--help` too.
+pub fn run(app: &Arc<App>, name: &str, args: impl Iterator<Item = OsString>) -> Option<Result<Status>> {
+    let offers = |plugin: &Arc<Plugin>| name != "help" && plugin.manifest.commands.iter().any(|offer| offer.id == name);
+    app.plugins.all().into_iter().find(offers).map(|plugin| run_in(app, &plugin, name, args))
+}
+
+fn run_in(app: &Arc<App>, plugin: &Arc<Plugin>, name: &str, args: impl Iterator<Item = OsString>) -> Result<Status> {
+    if !plugin.trusted {
+        return Err(Error::denied(format_args!(
+            "a command takes over this process, so it cannot run isolated; if you trust the plugin {}, \
+             install it again with `{} plugin install --trust`",
+            plugin.manifest.name, app.brand.name
+        )));
+    }
+    let text = |arg: OsString| arg.into_string().map_err(|arg| Error::invalid(format_args!("{arg:?} is not UTF-8")));
+    let args = args.map(text).collect::<Result<_>>()?;
+    let working_dir = std::env::current_dir().context("the current folder")?;
+    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true, debug: false, interactive: false }));
+    let scope = Scope::new(app, Settings::load(app, &working_dir)?, working_dir, None, terminal)?;
+    let instance = scope.open(plugin, (command::INTERFACE, name), Value::Null, &[], &Cancel::new())?;
+    Ok(Status(instance.call_here(&RunCommand { args })?.status))
+}

@@ -1,0 +1,122 @@
+//! `plugin new`: each template builds and passes its tests outside the repository, and then does a run.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::plugins::{self, library_name, succeed};
+use crate::support::server::Response;
+use crate::support::{Home, Model, Run, assert_contains, model};
+
+/// Makes, tests, builds and checks a plugin, and gives its library.
+fn make(home: &Home, kind: &str, name: &str, language: &str) -> PathBuf {
+    home.brant(&["plugin", "new", kind, name, "--lang", language]).ok();
+    let dir = home.path("work").join(name);
+    let library = dir.join(library_name(name));
+    let printed = if language == "c" {
+        let built = succeed(
+            Command::new("cc")
+                .args(["-shared", "-fPIC", "-Wall", "-Wextra", &format!("{name}.c"), "-o"])
+                .arg(&library)
+                .current_dir(&dir),
+        );
+        let sources = ["-I.", "tests/test.c", &format!("{name}.c"), "-o", "run-tests"];
+        built
+            + &succeed(Command::new("cc").args(sources).current_dir(&dir))
+            + &succeed(&mut Command::new(dir.join("run-tests")))
+    } else {
+        // The repository's versions are the ones that need no network.
+        std::fs::copy(plugins::repository().join("Cargo.lock"), dir.join("Cargo.lock")).unwrap();
+        let printed = ["test", "build"].map(|verb| succeed(&mut plugins::cargo(&dir, &[verb, "--offline"]))).concat();
+        assert_contains(&printed, "2 passed");
+        std::fs::copy(plugins::target_dir().join("debug").join(library_name(name)), &library).unwrap();
+        printed
+    };
+    assert!(!printed.contains("warning"), "{printed}");
+    crate::conformance::passes(&library);
+    library
+}
+
+fn through(home: &Home, name: &str, model: &Model) -> Run {
+    let prefix = name.to_uppercase().replace('-', "_");
+    let run = home.brant(&["run", "-q", "-t", "go", "--provider", name, "--model", "m", "--with-builtin", "developer"]);
+    run.env(&format!("{prefix}_HOST"), model.url()).env(&format!("{prefix}_API_KEY"), "gateway-key")
+}
+
+#[test]
+fn a_provider_in_rust() {
+    let home = Home::new();
+    let library = make(&home, "provider", "my-gateway", "rust");
+    let model = Model::script([model::shell("echo hi"), model::text("done")]);
+    assert_eq!(through(&home, "my-gateway", &model).plugin(&library).ok().stdout, "done\n");
+    assert_eq!(model.last().headers["authorization"], "Bearer gateway-key");
+}
+
+#[test]
+fn a_provider_in_c() {
+    let home = Home::new();
+    let library = make(&home, "provider", "c-gateway", "c");
+    let say = |message| Response::json(200, json!({"choices": [{"message": message}]}));
+    let call = json!({"id": "1", "function": {"name": "shell", "arguments": r#"{"command": "echo '\"é😀\\'"}"#}});
+    let model = Model::script([say(json!({"content": null, "tool_calls": [call]})), say(json!({"content": "done"}))]);
+    assert_eq!(through(&home, "c-gateway", &model).plugin(&library).ok().stdout, "done\n");
+    assert_contains(&model.last().tool_results()[0], "\"é😀\\");
+}
+
+fn counts_words(name: &str, language: &str, arguments: serde_json::Value) {
+    let home = Home::new();
+    let library = make(&home, "extension", name, language);
+    home.write("work/a.txt", "one two\nthree");
+    let model = Model::script([model::call(&format!("{name}__count_words"), arguments), model::text("done")]);
+    home.run(&model, &["--with-builtin", name]).plugin(&library).ok();
+    assert_eq!(model.last().tool_results(), ["3 words"]);
+}
+
+#[test]
+fn an_extension_in_rust() {
+    counts_words("words", "rust", json!({"path": "a.txt"}));
+}
+
+#[test]
+fn an_extension_in_c() {
+    counts_words("c-words", "c", json!({"text": "one \"two\"\nthree"}));
+}
+
+#[test]
+fn a_bad_or_taken_name_changes_nothing() {
+    let home = Home::new();
+    home.write("work/taken/keep", "mine");
+    home.brant(&["plugin", "new", "provider", "taken"]).fails(1, "./taken already exists");
+    for name in ["../up", "Upper", "1st", ""] {
+        home.brant(&["plugin", "new", "provider", name]).fails(1, "cannot name a plugin");
+    }
+    let count = |dir| std::fs::read_dir(home.path(dir)).unwrap().count();
+    assert_eq!((count("work"), count("work/taken")), (1, 1));
+}
+
+/// The helpers for C against serde_json, on strings of every kind and on text that is cut short or garbled.
+#[test]
+fn the_json_helpers_for_c_agree_with_serde() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let (mut input, mut expected) = (Vec::new(), Vec::new());
+    for _ in 0..2000 {
+        let letter = |_| [random.char('\0'..='\x7f'), random.char(..), '"', '\\', '}'][random.usize(..5)];
+        let text: String = (0..8).map(letter).collect();
+        let escaped: String = text.encode_utf16().map(|unit| format!("\\u{unit:04X}")).collect();
+        let quoted = if random.bool() { json!(text).to_string() } else { format!("\"{escaped}\"") };
+        let line = format!(r#" {{"a": [{quoted}, {{"key": -1.5e3}}], "b":null , "k\u0065y" : {quoted}}}"#).into_bytes();
+        let mut garbled = line[..random.usize(..line.len())].to_vec();
+        garbled.extend([random.u8(b' '..), b'"', b'}']);
+        input.extend([line, garbled].map(|line| [line, b"\n".into()].concat()).concat());
+        expected.push(text);
+    }
+    let home = Home::new();
+    let mut cc = Command::new("cc");
+    cc.current_dir(plugins::repository()).args(["-Isdk/include", "tests/plugins/json_echo.c", "-o"]);
+    succeed(cc.arg(home.path("echo")));
+    let echoed =
+        succeed(Command::new(home.path("echo")).stdin(std::fs::File::open(home.write("input", input)).unwrap()));
+    let strings: Vec<String> = echoed.split_terminator('\n').map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(strings.into_iter().step_by(2).collect::<Vec<_>>(), expected);
+}
