@@ -29,7 +29,7 @@ impl App {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let policy = Policy::load(&brand, &paths)?;
-        let plugins = Catalogue::new(plugins, &brand, &paths);
+        let plugins = Catalogue::new(plugins, &brand, &paths, &policy);
         let secrets = Secrets::new(&brand, &paths, &policy);
         Ok(Arc::new(Self {
             http: Http::new(&brand),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::text;
 use crate::support::plugins::{Unruly, succeed};
 use crate::support::server::{Response, Server};
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, Run, assert_contains};
 
 /// A home with `acme.key`, `acme.pub` and a signed `x.so`, which makes the file `loaded` when it is.
 fn signed() -> Home {
@@ -64,6 +64,27 @@ fn a_key_that_is_insisted_on_must_have_signed() {
     home.plugin(&["install", "x.so"]).fails(1, "not a minisign signature");
     fs::remove_file(home.path("work/x.so.minisig")).unwrap();
     home.plugin(&["install", "x.so", "--key", "acme.pub"]).fails(1, "no signature by the key");
+}
+
+#[test]
+fn a_policy_admits_only_its_publishers_and_sources() {
+    let home = signed();
+    let unsigned = Unruly::named("unruly").with("version", "2.0.0").build();
+    let policy = home.write("work/policy.yaml", "publishers: [acme.pub]");
+    let under = |run: Run| run.env("BRANT_POLICY_FILE", &policy);
+    let refusal = "which no allowed publisher has signed";
+
+    under(home.plugin(&["install", "--trust", text(&unsigned)])).fails(1, refusal);
+    home.install(&unsigned, &["--trust"]);
+    under(home.ask_unruly("version")).fails(1, refusal);
+    under(home.ask_unruly("version").plugin(&home.path("work/x.so"))).ok();
+    assert_contains(&under(home.plugin(&["install", "x.so"])).ok().stdout, "(installed, trusted)");
+    assert_eq!(under(home.ask_unruly("version").plugin(&unsigned)).ok().stdout.trim(), "version 1.0.0");
+    under(home.plugin(&["distrust", "acme"])).fails(1, "acme is trusted by the policy");
+
+    home.write("work/policy.yaml", "sources: [bundled]");
+    under(home.plugin(&["install", "x.so"])).fails(1, "from the source `installed`");
+    under(home.ask_unruly("version").plugin(&unsigned)).fails(1, "from the source `path`");
 }
 
 #[test]

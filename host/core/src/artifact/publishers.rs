@@ -1,7 +1,7 @@
-//! The publishers that the user trusts: a folder of `NAME.pub` files.
+//! The trusted publishers, each a `NAME.pub` file.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::PublicKey;
 use crate::{Context, Error, Result, files};
@@ -12,22 +12,24 @@ pub struct Publisher {
     pub key: PublicKey,
 }
 
+impl Publisher {
+    fn read(path: &Path) -> Result<Self> {
+        Ok(Self { name: path.file_stem().unwrap_or_default().to_string_lossy().into(), key: PublicKey::read(path)? })
+    }
+}
+
 #[derive(Debug)]
 pub struct Publishers {
+    /// The user's own.
     pub dir: PathBuf,
+    /// The files that a policy names.
+    pub managed: Vec<PathBuf>,
 }
 
 impl Publishers {
-    /// Each `.pub` file by name, or why it cannot be read.
+    /// Each publisher, or why its file cannot be read.
     pub fn read(&self) -> Vec<Result<Publisher>> {
-        let mut paths: Vec<_> = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|it| it.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "pub"));
-        paths.sort();
-        let read = |path: &PathBuf| {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into();
-            Ok(Publisher { name, key: PublicKey::read(path)? })
-        };
-        paths.iter().map(read).collect()
+        self.managed.iter().chain(&self.own_files()).map(|path| Publisher::read(path)).collect()
     }
 
     pub fn keys(&self) -> Vec<PublicKey> {
@@ -46,13 +48,22 @@ impl Publishers {
         files::write_atomic(&path, key.file_text())
     }
 
-    /// Removes a publisher's key, under whatever other names it is trusted too.
+    /// Removes a publisher's key, under whatever other names the user trusts it too.
     pub fn remove(&self, name: &str) -> Result<()> {
-        let all: Vec<_> = self.read().into_iter().flatten().collect();
-        let named = all.iter().find(|publisher| publisher.name == name);
+        let named = self.read().into_iter().flatten().find(|publisher| publisher.name == name);
         let named = named.ok_or_else(|| Error::not_found(format_args!("no trusted publisher is called `{name}`")))?;
-        let mut paths = all.iter().filter(|other| other.key == named.key).map(|other| self.path(&other.name));
-        paths.try_for_each(|path| path.and_then(|path| fs::remove_file(&path).context(path.display())))
+        let holds_it = |path: &&PathBuf| PublicKey::read(path).is_ok_and(|key| key == named.key);
+        if let Some(path) = self.managed.iter().find(holds_it) {
+            return Err(Error::denied(format_args!("{name} is trusted by the policy, in {}", path.display())));
+        }
+        self.own_files().iter().filter(holds_it).try_for_each(|path| fs::remove_file(path).context(path.display()))
+    }
+
+    fn own_files(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<_> = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|it| it.path()).collect();
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "pub"));
+        paths.sort();
+        paths
     }
 
     fn path(&self, name: &str) -> Result<PathBuf> {

@@ -11,9 +11,10 @@ use brant_sdk::manifest::Manifest;
 use super::library::Origin;
 use super::site::{Installed, Site};
 use super::{Bundled, Plugin, Source, crash, manage, manifest};
-use crate::artifact::{PublicKey, Version};
+use crate::artifact::{Artifact, PublicKey, Version};
 use crate::brand::Brand;
 use crate::paths::Paths;
+use crate::policy::Policy;
 use crate::sync::lock;
 use crate::{Context, Error, Result};
 
@@ -49,7 +50,7 @@ struct Found {
 }
 
 impl Catalogue {
-    pub fn new(setup: Setup, brand: &Brand, paths: &Paths) -> Self {
+    pub fn new(setup: Setup, brand: &Brand, paths: &Paths, policy: &Policy) -> Self {
         let Setup { bundle, mut folders, executable } = setup;
         if folders.is_empty() {
             let beside_executable = || Some(executable.as_ref()?.parent()?.to_owned());
@@ -62,7 +63,7 @@ impl Catalogue {
             distribution: folders,
             // An empty entry is dropped here, and never means the current folder.
             search_path: std::env::split_paths(&search_path).flat_map(std::path::absolute).collect(),
-            site: Arc::new(Site::new(&brand.name, executable, paths)),
+            site: Arc::new(Site::new(&brand.name, executable, paths, policy)),
             found: Mutex::default(),
         }
     }
@@ -131,7 +132,7 @@ impl Catalogue {
         found.isolated = found.unless_problem(self.site.isolated_names()).unwrap_or_default();
         for bundled in self.bundle {
             let manifest = manifest::parse(bundled.manifest.as_bytes()).context("a bundled plugin");
-            found.add(manifest.map(|it| self.plugin(it, Source::Bundled, Origin::Bundle(bundled))));
+            found.add(manifest.and_then(|it| self.plugin(it, Source::Bundled, Origin::Bundle(bundled), || None)));
         }
         self.scan_places(&self.distribution, Source::Distribution, &mut found);
         found.shipped = found.plugins.iter().map(|plugin| plugin.manifest.name.clone()).collect();
@@ -146,7 +147,8 @@ impl Catalogue {
             for path in found.unless_problem(libraries_in(place).context(place.display())).unwrap_or_default() {
                 let read = || manifest::read(&object::ReadCache::new(File::open(&path)?));
                 let manifest = read().context(path.display());
-                found.add(manifest.map(|manifest| self.plugin(manifest, source, Origin::File(path))));
+                let signer = || Artifact::read(&path).ok()?.signer(&self.site.publishers.keys()).ok()?;
+                found.add(manifest.and_then(|it| self.plugin(it, source, Origin::File(path.clone()), signer)));
             }
         }
     }
@@ -169,13 +171,20 @@ impl Catalogue {
     fn installed(&self, name: &str, version: &Version<Installed>, publishers: &[PublicKey]) -> Result<Plugin> {
         let manifest = manifest::parse(version.details.manifest.get().as_bytes())?;
         let origin = Origin::Installed { path: self.site.shelf.path(name, version), hash: version.hash.clone() };
-        let mut plugin = self.plugin(manifest, Source::Installed, origin);
+        let mut plugin = self.plugin(manifest, Source::Installed, origin, || version.signer.clone())?;
         plugin.trusted = version.details.trusted || version.signer.as_ref().is_some_and(|key| publishers.contains(key));
         Ok(plugin)
     }
 
-    fn plugin(&self, manifest: Manifest, source: Source, origin: Origin) -> Plugin {
-        Plugin::new(manifest, source, origin, &self.site)
+    fn plugin(
+        &self,
+        manifest: Manifest,
+        source: Source,
+        origin: Origin,
+        signer: impl Fn() -> Option<PublicKey>,
+    ) -> Result<Plugin> {
+        self.site.admit(&manifest, source, signer)?;
+        Ok(Plugin::new(manifest, source, origin, &self.site))
     }
 }
 

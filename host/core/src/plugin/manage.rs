@@ -38,6 +38,7 @@ impl Catalogue {
     /// Fails if the candidate could not be used once installed. `trust` is the user's word for this one file.
     pub fn check_install(&self, candidate: &Candidate, trust: bool) -> Result<()> {
         let new = &candidate.manifest;
+        self.site.admit(new, Source::Installed, || candidate.signer.clone())?;
         for old in self.all().iter().map(|plugin| &plugin.manifest).filter(|old| old.name != new.name) {
             if let Some(offer) = manifest::offers(new).find(|offer| manifest::offers(old).any(|it| it == *offer)) {
                 return Err(Error::invalid(manifest::rivalry(&new.name, &old.name, offer)));

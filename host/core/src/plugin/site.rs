@@ -3,12 +3,15 @@
 use std::env::consts::DLL_SUFFIX;
 use std::path::PathBuf;
 
+use brant_sdk::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::Source;
 use super::cache::Cache;
-use crate::artifact::{Publishers, Shelf};
+use crate::artifact::{PublicKey, Publishers, Shelf};
 use crate::paths::Paths;
+use crate::policy::Policy;
 use crate::{Result, files};
 
 /// What the index holds about an installed version, so that no library is read in order to list it.
@@ -25,21 +28,28 @@ pub(super) struct Site {
     pub command: String,
     pub executable: Option<PathBuf>,
     pub paths: Paths,
+    pub policy: Policy,
     pub cache: Cache,
     pub shelf: Shelf<Installed>,
     pub publishers: Publishers,
 }
 
 impl Site {
-    pub fn new(command: &str, executable: Option<PathBuf>, paths: &Paths) -> Self {
+    pub fn new(command: &str, executable: Option<PathBuf>, paths: &Paths, policy: &Policy) -> Self {
         Self {
             command: command.into(),
             executable,
             paths: paths.clone(),
+            policy: policy.clone(),
             cache: Cache { dir: paths.own.state.join("plugin-cache") },
             shelf: Shelf::new(paths.own.data.join("plugins"), DLL_SUFFIX),
-            publishers: Publishers { dir: paths.own.config.join("publishers") },
+            publishers: Publishers { dir: paths.own.config.join("publishers"), managed: policy.publishers() },
         }
+    }
+
+    /// Fails if the policy forbids a plugin. `signer` is called only if the policy asks who signed it.
+    pub fn admit(&self, manifest: &Manifest, source: Source, signer: impl Fn() -> Option<PublicKey>) -> Result<()> {
+        self.policy.check_plugin(manifest, source, |file| PublicKey::read(file).is_ok_and(|key| signer() == Some(key)))
     }
 
     /// In the cache's folder, which exists by the time that a library is loaded.

@@ -117,14 +117,17 @@ impl Policy {
             let needs_publisher = publishers.is_some()
                 || (providers.is_some() && serves_models)
                 || (extensions.is_some() && !manifest.extensions.is_empty());
-            if needs_publisher
-                && !publishers.iter().flatten().any(|key| is_signed_by(&part.file.with_file_name("").join(key)))
-            {
+            if needs_publisher && !part.publishers().any(|key| is_signed_by(&key)) {
                 let what = format_args!("the plugin {name}, which no allowed publisher has signed,");
                 return Err(part.refusal("publishers", what));
             }
         }
         Ok(())
+    }
+
+    /// The files of the public keys that any policy allows.
+    pub fn publishers(&self) -> Vec<PathBuf> {
+        self.parts.iter().flat_map(Part::publishers).collect()
     }
 
     /// Fails if users may not set `key`.
@@ -173,6 +176,10 @@ impl Policy {
 }
 
 impl Part {
+    fn publishers(&self) -> impl Iterator<Item = PathBuf> {
+        self.rules.publishers.iter().flatten().map(|key| self.file.with_file_name("").join(key))
+    }
+
     /// Says that `what` is not allowed, by which rule, and whom to ask.
     pub fn refusal(&self, rule: &str, what: impl Display) -> Error {
         let value = serde_json::to_value(&self.rules).unwrap_or_default()[rule].take();
