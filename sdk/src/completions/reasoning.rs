@@ -2,6 +2,7 @@
 //!
 //! The part's opaque value is `{"field": NAME}` for the text, plus any lists of signed or encrypted blocks.
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
@@ -93,8 +94,6 @@ impl<'a> Replay<'a> {
 
 impl Serialize for Replay<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use serde::ser::SerializeMap;
-
         let mut map = serializer.serialize_map(None)?;
         if let Some((field, text)) = self.text {
             map.serialize_entry(field, text)?;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
@@ -27,6 +28,23 @@ pub struct Dialect {
     pub parameters: Map<String, Value>,
 }
 
+impl Dialect {
+    /// A JSON body: the `fields` of an object, changed by `parameters` and less the nulls, then `history` as `name`.
+    pub fn body(&self, fields: Value, name: &str, history: &impl Serialize) -> Result<Vec<u8>> {
+        let mut fields = if let Value::Object(fields) = fields { fields } else { Map::new() };
+        fields.extend(self.parameters.clone());
+        let (mut body, fields) = (Vec::new(), fields.iter().filter(|(key, value)| !value.is_null() && *key != name));
+        let mut serializer = serde_json::Serializer::new(&mut body);
+        let mut object = serializer.serialize_map(None)?;
+        for (key, value) in fields {
+            object.serialize_entry(key, value)?;
+        }
+        object.serialize_entry(name, history)?;
+        object.end()?;
+        Ok(body)
+    }
+}
+
 /// Serialises as a `data:` URL, without a copy of the data.
 #[derive(Clone, Copy, Debug)]
 pub struct DataUrl<'a> {
@@ -40,13 +58,6 @@ impl Serialize for DataUrl<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&format_args!("data:{};base64,{}", self.mime_type, self.data))
     }
-}
-
-#[derive(Serialize)]
-struct Body<'a> {
-    #[serde(flatten)]
-    fields: Map<String, Value>,
-    messages: Vec<Message<'a>>,
 }
 
 #[derive(Serialize)]
@@ -122,18 +133,15 @@ pub fn body(request: &ChatRequest, dialect: &Dialect) -> Result<Vec<u8>> {
     });
     let max_tokens = if dialect.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
     let asks_for_usage = !dialect.no_stream && !dialect.no_stream_options;
-    let fields = [
-        ("model", json!(request.model)),
-        ("stream", json!(!dialect.no_stream)),
-        ("stream_options", asks_for_usage.then(|| json!({"include_usage": true})).into()),
-        ("temperature", json!(request.options.temperature)),
-        (max_tokens, json!(request.options.max_tokens)),
-        ("tools", (!request.tools.is_empty()).then(|| Value::from_iter(tools)).into()),
-    ];
-    let mut fields: Map<_, _> = fields.into_iter().map(|(name, value)| (name.into(), value)).collect();
-    fields.extend(dialect.parameters.clone());
-    fields.retain(|name, value| !value.is_null() && name != "messages");
-    Ok(serde_json::to_vec(&Body { fields, messages: messages(request, dialect) })?)
+    let fields = json!({
+        "model": request.model,
+        "stream": !dialect.no_stream,
+        "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
+        "temperature": request.options.temperature,
+        max_tokens: request.options.max_tokens,
+        "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
+    });
+    dialect.body(fields, "messages", &messages(request, dialect))
 }
 
 fn messages<'a>(request: &'a ChatRequest, dialect: &Dialect) -> Vec<Message<'a>> {

@@ -1,0 +1,134 @@
+//! Writing a request, straight from borrowed text.
+
+use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolOutput};
+use brant_sdk::completions::{DataUrl, Dialect, parameters};
+use brant_sdk::provider::ChatRequest;
+use brant_sdk::{Content, Result};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item<'a> {
+    Message {
+        role: Role,
+        content: Blocks<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<&'a str>,
+    },
+    FunctionCall {
+        call_id: &'a str,
+        name: &'a str,
+        arguments: &'a str,
+    },
+    FunctionCallOutput {
+        call_id: &'a str,
+        output: Blocks<'a>,
+    },
+    #[serde(untagged)]
+    Reasoning(&'a Value),
+}
+
+/// One text goes as a string, since not every server takes a list.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Blocks<'a> {
+    Text(&'a str),
+    List(Vec<Block<'a>>),
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type")]
+enum Block<'a> {
+    #[serde(rename = "input_text")]
+    Text { text: &'a str },
+    #[serde(rename = "input_image")]
+    Image { image_url: DataUrl<'a>, detail: &'a str },
+    #[serde(rename = "input_file")]
+    File { filename: &'a str, file_data: DataUrl<'a> },
+}
+
+/// `encrypts` is for OpenAI's reasoning models: others refuse to be asked for encrypted reasoning.
+pub fn body(request: &ChatRequest, dialect: &Dialect, encrypts: bool) -> Result<Vec<u8>> {
+    let tools = request.tools.iter().map(|tool| {
+        // Left out, `strict` is on, which makes every optional argument required.
+        let (name, description, parameters) = (&tool.name, &tool.description, parameters(&tool.input_schema));
+        json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
+    });
+    // A summary needs a verified organisation, so it is asked for only along with an effort.
+    let reasoning = request.options.thinking_effort.as_deref().map(|effort| match effort {
+        "none" | "minimal" => json!({"effort": effort}),
+        _ => json!({"effort": effort, "summary": "auto"}),
+    });
+    let fields = json!({
+        "model": request.model,
+        "stream": !dialect.no_stream,
+        "store": false,
+        "include": encrypts.then_some(["reasoning.encrypted_content"]),
+        "reasoning": reasoning,
+        "temperature": request.options.temperature,
+        "max_output_tokens": request.options.max_tokens,
+        "instructions": (!request.system.is_empty()).then_some(&request.system),
+        "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
+    });
+    let mut input = Vec::with_capacity(request.messages.len());
+    for message in &request.messages {
+        match message.role {
+            Role::Assistant => assistant(message, &mut input),
+            Role::User => user(message, &mut input),
+        }
+    }
+    dialect.body(fields, "input", &input)
+}
+
+fn assistant<'a>(message: &'a Message, input: &mut Vec<Item<'a>>) {
+    input.extend(message.parts.iter().filter_map(|part| match part {
+        Part::Text(Text { text, opaque }) if !text.is_empty() => {
+            let phase = opaque.as_ref().and_then(|opaque| opaque["phase"].as_str());
+            Some(Item::Message { role: Role::Assistant, content: Blocks::Text(text), phase })
+        }
+        Part::Reasoning(Text { opaque: Some(item), .. }) if item["type"] == "reasoning" => Some(Item::Reasoning(item)),
+        Part::ToolCall(call) => {
+            Some(Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: &call.arguments })
+        }
+        _ => None,
+    }));
+    // OpenAI refuses reasoning that led to nothing, as it does when a reply is cut short.
+    while input.pop_if(|item| matches!(item, Item::Reasoning(_))).is_some() {}
+}
+
+fn user<'a>(message: &'a Message, input: &mut Vec<Item<'a>>) {
+    input.extend(message.tool_outputs().map(output));
+    let blocks = message.parts.iter().filter_map(|part| match part {
+        Part::Text(Text { text, .. }) if !text.is_empty() => Some(Block::Text { text }),
+        Part::Image(Media { data, mime_type, .. }) => Some(image(mime_type, data)),
+        Part::Document(Media { data, mime_type, name }) => {
+            let filename = name.as_deref().unwrap_or("document.pdf");
+            Some(Block::File { filename, file_data: DataUrl { mime_type, data } })
+        }
+        _ => None,
+    });
+    input.extend(gather(blocks).map(|content| Item::Message { role: Role::User, content, phase: None }));
+}
+
+fn output(output: &ToolOutput) -> Item<'_> {
+    let blocks = output.content.iter().filter_map(|block| match block {
+        Content::Text { text, .. } => Some(Block::Text { text }),
+        Content::Image { data, mime_type } => Some(image(mime_type, data)),
+        _ => None,
+    });
+    Item::FunctionCallOutput { call_id: &output.id, output: gather(blocks).unwrap_or(Blocks::Text("")) }
+}
+
+fn image<'a>(mime_type: &'a str, data: &'a str) -> Block<'a> {
+    Block::Image { image_url: DataUrl { mime_type, data }, detail: "auto" }
+}
+
+fn gather<'a>(blocks: impl Iterator<Item = Block<'a>>) -> Option<Blocks<'a>> {
+    let blocks: Vec<_> = blocks.collect();
+    match blocks[..] {
+        [] => None,
+        [Block::Text { text }] => Some(Blocks::Text(text)),
+        _ => Some(Blocks::List(blocks)),
+    }
+}
