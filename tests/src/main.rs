@@ -5,6 +5,7 @@ mod abi;
 mod authoring;
 mod compaction;
 mod conformance;
+mod cost;
 #[cfg(unix)]
 mod developer;
 mod examples;

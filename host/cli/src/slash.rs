@@ -43,7 +43,7 @@ fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {
     let (tools, meter) = (agent.tools(cancel)?, agent.meter(cancel)?);
     let (session, model) = (agent.session(), agent.scope().model()?);
     let extensions: Vec<_> = tools.instructions.iter().map(|extension| extension.name.as_str()).collect();
-    let cost = meter.total.cost_usd.map(|usd| format!(", about ${usd:.4}")).unwrap_or_default();
+    let cost = meter.total.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
     let rows = [
         (
             "session",

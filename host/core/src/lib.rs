@@ -7,6 +7,7 @@ pub mod agent;
 mod app;
 pub mod artifact;
 pub mod brand;
+pub mod budget;
 mod cancel;
 mod child;
 pub mod confine;

@@ -9,6 +9,7 @@ use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
 use serde_json::Value;
 
+use crate::budget::Budget;
 use crate::extensions::Extensions;
 use crate::gate::Gate;
 use crate::plugin::{Instance, Plugin};
@@ -27,6 +28,7 @@ pub struct Scope {
     pub working_dir: PathBuf,
     pub frontend: Arc<dyn Frontend>,
     pub gate: Gate,
+    pub budget: Budget,
     pub extensions: Extensions,
     /// The stored session's id; none when nothing is stored.
     pub session_id: Option<String>,
@@ -50,6 +52,7 @@ impl Scope {
         Ok(Arc::new(Self {
             launcher: Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths),
             gate: Gate::load(app, settings.mode()?)?,
+            budget: Budget::new(settings.get("MAX_COST")?),
             app: app.clone(),
             extensions: Extensions::default(),
             model: Mutex::default(),

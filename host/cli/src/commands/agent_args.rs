@@ -36,6 +36,9 @@ pub struct AgentArgs {
     /// How often the model may make the same call in a row
     #[arg(long, value_name = "N")]
     pub max_tool_repetitions: Option<u64>,
+    /// Stop once the estimated cost reaches so many US dollars
+    #[arg(long, value_name = "USD")]
+    pub max_cost: Option<f64>,
     /// Show tools' output in full, and plugins' debug lines
     #[arg(long)]
     pub debug: bool,
@@ -61,6 +64,7 @@ impl AgentArgs {
             ("MODE", self.mode.as_deref().map(Value::from)),
             ("MAX_TURNS", self.max_turns.map(Value::from)),
             ("MAX_TOOL_REPETITIONS", self.max_tool_repetitions.map(Value::from)),
+            ("MAX_COST", self.max_cost.map(|usd| usd.to_string().into())),
             ("DEBUG", self.debug.then_some(Value::Bool(true))),
         ];
         let builtins = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());

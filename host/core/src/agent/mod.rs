@@ -3,6 +3,7 @@
 
 mod compact;
 mod context;
+mod fallback;
 mod goal;
 mod hints;
 mod output;
@@ -47,6 +48,8 @@ pub struct Agent {
     instructions: String,
     hints: hints::Hints,
 
+    /// The models that have not yet been turned to.
+    fallbacks: std::collections::VecDeque<String>,
     max_turns: u64,
     /// The share of the window at which the conversation is compacted; 0 for never.
     compact_at: f64,
@@ -97,13 +100,18 @@ impl Agent {
 
     /// Goes on with another provider, model or both. What is not given stays, or is the new provider's usual model.
     pub fn set_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
+        let id = self.use_model(provider, model, cancel)?;
+        self.update(|session| session.model = Some(id.clone()))?;
+        Ok(id)
+    }
+
+    fn use_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
         let (app, settings) = (&self.scope.app, &self.scope.settings);
-        let (provider, name) = providers::choose(app, settings, provider, model, self.session.model.as_ref())?;
+        let (provider, name) = providers::choose(app, settings, provider, model, Some(&self.scope.model()?.id))?;
         let model = Model::open(&self.scope, provider, &name, cancel)?;
         let id = model.id.clone();
         self.scope.set_model(model);
         self.context = Context::of(&self.entries, id.clone());
-        self.update(|session| session.model = Some(id.clone()))?;
         Ok(id)
     }
 
@@ -123,7 +131,7 @@ impl Agent {
         let model = scope.model()?;
         let latest = providers::find(&scope.app, &scope.settings, &model.id.provider)?.plugin;
         if !latest.is_same_build(&model.provider.plugin) {
-            self.set_model(None, None, cancel)?;
+            self.use_model(None, None, cancel)?;
             changed.push(format!("{} {}", model.id.provider, latest.manifest.version));
         }
         for extension in scope.extensions.running().iter().filter(|it| it.backend.is_outdated(&scope.app)) {

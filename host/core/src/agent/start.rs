@@ -134,6 +134,7 @@ impl Agent {
             compact_at: settings.get("AUTO_COMPACT_THRESHOLD")?.unwrap_or_default(),
             repetition: Repetition::new(settings.get("MAX_TOOL_REPETITIONS")?),
             outputs: Outputs::new(settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX)),
+            fallbacks: super::fallback::configured(settings)?,
             goal: None,
             session,
             lock,

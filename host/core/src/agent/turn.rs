@@ -22,6 +22,8 @@ pub enum Stop {
     Done,
     /// It has had this many turns. [`Agent::proceed`] gives it as many again.
     MaxTurns(u64),
+    /// The budget is spent.
+    Budget,
     /// It kept repeating a call after being told to stop.
     Repeating,
     /// Its answer was cut by the limit on output.
@@ -35,6 +37,7 @@ impl std::fmt::Display for Stop {
         match self {
             Self::Done => write!(formatter, "done"),
             Self::MaxTurns(turns) => write!(formatter, "stopped at the limit of {turns} turns (--max-turns)"),
+            Self::Budget => write!(formatter, "stopped, as the estimated cost has reached the budget (--max-cost)"),
             Self::Repeating => {
                 write!(formatter, "stopped, as the model kept repeating a call (--max-tool-repetitions)")
             }
@@ -63,6 +66,9 @@ impl Agent {
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
         let mut reminders = 0;
         for _ in 0..self.max_turns {
+            if self.scope.budget.is_spent() {
+                return Ok(Stop::Budget);
+            }
             self.refresh_prefix(cancel)?;
             self.make_room(cancel)?;
             let (reply, finish) = self.next_reply(cancel)?;
@@ -89,15 +95,19 @@ impl Agent {
         Ok(Stop::MaxTurns(self.max_turns))
     }
 
-    /// Gets and records the model's next message. If the conversation does not fit, compacts it, harder each time.
+    /// Gets and records the model's next message. If the conversation does not fit, compacts it, harder each time;
+    /// if the model stays down, turns to a fallback.
     fn next_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
-        let model = self.scope.model()?;
         let mut remedies = [Keep::Recent, Keep::Least].into_iter();
         loop {
+            let model = self.scope.model()?;
             let overflow = match self.stream(&model, cancel) {
                 Ok((id, reply)) => return self.record_reply(&model, id, reply),
                 Err(error) if error.kind == ErrorKind::ContextLength => error,
-                Err(error) => return Err(error),
+                Err(error) => {
+                    self.fall_back(&model.id, error, cancel)?;
+                    continue;
+                }
             };
             let Some(keep) = remedies.next().filter(|_| self.context.can_shrink()) else { return Err(overflow) };
             self.scope.emit(Event::Retry { error: &overflow, delay: Duration::ZERO });

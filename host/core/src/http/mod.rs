@@ -4,6 +4,7 @@ mod connections;
 mod tls;
 
 use std::error::Error as _;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -29,11 +30,16 @@ pub type UrlCheck = dyn Fn(&Url) -> Result<()> + Send + Sync;
 pub struct Http {
     user_agent: String,
     client: Arc<OnceLock<Result<Client>>>,
+    left_this_machine: Arc<AtomicBool>,
 }
 
 impl Http {
     pub fn new(brand: &Brand) -> Self {
-        Self { user_agent: format!("{}/{}", brand.name, brand.version), client: Arc::default() }
+        Self {
+            user_agent: format!("{}/{}", brand.name, brand.version),
+            client: Arc::default(),
+            left_this_machine: Arc::default(),
+        }
     }
 
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
@@ -47,12 +53,20 @@ impl Http {
         self.client.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 
+    /// Whether anything but this machine has answered [`send`](Self::send).
+    pub fn has_left_this_machine(&self) -> bool {
+        self.left_this_machine.load(Ordering::Relaxed)
+    }
+
     /// Sends `request`. A `GET` or `HEAD` follows redirects to other origins too, leaving its credentials behind.
     pub async fn send(&self, mut request: Request, check: Option<&UrlCheck>) -> Result<Response> {
         for _ in 0..=MAX_REDIRECTS {
             check.map_or(Ok(()), |check| check(request.url()))?;
             let next = onward(&request);
             let response = self.client()?.execute(request).await.map_err(|error| explain(&error))?;
+            if response.remote_addr().is_some_and(|peer| !peer.ip().is_loopback()) {
+                self.left_this_machine.store(true, Ordering::Relaxed);
+            }
             let (Some(next), Some(url)) = (next, redirect(&response)) else { return Ok(response) };
             if response.url().scheme() == "https" && url.scheme() != "https" {
                 return Err(Error::denied(format_args!("refused a redirect from https to {}", shown(&url))));

@@ -1,5 +1,6 @@
 //! Which providers there are, and talking to a model through one.
 
+mod catalogue;
 mod file;
 mod limit;
 mod model;

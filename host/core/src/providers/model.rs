@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Provider;
+use super::catalogue::{Lookup, Price};
 use super::limit::{KnownLimit, Limit};
 use crate::entry::ModelId;
 use crate::event::LimitSource;
@@ -31,6 +32,7 @@ pub struct Model {
     pub options: ChatOptions,
     instance: Instance,
     limit: KnownLimit,
+    catalogue: Lookup,
     silence: Duration,
     max_retries: u32,
     first_delay: Duration,
@@ -70,7 +72,17 @@ impl Model {
         let own_timeout = settings.get(&format!("{}_TIMEOUT", info.id.to_uppercase().replace('-', "_")))?;
         let own_timeout = own_timeout.or(defined.and_then(|file| file.timeout_seconds));
         let silence = own_timeout.or(settings.get("STREAM_TIMEOUT")?).filter(|seconds| *seconds > 0);
+        let catalogue = Lookup::new(&scope.app, settings, name)?;
+        if scope.budget.is_set() && Price::defined(&info.config, name).is_none() {
+            catalogue.facts_with_price(cancel)?.price.ok_or_else(|| {
+                Error::invalid(format_args!(
+                    "`{name}` has no known price, so --max-cost cannot be kept to; give its `input_token_cost` and \
+                     `output_token_cost` in a provider file, or run without a budget"
+                ))
+            })?;
+        }
         Ok(Self {
+            catalogue,
             id: ModelId { provider: info.id.clone(), model: name.into() },
             instance: scope.open(&provider.plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)?,
             silence: silence.map_or(Duration::MAX, Duration::from_secs),
@@ -91,8 +103,10 @@ impl Model {
     pub fn limit(&self, cancel: &Cancel) -> Limit {
         self.limit.settle(|| {
             let request = DescribeModel { name: self.id.model.clone() };
-            let info = self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {}).ok()?;
-            Some(Limit { tokens: info.context_limit?, source: LimitSource::Server })
+            let info = self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
+            let reported = info.ok().and_then(|info| info.context_limit).map(|tokens| (tokens, LimitSource::Server));
+            let listed = || Some((self.catalogue.facts().context_limit?, LimitSource::Catalogue));
+            reported.or_else(listed).map(|(tokens, source)| Limit { tokens, source })
         })
     }
 
@@ -119,10 +133,11 @@ impl Model {
         cancel: &Cancel,
         on_piece: &mut dyn FnMut(Piece),
     ) -> Result<ChatReply> {
+        scope.budget.check()?;
         let mut retries = 0;
         loop {
             let mut error = match self.chat_once(scope, prompt, cancel, on_piece) {
-                Ok(reply) => return Ok(reply),
+                Ok(reply) => return self.priced(scope, reply),
                 Err(error) => error,
             };
             cancel.check()?;
@@ -160,6 +175,16 @@ impl Model {
             }
             Signal::Progress(progress) => scope.emit(Event::Progress { call_id: None, progress: &progress }),
         })
+    }
+
+    /// Adds an estimate of the cost where the provider gave none, and charges the budget.
+    fn priced(&self, scope: &Scope, mut reply: ChatReply) -> Result<ChatReply> {
+        if let Some(usage) = reply.usage.as_mut().filter(|usage| usage.cost_usd.is_none()) {
+            let price = Price::defined(&self.provider.info.config, &self.id.model);
+            usage.cost_usd = price.or_else(|| self.catalogue.facts().price).map(|price| price.of(usage));
+        }
+        scope.budget.charge(reply.usage.and_then(|usage| usage.cost_usd))?;
+        Ok(reply)
     }
 
     /// How long to wait before another try, if there is to be one.

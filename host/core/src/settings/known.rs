@@ -34,6 +34,9 @@ pub static KNOWN: &[Known] = &[
     row("STREAM_TIMEOUT", Count(1), "600", "Seconds of silence after which a reply is retried"),
     row("MAX_RETRIES", Count(0), "5", "Retries of a failed model call"),
     row("RETRY_DELAY_MS", Count(0), "1000", "Milliseconds before the first retry; later ones wait longer"),
+    row("FALLBACK_MODELS", List, "", "`provider/model` pairs that take over, in order, when a model stays down"),
+    row("MAX_COST", Number(0.0, 1e9), "", "Estimated US dollars at which a run stops"),
+    row("PRICE_CATALOGUE", Text, "", "The address of a model list in OpenRouter's format, or `off`"),
 
     // The loop
     row("MODE", Mode, "auto", "Which tool calls need approval"),

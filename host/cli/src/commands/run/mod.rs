@@ -76,7 +76,8 @@ impl Args {
         if let Some(agent) = progress.agent.as_ref().filter(|_| self.stats) {
             let (usage, seconds) = (agent.scope().total_usage(), began.elapsed().as_secs_f64());
             let (input, cached, output) = (usage.input_tokens, usage.cache_read_tokens, usage.output_tokens);
-            out::note(format_args!("{seconds:.1} s, {input} tokens in ({cached} cached), {output} out"));
+            let cost = usage.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
+            out::note(format_args!("{seconds:.1} s, {input} tokens in ({cached} cached), {output} out{cost}"));
         }
         match (outcome, signal) {
             (_, Some(signal)) => Ok(signal.status()),

@@ -1,0 +1,40 @@
+//! Going on with another model when one stays down.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::Agent;
+use crate::entry::ModelId;
+use crate::settings::Settings;
+use crate::{Cancel, Error, ErrorKind, Event, Result};
+
+/// The `FALLBACK_MODELS` setting, each entry `provider/model`, or a provider alone for its usual model.
+pub fn configured(settings: &Settings) -> Result<VecDeque<String>> {
+    Ok(settings.get("FALLBACK_MODELS")?.unwrap_or_default())
+}
+
+impl Agent {
+    /// Switches to the next fallback that can be opened, or gives `error` back. The stored session keeps its own
+    /// model, so that a resume tries that first.
+    pub(super) fn fall_back(&mut self, from: &ModelId, error: Error, cancel: &Cancel) -> Result<()> {
+        if !matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimit | ErrorKind::Credits) {
+            return Err(error);
+        }
+        while let Some(entry) = self.fallbacks.pop_front() {
+            let (provider, model) = entry.split_once('/').map_or((&*entry, None), |(id, model)| (id, Some(model)));
+            match self.use_model(Some(provider), model, cancel) {
+                Ok(next) if next == *from => {}
+                Ok(next) => {
+                    let message = format!("{error}; going on with {} {}", next.provider, next.model);
+                    self.scope.emit(Event::Retry { error: &Error::new(error.kind, message), delay: Duration::ZERO });
+                    return Ok(());
+                }
+                Err(failure) => {
+                    cancel.check()?;
+                    self.scope.warn(format_args!("the fallback `{entry}` cannot be used: {failure}"));
+                }
+            }
+        }
+        Err(error)
+    }
+}
