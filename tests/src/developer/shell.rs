@@ -123,14 +123,9 @@ fn the_shell_is_a_setting_and_not_the_login_shell() {
     assert_eq!(with("PATH", home.path("bin").to_str().unwrap()), "sh\n");
 }
 
-#[test]
-fn a_command_cannot_reach_the_terminal_and_no_profile_is_run() {
-    let home = Home::new();
-    for profile in [".bashrc", ".bash_profile", ".profile"] {
-        home.write(profile, "touch ~/probed; sleep 1");
-    }
-    let model = Model::script([shell("{ : </dev/tty; } 2>/dev/null || echo no terminal"), text("done")]);
-    let brant = run(&home, &model).command;
+/// Runs on a terminal, under a shell with job control. `watch` sees all that has been shown, each time it grows.
+fn on_terminal(home: &Home, model: &Model, mut watch: impl FnMut(&str)) {
+    let brant = run(home, model).env("TERM", "xterm").command;
     let mut command = portable_pty::CommandBuilder::new("sh");
     command.args(["-m", "-c", r#""$@"; exit"#, "sh"]);
     command.args([brant.get_program()].into_iter().chain(brant.get_args()));
@@ -141,8 +136,39 @@ fn a_command_cannot_reach_the_terminal_and_no_profile_is_run() {
     let terminal = portable_pty::native_pty_system().openpty(portable_pty::PtySize::default()).unwrap();
     let mut child = terminal.slave.spawn_command(command).unwrap();
     drop(terminal.slave);
-    let _ = terminal.master.try_clone_reader().unwrap().read_to_end(&mut Vec::new());
-    assert!(child.wait().unwrap().success());
+    let (mut screen, mut shown, mut buffer) = (terminal.master.try_clone_reader().unwrap(), String::new(), [0; 4096]);
+    while let Ok(count @ 1..) = screen.read(&mut buffer) {
+        shown += &String::from_utf8_lossy(&buffer[..count]);
+        watch(&shown);
+    }
+    assert!(child.wait().unwrap().success(), "{shown}");
+}
+
+#[test]
+fn output_is_shown_while_the_command_runs() {
+    let home = Home::new();
+    let model = Model::script([shell("echo live$((6 * 7)); until [ -e seen ]; do sleep 0.05; done"), text("done")]);
+    on_terminal(&home, &model, |shown| drop(shown.contains("live42").then(|| home.write("work/seen", ""))));
+    assert_eq!(model.last().tool_results(), ["live42\n"]);
+}
+
+#[test]
+fn programs_get_the_streams_apart_when_they_are_short() {
+    let model = Model::script([shell("echo out; echo err >&2; exit 2"), shell("seq 5000"), text("done")]);
+    let output = Home::new().run(&model, &["--output-format", "json"]).ok().json();
+    let parts = output["messages"].as_array().unwrap().iter().map(|message| &message["content"][0]);
+    let structured: Vec<_> = parts.filter_map(|part| part.pointer("/toolResult/value/structuredContent")).collect();
+    assert_eq!(structured, [&json!({"exit_code": 2, "stdout": "out\n", "stderr": "err\n"}), &json!({"exit_code": 0})]);
+}
+
+#[test]
+fn a_command_cannot_reach_the_terminal_and_no_profile_is_run() {
+    let home = Home::new();
+    for profile in [".bashrc", ".bash_profile", ".profile"] {
+        home.write(profile, "touch ~/probed; sleep 1");
+    }
+    let model = Model::script([shell("{ : </dev/tty; } 2>/dev/null || echo no terminal"), text("done")]);
+    on_terminal(&home, &model, |_| {});
     assert_eq!(model.last().tool_results(), ["no terminal\n"]);
     assert!(!home.path("probed").exists());
 }

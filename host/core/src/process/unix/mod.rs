@@ -30,6 +30,12 @@ pub fn writer(pipe: PipeWriter) -> io::Result<Writer> {
 pub fn read_now(reader: &mut Reader, bytes: &mut Vec<u8>) -> Poll<io::Result<usize>> {
     match rustix::io::read(&*reader, rustix::buffer::spare_capacity(bytes)) {
         Err(Errno::AGAIN) => Poll::Pending,
+        // The pipe was full, so the child waits for us. Room is rationed by user, so only such pipes are given more.
+        #[cfg(target_os = "linux")]
+        Ok(full @ 65_536) => {
+            let _ = rustix::pipe::fcntl_setpipe_size(&*reader, 1 << 20);
+            Poll::Ready(Ok(full))
+        }
         read => Poll::Ready(read.map_err(Into::into)),
     }
 }
