@@ -1,10 +1,9 @@
 //! What a plugin says of itself. The host reads it from the file before any of the plugin's code runs.
 
 use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
 
 use serde_json::Value;
-
-use crate::http::BaseUrl;
 
 messages! {
     /// The JSON given to [`export!`](crate::export!).
@@ -117,56 +116,15 @@ impl Manifest {
     }
 }
 
-impl Needs {
-    /// Whether [`hosts`](Self::hosts) covers an address. `setting` gives the value of a `$SETTING`.
-    pub fn reaches(&self, url: &str, setting: impl Fn(&str) -> Option<String>) -> bool {
-        let Some((host, port)) = host_and_port(url) else { return false };
-        self.hosts.iter().any(|pattern| match (pattern.strip_prefix('$'), pattern.strip_prefix('*')) {
-            (Some(name), _) => setting(name).and_then(|url| host_and_port(&url)) == Some((host.clone(), port)),
-            (_, Some(domain)) => {
-                domain.is_empty() || (domain.starts_with('.') && host.ends_with(&domain.to_lowercase()))
-            }
-            _ => [host.clone(), format!("{host}:{port}")].contains(&pattern.to_lowercase()),
-        })
-    }
-}
-
-/// None for anything but a plain name or address, which other parsers might read differently.
-fn host_and_port(url: &str) -> Option<(String, u16)> {
-    let origin = BaseUrl::parse(url).ok()?.origin.to_ascii_lowercase();
-    let (scheme, authority) = origin.split_once("://")?;
-    let authority = authority.split(['#', '\\']).next()?.rsplit('@').next()?;
-    let (host, port) = match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().ok()?),
-        None => (authority, if scheme == "http" { 80 } else { 443 }),
+/// Whether one of [`Needs::hosts`], other than a `$SETTING`, covers a host, given in lower case, and port.
+pub fn covers(pattern: &str, host: &str, port: u16) -> bool {
+    let with_port = pattern.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+    let (wanted, wanted_port) = with_port.unwrap_or((pattern, port));
+    let wanted = wanted.to_ascii_lowercase();
+    let host_fits = match wanted.strip_prefix('*') {
+        Some("") => true,
+        Some(domain) => domain.starts_with('.') && host.ends_with(domain) && host.parse::<Ipv4Addr>().is_err(),
+        None => wanted == host,
     };
-    host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:[]".contains(&byte)).then(|| (host.into(), port))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Needs;
-
-    #[test]
-    fn hosts_cover_what_they_name_and_no_more() {
-        for (pattern, url, expected) in [
-            ("*", "https://a.example/x", true),
-            ("A.example", "https://a.EXAMPLE:8443/x", true),
-            ("a.example", "https://a.example@b.example/", false),
-            ("a.example", "https://b.example#@a.example/", false),
-            ("a.example", "https://b.example\\@a.example/", false),
-            ("a.example:443", "https://a.example", true),
-            ("a.example:443", "http://a.example", false),
-            ("*.a.example", "https://b.a.example", true),
-            ("*.a.example", "https://ba.example", false),
-            ("[::1]", "http://[::1]:8/", true),
-            ("$HOST", "http://localhost:8/v1/chat", true),
-            ("$HOST", "http://localhost:9/v1/chat", false),
-            ("$UNSET", "http://localhost:8/", false),
-        ] {
-            let needs = Needs { hosts: vec![pattern.into()], ..Needs::default() };
-            let setting = |name: &str| (name == "HOST").then(|| "localhost:8/v1".to_owned());
-            assert_eq!(needs.reaches(url, setting), expected, "{pattern} {url}");
-        }
-    }
+    host_fits && wanted_port == port
 }

@@ -171,7 +171,7 @@ impl Desk {
 
     fn open_http(&self, open: OpenHttp, body: &[u8]) -> Result<crate::http::HttpHead> {
         let setting = |name: &str| self.host.settings.get(name).or(self.declared(name)?.default.as_ref()).cloned();
-        if !self.manifest.needs.reaches(&open.url, setting) {
+        if !super::web::is_covered(&open.url, &self.manifest.needs.hosts, setting) {
             return Err(self.refuse(format!("{} is not covered by `needs.hosts`", open.url)));
         }
         let request = super::HttpRequest::new(open, body);

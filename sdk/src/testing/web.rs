@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use crate::http::{HttpHead, OpenHttp};
+use crate::http::{BaseUrl, HttpHead, OpenHttp};
+use crate::manifest::covers;
 use crate::{Error, Result};
 
 /// A request that the plugin made.
@@ -119,4 +120,23 @@ impl Web {
             None => body.is_empty().then(|| Ok(Vec::new())),
         }
     }
+}
+
+/// Whether a manifest's `hosts` cover an address. `setting` gives the value of a `$SETTING`.
+pub(super) fn is_covered(url: &str, hosts: &[String], setting: impl Fn(&str) -> Option<String>) -> bool {
+    let Some(place) = host_and_port(url) else { return false };
+    hosts.iter().any(|pattern| match pattern.strip_prefix('$') {
+        Some(name) => setting(name).and_then(|address| host_and_port(&address)).as_ref() == Some(&place),
+        None => covers(pattern, &place.0, place.1),
+    })
+}
+
+fn host_and_port(url: &str) -> Option<(String, u16)> {
+    let origin = BaseUrl::parse(url).ok()?.origin.to_ascii_lowercase();
+    let (scheme, authority) = origin.split_once("://")?;
+    let authority = authority.rsplit('@').next()?;
+    Some(match authority.rsplit_once(':').filter(|_| !authority.ends_with(']')) {
+        Some((host, port)) => (host.into(), port.parse().ok()?),
+        None => (authority.into(), if scheme == "http" { 80 } else { 443 }),
+    })
 }

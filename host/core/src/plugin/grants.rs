@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use brant_sdk::manifest::Manifest;
+use brant_sdk::manifest::{Manifest, covers};
 use reqwest::Url;
 
 use crate::confine::{Confinement, resolve};
@@ -89,14 +89,7 @@ fn is_at(url: &Url, address: &str) -> bool {
 }
 
 fn fits(url: &Url, pattern: &str) -> bool {
-    let with_port = pattern.rsplit_once(':').and_then(|(host, port)| Some((host, Some(port.parse::<u16>().ok()?))));
-    let (wanted, port) = with_port.unwrap_or((pattern, None));
-    let (wanted, host) = (wanted.to_ascii_lowercase(), url.host_str().unwrap_or_default());
-    let host_fits = match wanted.strip_prefix('*') {
-        Some(rest) => rest.is_empty() || (rest.starts_with('.') && url.domain().is_some() && host.ends_with(rest)),
-        None => wanted == host,
-    };
-    host_fits && port.is_none_or(|port| url.port_or_known_default() == Some(port))
+    covers(pattern, url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
 }
 
 #[cfg(test)]
