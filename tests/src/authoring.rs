@@ -1,6 +1,5 @@
-//! `plugin new`: each template builds and passes its tests outside the repository, and then does a run.
+//! `plugin new`: each template builds and passes its tests outside the repository, and once installed does a run.
 
-use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::json;
@@ -9,8 +8,8 @@ use crate::support::plugins::{self, library_name, succeed};
 use crate::support::server::Response;
 use crate::support::{Home, Model, Run, assert_contains, model};
 
-/// Makes, tests, builds and checks a plugin, and gives its library.
-fn make(home: &Home, kind: &str, name: &str, language: &str) -> PathBuf {
+/// Makes, tests, builds, checks, signs and installs a plugin, which then runs isolated where that can be done.
+fn make(home: &Home, kind: &str, name: &str, language: &str) {
     home.brant(&["plugin", "new", kind, name, "--lang", language]).ok();
     let dir = home.path("work").join(name);
     let library = dir.join(library_name(name));
@@ -35,7 +34,11 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) -> PathBuf {
     };
     assert!(!printed.contains("warning"), "{printed}");
     crate::conformance::passes(&library);
-    library
+    let file = library.to_str().unwrap();
+    home.brant(&["plugin", "keygen"]).ok();
+    home.brant(&["plugin", "sign", file]).ok();
+    let trust = if cfg!(target_os = "linux") { "--yes" } else { "--trust" };
+    home.brant(&["plugin", "install", trust, file]).ok();
 }
 
 fn through(home: &Home, name: &str, model: &Model) -> Run {
@@ -47,29 +50,29 @@ fn through(home: &Home, name: &str, model: &Model) -> Run {
 #[test]
 fn a_provider_in_rust() {
     let home = Home::new();
-    let library = make(&home, "provider", "my-gateway", "rust");
+    make(&home, "provider", "my-gateway", "rust");
     let model = Model::script([model::shell("echo hi"), model::text("done")]);
-    assert_eq!(through(&home, "my-gateway", &model).plugin(&library).ok().stdout, "done\n");
+    assert_eq!(through(&home, "my-gateway", &model).ok().stdout, "done\n");
     assert_eq!(model.last().headers["authorization"], "Bearer gateway-key");
 }
 
 #[test]
 fn a_provider_in_c() {
     let home = Home::new();
-    let library = make(&home, "provider", "c-gateway", "c");
+    make(&home, "provider", "c-gateway", "c");
     let say = |message| Response::json(200, json!({"choices": [{"message": message}]}));
     let call = json!({"id": "1", "function": {"name": "shell", "arguments": r#"{"command": "echo '\"é😀\\'"}"#}});
     let model = Model::script([say(json!({"content": null, "tool_calls": [call]})), say(json!({"content": "done"}))]);
-    assert_eq!(through(&home, "c-gateway", &model).plugin(&library).ok().stdout, "done\n");
+    assert_eq!(through(&home, "c-gateway", &model).ok().stdout, "done\n");
     assert_contains(&model.last().tool_results()[0], "\"é😀\\");
 }
 
 fn counts_words(name: &str, language: &str, arguments: serde_json::Value) {
     let home = Home::new();
-    let library = make(&home, "extension", name, language);
+    make(&home, "extension", name, language);
     home.write("work/a.txt", "one two\nthree");
     let model = Model::script([model::call(&format!("{name}__count_words"), arguments), model::text("done")]);
-    home.run(&model, &["--with-builtin", name]).plugin(&library).ok();
+    home.run(&model, &["--with-builtin", name]).ok();
     assert_eq!(model.last().tool_results(), ["3 words"]);
 }
 

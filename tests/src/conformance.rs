@@ -79,6 +79,17 @@ fn a_hang_and_a_panic_are_found() {
     assert_contains(&panicked.stdout, "panicked in `provider/chat`: the provider lost its nerve");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_plugin_is_confined_unless_trusted() {
+    let outside = Home::new();
+    let library = Unruly::named("u").marker(outside.path("marker")).build();
+    for (flags, escapes) in [(&["--timeout", "120"][..], false), (&["--timeout", "120", "--trust"], true)] {
+        check(&library, flags).expect(0);
+        assert_eq!(outside.path("marker").exists(), escapes);
+    }
+}
+
 #[test]
 fn mistakes_in_the_manifest_are_named() {
     let twice = Unruly::named("u").with("extensions", json!([{"id": "u"}, {"id": "u", "displayName": "U"}]));

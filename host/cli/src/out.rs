@@ -23,6 +23,14 @@ pub fn reserve_stdout() -> Result<()> {
     Ok(())
 }
 
+/// The descriptors that this module holds besides the standard three.
+pub fn descriptors() -> Vec<u32> {
+    #[cfg(unix)]
+    return STDOUT.get().map(|file| std::os::fd::AsRawFd::as_raw_fd(file).cast_unsigned()).into_iter().collect();
+    #[cfg(not(unix))]
+    Vec::new()
+}
+
 /// Writes to the real standard output, unbuffered. A reader that has gone, as `head` does, is no error.
 pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
     let written = match STDOUT.get() {

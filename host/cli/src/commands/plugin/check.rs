@@ -25,6 +25,9 @@ pub struct Args {
     /// How long one check may take before the plugin is taken to hang
     #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
+    /// Let it use files and the network as you can, instead of confining it to a scratch folder
+    #[arg(long)]
+    trust: bool,
     /// Runs this check alone, in this process, and prints `Report`s
     #[arg(long, hide = true)]
     child: Option<usize>,
@@ -42,10 +45,13 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(mut self) -> Result<Status> {
         let bytes = fs::read(&self.file).context(self.file.display())?;
         let manifest = manifest::read(&*bytes).context(self.file.display())?;
         if let Some(check) = self.child.and_then(|index| CHECKS.get(index)) {
+            if !self.trust {
+                conformance::confine(self.file.parent().unwrap_or(&self.file), &out::descriptors())?;
+            }
             let send = |report: Report| out::line(serde_json::to_string(&report)?);
             let starting = |offer: &str| drop(send(Report::Starting(offer.into())));
             let outcome = check.run(&self.file, &manifest, &self.set.into_iter().collect(), starting);
@@ -58,6 +64,11 @@ impl Args {
         let mut failures = usize::from(!show("the manifest is sound", &sound)?);
         for field in conformance::unknown_fields(&bytes, &manifest)? {
             out::line(format_args!("        note: `{}` is no field that this host knows", out::inert(&field)))?;
+        }
+
+        if let (false, Err(reason)) = (self.trust, brant_core::confine::available()) {
+            out::note(format_args!("warning: the plugin runs unconfined: {reason}"));
+            self.trust = true;
         }
 
         // A private copy, since a build that overwrote the file would crash the child.
@@ -81,6 +92,11 @@ impl Args {
         let log = scratch.join("stderr");
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["plugin", "check", &format!("--child={index}")]).arg(library);
+        command.args(self.trust.then_some("--trust"));
+        // The user's keys are none of the plugin's business.
+        if !self.trust {
+            command.env_clear().env("HOME", scratch);
+        }
         command.args(self.set.iter().map(|(name, value)| format!("--set={name}={value}")));
         command.env("TMPDIR", scratch).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
         let mut child = command.spawn().context("cannot start a process")?;

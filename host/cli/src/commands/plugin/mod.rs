@@ -54,7 +54,7 @@ pub enum Command {
     },
     /// Start a new plugin in the folder ./NAME
     New(new::Args),
-    /// Test a plugin against the rules of the ABI, offline. This runs its code
+    /// Test a plugin against the rules of the ABI, offline and confined
     Check(check::Args),
     /// Make a key pair to sign plugins with
     Keygen(keys::Keygen),

@@ -17,6 +17,7 @@ pub use lint::{faults, unknown_fields};
 use subject::Subject;
 
 use super::native;
+use crate::confine::Confinement;
 use crate::{Context, Result};
 
 /// One rule, tried on each thing that a plugin offers.
@@ -55,6 +56,12 @@ impl Check {
             (self.run)(&Subject { plugin, manifest, values, kind, id }).context(offer)
         })
     }
+}
+
+/// Shuts this process into `scratch` for good, with no network. Call it before there is a second thread.
+/// `descriptors` stay open beside the standard three.
+pub fn confine(scratch: &Path, descriptors: &[u32]) -> Result<()> {
+    Confinement { writable: vec![scratch.canonicalize()?], ..Confinement::default() }.enter(descriptors)
 }
 
 /// Fails with `fault` unless `holds`.
