@@ -16,4 +16,8 @@ mod plugin;
 mod prompt;
 mod retries;
 mod session_commands;
+#[cfg(unix)]
+mod setup;
 mod support;
+#[cfg(unix)]
+mod terminal;

@@ -4,10 +4,11 @@ mod commands;
 mod out;
 mod signals;
 mod slash;
-pub mod terminal;
+mod terminal;
 
 use std::process::ExitCode;
 
+use brant_core::agent::Stop;
 use brant_core::plugin::{Bundled, Setup};
 use brant_core::{App, Result};
 use clap::FromArgMatches;
@@ -21,6 +22,15 @@ impl Status {
     pub const FAILED: Self = Self(1);
     /// Stopped at a limit, such as that on turns.
     pub const LIMIT: Self = Self(3);
+
+    /// What a turn that ended so means for a script.
+    pub fn after(stop: Stop) -> Self {
+        match stop {
+            Stop::Done => Self::DONE,
+            Stop::Refusal => Self::FAILED,
+            _ => Self::LIMIT,
+        }
+    }
 }
 
 /// Runs the command line, with the plugins that are inside the executable.
@@ -47,7 +57,14 @@ fn run(bundle: &'static [Bundled]) -> Result<Status> {
         }
         definition = commands::offered::extend(definition, &app);
     }
-    let matches = definition.get_matches();
+    let matches = match definition.try_get_matches() {
+        Ok(matches) => matches,
+        // The bare number, which scripts compare.
+        Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
+            return out::line(&app.brand.version).map(|()| Status::DONE);
+        }
+        Err(error) => error.exit(),
+    };
     let cli = commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     out::reserve_stdout()?;
     cli.run(&app)

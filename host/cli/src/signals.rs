@@ -13,7 +13,6 @@ pub struct Signal(i32);
 
 impl Signal {
     /// Whether it is Ctrl-C, which stops a turn but not an interactive session.
-    #[allow(dead_code)]
     pub fn is_interrupt(self) -> bool {
         self.0 == SIGINT
     }

@@ -8,11 +8,15 @@ use brant_sdk::guard::Action;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 
 use crate::entry::Entry;
+use crate::settings::Settings;
 use crate::{Cancel, Error};
 
 /// The terminal, an editor, or an embedding program. It may be called from several threads,
 /// but is asked one question at a time.
 pub trait Frontend: Send + Sync {
+    /// A session is starting with these settings.
+    fn configure(&self, _settings: &Settings) {}
+
     /// Something happened. Text in it comes from models and tools: never treat it as markup or control codes.
     fn event(&self, event: Event<'_>);
 

@@ -3,10 +3,12 @@
 mod home;
 pub mod model;
 pub mod plugins;
+mod pty;
 pub mod server;
 
 pub use home::{Home, Output, Run};
 pub use model::Model;
+pub use pty::Pty;
 
 use std::time::{Duration, Instant};
 

@@ -3,13 +3,17 @@
 //! Doc comments here are the help text of every brand, so they never name the product.
 
 mod agent_args;
+mod completion;
 mod config;
+mod configure;
+mod doctor;
 mod info;
 pub mod offered;
 mod plugin;
 mod run;
 mod secret;
 mod selector;
+mod session;
 mod sessions;
 mod trust;
 
@@ -19,7 +23,7 @@ use brant_core::brand::Brand;
 use brant_core::{App, Result};
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::{Status, out};
+use crate::Status;
 
 /// An AI agent that works on your machine
 #[derive(Parser)]
@@ -30,8 +34,13 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start or resume a conversation, or manage the stored ones
+    #[command(visible_alias = "s")]
+    Session(Box<session::Args>),
     /// Do one task and exit
     Run(Box<run::Args>),
+    /// Set up the provider, extensions and settings, with menus
+    Configure,
     /// Show the version, folders, policy and settings in force
     Info(info::Args),
     /// Read and change settings
@@ -42,12 +51,13 @@ enum Command {
     Secret(secret::Command),
     /// Let a project's own config take effect
     Trust(trust::Args),
-    /// Manage stored sessions
-    #[command(subcommand, visible_alias = "s")]
-    Session(sessions::SessionCommand),
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Check the setup, with one call to the model
+    Doctor,
+    /// Print a script that completes these commands in your shell
+    Completion(completion::Args),
 }
 
 /// The whole command line, under the brand's name.
@@ -58,14 +68,18 @@ pub fn definition(brand: &Brand) -> clap::Command {
 impl Cli {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         match self.command {
+            Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
             Some(Command::Trust(args)) => args.run(app),
-            Some(Command::Session(command)) => command.run(app),
             Some(Command::Plugin(command)) => command.run(app),
-            None => out::line(definition(&app.brand).render_help()).map(|()| Status::DONE),
+            Some(Command::Session(args)) => args.run(app),
+            Some(Command::Doctor) => doctor::run(app),
+            Some(Command::Configure) => configure::run(app),
+            None if configure::first_run(app)? => session::Args::default().run(app),
+            None => Ok(Status::FAILED),
         }
     }
 }

@@ -48,7 +48,7 @@ fn run_in(app: &Arc<App>, plugin: &Arc<Plugin>, name: &str, args: impl Iterator<
     let text = |arg: OsString| arg.into_string().map_err(|arg| Error::invalid(format_args!("{arg:?} is not UTF-8")));
     let args = args.map(text).collect::<Result<_>>()?;
     let working_dir = std::env::current_dir().context("the current folder")?;
-    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true, debug: false, interactive: false }));
+    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
     let scope = Scope::new(app, Settings::load(app, &working_dir)?, working_dir, None, terminal)?;
     let instance = scope.open(plugin, (command::INTERFACE, name), Value::Null, &[], &Cancel::new())?;
     Ok(Status(instance.call_here(&RunCommand { args })?.status))

@@ -26,7 +26,6 @@ mod imp {
         }
     }
 
-    /// Gives the terminal its modes back. Call it before any exit that skips destructors.
     pub fn restore() {
         if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take()) {
             let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);

@@ -16,7 +16,7 @@ impl Terminal {
         let Some(fields) = question.schema["properties"].as_object().filter(|fields| !fields.is_empty()) else {
             return self.confirm(&question.message, cancel).then_some(answers);
         };
-        let theme = self.view().theme;
+        let theme = self.theme();
         self.view().show(&text::paragraph(Line::of(theme.yellow, "● "), PLAIN, &question.message, screen::width()));
         for (name, field) in fields {
             let required = question.schema["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name));

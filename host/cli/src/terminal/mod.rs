@@ -1,7 +1,10 @@
 //! The front end for people. Standard output holds the model's answers, and standard error all the rest.
 
+pub mod checkup;
+mod conversation;
 mod diff;
 mod echo;
+mod editor;
 mod form;
 mod markdown;
 mod question;
@@ -16,15 +19,17 @@ use std::thread::{self, Thread};
 use std::time::Duration;
 
 use brant_core::event::{Answer, Approval};
-use brant_core::{App, Cancel, Event, Frontend};
+use brant_core::settings::Settings;
+use brant_core::{App, Cancel, Event, Frontend, Result};
 use brant_sdk::service::{AskUser, UserAnswer};
 
-pub use self::echo::restore;
+pub use self::conversation::{Opening, converse};
 use self::question::Choice;
 pub use self::question::can_ask;
 use self::text::Line;
 use self::theme::{Palette, Theme};
 use self::view::View;
+use crate::out;
 
 const FRAME: Duration = Duration::from_millis(40);
 
@@ -32,10 +37,6 @@ const FRAME: Duration = Duration::from_millis(40);
 pub struct Options {
     /// Show only the answer and warnings.
     pub quiet: bool,
-    /// Show debug lines, and tools' output in full.
-    pub debug: bool,
-    /// A conversation follows, rather than one run.
-    pub interactive: bool,
 }
 
 pub struct Terminal {
@@ -46,13 +47,32 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn new(app: &App, options: Options) -> Self {
-        let view = View::new(options, Theme::new(Palette::default(), &app.brand));
+        let view = View::new(options, app.brand.theme.accent.clone());
         Self { view: Arc::new(Mutex::new(view)), animator: OnceLock::new() }
     }
 
     /// Ends a turn, however it went. Call it before printing anything else.
     pub fn settle(&self) {
         self.view().settle();
+    }
+
+    /// Shows a spinner while `work` runs.
+    pub fn busy<T>(&self, label: &str, work: impl FnOnce() -> T) -> T {
+        self.update(|view| view.begin(label));
+        let result = work();
+        self.settle();
+        result
+    }
+
+    /// Writes findings to standard output.
+    pub fn report(&self, findings: &[checkup::Finding]) -> Result<()> {
+        let colour = out::is_terminal() && console::colors_enabled_stderr();
+        let width = if out::is_terminal() { screen::width() } else { usize::MAX };
+        checkup::render(findings, &self.theme(), width).iter().try_for_each(|line| out::line(line.render(colour)))
+    }
+
+    fn theme(&self) -> Theme {
+        self.view().theme
     }
 
     fn view(&self) -> MutexGuard<'_, View> {
@@ -68,6 +88,31 @@ impl Terminal {
             self.animator.get_or_init(|| thread::spawn(move || animate(&view)).thread().clone()).unpark();
         }
     }
+}
+
+/// Gives the terminal its modes back. Call it before any exit that skips destructors.
+pub fn restore() {
+    if crossterm::terminal::is_raw_mode_enabled().unwrap_or_default() {
+        let _ = crossterm::terminal::disable_raw_mode();
+        let _ = crossterm::execute!(std::io::stderr(), crossterm::event::DisableBracketedPaste);
+    }
+    echo::restore();
+}
+
+/// The brand's colour, for menus that are drawn by a library.
+pub fn accent(app: &App, settings: &Settings) -> console::Style {
+    let style = console::Style::new().for_stderr();
+    match Theme::new(Palette::chosen(settings), app.brand.theme.accent.as_deref()).accent.get_fg_color() {
+        Some(anstyle::Color::Rgb(colour)) => style.true_color(colour.0, colour.1, colour.2),
+        Some(anstyle::Color::Ansi256(colour)) => style.color256(colour.0),
+        _ => style.cyan(),
+    }
+}
+
+/// `text` made inert and wrapped, to stand beside such a menu's margin.
+pub fn fit(text: &str) -> String {
+    let rows = text::paragraph(Line::default(), text::PLAIN, text, screen::width().saturating_sub(4));
+    rows.iter().map(|row| row.render(false)).collect::<Vec<_>>().join("\n")
 }
 
 fn animate(view: &Weak<Mutex<View>>) {
@@ -87,6 +132,16 @@ impl Drop for Terminal {
 }
 
 impl Frontend for Terminal {
+    fn configure(&self, settings: &Settings) {
+        // Settings were checked when they were loaded.
+        let is_on = |key| settings.flag(key).unwrap_or_default();
+        let mut view = self.view();
+        view.use_palette(Palette::chosen(settings));
+        view.debug = is_on("DEBUG");
+        view.full_output = view.debug || is_on("SHOW_FULL_OUTPUT");
+        view.show_thinking = is_on("CLI_SHOW_THINKING");
+    }
+
     fn event(&self, event: Event<'_>) {
         self.update(|view| view.event(event));
     }

@@ -88,9 +88,9 @@ impl Drop for Open<'_> {
 
 impl Terminal {
     /// A menu. None if it was called off.
-    pub(crate) fn choose<T>(&self, title: &str, choices: Vec<Choice<T>>, cancel: &Cancel) -> Option<T> {
+    pub(super) fn choose<T>(&self, title: &str, choices: Vec<Choice<T>>, cancel: &Cancel) -> Option<T> {
         let mut open = Open::new(self, cancel)?;
-        let theme = self.view().theme;
+        let theme = self.theme();
         let last = choices.len().checked_sub(1)?;
         let mut selected = 0;
         loop {
@@ -106,7 +106,7 @@ impl Terminal {
     }
 
     /// Yes or no. Calling it off is no.
-    pub(crate) fn confirm(&self, title: &str, cancel: &Cancel) -> bool {
+    pub(super) fn confirm(&self, title: &str, cancel: &Cancel) -> bool {
         self.choose(title, vec![Choice::new(true, "Yes", ""), Choice::new(false, "No", "")], cancel) == Some(true)
     }
 
@@ -119,7 +119,7 @@ impl Terminal {
         cancel: &Cancel,
     ) -> Option<T> {
         let mut open = Open::new(self, cancel)?;
-        let theme = self.view().theme;
+        let theme = self.theme();
         let mut problem = String::new();
         loop {
             let draw = |listening| {

@@ -35,8 +35,15 @@ pub fn width() -> usize {
 }
 
 /// Writes text or escape codes to standard error.
-pub fn control(codes: &str) {
+fn control(codes: &str) {
     let _ = io::stderr().write_all(codes.as_bytes());
+}
+
+/// Takes back a prompt that was left empty.
+pub fn erase_previous_row() {
+    if can_redraw() {
+        control("\x1b[A\r\x1b[K");
+    }
 }
 
 impl Screen {
@@ -59,6 +66,11 @@ impl Screen {
         if self.after_text {
             self.note(&[Line::default()]);
         }
+    }
+
+    /// Notes that something else has added text to the scrollback.
+    pub fn written_elsewhere(&mut self) {
+        self.after_text = true;
     }
 
     pub fn after_text(&self) -> bool {

@@ -151,6 +151,22 @@ pub fn paragraph(lead: Line, style: Style, text: &str, width: usize) -> Vec<Line
     hang(lead, text.lines().flat_map(|line| Line::of(style, line).wrap(room)))
 }
 
+/// Terms, each with its explanation beside it or, where there is no room for that, below it.
+pub fn columns(rows: &[(Line, &str)], width: usize) -> Vec<Line> {
+    const INDENT: &str = "  ";
+    const LEAST_ROOM: usize = 28;
+    let widest = rows.iter().map(|(term, _)| term.width()).max().unwrap_or(0);
+    let side_by_side = widest + 2 * INDENT.len() + LEAST_ROOM <= width;
+    let row = |(term, text): &(Line, &str)| {
+        let lead = Line::of(PLAIN, INDENT).join(term.clone());
+        if side_by_side && !text.is_empty() {
+            return paragraph(lead.and(PLAIN, " ".repeat(widest - term.width()) + INDENT), PLAIN, text, width);
+        }
+        [lead.wrap(width), paragraph(Line::of(PLAIN, INDENT.repeat(2)), PLAIN, text, width)].concat()
+    };
+    rows.iter().flat_map(row).collect()
+}
+
 /// Such as `1 line` or `3 lines`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

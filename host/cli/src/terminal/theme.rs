@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anstyle::{Ansi256Color, AnsiColor, Color, RgbColor, Style};
-use brant_core::brand::Brand;
+use brant_core::settings::Settings;
 use brant_core::{Error, Result};
 
 /// The background that the colours are chosen for. `Ansi` leaves them to the terminal's own palette.
@@ -15,21 +15,34 @@ pub enum Palette {
     Ansi,
 }
 
+impl Palette {
+    pub const ALL: [Self; 3] = [Self::Light, Self::Dark, Self::Ansi];
+
+    pub fn name(self) -> &'static str {
+        ["light", "dark", "ansi"][self as usize]
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+
+    pub fn chosen(settings: &Settings) -> Self {
+        settings.text("CLI_THEME").and_then(|name| name.parse().ok()).unwrap_or_default()
+    }
+}
+
 impl FromStr for Palette {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name.trim().to_lowercase().as_str() {
-            "light" => Ok(Self::Light),
-            "dark" => Ok(Self::Dark),
-            "ansi" => Ok(Self::Ansi),
-            _ => Err(Error::invalid(format_args!("there is no theme `{name}`; use light, dark or ansi"))),
-        }
+        let found = Self::ALL.into_iter().find(|palette| palette.name().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| Error::invalid(format_args!("there is no theme `{name}`; use light, dark or ansi")))
     }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Theme {
+    pub palette: Palette,
     pub accent: Style,
     pub dim: Style,
     pub red: Style,
@@ -41,7 +54,7 @@ pub struct Theme {
 }
 
 impl Theme {
-    pub fn new(palette: Palette, brand: &Brand) -> Self {
+    pub fn new(palette: Palette, accent: Option<&str>) -> Self {
         let pick = |ansi: AnsiColor, dark: u8, light: u8| match palette {
             Palette::Ansi => ansi.on_default(),
             Palette::Dark => Ansi256Color(dark).on_default(),
@@ -49,7 +62,8 @@ impl Theme {
         };
         let cyan = pick(AnsiColor::Cyan, 116, 30);
         Self {
-            accent: brand.theme.accent.as_deref().and_then(hex_colour).map_or(cyan, Color::on_default),
+            palette,
+            accent: accent.and_then(hex_colour).map_or(cyan, Color::on_default),
             // Some palettes make "bright black" the colour of the background.
             dim: if palette == Palette::Ansi { Style::new().dimmed() } else { pick(AnsiColor::BrightBlack, 245, 243) },
             red: pick(AnsiColor::Red, 210, 160),

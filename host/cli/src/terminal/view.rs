@@ -4,15 +4,15 @@ use std::time::{Duration, Instant};
 
 use anstyle::Style;
 use brant_core::entry::Entry;
-use brant_core::{Error, Event};
+use brant_core::{Error, ErrorKind, Event};
 use brant_sdk::Preview;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::service::Progress;
 
 use super::screen::{self, Screen};
-use super::text::{self, Line, PLAIN};
-use super::theme::Theme;
+use super::text::{self, BOLD, Line, PLAIN};
+use super::theme::{Palette, Theme};
 use super::tools::{self, Call, Frame};
 use super::{Options, echo, markdown};
 use crate::out;
@@ -25,6 +25,9 @@ const THINKING_BYTES: usize = 2048;
 pub struct View {
     pub options: Options,
     pub theme: Theme,
+    /// The brand's colour.
+    accent: Option<String>,
+    pub debug: bool,
     pub full_output: bool,
     pub show_thinking: bool,
     /// Whether the answer goes to a terminal, as Markdown, or to a pipe, as it is.
@@ -63,12 +66,14 @@ enum Section {
 }
 
 impl View {
-    pub fn new(options: Options, theme: Theme) -> Self {
+    pub fn new(options: Options, accent: Option<String>) -> Self {
         let rendered = out::is_terminal();
         Self {
             options,
-            theme,
-            full_output: options.debug,
+            theme: Theme::new(Palette::default(), accent.as_deref()),
+            accent,
+            debug: false,
+            full_output: false,
             show_thinking: false,
             rendered,
             animated: rendered && screen::can_redraw(),
@@ -80,6 +85,10 @@ impl View {
             section: Section::Closed,
             question: Vec::new(),
         }
+    }
+
+    pub fn use_palette(&mut self, palette: Palette) {
+        self.theme = Theme::new(palette, self.accent.as_deref());
     }
 
     /// Whether it needs [`tick`](Self::tick) to be called.
@@ -102,7 +111,7 @@ impl View {
                 self.remark(&format!("Compacted from {} to {} tokens.", text::tokens(before), text::tokens(after)));
             }
             Event::Warning(text) => self.warn(text),
-            Event::Debug(text) if self.options.debug => self.labelled(self.theme.dim, "debug: ", text),
+            Event::Debug(text) if self.debug => self.labelled(self.theme.dim, "debug: ", text),
             _ => return,
         }
         self.tick();
@@ -157,7 +166,7 @@ impl View {
             label.into();
     }
 
-    pub fn remark(&mut self, text: &str) {
+    fn remark(&mut self, text: &str) {
         if !self.options.quiet {
             self.enter(Section::Notes);
             self.screen.note(&text::paragraph(Line::default(), self.theme.dim, text, self.frame().width));
@@ -168,8 +177,46 @@ impl View {
         self.labelled(self.theme.yellow.bold(), "warning: ", text);
     }
 
+    /// Says why a turn or a command did not finish.
+    pub fn fail(&mut self, error: &Error) {
+        match error.kind {
+            ErrorKind::Cancelled => self.remark("Stopped."),
+            _ => self.labelled(self.theme.red.bold(), "error: ", &error.message),
+        }
+    }
+
+    /// Makes way for the line editor, which writes for itself.
+    pub fn before_prompt(&mut self) {
+        self.screen.gap();
+    }
+
+    pub fn after_prompt(&mut self) {
+        self.section = Section::Closed;
+        self.screen.written_elsewhere();
+    }
+
+    /// Shows a message of the user's as if it had been typed at the prompt.
+    pub fn said(&mut self, text: &str) {
+        self.show(&text::paragraph(Line::of(self.theme.accent.bold(), "❯ "), BOLD, text, screen::width()));
+        self.section = Section::Closed;
+    }
+
+    /// Shows an entry of an earlier sitting.
+    pub fn replay(&mut self, entry: &Entry) {
+        let (message, text) = (&entry.message, entry.message.text());
+        if !entry.user_sees() {
+            return;
+        }
+        if message.role == Role::User && !text.is_empty() {
+            self.said(&text);
+        }
+        self.recorded(entry);
+        message.tool_calls().for_each(|call| self.tool_start(call, &Preview::default()));
+        message.tool_outputs().for_each(|output| self.tool_end(output));
+    }
+
     /// The terminal is left to wrap these, so that they can be copied and searched for.
-    pub fn labelled(&mut self, style: Style, label: &str, text: &str) {
+    fn labelled(&mut self, style: Style, label: &str, text: &str) {
         self.enter(Section::Notes);
         self.screen.note(&text::hang(Line::of(style, label), text.lines().map(|line| Line::of(PLAIN, line))));
     }

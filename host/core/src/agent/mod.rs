@@ -79,12 +79,27 @@ impl Agent {
         Ok(self.meter_for(self.scope.model()?.limit(cancel)))
     }
 
+    /// The same from what is already known, which never waits.
+    pub fn meter_so_far(&self) -> Result<Meter> {
+        Ok(self.meter_for(self.scope.model()?.limit_so_far()))
+    }
+
+    /// The conversation as the model sees it.
+    pub fn messages(&self) -> Vec<&Message> {
+        self.context.items().iter().map(|item| &item.message).collect()
+    }
+
     /// Makes the model forget the conversation. The log keeps it.
     pub fn clear(&mut self) -> Result<()> {
+        self.rewrite(Vec::new())
+    }
+
+    /// Makes the model see `messages` in place of the conversation. The log keeps both.
+    pub fn rewrite(&mut self, messages: Vec<Message>) -> Result<()> {
         let mut marker = model_only(Message::default());
         marker.meta.restarts_context = true;
         self.hints.forget_subfolders();
-        self.record(vec![marker])
+        self.record([marker].into_iter().chain(messages.into_iter().map(model_only)).collect())
     }
 
     pub fn mode(&self) -> Mode {
@@ -168,7 +183,7 @@ impl Agent {
             self.scope.emit(Event::Recorded(&entry));
             self.entries.push(entry);
         }
-        self.scope.emit(Event::Meter(&self.meter_for(self.scope.model()?.limit_so_far())));
+        self.scope.emit(Event::Meter(&self.meter_so_far()?));
         Ok(())
     }
 

@@ -61,6 +61,7 @@ impl Agent {
         let mut settings = Settings::load(app, &working_dir)?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
         let mode = mode(&mut settings, earlier.as_ref())?;
+        frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
         problems.for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
 

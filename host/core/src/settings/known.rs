@@ -57,6 +57,13 @@ pub static KNOWN: &[Known] = &[
     row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
     row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
 
+    // The terminal
+    row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
+    row("CLI_SHOW_THINKING", Switch, "false", "Show the model's thinking"),
+    row("CLI_NEWLINE_KEY", Text, "j", "The letter that, with Ctrl, starts a new line at the prompt"),
+    row("SHOW_FULL_OUTPUT", Switch, "false", "Show tool results unfolded"),
+    row("PROMPT_EDITOR", Text, "", "The editor for `/edit` and `--edit`, in place of `VISUAL` and `EDITOR`"),
+
     // The machine
     row("DISABLE_KEYRING", Switch, "false", "Keep secrets in `secrets.yaml` and leave the system keyring alone"),
     row("OFFLINE", Flag, "false", "Make no probe or download that was not asked for"),

@@ -4,13 +4,11 @@ mod masking;
 mod sections;
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use brant_core::providers::{self, Model};
 use brant_core::scope::Scope;
 use brant_core::settings::Settings;
 use brant_core::{App, Result};
-use brant_sdk::chat::Message;
 
 use super::config;
 use crate::terminal::{self, Terminal};
@@ -59,23 +57,16 @@ impl Args {
 fn check(app: &Arc<App>) -> Result<Status> {
     let settings = config::settings(app)?;
     let (provider, name) = providers::choose(app, &settings, None, None, None)?;
-    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true, ..Default::default() }));
+    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
     let scope = Scope::new(app, settings, std::env::current_dir()?, None, terminal.clone())?;
-    let began = Instant::now();
     let (answered, signal) = signals::interruptible(|cancel| {
-        let model = Model::open(&scope, provider.clone(), &name, cancel)?;
-        model.ask(&scope, "Answer in one word.", &[Message::user("Say OK.")], cancel).map(drop)
+        terminal::checkup::test_call(&scope, &Model::open(&scope, provider, &name, cancel)?, cancel)
     });
     terminal.settle();
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
-    answered?;
-    out::line(out::inert(&format!(
-        "\n{} {name} answered in {:.1} s.",
-        provider.info.id,
-        began.elapsed().as_secs_f64()
-    )))?;
+    out::line(out::inert(&format!("\n{}.", answered?)))?;
     Ok(Status::DONE)
 }
 

@@ -25,6 +25,9 @@ pub struct Args {
     /// A file that holds the task; - for standard input
     #[arg(short, long, value_name = "FILE")]
     instructions: Option<PathBuf>,
+    /// Go on in a conversation once the task is done
+    #[arg(short = 's', long, conflicts_with_all = ["output_format", "stats"])]
+    interactive: bool,
     /// Print the answer alone
     #[arg(short, long)]
     quiet: bool,
@@ -58,11 +61,15 @@ impl Args {
         let began = Instant::now();
         let mut progress = Progress::default();
         let task = input::gather(self.text.as_deref(), self.instructions.as_deref());
+        let display = terminal::Options { quiet: self.quiet };
+        if self.interactive {
+            let opening = terminal::Opening { task: Some(task?), ..Default::default() };
+            return terminal::converse(app, self.agent.options()?, display, opening);
+        }
         let mut work =
             |frontend| signals::interruptible(|cancel| self.work(app, task.clone()?, frontend, &mut progress, cancel));
         let (outcome, signal) = if self.output_format == Format::Text {
-            let options = terminal::Options { quiet: self.quiet, debug: self.agent.debug, interactive: false };
-            let terminal = Arc::new(Terminal::new(app, options));
+            let terminal = Arc::new(Terminal::new(app, display));
             let ended = work(terminal.clone() as Arc<dyn Frontend>);
             terminal.settle();
             progress.said.iter().try_for_each(|said| out::line(out::inert(said)))?;
@@ -84,7 +91,7 @@ impl Args {
             (Ok(Stop::Done), _) => Ok(Status::DONE),
             (Ok(stop), _) => {
                 out::error(stop);
-                Ok(if stop == Stop::Refusal { Status::FAILED } else { Status::LIMIT })
+                Ok(Status::after(stop))
             }
             (Err(error), _) => Err(error),
         }

@@ -5,12 +5,11 @@ mod import;
 mod list;
 mod remove;
 
-use std::io::{self, IsTerminal};
-
 use brant_core::session::{Filter, Kind, Session, Store};
 use brant_core::{App, Error, Result};
 
 use super::selector::Selector;
+use crate::terminal::can_ask;
 use crate::{Status, out};
 
 #[derive(clap::Subcommand)]
@@ -75,10 +74,6 @@ fn choices(store: &Store) -> Result<Vec<(String, String, String)>> {
         return Err(Error::not_found("there is no session yet"));
     }
     Ok(sessions.iter().map(|session| (session.id.clone(), title(session), time_and_place(session))).collect())
-}
-
-fn can_ask() -> bool {
-    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 fn title(session: &Session) -> String {

@@ -199,3 +199,80 @@ fn starts(source: &str, mut continued: Option<u64>) -> Vec<Start> {
     }
     starts
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// However the source is cut up, the same rows come out.
+    #[track_caller]
+    fn check(source: &str, width: usize, expected: &str) {
+        console::set_colors_enabled_stderr(false);
+        let characters: Vec<_> = source.chars().collect();
+        for size in [1, 2, 3, 7, 20, usize::MAX] {
+            let mut stream = Stream::new(Theme::default());
+            let mut lines = Vec::new();
+            for piece in characters.chunks(size) {
+                stream.push(&String::from_iter(piece));
+                lines.extend(stream.advance(width));
+            }
+            lines.extend(stream.finish(width));
+            let rows: Vec<_> = lines.iter().map(|line| line.render(false).trim_end().to_owned()).collect();
+            assert_eq!(rows.join("\n"), expected, "in pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn prose() {
+        check("# Title\nOne *two* **three** `four`", 40, "Title\n\nOne two three `four`");
+        check("one two three four", 9, "one two\nthree\nfour");
+        check("abcdefghijkl", 5, "abcde\nfghij\nkl");
+        check("日本語のテキスト", 7, "日本語\nのテキ\nスト");
+        check("a\n#tag\r\n\r\nb\n\n---\n", 8, "a\n#tag\n\nb\n\n────────");
+        check("> a b c d e\n>\n> f", 8, "▎ a b c\n▎ d e\n▎\n▎ f");
+        check("a &#27;[2J \x1b[2J", 40, "a ␛[2J ␛[2J");
+        check("", 40, "");
+    }
+
+    #[test]
+    fn links_show_where_they_lead() {
+        check("[here](https://a.example) <https://b.example>", 80, "here (https://a.example) https://b.example");
+        check("a\n\n[1]: https://a.example\n", 80, "a\n[1]: https://a.example");
+    }
+
+    #[test]
+    fn lists() {
+        check("1. a\n1. b\n1. c\n1. d\n\ntext\n\n1. e", 40, "1. a\n2. b\n3. c\n4. d\n\ntext\n\n1. e");
+        check("- a b c d e f g\n  - h\n- [x] i\n-", 12, "• a b c d e\n  f g\n  ◦ h\n• ✓ i\n•");
+        check("- a\n\n- b\n\n  c", 40, "• a\n\n• b\n\n  c");
+        check("1. a\n   ```sh\n   ls\n   ```\n2. b", 40, "1. a\n     ls\n2. b");
+    }
+
+    #[test]
+    fn code() {
+        check("a\n```rust\n# b\n\n- c\n```\nd", 40, "a\n\n  # b\n\n  - c\n\nd");
+        check("````\n```\nx\n```\n````\n~~~\ny", 40, "  ```\n  x\n  ```\n\n  y");
+        check(" ```\n a b c d e f\n ```", 5, "  a b c d e f");
+    }
+
+    #[test]
+    fn tables() {
+        let table = "|a|n|\n|-|-:|\n|one two three|1|\n|x|200|";
+        check(table, 40, "a                n\n─────────────  ───\none two three    1\nx              200");
+        check(table, 13, "a           n\n────────  ───\none two     1\nthree\n\nx         200");
+        check(table, 12, "• a: one two\n  three\n  n: 1\n• a: x\n  n: 200");
+    }
+
+    #[test]
+    fn only_the_last_line_or_item_is_kept_for_parsing_again() {
+        for (start, line) in [("```\n", "code\n"), ("", "- item\n"), ("", "text\n\n")] {
+            let mut stream = Stream::new(Theme::default());
+            stream.push(start);
+            for _ in 0..100 {
+                stream.push(line);
+                stream.advance(40);
+            }
+            assert!(stream.pending.len() <= line.len(), "{}", stream.pending);
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! `completion`: a script that completes this command line in a shell.
+
+use brant_core::{App, Result};
+use clap::ValueEnum;
+use clap_complete::{Generator, shells};
+
+use crate::{Status, out};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(ignore_case = true)]
+    shell: Shell,
+    /// The name of the command to complete, if you run this program by another
+    #[arg(long, value_name = "NAME", value_parser = command_name)]
+    bin_name: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Shell {
+    Bash,
+    Elvish,
+    Fish,
+    #[value(alias = "pwsh")]
+    Powershell,
+    #[value(alias = "nushell")]
+    Nu,
+    Zsh,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let generator: &dyn Generator = match self.shell {
+            Shell::Bash => &shells::Bash,
+            Shell::Elvish => &shells::Elvish,
+            Shell::Fish => &shells::Fish,
+            Shell::Powershell => &shells::PowerShell,
+            Shell::Nu => &clap_complete_nushell::Nushell,
+            Shell::Zsh => &shells::Zsh,
+        };
+        let name = self.bin_name.unwrap_or_else(|| app.brand.name.clone());
+        let mut command = super::definition(&app.brand).name(&name).bin_name(name);
+        command.build();
+        let mut script = Vec::new();
+        generator.generate(&command, &mut script);
+        out::write(script).map(|()| Status::DONE)
+    }
+}
+
+/// The name goes into the script unquoted.
+fn command_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+    if is_plain { Ok(name.into()) } else { Err("use only letters, digits, `-`, `_` and `.`") }
+}

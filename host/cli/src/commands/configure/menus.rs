@@ -1,0 +1,104 @@
+//! What the menus share.
+
+use std::fmt::Display;
+use std::io;
+
+use brant_core::settings::{Settings, Source};
+use brant_core::{App, Cancel, Error, Result};
+use cliclack::ThemeState;
+use console::Style;
+
+use crate::{out, signals, terminal};
+
+/// The most rows that a menu shows at once.
+pub const ROWS: usize = 10;
+
+pub trait Asked<T> {
+    /// The answer, with Esc and Ctrl-C as [`Error::cancelled`].
+    fn answer(self) -> Result<T>;
+}
+
+impl<T> Asked<T> for io::Result<T> {
+    fn answer(self) -> Result<T> {
+        self.map_err(|error| if error.kind() == io::ErrorKind::Interrupted { Error::cancelled() } else { error.into() })
+    }
+}
+
+struct Accented(Style);
+
+impl cliclack::Theme for Accented {
+    fn bar_color(&self, state: &ThemeState) -> Style {
+        match state {
+            ThemeState::Active => self.0.clone(),
+            ThemeState::Error(_) => Style::new().yellow(),
+            ThemeState::Cancel | ThemeState::Submit => Style::new().dim(),
+        }
+    }
+}
+
+pub fn begin(app: &App, settings: &Settings, title: &str) -> Result<()> {
+    let accent = terminal::accent(app, settings);
+    cliclack::set_theme(Accented(accent.clone()));
+    cliclack::intro(format!("{} {title}", accent.bold().apply_to(&app.brand.display_name))).answer()
+}
+
+/// Text from a plugin, a server or a file, fit for one row of a menu.
+pub fn label(text: impl Display) -> String {
+    out::inert(&text.to_string()).replace('\n', " ")
+}
+
+pub fn done(text: impl Display) -> Result<()> {
+    cliclack::log::success(terminal::fit(&text.to_string())).answer()
+}
+
+pub fn caution(text: impl Display) -> Result<()> {
+    cliclack::log::warning(terminal::fit(&text.to_string())).answer()
+}
+
+pub fn problem(text: impl Display) -> Result<()> {
+    cliclack::log::error(terminal::fit(&text.to_string())).answer()
+}
+
+/// A line of text, without the spaces around it. It may be empty unless `required`.
+pub fn input(title: impl Display, default: &str, required: bool) -> Result<String> {
+    let mut prompt = cliclack::input(label(title)).required(required);
+    if !default.is_empty() {
+        prompt = prompt.default_input(&label(default));
+    }
+    Ok(prompt.interact::<String>().answer()?.trim().into())
+}
+
+/// Asks for a secret, and stores it. False if none was given.
+pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Result<bool> {
+    let prompt = cliclack::password(label(title)).mask('•');
+    let value = if required { prompt } else { prompt.allow_empty() }.interact().answer()?;
+    if value.trim().is_empty() {
+        return Ok(false);
+    }
+    let saved = app.secrets.set(name, value.trim())?;
+    saved.notice.iter().try_for_each(caution)?;
+    done(format_args!("Saved in {}", saved.place)).map(|()| true)
+}
+
+/// Shows a spinner during `work`, which Ctrl-C calls off.
+pub fn waiting<T>(text: &str, work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
+    let spinner = cliclack::spinner();
+    spinner.start(text);
+    let (result, signal) = signals::interruptible(work);
+    spinner.clear();
+    match signal {
+        Some(signal) if !signal.is_interrupt() => std::process::exit(signal.status().0.into()),
+        Some(_) => Err(Error::cancelled()),
+        None => result,
+    }
+}
+
+/// Warns if what was just saved under `key` is not what counts.
+pub fn check_in_force(app: &App, key: &str) -> Result<()> {
+    match super::load(app)?.lookup(key) {
+        Some((_, source)) if source != Source::File(app.paths.config_file()) => {
+            caution(format_args!("{key} is overridden by {source}"))
+        }
+        _ => Ok(()),
+    }
+}

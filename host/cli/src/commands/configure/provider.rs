@@ -1,0 +1,144 @@
+//! Choosing a provider, giving its keys, and choosing and trying a model.
+
+use std::sync::Arc;
+
+use brant_core::providers::{self, Model, Provider};
+use brant_core::scope::Scope;
+use brant_core::settings::{Settings, edit};
+use brant_core::{App, Cancel, ErrorKind, Event, Frontend, Result};
+use brant_sdk::manifest::Setting;
+
+use super::menus::{self, Asked, ROWS, label};
+use crate::terminal::checkup;
+
+/// A manifest lists a provider's keys with the most needed first; later ones are asked for only on request.
+const USUAL_KEYS: usize = 2;
+
+struct Silent;
+
+impl Frontend for Silent {
+    fn event(&self, _event: Event<'_>) {}
+}
+
+pub fn choose(app: &Arc<App>) -> Result<()> {
+    let settings = super::load(app)?;
+    let mut all = providers::all(app, &settings);
+    if all.is_empty() {
+        return providers::choose(app, &settings, None, None, None).map(drop);
+    }
+    all.sort_by_key(|provider| Some(&provider.info.id) != settings.provider().as_ref());
+    let items = all.iter().map(|it| (it.info.id.clone(), name(it), label(&it.info.description)));
+    let menu = cliclack::select("Which provider? Type to search").items(&items.collect::<Vec<_>>());
+    let provider = providers::find(app, &settings, &menu.filter_mode().max_rows(ROWS).interact().answer()?)?;
+    let (changes, settings) = ask_keys(app, settings, &provider.info.keys)?;
+    let model = choose_model(app, &settings, &provider)?;
+    changes.iter().try_for_each(|(key, value)| edit::set(app, key, value.as_str()))?;
+    changes.iter().try_for_each(|(key, _)| menus::check_in_force(app, key))?;
+    save(app, &provider, &model)
+}
+
+pub fn name(provider: &Provider) -> String {
+    label(if provider.info.display_name.is_empty() { &provider.info.id } else { &provider.info.display_name })
+}
+
+pub fn save(app: &App, provider: &Provider, model: &str) -> Result<()> {
+    edit::set_model(app, &provider.info.id, model)?;
+    ["PROVIDER", "MODEL"].iter().try_for_each(|key| menus::check_in_force(app, key))?;
+    menus::done(format_args!("Using {model} from {}", name(provider)))
+}
+
+/// Does `work` with a model outside any session, and with no retries, as someone is waiting.
+pub fn with_model<T>(
+    app: &Arc<App>,
+    settings: &Settings,
+    (provider, model): (&Provider, &str),
+    cancel: &Cancel,
+    work: impl FnOnce(&Scope, &Model) -> Result<T>,
+) -> Result<T> {
+    let mut settings = settings.clone();
+    // Policy may have locked it.
+    let _ = settings.set_flag("MAX_RETRIES", 0);
+    let scope = Scope::new(app, settings, std::env::current_dir()?, None, Arc::new(Silent))?;
+    work(&scope, &Model::open(&scope, provider.clone(), model, cancel)?)
+}
+
+/// Secrets are stored at once. The other answers come back, and are in force in the settings, to be tried first.
+fn ask_keys(app: &App, mut settings: Settings, keys: &[Setting]) -> Result<(Vec<(String, String)>, Settings)> {
+    let (usual, rare): (Vec<_>, Vec<_>) =
+        keys.iter().enumerate().partition(|(at, key)| key.required || *at < USUAL_KEYS);
+    let mut changes = Vec::new();
+    let mut ask = |(_, key): &(usize, &Setting)| -> Result<()> {
+        let about = if key.description.is_empty() { String::new() } else { format!(": {}", key.description) };
+        let title = format!("{}{}{about}", key.name, if key.required { "" } else { " (optional)" });
+        if key.secret {
+            return ask_secret(app, key, &title);
+        }
+        let current = settings.text(&key.name).or_else(|| key.default.clone()).unwrap_or_default();
+        let value = menus::input(title, &current, key.required)?;
+        if value != current {
+            settings.set_flag(&key.name, value.as_str())?;
+            changes.push((key.name.clone(), value));
+        }
+        Ok(())
+    };
+    usual.iter().try_for_each(&mut ask)?;
+    if !rare.is_empty() && cliclack::confirm("Go through its other settings?").interact().answer()? {
+        rare.iter().try_for_each(ask)?;
+    }
+    Ok((changes, settings))
+}
+
+fn ask_secret(app: &App, key: &Setting, title: &str) -> Result<()> {
+    if is_in_environment(&key.name) {
+        return menus::done(format_args!("{} is taken from the environment", key.name));
+    }
+    let replace = || cliclack::confirm(label(format_args!("{} is stored. Replace it?", key.name))).interact();
+    if app.secrets.get(&key.name)?.is_none() || replace().answer()? {
+        menus::secret(app, &key.name, title, key.required)?;
+    }
+    Ok(())
+}
+
+pub fn is_in_environment(name: &str) -> bool {
+    std::env::var(name).is_ok_and(|value| !value.trim().is_empty())
+}
+
+/// A model that has answered, or that the user wants all the same.
+pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<String> {
+    let usual = settings.model(&provider.info.id).unwrap_or_else(|| provider.info.default_model.clone());
+    let listed = menus::waiting("Asking for its models", |cancel| {
+        with_model(app, settings, (provider, &usual), cancel, |_, model| model.list(cancel))
+    });
+    let mut names: Vec<_> = match listed {
+        Ok(models) => models.into_iter().map(|model| model.name).collect(),
+        Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+        Err(error) if error.kind == ErrorKind::Unsupported => Vec::new(),
+        Err(error) => menus::caution(format_args!("Its models cannot be listed: {error}")).map(|()| Vec::new())?,
+    };
+    names.sort_by_key(|name| *name != usual);
+    loop {
+        let model = pick(&names, &usual)?;
+        let tried = menus::waiting("Trying it", |cancel| {
+            with_model(app, settings, (provider, &model), cancel, |scope, it| checkup::test_call(scope, it, cancel))
+        });
+        match tried {
+            Ok(report) => return menus::done(report).map(|()| model),
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+            Err(error) => menus::problem(error)?,
+        }
+        let next = cliclack::select("What now?").item(Some(false), "Choose another model", "");
+        match next.item(None, "Go back", "").item(Some(true), "Use it anyway", "").interact().answer()? {
+            Some(true) => return Ok(model),
+            Some(false) => {}
+            None => return Err(brant_core::Error::cancelled()),
+        }
+    }
+}
+
+fn pick(names: &[String], usual: &str) -> Result<String> {
+    let items = names.iter().map(|name| (Some(name.clone()), label(name), ""));
+    let items: Vec<_> = items.chain([(None, "Another one".into(), "type its name")]).collect();
+    let menu = || cliclack::select("Which model? Type to search").items(&items).filter_mode().max_rows(ROWS).interact();
+    let listed = if names.is_empty() { None } else { menu().answer()? };
+    listed.map_or_else(|| menus::input("The model's name", usual, true), Ok)
+}

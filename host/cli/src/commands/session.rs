@@ -1,0 +1,43 @@
+//! `session`: a conversation at the terminal.
+
+use std::sync::Arc;
+
+use brant_core::agent::Start;
+use brant_core::{App, Result};
+
+use super::agent_args::AgentArgs;
+use super::sessions::SessionCommand;
+use crate::Status;
+use crate::terminal::{self, Opening};
+
+#[derive(Default, clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<SessionCommand>,
+    #[command(flatten)]
+    agent: AgentArgs,
+    /// Go on in a copy of the session
+    #[arg(long, requires = "resume")]
+    fork: bool,
+    /// Open the conversation in your editor first
+    #[arg(long, requires = "resume")]
+    edit: bool,
+    /// Show the conversation so far
+    #[arg(long, requires = "resume")]
+    history: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        if let Some(command) = self.command {
+            return command.run(app);
+        }
+        let mut options = self.agent.options()?;
+        if let (Start::Resume(selector), true) = (&options.start, self.fork) {
+            options.start = Start::Fork(selector.clone());
+        }
+        let opening = Opening { edit: self.edit, history: self.history, task: None };
+        terminal::converse(app, options, terminal::Options::default(), opening)
+    }
+}

@@ -1,0 +1,36 @@
+//! Asking whether a project's own config may take effect.
+
+use brant_core::agent::{Options, Start};
+use brant_core::settings::{Project, Trust};
+use brant_core::{App, Cancel, Result};
+
+use crate::terminal::question::Choice;
+use crate::terminal::text::{self, BOLD, Line, PLAIN};
+use crate::terminal::{Terminal, can_ask, screen};
+
+/// Shows the whole file and asks, if the session's folder has one that is not trusted.
+pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
+    let earlier = match &options.start {
+        Start::Resume(selector) | Start::Fork(selector) => Some(app.sessions()?.find(selector)?.working_dir),
+        Start::New | Start::Unstored => None,
+    };
+    let folder = earlier.filter(|folder| folder.is_dir()).or(options.working_dir.clone()).unwrap_or_else(|| ".".into());
+    let project = Project::find(app, &folder)?;
+    let Some(project) = project.filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask()) else {
+        return Ok(());
+    };
+    let (theme, width) = (terminal.theme(), screen::width());
+    let mut lines = text::paragraph(Line::of(theme.yellow, "● "), BOLD, &project.file.to_string_lossy(), width);
+    let rows = project.text.lines().flat_map(|line| Line::of(PLAIN, line).chop(width.saturating_sub(4)));
+    lines.extend(rows.map(|row| Line::of(theme.dim, "  │ ").join(row)));
+    terminal.view().show(&lines);
+    let title = match project.trust {
+        Trust::Changed => "This project's config has changed. Trust it again?",
+        _ => "This project has its own config. Trust it?",
+    };
+    let choices = vec![
+        Choice::new(false, "No", "go on without it"),
+        Choice::new(true, "Yes", "it can run programs and redirect your keys"),
+    ];
+    if terminal.choose(title, choices, cancel) == Some(true) { project.grant(app) } else { Ok(()) }
+}
