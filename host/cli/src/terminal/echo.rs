@@ -11,10 +11,13 @@ mod imp {
 
     static SAVED: Mutex<Option<Termios>> = Mutex::new(None);
 
+    /// A job in the background would be stopped for touching the terminal's modes.
+    fn is_in_front() -> bool {
+        termios::tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
+    }
+
     pub fn hush() {
-        // A job in the background would be stopped for touching the terminal's modes.
-        let in_front = termios::tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
-        if in_front
+        if is_in_front()
             && let Ok(mut saved) = SAVED.lock()
             && let Ok(mut modes) = termios::tcgetattr(stdin())
         {
@@ -27,7 +30,7 @@ mod imp {
     }
 
     pub fn restore() {
-        if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take()) {
+        if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take()).filter(|_| is_in_front()) {
             let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
         }
     }

@@ -291,7 +291,8 @@ impl View {
         let printed = self.reply.take().is_some() && self.section == Section::Answer;
         self.thinking.clear();
         let again = if printed { "the answer starts again" } else { "trying again" };
-        self.warn(&format!("{error} ({again} in {})", text::duration(delay.max(Duration::from_secs(1)))));
+        let when = if delay.as_secs() == 0 { String::new() } else { format!(" in {}", text::duration(delay)) };
+        self.warn(&format!("{error} ({again}{when})"));
         self.begin("Waiting");
     }
 
