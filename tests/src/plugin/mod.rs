@@ -1,9 +1,11 @@
 //! Finding, managing, trusting, swapping and isolating plugins.
 
+#[cfg(target_os = "linux")]
 mod isolation;
 mod loading;
 mod managing;
 mod signing;
+mod swapping;
 mod unruly;
 
 use std::path::{Path, PathBuf};

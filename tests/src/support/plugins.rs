@@ -132,7 +132,7 @@ pub fn repository() -> &'static Path {
 
 /// Where the host's build script builds the bundle. Building there shares its dependencies.
 pub fn target_dir() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("plugins")
+    env!("BRANT_PLUGIN_TARGET_DIR").into()
 }
 
 /// Cargo, building in [`target_dir`].
