@@ -108,45 +108,62 @@ pub enum JsonEvent {
     Whole(Value),
 }
 
+/// How far a reply has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reached {
+    /// More must come.
+    Middle,
+    /// It is complete, though more may follow, such as the usage.
+    Enough,
+    /// Nothing follows.
+    End,
+}
+
+impl From<bool> for Reached {
+    /// For formats that only say whether the reply is complete.
+    fn from(complete: bool) -> Self {
+        if complete { Self::Enough } else { Self::Middle }
+    }
+}
+
 /// Reads a model's reply as events that hold JSON objects, to its end or `[DONE]`, and keeps the connection.
 ///
-/// `take_in` says whether the reply is complete so far. A stream that ends or breaks before that is `Transient`.
-/// A failed status, or an event named `error`, is the [`failure`](http::failure) that it stands for.
-pub fn read_json(response: Response, mut take_in: impl FnMut(JsonEvent) -> Result<bool>) -> Result<()> {
+/// A stream that ends or breaks in the [`Reached::Middle`] is `Transient`. A failed status, or an event named `error`,
+/// is the [`failure`](http::failure) that it stands for.
+pub fn read_json<R: Into<Reached>>(response: Response, mut take_in: impl FnMut(JsonEvent) -> Result<R>) -> Result<()> {
+    let mut take_in = |event| take_in(event).map(Into::into);
     let mut response = response.success()?;
-    match first_byte(&mut response)? {
-        Some(b'{') => return take_in(JsonEvent::Whole(response.json()?)).and_then(ensure_complete),
+    let reached = match first_byte(&mut response)? {
+        Some(b'{') => take_in(JsonEvent::Whole(response.json()?))?,
         Some(b'<') => return Err(Error::invalid("the server answered with a web page; check its address")),
-        _ => {}
-    }
-    let (mut complete, mut bytes) = (false, 0);
-    for event in Events::new(&mut response) {
+        _ => read_stream(&mut response, take_in).inspect(|_| response.finish())?,
+    };
+    if reached == Reached::Middle { Err(Error::transient("the reply ended before it was complete")) } else { Ok(()) }
+}
+
+fn read_stream(reader: impl BufRead, mut take_in: impl FnMut(JsonEvent) -> Result<Reached>) -> Result<Reached> {
+    let (mut reached, mut bytes) = (Reached::Middle, 0);
+    for event in Events::new(reader) {
         let event = match event {
-            Err(error) if complete && error.kind == ErrorKind::Transient => break,
+            Err(error) if reached == Reached::Enough && error.kind == ErrorKind::Transient => break,
             other => other?,
         };
         bytes += event.data.len();
-        match event.data.trim() {
+        reached = match event.data.trim() {
             _ if bytes > MAX_STREAM_BYTES => {
                 return Err(Error::other(format_args!("the server's reply is over {} MB", MAX_STREAM_BYTES >> 20)));
             }
-            "[DONE]" => {
-                response.finish();
-                return Ok(());
-            }
+            "[DONE]" => Reached::End,
             data if event.name == "error" => return Err(http::failure(None, data)),
-            data if data.starts_with('{') => {
-                complete |= take_in(JsonEvent::Data(http::parse(data).map_err(Error::transient)?))?;
-            }
+            data if data.starts_with('{') => take_in(JsonEvent::Data(http::parse(data).map_err(Error::transient)?))?,
             // A keep-alive in the form of an event.
-            _ => {}
+            _ => reached,
+        };
+        if reached == Reached::End {
+            break;
         }
     }
-    ensure_complete(complete)
-}
-
-fn ensure_complete(complete: bool) -> Result<()> {
-    if complete { Ok(()) } else { Err(Error::transient("the reply ended before it was complete")) }
+    Ok(reached)
 }
 
 /// The body says what it is more reliably than its content type. Some servers pad it with blanks while they work.

@@ -12,6 +12,7 @@ mod examples;
 mod headless;
 mod interruption;
 mod modes;
+mod openai;
 mod plugin;
 mod prompt;
 mod retries;

@@ -7,7 +7,7 @@ use super::words;
 use crate::chat::{Part, ToolCall, Usage};
 use crate::http::{Response, failure};
 use crate::provider::{ChatEvent, ChatReply, Finish, Stream};
-use crate::sse::{self, JsonEvent};
+use crate::sse::{self, JsonEvent, Reached};
 use crate::{Error, Result};
 
 const MAX_CALLS: usize = 1000;
@@ -18,8 +18,10 @@ const CALL_EXTRAS: [&str; 2] = ["extra_content", "provider_specific_fields"];
 pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {
     let mut draft = Draft::default();
     sse::read_json(response, |event| match event {
-        JsonEvent::Data(chunk) => draft.take_in(&chunk, stream).map(|()| draft.finish.is_some()),
-        JsonEvent::Whole(answer) if answer["choices"][0].is_object() => draft.take_in(&answer, stream).map(|()| true),
+        JsonEvent::Data(chunk) => draft.take_in(&chunk, stream),
+        JsonEvent::Whole(answer) if answer["choices"][0].is_object() => {
+            draft.take_in(&answer, stream).map(|_| Reached::End)
+        }
         JsonEvent::Whole(other) => Err(failure(None, &other.to_string())),
     })?;
     Ok(draft.into_reply())
@@ -37,7 +39,7 @@ struct Draft {
 }
 
 impl Draft {
-    fn take_in(&mut self, chunk: &Value, stream: &mut Stream<'_>) -> Result<()> {
+    fn take_in(&mut self, chunk: &Value, stream: &mut Stream<'_>) -> Result<Reached> {
         let choice = &chunk["choices"][0];
         if let Some(failed) = [chunk, choice].into_iter().find(|value| reports_error(value)) {
             return Err(failure(None, &failed.to_string()));
@@ -46,7 +48,7 @@ impl Draft {
         self.usage = usages.into_iter().find_map(usage).or(self.usage);
         self.take_delta(if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] }, stream)?;
         self.finish = words(&choice["finish_reason"]).map(finish).transpose()?.or(self.finish);
-        Ok(())
+        Ok(self.finish.is_some().into())
     }
 
     fn take_delta(&mut self, delta: &Value, stream: &mut Stream<'_>) -> Result<()> {

@@ -3,6 +3,8 @@
 mod effort;
 mod responses;
 mod routes;
+#[cfg(test)]
+mod tests;
 mod vendors;
 
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -153,11 +153,12 @@ impl Server {
     }
 }
 
-/// The order is `OPENAI_HOST` in the environment, then `OPENAI_BASE_URL`, then `OPENAI_HOST` in a file, since
-/// setup saves a host even when it is the default.
+/// `OPENAI_BASE_URL` beats a host in a file, which setup saves unasked, but not one that was exported for this run.
 fn prefers_base_url(host: &Host) -> Result<bool> {
-    let host_is_exported = std::env::var_os("OPENAI_HOST").is_some_and(|value| !value.is_empty());
-    Ok(!host_is_exported && setting(host, "OPENAI_BASE_URL")?.is_some())
+    // The value is the host's to give: policy may have set the exported one aside.
+    let chosen = setting(host, "OPENAI_HOST")?.is_some_and(|address| address != OPENAI);
+    let host_wins = chosen && std::env::var_os("OPENAI_HOST").is_some_and(|value| !value.is_empty());
+    Ok(!host_wins && setting(host, "OPENAI_BASE_URL")?.is_some())
 }
 
 fn routes(host: &Host, endpoint: &Endpoint, vendor: &str, base_path_env: Option<&str>) -> Result<Routes> {

@@ -3,7 +3,7 @@
 use brant_sdk::chat::{Part, Text, ToolCall, Usage};
 use brant_sdk::http::{Response, failure};
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish, Stream};
-use brant_sdk::sse::{self, JsonEvent};
+use brant_sdk::sse::{self, JsonEvent, Reached};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
@@ -28,8 +28,8 @@ struct Draft {
 }
 
 impl Draft {
-    /// Says whether the reply is complete. Unknown events are skipped.
-    fn take_in(&mut self, mut event: Value, stream: &mut Stream<'_>) -> Result<bool> {
+    /// Unknown events are skipped.
+    fn take_in(&mut self, mut event: Value, stream: &mut Stream<'_>) -> Result<Reached> {
         let text = string(&event["delta"]);
         let shown = match event["type"].as_str().unwrap_or_default().trim_start_matches("response.") {
             "completed" | "incomplete" | "done" => return self.end(event["response"].take()),
@@ -46,7 +46,7 @@ impl Draft {
             "reasoning_summary_part.added" if event["summary_index"].as_u64() > Some(0) => {
                 ChatEvent::Reasoning { text: "\n\n".into() }
             }
-            _ if text.is_empty() => return Ok(false),
+            _ if text.is_empty() => return Ok(Reached::Middle),
             "output_text.delta" | "refusal.delta" => {
                 self.shown += &text;
                 ChatEvent::Text { text }
@@ -56,10 +56,10 @@ impl Draft {
             }
             _ => ChatEvent::Working,
         };
-        stream.send(shown).map(|()| false)
+        stream.send(shown).map(|()| Reached::Middle)
     }
 
-    fn end(&mut self, mut response: Value) -> Result<bool> {
+    fn end(&mut self, mut response: Value) -> Result<Reached> {
         if response["error"].is_object() || response["status"] == "failed" {
             return Err(failure(None, &json!({"error": response["error"]}).to_string()));
         }
@@ -74,7 +74,7 @@ impl Draft {
             _ => Finish::Stop,
         };
         self.usage = usage(&response["usage"]);
-        Ok(true)
+        Ok(Reached::End)
     }
 
     fn into_reply(self, stream: &mut Stream<'_>) -> Result<ChatReply> {
