@@ -92,6 +92,7 @@ impl Nested {
         }
         cargo.current_dir(root).env("CARGO_TARGET_DIR", &self.dir).env("CARGO_BUILD_BUILD_DIR", &self.dir);
         cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { &self.profile }]);
+        cargo.args(["--config", r#"profile.release.opt-level="s""#]);
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
         match cargo.stdout(io::stderr()).status()?.success() {

@@ -1,8 +1,10 @@
 //! A conversation, in terms that belong to no vendor.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
 
 use crate::mcp::Content;
 use crate::wire::is_default;
@@ -22,7 +24,7 @@ pub enum Role {
 ///
 /// `opaque` belongs to the provider: a signature, encrypted reasoning, an item id. The host stores it and hands it
 /// back untouched to the provider and model that made it. Any other model gets neither it nor the reasoning.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Part {
@@ -43,7 +45,50 @@ pub enum Part {
     Unknown,
 }
 
+/// By hand, as every part of the history is read on every turn, and the derive first copies each into a tree.
+/// That is needed only when `type` does not come first.
+impl<'de> Deserialize<'de> for Part {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Fields;
+
+        impl<'de> Visitor<'de> for Fields {
+            type Value = Part;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.write_str("a part of a message")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Part, A::Error> {
+                let first: String = map.next_key()?.ok_or_else(|| de::Error::missing_field("type"))?;
+                if first == "type" {
+                    return Part::of_kind(&map.next_value::<String>()?, MapAccessDeserializer::new(map));
+                }
+                let value = map.next_value()?;
+                let mut fields = Map::deserialize(MapAccessDeserializer::new(map))?;
+                fields.insert(first, value);
+                let kind =
+                    fields.get("type").and_then(Value::as_str).ok_or_else(|| de::Error::missing_field("type"))?;
+                Part::of_kind(kind, &fields).map_err(de::Error::custom)
+            }
+        }
+
+        deserializer.deserialize_map(Fields)
+    }
+}
+
 impl Part {
+    fn of_kind<'de, D: Deserializer<'de>>(kind: &str, fields: D) -> Result<Self, D::Error> {
+        match kind {
+            "text" => Text::deserialize(fields).map(Self::Text),
+            "reasoning" => Text::deserialize(fields).map(Self::Reasoning),
+            "image" => Media::deserialize(fields).map(Self::Image),
+            "document" => Media::deserialize(fields).map(Self::Document),
+            "tool_call" => ToolCall::deserialize(fields).map(Self::ToolCall),
+            "tool_output" => ToolOutput::deserialize(fields).map(Self::ToolOutput),
+            _ => de::IgnoredAny::deserialize(fields).map(|_| Self::Unknown),
+        }
+    }
+
     /// Plain text with no opaque value.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text(Text { text: text.into(), opaque: None })
@@ -184,4 +229,14 @@ impl std::ops::AddAssign for Usage {
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
         self.cost_usd = self.cost_usd.into_iter().chain(other.cost_usd).reduce(|a, b| a + b);
     }
+}
+
+#[test]
+fn a_part_is_read_whatever_the_order_of_its_fields() {
+    let read = |json| serde_json::from_str::<Part>(json).ok();
+    assert_eq!(read(r#"{"type":"text","text":"a","later":1}"#), Some(Part::text("a")));
+    assert_eq!(read(r#"{"text":"a","later":1,"type":"text"}"#), Some(Part::text("a")));
+    assert_eq!(read(r#"{"type":"later","text":{}}"#), Some(Part::Unknown));
+    assert_eq!(read(r#"{"text":{},"type":"later"}"#), Some(Part::Unknown));
+    assert_eq!(read(r#"{"text":"a"}"#), None);
 }

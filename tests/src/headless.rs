@@ -23,7 +23,7 @@ fn the_task_comes_from_text_a_file_and_standard_input() {
         let (home, model) = (Home::new(), Model::script([text("ok")]));
         home.write("work/task.md", "\u{feff}from the file");
         home.brant(&[&["run"], args].concat()).model(&model).stdin(stdin).ok();
-        assert_eq!(model.last().texts("user")[0].split("<turn-context>").next().unwrap().trim_end(), expected);
+        assert_eq!(model.last().texts("user")[0].split("</turn-context>").last().unwrap().trim_start(), expected);
     };
     check(&["-t", "sum up"], "the log", "sum up\n\nthe log");
     check(&["-t", "sum up"], "", "sum up");

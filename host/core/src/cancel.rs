@@ -13,7 +13,10 @@ use crate::{Error, Result};
 /// The library's own runtime, so that callers need none.
 pub(crate) fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
-        Builder::new_multi_thread().worker_threads(1).enable_all().build().expect("the system gives us a thread")
+        let mut builder = Builder::new_multi_thread();
+        // Each plugin call holds a blocking thread, and may wait for other calls: a queue could deadlock.
+        builder.worker_threads(1).max_blocking_threads(1 << 16);
+        builder.enable_all().build().expect("the system gives us a thread")
     });
     &RUNTIME
 }

@@ -64,9 +64,10 @@ impl Context {
         }
         self.missing_outputs().iter().for_each(|output| self.add_output(output));
         // The turn's context joins the user's message, as some chat templates insist that roles alternate.
+        // It goes first, as small models answer whatever comes last.
         let is_prompt = |item: &mut Item| item.message.role == Role::User && item.message.tool_outputs().count() == 0;
         if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {
-            parts.splice(..0, prompt.message.parts);
+            parts.extend(prompt.message.parts);
         }
         let message = Message { role: entry.message.role, parts };
         self.open.extend(message.tool_calls().cloned());

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use brant_sdk::chat::Message;
+use jiff::tz::TimeZone;
 
 use super::context::model_only;
 use super::output::head_and_tail;
@@ -49,7 +50,9 @@ pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String
 
 /// The time, the user's standing note and the extensions' notes.
 pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
-    let mut notes = vec![jiff::ZonedDateTime::now().strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string()];
+    let mut notes = vec![
+        jiff::Timestamp::now().to_zoned_datetime(local_zone()).strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string(),
+    ];
     notes.extend(scope.settings.text("MOIM_MESSAGE_TEXT"));
     if let Some(path) = scope.settings.get::<PathBuf>("MOIM_MESSAGE_FILE")? {
         notes.extend(files::read_text(&path).map_err(|error| scope.warn(error)).ok());
@@ -65,4 +68,10 @@ pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
     let mut entry = model_only(Message::user(text));
     entry.meta.turn_context = true;
     Ok(entry)
+}
+
+/// `TimeZone::system` lists the whole zone database to learn the zone's name, which would slow every start.
+fn local_zone() -> TimeZone {
+    let rules = std::fs::read("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none());
+    rules.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 }

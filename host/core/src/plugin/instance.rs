@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 
 use super::{Callback, Endpoint, Served, ServiceCall, Services};
 use crate::sync::lock;
-use crate::{Cancel, Context, Error, ErrorKind, Result};
+use crate::{Cancel, Error, ErrorKind, Result};
 
 /// The most that one call may put into its sink, events and result together.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -131,20 +131,20 @@ impl Instance {
         let (updates, mut inbox) = mpsc::channel(64);
         let running = Arc::new(Running { cancel: cancel.child(), updates, in_patient_service: AtomicU32::new(0) });
         lock(&self.desk.running).insert(call, running.clone());
-        let ended = self.spawn(method, request, running.updates.clone()).and_then(|()| {
-            loop {
-                match cancel.wait_for(silence, inbox.recv())?.flatten() {
-                    Some(Update::Done(outcome, status)) => break Ok((outcome, status)),
-                    Some(Update::Signal(signal)) => on_signal(signal),
-                    Some(Update::Alive) => {}
-                    None if running.in_patient_service.load(Ordering::Relaxed) > 0 => {}
-                    None => {
-                        let seconds = silence.as_secs_f64();
-                        break Err(Error::transient(format_args!("{} made no progress for {seconds} s", self.plugin)));
-                    }
+        self.spawn(method, request, running.updates.clone());
+        let ended = loop {
+            let Ok(update) = cancel.wait_for(silence, inbox.recv()) else { break Err(Error::cancelled()) };
+            match update.flatten() {
+                Some(Update::Done(outcome, status)) => break Ok((outcome, status)),
+                Some(Update::Signal(signal)) => on_signal(signal),
+                Some(Update::Alive) => {}
+                None if running.in_patient_service.load(Ordering::Relaxed) > 0 => {}
+                None => {
+                    let seconds = silence.as_secs_f64();
+                    break Err(Error::transient(format_args!("{} made no progress for {seconds} s", self.plugin)));
                 }
             }
-        });
+        };
         if ended.is_err() {
             running.cancel.cancel();
             self.stop(call, &mut inbox);
@@ -153,8 +153,8 @@ impl Instance {
         ended
     }
 
-    /// Runs the call on a thread of its own, which nothing joins: a stuck plugin must not hold up the host.
-    fn spawn(&self, method: &'static str, request: Vec<u8>, updates: mpsc::Sender<Update>) -> Result<()> {
+    /// Runs the call on a pooled thread. The runtime is never shut down, so nothing waits for a stuck plugin.
+    fn spawn(&self, method: &'static str, request: Vec<u8>, updates: mpsc::Sender<Update>) {
         let (endpoint, plugin) = (self.endpoint.clone(), self.plugin.clone());
         let work = move || {
             let (mut outcome, mut bytes) = (Outcome::default(), 0_usize);
@@ -174,13 +174,13 @@ impl Instance {
             drop(request);
             let _ = updates.blocking_send(Update::Done(outcome, status));
         };
-        std::thread::Builder::new().spawn(work).map(drop).context("cannot start a thread")
+        crate::cancel::runtime().spawn_blocking(work);
     }
 
     /// Tells the plugin to end `call`, and waits a moment for it to.
     fn stop(&self, call: u64, inbox: &mut mpsc::Receiver<Update>) {
         let request = Request { instance: self.number, call: next_number(), params: wire::Cancel { call } };
-        let _ = self.spawn(wire::Cancel::NAME, serde_json::to_vec(&request).unwrap_or_default(), mpsc::channel(1).0);
+        self.spawn(wire::Cancel::NAME, serde_json::to_vec(&request).unwrap_or_default(), mpsc::channel(1).0);
         let returned = async { while !matches!(inbox.recv().await, Some(Update::Done(..)) | None) {} };
         if !matches!(Cancel::new().wait_for(GRACE, returned), Ok(Some(()))) {
             self.endpoint.kill();
