@@ -39,7 +39,7 @@ pub struct Events<R> {
 }
 
 impl<R: BufRead> Events<R> {
-    /// Reads from `reader`, such as a `&mut` [`Response`](crate::http::Response).
+    /// Reads from `reader`, such as a `&mut` [`Response`].
     pub fn new(reader: R) -> Self {
         Self { reader, line: Vec::new(), after_cr: false }
     }

@@ -119,7 +119,7 @@ impl Catalogue {
     }
 
     fn offering(&self, kind: &str, id: &str) -> Option<Arc<Plugin>> {
-        let offers = |plugin: &&Arc<Plugin>| manifest::offers(&plugin.manifest).any(|offer| offer == (kind, id));
+        let offers = |plugin: &&Arc<Plugin>| plugin.manifest.offers().any(|offer| offer == (kind, id));
         self.found().plugins.iter().find(offers).cloned()
     }
 
@@ -208,10 +208,10 @@ impl Found {
         let mut owners = HashMap::new();
         for plugin in &all {
             let name = plugin.manifest.name.as_str();
-            match manifest::offers(&plugin.manifest).find_map(|offer| Some((offer, *owners.get(&offer)?))) {
+            match plugin.manifest.offers().find_map(|offer| Some((offer, *owners.get(&offer)?))) {
                 Some((offer, owner)) => self.problems.push(manifest::rivalry(name, owner, offer)),
                 None => {
-                    owners.extend(manifest::offers(&plugin.manifest).map(|offer| (offer, name)));
+                    owners.extend(plugin.manifest.offers().map(|offer| (offer, name)));
                     self.plugins.push(plugin.clone());
                 }
             }

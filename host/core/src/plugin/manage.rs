@@ -40,7 +40,7 @@ impl Catalogue {
         let new = &candidate.manifest;
         self.site.admit(new, Source::Installed, || candidate.signer.clone())?;
         for old in self.all().iter().map(|plugin| &plugin.manifest).filter(|old| old.name != new.name) {
-            if let Some(offer) = manifest::offers(new).find(|offer| manifest::offers(old).any(|it| it == *offer)) {
+            if let Some(offer) = new.offers().find(|offer| old.offers().any(|it| it == *offer)) {
                 return Err(Error::invalid(manifest::rivalry(&new.name, &old.name, offer)));
             }
         }

@@ -67,15 +67,6 @@ pub fn parse(json: &[u8]) -> Result<Manifest> {
     Ok(manifest)
 }
 
-/// The ids that a manifest offers, each with its kind.
-pub fn offers(manifest: &Manifest) -> impl Iterator<Item = (&'static str, &str)> {
-    let providers = manifest.providers.iter().map(|offer| ("provider", offer.id.as_str()));
-    let extensions = manifest.extensions.iter().map(|offer| ("extension", offer.id.as_str()));
-    let guards = manifest.guards.iter().map(|offer| ("guard", offer.id.as_str()));
-    let commands = manifest.commands.iter().map(|offer| ("command", offer.id.as_str()));
-    providers.chain(extensions).chain(guards).chain(commands)
-}
-
 /// The message for a plugin that claims what `owner` offers.
 pub(super) fn rivalry(name: &str, owner: &str, (kind, id): (&str, &str)) -> String {
     format!(
@@ -116,7 +107,7 @@ fn check(manifest: &Manifest) -> Result<()> {
     if interfaces.is_empty() {
         return Err(broken(format_args!("`interfaces` must list one of {}", INTERFACES.join(", "))));
     }
-    for (kind, id) in offers(manifest) {
+    for (kind, id) in manifest.offers() {
         if !is_served(kind) {
             return Err(broken(format_args!("it offers the {kind} {id:?}, but `interfaces` lacks \"{kind}/1\"")));
         }

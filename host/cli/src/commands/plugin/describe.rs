@@ -1,7 +1,6 @@
 //! A plugin in words, for someone who has to decide whether to run it.
 
 use brant_core::artifact::{PublicKey, Publishers};
-use brant_core::plugin::manifest::offers;
 use brant_sdk::manifest::{Manifest, Setting};
 
 use crate::out;
@@ -27,7 +26,7 @@ impl Sheet {
         self.add("Plugin", format_args!("{} {}", manifest.name, manifest.version));
         self.add("About", &manifest.description);
         self.add("Licence", &manifest.license);
-        self.add("Offers", list(offers(manifest).map(|(kind, id)| format!("{kind} {id}"))));
+        self.add("Offers", list(manifest.offers().map(|(kind, id)| format!("{kind} {id}"))));
     }
 
     pub fn add_signer(&mut self, signer: Option<&PublicKey>, publishers: &Publishers) {
