@@ -11,6 +11,7 @@ mod developer;
 mod examples;
 mod headless;
 mod interruption;
+mod mcp;
 mod modes;
 mod openai;
 mod plugin;

@@ -17,6 +17,7 @@ pub mod extensions;
 pub mod files;
 pub mod gate;
 pub mod http;
+pub mod mcp;
 pub mod paths;
 pub mod plugin;
 pub mod policy;

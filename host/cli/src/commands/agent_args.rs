@@ -2,7 +2,7 @@
 
 use brant_core::agent::{Options, Start};
 use brant_core::settings::ExtensionConfig;
-use brant_core::{Error, Result};
+use brant_core::{Context, Error, Result, mcp};
 use serde_json::Value;
 
 use super::selector::Selector;
@@ -48,6 +48,12 @@ pub struct AgentArgs {
     /// Add installed extensions, separated by commas
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     pub with_builtin: Vec<String>,
+    /// Add an MCP server that runs as a command: '[name:]VARIABLE=value command arguments'
+    #[arg(long, value_name = "COMMAND")]
+    pub with_extension: Vec<String>,
+    /// Add an MCP server at an address: 'URL [timeout=SECONDS]'
+    #[arg(long, value_name = "URL")]
+    pub with_streamable_http_extension: Vec<String>,
 }
 
 impl AgentArgs {
@@ -67,7 +73,6 @@ impl AgentArgs {
             ("MAX_COST", self.max_cost.map(|usd| usd.to_string().into())),
             ("DEBUG", self.debug.then_some(Value::Bool(true))),
         ];
-        let builtins = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         Ok(Options {
             start,
             name: self.selector.name.clone(),
@@ -75,9 +80,21 @@ impl AgentArgs {
             model: self.model.clone(),
             flags: flags.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect(),
             instructions: self.system.clone().unwrap_or_default(),
-            extensions: builtins.map(ExtensionConfig::builtin).collect(),
+            extensions: self.extensions()?,
             no_profile: self.no_profile,
             ..Options::default()
         })
+    }
+
+    fn extensions(&self) -> Result<Vec<ExtensionConfig>> {
+        let builtins = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
+        let mut all: Vec<_> = builtins.map(ExtensionConfig::builtin).collect();
+        for line in &self.with_extension {
+            all.push(mcp::from_command_line(line, &all).context("--with-extension")?);
+        }
+        for line in &self.with_streamable_http_extension {
+            all.push(mcp::from_url(line, &all).context("--with-streamable-http-extension")?);
+        }
+        Ok(all)
     }
 }

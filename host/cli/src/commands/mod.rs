@@ -8,6 +8,7 @@ mod config;
 mod configure;
 mod doctor;
 mod info;
+mod mcp;
 pub mod offered;
 mod plugin;
 mod run;
@@ -51,6 +52,8 @@ enum Command {
     Secret(secret::Command),
     /// Let a project's own config take effect
     Trust(trust::Args),
+    /// Serve an extension to other agents over MCP
+    Mcp(mcp::Args),
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
@@ -74,6 +77,7 @@ impl Cli {
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
             Some(Command::Trust(args)) => args.run(app),
+            Some(Command::Mcp(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),
             Some(Command::Session(args)) => args.run(app),
             Some(Command::Doctor) => doctor::run(app),

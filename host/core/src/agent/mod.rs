@@ -16,8 +16,10 @@ use std::sync::Arc;
 
 use brant_sdk::chat::Message;
 
-use self::context::{Context, estimate, model_only};
+pub(crate) use self::context::estimate;
+use self::context::{Context, model_only};
 pub use self::goal::Goal;
+pub(crate) use self::output::Outputs;
 pub use self::start::{Options, Start};
 pub use self::turn::Stop;
 use crate::entry::{Entry, ModelId};

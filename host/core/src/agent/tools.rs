@@ -1,7 +1,6 @@
 //! Running the tool calls of one reply.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use brant_sdk::ToolResult;
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
@@ -145,8 +144,7 @@ impl Agent {
     }
 
     fn execute(&self, id: &str, Resolved { tool, call }: &Resolved<'_>, cancel: &Cancel) -> Result<ToolResult> {
-        let seconds = tool.extension.config.timeout.or(self.scope.settings.get("DEFAULT_EXTENSION_TIMEOUT")?);
-        let timeout = seconds.filter(|seconds| *seconds > 0).map_or(Duration::MAX, Duration::from_secs);
+        let timeout = tool.extension.timeout(&self.scope.settings)?;
         tool.extension.backend.call(call, timeout, cancel, &mut |progress| {
             self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
         })

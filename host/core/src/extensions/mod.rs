@@ -1,6 +1,7 @@
 //! The session's extensions. A plugin and an MCP server look the same from here.
 
 mod arguments;
+mod on_demand;
 mod plugin;
 mod toolset;
 
@@ -15,12 +16,17 @@ use brant_sdk::{Preview, ToolResult};
 pub use toolset::{Resolved, Tool, Toolset};
 
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind};
+use crate::settings::{ExtensionConfig, ExtensionKind, Settings};
 use crate::sync::lock;
-use crate::{App, Cancel, Error, Result};
+use crate::{App, Cancel, Error, Result, mcp};
 
 /// A running plugin instance or MCP server.
 pub trait Backend: Send + Sync {
+    /// Waits for it to start. One that takes too long is no error: it offers nothing until it has.
+    fn ready(&self, _cancel: &Cancel) -> Result<()> {
+        Ok(())
+    }
+
     fn tools(&self, cancel: &Cancel) -> Result<Vec<ToolInfo>>;
 
     /// Calls a tool, and gives up after `timeout` with no sign of progress.
@@ -33,15 +39,25 @@ pub trait Backend: Send + Sync {
     ) -> Result<ToolResult>;
 
     /// Its part of the system prompt.
-    fn instructions(&self, cancel: &Cancel) -> Result<String>;
+    fn instructions(&self, _cancel: &Cancel) -> Result<String> {
+        Ok(String::new())
+    }
 
-    fn resources(&self, cancel: &Cancel) -> Result<Vec<Resource>>;
+    fn resources(&self, _cancel: &Cancel) -> Result<Vec<Resource>> {
+        Ok(Vec::new())
+    }
 
-    fn read_resource(&self, uri: &str, cancel: &Cancel) -> Result<Vec<ResourceContents>>;
+    fn read_resource(&self, _uri: &str, _cancel: &Cancel) -> Result<Vec<ResourceContents>> {
+        Err(Error::unsupported("resources/read"))
+    }
 
-    fn prompts(&self, cancel: &Cancel) -> Result<Vec<Prompt>>;
+    fn prompts(&self, _cancel: &Cancel) -> Result<Vec<Prompt>> {
+        Ok(Vec::new())
+    }
 
-    fn get_prompt(&self, request: &GetPrompt, cancel: &Cancel) -> Result<Vec<PromptMessage>>;
+    fn get_prompt(&self, _request: &GetPrompt, _cancel: &Cancel) -> Result<Vec<PromptMessage>> {
+        Err(Error::unsupported("prompts/get"))
+    }
 
     /// Its text for the user's next message.
     fn context(&self, _cancel: &Cancel) -> Result<String> {
@@ -74,12 +90,21 @@ pub struct Extension {
     pub aliases: BTreeMap<String, Vec<String>>,
 }
 
+impl Extension {
+    /// How long a call may go without a sign of progress.
+    pub fn timeout(&self, settings: &Settings) -> Result<Duration> {
+        let seconds = self.config.timeout.or(settings.get("DEFAULT_EXTENSION_TIMEOUT")?);
+        Ok(seconds.filter(|seconds| *seconds > 0).map_or(Duration::MAX, Duration::from_secs))
+    }
+}
+
 #[derive(Default)]
 pub struct Extensions {
     running: Mutex<Vec<Arc<Extension>>>,
     /// What the session has asked for, whether or not it could start this time.
     chosen: Mutex<Vec<ExtensionConfig>>,
-    changed: AtomicBool,
+    /// Servers set it from the runtime's thread, where the scope must not be held.
+    pub(crate) changed: Arc<AtomicBool>,
 }
 
 impl Extensions {
@@ -103,8 +128,10 @@ impl Extensions {
     /// Starts `configs`, each in place of any running one with its key, and gives the errors of those that failed.
     pub fn start(&self, scope: &Arc<Scope>, configs: &[ExtensionConfig], cancel: &Cancel) -> Vec<(String, Error)> {
         let mut failures = Vec::new();
-        for config in configs {
-            match open(scope, config, cancel) {
+        // Servers start side by side, as none is waited for until all are under way.
+        let opened: Vec<_> = configs.iter().map(|config| open(scope, config, cancel)).collect();
+        for (config, extension) in configs.iter().zip(opened) {
+            match extension.and_then(|extension| extension.backend.ready(cancel).map(|()| extension)) {
                 Ok(extension) => self.insert(extension),
                 Err(error) => failures.push((config.key(), error)),
             }
@@ -152,13 +179,15 @@ impl Extensions {
 
 fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
     let (app, policy) = (&scope.app, &scope.app.policy);
-    policy.check_extension(config)?;
+    // The policy judges the words that would run.
+    let mended = mcp::mend(config, &scope.working_dir)?;
+    policy.check_extension(&mended)?;
     policy.check_unlocked("extensions").or_else(|refusal| {
         configured(app, scope.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
     })?;
     match config.kind {
         ExtensionKind::Builtin => plugin::open(scope, config, cancel),
-        _ => Err(Error::other("MCP servers are not supported by this build")),
+        _ => mcp::open(scope, &mended),
     }
 }
 

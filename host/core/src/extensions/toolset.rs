@@ -9,12 +9,17 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::on_demand::{self, Shelf};
 use super::{Extension, arguments};
+use crate::agent::estimate;
 use crate::scope::Scope;
+use crate::settings::ExtensionKind;
 use crate::{Cancel, Error, Result};
 
 /// The longest tool name that every vendor takes.
 const MAX_NAME: usize = 64;
+/// The most MCP tools that are sent, however small: some vendors refuse a request with more than 128 in all.
+const MAX_SENT: usize = 100;
 
 pub struct Tool {
     /// The name that the model and the rules use.
@@ -39,43 +44,65 @@ pub struct Instructions {
 #[derive(Default)]
 pub struct Toolset {
     pub tools: Vec<Tool>,
-    /// A serialised [`ToolSpec`] for each tool.
+    /// A serialised [`ToolSpec`] for each tool that the model is sent.
     pub specs: Vec<Box<RawValue>>,
     pub instructions: Vec<Instructions>,
+    /// What stands in for the servers' tools, when they load on demand.
+    catalogue: Option<Arc<Extension>>,
 }
 
 impl Toolset {
     /// Asks each extension. One that fails costs only its own tools.
     pub fn gather(scope: &Scope, cancel: &Cancel) -> Result<Self> {
-        let (mut set, mut taken) = (Self::default(), HashSet::new());
+        let (mut set, mut taken, mut shelves) = (Self::default(), HashSet::new(), Vec::new());
         for extension in scope.extensions.running() {
-            if let Err(error) = set.add(&extension, &mut taken, cancel) {
-                cancel.check()?;
-                scope.warn(format_args!("extension `{}`: {error}", extension.config.key()));
+            match set.add(&extension, &mut taken, cancel) {
+                Ok(shelf) => shelves.push((extension.config.kind != ExtensionKind::Builtin, shelf)),
+                Err(error) => {
+                    cancel.check()?;
+                    scope.warn(format_args!("extension `{}`: {error}", extension.config.key()));
+                }
             }
+        }
+        let servers = || shelves.iter().filter(|(is_server, _)| *is_server).map(|(_, shelf)| shelf);
+        let budget = scope.settings.get("MCP_TOOL_BUDGET")?.unwrap_or(u64::MAX);
+        let count: usize = servers().map(|shelf| shelf.specs.len()).sum();
+        if count > MAX_SENT || (count > 0 && estimate(servers().map(Shelf::bytes).sum()) > budget) {
+            let held = shelves.extract_if(.., |(is_server, _)| *is_server).map(|(_, shelf)| shelf).collect();
+            let catalogue = Arc::new(on_demand::extension(held));
+            shelves.push((false, set.add(&catalogue, &mut taken, cancel)?));
+            set.catalogue = Some(catalogue);
+        }
+        for (_, Shelf { about, specs }) in shelves {
+            set.specs.extend(specs.iter().map(to_raw_value).collect::<Result<Vec<_>, _>>()?);
+            set.instructions.push(about);
         }
         Ok(set)
     }
 
-    fn add(&mut self, extension: &Arc<Extension>, taken: &mut HashSet<String>, cancel: &Cancel) -> Result<()> {
+    /// Makes an extension's tools callable, and gives what the model would be told of it.
+    fn add(&mut self, extension: &Arc<Extension>, taken: &mut HashSet<String>, cancel: &Cancel) -> Result<Shelf> {
         let key = extension.config.key();
         let instructions = extension.backend.instructions(cancel)?;
+        let mut specs = Vec::new();
         for info in extension.backend.tools(cancel)?.into_iter().filter(|info| is_available(extension, &info.name)) {
             let bare = extension.unprefixed && !taken.contains(&info.name);
             let name = unique_name(&if bare { info.name.clone() } else { format!("{key}__{}", info.name) }, taken);
             let input_schema =
                 if info.input_schema.is_object() { info.input_schema.clone() } else { json!({"type": "object"}) };
-            let description = info.description.clone();
-            self.specs.push(to_raw_value(&ToolSpec { name: name.clone(), description, input_schema })?);
+            specs.push(ToolSpec { name: name.clone(), description: info.description.clone(), input_schema });
             self.tools.push(Tool { name, info, extension: extension.clone() });
         }
-        self.instructions.push(Instructions { name: key, instructions: instructions.trim().into() });
-        Ok(())
+        Ok(Shelf { about: Instructions { name: key, instructions: instructions.trim().into() }, specs })
     }
 
     /// Finds the tool that the model means, also by an older name, or with the prefix added or left out.
     pub fn resolve(&self, name: &str, arguments: &str, cancel: &Cancel) -> Result<Resolved<'_>> {
         let mut call = CallTool { name: name.into(), arguments: arguments::parse(arguments)? };
+        if self.find(name).is_some_and(|tool| self.is_dispatcher(tool)) {
+            call = on_demand::inner_call(&call)?;
+        }
+        let name = &call.name.clone();
         let tool = match self.find(name) {
             Some(tool) => tool,
             None => {
@@ -97,6 +124,10 @@ impl Toolset {
         })
     }
 
+    fn is_dispatcher(&self, tool: &Tool) -> bool {
+        tool.info.name == on_demand::CALL && self.catalogue.as_ref().is_some_and(|it| Arc::ptr_eq(it, &tool.extension))
+    }
+
     fn find_alias<'a>(&self, name: &'a str) -> Option<(&Arc<Extension>, &'a str)> {
         let mut candidates = self.tools.iter().map(|tool| (&tool.extension, strip_key(&tool.extension, name)));
         candidates.find(|(extension, alias)| extension.aliases.contains_key(*alias))
@@ -106,6 +137,9 @@ impl Toolset {
         let names: Vec<_> = self.tools.iter().take(50).map(|tool| tool.name.as_str()).collect();
         Error::not_found(match names.as_slice() {
             [] => format!("There is no tool `{name}`, nor any other."),
+            _ if self.catalogue.is_some() => {
+                format!("There is no tool `{name}`. Look for one with {}.", on_demand::SEARCH)
+            }
             _ => format!("There is no tool `{name}`. The tools include: {}.", names.join(", ")),
         })
     }

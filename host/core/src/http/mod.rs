@@ -45,12 +45,21 @@ impl Http {
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
     /// within an origin: downloads go through [`send`](Self::send).
     pub fn client(&self) -> Result<&Client> {
-        let build = || {
-            let builder = Client::builder().user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
-            let builder = builder.redirect(Policy::custom(within_origin)).referer(false);
-            builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
-        };
-        self.client.get_or_init(build).as_ref().map_err(Clone::clone)
+        self.client.get_or_init(|| self.build(Client::builder())).as_ref().map_err(Clone::clone)
+    }
+
+    /// A client like the other, whose every connection goes to a Unix socket.
+    pub fn client_for_socket(&self, path: &std::path::Path) -> Result<Client> {
+        #[cfg(unix)]
+        return self.build(Client::builder().unix_socket(path));
+        #[cfg(not(unix))]
+        return Err(Error::invalid(format_args!("cannot use {}: this system has no Unix sockets", path.display())));
+    }
+
+    fn build(&self, builder: reqwest::ClientBuilder) -> Result<Client> {
+        let builder = builder.user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
+        let builder = builder.redirect(Policy::custom(within_origin)).referer(false);
+        builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
     }
 
     /// Whether anything but this machine has answered [`send`](Self::send).

@@ -139,6 +139,11 @@ impl Secrets {
         }
     }
 
+    /// Has the keyring asked again, as another process may have written to it.
+    pub(crate) fn refresh(&self) {
+        lock(&self.read).retain(|_, values| values.is_err());
+    }
+
     /// Masks the value of a variable, header or flag if its name suggests a secret.
     pub fn mask_if_secret(&self, name: &str, value: &str) {
         const ENDINGS: [&str; 9] =

@@ -56,6 +56,9 @@ pub static KNOWN: &[Known] = &[
     row("SHELL", Text, "", "The shell that runs commands"),
     row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
     row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
+    row("MCP_TOOL_BUDGET", Count(0), "8000", "Tokens of MCP tool definitions past which they load on demand"),
+    row("OAUTH_CALLBACK_PORT", Count(1), "", "The loopback port to which an MCP server's sign-in returns"),
+    row("OAUTH_CLIENT_METADATA_URL", Text, "", "A client metadata document to sign in to MCP servers with"),
 
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),

@@ -2,7 +2,7 @@
 
 use brant_core::agent::{self, Agent, Start};
 use brant_core::settings::{ExtensionConfig, Mode, edit};
-use brant_core::{Cancel, Error, Result, providers};
+use brant_core::{Cancel, Error, Result, mcp, providers};
 use brant_sdk::chat::Message;
 
 use super::{Conversation, Next};
@@ -45,6 +45,7 @@ static COMMANDS: &[Command] = &[
     command(&["/grind"], "TEXT|off", "Keep the model at a goal until the turn limit", Run::Shared),
     command(&["/edit"], "[TEXT]", "Write a message in your editor", Run::Here(Conversation::compose)),
     command(&["/builtin"], "NAME,...", "Add installed extensions to this session", Run::Here(Conversation::builtin)),
+    command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", Run::Here(Conversation::extension)),
     command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Run::Here(Conversation::list_prompts)),
     command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Run::Here(Conversation::use_prompt)),
     command(&["/reload"], "", "Take up new versions of plugins", Run::Here(Conversation::reload)),
@@ -190,6 +191,18 @@ impl Conversation {
         }
         names.iter().try_for_each(|&name| self.agent.add_extension(ExtensionConfig::builtin(name), cancel))?;
         self.say(&format!("Added {}.", names.join(", ")))
+    }
+
+    fn extension(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
+        let taken = self.agent.scope().extensions.chosen();
+        let config = match line.split_once("://") {
+            _ if line.is_empty() => return Err(usage("/extension")),
+            Some(("http" | "https", _)) => mcp::from_url(line, &taken)?,
+            _ => mcp::from_command_line(line, &taken)?,
+        };
+        let added = format!("Added {}.", config.key());
+        self.agent.add_extension(config, cancel)?;
+        self.say(&added)
     }
 
     fn reload(&mut self, _: &str, cancel: &Cancel) -> Result<Next> {

@@ -1,0 +1,63 @@
+//! `mcp`: one extension, served to other agents.
+
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::sync::Arc;
+
+use brant_core::mcp::serve::Server;
+use brant_core::{App, Cancel, Context, Error, Event, Frontend, Result};
+
+use crate::{Status, out, signals};
+
+const SHORTEST_TOKEN: usize = 16;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An installed extension, such as developer or memory
+    name: String,
+    /// Serve HTTP on this port of loopback, or at this address, instead of standard input and output
+    #[arg(long, value_name = "[IP:]PORT", value_parser = address)]
+    http: Option<SocketAddr>,
+}
+
+impl Args {
+    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        match signals::interruptible(|cancel| self.serve(app, cancel)) {
+            (_, Some(signal)) => Ok(signal.status()),
+            (outcome, None) => outcome.map(|()| Status::DONE),
+        }
+    }
+
+    fn serve(&self, app: &Arc<App>, cancel: &Cancel) -> Result<()> {
+        let working_dir = std::env::current_dir().context("the current folder")?;
+        let server = Server::start(app, &self.name, working_dir, Arc::new(Warnings), cancel)?;
+        let Some(address) = self.http else { return server.over_stdio(|bytes| out::write(bytes), cancel) };
+        let name = app.brand.variable("MCP_TOKEN");
+        let token = app.secrets.get(&name)?.filter(|token| token.len() >= SHORTEST_TOKEN).ok_or_else(|| {
+            Error::invalid(format_args!(
+                "clients must send a bearer token: put one of at least {SHORTEST_TOKEN} characters in {name}, \
+                 or run `{} secret set {name}`",
+                app.brand.name
+            ))
+        })?;
+        let listener = TcpListener::bind(address).context(format_args!("cannot listen on {address}"))?;
+        if !address.ip().is_loopback() {
+            out::warning("the token and all else travel unencrypted; put a TLS proxy in front");
+        }
+        out::line(format_args!("http://{}/mcp", listener.local_addr()?))?;
+        server.over_http(listener, &token, cancel)
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
+    text.parse().map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse())
+}
+
+struct Warnings;
+
+impl Frontend for Warnings {
+    fn event(&self, event: Event<'_>) {
+        if let Event::Warning(warning) = event {
+            out::warning(warning);
+        }
+    }
+}

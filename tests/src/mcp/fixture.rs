@@ -1,0 +1,130 @@
+//! An MCP server that misbehaves on request. Over stdio it is this test binary, started again.
+
+use std::io::BufRead;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::wait_until;
+
+/// The command line of a server in `mode`, as `--with-extension` takes it.
+pub fn command(name: &str, mode: &str) -> String {
+    let program = std::env::current_exe().unwrap();
+    format!("{name}:FIXTURE={mode} '{}' --ignored --exact --nocapture mcp::fixture::serve", program.display())
+}
+
+/// The same as an entry of the config.
+pub fn config(mode: &str) -> Value {
+    let args = ["--ignored", "--exact", "--nocapture", "mcp::fixture::serve"];
+    json!({"cmd": std::env::current_exe().unwrap(), "args": args, "envs": {"FIXTURE": mode}})
+}
+
+fn tool(name: &str) -> Value {
+    json!({"name": name, "description": null, "inputSchema": {"type": "object"}})
+}
+
+fn text(text: impl ToString) -> Value {
+    json!({"content": [{"type": "text", "text": text.to_string()}]})
+}
+
+/// The answer of a plain server with one tool, `probe`, which gives back its arguments.
+pub fn answer(message: &Value) -> Value {
+    let result = match message["method"].as_str().unwrap_or_default() {
+        "initialize" => json!({
+            "protocolVersion": message["params"]["protocolVersion"],
+            "capabilities": {"tools": {"listChanged": true}},
+            "serverInfo": {"name": "fixture", "version": "1"},
+            "instructions": "Probe gently.",
+        }),
+        "tools/list" => json!({"tools": [tool("probe")]}),
+        "tools/call" => text(&message["params"]["arguments"]),
+        _ => {
+            return json!({"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32601, "message": "no such method"}});
+        }
+    };
+    json!({"jsonrpc": "2.0", "id": message["id"], "result": result})
+}
+
+fn notify(method: &str, params: Value) {
+    println!("{}", json!({"jsonrpc": "2.0", "method": format!("notifications/{method}"), "params": params}));
+}
+
+fn many_tools(page: usize) -> Value {
+    let tool = |number| {
+        let description = if number == 321 { "Water the office plants" } else { "Look up a record in the ledger" };
+        let schema = json!({"type": "object", "properties": {"count": {"type": "integer"}}});
+        json!({"name": format!("tool_{number}"), "description": description, "inputSchema": schema})
+    };
+    let tools: Vec<_> = (page * 100..page * 100 + 100).map(tool).collect();
+    json!({"tools": tools, "nextCursor": (page < 4).then(|| (page + 1).to_string())})
+}
+
+#[test]
+#[ignore = "a server that other tests start"]
+fn serve() {
+    let Ok(mode) = std::env::var("FIXTURE") else { return };
+    println!();
+    std::fs::write(format!("{mode}.pid"), std::process::id().to_string()).unwrap();
+    match mode.as_str() {
+        "broken" => crash("no such database"),
+        "late" => wait_until("told to start", || Path::new("go").exists()),
+        "left" | "right" => {
+            wait_until("both run", || Path::new("left.pid").exists() && Path::new("right.pid").exists())
+        }
+        "deaf" => loop {
+            std::thread::park();
+        },
+        _ => {}
+    }
+    let (mut lines, mut has_grown) = (std::io::stdin().lock().lines().map_while(Result::ok), false);
+    while let Some(line) = lines.next() {
+        let message: Value = serde_json::from_str(&line).unwrap();
+        let (method, params) = (message["method"].as_str().unwrap_or_default(), &message["params"]);
+        if method == "notifications/cancelled" {
+            std::fs::write("cancelled", "").unwrap();
+        }
+        if message["id"].is_null() || method.is_empty() {
+            continue;
+        }
+        let mut reply = answer(&message);
+        match (mode.as_str(), method, params["arguments"]["do"].as_str().unwrap_or_default()) {
+            ("junk", ..) => println!("Starting up...\n{{\"level\": \"info\"}}\n\n[1]"),
+            ("many", "tools/list", _) => {
+                reply["result"] = many_tools(params["cursor"].as_str().map_or(0, |page| page.parse().unwrap()))
+            }
+            (_, "tools/list", _) if has_grown => reply["result"] = json!({"tools": [tool("probe"), tool("grown")]}),
+            (.., "crash") => crash("crashed on purpose"),
+            (.., "hang") => {
+                std::fs::write("hanging", "").unwrap();
+                continue;
+            }
+            (.., "huge") => reply["result"] = text("line\n".repeat(1 << 20)),
+            (.., "endless") => reply["result"] = text("x".repeat(17 << 20)),
+            (.., "env") => {
+                reply["result"] = text(json!(["GIVEN", "NAMED", "OPENAI_API_KEY"].map(|name| std::env::var(name).ok())))
+            }
+            (.., "grow") => {
+                has_grown = true;
+                notify("tools/list_changed", json!({}));
+            }
+            (.., "slow") => (0..40).for_each(|step| {
+                notify("progress", json!({"progressToken": params["_meta"]["progressToken"], "progress": step}));
+                std::thread::sleep(Duration::from_millis(100));
+            }),
+            (.., "ask") => {
+                let params = json!({"message": "Who?", "requestedSchema": {"type": "object", "properties": {}}});
+                println!("{}", json!({"jsonrpc": "2.0", "id": "q", "method": "elicitation/create", "params": params}));
+                reply["result"] = text(&serde_json::from_str::<Value>(&lines.next().unwrap()).unwrap()["result"]);
+            }
+            _ => {}
+        }
+        println!("{reply}");
+    }
+    std::process::exit(0);
+}
+
+fn crash(last_words: &str) -> ! {
+    eprintln!("{last_words}");
+    std::process::exit(7)
+}
