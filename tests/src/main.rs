@@ -15,9 +15,11 @@ mod mcp;
 mod modes;
 mod openai;
 mod plugin;
+mod policy;
 mod prompt;
 mod retries;
 mod session_commands;
+mod settings;
 #[cfg(unix)]
 mod setup;
 mod support;

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use crate::{Context, Error, ErrorKind, Result};
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
+const MAX_OPEN_BRACKETS: usize = 256;
 
 /// A UTF-8 file of at most 4 MB, without its byte order mark. A missing one is [`ErrorKind::NotFound`].
 pub fn read_text(path: &Path) -> Result<String> {
@@ -31,10 +32,30 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// As [`read_yaml`], for text already read from `path`.
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    check_nesting(text, path)?;
     serde_yaml::from_str(text).map_err(|error| {
         let line = error.location().map(|place| format!(":{}", place.line())).unwrap_or_default();
         Error::invalid(format_args!("{}{line}: {error}", path.display()))
     })
+}
+
+/// The parser's time grows with the square of the depth, and it applies its own limit only once it has read it all.
+fn check_nesting(text: &str, path: &Path) -> Result<()> {
+    let mut open = 0;
+    for (index, line) in text.lines().enumerate() {
+        for byte in line.bytes() {
+            match byte {
+                b'[' | b'{' if open == MAX_OPEN_BRACKETS => {
+                    let (path, line) = (path.display(), index + 1);
+                    return Err(Error::invalid(format_args!("{path}:{line}: more than {open} brackets are open")));
+                }
+                b'[' | b'{' => open += 1,
+                b']' | b'}' => open = open.saturating_sub(1),
+                _ => {}
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Turns "no such file" into `None`: `optional(read_text(path))?`.

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+mod branded;
 mod home;
 pub mod model;
 pub mod plugins;

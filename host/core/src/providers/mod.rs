@@ -62,6 +62,7 @@ pub fn problems(app: &App) -> Vec<String> {
 
 pub fn find(app: &App, settings: &Settings, id: &str) -> Result<Provider> {
     let id = id.to_lowercase();
+    settings.permit("provider", id.as_str())?;
     if let Some(file) = file::all(app).into_iter().find(|file| file.id == id) {
         return file.provider(app);
     }

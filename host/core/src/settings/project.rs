@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use crate::{App, Context, Result, files};
 
 /// A folder with a config of its own.
@@ -89,5 +87,5 @@ fn read_trusted(app: &App) -> Result<Trusted> {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+    crate::artifact::hash(text.as_bytes())
 }

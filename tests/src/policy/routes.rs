@@ -1,0 +1,147 @@
+//! Each rule, tried by each way in which a user can ask for something.
+
+use serde_json::json;
+
+use crate::support::plugins::Unruly;
+use crate::support::{Home, Model, Output, assert_contains, model};
+
+#[derive(Clone, Copy, Debug)]
+enum Route {
+    Flag,
+    Variable,
+    UserConfig,
+    ProjectConfig,
+}
+
+/// One thing that a policy forbids, as each route would ask for it. Empty where a route has no way to.
+#[derive(Default)]
+struct Attempt<'a> {
+    flag: &'a [&'a str],
+    variable: Option<(&'a str, &'a str)>,
+    config: &'a str,
+}
+
+/// Makes `attempt` by every route under a brand with this `policy`. Each must be refused by name, and the
+/// model must be reached only as the brand set it up, or not at all.
+#[track_caller]
+fn check(policy: &str, attempt: &Attempt) {
+    let model = Model::new(|_, _| model::text("done"));
+    let defaults = json!({"provider": "openai", "model": "good", "max_tokens": 5, "OPENAI_HOST": model.url(),
+        "extensions": {"developer": false}});
+    let home = Home::acme(&format!("name: acme\ncontact: it@acme.test\ndefaults: {defaults}\npolicy: {{{policy}}}"));
+    home.acme_command(&["run", "-t", "go"]).ok();
+    let proper = model.last().json();
+    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig] {
+        let Some(output) = try_route(&home, route, attempt) else { continue };
+        let said = format!("{route:?}: {}{}", output.stdout, output.stderr);
+        assert_contains(&said, &format!("is not allowed by policy (`{}", policy.replace('\'', "")));
+        assert_contains(&said, "brand.yaml); ask it@acme.test");
+    }
+    for request in model.requests().iter().map(|request| request.json()) {
+        for field in ["model", "tools", "max_tokens", "max_completion_tokens"] {
+            assert_eq!(request[field], proper[field]);
+        }
+    }
+}
+
+fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<Output> {
+    let run = |args: &[&str]| home.acme_command(&[&["run", "-t", "go"], args].concat());
+    let with_config = |file: &str| {
+        let file = home.write(file, Some(attempt.config).filter(|config| !config.is_empty())?);
+        home.acme_command(&["trust"]).output();
+        let output = run(&[]).output();
+        std::fs::remove_file(file).unwrap();
+        Some(output)
+    };
+    match route {
+        Route::Flag => (!attempt.flag.is_empty()).then(|| run(attempt.flag).output()),
+        Route::Variable => attempt.variable.map(|(name, value)| run(&[]).env(name, value).output()),
+        Route::UserConfig => with_config(".config/acme/config.yaml"),
+        Route::ProjectConfig => with_config("work/.acme/config.yaml"),
+    }
+}
+
+#[test]
+fn providers() {
+    let attempt = Attempt {
+        flag: &["--provider", "other"],
+        variable: Some(("ACME_PROVIDER", "other")),
+        config: "provider: other",
+    };
+    check("providers: [openai]", &attempt);
+    check("locked: [provider]", &attempt);
+}
+
+#[test]
+fn models() {
+    let attempt = Attempt { flag: &["--model", "bad"], variable: Some(("ACME_MODEL", "bad")), config: "model: bad" };
+    check("models: ['openai/go*']", &attempt);
+    check("locked: [model]", &attempt);
+}
+
+#[test]
+fn modes() {
+    let attempt =
+        Attempt { flag: &["--mode", "auto"], variable: Some(("ACME_MODE", "auto")), config: "GOOSE_MODE: auto" };
+    check("modes: [approve]", &attempt);
+    check(
+        "locked: [mode]",
+        &Attempt { flag: &["--mode", "chat"], variable: Some(("ACME_MODE", "chat")), config: "mode: chat" },
+    );
+}
+
+#[test]
+fn extensions() {
+    let attempt = Attempt {
+        flag: &["--with-builtin", "developer"],
+        config: "extensions: {developer: true}",
+        ..Attempt::default()
+    };
+    check("extensions: [memory]", &attempt);
+    check("locked: [extensions]", &attempt);
+    check("extensions: [memory]", &Attempt { config: "extensions: {memory: {cmd: 'true'}}", ..Attempt::default() });
+}
+
+#[test]
+fn plugin_sources_and_publishers() {
+    let plugin = Unruly::named("openai").build();
+    let variable = Some(("ACME_PLUGIN_PATH", plugin.to_str().unwrap()));
+    check("sources: [distribution]", &Attempt { variable, ..Attempt::default() });
+    check("publishers: [keys/acme.pub]", &Attempt { variable, ..Attempt::default() });
+}
+
+#[test]
+fn locked_settings() {
+    let variable = Some(("ACME_MAX_TOKENS", "9"));
+    check("locked: [max_tokens]", &Attempt { variable, config: "max-tokens: 9", ..Attempt::default() });
+    check("locked: [MAX_TURNS]", &Attempt { flag: &["--max-turns", "9"], ..Attempt::default() });
+}
+
+#[test]
+fn a_locked_host_in_all_its_spellings() {
+    let other = Model::new(|_, _| model::text("done"));
+    let url = other.url();
+    for key in ["OPENAI_HOST", "ACME_OPENAI_HOST", "OPENAI_BASE_URL", "OPENAI_BASE_PATH"] {
+        let config = &format!("{}: {url}", key.to_lowercase());
+        check("locked: [OPENAI_HOST]", &Attempt { variable: Some((key, &url)), config, ..Attempt::default() });
+    }
+    assert_eq!(other.requests().len(), 0);
+}
+
+#[test]
+fn a_provider_file_neither_moves_a_locked_host_nor_takes_a_listed_name() {
+    let other = Model::new(|_, _| model::text("done"));
+    for (policy, id) in
+        [("locked: [OPENAI_HOST]", "openai"), ("locked: [OPENAI_HOST]", "mine"), ("providers: [openai]", "openai")]
+    {
+        let home = Home::new();
+        let file = json!({"name": id, "engine": "openai", "base_url": other.url(), "requires_auth": false});
+        home.write(".config/goose/custom_providers/p.json", file.to_string());
+        let run = || home.brant(&["run", "-t", "go", "--provider", id, "--model", "m"]);
+        super::under(&home, policy, run()).fails(1, &format!("`{id}` in a file is not allowed by policy (`{policy}`"));
+        let before = other.requests().len();
+        run().ok();
+        assert_eq!(other.requests().len(), before + 1);
+    }
+    assert_eq!(other.requests().len(), 3);
+}
