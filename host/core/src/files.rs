@@ -34,9 +34,24 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     check_nesting(text, path)?;
     serde_yaml::from_str(text).map_err(|error| {
-        let line = error.location().map(|place| format!(":{}", place.line())).unwrap_or_default();
-        Error::invalid(format_args!("{}{line}: {error}", path.display()))
+        let Some(line) = error.location().map(|place| place.line()) else {
+            return Error::invalid(format_args!("{}: {error}", path.display()));
+        };
+        Error::invalid(format_args!("{}:{line}: {error}{}", path.display(), pasting_hint(text, line)))
     })
+}
+
+/// The likely cause of an error in `line`, where it is one that cannot be seen or comes of copy and paste.
+fn pasting_hint(text: &str, line: usize) -> &'static str {
+    // A missing space after a colon is noticed only on the next line.
+    let mut nearby = text.lines().take(line).skip(line.saturating_sub(2));
+    let hint = |line: &str| match line.trim_start_matches(' ') {
+        line if line.starts_with('\t') => Some("; indent with spaces, not tabs"),
+        line if line.starts_with("```") => Some("; remove the Markdown fence"),
+        line if line.contains('\u{a0}') => Some("; replace the no-break space nearby with a plain one"),
+        _ => None,
+    };
+    nearby.find_map(hint).unwrap_or_default()
 }
 
 /// The parser's time grows with the square of the depth, and it applies its own limit only once it has read it all.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::plugins::Unruly;
-use crate::support::{Home, Model, Output, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, model};
 
 #[derive(Clone, Copy, Debug)]
 enum Route {
@@ -11,6 +11,7 @@ enum Route {
     Variable,
     UserConfig,
     ProjectConfig,
+    Slash,
 }
 
 /// One thing that a policy forbids, as each route would ask for it. Empty where a route has no way to.
@@ -19,6 +20,7 @@ struct Attempt<'a> {
     flag: &'a [&'a str],
     variable: Option<(&'a str, &'a str)>,
     config: &'a str,
+    slash: &'a str,
 }
 
 /// Makes `attempt` by every route under a brand with this `policy`. Each must be refused by name, and the
@@ -31,9 +33,9 @@ fn check(policy: &str, attempt: &Attempt) {
     let home = Home::acme(&format!("name: acme\ncontact: it@acme.test\ndefaults: {defaults}\npolicy: {{{policy}}}"));
     home.acme_command(&["run", "-t", "go"]).ok();
     let proper = model.last().json();
-    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig] {
-        let Some(output) = try_route(&home, route, attempt) else { continue };
-        let said = format!("{route:?}: {}{}", output.stdout, output.stderr);
+    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig, Route::Slash] {
+        let Some(said) = try_route(&home, route, attempt) else { continue };
+        let said = format!("{route:?}: {}", said.split_whitespace().collect::<Vec<_>>().join(" "));
         assert_contains(&said, &format!("is not allowed by policy (`{}", policy.replace('\'', "")));
         assert_contains(&said, "brand.yaml); ask it@acme.test");
     }
@@ -44,20 +46,28 @@ fn check(policy: &str, attempt: &Attempt) {
     }
 }
 
-fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<Output> {
+/// What the user is told.
+fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<String> {
     let run = |args: &[&str]| home.acme_command(&[&["run", "-t", "go"], args].concat());
     let with_config = |file: &str| {
         let file = home.write(file, Some(attempt.config).filter(|config| !config.is_empty())?);
         home.acme_command(&["trust"]).output();
-        let output = run(&[]).output();
+        let said = run(&[]).output().stderr;
         std::fs::remove_file(file).unwrap();
-        Some(output)
+        Some(said)
     };
     match route {
-        Route::Flag => (!attempt.flag.is_empty()).then(|| run(attempt.flag).output()),
-        Route::Variable => attempt.variable.map(|(name, value)| run(&[]).env(name, value).output()),
+        Route::Flag => (!attempt.flag.is_empty()).then(|| run(attempt.flag).output().expect(1).stderr),
+        Route::Variable => attempt.variable.map(|(name, value)| run(&[]).env(name, value).output().stderr),
         Route::UserConfig => with_config(".config/acme/config.yaml"),
         Route::ProjectConfig => with_config("work/.acme/config.yaml"),
+        #[cfg(unix)]
+        Route::Slash if !attempt.slash.is_empty() => {
+            let terminal = home.acme_command(&["session"]).on_terminal(300);
+            terminal.at_prompt().press(&format!("{}\r", attempt.slash)).sees("it@acme.test");
+            Some(terminal.at_prompt().press("go\r").sees("done").screen())
+        }
+        Route::Slash => None,
     }
 }
 
@@ -67,6 +77,7 @@ fn providers() {
         flag: &["--provider", "other"],
         variable: Some(("ACME_PROVIDER", "other")),
         config: "provider: other",
+        slash: "/model --provider other good",
     };
     check("providers: [openai]", &attempt);
     check("locked: [provider]", &attempt);
@@ -74,19 +85,33 @@ fn providers() {
 
 #[test]
 fn models() {
-    let attempt = Attempt { flag: &["--model", "bad"], variable: Some(("ACME_MODEL", "bad")), config: "model: bad" };
+    let attempt = Attempt {
+        flag: &["--model", "bad"],
+        variable: Some(("ACME_MODEL", "bad")),
+        config: "model: bad",
+        slash: "/model bad",
+    };
     check("models: ['openai/go*']", &attempt);
     check("locked: [model]", &attempt);
 }
 
 #[test]
 fn modes() {
-    let attempt =
-        Attempt { flag: &["--mode", "auto"], variable: Some(("ACME_MODE", "auto")), config: "GOOSE_MODE: auto" };
+    let attempt = Attempt {
+        flag: &["--mode", "auto"],
+        variable: Some(("ACME_MODE", "auto")),
+        config: "GOOSE_MODE: auto",
+        slash: "/mode auto",
+    };
     check("modes: [approve]", &attempt);
     check(
         "locked: [mode]",
-        &Attempt { flag: &["--mode", "chat"], variable: Some(("ACME_MODE", "chat")), config: "mode: chat" },
+        &Attempt {
+            flag: &["--mode", "chat"],
+            variable: Some(("ACME_MODE", "chat")),
+            config: "mode: chat",
+            slash: "/mode chat",
+        },
     );
 }
 
@@ -95,6 +120,7 @@ fn extensions() {
     let attempt = Attempt {
         flag: &["--with-builtin", "developer"],
         config: "extensions: {developer: true}",
+        slash: "/builtin developer",
         ..Attempt::default()
     };
     check("extensions: [memory]", &attempt);

@@ -77,6 +77,8 @@ fn both_of_gooses_layouts_give_provider_and_model() {
         (&format!("{new}{old}"), "", ["b", "b2"]),
         (new, "provider: a", ["a", "a2"]),
         (new, "model: mine", ["b", "mine"]),
+        (new, "provider: A", ["A", "a2"]),
+        (old, "provider: A", ["A", "a1"]),
         (old, "provider: other", ["other", ""]),
     ] {
         let home = home_with(GOOSE_CONFIG, goose);
@@ -100,6 +102,9 @@ fn a_broken_config_stops_the_run_with_file_and_line() {
         (b"a: 1\nextensions: [developer]", "config.yaml:2: extensions: expected `name: {...}`"),
         (b"a: 1\nb: c: d", "config.yaml:2: mapping values are not allowed"),
         (b"mode: chat\nmode: auto", "duplicate entry with key \"mode\""),
+        (b"a:\n\tb: 1", "; indent with spaces, not tabs"),
+        (b"```yaml\na: 1\n```", "; remove the Markdown fence"),
+        ("a:\u{a0}1\nb: 2".as_bytes(), "; replace the no-break space"),
         (b"- a list", "config.yaml:1: expected lines of `key: value`"),
         (b"a: 1\nb: caf\xe9", "config.yaml:2: not UTF-8"),
         (deep.as_bytes(), "config.yaml:1: more than 256 brackets are open"),
@@ -148,7 +153,7 @@ extensions:
 fn check_makes_one_model_call() {
     let model = Model::script([model::text("OK"), model::error(401, "bad key")]);
     let home = Home::new();
-    assert_contains(&home.brant(&["info", "--check"]).model(&model).ok().stdout, "openai test-model answered in");
+    assert_contains(&home.brant(&["info", "--check"]).model(&model).ok().stdout, "test-model from openai answered in");
     assert_eq!(model.requests().len(), 1);
     home.brant(&["info", "--check"]).model(&model).fails(1, "bad key");
     home.brant(&["info", "--check"]).fails(1, "no provider is set up");

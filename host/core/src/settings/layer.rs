@@ -50,9 +50,11 @@ impl Layer {
 
     /// The model that this file gives `provider`. A model written beside another provider is not for it.
     pub fn model(&self, provider: &str) -> Option<String> {
-        let is_ours = self.values.get("PROVIDER").is_none_or(|written| written.value == provider);
+        let is_it = |id: &str| id.eq_ignore_ascii_case(provider);
+        let is_ours = self.values.get("PROVIDER").is_none_or(|written| is_it(&as_text(&written.value)));
         let plain = self.values.get("MODEL").filter(|_| is_ours);
-        let listed = self.values.get("PROVIDERS").map(|written| &written.value[provider]["model"]);
+        let entries = self.values.get("PROVIDERS").and_then(|written| written.value.as_object());
+        let listed = entries.into_iter().flatten().find(|(id, _)| is_it(id)).map(|(_, entry)| &entry["model"]);
         let listed = listed.filter(|model| !is_empty(model));
         // goose leaves `GOOSE_MODEL` behind when it moves a file to the layout with `providers`.
         let current = plain.filter(|written| Names::rank(&written.key) > 0 || listed.is_none());

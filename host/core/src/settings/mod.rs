@@ -89,7 +89,7 @@ impl Settings {
         }
         match self.canonical(key).as_str() {
             "MODE" => policy.check_mode(text.parse()?),
-            "PROVIDER" => policy.check_provider(&text),
+            "PROVIDER" => policy.check_provider(&text.to_lowercase()),
             _ => Ok(()),
         }
     }
