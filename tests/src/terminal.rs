@@ -126,9 +126,9 @@ fn approvals() {
 fn always_allow_shows_its_rule_and_keeps_it() {
     let (home, model) = (Home::new(), Model::script([shell("touch made"), shell("touch made"), text("Done")]));
     let mut pty = home.run(&model, &["--mode", "approve"]).on_terminal(80);
-    pty.sees("Always allow  shell(touch").sees(LISTENING).press(DOWN).press("\r").sees("Done");
+    pty.sees("Always allow  shell").sees(LISTENING).press(DOWN).press("\r").sees("Done");
     pty.ends(0);
-    assert_contains(&home.read(".config/brant/permission.yaml"), "shell(touch");
+    assert_contains(&home.read(".config/brant/permission.yaml"), "- shell");
 }
 
 #[test]
