@@ -154,3 +154,13 @@ fn completion_and_version() {
     home.brant(&["completion", "bash", "--bin-name", "a b"]).fails(2, "use only letters");
     assert_eq!(home.brant(&["--version"]).ok().stdout, concat!(env!("CARGO_PKG_VERSION"), "\n"));
 }
+
+#[test]
+fn offline_the_first_run_tries_no_default_address() {
+    let (home, model) = (Home::new(), model());
+    let host = json!({"name": "MINE_HOST", "default": model.url()});
+    let definition = json!({"name": "mine", "engine": "openai", "base_url": "${MINE_HOST}/v1", "requires_auth": false, "env_vars": [host]});
+    home.write(".config/brant/custom_providers/mine.json", definition.to_string());
+    assert!(!home.brant(&[]).on_terminal(100).sees("Which provider").screen().contains("a server at"));
+    home.brant(&[]).env("MINE_HOST", model.url()).on_terminal(100).sees("mine: a server at");
+}

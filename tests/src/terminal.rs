@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::support::model::{self, call, delta, error, reply, shell, text};
 use crate::support::server::{Piece, Response};
-use crate::support::{Home, Model, Pty, assert_contains};
+use crate::support::{Home, Model, Pty, assert_contains, plugins};
 
 const DOWN: &str = "\x1b[B";
 const UP: &str = "\x1b[A";
@@ -252,7 +252,7 @@ fn a_failed_turn_and_the_turn_limit_keep_the_session() {
         (Home::new(), Model::script([error(400, "no good"), shell("true"), shell("false"), text("Done")]));
     let pty = session(&home, &model, &["--max-turns", "1"]);
     pty.press("one\r").sees("no good").at_prompt().press("two\r").sees("Go on?").sees(LISTENING).press("\r");
-    pty.sees("● shell false").sees(LISTENING).press("2\r").sees("stopped at the limit").at_prompt();
+    pty.sees("✗ shell false").sees(LISTENING).press("2\r").sees("stopped at the limit").at_prompt();
     assert_eq!(model.requests().len(), 3);
 }
 
@@ -303,4 +303,60 @@ fn a_projects_config_waits_for_trust() {
         assert_eq!(pty.screen().contains("· chat"), trusted);
     }
     session(&home, &model, &[]).sees("· chat");
+}
+
+#[test]
+fn a_form_is_checked_as_it_is_filled_in() {
+    let fields = json!({
+        "name": {"type": "string"},
+        "age": {"type": "integer", "minimum": 18},
+        "size": {"type": "string", "enum": ["S", "M"]},
+        "note": {"type": "string"},
+    });
+    let schema = json!({"type": "object", "properties": fields, "required": ["name", "age", "size"]});
+    let ask = || call("curious__ask", json!({"question": {"message": "Who are you?", "schema": schema}}));
+    let (home, model) = (Home::new(), Model::script([ask(), ask(), text("Done")]));
+    let mut pty = home.run(&model, &["--with-builtin", "curious"]).plugin(&plugins::curious()).on_terminal(80);
+    let asks = |title: &str| {
+        pty.until(title, |screen| screen.split_once(title).is_some_and(|(_, below)| below.contains(LISTENING)))
+    };
+    asks("? name").press("\r").sees("This is needed.").press("Ada\r");
+    asks("? age").press("7\r").sees("At least 18.").press("0\r");
+    asks("? size").press("2\r");
+    asks("? note (optional)").press("\r");
+    asks("? name").press(CTRL_C);
+    assert_contains(&pty.ends(0), "→ file:///form.html");
+    assert_contains(&pty.raw(), "\x1b]8;;file:///form.html\x1b\\");
+    let answers = model.last().tool_results();
+    assert_contains(&answers[0], r#"{"accepted":true,"content":{"name":"Ada","age":70,"size":"M"}}"#);
+    assert_contains(&answers[1], r#"{"accepted":false"#);
+}
+
+#[test]
+fn messages_come_from_prompts_and_from_the_editor() {
+    let (home, model) = (Home::new(), Model::new(|index, _| text(&format!("Reply {index}"))));
+    let editor = format!("sh {}", home.write("editor", "echo ' and end' >> $1").display());
+    let run = home.brant(&["session", "--with-builtin", "curious"]).plugin(&plugins::curious());
+    let pty = run.model(&model).env("EDITOR", editor).on_terminal(80);
+    for (line, said) in [
+        ("/prompts", "greet curious  Says hello"),
+        ("/prompt greet --info", "Whom to greet"),
+        ("/prompt greet", "`greet` needs who=VALUE"),
+        ("/prompt greet who='the world'", "Reply 0"),
+        ("/edit start", "Reply 1"),
+    ] {
+        pty.at_prompt().press(line).press("\r").sees(said);
+    }
+    assert_eq!(sent(&model), ["Greet the world", "start and end"]);
+}
+
+#[test]
+fn what_is_typed_during_a_turn_is_the_next_message() {
+    let steps = [shell("until [ -e typed ]; do sleep 0.05; done"), text("First"), text("Second")];
+    let (home, model) = (Home::new(), Model::script(steps));
+    let pty = session(&home, &model, &[]);
+    pty.press("one\r").sees("Running").press("two\r");
+    home.write("work/typed", "");
+    pty.sees("First\n\n❯ two\n\nSecond");
+    assert_eq!(sent(&model), ["one", "two"]);
 }

@@ -105,6 +105,11 @@ pub fn relay() -> PathBuf {
     rust("brant-test-relay")
 }
 
+/// The extension `curious`, with the tool `ask {question}` and the prompt `greet`.
+pub fn curious() -> PathBuf {
+    rust("brant-test-curious")
+}
+
 /// The guard `keep-out`, which denies calls that touch `.env` or `.ssh`, and asks about commands that name them.
 pub fn example_guard() -> PathBuf {
     rust("brant-example-guard")

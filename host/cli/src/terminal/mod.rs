@@ -166,6 +166,9 @@ impl Frontend for Terminal {
             Answer::Cancel | Answer::Nobody => Line::of(view.theme.red, "  ✗ Cancelled"),
         };
         view.decided(request.call_id, decision);
+        if !matches!(answer, Answer::Once | Answer::Always) {
+            view.forget(request.call_id);
+        }
         view.tick();
         answer
     }

@@ -126,7 +126,7 @@ impl Terminal {
                 let mut lines = heading(title, &theme);
                 lines.push(Line::of(theme.accent, "❯ ").and(PLAIN, &typed).and(PLAIN.invert(), " "));
                 lines.extend(text::paragraph(Line::of(PLAIN, "  "), theme.red, &problem, screen::width()));
-                lines.push(keys("Enter to confirm · Esc to cancel", listening, &theme));
+                lines.extend(keys("Enter to confirm · Esc to cancel", listening, &theme));
                 lines
             };
             match open.key(draw)? {
@@ -146,8 +146,9 @@ fn heading(title: &str, theme: &Theme) -> Vec<Line> {
     text::paragraph(Line::of(theme.accent.bold(), "? "), BOLD, title, screen::width())
 }
 
-fn keys(help: &str, listening: bool, theme: &Theme) -> Line {
-    Line::of(theme.dim, if listening { format!("  {help}") } else { String::new() }).clip(screen::width())
+fn keys(help: &str, listening: bool, theme: &Theme) -> Vec<Line> {
+    let rows = text::paragraph(Line::of(PLAIN, "  "), theme.dim, help, screen::width());
+    if listening { rows } else { vec![Line::default(); rows.len()] }
 }
 
 fn menu<T>(title: &str, choices: &[Choice<T>], selected: usize, listening: bool, theme: &Theme) -> Vec<Line> {
@@ -164,6 +165,6 @@ fn menu<T>(title: &str, choices: &[Choice<T>], selected: usize, listening: bool,
         let row = Line::of(style, &choice.label).and(theme.dim, format!("  {}", choice.hint).trim_end());
         lines.extend(text::hang(lead.clone(), row.wrap(columns.saturating_sub(lead.width()))));
     }
-    lines.push(keys("↑↓ to choose · Enter to confirm · Esc to cancel", listening, theme));
+    lines.extend(keys("↑↓, then Enter to confirm · Esc to cancel", listening, theme));
     lines
 }

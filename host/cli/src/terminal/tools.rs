@@ -71,8 +71,7 @@ impl Call {
         self.output = last_bytes(&self.output, LIVE_BYTES).into();
     }
 
-    pub fn heading(&self, bullet: Style, frame: Frame) -> Vec<Line> {
-        let lead = Line::of(bullet, "● ");
+    pub fn heading(&self, lead: Line, frame: Frame) -> Vec<Line> {
         let title = Line::of(BOLD, &self.name).and(PLAIN, if self.summary.is_empty() { "" } else { " " });
         let title = title.and(PLAIN, self.summary.trim());
         let room = frame.width.saturating_sub(lead.width());
@@ -88,7 +87,7 @@ impl Call {
         let frame = Frame { full: false, ..frame };
         let mut latest: Vec<_> = self.status.lines().chain(self.output.lines()).rev().take(LIVE_LINES).collect();
         latest.reverse();
-        let mut lines = self.heading(frame.theme.dim, frame);
+        let mut lines = self.heading(Line::of(frame.theme.dim, "● "), frame);
         lines.extend(frame.beside_gutter(latest.into_iter().flat_map(|line| frame.output_line(frame.theme.dim, line))));
         lines
     }
@@ -148,18 +147,18 @@ impl Frame {
         rows.into_iter().map(move |row| Line::of(self.theme.dim, GUTTER).join(row))
     }
 
-    /// A line of a program's output as it would have looked, without its colours.
     fn output_line(self, style: Style, line: &str) -> Vec<Line> {
-        let latest = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
-        let line = Line::of(style, console::strip_ansi_codes(latest));
+        let line = output_text(style, line);
         if self.full { line.chop(self.room()) } else { vec![line.clip(self.room())] }
     }
 
     fn folded(self, style: Style, text: &str) -> Vec<Line> {
         let lines: Vec<_> = text.trim_end().lines().collect();
         // A short text is often one long sentence, such as an error, whose end matters.
-        let frame = Self { full: self.full || (lines.len() <= 2 && text.len() <= 500), ..self };
-        let rows = |lines: &[&str]| lines.iter().flat_map(|line| frame.output_line(style, line)).collect::<Vec<_>>();
+        if lines.len() <= 2 && text.len() <= 500 {
+            return lines.iter().flat_map(|line| output_text(style, line).wrap(self.room())).collect();
+        }
+        let rows = |lines: &[&str]| lines.iter().flat_map(|line| self.output_line(style, line)).collect::<Vec<_>>();
         let hidden = lines.len().saturating_sub(2 * RESULT_ENDS);
         if self.full || hidden <= 1 {
             return rows(&lines);
@@ -185,6 +184,12 @@ impl Frame {
     fn more(self, hidden: usize) -> Line {
         Line::of(self.theme.dim.italic(), format!("… {}", count(hidden, "more line")))
     }
+}
+
+/// A line of a program's output as it would have looked, without its colours.
+fn output_text(style: Style, line: &str) -> Line {
+    let latest = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+    Line::of(style, console::strip_ansi_codes(latest))
 }
 
 fn arguments_text(arguments: &Map<String, Value>) -> impl Iterator<Item = String> {

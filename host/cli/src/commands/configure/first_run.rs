@@ -32,7 +32,9 @@ pub fn first_run(app: &Arc<App>) -> Result<bool> {
     }
     menus::begin(app, &settings, "needs a model to work with")?;
     match offer(app, inherited) {
-        Ok(()) => cliclack::outro(format!("`{} configure` changes this later", app.brand.name)).answer().map(|()| true),
+        Ok(()) => {
+            cliclack::outro(format!("`{} configure` changes this later\n", app.brand.name)).answer().map(|()| true)
+        }
         Err(error) if error.kind == ErrorKind::Cancelled => {
             cliclack::outro_cancel("Not set up").answer().map(|()| false)
         }

@@ -61,7 +61,7 @@ pub fn problem(text: impl Display) -> Result<()> {
 
 /// A line of text, without the spaces around it. It may be empty unless `required`.
 pub fn input(title: impl Display, default: &str, required: bool) -> Result<String> {
-    let mut prompt = cliclack::input(label(title)).required(required);
+    let mut prompt = cliclack::input(terminal::fit(&title.to_string())).required(required);
     if !default.is_empty() {
         prompt = prompt.default_input(&label(default));
     }
@@ -70,7 +70,7 @@ pub fn input(title: impl Display, default: &str, required: bool) -> Result<Strin
 
 /// Asks for a secret, and stores it. False if none was given.
 pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Result<bool> {
-    let prompt = cliclack::password(label(title)).mask('•');
+    let prompt = cliclack::password(terminal::fit(&title.to_string())).mask('•');
     let value = if required { prompt } else { prompt.allow_empty() }.interact().answer()?;
     if value.trim().is_empty() {
         return Ok(false);

@@ -76,6 +76,7 @@ impl Conversation {
         match command.run {
             Run::Here(run) => run(self, rest, cancel),
             Run::Shared => match slash::run(&mut self.agent, &format!("{name} {rest}"), cancel)? {
+                Some(Effect::Say(text)) if name == "/status" => self.tabulate(&text),
                 Some(Effect::Say(text)) => self.say(&text),
                 Some(Effect::Prompt(text)) => Ok(Next::send(&text)),
                 None => Err(unknown(&name)),
@@ -113,6 +114,14 @@ impl Conversation {
         self.terminal.settle();
         self.terminal.view().show(lines);
         Ok(Next::Wait)
+    }
+
+    /// Shows lines that each start with a label.
+    fn tabulate(&self, text: &str) -> Result<Next> {
+        let dim = self.terminal.theme().dim;
+        let rows = text.lines().filter_map(|line| line.split_once(' '));
+        let rows: Vec<_> = rows.map(|(label, value)| (Line::of(dim, label), value.trim_start())).collect();
+        self.show(&text::columns(&rows, screen::width()))
     }
 
     fn help(&mut self, _: &str, _: &Cancel) -> Result<Next> {

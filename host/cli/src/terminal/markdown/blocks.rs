@@ -87,8 +87,8 @@ impl Writer {
             Event::Code(text) => self.text(PLAIN, &format!("`{text}`")),
             // Models break lines where they mean to.
             Event::SoftBreak | Event::HardBreak => self.flush(),
-            Event::TaskListMarker(true) => self.text(theme.green, "✓ "),
-            Event::TaskListMarker(false) => self.text(theme.dim, "☐ "),
+            Event::TaskListMarker(true) => self.tick_box(Line::of(theme.green, "✓ ")),
+            Event::TaskListMarker(false) => self.tick_box(Line::of(theme.dim, "☐ ")),
             Event::Rule => {
                 self.flush();
                 self.emit(vec![Line::of(theme.dim, "─".repeat(self.room()))]);
@@ -150,6 +150,14 @@ impl Writer {
         };
         let first = Line::of(self.layout.theme.accent, marker);
         self.margins.push(Margin { rest: Line::of(PLAIN, " ".repeat(first.width())), first: Some(first) });
+    }
+
+    /// A box takes the place of a bullet, but follows a number.
+    fn tick_box(&mut self, mark: Line) {
+        match (self.lists.last(), self.margins.last_mut()) {
+            (Some(None), Some(margin)) => margin.first = Some(mark),
+            _ => self.inline = mark,
+        }
     }
 
     fn end(&mut self, tag: TagEnd) {

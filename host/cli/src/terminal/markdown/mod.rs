@@ -64,7 +64,8 @@ impl Stream {
     /// The lines that have become final.
     pub fn advance(&mut self, width: usize) -> Vec<Line> {
         let grown = self.pending.len() - self.parsed;
-        if grown == 0 || (self.parsed > SMALL_BLOCK && grown < self.parsed / 8) {
+        let can_wait = grown == 0 || (self.parsed > SMALL_BLOCK && grown < self.parsed / 8);
+        if can_wait && self.layout.width == width.min(WIDEST) {
             return Vec::new();
         }
         let lines = self.take_final(width);
@@ -237,13 +238,13 @@ mod tests {
     #[test]
     fn links_show_where_they_lead() {
         check("[here](https://a.example) <https://b.example>", 80, "here (https://a.example) https://b.example");
-        check("a\n\n[1]: https://a.example\n", 80, "a\n[1]: https://a.example");
+        check("a\n\n[1]: https://a.example\n", 80, "a\n\n[1]: https://a.example");
     }
 
     #[test]
     fn lists() {
         check("1. a\n1. b\n1. c\n1. d\n\ntext\n\n1. e", 40, "1. a\n2. b\n3. c\n4. d\n\ntext\n\n1. e");
-        check("- a b c d e f g\n  - h\n- [x] i\n-", 12, "• a b c d e\n  f g\n  ◦ h\n• ✓ i\n•");
+        check("- a b c d e f g\n  - h\n- [x] i\n-", 12, "• a b c d e\n  f g\n  ◦ h\n✓ i\n•");
         check("- a\n\n- b\n\n  c", 40, "• a\n\n• b\n\n  c");
         check("1. a\n   ```sh\n   ls\n   ```\n2. b", 40, "1. a\n     ls\n2. b");
     }

@@ -1,5 +1,7 @@
 //! Turns events into rows on the screen.
 
+mod live;
+
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
@@ -16,11 +18,6 @@ use super::theme::{Palette, Theme};
 use super::tools::{self, Call, Frame};
 use super::{Options, echo, markdown};
 use crate::out;
-
-const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-const SPINNER_STEP_MS: u128 = 80;
-/// How much of an unfinished paragraph of thinking is in sight.
-const THINKING_BYTES: usize = 2048;
 
 pub struct View {
     pub options: Options,
@@ -150,6 +147,11 @@ impl View {
         self.section = Section::Call(call_id.into());
     }
 
+    /// Drops a call that the user refused, whose result is meant for the model.
+    pub fn forget(&mut self, call_id: &str) {
+        self.calls.retain(|call| call.id != call_id);
+    }
+
     /// Adds the user's decision to the section of the call.
     pub fn decided(&mut self, call_id: &str, decision: Line) {
         self.screen.note(&[decision]);
@@ -215,10 +217,11 @@ impl View {
         message.tool_outputs().for_each(|output| self.tool_end(output));
     }
 
-    /// The terminal is left to wrap these, so that they can be copied and searched for.
+    /// In a log these stay on one line, so that they can be searched for.
     fn labelled(&mut self, style: Style, label: &str, text: &str) {
         self.enter(Section::Notes);
-        self.screen.note(&text::hang(Line::of(style, label), text.lines().map(|line| Line::of(PLAIN, line))));
+        let width = if self.animated { screen::width() } else { usize::MAX };
+        self.screen.note(&text::paragraph(Line::of(style, label), PLAIN, text, width));
     }
 
     fn frame(&self) -> Frame {
@@ -344,7 +347,7 @@ impl View {
         let call = Call::new(call, preview);
         if !self.animated {
             self.enter(Section::Call(call.id.clone()));
-            self.screen.note(&call.heading(self.theme.dim, self.frame()));
+            self.screen.note(&call.heading(Line::of(self.theme.dim, "● "), self.frame()));
         }
         self.calls.push(call);
     }
@@ -355,36 +358,10 @@ impl View {
         let (section, frame) = (Section::Call(call.id.clone()), self.frame());
         if self.section != section {
             self.enter(section);
-            self.screen.note(&call.heading(if output.is_error { self.theme.red } else { self.theme.green }, frame));
+            let mark =
+                if output.is_error { Line::of(self.theme.red, "✗ ") } else { Line::of(self.theme.green, "● ") };
+            self.screen.note(&call.heading(mark, frame));
         }
         self.screen.note(&call.result(output, frame));
-    }
-
-    /// Whether the live area starts with more of what the scrollback ends with.
-    fn live_continues(&self) -> bool {
-        match &self.section {
-            _ if !self.question.is_empty() => false,
-            Section::Answer => self.reply.as_ref().is_some_and(|reply| !reply.stream.tail().is_empty()),
-            Section::Thinking => !self.thinking.is_empty(),
-            _ => false,
-        }
-    }
-
-    fn live(&self) -> Vec<Line> {
-        let Some(activity) = self.activity.as_ref().filter(|_| self.animated) else { return Vec::new() };
-        let (columns, rows) = screen::size();
-        let mut lines = self.thinking_lines(tools::last_bytes(&self.thinking, THINKING_BYTES));
-        let tail = self.reply.as_ref().map_or(&[][..], |reply| reply.stream.tail());
-        lines.extend_from_slice(&tail[tail.len().saturating_sub(rows)..]);
-        lines.extend(self.calls.iter().flat_map(|call| call.live(self.frame())));
-        if !self.options.quiet {
-            lines.extend((!lines.is_empty()).then(Line::default));
-            let time = activity.since.elapsed();
-            let frame = SPINNER[(time.as_millis() / SPINNER_STEP_MS) as usize % SPINNER.len()];
-            let spinner = Line::of(self.theme.accent, format!("{frame} {}", activity.label));
-            lines
-                .push(spinner.and(self.theme.dim, format!(" {} · Ctrl-C to stop", text::duration(time))).clip(columns));
-        }
-        lines
     }
 }
