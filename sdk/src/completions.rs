@@ -42,7 +42,7 @@ const CONTEXT_SIZES: [&str; 8] = [
     "/context_length",        // OpenRouter, Together, Fireworks
     "/context_window",        // Groq, Vercel
     "/max_context_length",    // Mistral, LM Studio
-    "/max_input_tokens",      // LiteLLM
+    "/max_input_tokens",      // Anthropic, LiteLLM
     "/context_size",          // Novita
 ];
 
@@ -58,12 +58,14 @@ pub fn read_models(response: Response) -> Result<Vec<ModelInfo>> {
     let list =
         [&answer["data"], &answer["models"], &answer["endpoints"], &answer].into_iter().find_map(Value::as_array);
     let list = list.ok_or_else(|| Error::other("the server's answer holds no list of models"))?;
-    let info = |model: &Value| {
-        let name = [&model["id"], &model["name"], model].into_iter().find_map(Value::as_str)?.into();
-        let mut sizes = CONTEXT_SIZES.iter().filter_map(|pointer| model.pointer(pointer)?.as_u64());
-        Some(ModelInfo { name, context_limit: sizes.find(|&size| size > 0) })
-    };
-    Ok(list.iter().filter_map(info).collect())
+    Ok(list.iter().filter_map(model_info).collect())
+}
+
+/// One entry of a list of models, with its context size under whichever name the server has for it.
+pub fn model_info(model: &Value) -> Option<ModelInfo> {
+    let name = [&model["id"], &model["name"], model].into_iter().find_map(Value::as_str)?.into();
+    let mut sizes = CONTEXT_SIZES.iter().filter_map(|pointer| model.pointer(pointer)?.as_u64());
+    Some(ModelInfo { name, context_limit: sizes.find(|&size| size > 0) })
 }
 
 /// A string with something in it. Servers send null and "" for "nothing new".

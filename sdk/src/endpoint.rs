@@ -13,12 +13,14 @@
 //! ```
 
 mod definition;
+mod expiring;
 mod token;
 
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 pub use definition::{DefinedModel, Definition};
+pub use expiring::Expiring;
 pub use token::TokenCommand;
 
 use crate::export::lock;

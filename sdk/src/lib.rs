@@ -63,7 +63,9 @@
 #[macro_use]
 pub mod wire;
 
+pub mod adapt;
 pub mod chat;
+pub mod claude;
 pub mod command;
 pub mod completions;
 pub mod endpoint;

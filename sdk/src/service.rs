@@ -176,6 +176,16 @@ impl Host {
         Ok(self.request(&GetSetting { name: name.into() })?.value)
     }
 
+    /// A [`setting`](Self::setting) that is on or off.
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        match self.setting(name)?.unwrap_or_default().trim().to_lowercase().as_str() {
+            "" => Ok(None),
+            "true" | "1" | "yes" | "on" => Ok(Some(true)),
+            "false" | "0" | "no" | "off" => Ok(Some(false)),
+            other => Err(crate::Error::invalid(format_args!("{name} is `{other}`; use true or false"))),
+        }
+    }
+
     /// A secret that the manifest declares. The first use may unlock the keyring, so ask only when it is needed.
     pub fn secret(&self, name: &str) -> Result<Option<String>> {
         Ok(self.request(&GetSecret { name: name.into() })?.value)

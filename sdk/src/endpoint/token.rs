@@ -31,22 +31,34 @@ pub struct TokenCommand {
 }
 
 impl TokenCommand {
+    /// `command` with these arguments, and a minute to run: clouds' own programs are slow to start.
+    pub fn new(command: &str, args: &[impl AsRef<str>]) -> Self {
+        let args = args.iter().map(|arg| arg.as_ref().into()).collect();
+        Self { command: command.into(), args, timeout_seconds: Some(60), ..Self::default() }
+    }
+
     /// When a token that was got just now is to be replaced.
     pub(super) fn expiry(&self) -> Option<Instant> {
         let seconds = Some(self.refresh_interval.unwrap_or(3600)).filter(|&seconds| seconds > 0)?;
         Instant::now().checked_add(Duration::from_secs(seconds))
     }
 
-    pub(super) fn run(&self, host: &Host) -> Result<String> {
-        let spawn = Spawn { dir: self.cwd.clone(), ..Spawn::new(&self.command) };
-        let token = spawn.args(&self.args).output(STDOUT).output(STDERR).start(host).and_then(|child| {
-            let output = self.collect(host, &child).inspect_err(|_| drop(child.kill()))?;
-            let json: Value = serde_json::from_str(&output).unwrap_or_default();
-            match json["access_token"].as_str().unwrap_or(&output).trim() {
+    /// Runs it, and gives the token.
+    pub fn run(&self, host: &Host) -> Result<String> {
+        self.run_with(host, |output| {
+            let json: Value = serde_json::from_str(output).unwrap_or_default();
+            match json["access_token"].as_str().unwrap_or(output).trim() {
                 token if token.is_empty() || token.contains('\n') => Err(Error::other("it must print one line")),
                 token => Ok(token.to_owned()),
             }
-        });
+        })
+    }
+
+    /// Runs it, and gives what `read` makes of its output. Any failure is one of [`ErrorKind::Auth`].
+    pub fn run_with<T>(&self, host: &Host, read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        let spawn = Spawn { dir: self.cwd.clone(), ..Spawn::new(&self.command) };
+        let child = spawn.args(&self.args).output(STDOUT).output(STDERR).start(host);
+        let token = child.and_then(|child| read(&self.collect(host, &child).inspect_err(|_| drop(child.kill()))?));
         token.context(format_args!("the token command `{}` failed", self.command)).map_err(|mut error| {
             if error.kind != ErrorKind::Cancelled {
                 error.kind = ErrorKind::Auth;

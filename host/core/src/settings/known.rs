@@ -31,6 +31,8 @@ pub static KNOWN: &[Known] = &[
     row("MAX_TOKENS", Count(1), "", "Most tokens in one reply"),
     row("CONTEXT_LIMIT", Count(1), "", "The model's context size in tokens, in place of what the provider says"),
     row("THINKING_EFFORT", Text, "", "How hard a reasoning model thinks, such as `low` or `high`"),
+    row("CACHE_TTL", Text, "5m", "How long Claude keeps a prompt in its cache: `5m`, `1h` or `off`"),
+    row("INPUT_LIMIT", Count(1), "", "The context size to ask of Ollama, in tokens"),
     row("STREAM_TIMEOUT", Count(1), "600", "Seconds of silence after which a reply is retried"),
     row("MAX_RETRIES", Count(0), "5", "Retries of a failed model call"),
     row("RETRY_DELAY_MS", Count(0), "1000", "Milliseconds before the first retry; later ones wait longer"),

@@ -1,0 +1,126 @@
+//! Google's Gemini API, and Gemini and Claude on Vertex AI.
+
+mod reply;
+mod request;
+mod schema;
+mod token;
+mod vertex;
+
+use brant_sdk::adapt::{self, Refusals, list, text, url_part};
+use brant_sdk::claude::{self, Cache};
+use brant_sdk::endpoint::Endpoint;
+use brant_sdk::http::{BaseUrl, Response};
+use brant_sdk::provider::{ChatReply, ChatRequest, DescribeModel, ModelInfo, Stream};
+use brant_sdk::wire::Method;
+use brant_sdk::{Call, Error, Host, Open, Provider, Result};
+use serde_json::{Map, Value};
+
+use vertex::Vertex;
+
+brant_sdk::export!(include_str!("../manifest.json"), provider: Google);
+
+struct Google {
+    server: Server,
+    refusals: Refusals,
+}
+
+enum Server {
+    Gemini(Box<Endpoint>, BaseUrl),
+    Vertex(Vertex),
+}
+
+impl Provider for Google {
+    fn open(host: &Host, open: Open) -> Result<Self> {
+        let server = if open.id == "gcp_vertex_ai" {
+            Server::Vertex(Vertex::open(host)?)
+        } else {
+            let endpoint = Endpoint::open(host, &open, "x-goog-api-key")?;
+            let root = endpoint.root("v1beta", &["models"]);
+            Server::Gemini(endpoint.into(), root)
+        };
+        Ok(Self { server, refusals: Refusals::default() })
+    }
+
+    fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
+        if let (Server::Vertex(vertex), Some(_)) = (&self.server, claude::version(&request.model)) {
+            return self.ask_claude(call, vertex, request, stream);
+        }
+        if request.options.thinking_effort.is_none() && request.model.contains("gemini-3") {
+            request.options.thinking_effort = call.setting("GEMINI3_THINKING_LEVEL")?;
+        }
+        request::prepare(&mut request);
+        let method = format!("{}:streamGenerateContent?alt=sse", model_path(&request.model));
+        self.refusals
+            .chat(call, request, |request| reply::read(self.post(call, &method, &request::body(request)?)?, stream))
+    }
+
+    fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {
+        adapt::all_pages(|cursor| {
+            let query = format!("pageSize=100&pageToken={}", url_part(cursor));
+            let (response, key) = match &self.server {
+                Server::Gemini(endpoint, root) => {
+                    (endpoint.send(call, call.get(root.join(&format!("models?{query}")))), "models")
+                }
+                Server::Vertex(vertex) => {
+                    (vertex.get(call, &format!("v1beta1/publishers/google/models?{query}")), "publisherModels")
+                }
+            };
+            let page: Value = response?.json()?;
+            Ok((
+                list(&page[key]).iter().filter(|model| chats(model)).map(info).collect(),
+                text(&page["nextPageToken"]).into(),
+            ))
+        })
+    }
+
+    /// Vertex AI gives no context sizes.
+    fn model(&self, call: &Call, name: &str) -> Result<ModelInfo> {
+        let Server::Gemini(endpoint, root) = &self.server else { return Err(Error::unsupported(DescribeModel::NAME)) };
+        Ok(info(&endpoint.send(call, call.get(root.join(&model_path(name))))?.json()?))
+    }
+}
+
+impl Google {
+    fn post(&self, call: &Call, method: &str, body: &[u8]) -> Result<Response> {
+        match &self.server {
+            Server::Gemini(endpoint, root) => {
+                endpoint.send(call, call.post(root.join(method)).body("application/json", body))
+            }
+            Server::Vertex(vertex) => vertex.post(call, &format!("publishers/google/{method}"), body),
+        }
+    }
+
+    fn ask_claude(
+        &self,
+        call: &Call,
+        vertex: &Vertex,
+        mut request: ChatRequest,
+        stream: &mut Stream<'_>,
+    ) -> Result<ChatReply> {
+        adapt::alternate(&mut request.messages);
+        let method = format!("publishers/anthropic/{}:streamRawPredict", model_path(&request.model));
+        let more =
+            Map::from_iter([("model".into(), Value::Null), ("anthropic_version".into(), "vertex-2023-10-16".into())]);
+        let cache = Cache::from_settings(call)?;
+        self.refusals.chat(call, request, |request| {
+            claude::read_reply(vertex.post(call, &method, &claude::body(request, cache, &more)?)?, stream)
+        })
+    }
+}
+
+fn model_path(name: &str) -> String {
+    format!("models/{}", url_part(name.trim_start_matches("models/")).replace("%40", "@"))
+}
+
+/// Vertex AI does not say what a model can do, so there the name decides.
+fn chats(model: &Value) -> bool {
+    match model["supportedGenerationMethods"].as_array() {
+        Some(methods) => methods.contains(&"generateContent".into()),
+        None => text(&model["name"]).contains("gemini") && !text(&model["name"]).contains("embedding"),
+    }
+}
+
+fn info(model: &Value) -> ModelInfo {
+    let name = text(&model["name"]).rsplit('/').next().unwrap_or_default();
+    ModelInfo { name: name.into(), context_limit: model["inputTokenLimit"].as_u64() }
+}
