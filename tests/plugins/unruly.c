@@ -143,12 +143,16 @@ static int32_t answer(const brant_call *call, const char *field, json name, json
   return status < 0 ? BRANT_OK : status;
 }
 
+#ifndef SCHEMA
+#define SCHEMA "{\"type\":\"object\"}"
+#endif
+
 static int32_t list_tools(const brant_call *call) {
   json_text reply = {0};
   json_add(&reply, "{\"result\":{\"tools\":[");
   for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++) {
     json_add_comma(&reply);
-    json_add(&reply, "{\"description\":\"Misbehaves\",\"inputSchema\":{\"type\":\"object\"},\"name\":");
+    json_add(&reply, "{\"description\":\"Misbehaves\",\"inputSchema\":" SCHEMA ",\"name\":");
     json_add_string(&reply, TOOLS[i], strlen(TOOLS[i]));
     json_add(&reply, "}");
   }

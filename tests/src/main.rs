@@ -25,3 +25,4 @@ mod setup;
 mod support;
 #[cfg(unix)]
 mod terminal;
+mod vendors;

@@ -35,6 +35,7 @@ pub struct Unruly {
     abi: u32,
     marker: PathBuf,
     fault: [&'static str; 2],
+    schema: Value,
 }
 
 impl Unruly {
@@ -43,7 +44,14 @@ impl Unruly {
             "name": name, "version": "1.0.0", "description": "Misbehaves", "interfaces": ["provider/1", "extension/1"],
             "providers": [{"id": name, "default_model": "version"}], "extensions": [{"id": name}],
         });
-        Self { manifest, manifest_text: None, abi: 1, marker: PathBuf::new(), fault: ["", ""] }
+        Self {
+            manifest,
+            manifest_text: None,
+            abi: 1,
+            marker: PathBuf::new(),
+            fault: ["", ""],
+            schema: json!({"type": "object"}),
+        }
     }
 
     /// Replaces one field of the manifest, such as `version` or `needs`.
@@ -71,11 +79,17 @@ impl Unruly {
         Self { fault: [fault, method], ..self }
     }
 
+    /// Gives all its tools this schema.
+    pub fn schema(self, schema: Value) -> Self {
+        Self { schema, ..self }
+    }
+
     pub fn build(self) -> PathBuf {
         // A JSON string is a C string too.
         let defines = [
             format!("-DMANIFEST={}", json!(self.manifest_text.unwrap_or_else(|| self.manifest.to_string()))),
             format!("-DVERSION={}", self.manifest["version"]),
+            format!("-DSCHEMA={}", json!(self.schema.to_string())),
             format!("-DABI={}", self.abi),
             format!("-DMARKER={}", json!(self.marker)),
             format!("-DFAULT={:?}", self.fault[0]),

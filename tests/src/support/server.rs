@@ -31,6 +31,8 @@ pub enum Piece {
     Data(Vec<u8>),
     /// Sends these bytes ten times a second until the client leaves.
     Repeat(Vec<u8>),
+    /// Sends nothing more, and stays connected.
+    Stall,
     /// Drops the connection in mid-body.
     Cut,
 }
@@ -123,6 +125,9 @@ pub fn converse(stream: impl Read + Write, answer: &dyn Fn(Request) -> Response)
                 Piece::Repeat(data) => loop {
                     chunk(data)?;
                     std::thread::sleep(Duration::from_millis(100));
+                },
+                Piece::Stall => loop {
+                    std::thread::park();
                 },
                 Piece::Cut => return Ok(()),
             }

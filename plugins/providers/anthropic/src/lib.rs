@@ -75,3 +75,25 @@ impl Anthropic {
         self.endpoint.send(call, request.header("anthropic-version", "2023-06-01"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use brant_sdk::provider::ListModels;
+    use brant_sdk::testing::{HttpReply, TestHost};
+    use serde_json::json;
+
+    #[test]
+    fn models_are_listed_across_pages() {
+        let host = TestHost::new(super::PLUGIN).secret("ANTHROPIC_API_KEY", "key");
+        let pages = [
+            json!({"data": [{"id": "a", "max_input_tokens": 9}], "has_more": true, "last_id": "a"}),
+            json!({"data": [{"id": "b", "max_input_tokens": null}], "has_more": false, "last_id": "b"}),
+        ];
+        let plugin = pages.into_iter().fold(host, |host, page| host.reply(HttpReply::json(200, page))).open().unwrap();
+        assert_eq!(
+            json!(plugin.call(&ListModels {}).unwrap().models),
+            json!([{"name": "a", "context_limit": 9}, {"name": "b"}])
+        );
+        assert_eq!(plugin.requests()[1].url, "https://api.anthropic.com/v1/models?limit=1000&after_id=a");
+    }
+}

@@ -126,3 +126,27 @@ fn address(host: &Host, service: &str, region: &str) -> Result<BaseUrl> {
 fn named(models: &Value, key: &str) -> Vec<ModelInfo> {
     list(models).iter().map(|model| ModelInfo { name: text(&model[key]).into(), context_limit: None }).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use brant_sdk::provider::ListModels;
+    use brant_sdk::testing::{HttpReply, TestHost};
+    use serde_json::json;
+
+    #[test]
+    fn profiles_are_listed_across_pages_and_then_models() {
+        let host =
+            TestHost::new(super::PLUGIN).secret("AWS_BEARER_TOKEN_BEDROCK", "key").setting("AWS_REGION", "eu-west-1");
+        let pages = [
+            json!({"inferenceProfileSummaries": [{"inferenceProfileId": "eu.a"}], "nextToken": "x="}),
+            json!({"inferenceProfileSummaries": []}),
+            json!({"modelSummaries": [{"modelId": "b"}]}),
+        ];
+        let plugin = pages.into_iter().fold(host, |host, page| host.reply(HttpReply::json(200, page))).open().unwrap();
+        assert_eq!(json!(plugin.call(&ListModels {}).unwrap().models), json!([{"name": "eu.a"}, {"name": "b"}]));
+        assert_eq!(
+            plugin.requests()[1].url,
+            "https://bedrock.eu-west-1.amazonaws.com/inference-profiles?maxResults=1000&nextToken=x%3D"
+        );
+    }
+}

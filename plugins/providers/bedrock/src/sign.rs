@@ -60,3 +60,19 @@ fn hmac(key: Vec<u8>, text: &str) -> Vec<u8> {
 fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_is_signed_as_botocore_signs_it() {
+        let url = "https://bedrock.eu-west-1.amazonaws.com:443/models?next=x%3D&by=TEXT";
+        let keys = Keys { id: "id".into(), secret: "secret".into(), session_token: None };
+        let headers = headers(&Unsigned { method: "GET", url, body: &[] }, &keys, "eu-west-1", SystemTime::UNIX_EPOCH);
+        assert_eq!(
+            &headers[0].1[headers[0].1.len() - 64..],
+            "9460a5da84c96f231224dcaa5938a43c38179c1ef76de5b194338b6fda5020f6"
+        );
+    }
+}

@@ -124,3 +124,26 @@ fn info(model: &Value) -> ModelInfo {
     let name = text(&model["name"]).rsplit('/').next().unwrap_or_default();
     ModelInfo { name: name.into(), context_limit: model["inputTokenLimit"].as_u64() }
 }
+
+#[cfg(test)]
+mod tests {
+    use brant_sdk::provider::ListModels;
+    use brant_sdk::testing::{HttpReply, TestHost};
+    use serde_json::json;
+
+    #[test]
+    fn models_that_chat_are_listed_across_pages() {
+        let host = TestHost::new(super::PLUGIN).secret("GOOGLE_API_KEY", "key");
+        let model = |name, method| json!({"name": name, "inputTokenLimit": 9, "supportedGenerationMethods": [method]});
+        let pages = [
+            json!({"models": [model("models/a", "embedContent")], "nextPageToken": "x="}),
+            json!({"models": [model("models/b", "generateContent")]}),
+        ];
+        let plugin = pages.into_iter().fold(host, |host, page| host.reply(HttpReply::json(200, page))).open().unwrap();
+        assert_eq!(json!(plugin.call(&ListModels {}).unwrap().models), json!([{"name": "b", "context_limit": 9}]));
+        assert_eq!(
+            plugin.requests()[1].url,
+            "https://generativelanguage.googleapis.com/v1beta/models?pageSize=100&pageToken=x%3D"
+        );
+    }
+}

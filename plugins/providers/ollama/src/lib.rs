@@ -101,6 +101,26 @@ fn address(typed: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use brant_sdk::provider::{DescribeModel, ListModels};
+    use brant_sdk::testing::{HttpReply, TestHost};
+    use serde_json::json;
+
+    #[test]
+    fn a_modelfile_sets_the_size_except_in_the_cloud() {
+        let info = json!({"general.architecture": "llama", "llama.context_length": 99_000});
+        let shown = json!({"parameters": "stop     \"x\"\nnum_ctx     4096", "model_info": info});
+        for (id, url, size) in
+            [("ollama", "http://localhost:11434", 4096), ("ollama_cloud", "https://ollama.com", 99_000)]
+        {
+            let host = TestHost::new(super::PLUGIN).id(id).secret("OLLAMA_CLOUD_API_KEY", "key");
+            let host = host.reply(HttpReply::json(200, json!({"models": [{"name": "m"}]})));
+            let plugin = host.reply(HttpReply::json(200, shown.clone())).open().unwrap();
+            assert_eq!(json!(plugin.call(&ListModels {}).unwrap().models), json!([{"name": "m"}]));
+            assert_eq!(plugin.call(&DescribeModel { name: "m".into() }).unwrap().context_limit, Some(size));
+            assert_eq!(plugin.requests()[1].url, format!("{url}/api/show"));
+        }
+    }
+
     #[test]
     fn a_bare_host_is_on_the_usual_port() {
         for (typed, expected) in [

@@ -1,0 +1,157 @@
+"""Checks the requests that the provider tests made against the vendors' own SDKs. It needs no key and no network.
+
+    mkdir requests
+    VENDOR_REQUESTS=$PWD/requests cargo test -p brant --test blackbox vendors
+    python tests/vendors/check_requests.py requests
+"""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import botocore.session
+import ollama._types
+from anthropic.types.message_create_params import MessageCreateParamsStreaming
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
+from botocore.serialize import create_serializer
+from google.genai import types as genai
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+from pydantic import ConfigDict, TypeAdapter
+
+Json = dict[str, Any]
+
+# The secret behind every signature in the tests.
+AWS_SECRET = "test-key-123"
+
+
+def expect(found: object, wanted: object) -> None:
+    if found != wanted:
+        raise ValueError(f"{found!r} should be {wanted!r}")
+
+
+def walk(value: object) -> None:
+    """Pydantic checks an `Iterable` only as it is consumed."""
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        for inner in value.values() if isinstance(value, dict) else value:
+            walk(inner)
+
+
+@cache
+def adapter(kind: Any) -> TypeAdapter[Any]:
+    # A `TypedDict` takes its configuration from what holds it.
+    return TypeAdapter(tuple[kind], config=ConfigDict(extra="forbid"))
+
+
+def chat(body: Json) -> None:
+    for message in body["messages"]:
+        # DeepSeek's addition, which goes back only to a server that sent it.
+        message.pop("reasoning_content", None)
+    walk(adapter(CompletionCreateParamsStreaming).validate_python((body,)))
+
+
+def responses(body: Json) -> None:
+    walk(adapter(ResponseCreateParamsStreaming).validate_python((body,)))
+
+
+def messages(body: Json) -> None:
+    # The SDK has dropped this field, which models up to 4.6 still take.
+    if body.get("model") == "claude-haiku-4-5":
+        body.pop("temperature", None)
+    walk(adapter(MessageCreateParamsStreaming).validate_python((body,)))
+
+
+def vertex_messages(body: Json) -> None:
+    expect((body.pop("anthropic_version"), body.get("model")), ("vertex-2023-10-16", None))
+    messages({**body, "model": "claude"})
+
+
+def gemini(body: Json) -> None:
+    for content in [*body.pop("contents"), body.pop("systemInstruction")]:
+        genai.Content.model_validate_json(json.dumps(content))
+    for tool in body.pop("tools", []):
+        genai.Tool.model_validate(tool)
+    genai.GenerationConfig.model_validate(body.pop("generationConfig"))
+    expect(body, {})
+
+
+def ollama_chat(body: Json) -> None:
+    """The SDK lacks a few of the server's fields, and passes over unknown ones, so names are compared here."""
+    ollama._types.ChatRequest.model_validate(body)
+    expect(body.keys() - ollama._types.ChatRequest.model_fields, {"truncate", "shift"})
+    expect(body["options"].keys() - ollama.Options.model_fields, set())
+    for message in body["messages"]:
+        ollama.Message.model_validate({**message, "images": [{"value": data} for data in message.get("images", [])]})
+        expect(message.keys() - ollama.Message.model_fields - {"tool_call_id"}, set())
+
+
+@cache
+def converse_operation() -> Any:
+    return botocore.session.get_session().get_service_model("bedrock-runtime").operation_model("ConverseStream")
+
+
+def converse(body: Json, path: str) -> None:
+    parameters = {**body, "modelId": unquote(path.split("/")[2])}
+    expect(path, create_serializer("rest-json").serialize_to_request(parameters, converse_operation())["url_path"])
+
+
+def signature(record: Json) -> None:
+    headers = record["headers"]
+    key_id, _, region, *_ = headers["authorization"].split("Credential=")[1].split("/")
+    signed = {name: value for name, value in headers.items() if name.startswith("x-amz-")}
+    request = AWSRequest("POST", f"http://{headers['host']}{record['path']}", signed, record["body"].encode())
+    request.context["timestamp"] = headers["x-amz-date"]
+    signer = SigV4Auth(Credentials(key_id, AWS_SECRET), "bedrock", region)
+    digest = signer.signature(signer.string_to_sign(request, signer.canonical_request(request)), request)
+    names = signer.signed_headers(signer.headers_to_sign(request))
+    wanted = f"AWS4-HMAC-SHA256 Credential={signer.scope(request)}, SignedHeaders={names}, Signature={digest}"
+    expect(headers["authorization"], wanted)
+
+
+CHECKS: dict[str, Callable[[Json], None]] = {
+    "chat": chat,
+    "responses": responses,
+    "messages": messages,
+    "vertex-messages": vertex_messages,
+    "gemini": gemini,
+    "ollama": ollama_chat,
+}
+
+
+def check(record: Json) -> list[str]:
+    """Gives the names of the checks that a request has passed."""
+    body = json.loads(record["body"])
+    if record["format"] != "converse":
+        CHECKS[record["format"]](body)
+        return [record["format"]]
+    converse(body, record["path"])
+    if record["headers"]["authorization"].startswith("Bearer "):
+        return ["converse"]
+    signature(record)
+    return ["converse", "signature"]
+
+
+def main(folder: Path) -> int:
+    passed: Counter[str] = Counter()
+    failures = []
+    for path in sorted(folder.glob("*.json")):
+        try:
+            passed.update(check(json.loads(path.read_text(encoding="utf-8"))))
+        except Exception as error:  # Each SDK raises its own kinds.
+            failures.append(f"{path}: {str(error)[:2000]}")
+    failures += [f"nothing passed as {name}" for name in [*CHECKS, "converse", "signature"] if not passed[name]]
+    print("passed:", ", ".join(f"{count} {name}" for name, count in sorted(passed.items())))
+    for failure in failures:
+        print(failure, file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
