@@ -1,8 +1,8 @@
 """Checks the requests that the provider tests made against the vendors' own SDKs. It needs no key and no network.
 
-    mkdir requests
-    VENDOR_REQUESTS=$PWD/requests cargo test -p brant --test blackbox vendors
-    python tests/vendors/check_requests.py requests
+mkdir requests
+VENDOR_REQUESTS=$PWD/requests cargo test -p brant --test blackbox vendors
+python tests/vendors/check_requests.py requests
 """
 
 import json
@@ -20,6 +20,7 @@ from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from botocore.auth import SigV4Auth  # type: ignore[import-untyped]
 from botocore.awsrequest import AWSRequest  # type: ignore[import-untyped]
 from botocore.credentials import Credentials  # type: ignore[import-untyped]
+from botocore.exceptions import ParamValidationError  # type: ignore[import-untyped]
 from botocore.serialize import create_serializer  # type: ignore[import-untyped]
 from google.genai import types as genai
 from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
@@ -144,7 +145,7 @@ def main(folder: Path) -> int:
     for path in sorted(folder.glob("*.json")):
         try:
             passed.update(check(json.loads(path.read_text(encoding="utf-8"))))
-        except Exception as error:  # Each SDK raises its own kinds.
+        except (ValueError, KeyError, ParamValidationError) as error:
             failures.append(f"{path}: {str(error)[:2000]}")
     failures += [f"nothing passed as {name}" for name in [*CHECKS, "converse", "signature"] if not passed[name]]
     print("passed:", ", ".join(f"{count} {name}" for name, count in sorted(passed.items())))
