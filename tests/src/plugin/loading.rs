@@ -16,6 +16,7 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
     // ELF's `e_machine`, set to RISC-V.
     foreign[18..20].copy_from_slice(&[243, 0]);
     let named = || Unruly::named("unruly");
+    let deep = (0..124).fold(json!(0), |inner, _| json!([inner]));
     vec![
         (Vec::new(), "not a shared library"),
         (b"<html>Please sign in to download</html>".to_vec(), "not a shared library"),
@@ -29,6 +30,7 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
         (read(named().with("version", "../1")), "the version \"../1\" must be like 1.2.0"),
         (read(named().with("interfaces", json!(["provider/1"]))), "`interfaces` lacks \"extension/1\""),
         (read(named().with("needs", json!({"read": ["$WORKSPACE/../x"]}))), "must start with /, ~ or $WORKSPACE"),
+        (read(named().with("providers", json!([{"id": "deep", "config": deep}]))), "is over 32 levels deep"),
     ]
 }
 

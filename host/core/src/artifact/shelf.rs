@@ -66,6 +66,10 @@ impl<T> Item<T> {
         self.versions.get(self.current?)
     }
 
+    pub fn into_current(self) -> Option<Version<T>> {
+        self.versions.into_iter().nth(self.current?)
+    }
+
     /// The index of the latest version with this number, or with a hash that starts so.
     pub fn position(&self, wanted: &str) -> Result<usize> {
         let fits = |it: &Version<T>| it.version == wanted || (wanted.len() >= 4 && it.hash.starts_with(wanted));
@@ -83,6 +87,11 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
 
     /// Everything on the shelf, from one read.
     pub fn items(&self) -> Result<BTreeMap<String, Item<T>>> {
+        self.items_as()
+    }
+
+    /// As [`items`](Self::items), with the details read as another type.
+    pub fn items_as<D: DeserializeOwned>(&self) -> Result<BTreeMap<String, Item<D>>> {
         let path = self.index_path();
         let read = fs::read_to_string(&path).context(path.display());
         let Some(text) = files::optional(read)? else { return Ok(BTreeMap::new()) };
@@ -96,7 +105,7 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
         Err(Error::invalid(fault)).context(path.display())
     }
 
-    pub fn path(&self, name: &str, version: &Version<T>) -> PathBuf {
+    pub fn path<D>(&self, name: &str, version: &Version<D>) -> PathBuf {
         self.dir.join(name).join(format!("{}-{}{}", version.version, version.short_hash(), self.suffix))
     }
 

@@ -154,23 +154,30 @@ impl Catalogue {
     }
 
     fn scan_installed(&self, found: &mut Found) {
-        let items = found.unless_problem(self.site.shelf.items()).unwrap_or_default();
+        // Every start pays for this, so the index and the manifests in it are parsed in one pass.
+        let items = found.unless_problem(self.site.shelf.items_as()).unwrap_or_default();
         if items.is_empty() {
             return;
         }
         let publishers = self.site.publishers.read().into_iter();
         let keys: Vec<_> = publishers.filter_map(|it| Some(found.unless_problem(it)?.key)).collect();
-        for (name, item) in &items {
-            if let Some(version) = item.current() {
-                found.add(self.installed(name, version, &keys).context(format_args!("the installed plugin {name}")));
+        for (name, item) in items {
+            if let Some(version) = item.into_current() {
+                found.add(self.installed(&name, version, &keys).context(format_args!("the installed plugin {name}")));
             }
         }
     }
 
     /// Trust is decided here and not at install, so that it follows the list of publishers.
-    fn installed(&self, name: &str, version: &Version<Installed>, publishers: &[PublicKey]) -> Result<Plugin> {
-        let manifest = manifest::parse(version.details.manifest.get().as_bytes())?;
-        let origin = Origin::Installed { path: self.site.shelf.path(name, version), hash: version.hash.clone() };
+    fn installed(
+        &self,
+        name: &str,
+        version: Version<Installed<Box<Manifest>>>,
+        publishers: &[PublicKey],
+    ) -> Result<Plugin> {
+        let origin = Origin::Installed { path: self.site.shelf.path(name, &version), hash: version.hash };
+        let manifest = *version.details.manifest;
+        manifest::check(&manifest)?;
         let mut plugin = self.plugin(manifest, Source::Installed, origin, || version.signer.clone())?;
         plugin.trusted = version.details.trusted || version.signer.as_ref().is_some_and(|key| publishers.contains(key));
         Ok(plugin)
@@ -205,7 +212,7 @@ impl Found {
     /// Leaves out a plugin that claims an id of an earlier one: only a name replaces, and never by accident.
     fn drop_rivals(&mut self) {
         let all = std::mem::take(&mut self.plugins);
-        let mut owners = HashMap::new();
+        let mut owners = HashMap::with_capacity(all.len() * 2);
         for plugin in &all {
             let name = plugin.manifest.name.as_str();
             match plugin.manifest.offers().find_map(|offer| Some((offer, *owners.get(&offer)?))) {

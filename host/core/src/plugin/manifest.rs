@@ -5,6 +5,7 @@ use std::env::consts::{ARCH, OS};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
+use serde_json::Value;
 
 use super::grants;
 use crate::{Context, Error, Result};
@@ -12,6 +13,8 @@ use crate::{Context, Error, Result};
 /// The interfaces that this host offers.
 const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+/// Far below the parser's own limit, which a manifest must not reach inside the index that all plugins share.
+const MAX_CONFIG_DEPTH: usize = 32;
 
 /// The valid manifest of a library that this machine can load.
 pub fn read<'a>(library: impl ReadRef<'a>) -> Result<Manifest> {
@@ -86,7 +89,7 @@ fn broken(fault: impl std::fmt::Display) -> Error {
     Error::invalid(format_args!("the manifest is broken: {fault}; correct it and build again"))
 }
 
-fn check(manifest: &Manifest) -> Result<()> {
+pub(super) fn check(manifest: &Manifest) -> Result<()> {
     let Manifest { name, version, interfaces, .. } = manifest;
     if !is_name(name) {
         return Err(broken(format_args!("the name {name:?} must be 1 to 64 lower-case letters, digits, `-` or `_`")));
@@ -115,10 +118,21 @@ fn check(manifest: &Manifest) -> Result<()> {
             return Err(broken(format_args!("the {kind} id {id:?} must be letters, digits, `-`, `_` or `.`")));
         }
     }
+    if let Some(provider) = manifest.providers.iter().find(|provider| depth(&provider.config) > MAX_CONFIG_DEPTH) {
+        return Err(broken(format_args!("the `config` of {} is over {MAX_CONFIG_DEPTH} levels deep", provider.id)));
+    }
     if let Some(path) = manifest.needs.read.iter().chain(&manifest.needs.write).find(|path| !grants::is_path(path)) {
         return Err(broken(format_args!("the path {path:?} must start with /, ~ or $WORKSPACE, and hold no `..`")));
     }
     Ok(())
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or_default(),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or_default(),
+        _ => 0,
+    }
 }
 
 fn check_platform(format: BinaryFormat, architecture: Architecture) -> Result<()> {

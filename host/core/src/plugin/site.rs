@@ -16,11 +16,11 @@ use crate::{Result, files};
 
 /// What the index holds about an installed version, so that no library is read in order to list it.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Installed {
+pub struct Installed<M = Box<RawValue>> {
     /// Whether the user gave `--trust`.
     pub trusted: bool,
-    /// As the plugin has it, with the fields that only a later host knows.
-    pub manifest: Box<RawValue>,
+    /// Kept as the plugin has it, with the fields that only a later host knows.
+    pub manifest: M,
 }
 
 pub(super) struct Site {
