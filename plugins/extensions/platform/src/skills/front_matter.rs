@@ -1,0 +1,64 @@
+//! The head of a `SKILL.md`.
+//!
+//! It is meant as YAML but often is not: `description: Use when: ...` is common. So the two fields that matter are cut
+//! out by their indentation, and only quoted and block text goes to the YAML parser. Nesting and aliases never do.
+
+use std::collections::BTreeMap;
+
+use brant_sdk::{Error, Result};
+
+pub const MAX_BYTES: usize = 16 << 10;
+// These two are the limits of the Agent Skills specification.
+const MAX_NAME_CHARS: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+/// The front matter and the body.
+pub fn split(file: &str) -> Result<(&str, &str)> {
+    let is_fence = |line: &str| line.trim_end() == "---";
+    let opened = file.trim_start_matches('\u{feff}').trim_start().split_once('\n');
+    let Some((_, rest)) = opened.filter(|(first, _)| is_fence(first)) else {
+        return Err(Error::invalid("it must be UTF-8, and start with `name` and `description` between `---` lines"));
+    };
+    let mut end = 0;
+    for line in rest.split_inclusive('\n') {
+        if is_fence(line) {
+            return Ok((&rest[..end], &rest[end + line.len()..]));
+        }
+        end += line.len();
+    }
+    Err(Error::invalid("no `---` line closes its front matter within 16 KiB"))
+}
+
+/// The name, which defaults to the folder's, and the description.
+pub fn describe(file: &str, folder: &str) -> Result<(String, String)> {
+    let (head, _) = split(file)?;
+    let name = field(head, "name").unwrap_or_else(|| folder.into());
+    // Only a name can have a comment after it: in a description, `#` is more likely meant as text.
+    let name = name.split(" #").next().unwrap_or_default();
+    if name.chars().count() > MAX_NAME_CHARS || name.contains(|c: char| c == '/' || c.is_control()) {
+        return Err(Error::invalid(format_args!("`name` must have at most {MAX_NAME_CHARS} characters, and no `/`")));
+    }
+    let description = field(head, "description");
+    let description = description.ok_or_else(|| Error::invalid("add a `description` that says when to use it"))?;
+    Ok((name.into(), description.chars().take(MAX_DESCRIPTION_CHARS).collect()))
+}
+
+/// A top-level field's text on one line; none if it is absent or empty.
+fn field(head: &str, key: &str) -> Option<String> {
+    let mut lines = head.lines();
+    let first = lines.find_map(|line| {
+        let (found, value) = line.split_once(':')?;
+        found.trim_end().trim_matches(['"', '\'']).eq_ignore_ascii_case(key).then_some(value)
+    })?;
+    let further = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
+    let raw = further.fold(first.to_owned(), |raw, line| raw + "\n " + line);
+    let text = yaml_text(&raw).unwrap_or(raw);
+    Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
+}
+
+fn yaml_text(raw: &str) -> Option<String> {
+    if !raw.trim_start().starts_with(['"', '\'', '|', '>']) {
+        return None;
+    }
+    serde_yaml::from_str::<BTreeMap<String, String>>(&format!("text: {raw}")).ok()?.remove("text")
+}
