@@ -6,14 +6,16 @@ import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { json, text } from "node:stream/consumers";
 
+const homes = mkdtempSync(`${tmpdir()}/mcp-`);
+process.on("exit", () => rmSync(homes, { recursive: true, force: true }));
+
 export function scratch() {
-  const home = mkdtempSync(`${tmpdir()}/mcp-`);
-  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
+  const home = mkdtempSync(`${homes}/home-`);
   return { PATH: process.env.PATH, HOME: home, BRANT_DISABLE_KEYRING: "1", BRANT_OFFLINE: "1" };
 }
 
 // `plan` gets the tools that the model is offered, and gives the calls to make, as [name, arguments].
-// With `atTerminal`, a user is there who answers each question with Enter.
+// With `atTerminal`, a user is there who answers each question with Enter, slowly enough not to pass for type-ahead.
 export async function run({ server, plan, env = {}, atTerminal = false }) {
   env = { ...scratch(), ...env };
   let calls, results = [];
@@ -42,7 +44,7 @@ export async function run({ server, plan, env = {}, atTerminal = false }) {
     ? spawn("script", ["-qec", `"$BRANT" ${args.join(" ")}`, "/dev/null"], options)
     : spawn(process.env.BRANT, args, { ...options, stdio: ["ignore", "pipe", "pipe"] });
   child.stdin?.on("error", () => {});
-  const user = atTerminal && setInterval(() => child.stdin.write("\r"), 200);
+  const user = atTerminal && setInterval(() => child.stdin.write("\r"), 1000);
   const [stdout, stderr, [status]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
   clearInterval(user);
   model.close();

@@ -21,4 +21,19 @@ PATH=$PWD/node_modules/$node/bin:$PWD/node_modules/.bin:$PWD/venv/bin:$PATH
 cp "$here"/*.mjs .
 
 node --test --test-reporter=spec peers.mjs
-conformance client --command "node $PWD/client.mjs" --suite all --timeout 180000 --expected-failures "$here/expected-failures.yaml"
+
+# One at a time: `--suite` starts all at once, which on a small machine outlasts the wait for a server to start.
+scenarios=$(conformance list --client | awk '$1 == "-" { print $2 }')
+test -n "$scenarios"
+status=0
+for scenario in $scenarios; do
+    if conformance client --command "node $PWD/client.mjs" --scenario "$scenario" --timeout 120000 \
+        --expected-failures "$here/expected-failures.yaml" >scenario.log 2>&1; then
+        echo "$scenario: $(grep -a '^Passed:' scenario.log)"
+    else
+        echo "$scenario: FAILED"
+        cat scenario.log
+        status=1
+    fi
+done
+exit "$status"

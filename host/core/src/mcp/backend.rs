@@ -17,7 +17,7 @@ use tokio::sync::watch;
 
 use super::connection::{Connection, Patience};
 use super::failure::{Cause, Failure};
-use super::oauth::OAuth;
+use super::oauth::{OAuth, Refusal};
 use super::peer::Peer;
 use super::target::{Remote, Target};
 use crate::extensions::{Backend, Extension};
@@ -148,7 +148,9 @@ impl Server {
                 answers.insert(name.clone(), self.peer.elicit(&request["params"], patience.cancel)?);
             }
             round = params.clone();
-            round["requestState"] = result["requestState"].clone();
+            if let Some(state) = result.get("requestState") {
+                round["requestState"] = state.clone();
+            }
             match answers.is_empty() {
                 true => patience.cancel.sleep(Duration::from_millis(250))?,
                 false => round["inputResponses"] = answers.into(),
@@ -169,9 +171,10 @@ impl Server {
             };
             match (&self.route, &cause) {
                 (Route::Remote(oauth, remote), Cause::Challenge(_) | Cause::UnknownClient)
-                    if oauth.applies && answered.len() < 2 && !answered.contains(&cause) =>
+                    if oauth.applies && answered.len() < 2 =>
                 {
-                    oauth.sign_in(remote, &cause, began, patience).context("cannot sign in")?;
+                    let refusal = Refusal { cause: &cause, began, is_repeat: answered.contains(&cause) };
+                    oauth.sign_in(remote, refusal, patience).context("cannot sign in")?;
                     answered.push(cause);
                 }
                 _ => return Err(Error::new(error.kind, self.peer.app.secrets.redact(&error.message))),

@@ -29,6 +29,14 @@ use crate::{Context, Error, ErrorKind, Result};
 /// How long the user has to sign in.
 const SIGN_IN_TIME: Duration = Duration::from_secs(300);
 
+/// A request that the server turned down.
+pub struct Refusal<'a> {
+    pub cause: &'a Cause,
+    pub began: Instant,
+    /// Whether a sign-in has already answered the same words.
+    pub is_repeat: bool,
+}
+
 pub struct OAuth {
     /// False if the config gives the `Authorization` header itself.
     pub applies: bool,
@@ -84,8 +92,9 @@ impl OAuth {
         Ok(self.client.get_or_init(|| AuthClient::new(remote.client.clone(), manager)))
     }
 
-    /// Answers the refusal of a request that `began` then, unless another thread has done so since.
-    pub fn sign_in(&self, remote: &Remote, cause: &Cause, began: Instant, patience: Patience) -> Result<()> {
+    /// Answers a refusal, unless another thread has signed in since the request began.
+    pub fn sign_in(&self, remote: &Remote, refusal: Refusal, patience: Patience) -> Result<()> {
+        let Refusal { cause, began, is_repeat } = refusal;
         let mut signed_in = lock(&self.signed_in);
         if signed_in.is_some_and(|time| time > began) {
             return Ok(());
@@ -96,7 +105,7 @@ impl OAuth {
         };
         let client = self.client(remote, patience)?;
         let limit = SIGN_IN_TIME.min(patience.limit.max(SIGN_IN_TIME / 5));
-        let outcome = patience.cancel.wait_for(limit, Box::pin(self.authorize(remote, challenge)));
+        let outcome = patience.cancel.wait_for(limit, Box::pin(self.authorize(remote, challenge, is_repeat)));
         let was_waiting = self.is_waiting.swap(false, Ordering::SeqCst);
         let Some(manager) = outcome? else {
             if was_waiting {
@@ -118,11 +127,20 @@ impl OAuth {
         Ok(manager)
     }
 
-    async fn authorize(&self, remote: &Remote, challenge: Option<&str>) -> Result<AuthorizationManager> {
+    async fn authorize(
+        &self,
+        remote: &Remote,
+        challenge: Option<&str>,
+        is_repeat: bool,
+    ) -> Result<AuthorizationManager> {
         let mut manager = self.manager(remote).await.map_err(explain)?;
         let metadata = manager.resolve_metadata_from_challenge(challenge).await.map_err(explain)?.metadata;
         manager.set_metadata(metadata.clone());
         let earlier = self.vault.saved().filter(|saved| saved.registration.is_with(&metadata));
+        // Asking the user again can help only if the server has moved to another authority.
+        if is_repeat && earlier.is_some() {
+            return Err(Error::new(ErrorKind::Auth, "the server refuses the token that was just issued for it"));
+        }
 
         let mut scopes = remote.scopes.clone();
         if scopes.is_empty() {
