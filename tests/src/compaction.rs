@@ -126,3 +126,31 @@ fn a_long_result_is_cut_to_fit_the_window_with_the_whole_in_a_file() {
         assert_eq!(std::fs::read_to_string(path).unwrap().trim_end().lines().count(), 100_000);
     }
 }
+
+#[test]
+fn the_task_and_the_standing_note_outlast_a_compaction_in_mid_turn() {
+    // The subfolder's hint is the last message, and must not be taken for the user's.
+    let read = reply([call_delta(0, "read", r#"{"path": "lib/AGENTS.md"}"#)], "tool_calls", 120_000);
+    for last in [shell_at(120_000, "true"), read] {
+        let (home, model) = (Home::new(), summarising(json!([]), vec![shell("seq 500"), last, text("Done.")]));
+        home.write("work/lib/AGENTS.md", "a hint");
+        home.brant(&["run", "-t", "the task"]).model(&model).env("GOOSE_MOIM_MESSAGE_TEXT", "never push").ok();
+        let first = &model.last().texts("user")[0];
+        ["NOTES", "the task", "never push"].iter().for_each(|part| assert_contains(first, part));
+    }
+}
+
+#[test]
+fn info_gives_the_window_and_its_source() {
+    let model = Model::listing(json!([{"id": "test-model", "meta": {"n_ctx": 4096}}]), |_, _| text("ok"));
+    let home = Home::new();
+    let info = || home.brant(&["info"]).model(&model);
+    for (run, expected) in [
+        (info(), "128000 tokens (a guess)"),
+        (info().without("BRANT_OFFLINE"), "4096 tokens (reported by the server)"),
+        (info().env("GOOSE_CONTEXT_LIMIT", "32000"), "32000 tokens (from settings)"),
+    ] {
+        assert_contains(&run.ok().stdout, &format!("Model\n  context  {expected}\n"));
+    }
+    assert_eq!(model.requests().len(), 0);
+}

@@ -96,3 +96,12 @@ fn a_fallback_takes_over_from_a_model_that_stays_down() {
     assert_eq!(asked, ["test-model", "test-model", "vendor/spare", "vendor/spare"]);
     run(&["--model", "misspelt"]).fails(1, "no such model");
 }
+
+#[test]
+fn a_summary_that_spends_the_budget_is_a_limit_too() {
+    let (home, (prices, _)) = (Home::new(), catalogue());
+    let model = Model::script([shell("true"), error(400, "context length exceeded"), text("NOTES")]);
+    let run = home.run(&model, &["--max-cost", "0.3"]).env("BRANT_PRICE_CATALOGUE", prices.url());
+    run.fails(3, "reached the budget");
+    assert_eq!(model.requests().len(), 3);
+}

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::model::{call, error, reply, shell, text};
+use crate::support::model::{call, call_delta, error, reply, shell, text};
 use crate::support::{Home, Model, assert_contains, plugins};
 
 fn lines(stdout: &str) -> Vec<Value> {
@@ -49,6 +49,8 @@ fn bad_input_is_named_and_nothing_is_sent() {
     run(&["-t", "go", "--mode", "careful"]).fails(1, "careful");
     run(&["-t", "go", "--session-id", "20260101_1"]).fails(1, "--resume");
     run(&["-t", "go", "--resume"]).fails(1, "there is no session yet");
+    home.write(".local/share/goose/sessions/sessions.db", "");
+    run(&["-t", "go", "--resume", "--name", "old"]).fails(1, "`brant session import` brings in goose's sessions");
     run(&["-t", "go", "--max-turns", "many"]).fails(2, "--max-turns");
     run(&["-t", "go"]).without("BRANT_PROVIDER").fails(1, "no provider is set up");
     assert_eq!(model.requests().len(), 0);
@@ -141,4 +143,28 @@ fn what_a_plugin_prints_stays_out_of_the_result() {
     let run = home.run(&model, &["--with-builtin", "unruly", "--output-format", "json"]).plugin(&plugins::unruly());
     assert_eq!(run.ok().json()["metadata"]["status"], "completed");
     assert_eq!(model.last().tool_results(), ["wrote junk"]);
+}
+
+#[test]
+fn a_call_that_is_cut_again_and_again_ends_the_run() {
+    let cut = reply([call_delta(0, "write", r#"{"path": "a", "content": "lo"#)], "length", 100);
+    let (home, model) = (Home::new(), Model::new(move |_, _| cut.clone()));
+    home.run(&model, &[]).fails(3, "cut by the limit on output");
+    assert_eq!(model.requests().len(), 3);
+    assert_contains(model.last().texts("user").last().unwrap(), "in smaller steps");
+}
+
+#[test]
+fn a_start_that_fails_leaves_the_sessions_as_they_were() {
+    let (home, model) = (Home::new(), Model::script([text("ok")]));
+    home.run(&model, &["--name", "work"]).ok();
+    let sessions = || home.brant(&["session", "list", "--format", "json"]).ok().json();
+    let before = sessions();
+    for args in [&["--name", "work"][..], &["--resume", "--model", "other", "--mode", "chat"]] {
+        home.run(&model, &[args, &["--with-builtin", "nothing"]].concat()).fails(1, "`nothing`");
+    }
+    home.brant(&["session", "--resume", "--fork", "--with-builtin", "nothing"]).model(&model).fails(1, "`nothing`");
+    home.write(".config/brant/permission.yaml", "user: [");
+    home.run(&model, &[]).fails(1, "permission.yaml");
+    assert_eq!(sessions(), before);
 }

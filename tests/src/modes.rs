@@ -45,3 +45,31 @@ fn a_guard_tightens_the_verdict() {
     assert_eq!((home.path("work/a").exists(), home.path("work/.env").exists()), (true, false));
     assert_contains(&model.last().tool_results()[1], ".env is off limits");
 }
+
+#[test]
+fn a_ban_on_an_older_tool_holds_for_its_heirs() {
+    let old = call("developer__text_editor", json!({"command": "write", "path": "a", "file_text": "x"}));
+    let steps = [old, call("write", json!({"path": "a", "content": "x"})), shell("touch ran"), text("ok")];
+    let (home, model) = (Home::new(), Model::script(steps));
+    home.write(".config/goose/permission.yaml", "user: {never_allow: [developer__text_editor]}");
+    home.run(&model, &[]).ok();
+    model.last().tool_results()[..2].iter().for_each(|result| assert_contains(result, "was refused"));
+    assert_eq!((home.path("work/a").exists(), home.path("work/ran").exists()), (false, true));
+}
+
+#[cfg(unix)]
+#[test]
+fn always_allow_keeps_the_rest_of_the_file() {
+    let kept = "# mine\nuser:\n  never_allow: [write] # not yet\n";
+    for more in ["", "  always_allow: []\n", "  always_allow:\n  - tree\n", "  always_allow:\n"] {
+        let steps = [shell("true"), text("Done"), shell("true"), text("ok")];
+        let (home, model) = (Home::new(), Model::script(steps));
+        home.write(".config/brant/permission.yaml", format!("{kept}{more}"));
+        let run = || home.run(&model, &["--mode", "approve"]);
+        let mut pty = run().on_terminal(80);
+        pty.sees("Always allow").sees("Enter to confirm").press("\x1b[B").press("\r").sees("Done");
+        pty.ends(0);
+        assert_contains(&home.read(".config/brant/permission.yaml"), kept);
+        run().ok();
+    }
+}

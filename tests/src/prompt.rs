@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::model::{call, call_delta, calls, reply, shell, text};
+use crate::support::model::{call, call_delta, calls, error, reply, shell, text};
 use crate::support::{Home, Model, assert_contains, plugins};
 
 /// The words in capitals, which is how these tests mark their hints.
@@ -87,9 +87,9 @@ fn the_system_prompt_can_be_replaced_and_a_note_added_to_each_turn() {
 #[test]
 fn a_key_in_a_tools_output_reaches_neither_the_model_nor_the_log() {
     let (home, model) = (Home::new(), Model::script([shell("cat notes; echo \"[$OPENAI_API_KEY]\""), text("ok")]));
-    home.write("work/notes", "key: sk-test-key\n");
-    let output = home.run(&model, &["--output-format", "json"]).ok();
-    assert_eq!(model.last().tool_results()[0].trim_end(), "key: [redacted]\n[]");
+    home.write("work/notes", "key: sk-test-key gsk-unused-key\n");
+    let output = home.run(&model, &["--output-format", "json"]).env("GROQ_API_KEY", "gsk-unused-key").ok();
+    assert_eq!(model.last().tool_results()[0].trim_end(), "key: [redacted] [redacted]\n[]");
     assert!(!output.stdout.contains("sk-test-key"));
 }
 
@@ -161,4 +161,34 @@ fn a_plugin_gets_only_the_services_and_secrets_in_its_manifest() {
     home.run(&model, &["--with-builtin", "unruly"]).plugin(&plugin).ok();
     let expected = ["the secret `OPENAI_API_KEY`", "the setting `OPENAI_API_KEY`", "the service `process`"];
     model.last().tool_results().iter().zip(expected).for_each(|(result, part)| assert_contains(result, part));
+}
+
+#[test]
+fn no_plugin_can_take_the_state_that_names_a_sessions_servers() {
+    let (home, model) = (Home::new(), Model::script([]));
+    let providers = json!([{"id": "enabled_extensions.v0", "default_model": "version"}]);
+    let plugin = plugins::Unruly::named("unruly").with("providers", providers).build();
+    home.run(&model, &["--provider", "enabled_extensions.v0"]).plugin(&plugin).fails(1, "is reserved");
+}
+
+#[test]
+fn the_prompts_files_may_be_named_from_the_home_folder() {
+    let (home, model) = (Home::new(), Model::script([text("ok")]));
+    home.write("prompt.md", "PROMPT");
+    home.write("note.md", "NOTE");
+    home.write(
+        ".config/goose/config.yaml",
+        "GOOSE_SYSTEM_PROMPT_FILE_PATH: ~/prompt.md\nGOOSE_MOIM_MESSAGE_FILE: ~/note.md",
+    );
+    home.run(&model, &["--no-profile"]).ok();
+    assert_eq!((marks(&model.last().system()), marks(&model.last().texts("user")[0])), (vec!["PROMPT"], vec!["NOTE"]));
+}
+
+#[test]
+fn roles_alternate_after_a_request_that_failed() {
+    let (home, model) = (Home::new(), Model::script([error(401, "bad key"), text("ok")]));
+    home.run(&model, &[]).fails(1, "bad key");
+    home.run(&model, &["--resume"]).ok();
+    let roles: Vec<_> = model.last().messages().iter().map(|message| message["role"].clone()).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "user"]);
 }

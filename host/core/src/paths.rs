@@ -51,8 +51,19 @@ impl Paths {
         })
     }
 
+    /// Where goose keeps its database of sessions.
+    pub fn goose_sessions(&self) -> Option<PathBuf> {
+        Some(self.goose.as_ref()?.data.join("sessions/sessions.db"))
+    }
+
     /// The user's settings.
     pub fn config_file(&self) -> PathBuf {
         self.own.config.join("config.yaml")
     }
+}
+
+/// Fills in a leading `~`, as no shell does for a path in a config file or in quotes.
+pub(crate) fn expand_home(path: &Path) -> PathBuf {
+    let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    expanded.unwrap_or_else(|| path.into())
 }

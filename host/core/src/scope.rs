@@ -49,6 +49,8 @@ impl Scope {
     ) -> Result<Arc<Self>> {
         let search_paths: Vec<PathBuf> = settings.get("SEARCH_PATHS")?.unwrap_or_default();
         let hidden = crate::providers::secret_names(app, &settings);
+        // The keys of providers that are not in use turn up too, in a shell's start-up file for one.
+        hidden.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| app.secrets.mask(&key));
         Ok(Arc::new(Self {
             launcher: Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths),
             gate: Gate::load(app, settings.mode()?)?,

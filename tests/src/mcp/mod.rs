@@ -1,5 +1,7 @@
 //! MCP: servers as extensions, and `mcp NAME`. The official suite and real servers are in `tests/mcp`.
 
+#[cfg(unix)]
+mod container;
 mod fixture;
 mod remote;
 mod serve;

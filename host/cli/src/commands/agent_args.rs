@@ -54,6 +54,9 @@ pub struct AgentArgs {
     /// Add an MCP server at an address: 'URL [timeout=SECONDS]'
     #[arg(long, value_name = "URL")]
     pub with_streamable_http_extension: Vec<String>,
+    /// Run builtin extensions and MCP commands inside this running Docker container
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub container: Option<String>,
 }
 
 impl AgentArgs {
@@ -82,6 +85,7 @@ impl AgentArgs {
             instructions: self.system.clone().unwrap_or_default(),
             extensions: self.extensions()?,
             no_profile: self.no_profile,
+            container: self.container.clone(),
             ..Options::default()
         })
     }

@@ -6,7 +6,7 @@ use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 
 use super::Agent;
-use super::context::{Item, model_only};
+use super::context::{Item, is_prompt, model_only};
 use super::output::head_and_tail;
 use crate::entry::Entry;
 use crate::providers::Model;
@@ -72,12 +72,19 @@ impl Agent {
 
         let notes = write_notes(&self.scope, &model, &old.iter().map(transcribe).collect::<String>(), cancel)?;
         let mut text = format!("The conversation so far was replaced by these notes.\n\n{notes}");
-        if let Some(request) = self.last_request().filter(|_| !kept.iter().any(is_prompt)) {
-            text += &format!("\n\nThe user's last message was:\n{}", head_and_tail(&request, MAX_QUOTED, ""));
+        // Hints and reminders are prompts too.
+        let is_kept = |request: &str| kept.iter().any(|item| is_prompt(item) && item.message.text().ends_with(request));
+        let lost_request = self.last_request().filter(|request| !is_kept(request));
+        if let Some(request) = &lost_request {
+            text += &format!("\n\nThe user's last message was:\n{}", head_and_tail(request, MAX_QUOTED, ""));
         }
         let mut entries = vec![model_only(Message::user(text))];
         entries[0].meta.restarts_context = true;
         let answered = items.last().is_some_and(|item| item.message.role == Role::Assistant);
+        if lost_request.is_some() && !answered {
+            // The user's standing note came with that message, and must hold for the rest of the turn.
+            entries.push(super::prompt::turn_context(&self.scope, cancel)?);
+        }
         if kept.first().map_or(answered, is_prompt) {
             entries.push(model_only(Message::assistant("Noted.")));
         }
@@ -120,10 +127,6 @@ impl Agent {
         }
         Ok(())
     }
-}
-
-fn is_prompt(item: &Item) -> bool {
-    item.message.role == Role::User && item.message.tool_outputs().count() == 0
 }
 
 /// Where the kept messages start: never between a call and its output, and with at most `room` tokens,

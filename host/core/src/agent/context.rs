@@ -63,11 +63,12 @@ impl Context {
             return;
         }
         self.missing_outputs().iter().for_each(|output| self.add_output(output));
-        // The turn's context joins the user's message, as some chat templates insist that roles alternate.
-        // It goes first, as small models answer whatever comes last.
-        let is_prompt = |item: &mut Item| item.message.role == Role::User && item.message.tool_outputs().count() == 0;
+        // Some chat templates insist that roles alternate. So the turn's context joins the user's message (first, as
+        // small models answer whatever comes last), and a message whose request failed gets a stand-in for its reply.
         if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {
             parts.extend(prompt.message.parts);
+        } else if entry.message.role == Role::User && self.items.last().is_some_and(is_prompt) {
+            self.items.push(Item::new(Message::assistant("(Interrupted before a reply.)")));
         }
         let message = Message { role: entry.message.role, parts };
         self.open.extend(message.tool_calls().cloned());
@@ -160,6 +161,11 @@ impl Item {
         let output = ToolOutput { id: output.id.clone(), name, content, is_error: output.is_error, structured: None };
         Self::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] })
     }
+}
+
+/// Whether it is in the user's name, and no tool's output.
+pub fn is_prompt(item: &Item) -> bool {
+    item.message.role == Role::User && item.message.tool_outputs().count() == 0
 }
 
 /// The tokens in so many bytes of text, near enough until the provider has counted.

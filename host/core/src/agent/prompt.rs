@@ -9,6 +9,7 @@ use super::context::model_only;
 use super::output::head_and_tail;
 use crate::entry::Entry;
 use crate::extensions::Toolset;
+use crate::paths::expand_home;
 use crate::scope::Scope;
 use crate::{Cancel, Context, Result, files};
 
@@ -19,7 +20,7 @@ const MAX_NOTE: usize = 64 << 10;
 pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String> {
     let (brand, paths) = (&scope.app.brand, &scope.app.paths);
     let folders = [&paths.own].into_iter().chain(&paths.goose);
-    let replacement = scope.settings.get::<PathBuf>("SYSTEM_PROMPT_FILE_PATH")?;
+    let replacement = path_setting(scope, "SYSTEM_PROMPT_FILE_PATH")?;
     let replacement =
         replacement.or_else(|| folders.map(|it| it.config.join("prompts/system.md")).find(|it| it.is_file()));
     let (name, template) = match replacement {
@@ -34,7 +35,10 @@ pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String
     let environment = minijinja::Environment::new();
     let template = environment.template_from_str(&template).context(&name)?;
     let mut text = template.render(values).context(&name)?.trim_end().to_owned();
-    text += &format!("\n\nWorking folder: {}\nSystem: {}", scope.working_dir.display(), std::env::consts::OS);
+    text += &match scope.extensions.container() {
+        Some(_) => "\n\nYour tools run in a container, in its working folder.".into(),
+        None => format!("\n\nWorking folder: {}\nSystem: {}", scope.working_dir.display(), std::env::consts::OS),
+    };
     // A template that lists the extensions itself has said it all.
     if !template.undeclared_variables(false).contains("extensions") {
         for extension in toolset.instructions.iter().filter(|extension| !extension.instructions.is_empty()) {
@@ -54,7 +58,7 @@ pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
         jiff::Timestamp::now().to_zoned_datetime(local_zone()).strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string(),
     ];
     notes.extend(scope.settings.text("MOIM_MESSAGE_TEXT"));
-    if let Some(path) = scope.settings.get::<PathBuf>("MOIM_MESSAGE_FILE")? {
+    if let Some(path) = path_setting(scope, "MOIM_MESSAGE_FILE")? {
         notes.extend(files::read_text(&path).map_err(|error| scope.warn(error)).ok());
     }
     for extension in scope.extensions.running() {
@@ -68,6 +72,10 @@ pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
     let mut entry = model_only(Message::user(text));
     entry.meta.turn_context = true;
     Ok(entry)
+}
+
+fn path_setting(scope: &Scope, key: &str) -> Result<Option<PathBuf>> {
+    Ok(scope.settings.get::<PathBuf>(key)?.as_deref().map(expand_home))
 }
 
 /// `TimeZone::system` lists the whole zone database to learn the zone's name, which would slow every start.

@@ -15,8 +15,8 @@ use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
 use crate::providers::{self, Model};
 use crate::scope::Scope;
-use crate::session::{Kind, Selector, Session};
-use crate::settings::{ExtensionConfig, Mode, Settings, Source};
+use crate::session::{Kind, Lock, Selector, Session};
+use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use crate::{App, Cancel, Context as _, ErrorKind, Frontend, Result};
 
 /// How a session differs from what the settings say. Build it with `..Default::default()`.
@@ -38,6 +38,8 @@ pub struct Options {
     pub extensions: Vec<ExtensionConfig>,
     /// Leave out the usual extensions.
     pub no_profile: bool,
+    /// A running Docker container, in which builtin extensions and stdio MCP servers run.
+    pub container: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,10 +53,33 @@ pub enum Start {
     Fork(Selector),
 }
 
+/// A session that is ours to go on with, and its log.
+struct Claim {
+    session: Session,
+    lock: Option<Lock>,
+    entries: Vec<Entry>,
+}
+
+impl Claim {
+    fn take(app: &App, start: &Start, draft: Session, earlier: Option<Session>) -> Result<Self> {
+        if *start == Start::Unstored {
+            return Ok(Self { session: draft, lock: None, entries: Vec::new() });
+        }
+        let store = app.sessions()?;
+        let Some(earlier) = earlier else {
+            let session = store.create(draft)?;
+            return Ok(Self { lock: Some(store.lock(&session.id)?), session, entries: Vec::new() });
+        };
+        let id = if matches!(start, Start::Fork(_)) { store.fork(&earlier.id)?.id } else { earlier.id };
+        let lock = Some(store.lock(&id)?);
+        Ok(Self { session: Session { model: draft.model, ..store.get(&id)? }, lock, entries: store.entries(&id)? })
+    }
+}
+
 impl Agent {
     pub fn start(app: &Arc<App>, options: Options, frontend: Arc<dyn Frontend>, cancel: &Cancel) -> Result<Self> {
         let earlier = match &options.start {
-            Start::Resume(selector) | Start::Fork(selector) => Some(app.sessions()?.find(selector)?),
+            Start::Resume(selector) | Start::Fork(selector) => Some(find(app, selector)?),
             Start::New | Start::Unstored => None,
         };
         let working_dir = working_dir(&options, earlier.as_ref())?;
@@ -80,52 +105,52 @@ impl Agent {
             extensions: Some(serde_json::to_value(chosen)?),
             ..Session::default()
         };
-        let mut agent = Self::assemble(app, settings, &options, draft, earlier, frontend)?;
+        let (used_model, used_mode) = (draft.model.clone(), draft.mode.clone());
+        let claim = Claim::take(app, &options.start, draft, earlier)?;
+        let created =
+            (claim.lock.is_some() && !matches!(options.start, Start::Resume(_))).then(|| claim.session.id.clone());
 
-        let scope = agent.scope.clone();
-        scope.set_model(Model::open(&scope, provider, &model, cancel)?);
-        scope.gate.open_guards(&scope, cancel)?;
-        start_extensions(&scope, usual, &options.extensions, cancel)?;
-        agent.close_interrupted_calls()?;
-        scope.extensions.tools_changed();
-        agent.refresh_prefix(cancel)?;
-        Ok(agent)
+        let started = Self::assemble(app, settings, &options, working_dir, claim, frontend).and_then(|mut agent| {
+            let scope = agent.scope.clone();
+            scope.set_model(Model::open(&scope, provider, &model, cancel)?);
+            scope.gate.open_guards(&scope, cancel)?;
+            start_extensions(&scope, usual, &options.extensions, cancel)?;
+            if matches!(options.start, Start::Resume(_) | Start::Fork(_)) {
+                // Only now, so that a start that fails leaves the session as it was.
+                agent.update(|session| (session.model, session.mode) = (used_model.clone(), used_mode.clone()))?;
+            }
+            agent.close_interrupted_calls()?;
+            scope.extensions.tools_changed();
+            agent.refresh_prefix(cancel)?;
+            Ok(agent)
+        });
+        if let (Err(_), Some(id)) = (&started, created) {
+            // `--resume` would take it for the session to go on with.
+            let _ = app.sessions().and_then(|store| store.remove(&id));
+        }
+        started
     }
 
-    /// Claims or creates the stored session, and reads its log.
     fn assemble(
         app: &Arc<App>,
         settings: Settings,
         options: &Options,
-        draft: Session,
-        earlier: Option<Session>,
+        working_dir: PathBuf,
+        Claim { session, lock, entries }: Claim,
         frontend: Arc<dyn Frontend>,
     ) -> Result<Self> {
-        let (model, working_dir) = (draft.model.clone().unwrap_or_default(), draft.working_dir.clone());
-        let (session, lock, entries) = match (&options.start, earlier) {
-            (Start::Unstored, _) => (draft, None, Vec::new()),
-            (_, None) => {
-                let session = app.sessions()?.create(draft)?;
-                let lock = app.sessions()?.lock(&session.id)?;
-                (session, Some(lock), Vec::new())
-            }
-            (start, Some(earlier)) => {
-                let store = app.sessions()?;
-                let id = if matches!(start, Start::Fork(_)) { store.fork(&earlier.id)?.id } else { earlier.id };
-                let lock = store.lock(&id)?;
-                let session = store.update(&id, |it| (it.model, it.mode) = (draft.model, draft.mode))?;
-                (session, Some(lock), store.entries(&id)?)
-            }
-        };
         let scope = Scope::new(app, settings, working_dir, lock.is_some().then(|| session.id.clone()), frontend)?;
         scope.count(session.total_usage);
+        if let Some(id) = &options.container {
+            scope.extensions.run_in(id);
+        }
         if scope.working_dir != session.working_dir {
             let (old, new) = (session.working_dir.display(), scope.working_dir.display());
             scope.warn(format_args!("the session's folder was {old}; it goes on in {new}"));
         }
         let settings = &scope.settings;
         Ok(Self {
-            context: Context::of(&entries, model),
+            context: Context::of(&entries, session.model.clone().unwrap_or_default()),
             system: String::new(),
             toolset: Arc::default(),
             prefix_tokens: 0,
@@ -151,6 +176,16 @@ impl Agent {
         let entries: Vec<_> = self.context.missing_outputs().into_iter().map(entry).collect();
         if entries.is_empty() { Ok(()) } else { self.record(entries) }
     }
+}
+
+/// Someone who has just come from goose may well mean one of its sessions.
+fn find(app: &App, selector: &Selector) -> Result<Session> {
+    app.sessions()?.find(selector).map_err(|mut error| {
+        if error.kind == ErrorKind::NotFound && app.paths.goose_sessions().is_some_and(|file| file.is_file()) {
+            error.message += &format!(". `{} session import` brings in goose's sessions", app.brand.name);
+        }
+        error
+    })
 }
 
 /// A resumed session works where it did, unless that folder is gone.
@@ -192,7 +227,8 @@ fn usual_extensions(
     usual
 }
 
-/// One of the usual extensions that fails is a warning; one that was asked for by name is an error.
+/// One of the usual extensions that fails is a warning; one that was asked for by name is an error,
+/// as is a builtin that the container cannot run.
 fn start_extensions(
     scope: &Arc<Scope>,
     usual: Vec<ExtensionConfig>,
@@ -200,6 +236,8 @@ fn start_extensions(
     cancel: &Cancel,
 ) -> Result<()> {
     usual.iter().for_each(|config| scope.extensions.choose(config));
+    let is_builtin =
+        |key: &str| usual.iter().any(|config| config.key() == key && config.kind == ExtensionKind::Builtin);
     let mut absent = Vec::new();
     for (key, error) in scope.extensions.start(scope, &[&usual, required].concat(), cancel) {
         cancel.check()?;
@@ -207,6 +245,10 @@ fn start_extensions(
             return Err(error).context(format_args!("extension `{key}`"));
         } else if error.kind == ErrorKind::Unsupported {
             absent.push(key);
+        } else if let Some(container) = scope.extensions.container().filter(|_| is_builtin(&key)) {
+            let name = &scope.app.brand.name;
+            return Err(error)
+                .context(format_args!("extension `{key}` needs `{name}` in the running container {container}"));
         } else {
             scope.warn(format_args!("extension `{key}`: {error}"));
         }

@@ -110,8 +110,7 @@ impl Agent {
         scope.emit(Event::ToolStart { call, preview: preview.unwrap_or(&brant_sdk::Preview::default()) });
         let Ok(Ready { resolved: Resolved { tool, .. }, action }) = &ready else { return (ready, None) };
 
-        let read_only = tool.extension.trusted && tool.info.annotations.read_only_hint;
-        let decision = scope.gate.judge(scope, &Subject { call_id: &call.id, action, read_only }, cancel);
+        let decision = scope.gate.judge(scope, &Subject::of(&call.id, tool, action), cancel);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;
             return (Err(Error::denied(refusal.reason)), Some(decision.audit));

@@ -14,6 +14,10 @@ use crate::providers::{Model, Piece, Prompt};
 use crate::settings::Mode;
 use crate::{Cancel, Error, ErrorKind, Event, Result};
 
+/// How many replies in a row may be cut by the limit on output, in the midst of their calls, before the turn ends.
+const MAX_CUT_REPLIES: u32 = 3;
+const WAS_CUT: &str = "Your reply was cut by the limit on output. Do the work in smaller steps.";
+
 /// Why the agent stopped, when nothing failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -64,14 +68,20 @@ impl Agent {
 
     /// Goes on from where the history ends.
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
-        let mut reminders = 0;
+        let (mut reminders, mut cut_replies) = (0, 0);
         for _ in 0..self.max_turns {
             if self.scope.budget.is_spent() {
                 return Ok(Stop::Budget);
             }
             self.refresh_prefix(cancel)?;
-            self.make_room(cancel)?;
-            let (reply, finish) = self.next_reply(cancel)?;
+            let (reply, finish) = match self.make_room(cancel).and_then(|()| self.next_reply(cancel)) {
+                // A summary has spent the rest.
+                Err(error) if error.kind == ErrorKind::Denied && self.scope.budget.is_spent() => {
+                    return Ok(Stop::Budget);
+                }
+                outcome => outcome?,
+            };
+            cut_replies = if finish == Finish::Length { cut_replies + 1 } else { 0 };
             let calls: Vec<_> = reply.tool_calls().cloned().collect();
             if calls.is_empty() {
                 let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
@@ -90,6 +100,11 @@ impl Agent {
             self.run_tools(&calls, cancel)?;
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
+            }
+            match cut_replies {
+                0 => {}
+                MAX_CUT_REPLIES => return Ok(Stop::OutputLimit),
+                _ => self.record(vec![model_only(Message::user(WAS_CUT))])?,
             }
         }
         Ok(Stop::MaxTurns(self.max_turns))

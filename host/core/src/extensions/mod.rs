@@ -1,13 +1,14 @@
 //! The session's extensions. A plugin and an MCP server look the same from here.
 
 mod arguments;
-mod on_demand;
+pub(crate) mod container;
+pub(crate) mod on_demand;
 mod plugin;
 mod toolset;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
@@ -105,6 +106,7 @@ pub struct Extensions {
     chosen: Mutex<Vec<ExtensionConfig>>,
     /// Servers set it from the runtime's thread, where the scope must not be held.
     pub(crate) changed: Arc<AtomicBool>,
+    container: OnceLock<String>,
 }
 
 impl Extensions {
@@ -114,6 +116,15 @@ impl Extensions {
 
     pub fn chosen(&self) -> Vec<ExtensionConfig> {
         lock(&self.chosen).clone()
+    }
+
+    /// The Docker container in which builtins and stdio servers run, if there is one.
+    pub fn container(&self) -> Option<&str> {
+        self.container.get().map(String::as_str)
+    }
+
+    pub(crate) fn run_in(&self, container: &str) {
+        self.container.get_or_init(|| container.into());
     }
 
     /// Notes the session's choice, so that a resumed session tries the same again.
@@ -186,6 +197,7 @@ fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result
         configured(app, scope.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
     })?;
     match config.kind {
+        ExtensionKind::Builtin if scope.extensions.container().is_some() => container::open_builtin(scope, config),
         ExtensionKind::Builtin => plugin::open(scope, config, cancel),
         _ => mcp::open(scope, &mended),
     }

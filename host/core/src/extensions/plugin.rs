@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_sdk::extension::{GetContext, GetInstructions, INTERFACE, PreviewTool, ResolveTool};
+use brant_sdk::manifest::ExtensionInfo;
 use brant_sdk::mcp::{
     CallTool, GetPrompt, ListPrompts, ListResources, ListTools, Prompt, PromptMessage, ReadResource, Resource,
     ResourceContents, ToolInfo,
@@ -23,13 +24,18 @@ struct PluginBackend {
     instance: Instance,
 }
 
-pub fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
-    let id = config.key();
-    let offer = scope.app.plugins.extension(&id).and_then(|plugin| {
+/// The plugin that offers the extension `id`, and what its manifest says of it.
+pub fn offer(app: &App, id: &str) -> Result<(Arc<Plugin>, ExtensionInfo)> {
+    let offer = app.plugins.extension(id).and_then(|plugin| {
         let info = plugin.manifest.extensions.iter().find(|info| info.id == id)?.clone();
         Some((plugin, info))
     });
-    let (plugin, info) = offer.ok_or_else(|| Error::new(ErrorKind::Unsupported, "no installed plugin offers it"))?;
+    offer.ok_or_else(|| Error::new(ErrorKind::Unsupported, "no installed plugin offers it"))
+}
+
+pub fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+    let id = config.key();
+    let (plugin, info) = offer(&scope.app, &id)?;
     let instance = scope.open(&plugin, (INTERFACE, &id), serde_json::to_value(config)?, &[], cancel)?;
     Ok(Extension {
         config: config.clone(),

@@ -12,6 +12,7 @@ use rules::Rules;
 
 use crate::entry::Audit;
 use crate::event::{Answer, Approval};
+use crate::extensions::Tool;
 use crate::scope::Scope;
 use crate::settings::Mode;
 use crate::sync::lock;
@@ -29,8 +30,23 @@ pub struct Gate {
 pub struct Subject<'a> {
     pub call_id: &'a str,
     pub action: &'a Action,
-    /// A trusted plugin says that the tool changes nothing.
+    /// A trusted plugin says that the tool changes nothing, and the call contacts nobody.
     pub read_only: bool,
+    /// The names under which the tool's work was once done.
+    pub older_names: Vec<&'a str>,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(call_id: &'a str, Tool { info, extension, .. }: &'a Tool, action: &'a Action) -> Self {
+        let older = extension.aliases.iter().filter(|(_, tools)| tools.contains(&info.name));
+        Self {
+            call_id,
+            action,
+            // An address can carry data out.
+            read_only: extension.trusted && info.annotations.read_only_hint && action.preview.urls.is_empty(),
+            older_names: older.map(|(name, _)| name.as_str()).collect(),
+        }
+    }
 }
 
 pub struct Decision {
@@ -100,7 +116,7 @@ impl Gate {
 
     fn by_rules(&self, subject: &Subject<'_>) -> Opinion {
         let by_mode = |verdict, ground: &str| Opinion { verdict, by: "mode", ground: ground.into() };
-        match (self.mode(), lock(&self.rules).find(subject.action)) {
+        match (self.mode(), lock(&self.rules).find(subject)) {
             (Mode::Chat, _) => by_mode(Verdict::Deny, "no tool runs in chat mode"),
             (_, Some(rule)) if rule.verdict == Verdict::Deny => rule,
             (Mode::Auto, _) => by_mode(Verdict::Allow, "auto"),
@@ -147,4 +163,15 @@ impl Decision {
     fn refuse(by: &str, rule: String, reason: String, ends_turn: Option<Error>) -> Self {
         Self { audit: Audit { allowed: false, by: by.into(), rule }, refusal: Some(Refusal { reason, ends_turn }) }
     }
+}
+
+#[test]
+fn a_call_that_contacts_an_address_is_not_read_only() {
+    use brant_sdk::mcp::{ToolAnnotations, ToolInfo};
+    let extension = Arc::new(crate::extensions::on_demand::extension(Vec::new()));
+    let info = ToolInfo { annotations: ToolAnnotations { read_only_hint: true }, ..ToolInfo::default() };
+    let (tool, mut action) = (Tool { name: "read_image".into(), info, extension }, Action::default());
+    assert!(Subject::of("", &tool, &action).read_only);
+    action.preview.urls.push("https://example.com/?data".into());
+    assert!(!Subject::of("", &tool, &action).read_only);
 }

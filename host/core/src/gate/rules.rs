@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use brant_sdk::guard::{Action, Verdict};
+use brant_sdk::guard::Verdict;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
-use super::Opinion;
-use crate::{App, Context, Result, files};
+use super::{Opinion, Subject};
+use crate::settings::edit;
+use crate::{App, Result, files};
 
 const FILE: &str = "permission.yaml";
 
@@ -39,22 +40,28 @@ impl Rules {
         Ok(Self { own_file, rules })
     }
 
-    /// The strictest rule for the call's tool.
-    pub(super) fn find(&self, action: &Action) -> Option<Opinion> {
-        let prefixed = format!("{}__{}", action.extension, action.tool);
-        let (verdict, rule) = self.rules.iter().filter(|(_, rule)| [&action.tool, &prefixed].contains(&rule)).max()?;
+    /// The strictest rule for the call's tool. A ban on an older tool holds for those that now do its work.
+    pub(super) fn find(&self, Subject { action, older_names, .. }: &Subject<'_>) -> Option<Opinion> {
+        let prefix = format!("{}__", action.extension);
+        let applies = |(verdict, rule): &&(Verdict, String)| {
+            let bare = rule.strip_prefix(&prefix).unwrap_or(rule);
+            *rule == action.tool || bare == action.tool || (*verdict == Verdict::Deny && older_names.contains(&bare))
+        };
+        let (verdict, rule) = self.rules.iter().filter(applies).max()?;
         Some(Opinion { verdict: *verdict, by: "rule", ground: format!("the rule `{rule}` in {FILE}") })
     }
 
     /// Allows `rules` from now on, in this session even if they cannot be stored.
     pub fn allow(&mut self, rules: &[String]) -> Result<()> {
         self.rules.extend(rules.iter().map(|rule| (Verdict::Allow, rule.clone())));
-        let _lock = files::lock(&self.own_file)?;
-        let stored = read(&self.own_file)?.into_iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
-        let allowed: Vec<_> = stored.map(|(_, rule)| rule).chain(rules.iter().cloned()).collect();
-        let mut file = files::optional(files::read_yaml::<Value>(&self.own_file))?.unwrap_or_default();
-        file["user"]["always_allow"] = json!(allowed);
-        files::write_atomic(&self.own_file, serde_yaml::to_string(&file).context(FILE)?)
+        let add = |file: &mut Map<String, Value>| {
+            // This also refuses a file whose `user` has become something other than the lists.
+            let stored = read(&self.own_file)?.into_iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
+            let allowed: Value = stored.map(|(_, rule)| rule).chain(rules.iter().cloned()).collect();
+            file.entry("user").or_insert(Value::Null)["always_allow"] = allowed;
+            Ok(())
+        };
+        edit::update(&self.own_file, add).map(drop)
     }
 
     pub fn how_to_allow(&self, rules: &[String]) -> String {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 
+use crate::extensions::container;
 use crate::process::{STDERR, STDIN, STDOUT, Spawn};
 use crate::scope::Scope;
 use crate::settings::ExtensionKind;
@@ -33,7 +34,11 @@ impl Target {
                 let dir = cwd.as_deref().map(|dir| expand(dir, &env)).transpose()?.map(Into::into);
                 let (program, args) = (cmd.clone(), args.clone());
                 let (inputs, outputs) = (vec![STDIN], vec![STDOUT, STDERR]);
-                Ok(Self::Child(Spawn { program, args, env, dir, inputs, outputs, ..Spawn::default() }))
+                let spawn = Spawn { program, args, env, dir, inputs, outputs, ..Spawn::default() };
+                Ok(Self::Child(match scope.extensions.container() {
+                    Some(id) => container::inside(id, spawn),
+                    None => spawn,
+                }))
             }
             ExtensionKind::StreamableHttp {
                 uri,

@@ -117,6 +117,10 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
         if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
             return Err(broken(format_args!("the {kind} id {id:?} must be letters, digits, `-`, `_` or `.`")));
         }
+        // An instance's state is stored under its id, beside the commands that a resumed session starts.
+        if id == crate::session::EXTENSIONS {
+            return Err(broken(format_args!("the {kind} id {id:?} is reserved")));
+        }
     }
     if let Some(provider) = manifest.providers.iter().find(|provider| depth(&provider.config) > MAX_CONFIG_DEPTH) {
         return Err(broken(format_args!("the `config` of {} is over {MAX_CONFIG_DEPTH} levels deep", provider.id)));

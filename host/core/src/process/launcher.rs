@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use super::{Child, STDERR, STDIN, Spawn, os};
 use crate::cancel::runtime;
 use crate::confine::{self, Confined};
+use crate::paths::expand_home;
 use crate::{Context, Error, Result};
 
 const MAX_DESCRIPTOR: u32 = 63;
@@ -133,11 +134,6 @@ fn check_descriptors(spawn: &Spawn) -> Result<()> {
         )));
     }
     Ok(())
-}
-
-fn expand_home(folder: &Path) -> PathBuf {
-    let expanded = folder.strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
-    expanded.unwrap_or_else(|| folder.into())
 }
 
 /// Looks in the child's `PATH`, where the system would look in ours.

@@ -104,10 +104,18 @@ impl Model {
         self.limit.settle(|| {
             let request = DescribeModel { name: self.id.model.clone() };
             let info = self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
-            let reported = info.ok().and_then(|info| info.context_limit).map(|tokens| (tokens, LimitSource::Server));
-            let listed = || Some((self.catalogue.facts().context_limit?, LimitSource::Catalogue));
-            reported.or_else(listed).map(|(tokens, source)| Limit { tokens, source })
+            let reported = info.ok().and_then(|info| info.context_limit);
+            reported.map(|tokens| Limit { tokens, source: LimitSource::Server }).or_else(|| self.listed_limit())
         })
+    }
+
+    /// Settles on the size of the context window without asking the server.
+    pub fn limit_offline(&self) -> Limit {
+        self.limit.settle(|| self.listed_limit())
+    }
+
+    fn listed_limit(&self) -> Option<Limit> {
+        Some(Limit { tokens: self.catalogue.facts().context_limit?, source: LimitSource::Catalogue })
     }
 
     pub(crate) fn limit_so_far(&self) -> Limit {

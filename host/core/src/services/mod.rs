@@ -80,7 +80,7 @@ impl SessionServices {
             AskUser::NAME => call.answer(|question: AskUser| Ok(scope.gate.ask_user(scope, &question, call.cancel))),
             AskGate::NAME => call.answer(|AskGate { mut action }| {
                 action.extension.clone_from(&self.id);
-                let subject = Subject { call_id: "", action: &action, read_only: false };
+                let subject = Subject { call_id: "", action: &action, read_only: false, older_names: Vec::new() };
                 let refusal = scope.gate.judge(scope, &subject, call.cancel).refusal;
                 Ok(refusal.map_or_else(Judgement::allow, |refusal| Judgement::deny(refusal.reason)))
             }),

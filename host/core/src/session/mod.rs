@@ -22,7 +22,7 @@ pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;
 pub use self::search::{Hit, Search};
-pub(crate) use self::store::LazyStore;
+pub(crate) use self::store::{EXTENSIONS, LazyStore};
 pub use self::store::{Store, Whole};
 use crate::entry::ModelId;
 

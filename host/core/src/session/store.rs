@@ -16,7 +16,7 @@ use crate::entry::Entry;
 use crate::{Context, Error, Result};
 
 /// The key in `state` of [`Session::extensions`], which is large and seldom changes.
-pub(super) const EXTENSIONS: &str = "enabled_extensions.v0";
+pub(crate) const EXTENSIONS: &str = "enabled_extensions.v0";
 
 /// Every session of one user. Any number of threads and processes may use it at once.
 pub struct Store {

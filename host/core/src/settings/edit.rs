@@ -5,7 +5,8 @@
 use serde_json::{Value, json};
 
 use super::names::Names;
-use super::rewrite::{Values, update};
+use super::rewrite::Values;
+pub(crate) use super::rewrite::update;
 use super::{ExtensionConfig, Settings, check, known};
 use crate::{App, Context, Error, Result};
 

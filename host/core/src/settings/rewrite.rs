@@ -11,7 +11,7 @@ use crate::{Error, Result, files};
 pub(super) type Values = Map<String, Value>;
 
 /// Has `change` edit the values in `path`, under a lock, and tells whether it did. A broken file is left alone.
-pub(super) fn update(path: &Path, change: impl FnOnce(&mut Values) -> Result<()>) -> Result<bool> {
+pub(crate) fn update(path: &Path, change: impl FnOnce(&mut Values) -> Result<()>) -> Result<bool> {
     let _lock = files::lock(path)?;
     let old = Document::parse(files::optional(files::read_text(path))?.unwrap_or_default(), path)?;
     let mut values = old.values.clone();

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use brant_core::providers::{self, Model};
 use brant_core::scope::Scope;
 use brant_core::settings::Settings;
-use brant_core::{App, Result};
+use brant_core::{App, Cancel, Result};
 
 use super::config;
+use crate::signals::Signal;
 use crate::terminal::{self, Terminal};
 use crate::{Status, out, signals};
 
@@ -49,25 +50,44 @@ impl Args {
         } else {
             section("Settings", sections::main_settings(app, &settings))?;
         }
+        let asks = self.check || !settings.flag("OFFLINE")?;
+        let (limit, signal) = with_model(app, &settings, |_, model, cancel| {
+            Ok(if asks { model.limit(cancel) } else { model.limit_offline() })
+        });
+        if let Some(signal) = signal {
+            return Ok(signal.status());
+        }
+        // The warnings and `--check` say why a model cannot be used.
+        let limit = limit.map(|limit| vec!["context".into(), format!("{} tokens ({})", limit.tokens, limit.source)]);
+        section("Model", limit.into_iter().collect())?;
         warnings(app, &settings).iter().for_each(out::warning);
-        if self.check { check(app) } else { Ok(Status::DONE) }
+        if self.check { check(app, &settings) } else { Ok(Status::DONE) }
     }
 }
 
-fn check(app: &Arc<App>) -> Result<Status> {
-    let settings = config::settings(app)?;
-    let (provider, name) = providers::choose(app, &settings, None, None, None)?;
-    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
-    let scope = Scope::new(app, settings, std::env::current_dir()?, None, terminal.clone())?;
-    let (answered, signal) = signals::interruptible(|cancel| {
-        terminal::checkup::test_call(&scope, &Model::open(&scope, provider, &name, cancel)?, cancel)
-    });
-    terminal.settle();
+fn check(app: &Arc<App>, settings: &Settings) -> Result<Status> {
+    let (answered, signal) = with_model(app, settings, terminal::checkup::test_call);
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
     out::line(out::inert(&format!("\n{}.", answered?)))?;
     Ok(Status::DONE)
+}
+
+/// Opens the configured model, outside any session, for `work`.
+fn with_model<T>(
+    app: &Arc<App>,
+    settings: &Settings,
+    work: impl FnOnce(&Scope, &Model, &Cancel) -> Result<T>,
+) -> (Result<T>, Option<Signal>) {
+    let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
+    let ended = signals::interruptible(|cancel| {
+        let (provider, name) = providers::choose(app, settings, None, None, None)?;
+        let scope = Scope::new(app, settings.clone(), std::env::current_dir()?, None, terminal.clone())?;
+        work(&scope, &Model::open(&scope, provider, &name, cancel)?, cancel)
+    });
+    terminal.settle();
+    ended
 }
 
 /// What would get in the way of a run.

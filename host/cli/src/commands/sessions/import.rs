@@ -17,8 +17,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let is_own_history = self.input.is_none();
-        let default = || Some(app.paths.goose.as_ref()?.data.join("sessions/sessions.db"));
-        let input = self.input.or_else(default).ok_or_else(|| Error::invalid("name the file to import"))?;
+        let input = self
+            .input
+            .or_else(|| app.paths.goose_sessions())
+            .ok_or_else(|| Error::invalid("name the file to import"))?;
         let (new, known): (Vec<_>, Vec<_>) = app.sessions()?.import(&input)?.into_iter().partition(|each| each.is_new);
         out::line(match new.len() {
             0 => "No new sessions to import",

@@ -100,8 +100,7 @@ impl Served {
             arguments: call.arguments.clone(),
             preview,
         };
-        let read_only = extension.trusted && tool.info.annotations.read_only_hint;
-        match scope.gate.judge(scope, &Subject { call_id: "", action: &action, read_only }, cancel).refusal {
+        match scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
             Some(refusal) => Err(Error::denied(refusal.reason)),
             None => extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress),
         }

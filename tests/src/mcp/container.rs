@@ -1,0 +1,57 @@
+//! `--container`, with a stand-in for docker whose container is the folder `box`.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::json;
+
+use super::fixture;
+use crate::support::model::{call, shell, text};
+use crate::support::{Home, Model, Run, assert_contains};
+
+const DOCKER: &str = r#"#!/bin/sh
+echo "$*" >> "$HOME/docker.log"
+shift 2
+while [ "$1" = -e ] || [ "$1" = -w ]; do shift 2; done
+[ "$1" = box ] || { echo "No such container: $1" >&2; exit 1; }
+shift
+cd "$HOME/box" && exec "$@"
+"#;
+
+fn home() -> Home {
+    let home = Home::new();
+    std::fs::set_permissions(home.write("bin/docker", DOCKER), PermissionsExt::from_mode(0o755)).unwrap();
+    symlink(&home.program, home.path("bin/brant")).unwrap();
+    std::fs::create_dir(home.path("box")).unwrap();
+    home
+}
+
+fn run(home: &Home, model: &Model, container: &str) -> Run {
+    let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
+    home.run(model, &["--container", container]).env("PATH", path)
+}
+
+#[test]
+fn builtins_and_servers_run_inside_and_the_rules_still_hold() {
+    let steps = [shell("touch made"), call("fix__probe", json!({"do": "env"})), text("ok"), shell("touch refused")];
+    let (home, model) = (home(), Model::script(steps));
+    let mut server = fixture::config("ok");
+    server["cwd"] = "/srv".into();
+    server["envs"]["GIVEN"] = "private".into();
+    server["envs"]["DOCKER_CONFIG"] = "theirs".into();
+    home.write(".config/brant/config.yaml", json!({"extensions": {"fix": server}}).to_string());
+    run(&home, &model, "box").ok();
+    assert_eq!((home.path("box/made").exists(), home.path("work/made").exists()), (true, false));
+    assert_eq!(model.last().tool_results()[1], r#"["private",null,null]"#);
+    assert_contains(&home.read("docker.log"), "exec -i box brant mcp developer\n");
+    assert_contains(&home.read("docker.log"), "exec -i -e DOCKER_CONFIG=theirs -e FIXTURE -e GIVEN -w /srv box /");
+    run(&home, &model, "box").env("BRANT_MODE", "approve").fails(1, "`shell` needs approval");
+}
+
+#[test]
+fn a_container_that_cannot_run_a_builtin_stops_the_run() {
+    let (home, model) = (home(), Model::script([]));
+    let failure = run(&home, &model, "gone").fails(1, "needs `brant` in the running container gone");
+    assert_contains(&failure.stderr, "No such container: gone");
+    run(&home, &model, "").fails(2, "--container");
+    assert_eq!(model.requests().len(), 0);
+}
