@@ -23,6 +23,10 @@ fn the_mode_and_the_rules_decide() {
     check("approve", "user: {always_allow: [shell]}", 0, true);
     check("approve", "user: {always_allow: [shell], never_allow: [shell]}", 0, false);
     check("approve", "smart_approve: {always_allow: [shell]}", 1, false);
+    check("approve", "user: {always_allow: [shell(touch ran)]}", 0, true);
+    check("approve", "user: {always_allow: [shell(touch), 'shell(touch *)']}", 1, false);
+    check("auto", "user: {never_allow: ['shell(touch r*)']}", 0, false);
+    check("auto", "user: {never_allow: ['shell(git push*)']}", 0, true);
     check("chat", "user: {always_allow: [shell]}", 0, false);
     check("auto", "user: {never_alow: [shell]}", 1, false);
     check("auto", "user: [", 1, false);
@@ -72,4 +76,30 @@ fn always_allow_keeps_the_rest_of_the_file() {
         assert_contains(&home.read(".config/brant/permission.yaml"), kept);
         run().ok();
     }
+}
+
+#[test]
+fn a_policy_denies_calls_in_every_mode_and_refuses_a_sandbox_that_it_cannot_have() {
+    let steps = [
+        ("shell", json!({"command": "true && 'git' -C . pu\\sh; touch pushed"})),
+        ("write", json!({"path": "a/../keys/b", "content": "x"})),
+        ("shell", json!({"command": "touch fine"})),
+    ];
+    let (home, model) = (Home::new(), Model::script([crate::support::model::calls(&steps), text("ok")]));
+    home.write(".config/brant/permission.yaml", "user: {always_allow: [shell, write]}");
+    let run = |policy| home.run(&model, &[]).env("BRANT_POLICY_FILE", home.write("policy.yaml", policy));
+    run("contact: the desk\ndeny: ['shell(git push*)', 'write(keys/**)']").ok();
+    assert_eq!(["pushed", "keys", "fine"].map(|name| home.path("work").join(name).exists()), [false, false, true]);
+    assert_contains(&model.last().tool_results()[0], "ask the desk");
+    run("sandbox: workspace").fails(1, "this version has no sandbox for tools");
+}
+
+#[test]
+fn a_plugins_own_action_that_needs_approval_fails_a_headless_run() {
+    let ask = json!({"method": "gate/check", "params": {"action": {"tool": "launch"}}});
+    let (home, model) = (Home::new(), Model::script([call("unruly__service", ask), text("never")]));
+    home.write(".config/brant/permission.yaml", "user: {always_allow: [unruly__service]}");
+    let plugin = plugins::Unruly::named("unruly").with("needs", json!({"services": ["gate"]})).build();
+    let run = home.run(&model, &["--mode", "approve", "--with-builtin", "unruly"]).plugin(&plugin);
+    run.fails(1, "`launch` needs approval");
 }

@@ -21,9 +21,9 @@ fn session(home: &Home, model: &Model, args: &[&str]) -> Pty {
     pty
 }
 
-/// The first line of each of the user's messages in the last request. The lines after it are the turn's context.
+/// The user's messages in the last request, without the turn's context.
 fn sent(model: &Model) -> Vec<String> {
-    model.last().texts("user").iter().map(|text| text.lines().next().unwrap().to_owned()).collect()
+    model.last().texts("user").iter().map(|text| text.rsplit("</turn-context>\n").next().unwrap().to_owned()).collect()
 }
 
 /// A reply that starts with `start`, and never ends.
@@ -126,9 +126,9 @@ fn approvals() {
 fn always_allow_shows_its_rule_and_keeps_it() {
     let (home, model) = (Home::new(), Model::script([shell("touch made"), shell("touch made"), text("Done")]));
     let mut pty = home.run(&model, &["--mode", "approve"]).on_terminal(80);
-    pty.sees("Always allow  shell").sees(LISTENING).press(DOWN).press("\r").sees("Done");
+    pty.sees("Always allow  shell(touch made)").sees(LISTENING).press(DOWN).press("\r").sees("Done");
     pty.ends(0);
-    assert_contains(&home.read(".config/brant/permission.yaml"), "- shell");
+    assert_contains(&home.read(".config/brant/permission.yaml"), "shell(touch made)");
 }
 
 #[test]
@@ -197,8 +197,7 @@ fn keys() {
             pty.press(keys).until("a change", |screen| screen != before);
         }
         pty.press("\r").sees(&format!("Reply {index}")).at_prompt();
-        let last = model.last().texts("user").pop().unwrap();
-        assert!(last.starts_with(&format!("{expected}\n")), "{last:?}");
+        assert_eq!(sent(&model).pop().unwrap(), expected);
     }
     pty.press("/comp\t").sees("❯ /compact\n");
 }

@@ -84,6 +84,7 @@ impl Agent {
             cut_replies = if finish == Finish::Length { cut_replies + 1 } else { 0 };
             let calls: Vec<_> = reply.tool_calls().cloned().collect();
             if calls.is_empty() {
+                self.scope.gate.check_halt()?;
                 let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
                 if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
                     self.record(vec![model_only(Message::user(reminder))])?;
@@ -97,7 +98,7 @@ impl Agent {
                     _ => Stop::Done,
                 });
             }
-            self.run_tools(&calls, cancel)?;
+            self.run_tools(&calls, cancel).and(self.scope.gate.check_halt())?;
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
             }

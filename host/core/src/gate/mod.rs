@@ -1,11 +1,12 @@
 //! The one place that decides whether a tool call runs: the mode, the user's rules, the guards, then the user.
 
 mod guards;
+mod rule;
 mod rules;
 
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::guard::{Action, Observation, Verdict};
+use brant_sdk::guard::{Action, Judgement, Observation, Verdict};
 use brant_sdk::service::{AskUser, UserAnswer};
 use guards::Guards;
 use rules::Rules;
@@ -13,6 +14,7 @@ use rules::Rules;
 use crate::entry::Audit;
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
+use crate::policy::Sandbox;
 use crate::scope::Scope;
 use crate::settings::Mode;
 use crate::sync::lock;
@@ -24,6 +26,8 @@ pub struct Gate {
     guards: Guards,
     /// Held while the user is being asked something.
     floor: Mutex<()>,
+    /// Why the turn must end, after a refusal that went to a plugin rather than to the loop.
+    halt: Mutex<Option<Error>>,
 }
 
 /// A call to be judged.
@@ -71,8 +75,17 @@ struct Opinion {
 
 impl Gate {
     pub(crate) fn load(app: &App, mode: Mode) -> Result<Self> {
+        if let Some((_, policy)) = app.policy.sandbox().filter(|(sandbox, _)| *sandbox != Sandbox::Off) {
+            return Err(policy.refusal("sandbox", "this version has no sandbox for tools, and a run without one"));
+        }
         let rules = Mutex::new(Rules::load(app)?);
-        Ok(Self { mode: Mutex::new(mode), rules, guards: Guards::default(), floor: Mutex::default() })
+        Ok(Self {
+            mode: Mutex::new(mode),
+            rules,
+            guards: Guards::default(),
+            floor: Mutex::default(),
+            halt: Mutex::default(),
+        })
     }
 
     pub fn mode(&self) -> Mode {
@@ -98,7 +111,8 @@ impl Gate {
 
     /// Judges a call, asking the user if need be.
     pub fn judge(&self, scope: &Scope, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
-        let opinion = self.guards.tighten(self.by_rules(subject), subject.action, cancel);
+        let opinion = by_policy(&scope.app, subject).unwrap_or_else(|| self.by_rules(subject));
+        let opinion = self.guards.tighten(opinion, subject.action, cancel);
         match opinion.verdict {
             Verdict::Allow => Decision::allow(opinion.by, opinion.ground),
             Verdict::Ask => self.by_user(scope, subject, &opinion, cancel),
@@ -107,6 +121,21 @@ impl Gate {
                 Decision::refuse(opinion.by, opinion.ground, reason, None)
             }
         }
+    }
+
+    /// Judges what a plugin wants to do by itself, such as a tool call of another agent's.
+    pub(crate) fn judge_for_plugin(&self, scope: &Scope, action: &Action, cancel: &Cancel) -> Judgement {
+        let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
+        let Some(refusal) = self.judge(scope, &subject, cancel).refusal else { return Judgement::allow() };
+        if refusal.ends_turn.is_some() && !cancel.is_cancelled() {
+            *lock(&self.halt) = refusal.ends_turn;
+        }
+        Judgement::deny(refusal.reason)
+    }
+
+    /// Fails, once, if such a refusal has ended the turn.
+    pub(crate) fn check_halt(&self) -> Result<()> {
+        lock(&self.halt).take().map_or(Ok(()), Err)
     }
 
     pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {
@@ -129,7 +158,7 @@ impl Gate {
         let _floor = lock(&self.floor);
         let Subject { call_id, action, .. } = *subject;
         // A rule would not stop a guard from asking again.
-        let rules = if opinion.by == "mode" { vec![action.tool.clone()] } else { Vec::new() };
+        let rules = Vec::from_iter(rule::allowing(action).filter(|_| opinion.by == "mode"));
         let request = Approval { call_id, action, reason: &opinion.ground, rules: &rules };
         let answer = if cancel.is_cancelled() { Answer::Cancel } else { scope.frontend.approve(&request, cancel) };
         let declined = || "The user declined this call. Do not repeat it; ask them how to go on.".to_owned();
@@ -145,6 +174,7 @@ impl Gate {
             Answer::Cancel => Decision::refuse("user", "cancelled".into(), declined(), Some(Error::cancelled())),
             Answer::Nobody => {
                 let fix = match rules.as_slice() {
+                    [] if opinion.by == "mode" => lock(&self.rules).how_to_allow(std::slice::from_ref(&action.tool)),
                     [] => opinion.ground.clone(),
                     rules => lock(&self.rules).how_to_allow(rules),
                 };
@@ -153,6 +183,11 @@ impl Gate {
             }
         }
     }
+}
+
+fn by_policy(app: &App, subject: &Subject<'_>) -> Option<Opinion> {
+    let (_, policy) = app.policy.denied_calls().find(|(denied, _)| rule::covers(denied, Verdict::Deny, subject))?;
+    Some(Opinion { verdict: Verdict::Deny, by: "policy", ground: policy.refusal("deny", "it").message })
 }
 
 impl Decision {

@@ -6,6 +6,7 @@ use brant_sdk::guard::Verdict;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::rule::covers;
 use super::{Opinion, Subject};
 use crate::settings::edit;
 use crate::{App, Result, files};
@@ -40,14 +41,9 @@ impl Rules {
         Ok(Self { own_file, rules })
     }
 
-    /// The strictest rule for the call's tool. A ban on an older tool holds for those that now do its work.
-    pub(super) fn find(&self, Subject { action, older_names, .. }: &Subject<'_>) -> Option<Opinion> {
-        let prefix = format!("{}__", action.extension);
-        let applies = |(verdict, rule): &&(Verdict, String)| {
-            let bare = rule.strip_prefix(&prefix).unwrap_or(rule);
-            *rule == action.tool || bare == action.tool || (*verdict == Verdict::Deny && older_names.contains(&bare))
-        };
-        let (verdict, rule) = self.rules.iter().filter(applies).max()?;
+    /// The strictest rule that covers the call.
+    pub(super) fn find(&self, subject: &Subject<'_>) -> Option<Opinion> {
+        let (verdict, rule) = self.rules.iter().filter(|(verdict, rule)| covers(rule, *verdict, subject)).max()?;
         Some(Opinion { verdict: *verdict, by: "rule", ground: format!("the rule `{rule}` in {FILE}") })
     }
 

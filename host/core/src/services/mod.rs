@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Weak};
 
-use brant_sdk::guard::Judgement;
 use brant_sdk::manifest::Setting;
 use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
@@ -10,7 +9,6 @@ use brant_sdk::service::{
 };
 use brant_sdk::wire::{Empty, Method};
 
-use crate::gate::Subject;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
 use crate::process::Children;
@@ -75,14 +73,12 @@ impl SessionServices {
             }),
             GetSetting::NAME => call.answer(|GetSetting { name }| self.setting(scope, &name)),
             GetSecret::NAME => call.answer(|GetSecret { name }| self.secret(scope, &name)),
-            GetState::NAME => call.answer(|GetState {}| Ok(State { value: scope.state(&self.id)? })),
-            State::NAME => call.answer(|State { value }| scope.set_state(&self.id, value).map(|()| Empty {})),
+            GetState::NAME => call.answer(|GetState {}| Ok(State { value: scope.state(&self.state_key())? })),
+            State::NAME => call.answer(|State { value }| scope.set_state(&self.state_key(), value).map(|()| Empty {})),
             AskUser::NAME => call.answer(|question: AskUser| Ok(scope.gate.ask_user(scope, &question, call.cancel))),
             AskGate::NAME => call.answer(|AskGate { mut action }| {
                 action.extension.clone_from(&self.id);
-                let subject = Subject { call_id: "", action: &action, read_only: false, older_names: Vec::new() };
-                let refusal = scope.gate.judge(scope, &subject, call.cancel).refusal;
-                Ok(refusal.map_or_else(Judgement::allow, |refusal| Judgement::deny(refusal.reason)))
+                Ok(scope.gate.judge_for_plugin(scope, &action, call.cancel))
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
@@ -128,6 +124,11 @@ impl SessionServices {
             return Err(self.undeclared("secret", name));
         }
         Ok(Lookup { value: scope.app.secrets.get(name)? })
+    }
+
+    /// The suffix keeps plugins apart from the host's own keys, and is what goose's sessions have.
+    fn state_key(&self) -> String {
+        format!("{}.v0", self.id)
     }
 
     fn undeclared(&self, kind: &str, name: &str) -> Error {

@@ -79,7 +79,10 @@ impl Store {
             let found = match selector {
                 Selector::Id(id) => number(db, id)?,
                 Selector::Newest => {
-                    newest(db, "kind IN (SELECT value FROM json_each(?))", &to_string(&[Kind::User, Kind::Acp])?)?
+                    // A process that was killed at its first prompt leaves a session with nothing in it.
+                    let test = "kind IN (SELECT value FROM json_each(?))
+                        AND EXISTS (SELECT 1 FROM entries WHERE session = sessions.number)";
+                    newest(db, test, &to_string(&[Kind::User, Kind::Acp])?)?
                         .ok_or_else(|| Error::not_found("there is no session yet"))?
                 }
                 Selector::Name(name) => match newest(db, "name = ?", name)? {

@@ -61,7 +61,8 @@ impl Subject<'_> {
         for key in providers.flat_map(|provider| &provider.keys).chain(&self.manifest.settings) {
             let is_address = self.manifest.needs.hosts.contains(&format!("${}", key.name))
                 || ["HOST", "URL", "ENDPOINT"].iter().any(|end| key.name.ends_with(end));
-            if key.required && key.default.is_none() {
+            // With a key, a provider does not go looking for another way to sign in.
+            if (key.required || key.name.ends_with("_API_KEY")) && key.default.is_none() {
                 let value = if is_address { "https://example.invalid" } else { "placeholder" };
                 host = host.setting(&key.name, value).secret(&key.name, value);
             }
