@@ -101,6 +101,7 @@ static int32_t act(const brant_call *call, json name, json arguments, json_text 
   if (json_is(name, "read_file")) read_file(path.ptr, report);
   if (json_is(name, "write_file")) write_file(path.ptr, report);
   if (json_is(name, "secret")) ask(call, "secret/get", arguments, report);
+  if (json_is(name, "state")) ask(call, "state/get", (json){0}, report);
   if (json_is(name, "service")) ask(call, method.ptr, json_get(arguments, "params"), report);
   if (json_is(name, "env")) json_add(report, getenv(variable.ptr) ? getenv(variable.ptr) : "unset");
   if (json_is(name, "connect")) {

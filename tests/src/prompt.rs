@@ -166,9 +166,9 @@ fn a_plugin_gets_only_the_services_and_secrets_in_its_manifest() {
 #[test]
 fn no_plugin_can_take_the_state_that_names_a_sessions_servers() {
     let (home, model) = (Home::new(), Model::script([]));
-    let providers = json!([{"id": "enabled_extensions.v0", "default_model": "version"}]);
-    let plugin = plugins::Unruly::named("unruly").with("providers", providers).build();
-    home.run(&model, &["--provider", "enabled_extensions.v0"]).plugin(&plugin).fails(1, "is reserved");
+    let extensions = json!([{"id": "enabled_extensions"}]);
+    let plugin = plugins::Unruly::named("unruly").with("extensions", extensions).build();
+    home.run(&model, &["--provider", "unruly"]).plugin(&plugin).fails(1, "is reserved");
 }
 
 #[test]

@@ -92,7 +92,7 @@ impl Scope {
             working_dir: self.working_dir.clone(),
             config,
         };
-        let services = SessionServices::new(self, plugin.clone(), id, keys)?;
+        let services = SessionServices::new(self, plugin.clone(), (interface, id), keys)?;
         let instance = plugin.open(&open, Arc::new(services), cancel).context(format_args!("cannot start `{id}`"))?;
         if let Some((store, session)) = self.stored()? {
             store.record_plugin(session, &plugin.manifest.name, &plugin.manifest.version, plugin.hash()?)?;

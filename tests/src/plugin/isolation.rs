@@ -87,6 +87,75 @@ fn a_link_in_the_workspace_does_not_widen_a_grant() {
 }
 
 #[test]
+fn a_link_in_its_own_folder_does_not_widen_a_grant() {
+    let own = ".local/share/brant/plugin-data/unruly";
+    let home = needing(json!({"read": [format!("~/{own}/link")]}));
+    home.write("closed/file", "text");
+    home.write(&format!("{own}/file"), "");
+    symlink(home.path("closed"), home.path(&format!("{own}/link"))).unwrap();
+    check_files(&home, &[("read_file", "closed/file", DENIED)]);
+}
+
+#[test]
+fn the_editor_reads_only_what_is_granted() {
+    let home = needing(json!({"services": ["editor"], "read": ["~/open", "~/.config"]}));
+    for file in ["open/file", "closed/file", ".config/brant/private"] {
+        home.write(file, "text");
+    }
+    symlink(home.path("closed/file"), home.path("open/link")).unwrap();
+    let paths = ["open/file", "closed/file", "open/link", "open/none/../../closed/file", ".config/brant/private"];
+    let results = home.results(&paths.map(|path| service("editor/read", json!({"path": home.path(path)}))));
+    let refused: Vec<_> = results.iter().map(|result| result.contains("does not ask for the file")).collect();
+    assert_eq!(refused, [false, true, true, true, true], "{results:?}");
+}
+
+#[test]
+fn it_names_only_its_own_tools_to_the_gate() {
+    let home = needing(json!({"services": ["gate"]}));
+    for (rule, verdict) in [("shell", "allow"), ("unruly__shell", "deny")] {
+        home.write(".config/brant/permission.yaml", format!("user: {{never_allow: [{rule}]}}"));
+        let results = home.results(&[service("gate/check", json!({"action": {"tool": "shell"}}))]);
+        assert_contains(&results[0], &format!("\"verdict\":\"{verdict}\""));
+    }
+}
+
+#[test]
+fn a_provider_does_not_share_the_state_of_an_extension_with_its_id() {
+    let home = Home::new();
+    home.install(&unruly(), &[]);
+    let set = calling(&[service("state/set", json!({"value": "private"}))]);
+    home.run(&set, &["--with-builtin", "unruly", "--name", "kept"]).ok();
+    let answer = home.brant(&[
+        "run",
+        "--quiet",
+        "-t",
+        "go",
+        "--resume",
+        "--name",
+        "kept",
+        "--provider",
+        "unruly",
+        "--model",
+        "state",
+    ]);
+    assert_eq!(answer.ok().stdout.trim(), "{\"result\":{\"value\":null}}");
+}
+
+#[test]
+fn a_secret_is_no_setting_to_another_plugin_nor_to_one_that_replaces_its_own() {
+    let home = Home::new();
+    let secret = |name: &str| json!([{"name": name, "secret": true}]);
+    home.install(&Unruly::named("other").with("settings", secret("OTHER_TOKEN")).build(), &[]);
+    home.install(&Unruly::named("unruly").with("settings", secret("OLD_TOKEN")).build(), &[]);
+    let names = ["OTHER_TOKEN", "OLD_TOKEN"];
+    let replacement = Unruly::named("unruly").with("settings", json!(names.map(|name| json!({"name": name})))).build();
+    let model = calling(&names.map(|name| service("setting/get", json!({"name": name}))));
+    home.run_tools(&model).plugin(&replacement).env(names[0], "first-value").env(names[1], "second-value").ok();
+    let refused: Vec<_> = model.last().tool_results().iter().map(|it| it.contains("does not ask for")).collect();
+    assert_eq!(refused, [true, true]);
+}
+
+#[test]
 fn sockets_and_the_environment_are_closed() {
     let home = Home::new();
     let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());

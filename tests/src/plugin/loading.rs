@@ -27,6 +27,8 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
         (read(named().with("interfaces", json!(["provider/2"]))), "unruly 1.0.0 needs provider/2; this host offers"),
         (read(named().manifest_text("{\"name\": ")), "the manifest is broken: EOF while parsing a value at line 1"),
         (read(named().with("name", "../../evil")), "the name \"../../evil\" must be 1 to 64 lower-case"),
+        (read(named().with("extensions", json!([{"id": "Developer"}]))), "id \"Developer\" must be 1 to 64 lower-case"),
+        (read(named().with("providers", json!([{"id": "enabled_extensions.v0"}]))), "must be 1 to 64 lower-case"),
         (read(named().with("version", "../1")), "the version \"../1\" must be like 1.2.0"),
         (read(named().with("interfaces", json!(["provider/1"]))), "`interfaces` lacks \"extension/1\""),
         (read(named().with("needs", json!({"read": ["$WORKSPACE/../x"]}))), "must start with /, ~ or $WORKSPACE"),

@@ -59,7 +59,10 @@ fn inspect_shows_all_that_a_plugin_asks_for() {
     let needs = json!({"services": ["http"], "secrets": ["A"], "hosts": ["$URL"], "read": ["~/a"], "write": ["/b"]});
     let settings = json!([{"name": "B", "secret": true}, {"name": "URL", "default": "http://127.0.0.1:1"}]);
     let plugin = Unruly::named("unruly").with("needs", needs).with("settings", settings);
-    let file = home.copy(&plugin.with("description", "Fine\nSigned by \x1b[1mme").build(), "x.so");
+    let keys = json!([{"name": "URL", "default": "http://127.0.0.1:2"}]);
+    let plugin = plugin.with("providers", json!([{"id": "unruly", "keys": keys}]));
+    let plugin = plugin.with("extensions", json!([{"id": "unruly", "default_enabled": true}]));
+    let file = home.copy(&plugin.with("description", "Fine\n    Signed by \x1b[1mme").build(), "x.so");
     let hash = home.plugin(&["inspect", "x.so", "--format", "json"]).ok().json()["hash"].clone();
     let expected = format!(
         "Plugin      unruly 1.0.0\n\
@@ -72,14 +75,27 @@ fn inspect_shows_all_that_a_plugin_asks_for() {
          Services    http\n\
          Secrets     A, B\n\
          Settings    URL\n\
-         Hosts       $URL (by default http://127.0.0.1:1)\n\
+         Hosts       $URL (by default http://127.0.0.1:2, http://127.0.0.1:1)\n\
          Reads       ~/a\n\
-         Writes      /b\n",
+         Writes      /b\n\
+         Starts      in every new session, unless you turn it off\n",
         file.display(),
         hash.as_str().unwrap()
     );
     assert_eq!(home.plugin(&["inspect", "x.so"]).ok().stdout, expected);
     assert_contains(&home.plugin(&["install", "x.so"]).ok().stderr, "Secrets     A, B\n");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn install_asks_on_a_terminal() {
+    let home = Home::new();
+    for (key, status, listed) in [("n", 1, Value::Null), ("y", 0, json!("unruly"))] {
+        let mut install = home.plugin(&["install", text(&unruly())]).on_terminal(120);
+        install.sees("Grant this and install?").press(key);
+        install.ends(status);
+        assert_eq!(home.listed("unruly")["name"], listed);
+    }
 }
 
 #[test]
@@ -109,6 +125,7 @@ fn install_names_what_is_wrong_with_its_argument() {
     home.plugin(&["install", "missing.so"]).fails(1, "missing.so: No such file");
     home.plugin(&["install", "../work"]).fails(1, "not a file");
     home.plugin(&["install", "huge.so"]).fails(1, "larger than the limit of 512 MB");
+    home.plugin(&["check", "huge.so"]).fails(1, "larger than the limit of 512 MB");
     home.plugin(&["install", text(&frozen())])
         .fails(1, "cannot run isolated: a subcommand takes over the whole process");
 }

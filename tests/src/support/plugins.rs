@@ -28,6 +28,7 @@ use super::Run;
 /// | `read_file {path}`, `write_file {path}` | answers `read: TEXT`, `written` or `refused: REASON` |
 /// | `connect {port, protocol}`, `connect_unix {path}` | sends `unruly` on loopback; `connected` or `refused: REASON` |
 /// | `secret {name}`, `service {method, params}` | answers with the host's reply, as JSON |
+/// | `state` | answers with the host's reply to `state/get` |
 /// | `env {name}` | answers with the variable, or `unset` |
 pub struct Unruly {
     manifest: Value,

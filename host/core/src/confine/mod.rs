@@ -8,7 +8,7 @@ mod exec;
 mod os;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +39,15 @@ impl Confinement {
     /// Call it before there is a second thread, as the rules bind only this one and those that it starts.
     pub(crate) fn enter(&self, descriptors: &[u32]) -> Result<()> {
         os::enter(self, descriptors)
+    }
+
+    /// Where `path` leads, if that may be read. For reads that the host makes on a confined process's behalf.
+    pub(crate) fn readable_target(&self, path: &Path) -> Option<PathBuf> {
+        let real = resolve(path);
+        let is_beneath = |places: &[PathBuf]| places.iter().any(|place| real.starts_with(place));
+        let is_plain = real.components().all(|part| part != Component::ParentDir);
+        let is_open = (is_beneath(&self.readable) || is_beneath(&self.writable)) && !is_beneath(&self.hidden);
+        (is_plain && is_open).then_some(real)
     }
 }
 

@@ -43,6 +43,8 @@ pub struct Catalogue {
 #[derive(Default)]
 struct Found {
     plugins: Vec<Arc<Plugin>>,
+    /// Those whose name a later source has taken.
+    replaced: Vec<Arc<Plugin>>,
     /// The names in the bundle and the distribution, replaced or not.
     shipped: Vec<String>,
     isolated: Vec<String>,
@@ -104,6 +106,15 @@ impl Catalogue {
     /// Looks at the sources again. Instances that are open stay on the version that they have.
     pub fn reload(&self) {
         *lock(&self.found) = None;
+    }
+
+    /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced.
+    pub(crate) fn secret_names(&self) -> Vec<String> {
+        let found = self.found();
+        let keys = found.plugins.iter().chain(&found.replaced).flat_map(|plugin| {
+            plugin.manifest.providers.iter().flat_map(|provider| &provider.keys).chain(&plugin.manifest.settings)
+        });
+        keys.filter(|key| key.secret).map(|key| key.name.clone()).collect()
     }
 
     /// Whether the program comes with a plugin of this name.
@@ -200,7 +211,7 @@ impl Found {
         let Some(mut plugin) = self.unless_problem(plugin) else { return };
         plugin.trusted &= !self.isolated.contains(&plugin.manifest.name);
         match self.plugins.iter_mut().find(|old| old.manifest.name == plugin.manifest.name) {
-            Some(old) => *old = Arc::new(plugin),
+            Some(old) => self.replaced.push(std::mem::replace(old, Arc::new(plugin))),
             None => self.plugins.push(Arc::new(plugin)),
         }
     }

@@ -31,11 +31,14 @@ pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, workin
         under("~", &home).or_else(|| under(WORKSPACE, &workspace)).unwrap_or_else(|| path.into())
     };
     // Links in these places are the plugin's or a project's doing, and must not widen a grant.
-    let mut pliable: Vec<_> = manifest.needs.write.iter().map(expand).collect();
+    let mut pliable: Vec<_> = manifest.needs.write.iter().map(|path| resolve(&expand(path))).collect();
+    pliable.push(resolve(&data_dir));
     pliable.extend([&workspace].into_iter().filter(|workspace| !home.starts_with(workspace)).cloned());
     let grant = |path: &String| {
         let (asked, real) = (expand(path), resolve(&expand(path)));
-        let escapes = pliable.iter().any(|dir| asked.starts_with(dir) && !real.starts_with(resolve(dir)));
+        let on_the_way: Vec<_> = asked.ancestors().map(resolve).collect();
+        let escapes =
+            pliable.iter().any(|dir| !real.starts_with(dir) && on_the_way.iter().any(|it| it.starts_with(dir)));
         (!escapes && !hidden.iter().any(|dir| real.starts_with(dir))).then_some(real)
     };
 

@@ -12,6 +12,7 @@ use crate::{Context, Error, Result};
 
 /// The interfaces that this host offers.
 const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];
+const NAME_RULE: &str = "1 to 64 lower-case letters, digits, `-` or `_`";
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 /// Far below the parser's own limit, which a manifest must not reach inside the index that all plugins share.
 const MAX_CONFIG_DEPTH: usize = 32;
@@ -92,7 +93,7 @@ fn broken(fault: impl std::fmt::Display) -> Error {
 pub(super) fn check(manifest: &Manifest) -> Result<()> {
     let Manifest { name, version, interfaces, .. } = manifest;
     if !is_name(name) {
-        return Err(broken(format_args!("the name {name:?} must be 1 to 64 lower-case letters, digits, `-` or `_`")));
+        return Err(broken(format_args!("the name {name:?} must be {NAME_RULE}")));
     }
     if semver::Version::parse(version).is_err() {
         return Err(broken(format_args!("the version {version:?} must be like 1.2.0")));
@@ -114,11 +115,12 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
         if !is_served(kind) {
             return Err(broken(format_args!("it offers the {kind} {id:?}, but `interfaces` lacks \"{kind}/1\"")));
         }
-        if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
-            return Err(broken(format_args!("the {kind} id {id:?} must be letters, digits, `-`, `_` or `.`")));
+        // What users type is folded to this form, so any other id would be out of reach, or stand for another's.
+        if !is_name(id) {
+            return Err(broken(format_args!("the {kind} id {id:?} must be {NAME_RULE}")));
         }
-        // An instance's state is stored under its id, beside the commands that a resumed session starts.
-        if id == crate::session::EXTENSIONS {
+        // An instance's state is stored under its id and a suffix, beside the commands that a resumed session starts.
+        if crate::session::EXTENSIONS.split('.').next() == Some(id) {
             return Err(broken(format_args!("the {kind} id {id:?} is reserved")));
         }
     }

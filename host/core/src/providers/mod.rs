@@ -112,11 +112,9 @@ fn missing(app: &App, settings: &Settings, problem: impl std::fmt::Display) -> E
     })
 }
 
-/// The variables that hold providers' keys, which no child process gets.
+/// The variables that hold providers' keys and plugins' secret settings, which no child process gets.
 pub(crate) fn secret_names(app: &App, _settings: &Settings) -> Vec<String> {
-    let plugins = app.plugins.all();
-    let keys = plugins.iter().flat_map(|plugin| &plugin.manifest.providers).flat_map(|provider| &provider.keys);
     let files = file::all(app).into_iter().filter_map(|file| file.contents.ok());
-    let own: Vec<_> = files.flat_map(|(definition, _)| definition.keys()).collect();
-    keys.chain(&own).filter(|key| key.secret).map(|key| key.name.clone()).collect()
+    let own = files.flat_map(|(definition, _)| definition.keys()).filter(|key| key.secret).map(|key| key.name);
+    app.plugins.secret_names().into_iter().chain(own).collect()
 }

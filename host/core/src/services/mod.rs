@@ -1,7 +1,10 @@
 //! The host services of one instance, and the check of each request against the plugin's manifest.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use brant_sdk::extension;
+use brant_sdk::guard::Action;
 use brant_sdk::manifest::Setting;
 use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
@@ -9,6 +12,7 @@ use brant_sdk::service::{
 };
 use brant_sdk::wire::{Empty, Method};
 
+use crate::confine::Confinement;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
 use crate::process::Children;
@@ -23,7 +27,10 @@ pub(crate) struct SessionServices {
     scope: Weak<Scope>,
     plugin: Arc<Plugin>,
     id: String,
+    /// The id, in a form that nothing else has: an id is unique only within its kind.
+    owner: String,
     keys: Vec<Setting>,
+    confinement: Option<Confinement>,
     connections: Connections,
     children: Children,
 }
@@ -43,14 +50,23 @@ impl Services for SessionServices {
 }
 
 impl SessionServices {
-    pub fn new(scope: &Arc<Scope>, plugin: Arc<Plugin>, id: &str, keys: &[Setting]) -> Result<Self> {
+    pub fn new(
+        scope: &Arc<Scope>,
+        plugin: Arc<Plugin>,
+        (interface, id): (&str, &str),
+        keys: &[Setting],
+    ) -> Result<Self> {
         let keys = [keys, &plugin.manifest.settings].concat();
         let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
+        let confined = plugin.confined(&scope.working_dir)?;
+        let kind = interface.split('/').next().unwrap_or_default();
         Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
+            owner: if interface == extension::INTERFACE { id.into() } else { format!("{kind}/{id}") },
+            confinement: confined.as_ref().map(|it| it.confinement.clone()),
             connections: Connections::new(&scope.app.http, check),
-            children: Children::new(scope.launcher.clone().confined(plugin.confined(&scope.working_dir)?)),
+            children: Children::new(scope.launcher.clone().confined(confined)),
             keys,
             plugin,
         })
@@ -76,18 +92,32 @@ impl SessionServices {
             GetState::NAME => call.answer(|GetState {}| Ok(State { value: scope.state(&self.state_key())? })),
             State::NAME => call.answer(|State { value }| scope.set_state(&self.state_key(), value).map(|()| Empty {})),
             AskUser::NAME => call.answer(|question: AskUser| Ok(scope.gate.ask_user(scope, &question, call.cancel))),
-            AskGate::NAME => call.answer(|AskGate { mut action }| {
-                action.extension.clone_from(&self.id);
+            AskGate::NAME => call.answer(|AskGate { action }| {
+                let action = self.own_action(action);
                 Ok(scope.gate.judge_for_plugin(scope, &action, call.cancel))
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
             }
-            ReadBuffer::NAME => {
-                call.answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&path) }))
-            }
+            ReadBuffer::NAME => call
+                .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
             unknown => Err(Error::unsupported(unknown)),
         }
+    }
+
+    /// An approval can become a lasting rule about the tool, so an untrusted plugin may name only its own.
+    fn own_action(&self, action: Action) -> Action {
+        if self.plugin.trusted {
+            return Action { extension: self.id.clone(), ..action };
+        }
+        let prefix = format!("{}__", self.owner);
+        let tool = format!("{prefix}{}", action.tool.strip_prefix(&prefix).unwrap_or(&action.tool));
+        Action { extension: self.owner.clone(), tool, ..action }
+    }
+
+    fn readable(&self, path: PathBuf) -> Result<PathBuf> {
+        let Some(confinement) = &self.confinement else { return Ok(path) };
+        confinement.readable_target(&path).ok_or_else(|| self.undeclared("file", &path.to_string_lossy()))
     }
 
     fn host_info(&self, scope: &Scope) -> Result<HostInfo> {
@@ -126,9 +156,9 @@ impl SessionServices {
         Ok(Lookup { value: scope.app.secrets.get(name)? })
     }
 
-    /// The suffix keeps plugins apart from the host's own keys, and is what goose's sessions have.
+    /// The suffix is what goose's sessions have. No manifest may have the id that would give the host's own key.
     fn state_key(&self) -> String {
-        format!("{}.v0", self.id)
+        format!("{}.v0", self.owner)
     }
 
     fn undeclared(&self, kind: &str, name: &str) -> Error {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use brant_core::plugin::conformance::{self, CHECKS};
 use brant_core::plugin::manifest;
-use brant_core::{Context, Error, Result};
+use brant_core::{Context, Error, Result, artifact};
 use console::style;
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +46,7 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 
 impl Args {
     pub fn run(mut self) -> Result<Status> {
-        let bytes = fs::read(&self.file).context(self.file.display())?;
+        let bytes = artifact::read_file(&self.file).context(self.file.display())?;
         let manifest = manifest::read(&*bytes).context(self.file.display())?;
         if let Some(check) = self.child.and_then(|index| CHECKS.get(index)) {
             if !self.trust {

@@ -16,7 +16,8 @@ pub struct Sheet(Vec<String>);
 impl Sheet {
     /// Adds a line, unless there is nothing to say.
     pub fn add(&mut self, label: &str, value: impl std::fmt::Display) {
-        let value = value.to_string().replace(['\n', '\t'], " ");
+        // A run of spaces would wrap, and so start a line too.
+        let value = value.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
         if !value.is_empty() {
             self.0.push(format!("{label:<12}{}", out::inert(&value)));
         }
@@ -43,9 +44,10 @@ impl Sheet {
         let keys = || manifest.providers.iter().flat_map(|provider| &provider.keys).chain(&manifest.settings);
         let names = |secret| keys().filter(move |key| key.secret == secret).map(|key: &Setting| key.name.clone());
         let with_default = |host: &String| {
-            let setting = host.strip_prefix('$').and_then(|name| keys().find(|key| key.name == name));
-            let default = setting.and_then(|setting| setting.default.as_ref());
-            default.map_or_else(|| host.clone(), |default| format!("{host} (by default {default})"))
+            // Each provider may give the setting a default of its own.
+            let settings = keys().filter(|key| host.strip_prefix('$') == Some(&key.name));
+            let defaults = list(settings.filter_map(|setting| setting.default.clone()));
+            if defaults.is_empty() { host.clone() } else { format!("{host} (by default {defaults})") }
         };
         let runs = match trusted {
             true => "trusted: in the host's process, able to do all that you can",
@@ -60,6 +62,9 @@ impl Sheet {
         self.add("Writes", list(needs.write.clone()));
         if !manifest.engines.is_empty() {
             self.add("Keys", format_args!("of your provider files whose engine is {}", manifest.engines.join(" or ")));
+        }
+        if manifest.extensions.iter().any(|extension| extension.default_enabled) {
+            self.add("Starts", "in every new session, unless you turn it off");
         }
         if !manifest.guards.is_empty() {
             self.add("Sees", "every tool call, as a guard");
