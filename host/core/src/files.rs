@@ -55,7 +55,7 @@ fn pasting_hint(text: &str, line: usize) -> &'static str {
 }
 
 /// The parser's time grows with the square of the depth, and it applies its own limit only once it has read it all.
-fn check_nesting(text: &str, path: &Path) -> Result<()> {
+pub(crate) fn check_nesting(text: &str, path: &Path) -> Result<()> {
     let mut open = 0;
     for (index, line) in text.lines().enumerate() {
         for byte in line.bytes() {

@@ -43,8 +43,8 @@ impl Provider {
     }
 }
 
-/// Every provider on offer. A user's file replaces a plugin's provider of the same id.
-pub fn all(app: &App, _settings: &Settings) -> Vec<Provider> {
+/// Every provider on offer that policy allows. A user's file replaces a plugin's provider of the same id.
+pub fn all(app: &App, settings: &Settings) -> Vec<Provider> {
     let offers = |plugin: Arc<Plugin>| {
         let infos = plugin.manifest.providers.clone();
         infos.into_iter().map(move |info| Provider { plugin: plugin.clone(), info, definition: None })
@@ -52,7 +52,7 @@ pub fn all(app: &App, _settings: &Settings) -> Vec<Provider> {
     let own: Vec<_> = file::all(app).into_iter().filter_map(|file| file.provider(app).ok()).collect();
     let mut all: Vec<_> = app.plugins.all().into_iter().flat_map(offers).collect();
     all.retain(|provider| own.iter().all(|own| own.info.id != provider.info.id));
-    all.into_iter().chain(own).collect()
+    all.into_iter().chain(own).filter(|provider| provider.check_policy(app, settings, "").is_ok()).collect()
 }
 
 /// What is wrong with the user's provider files.
