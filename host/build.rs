@@ -1,5 +1,7 @@
 //! Builds the builtin plugins and embeds them, as cargo neither builds nor installs a dependency's `cdylib`.
 
+mod papers;
+
 use std::env;
 use std::error::Error;
 use std::fs;
@@ -41,6 +43,7 @@ fn main() -> Result<()> {
         nested.build(root, &crates)?;
     }
     let entries: Vec<_> = crates.iter().map(|plugin| embed(plugin, &nested, &out)).collect::<Result<_>>()?;
+    fs::write(out.join("papers.deflate"), papers::pack(root)?)?;
     Ok(fs::write(out.join("bundle.rs"), format!("&[{}]", entries.join(",")))?)
 }
 

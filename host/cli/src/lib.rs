@@ -33,16 +33,16 @@ impl Status {
     }
 }
 
-/// Runs the command line, with the plugins that are inside the executable.
-pub fn main(bundle: &'static [Bundled]) -> ExitCode {
-    let status = run(bundle).unwrap_or_else(|error| {
+/// Runs the command line, with the plugins, the manual and the licences that are inside the executable.
+pub fn main(bundle: &'static [Bundled], papers: &[u8]) -> ExitCode {
+    let status = run(bundle, papers).unwrap_or_else(|error| {
         out::error(&error);
         Status::FAILED
     });
     ExitCode::from(status.0)
 }
 
-fn run(bundle: &'static [Bundled]) -> Result<Status> {
+fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
     if let Some(served) = brant_core::serve_if_child() {
         return served.map(|()| Status::DONE);
     }
@@ -67,5 +67,5 @@ fn run(bundle: &'static [Bundled]) -> Result<Status> {
     };
     let cli = commands::Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     out::reserve_stdout()?;
-    cli.run(&app)
+    cli.run(&app, papers)
 }

@@ -39,6 +39,8 @@ pub struct Brand {
     pub links: BTreeMap<String, String>,
     /// Where `update` looks for releases.
     pub update_url: Option<String>,
+    /// Files of the public keys that may sign an update. Empty for the key that signs the build.
+    pub update_keys: Vec<PathBuf>,
     /// Any settings, below all other sources.
     pub defaults: Map<String, Value>,
     /// The plugins to ship: names of stock ones, and paths of the brand's own. None for all stock ones.
@@ -47,6 +49,8 @@ pub struct Brand {
     pub recipes: Option<PathBuf>,
     pub skills: Option<PathBuf>,
     pub tutorials: Option<PathBuf>,
+    /// The licence notices of the brand's own plugins.
+    pub notices: Option<PathBuf>,
     pub policy: Rules,
     /// The system prompt, a Jinja template.
     #[serde(skip)]
@@ -131,13 +135,22 @@ impl Brand {
         Ok(brand)
     }
 
-    fn check(&self) -> Result<()> {
+    /// Fails if no brand can have this name.
+    pub fn check_name(name: &str) -> Result<()> {
         let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-        if !self.name.starts_with(|c: char| c.is_ascii_lowercase()) || !self.name.chars().all(is_plain) {
-            return Err(self.fault(&["name"], "expected lower-case letters, digits and `-`, starting with a letter"));
+        if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_plain) {
+            return Err(Error::invalid("expected lower-case letters, digits and `-`, starting with a letter"));
         }
-        if self.name == "goose" {
-            return Err(self.fault(&["name"], "that program's folders would be overwritten; choose another name"));
+        if name == "goose" {
+            return Err(Error::invalid("that program's folders would be overwritten; choose another name"));
+        }
+        Ok(())
+    }
+
+    fn check(&self) -> Result<()> {
+        Self::check_name(&self.name).map_err(|error| self.fault(&["name"], error))?;
+        if self.update_url.as_ref().is_some_and(|url| !url.starts_with("https://") && !url.starts_with("http://")) {
+            return Err(self.fault(&["update_url"], "expected an address, such as https://example.com/releases"));
         }
         if semver::Version::parse(&self.version).is_err() {
             return Err(self.fault(&["version"], "expected three numbers, such as 2.0.0"));

@@ -11,6 +11,7 @@ pub mod budget;
 mod cancel;
 mod child;
 pub mod confine;
+pub mod distribution;
 pub mod entry;
 pub mod event;
 pub mod extensions;

@@ -3,6 +3,7 @@
 //! Doc comments here are the help text of every brand, so they never name the product.
 
 mod agent_args;
+mod brand;
 mod completion;
 mod config;
 mod configure;
@@ -17,6 +18,7 @@ mod selector;
 mod session;
 mod sessions;
 mod trust;
+mod update;
 
 use std::sync::Arc;
 
@@ -57,6 +59,11 @@ enum Command {
     /// Manage and write plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Make a distribution under your own name
+    #[command(subcommand)]
+    Brand(brand::Command),
+    /// Install a newer version, or go back to an earlier one
+    Update(update::Args),
     /// Check the setup, with one call to the model
     Doctor,
     /// Print a script that completes these commands in your shell
@@ -69,7 +76,7 @@ pub fn definition(brand: &Brand) -> clap::Command {
 }
 
 impl Cli {
-    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+    pub fn run(self, app: &Arc<App>, papers: &[u8]) -> Result<Status> {
         match self.command {
             Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),
@@ -79,6 +86,8 @@ impl Cli {
             Some(Command::Trust(args)) => args.run(app),
             Some(Command::Mcp(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),
+            Some(Command::Brand(command)) => command.run(app, papers),
+            Some(Command::Update(args)) => args.run(app),
             Some(Command::Session(args)) => args.run(app),
             Some(Command::Doctor) => doctor::run(app),
             Some(Command::Configure) => configure::run(app),

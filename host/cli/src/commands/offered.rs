@@ -8,6 +8,7 @@ use brant_core::scope::Scope;
 use brant_core::settings::Settings;
 use brant_core::{App, Cancel, Context, Error, Result};
 use brant_sdk::command::{self, RunCommand};
+use brant_sdk::manifest::Manifest;
 use clap::Command;
 use serde_json::Value;
 
@@ -15,13 +16,16 @@ use crate::terminal::{self, Terminal};
 use crate::{Status, out};
 
 /// Adds them to `definition`, for help and suggestions. None can take the place of a builtin one.
-pub fn extend(mut definition: Command, app: &App) -> Command {
-    for plugin in app.plugins.all() {
-        for offer in &plugin.manifest.commands {
-            if !is_builtin(&definition, &offer.id) {
-                let about = out::inert(&offer.description).into_owned();
-                definition = definition.subcommand(Command::new(&offer.id).about(about));
-            }
+pub fn extend(definition: Command, app: &App) -> Command {
+    app.plugins.all().iter().map(|plugin| &plugin.manifest).fold(definition, extend_with)
+}
+
+/// Adds those of one plugin.
+pub fn extend_with(mut definition: Command, manifest: &Manifest) -> Command {
+    for offer in &manifest.commands {
+        if !is_builtin(&definition, &offer.id) {
+            let about = out::inert(&offer.description).into_owned();
+            definition = definition.subcommand(Command::new(&offer.id).about(about));
         }
     }
     definition

@@ -70,6 +70,18 @@ impl<T> Item<T> {
         self.versions.into_iter().nth(self.current?)
     }
 
+    /// Makes `version` the current one, and forgets the oldest if there are too many.
+    pub fn push(&mut self, version: Version<T>) {
+        // A rollback goes back to the version that was in use, which need not be the last one added.
+        if let Some(current) = self.current.filter(|&current| current < self.versions.len()) {
+            self.versions[current..].rotate_left(1);
+        }
+        self.versions.retain(|old| old.hash != version.hash);
+        self.versions.push(version);
+        self.versions.drain(..self.versions.len().saturating_sub(KEPT_VERSIONS));
+        self.current = Some(self.versions.len() - 1);
+    }
+
     /// The index of the latest version with this number, or with a hash that starts so.
     pub fn position(&self, wanted: &str) -> Result<usize> {
         let fits = |it: &Version<T>| it.version == wanted || (wanted.len() >= 4 && it.hash.starts_with(wanted));
@@ -115,19 +127,12 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
             let path = self.path(name, &version);
             files::write_atomic(&path, &artifact.bytes)?;
             artifact.signature.iter().try_for_each(|text| files::write_atomic(&signature_path(&path), text))?;
-            // A rollback goes back to the version that was in use, which need not be the last one added.
-            if let Some(current) = item.current.filter(|&current| current < item.versions.len()) {
-                item.versions[current..].rotate_left(1);
-            }
-            item.versions.retain(|old| old.hash != version.hash);
-            item.versions.push(version);
-            item.versions.drain(..item.versions.len().saturating_sub(KEPT_VERSIONS));
-            item.current = Some(item.versions.len() - 1);
+            item.push(version);
             Ok(())
         })
     }
 
-    /// Edits one name's entry under a lock, and deletes the files of the versions that it no longer has.
+    /// Edits one name's entry under a lock, and deletes the files or folders of the versions that it no longer has.
     pub fn change(&self, name: &str, edit: impl FnOnce(&mut Item<T>) -> Result<()>) -> Result<()> {
         let _lock = files::lock(&self.index_path())?;
         let mut items = self.items()?;
@@ -139,7 +144,8 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
         items.retain(|_, item| !item.versions.is_empty());
         files::write_atomic(&self.index_path(), serde_json::to_vec(&Index { format: FORMAT, items })?)?;
         for path in before.iter().filter(|path| !after.contains(path)) {
-            let _ = (fs::remove_file(path), fs::remove_file(signature_path(path)));
+            let _ =
+                (fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)), fs::remove_file(signature_path(path)));
         }
         let _only_if_empty = fs::remove_dir(self.dir.join(name));
         Ok(())

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
+use aws_lc_rs::signature::Ed25519KeyPair;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use minisign::{KeyPair, SecretKey, SignatureBox};
@@ -13,6 +14,10 @@ use crate::{Context, Error, Result, files};
 /// A signature names its key only by id. Ours also carry the key, in this field of the trusted comment, so that a
 /// damaged file is caught by someone who has never heard of its publisher.
 const KEY_FIELD: &str = "key:";
+/// Where a secret key holds its Ed25519 seed and public key, after its algorithms, salt, limits and id.
+const KEY_PAIR: std::ops::Range<usize> = 62..126;
+/// The algorithm that signs a file's BLAKE2b-512 hash.
+const PREHASHED: &[u8] = b"ED";
 
 /// A minisign public key. It is stored as its line of base64.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,11 +82,17 @@ impl SigningKey {
     }
 
     /// The text of a `.minisig` file for `bytes`. `title` is one line that says what they are.
+    ///
+    /// Not `minisign::sign`, which mixes in random bytes: a release must come out the same each time.
     pub fn sign(&self, bytes: &[u8], title: &str) -> Result<String> {
-        let public = self.public()?;
-        let comment = format!("{title}\t{KEY_FIELD}{}", public.0);
-        let signature = minisign::sign(Some(&public.decode()?), &self.0, bytes, Some(&comment), Some(title));
-        Ok(signature.context("cannot sign")?.into_string())
+        let comment = format!("{title}\t{KEY_FIELD}{}", self.public()?.0);
+        let secret = self.0.to_bytes();
+        let (seed, public) = secret[KEY_PAIR].split_at(32);
+        let pair = Ed25519KeyPair::from_seed_and_public_key(seed, public).context("the key is damaged")?;
+        let of_file = pair.sign(blake2b_simd::blake2b(bytes).as_bytes());
+        let of_comment = STANDARD.encode(pair.sign(&[of_file.as_ref(), comment.as_bytes()].concat()));
+        let of_file = STANDARD.encode([PREHASHED, self.0.keynum(), of_file.as_ref()].concat());
+        Ok(format!("untrusted comment: {title}\n{of_file}\ntrusted comment: {comment}\n{of_comment}\n"))
     }
 }
 

@@ -32,7 +32,9 @@ pub struct Setup {
 
 /// The plugins of every source, found on first use.
 pub struct Catalogue {
-    bundle: &'static [Bundled],
+    /// What is inside the executable, whether it is in use or not.
+    pub(crate) embedded: &'static [Bundled],
+    pub(crate) bundle: &'static [Bundled],
     distribution: Vec<PathBuf>,
     /// The files and folders that the `PLUGIN_PATH` variable lists.
     search_path: Vec<PathBuf>,
@@ -53,7 +55,8 @@ struct Found {
 
 impl Catalogue {
     pub fn new(setup: Setup, brand: &Brand, paths: &Paths, policy: &Policy) -> Self {
-        let Setup { bundle, mut folders, executable } = setup;
+        let Setup { bundle: embedded, mut folders, executable } = setup;
+        let bundle = if brand.dir.is_some() || embedded.iter().any(Bundled::is_blanked) { &[] } else { embedded };
         if folders.is_empty() {
             let beside_executable = || Some(executable.as_ref()?.parent()?.to_owned());
             let dir = brand.dir.clone().or_else(|| bundle.is_empty().then(beside_executable)?);
@@ -61,7 +64,8 @@ impl Catalogue {
         }
         let search_path = std::env::var_os(brand.variable("PLUGIN_PATH")).unwrap_or_default();
         Self {
-            bundle: if brand.dir.is_some() { &[] } else { bundle },
+            embedded,
+            bundle,
             distribution: folders,
             // An empty entry is dropped here, and never means the current folder.
             search_path: std::env::split_paths(&search_path).flat_map(std::path::absolute).collect(),
@@ -115,6 +119,12 @@ impl Catalogue {
             plugin.manifest.providers.iter().flat_map(|provider| &provider.keys).chain(&plugin.manifest.settings)
         });
         keys.filter(|key| key.secret).map(|key| key.name.clone()).collect()
+    }
+
+    /// The libraries in the distribution's folders, whatever has replaced them.
+    pub(crate) fn distribution_files(&self) -> Result<Vec<PathBuf>> {
+        let files = self.distribution.iter().map(|place| libraries_in(place).context(place.display()));
+        Ok(files.collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Whether the program comes with a plugin of this name.

@@ -27,6 +27,20 @@ pub struct Bundled {
     pub deflated: &'static [u8],
 }
 
+impl Bundled {
+    pub(crate) fn inflate(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(self.size as usize);
+        flate2::bufread::DeflateDecoder::new(self.deflated).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Whether this executable is a distribution's copy, in which it has been overwritten with zeros.
+    pub(crate) fn is_blanked(&self) -> bool {
+        // The compiler believes that it knows the text.
+        std::hint::black_box(self.manifest).starts_with('\0')
+    }
+}
+
 /// Where a plugin came from. Of two with one name, the later source wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -174,9 +188,7 @@ impl Plugin {
         if let Some(snapshot) = self.site.cache.find(bundled.hash, bundled.size) {
             return Ok(snapshot);
         }
-        let mut bytes = Vec::with_capacity(bundled.size as usize);
-        flate2::bufread::DeflateDecoder::new(bundled.deflated).read_to_end(&mut bytes)?;
-        self.site.cache.add(bundled.hash, &bytes)
+        self.site.cache.add(bundled.hash, &bundled.inflate()?)
     }
 
     fn copy_installed(&self, path: &Path, hash: &str) -> Result<Snapshot> {

@@ -55,6 +55,11 @@ impl Policy {
         Ok(Self { parts: parts.into(), names: Names::new(brand) })
     }
 
+    /// The brand's policy alone, whatever this machine adds.
+    pub(crate) fn of_brand(brand: &Brand) -> Self {
+        Self { parts: [Part { file: brand.file(), rules: brand.policy.clone() }].into(), names: Names::new(brand) }
+    }
+
     pub fn parts(&self) -> &[Part] {
         &self.parts
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::document::Document;
 use super::layer::{self, Layer, Owner};
 use super::names::Names;
-use super::{Loaded, Project, Settings, Trust, known};
+use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known};
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
-use crate::{App, Context, Result};
+use crate::{App, Context, Error, Result};
 
 impl Settings {
     /// Reads and checks everything that applies in `working_dir`.
@@ -67,6 +67,29 @@ impl Settings {
 /// Fails if one of the brand's defaults is not a value that its key takes.
 pub(crate) fn check_defaults(brand: &Brand) -> Result<()> {
     Layer::new(defaults(brand), Owner::Brand, &Names::new(brand)).map(drop)
+}
+
+/// What a brand chooses for a user who has set nothing.
+pub(crate) struct Defaults {
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub mode: Option<Mode>,
+    /// Those that are on.
+    pub extensions: Vec<ExtensionConfig>,
+}
+
+impl Defaults {
+    /// Fails on an entry that a run would only warn of.
+    pub fn of(brand: &Brand) -> Result<Self> {
+        let layer = Layer::new(defaults(brand), Owner::Brand, &Names::new(brand))?;
+        let (mut extensions, skipped) = layer::extensions(&[&layer]);
+        skipped.first().map_or(Ok(()), |why| Err(Error::invalid(why)))?;
+        extensions.retain(|extension| extension.enabled);
+        let text = |key: &str| layer.values.get(key).map(|written| super::as_text(&written.value));
+        let provider = text("PROVIDER");
+        let model = provider.as_ref().and_then(|provider| layer.model(provider));
+        Ok(Self { provider, model, mode: text("MODE").map(|mode| mode.parse()).transpose()?, extensions })
+    }
 }
 
 fn defaults(brand: &Brand) -> Document {

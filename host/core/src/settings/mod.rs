@@ -26,7 +26,7 @@ use serde_json::Value;
 pub use self::extension::{ExtensionConfig, ExtensionKind};
 pub use self::kind::{Kind, as_text, show};
 use self::layer::{Layer, Owner};
-pub(crate) use self::load::check_defaults;
+pub(crate) use self::load::{Defaults, check_defaults};
 pub use self::mode::Mode;
 use self::names::Names;
 pub use self::project::{Project, Trust};

@@ -67,16 +67,7 @@ impl Sign {
     pub fn run(self, app: &App) -> Result<Status> {
         let bytes = artifact::read_file(&self.file).context(self.file.display())?;
         let manifest = manifest::read_for_any_system(&bytes).context(self.file.display())?;
-        let key_file = self.key.unwrap_or_else(|| default_key(app));
-        let missing = || {
-            let variable = app.brand.variable("KEY_PASSWORD");
-            Error::invalid(format_args!("the key has a password; use a terminal, or set {variable}"))
-        };
-        let read = SigningKey::read(&key_file, || password(app, "The key's password")?.ok_or_else(missing));
-        let key = files::optional(read)?.ok_or_else(|| {
-            let (file, command) = (key_file.display(), &app.brand.name);
-            Error::not_found(format_args!("{file}: no such key; run `{command} plugin keygen`, or give one with --key"))
-        })?;
+        let key = signing_key(app, self.key)?;
         let signature = key.sign(&bytes, &format!("{} {}", manifest.name, manifest.version))?;
         let path = artifact::signature_path(&self.file);
         std::fs::write(&path, signature).context(path.display())?;
@@ -101,7 +92,21 @@ impl Trust {
     }
 }
 
-fn default_key(app: &App) -> PathBuf {
+/// The key in `file`, or else the user's default one, unlocked.
+pub fn signing_key(app: &App, file: Option<PathBuf>) -> Result<SigningKey> {
+    let key_file = file.unwrap_or_else(|| default_key(app));
+    let missing = || {
+        let variable = app.brand.variable("KEY_PASSWORD");
+        Error::invalid(format_args!("the key has a password; use a terminal, or set {variable}"))
+    };
+    let read = SigningKey::read(&key_file, || password(app, "The key's password")?.ok_or_else(missing));
+    files::optional(read)?.ok_or_else(|| {
+        let (file, command) = (key_file.display(), &app.brand.name);
+        Error::not_found(format_args!("{file}: no such key; run `{command} plugin keygen`, or give one with --key"))
+    })
+}
+
+pub fn default_key(app: &App) -> PathBuf {
     app.paths.own.config.join("signing.key")
 }
 

@@ -4,7 +4,7 @@ mod check;
 mod describe;
 mod inspect;
 mod install;
-mod keys;
+pub(super) mod keys;
 mod list;
 mod new;
 

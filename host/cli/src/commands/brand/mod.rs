@@ -1,0 +1,138 @@
+//! `brand`: making a distribution under another name.
+
+mod manual;
+mod papers;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use brant_core::brand::{self, Brand};
+use brant_core::distribution::{self, Plan, Release};
+use brant_core::{App, Context, Error, Result};
+use clap::Subcommand;
+
+use self::papers::Papers;
+use super::plugin::keys;
+use crate::{Status, out};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Start a brand in the folder ./NAME
+    New {
+        /// The name of its command
+        name: String,
+    },
+    /// Check a brand, and list what it ships and what in it can run commands
+    Check(Input),
+    /// Make a brand's distribution, with its archive, signature and install script
+    Build(Build),
+}
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// The folder that holds brand.yaml
+    dir: PathBuf,
+    /// Take the host and the stock plugins from this release, of any platform [default: this program]
+    #[arg(long, value_name = "DIR|ARCHIVE")]
+    release: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct Build {
+    #[command(flatten)]
+    input: Input,
+    /// The folder for the distribution
+    #[arg(short, long, value_name = "OUT")]
+    out: PathBuf,
+    /// The folder for the files to put on a server; share one between platforms [default: OUT/publish]
+    #[arg(long, value_name = "DIR")]
+    publish: Option<PathBuf>,
+    /// The secret key that signs the archive [default: signing.key in the config folder, if there is one]
+    #[arg(short, long, value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl Command {
+    /// `papers` are the manual and the licences, as the build script packed them.
+    pub fn run(self, app: &App, papers: &[u8]) -> Result<Status> {
+        let report = match self {
+            Self::New { name } => new(app, &name),
+            Self::Check(input) => describe(&input.plan(app, &Papers::unpack(papers)?)?),
+            Self::Build(build) => build.run(app, &Papers::unpack(papers)?),
+        };
+        out::write(out::inert(&report?).as_bytes()).map(|()| Status::DONE)
+    }
+}
+
+impl Input {
+    fn plan(&self, app: &App, papers: &Papers) -> Result<Plan> {
+        let release = self.release.as_deref().map_or_else(|| Release::running(app, &papers.0), Release::open)?;
+        let dir = self.dir.parent().filter(|_| self.dir.ends_with(brand::FILE_NAME)).unwrap_or(&self.dir);
+        Plan::new(&Path::new(".").join(dir), release)
+    }
+}
+
+impl Build {
+    fn run(self, app: &App, papers: &Papers) -> Result<String> {
+        let plan = self.input.plan(app, papers)?;
+        let has_key = self.key.is_some() || keys::default_key(app).exists();
+        let key = has_key.then(|| keys::signing_key(app, self.key)).transpose()?;
+        let (brand, platform) = (plan.brand.clone(), plan.release.platform.clone());
+        let documents = papers.documents(&plan)?;
+        let tree = plan.assemble(documents, key.as_ref().map(|key| key.public()).transpose()?)?;
+
+        tree.write_out(&self.out)?;
+        let dir = self.publish.unwrap_or_else(|| self.out.join("publish"));
+        let archive = distribution::publish(&tree, &brand, key.as_ref(), &dir)?;
+        if key.is_none() {
+            out::warning(format_args!(
+                "the archive is not signed, so `update` will refuse it; make a key with `{} plugin keygen`",
+                app.brand.name
+            ));
+        }
+        let Brand { name, version, update_url, .. } = brand;
+        let install = match update_url {
+            Some(address) => format!("curl -fsSL {}/install.sh | sh", address.trim_end_matches('/')),
+            None => format!("sh {}", dir.join("install.sh").display()),
+        };
+        let rows =
+            [["Folder", &self.out.to_string_lossy()], ["Archive", &archive.to_string_lossy()], ["Install", &install]];
+        let rows = rows.map(|row| row.map(String::from).to_vec());
+        Ok(format!("Built {name} {version} for {platform}.\n{}", out::columns("  ", rows)))
+    }
+}
+
+fn describe(plan: &Plan) -> Result<String> {
+    let section = |title: &str, rows: Vec<Vec<String>>| match rows.is_empty() {
+        true => format!("\n{title}\n  nothing\n"),
+        false => format!("\n{title}\n{}", out::columns("  ", rows)),
+    };
+    let manifests = plan.plugins.iter().map(|library| &library.manifest);
+    let plugins = manifests.map(|it| vec![it.name.clone(), it.version.clone(), it.description.clone()]);
+    let routes = plan.command_routes()?.into_iter().map(|(what, how)| vec![what, how]);
+    Ok(format!(
+        "{} {} can be built for {}.\n{}{}",
+        plan.brand.name,
+        plan.brand.version,
+        plan.release.platform,
+        section("Plugins", plugins.collect()),
+        section("Can run commands", routes.collect())
+    ))
+}
+
+fn new(app: &App, name: &str) -> Result<String> {
+    Brand::check_name(name).context(format_args!("the name {name:?}"))?;
+    let dir = Path::new(name);
+    if dir.exists() {
+        return Err(Error::invalid(format_args!("./{name} exists; pick another name, or move it away")));
+    }
+    let yaml = include_str!("template.yaml").replace("NAME", name);
+    let write = || {
+        fs::create_dir(dir)?;
+        fs::write(dir.join(brand::FILE_NAME), yaml)?;
+        fs::write(dir.join("prompt.md"), brand::STOCK_PROMPT)
+    };
+    write().context(format_args!("cannot write ./{name}"))?;
+    let command = &app.brand.name;
+    Ok(format!("Wrote ./{name}. Edit {name}/brand.yaml, then run:\n  {command} brand build {name} --out {name}-out\n"))
+}

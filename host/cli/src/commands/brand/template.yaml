@@ -1,0 +1,24 @@
+# Only `name` is required. Paths are relative to this file.
+name: "NAME"
+display_name: "NAME"
+version: 1.0.0
+system_prompt: prompt.md
+# contact: help@example.com
+# theme: {accent: "#0b7285"}
+# links: {docs: "https://example.com/docs"}
+# update_url: https://example.com/NAME
+
+# Stock plugins by name, and your own by path. Without this key, every stock plugin is shipped.
+# plugins: [openai, developer, ./plugins]
+
+# Any setting. Users can override those that the policy does not lock.
+# defaults:
+#   provider: openai
+#   model: gpt-4.1
+
+# policy:
+#   providers: [openai]
+#   extensions: [developer]
+#   locked: [OPENAI_HOST]
+#   modes: [approve, smart_approve]
+#   deny: ["shell(git push*)"]

@@ -1,0 +1,130 @@
+//! `update`. Nothing else ever looks for a new version.
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use brant_core::distribution::{Channel, Installation, Inventory, Offer};
+use brant_core::{App, Cancel, Error, Result};
+
+use crate::{Status, out};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only say whether there is a newer version
+    #[arg(long, conflicts_with_all = ["to", "force"])]
+    check: bool,
+    /// Go to the newest pre-release
+    #[arg(short, long, conflicts_with = "to")]
+    canary: bool,
+    /// Go to this version, even an older one
+    #[arg(long, value_name = "VERSION")]
+    to: Option<String>,
+    /// Look here instead: an address or folder with the published files, or one .tar.gz
+    #[arg(long, value_name = "PLACE")]
+    from: Option<String>,
+    /// Take an older version, or another brand's or platform's. It must still be signed, and start
+    #[arg(long)]
+    force: bool,
+    /// Go back to the version that was in use before
+    #[arg(long, exclusive = true)]
+    rollback: bool,
+    /// Install this unpacked copy under a folder such as ~/.local, where it can be updated
+    #[arg(long, value_name = "PREFIX", exclusive = true)]
+    install: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let dir = app.brand.dir.as_deref().ok_or_else(|| {
+            Error::invalid("this program is not part of a release; update it in the way that it was installed")
+        })?;
+        let report = match &self.install {
+            Some(prefix) => install(prefix, &Offer::unpacked(dir)?)?,
+            None if self.rollback => {
+                format!("Rolled back to {} {}.", app.brand.name, installation(app, dir)?.roll_back()?)
+            }
+            None => self.update(app, dir)?,
+        };
+        out::line(out::inert(&report)).map(|()| Status::DONE)
+    }
+
+    fn update(&self, app: &App, dir: &Path) -> Result<String> {
+        let ours = Inventory::read(dir)?;
+        let Inventory { name, version: old, update_keys, .. } = &ours;
+        let source = self.from.as_ref().or(app.brand.update_url.as_ref());
+        let source =
+            source.ok_or_else(|| Error::invalid(format_args!("{name} has no update address; give one with --from")))?;
+        let (http, cancel) = (&app.http, &Cancel::new());
+        let channel = if self.canary { Channel::Canary } else { Channel::Latest };
+        let wanted = match &self.to {
+            Some(version) => Some(version.trim_start_matches('v').to_owned()),
+            None if source.ends_with(".tar.gz") => None,
+            None => Some(Offer::newest(source, &ours, channel, http, cancel)?),
+        };
+        if let Some(settled) = wanted.as_ref().map(|wanted| self.settle(&ours, wanted)).transpose()?.flatten() {
+            return Ok(settled);
+        }
+        if update_keys.is_empty() {
+            return Err(Error::denied(
+                "this build knows no key to check an update with; use the new version's install script",
+            ));
+        }
+        let installation = installation(app, dir)?;
+        let place = wanted.as_ref().filter(|_| !source.ends_with(".tar.gz"));
+        let place = place.map_or_else(|| source.clone(), |version| Offer::place(source, &ours, version));
+        let offer = Offer::fetch(&place, update_keys, http, cancel)?;
+
+        let new = &offer.inventory;
+        if let Some(wanted) = wanted.filter(|wanted| *wanted != new.version) {
+            return Err(Error::denied(format_args!("the archive for {wanted} holds version {}", new.version)));
+        }
+        if !self.force && (&new.name, &new.platform) != (name, &ours.platform) {
+            return Err(Error::denied(format_args!(
+                "the archive holds {} for {}, and this is {name} for {}; add --force to install it all the same",
+                new.name, new.platform, ours.platform
+            )));
+        }
+        if let Some(settled) = self.settle(&ours, &new.version)? {
+            return Ok(settled);
+        }
+        if new.name != *name {
+            return install(installation.prefix(), &offer);
+        }
+        installation.add(&offer)?;
+        Ok(format!("Updated {name} from {old} to {}. To go back: {name} update --rollback", new.version))
+    }
+
+    /// What to say instead of installing `version`, if anything.
+    fn settle(&self, ours: &Inventory, version: &str) -> Result<Option<String>> {
+        let Inventory { name, version: old, .. } = ours;
+        match ours.compare(version)? {
+            _ if self.force => Ok(None),
+            Ordering::Greater if self.check => Ok(Some(format!("{name} {version} is available; this is {old}."))),
+            Ordering::Greater => Ok(None),
+            Ordering::Less if self.to.is_some() => Ok(None),
+            Ordering::Less if !self.check => Err(Error::denied(format_args!(
+                "{version} is on offer, which is older than {old}; to go down to it, add --to {version}"
+            ))),
+            _ => Ok(Some(format!("{name} {old} is up to date."))),
+        }
+    }
+}
+
+fn installation(app: &App, dir: &Path) -> Result<Installation> {
+    Installation::around(dir).ok_or_else(|| {
+        Error::invalid(format_args!(
+            "this copy was not put here by the install script; update it in the way that it was installed, \
+             or install it with `{} update --install PREFIX`",
+            app.brand.name
+        ))
+    })
+}
+
+fn install(prefix: &Path, offer: &Offer) -> Result<String> {
+    let command = Installation::install(prefix, offer)?;
+    let bin = command.parent().unwrap_or(prefix);
+    if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|dir| dir == bin) {
+        out::warning(format_args!("{} is not on your PATH; add it", bin.display()));
+    }
+    Ok(format!("Installed {} {} as {}.", offer.inventory.name, offer.inventory.version, command.display()))
+}

@@ -1,0 +1,104 @@
+//! Whether a brand's parts fit together, and what in it can run commands.
+
+use std::collections::HashMap;
+
+use super::Plan;
+use crate::Result;
+use crate::plugin::Source;
+use crate::policy::Policy;
+use crate::settings::{Defaults, ExtensionKind};
+
+impl Plan {
+    /// Finds now what would otherwise fail on each user's machine.
+    pub(super) fn check(&self) -> Result<()> {
+        let brand = &self.brand;
+        let environment = minijinja::Environment::new();
+        environment.template_from_str(&brand.prompt).map_err(|error| brand.fault(&["system_prompt"], error))?;
+
+        let policy = Policy::of_brand(brand);
+        let mut owners = HashMap::new();
+        for manifest in self.plugins.iter().map(|library| &library.manifest) {
+            policy.check_plugin(manifest, Source::Distribution, |_| false)?;
+            for (kind, id) in [("name", manifest.name.as_str())].into_iter().chain(manifest.offers()) {
+                if let Some(other) = owners.insert((kind, id), &manifest.name) {
+                    let problem = format!("{other} and {} both have the {kind} `{id}`; keep one", manifest.name);
+                    return Err(brand.fault(&["plugins"], problem));
+                }
+            }
+        }
+        let shipped =
+            |kind, id: &str| match owners.keys().any(|offer| *offer == (kind, id)) {
+                true => Ok(()),
+                false => Err(brand
+                    .fault(&["defaults"], format!("no chosen plugin offers the {kind} `{id}`; add one to `plugins`"))),
+            };
+        let defaults = Defaults::of(brand)?;
+        if let Some(provider) = &defaults.provider {
+            shipped("provider", provider)?;
+            policy.check_provider(provider)?;
+            defaults.model.iter().try_for_each(|model| policy.check_model(provider, model))?;
+        }
+        defaults.mode.into_iter().try_for_each(|mode| policy.check_mode(mode))?;
+        for extension in &defaults.extensions {
+            if extension.kind == ExtensionKind::Builtin {
+                shipped("extension", &extension.key())?;
+            }
+            policy.check_extension(extension)?;
+        }
+        Ok(())
+    }
+
+    /// Each thing that can start a program, or that lets a user add one that can, and how.
+    pub fn command_routes(&self) -> Result<Vec<(String, String)>> {
+        let mut routes = Vec::new();
+        let mut add = |what: String, how: &str| routes.push((what, how.to_owned()));
+        for manifest in self.plugins.iter().map(|library| &library.manifest) {
+            if manifest.needs.services.iter().any(|service| service == "process") {
+                let why = if manifest.providers.is_empty() {
+                    "starts programs"
+                } else {
+                    "starts programs, such as token commands"
+                };
+                add(format!("plugin {}", manifest.name), why);
+            } else if !manifest.commands.is_empty() {
+                add(format!("plugin {}", manifest.name), "has a subcommand, which takes over the process");
+            }
+        }
+        for extension in Defaults::of(&self.brand)?.extensions {
+            if let ExtensionKind::Stdio { cmd, args, .. } = &extension.kind {
+                add(format!("extension {}", extension.name), format!("runs {cmd} {}", args.join(" ")).trim_end());
+            }
+        }
+        for (path, entry) in &self.own.files {
+            if path.starts_with("recipes/") {
+                add(path.clone(), "a recipe can name MCP servers and shell checks");
+            } else if entry.executable && path.starts_with("skills/") {
+                add(path.clone(), "is a program");
+            }
+        }
+        let rules = &self.brand.policy;
+        let Some(patterns) = &rules.extensions else {
+            add("users' MCP servers".into(), "any command, as the policy has no `extensions`");
+            return Ok(routes.into_iter().chain(self.users_plugins()).collect());
+        };
+        let is_shipped =
+            |name: &str| self.plugins.iter().any(|it| it.manifest.extensions.iter().any(|it| it.id == name));
+        for pattern in patterns.iter().cloned().map(String::from) {
+            if !is_shipped(&pattern) && !pattern.starts_with("http://") && !pattern.starts_with("https://") {
+                add("users' MCP servers".into(), &format!("the policy allows {pattern}"));
+            }
+        }
+        Ok(routes.into_iter().chain(self.users_plugins()).collect())
+    }
+
+    fn users_plugins(&self) -> Option<(String, String)> {
+        let rules = &self.brand.policy;
+        let is_open = |sources: &Vec<Source>| sources.contains(&Source::Installed) || sources.contains(&Source::Path);
+        let how = match rules.publishers.as_deref() {
+            Some([]) => return None,
+            Some(_) => "those that the policy's publishers sign",
+            None => "native code, as the policy has no `publishers` and its `sources` let them in",
+        };
+        rules.sources.as_ref().is_none_or(is_open).then(|| ("users' plugins".into(), how.into()))
+    }
+}

@@ -1,0 +1,116 @@
+//! `share/NAME/inventory.json`: what a distribution is and holds. A signature on the archive vouches for it.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::{Entry, Tree, check_path};
+use crate::artifact::{self, PublicKey};
+use crate::plugin::manifest::is_name;
+use crate::{Context, Error, Result, files};
+
+pub(super) const FORMAT: u32 = 1;
+pub(super) const FILE_NAME: &str = "inventory.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Inventory {
+    pub(super) format: u32,
+    pub name: String,
+    pub version: String,
+    pub platform: String,
+    pub(super) host_version: String,
+    /// Who may sign the next version.
+    pub update_keys: Vec<PublicKey>,
+    pub(super) plugins: Vec<PluginRow>,
+    pub(super) third_party: Vec<Package>,
+    /// The SHA-256 of every other file.
+    pub(super) files: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct PluginRow {
+    pub name: String,
+    pub version: String,
+    pub license: String,
+    pub file: String,
+    pub sha256: String,
+}
+
+/// Someone else's code that the host or a stock plugin is built from.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Package {
+    pub name: String,
+    pub version: String,
+    pub license: String,
+    /// `host`, and the names of plugins.
+    pub used_by: Vec<String>,
+    /// Its licence files, relative to the inventory. Packages with the same text share a file.
+    pub notices: Vec<String>,
+}
+
+impl Inventory {
+    /// That of the distribution whose `share/NAME` is `dir`.
+    pub fn read(dir: &Path) -> Result<Self> {
+        let path = dir.join(FILE_NAME);
+        Self::parse(files::read_text(&path)?.as_bytes()).context(path.display())
+    }
+
+    pub(super) fn of(tree: &Tree) -> Result<Self> {
+        let is_it = |path: &str| matches!(path.split('/').collect::<Vec<_>>()[..], ["share", _, FILE_NAME]);
+        let (path, entry) = tree.files.iter().find(|(path, _)| is_it(path)).ok_or_else(no_release)?;
+        Self::parse(&entry.bytes).context(path)
+    }
+
+    /// That of the distribution in the folder `root`.
+    pub(super) fn find(root: &Path) -> Result<Self> {
+        let shared = fs::read_dir(root.join("share")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let dir = shared.filter(|dir| dir.join(FILE_NAME).is_file()).min();
+        Self::read(&dir.ok_or_else(no_release)?)
+    }
+
+    pub(super) fn path(&self) -> String {
+        format!("share/{}/{FILE_NAME}", self.name)
+    }
+
+    /// Itself and the files that it lists.
+    pub(super) fn paths(&self) -> impl Iterator<Item = String> {
+        self.files.keys().cloned().chain([self.path()])
+    }
+
+    /// Its files, from the folder `root`, which may hold others too.
+    pub(super) fn load(&self, root: &Path) -> Result<Tree> {
+        let mut tree = Tree::default();
+        for path in self.paths() {
+            let entry = Entry::read(&root.join(&path))?;
+            tree.insert(path, entry)?;
+        }
+        Ok(tree)
+    }
+
+    pub(super) fn verify(&self, tree: &Tree) -> Result<()> {
+        let is_intact = |path, hash: &str| tree.files.get(path).is_some_and(|it| artifact::hash(&it.bytes) == hash);
+        match self.files.iter().find(|(path, hash)| !is_intact(*path, hash)) {
+            Some((path, _)) => Err(Error::denied(format_args!("{path} is not the file that the inventory lists"))),
+            None => Ok(()),
+        }
+    }
+
+    /// The name, the version and the paths all become parts of paths.
+    fn parse(json: &[u8]) -> Result<Self> {
+        let it: Self = serde_json::from_slice(json)?;
+        if it.format != FORMAT {
+            return Err(Error::invalid("written by a newer version; install that version with its install script"));
+        }
+        if !is_name(&it.name) || !is_name(&it.platform) || semver::Version::parse(&it.version).is_err() {
+            return Err(Error::invalid("its name, platform or version is not valid"));
+        }
+        it.files.keys().try_for_each(|path| check_path(path))?;
+        Ok(it)
+    }
+}
+
+fn no_release() -> Error {
+    Error::invalid(format_args!("not a release, as it has no share/NAME/{FILE_NAME}"))
+}

@@ -1,0 +1,59 @@
+//! Distributions: making one from a brand and a release, publishing it, and installing and updating it.
+
+mod check;
+mod installation;
+mod inventory;
+mod os;
+mod plan;
+mod publish;
+mod release;
+mod tree;
+
+pub use installation::{Installation, Offer};
+pub use inventory::Inventory;
+pub use plan::Plan;
+pub use publish::{Channel, publish};
+pub use release::{Library, Release};
+pub use tree::Tree;
+
+use std::env::consts::{ARCH, OS};
+
+use object::{Architecture, BinaryFormat, Object};
+
+/// The version of the host, whatever a brand calls it.
+const HOST_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// This program's platform, such as `linux-x86_64`.
+pub fn platform() -> String {
+    format!("{OS}-{ARCH}")
+}
+
+/// The platform that a program or library was built for.
+fn platform_of(code: &[u8]) -> Option<String> {
+    let file = object::File::parse(code).ok()?;
+    let system = match file.format() {
+        BinaryFormat::MachO => "macos",
+        BinaryFormat::Pe => "windows",
+        _ => "linux",
+    };
+    let architecture = match file.architecture() {
+        Architecture::X86_64 => "x86_64",
+        Architecture::Aarch64 => "aarch64",
+        // As for a plugin that is loaded, the system's loader is then the judge.
+        _ => ARCH,
+    };
+    Some(format!("{system}-{architecture}"))
+}
+
+/// The place of the command within a distribution.
+fn command_path(name: &str, platform: &str) -> String {
+    format!("bin/{name}{}", if platform.starts_with("windows") { ".exe" } else { "" })
+}
+
+fn library_extension(platform: &str) -> &'static str {
+    match platform.split('-').next() {
+        Some("windows") => "dll",
+        Some("macos") => "dylib",
+        _ => "so",
+    }
+}

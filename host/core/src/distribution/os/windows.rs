@@ -1,0 +1,40 @@
+//! A symbolic link takes privileges here, so a link is a text file, and the command a batch file that reads it.
+
+use std::fs::{self, File, Metadata};
+use std::io::{Result, Write};
+use std::path::{Path, PathBuf};
+
+pub fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+pub fn create(path: &Path, _executable: bool) -> Result<File> {
+    File::create(path)
+}
+
+/// Makes `link` lead to `target`, in one step.
+pub fn point(link: &Path, target: &Path) -> Result<()> {
+    let draft = link.with_extension("new");
+    let mut file = File::create(&draft)?;
+    write!(file, "{}", target.display())?;
+    file.sync_all()?;
+    drop(file);
+    fs::rename(draft, link)
+}
+
+pub fn target(link: &Path) -> Result<PathBuf> {
+    fs::read_to_string(link).map(PathBuf::from)
+}
+
+/// Makes `command` run `program` within whatever `link` leads to, and gives the file that it made.
+pub fn link_command(command: &Path, link: &Path, program: &str) -> Result<PathBuf> {
+    // Relative to the batch file, whose code page could not spell every prefix.
+    let root = format!(r"%~dp0..\lib\{}", command.file_name().unwrap_or_default().display());
+    let (link, program) = (link.file_name().unwrap_or_default().display(), program.replace('/', r"\"));
+    let path = command.with_extension("cmd");
+    fs::write(
+        &path,
+        format!("@for /f \"usebackq\" %%v in (\"{root}\\{link}\") do @\"{root}\\%%v\\{program}\" %*\r\n"),
+    )?;
+    Ok(path)
+}

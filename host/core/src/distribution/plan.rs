@@ -1,0 +1,221 @@
+//! A brand and a release, put together.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use super::inventory::{self, Inventory, Package, PluginRow};
+use super::release::{LICENSE, Library, Release};
+use super::tree::{Entry, Tree};
+use super::{HOST_VERSION, command_path, library_extension, platform_of};
+use crate::artifact::{self, PublicKey};
+use crate::brand::{self, Brand};
+use crate::plugin::manifest::is_name;
+use crate::{Context, Error, Result, files};
+
+/// Everything that will be shipped, read and checked.
+pub struct Plan {
+    pub brand: Brand,
+    pub plugins: Vec<Library>,
+    /// The names of the release's plugins that the brand does without.
+    pub left_out: Vec<String>,
+    /// Without its plugins.
+    pub release: Release,
+    /// The brand's own files, by their paths in `share/NAME`.
+    pub(super) own: Tree,
+    update_keys: Vec<PublicKey>,
+}
+
+impl Plan {
+    pub fn new(dir: &Path, mut release: Release) -> Result<Self> {
+        let brand = Brand::from_dir(dir)?;
+        let plugins = choose_plugins(&brand, &mut release)?;
+        let left_out = release.plugins.drain(..).map(|library| library.manifest.name).collect();
+        let keys = |key: &[&str], paths: &[PathBuf]| {
+            let keys: Result<Vec<_>> = paths.iter().map(|path| PublicKey::read(&dir.join(path))).collect();
+            keys.map_err(|error| brand.fault(key, error))
+        };
+        keys(&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default())?;
+        let update_keys = keys(&["update_keys"], &brand.update_keys)?;
+        let plan = Self { own: own_files(&brand)?, brand, plugins, left_out, release, update_keys };
+        plan.check()?;
+        Ok(plan)
+    }
+
+    /// The whole distribution, starting from the files in `tree`. `signer` will sign its archive.
+    pub fn assemble(self, mut tree: Tree, signer: Option<PublicKey>) -> Result<Tree> {
+        let Self { brand, plugins, release, own, mut update_keys, .. } = self;
+        if update_keys.is_empty() {
+            update_keys.extend(signer);
+        } else if let Some(stranger) = signer.filter(|key| !update_keys.contains(key)) {
+            let problem = format!("the signing key {} is not among them; add it, or give another --key", stranger.id());
+            return Err(brand.fault(&["update_keys"], problem));
+        }
+        let shared = |path: &str| format!("share/{}/{path}", brand.name);
+        own.files.into_iter().try_for_each(|(path, entry)| tree.insert(shared(&path), entry))?;
+
+        let mut rows = Vec::new();
+        for library in &plugins {
+            let (it, bytes) = (library.manifest.clone(), library.bytes()?);
+            let file = shared(&format!("plugins/{}.{}", it.name, library_extension(&release.platform)));
+            let sha256 = artifact::hash(&bytes);
+            tree.add(&file, bytes)?;
+            rows.push(PluginRow { name: it.name, version: it.version, license: it.license, file, sha256 });
+        }
+        let third_party = packages_in_use(release.packages, &rows);
+        for path in third_party.iter().flat_map(|package| &package.notices).map(String::as_str).chain([LICENSE]) {
+            let text = release.notices.get(path);
+            tree.add(
+                shared(path),
+                text.ok_or_else(|| Error::invalid(format_args!("the release lacks {path}")))?.clone(),
+            )?;
+        }
+        tree.insert(command_path(&brand.name, &release.platform), Entry { bytes: release.host, executable: true })?;
+
+        let inventory = Inventory {
+            format: inventory::FORMAT,
+            name: brand.name,
+            version: brand.version,
+            platform: release.platform,
+            host_version: HOST_VERSION.into(),
+            update_keys,
+            plugins: rows,
+            third_party,
+            files: tree.files.iter().map(|(path, entry)| (path.clone(), artifact::hash(&entry.bytes))).collect(),
+        };
+        tree.add(inventory.path(), serde_json::to_string_pretty(&inventory)? + "\n")?;
+        Ok(tree)
+    }
+}
+
+impl Tree {
+    /// Writes a distribution into `out`, in place of an earlier build of it. No other file there is touched.
+    pub fn write_out(&self, out: &Path) -> Result<()> {
+        let shared = out.join("share").join(Inventory::of(self)?.name);
+        let earlier: Vec<_> = files::optional(Inventory::read(&shared))?.iter().flat_map(Inventory::paths).collect();
+        let is_taken = |path: &&String| !earlier.contains(path) && !files::is_absent(&out.join(path));
+        let plugins = fs::read_dir(shared.join("plugins")).into_iter().flatten().flatten().map(|entry| entry.path());
+        // A stray library would be loaded as one of the brand's.
+        let mut strays = plugins.filter(|stray| !earlier.iter().any(|path| out.join(path) == *stray));
+        if let Some(path) = self.files.keys().find(is_taken).map(|path| out.join(path)).or_else(|| strays.next()) {
+            return Err(Error::invalid("no finished build made this file; remove it, or give another --out"))
+                .context(path.display());
+        }
+        for path in earlier.iter().map(|path| out.join(path)) {
+            files::optional(fs::remove_file(&path).context(path.display()))?;
+        }
+        self.write(out, |_| Ok(()))
+    }
+}
+
+fn packages_in_use(mut packages: Vec<Package>, plugins: &[PluginRow]) -> Vec<Package> {
+    packages.retain_mut(|package| {
+        package.used_by.retain(|user| user == "host" || plugins.iter().any(|plugin| plugin.name == *user));
+        !package.used_by.is_empty()
+    });
+    packages
+}
+
+/// Takes the stock plugins that the brand names out of `release`, and reads its own.
+fn choose_plugins(brand: &Brand, release: &mut Release) -> Result<Vec<Library>> {
+    let names: Vec<_> = release.plugins.iter().map(|library| library.manifest.name.clone()).collect();
+    let mut chosen = Vec::new();
+    for entry in brand.plugins.as_ref().unwrap_or(&names) {
+        let name = entry.to_lowercase();
+        if !is_name(&name) {
+            let place = brand.file().with_file_name("").join(entry);
+            chosen.extend(own_plugins(&place, &release.platform).map_err(|error| brand.fault(&["plugins"], error))?);
+        } else if let Some(at) = release.plugins.iter().position(|library| library.manifest.name == name) {
+            chosen.push(release.plugins.remove(at));
+        } else if !names.contains(&name) {
+            let stock = if names.is_empty() { "none".into() } else { names.join(", ") };
+            let problem = format!("the release has no `{entry}` (it has {stock}); write a path of yours as ./{entry}");
+            return Err(brand.fault(&["plugins"], problem));
+        }
+    }
+    chosen.sort_by(|a, b| a.manifest.name.cmp(&b.manifest.name));
+    Ok(chosen)
+}
+
+/// A library, or those in a folder that were built for `platform`.
+fn own_plugins(place: &Path, platform: &str) -> Result<Vec<Library>> {
+    let mut paths = if place.is_dir() { files_under(place)? } else { vec![place.into()] };
+    paths.retain(|path| {
+        path.exists() && (path == place || path.extension().is_some_and(|it| it == library_extension(platform)))
+    });
+    let mut libraries = Vec::new();
+    for path in paths {
+        let library = Library::read(&path)?;
+        if platform_of(&library.bytes()?).is_some_and(|theirs| theirs == platform) {
+            libraries.push(library);
+        }
+    }
+    if libraries.is_empty() {
+        let shown: PathBuf = place.components().collect();
+        let problem = format_args!("no plugin for {platform} is at {}; build one and put it there", shown.display());
+        return Err(Error::invalid(problem));
+    }
+    Ok(libraries)
+}
+
+/// The brand's file and all that it points to, each where the running program will look for it.
+fn own_files(brand: &Brand) -> Result<Tree> {
+    let dir = brand.file().with_file_name("");
+    let mut tree = Tree::default();
+    tree.add(brand::FILE_NAME, brand.yaml.as_str())?;
+    let singles: [(&[&str], &[PathBuf]); 3] = [
+        (&["system_prompt"], brand.system_prompt.as_slice()),
+        (&["logo"], brand.logo.as_slice()),
+        (&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default()),
+    ];
+    for (key, path) in singles.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path))) {
+        let added = slashed(path).and_then(|name| tree.insert(name, own_file(&dir.join(path))?));
+        added.map_err(|error| brand.fault(key, error))?;
+    }
+    let folders = [
+        ("recipes", &brand.recipes),
+        ("skills", &brand.skills),
+        ("tutorials", &brand.tutorials),
+        ("notices", &brand.notices),
+    ];
+    for (key, folder) in folders.into_iter().filter_map(|(key, folder)| Some((key, dir.join(folder.as_ref()?)))) {
+        let add = |path: &PathBuf| {
+            tree.insert(format!("{key}/{}", slashed(path.strip_prefix(&folder).unwrap_or(path))?), own_file(path)?)
+        };
+        files_under(&folder)
+            .and_then(|paths| paths.iter().try_for_each(add))
+            .map_err(|error| brand.fault(&[key], error))?;
+    }
+    Ok(tree)
+}
+
+fn own_file(path: &Path) -> Result<Entry> {
+    let entry = Entry::read(path)?;
+    let first_line = String::from_utf8_lossy(entry.bytes.split(|byte| *byte == b'\n').next().unwrap_or_default());
+    if first_line.starts_with("untrusted comment:") && first_line.contains("secret key") {
+        return Err(Error::denied("a secret key must not be shipped; move it")).context(path.display());
+    }
+    Ok(entry)
+}
+
+/// All files at any depth, but for hidden ones.
+fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).context(folder.display())? {
+        let entry = entry?;
+        match entry.file_type()? {
+            _ if entry.file_name().as_encoded_bytes().starts_with(b".") => {}
+            kind if kind.is_dir() => found.extend(files_under(&entry.path())?),
+            kind if kind.is_file() => found.push(entry.path()),
+            _ => return Err(Error::invalid("not a plain file; copy it here")).context(entry.path().display()),
+        }
+    }
+    Ok(found)
+}
+
+fn slashed(path: &Path) -> Result<String> {
+    let parts = path.components().filter(|part| *part != Component::CurDir).map(|part| match part {
+        Component::Normal(name) => Ok(name.to_string_lossy()),
+        _ => Err(Error::invalid(format_args!("{} is outside the brand's folder; copy it in", path.display()))),
+    });
+    Ok(parts.collect::<Result<Vec<_>>>()?.join("/"))
+}
