@@ -8,6 +8,8 @@ mod conformance;
 mod cost;
 #[cfg(unix)]
 mod developer;
+#[cfg(unix)]
+mod distribution;
 mod examples;
 mod headless;
 mod interruption;

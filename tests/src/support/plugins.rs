@@ -135,6 +135,11 @@ pub fn example_command() -> PathBuf {
     rust("brant-example-command")
 }
 
+/// The provider `gateway` of the example brand.
+pub fn acme_gateway() -> PathBuf {
+    rust("acme-gateway")
+}
+
 impl Run {
     /// Adds a plugin from this module to the plugin path, which makes it trusted.
     pub fn plugin(self, file: &Path) -> Self {

@@ -1,0 +1,67 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        # The oldest Ubuntu on offer, as a release needs at least the glibc that it was built with.
+        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+      - name: Install Rust
+        run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: scripts/release.sh out
+        env:
+          UPDATE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
+      - name: See that it starts, and is the tagged version
+        run: |
+          test "$(out/bin/brant --version)" = "brant ${GITHUB_REF_NAME#v}"
+          out/bin/brant plugin list
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.os }}
+          path: out/publish/*.tar.gz
+          if-no-files-found: error
+
+  # The only job that sees the key. It compiles nothing.
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    environment: release
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          path: unsigned
+          merge-multiple: true
+      - name: Sign every platform's release
+        env:
+          SIGNING_KEY: ${{ secrets.SIGNING_KEY }}
+          BRANT_KEY_PASSWORD: ${{ secrets.SIGNING_KEY_PASSWORD }}
+        run: |
+          mkdir stock
+          tar -xzf unsigned/*-linux-x86_64.tar.gz -C stock --strip-components 1
+          (umask 077 && printenv SIGNING_KEY >"$RUNNER_TEMP/signing.key")
+          for archive in unsigned/*.tar.gz; do
+            stock/bin/brant brand build stock/share/brant --release "$archive" \
+              --out out --publish site --key "$RUNNER_TEMP/signing.key"
+          done
+      - name: Make a draft release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: gh release create "$GITHUB_REF_NAME" site/* --draft --verify-tag --generate-notes

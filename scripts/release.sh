@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Makes our own release for this platform: the default brand, put through `brand build` like any other.
+#
+#   scripts/release.sh [OUT [OPTION...]]
+#
+# The options go to `brand build`, as in `--key FILE`. UPDATE_URL is where the release will be served from.
+# CARGO_PROFILE=dev is for a trial run.
+set -euo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+target=${CARGO_TARGET_DIR:-$root/target}
+out=${1:-$target/dist}
+(($# == 0)) || shift
+profile=${CARGO_PROFILE:-release}
+built=${profile/#dev/debug}
+
+case $(uname -s) in
+  Darwin) exe='' prefix=lib suffix=dylib ;;
+  Linux) exe='' prefix=lib suffix=so ;;
+  *) exe=.exe prefix='' suffix=dll ;;
+esac
+names=()
+for manifest in "$root"/plugins/{providers,extensions,guards}/*/manifest.json; do
+  [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
+done
+
+build() { cargo build --manifest-path "$root/Cargo.toml" --locked --profile "$profile" "$@"; }
+BRANT_BUNDLE=none build --target-dir "$target" --package brant
+# Where the host's build script builds them too.
+build --target-dir "$target/plugins" "${names[@]/#/--package=brant-}"
+
+# A bare host takes the folder `plugins` beside it for its stock.
+stage=$(mktemp -d "$target/stage.XXXXXX")
+trap 'rm -rf "$stage"' EXIT
+mkdir "$stage/plugins"
+cp "$target/$built/brant$exe" "$stage/"
+for name in "${names[@]}"; do
+  cp "$target/plugins/$built/${prefix}brant_${name//-/_}.$suffix" "$stage/plugins/"
+done
+cp -R "$root/branding/brant" "$stage/brand"
+[[ -z ${UPDATE_URL:-} ]] || printf 'update_url: %s\n' "$UPDATE_URL" >>"$stage/brand/brand.yaml"
+
+"$stage/brant$exe" brand build "$stage/brand" --out "$out" "$@"
