@@ -28,7 +28,7 @@ jobs:
           UPDATE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
       - name: See that it starts, and is the tagged version
         run: |
-          test "$(out/bin/brant --version)" = "brant ${GITHUB_REF_NAME#v}"
+          test "$(out/bin/brant --version)" = "${GITHUB_REF_NAME#v}"
           out/bin/brant plugin list
       - uses: actions/upload-artifact@v4
         with:

@@ -10,15 +10,17 @@ use crate::support::assert_contains;
 fn a_moved_distribution_runs_through_its_own_gateway_under_its_policy() {
     let shared = Acme::shared();
     let user = shared.user();
-    let output = acme(&user, &["run", "-q", "-t", "Push it"]).env("GATEWAY_TEAM", "pushers").env("PATH", "").ok();
+    user.write("work/notes.txt", "Buy anvils");
+    let output = acme(&user, &["run", "-q", "-t", "Look"]).env("GATEWAY_TEAM", "billing").env("PATH", "").ok();
     assert_eq!(output.stdout.trim(), "Done");
 
     let mut requests = shared.gateway.requests();
-    requests.retain(|request| request.headers.get("x-acme-team").is_some_and(|team| team == "pushers"));
+    requests.retain(|request| request.headers.get("x-acme-team").is_some_and(|team| team == "billing"));
     let last = requests.last().unwrap();
     assert_eq!((&*last.headers["x-acme-token"], &last.json()["model"]), ("token-of-a-user", &json!("acme-large")));
     assert_contains(&last.system(), "You are Acme Agent");
-    assert_contains(&last.tool_results().concat(), "agents@acme.example");
+    assert_contains(&last.tool_results().concat(), "Buy anvils");
+    acme(&user, &["run", "-t", "go", "--model", "gpt-4.1"]).fails(1, "agents@acme.example");
 }
 
 #[test]

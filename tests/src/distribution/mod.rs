@@ -39,8 +39,8 @@ impl Acme {
 
     fn build() -> Self {
         let home = Home::new();
-        let gateway = Model::new(|_, request| match request.texts("user").concat().contains("Push") {
-            true if request.tool_results().is_empty() => model::shell("git push"),
+        let gateway = Model::new(|_, request| match request.texts("user").concat().contains("Look") {
+            true if request.tool_results().is_empty() => model::call("read", json!({"path": "notes.txt"})),
             _ => model::text("Done"),
         });
         let published = home.path("moved/publish");

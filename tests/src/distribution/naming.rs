@@ -56,7 +56,7 @@ fn help_errors_files_and_requests_name_only_the_brand() {
     for (status, line) in [
         (0, "--version"),
         (0, "run -t hello"),
-        (0, "run -t Push --output-format json"),
+        (0, "run -t Look --output-format json"),
         (0, "run -t hello --output-format stream-json --resume"),
         (0, "info --verbose"),
         (0, "config set max_turns 5"),

@@ -20,7 +20,7 @@ fn installed(shared: &Acme) -> Home {
 
 #[track_caller]
 fn assert_works(user: &Home, version: &str) {
-    assert_eq!(acme(user, &["--version"]).ok().stdout.trim(), format!("acme {version}"));
+    assert_eq!(acme(user, &["--version"]).ok().stdout.trim(), version);
     assert_eq!(acme(user, &["run", "-q", "-t", "hello"]).ok().stdout.trim(), "Done");
 }
 
@@ -108,7 +108,7 @@ fn an_update_that_is_not_the_brands_next_version_is_refused_unless_asked_for() {
         update(&archive, &["--force"]).fails(1, message);
     }
     let (older, renamed) =
-        (build(("acme", "1.0.0"), &here, &ours, "echo older"), build(("zed", "9.0.0"), &here, &ours, ""));
+        (build(("acme", "1.0.0"), &here, &ours, "echo older $1"), build(("zed", "9.0.0"), &here, &ours, ""));
     update(&older, &[]).fails(1, "add --to 1.0.0");
     update(&renamed, &[]).fails(1, "the archive holds zed");
     update(&build(("acme", "3.0.4"), "other-riscv", &ours, ""), &[]).fails(1, "holds acme for other-riscv");
@@ -124,8 +124,8 @@ fn an_update_that_is_not_the_brands_next_version_is_refused_unless_asked_for() {
     update(&renamed, &["--force"]).ok();
     assert!(user.path(".local/bin/zed").exists());
     assert_works(&user, "2.0.0");
-    update(&site, &["--to", "1.0.0"]).ok();
-    assert_eq!(acme(&user, &["--version"]).ok().stdout, "older\n");
+    assert_contains(&update(&site, &["--to", "1.0.0", "--reconfigure"]).ok().stderr, "older configure");
+    assert_eq!(acme(&user, &["--version"]).ok().stdout, "older --version\n");
 }
 
 #[test]

@@ -2,9 +2,10 @@
 
 use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use brant_core::distribution::{Channel, Installation, Inventory, Offer};
-use brant_core::{App, Cancel, Error, Result};
+use brant_core::{App, Cancel, Context, Error, Result};
 
 use crate::{Status, out};
 
@@ -25,6 +26,9 @@ pub struct Args {
     /// Take an older version, or another brand's or platform's. It must still be signed, and start
     #[arg(long)]
     force: bool,
+    /// Run the new version's `configure` afterwards
+    #[arg(short, long, conflicts_with = "check")]
+    reconfigure: bool,
     /// Go back to the version that was in use before
     #[arg(long, exclusive = true)]
     rollback: bool,
@@ -45,7 +49,13 @@ impl Args {
             }
             None => self.update(app, dir)?,
         };
-        out::line(out::inert(&report)).map(|()| Status::DONE)
+        out::line(out::inert(&report))?;
+        if !self.reconfigure {
+            return Ok(Status::DONE);
+        }
+        let program = installation(app, dir)?.program(&app.brand.name);
+        let status = Command::new(&program).arg("configure").status().context(program.display())?;
+        Ok(if status.success() { Status::DONE } else { Status::FAILED })
     }
 
     fn update(&self, app: &App, dir: &Path) -> Result<String> {

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use super::inventory::Inventory;
 use super::publish::{Channel, archive_name};
 use super::tree::Tree;
-use super::{command_path, os};
+use super::{command_path, os, platform};
 use crate::artifact::{self, Artifact, Item, PublicKey, Shelf, Version};
 use crate::http::Http;
 use crate::{Cancel, Context, Error, Result, files};
@@ -110,6 +110,11 @@ impl Installation {
 
     pub fn prefix(&self) -> &Path {
         self.root.ancestors().nth(2).unwrap_or(&self.root)
+    }
+
+    /// The program of the version in use.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.linked().unwrap_or_else(|| self.root.join(CURRENT)).join(command_path(name, &platform()))
     }
 
     /// Stores `offer` beside the other versions, and makes it the one in use.

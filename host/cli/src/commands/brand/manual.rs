@@ -7,8 +7,11 @@ use regex::Regex;
 /// On the line after a heading, this keeps the section out of other brands' manuals.
 const STOCK_ONLY: &str = "<!-- stock only -->";
 /// Asides that a sentence about something else can do without.
-const ASIDES: &str =
-    r"(?i),? (in|as in) goose's (own )?(shapes?|formats?),?|(, then| or| and|,) (`[^`]*goose[^`]*`|goose's\b[;,])";
+const ASIDES: &str = concat!(
+    r"(?i),? (as )?in goose's (own )?(shapes?|formats?),?",
+    r"|(, then| or| and|,) (`[^` ]*goose[^` ]*`|goose's[;,])",
+    r"|`[^` ]*goose[^` ]*` (and|or) ",
+);
 
 pub struct Edition<'a> {
     brand: &'a Brand,
@@ -91,6 +94,10 @@ impl<'a> Edition<'a> {
     }
 
     fn trim_prose(&self, prose: &str) -> String {
+        // What opens with that subject stays on it.
+        if prose.starts_with("goose") {
+            return String::new();
+        }
         let aside = |found: &regex::Captures<'_>| match &found[0] {
             text if !self.is_off_topic(text) => text.to_owned(),
             text => text.strip_suffix(';').map_or("", |_| ";").to_owned(),
@@ -113,6 +120,8 @@ mod tests {
             ("One. Two is\ngoose's too. Three.\n", "One. Three.\n"),
             ("Set `A`, then `GOOSE_A`. See `reads_goose`.\n", "Set `A`. See `reads_goose`.\n"),
             ("| a | List, in goose's shape, and more |\n| goose | b |\n", "| a | List and more |\n"),
+            ("`.goosehints` and `A.md` are read.\n", "`A.md` are read.\n"),
+            ("goose's is copied. It stays as it is.\n", ""),
             ("1. Ours.\n2. goose's\n   keyring.\n", "1. Ours.\n"),
             ("```sh\n# goose\n\nls\n```\n", "```sh\n\nls\n```\n"),
             ("## From goose\n\n### More\n\nText.\n\n## Next\n", "## Next\n"),
