@@ -61,6 +61,7 @@ impl Acme {
     fn user(&self) -> Home {
         let mut user = Home::new();
         user.program = self.home.path("moved/bin/acme");
+        user.write(".config/acme/permission.yaml", "user: {always_allow: [read]}");
         user
     }
 
