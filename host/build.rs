@@ -95,7 +95,8 @@ impl Nested {
         }
         cargo.current_dir(root).env("CARGO_TARGET_DIR", &self.dir).env("CARGO_BUILD_BUILD_DIR", &self.dir);
         cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { &self.profile }]);
-        cargo.args(["--config", r#"profile.release.opt-level="s""#]);
+        // Unlike the host, plugins do real work, and must catch their panics.
+        cargo.args(["--config", r#"profile.release.opt-level="s""#, "--config", r#"profile.dist.panic="unwind""#]);
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
         match cargo.stdout(io::stderr()).status()?.success() {

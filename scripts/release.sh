@@ -12,6 +12,7 @@ out=${1:-$target/dist}
 (($# == 0)) || shift
 profile=${CARGO_PROFILE:-release}
 built=${profile/#dev/debug}
+host_profile=${profile/#release/dist}
 
 case $(uname -s) in
   Darwin) exe='' prefix=lib suffix=dylib ;;
@@ -23,16 +24,21 @@ for manifest in "$root"/plugins/{providers,extensions,guards}/*/manifest.json; d
   [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
 done
 
-build() { cargo build --manifest-path "$root/Cargo.toml" --locked --profile "$profile" "$@"; }
-BRANT_BUNDLE=none build --target-dir "$target" --package brant
-# Where the host's build script builds them too.
-build --target-dir "$target/plugins" "${names[@]/#/--package=brant-}"
+build() { cargo build --manifest-path "$root/Cargo.toml" --locked "$@"; }
+(
+  # A host that never unwinds needs no tables for it. Only Linux lets them go.
+  [[ $host_profile != dist || $suffix != so ]] || export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C force-unwind-tables=no"
+  BRANT_BUNDLE=none build --profile "$host_profile" --target-dir "$target" --package brant
+)
+# Where and how the host's build script builds them too.
+build --profile "$profile" --config 'profile.release.opt-level="s"' --target-dir "$target/plugins" \
+  "${names[@]/#/--package=brant-}"
 
 # A bare host takes the folder `plugins` beside it for its stock.
 stage=$(mktemp -d "$target/stage.XXXXXX")
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/plugins"
-cp "$target/$built/brant$exe" "$stage/"
+cp "$target/${host_profile/#dev/debug}/brant$exe" "$stage/"
 for name in "${names[@]}"; do
   cp "$target/plugins/$built/${prefix}brant_${name//-/_}.$suffix" "$stage/plugins/"
 done

@@ -261,9 +261,10 @@ fn looks_like_command(word: &str) -> bool {
 }
 
 fn unknown(name: &str) -> Error {
-    let names: Vec<_> = COMMANDS.iter().flat_map(|command| command.names).copied().collect();
-    let advice = match similar::get_close_matches(name, &names, 1, 0.7).first() {
-        Some(close) => format!("Did you mean {close}?"),
+    let names = COMMANDS.iter().flat_map(|command| command.names);
+    let closest = names.map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
+    let advice = match closest.filter(|(distance, _)| distance * 3 < name.len()) {
+        Some((_, close)) => format!("Did you mean {close}?"),
         None => "/help lists them; to send this as a message, start it with a space.".into(),
     };
     Error::not_found(format_args!("there is no command {name}. {advice}"))
