@@ -196,5 +196,7 @@ impl Part {
 
 /// `OPENAI` for `OPENAI_HOST`; none for a key that is no address.
 fn address_owner(name: &str) -> Option<&str> {
-    ADDRESS_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending))
+    // AWS has an address for each service, which outranks the general one.
+    let of_service = name.split_once("_ENDPOINT_URL_").map(|(owner, _)| owner);
+    of_service.or_else(|| ADDRESS_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)))
 }
