@@ -34,6 +34,7 @@ impl Plan {
             };
         let defaults = Defaults::of(brand)?;
         if let Some(provider) = &defaults.provider {
+            let provider = &provider.to_lowercase();
             shipped("provider", provider)?;
             policy.check_provider(provider)?;
             defaults.model.iter().try_for_each(|model| policy.check_model(provider, model))?;
