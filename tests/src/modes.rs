@@ -27,6 +27,7 @@ fn the_mode_and_the_rules_decide() {
     check("approve", "user: {always_allow: [shell(touch), 'shell(touch *)']}", 1, false);
     check("auto", "user: {never_allow: ['shell(touch r*)']}", 0, false);
     check("auto", "user: {never_allow: ['shell(git push*)']}", 0, true);
+    check("auto", "user: {never_allow: ['Shell(touch']}", 0, false);
     check("chat", "user: {always_allow: [shell]}", 0, false);
     check("auto", "user: {never_alow: [shell]}", 1, false);
     check("auto", "user: [", 1, false);

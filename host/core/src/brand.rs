@@ -44,6 +44,7 @@ pub struct Brand {
     /// Any settings, below all other sources.
     pub defaults: Map<String, Value>,
     /// The plugins to ship: names of stock ones, and paths of the brand's own. None for all stock ones.
+    #[serde(deserialize_with = "crate::files::present")]
     pub plugins: Option<Vec<String>>,
     /// Folders to ship. A distribution has them under these names in [`dir`](Self::dir).
     pub recipes: Option<PathBuf>,

@@ -73,6 +73,13 @@ pub(crate) fn check_nesting(text: &str, path: &Path) -> Result<()> {
     Ok(())
 }
 
+/// A key whose entries are all commented out must not read as absent, which often means "everything".
+pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
 /// Turns "no such file" into `None`: `optional(read_text(path))?`.
 pub fn optional<T>(read: Result<T>) -> Result<Option<T>> {
     match read {

@@ -9,11 +9,13 @@ use super::Subject;
 
 /// Whether `rule`, standing in a list that gives `verdict`, applies to the call.
 pub fn covers(rule: &str, verdict: Verdict, Subject { action, older_names, .. }: &Subject<'_>) -> bool {
-    let split = rule.trim().strip_suffix(')').and_then(|rule| rule.split_once('('));
+    // A missing bracket or a capital letter must not void a ban.
+    let split = rule.trim().split_once('(').map(|(tool, rest)| (tool, rest.strip_suffix(')').unwrap_or(rest)));
     let (tool, pattern) = split.map_or((rule.trim(), None), |(tool, pattern)| (tool.trim_end(), Some(pattern)));
     let bare = tool.strip_prefix(&action.extension).and_then(|rest| rest.strip_prefix("__")).unwrap_or(tool);
     // A ban on an older tool holds for those that now do its work.
-    let names_it = [tool, bare].contains(&&*action.tool) || (verdict == Verdict::Deny && older_names.contains(&bare));
+    let names_it = [tool, bare].iter().any(|name| name.eq_ignore_ascii_case(&action.tool))
+        || (verdict == Verdict::Deny && older_names.contains(&bare));
     names_it
         && pattern.is_none_or(|pattern| match verdict {
             Verdict::Allow => action.preview.command.as_deref() == Some(pattern),

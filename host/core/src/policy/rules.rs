@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::pattern::ExtensionPattern;
+use crate::files::present;
 use crate::plugin::Source;
 use crate::settings::Mode;
 
@@ -47,9 +48,4 @@ pub enum Sandbox {
     Workspace,
     #[serde(alias = "read_only")]
     ReadOnly,
-}
-
-/// A key whose entries are all commented out must not read as "no rule".
-fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
 }
