@@ -64,6 +64,7 @@
 pub mod wire;
 
 pub mod adapt;
+pub mod agent;
 pub mod chat;
 pub mod claude;
 pub mod command;

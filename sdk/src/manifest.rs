@@ -92,6 +92,9 @@ messages! {
         pub default_enabled: bool,
         /// Whether the model sees `tool` rather than `id__tool`. Only a trusted plugin gets this.
         pub unprefixed: bool,
+        /// Whether it works on the session itself, and so stays with the agent when tools run in a container.
+        /// Only a trusted plugin gets this.
+        pub stays_with_agent: bool,
         /// Older tool names, each with the tools that now do its work. Calls to them go through `tools/resolve`.
         pub aliases: BTreeMap<String, Vec<String>>,
     }

@@ -87,7 +87,7 @@ messages! {
         pub input_schema: Value,
         /// How it behaves.
         pub annotations: ToolAnnotations,
-        /// MCP's extension point.
+        /// MCP's extension point. With `"concurrent": true`, several calls to the tool may run side by side.
         #[serde(rename = "_meta", skip_serializing_if = "is_default")]
         pub meta: Option<Value>,
     }

@@ -15,6 +15,8 @@ pub trait Tool<E>: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
     /// Whether it changes nothing.
     const READ_ONLY: bool = false;
+    /// Whether several calls to it in one reply may run side by side, though it changes things.
+    const CONCURRENT: bool = false;
 
     /// Does the work. An error goes to the model, so say how it can correct its call.
     fn run(self, extension: &E, call: &Call) -> Result<ToolResult>;
@@ -98,7 +100,7 @@ fn info<E, T: Tool<E>>() -> ToolInfo {
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().into(),
         input_schema: schema.to_value(),
         annotations: ToolAnnotations { read_only_hint: T::READ_ONLY },
-        meta: None,
+        meta: T::CONCURRENT.then(|| serde_json::json!({"concurrent": true})),
     }
 }
 

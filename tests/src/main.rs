@@ -16,6 +16,7 @@ mod interruption;
 mod mcp;
 mod modes;
 mod openai;
+mod platform;
 mod plugin;
 mod policy;
 mod prompt;

@@ -1,7 +1,11 @@
 //! The slash commands that work in `run -t` as well as in a conversation.
 
 use brant_core::agent::{Agent, Goal};
-use brant_core::{Cancel, Result};
+use brant_core::{Cancel, Error, Result};
+use brant_sdk::Content;
+use brant_sdk::mcp::GetPrompt;
+
+pub const NO_SKILLS: &str = "There are no skills.";
 
 /// What a command leads to.
 pub enum Effect {
@@ -19,6 +23,7 @@ pub fn run(agent: &mut Agent, line: &str, cancel: &Cancel) -> Result<Option<Effe
         ("/compact" | "/summarize", "") => {
             Effect::Say(if agent.compact(cancel)? { "Compacted." } else { "There is nothing to compact yet." }.into())
         }
+        ("/skills", names) => skills(agent, names, cancel)?,
         ("/clear", "") => {
             agent.clear()?;
             Effect::Say("The model has forgotten the conversation.".into())
@@ -37,6 +42,24 @@ pub fn run(agent: &mut Agent, line: &str, cancel: &Cancel) -> Result<Option<Effe
         }
         _ => return Ok(None),
     }))
+}
+
+/// Skills are the prompts of the extension of that name.
+fn skills(agent: &Agent, names: &str, cancel: &Cancel) -> Result<Effect> {
+    let extension = agent.scope().extensions.running().into_iter().find(|it| it.config.key() == "skills");
+    let backend = &extension.as_ref().ok_or_else(|| Error::not_found("the extension `skills` is off"))?.backend;
+    if names.is_empty() {
+        let skills = backend.prompts(cancel)?;
+        let width = skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or_default();
+        let rows: Vec<_> = skills.iter().map(|skill| format!("{:width$}  {}", skill.name, skill.description)).collect();
+        return Ok(Effect::Say(if rows.is_empty() { NO_SKILLS.into() } else { rows.join("\n") }));
+    }
+    let mut content = Vec::new();
+    for name in names.split([',', ' ']).filter(|name| !name.is_empty()) {
+        let messages = backend.get_prompt(&GetPrompt { name: name.into(), ..GetPrompt::default() }, cancel)?;
+        content.extend(messages.into_iter().map(|message| message.content));
+    }
+    Ok(Effect::Prompt(Content::join_text(&content)))
 }
 
 fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {

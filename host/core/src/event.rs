@@ -9,7 +9,7 @@ use brant_sdk::service::{AskUser, Progress, UserAnswer};
 
 use crate::entry::Entry;
 use crate::settings::Settings;
-use crate::{Cancel, Error};
+use crate::{Cancel, Error, jobs};
 
 /// The terminal, an editor, or an embedding program. It may be called from several threads,
 /// but is asked one question at a time.
@@ -61,6 +61,8 @@ pub enum Event<'a> {
     Compacted { before: u64, after: u64 },
     /// The meter has moved.
     Meter(&'a Meter),
+    /// News of a subagent or another job. That of a background job may come between turns.
+    Job { job: &'a jobs::Handle, news: jobs::News<'a> },
     /// Something that the user should know.
     Warning(&'a str),
     /// Something for `--debug`.

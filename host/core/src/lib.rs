@@ -18,6 +18,7 @@ pub mod extensions;
 pub mod files;
 pub mod gate;
 pub mod http;
+pub mod jobs;
 pub mod mcp;
 pub mod paths;
 pub mod plugin;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_sdk::Open;
 use brant_sdk::chat::Usage;
@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::budget::Budget;
 use crate::extensions::Extensions;
 use crate::gate::Gate;
+use crate::jobs::{Pool, Source};
 use crate::plugin::{Instance, Plugin};
 use crate::process::Launcher;
 use crate::providers::Model;
@@ -27,14 +28,21 @@ pub struct Scope {
     pub settings: Settings,
     pub working_dir: PathBuf,
     pub frontend: Arc<dyn Frontend>,
-    pub gate: Gate,
+    /// One for a session and all of its jobs.
+    pub gate: Arc<Gate>,
     pub budget: Budget,
     pub extensions: Extensions,
     /// The stored session's id; none when nothing is stored.
     pub session_id: Option<String>,
+    /// The session whose job this is.
+    pub parent: Option<Arc<Scope>>,
+    pub jobs: Arc<Pool>,
     pub(crate) launcher: Launcher,
+    sources: OnceLock<Vec<Arc<dyn Source>>>,
     model: Mutex<Option<Arc<Model>>>,
     total: Mutex<Usage>,
+    /// Why the turn must end, after a refusal that went to a plugin or a job rather than to the loop.
+    halt: Mutex<Option<Error>>,
     /// Extensions' state, when there is no stored session to hold it.
     unstored_state: Mutex<HashMap<String, Value>>,
 }
@@ -47,14 +55,32 @@ impl Scope {
         session_id: Option<String>,
         frontend: Arc<dyn Frontend>,
     ) -> Result<Arc<Self>> {
+        Self::under(app, None, settings, working_dir, session_id, frontend)
+    }
+
+    pub(crate) fn under(
+        app: &Arc<App>,
+        parent: Option<&Arc<Self>>,
+        settings: Settings,
+        working_dir: PathBuf,
+        session_id: Option<String>,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Self>> {
         let search_paths: Vec<PathBuf> = settings.get("SEARCH_PATHS")?.unwrap_or_default();
         let hidden = crate::providers::secret_names(app, &settings);
         // The keys of providers that are not in use turn up too, in a shell's start-up file for one.
         hidden.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| app.secrets.mask(&key));
         Ok(Arc::new(Self {
             launcher: Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths),
-            gate: Gate::load(app, settings.mode()?)?,
-            budget: Budget::new(settings.get("MAX_COST")?),
+            gate: match parent {
+                Some(parent) => parent.gate.clone(),
+                None => Arc::new(Gate::load(app, settings.mode()?)?),
+            },
+            budget: parent.map_or(Budget::new(settings.get("MAX_COST")?), |parent| parent.budget.clone()),
+            parent: parent.cloned(),
+            jobs: Arc::new(Pool::new(settings.get("MAX_BACKGROUND_TASKS")?.unwrap_or(1))),
+            sources: OnceLock::new(),
+            halt: Mutex::default(),
             app: app.clone(),
             extensions: Extensions::default(),
             model: Mutex::default(),
@@ -65,6 +91,34 @@ impl Scope {
             frontend,
             session_id,
         }))
+    }
+
+    /// This scope, then its parent, and so on up.
+    pub fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |scope| scope.parent.as_deref())
+    }
+
+    /// The session that the user started. Rules and the sandbox go by its folder, wherever a job works.
+    pub fn root(&self) -> &Self {
+        self.lineage().last().unwrap_or(self)
+    }
+
+    /// The tasks that the model can delegate by name.
+    pub fn sources(&self) -> &[Arc<dyn Source>] {
+        self.sources.get().map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn offer(&self, sources: Vec<Arc<dyn Source>>) {
+        self.sources.get_or_init(|| sources);
+    }
+
+    /// Ends the turn with `error`, once the calls under way have their outputs.
+    pub(crate) fn halt(&self, error: Error) {
+        *lock(&self.halt) = Some(error);
+    }
+
+    pub(crate) fn check_halt(&self) -> Result<()> {
+        lock(&self.halt).take().map_or(Ok(()), Err)
     }
 
     pub fn emit(&self, event: Event<'_>) {
@@ -108,7 +162,7 @@ impl Scope {
         let _old = lock(&self.model).replace(Arc::new(model));
     }
 
-    /// What all of the session's requests have used.
+    /// What all of the session's requests have used, its jobs' too.
     pub fn total_usage(&self) -> Usage {
         *lock(&self.total)
     }
@@ -116,6 +170,9 @@ impl Scope {
     /// Counts usage that the store already knows of, or will with an entry.
     pub(crate) fn count(&self, usage: Usage) {
         *lock(&self.total) += usage;
+        if let Some(parent) = self.parent.as_ref().filter(|_| usage != Usage::default()) {
+            parent.count_aside(usage).unwrap_or_else(|error| self.warn(error));
+        }
     }
 
     /// Counts and stores the usage of a request that leaves no entry.
@@ -149,8 +206,13 @@ impl Scope {
 
     /// Closes every instance while the services that their last words may need still answer.
     pub fn close(&self) {
+        for job in self.jobs.close() {
+            self.warn(format_args!("the session has ended, so its background task `{}` was stopped", job.name));
+        }
         self.extensions.clear();
-        self.gate.close();
+        if self.parent.is_none() {
+            self.gate.close();
+        }
         let _model = lock(&self.model).take();
     }
 }

@@ -21,6 +21,7 @@ const MODULES: &[(&[MethodSchema], &str)] = &[
     (brant_sdk::guard::METHODS, "plugin"),
     (brant_sdk::command::METHODS, "plugin"),
     (brant_sdk::service::METHODS, "host"),
+    (brant_sdk::agent::METHODS, "host"),
     (brant_sdk::http::METHODS, "host"),
     (brant_sdk::process::METHODS, "host"),
 ];

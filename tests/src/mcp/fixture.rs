@@ -90,6 +90,12 @@ fn serve() {
         let mut reply = answer(&message);
         match (mode.as_str(), method, params["arguments"]["do"].as_str().unwrap_or_default()) {
             ("junk", ..) => println!("Starting up...\n{{\"level\": \"info\"}}\n\n[1]"),
+            ("library", "initialize", _) => reply["result"]["capabilities"]["resources"] = json!({}),
+            ("library", "resources/list" | "resources/read", _) => {
+                let note = json!([{"uri": "note://a", "name": "A", "text": "The note"}]);
+                let key = if method == "resources/list" { "resources" } else { "contents" };
+                reply = json!({"jsonrpc": "2.0", "id": message["id"], "result": {key: note}});
+            }
             ("many", "tools/list", _) => {
                 reply["result"] = many_tools(params["cursor"].as_str().map_or(0, |page| page.parse().unwrap()))
             }

@@ -2,7 +2,7 @@
 
 #[cfg(unix)]
 mod container;
-mod fixture;
+pub mod fixture;
 mod remote;
 mod serve;
 #[cfg(unix)]

@@ -37,7 +37,8 @@ fn configure(home: &Home, extensions: Value) {
 }
 
 fn server_tools(model: &Model) -> Vec<Vec<String>> {
-    let of_servers = |names: Vec<String>| names.into_iter().filter(|name| name.contains("__")).collect();
+    let is_a_servers = |name: &String| name.contains("__") && !name.starts_with("extensionmanager");
+    let of_servers = |names: Vec<String>| names.into_iter().filter(is_a_servers).collect();
     model.requests().iter().map(|request| of_servers(request.tool_names())).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Each rule, tried by each way in which a user can ask for something.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::plugins::Unruly;
 use crate::support::{Home, Model, assert_contains, model};
@@ -12,6 +12,7 @@ enum Route {
     UserConfig,
     ProjectConfig,
     Slash,
+    Subagent,
 }
 
 /// One thing that a policy forbids, as each route would ask for it. Empty where a route has no way to.
@@ -21,19 +22,29 @@ struct Attempt<'a> {
     variable: Option<(&'a str, &'a str)>,
     config: &'a str,
     slash: &'a str,
+    /// Arguments for `delegate`.
+    subagent: Option<Value>,
 }
 
 /// Makes `attempt` by every route under a brand with this `policy`. Each must be refused by name, and the
 /// model must be reached only as the brand set it up, or not at all.
 #[track_caller]
 fn check(policy: &str, attempt: &Attempt) {
-    let model = Model::new(|_, _| model::text("done"));
+    let mut arguments = attempt.subagent.clone().unwrap_or_default();
+    arguments["instructions"] = "go".into();
+    let model = Model::new(move |_, request| match request.tool_results().pop() {
+        Some(result) => model::text(&result),
+        None if request.texts("user").concat().ends_with("delegate") => model::call("delegate", arguments.clone()),
+        None => model::text("done"),
+    });
     let defaults = json!({"provider": "openai", "model": "good", "max_tokens": 5, "OPENAI_HOST": model.url(),
         "extensions": {"developer": false}});
-    let home = Home::acme(&format!("name: acme\ncontact: it@acme.test\ndefaults: {defaults}\npolicy: {{{policy}}}"));
+    let brand = format!("name: acme\ncontact: it@acme.test\ndefaults: {defaults}\npolicy: {{{policy}}}");
+    let home = Home::acme_with(&brand, &["openai", "developer", "platform"]);
     home.acme_command(&["run", "-t", "go"]).ok();
     let proper = model.last().json();
-    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig, Route::Slash] {
+    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig, Route::Slash, Route::Subagent]
+    {
         let Some(said) = try_route(&home, route, attempt) else { continue };
         let said = format!("{route:?}: {}", said.split_whitespace().collect::<Vec<_>>().join(" "));
         assert_contains(&said, &format!("is not allowed by policy (`{}", policy.replace('\'', "")));
@@ -68,6 +79,7 @@ fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<String> {
             Some(terminal.at_prompt().press("go\r").sees("done").screen())
         }
         Route::Slash => None,
+        Route::Subagent => attempt.subagent.as_ref().map(|_| home.acme_command(&["run", "-t", "delegate"]).ok().stdout),
     }
 }
 
@@ -78,6 +90,7 @@ fn providers() {
         variable: Some(("ACME_PROVIDER", "other")),
         config: "provider: other",
         slash: "/model --provider other good",
+        subagent: Some(json!({"provider": "other"})),
     };
     check("providers: [openai]", &attempt);
     check("locked: [provider]", &attempt);
@@ -90,6 +103,7 @@ fn models() {
         variable: Some(("ACME_MODEL", "bad")),
         config: "model: bad",
         slash: "/model bad",
+        subagent: Some(json!({"model": "bad"})),
     };
     check("models: ['openai/go*']", &attempt);
     check("locked: [model]", &attempt);
@@ -102,6 +116,7 @@ fn modes() {
         variable: Some(("ACME_MODE", "auto")),
         config: "GOOSE_MODE: auto",
         slash: "/mode auto",
+        subagent: None,
     };
     check("modes: [approve]", &attempt);
     check(
@@ -111,6 +126,7 @@ fn modes() {
             variable: Some(("ACME_MODE", "chat")),
             config: "mode: chat",
             slash: "/mode chat",
+            subagent: None,
         },
     );
 }
@@ -121,9 +137,10 @@ fn extensions() {
         flag: &["--with-builtin", "developer"],
         config: "extensions: {developer: true}",
         slash: "/builtin developer",
+        subagent: Some(json!({"extensions": ["developer"]})),
         ..Attempt::default()
     };
-    check("extensions: [memory]", &attempt);
+    check("extensions: [summon]", &attempt);
     check("locked: [extensions]", &attempt);
     check("extensions: [memory]", &Attempt { config: "extensions: {memory: {cmd: 'true'}}", ..Attempt::default() });
 }
@@ -140,7 +157,8 @@ fn plugin_sources_and_publishers() {
 fn locked_settings() {
     let variable = Some(("ACME_MAX_TOKENS", "9"));
     check("locked: [max_tokens]", &Attempt { variable, config: "max-tokens: 9", ..Attempt::default() });
-    check("locked: [MAX_TURNS]", &Attempt { flag: &["--max-turns", "9"], ..Attempt::default() });
+    let subagent = Some(json!({"max_turns": 9}));
+    check("locked: [MAX_TURNS]", &Attempt { flag: &["--max-turns", "9"], subagent, ..Attempt::default() });
 }
 
 #[test]

@@ -9,6 +9,11 @@ use super::{Home, Run};
 impl Home {
     /// A home whose program is `dist/bin/acme`, with this `brand.yaml` and the `openai` and `developer` plugins.
     pub fn acme(brand: &str) -> Self {
+        Self::acme_with(brand, &["openai", "developer"])
+    }
+
+    /// The same with these plugins.
+    pub fn acme_with(brand: &str, names: &[&str]) -> Self {
         let mut home = Self::new();
         let plugins = home.write("dist/share/acme/brand.yaml", brand).with_file_name("plugins");
         let program = home.path("dist/bin/acme");
@@ -16,7 +21,7 @@ impl Home {
             std::fs::create_dir_all(folder).unwrap();
         }
         for plugin in Self::brant(&home, &["plugin", "list", "--format", "json"]).ok().json().as_array().unwrap() {
-            if let Some(name @ ("openai" | "developer")) = plugin["name"].as_str() {
+            if let Some(name) = plugin["name"].as_str().filter(|name| names.contains(name)) {
                 let file = plugins.join(name).with_extension(std::env::consts::DLL_EXTENSION);
                 std::fs::copy(Path::new(plugin["path"].as_str().unwrap()), file).unwrap();
             }

@@ -19,6 +19,11 @@ use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use crate::{App, Cancel, Context as _, ErrorKind, Frontend, Result};
 
+/// Extensions that goose turns on by itself, so that their absence is no news. The loop does the work of `tom`.
+const GOOSE_DEFAULTS: [&str; 2] = ["tom", "scheduler"];
+/// Its others that may well be absent, and without which a task can still be done.
+const GOOSE_OPTIONS: [&str; 3] = ["summarize", "orchestrator", "code_execution"];
+
 /// How a session differs from what the settings say. Build it with `..Default::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -40,6 +45,8 @@ pub struct Options {
     pub no_profile: bool,
     /// A running Docker container, in which builtin extensions and stdio MCP servers run.
     pub container: Option<String>,
+    /// Tasks that the model can delegate by name, if it has the `summon` extension.
+    pub sources: Vec<Arc<dyn crate::jobs::Source>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,22 +85,34 @@ impl Claim {
 
 impl Agent {
     pub fn start(app: &Arc<App>, options: Options, frontend: Arc<dyn Frontend>, cancel: &Cancel) -> Result<Self> {
+        Self::start_under(app, None, options, frontend, cancel)
+    }
+
+    /// The options of a parent's job come from [`crate::jobs`], which has checked them.
+    pub(crate) fn start_under(
+        app: &Arc<App>,
+        parent: Option<&Arc<Scope>>,
+        options: Options,
+        frontend: Arc<dyn Frontend>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
         let earlier = match &options.start {
             Start::Resume(selector) | Start::Fork(selector) => Some(find(app, selector)?),
             Start::New | Start::Unstored => None,
         };
         let working_dir = working_dir(&options, earlier.as_ref())?;
-        let mut settings = Settings::load(app, &working_dir)?;
+        let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
-        let mode = mode(&mut settings, earlier.as_ref())?;
+        let mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
-        problems.for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
+        problems.filter(|_| parent.is_none()).for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
 
         let (provider, model) = (options.provider.as_deref(), options.model.as_deref());
-        let earlier_model = earlier.as_ref().and_then(|session| session.model.as_ref());
+        let parents_model = parent.and_then(|parent| Some(parent.model().ok()?.id.clone()));
+        let earlier_model = earlier.as_ref().and_then(|session| session.model.as_ref()).or(parents_model.as_ref());
         let (provider, model) = providers::choose(app, &settings, provider, model, earlier_model)?;
-        let usual = usual_extensions(app, &settings, &options, earlier.as_ref());
+        let usual = usual_extensions(app, parent, &settings, &options, earlier.as_ref());
         let chosen: Vec<_> = usual.iter().chain(&options.extensions).collect();
         let draft = Session {
             name: options.name.clone().unwrap_or_default(),
@@ -103,6 +122,7 @@ impl Agent {
             model: Some(ModelId { provider: provider.info.id.clone(), model: model.clone() }),
             mode: Some(mode.to_string()),
             extensions: Some(serde_json::to_value(chosen)?),
+            parent: parent.and_then(|parent| parent.session_id.clone()),
             ..Session::default()
         };
         let (used_model, used_mode) = (draft.model.clone(), draft.mode.clone());
@@ -110,10 +130,13 @@ impl Agent {
         let created =
             (claim.lock.is_some() && !matches!(options.start, Start::Resume(_))).then(|| claim.session.id.clone());
 
-        let started = Self::assemble(app, settings, &options, working_dir, claim, frontend).and_then(|mut agent| {
+        let assembled = Self::assemble(app, parent, settings, &options, working_dir, claim, frontend);
+        let started = assembled.and_then(|mut agent| {
             let scope = agent.scope.clone();
             scope.set_model(Model::open(&scope, provider, &model, cancel)?);
-            scope.gate.open_guards(&scope, cancel)?;
+            if parent.is_none() {
+                scope.gate.open_guards(&scope, cancel)?;
+            }
             start_extensions(&scope, usual, &options.extensions, cancel)?;
             if matches!(options.start, Start::Resume(_) | Start::Fork(_)) {
                 // Only now, so that a start that fails leaves the session as it was.
@@ -133,14 +156,17 @@ impl Agent {
 
     fn assemble(
         app: &Arc<App>,
+        parent: Option<&Arc<Scope>>,
         settings: Settings,
         options: &Options,
         working_dir: PathBuf,
         Claim { session, lock, entries }: Claim,
         frontend: Arc<dyn Frontend>,
     ) -> Result<Self> {
-        let scope = Scope::new(app, settings, working_dir, lock.is_some().then(|| session.id.clone()), frontend)?;
+        let id = lock.is_some().then(|| session.id.clone());
+        let scope = Scope::under(app, parent, settings, working_dir, id, frontend)?;
         scope.count(session.total_usage);
+        scope.offer(options.sources.clone());
         if let Some(id) = &options.container {
             scope.extensions.run_in(id);
         }
@@ -210,18 +236,20 @@ fn mode(settings: &mut Settings, earlier: Option<&Session>) -> Result<Mode> {
     settings.mode()
 }
 
-/// The extensions of the resumed session, or else the configured ones, less those that the options give anew.
+/// The extensions of the resumed session or the parent, or else the configured ones, less those that the options give anew.
 fn usual_extensions(
     app: &App,
+    parent: Option<&Arc<Scope>>,
     settings: &Settings,
     options: &Options,
     earlier: Option<&Session>,
 ) -> Vec<ExtensionConfig> {
     let stored = earlier.and_then(|session| session.extensions.as_ref()?.as_array());
-    let mut usual = match stored {
+    let mut usual = match (stored, parent) {
         _ if options.no_profile => Vec::new(),
-        Some(stored) => stored.iter().filter_map(|config| serde_json::from_value(config.clone()).ok()).collect(),
-        None => extensions::configured(app, settings.extensions()),
+        (Some(stored), _) => stored.iter().filter_map(|config| serde_json::from_value(config.clone()).ok()).collect(),
+        (None, Some(parent)) => parent.extensions.running().iter().map(|it| it.config.clone()).collect(),
+        (None, None) => extensions::configured(app, settings.extensions()),
     };
     usual.retain(|config| options.extensions.iter().all(|given| given.key() != config.key()));
     usual
@@ -241,7 +269,11 @@ fn start_extensions(
     let mut absent = Vec::new();
     for (key, error) in scope.extensions.start(scope, &[&usual, required].concat(), cancel) {
         cancel.check()?;
-        if required.iter().any(|config| config.key() == key) {
+        if error.kind == ErrorKind::Unsupported && GOOSE_DEFAULTS.contains(&key.as_str()) {
+            continue;
+        } else if error.kind == ErrorKind::Unsupported && GOOSE_OPTIONS.contains(&key.as_str()) {
+            absent.push(key);
+        } else if required.iter().any(|config| config.key() == key) {
             return Err(error).context(format_args!("extension `{key}`"));
         } else if error.kind == ErrorKind::Unsupported {
             absent.push(key);

@@ -11,6 +11,7 @@ use super::context::model_only;
 use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
+use crate::sync::side_by_side;
 use crate::{Cancel, Error, Event, Result};
 
 /// The most calls that run at once.
@@ -66,13 +67,14 @@ struct Aftermath {
 }
 
 impl Agent {
-    /// Runs `calls` in order, and neighbours that change nothing side by side. Each gets an output, come what may.
+    /// Runs `calls` in order, and neighbours that allow it side by side. Each gets an output, come what may.
     pub(super) fn run_tools(&mut self, calls: &[ToolCall], cancel: &Cancel) -> Result<()> {
         let toolset = self.toolset.clone();
-        let is_safe =
-            |call: &ToolCall| toolset.find(&call.name).is_some_and(|tool| tool.info.annotations.read_only_hint);
+        let together = |a: &ToolCall, b: &ToolCall| {
+            toolset.find(&a.name).zip(toolset.find(&b.name)).is_some_and(|(a, b)| a.may_run_beside(b))
+        };
         let mut aftermath = Aftermath::default();
-        for batch in calls.chunk_by(|a, b| is_safe(a) && is_safe(b)).flat_map(|batch| batch.chunks(MAX_PARALLEL)) {
+        for batch in calls.chunk_by(together).flat_map(|batch| batch.chunks(MAX_PARALLEL)) {
             let admitted: Vec<_> = batch.iter().map(|call| self.repetition.admit(call)).collect();
             let plans = batch.iter().zip(admitted).map(|(call, admitted)| {
                 let resolved = admitted.and_then(|()| toolset.resolve(&call.name, &call.arguments, cancel));
@@ -148,17 +150,4 @@ impl Agent {
             self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
         })
     }
-}
-
-/// Does `work` for each item at once, the last on this thread, and gives the results in order.
-fn side_by_side<T: Send, R: Send>(mut items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let (last, work) = (items.pop(), &work);
-    std::thread::scope(|threads| {
-        let others: Vec<_> = items.into_iter().map(|item| threads.spawn(move || work(item))).collect();
-        let last = last.map(work);
-        let join = |thread: std::thread::ScopedJoinHandle<'_, R>| {
-            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        };
-        others.into_iter().map(join).chain(last).collect()
-    })
 }

@@ -68,6 +68,13 @@ impl Agent {
 
     /// Goes on from where the history ends.
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
+        self.scope.jobs.begin_turn(&*self.scope.frontend);
+        let stop = self.work(cancel);
+        self.scope.jobs.end_turn(stop.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled));
+        stop
+    }
+
+    fn work(&mut self, cancel: &Cancel) -> Result<Stop> {
         let (mut reminders, mut cut_replies) = (0, 0);
         for _ in 0..self.max_turns {
             if self.scope.budget.is_spent() {
@@ -84,7 +91,7 @@ impl Agent {
             cut_replies = if finish == Finish::Length { cut_replies + 1 } else { 0 };
             let calls: Vec<_> = reply.tool_calls().cloned().collect();
             if calls.is_empty() {
-                self.scope.gate.check_halt()?;
+                self.scope.check_halt()?;
                 let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
                 if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
                     self.record(vec![model_only(Message::user(reminder))])?;
@@ -98,7 +105,7 @@ impl Agent {
                     _ => Stop::Done,
                 });
             }
-            self.run_tools(&calls, cancel).and(self.scope.gate.check_halt())?;
+            self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
             }
@@ -189,6 +196,10 @@ impl Agent {
     }
 
     fn observe(&self, event: &str, text: String, cancel: &Cancel) {
+        // The guards are the parent's, and must not take what a model wrote to a job for the user's words.
+        if self.scope.parent.is_some() {
+            return;
+        }
         let event = || Observation { event: event.into(), text, ..Observation::default() };
         self.scope.gate.observe(&self.scope, event, cancel);
     }

@@ -7,11 +7,14 @@ use super::{Extension, plugin};
 use crate::process::Spawn;
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, ExtensionKind};
-use crate::{Result, mcp};
+use crate::{Cancel, Result, mcp};
 
 /// Has the container's own copy of the product serve a builtin. The tools keep their names, so that rules still hold.
-pub(super) fn open_builtin(scope: &Arc<Scope>, config: &ExtensionConfig) -> Result<Extension> {
+pub(super) fn open_builtin(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
     let (plugin, info) = plugin::offer(&scope.app, &config.key())?;
+    if plugin.trusted && info.stays_with_agent {
+        return plugin::open(scope, config, cancel);
+    }
     let (cmd, args) = (scope.app.brand.name.clone(), vec!["mcp".into(), config.key()]);
     let kind = ExtensionKind::Stdio { cmd, args, envs: BTreeMap::new(), env_keys: Vec::new(), cwd: None };
     let server = mcp::open(scope, &ExtensionConfig { kind, ..config.clone() })?;

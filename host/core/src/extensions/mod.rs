@@ -197,7 +197,9 @@ fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result
         configured(app, scope.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
     })?;
     match config.kind {
-        ExtensionKind::Builtin if scope.extensions.container().is_some() => container::open_builtin(scope, config),
+        ExtensionKind::Builtin if scope.extensions.container().is_some() => {
+            container::open_builtin(scope, config, cancel)
+        }
         ExtensionKind::Builtin => plugin::open(scope, config, cancel),
         _ => mcp::open(scope, &mended),
     }

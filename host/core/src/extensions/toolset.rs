@@ -28,6 +28,15 @@ pub struct Tool {
     pub extension: Arc<Extension>,
 }
 
+impl Tool {
+    /// Whether both change nothing, or they are one tool that says it can bear it.
+    pub fn may_run_beside(&self, other: &Self) -> bool {
+        let is_concurrent = self.info.meta.as_ref().is_some_and(|meta| meta["concurrent"] == true);
+        (self.info.annotations.read_only_hint && other.info.annotations.read_only_hint)
+            || (is_concurrent && self.name == other.name)
+    }
+}
+
 /// A call that is ready for its extension.
 pub struct Resolved<'a> {
     pub tool: &'a Tool,

@@ -24,10 +24,6 @@ pub struct Gate {
     mode: Mutex<Mode>,
     rules: Mutex<Rules>,
     guards: Guards,
-    /// Held while the user is being asked something.
-    floor: Mutex<()>,
-    /// Why the turn must end, after a refusal that went to a plugin rather than to the loop.
-    halt: Mutex<Option<Error>>,
 }
 
 /// A call to be judged.
@@ -79,13 +75,7 @@ impl Gate {
             return Err(policy.refusal("sandbox", "this version has no sandbox for tools, and a run without one"));
         }
         let rules = Mutex::new(Rules::load(app)?);
-        Ok(Self {
-            mode: Mutex::new(mode),
-            rules,
-            guards: Guards::default(),
-            floor: Mutex::default(),
-            halt: Mutex::default(),
-        })
+        Ok(Self { mode: Mutex::new(mode), rules, guards: Guards::default() })
     }
 
     pub fn mode(&self) -> Mode {
@@ -127,19 +117,14 @@ impl Gate {
     pub(crate) fn judge_for_plugin(&self, scope: &Scope, action: &Action, cancel: &Cancel) -> Judgement {
         let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
         let Some(refusal) = self.judge(scope, &subject, cancel).refusal else { return Judgement::allow() };
-        if refusal.ends_turn.is_some() && !cancel.is_cancelled() {
-            *lock(&self.halt) = refusal.ends_turn;
+        if let Some(error) = refusal.ends_turn.filter(|_| !cancel.is_cancelled()) {
+            scope.halt(error);
         }
         Judgement::deny(refusal.reason)
     }
 
-    /// Fails, once, if such a refusal has ended the turn.
-    pub(crate) fn check_halt(&self) -> Result<()> {
-        lock(&self.halt).take().map_or(Ok(()), Err)
-    }
-
     pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {
-        let _floor = lock(&self.floor);
+        let _floor = scope.jobs.own_floor();
         scope.frontend.ask(question, cancel)
     }
 
@@ -155,7 +140,7 @@ impl Gate {
     }
 
     fn by_user(&self, scope: &Scope, subject: &Subject<'_>, opinion: &Opinion, cancel: &Cancel) -> Decision {
-        let _floor = lock(&self.floor);
+        let _floor = scope.jobs.own_floor();
         let Subject { call_id, action, .. } = *subject;
         // A rule would not stop a guard from asking again.
         let rules = Vec::from_iter(rule::allowing(action).filter(|_| opinion.by == "mode"));

@@ -53,7 +53,8 @@ impl Peer {
         Ok(Self {
             key,
             app: scope.app.clone(),
-            launcher: scope.launcher.clone(),
+            // A job may work in another folder, where a relative command would be another program.
+            launcher: scope.root().launcher.clone(),
             activity: broadcast::Sender::new(64),
             tools_are_stale: AtomicBool::new(false),
             info,

@@ -22,8 +22,8 @@ const MAX_CALL_BYTES: usize = 256 << 20;
 const QUICK: Duration = Duration::from_secs(30);
 /// How long a cancelled call has to return before it is abandoned or killed.
 const GRACE: Duration = Duration::from_secs(2);
-/// Services that wait for a person or a model: time spent in them is not the plugin's silence.
-const PATIENT_SERVICES: [&str; 4] = ["user", "gate", "model", "agent"];
+/// Services that wait for a person, a model or a server: time spent in them is not the plugin's silence.
+const PATIENT_SERVICES: [&str; 6] = ["user", "gate", "model", "agent", "sessions", "extensions"];
 
 /// A sign of life from a running call.
 pub enum Signal {

@@ -1,5 +1,9 @@
 //! The host services of one instance, and the check of each request against the plugin's manifest.
 
+mod agent;
+mod extensions;
+mod sessions;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -101,6 +105,9 @@ impl SessionServices {
             }
             ReadBuffer::NAME => call
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
+            _ if call.group() == "agent" => agent::serve(scope, self.plugin.trusted, call),
+            _ if call.group() == "extensions" => extensions::serve(scope, self.plugin.trusted, call),
+            _ if call.group() == "sessions" => sessions::serve(scope, call),
             unknown => Err(Error::unsupported(unknown)),
         }
     }

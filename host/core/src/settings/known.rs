@@ -48,6 +48,12 @@ pub static KNOWN: &[Known] = &[
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
     row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
 
+    // Subagents
+    row("SUBAGENT_PROVIDER", Text, "", "The provider of subagents, in place of their parent's"),
+    row("SUBAGENT_MODEL", Text, "", "The model of subagents, in place of their parent's"),
+    row("SUBAGENT_MAX_TURNS", Count(1), "25", "Model calls of a subagent whose task sets no limit"),
+    row("MAX_BACKGROUND_TASKS", Count(1), "8", "Subagents of one session that run at once; the others wait"),
+
     // The prompt
     row("SYSTEM_PROMPT_FILE_PATH", Text, "", "A file that replaces the system prompt"),
     row("MOIM_MESSAGE_TEXT", Text, "", "Text shown to the model on every turn"),

@@ -1,11 +1,29 @@
 //! The platform extensions. Each is small, so they share one library.
 
+mod chatrecall;
+mod extensionmanager;
+mod files;
+mod front_matter;
 mod skills;
+mod summon;
 mod todo;
 
-use brant_sdk::{Call, Error, Extension, Host, Open, Result, Toolbox};
+use brant_sdk::mcp::{GetPrompt, Prompt, PromptMessage};
+use brant_sdk::{Call, Error, ErrorKind, Extension, Host, Open, Result, Toolbox};
 
-brant_sdk::export!(include_str!("../manifest.json"), extension: Platform);
+brant_sdk::export!(
+    include_str!("../manifest.json"),
+    extension "chatrecall": chatrecall::ChatRecall,
+    extension "extensionmanager": extensionmanager::ExtensionManager,
+    extension "summon": summon::Summon,
+    extension: Platform,
+    command "skills": skills::Skills,
+);
+
+/// A host that lacks a service has nothing of that kind.
+fn optional<T: Default>(answer: Result<T>) -> Result<T> {
+    answer.or_else(|error| if error.kind == ErrorKind::Unsupported { Ok(T::default()) } else { Err(error) })
+}
 
 enum Platform {
     Skills(skills::Skills),
@@ -34,6 +52,14 @@ impl Extension for Platform {
             Self::Skills(skills) => skills.instructions(),
             Self::Todo => todo::INSTRUCTIONS.into(),
         })
+    }
+
+    fn prompts(&self, _call: &Call) -> Result<Vec<Prompt>> {
+        Ok(if let Self::Skills(skills) = self { skills.prompts() } else { Vec::new() })
+    }
+
+    fn get_prompt(&self, call: &Call, request: GetPrompt) -> Result<Vec<PromptMessage>> {
+        skills::LoadSkill::prompt(self, call, request.name)
     }
 
     fn context(&self, call: &Call) -> Result<String> {

@@ -46,6 +46,7 @@ static COMMANDS: &[Command] = &[
     command(&["/edit"], "[TEXT]", "Write a message in your editor", Run::Here(Conversation::compose)),
     command(&["/builtin"], "NAME,...", "Add installed extensions to this session", Run::Here(Conversation::builtin)),
     command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", Run::Here(Conversation::extension)),
+    command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Run::Shared),
     command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Run::Here(Conversation::list_prompts)),
     command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Run::Here(Conversation::use_prompt)),
     command(&["/reload"], "", "Take up new versions of plugins", Run::Here(Conversation::reload)),
@@ -76,6 +77,7 @@ impl Conversation {
         match command.run {
             Run::Here(run) => run(self, rest, cancel),
             Run::Shared => match slash::run(&mut self.agent, &format!("{name} {rest}"), cancel)? {
+                Some(Effect::Say(text)) if name == "/skills" && text != slash::NO_SKILLS => self.tabulate(&text),
                 Some(Effect::Say(text)) if name == "/status" => self.tabulate(&text),
                 Some(Effect::Say(text)) => self.say(&text),
                 Some(Effect::Prompt(text)) => Ok(Next::send(&text)),

@@ -1,5 +1,6 @@
 //! Turns events into rows on the screen.
 
+mod jobs;
 mod live;
 
 use std::time::{Duration, Instant};
@@ -37,6 +38,8 @@ pub struct View {
     /// The last line of the model's thinking, until it ends.
     thinking: String,
     calls: Vec<Call>,
+    /// What jobs have done, until it can be printed without breaking into something.
+    job_news: Vec<Line>,
     /// What the scrollback ends with, if more of it may follow.
     section: Section,
     /// An open question, which takes the live area.
@@ -59,6 +62,7 @@ enum Section {
     Notes,
     Answer,
     Thinking,
+    Jobs,
     Call(String),
 }
 
@@ -79,6 +83,7 @@ impl View {
             reply: None,
             thinking: String::new(),
             calls: Vec::new(),
+            job_news: Vec::new(),
             section: Section::Closed,
             question: Vec::new(),
         }
@@ -107,6 +112,7 @@ impl View {
             Event::Compacted { before, after } => {
                 self.remark(&format!("Compacted from {} to {} tokens.", text::tokens(before), text::tokens(after)));
             }
+            Event::Job { job, news } => return self.job(job, news),
             Event::Warning(text) => self.warn(text),
             Event::Debug(text) if self.debug => self.labelled(self.theme.dim, "debug: ", text),
             _ => return,
@@ -120,6 +126,7 @@ impl View {
             let lines = reply.stream.advance(screen::width());
             self.answer(&lines);
         }
+        self.print_job_news();
         let live = if self.question.is_empty() { self.live() } else { self.question.clone() };
         let gap = !live.is_empty() && self.screen.after_text() && !self.live_continues();
         self.screen.draw(&gap.then(Line::default).into_iter().chain(live).collect::<Vec<_>>());

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 
-use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
+use brant_sdk::chat::Role;
+use brant_sdk::mcp::PromptMessage;
+use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -46,6 +48,13 @@ impl Tool<Platform> for LoadSkill {
 }
 
 impl LoadSkill {
+    /// A skill as a message of the user's.
+    pub fn prompt(platform: &Platform, call: &Call, name: String) -> Result<Vec<PromptMessage>> {
+        let opening = Content::text(format!("Follow the skill `{name}`:"));
+        let content = [opening].into_iter().chain(Self { name, args: None }.run(platform, call)?.content);
+        Ok(content.map(|content| PromptMessage { role: Role::User, content }).collect())
+    }
+
     /// The skill's folder, and the file in it if one is named.
     fn locate<'a>(&self, platform: &'a Platform) -> Result<(&'a Path, Option<PathBuf>)> {
         let Platform::Skills(skills) = platform else { return Err(Error::unsupported(Self::NAME)) };

@@ -1,6 +1,6 @@
-//! The head of a `SKILL.md`.
+//! The head of a `SKILL.md`, or of an agent's file.
 //!
-//! It is meant as YAML but often is not: `description: Use when: ...` is common. So the two fields that matter are cut
+//! It is meant as YAML but often is not: `description: Use when: ...` is common. So the few fields that matter are cut
 //! out by their indentation, and only quoted and block text goes to the YAML parser. Nesting and aliases never do.
 
 use std::collections::BTreeMap;
@@ -32,15 +32,25 @@ pub fn split(file: &str) -> Result<(&str, &str)> {
 /// The name, which defaults to the folder's, and the description.
 pub fn describe(file: &str, folder: &str) -> Result<(String, String)> {
     let (head, _) = split(file)?;
-    let name = field(head, "name").unwrap_or_else(|| folder.into());
-    // Only a name can have a comment after it: in a description, `#` is more likely meant as text.
-    let name = name.split(" #").next().unwrap_or_default();
+    let name = name(head, folder)?;
+    Ok((name, description(head).ok_or_else(|| Error::invalid("add a `description` that says when to use it"))?))
+}
+
+pub fn name(head: &str, default: &str) -> Result<String> {
+    let name = word(head, "name").unwrap_or_else(|| default.into());
     if name.chars().count() > MAX_NAME_CHARS || name.contains(|c: char| c == '/' || c.is_control()) {
         return Err(Error::invalid(format_args!("`name` must have at most {MAX_NAME_CHARS} characters, and no `/`")));
     }
-    let description = field(head, "description");
-    let description = description.ok_or_else(|| Error::invalid("add a `description` that says when to use it"))?;
-    Ok((name.into(), description.chars().take(MAX_DESCRIPTION_CHARS).collect()))
+    Ok(name)
+}
+
+pub fn description(head: &str) -> Option<String> {
+    Some(field(head, "description")?.chars().take(MAX_DESCRIPTION_CHARS).collect())
+}
+
+/// A field that can have a comment after it. In a description, `#` is more likely meant as text.
+pub fn word(head: &str, key: &str) -> Option<String> {
+    Some(field(head, key)?.split(" #").next()?.into())
 }
 
 /// A top-level field's text on one line; none if it is absent or empty.

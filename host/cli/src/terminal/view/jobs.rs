@@ -1,0 +1,32 @@
+//! What subagents and other jobs do: one row for each of their calls.
+
+use brant_core::Event;
+use brant_core::jobs::{Handle, News};
+
+use super::{Section, View};
+use crate::terminal::screen;
+use crate::terminal::text::Line;
+
+impl View {
+    pub(super) fn job(&mut self, job: &Handle, news: News<'_>) {
+        let what = match news {
+            _ if self.options.quiet => return,
+            News::Event(&Event::Job { job, news }) => return self.job(job, news),
+            News::Event(Event::ToolStart { .. }) => job.activity(),
+            News::Ended(outcome) if job.in_background => outcome.failure().unwrap_or_else(|| "done".into()),
+            _ => return,
+        };
+        self.job_news.push(Line::of(self.theme.dim, format!("  ↳ {}: {what}", job.name)).clip(screen::width()));
+        // Between turns the screen is the line editor's.
+        if self.activity.is_some() {
+            self.tick();
+        }
+    }
+
+    pub(super) fn print_job_news(&mut self) {
+        if !self.job_news.is_empty() && self.activity.is_some() && self.reply.is_none() && self.question.is_empty() {
+            self.enter(Section::Jobs);
+            self.screen.note(&std::mem::take(&mut self.job_news));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A job's front end, which passes everything to its owner's under the job's name.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use brant_sdk::service::{AskUser, UserAnswer};
+
+use super::{Handle, News, Pool};
+use crate::event::{Answer, Approval};
+use crate::sync::lock;
+use crate::{Cancel, Event, Frontend};
+
+pub struct Relay {
+    owner: Arc<dyn Frontend>,
+    pool: Arc<Pool>,
+    job: Arc<Handle>,
+    /// Whether a question got an answer that ends a turn.
+    stopped: AtomicBool,
+}
+
+impl Relay {
+    pub fn new(owner: Arc<dyn Frontend>, pool: Arc<Pool>, job: Arc<Handle>) -> Self {
+        Self { owner, pool, job, stopped: AtomicBool::new(false) }
+    }
+
+    pub fn tell(&self, news: News<'_>) {
+        match news {
+            News::Started => self.is("starting".into()),
+            News::Event(Event::Waiting) => self.is("thinking".into()),
+            News::Event(Event::ToolStart { call, preview }) => {
+                let detail = preview.command.as_ref().unwrap_or(&preview.summary).lines().next().unwrap_or_default();
+                self.is(format!("{} {detail:.200}", call.name).trim_end().into());
+            }
+            _ => {}
+        }
+        self.owner.event(Event::Job { job: &self.job, news });
+    }
+
+    /// Whether the owner's turn ends with this job.
+    pub fn ends_turn(&self) -> bool {
+        self.stopped.load(Ordering::Relaxed) && !self.job.in_background && !self.job.cancel.is_cancelled()
+    }
+
+    fn is(&self, activity: String) {
+        *lock(&self.job.activity) = activity;
+    }
+
+    fn signed(&self, text: &str) -> String {
+        format!("The subagent `{}` asks. {text}", self.job.name).trim_end().into()
+    }
+}
+
+impl Frontend for Relay {
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Warning(text) => self.pool.warn(&self.job, format!("{}: {text}", self.job.name), &*self.owner),
+            event => self.tell(News::Event(&event)),
+        }
+    }
+
+    fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
+        let Ok(_floor) = self.pool.floor(&self.job, cancel) else { return Answer::Cancel };
+        // The owner's front end knows nothing of the job's calls, whose ids may be those of its own.
+        let answer =
+            self.owner.approve(&Approval { call_id: "", reason: &self.signed(request.reason), ..*request }, cancel);
+        if matches!(answer, Answer::Cancel | Answer::Nobody) {
+            self.stopped.store(true, Ordering::Relaxed);
+        }
+        if answer == Answer::Cancel && !cancel.is_cancelled() {
+            self.pool.cancel_others(&self.job);
+        }
+        answer
+    }
+
+    fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        let Ok(_floor) = self.pool.floor(&self.job, cancel) else { return UserAnswer::default() };
+        self.owner.ask(&AskUser { message: self.signed(&question.message), ..question.clone() }, cancel)
+    }
+
+    fn read_buffer(&self, path: &Path) -> Option<String> {
+        self.owner.read_buffer(path)
+    }
+}
