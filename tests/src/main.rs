@@ -11,6 +11,8 @@ mod developer;
 #[cfg(unix)]
 mod distribution;
 mod examples;
+#[cfg(unix)]
+mod gate;
 mod headless;
 mod interruption;
 mod mcp;

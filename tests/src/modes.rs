@@ -24,7 +24,8 @@ fn the_mode_and_the_rules_decide() {
     check("approve", "user: {always_allow: [shell], never_allow: [shell]}", 0, false);
     check("approve", "smart_approve: {always_allow: [shell]}", 1, false);
     check("approve", "user: {always_allow: [shell(touch ran)]}", 0, true);
-    check("approve", "user: {always_allow: [shell(touch), 'shell(touch *)']}", 1, false);
+    check("approve", "user: {always_allow: [shell(touch), 'shell(touch x*)']}", 1, false);
+    check("approve", "user: {always_allow: ['shell(touch *)']}", 0, true);
     check("auto", "user: {never_allow: ['shell(touch r*)']}", 0, false);
     check("auto", "user: {never_allow: ['shell(git push*)']}", 0, true);
     check("auto", "user: {never_allow: ['Shell(touch']}", 0, false);
@@ -103,4 +104,6 @@ fn a_plugins_own_action_that_needs_approval_fails_a_headless_run() {
     let plugin = plugins::Unruly::named("unruly").with("needs", json!({"services": ["gate"]})).build();
     let run = home.run(&model, &["--mode", "approve", "--with-builtin", "unruly"]).plugin(&plugin);
     run.fails(1, "`launch` needs approval");
+    let export = home.brant(&["session", "export", "-n", "go"]).ok().stdout;
+    assert_contains(&export, "```\nunruly: launch {}\n```\n\n**Refused** by `mode`: `needs approval`");
 }

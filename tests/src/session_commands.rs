@@ -187,7 +187,7 @@ fn markdown_shows_what_the_user_saw() {
     let expected = "# Session Export: rich\n\n*Total messages: 3*\n\n---\n\n### User:\nnull\n\n*(document left out)*\n\n---\n\n\
         ### Assistant:\n**Thinking:**\n> hm\n> so\n\nno: 1e3 \u{fffd}\t\n\n\
         #### Tool Call: `shell`\n```json\n{\n  \"command\": \"ls\"\n}\n```\n\n#### Tool Call: `write`\n```json\n\"{\\\"cut\"\n```\n\n---\n\n\
-        #### Tool Response (failed):\n````\n```\n# no\n````\n\n*(image left out)*\n";
+        #### Tool Response (failed):\n````\n```\n# no\n````\n\n*(image left out)*\n\n**Allowed** by `rule`: `shell(ls)`\n";
     assert_eq!(home.brant(&["session", "export", "-n", "rich"]).ok().stdout, expected);
 }
 

@@ -10,6 +10,24 @@ fn under(home: &Home, policy: &str, run: Run) -> Run {
 }
 
 #[test]
+fn a_lock_on_no_known_setting_is_pointed_out() {
+    let (home, locked) = (Home::new(), "locked: [max-tokens, GOOSE_MODE, openai_api_base, extensions, OPENIA_HOST]");
+    home.write("work/b/brand.yaml", format!("name: b\nplugins: [openai]\npolicy:\n  {locked}\n"));
+    let runs = [
+        ("policy.yaml", under(&home, locked, home.brant(&["info"]))),
+        ("brand.yaml:4", home.brant(&["brand", "check", "b"])),
+    ];
+    for (place, run) in runs {
+        let said = run.ok().stderr;
+        let warnings: Vec<_> = said.lines().filter(|line| line.contains("locked")).collect();
+        assert!(
+            matches!(warnings[..], [one] if one.contains(place) && one.contains("`OPENIA_HOST` is no setting")),
+            "{said}"
+        );
+    }
+}
+
+#[test]
 fn a_policy_that_cannot_be_read_stops_the_run() {
     let (home, model) = (Home::new(), Model::script([]));
     for (policy, message) in [

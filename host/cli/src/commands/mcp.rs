@@ -52,7 +52,7 @@ fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
     text.parse().map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse())
 }
 
-struct Warnings;
+pub(super) struct Warnings;
 
 impl Frontend for Warnings {
     fn event(&self, event: Event<'_>) {

@@ -11,6 +11,7 @@ mod doctor;
 mod info;
 mod mcp;
 pub mod offered;
+mod permissions;
 mod plugin;
 mod run;
 mod secret;
@@ -52,6 +53,8 @@ enum Command {
     /// Store keys and tokens
     #[command(subcommand)]
     Secret(secret::Command),
+    /// List the rules for tool calls, or explain the verdict on one
+    Permissions(permissions::Args),
     /// Let a project's own config take effect
     Trust(trust::Args),
     /// Serve an extension to other agents over MCP
@@ -83,6 +86,7 @@ impl Cli {
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
+            Some(Command::Permissions(args)) => args.run(app),
             Some(Command::Trust(args)) => args.run(app),
             Some(Command::Mcp(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),

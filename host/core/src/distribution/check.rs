@@ -49,6 +49,16 @@ impl Plan {
         Ok(())
     }
 
+    /// What is likely a mistake, though a plugin that users install could make it right.
+    pub fn warnings(&self) -> Vec<String> {
+        let manifests: Vec<_> = self.plugins.iter().map(|library| &library.manifest).collect();
+        let warn = |(name, _)| {
+            let problem = format!("`{name}` is no setting, nor one of a chosen plugin's; check its spelling");
+            self.brand.fault(&["policy", "locked"], problem).message
+        };
+        Policy::of_brand(&self.brand).idle_locks(&manifests).into_iter().map(warn).collect()
+    }
+
     /// Each thing that can start a program, or that lets a user add one that can, and how.
     pub fn command_routes(&self) -> Result<Vec<(String, String)>> {
         let mut routes = Vec::new();

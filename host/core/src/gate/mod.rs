@@ -1,17 +1,31 @@
-//! The one place that decides whether a tool call runs: the mode, the user's rules, the guards, then the user.
+//! The one place that decides whether a tool call runs: policy, mode and rules, a model, the guards, the user.
 
+mod call;
+mod commands;
+mod cover;
+mod explain;
 mod guards;
+mod places;
+mod reviewer;
 mod rule;
 mod rules;
+mod ruling;
+mod shell;
 
 use std::sync::{Arc, Mutex};
 
+use brant_sdk::chat::Message;
 use brant_sdk::guard::{Action, Judgement, Observation, Verdict};
 use brant_sdk::service::{AskUser, UserAnswer};
+use call::Call;
+pub use cover::{Part, Standing};
+pub use explain::explain;
 use guards::Guards;
 use rules::Rules;
+pub use rules::{FILE, Listed, listed};
+pub use ruling::Ruling;
 
-use crate::entry::Audit;
+use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
 use crate::policy::Sandbox;
@@ -46,6 +60,10 @@ impl<'a> Subject<'a> {
             read_only: extension.trusted && info.annotations.read_only_hint && action.preview.urls.is_empty(),
             older_names: older.map(|(name, _)| name.as_str()).collect(),
         }
+    }
+
+    fn of_plugin(action: &'a Action) -> Self {
+        Self { call_id: "", action, read_only: false, older_names: Vec::new() }
     }
 }
 
@@ -101,11 +119,14 @@ impl Gate {
 
     /// Judges a call, asking the user if need be.
     pub fn judge(&self, scope: &Scope, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
-        let opinion = by_policy(&scope.app, subject).unwrap_or_else(|| self.by_rules(subject));
+        let Ruling { mut opinion, missing, is_for_model, .. } = self.rule_on(scope, subject);
+        if is_for_model && reviewer::only_reads(scope, subject.action, cancel) {
+            opinion = Opinion { verdict: Verdict::Allow, by: "model", ground: "it only reads".into() };
+        }
         let opinion = self.guards.tighten(opinion, subject.action, cancel);
         match opinion.verdict {
             Verdict::Allow => Decision::allow(opinion.by, opinion.ground),
-            Verdict::Ask => self.by_user(scope, subject, &opinion, cancel),
+            Verdict::Ask => self.by_user(scope, subject, &opinion, missing, cancel),
             Verdict::Deny => {
                 let reason = format!("This call was refused: {}. Do not try to get around that.", opinion.ground);
                 Decision::refuse(opinion.by, opinion.ground, reason, None)
@@ -115,8 +136,11 @@ impl Gate {
 
     /// Judges what a plugin wants to do by itself, such as a tool call of another agent's.
     pub(crate) fn judge_for_plugin(&self, scope: &Scope, action: &Action, cancel: &Cancel) -> Judgement {
-        let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
-        let Some(refusal) = self.judge(scope, &subject, cancel).refusal else { return Judgement::allow() };
+        let Decision { audit, refusal } = self.judge(scope, &Subject::of_plugin(action), cancel);
+        if let Err(error) = store(scope, action, audit) {
+            return Judgement::deny(format!("the verdict cannot be stored: {error}"));
+        }
+        let Some(refusal) = refusal else { return Judgement::allow() };
         if let Some(error) = refusal.ends_turn.filter(|_| !cancel.is_cancelled()) {
             scope.halt(error);
         }
@@ -128,51 +152,63 @@ impl Gate {
         scope.frontend.ask(question, cancel)
     }
 
-    fn by_rules(&self, subject: &Subject<'_>) -> Opinion {
-        let by_mode = |verdict, ground: &str| Opinion { verdict, by: "mode", ground: ground.into() };
-        match (self.mode(), lock(&self.rules).find(subject)) {
-            (Mode::Chat, _) => by_mode(Verdict::Deny, "no tool runs in chat mode"),
-            (_, Some(rule)) if rule.verdict == Verdict::Deny => rule,
-            (Mode::Auto, _) => by_mode(Verdict::Allow, "auto"),
-            (_, Some(rule)) => rule,
-            (_, None) => by_mode(Verdict::Ask, ""),
-        }
+    fn rule_on(&self, scope: &Scope, subject: &Subject<'_>) -> Ruling {
+        Ruling::of(&Call::new(subject, scope), self.mode(), &lock(&self.rules), &scope.app.policy)
     }
 
-    fn by_user(&self, scope: &Scope, subject: &Subject<'_>, opinion: &Opinion, cancel: &Cancel) -> Decision {
+    fn by_user(
+        &self,
+        scope: &Scope,
+        subject: &Subject<'_>,
+        opinion: &Opinion,
+        missing: Vec<String>,
+        cancel: &Cancel,
+    ) -> Decision {
         let _floor = scope.jobs.own_floor();
         let Subject { call_id, action, .. } = *subject;
         // A rule would not stop a guard from asking again.
-        let rules = Vec::from_iter(rule::allowing(action).filter(|_| opinion.by == "mode"));
+        let rules = if opinion.by == "mode" { missing } else { Vec::new() };
         let request = Approval { call_id, action, reason: &opinion.ground, rules: &rules };
         let answer = if cancel.is_cancelled() { Answer::Cancel } else { scope.frontend.approve(&request, cancel) };
         let declined = || "The user declined this call. Do not repeat it; ask them how to go on.".to_owned();
+        let asked = |answer: &str| match opinion.ground.as_str() {
+            "" => answer.to_owned(),
+            ground => format!("{answer}; asked because of: {ground}"),
+        };
         match answer {
-            Answer::Once => Decision::allow("user", "once".into()),
+            Answer::Once => Decision::allow("user", asked("once")),
             Answer::Always => {
                 if let Err(error) = lock(&self.rules).allow(&rules) {
                     scope.warn(format_args!("the rule holds for this session only: {error}"));
                 }
-                Decision::allow("user", rules.join(", "))
+                Decision::allow("user", format!("always: {}", rules.join(", ")))
             }
-            Answer::Deny => Decision::refuse("user", "declined".into(), declined(), None),
-            Answer::Cancel => Decision::refuse("user", "cancelled".into(), declined(), Some(Error::cancelled())),
+            Answer::Deny => Decision::refuse("user", asked("declined"), declined(), None),
+            Answer::Cancel => Decision::refuse("user", asked("cancelled"), declined(), Some(Error::cancelled())),
             Answer::Nobody => {
                 let fix = match rules.as_slice() {
                     [] if opinion.by == "mode" => lock(&self.rules).how_to_allow(std::slice::from_ref(&action.tool)),
+                    [] if opinion.by == "rule" => {
+                        format!("move {} from `ask_before` to `always_allow`", opinion.ground)
+                    }
                     [] => opinion.ground.clone(),
                     rules => lock(&self.rules).how_to_allow(rules),
                 };
                 let reason = format!("`{}` needs approval, and there is nobody to ask: {fix}", action.tool);
-                Decision::refuse(opinion.by, "needs approval".into(), reason.clone(), Some(Error::denied(reason)))
+                Decision::refuse(opinion.by, asked("needs approval"), reason.clone(), Some(Error::denied(reason)))
             }
         }
     }
 }
 
-fn by_policy(app: &App, subject: &Subject<'_>) -> Option<Opinion> {
-    let (_, policy) = app.policy.denied_calls().find(|(denied, _)| rule::covers(denied, Verdict::Deny, subject))?;
-    Some(Opinion { verdict: Verdict::Deny, by: "policy", ground: policy.refusal("deny", "it").message })
+/// A plugin's own action has no output to carry its verdict, so it gets an entry that the model never sees.
+fn store(scope: &Scope, action: &Action, audit: Audit) -> Result<()> {
+    let Some((store, id)) = scope.stored()? else { return Ok(()) };
+    let what = action.preview.command.clone().unwrap_or_else(|| action.preview.summary.clone());
+    let what = if what.is_empty() { serde_json::to_string(&action.arguments)? } else { what };
+    let message =
+        Message::assistant(scope.app.secrets.redact(&format!("{}: {} {what}", action.extension, action.tool)));
+    store.append(id, &[Entry::new(message, Meta { audience: Audience::Nobody, audit: Some(audit), ..Meta::default() })])
 }
 
 impl Decision {

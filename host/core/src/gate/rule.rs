@@ -1,50 +1,145 @@
-//! Which calls one rule covers. A rule is `tool` or `tool(pattern)`.
-//!
-//! Shell lines are not parsed, so patterns err on the strict side: one that allows covers as little as it can,
-//! and one that forbids as much.
+//! One rule, `tool` or `tool(pattern)`, and what it covers.
 
-use brant_sdk::guard::{Action, Verdict};
+use reqwest::Url;
 
-use super::Subject;
+use super::call::{Call, File};
+use super::commands::CommandPattern;
+use super::places::{PathPattern, Place};
+use super::shell::Command;
+use crate::policy::wildcard;
 
-/// Whether `rule`, standing in a list that gives `verdict`, applies to the call.
-pub fn covers(rule: &str, verdict: Verdict, Subject { action, older_names, .. }: &Subject<'_>) -> bool {
-    // A missing bracket or a capital letter must not void a ban.
-    let split = rule.trim().split_once('(').map(|(tool, rest)| (tool, rest.strip_suffix(')').unwrap_or(rest)));
-    let (tool, pattern) = split.map_or((rule.trim(), None), |(tool, pattern)| (tool.trim_end(), Some(pattern)));
-    let bare = tool.strip_prefix(&action.extension).and_then(|rest| rest.strip_prefix("__")).unwrap_or(tool);
-    // A ban on an older tool holds for those that now do its work.
-    let names_it = [tool, bare].iter().any(|name| name.eq_ignore_ascii_case(&action.tool))
-        || (verdict == Verdict::Deny && older_names.contains(&bare));
-    names_it
-        && pattern.is_none_or(|pattern| match verdict {
-            Verdict::Allow => action.preview.command.as_deref() == Some(pattern),
-            Verdict::Ask | Verdict::Deny => may_match(pattern, action),
-        })
+/// With a pattern, these two names also stand for the reading and the writing of a file, whatever does it.
+pub const READ: &str = "read";
+pub const WRITE: &str = "write";
+
+/// Whether a rule that forbids applies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    No,
+    /// That depends on what the text does not show.
+    Maybe,
+    Yes,
 }
 
-/// The narrowest rule that allows the call again: its very command, or else its tool.
-pub fn allowing(action: &Action) -> Option<String> {
-    match &action.preview.command {
-        // Such a rule would read as a wildcard, and so as more than the user saw.
-        Some(command) if command.contains(['*', '?', '[', '\n']) => None,
-        Some(command) => Some(format!("{}({command})", action.tool)),
-        None => Some(action.tool.clone()),
+impl From<bool> for Match {
+    fn from(applies: bool) -> Self {
+        if applies { Self::Yes } else { Self::No }
     }
 }
 
-/// Whether the pattern's words come, in order, anywhere in what the call would run or touch, quoting aside.
-fn may_match(pattern: &str, Action { preview, arguments, .. }: &Action) -> bool {
-    let paths = preview.reads.iter().chain(&preview.writes);
-    let paths = paths.flat_map(|path| [path.clone(), crate::confine::resolve(path)]).map(|it| it.display().to_string());
-    let mut texts: Vec<_> = preview.command.iter().chain(&preview.urls).cloned().chain(paths).collect();
-    if texts.is_empty() {
-        texts.push(serde_json::Value::from(arguments.clone()).to_string());
+pub struct Rule {
+    pub text: String,
+    tool: String,
+    pattern: Option<Pattern>,
+}
+
+/// What a pattern is for shows only when it meets a call.
+struct Pattern {
+    text: String,
+    command: CommandPattern,
+    path: PathPattern,
+}
+
+impl Rule {
+    pub fn new(text: &str) -> Self {
+        let text = text.trim();
+        // A missing bracket or a capital letter must not void a ban.
+        let split = text.split_once('(').map(|(tool, rest)| (tool, rest.strip_suffix(')').unwrap_or(rest).trim()));
+        let pattern = split.map(|(_, text)| Pattern {
+            text: text.into(),
+            command: CommandPattern::new(text),
+            path: PathPattern::new(text),
+        });
+        Self { text: text.into(), tool: split.map_or(text, |(tool, _)| tool.trim_end()).into(), pattern }
     }
-    let unquoted = |text: &str| text.replace("\\\n", "").replace(['\'', '"', '\\'], "");
-    let pattern = unquoted(pattern);
-    let words = pattern.split([' ', '*', '?']).map(|word| word.trim_start_matches('~').trim_start_matches("./"));
-    texts.iter().map(|text| unquoted(text)).any(|text| {
-        words.clone().try_fold(text.as_str(), |rest, word| rest.split_once(word).map(|(_, rest)| rest)).is_some()
-    })
+
+    fn bare_tool(&self, call: &Call<'_>) -> &str {
+        let rest = self.tool.strip_prefix(&call.subject.action.extension);
+        rest.and_then(|rest| rest.strip_prefix("__")).unwrap_or(&self.tool)
+    }
+
+    fn names(&self, tool: &str, call: &Call<'_>) -> bool {
+        [&self.tool, self.bare_tool(call)].iter().any(|name| name.eq_ignore_ascii_case(tool))
+    }
+
+    fn own_pattern(&self, call: &Call<'_>) -> Option<&Pattern> {
+        self.pattern.as_ref().filter(|_| self.names(&call.subject.action.tool, call))
+    }
+
+    /// Whether it names the tool alone, or a readable line letter for letter.
+    pub fn allows_whole(&self, call: &Call<'_>) -> bool {
+        let is_the_line = |pattern: &Pattern| {
+            call.text().is_some_and(|text| text.trim() == pattern.text && !text.contains('*'))
+                && call.line().is_some_and(|line| line.unreadable.is_none())
+        };
+        self.names(&call.subject.action.tool, call) && self.pattern.as_ref().is_none_or(is_the_line)
+    }
+
+    /// None unless it allows the command; then, whether also what that runs in turn.
+    pub fn allows_command(&self, command: &Command, call: &Call<'_>) -> Option<bool> {
+        let pattern = &self.own_pattern(call)?.command;
+        pattern.allows(command).then(|| pattern.allows_inner(command))
+    }
+
+    pub fn allows_file(&self, file: &File, place: &Place, call: &Call<'_>) -> bool {
+        self.names(file.tool(call), call)
+            && self.pattern.as_ref().is_none_or(|pattern| pattern.path.allows(place, call.folder()))
+    }
+
+    pub fn allows_address(&self, address: &str, call: &Call<'_>) -> bool {
+        let (Some(pattern), Ok(url)) = (self.own_pattern(call), Url::parse(address)) else { return false };
+        // Apart, so that a `*` in the host cannot reach into the path.
+        let path = pattern.text.match_indices('/').nth(2).map_or(pattern.text.len(), |(at, _)| at);
+        let (origin, path) = pattern.text.split_at(path);
+        wildcard(origin, &url.origin().ascii_serialization()) && (path.is_empty() || wildcard(path, url.path()))
+    }
+
+    /// Whether it applies, standing in a list that forbids or asks.
+    pub fn forbids(&self, call: &Call<'_>) -> Match {
+        let action = call.subject.action;
+        // A ban on an older tool holds for those that now do its work.
+        let is_own = self.names(&action.tool, call) || call.subject.older_names.contains(&self.bare_tool(call));
+        let Some(pattern) = &self.pattern else { return is_own.into() };
+        let (of_reads, of_writes) = (self.names(READ, call), self.names(WRITE, call));
+        if !(is_own || of_reads || of_writes) {
+            return Match::No;
+        }
+        let is_banned = |places: &[Place]| pattern.path.forbids(places, call.folder());
+        let is_bound = |file: &&File| (is_own && !file.is_redirected) || if file.writes { of_writes } else { of_reads };
+        let of_file = |file: &File| if file.places.is_empty() { Match::Maybe } else { is_banned(&file.places).into() };
+        let mut found: Vec<_> = call.files().iter().filter(is_bound).map(of_file).collect();
+        found.push((of_reads && is_banned(call.arguments())).into());
+        if call.line().is_some_and(|line| line.unreadable.is_some()) {
+            found.push(Match::Maybe);
+        }
+        if is_own {
+            found.extend(call.commands().into_iter().map(|command| pattern.command.forbids(command)));
+            found.extend(call.text().map(|text| Match::from(pattern.command.forbids_line(text))));
+            found.extend(action.preview.urls.iter().map(|url| Match::from(pattern.is_within(url))));
+            if call.text().is_none() && call.files().is_empty() && action.preview.urls.is_empty() {
+                found.push(pattern.is_within(&serde_json::Value::from(action.arguments.clone()).to_string()).into());
+            }
+        }
+        found.into_iter().max().unwrap_or(Match::No)
+    }
+}
+
+impl Pattern {
+    /// Whether its words come, in order, anywhere in `text`, quoting and letter case aside.
+    fn is_within(&self, text: &str) -> bool {
+        let plain = |text: &str| text.replace(['\'', '"', '\\'], "").to_lowercase();
+        let pattern = plain(self.text.trim_end_matches("/*")).replace([' ', '?'], "*");
+        wildcard(&format!("*{pattern}*"), &plain(text))
+    }
+}
+
+impl File {
+    /// The tool whose rules allow it.
+    pub fn tool<'a>(&self, call: &'a Call<'_>) -> &'a str {
+        match (self.is_redirected, self.writes) {
+            (false, _) => &call.subject.action.tool,
+            (true, false) => READ,
+            (true, true) => WRITE,
+        }
+    }
 }

@@ -12,13 +12,13 @@ use std::sync::Arc;
 use brant_sdk::manifest::Manifest;
 
 pub use self::pattern::ExtensionPattern;
-use self::pattern::wildcard;
+pub(crate) use self::pattern::wildcard;
 pub use self::rules::{Rules, Sandbox};
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::plugin::Source;
 use crate::settings::names::Names;
-use crate::settings::{ExtensionConfig, ExtensionKind, Mode};
+use crate::settings::{ExtensionConfig, ExtensionKind, Mode, known};
 use crate::{Context, Error, Result, files};
 
 /// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.
@@ -140,6 +140,18 @@ impl Policy {
         self.locker(key).map_or(Ok(()), |part| Err(part.refusal("locked", format_args!("setting {key}"))))
     }
 
+    /// Each name in `locked` that locks nothing that the product or these plugins read, with its policy.
+    pub fn idle_locks(&self, manifests: &[&Manifest]) -> Vec<(&str, &Part)> {
+        let mut keys: Vec<String> =
+            known::KNOWN.iter().map(|it| it.name).chain(["EXTENSIONS", "MCP_TOKEN"]).map(Into::into).collect();
+        for Manifest { providers, settings, needs, .. } in manifests {
+            keys.extend(providers.iter().flat_map(|it| &it.keys).chain(settings).map(|key| key.name.clone()));
+            keys.extend(providers.iter().map(|it| format!("{}_TIMEOUT", it.id)).chain(needs.secrets.iter().cloned()));
+        }
+        let locked = self.parts.iter().flat_map(|part| part.rules.locked.iter().map(move |name| (name.as_str(), part)));
+        locked.filter(|(name, _)| !keys.iter().any(|key| self.locks(name, key))).collect()
+    }
+
     /// The policy's `deny` rules, each with the policy to name in a [refusal](Part::refusal).
     pub fn denied_calls(&self) -> impl Iterator<Item = (&str, &Part)> {
         self.parts.iter().flat_map(|part| part.rules.deny.iter().map(move |rule| (rule.as_str(), part)))
@@ -159,13 +171,13 @@ impl Policy {
 
     /// The first policy that locks `key`.
     pub(crate) fn locker(&self, key: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.rules.locked.iter().any(|locked| self.locks(locked, key)))
+    }
+
+    fn locks(&self, locked: &str, key: &str) -> bool {
         // A brand's own `ACME_HOST` is `HOST` once its prefix is gone, and must still have an ending.
-        let spelled = |key: &str| format!("_{}", self.names.canonical(key));
-        let locks = |locked: &String| {
-            let (key, locked) = (spelled(key), spelled(locked));
-            key == locked || address_owner(&key).is_some_and(|owner| address_owner(&locked) == Some(owner))
-        };
-        self.parts.iter().find(|part| part.rules.locked.iter().any(locks))
+        let [key, locked] = [key, locked].map(|name| format!("_{}", self.names.canonical(name)));
+        key == locked || address_owner(&key).is_some_and(|owner| address_owner(&locked) == Some(owner))
     }
 
     fn check<T>(

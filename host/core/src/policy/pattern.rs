@@ -90,7 +90,7 @@ fn address(pattern: &Url, url: &Url) -> bool {
 }
 
 /// Whether `text` is `pattern` with anything in place of each `*`.
-pub(super) fn wildcard(pattern: &str, text: &str) -> bool {
+pub(crate) fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((first, more)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = more.rsplit_once('*').unwrap_or(("", more));
     let rest = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

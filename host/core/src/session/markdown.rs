@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-/// What the user saw of an [`export`](super::export), as Markdown.
+/// What the user saw of an [`export`](super::export), and each of the gate's verdicts, as Markdown.
 pub fn markdown(export: &Value) -> String {
-    let messages = list(&export["conversation"]).filter(|message| message["metadata"]["userVisible"] == true);
+    let is_shown = |message: &&Value| message["metadata"]["userVisible"] == true || audit(message).is_some();
+    let messages = list(&export["conversation"]).filter(is_shown);
     let sections: Vec<_> = messages.map(section).collect();
     let title = format!("# Session Export: {}\n\n*Total messages: {}*\n", line(&export["name"]), sections.len());
     [title].into_iter().chain(sections).collect::<Vec<_>>().join("\n---\n\n")
@@ -16,7 +17,25 @@ fn section(message: &Value) -> String {
         Some("user") => "### User:\n",
         _ => "### Assistant:\n",
     };
-    format!("{heading}{}\n", blocks(&message["content"], str::to_owned))
+    let verdict = audit(message).map(|audit| {
+        let verdict = if audit["allowed"] == true { "Allowed" } else { "Refused" };
+        format!("\n**{verdict}** by {}: {}\n", span(&audit["by"]), span(&audit["rule"]))
+    });
+    match verdict {
+        Some(verdict) if !heading.is_empty() => {
+            format!("#### Action:\n{}\n{verdict}", blocks(&message["content"], |text| fenced("", text)))
+        }
+        verdict => format!("{heading}{}\n{}", blocks(&message["content"], str::to_owned), verdict.unwrap_or_default()),
+    }
+}
+
+fn audit(message: &Value) -> Option<&Value> {
+    message.pointer("/native/meta/audit")
+}
+
+/// Code within a line, which nothing in `value` can close.
+fn span(value: &Value) -> String {
+    format!("`{}`", line(value).replace('`', "'"))
 }
 
 fn blocks(blocks: &Value, prose: fn(&str) -> String) -> String {
@@ -30,8 +49,7 @@ fn block(block: &Value, prose: fn(&str) -> String) -> String {
         "thinking" => format!("**Thinking:**\n> {}", text(&block["thinking"]).replace('\n', "\n> ")),
         "toolRequest" => {
             let arguments = block.pointer("/toolCall/value/arguments").unwrap_or(&block["native"]["arguments"]);
-            let name = line(&block["native"]["name"]).replace('`', "'");
-            format!("#### Tool Call: `{name}`\n{}", fenced("json", &format!("{arguments:#}")))
+            format!("#### Tool Call: {}\n{}", span(&block["native"]["name"]), fenced("json", &format!("{arguments:#}")))
         }
         "toolResponse" => {
             let result = &block["toolResult"]["value"];

@@ -68,7 +68,7 @@ impl Input {
     fn plan(&self, app: &App, papers: &Papers) -> Result<Plan> {
         let release = self.release.as_deref().map_or_else(|| Release::running(app, &papers.0), Release::open)?;
         let dir = self.dir.parent().filter(|_| self.dir.ends_with(brand::FILE_NAME)).unwrap_or(&self.dir);
-        Plan::new(&Path::new(".").join(dir), release)
+        Plan::new(&Path::new(".").join(dir), release).inspect(|plan| plan.warnings().iter().for_each(out::warning))
     }
 }
 

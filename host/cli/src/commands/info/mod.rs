@@ -96,6 +96,13 @@ fn warnings(app: &App, settings: &Settings) -> Vec<String> {
     let plugins = app.plugins.all();
     let mut warnings = [settings.warnings(), &app.plugins.problems(), &providers::problems(app)].concat();
     warnings.extend(settings.mode().err().map(|error| error.message));
+    let manifests: Vec<_> = plugins.iter().map(|plugin| &plugin.manifest).collect();
+    for (name, part) in app.policy.idle_locks(&manifests) {
+        let file = part.file.display();
+        warnings.push(format!(
+            "{file}: locked: `{name}` is no setting, nor one of an installed plugin's; check its spelling"
+        ));
+    }
     if plugins.iter().all(|plugin| plugin.manifest.providers.is_empty() && plugin.manifest.engines.is_empty()) {
         warnings.push(format!("no provider is installed; add one with `{name} plugin install FILE`"));
     } else {

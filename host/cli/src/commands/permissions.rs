@@ -1,0 +1,127 @@
+//! `permissions`: the rules in force, and what they make of a call.
+
+use std::sync::Arc;
+
+use brant_core::gate::{self, Part, Ruling, Standing};
+use brant_core::scope::Scope;
+use brant_core::settings::Settings;
+use brant_core::{App, Cancel, Result};
+use brant_sdk::guard::Verdict;
+use serde_json::json;
+
+use super::config;
+use super::mcp::Warnings;
+use crate::{Status, out, signals};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// Judge as in this mode: auto, approve, smart_approve or chat [default: the configured one]
+    #[arg(long, global = true)]
+    mode: Option<String>,
+    /// How to print the answer
+    #[arg(short, long, global = true, default_value = "text")]
+    format: Format,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the rules in force, each with its file
+    List,
+    /// Say whether a call would run, and why. Nothing is run, and no model or guard is asked
+    Explain {
+        /// The tool's name, such as shell or write
+        tool: String,
+        /// Its command or path, or all its arguments as a JSON object
+        #[arg(default_value = "", hide_default_value = true)]
+        input: String,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Args {
+    pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        let mut settings = config::settings(app)?;
+        self.mode.iter().try_for_each(|mode| settings.set_flag("MODE", mode.as_str()))?;
+        let report = match &self.command {
+            None | Some(Command::List) => self.list(app, &settings)?,
+            Some(Command::Explain { tool, input }) => {
+                match signals::interruptible(|cancel| self.explain(app, settings, tool, input, cancel)) {
+                    (_, Some(signal)) => return Ok(signal.status()),
+                    (report, None) => report?,
+                }
+            }
+        };
+        out::write(out::inert(&report).as_bytes()).map(|()| Status::DONE)
+    }
+
+    fn list(&self, app: &App, settings: &Settings) -> Result<String> {
+        let (mode, rules) = (settings.mode()?, gate::listed(app)?);
+        if self.format == Format::Json {
+            return Ok(format!("{:#}\n", json!({"mode": mode, "rules": serde_json::to_value(rules)?})));
+        }
+        let mut report = format!("Mode: {mode}\n");
+        for rules in rules.chunk_by(|a, b| a.file == b.file) {
+            let rows = rules.iter().map(|it| vec![it.list.into(), it.rule.clone()]);
+            report += &format!("\n{}\n{}", rules[0].file.display(), out::columns("  ", rows));
+        }
+        if rules.is_empty() {
+            report +=
+                &format!("\nThere are no rules. They go in {}\n", app.paths.own.config.join(gate::FILE).display());
+        }
+        Ok(report)
+    }
+
+    fn explain(&self, app: &Arc<App>, settings: Settings, tool: &str, input: &str, cancel: &Cancel) -> Result<String> {
+        let scope = Scope::new(app, settings, std::env::current_dir()?, None, Arc::new(Warnings))?;
+        let ruling = gate::explain(&scope, tool, input, cancel);
+        scope.close();
+        let (ruling, mode) = (ruling?, scope.gate.mode());
+        if self.format == Format::Json {
+            let parts: Vec<_> =
+                ruling.parts.iter().map(|it| json!({"what": it.what, "standing": standing(it)})).collect();
+            let answer = json!({
+                "verdict": ruling.verdict(), "mode": mode, "by": ruling.by(), "reason": ruling.ground(),
+                "asks_model": ruling.is_for_model, "parts": parts, "allow_with": ruling.missing,
+            });
+            return Ok(format!("{answer:#}\n"));
+        }
+        let parts = out::columns("  ", ruling.parts.iter().map(|part| vec![part.what.clone(), standing(part)]));
+        let fix = match &ruling.missing[..] {
+            [] => String::new(),
+            rules => format!("To allow it, add `{}` to `user.always_allow` in {}\n", rules.join("`, `"), gate::FILE),
+        };
+        Ok(format!("{}, in {mode} mode: {}\n{parts}{fix}", verdict(&ruling), reason(&ruling)))
+    }
+}
+
+fn verdict(ruling: &Ruling) -> &'static str {
+    match ruling.verdict() {
+        Verdict::Allow => "Allowed",
+        Verdict::Ask if ruling.is_for_model => "Needs approval unless the model finds that it only reads",
+        Verdict::Ask => "Needs approval",
+        Verdict::Deny => "Denied",
+    }
+}
+
+fn reason(ruling: &Ruling) -> &str {
+    match ruling.ground() {
+        "" => "no rule allows all of it",
+        "auto" => "no rule forbids it",
+        ground => ground,
+    }
+}
+
+fn standing(part: &Part) -> String {
+    match &part.standing {
+        Standing::Allowed(rule) => format!("allowed by {rule}"),
+        Standing::ReadOnly => "only reads".into(),
+        Standing::Open { .. } => "no rule".into(),
+    }
+}

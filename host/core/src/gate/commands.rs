@@ -1,0 +1,155 @@
+//! Patterns for commands. One that allows is read narrowly, and one that forbids widely.
+
+use super::rule::Match;
+use super::shell::{Command, Kind, Role, Word, among};
+use crate::policy::wildcard;
+
+/// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
+const STAR: &str = "\x01";
+/// How many of a runner's arguments are tried as the start of its command.
+const RUNNER_REACH: usize = 64;
+
+/// Programs whose first operand says what they do, so that `git commit -m push` is no `git push`.
+const WITH_VERBS: &str = "apt apt-get brew cargo docker gh git go helm kubectl npm pip pip3 pnpm podman systemctl \
+    terraform yarn";
+
+/// Everyday commands whose arguments change from call to call and add little to what they can do.
+const ROUTINE: [(&str, &str); 6] = [
+    ("cargo", "bench build check clippy doc fmt test"),
+    ("git", "add commit status"),
+    ("go", "build fmt test vet"),
+    ("npm", "test"),
+    ("pnpm", "test"),
+    ("yarn", "test"),
+];
+
+pub struct CommandPattern {
+    words: Vec<String>,
+}
+
+impl CommandPattern {
+    pub fn new(pattern: &str) -> Self {
+        // Other agents write `git push:*`.
+        let pattern = pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
+        let pattern = pattern.replace("\\*", STAR);
+        Self { words: shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect()) }
+    }
+
+    /// Whether the command, with its variables, is the pattern from end to end.
+    pub fn allows(&self, command: &Command) -> bool {
+        let (pattern, text) = (self.words.join("\0"), joined(command.texts()));
+        (command.words.is_empty() || command.program().is_some())
+            && (wildcard(&pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
+    }
+
+    /// Whether it also spells out what the command runs, as `sudo apt *` does and `sudo *` does not.
+    pub fn allows_inner(&self, command: &Command) -> bool {
+        let is_named = |inner: &Command| {
+            let is_it = |word: &String| inner.texts().next() == Some(word);
+            inner.inner.is_empty() && self.words.iter().skip(1).any(is_it)
+        };
+        !self.words.iter().any(|word| word.contains('*')) || matches!(&command.inner[..], [inner] if is_named(inner))
+    }
+
+    pub fn forbids(&self, command: &Command) -> Match {
+        let starts = command.words.iter().enumerate().take(if command.role == Role::Runner { RUNNER_REACH } else { 1 });
+        let starts = starts.filter(|(at, word)| *at == 0 || word.is_plain());
+        let found = starts.map(|(at, program)| self.forbids_words(program, &command.words[at + 1..])).max();
+        found.unwrap_or(Match::No).max(Match::from(self.allows(command)))
+    }
+
+    /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
+    pub fn forbids_line(&self, line: &str) -> bool {
+        let pattern = self.words.concat().replace(' ', "");
+        let line = || line.replace([' ', '\t', '\'', '"', '\\'], "");
+        (pattern.starts_with('*') || pattern.contains(['|', ';', '&', '>', '<']))
+            && wildcard(&format!("*{pattern}*"), &line())
+    }
+
+    /// The program may be in any folder, the options in any order, and other arguments may come between.
+    fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
+        let Some((wanted, rest)) = self.words.split_first() else { return Match::No };
+        let wanted = wanted.rsplit('/').next().unwrap_or(wanted).to_lowercase();
+        let mut found = match program.file_name() {
+            Some(name) if fits(&wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
+            Some(_) => return Match::No,
+            None if program.kind == Kind::AnyWords => return Match::Maybe,
+            None => Match::Maybe,
+        };
+        let (options, operands): (Vec<_>, Vec<_>) =
+            rest.iter().filter(|word| *word != "*").partition(|word| word.starts_with('-'));
+        let starts_with_verb =
+            among(WITH_VERBS, &wanted) && rest.first().is_some_and(|word| !word.starts_with(['*', '-']));
+        if starts_with_verb {
+            let verb = |word: &Word| if word.is_plain() { fits(operands[0], &word.text).into() } else { Match::Maybe };
+            found = found.min(verbs(arguments).map(verb).max().unwrap_or(Match::No));
+        }
+        let mut unseen = operands.iter().peekable();
+        for word in arguments {
+            unseen.next_if(|operand| fits(operand, &word.text));
+        }
+        let missing = unseen.count() + options.iter().filter(|option| !has_option(option, arguments)).count();
+        let unknown = arguments.iter().map(|word| match word.kind {
+            Kind::Plain => 0,
+            Kind::FileNames => usize::from(starts_with_verb),
+            Kind::AnyWord => 1,
+            Kind::AnyWords => missing,
+        });
+        found.min(match missing {
+            0 => Match::Yes,
+            _ if missing <= unknown.sum() => Match::Maybe,
+            _ => Match::No,
+        })
+    }
+}
+
+fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.collect::<Vec<_>>().join("\0").replace('*', STAR)
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    wildcard(&pattern.replace('?', "*"), &text.trim_start_matches("./").replace('*', STAR)) || pattern == text
+}
+
+/// The words that may be the first operand: one that follows an option may as well be its value.
+fn verbs(arguments: &[Word]) -> impl Iterator<Item = &Word> {
+    let is_option = |word: &Word| word.text.starts_with(['-', '+']);
+    let is_operand = |at: &usize| {
+        let may_be_value = arguments[..*at].last().is_some_and(|word| word.is_option() && !word.text.contains('='));
+        !is_option(&arguments[*at]) && !may_be_value
+    };
+    let end = (0..arguments.len()).find(is_operand).map_or(arguments.len(), |at| at + 1);
+    let is_folder = |at: usize| arguments[..at].last().is_some_and(|word| word.text == "-C");
+    let may_be_verb =
+        move |(at, word): &(usize, &Word)| word.kind == Kind::AnyWords || !(is_option(word) || is_folder(*at));
+    arguments[..end].iter().enumerate().filter(may_be_verb).map(|(_, word)| word)
+}
+
+/// `-rf` is also in `-fr` and in `-r -f`.
+fn has_option(option: &str, arguments: &[Word]) -> bool {
+    let is_short = |text: &str| text.starts_with('-') && !text.starts_with("--");
+    let has_letter = |letter| arguments.iter().any(|word| is_short(&word.text) && word.text.contains(letter));
+    arguments
+        .iter()
+        .any(|word| fits(option, &word.text) || fits(option, word.text.split('=').next().unwrap_or_default()))
+        || (is_short(option) && option.trim_end_matches('*').chars().all(has_letter))
+}
+
+/// The narrowest pattern that is likely to be of use again. None if it could not be shown on one line.
+pub fn pattern_for(command: &Command) -> Option<String> {
+    let plain: Vec<_> = command.words.iter().take_while(|word| word.is_plain()).map(|word| &*word.text).collect();
+    let routine = match plain[..] {
+        ["pytest", ..] => Some(1),
+        [program, verb, ..] if ROUTINE.iter().any(|(name, verbs)| *name == program && among(verbs, verb)) => Some(2),
+        _ => None,
+    };
+    let kept = command.variables.len() + routine.unwrap_or(command.words.len());
+    let words: Vec<_> = command.texts().take(kept).map(quote).chain(routine.map(|_| "*".into())).collect();
+    Some(words.join(" ")).filter(|it| !it.contains('\n') && (command.words.is_empty() || command.program().is_some()))
+}
+
+fn quote(text: &str) -> String {
+    let is_bare = !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "'\"\\#;&|<>()`".contains(c));
+    let text = text.replace('*', "\\*");
+    if is_bare { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,148 @@
+//! Where a path leads, and patterns for paths.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::paths::expand_home;
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// An absolute path, with no `..` in it.
+#[derive(Clone, Default)]
+pub struct Place {
+    /// Links left as they are.
+    pub written: PathBuf,
+    /// Links followed, also to what does not exist yet.
+    pub real: PathBuf,
+}
+
+impl Place {
+    /// Unlike `canonicalize`, this also gives an answer for what does not exist.
+    pub fn of(path: &Path) -> Self {
+        Self::default().join(path)
+    }
+
+    pub fn join(&self, path: &Path) -> Self {
+        let path = expand_home(path);
+        Self {
+            written: walk(self.written.clone(), &path, &mut 0),
+            real: walk(self.real.clone(), &path, &mut { MAX_LINKS }),
+        }
+    }
+}
+
+fn walk(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(at.pop()),
+            part => {
+                at.push(part);
+                if *links_left > 0
+                    && let Ok(target) = at.read_link()
+                {
+                    *links_left -= 1;
+                    at.pop();
+                    at = walk(at, &target, links_left);
+                }
+            }
+        }
+    }
+    at
+}
+
+pub struct PathPattern {
+    /// The part before the first wildcard.
+    base: PathBuf,
+    rest: String,
+    /// Compiled on first use. A pattern is only ever used to allow, or only to forbid.
+    below_base: OnceLock<Option<GlobMatcher>>,
+    anywhere: OnceLock<Option<GlobMatcher>>,
+}
+
+impl PathPattern {
+    pub fn new(pattern: &str) -> Self {
+        let pattern = pattern.trim().trim_matches(['"', '\'']);
+        let first_wildcard = pattern.find(['*', '?', '[', '{']);
+        let split = first_wildcard.map_or(pattern.len(), |at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
+        let (base, rest) = pattern.split_at(split);
+        let rest = if pattern.ends_with('/') { format!("{rest}**") } else { rest.into() };
+        Self { base: expand_home(Path::new(base)), rest, below_base: OnceLock::new(), anywhere: OnceLock::new() }
+    }
+
+    /// Only where the path really leads counts, and a link in the working folder does not widen the pattern.
+    pub fn allows(&self, place: &Place, folder: &Place) -> bool {
+        let base = folder.join(&self.base);
+        let base = if base.written.starts_with(&folder.real) { base.written } else { base.real };
+        place.real.strip_prefix(base).is_ok_and(|below| self.is_below_base(below, false))
+    }
+
+    /// Either spelling counts, in any letter case, with all that lies beneath. A relative pattern fits at any depth.
+    pub fn forbids(&self, places: &[Place], folder: &Place) -> bool {
+        if places.is_empty() {
+            return false;
+        }
+        let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        let Place { written, real } = folder.join(&self.base);
+        let bases = [lower(&written), lower(&real)];
+        let fits_base = |path: &Path| {
+            let is_below = |below: &Path| below.ancestors().any(|it| self.is_below_base(it, true));
+            let path = lower(path);
+            bases.iter().any(|base| path.strip_prefix(base).is_ok_and(is_below))
+        };
+        let fits_anywhere = |path: &Path| {
+            // The folders that hold the project are no part of it: `src/**` is not all of `~/src/project`.
+            let shared = path.components().zip(folder.real.components()).take_while(|(a, b)| a == b).count();
+            let own: PathBuf = path.components().skip(shared).collect();
+            self.anywhere().is_some_and(|glob| own.ancestors().any(|it| glob.is_match(it)))
+        };
+        let fits = |path: &Path| fits_base(path) || (self.base.is_relative() && fits_anywhere(path));
+        places.iter().any(|Place { written, real }| fits(real) || (written != real && fits(written)))
+    }
+
+    fn is_below_base(&self, below: &Path, any_case: bool) -> bool {
+        match self.rest.as_str() {
+            "" => below.as_os_str().is_empty(),
+            "**" => true,
+            _ if below.as_os_str().is_empty() => false,
+            rest => self.below_base.get_or_init(|| glob(rest, any_case)).as_ref().is_some_and(|it| it.is_match(below)),
+        }
+    }
+
+    fn anywhere(&self) -> Option<&GlobMatcher> {
+        let compile = || {
+            let base = self.base.components().filter(|part| *part != Component::CurDir);
+            let parts = base.map(|part| part.as_os_str().to_string_lossy()).chain([self.rest.as_str().into()]);
+            let pattern = format!("**/{}", parts.collect::<Vec<_>>().join("/"));
+            glob(pattern.trim_end_matches("/**").trim_end_matches('/'), true)
+        };
+        self.anywhere.get_or_init(compile).as_ref()
+    }
+}
+
+/// What is no valid glob stands for itself.
+fn glob(pattern: &str, any_case: bool) -> Option<GlobMatcher> {
+    let build = |pattern: &str| {
+        GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).case_insensitive(any_case).build()
+    };
+    build(pattern).or_else(|_| build(&globset::escape(pattern))).ok().map(|glob| glob.compile_matcher())
+}
+
+/// A pattern for this path alone.
+pub fn exactly(path: &Path) -> String {
+    globset::escape(&path.to_string_lossy())
+}
+
+/// The narrowest pattern that is likely to be of use again: within the project, the folder of a file, unless that is
+/// the whole project or a hidden one such as `.git`.
+pub fn pattern_for(Place { real, .. }: &Place, Place { real: folder, .. }: &Place) -> String {
+    let is_ordinary = |parent: &&Path| {
+        let is_shown = |part: &std::ffi::OsStr| !part.as_encoded_bytes().starts_with(b".");
+        parent.strip_prefix(folder).is_ok_and(|within| *parent != folder && within.iter().all(is_shown))
+    };
+    let holder = if real.is_dir() { Some(real.as_path()) } else { real.parent() };
+    holder.filter(is_ordinary).map_or_else(|| exactly(real), |holder| format!("{}/**", exactly(holder)))
+}

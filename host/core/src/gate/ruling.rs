@@ -1,0 +1,92 @@
+//! What the policy, the mode and the rules make of a call, before any model, guard or person is asked.
+
+use brant_sdk::guard::Verdict;
+
+use super::Opinion;
+use super::call::Call;
+use super::cover::{Cover, Part, Standing, distinct, missing_rules};
+use super::rule::{Match, Rule};
+use super::rules::{FILE, Rules};
+use super::shell::Effect;
+use crate::policy::Policy;
+use crate::settings::Mode;
+
+pub struct Ruling {
+    pub(super) opinion: Opinion,
+    /// What the call does, if that decided.
+    pub parts: Vec<Part>,
+    /// The narrowest rules that would spare the question.
+    pub missing: Vec<String>,
+    /// Whether a model's word that the call only reads would let it run.
+    pub is_for_model: bool,
+}
+
+impl Ruling {
+    pub(super) fn of(call: &Call<'_>, mode: Mode, rules: &Rules, policy: &Policy) -> Self {
+        if let Some(((_, part), doubt)) = strongest(call, rules.of_policy.iter().map(|it| (&it.0, it))) {
+            let refusal = policy.parts()[*part].refusal("deny", if doubt.is_empty() { "it" } else { "what it may do" });
+            return Self::plain(Verdict::Deny, "policy", format!("{}{doubt}", refusal.message));
+        }
+        let by_list = |verdict| {
+            let (rule, doubt) = strongest(call, rules.giving(verdict).map(|rule| (rule, rule)))?;
+            let may_apply = if doubt.is_empty() { "" } else { " may apply" };
+            Some(Self::plain(verdict, "rule", format!("the rule `{}` in {FILE}{may_apply}{doubt}", rule.text)))
+        };
+        match mode {
+            Mode::Chat => Self::plain(Verdict::Deny, "mode", "no tool runs in chat mode".into()),
+            Mode::Auto => by_list(Verdict::Deny).unwrap_or_else(|| Self::plain(Verdict::Allow, "mode", "auto".into())),
+            Mode::Approve | Mode::SmartApprove => by_list(Verdict::Deny)
+                .or_else(|| by_list(Verdict::Ask))
+                .unwrap_or_else(|| Self::by_parts(call, rules, mode == Mode::SmartApprove)),
+        }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.opinion.verdict
+    }
+
+    /// `policy`, `mode` or `rule`.
+    pub fn by(&self) -> &str {
+        self.opinion.by
+    }
+
+    pub fn ground(&self) -> &str {
+        &self.opinion.ground
+    }
+
+    fn plain(verdict: Verdict, by: &'static str, ground: String) -> Self {
+        Self { opinion: Opinion { verdict, by, ground }, parts: Vec::new(), missing: Vec::new(), is_for_model: false }
+    }
+
+    fn by_parts(call: &Call<'_>, rules: &Rules, is_smart: bool) -> Self {
+        let allowing: Vec<_> = rules.giving(Verdict::Allow).collect();
+        let parts = Cover::parts(&allowing, call, is_smart);
+        if let Some(worst) = parts.iter().filter_map(Part::effect).max() {
+            let why = call.line().and_then(|line| line.unreadable);
+            let ground = why.map(|why| format!("the line cannot be judged, as {why}")).unwrap_or_default();
+            let (missing, is_for_model) = (missing_rules(&parts, call), is_smart && worst < Effect::Changes);
+            return Self { parts, missing, is_for_model, ..Self::plain(Verdict::Ask, "mode", ground) };
+        }
+        let used = parts.iter().filter_map(|part| match &part.standing {
+            Standing::Allowed(rule) => Some(format!("`{rule}`")),
+            _ => None,
+        });
+        let (by, ground) = match &distinct(used.collect())[..] {
+            [] => ("mode", "it only reads".into()),
+            [rule] => ("rule", format!("the rule {rule} in {FILE}")),
+            rules => ("rule", format!("the rules {} in {FILE}", rules.join(", "))),
+        };
+        Self { parts, ..Self::plain(Verdict::Allow, by, ground) }
+    }
+}
+
+/// What goes with the rule that most surely applies, and if it only may, a sentence that says why.
+fn strongest<'a, T>(call: &Call<'_>, rules: impl Iterator<Item = (&'a Rule, T)>) -> Option<(T, String)> {
+    let matches = rules.map(|(rule, with)| (rule.forbids(call), with)).filter(|(found, _)| *found != Match::No);
+    let (found, with) = matches.min_by_key(|(found, _)| std::cmp::Reverse(*found))?;
+    let doubt = (found == Match::Maybe).then(|| {
+        let why = call.line().and_then(|line| line.unreadable).unwrap_or("a word of it is only known at run time");
+        format!(". The line cannot be judged, as {why}; a line that is written out plainly can be")
+    });
+    Some((with, doubt.unwrap_or_default()))
+}

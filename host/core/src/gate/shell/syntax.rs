@@ -1,0 +1,305 @@
+//! Lists, compound commands, redirections and here-documents.
+
+use super::{Kind, Line, MAX_DEPTH, Parsed, Redirection, Word, among};
+
+pub const UNCLOSED: &str = "a quote, bracket or block is not closed";
+pub const UNUSUAL: &str = "its syntax is wrong or unusual";
+pub const KEYWORDS: &str = "! { } [[ case coproc do done elif else esac fi for function if in select then until while";
+pub const WORD_ENDS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
+const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&>", ">>", ">|", ">&", ">"];
+
+pub struct Parser<'a> {
+    pub rest: &'a str,
+    pub line: &'a mut Line,
+    depth: usize,
+    /// Those whose text starts after the next newline.
+    documents: Vec<Document>,
+}
+
+struct Document {
+    delimiter: String,
+    expands: bool,
+    strips_tabs: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Text,
+    Bracket,
+    CaseArm,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a str, depth: usize, line: &'a mut Line) -> Self {
+        Self { rest: text, line, depth, documents: Vec::new() }
+    }
+
+    /// A parser for text that this line holds in another form, such as the argument of `sh -c`.
+    pub fn of<'b>(&'b mut self, text: &'b str) -> Parser<'b> {
+        Parser::new(text, self.depth, self.line)
+    }
+
+    pub fn script(&mut self) -> Parsed {
+        self.list(End::Text)?;
+        self.documents.is_empty().then_some(()).ok_or(UNCLOSED)
+    }
+
+    /// The commands of a substitution, and its closing bracket.
+    pub fn substitution(&mut self) -> Parsed {
+        let outer = std::mem::take(&mut self.documents);
+        self.list(End::Bracket)?;
+        std::mem::replace(&mut self.documents, outer).is_empty().then_some(()).ok_or(UNUSUAL)
+    }
+
+    /// Every recursion goes through here.
+    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.depth == MAX_DEPTH {
+            return Err("it is nested too deeply");
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub fn eat(&mut self, text: &str) -> bool {
+        self.rest.strip_prefix(text).inspect(|rest| self.rest = rest).is_some()
+    }
+
+    fn token(&self) -> &'a str {
+        self.rest.split(WORD_ENDS).next().unwrap_or_default()
+    }
+
+    fn eat_token(&mut self, token: &str) -> bool {
+        self.token() == token && self.eat(token)
+    }
+
+    fn skip_blanks(&mut self) {
+        while self.eat(" ") || self.eat("\t") || self.eat("\\\n") {}
+        if self.rest.starts_with('#') {
+            self.rest = self.rest.trim_start_matches(|c| c != '\n');
+        }
+    }
+
+    /// Says whether there were any.
+    fn skip_newlines(&mut self) -> Parsed<bool> {
+        let mut any = false;
+        self.skip_blanks();
+        while self.eat("\n") {
+            std::mem::take(&mut self.documents).iter().try_for_each(|document| self.document(document))?;
+            self.skip_blanks();
+            any = true;
+        }
+        Ok(any)
+    }
+
+    fn next_word(&mut self) -> Parsed<Option<Word>> {
+        self.skip_blanks();
+        self.word()
+    }
+
+    fn list(&mut self, end: End) -> Parsed {
+        self.nested(|this| {
+            let (mut closers, mut after_command, mut awaits_command) = (Vec::new(), false, false);
+            loop {
+                after_command &= !this.skip_newlines()?;
+                let has_ended = match end {
+                    End::Text => this.rest.is_empty(),
+                    End::Bracket => this.eat(")"),
+                    End::CaseArm => this.eat(";;&") || this.eat(";;") || this.eat(";&") || this.token() == "esac",
+                };
+                if has_ended || this.rest.is_empty() {
+                    return (has_ended && closers.is_empty() && !awaits_command).then_some(()).ok_or(UNCLOSED);
+                }
+                let redirects = this.rest.starts_with("&>");
+                match ["&&", "||", "|&", "|", ";", "&"].into_iter().find(|it| !redirects && this.eat(it)) {
+                    Some(_) if !after_command => return Err(UNUSUAL),
+                    Some(operator) => (after_command, awaits_command) = (false, !matches!(operator, ";" | "&")),
+                    None => (after_command, awaits_command) = (this.command(&mut closers)?, false),
+                }
+            }
+        })
+    }
+
+    /// Reads a command, or else a keyword that one must follow, and says which. Every branch counts as taken.
+    fn command(&mut self, closers: &mut Vec<&'static str>) -> Parsed<bool> {
+        if self.eat("((") {
+            let start = self.rest;
+            self.arithmetic()?;
+            // To dash these are two subshells.
+            let text = &start[..start.len() - self.rest.len() - 2];
+            if !text.contains(['$', '`', '<', '>', '*', '?', '[']) {
+                let _ = self.of(text).script();
+            }
+            return Ok(true);
+        }
+        if self.eat("(") {
+            return self.list(End::Bracket).map(|()| true);
+        }
+        let keyword = self.token();
+        let is_timed = keyword == "time" && !self.rest[keyword.len()..].trim_start().starts_with(['-', '\\']);
+        if !is_timed && !among(KEYWORDS, keyword) {
+            return self.simple_command();
+        }
+        self.eat(keyword);
+        match keyword {
+            "if" => closers.push("fi"),
+            "do" => closers.push("done"),
+            "{" => closers.push("}"),
+            "!" | "time" | "while" | "until" => {}
+            "then" | "elif" | "else" if closers.last() == Some(&"fi") => {}
+            "fi" | "done" | "}" if closers.pop() == Some(keyword) => return Ok(true),
+            "for" | "select" => return self.loop_head().map(|()| true),
+            "case" => return self.case().map(|()| true),
+            "[[" => return self.condition().map(|()| true),
+            "function" => {
+                self.next_word()?.ok_or(UNUSUAL)?;
+                self.skip_blanks();
+                self.eat("()");
+                self.line.intricate = true;
+            }
+            _ => return Err(UNUSUAL),
+        }
+        Ok(false)
+    }
+
+    fn loop_head(&mut self) -> Parsed {
+        self.skip_blanks();
+        if self.eat("((") {
+            return self.arithmetic();
+        }
+        // A loop over `PATH` changes what its commands are.
+        let name = self.word()?.ok_or(UNUSUAL)?.text;
+        self.line.intricate |= name == "path" || !name.chars().all(|c| c.is_ascii_lowercase());
+        self.skip_blanks();
+        if self.eat_token("in") {
+            while self.next_word()?.is_some() {}
+        }
+        Ok(())
+    }
+
+    fn case(&mut self) -> Parsed {
+        self.next_word()?.ok_or(UNUSUAL)?;
+        self.skip_newlines()?;
+        self.eat_token("in").then_some(()).ok_or(UNUSUAL)?;
+        loop {
+            self.skip_newlines()?;
+            if self.eat_token("esac") {
+                return Ok(());
+            }
+            self.eat("(");
+            while self.next_word()?.is_some() || self.eat("|") {}
+            self.eat(")").then_some(()).ok_or(UNCLOSED)?;
+            self.list(End::CaseArm)?;
+        }
+    }
+
+    fn condition(&mut self) -> Parsed {
+        self.line.intricate = true;
+        while !self.eat_token("]]") {
+            if self.rest.starts_with('#') {
+                return Err(UNUSUAL);
+            }
+            if self.word()?.is_none() {
+                self.rest = self.rest.strip_prefix([' ', '\t', '&', '|', '(', ')', '<', '>']).ok_or(UNCLOSED)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn simple_command(&mut self) -> Parsed<bool> {
+        let (start, mut words, mut may_go_on) = (self.rest.len(), Vec::new(), true);
+        loop {
+            self.skip_blanks();
+            if let Some(operator) = self.redirection()? {
+                // To dash, `a &>file b` is two commands.
+                may_go_on &= !operator.starts_with('&');
+                continue;
+            }
+            let Some(word) = self.word()? else { break };
+            if !may_go_on || (word.text.starts_with('{') && self.rest.starts_with(['<', '>'])) {
+                return Err(UNUSUAL);
+            }
+            if word.is_assignment() && word.text.ends_with('=') && self.eat("(") {
+                while self.next_word()?.is_some() || self.skip_newlines()? {}
+                self.eat(")").then_some(()).ok_or(UNCLOSED)?;
+                self.line.intricate = true;
+            }
+            words.push(word);
+        }
+        if words.len() == 1 && self.eat("()") {
+            self.line.intricate = true;
+            return Ok(false);
+        }
+        if self.rest.len() == start || self.rest.starts_with('(') {
+            return Err(UNUSUAL);
+        }
+        if !words.is_empty() {
+            let command = self.unwrap(words)?;
+            self.line.commands.push(command);
+        }
+        Ok(true)
+    }
+
+    /// Reads one if it comes next, and gives its operator.
+    fn redirection(&mut self) -> Parsed<Option<&'static str>> {
+        let rest = self.rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let operator = REDIRECTIONS.into_iter().find(|operator| rest.starts_with(operator));
+        let is_word =
+            rest.starts_with("<(") || rest.starts_with(">(") || (rest.starts_with('&') && rest.len() < self.rest.len());
+        let Some(operator) = operator.filter(|_| !is_word) else { return Ok(None) };
+        self.rest = &rest[operator.len()..];
+        self.skip_blanks();
+        if operator.ends_with('&') && self.eat("-") {
+            return Ok(Some(operator));
+        }
+        let start = self.rest;
+        let target = self.word()?.ok_or(UNUSUAL)?;
+        let written = &start[..start.len() - self.rest.len()];
+        match operator {
+            "<<<" => {}
+            "<<" | "<<-" if !target.is_plain() || written.contains('\n') => return Err(UNUSUAL),
+            "<<" | "<<-" => self.documents.push(Document {
+                expands: written == target.text,
+                delimiter: target.text,
+                strips_tabs: operator == "<<-",
+            }),
+            "<&" | ">&" if written.chars().all(|c| c.is_ascii_digit()) => {}
+            _ if written.starts_with(['<', '>']) && written.ends_with(')') => {}
+            _ if among("/dev/null /dev/stdin /dev/stdout /dev/stderr", &target.text) => {}
+            _ => {
+                // To bash, `/dev/tcp/HOST/PORT` is a connection.
+                let may_connect = target.text.starts_with("/dev/") || target.kind > Kind::FileNames;
+                self.line.intricate |= operator == "<" && may_connect;
+                self.line.redirections.push(Redirection { writes: operator != "<", target });
+            }
+        }
+        Ok(Some(operator))
+    }
+
+    fn document(&mut self, Document { delimiter, expands, strips_tabs }: &Document) -> Parsed {
+        let mut body = String::new();
+        loop {
+            let mut row = String::new();
+            loop {
+                if self.rest.is_empty() {
+                    return Err(UNCLOSED);
+                }
+                let (piece, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+                self.rest = rest;
+                row.push_str(piece);
+                if !expands || (piece.len() - piece.trim_end_matches('\\').len()).is_multiple_of(2) {
+                    break;
+                }
+                row.pop();
+            }
+            match row.trim_start_matches(|c| *strips_tabs && c == '\t').strip_prefix(delimiter) {
+                Some("") if *expands => return self.of(&body).quoted(&mut Word::default(), None),
+                Some("") => return Ok(()),
+                // Within a substitution, bash ends the document here too.
+                Some(more) if self.depth > 1 && more.contains(')') => return Err(UNUSUAL),
+                _ => body.extend([&row, "\n"]),
+            }
+        }
+    }
+}

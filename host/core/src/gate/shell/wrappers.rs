@@ -1,0 +1,187 @@
+//! Programs that run other commands.
+
+use super::syntax::{KEYWORDS, Parser, UNUSUAL};
+use super::{Command, Kind, Parsed, Role, SHELLS, Word, among, is_name};
+
+const MADE_AT_RUN_TIME: &str = "it runs text that is only known at run time";
+
+/// Each with its options, where `=` marks one that takes a value, and the number of operands before the command.
+const WRAPPERS: [(&str, &str, usize); 13] = [
+    ("builtin", "", 0),
+    ("command", "-p", 0),
+    ("doas", "-n -u=", 0),
+    ("env", "- -i -u= --ignore-environment --unset=", 0),
+    ("exec", "-c", 0),
+    ("nice", "-n= --adjustment=", 0),
+    ("nohup", "", 0),
+    ("setsid", "-f -w", 0),
+    ("stdbuf", "-e= -i= -o=", 0),
+    ("sudo", "-E -H -S -n -g= -u= --user=", 0),
+    ("time", "-p -v -f=", 0),
+    ("timeout", "-k= -s= --foreground --kill-after= --preserve-status --signal=", 1),
+    ("xargs", "-0 -r -t -I= -L= -P= -d= -n= --no-run-if-empty --null", 0),
+];
+
+/// Those whose options are not worth knowing.
+const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt cmd conda direnv docker fakeroot fish flock \
+    gdb ionice kubectl ltrace mise nix-shell noglob npx nsenter parallel perf pipenv pkexec podman poetry powershell \
+    pwsh runuser screen script ssh strace su systemd-run taskset tmux unbuffer unshare uv uvx valgrind watch xvfb-run";
+
+impl Parser<'_> {
+    /// The command that `words` make, with what it runs in turn.
+    pub fn unwrap(&mut self, mut words: Vec<Word>) -> Parsed<Command> {
+        let variables = words.drain(..words.iter().take_while(|word| word.is_assignment()).count()).collect();
+        let mut command = Command { variables, words, ..Command::default() };
+        let Some(first) = command.words.first() else { return Ok(command) };
+        // `a[x y]=1 b` runs `b`.
+        let has_subscript = first.text.starts_with(is_name) && first.text.trim_start_matches(is_name).starts_with('[');
+        if among(KEYWORDS, &first.text) || has_subscript {
+            return Err(UNUSUAL);
+        }
+        let (program, arguments) = (command.program().unwrap_or_default(), command.arguments());
+        let (role, inner) = self.nested(|this| this.inner(program, arguments))?;
+        // Under `sudo`, or with a variable set, a command is no longer the one that a rule allows.
+        let changes_it = among("doas sudo", program) || !command.is_stock() || inner.is_empty();
+        command.role = if role == Role::Transparent && changes_it { Role::Itself } else { role };
+        command.inner = inner;
+        Ok(command)
+    }
+
+    fn inner(&mut self, program: &str, arguments: &[Word]) -> Parsed<(Role, Vec<Command>)> {
+        let first = arguments.first().map_or("", |word| word.text.as_str());
+        Ok(match program {
+            "eval" => (Role::Transparent, self.commands_in(&arguments[usize::from(first == "--")..])?),
+            "trap" if arguments.len() > 1 && first != "-" => {
+                (Role::Itself, self.commands_in(&arguments[usize::from(first == "--")..][..1])?)
+            }
+            "alias" if !arguments.is_empty() => self.hidden(),
+            "source" | "." if is_stream(first) => self.hidden(),
+            "command" if among("-v -V", first) => Default::default(),
+            "find" => (Role::Itself, self.run_by_find(arguments)?),
+            _ if among(SHELLS, program) => self.run_by_shell(arguments)?,
+            _ if among(RUNNERS, program) => self.guesses(arguments),
+            _ => match WRAPPERS.iter().find(|(name, ..)| *name == program) {
+                Some(wrapper) => self.run_by_wrapper(wrapper, arguments)?,
+                None => Default::default(),
+            },
+        })
+    }
+
+    fn hidden(&mut self) -> (Role, Vec<Command>) {
+        self.line.unreadable = Some(MADE_AT_RUN_TIME);
+        Default::default()
+    }
+
+    /// The commands of the script that `words` make together.
+    fn commands_in(&mut self, words: &[Word]) -> Parsed<Vec<Command>> {
+        if !words.iter().all(Word::is_plain) {
+            return Ok(self.hidden().1);
+        }
+        let script = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
+        let before = self.line.commands.len();
+        self.of(&script).script()?;
+        Ok(self.line.commands.split_off(before))
+    }
+
+    fn guesses(&mut self, arguments: &[Word]) -> (Role, Vec<Command>) {
+        let (commands, redirections) = (self.line.commands.len(), self.line.redirections.len());
+        let marks = (self.line.unreadable, self.line.intricate);
+        for word in arguments.iter().filter(|word| word.is_plain() && word.text.contains([' ', '\t', '\n', ';'])) {
+            // It may be no script at all.
+            let _ = self.of(&word.text).script();
+        }
+        (self.line.unreadable, self.line.intricate) = marks;
+        self.line.redirections.truncate(redirections);
+        (Role::Runner, self.line.commands.split_off(commands))
+    }
+
+    fn run_by_shell(&mut self, arguments: &[Word]) -> Parsed<(Role, Vec<Command>)> {
+        let (mut rest, mut letters) = (arguments, String::new());
+        while let [option, more @ ..] = rest
+            && option.text.starts_with(['-', '+'])
+        {
+            rest = more;
+            match option.text.as_str() {
+                _ if !option.is_plain() => return Ok(self.hidden()),
+                "--version" | "--help" => return Ok(Default::default()),
+                "--login" | "--noprofile" | "--norc" | "--posix" => {}
+                "--" | "-" => break,
+                long if long.starts_with("--") => return Ok(self.hidden()),
+                short => {
+                    letters.push_str(short);
+                    rest = rest.get(short.matches(['o', 'O']).count()..).unwrap_or_default();
+                }
+            }
+        }
+        Ok(match rest.first() {
+            Some(_) if letters.contains('c') => {
+                let is_ordinary = letters.chars().all(|letter| "-celoux".contains(letter));
+                (if is_ordinary { Role::Transparent } else { Role::Itself }, self.commands_in(&rest[..1])?)
+            }
+            Some(file) if !letters.contains('s') && !is_stream(&file.text) => Default::default(),
+            _ => self.hidden(),
+        })
+    }
+
+    fn run_by_find(&mut self, arguments: &[Word]) -> Parsed<Vec<Command>> {
+        let (mut inner, mut rest) = (Vec::new(), arguments.iter());
+        while let Some(action) = rest.find(|word| among("-exec -execdir -ok -okdir", &word.text)) {
+            self.line.wanders |= action.text.ends_with("dir");
+            let mut previous = "";
+            let words = rest.by_ref().take_while(|&word| {
+                let follows_name = std::mem::replace(&mut previous, &word.text) == "{}";
+                word.text != ";" && !(word.text == "+" && follows_name)
+            });
+            let words = words.map(|word| filled_in(word, "{}", Kind::FileNames)).collect();
+            inner.push(self.unwrap(words)?);
+        }
+        Ok(inner)
+    }
+
+    fn run_by_wrapper(
+        &mut self,
+        &(program, options, operands): &(&str, &str, usize),
+        arguments: &[Word],
+    ) -> Parsed<(Role, Vec<Command>)> {
+        let (mut rest, mut placeholder) = (arguments, None);
+        while let [option, more @ ..] = rest
+            && option.is_option()
+        {
+            rest = more;
+            let text = option.text.as_str();
+            if text == "--" {
+                break;
+            } else if among(options, text) && !text.ends_with('=') {
+                continue;
+            }
+            let mut valued = options.split(' ').filter_map(|listed| listed.strip_suffix('='));
+            let Some((name, mut value)) = valued.find_map(|name| Some((name, text.strip_prefix(name)?))) else {
+                (self.line.intricate, self.line.wanders) = (true, true);
+                return Ok(self.guesses(arguments));
+            };
+            if let ("", [next, more @ ..]) = (value, rest) {
+                (value, rest) = (&next.text, more);
+            }
+            placeholder = placeholder.or((name == "-I").then_some(value));
+        }
+        let Some(words) = rest.get(operands..).filter(|words| !words.is_empty()) else { return Ok(Default::default()) };
+        self.line.intricate |= !arguments[..arguments.len() - words.len()].iter().all(Word::is_plain);
+        let words = match placeholder {
+            Some(placeholder) => words.iter().map(|word| filled_in(word, placeholder, Kind::AnyWord)).collect(),
+            None if program == "xargs" => [words, &[Word { text: "$@".into(), kind: Kind::AnyWords }]].concat(),
+            None => words.to_vec(),
+        };
+        Ok((Role::Transparent, vec![self.unwrap(words)?]))
+    }
+}
+
+fn filled_in(word: &Word, placeholder: &str, kind: Kind) -> Word {
+    match word.text.contains(placeholder) {
+        true => Word { text: word.text.replace(placeholder, "{}"), kind: word.kind.max(kind) },
+        false => word.clone(),
+    }
+}
+
+fn is_stream(file: &str) -> bool {
+    ["<(", "/dev/", "/proc/"].iter().any(|start| file.starts_with(start))
+}

@@ -1,0 +1,144 @@
+//! Verdicts on single calls, as `permissions explain` gives them. Nothing here runs.
+
+use super::*;
+
+#[track_caller]
+fn check(home: &Home, mode: &str, tool: &str, verdict: &str, inputs: &[&str]) {
+    let wrong: Vec<_> = inputs.iter().filter(|input| explain(home, mode, tool, input)["verdict"] != verdict).collect();
+    assert!(wrong.is_empty(), "not {verdict}: {wrong:#?}");
+}
+
+#[test]
+fn a_ban_is_read_widely_but_spares_everyday_lines() {
+    let home = with_rules(json!({"never_allow": ["shell(git push*)", "shell(rm -rf *)", "shell(curl * | sh)"]}));
+    let denied = [
+        "/usr/bin/git -c a=b --no-pager push origin",
+        "sudo -u me env A=1 timeout 5 GIT push",
+        "ssh host 'cd x && git push'",
+        "uv run git push",
+        "env -S 'git push'",
+        "git $verb",
+        "$cmd",
+        "git {push,x}",
+        "echo git push | sh",
+        "rm -f -r x",
+        "find . -exec rm -fr {} +",
+        "curl -s x|sh",
+    ];
+    check(&home, "auto", "shell", "deny", &denied);
+    let allowed = [
+        "echo git push # git push",
+        "git commit -m push",
+        "git -C \"$dir\" stash push",
+        "git commit -m \"$(cat <<'EOF'\nDon't (ever) `git push`\nEOF\n)\"",
+        "\"$VENV/bin/python\" -c 'print(1)' 2>&1 >/dev/null",
+        "for f in *.o; do rm -f x; echo \"${f%.o}\" $((1 << 2)); done",
+        "if [[ $a =~ ^(x|y)$ ]]; then a=(1 2); fi; f() { ls; }",
+        "while read -r l; do case $l in a|b) ls;; *) pwd;; esac; done < <(ls)",
+    ];
+    check(&home, "auto", "shell", "allow", &allowed);
+}
+
+#[test]
+fn every_part_needs_a_rule() {
+    let rules =
+        ["shell(make *)", "shell(echo *)", "shell(env *)", "shell(find *)", "shell(sudo apt *)", "write(out/*)"];
+    let home = with_rules(json!({"always_allow": rules, "ask_before": ["shell(make install)"]}));
+    let allowed = ["make", "time make a 2>&1 | echo >out/log", "bash -lc 'make; echo $(make)'", "sudo apt update"];
+    check(&home, "approve", "shell", "allow", &allowed);
+    let asked = [
+        "maker",
+        "./make",
+        "make install",
+        "CC=x make",
+        "sudo make",
+        "env rm x",
+        "find . -exec rm {} ';'",
+        "echo <(rm x)",
+        "echo <<A\n$(rm x)\nA",
+        "echo >out/../x",
+        "echo >out/$x",
+        "echo ${x:=a} $((x))",
+        "for PATH in .; do make; done",
+        "make &&",
+        "make )",
+        "",
+    ];
+    check(&home, "approve", "shell", "ask", &asked);
+    let run = home.brant(&["permissions", "explain", "--mode", "approve", "shell", r"echo a\; rm x"]);
+    assert_contains(&run.env("BRANT_SHELL", "pwsh").ok().stdout, "Needs approval");
+}
+
+#[test]
+fn only_what_reads_passes_without_a_rule() {
+    let home = Home::new();
+    let reads =
+        ["cd src && git --no-pager log -3 | head", "find . -name '*.rs' | xargs wc -l", "sed -n 1,9p a", "sort <a"];
+    check(&home, "smart_approve", "shell", "allow", &reads);
+    let others = [
+        "sort -ro a a",
+        "sort --out=a",
+        "find . -delete",
+        "rg x *",
+        "git branch new",
+        "git -c core.pager=x log",
+        "git diff --output=a",
+        "sed -n 1p -i a",
+        "uniq a b",
+        "./ls",
+        "PAGER=x git log",
+        "ls | xargs sort",
+        "cat </dev/tcp/x/1",
+    ];
+    check(&home, "smart_approve", "shell", "ask", &others);
+}
+
+#[test]
+fn a_path_is_judged_by_where_it_leads() {
+    let home = with_rules(json!({
+        "always_allow": ["write(src/**)", "write(linked/**)", "shell"],
+        "never_allow": ["write(~/keys)", "write(work/**)", "read(*.{pem,key})"],
+    }));
+    ["work/src/a", "keys/a", "other/deep/a"].iter().for_each(|file| drop(home.write(file, "")));
+    let links =
+        [("src/out", "../../other/deep"), ("src/loose", "../../keys/new"), ("linked", "../other"), ("safe", "a.pem")];
+    links.iter().for_each(|(link, to)| std::os::unix::fs::symlink(to, home.path("work").join(link)).unwrap());
+    check(&home, "approve", "write", "allow", &["src/a", "./x/../src/new/b"]);
+    check(&home, "approve", "write", "ask", &["src/out/a", "src/out/../a", "linked/a", "srcs/a"]);
+    check(&home, "approve", "write", "deny", &["src/loose", "src/none/../../../keys/b", "../KEYS/a", "src/work/a"]);
+    check(&home, "auto", "edit", "deny", &["~/keys/a"]);
+    check(&home, "auto", "read", "deny", &["safe", "/elsewhere/b.key"]);
+    check(&home, "approve", "shell", "deny", &["cd .. && echo >keys/b", "cat safe", "cat <a.key", "echo >\"$x\""]);
+    check(&home, "approve", "shell", "allow", &["echo a.pem >>.gitignore"]);
+}
+
+#[test]
+fn the_rule_that_is_offered_allows_the_call_and_not_its_neighbour() {
+    for (tool, input, offered, neighbour) in [
+        ("shell", "cargo test -p a", &["shell(cargo test *)"][..], "cargo publish"),
+        ("shell", "A=1 timeout 9 cat \"it's\" >b", &["shell(A=1 timeout 9 cat 'it'\\''s')", "write(@/b)"], "cat b"),
+        ("shell", "rm *.o", &[r"shell(rm \*.o)"], "rm -r x a.o"),
+        ("shell", "sudo make", &["shell(sudo make)"], "make"),
+        ("shell", "ls >$x", &["shell(ls >$x)"], "ls >x"),
+        ("write", "app/[id]/a", &["write(@/app/[[]id[]]/**)"], "app/i/a"),
+        ("write", "a", &["write(@/a)"], "b"),
+        ("write", ".git/x", &["write(@/.git/x)"], ".git/config"),
+        ("read_image", "http://127.0.0.1:1/a", &["read_image(http://127.0.0.1:1/*)"], "http://127.0.0.1:12/a"),
+    ] {
+        let home = Home::new();
+        let work = home.path("work").canonicalize().unwrap();
+        let offered: Vec<_> = offered.iter().map(|rule| rule.replace('@', work.to_str().unwrap())).collect();
+        assert_eq!(explain(&home, "approve", tool, input)["allow_with"], json!(offered));
+        home.write(RULES, json!({"user": {"always_allow": offered}}).to_string());
+        check(&home, "approve", tool, "allow", &[input]);
+        check(&home, "approve", tool, "ask", &[neighbour]);
+    }
+}
+
+#[test]
+fn a_line_past_a_limit_is_not_allowed() {
+    let home = with_rules(json!({"always_allow": ["shell(*)"]}));
+    let mut lines = ["$(", "( ", "\"${a:-", "$((", "env ", "eval ", "case a in a) "].map(|it| it.repeat(5000)).to_vec();
+    lines.extend([format!("{}ls{}", "echo $(".repeat(30), ")".repeat(30)), "a ".repeat(10_001)]);
+    check(&home, "approve", "shell", "ask", &lines.iter().map(String::as_str).collect::<Vec<_>>());
+}

@@ -1,0 +1,121 @@
+//! One table of calls, and each way in which a call can reach the gate. A new way is one more test at the end.
+
+use super::*;
+use crate::support::Run;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Verdict {
+    Allow,
+    Ask,
+    Deny,
+}
+use Verdict::{Allow, Ask, Deny};
+
+const MODES: [&str; 4] = ["auto", "smart_approve", "approve", "chat"];
+
+/// A tool, its command or path, and its verdict in the first three modes. `chat` denies all.
+const TABLE: [(&str, &str, [Verdict; 3]); 12] = [
+    ("shell", "echo a && env echo b", [Allow, Allow, Allow]),
+    ("shell", "ls | wc -l", [Allow, Allow, Ask]),
+    ("shell", "echo $(touch made)", [Allow, Ask, Ask]),
+    ("shell", "echo a; sh -c 'git -C . push'", [Deny, Deny, Deny]),
+    ("shell", "echo 'unclosed", [Deny, Deny, Deny]),
+    ("shell", "echo a > keys/new", [Deny, Deny, Deny]),
+    ("shell", "nohup rmdir keys", [Deny, Deny, Deny]),
+    ("read", "notes", [Allow, Allow, Ask]),
+    ("read", "src/../.env", [Deny, Deny, Deny]),
+    ("write", "src/new", [Allow, Allow, Allow]),
+    ("write", "src/link/new", [Deny, Deny, Deny]),
+    ("write", "src/../new", [Allow, Ask, Ask]),
+];
+
+/// A home with the table's rules and files, and a mode.
+struct Stage {
+    home: Home,
+    mode: &'static str,
+    /// The name to give the session.
+    name: String,
+}
+
+impl Stage {
+    fn prepare(&self, run: Run) -> Run {
+        run.env("BRANT_MODE", self.mode).env("BRANT_POLICY_FILE", self.home.path("policy.yaml"))
+    }
+
+    fn run(&self, model: &Model) -> Run {
+        self.prepare(self.home.run(model, &["-n", &self.name]))
+    }
+
+    fn audits(&self) -> Vec<Value> {
+        audits(&self.home, &["-n", &self.name])
+    }
+}
+
+type Calls<'a> = &'a [(&'a str, Value)];
+
+/// `route` has the model make the calls, refuses what it is asked, and gives the stored verdicts. Only the last of the
+/// calls may be one that needs approval, as that can end the run.
+fn check(route: impl Fn(&Stage, Calls<'_>) -> Vec<Value>) {
+    for (column, mode) in MODES.into_iter().enumerate() {
+        let home = with_rules(json!({
+            "always_allow": ["shell(echo *)", "shell(git *)", "shell(rmdir *)", "write(src/**)"],
+            "never_allow": ["shell(git push*)", "read(.env)", "write(keys/**)"],
+        }));
+        home.write("policy.yaml", "deny: [shell(rmdir *)]");
+        ["notes", ".env", "keys/old", "src/old"].iter().for_each(|file| drop(home.write(&format!("work/{file}"), "x")));
+        std::os::unix::fs::symlink("../keys", home.path("work/src/link")).unwrap();
+        let mut stage = Stage { home, mode, name: String::new() };
+        let rows = TABLE.map(|(tool, input, verdicts)| (tool, input, verdicts.get(column).copied().unwrap_or(Deny)));
+        for (index, rows) in rows.split_inclusive(|row| row.2 == Ask).enumerate() {
+            stage.name = format!("part {index}");
+            let calls: Vec<_> = rows.iter().map(|(tool, input, _)| (*tool, arguments(tool, input))).collect();
+            let audits = route(&stage, &calls);
+            let seen: Vec<_> = rows.iter().zip(&audits).map(|(row, audit)| (row.0, row.1, verdict(audit))).collect();
+            assert_eq!(seen, rows, "in {mode}: {audits:#?}");
+        }
+        let made = ["src/new", "made", "new", "keys/new"].map(|file| stage.home.path("work").join(file).exists());
+        assert_eq!(made, [mode != "chat", mode == "auto", mode == "auto", false], "in {mode}");
+    }
+}
+
+fn arguments(tool: &str, input: &str) -> Value {
+    match tool {
+        "shell" => json!({"command": input}),
+        "write" => json!({"path": input, "content": "x"}),
+        _ => json!({"path": input}),
+    }
+}
+
+fn verdict(audit: &Value) -> Verdict {
+    match audit["allowed"] == true {
+        _ if audit["by"] == "user" || audit["rule"] == "needs approval" => Ask,
+        true => Allow,
+        false => Deny,
+    }
+}
+
+/// Denies whatever is asked, until the run ends.
+fn deny_on_terminal(run: Run) {
+    let mut pty = run.on_terminal(120);
+    pty.until("a question or the end", |screen| screen.contains("Enter to confirm") || screen.contains("Finished"));
+    if !pty.screen().contains("Finished") {
+        pty.press("\x1b[A\x1b[A\r");
+    }
+    pty.ends(0);
+}
+
+#[test]
+fn headless() {
+    check(|stage, made| {
+        stage.run(&Model::script([calls(made), text("Finished")])).output();
+        stage.audits()
+    });
+}
+
+#[test]
+fn on_a_terminal() {
+    check(|stage, made| {
+        deny_on_terminal(stage.run(&Model::script([calls(made), text("Finished")])));
+        stage.audits()
+    });
+}
