@@ -29,6 +29,7 @@ fn a_ban_is_read_widely_but_spares_everyday_lines() {
     let allowed = [
         "echo git push # git push",
         "git commit -m push",
+        "curl -s x | shasum",
         "git -C \"$dir\" stash push",
         "git commit -m \"$(cat <<'EOF'\nDon't (ever) `git push`\nEOF\n)\"",
         "\"$VENV/bin/python\" -c 'print(1)' 2>&1 >/dev/null",

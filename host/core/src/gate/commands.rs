@@ -60,10 +60,15 @@ impl CommandPattern {
 
     /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
     pub fn forbids_line(&self, line: &str) -> bool {
-        let pattern = self.words.concat().replace(' ', "");
-        let line = || line.replace([' ', '\t', '\'', '"', '\\'], "");
-        (pattern.starts_with('*') || pattern.contains(['|', ';', '&', '>', '<']))
-            && wildcard(&format!("*{pattern}*"), &line())
+        const OPERATORS: [char; 5] = ['|', ';', '&', '>', '<'];
+        let spaced = |text: &str| {
+            let text = text.replace(['\'', '"', '\\'], "");
+            let text = OPERATORS.iter().fold(text, |text, sign| text.replace(*sign, &format!(" {sign} ")));
+            text.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        let pattern = self.words.join(" ");
+        (pattern.starts_with('*') || pattern.contains(OPERATORS))
+            && wildcard(&format!("* {} *", spaced(&pattern)), &format!(" {} ", spaced(line)))
     }
 
     /// The program may be in any folder, the options in any order, and other arguments may come between.

@@ -99,7 +99,7 @@ impl Rule {
         let action = call.subject.action;
         // A ban on an older tool holds for those that now do its work.
         let is_own = self.names(&action.tool, call) || call.subject.older_names.contains(&self.bare_tool(call));
-        let Some(pattern) = &self.pattern else { return is_own.into() };
+        let Some(pattern) = self.pattern.as_ref().filter(|it| !it.text.is_empty()) else { return is_own.into() };
         let (of_reads, of_writes) = (self.names(READ, call), self.names(WRITE, call));
         if !(is_own || of_reads || of_writes) {
             return Match::No;
