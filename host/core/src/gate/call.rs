@@ -36,9 +36,9 @@ impl<'a> Call<'a> {
         Self { subject, scope, folder, line, files, arguments }
     }
 
-    /// Where relative patterns start.
+    /// Where relative patterns start, wherever a subagent works.
     pub fn folder(&self) -> &Place {
-        self.folder.get_or_init(|| Place::of(&self.scope.working_dir))
+        self.folder.get_or_init(|| Place::of(&self.scope.root().working_dir))
     }
 
     pub fn text(&self) -> Option<&str> {
