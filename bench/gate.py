@@ -57,7 +57,7 @@ def main() -> None:
         (ruled.folder / ".config/brant/permission.yaml").write_text(json.dumps({"user": rules()}))
         for tool, arguments in CASES:
             without, with_them = compare(partial(per_call, tool, arguments), free, ruled, args.runs)
-            print(f"{tool}: {without:.3f} ms a call, {with_them:.3f} ms with rules; added: {with_them - without:.3f} ms")
+            print(f"{tool}: {without:.3f} ms a call, {with_them:.3f} ms with rules, {with_them - without:.3f} more")
 
 
 if __name__ == "__main__":
