@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::support::Run;
+use crate::support::model::call;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Verdict {
@@ -58,7 +59,7 @@ type Calls<'a> = &'a [(&'a str, Value)];
 fn check(route: impl Fn(&Stage, Calls<'_>) -> Vec<Value>) {
     for (column, mode) in MODES.into_iter().enumerate() {
         let home = with_rules(json!({
-            "always_allow": ["shell(echo *)", "shell(git *)", "shell(rmdir *)", "write(src/**)"],
+            "always_allow": ["shell(echo *)", "shell(git *)", "shell(rmdir *)", "write(src/**)", "delegate"],
             "never_allow": ["shell(git push*)", "read(.env)", "write(keys/**)"],
         }));
         home.write("policy.yaml", "deny: [shell(rmdir *)]");
@@ -118,4 +119,35 @@ fn on_a_terminal() {
         deny_on_terminal(stage.run(&Model::script([calls(made), text("Finished")])));
         stage.audits()
     });
+}
+
+#[test]
+fn in_a_subagent() {
+    check(|stage, made| {
+        let delegate = call("delegate", json!({"instructions": "Work"}));
+        stage.run(&Model::script([delegate, calls(made), text("Reported"), text("Finished")])).output();
+        match stage.mode {
+            // No subagent starts, so its calls share the verdict on `delegate`.
+            "chat" => vec![stage.audits().remove(0); made.len()],
+            _ => audits(&stage.home, &["--session-id", &next_session(stage)]),
+        }
+    });
+}
+
+/// The id of the session that was made after the stage's own.
+fn next_session(stage: &Stage) -> String {
+    let export = stage.home.brant(&["session", "export", "-n", &stage.name, "--format", "json"]).ok().json();
+    let (day, number) = export["id"].as_str().unwrap().split_once('_').unwrap();
+    format!("{day}_{}", number.parse::<u32>().unwrap() + 1)
+}
+
+#[test]
+fn a_subagent_in_another_folder_does_not_move_the_rules() {
+    let home = with_rules(json!({"always_allow": ["delegate", "write(src/**)"]}));
+    home.write("work/sub/file", "");
+    let write = |path| call("write", arguments("write", path));
+    let delegate = call("delegate", json!({"instructions": "Work", "working_dir": "sub"}));
+    let model = Model::script([delegate, write("../src/a"), write("src/a")]);
+    home.run(&model, &["--mode", "approve"]).fails(1, "/work/sub/src/**)`");
+    assert_eq!(["work/src/a", "work/sub/src/a"].map(|file| home.path(file).exists()), [true, false]);
 }
