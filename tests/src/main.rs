@@ -23,6 +23,8 @@ mod plugin;
 mod policy;
 mod prompt;
 mod retries;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod session_commands;
 mod settings;
 #[cfg(unix)]

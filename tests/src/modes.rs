@@ -81,7 +81,7 @@ fn always_allow_keeps_the_rest_of_the_file() {
 }
 
 #[test]
-fn a_policy_denies_calls_in_every_mode_and_refuses_a_sandbox_that_it_cannot_have() {
+fn a_policy_denies_calls_in_every_mode() {
     let steps = [
         ("shell", json!({"command": "true && 'git' -C . pu\\sh; touch pushed"})),
         ("write", json!({"path": "a/../keys/b", "content": "x"})),
@@ -93,7 +93,6 @@ fn a_policy_denies_calls_in_every_mode_and_refuses_a_sandbox_that_it_cannot_have
     run("contact: the desk\ndeny: ['shell(git push*)', 'write(keys/**)']").ok();
     assert_eq!(["pushed", "keys", "fine"].map(|name| home.path("work").join(name).exists()), [false, false, true]);
     assert_contains(&model.last().tool_results()[0], "ask the desk");
-    run("sandbox: workspace").fails(1, "this version has no sandbox for tools");
 }
 
 #[test]

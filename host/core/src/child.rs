@@ -10,6 +10,8 @@ pub fn serve_if_child() -> Option<Result<()>> {
     match args.next()?.to_str()? {
         confine::FLAG => Some(confine::run_program(args)),
         #[cfg(target_os = "linux")]
+        confine::cell::FLAG => Some(confine::cell::serve()),
+        #[cfg(unix)]
         crate::plugin::isolated::FLAG => Some(crate::plugin::isolated::serve(args)),
         _ => None,
     }

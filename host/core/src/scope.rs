@@ -10,6 +10,7 @@ use brant_sdk::manifest::Setting;
 use serde_json::Value;
 
 use crate::budget::Budget;
+use crate::confine::{Door, Sandbox};
 use crate::extensions::Extensions;
 use crate::gate::Gate;
 use crate::jobs::{Pool, Source};
@@ -70,8 +71,13 @@ impl Scope {
         let hidden = crate::providers::secret_names(app, &settings);
         // The keys of providers that are not in use turn up too, in a shell's start-up file for one.
         hidden.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| app.secrets.mask(&key));
+        let sandbox = match parent {
+            Some(parent) => parent.sandbox().cloned(),
+            None => Sandbox::load(app, &settings, &working_dir)?,
+        };
+        let launcher = Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths);
         Ok(Arc::new(Self {
-            launcher: Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths),
+            launcher: launcher.through(sandbox.map(Door::new)),
             gate: match parent {
                 Some(parent) => parent.gate.clone(),
                 None => Arc::new(Gate::load(app, settings.mode()?)?),
@@ -119,6 +125,11 @@ impl Scope {
 
     pub(crate) fn check_halt(&self) -> Result<()> {
         lock(&self.halt).take().map_or(Ok(()), Err)
+    }
+
+    /// What the session's tools run in, if anything.
+    pub fn sandbox(&self) -> Option<&Arc<Sandbox>> {
+        self.launcher.door().map(|door| &door.sandbox)
     }
 
     pub fn emit(&self, event: Event<'_>) {
@@ -213,6 +224,10 @@ impl Scope {
         if self.parent.is_none() {
             self.gate.close();
         }
-        let _model = lock(&self.model).take();
+        let model = lock(&self.model).take();
+        drop(model);
+        if let (None, Some(sandbox)) = (&self.parent, self.sandbox()) {
+            sandbox.close();
+        }
     }
 }

@@ -131,6 +131,20 @@ fn modes() {
     );
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn sandbox() {
+    let attempt = Attempt {
+        flag: &["--sandbox", "off"],
+        variable: Some(("ACME_SANDBOX", "workspace")),
+        config: "sandbox: off",
+        ..Attempt::default()
+    };
+    check("sandbox: read-only", &attempt);
+    let variable = Some(("ACME_SANDBOX_NETWORK", "true"));
+    check("sandbox: workspace", &Attempt { variable, config: "sandbox_writable: ['~']", ..Attempt::default() });
+}
+
 #[test]
 fn extensions() {
     let attempt = Attempt {

@@ -30,6 +30,9 @@ pub struct AgentArgs {
     /// Which tool calls need approval: auto, approve, smart_approve or chat
     #[arg(long)]
     pub mode: Option<String>,
+    /// Have the kernel confine tools: off, workspace (they write only there) or read-only
+    #[arg(long, value_name = "LEVEL")]
+    pub sandbox: Option<String>,
     /// How many replies the model may give without you [default: 1000]
     #[arg(long, value_name = "N")]
     pub max_turns: Option<u64>,
@@ -71,6 +74,7 @@ impl AgentArgs {
         };
         let flags = [
             ("MODE", self.mode.as_deref().map(Value::from)),
+            ("SANDBOX", self.sandbox.as_deref().map(Value::from)),
             ("MAX_TURNS", self.max_turns.map(Value::from)),
             ("MAX_TOOL_REPETITIONS", self.max_tool_repetitions.map(Value::from)),
             ("MAX_COST", self.max_cost.map(|usd| usd.to_string().into())),

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::Gitignore;
 
 use crate::Result;
+use crate::confine::{Sandbox, sandbox};
 use crate::scope::Scope;
 
 /// The most that is read of one hint file, with all that it includes.
@@ -29,7 +30,9 @@ impl Hints {
         let (paths, working_dir) = (&scope.app.paths, scope.working_dir.as_path());
         let goose_hints = scope.app.brand.reads_goose.then_some(".goosehints");
         let usual = || goose_hints.into_iter().chain(["AGENTS.md"]).map(String::from).collect();
-        let root = working_dir.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(working_dir);
+        // An empty `.git` is a sandbox's placeholder.
+        let is_root = |folder: &&Path| folder.join(".git").exists() && !sandbox::is_placeholder(&folder.join(".git"));
+        let root = working_dir.ancestors().find(is_root).unwrap_or(working_dir);
         let names = scope.settings.get("CONTEXT_FILE_NAMES")?.unwrap_or_else(usual);
         let mut hints = Self { names, root: root.into(), visited: HashSet::new(), text: String::new() };
 
@@ -72,8 +75,12 @@ impl Hints {
                 scope.warn(format_args!("{} is not read, as it links to a file outside the project", shown.display()));
                 continue;
             }
+            let sandbox = project.and(scope.sandbox()).map(|sandbox| &**sandbox);
+            if sandbox.is_some_and(|sandbox| sandbox.hides(&path)) {
+                continue;
+            }
             let boundary = project.or(path.parent()).unwrap_or(folder);
-            let mut reader = Reader { boundary, seen: &mut seen, room: MAX_BYTES };
+            let mut reader = Reader { boundary, sandbox, seen: &mut seen, room: MAX_BYTES };
             match reader.read(&path, 0) {
                 Ok(body) if body.trim().is_empty() => {}
                 Ok(body) => text += &format!("\n\n# Hints from {}\n{}", shown.display(), body.trim()),
@@ -90,6 +97,8 @@ impl Hints {
 /// Reads one hint file and the files that it names as `@path`.
 struct Reader<'a> {
     boundary: &'a Path,
+    /// Tools can write a project's hints, which must not bring them what is hidden.
+    sandbox: Option<&'a Sandbox>,
     seen: &'a mut HashSet<PathBuf>,
     room: usize,
 }
@@ -123,6 +132,7 @@ impl Reader<'_> {
                 || Gitignore::new(folder.join(".gitignore")).0.matched_path_or_any_parents(path, false).is_ignore()
         };
         let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(self.boundary));
-        path.is_file() && path.starts_with(self.boundary) && !folders.any(ignored_in)
+        let is_hidden = || self.sandbox.is_some_and(|sandbox| sandbox.hides(path));
+        path.is_file() && path.starts_with(self.boundary) && !is_hidden() && !folders.any(ignored_in)
     }
 }

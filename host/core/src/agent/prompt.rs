@@ -39,6 +39,9 @@ pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String
         Some(_) => "\n\nYour tools run in a container, in its working folder.".into(),
         None => format!("\n\nWorking folder: {}\nSystem: {}", scope.working_dir.display(), std::env::consts::OS),
     };
+    if let Some(sandbox) = scope.sandbox() {
+        text += &format!("\n{}", sandbox.describe());
+    }
     // A template that lists the extensions itself has said it all.
     if !template.undeclared_variables(false).contains("extensions") {
         for extension in toolset.instructions.iter().filter(|extension| !extension.instructions.is_empty()) {

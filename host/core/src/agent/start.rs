@@ -11,6 +11,7 @@ use super::context::Context;
 use super::hints::Hints;
 use super::output::Outputs;
 use super::tools::Repetition;
+use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
 use crate::providers::{self, Model};
@@ -104,6 +105,7 @@ impl Agent {
         let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
         let mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
+        earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
         problems.filter(|_| parent.is_none()).for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
@@ -133,6 +135,7 @@ impl Agent {
         let assembled = Self::assemble(app, parent, settings, &options, working_dir, claim, frontend);
         let started = assembled.and_then(|mut agent| {
             let scope = agent.scope.clone();
+            sandbox::start(&scope, matches!(options.start, Start::Resume(_) | Start::Fork(_)))?;
             scope.set_model(Model::open(&scope, provider, &model, cancel)?);
             if parent.is_none() {
                 scope.gate.open_guards(&scope, cancel)?;

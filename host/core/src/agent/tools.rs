@@ -8,6 +8,7 @@ use brant_sdk::guard::{Action, Observation};
 
 use super::Agent;
 use super::context::model_only;
+use crate::confine::sandbox;
 use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
@@ -122,10 +123,13 @@ impl Agent {
     }
 
     /// Runs a call if it is ready, and makes the entry for its output.
-    fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, audit: Option<Audit>, cancel: &Cancel) -> Entry {
+    fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, mut audit: Option<Audit>, cancel: &Cancel) -> Entry {
         let scope = &*self.scope;
         let (result, action) = match ready {
-            Ok(Ready { resolved, action }) => (self.execute(&call.id, &resolved, cancel), Some(action)),
+            Ok(Ready { resolved, action }) => {
+                let run = || self.execute(&call.id, &resolved, cancel);
+                (sandbox::watch_call(scope, (&call.id, &action), audit.as_mut(), cancel, run), Some(action))
+            }
             Err(error) => (Err(error), None),
         };
         let result = result.unwrap_or_else(|error| match action.is_some() && cancel.is_cancelled() {

@@ -1,19 +1,30 @@
 //! Has the kernel hold a process, and all that it starts, to what a [`Confinement`] allows.
 //!
 //! A process confines itself, so another program is started through our own executable: see [`Confined`].
+//! The tools of a session share a [`Sandbox`], within which an untrusted plugin is confined further.
 
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+mod absent;
 mod exec;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod os;
+pub(crate) mod sandbox;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub(crate) use absent::Cell;
 pub use exec::Confined;
 pub(crate) use exec::{FLAG, run_program};
+#[cfg(target_os = "linux")]
+pub(crate) use os::cell::{self, Cell};
+#[cfg(target_os = "macos")]
+pub(crate) use sandbox::seatbelt::Cell;
+pub use sandbox::{Door, Sandbox};
 
 use crate::Result;
 

@@ -28,7 +28,6 @@ pub use ruling::Ruling;
 use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
-use crate::policy::Sandbox;
 use crate::scope::Scope;
 use crate::settings::Mode;
 use crate::sync::lock;
@@ -89,9 +88,6 @@ struct Opinion {
 
 impl Gate {
     pub(crate) fn load(app: &App, mode: Mode) -> Result<Self> {
-        if let Some((_, policy)) = app.policy.sandbox().filter(|(sandbox, _)| *sandbox != Sandbox::Off) {
-            return Err(policy.refusal("sandbox", "this version has no sandbox for tools, and a run without one"));
-        }
         let rules = Mutex::new(Rules::load(app)?);
         Ok(Self { mode: Mutex::new(mode), rules, guards: Guards::default() })
     }

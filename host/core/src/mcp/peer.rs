@@ -114,7 +114,8 @@ impl Peer {
         let chosen = std::env::var("BROWSER").ok().filter(|command| !command.trim().is_empty());
         let mut words = super::shorthand::split(chosen.as_deref().unwrap_or(usual))?.into_iter();
         let spawn = Spawn::new(words.next().unwrap_or_default()).args(words).args([url.as_str()]);
-        self.launcher.spawn(&Spawn { detached: true, ..spawn }).map(drop)
+        // The browser is the user's, and no tool.
+        self.launcher.clone().through(None).spawn(&Spawn { detached: true, ..spawn }).map(drop)
     }
 }
 

@@ -74,6 +74,15 @@ impl Catalogue {
         }
     }
 
+    /// The program in which plugins and tools are confined.
+    pub(crate) fn executable(&self) -> Option<&Path> {
+        self.site.executable.as_deref()
+    }
+
+    pub(crate) fn search_path(&self) -> &[PathBuf] {
+        &self.search_path
+    }
+
     /// Every plugin in use, in the order of the sources.
     pub fn all(&self) -> Vec<Arc<Plugin>> {
         self.found().plugins.clone()

@@ -15,6 +15,7 @@ use super::{Callback, Endpoint, Instance, Services, crash, grants, manage, manif
 use crate::artifact::{self, Artifact};
 use crate::confine::Confined;
 use crate::http::UrlCheck;
+use crate::process::Launcher;
 use crate::sync::lock;
 use crate::{Cancel, Context, Error, Result, files};
 
@@ -150,24 +151,27 @@ impl Plugin {
 
     /// Opens one of the plugin's providers, extensions, guards or commands.
     pub fn open(&self, open: &Open, services: Arc<dyn Services>, cancel: &Cancel) -> Result<Instance> {
-        Instance::open(&self.manifest.name, |callback| self.connect(open, callback), open, services, cancel)
+        let sandbox = services.sandbox();
+        Instance::open(&self.manifest.name, |callback| self.connect(open, sandbox, callback), open, services, cancel)
     }
 
-    fn connect(&self, open: &Open, callback: Callback) -> Result<Arc<dyn Endpoint>> {
+    fn connect(&self, open: &Open, sandbox: Option<Launcher>, callback: Callback) -> Result<Arc<dyn Endpoint>> {
         let path = &self.snapshot()?.path;
         let plugin = *self.label.get_or_init(|| self.manifest.name.clone().leak());
-        match self.confined(&open.working_dir)? {
-            #[cfg(target_os = "linux")]
-            Some(confined) => Ok(Arc::new(super::isolated::Isolated::new(plugin, path.clone(), confined, callback))),
-            #[cfg(not(target_os = "linux"))]
-            Some(_) => Err(Error::unsupported("isolation")),
-            None => {
-                let table = crash::blaming(Some(plugin), || native::load(path));
-                // A subcommand may end the process as it likes.
-                let blame = (open.interface != brant_sdk::command::INTERFACE).then_some(plugin);
-                Ok(Arc::new(Native::new(table.context(format_args!("the plugin {plugin}"))?, callback, blame)))
+        let confined = self.confined(&open.working_dir)?;
+        if confined.is_some() || sandbox.is_some() {
+            #[cfg(unix)]
+            if let Some(executable) = self.site.executable.clone() {
+                use super::isolated::{Bounds, Isolated};
+                let bounds = Bounds { executable, confinement: confined.map(|it| it.confinement), sandbox };
+                return Ok(Arc::new(Isolated::new(plugin, path.clone(), bounds, callback)));
             }
+            return Err(Error::denied(format_args!("this program cannot confine the plugin {plugin}")));
         }
+        let table = crash::blaming(Some(plugin), || native::load(path));
+        // A subcommand may end the process as it likes.
+        let blame = (open.interface != brant_sdk::command::INTERFACE).then_some(plugin);
+        Ok(Arc::new(Native::new(table.context(format_args!("the plugin {plugin}"))?, callback, blame)))
     }
 
     fn snapshot(&self) -> Result<&'static Snapshot> {

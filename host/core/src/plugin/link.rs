@@ -6,6 +6,7 @@ use brant_sdk::ffi::{Packet, Put};
 use brant_sdk::wire::{Method, Reply};
 use serde_json::value::RawValue;
 
+use crate::process::Launcher;
 use crate::{Cancel, Context, Error, Result};
 
 /// The way into one instance: the ABI's `call`, in this process or over a pipe.
@@ -23,6 +24,11 @@ pub type Callback = Arc<dyn Fn(&str, Packet<'_>, Put<'_>) -> i32 + Send + Sync>;
 /// The host services of one instance. They are dropped when it closes, and with them its connections and children.
 pub trait Services: Send + Sync {
     fn serve(&self, call: &ServiceCall<'_>) -> Result<Served>;
+
+    /// What starts programs in the session's sandbox, if the instance itself must run there.
+    fn sandbox(&self) -> Option<Launcher> {
+        None
+    }
 }
 
 /// A plugin's request for a service.

@@ -6,7 +6,7 @@ pub mod conformance;
 mod crash;
 mod grants;
 mod instance;
-#[cfg(target_os = "linux")]
+#[cfg(unix)]
 pub(crate) mod isolated;
 mod library;
 mod link;

@@ -25,6 +25,9 @@ use crate::{Context, Error, Result, files};
 const ADDRESS_ENDINGS: [&str; 7] =
     ["_BASE_URL", "_BASE_PATH", "_API_BASE", "_ENDPOINT_URL", "_ENDPOINT", "_HOST", "_URL"];
 
+/// The settings that widen the sandbox, which a policy that requires one therefore locks.
+const SANDBOX_OPENINGS: [&str; 2] = ["SANDBOX_WRITABLE", "SANDBOX_NETWORK"];
+
 /// All policies in force. Cheap to clone.
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -137,7 +140,8 @@ impl Policy {
 
     /// Fails if users may not set `key`.
     pub fn check_unlocked(&self, key: &str) -> Result<()> {
-        self.locker(key).map_or(Ok(()), |part| Err(part.refusal("locked", format_args!("setting {key}"))))
+        let rule = |part: &Part| if self.widens_sandbox(part, key) { "sandbox" } else { "locked" };
+        self.locker(key).map_or(Ok(()), |part| Err(part.refusal(rule(part), format_args!("setting {key}"))))
     }
 
     /// Each name in `locked` that locks nothing that the product or these plugins read, with its policy.
@@ -162,6 +166,11 @@ impl Policy {
         self.parts.iter().filter_map(|part| Some((part.rules.sandbox?, part))).max_by_key(|(sandbox, _)| *sandbox)
     }
 
+    pub fn check_sandbox(&self, sandbox: Sandbox) -> Result<()> {
+        let stricter = self.sandbox().filter(|(loosest, _)| *loosest > sandbox);
+        stricter.map_or(Ok(()), |(_, part)| Err(part.refusal("sandbox", format_args!("the sandbox `{sandbox}`"))))
+    }
+
     /// The mode for a user who has chosen none, if the usual one is not allowed: the first listed that is.
     pub(crate) fn default_mode(&self) -> Option<Mode> {
         self.check_mode(Mode::default()).err()?;
@@ -171,7 +180,12 @@ impl Policy {
 
     /// The first policy that locks `key`.
     pub(crate) fn locker(&self, key: &str) -> Option<&Part> {
-        self.parts.iter().find(|part| part.rules.locked.iter().any(|locked| self.locks(locked, key)))
+        let lists = |part: &Part| part.rules.locked.iter().any(|locked| self.locks(locked, key));
+        self.parts.iter().find(|part| lists(part) || self.widens_sandbox(part, key))
+    }
+
+    fn widens_sandbox(&self, part: &Part, key: &str) -> bool {
+        part.rules.sandbox > Some(Sandbox::Off) && SANDBOX_OPENINGS.contains(&self.names.canonical(key).as_str())
     }
 
     fn locks(&self, locked: &str, key: &str) -> bool {

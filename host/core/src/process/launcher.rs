@@ -5,10 +5,11 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Child, STDERR, STDIN, Spawn, os};
 use crate::cancel::runtime;
-use crate::confine::{self, Confined};
+use crate::confine::{self, Cell, Confined, Door};
 use crate::paths::expand_home;
 use crate::{Context, Error, Result};
 
@@ -22,10 +23,11 @@ pub struct Launcher {
     hidden_variables: Vec<String>,
     search_paths: Vec<PathBuf>,
     confined: Option<Confined>,
+    door: Option<Door>,
 }
 
 /// A program to start, with nothing left to look up.
-pub(super) struct Plan<'a> {
+pub(crate) struct Plan<'a> {
     pub program: PathBuf,
     pub args: &'a [String],
     pub env: BTreeMap<OsString, OsString>,
@@ -34,6 +36,8 @@ pub(super) struct Plan<'a> {
     pub inputs: Vec<(u32, PipeReader)>,
     pub outputs: Vec<(u32, PipeWriter)>,
     pub detached: bool,
+    #[cfg_attr(windows, expect(dead_code, reason = "there are no cells"))]
+    pub cell: Option<Arc<Cell>>,
 }
 
 impl Launcher {
@@ -50,6 +54,7 @@ impl Launcher {
             hidden_variables,
             search_paths,
             confined: None,
+            door: None,
         }
     }
 
@@ -57,6 +62,22 @@ impl Launcher {
     #[must_use]
     pub fn confined(self, confined: Option<Confined>) -> Self {
         Self { confined, ..self }
+    }
+
+    /// Starts each child in the sandbox that `door` leads into; with none, outside any.
+    #[must_use]
+    pub fn through(self, door: Option<Door>) -> Self {
+        Self { door, ..self }
+    }
+
+    pub(crate) fn door(&self) -> Option<&Door> {
+        self.door.as_ref()
+    }
+
+    /// The variables that a child inherits.
+    #[cfg(unix)]
+    pub(crate) fn variables(&self) -> Result<BTreeMap<OsString, OsString>> {
+        self.environment(&Spawn::default(), &self.working_dir)
     }
 
     /// Whether children are kept from inheriting this variable.
@@ -84,7 +105,8 @@ impl Launcher {
             args.insert(0, confine::FLAG.into());
         }
         let (inputs, outputs) = (Vec::new(), Vec::new());
-        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached };
+        let cell = self.door.as_ref().map(|door| door.cell_for(&spawn.args)).transpose()?.flatten();
+        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached, cell };
 
         let _runtime = runtime().enter();
         let (mut writers, mut readers) = (BTreeMap::new(), BTreeMap::new());

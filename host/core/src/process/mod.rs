@@ -11,4 +11,8 @@ pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
 pub use child::Child;
 pub use children::Children;
 pub use launcher::Launcher;
+#[cfg(unix)]
+pub(crate) use launcher::Plan;
+#[cfg(unix)]
+pub(crate) use os::start;
 pub use os::{Reader, Writer};

@@ -19,7 +19,7 @@ use brant_sdk::wire::{Empty, Method};
 use crate::confine::Confinement;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
-use crate::process::Children;
+use crate::process::{Children, Launcher};
 use crate::scope::Scope;
 use crate::{Error, Event, Result};
 
@@ -35,6 +35,8 @@ pub(crate) struct SessionServices {
     owner: String,
     keys: Vec<Setting>,
     confinement: Option<Confinement>,
+    /// Set if the instance itself runs in the sandbox.
+    sandbox: Option<Launcher>,
     connections: Connections,
     children: Children,
 }
@@ -51,6 +53,10 @@ impl Services for SessionServices {
             _ => self.serve_in(&self.scope.upgrade().ok_or_else(Error::cancelled)?, call),
         }
     }
+
+    fn sandbox(&self) -> Option<Launcher> {
+        self.sandbox.clone()
+    }
 }
 
 impl SessionServices {
@@ -62,15 +68,20 @@ impl SessionServices {
     ) -> Result<Self> {
         let keys = [keys, &plugin.manifest.settings].concat();
         let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
+        let is_tool = interface == extension::INTERFACE;
+        let check = scope.sandbox().filter(|_| is_tool).and_then(|sandbox| sandbox.address_check()).or(check);
+        let door = scope.launcher.door().and_then(|door| door.for_instance(&plugin, interface, id));
+        let launcher = scope.launcher.clone().through(door);
         let confined = plugin.confined(&scope.working_dir)?;
         let kind = interface.split('/').next().unwrap_or_default();
         Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
-            owner: if interface == extension::INTERFACE { id.into() } else { format!("{kind}/{id}") },
+            owner: if is_tool { id.into() } else { format!("{kind}/{id}") },
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
+            sandbox: (launcher.door().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             connections: Connections::new(&scope.app.http, check),
-            children: Children::new(scope.launcher.clone().confined(confined)),
+            children: Children::new(launcher.confined(confined)),
             keys,
             plugin,
         })
@@ -123,6 +134,9 @@ impl SessionServices {
     }
 
     fn readable(&self, path: PathBuf) -> Result<PathBuf> {
+        if self.sandbox.as_ref().and_then(Launcher::door).is_some_and(|door| door.sandbox.hides(&path)) {
+            return Err(Error::denied(format_args!("the sandbox hides {}", path.display())));
+        }
         let Some(confinement) = &self.confinement else { return Ok(path) };
         confinement.readable_target(&path).ok_or_else(|| self.undeclared("file", &path.to_string_lossy()))
     }

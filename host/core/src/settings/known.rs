@@ -68,6 +68,12 @@ pub static KNOWN: &[Known] = &[
     row("OAUTH_CALLBACK_PORT", Count(1), "", "The loopback port to which an MCP server's sign-in returns"),
     row("OAUTH_CLIENT_METADATA_URL", Text, "", "A client metadata document to sign in to MCP servers with"),
 
+    // The sandbox
+    row("SANDBOX", Kind::Choice(&["off", "workspace", "read-only"]), "off", "What the kernel lets tools change"),
+    row("SANDBOX_WRITABLE", List, "", "Folders that tools may write to besides the workspace and temp"),
+    row("SANDBOX_HIDDEN", List, "", "Files and folders that sandboxed tools cannot read, besides the usual credentials"),
+    row("SANDBOX_NETWORK", Flag, "false", "Let sandboxed tools use the network"),
+
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
     row("CLI_SHOW_THINKING", Switch, "false", "Show the model's thinking"),

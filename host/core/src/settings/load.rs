@@ -113,7 +113,7 @@ fn read_all(files: impl IntoIterator<Item = PathBuf>) -> Result<Vec<Document>> {
 
 /// A warning for each variable and each line of a user's file that a lock makes void.
 fn overruled(loaded: &Loaded) -> Vec<String> {
-    if loaded.policy.parts().iter().all(|part| part.rules.locked.is_empty()) {
+    if loaded.policy.parts().iter().all(|part| part.rules.locked.is_empty() && part.rules.sandbox.is_none()) {
         return Vec::new();
     }
     let refusal = |key: &str, value| {

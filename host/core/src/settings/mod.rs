@@ -30,7 +30,7 @@ pub(crate) use self::load::{Defaults, check_defaults};
 pub use self::mode::Mode;
 use self::names::Names;
 pub use self::project::{Project, Trust};
-use crate::policy::Policy;
+use crate::policy::{Policy, Sandbox};
 use crate::{Context, Error, Result};
 
 /// The settings as they were when loaded. Cheap to clone.
@@ -89,6 +89,7 @@ impl Settings {
         }
         match self.canonical(key).as_str() {
             "MODE" => policy.check_mode(text.parse()?),
+            "SANDBOX" => policy.check_sandbox(kind::coerce(&check("SANDBOX", &text.into())?)?),
             "PROVIDER" => policy.check_provider(&text.to_lowercase()),
             _ => Ok(()),
         }
@@ -141,6 +142,21 @@ impl Settings {
         self.loaded.policy.check_mode(mode).map(|()| mode)
     }
 
+    /// Fails if policy requires a stricter sandbox than was chosen.
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        let sandbox = self.get("SANDBOX")?.unwrap_or_default();
+        self.loaded.policy.check_sandbox(sandbox).map(|()| sandbox)
+    }
+
+    /// The items that any source lists under `key`, for a list to which each can only add.
+    pub fn gathered(&self, key: &str) -> Vec<String> {
+        let name = self.canonical(key);
+        let in_files =
+            self.loaded.layers_for(key).into_iter().filter_map(|it| Some(it.values.get(&name)?.value.clone()));
+        let lists = self.lookup(key).map(|(value, _)| value).into_iter().chain(in_files);
+        lists.flat_map(|list| serde_json::from_value::<Vec<String>>(list).unwrap_or_default()).collect()
+    }
+
     pub fn provider(&self) -> Option<String> {
         self.text("PROVIDER")
     }
@@ -175,6 +191,9 @@ impl Settings {
     }
 
     fn default(&self, name: &str) -> Option<&'static str> {
+        if let Some((loosest, _)) = self.loaded.policy.sandbox().filter(|_| name == "SANDBOX") {
+            return Some(loosest.as_str());
+        }
         let allowed_mode = (name == "MODE").then(|| self.loaded.policy.default_mode()).flatten();
         allowed_mode.map(Mode::as_str).or(known::find(name).map(|known| known.default)).filter(|it| !it.is_empty())
     }

@@ -51,6 +51,7 @@ impl Conversation {
         line = line.and(theme.dim, format!(" {} of {}", text::tokens(meter.tokens), text::tokens(meter.limit)));
         let details = [
             Some(self.agent.mode()).filter(|mode| *mode != Mode::Auto).map(|mode| mode.to_string()),
+            self.agent.scope().sandbox().map(|sandbox| format!("sandbox {}", sandbox.level)),
             meter.total.cost_usd.map(|usd| format!("${usd:.2}")),
             self.agent.session().model.as_ref().map(|id| id.model.clone()),
             Some("/help".into()),

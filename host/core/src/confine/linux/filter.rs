@@ -14,18 +14,38 @@ use crate::{Error, Result};
 /// `fchmodat2`. Calls from this number on, x32's among them, look absent, so a new kernel opens no new door.
 const FIRST_UNKNOWN_CALL: u32 = 452;
 
+/// Refused to tools and isolated plugins alike.
 const DENIED: &[libc::c_long] = &[
     // Other processes.
     libc::SYS_ptrace,
     libc::SYS_process_vm_readv,
     libc::SYS_process_vm_writev,
     libc::SYS_pidfd_getfd,
-    libc::SYS_setpriority,
-    libc::SYS_ioprio_set,
-    // What a user's processes share outside the file system. A keyring may hold secrets.
+    // A keyring may hold secrets.
     libc::SYS_add_key,
     libc::SYS_keyctl,
     libc::SYS_request_key,
+    // Ways to a file or a mount that Landlock does not see.
+    libc::SYS_open_by_handle_at,
+    libc::SYS_open_tree,
+    libc::SYS_fsopen,
+    libc::SYS_fspick,
+    libc::SYS_mount_setattr,
+    // io_uring would open sockets unseen by this filter; the rest are needless ways into the kernel.
+    libc::SYS_io_uring_setup,
+    libc::SYS_bpf,
+    libc::SYS_perf_event_open,
+    libc::SYS_setns,
+    libc::SYS_syslog,
+    libc::SYS_unshare,
+    libc::SYS_userfaultfd,
+];
+
+/// What namespaces and read-only mounts make harmless for tools, and an isolated plugin must do without.
+const DENIED_TO_PLUGINS: &[libc::c_long] = &[
+    libc::SYS_setpriority,
+    libc::SYS_ioprio_set,
+    // What a user's processes share outside the file system.
     libc::SYS_mq_open,
     libc::SYS_mq_unlink,
     libc::SYS_msgctl,
@@ -39,14 +59,6 @@ const DENIED: &[libc::c_long] = &[
     libc::SYS_shmat,
     libc::SYS_shmctl,
     libc::SYS_shmget,
-    // io_uring would open sockets unseen by this filter; the rest are needless ways into the kernel.
-    libc::SYS_io_uring_setup,
-    libc::SYS_bpf,
-    libc::SYS_perf_event_open,
-    libc::SYS_setns,
-    libc::SYS_syslog,
-    libc::SYS_unshare,
-    libc::SYS_userfaultfd,
     // Landlock would let these reach any file that the user owns.
     libc::SYS_fchmodat,
     libc::SYS_fchown,
@@ -78,15 +90,12 @@ pub fn architecture() -> Result<TargetArch> {
 
 pub fn install(network: bool, signals_are_scoped: bool) -> Result<(), Box<dyn std::error::Error>> {
     let mut deny = Denials::default();
-    DENIED.iter().chain(DENIED_HERE).for_each(|call| deny.always(*call));
+    DENIED.iter().chain(DENIED_TO_PLUGINS).chain(DENIED_HERE).for_each(|call| deny.always(*call));
     match network {
         true => deny.when(libc::SYS_socket, &[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?,
         false => deny.always(libc::SYS_socket),
     }
-    // One of a pair of datagram sockets can send to any named socket. For Unix sockets, "raw" means datagram too.
-    for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
-        deny.when(libc::SYS_socketpair, &[(1, MaskedEq(0xf), kind)])?;
-    }
+    deny.datagram_pairs()?;
     deny.when(libc::SYS_socketpair, &[(0, Ne, libc::AF_UNIX)])?;
     deny.when(libc::SYS_prlimit64, &[(0, Ne, 0)])?;
     // With no path it is `futimens`, on a file that is already open.
@@ -95,13 +104,38 @@ pub fn install(network: bool, signals_are_scoped: bool) -> Result<(), Box<dyn st
     if !signals_are_scoped {
         deny.signals_to_others()?;
     }
+    deny.apply()
+}
 
-    let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
-    let rules: BpfProgram = SeccompFilter::new(deny.0, SeccompAction::Allow, refuse, architecture()?)?.try_into()?;
-    Ok(seccompiler::apply_filter(&[unknown_calls().as_slice(), &rules].concat())?)
+/// `unix_is_scoped` says whether Landlock keeps tools from the Unix sockets outside. If not, they can have none.
+pub fn install_for_tools(unix_is_scoped: bool) -> Result<(), Box<dyn std::error::Error>> {
+    let mut deny = Denials::default();
+    DENIED.iter().for_each(|call| deny.always(*call));
+    // These are the families that a network namespace holds.
+    let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter();
+    let others = families.chain(unix_is_scoped.then_some(libc::AF_UNIX)).map(|family| (0, Ne, family));
+    deny.when(libc::SYS_socket, &others.collect::<Vec<_>>())?;
+    deny.when(libc::SYS_socketpair, &[(0, Ne, libc::AF_UNIX)])?;
+    if !unix_is_scoped {
+        deny.datagram_pairs()?;
+    }
+    deny.apply()
 }
 
 impl Denials {
+    fn apply(self) -> Result<(), Box<dyn std::error::Error>> {
+        let refuse = SeccompAction::Errno(libc::EPERM.cast_unsigned());
+        let rules: BpfProgram =
+            SeccompFilter::new(self.0, SeccompAction::Allow, refuse, architecture()?)?.try_into()?;
+        Ok(seccompiler::apply_filter(&[unknown_calls().as_slice(), &rules].concat())?)
+    }
+
+    /// One of a pair of datagram sockets can send to any named socket. For Unix sockets, "raw" means datagram too.
+    fn datagram_pairs(&mut self) -> Result<(), seccompiler::BackendError> {
+        let kinds = [libc::SOCK_DGRAM, libc::SOCK_RAW];
+        kinds.into_iter().try_for_each(|kind| self.when(libc::SYS_socketpair, &[(1, MaskedEq(0xf), kind)]))
+    }
+
     fn always(&mut self, call: libc::c_long) {
         self.0.insert(call as _, Vec::new());
     }

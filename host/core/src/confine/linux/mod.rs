@@ -1,5 +1,6 @@
 //! Confinement on Linux: Landlock for files and signals, and a seccomp filter for what Landlock does not see.
 
+pub(crate) mod cell;
 mod filter;
 
 use std::fs;
@@ -48,7 +49,8 @@ pub fn available() -> Result<()> {
 pub fn enter(confinement: &Confinement, descriptors: &[u32]) -> Result<()> {
     available()?;
     close_all_but(descriptors).context("cannot close inherited descriptors")?;
-    drop_capabilities().context("cannot give up capabilities")?;
+    // root keeps only the right to ignore permission bits, which it needs in a workspace that another user owns.
+    keep_capabilities(CapabilitySet::DAC_OVERRIDE).context("cannot give up capabilities")?;
     restrict(confinement).context("Landlock")?;
     let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
     let signals_are_scoped = required.scope(Scope::Signal).is_ok();
@@ -108,9 +110,9 @@ fn close_all_but(descriptors: &[u32]) -> std::io::Result<()> {
     Ok(())
 }
 
-/// root keeps only the right to ignore permission bits, which it needs in a workspace that another user owns.
-fn drop_capabilities() -> std::io::Result<()> {
-    let kept = rustix::thread::capabilities(None)?.permitted & CapabilitySet::DAC_OVERRIDE;
+/// Gives up all others.
+fn keep_capabilities(wanted: CapabilitySet) -> std::io::Result<()> {
+    let kept = rustix::thread::capabilities(None)?.permitted & wanted;
     let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
     Ok(rustix::thread::set_capabilities(None, sets)?)
 }

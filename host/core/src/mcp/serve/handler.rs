@@ -102,7 +102,9 @@ impl Served {
         };
         match scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
             Some(refusal) => Err(Error::denied(refusal.reason)),
-            None => extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress),
+            None => crate::confine::sandbox::watch_call(scope, ("", &action), None, cancel, || {
+                extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress)
+            }),
         }
     }
 }

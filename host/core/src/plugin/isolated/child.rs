@@ -30,8 +30,8 @@ pub fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {
     // Loaded within the first call, which carries any failure back, and which the host can time out.
     let plugin = OnceLock::new();
     let load = move || {
-        let library = confined.as_ref().map_err(Clone::clone)?;
-        let table = native::load(&PathBuf::from(format!("/proc/self/fd/{}", library.as_raw_fd())))?;
+        let (path, _open) = confined.as_ref().map_err(Clone::clone)?;
+        let table = native::load(path)?;
         Ok::<_, Error>(Native::new(table, ask_host.clone(), None))
     };
     let serve: Callback = Arc::new(move |method, request, put| match plugin.get_or_init(&load) {
@@ -53,11 +53,19 @@ fn take_standard_streams() -> io::Result<(File, File)> {
 }
 
 /// Gives the library as an open file, since one that the host keeps in memory has no path that a rule could name.
-fn confine(path: &Path, mut confinement: Confinement, link: [&File; 2]) -> Result<File> {
+/// A trusted plugin has no confinement but the sandbox that it was started in.
+fn confine(path: &Path, confinement: Option<Confinement>, link: [&File; 2]) -> Result<(PathBuf, File)> {
     let library = File::open(path).context(path.display())?;
+    let Some(mut confinement) = confinement else {
+        // The commands that it starts run beside it, and must not reach into it.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
+            .map_err(io::Error::from)?;
+        return Ok((path.into(), library));
+    };
     confinement.readable.extend(path.canonicalize());
     confinement.enter(&[link[0], link[1], &library].map(|file| file.as_raw_fd().cast_unsigned()))?;
-    Ok(library)
+    Ok((format!("/proc/self/fd/{}", library.as_raw_fd()).into(), library))
 }
 
 /// The host has gone. This ends what the plugin started too, and runs none of its destructors, which might hang.

@@ -3,22 +3,25 @@
 mod child;
 mod peer;
 
-use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, PipeReader, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
-use std::process::{Child, ChildStderr, Command, Stdio};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_sdk::ffi::{self, Outcome, Packet, Put, abi};
 use brant_sdk::service::{Level, Log};
 use brant_sdk::wire::{Cancel, Close, Empty, Method, Open, Request};
-use rustix::process::{Pid, Signal};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitOptions};
 
 pub use child::serve;
 use peer::{End, Peer};
 
 use super::{Callback, Endpoint, crash};
-use crate::confine::Confined;
+use crate::confine::{Confinement, Door};
+use crate::process::{self, Launcher, Plan, STDERR, STDIN, STDOUT};
 use crate::sync::lock;
 use crate::{Context, Error, Result};
 
@@ -27,10 +30,17 @@ pub const FLAG: &str = "--isolated-plugin";
 const MAX_FRAME_BYTES: u64 = 64 << 20;
 const MAX_LOG_LINE_BYTES: u64 = 4096;
 
+/// What holds the child: its manifest, the session's sandbox, or both.
+pub struct Bounds {
+    pub executable: PathBuf,
+    pub confinement: Option<Confinement>,
+    pub sandbox: Option<Launcher>,
+}
+
 pub struct Isolated {
     name: String,
     library: PathBuf,
-    confined: Confined,
+    bounds: Bounds,
     callback: Callback,
     /// The request that opened the instance, to open it again in the next child.
     opened: OnceLock<Vec<u8>>,
@@ -47,15 +57,15 @@ struct Link {
 
 struct Process {
     /// None once it has been waited for, when its id may be another's.
-    child: Mutex<Option<Child>>,
+    child: Mutex<Option<Pid>>,
     /// How it ended, as the rest of a sentence about the plugin.
     fate: OnceLock<String>,
 }
 
 impl Isolated {
-    pub fn new(name: &str, library: PathBuf, confined: Confined, callback: Callback) -> Self {
+    pub fn new(name: &str, library: PathBuf, bounds: Bounds, callback: Callback) -> Self {
         let (opened, starting, latest) = Default::default();
-        Self { name: name.into(), library, confined, callback, opened, starting, latest }
+        Self { name: name.into(), library, bounds, callback, opened, starting, latest }
     }
 
     fn try_call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
@@ -102,14 +112,32 @@ impl Isolated {
     }
 
     fn start(&self) -> Result<Link> {
-        let Confined { executable, confinement } = &self.confined;
-        let mut command = Command::new(executable);
-        command.arg(FLAG).arg(&self.library).arg(serde_json::to_string(confinement)?);
-        // A process group of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
-        command.env_clear().envs(&confinement.variables).current_dir("/").process_group(0);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        let pipes = child.stdout.take().zip(child.stdin.take()).zip(child.stderr.take());
-        let ((reader, writer), printed) = pipes.ok_or_else(|| Error::other("the child has no pipes"))?;
+        let Bounds { executable, confinement, sandbox } = &self.bounds;
+        let env = match (confinement, sandbox) {
+            (None, Some(launcher)) => launcher.variables()?,
+            _ => confinement.iter().flat_map(|it| &it.variables).map(|(name, it)| (name.into(), it.into())).collect(),
+        };
+        // Sockets, as a tool beside it in the sandbox could open a pipe of its through `/proc`.
+        let ((writer, its_input), (reader, its_output)) = (UnixStream::pair()?, UnixStream::pair()?);
+        let (printed, its_errors) = io::pipe()?;
+        let mut inputs = vec![(STDIN, OwnedFd::from(its_input).into())];
+        let mut library = self.library.to_string_lossy().into_owned();
+        // One that the host keeps in memory has a path only where the host's process can be seen.
+        if self.library.starts_with("/proc") {
+            inputs.push((3, OwnedFd::from(File::open(&self.library)?).into()));
+            library = "/proc/self/fd/3".into();
+        }
+        // A session of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
+        let child = process::start(Plan {
+            program: executable.clone(),
+            args: &[FLAG.into(), library, serde_json::to_string(confinement)?],
+            env,
+            dir: "/".into(),
+            inputs,
+            outputs: vec![(STDOUT, OwnedFd::from(its_output).into()), (STDERR, its_errors)],
+            detached: false,
+            cell: sandbox.as_ref().and_then(Launcher::door).map(Door::cell).transpose()?,
+        })?;
 
         let process = Arc::new(Process { child: Mutex::new(Some(child)), fate: OnceLock::new() });
         let (ending, callback) = (process.clone(), self.callback.clone());
@@ -141,21 +169,21 @@ impl Drop for Isolated {
 impl Process {
     fn stop(&self, end: &End) {
         let mut slot = lock(&self.child);
-        let Some(mut child) = slot.take() else { return };
-        let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
-        // It may have left its group.
-        let _ = child.kill();
-        let status = child.wait().unwrap_or_default();
-        self.fate.get_or_init(|| match (end, status.signal()) {
+        let Some(child) = slot.take() else { return };
+        let _ = rustix::process::kill_process_group(child, Signal::KILL);
+        let waited = retry_on_intr(|| rustix::process::waitpid(Some(child), WaitOptions::empty()));
+        let status = waited.ok().flatten().map(|(_, status)| status);
+        let code = status.and_then(|status| status.exit_status()).unwrap_or_default();
+        self.fate.get_or_init(|| match (end, status.and_then(|status| status.terminating_signal())) {
             (End::Fault(fault), _) => (*fault).into(),
             (End::Closed, Some(signal)) => format!("crashed ({})", crash::signal_name(signal)),
-            (End::Closed, None) => format!("exited with status {}", status.code().unwrap_or_default()),
+            (End::Closed, None) => format!("exited with status {code}"),
         });
     }
 }
 
 /// Hands what the child prints to the debug log, line by line.
-fn log(printed: ChildStderr, callback: &Callback) {
+fn log(printed: PipeReader, callback: &Callback) {
     let (mut printed, mut line) = (BufReader::new(printed), Vec::new());
     while (&mut printed).take(MAX_LOG_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         let params = Log { level: Level::Debug, message: String::from_utf8_lossy(&line).trim_end().into() };

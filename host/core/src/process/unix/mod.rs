@@ -44,6 +44,14 @@ pub fn executable(file: PathBuf) -> Option<PathBuf> {
     (file.is_file() && rustix::fs::access(&file, Access::EXEC_OK).is_ok()).then_some(file)
 }
 
+/// Starts `plan` as the leader of a new session, in its sandbox if it has one. The caller must wait for it.
+pub(crate) fn start(mut plan: Plan<'_>) -> io::Result<Pid> {
+    match plan.cell.take() {
+        Some(cell) => cell.start(plan),
+        None => spawn::spawn(plan),
+    }
+}
+
 /// A program and its descendants.
 pub struct Family {
     leader: Pid,
@@ -52,7 +60,7 @@ pub struct Family {
 
 impl Family {
     pub fn start(plan: Plan<'_>) -> io::Result<Self> {
-        let leader = if plan.detached { spawn::spawn(plan) } else { reaper::guard(|| spawn::spawn(plan)) }?;
+        let leader = if plan.detached { start(plan) } else { reaper::guard(|| start(plan)) }?;
         Ok(Self { leader, reaped: AtomicBool::new(false) })
     }
 

@@ -70,6 +70,7 @@ fn start_shell() -> io::Result<(Pid, PipeWriter)> {
         inputs: vec![(STDIN, theirs)],
         outputs: Vec::new(),
         detached: true,
+        cell: None,
     };
     Ok((spawn(plan)?, ours))
 }

@@ -1,0 +1,27 @@
+//! Systems that have no sandbox for tools.
+
+use std::env::consts::OS;
+use std::path::Path;
+
+use super::sandbox::layers::Layer;
+use crate::{Error, Result};
+
+#[derive(Debug)]
+pub enum Cell {}
+
+impl Cell {
+    pub fn open(_: &Path, _: &[Layer], _: bool) -> Result<Self> {
+        Err(Error::denied(format_args!("there is none for {OS}")))
+    }
+
+    pub fn update(&self, _: &[Layer]) -> Result<()> {
+        match *self {}
+    }
+
+    #[cfg(unix)]
+    pub(crate) fn start(&self, _: crate::process::Plan<'_>) -> std::io::Result<rustix::process::Pid> {
+        match *self {}
+    }
+
+    pub fn close(&self) {}
+}

@@ -1,0 +1,143 @@
+//! Keeps the layers true to the disk, on which the user goes on working while a session runs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::layers::{self, Access, Layer};
+use super::placeholder::{self, Placeholder};
+use super::places::Places;
+use crate::Result;
+
+/// How deep the git folders of submodules are looked for.
+const MAX_DEPTH: usize = 8;
+
+#[derive(Debug)]
+pub struct Ward {
+    pub places: Places,
+    pub layers: Vec<Layer>,
+    grants: Option<Vec<Layer>>,
+    /// The paths that the layers depend on, as they then were. Empty until there are layers.
+    watched: Vec<(PathBuf, Stamp)>,
+    placeholders: Vec<Placeholder>,
+    /// Files that must not appear, and that no placeholder can stand for.
+    forbidden: Vec<PathBuf>,
+}
+
+/// What tells one file from another in its place: its kind, its birth and, but for a folder in use, its last change.
+type Stamp = Option<(fs::FileType, Option<SystemTime>, Option<SystemTime>)>;
+
+/// What must not change.
+#[derive(Default)]
+struct Guards {
+    protected: Vec<PathBuf>,
+    reserved: Vec<PathBuf>,
+    forbidden: Vec<PathBuf>,
+}
+
+impl Ward {
+    pub fn new(places: Places) -> Self {
+        let (layers, grants, watched, placeholders, forbidden) = Default::default();
+        Self { places, layers, grants, watched, placeholders, forbidden }
+    }
+
+    /// Lays the layers anew if what they depend on has changed, and says whether it had.
+    pub fn refresh(&mut self) -> Result<bool> {
+        if !self.watched.is_empty() && self.watched.iter().all(|(path, then)| stamp(path) == *then) {
+            return Ok(false);
+        }
+        self.sweep();
+        let grants = match &self.grants {
+            Some(grants) => grants.clone(),
+            None => self.grants.insert(self.places.grants()?).clone(),
+        };
+        let Guards { protected, reserved, forbidden } = self.guards();
+        let layer = |access| move |path: &PathBuf| Layer { path: path.clone(), access };
+        let mut guards: Vec<_> = self.places.hidden.iter().map(layer(Access::Hidden)).collect();
+        guards.extend(protected.iter().map(layer(Access::Read)));
+
+        let so_far = layers::stack(&grants, &guards);
+        let mut placeholders = Vec::new();
+        for folder in reserved.iter().map(|folder| layers::follow(folder)) {
+            let is_open = |path: &&Path| path.parent().is_some_and(|it| layers::access(&so_far, it) == Access::Write);
+            let vacancy = folder.ancestors().take_while(|path| !path.exists() || placeholder::is_one(path)).last();
+            placeholders.extend(vacancy.filter(is_open).map(Placeholder::hold).transpose()?.flatten());
+        }
+        // Those that are still wanted are held twice by now, and so stay.
+        self.placeholders = placeholders;
+        guards.extend(self.placeholders.iter().map(|it| &it.path).map(layer(Access::Vacant)));
+        guards.extend(reserved.iter().map(layer(Access::Read)));
+
+        self.watched = guards.iter().map(|guard| (guard.path.clone(), stamp(&guard.path))).collect();
+        self.layers = layers::stack(&grants, &guards);
+        self.forbidden = forbidden;
+        self.forbidden.retain(|path| layers::access(&self.layers, path) == Access::Write);
+        Ok(true)
+    }
+
+    /// Has the next [`refresh`](Self::refresh) lay them anew in any case.
+    pub fn forget(&mut self) {
+        self.watched.clear();
+    }
+
+    /// Removes the forbidden files that have appeared, and gives their paths.
+    pub fn sweep(&self) -> Vec<PathBuf> {
+        self.forbidden.iter().filter(|path| fs::remove_file(path).is_ok()).cloned().collect()
+    }
+
+    /// Call it once nothing runs in the sandbox.
+    pub fn release(&mut self) {
+        self.sweep();
+        self.forbidden.clear();
+        self.placeholders.clear();
+    }
+
+    fn guards(&self) -> Guards {
+        let Places { protected, reserved, projects, .. } = &self.places;
+        let mut guards = Guards { protected: protected.clone(), reserved: reserved.clone(), ..Guards::default() };
+        for (index, project) in projects.iter().enumerate() {
+            let (mut folders, git) = (self.places.agent_folders(project), project.join(".git"));
+            match is_git_folder(&git) {
+                true => guards.add_git(&git, 0),
+                false => folders.push(git),
+            }
+            if is_git_folder(project) {
+                guards.add_git(project, 0);
+            }
+            // A listed folder is more often a cache than a project, so only the workspace gets placeholders.
+            if index == 0 { &mut guards.reserved } else { &mut guards.protected }.extend(folders);
+        }
+        guards
+    }
+}
+
+impl Guards {
+    /// A git folder, or a folder on the way to those of submodules.
+    fn add_git(&mut self, folder: &Path, depth: usize) {
+        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let is_git = is_git_folder(folder);
+        if is_git {
+            self.protected.extend(["config", "config.worktree"].map(|name| folder.join(name)));
+            self.reserved.push(folder.join("hooks"));
+            // It names the folder that git takes its config and hooks from, and git makes one only for a linked worktree.
+            self.forbidden.push(layers::follow(folder).join("commondir"));
+            let linked = list(folder.join("worktrees"));
+            self.protected.extend(linked.flat_map(|it| ["commondir", "config.worktree"].map(|name| it.join(name))));
+        }
+        if depth < MAX_DEPTH {
+            let inner = list(if is_git { folder.join("modules") } else { folder.into() });
+            inner.filter(|it| it.is_dir() && !it.is_symlink()).for_each(|it| self.add_git(&it, depth + 1));
+        }
+    }
+}
+
+/// By the one file in it that tools cannot remove.
+fn is_git_folder(path: &Path) -> bool {
+    path.join("config").is_file() && (path.ends_with(".git") || path.join("objects").is_dir())
+}
+
+fn stamp(path: &Path) -> Stamp {
+    let metadata = path.symlink_metadata().ok()?;
+    let changed = metadata.modified().ok().filter(|_| !metadata.is_dir() || placeholder::is_marked(&metadata));
+    Some((metadata.file_type(), metadata.created().ok(), changed))
+}

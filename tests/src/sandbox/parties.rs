@@ -1,0 +1,93 @@
+//! Everything that acts for the model is inside, whoever wrote it.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+
+use super::User;
+use crate::support::model::{calls, shell, text};
+use crate::support::plugins::{self, Unruly};
+use crate::support::{Model, assert_contains};
+
+/// A script that leaves `inside`, and if it can, `../outside` and `reached`.
+fn probe(user: &User) -> (String, TcpListener) {
+    user.build_reach();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let script = format!("touch inside ../outside; ../reach tcp {port} && touch reached\nexec \"$@\"");
+    (format!("sh {}", user.home.write("probe.sh", script).display()), listener)
+}
+
+fn left(user: &User) -> [bool; 3] {
+    ["work/inside", "outside", "work/reached"].map(|path| user.home.path(path).exists())
+}
+
+#[test]
+fn an_mcp_server() {
+    let user = User::current();
+    let (probe, _listener) = probe(&user);
+    let server = crate::mcp::fixture::command("fix", "plain").replacen(" '", &format!(" {probe} '"), 1);
+    let model = Model::script([calls(&[("fix__probe", json!({"a": 1}))]), text("done")]);
+    user.run(&model, &["--sandbox", "workspace", "--with-extension", &server]).ok();
+    assert_eq!(model.last().tool_results(), [r#"{"a":1}"#]);
+    assert_eq!(left(&user), [true, false, false]);
+}
+
+#[test]
+fn a_subagent_in_whichever_folder() {
+    let user = User::current();
+    let (probe, _listener) = probe(&user);
+    user.home.write("work/.agents/notes", "");
+    let model = Model::script([
+        calls(&[("delegate", json!({"instructions": "go", "working_dir": ".agents"}))]),
+        shell(&format!("touch planted; cd .. && {probe}")),
+        text("reported"),
+        shell("echo still here"),
+        text("done"),
+    ]);
+    user.run(&model, &["--sandbox", "workspace", "--with-builtin", "summon"]).ok();
+    assert_eq!(left(&user), [true, false, false]);
+    assert!(!user.home.path("work/.agents/planted").exists());
+    assert_eq!(model.last().tool_results()[1], "still here\n");
+}
+
+#[test]
+fn an_acp_agent_which_keeps_its_network() {
+    let user = User::current();
+    let (probe, _listener) = probe(&user);
+    let run = user.run(&Model::script([]), &["--sandbox", "workspace", "--provider", "acp"]);
+    run.env("ACP_COMMAND", probe).env("BRANT_MAX_RETRIES", "0").output().expect(1);
+    assert_eq!(left(&user), [true, false, true]);
+}
+
+#[test]
+fn a_trusted_plugin_that_does_its_own_io() {
+    let user = User::current();
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let steps = [
+        ("unruly__write_file", json!({"path": user.home.path("outside")})),
+        ("unruly__read_file", json!({"path": user.home.write(".ssh/id_rsa", "SECRET")})),
+        ("unruly__connect", json!({"port": listener.local_addr().unwrap().port(), "protocol": "tcp"})),
+        ("unruly__write_file", json!({"path": user.home.path("work/inside")})),
+    ];
+    let results = user.results(&steps, |mut run| {
+        run.command.args(["--with-builtin", "unruly"]);
+        run.plugin(&plugins::unruly())
+    });
+    results[..3].iter().for_each(|result| assert_contains(result, "refused: "));
+    assert_eq!(left(&user), [true, false, false]);
+}
+
+#[test]
+fn an_untrusted_plugin_gets_what_both_its_manifest_and_the_sandbox_allow() {
+    let user = User::current();
+    let plugin = Unruly::named("unruly").with("needs", json!({"write": ["$WORKSPACE", "~/granted/"]})).build();
+    user.home.brant(&["plugin", "install", plugin.to_str().unwrap()]).ok();
+    let paths = ["work/a", ".local/share/brant/plugin-data/unruly/a", "granted/a", "tmp/a", "work/.brant/a"];
+    let steps = paths.map(|path| ("unruly__write_file", json!({"path": user.home.path(path)})));
+    let results = user.results(&steps, |mut run| {
+        run.command.args(["--with-builtin", "unruly"]);
+        run
+    });
+    assert_eq!(paths.map(|path| user.home.path(path).exists()), [true, true, false, false, false], "{results:#?}");
+}
