@@ -25,6 +25,7 @@ mod prompt;
 mod retries;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod rewind;
 mod session_commands;
 mod settings;
 #[cfg(unix)]

@@ -47,6 +47,9 @@ pub struct Meta {
     /// The model sees nothing from before this entry. Compaction and `/clear` set it.
     #[serde(skip_serializing_if = "is_default")]
     pub restarts_context: bool,
+    /// It is the note of a rewind, which counts as a turn.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rewinds: bool,
     /// The date, folder and extensions' notes that follow a message of the user's.
     #[serde(skip_serializing_if = "is_default")]
     pub turn_context: bool,

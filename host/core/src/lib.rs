@@ -25,6 +25,7 @@ pub mod plugin;
 pub mod policy;
 pub mod process;
 pub mod providers;
+pub mod rewind;
 pub mod scope;
 pub mod secrets;
 mod services;

@@ -42,6 +42,9 @@ pub struct AgentArgs {
     /// Stop once the estimated cost reaches so many US dollars
     #[arg(long, value_name = "USD")]
     pub max_cost: Option<f64>,
+    /// Record changes to files, so that /rewind can undo them once the session is resumed
+    #[arg(long)]
+    pub rewind: bool,
     /// Show tools' output in full, and plugins' debug lines
     #[arg(long)]
     pub debug: bool,
@@ -78,6 +81,7 @@ impl AgentArgs {
             ("MAX_TURNS", self.max_turns.map(Value::from)),
             ("MAX_TOOL_REPETITIONS", self.max_tool_repetitions.map(Value::from)),
             ("MAX_COST", self.max_cost.map(|usd| usd.to_string().into())),
+            ("REWIND", self.rewind.then_some(Value::Bool(true))),
             ("DEBUG", self.debug.then_some(Value::Bool(true))),
         ];
         Ok(Options {

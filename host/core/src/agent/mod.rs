@@ -8,6 +8,7 @@ mod goal;
 mod hints;
 mod output;
 mod prompt;
+mod rewind;
 mod start;
 mod tools;
 mod turn;
@@ -20,6 +21,7 @@ pub(crate) use self::context::estimate;
 use self::context::{Context, model_only};
 pub use self::goal::Goal;
 pub(crate) use self::output::Outputs;
+pub use self::rewind::{Plan, Restore};
 pub use self::start::{Options, Start};
 pub use self::turn::Stop;
 use crate::entry::{Entry, ModelId};
@@ -42,6 +44,7 @@ pub struct Agent {
     lock: Option<Lock>,
     entries: Vec<Entry>,
     context: Context,
+    checkpoints: crate::rewind::Checkpoints,
 
     /// The cached prefix of every request, and what it is made from.
     system: String,

@@ -15,6 +15,7 @@ use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
 use crate::providers::{self, Model};
+use crate::rewind::Checkpoints;
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
@@ -42,6 +43,8 @@ pub struct Options {
     pub instructions: String,
     /// Extensions besides the usual ones. The session does not start without them.
     pub extensions: Vec<ExtensionConfig>,
+    /// Record changes to files for a rewind, unless the `REWIND` setting says otherwise.
+    pub rewind: bool,
     /// Leave out the usual extensions.
     pub no_profile: bool,
     /// A running Docker container, in which builtin extensions and stdio MCP servers run.
@@ -178,8 +181,11 @@ impl Agent {
             scope.warn(format_args!("the session's folder was {old}; it goes on in {new}"));
         }
         let settings = &scope.settings;
+        // What a subagent changes is part of its parent's step.
+        let records_files = options.kind != Kind::SubAgent && settings.get("REWIND")?.unwrap_or(options.rewind);
         Ok(Self {
             context: Context::of(&entries, session.model.clone().unwrap_or_default()),
+            checkpoints: Checkpoints::new(&scope, records_files)?,
             system: String::new(),
             toolset: Arc::default(),
             prefix_tokens: 0,

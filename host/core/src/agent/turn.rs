@@ -105,7 +105,7 @@ impl Agent {
                     _ => Stop::Done,
                 });
             }
-            self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
+            self.run_recorded(&calls, cancel).and(self.scope.check_halt())?;
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
             }
@@ -124,7 +124,12 @@ impl Agent {
         let mut remedies = [Keep::Recent, Keep::Least].into_iter();
         loop {
             let model = self.scope.model()?;
-            let overflow = match self.stream(&model, cancel) {
+            // A provider that asks the gate is an agent, with tools of its own.
+            let streamed = match model.provider.plugin.manifest.needs.services.iter().any(|name| name == "gate") {
+                true => self.recorded(true, cancel, |agent| agent.stream(&model, cancel)),
+                false => self.stream(&model, cancel),
+            };
+            let overflow = match streamed {
                 Ok((id, reply)) => return self.record_reply(&model, id, reply),
                 Err(error) if error.kind == ErrorKind::ContextLength => error,
                 Err(error) => {

@@ -38,6 +38,8 @@ static COMMANDS: &[Command] = &[
     command(&["/new"], "", "Start a new session", Run::Here(Conversation::start_anew)),
     command(&["/clear"], "", "Make the model forget the conversation", Run::Shared),
     command(&["/compact", "/summarize"], "", "Summarise the conversation to make room", Run::Shared),
+    command(&["/diff"], "", "Show what this session has changed", Run::Here(Conversation::diff)),
+    command(&["/rewind"], "[TURN] [files|chat] [-y]", "Go back to before a turn", Run::Here(Conversation::rewind)),
     command(&["/status"], "", "Show the model, tools and tokens", Run::Shared),
     command(&["/model"], "[--provider ID] [NAME]", "Show or change the model", Run::Here(Conversation::model)),
     command(&["/mode"], "[NAME]", "Show or change which calls need approval", Run::Here(Conversation::mode)),

@@ -3,6 +3,7 @@
 mod commands;
 mod header;
 mod prompts;
+mod rewind;
 mod trust;
 
 use std::io::{self, IsTerminal};
@@ -47,7 +48,7 @@ enum Next {
 /// Holds a conversation until the user leaves. Without a terminal, each line of standard input is a message,
 /// and the first failure ends it.
 pub fn converse(app: &Arc<App>, options: agent::Options, display: Options, opening: Opening) -> Result<Status> {
-    let terminal = Arc::new(Terminal::new(app, display));
+    let (terminal, options) = (Arc::new(Terminal::new(app, display)), agent::Options { rewind: true, ..options });
     let (started, signal) = signals::interruptible(|cancel| {
         trust::ask(app, &options, &terminal, cancel)?;
         let agent = terminal.busy("Starting", || Agent::start(app, options.clone(), terminal.clone(), cancel))?;

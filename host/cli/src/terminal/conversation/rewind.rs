@@ -1,0 +1,156 @@
+//! `/rewind` and `/diff`.
+
+use brant_core::agent::{Plan, Restore};
+use brant_core::rewind::{FileChange, Kept, Kind, Side};
+use brant_core::{Cancel, Error, Result};
+use brant_sdk::extension::Diff;
+
+use super::commands::usage;
+use super::{Conversation, Next};
+use crate::terminal::question::Choice;
+use crate::terminal::text::{self, BOLD, Line, PLAIN, count};
+use crate::terminal::theme::Theme;
+use crate::terminal::{can_ask, diff, screen};
+
+/// What is shown unless output is unfolded: so many files, and so many lines of each.
+const FOLDED: (usize, usize) = (100, 40);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    /// What the session did.
+    Forward,
+    /// What a rewind will do.
+    Back,
+}
+
+impl Conversation {
+    pub(super) fn diff(&mut self, _: &str, _: &Cancel) -> Result<Next> {
+        if self.agent.turns().is_empty() {
+            return self.say("No file has changed.");
+        }
+        let plan = self.agent.plan_rewind(1)?;
+        self.show_plan(&plan, Direction::Forward)
+    }
+
+    pub(super) fn rewind(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {
+        let (mut turn, mut restore, mut agreed) = (None, None, false);
+        for word in arguments.to_lowercase().split_whitespace() {
+            match word {
+                "files" => restore = Some(Restore::Files),
+                "chat" => restore = Some(Restore::Chat),
+                "both" => restore = Some(Restore::Both),
+                "--yes" | "-y" => agreed = true,
+                number => turn = Some(number.parse().map_err(|_| usage("/rewind"))?),
+            }
+        }
+        let Some(turn) = turn.or_else(|| self.choose_turn(cancel)) else { return Ok(Next::Wait) };
+        let plan = self.agent.plan_rewind(turn)?;
+        if restore != Some(Restore::Chat) {
+            self.show_plan(&plan, Direction::Back)?;
+        }
+        let restore = match restore {
+            _ if agreed => Some(restore.unwrap_or(Restore::Both)),
+            _ if !can_ask() => return Err(Error::denied("nothing was rewound, as there is no one to ask; add --yes")),
+            Some(restore) => {
+                self.terminal.confirm(&format!("Go back to before turn {turn}?"), cancel).then_some(restore)
+            }
+            None => self.choose_restore(turn, cancel),
+        };
+        let Some(restore) = restore else { return self.say("Nothing was rewound.") };
+        let failures = self.agent.rewind(&plan, restore)?;
+        failures.iter().for_each(|failure| self.terminal.view().warn(&failure.message));
+        if !failures.is_empty() {
+            return Err(Error::other(format_args!("{} could not be put back", count(failures.len(), "file"))));
+        }
+        self.say(&format!("To undo that: /rewind {}", self.agent.turns().len()))
+    }
+
+    /// Where no one can choose, it lists the turns.
+    fn choose_turn(&self, cancel: &Cancel) -> Option<usize> {
+        let (dim, room) = (self.terminal.theme().dim, screen::width().saturating_sub(20));
+        let start = |text: String| Line::of(PLAIN, text.lines().next().unwrap_or_default()).clip(room).render(false);
+        let turns: Vec<_> = (1..).zip(self.agent.turns()).map(|(n, entry)| (n, start(entry.message.text()))).collect();
+        if turns.is_empty() {
+            self.say("There is no turn to go back to yet.").ok()?;
+        } else if can_ask() {
+            let choices = turns.into_iter().rev().map(|(n, text)| Choice::new(n, text, format!("turn {n}")));
+            return self.terminal.choose("Go back to before which turn?", choices.collect(), cancel);
+        } else {
+            let rows: Vec<_> = turns.iter().map(|(n, text)| (Line::of(dim, n.to_string()), text.as_str())).collect();
+            self.show(&text::columns(&rows, screen::width())).ok()?;
+        }
+        None
+    }
+
+    fn choose_restore(&self, turn: usize, cancel: &Cancel) -> Option<Restore> {
+        let choices = vec![
+            Choice::new(Some(Restore::Both), "Files and chat", ""),
+            Choice::new(Some(Restore::Files), "Files", "the model remembers, and is told"),
+            Choice::new(Some(Restore::Chat), "Chat", "the files stay as they are"),
+            Choice::new(None, "Nothing", ""),
+        ];
+        self.terminal.choose(&format!("What goes back to before turn {turn}?"), choices, cancel).flatten()
+    }
+
+    fn show_plan(&self, plan: &Plan, direction: Direction) -> Result<Next> {
+        let theme = self.terminal.theme();
+        let (most_files, most_lines) = if self.terminal.view().full_output { (usize::MAX, usize::MAX) } else { FOLDED };
+        let shown = plan.files.iter().take(most_files);
+        let mut lines: Vec<_> = shown.flat_map(|file| render(file, direction, most_lines, &theme)).collect();
+        let hidden = plan.files.len().saturating_sub(most_files);
+        lines.extend((hidden > 0).then(|| folded(hidden, "more file", &theme)));
+        lines.extend(plan.files.is_empty().then(|| Line::of(PLAIN, "  No file has changed.")));
+        if !plan.unrecorded.is_empty() {
+            let turns: Vec<_> = plan.unrecorded.iter().map(usize::to_string).collect();
+            let warning = format!("Not all changes are on record for turn {}.", turns.join(", "));
+            lines.extend(text::paragraph(Line::of(PLAIN, "  "), theme.yellow, &warning, screen::width()));
+        }
+        self.show(&lines)
+    }
+}
+
+fn render(file: &FileChange, direction: Direction, limit: usize, theme: &Theme) -> Vec<Line> {
+    let (old, new) = if direction == Direction::Back { (&file.now, &file.then) } else { (&file.then, &file.now) };
+    let width = screen::width().saturating_sub(4);
+    let is_folder = [old, new].into_iter().flatten().all(|side| side.kind == Kind::Folder) && file.acts();
+    let name = format!("{}{}", file.path.display(), if is_folder { "/" } else { "" });
+    let mut heading = Line::of(BOLD, name).and(theme.dim, summary(old.as_ref(), new.as_ref(), direction));
+    heading = match file.kept {
+        Some(Kept::Edited) => heading.and(theme.yellow, "  your own edit is in the way, and is kept"),
+        Some(_) => heading.and(theme.yellow, "  too large or unreadable, and left alone"),
+        None => heading,
+    };
+    let mut lines = text::hang(Line::of(PLAIN, "  "), heading.wrap(width));
+    let text = |side: &Option<Side>| side.as_ref().filter(|it| it.kind != Kind::Folder).map(|it| it.text.clone());
+    let body = match (text(old), text(new)) {
+        _ if !file.contents_differ() => Vec::new(),
+        (Some(None), _) | (_, Some(None)) => vec![Line::of(theme.dim, "(binary or large)")],
+        (before, after) => {
+            let (before, after) = (before.flatten(), after.flatten().unwrap_or_default());
+            let (mut rows, hidden) =
+                diff::render(&Diff { path: file.path.clone(), before, after }, limit, width, theme);
+            rows.extend((hidden > 0).then(|| folded(hidden, "more line", theme)));
+            rows
+        }
+    };
+    lines.extend(body.into_iter().map(|row| Line::of(PLAIN, "    ").join(row)));
+    lines
+}
+
+fn summary(old: Option<&Side>, new: Option<&Side>, direction: Direction) -> String {
+    match (old, new, direction) {
+        (None, Some(_), Direction::Forward) => "  new".into(),
+        (None, Some(_), Direction::Back) => "  comes back".into(),
+        (Some(_), None, Direction::Forward) => "  deleted".into(),
+        (Some(_), None, Direction::Back) => "  will be deleted".into(),
+        (Some(old), Some(new), _) if old.kind != new.kind => {
+            format!("  {:?} → {:?}", old.kind, new.kind).to_lowercase()
+        }
+        (Some(old), Some(new), _) if old.mode != new.mode => format!("  mode {:o} → {:o}", old.mode, new.mode),
+        _ => String::new(),
+    }
+}
+
+fn folded(hidden: usize, noun: &str, theme: &Theme) -> Line {
+    Line::of(theme.dim.italic(), format!("… {}; /r unfolds", count(hidden, noun)))
+}

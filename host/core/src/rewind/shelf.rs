@@ -1,0 +1,57 @@
+//! The folder that holds one store for each working folder, and its limits of age and size.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::{os, version};
+
+pub const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const DATABASE: &str = "1.db";
+const LOCK: &str = "lock";
+
+/// A working folder's place on the shelf, which no session clears while another holds it.
+pub struct Place {
+    folder: PathBuf,
+    _lock: File,
+}
+
+impl Place {
+    pub fn take(shelf: &Path, root: &Path) -> io::Result<Self> {
+        let hash = version::hash(root.as_os_str().as_encoded_bytes());
+        let folder = shelf.join(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        os::create_private_folder(&folder)?;
+        let lock = File::create(folder.join(LOCK))?;
+        lock.lock_shared()?;
+        Ok(Self { folder, _lock: lock })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.folder.join(DATABASE)
+    }
+
+    /// Deletes the other stores that are old, and then the least recently used until the rest fit in `room` bytes.
+    pub fn clear_others(&self, mut room: u64) -> io::Result<()> {
+        let mut others = Vec::new();
+        for entry in fs::read_dir(self.folder.parent().unwrap_or(&self.folder))? {
+            let folder = entry?.path();
+            if let Some(meta) = fs::metadata(folder.join(DATABASE)).ok().filter(|_| folder != self.folder) {
+                others.push((
+                    SystemTime::now().duration_since(meta.modified()?).unwrap_or_default(),
+                    meta.len(),
+                    folder,
+                ));
+            }
+        }
+        others.sort();
+        for (age, bytes, folder) in others {
+            let goes = age > MAX_AGE || bytes > room;
+            match File::open(folder.join(LOCK)).ok().filter(|lock| goes && lock.try_lock().is_ok()) {
+                Some(_lock) => fs::remove_dir_all(folder)?,
+                None => room = room.saturating_sub(bytes),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! What stands at one path at one moment.
+
+use std::fs::{self, Metadata};
+use std::hash::{DefaultHasher, Hash as _, Hasher};
+use std::io::{self, Read};
+use std::path::Path;
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use sha2::{Digest, Sha256};
+
+use super::os;
+
+/// The largest file of which a copy is kept.
+pub const MAX_FILE_BYTES: u64 = 16 << 20;
+
+pub type Hash = [u8; 32];
+
+/// The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File = 0,
+    Link = 1,
+    Folder = 2,
+    /// Something of which no copy is kept: too large, unreadable, or no plain file.
+    Opaque = 3,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Version {
+    pub kind: Kind,
+    pub mode: u32,
+    /// Of a file's bytes or a link's target.
+    pub hash: Hash,
+}
+
+/// A path, relative and with `/` between its parts, and what became of it. None is nothing there.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: Vec<u8>,
+    pub from: Option<Version>,
+    pub to: Option<Version>,
+}
+
+/// A number that moves whenever the file does. Another build may reckon it otherwise, which costs one more reading.
+pub fn stamp(meta: &Metadata) -> i64 {
+    let mut hasher = DefaultHasher::new();
+    (os::marks(meta), meta.len()).hash(&mut hasher);
+    hasher.finish().cast_signed()
+}
+
+pub fn hash(bytes: &[u8]) -> Hash {
+    Sha256::digest(bytes).into()
+}
+
+impl Version {
+    /// What is at `path` below `root`, with its bytes. What lies behind a link is not there.
+    pub fn read(root: &Path, path: &Path) -> Option<(Self, Vec<u8>)> {
+        let folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+        if folders.into_iter().any(|folder| root.join(folder).is_symlink()) {
+            return None;
+        }
+        Self::read_at(&root.join(path))
+    }
+
+    /// The same, for a path that is known to lead through no link.
+    pub fn read_at(path: &Path) -> Option<(Self, Vec<u8>)> {
+        let opaque = |stamp: i64| (Self { kind: Kind::Opaque, mode: 0, hash: hash(&stamp.to_le_bytes()) }, Vec::new());
+        let Ok(meta) = path.symlink_metadata() else { return (!crate::files::is_absent(path)).then(|| opaque(0)) };
+        Some(match contents(path, &meta) {
+            Ok((kind, bytes)) => (Self { kind, mode: os::mode(&meta), hash: hash(&bytes) }, bytes),
+            Err(_) => opaque(stamp(&meta)),
+        })
+    }
+
+    pub fn has_bytes(self) -> bool {
+        matches!(self.kind, Kind::File | Kind::Link)
+    }
+}
+
+fn contents(path: &Path, meta: &Metadata) -> io::Result<(Kind, Vec<u8>)> {
+    if meta.is_dir() {
+        return Ok((Kind::Folder, Vec::new()));
+    }
+    if meta.is_symlink() {
+        return Ok((Kind::Link, fs::read_link(path)?.into_os_string().into_encoded_bytes()));
+    }
+    let mut bytes = Vec::new();
+    let fits = meta.is_file()
+        && meta.len() <= MAX_FILE_BYTES
+        && os::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES;
+    if fits { Ok((Kind::File, bytes)) } else { Err(io::ErrorKind::Unsupported.into()) }
+}
+
+/// Stored as the hash, the mode and the kind, in that order.
+impl ToSql for Version {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok([&self.hash[..], &self.mode.to_le_bytes(), &[self.kind as u8]].concat().into())
+    }
+}
+
+impl FromSql for Version {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let [hash @ .., a, b, c, d, kind] = <[u8; 37]>::column_result(value)?;
+        let kinds = [Kind::File, Kind::Link, Kind::Folder, Kind::Opaque];
+        let kind = *kinds.get(usize::from(kind)).ok_or(FromSqlError::OutOfRange(kind.into()))?;
+        Ok(Self { kind, mode: u32::from_le_bytes([a, b, c, d]), hash })
+    }
+}
