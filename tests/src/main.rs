@@ -20,6 +20,8 @@ mod platform;
 mod plugin;
 mod policy;
 mod prompt;
+#[cfg(unix)]
+mod recipes;
 mod retries;
 mod session_commands;
 mod settings;

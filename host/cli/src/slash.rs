@@ -1,6 +1,7 @@
 //! The slash commands that work in `run -t` as well as in a conversation.
 
 use brant_core::agent::{Agent, Goal};
+use brant_core::recipe::{self, Recipe, Template, Values};
 use brant_core::{Cancel, Error, Result};
 use brant_sdk::Content;
 use brant_sdk::mcp::GetPrompt;
@@ -60,6 +61,30 @@ fn skills(agent: &Agent, names: &str, cancel: &Cancel) -> Result<Effect> {
         content.extend(messages.into_iter().map(|message| message.content));
     }
     Ok(Effect::Prompt(Content::join_text(&content)))
+}
+
+/// The recipe that `line` names, if it is one of the user's own commands, and the message that starts it.
+pub fn recipe(agent: &Agent, line: &str, cancel: &Cancel) -> Result<Option<(Recipe, String)>> {
+    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
+    let (scope, rest) = (agent.scope(), rest.trim());
+    let shortcuts = if name.starts_with('/') { recipe::shortcuts(&scope.settings)? } else { Vec::new() };
+    let Some(shortcut) = shortcuts.into_iter().find(|it| it.command == name.to_lowercase()) else { return Ok(None) };
+    let template = Template::open(&scope.working_dir.join(shortcut.recipe_path))?;
+    let parameters = template.parameters();
+    let pair = |word: &String| {
+        let (key, value) = word.split_once('=').filter(|(key, _)| parameters.iter().any(|it| it.key == *key))?;
+        Some((key.into(), value.into()))
+    };
+    let pairs = shlex::split(rest).and_then(|words| words.iter().map(pair).collect::<Option<Values>>());
+    let (mut values, more) = match (pairs, parameters.iter().find(|it| it.is_needed()).or(parameters.first())) {
+        (Some(pairs), _) => (pairs, None),
+        (None, Some(parameter)) => (Values::from([(parameter.key.clone(), rest.into())]), None),
+        (None, None) => (Values::new(), Some(rest.to_owned())),
+    };
+    template.ask(&mut values, &*scope.frontend, cancel);
+    let recipe = template.render(&values, &scope.working_dir)?;
+    let task = [recipe.instructions.clone(), recipe.prompt.clone(), more].into_iter().flatten().collect::<Vec<_>>();
+    Ok(Some((recipe, task.join("\n\n"))))
 }
 
 fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {

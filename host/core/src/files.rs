@@ -32,7 +32,7 @@ pub fn read_yaml<T: DeserializeOwned>(path: &Path) -> Result<T> {
 
 /// As [`read_yaml`], for text already read from `path`.
 pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
-    check_nesting(text, path)?;
+    check_size(text, path)?;
     serde_yaml::from_str(text).map_err(|error| {
         let Some(line) = error.location().map(|place| place.line()) else {
             return Error::invalid(format_args!("{}: {error}", path.display()));
@@ -42,7 +42,7 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
 }
 
 /// The likely cause of an error in `line`, where it is one that cannot be seen or comes of copy and paste.
-fn pasting_hint(text: &str, line: usize) -> &'static str {
+pub(crate) fn pasting_hint(text: &str, line: usize) -> &'static str {
     // A missing space after a colon is noticed only on the next line.
     let mut nearby = text.lines().take(line).skip(line.saturating_sub(2));
     let hint = |line: &str| match line.trim_start_matches(' ') {
@@ -54,8 +54,17 @@ fn pasting_hint(text: &str, line: usize) -> &'static str {
     nearby.find_map(hint).unwrap_or_default()
 }
 
+/// Refuses YAML that would take time or memory out of all proportion to its length.
+pub(crate) fn check_size(text: &str, path: &Path) -> Result<()> {
+    check_nesting(text, path)?;
+    if crate::aliases::explode(text) {
+        return Err(Error::invalid(format_args!("{}: its aliases repeat too much; use fewer", path.display())));
+    }
+    Ok(())
+}
+
 /// The parser's time grows with the square of the depth, and it applies its own limit only once it has read it all.
-pub(crate) fn check_nesting(text: &str, path: &Path) -> Result<()> {
+fn check_nesting(text: &str, path: &Path) -> Result<()> {
     let mut open = 0;
     for (index, line) in text.lines().enumerate() {
         for byte in line.bytes() {

@@ -4,6 +4,7 @@
 //! Calls block, and take a [`Cancel`] where they may take long.
 
 pub mod agent;
+mod aliases;
 mod app;
 pub mod artifact;
 pub mod brand;
@@ -25,6 +26,7 @@ pub mod plugin;
 pub mod policy;
 pub mod process;
 pub mod providers;
+pub mod recipe;
 pub mod scope;
 pub mod secrets;
 mod services;

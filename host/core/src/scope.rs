@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use brant_sdk::Open;
 use brant_sdk::chat::Usage;
@@ -38,7 +38,8 @@ pub struct Scope {
     pub parent: Option<Arc<Scope>>,
     pub jobs: Arc<Pool>,
     pub(crate) launcher: Launcher,
-    sources: OnceLock<Vec<Arc<dyn Source>>>,
+    pub(crate) recipe: crate::recipe::InUse,
+    sources: Mutex<Vec<Arc<dyn Source>>>,
     model: Mutex<Option<Arc<Model>>>,
     total: Mutex<Usage>,
     /// Why the turn must end, after a refusal that went to a plugin or a job rather than to the loop.
@@ -79,10 +80,11 @@ impl Scope {
             budget: parent.map_or(Budget::new(settings.get("MAX_COST")?), |parent| parent.budget.clone()),
             parent: parent.cloned(),
             jobs: Arc::new(Pool::new(settings.get("MAX_BACKGROUND_TASKS")?.unwrap_or(1))),
-            sources: OnceLock::new(),
+            sources: Mutex::default(),
             halt: Mutex::default(),
             app: app.clone(),
             extensions: Extensions::default(),
+            recipe: Default::default(),
             model: Mutex::default(),
             total: Mutex::default(),
             unstored_state: Mutex::default(),
@@ -104,12 +106,15 @@ impl Scope {
     }
 
     /// The tasks that the model can delegate by name.
-    pub fn sources(&self) -> &[Arc<dyn Source>] {
-        self.sources.get().map_or(&[], Vec::as_slice)
+    pub fn sources(&self) -> Vec<Arc<dyn Source>> {
+        lock(&self.sources).clone()
     }
 
+    /// Adds `sources`, each in place of any that has its name.
     pub(crate) fn offer(&self, sources: Vec<Arc<dyn Source>>) {
-        self.sources.get_or_init(|| sources);
+        let mut all = lock(&self.sources);
+        all.retain(|old| sources.iter().all(|new| new.about().name != old.about().name));
+        all.extend(sources);
     }
 
     /// Ends the turn with `error`, once the calls under way have their outputs.

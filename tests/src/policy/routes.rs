@@ -13,6 +13,7 @@ enum Route {
     ProjectConfig,
     Slash,
     Subagent,
+    Recipe,
 }
 
 /// One thing that a policy forbids, as each route would ask for it. Empty where a route has no way to.
@@ -24,6 +25,8 @@ struct Attempt<'a> {
     slash: &'a str,
     /// Arguments for `delegate`.
     subagent: Option<Value>,
+    /// Lines of a recipe.
+    recipe: &'a str,
 }
 
 /// Makes `attempt` by every route under a brand with this `policy`. Each must be refused by name, and the
@@ -43,8 +46,8 @@ fn check(policy: &str, attempt: &Attempt) {
     let home = Home::acme_with(&brand, &["openai", "developer", "platform"]);
     home.acme_command(&["run", "-t", "go"]).ok();
     let proper = model.last().json();
-    for route in [Route::Flag, Route::Variable, Route::UserConfig, Route::ProjectConfig, Route::Slash, Route::Subagent]
-    {
+    use Route::{Flag, ProjectConfig, Recipe, Slash, Subagent, UserConfig, Variable};
+    for route in [Flag, Variable, UserConfig, ProjectConfig, Slash, Subagent, Recipe] {
         let Some(said) = try_route(&home, route, attempt) else { continue };
         let said = format!("{route:?}: {}", said.split_whitespace().collect::<Vec<_>>().join(" "));
         assert_contains(&said, &format!("is not allowed by policy (`{}", policy.replace('\'', "")));
@@ -79,6 +82,10 @@ fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<String> {
             Some(terminal.at_prompt().press("go\r").sees("done").screen())
         }
         Route::Slash => None,
+        Route::Recipe => (!attempt.recipe.is_empty()).then(|| {
+            home.write("work/r.yaml", format!("title: T\ndescription: D\nprompt: go\n{}", attempt.recipe));
+            home.acme_command(&["run", "--recipe", "r"]).output().expect(1).stderr
+        }),
         Route::Subagent => attempt.subagent.as_ref().map(|_| home.acme_command(&["run", "-t", "delegate"]).ok().stdout),
     }
 }
@@ -91,6 +98,7 @@ fn providers() {
         config: "provider: other",
         slash: "/model --provider other good",
         subagent: Some(json!({"provider": "other"})),
+        recipe: "settings: {goose_provider: other}",
     };
     check("providers: [openai]", &attempt);
     check("locked: [provider]", &attempt);
@@ -104,6 +112,7 @@ fn models() {
         config: "model: bad",
         slash: "/model bad",
         subagent: Some(json!({"model": "bad"})),
+        recipe: "settings: {goose_model: bad}",
     };
     check("models: ['openai/go*']", &attempt);
     check("locked: [model]", &attempt);
@@ -116,7 +125,7 @@ fn modes() {
         variable: Some(("ACME_MODE", "auto")),
         config: "GOOSE_MODE: auto",
         slash: "/mode auto",
-        subagent: None,
+        ..Attempt::default()
     };
     check("modes: [approve]", &attempt);
     check(
@@ -126,7 +135,7 @@ fn modes() {
             variable: Some(("ACME_MODE", "chat")),
             config: "mode: chat",
             slash: "/mode chat",
-            subagent: None,
+            ..Attempt::default()
         },
     );
 }
@@ -138,11 +147,16 @@ fn extensions() {
         config: "extensions: {developer: true}",
         slash: "/builtin developer",
         subagent: Some(json!({"extensions": ["developer"]})),
+        recipe: "extensions: [developer]",
         ..Attempt::default()
     };
     check("extensions: [summon]", &attempt);
     check("locked: [extensions]", &attempt);
-    check("extensions: [memory]", &Attempt { config: "extensions: {memory: {cmd: 'true'}}", ..Attempt::default() });
+    let recipe = "extensions: [{name: memory, cmd: 'true'}]";
+    check(
+        "extensions: [memory]",
+        &Attempt { config: "extensions: {memory: {cmd: 'true'}}", recipe, ..Attempt::default() },
+    );
 }
 
 #[test]
@@ -156,9 +170,15 @@ fn plugin_sources_and_publishers() {
 #[test]
 fn locked_settings() {
     let variable = Some(("ACME_MAX_TOKENS", "9"));
-    check("locked: [max_tokens]", &Attempt { variable, config: "max-tokens: 9", ..Attempt::default() });
+    check(
+        "locked: [max_tokens]",
+        &Attempt { variable, config: "max-tokens: 9", recipe: "settings: {max_tokens: 9}", ..Attempt::default() },
+    );
     let subagent = Some(json!({"max_turns": 9}));
-    check("locked: [MAX_TURNS]", &Attempt { flag: &["--max-turns", "9"], subagent, ..Attempt::default() });
+    check(
+        "locked: [MAX_TURNS]",
+        &Attempt { flag: &["--max-turns", "9"], subagent, recipe: "settings: {max_turns: 9}", ..Attempt::default() },
+    );
 }
 
 #[test]

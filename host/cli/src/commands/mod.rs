@@ -12,6 +12,8 @@ mod info;
 mod mcp;
 pub mod offered;
 mod plugin;
+mod recipe;
+mod recipe_args;
 mod run;
 mod secret;
 mod selector;
@@ -42,6 +44,9 @@ enum Command {
     Session(Box<session::Args>),
     /// Do one task and exit
     Run(Box<run::Args>),
+    /// Check, list and share recipes
+    #[command(subcommand)]
+    Recipe(recipe::Command),
     /// Set up the provider, extensions and settings, with menus
     Configure,
     /// Show the version, folders, policy and settings in force
@@ -80,6 +85,7 @@ impl Cli {
         match self.command {
             Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),
+            Some(Command::Recipe(command)) => command.run(app),
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),

@@ -37,7 +37,7 @@ impl Args {
         if let (Start::Resume(selector), true) = (&options.start, self.fork) {
             options.start = Start::Fork(selector.clone());
         }
-        let opening = Opening { edit: self.edit, history: self.history, task: None };
+        let opening = Opening { edit: self.edit, history: self.history, ..Opening::default() };
         terminal::converse(app, options, terminal::Options::default(), opening)
     }
 }

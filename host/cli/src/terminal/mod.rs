@@ -64,6 +64,11 @@ impl Terminal {
         result
     }
 
+    /// Asks a question to which Enter alone answers no.
+    pub fn consent(&self, title: &str, cancel: &Cancel) -> bool {
+        self.choose(title, vec![Choice::new(false, "No", ""), Choice::new(true, "Yes", "")], cancel) == Some(true)
+    }
+
     /// Writes findings to standard output.
     pub fn report(&self, findings: &[checkup::Finding]) -> Result<()> {
         let colour = out::is_terminal() && console::colors_enabled_stderr();

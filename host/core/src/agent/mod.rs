@@ -174,6 +174,21 @@ impl Agent {
         Ok(self.toolset.clone())
     }
 
+    /// Lowers the limit on turns until the end of `work`.
+    pub(crate) fn within_turns<T>(&mut self, most: Option<u64>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = self.max_turns;
+        self.max_turns = usual.min(most.unwrap_or(usual));
+        let outcome = work(self);
+        self.max_turns = usual;
+        outcome
+    }
+
+    /// Stores the recipe that the session runs, and names a new session after it.
+    pub(crate) fn note_recipe(&mut self, title: &str, recipe: serde_json::Value) -> Result<()> {
+        self.name_after(title)?;
+        self.update(|session| drop(session.other.insert("recipe".into(), recipe.clone())))
+    }
+
     /// Stores entries, all or none, and only then lets the model and the front end see them.
     fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
         if let Some((store, id)) = self.scope.stored()? {

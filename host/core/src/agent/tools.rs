@@ -112,6 +112,10 @@ impl Agent {
         scope.emit(Event::ToolStart { call, preview: preview.unwrap_or(&brant_sdk::Preview::default()) });
         let Ok(Ready { resolved: Resolved { tool, .. }, action }) = &ready else { return (ready, None) };
 
+        if scope.recipe.is_tool(&tool.extension) {
+            // It is the model's answer, which needs no more leave than one in words.
+            return (ready, None);
+        }
         let decision = scope.gate.judge(scope, &Subject::of(&call.id, tool, action), cancel);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;

@@ -93,6 +93,7 @@ impl Agent {
             if calls.is_empty() {
                 self.scope.check_halt()?;
                 let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
+                let reminder = reminder.or_else(|| self.scope.recipe.reminder(reminders));
                 if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
                     self.record(vec![model_only(Message::user(reminder))])?;
                     reminders += 1;
@@ -106,6 +107,9 @@ impl Agent {
                 });
             }
             self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
+            if let Some(answer) = self.scope.recipe.answer() {
+                return self.conclude(answer, cancel);
+            }
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
             }
@@ -116,6 +120,15 @@ impl Agent {
             }
         }
         Ok(Stop::MaxTurns(self.max_turns))
+    }
+
+    /// Ends the turn with the result that the model has handed in, as its last message.
+    fn conclude(&mut self, answer: String, cancel: &Cancel) -> Result<Stop> {
+        let entry = Entry::new(Message::assistant(&answer), Meta::default());
+        self.scope.emit(Event::Text { id: &entry.id, text: &answer });
+        self.record(vec![entry])?;
+        self.observe("stop", answer, cancel);
+        Ok(Stop::Done)
     }
 
     /// Gets and records the model's next message. If the conversation does not fit, compacts it, harder each time;

@@ -64,7 +64,7 @@ impl Toolset {
     /// Asks each extension. One that fails costs only its own tools.
     pub fn gather(scope: &Scope, cancel: &Cancel) -> Result<Self> {
         let (mut set, mut taken, mut shelves) = (Self::default(), HashSet::new(), Vec::new());
-        for extension in scope.extensions.running() {
+        for extension in scope.extensions.running().into_iter().chain(scope.recipe.tool()) {
             match set.add(&extension, &mut taken, cancel) {
                 Ok(shelf) => shelves.push((extension.config.kind != ExtensionKind::Builtin, shelf)),
                 Err(error) => {

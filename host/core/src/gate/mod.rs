@@ -123,6 +123,15 @@ impl Gate {
         Judgement::deny(refusal.reason)
     }
 
+    /// Fails if a policy or a rule denies what the host is about to do on a recipe's word. The mode has no say.
+    pub(crate) fn check_not_denied(&self, scope: &Scope, action: &Action) -> Result<()> {
+        let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
+        match by_policy(&scope.app, &subject).or_else(|| lock(&self.rules).find(&subject)) {
+            Some(opinion) if opinion.verdict == Verdict::Deny => Err(Error::denied(opinion.ground)),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {
         let _floor = scope.jobs.own_floor();
         scope.frontend.ask(question, cancel)

@@ -263,7 +263,7 @@ impl Place {
 
 fn read_file(path: &Path) -> Result<Values> {
     let text = files::optional(files::read_text(path))?.unwrap_or_default();
-    files::check_nesting(&text, path)?;
+    files::check_size(&text, path)?;
     // The parser's own message may quote a secret.
     let values = serde_yaml::from_str::<Option<Map<String, Value>>>(&text).map_err(|error| {
         let line = error.location().map_or(1, |place| place.line());

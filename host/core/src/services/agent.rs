@@ -66,7 +66,7 @@ fn run(scope: &Arc<Scope>, request: RunAgent, cancel: &Cancel) -> Result<Task> {
 fn job(scope: &Scope, request: RunAgent) -> Result<Job> {
     let mut job = match &request.source {
         Some(name) => {
-            let source = scope.sources().iter().find(|source| source.about().name == *name);
+            let source = scope.sources().into_iter().find(|source| source.about().name == *name);
             let source = source.ok_or_else(|| Error::not_found(format_args!("there is no source `{name}`")))?;
             source.job(request.parameters, &request.prompt)?
         }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use crate::{Context, Error, Result, files};
@@ -44,10 +44,14 @@ impl Document {
     /// `file:line` of the key that `keys` lead to. It parses the text again, so it is for messages only.
     pub fn place(&self, keys: &[&str]) -> String {
         let keys = [self.section.as_slice(), keys].concat();
-        let stopped = StopAt(&keys).deserialize(serde_yaml::Deserializer::from_str(&self.text)).err();
-        let line = stopped.and_then(|error| error.location()).map(|place| format!(":{}", place.line()));
+        let line = line_of(&self.text, &keys).map(|line| format!(":{line}"));
         format!("{}{}", self.path.display(), line.unwrap_or_default())
     }
+}
+
+/// The line of the key that `keys` lead to in YAML `text`. A list's items go by their numbers, from 0.
+pub(crate) fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
+    Some(StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(text)).err()?.location()?.line())
 }
 
 /// Fails at a key, because an error is the parser's only way to tell a position.
@@ -57,7 +61,7 @@ impl<'de> DeserializeSeed<'de> for StopAt<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_map(self)
+        deserializer.deserialize_any(self)
     }
 }
 
@@ -68,7 +72,19 @@ impl<'de> Visitor<'de> for StopAt<'_> {
         formatter.write_str("a map")
     }
 
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        let Some((index, rest)) = self.0.split_first() else { return Err(serde::de::Error::custom("found")) };
+        for _ in 0..index.parse().map_err(serde::de::Error::custom)? {
+            items.next_element::<IgnoredAny>()?;
+        }
+        items.next_element_seed(StopAt(rest))?;
+        IgnoredAny.visit_seq(items).map(drop)
+    }
+
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        if self.0.is_empty() {
+            return Err(serde::de::Error::custom("found"));
+        }
         while let Some(on_the_way) = map.next_key_seed(Key(self.0))? {
             if on_the_way {
                 map.next_value_seed(StopAt(&self.0[1..]))?;

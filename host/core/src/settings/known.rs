@@ -68,6 +68,12 @@ pub static KNOWN: &[Known] = &[
     row("OAUTH_CALLBACK_PORT", Count(1), "", "The loopback port to which an MCP server's sign-in returns"),
     row("OAUTH_CLIENT_METADATA_URL", Text, "", "A client metadata document to sign in to MCP servers with"),
 
+    // Recipes
+    row("RECIPE_PATH", Text, "", "More folders of recipes, separated as in `PATH`"),
+    row("RECIPE_GITHUB_REPO", Text, "", "A repository, `owner/name`, for recipes that are not on this machine"),
+    row("RECIPE_RETRY_TIMEOUT_SECONDS", Count(1), "300", "Seconds that a check may take, unless its recipe says"),
+    row("RECIPE_ON_FAILURE_TIMEOUT_SECONDS", Count(1), "600", "The same for `on_failure`"),
+
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
     row("CLI_SHOW_THINKING", Switch, "false", "Show the model's thinking"),

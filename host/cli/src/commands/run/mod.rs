@@ -2,17 +2,21 @@
 
 mod input;
 mod json;
+mod quiet;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
-use brant_core::agent::{Agent, Stop};
-use brant_core::{App, Cancel, Frontend, Result};
-use brant_sdk::chat::Message;
+use brant_core::agent::{Agent, Options, Stop};
+use brant_core::recipe::Recipe;
+use brant_core::{App, Cancel, Error, Frontend, Result};
+use brant_sdk::chat::{Message, Role};
 
 use self::json::Json;
+use self::quiet::Muted;
 use super::agent_args::AgentArgs;
+use super::recipe_args::RecipeArgs;
 use crate::slash::{self, Effect};
 use crate::terminal::{self, Terminal};
 use crate::{Status, out, signals};
@@ -38,6 +42,8 @@ pub struct Args {
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output_format: Format,
     #[command(flatten)]
+    recipe: RecipeArgs,
+    #[command(flatten)]
     agent: AgentArgs,
 }
 
@@ -52,7 +58,7 @@ enum Format {
 #[derive(Default)]
 struct Progress {
     agent: Option<Agent>,
-    /// A slash command's answer.
+    /// A slash command's answer, or a recipe's that has been kept back.
     said: Option<String>,
 }
 
@@ -60,11 +66,17 @@ impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let began = Instant::now();
         let mut progress = Progress::default();
-        let task = input::gather(self.text.as_deref(), self.instructions.as_deref());
+        if self.recipe.show(app)? {
+            return Ok(Status::DONE);
+        }
+        let task = self.task(app);
         let display = terminal::Options { quiet: self.quiet };
         if self.interactive {
-            let opening = terminal::Opening { task: Some(task?), ..Default::default() };
-            return terminal::converse(app, self.agent.options()?, display, opening);
+            let (task, recipe) = task?;
+            let options = self.options(app, recipe.as_ref())?;
+            let opening =
+                terminal::Opening { task: Some(task).filter(|it| !it.is_empty()), recipe, ..Default::default() };
+            return terminal::converse(app, options, display, opening);
         }
         let mut work =
             |frontend| signals::interruptible(|cancel| self.work(app, task.clone()?, frontend, &mut progress, cancel));
@@ -97,23 +109,54 @@ impl Args {
         }
     }
 
+    /// The first message, and the recipe if there is one. Text that is given beside a recipe follows its prompt.
+    fn task(&self, app: &Arc<App>) -> Result<(String, Option<Recipe>)> {
+        let given = || input::gather(self.text.as_deref(), self.instructions.as_deref());
+        let Some(recipe) = self.recipe.load(app, self.quiet)? else { return Ok((given()?, None)) };
+        let more = (self.text.is_some() || self.instructions.is_some()).then(given).transpose()?;
+        let task = Vec::from_iter(recipe.prompt.clone().into_iter().chain(more)).join("\n\n");
+        if task.trim().is_empty() && !self.interactive {
+            return Err(Error::invalid("the recipe has no `prompt`; add one, give it with -t, or converse with -s"));
+        }
+        Ok((task, Some(recipe)))
+    }
+
+    fn options(&self, app: &Arc<App>, recipe: Option<&Recipe>) -> Result<Options> {
+        let mut options = self.agent.options()?;
+        recipe.iter().for_each(|recipe| recipe.configure(app, &mut options));
+        Ok(options)
+    }
+
     fn work(
         &self,
         app: &Arc<App>,
-        task: String,
+        (task, recipe): (String, Option<Recipe>),
         frontend: Arc<dyn Frontend>,
         progress: &mut Progress,
         cancel: &Cancel,
     ) -> Result<Stop> {
-        let agent = progress.agent.insert(Agent::start(app, self.agent.options()?, frontend, cancel)?);
+        let front = Arc::new(Muted::new(frontend));
+        let options = self.options(app, recipe.as_ref())?;
+        let agent = progress.agent.insert(Agent::start(app, options, front.clone(), cancel)?);
         // Only what the user typed can be a command; piped text is data.
-        let effect = if self.text.as_ref() == Some(&task) { slash::run(agent, &task, cancel)? } else { None };
-        match effect.unwrap_or(Effect::Prompt(task)) {
-            Effect::Prompt(text) => agent.prompt(Message::user(text), cancel),
-            Effect::Say(text) => {
+        let is_typed = recipe.is_none() && self.text.as_ref() == Some(&task);
+        let effect = if is_typed { slash::run(agent, &task, cancel)? } else { None };
+        let guest = if is_typed && effect.is_none() { slash::recipe(agent, &task, cancel)? } else { None };
+        let keeps_back = self.quiet && self.output_format == Format::Text;
+        front.mute(keeps_back && (recipe.is_some() || guest.is_some()));
+        let ending = match (recipe, guest, effect.unwrap_or(Effect::Prompt(task))) {
+            (_, Some((recipe, text)), _) => recipe.visit(agent, &Message::user(text), cancel)?,
+            (Some(recipe), _, Effect::Prompt(text)) => recipe.perform(agent, &Message::user(text), cancel)?,
+            (None, _, Effect::Prompt(text)) => return agent.prompt(Message::user(text), cancel),
+            (_, _, Effect::Say(text)) => {
                 progress.said = Some(text);
-                Ok(Stop::Done)
+                return Ok(Stop::Done);
             }
+        };
+        if keeps_back && ending.stop == Stop::Done {
+            let last = agent.history().last().map(|entry| &entry.message).filter(|it| it.role == Role::Assistant);
+            progress.said = last.map(|message| message.text().trim_end_matches('\n').into());
         }
+        Ok(ending.stop)
     }
 }

@@ -49,6 +49,7 @@ static COMMANDS: &[Command] = &[
     command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Run::Shared),
     command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Run::Here(Conversation::list_prompts)),
     command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Run::Here(Conversation::use_prompt)),
+    command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", Run::Here(Conversation::draft_recipe)),
     command(&["/reload"], "", "Take up new versions of plugins", Run::Here(Conversation::reload)),
     command(&["/doctor"], "", "Check the setup, with one call to the model", Run::Here(Conversation::doctor)),
     command(&["/t", "/theme"], "[light|dark|ansi]", "Change the colours", Run::Here(Conversation::change_theme)),
@@ -69,6 +70,9 @@ impl Conversation {
         let (word, rest) = line.trim_end().split_once(char::is_whitespace).unwrap_or((line.trim_end(), ""));
         let (name, rest) = (word.to_lowercase(), rest.trim());
         let Some(command) = COMMANDS.iter().find(|command| command.names.contains(&name.as_str())) else {
+            if let Some(next) = word.starts_with('/').then(|| self.shortcut(line, cancel)).transpose()?.flatten() {
+                return Ok(next);
+            }
             return if looks_like_command(word) { Err(unknown(&name)) } else { Ok(Next::send(line)) };
         };
         if command.usage.is_empty() && !rest.is_empty() {
@@ -105,7 +109,13 @@ impl Conversation {
                 arguments: arguments(command.names[0]),
             })
         };
-        COMMANDS.iter().flat_map(words).collect()
+        let recipes = self.shortcuts().into_iter().map(|shortcut| Word {
+            name: shortcut.command,
+            usage: "[TEXT]".into(),
+            about: shortcut.recipe_path.display().to_string(),
+            arguments: Vec::new(),
+        });
+        COMMANDS.iter().flat_map(words).chain(recipes).collect()
     }
 
     pub(super) fn say(&self, text: &str) -> Result<Next> {
@@ -133,7 +143,8 @@ impl Conversation {
             (Line::of(theme.accent, command.names.join(", ")).and(theme.dim, usage.trim_end()), command.about)
         });
         let keys = KEYS.map(|(keys, about)| (Line::of(theme.accent, keys), about));
-        let rows: Vec<_> = commands.chain([(Line::default(), "")]).chain(keys).collect();
+        let recipes = self.shortcuts().into_iter().map(|it| (Line::of(theme.accent, it.command), "Run your recipe"));
+        let rows: Vec<_> = commands.chain(recipes).chain([(Line::default(), "")]).chain(keys).collect();
         self.show(&text::columns(&rows, screen::width()))
     }
 

@@ -3,12 +3,14 @@
 mod commands;
 mod header;
 mod prompts;
+mod recipes;
 mod trust;
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use brant_core::agent::{self, Agent, Start, Stop};
+use brant_core::recipe::Recipe;
 use brant_core::{App, Cancel, Context, Error, Result, files};
 use brant_sdk::chat::Message;
 use reedline::Signal;
@@ -27,6 +29,8 @@ pub struct Opening {
     pub history: bool,
     /// Send this.
     pub task: Option<String>,
+    /// The recipe that the options were made from. Its checks and its response apply to the first message.
+    pub recipe: Option<Recipe>,
 }
 
 struct Conversation {
@@ -35,6 +39,15 @@ struct Conversation {
     agent: Agent,
     /// What the agent was started with, for `/new`.
     options: agent::Options,
+    pending: Option<Pending>,
+}
+
+/// A recipe whose task the next message is.
+enum Pending {
+    /// The one that the session was started with.
+    Own(Recipe),
+    /// A slash command's.
+    Guest(Recipe),
 }
 
 /// What a line of input leads to.
@@ -51,7 +64,7 @@ pub fn converse(app: &Arc<App>, options: agent::Options, display: Options, openi
     let (started, signal) = signals::interruptible(|cancel| {
         trust::ask(app, &options, &terminal, cancel)?;
         let agent = terminal.busy("Starting", || Agent::start(app, options.clone(), terminal.clone(), cancel))?;
-        let mut conversation = Conversation { app: app.clone(), terminal, agent, options };
+        let mut conversation = Conversation { app: app.clone(), terminal, agent, options, pending: None };
         conversation.open(&opening).map(|()| conversation)
     });
     if let Some(signal) = signal {
@@ -69,6 +82,12 @@ impl Conversation {
             self.edit_conversation()?;
         }
         self.show_banner();
+        if let Some(recipe) = &opening.recipe {
+            let activities = recipe.activities.iter().filter(|_| opening.task.is_none());
+            let lines = activities.map(|text| format!("\n- {}", text.trim_start_matches("message:").trim()));
+            self.say(&format!("{}: {}{}", recipe.title, recipe.description.trim(), lines.collect::<String>()))?;
+            self.pending = Some(Pending::Own(recipe.clone()));
+        }
         if opening.history {
             self.agent.history().iter().for_each(|entry| self.terminal.view().replay(entry));
             self.terminal.settle();
@@ -127,7 +146,11 @@ impl Conversation {
 
     fn turn(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
         self.terminal.update(|view| view.begin("Waiting"));
-        let mut stop = self.agent.prompt(message, cancel)?;
+        let mut stop = match self.pending.take() {
+            Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
+            Some(Pending::Guest(recipe)) => return Ok(recipe.visit(&mut self.agent, &message, cancel)?.stop),
+            None => self.agent.prompt(message, cancel)?,
+        };
         while let Stop::MaxTurns(turns) = stop
             && can_ask()
             && self.terminal.confirm(&format!("The model has reached its limit of turns ({turns}). Go on?"), cancel)

@@ -1,0 +1,134 @@
+//! A shell line with values in it.
+//!
+//! The shell gets each value in a variable, and the line only names that. What a variable expands to is never
+//! parsed again, so even a misreading of the line's quotes here could not make a value run.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::{Serialize, Serializer};
+
+use super::skeleton::Piece;
+use crate::{Error, Result};
+
+/// Displays, and serialises, as the line that would do the same with its values quoted in place.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    shown: String,
+    pub(super) script: String,
+    pub(super) variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Within {
+    Parentheses,
+    Backticks,
+    Single,
+    Double,
+    Comment,
+    Arithmetic,
+}
+
+impl Command {
+    pub(super) fn new(pieces: &[Piece<'_>]) -> Result<Self> {
+        let (mut command, mut quoting) = (Self::default(), Quoting::default());
+        for piece in pieces {
+            let (script, shown) = match piece {
+                Piece::Text(text) => {
+                    quoting.follow(text);
+                    (text.to_string(), text.to_string())
+                }
+                Piece::Value(value) => {
+                    let spelled = command.spell(value, &quoting)?;
+                    quoting.follow("x");
+                    spelled
+                }
+            };
+            command.script += &script;
+            command.shown += &shown;
+        }
+        Ok(command)
+    }
+
+    /// How `value` stands in the script, and how it is shown.
+    fn spell(&mut self, value: &str, quoting: &Quoting) -> Result<(String, String)> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
+        if !value.is_empty() && value.chars().all(is_plain) {
+            return Ok((value.into(), value.into()));
+        }
+        let within = quoting.open.last();
+        if value.contains('\0') {
+            return Err(Error::invalid("a command cannot take a value that holds a NUL character"));
+        }
+        if quoting.has_here_document || quoting.is_escaping || quoting.open.contains(&Within::Arithmetic) {
+            return Err(Error::invalid(
+                "a value with spaces or signs cannot stand after `<<` or `\\`, or in `(( ))`; \
+                 first set a variable to it, as in `text={{ key }}`, and use `$text` there",
+            ));
+        }
+        let name = format!("RECIPE_VALUE_{}", self.variables.len() + 1);
+        self.variables.insert(name.clone(), value.into());
+        let single = value.replace('\'', r"'\''");
+        Ok(match within {
+            Some(Within::Comment) => Default::default(),
+            Some(Within::Single) => (format!("'\"${{{name}}}\"'"), single),
+            Some(Within::Double) => {
+                let escaped =
+                    ["\\", "\"", "$", "`"].iter().fold(value.to_owned(), |it, c| it.replace(c, &format!("\\{c}")));
+                (format!("${{{name}}}"), escaped)
+            }
+            _ => (format!("\"${{{name}}}\""), format!("'{single}'")),
+        })
+    }
+}
+
+/// Where in the shell's grammar the text so far has ended.
+#[derive(Default)]
+struct Quoting {
+    open: Vec<Within>,
+    previous: Option<char>,
+    is_escaping: bool,
+    has_here_document: bool,
+}
+
+impl Quoting {
+    fn follow(&mut self, text: &str) {
+        use Within::{Arithmetic, Backticks, Comment, Double, Parentheses, Single};
+        for c in text.chars() {
+            let previous = self.previous.replace(c);
+            if std::mem::take(&mut self.is_escaping) {
+                self.previous = Some('x');
+                continue;
+            }
+            match (self.open.last(), c) {
+                (Some(Single), '\'') | (Some(Double), '"') | (Some(Comment), '\n') | (Some(Backticks), '`') => {
+                    self.open.pop();
+                }
+                (Some(Parentheses | Arithmetic), ')') => drop(self.open.pop()),
+                (Some(Single | Comment), _) => {}
+                (_, '\\') => self.is_escaping = true,
+                (_, '`') => self.open.push(Backticks),
+                (Some(Double), '(') if previous == Some('$') => self.open.push(Parentheses),
+                (Some(Double), _) => {}
+                (_, '(') => self.open.push(if previous == Some('(') { Arithmetic } else { Parentheses }),
+                (_, '\'') => self.open.push(Single),
+                (_, '"') => self.open.push(Double),
+                (_, '#') if previous.is_none_or(char::is_whitespace) => self.open.push(Comment),
+                (_, '<') => self.has_here_document |= previous == Some('<'),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Display for Command {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.shown)
+    }
+}
+
+impl Serialize for Command {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.shown)
+    }
+}

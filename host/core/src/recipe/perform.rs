@@ -1,0 +1,198 @@
+//! Running a recipe in a session: its options, its attempts, and its answer.
+
+use std::sync::{Arc, Mutex};
+
+use brant_sdk::chat::{Message, Part};
+use serde_json::Value;
+
+use super::check::Failure;
+use super::read::SETTINGS;
+use super::{Recipe, Retry, response};
+use crate::agent::{Agent, Options, Stop};
+use crate::extensions::Extension;
+use crate::jobs::{Ending, Job};
+use crate::scope::Scope;
+use crate::settings::{ExtensionConfig, as_text};
+use crate::sync::lock;
+use crate::{App, Cancel, Error, Result};
+
+/// How often a model that stops without its result is told to hand it in.
+const MAX_REMINDERS: u64 = 2;
+
+/// What the recipe at work adds to a session.
+#[derive(Default)]
+pub struct InUse {
+    tool: Mutex<Option<Arc<Extension>>>,
+    output: Arc<Mutex<Option<Value>>>,
+}
+
+impl InUse {
+    /// The extension through which the model hands in its result.
+    pub fn tool(&self) -> Option<Arc<Extension>> {
+        lock(&self.tool).clone()
+    }
+
+    pub fn is_tool(&self, extension: &Arc<Extension>) -> bool {
+        self.tool().is_some_and(|tool| Arc::ptr_eq(&tool, extension))
+    }
+
+    /// The result as text, once the model has handed it in.
+    pub fn answer(&self) -> Option<String> {
+        lock(&self.output).as_ref().map(Value::to_string)
+    }
+
+    /// What to tell a model that wants to stop, and has been told so many times.
+    pub fn reminder(&self, given: u64) -> Option<String> {
+        (given < MAX_REMINDERS && self.tool().is_some())
+            .then(|| format!("The task is not done until you hand in its result with {}.", response::TOOL))
+    }
+}
+
+impl Recipe {
+    /// Adds its instructions, settings and extensions to `options`. What those already say wins.
+    pub fn configure(&self, app: &Arc<App>, options: &mut Options) {
+        let setting = |name| {
+            let mut keys = SETTINGS.iter().filter(|(_, setting)| *setting == name);
+            keys.find_map(|(key, _)| self.settings.get(*key))
+        };
+        let provider = setting("PROVIDER").map(as_text);
+        // Its model is one of its provider's.
+        if provider.is_none() || options.provider.is_none() || options.provider == provider {
+            options.model = options.model.take().or(setting("MODEL").map(as_text));
+        }
+        options.provider = options.provider.take().or(provider);
+        let others = SETTINGS.iter().filter(|(_, name)| !matches!(*name, "PROVIDER" | "MODEL"));
+        let flags = others.filter_map(|(key, name)| Some((name.to_string(), self.settings.get(*key)?.clone())));
+        options.flags.splice(..0, flags);
+        if let Some(instructions) = &self.instructions {
+            options.instructions = format!("{instructions}\n\n{}", options.instructions);
+        }
+        options.no_profile |= self.extensions.is_some();
+        let mut own = self.extensions_to_start(app);
+        own.retain(|config| options.extensions.iter().all(|given| given.key() != config.key()));
+        options.extensions.splice(..0, own);
+        options.sources.extend(self.sources(app, options.working_dir.as_deref().unwrap_or(".".as_ref())));
+    }
+
+    pub(super) fn max_turns(&self) -> Option<u64> {
+        self.settings.get("max_turns")?.as_u64().filter(|turns| *turns > 0)
+    }
+
+    /// The extensions that it names, and those that come with them.
+    fn extensions_to_start(&self, app: &App) -> Vec<ExtensionConfig> {
+        let named = self.extensions.as_deref().unwrap_or_default();
+        let mut all: Vec<_> = named.iter().filter(|config| config.enabled).cloned().collect();
+        let is_named = |key: &str| named.iter().any(|config| config.key() == key);
+        // `analyze` was once one of `developer`'s tools.
+        let analyze = ExtensionConfig::builtin("analyze");
+        if all.iter().any(|config| config.key() == "developer" && config.available_tools.is_empty())
+            && !is_named("analyze")
+            && app.plugins.extension("analyze").is_some()
+            && app.policy.check_extension(&analyze).and(app.policy.check_unlocked("extensions")).is_ok()
+        {
+            all.push(analyze);
+        }
+        if !self.sub_recipes.is_empty() && !is_named("summon") {
+            all.push(ExtensionConfig::builtin("summon"));
+        }
+        all
+    }
+
+    /// A job that performs it, with `options` above its own. Fails if it has no prompt.
+    pub fn job(self, app: &Arc<App>, name: impl Into<String>, mut options: Options) -> Result<Job> {
+        let task = Message::user(self.prompt.clone().filter(|prompt| !prompt.trim().is_empty()).ok_or_else(|| {
+            Error::invalid(format_args!("the recipe `{}` has no `prompt`, so it cannot run unattended", self.title))
+        })?);
+        self.configure(app, &mut options);
+        let work = move |agent: &mut Agent, cancel: &Cancel| self.perform(agent, &task, cancel);
+        Ok(Job { name: name.into(), options, work: Box::new(work) })
+    }
+
+    /// Performs it in a session that was not made for it, which gains its extensions and keeps its own model.
+    pub fn visit(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {
+        let scope = agent.scope().clone();
+        for key in self.settings.keys().filter(|key| *key != "max_turns") {
+            scope.warn(format_args!("the recipe's setting `{key}` has no effect in a session that has begun"));
+        }
+        scope.offer(self.sources(&scope.app, &scope.working_dir));
+        for config in self.extensions_to_start(&scope.app) {
+            // `summon` learns of the sub-recipes when it starts.
+            if config.key() == "summon" || scope.extensions.running().iter().all(|it| it.config != config) {
+                agent.add_extension(config, cancel)?;
+            }
+        }
+        agent.within_turns(self.max_turns(), |agent| self.perform(agent, task, cancel))
+    }
+
+    /// Has the model do `task` until the checks pass. It is an error if they never do, or if a result is missing.
+    pub fn perform(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {
+        let scope = agent.scope().clone();
+        if let Some(retry) = &self.retry {
+            let mut commands = retry.checks.iter().map(|check| &check.command).chain(&retry.on_failure);
+            commands.try_for_each(|command| command.permit(&scope))?;
+        }
+        // The session holds its extensions already, and keeps their variables out of exports.
+        let stored = serde_json::to_string(&Self { extensions: None, ..self.clone() })?;
+        agent.note_recipe(&self.title, serde_json::from_str(&scope.app.secrets.redact(&stored)).unwrap_or_default())?;
+        let offer = |tool: Option<Extension>| {
+            *lock(&scope.recipe.tool) = tool.map(Arc::new);
+            scope.extensions.tools_changed();
+        };
+        let Some(response) = &self.response else { return self.attempts(agent, task, cancel) };
+        offer(Some(response.extension(scope.recipe.output.clone())));
+        let ending = self.attempts(agent, task, cancel);
+        offer(None);
+        lock(&scope.recipe.output).take();
+        ending
+    }
+
+    fn attempts(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {
+        let scope = agent.scope().clone();
+        let earlier: Vec<_> = agent.messages().into_iter().cloned().collect();
+        let (mut message, mut attempt) = (task.clone(), 1);
+        loop {
+            let stop = agent.prompt(message, cancel)?;
+            let output = lock(&scope.recipe.output).take();
+            if stop != Stop::Done {
+                return Ok(Ending { stop, output: None });
+            }
+            if self.response.is_some() && output.is_none() {
+                return Err(Error::other("the model did not hand in the result that the recipe's `response` asks for"));
+            }
+            let Some(retry) = &self.retry else { return Ok(Ending { stop, output }) };
+            let Some(Failure { summary, output: said }) = retry.check(&scope, cancel)? else {
+                return Ok(Ending { stop, output });
+            };
+            let (said, most) =
+                (if said.is_empty() { said } else { format!(":\n{said}") }, retry.max_retries.saturating_add(1));
+            if attempt == most {
+                return Err(Error::other(format_args!("after attempt {attempt} of {most}, the check {summary}{said}")));
+            }
+            scope.warn(format_args!("the check {summary}; starting attempt {} of {most}", attempt + 1));
+            retry.clean_up(&scope, cancel)?;
+            agent.rewrite(earlier.clone())?;
+            message = task.clone();
+            message.parts.push(Part::text(format!(
+                "\n\nAn earlier attempt at this task fell short. Its changes may still be there. The check {summary}{said}"
+            )));
+            attempt += 1;
+        }
+    }
+}
+
+impl Retry {
+    /// The first check that fails.
+    fn check(&self, scope: &Scope, cancel: &Cancel) -> Result<Option<Failure>> {
+        let seconds = self.timeout_seconds.or(scope.settings.get("RECIPE_RETRY_TIMEOUT_SECONDS")?).unwrap_or_default();
+        self.checks.iter().find_map(|check| check.command.run(scope, seconds, cancel).transpose()).transpose()
+    }
+
+    fn clean_up(&self, scope: &Scope, cancel: &Cancel) -> Result<()> {
+        let Some(command) = &self.on_failure else { return Ok(()) };
+        let seconds = self.on_failure_timeout_seconds.or(scope.settings.get("RECIPE_ON_FAILURE_TIMEOUT_SECONDS")?);
+        if let Some(Failure { summary, output }) = command.run(scope, seconds.unwrap_or_default(), cancel)? {
+            scope.warn(format!("on_failure: {summary}\n{output}").trim_end());
+        }
+        Ok(())
+    }
+}
