@@ -22,6 +22,8 @@ mod platform;
 mod plugin;
 mod policy;
 mod prompt;
+#[cfg(unix)]
+mod recipes;
 mod retries;
 #[cfg(target_os = "linux")]
 mod sandbox;

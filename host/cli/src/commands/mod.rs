@@ -13,6 +13,8 @@ mod mcp;
 pub mod offered;
 mod permissions;
 mod plugin;
+mod recipe;
+mod recipe_args;
 mod run;
 mod secret;
 mod selector;
@@ -43,6 +45,9 @@ enum Command {
     Session(Box<session::Args>),
     /// Do one task and exit
     Run(Box<run::Args>),
+    /// Check, list and share recipes
+    #[command(subcommand)]
+    Recipe(recipe::Command),
     /// Set up the provider, extensions and settings, with menus
     Configure,
     /// Show the version, folders, policy and settings in force
@@ -83,6 +88,7 @@ impl Cli {
         match self.command {
             Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),
+            Some(Command::Recipe(command)) => command.run(app),
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),

@@ -75,6 +75,11 @@ pub static KNOWN: &[Known] = &[
     row("SANDBOX_WRITABLE", List, "", "Folders that tools may write to besides the workspace and temp"),
     row("SANDBOX_HIDDEN", List, "", "Files and folders that sandboxed tools cannot read, besides the usual credentials"),
     row("SANDBOX_NETWORK", Flag, "false", "Let sandboxed tools use the network"),
+    // Recipes
+    row("RECIPE_PATH", Text, "", "More folders of recipes, separated as in `PATH`"),
+    row("RECIPE_GITHUB_REPO", Text, "", "A repository, `owner/name`, for recipes that are not on this machine"),
+    row("RECIPE_RETRY_TIMEOUT_SECONDS", Count(1), "300", "Seconds that a check may take, unless its recipe says"),
+    row("RECIPE_ON_FAILURE_TIMEOUT_SECONDS", Count(1), "600", "The same for `on_failure`"),
 
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
