@@ -4,6 +4,8 @@
 mod abi;
 mod authoring;
 mod compaction;
+#[cfg(unix)]
+mod computer;
 mod conformance;
 mod cost;
 #[cfg(unix)]

@@ -1,0 +1,70 @@
+//! Reading documents within a limit, and replacing them in one step.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard};
+
+use brant_sdk::{Context, Error, Preview, Result};
+
+pub const MAX_FILE_BYTES: u64 = 64 << 20;
+
+pub fn too_large(what: impl std::fmt::Display, limit: u64) -> Error {
+    Error::invalid(format_args!("{what} is over the limit of {} MB", limit >> 20))
+}
+
+/// Fails unless `path` is a regular file, as opening a pipe would hang. Gives its size.
+pub fn size(path: &Path) -> Result<u64> {
+    let metadata = path.metadata().context(format_args!("cannot open {}", path.display()))?;
+    match metadata.is_file() {
+        true => Ok(metadata.len()),
+        false => Err(Error::invalid(format_args!("{} is not a regular file", path.display()))),
+    }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    if size(path)? > MAX_FILE_BYTES {
+        return Err(too_large(path.display(), MAX_FILE_BYTES));
+    }
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES).read_to_end(&mut bytes));
+    read.context(format_args!("cannot read {}", path.display()))?;
+    Ok(bytes)
+}
+
+/// The preview of an operation on one document.
+pub fn preview(path: &Path, summary: String, writes: bool) -> Preview {
+    let writes = Vec::from_iter(writes.then(|| path.into()));
+    // Without a summary the user is shown the arguments, and so what would be written.
+    let summary = if writes.is_empty() { summary } else { String::new() };
+    Preview { summary, reads: vec![path.into()], writes, ..Preview::default() }
+}
+
+/// Held from reading a document to saving it, so that no session in this process saves over another's change.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    crate::lock(&TURN)
+}
+
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    let saved = match path.canonicalize() {
+        Ok(real) => replace(&real, content),
+        Err(_) => create(path, content),
+    };
+    saved.context(format_args!("cannot write {}", path.display()))
+}
+
+fn create(path: &Path, content: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    File::create_new(path)?.write_all(content).inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    // A rename would succeed on a read-only file, so the right to write it is tested first.
+    let permissions = File::options().write(true).open(path)?.metadata()?.permissions();
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+    draft.as_file().set_permissions(permissions)?;
+    draft.write_all(content)?;
+    draft.as_file().sync_data()?;
+    Ok(draft.persist(path).map(drop)?)
+}

@@ -1,0 +1,136 @@
+//! The `xlsx_tool` tool.
+
+mod book;
+mod dates;
+mod grid;
+mod place;
+mod read;
+mod value;
+mod write;
+
+use book::Book;
+use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
+use place::{Area, Place};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use value::Entry;
+
+use crate::office::Package;
+use crate::{Computer, files, lenient, required};
+
+/// Read an Excel workbook, or change one. update_cell saves at once, and creates a missing file or worksheet.
+#[derive(Deserialize, JsonSchema)]
+pub struct XlsxTool {
+    path: String,
+    operation: Operation,
+    /// Default the first
+    worksheet: Option<String>,
+    /// Such as A1:C10; default all
+    range: Option<String>,
+    search_text: Option<String>,
+    #[serde(default)]
+    case_sensitive: bool,
+    /// From 1
+    #[serde(default, deserialize_with = "lenient::whole")]
+    row: Option<u32>,
+    /// From 1
+    #[serde(default, deserialize_with = "lenient::whole")]
+    col: Option<u32>,
+    /// A number or text, never a formula
+    #[schemars(with = "Option<String>")]
+    value: Option<Value>,
+    /// In place of value: rows of them, starting at row and col
+    #[schemars(with = "Option<Vec<Vec<String>>>")]
+    values: Option<Vec<Vec<Value>>>,
+    /// In place of value, such as =SUM(A1:A9)
+    formula: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Operation {
+    ListWorksheets,
+    GetColumns,
+    GetRange,
+    FindText,
+    UpdateCell,
+    GetCell,
+    Save,
+}
+
+impl Tool<Computer> for XlsxTool {
+    const NAME: &'static str = "xlsx_tool";
+
+    fn run(self, computer: &Computer, call: &Call) -> Result<ToolResult> {
+        let path = computer.locate(&self.path)?;
+        let text = if self.operation == Operation::UpdateCell {
+            self.update(&path, call).context(format_args!("cannot change {}", self.path))
+        } else {
+            let book = Package::open(files::read(&path)?).and_then(Book::open);
+            book.and_then(|book| self.read(book, call)).context(format_args!("cannot read {}", self.path))
+        };
+        Ok(ToolResult::text(computer.cache.shorten("xlsx", text?)?))
+    }
+
+    fn preview(self, computer: &Computer, _call: &Call) -> Result<Preview> {
+        Ok(files::preview(&computer.locate(&self.path)?, self.path, self.operation == Operation::UpdateCell))
+    }
+}
+
+impl XlsxTool {
+    fn place(&self) -> Result<Place> {
+        Place::new(required(self.row, "row")?, required(self.col, "col")?)
+    }
+
+    fn sheet(&self) -> Option<&str> {
+        self.worksheet.as_deref().filter(|name| !name.is_empty())
+    }
+
+    fn read(&self, mut book: Book, call: &Call) -> Result<String> {
+        let range = || self.range.as_deref().filter(|range| !range.is_empty()).map_or(Ok(Area::ALL), Area::parse);
+        let mut query =
+            read::Query { area: Area::ALL, text: None, case_sensitive: self.case_sensitive, one_row: false };
+        match self.operation {
+            Operation::ListWorksheets => return read::sheets(&mut book),
+            Operation::Save | Operation::UpdateCell => return Ok("Every change is already saved.".into()),
+            Operation::GetColumns => query.one_row = true,
+            Operation::GetRange => query.area = range()?,
+            Operation::GetCell => query.area = Area { first: self.place()?, last: self.place()? },
+            Operation::FindText => {
+                (query.area, query.text) = (range()?, Some(required(self.search_text.as_deref(), "search_text")?));
+            }
+        }
+        read::cells(&mut book, self.sheet(), &query, call)
+    }
+
+    fn update(&self, path: &std::path::Path, call: &Call) -> Result<String> {
+        let first = self.place()?;
+        let mut entries = write::Entries::new();
+        match (&self.value, &self.values, &self.formula) {
+            (Some(value), None, None) => drop(entries.insert(first, Entry::of(value)?)),
+            (None, None, Some(formula)) => drop(entries.insert(first, Entry::formula(formula)?)),
+            (None, Some(rows), None) => {
+                for (row, values) in (first.row..).zip(rows) {
+                    for (column, value) in (first.column..).zip(values) {
+                        entries.insert(Place::new(row, column)?, Entry::of(value)?);
+                    }
+                }
+            }
+            _ => return Err(Error::invalid("give one of `value`, `values` and `formula`")),
+        }
+        let written = match entries.values().collect::<Vec<_>>().as_slice() {
+            [] => return Err(Error::invalid("`values` is empty")),
+            [Entry::Text(text)] if text.starts_with('=') => format!("{first}, as text and not a `formula`,"),
+            [_] => first.to_string(),
+            many => format!("{} cells from {first}", many.len()),
+        };
+        let _turn = files::take_turn();
+        let mut book = Book::open(Package::open_or(path, "xlsx", book::start)?)?;
+        let (sheet, is_new) = book.find_or_add(self.sheet())?;
+        write::set(&mut book, &sheet, entries)?;
+        call.check_cancelled()?;
+        book.package.save(path)?;
+        Ok(format!("Wrote {written} in {}worksheet `{}`.", if is_new { "the new " } else { "" }, sheet.name))
+    }
+}

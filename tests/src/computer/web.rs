@@ -1,0 +1,74 @@
+use serde_json::json;
+
+use super::{cached, check};
+use crate::support::Home;
+use crate::support::server::{Piece, Response, Server};
+
+fn site() -> Server {
+    Server::start(|request| {
+        let html = |body: &[u8]| Response::new(200, body).header("content-type", "text/html");
+        match request.path.as_str() {
+            "/page" => html(
+                b"<meta charset=ISO-8859-15><title>T</title><style>p{}</style><h1>Caf\xe9 \xa4</h1><script>run()</script>\
+                  <ul><li><a href=/next>Next</a><li><img alt=dot src='data:image/png;base64,AAAA'></ul>",
+            ),
+            "/moved" => Response::new(302, "").header("location", "/data"),
+            "/data" => Response::json(200, json!({"a": 1})),
+            "/file.zip?x=1" => Response::new(200, *b"PK\0\xff"),
+            "/long" => Response::new(200, "é".repeat(20_000) + "end"),
+            "/endless" => html(b"").then(Piece::Repeat(vec![b'a'; 4 << 20])),
+            "/deep" => html("<div>".repeat(1_000_000).as_bytes()),
+            "/stray" => html(format!("<table><tr>{}", "<div>".repeat(1_000_000)).as_bytes()),
+            "/nested" => html(format!("{}end", "<div>".repeat(500)).as_bytes()),
+            _ => Response::new(404, ""),
+        }
+    })
+}
+
+#[test]
+fn pages_are_fetched_as_markdown_within_limits() {
+    let (home, site) = (Home::new(), site());
+    let get = |path, format: Option<&str>, expected| {
+        ("web_scrape", json!({"url": site.url() + path, "save_as": format}), expected)
+    };
+    check(
+        &home,
+        &[
+            get("/page", None, "Saved ….md.\n\n# Café €\n\n- [Next](/next)\n- ![dot](data:)"),
+            get("/moved", Some("json"), "Saved ….json.\n\n{\"a\":1}"),
+            get("/page", Some("json"), "…/page is not JSON…"),
+            get("/file.zip?x=1", Some("binary"), "Saved ….zip (4 bytes)."),
+            get("/absent", None, "…HTTP status 404"),
+            get("/endless", None, "…it is over the limit of 8 MB"),
+            get("/deep", None, "…nested more than 512 deep…"),
+            get("/stray", None, "…nested more than 512 deep…"),
+            get("/nested", None, "Saved …\n\nend"),
+            ("web_scrape", json!({"url": "file:///a.txt"}), "…must start with http:// or https://"),
+        ],
+    );
+    assert_eq!(std::fs::read(&cached(&home, ".zip")[0]).unwrap(), b"PK\0\xff");
+}
+
+#[test]
+fn the_cache_pages_long_text_and_reaches_nothing_else() {
+    let (home, site) = (Home::new(), site());
+    let url = site.url() + "/long";
+    check(&home, &[("web_scrape", json!({"url": url}), "…é\n[3 more bytes: `cache` view … with offset 40000]")]);
+    let (file, outside) = (cached(&home, ".txt").remove(0), home.write("work/own.txt", "own"));
+    std::os::unix::fs::symlink(&outside, file.with_file_name("link")).unwrap();
+    let refused = "…is not in the cache; `list` it";
+    check(
+        &home,
+        &[
+            ("cache", json!({"command": "view", "path": file, "offset": 40_000}), "end"),
+            ("cache", json!({"command": "view", "path": "link"}), refused),
+            ("cache", json!({"command": "delete", "path": outside}), refused),
+            ("cache", json!({"command": "delete", "path": "../".repeat(20) + outside.to_str().unwrap()}), refused),
+            ("cache", json!({"command": "delete", "path": file.file_name().unwrap().to_str()}), "Deleted…"),
+            ("web_scrape", json!({"url": url}), "Saved…"),
+            ("cache", json!({"command": "clear"}), "The cache is empty."),
+            ("cache", json!({"command": "list"}), "The cache is empty."),
+        ],
+    );
+    assert_eq!(home.read("work/own.txt"), "own");
+}
