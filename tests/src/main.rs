@@ -27,4 +27,8 @@ mod setup;
 mod support;
 #[cfg(unix)]
 mod terminal;
+#[cfg(unix)]
+mod tutorial;
 mod vendors;
+#[cfg(unix)]
+mod visual;

@@ -105,7 +105,12 @@ impl Call {
         } else {
             frame.folded(theme.dim, &text)
         };
-        rows.extend(output.content.iter().filter_map(|block| attachment(block, &theme)));
+        // A terminal cannot open a `ui://` page, so a link stands in for it.
+        let has_link = output.content.iter().any(|block| matches!(block, Content::ResourceLink(_)));
+        let is_page =
+            |block: &Content| matches!(block, Content::Resource { resource } if resource.uri.starts_with("ui://"));
+        let shown = output.content.iter().filter(|block| !(has_link && is_page(block)));
+        rows.extend(shown.filter_map(|block| attachment(block, &theme)));
         let bar = if output.is_error { theme.red } else { theme.dim };
         rows.into_iter().map(|row| Line::of(bar, GUTTER).join(row)).collect()
     }

@@ -1,11 +1,12 @@
 //! The platform extensions. Each is small, so they share one library.
 
+mod apps;
 mod skills;
 mod todo;
 
 use brant_sdk::{Call, Error, Extension, Host, Open, Result, Toolbox};
 
-brant_sdk::export!(include_str!("../manifest.json"), extension: Platform);
+brant_sdk::export!(include_str!("../manifest.json"), extension "apps": apps::Apps, extension: Platform);
 
 enum Platform {
     Skills(skills::Skills),
