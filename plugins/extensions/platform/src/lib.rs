@@ -4,6 +4,7 @@ mod chatrecall;
 mod extensionmanager;
 mod files;
 mod front_matter;
+mod apps;
 mod skills;
 mod summon;
 mod todo;
@@ -13,6 +14,7 @@ use brant_sdk::{Call, Error, ErrorKind, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(
     include_str!("../manifest.json"),
+    extension "apps": apps::Apps,
     extension "chatrecall": chatrecall::ChatRecall,
     extension "extensionmanager": extensionmanager::ExtensionManager,
     extension "summon": summon::Summon,
