@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use crate::command::{CommandExit, RunCommand};
 use crate::extension::{GetContext, GetInstructions, PreviewTool, PromptText, ResolveTool};
 use crate::ffi::{HostHandle, Packet, Put, abi};
-use crate::guard::{Action, Observation};
+use crate::guard::{Action, Ending, Observation};
 use crate::mcp::{self, CallTool, GetPrompt, ListPrompts, ListResources, ListTools, ReadResource};
 use crate::provider::{ChatRequest, DescribeModel, ListModels, ModelList, Stream};
 use crate::wire::{Cancel, Close, Empty, Method, Reply, Request};
@@ -265,6 +265,7 @@ fn extension<E: Extension>(this: &E, call: &Call, incoming: Incoming<'_>) -> Res
 fn guard<G: Guard>(this: &G, call: &Call, incoming: Incoming<'_>) -> Result<()> {
     match incoming.method {
         Action::NAME => incoming.answer(|action: Action| this.check(call, action)),
+        Ending::NAME => incoming.answer(|ending: Ending| this.check_ending(call, ending)),
         Observation::NAME => incoming.answer(|event: Observation| this.observe(call, event).map(|()| Empty {})),
         unknown => Err(Error::unsupported(unknown)),
     }

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::wire::Empty;
+use crate::chat::Usage;
+use crate::wire::{Empty, is_default};
 use crate::{Call, Host, Open, Preview, Result};
 
 /// The interface's name in a manifest.
@@ -21,6 +22,11 @@ pub trait Guard: Sized + Send + Sync + 'static {
     /// Learns of something that happened.
     fn observe(&self, _call: &Call, _event: Observation) -> Result<()> {
         Ok(())
+    }
+
+    /// Judges the model's wish to end its turn. `deny` sends it back to work, with the reason.
+    fn check_ending(&self, _call: &Call, _ending: Ending) -> Result<Judgement> {
+        Ok(Judgement::allow())
     }
 }
 
@@ -40,6 +46,9 @@ pub enum Verdict {
 messages! {
     /// A tool call that is about to run.
     pub struct Action {
+        /// The id of the model's call; empty if the call is not the model's.
+        #[serde(skip_serializing_if = "is_default")]
+        pub call_id: String,
         /// The extension's name.
         pub extension: String,
         /// The tool's name as the model sees it.
@@ -60,14 +69,37 @@ messages! {
 
     /// Something that happened in the session.
     pub struct Observation {
-        /// `prompt`, `tool_result` or `stop`. Ignore others.
+        /// `session_start`, `prompt`, `model_request`, `model_reply`, `tool_refused`, `tool_start`, `tool_result`,
+        /// `stop` or `session_end`. Ignore others.
         pub event: String,
         /// The user's words, the tool's output or the model's last answer.
         pub text: String,
-        /// For `tool_result`, the call.
+        /// For the events of a tool, the call.
         pub action: Option<Action>,
-        /// For `tool_result`, whether the call failed.
+        /// For `tool_result` and `model_reply`, whether it failed.
         pub is_error: bool,
+        /// For `model_request`, the provider's id.
+        #[serde(skip_serializing_if = "is_default")]
+        pub provider: String,
+        /// For `model_request`, the model's name.
+        #[serde(skip_serializing_if = "is_default")]
+        pub model: String,
+        /// For `model_reply`, what it used.
+        #[serde(skip_serializing_if = "is_default")]
+        pub usage: Option<Usage>,
+    }
+
+    /// The model has answered, and its turn is about to end.
+    pub struct Ending {
+        /// Its answer.
+        pub text: String,
+    }
+}
+
+impl Observation {
+    /// An event with no details.
+    pub fn of(event: &str) -> Self {
+        Self { event: event.into(), ..Self::default() }
     }
 }
 
@@ -91,4 +123,5 @@ impl Judgement {
 methods! {
     "guard/check": Action => Judgement;
     "guard/observe": Observation => Empty;
+    "guard/check_ending": Ending => Judgement;
 }

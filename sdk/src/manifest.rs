@@ -5,6 +5,9 @@ use std::net::Ipv4Addr;
 
 use serde_json::Value;
 
+use crate::mcp::ToolInfo;
+use crate::wire::is_default;
+
 messages! {
     /// The JSON given to [`export!`](crate::export!).
     pub struct Manifest {
@@ -29,7 +32,7 @@ messages! {
         /// The extensions that it offers.
         pub extensions: Vec<ExtensionInfo>,
         /// The guards that it offers.
-        pub guards: Vec<Offer>,
+        pub guards: Vec<GuardInfo>,
         /// The subcommands that it offers.
         pub commands: Vec<Offer>,
     }
@@ -94,9 +97,33 @@ messages! {
         pub unprefixed: bool,
         /// Older tool names, each with the tools that now do its work. Calls to them go through `tools/resolve`.
         pub aliases: BTreeMap<String, Vec<String>>,
+        /// Its tools, if they never change and it offers nothing else. The library is then not loaded until one is called.
+        #[serde(skip_serializing_if = "is_default")]
+        pub tools: Vec<ToolInfo>,
     }
 
-    /// One guard or subcommand.
+    /// One guard.
+    pub struct GuardInfo {
+        /// Its name.
+        pub id: String,
+        /// One line for lists and help.
+        pub description: String,
+        /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
+        #[serde(skip_serializing_if = "is_default")]
+        pub when: Switches,
+    }
+
+    /// Conditions, of which one is enough.
+    pub struct Switches {
+        /// One of these settings has a value other than `false`, `0`, `no` or `off`.
+        pub settings: Vec<String>,
+        /// One of these files is in the user's configuration folder, or in goose's.
+        pub config_files: Vec<String>,
+        /// One of the bundles that `host/bundles` lists has hooks.
+        pub hooks: bool,
+    }
+
+    /// One subcommand.
     pub struct Offer {
         /// Its name.
         pub id: String,

@@ -56,6 +56,25 @@ messages! {
         pub goose_config_dir: Option<PathBuf>,
     }
 
+    /// Asks for the bundles that apply in the session's folder.
+    pub struct GetBundles {}
+
+    /// The bundles that are not turned off: the user's, then the project's.
+    pub struct BundleList {
+        /// Each in order of its folder's name.
+        pub bundles: Vec<Bundle>,
+    }
+
+    /// A folder of skills and hooks.
+    pub struct Bundle {
+        /// Its name.
+        pub name: String,
+        /// The folder.
+        pub dir: PathBuf,
+        /// Its `hooks.json`; none if it has none, or is a project's that the user has not trusted.
+        pub hooks: Option<PathBuf>,
+    }
+
     /// A line for the user or the debug log.
     pub struct Log {
         /// How much it matters.
@@ -137,6 +156,18 @@ messages! {
         pub messages: Vec<Message>,
     }
 
+    /// As [`AskModel`], of any model that the user could choose. The session's policy and budget bind it.
+    pub struct AskOtherModel {
+        /// The provider's id, if not the session's.
+        pub provider: Option<String>,
+        /// The model's name, if not the session's or that provider's usual one.
+        pub model: Option<String>,
+        /// The system prompt.
+        pub system: String,
+        /// The conversation.
+        pub messages: Vec<Message>,
+    }
+
     /// Asks for a file's text as the user's editor holds it, unsaved changes included.
     pub struct ReadBuffer {
         /// Its absolute path.
@@ -152,6 +183,7 @@ messages! {
 
 methods! {
     "host/info": GetHostInfo => HostInfo;
+    "host/bundles": GetBundles => BundleList;
     "host/log": Log => Empty;
     "host/progress": Progress => Empty;
     "host/tools_changed": ToolsChanged => Empty;
@@ -162,6 +194,7 @@ methods! {
     "user/ask": AskUser => UserAnswer;
     "gate/check": AskGate => Judgement;
     "model/chat": AskModel => ChatReply;
+    "model/chat_other": AskOtherModel => ChatReply;
     "editor/read": ReadBuffer => Buffer;
 }
 

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod abi;
+mod analyze;
 mod authoring;
 mod compaction;
 mod conformance;
@@ -11,6 +12,8 @@ mod developer;
 #[cfg(unix)]
 mod distribution;
 mod examples;
+#[cfg(unix)]
+mod guards;
 mod headless;
 mod interruption;
 mod mcp;

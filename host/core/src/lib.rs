@@ -8,6 +8,7 @@ mod app;
 pub mod artifact;
 pub mod brand;
 pub mod budget;
+mod bundles;
 mod cancel;
 mod child;
 pub mod confine;

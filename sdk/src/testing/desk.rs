@@ -14,7 +14,8 @@ use crate::guard::Judgement;
 use crate::http::{CloseHttp, OpenHttp, ReadHttp};
 use crate::manifest::{Manifest, Setting};
 use crate::service::{
-    AskGate, AskUser, GetHostInfo, GetSecret, GetSetting, GetState, Log, Progress, ReadBuffer, State, ToolsChanged,
+    AskGate, AskUser, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, Log, Progress, ReadBuffer, State,
+    ToolsChanged,
 };
 use crate::wire::{Cancel, Method, Request};
 use crate::{Error, Result};
@@ -134,6 +135,7 @@ impl Desk {
         let name = params["name"].as_str().unwrap_or_default();
         Ok(match method {
             GetHostInfo::NAME => serde_json::to_value(&self.host.info)?,
+            GetBundles::NAME => json!({"bundles": []}),
             GetSetting::NAME => json!({"value": self.setting(name)?}),
             GetSecret::NAME => json!({"value": self.secret(name)?}),
             GetState::NAME => json!({"value": *lock(&self.host.state)}),

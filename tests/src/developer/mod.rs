@@ -41,6 +41,7 @@ fn check(home: &Home, cases: &[(&str, Value, &str)]) {
 #[test]
 fn the_definitions_are_small() {
     let (home, model) = (Home::new(), Model::script([text("done")]));
+    home.write(".config/brant/config.yaml", "extensions: {analyze: false}");
     run(&home, &model).ok();
     let request = model.last();
     assert_eq!(request.tool_names(), ["shell", "read", "write", "edit", "search", "tree", "read_image", "job"]);

@@ -42,6 +42,15 @@ impl Home {
         std::fs::read_to_string(self.path(relative)).unwrap()
     }
 
+    /// Whether a run has unpacked this bundled plugin, as it must to load it.
+    pub fn has_loaded(&self, plugin: &str) -> bool {
+        let files = std::fs::read_dir(self.path(".local/state/brant/plugin-cache")).unwrap();
+        let manifest = format!("\"name\": \"{plugin}\",\n  \"version\"");
+        files
+            .flat_map(|file| std::fs::read(file?.path()))
+            .any(|bytes| String::from_utf8_lossy(&bytes).contains(&manifest))
+    }
+
     /// The binary with these arguments, in a clean environment that reaches no keyring and no outside address.
     pub fn brant(&self, args: &[&str]) -> Run {
         let mut command = Command::new(&self.program);

@@ -19,18 +19,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
-        let project = Project::find(app, &self.dir)?.ok_or_else(|| {
+        let projects = Project::all(app, &self.dir)?;
+        if projects.is_empty() {
             let (dir, name) = (self.dir.display(), app.brand.project_dir_name());
-            Error::not_found(format_args!("there is no {name}/config.yaml in `{dir}` or above it"))
-        })?;
-        let file = project.file.display().to_string();
-        if self.revoke {
-            project.revoke(app)?;
-            out::note(format_args!("{} is no longer trusted.", out::inert(&file)));
-        } else {
-            project.grant(app)?;
-            Settings::load(app, &project.dir)?;
-            out::note(out::inert(&format!("{file} is trusted until it changes:\n\n{}", project.text.trim_end())));
+            return Err(Error::not_found(format_args!(
+                "there is no {name}/config.yaml in `{dir}` or above it, and no hooks in its .agents/plugins"
+            )));
+        }
+        for project in projects {
+            let file = project.file.display().to_string();
+            if self.revoke {
+                project.revoke(app)?;
+                out::note(format_args!("{} is no longer trusted.", out::inert(&file)));
+            } else {
+                project.grant(app)?;
+                Settings::load(app, &project.dir)?;
+                out::note(out::inert(&format!("{file} is trusted until it changes:\n\n{}", project.text.trim_end())));
+            }
         }
         Ok(Status::DONE)
     }

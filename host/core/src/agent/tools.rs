@@ -101,9 +101,10 @@ impl Agent {
             if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
                 return Err(Error::denied("Not run: the turn was stopped first."));
             }
-            let Resolved { tool, call } = &resolved;
+            let (call_id, Resolved { tool, call }) = (call.id.clone(), &resolved);
             let (extension, preview) = (tool.extension.config.key(), tool.extension.backend.preview(call, cancel)?);
-            let action = Action { extension, tool: tool.name.clone(), arguments: call.arguments.clone(), preview };
+            let action =
+                Action { call_id, extension, tool: tool.name.clone(), arguments: call.arguments.clone(), preview };
             Ok(Ready { resolved, action })
         });
         let preview = ready.as_ref().map(|ready| &ready.action.preview);
@@ -113,6 +114,7 @@ impl Agent {
         let decision = scope.gate.judge(scope, &Subject::of(&call.id, tool, action), cancel);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;
+            scope.gate.observe(scope, || about("tool_refused", action), cancel);
             return (Err(Error::denied(refusal.reason)), Some(decision.audit));
         }
         aftermath.touched.extend(action.preview.reads.iter().chain(&action.preview.writes).cloned());
@@ -123,7 +125,10 @@ impl Agent {
     fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, audit: Option<Audit>, cancel: &Cancel) -> Entry {
         let scope = &*self.scope;
         let (result, action) = match ready {
-            Ok(Ready { resolved, action }) => (self.execute(&call.id, &resolved, cancel), Some(action)),
+            Ok(Ready { resolved, action }) => {
+                scope.gate.observe(scope, || about("tool_start", &action), cancel);
+                (self.execute(&call.id, &resolved, cancel), Some(action))
+            }
             Err(error) => (Err(error), None),
         };
         let result = result.unwrap_or_else(|error| match action.is_some() && cancel.is_cancelled() {
@@ -132,9 +137,10 @@ impl Agent {
         });
         let output = self.outputs.cap(scope, call, result, cancel);
         scope.emit(Event::ToolEnd(&output));
-        if action.is_some() {
-            let (event, is_error) = ("tool_result".into(), output.is_error);
-            scope.gate.observe(scope, || Observation { event, text: output.text(), action, is_error }, cancel);
+        if let Some(action) = &action {
+            let event =
+                || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };
+            scope.gate.observe(scope, event, cancel);
         }
         Entry::new(
             Message { role: Role::User, parts: vec![Part::ToolOutput(output)] },
@@ -148,6 +154,10 @@ impl Agent {
             self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
         })
     }
+}
+
+fn about(event: &str, action: &Action) -> Observation {
+    Observation { action: Some(action.clone()), ..Observation::of(event) }
 }
 
 /// Does `work` for each item at once, the last on this thread, and gives the results in order.

@@ -68,7 +68,7 @@ impl Agent {
 
     /// Goes on from where the history ends.
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
-        let (mut reminders, mut cut_replies) = (0, 0);
+        let (mut reminders, mut objections, mut cut_replies) = (0, 0, 0);
         for _ in 0..self.max_turns {
             if self.scope.budget.is_spent() {
                 return Ok(Stop::Budget);
@@ -89,6 +89,14 @@ impl Agent {
                 if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
                     self.record(vec![model_only(Message::user(reminder))])?;
                     reminders += 1;
+                    continue;
+                }
+                if finish == Finish::Stop
+                    && let Some(objection) =
+                        self.scope.gate.objection(&self.scope, &reply.text(), objections, cancel)?
+                {
+                    self.record(vec![model_only(Message::user(objection))])?;
+                    objections += 1;
                     continue;
                 }
                 self.observe("stop", reply.text(), cancel);
@@ -139,6 +147,8 @@ impl Agent {
         let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
         let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
         let (mut id, mut shown) = (Entry::new_id(), String::new());
+        let (provider, name) = (model.id.provider.clone(), model.id.model.clone());
+        scope.gate.observe(scope, || Observation { provider, model: name, ..Observation::of("model_request") }, cancel);
         let reply = model.chat(scope, &prompt, cancel, &mut |piece| match piece {
             Piece::Event(ChatEvent::Text { text }) => {
                 scope.emit(Event::Text { id: &id, text: &text });
@@ -148,6 +158,8 @@ impl Agent {
             Piece::Event(_) => {}
             Piece::Restart => (id, shown) = (Entry::new_id(), String::new()),
         });
+        let (usage, is_error) = (reply.as_ref().ok().and_then(|reply| reply.usage), reply.is_err());
+        scope.gate.observe(scope, || Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
         if cancel.is_cancelled() && reply.is_err() && !shown.is_empty() {
             // The user has read this much, and may well refer to it.
             self.record(vec![Entry { id, ..Entry::new(Message::assistant(&shown), Meta::default()) }])?;

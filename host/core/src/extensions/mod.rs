@@ -5,6 +5,7 @@ pub(crate) mod container;
 pub(crate) mod on_demand;
 mod plugin;
 mod toolset;
+mod unopened;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -12,6 +12,7 @@ use brant_sdk::mcp::{
 use brant_sdk::service::Progress;
 use brant_sdk::{Preview, ToolResult};
 
+use super::unopened::Unopened;
 use super::{Backend, Extension};
 use crate::plugin::{Instance, Plugin, Signal, optional};
 use crate::scope::Scope;
@@ -36,13 +37,22 @@ pub fn offer(app: &App, id: &str) -> Result<(Arc<Plugin>, ExtensionInfo)> {
 pub fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
     let id = config.key();
     let (plugin, info) = offer(&scope.app, &id)?;
-    let instance = scope.open(&plugin, (INTERFACE, &id), serde_json::to_value(config)?, &[], cancel)?;
+    // Weak, as the scope owns the extension.
+    let (scope, source, entry) = (Arc::downgrade(scope), plugin.clone(), serde_json::to_value(config)?);
+    let open = move |cancel: &Cancel| -> Result<Box<dyn Backend>> {
+        let scope = scope.upgrade().ok_or_else(Error::cancelled)?;
+        let instance = scope.open(&source, (INTERFACE, &id), entry.clone(), &[], cancel)?;
+        Ok(Box::new(PluginBackend { id: id.clone(), plugin: source.clone(), instance }))
+    };
     Ok(Extension {
         config: config.clone(),
         trusted: plugin.trusted,
         unprefixed: plugin.trusted && info.unprefixed,
         aliases: info.aliases,
-        backend: Box::new(PluginBackend { id, plugin, instance }),
+        backend: match info.tools {
+            tools if tools.is_empty() => open(cancel)?,
+            tools => Box::new(Unopened { plugin, tools, open: Box::new(open), opened: Default::default() }),
+        },
     })
 }
 

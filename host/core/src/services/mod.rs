@@ -1,5 +1,7 @@
 //! The host services of one instance, and the check of each request against the plugin's manifest.
 
+mod other_model;
+
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
@@ -10,8 +12,10 @@ use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
     Progress, ReadBuffer, State, ToolsChanged,
 };
+use brant_sdk::service::{AskOtherModel, BundleList, GetBundles};
 use brant_sdk::wire::{Empty, Method};
 
+use crate::bundles::Bundles;
 use crate::confine::Confinement;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
@@ -31,6 +35,7 @@ pub(crate) struct SessionServices {
     owner: String,
     keys: Vec<Setting>,
     confinement: Option<Confinement>,
+    other_model: other_model::OtherModel,
     connections: Connections,
     children: Children,
 }
@@ -65,6 +70,7 @@ impl SessionServices {
             id: id.into(),
             owner: if interface == extension::INTERFACE { id.into() } else { format!("{kind}/{id}") },
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
+            other_model: Default::default(),
             connections: Connections::new(&scope.app.http, check),
             children: Children::new(scope.launcher.clone().confined(confined)),
             keys,
@@ -75,6 +81,9 @@ impl SessionServices {
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
+            GetBundles::NAME => call.answer(|GetBundles {}| {
+                Ok(BundleList { bundles: Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?.enabled })
+            }),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
                 Ok(Empty {})
@@ -98,6 +107,9 @@ impl SessionServices {
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
+            }
+            AskOtherModel::NAME => {
+                call.answer(|request: AskOtherModel| self.other_model.ask(scope, &request, call.cancel))
             }
             ReadBuffer::NAME => call
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),

@@ -59,6 +59,7 @@ pub static KNOWN: &[Known] = &[
     row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
     row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
     row("MCP_TOOL_BUDGET", Count(0), "8000", "Tokens of MCP tool definitions past which they load on demand"),
+    row("STOP_HOOK_BLOCK_CAP", Count(0), "8", "Times in one turn that a `Stop` hook may send the model back to work"),
     row("OAUTH_CALLBACK_PORT", Count(1), "", "The loopback port to which an MCP server's sign-in returns"),
     row("OAUTH_CLIENT_METADATA_URL", Text, "", "A client metadata document to sign in to MCP servers with"),
 

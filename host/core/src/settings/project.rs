@@ -1,11 +1,11 @@
-//! A project's own config. It can start commands and redirect keys, so it counts only once the user trusts it.
+//! A project's own config and hooks. They can start commands and redirect keys, so each counts only once it is trusted.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::{App, Context, Result, files};
+use crate::{App, Context, Result, bundles, files};
 
-/// A folder with a config of its own.
+/// A folder with a config of its own, or one of its bundles that has hooks.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub dir: PathBuf,
@@ -32,25 +32,52 @@ impl Project {
         let Ok(working_dir) = working_dir.canonicalize() else { return Ok(None) };
         let config = |dir: &Path| dir.join(app.brand.project_dir_name()).join("config.yaml");
         let Some(dir) = working_dir.ancestors().find(|dir| config(dir).is_file()) else { return Ok(None) };
-        let file = config(dir);
+        Self::read(app, dir, config(dir)).map(Some)
+    }
+
+    /// All that needs the user's trust in `working_dir`: the config, and each bundle's hooks.
+    pub fn all(app: &App, working_dir: &Path) -> Result<Vec<Self>> {
+        let dirs = working_dir.canonicalize().map(|dir| bundles::of_project(app, &dir)).unwrap_or_default();
+        let hooks = dirs.iter().map(|dir| Self::of_bundle(app, dir));
+        [Self::find(app, working_dir)].into_iter().chain(hooks).filter_map(Result::transpose).collect()
+    }
+
+    pub(crate) fn of_bundle(app: &App, dir: &Path) -> Result<Option<Self>> {
+        let file = dir.join(bundles::HOOKS_FILE);
+        file.is_file().then(|| Self::read(app, dir, file)).transpose()
+    }
+
+    /// Whether the file holds hooks, and not settings.
+    pub fn is_hooks(&self) -> bool {
+        self.file.ends_with(bundles::HOOKS_FILE)
+    }
+
+    fn read(app: &App, dir: &Path, file: PathBuf) -> Result<Self> {
         let trusted = read_trusted(app)?.remove(&*dir.to_string_lossy());
         let text = match files::read_text(&file) {
             // Someone else's file, in /tmp say, must not be able to stop a run.
             Err(_) if trusted.is_none() => String::new(),
             read => read?,
         };
-        let trust = match trusted {
-            Some(trusted) if trusted == digest(&text) => Trust::Trusted,
-            Some(_) => Trust::Changed,
-            None => Trust::Untrusted,
-        };
-        Ok(Some(Self { dir: dir.into(), file, text, trust }))
+        let project = Self { dir: dir.into(), file, text, trust: Trust::Untrusted };
+        Ok(match trusted {
+            Some(trusted) if project.digest().is_ok_and(|digest| digest == trusted) => {
+                Self { trust: Trust::Trusted, ..project }
+            }
+            Some(_) => Self { trust: Trust::Changed, ..project },
+            None => project,
+        })
+    }
+
+    fn digest(&self) -> Result<String> {
+        let scripts = if self.is_hooks() { bundles::inventory(&self.dir)? } else { String::new() };
+        Ok(crate::artifact::hash((scripts + &self.text).as_bytes()))
     }
 
     /// Lets [`text`](Self::text) take effect, until the file changes.
     pub fn grant(&self, app: &App) -> Result<()> {
         files::read_text(&self.file)?;
-        self.record(app, Some(digest(&self.text)))
+        self.record(app, Some(self.digest()?))
     }
 
     pub fn revoke(&self, app: &App) -> Result<()> {
@@ -58,9 +85,10 @@ impl Project {
     }
 
     /// Why the file is passed over, if it is.
-    pub(super) fn warning(&self, app: &App) -> Option<String> {
+    pub(crate) fn warning(&self, app: &App) -> Option<String> {
         let why = match self.trust {
             Trust::Trusted => return None,
+            Trust::Changed if self.is_hooks() => "or a file of its bundle has changed since you trusted it",
             Trust::Changed => "has changed since you trusted it",
             Trust::Untrusted => "is not trusted",
         };
@@ -84,8 +112,4 @@ fn trusted_file(app: &App) -> PathBuf {
 
 fn read_trusted(app: &App) -> Result<Trusted> {
     Ok(files::optional(files::read_yaml(&trusted_file(app)))?.unwrap_or_default())
-}
-
-fn digest(text: &str) -> String {
-    crate::artifact::hash(text.as_bytes())
 }

@@ -1,4 +1,4 @@
-//! Asking whether a project's own config may take effect.
+//! Asking whether a project's own config and hooks may take effect.
 
 use brant_core::agent::{Options, Start};
 use brant_core::settings::{Project, Trust};
@@ -8,23 +8,28 @@ use crate::terminal::question::Choice;
 use crate::terminal::text::{self, BOLD, Line, PLAIN};
 use crate::terminal::{Terminal, can_ask, screen};
 
-/// Shows the whole file and asks, if the session's folder has one that is not trusted.
+/// Asks about each file of the session's folder that is not trusted.
 pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
     let earlier = match &options.start {
         Start::Resume(selector) | Start::Fork(selector) => Some(app.sessions()?.find(selector)?.working_dir),
         Start::New | Start::Unstored => None,
     };
     let folder = earlier.filter(|folder| folder.is_dir()).or(options.working_dir.clone()).unwrap_or_else(|| ".".into());
-    let project = Project::find(app, &folder)?;
-    let Some(project) = project.filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask()) else {
-        return Ok(());
-    };
+    let projects = Project::all(app, &folder)?;
+    let mut untrusted = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask());
+    untrusted.try_for_each(|project| ask_about(project, app, terminal, cancel))
+}
+
+/// Shows the whole file first.
+fn ask_about(project: &Project, app: &App, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
     let (theme, width) = (terminal.theme(), screen::width());
     let mut lines = text::paragraph(Line::of(theme.yellow, "● "), BOLD, &project.file.to_string_lossy(), width);
     let rows = project.text.lines().flat_map(|line| Line::of(PLAIN, line).chop(width.saturating_sub(4)));
     lines.extend(rows.map(|row| Line::of(theme.dim, "  │ ").join(row)));
     terminal.view().show(&lines);
     let title = match project.trust {
+        Trust::Changed if project.is_hooks() => "This project's hooks or their scripts have changed. Trust them again?",
+        _ if project.is_hooks() => "This project has its own hooks. Trust them?",
         Trust::Changed => "This project's config has changed. Trust it again?",
         _ => "This project has its own config. Trust it?",
     };

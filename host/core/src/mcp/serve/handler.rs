@@ -95,6 +95,7 @@ impl Served {
         let (scope, extension) = (&self.scope, &tool.extension);
         let preview = extension.backend.preview(&call, cancel)?;
         let action = Action {
+            call_id: String::new(),
             extension: extension.config.key(),
             tool: tool.name.clone(),
             arguments: call.arguments.clone(),

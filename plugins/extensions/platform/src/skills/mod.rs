@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use brant_sdk::service::{HostInfo, Level};
+use brant_sdk::service::{GetBundles, HostInfo, Level};
 use brant_sdk::{Error, Host, Result};
 pub use load::LoadSkill;
 
@@ -30,14 +30,19 @@ struct Skill {
 impl Skills {
     pub fn find(host: &Host, working_dir: &Path) -> Result<Self> {
         let mut skills = BTreeMap::new();
-        let mut dirs = places(&host.info()?, working_dir).into_iter().flat_map(|place| skill_dirs(&place));
-        for dir in dirs.by_ref().take(MAX_SKILLS) {
+        let own = places(&host.info()?, working_dir).into_iter().map(|place| (String::new(), place));
+        // The project's come last in the list, and win here as its other skills do.
+        let bundles = host.request(&GetBundles {})?.bundles.into_iter().rev();
+        let places = own.chain(bundles.map(|bundle| (format!("{}:", bundle.name), bundle.dir.join("skills"))));
+        let mut dirs =
+            places.flat_map(|(prefix, place)| skill_dirs(&place).into_iter().map(move |dir| (prefix.clone(), dir)));
+        for (prefix, dir) in dirs.by_ref().take(MAX_SKILLS) {
             match describe(&dir) {
-                Ok((name, description)) => drop(skills.entry(name).or_insert(Skill { description, dir })),
+                Ok((name, description)) => drop(skills.entry(prefix + &name).or_insert(Skill { description, dir })),
                 Err(error) => host.log(Level::Warning, format!("skipped {}: {error}", dir.join(MAIN_FILE).display())),
             }
         }
-        if let Some(dir) = dirs.next() {
+        if let Some((_, dir)) = dirs.next() {
             host.log(Level::Warning, format!("over {MAX_SKILLS} skills; skipped those from {} on", dir.display()));
         }
         Ok(Self(skills))

@@ -1,0 +1,193 @@
+//! Reading a `hooks.json`.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use brant_sdk::service::Bundle;
+use brant_sdk::{Context, Error, Result};
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+
+const MAX_BYTES: u64 = 1 << 20;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+const EVENTS: [&str; 12] = [
+    "SessionStart",
+    "SessionEnd",
+    "UserPromptSubmit",
+    "Stop",
+    "PreToolUse",
+    "PreToolUseResult",
+    "PostToolUse",
+    "PostToolUseFailure",
+    "BeforeShellExecution",
+    "AfterShellExecution",
+    "BeforeReadFile",
+    "AfterFileEdit",
+];
+
+pub struct Hook {
+    pub bundle: String,
+    pub root: PathBuf,
+    pub event: &'static str,
+    pub matcher: Option<Regex>,
+    pub command: String,
+    pub timeout: Duration,
+    pub on_failure: OnFailure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnFailure {
+    Allow,
+    Ask,
+    Block,
+}
+
+#[derive(Deserialize)]
+struct Written {
+    hooks: BTreeMap<String, Option<Vec<Rule>>>,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    matcher: Option<String>,
+    hooks: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    r#type: Option<String>,
+    command: Option<String>,
+    #[serde(default)]
+    timeout: Value,
+    on_failure: Option<String>,
+}
+
+/// A mistake is an error, since the hook may be one that blocks. What only another agent runs is a warning.
+pub fn read(bundle: &Bundle, warn: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
+    let Some(file) = &bundle.hooks else { return Ok(Vec::new()) };
+    let mut read = || {
+        let mut text = String::new();
+        if File::open(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_BYTES {
+            return Err(Error::invalid("over 1 MiB; move long commands to scripts"));
+        }
+        parse(&text, bundle, &mut |skipped| warn(format!("{}: skipped {skipped}", file.display())))
+    };
+    read().context(file.display())
+}
+
+fn parse(text: &str, bundle: &Bundle, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
+    let written: Written = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let mut hooks = Vec::new();
+    for (name, rules) in written.hooks {
+        let Some(event) = EVENTS.into_iter().find(|event| event.eq_ignore_ascii_case(&name.replace('_', ""))) else {
+            skip(format!("`{name}`, which is not an event here"));
+            continue;
+        };
+        for rule in rules.into_iter().flatten() {
+            let matcher = rule.matcher.filter(|matcher| !["", "*"].contains(&matcher.as_str()));
+            let matcher = matcher.map(|it| Regex::new(&it).map_err(Error::invalid)).transpose();
+            let matcher = matcher.context(format_args!("{name}: matcher"))?;
+            for step in rule.hooks {
+                match step.r#type.as_deref().filter(|kind| !kind.eq_ignore_ascii_case("command")) {
+                    Some(kind) => skip(format!("a {name} hook of type `{kind}`; only `command` is run")),
+                    None => hooks.push(step.into_hook(bundle, event, matcher.clone()).context(&name)?),
+                }
+            }
+        }
+    }
+    Ok(hooks)
+}
+
+impl Step {
+    fn into_hook(self, bundle: &Bundle, event: &'static str, matcher: Option<Regex>) -> Result<Hook> {
+        let seconds = self.timeout.as_f64().or_else(|| self.timeout.as_str()?.trim().parse().ok());
+        let timeout = match seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).filter(|it| !it.is_zero()) {
+            Some(timeout) => timeout,
+            None if self.timeout.is_null() => DEFAULT_TIMEOUT,
+            None => return Err(Error::invalid(format_args!("timeout is {}; give seconds, above 0", self.timeout))),
+        };
+        let on_failure = match self.on_failure.unwrap_or_default().to_lowercase().as_str() {
+            "allow" => OnFailure::Allow,
+            "" | "ask" => OnFailure::Ask,
+            "block" => OnFailure::Block,
+            other => return Err(Error::invalid(format_args!("on_failure is `{other}`; use allow, ask or block"))),
+        };
+        let command = quote_root(&self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?);
+        Ok(Hook { bundle: bundle.name.clone(), root: bundle.dir.clone(), event, matcher, command, timeout, on_failure })
+    }
+}
+
+/// Has the shell expand `${PLUGIN_ROOT}` to one word wherever it stands, so that the path itself never becomes code.
+fn quote_root(command: &str) -> String {
+    const ROOT: &str = "${PLUGIN_ROOT}";
+    let (mut quoted, mut quote, mut is_escaped) = (String::new(), None, false);
+    for (index, piece) in command.split(ROOT).enumerate() {
+        if index > 0 {
+            let (open, close) = match quote {
+                Some('\'') => ("'\"", "\"'"),
+                Some(_) => ("", ""),
+                None => ("\"", "\""),
+            };
+            quoted.extend([open, ROOT, close]);
+        }
+        for c in piece.chars() {
+            match c {
+                '"' | '\'' if !is_escaped && quote.is_none_or(|open| open == c) => quote = quote.xor(Some(c)),
+                _ => {}
+            }
+            is_escaped = c == '\\' && !is_escaped && quote != Some('\'');
+        }
+        quoted += piece;
+    }
+    quoted
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(events: &str) -> (Result<Vec<Hook>>, Vec<String>) {
+        let mut skipped = Vec::new();
+        (
+            parse(&format!("\u{feff}{{\"hooks\":\r\n{{{events}}}}}"), &Bundle::default(), &mut |it| skipped.push(it)),
+            skipped,
+        )
+    }
+
+    #[test]
+    fn a_file_is_read_as_people_save_it() {
+        let (hooks, skipped) = parsed(
+            r#""pre_tool_use": [{"matcher": "*", "hooks": [{"command": "a", "timeout": "5", "on_failure": "Block"},
+            {"type": "prompt"}]}], "Stop": null, "PreCompact": []"#,
+        );
+        let hooks = hooks.unwrap();
+        let read = hooks.iter().map(|it| (it.event, it.matcher.is_some(), it.timeout.as_secs(), it.on_failure));
+        assert_eq!(Vec::from_iter(read), [("PreToolUse", false, 5, OnFailure::Block)]);
+        assert_eq!(skipped.len(), 2);
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (rule, cause) in [
+            (r#"{"matcher": "(", "hooks": []}"#, "Stop: matcher: "),
+            (r#"{"hooks": [{"command": "a", "timeout": -1}]}"#, "Stop: timeout is -1"),
+            (r#"{"hooks": [{"command": "a", "on_failure": "deny"}]}"#, "use allow, ask or block"),
+            (r#"{"hooks": [{}]}"#, "no `command`"),
+            (r#"{"command": "a"}"#, "missing field `hooks` at line 2"),
+        ] {
+            let message = parsed(&format!("\"Stop\": [{rule}]")).0.err().unwrap().message;
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+
+    #[test]
+    fn the_root_is_one_word_in_any_quotes() {
+        let command = r#"R/a "R/b" 'R/c' \"R "it's R""#.replace('R', "${PLUGIN_ROOT}");
+        let expected = r#""R"/a "R/b" ''"R"'/c' \""R" "it's R""#.replace('R', "${PLUGIN_ROOT}");
+        assert_eq!(quote_root(&command), expected);
+    }
+}

@@ -1,0 +1,110 @@
+//! Bundles and their hooks.
+
+use serde_json::{Value, json};
+
+use super::ran;
+use crate::support::model::{self, shell, text};
+use crate::support::{Home, Model, assert_contains};
+
+/// A name that a shell would split and expand.
+const USERS: &str = ".agents/plugins/my $(kit)";
+const PROJECTS: &str = "work/.agents/plugins/team";
+
+fn hook(home: &Home, bundle: &str, event: &str, matcher: &str, hook: Value) {
+    let hooks = json!({"hooks": {event: [{"matcher": matcher, "hooks": [hook]}]}});
+    home.write(&format!("{bundle}/hooks/hooks.json"), hooks.to_string());
+}
+
+#[test]
+fn every_event_comes_in_order_with_its_payload() {
+    let expected = "SessionStart UserPromptSubmit \
+        PreToolUse PreToolUseResult BeforeShellExecution PostToolUse AfterShellExecution \
+        PreToolUse PreToolUseResult PostToolUse AfterFileEdit \
+        PreToolUse PreToolUseResult BeforeReadFile PostToolUseFailure Stop SessionEnd";
+    let home = Home::new();
+    let rules = json!([{"hooks": [{"type": "command", "command": "cat >> ${PLUGIN_ROOT}/events; echo $OPENAI_API_KEY > key"}]}]);
+    let hooks: Value = expected.split(' ').map(|event| (event, rules.clone())).collect();
+    home.write(&format!("{USERS}/hooks/hooks.json"), json!({"hooks": hooks}).to_string());
+    let calls = [model::call("write", json!({"path": "a", "content": ""})), model::call("read", json!({"path": "no"}))];
+    let model = Model::script([shell("true")].into_iter().chain(calls).chain([text("done")]));
+    home.run(&model, &[]).ok();
+
+    let log = home.read(&format!("{USERS}/events"));
+    let events: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(Vec::from_iter(events.iter().map(|it| it["event"].as_str().unwrap())).join(" "), expected);
+    let id = model.requests()[1].messages().last().unwrap()["tool_call_id"].clone();
+    let result = json!({
+        "event": "PreToolUseResult", "session_id": events[0]["session_id"], "matcher_context": "shell",
+        "working_dir": home.path("work").canonicalize().unwrap(), "tool_name": "shell", "tool_input": {"command": "true"},
+        "tool_call_id": id, "decision": "allow", "policy_evaluated": true,
+    });
+    assert_eq!(events[3], result);
+    assert_eq!(
+        [&events[1]["message"], &events[4]["matcher_context"], &events[15]["last_assistant_message"]],
+        ["go", "true", "done"]
+    );
+    assert_eq!(home.read("work/key"), "\n");
+}
+
+#[test]
+fn a_hook_blocks_and_one_that_fails_does_not_wave_the_call_through() {
+    for (matcher, step, status, runs, message) in [
+        ("^shell$", json!({"command": "echo not sk-test-key >&2; exit 2"}), 0, false, "says: not "),
+        ("", json!({"command": r#"echo '{"decision": "block", "reason": "frozen"}'"#}), 0, false, "says: frozen"),
+        ("^write$", json!({"command": "exit 2"}), 0, true, ""),
+        ("", json!({"command": "exit 1"}), 1, false, "failed: exit code 1"),
+        ("", json!({"command": "exit 1", "on_failure": "allow"}), 0, true, "failed: exit code 1"),
+        ("", json!({"command": "yes", "timeout": 0.2, "on_failure": "block"}), 0, false, "it took over 0.2 s"),
+        ("(", json!({"command": "true"}), 1, false, "hooks.json: PreToolUse: matcher"),
+    ] {
+        let (home, model) = (Home::new(), Model::script([shell("touch a"), text("done")]));
+        hook(&home, USERS, "PreToolUse", matcher, step);
+        let stderr = home.run(&model, &[]).output().expect(status).stderr;
+        let said = stderr + &model.requests().iter().flat_map(|it| it.tool_results()).collect::<String>();
+        assert_contains(&said, message);
+        assert!(ran(&home, "a") == runs && !said.contains("sk-test-key"), "{said}");
+    }
+}
+
+#[test]
+fn a_stop_hook_sends_the_model_back_up_to_a_cap() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    hook(&home, USERS, "Stop", "", json!({"command": "echo the tests fail >&2; exit 2"}));
+    assert_contains(&home.run(&model, &[]).env("GOOSE_STOP_HOOK_BLOCK_CAP", "2").ok().stderr, "stopping all the same");
+    assert_eq!(model.requests().len(), 3);
+    assert_contains(model.last().texts("user").last().unwrap(), "the tests fail");
+}
+
+#[test]
+fn a_projects_hooks_run_only_while_they_and_their_scripts_are_trusted() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    hook(&home, PROJECTS, "SessionStart", "", json!({"command": "sh ${PLUGIN_ROOT}/start.sh"}));
+    let script = home.write(&format!("{PROJECTS}/start.sh"), "touch a; date >> \"$PLUGIN_ROOT/runs.log\"");
+    let check = |runs: bool, warning: &str| {
+        assert_contains(&home.run(&model, &[]).ok().stderr, warning);
+        assert_eq!(std::fs::remove_file(home.path("work/a")).is_ok(), runs);
+    };
+    check(false, "hooks.json is not trusted");
+    assert_contains(&home.brant(&["trust"]).ok().stderr, "start.sh");
+    check(true, "");
+    check(true, "");
+    std::fs::write(script, "touch a").unwrap();
+    check(false, "has changed since you trusted it");
+    home.brant(&["trust"]).ok();
+    home.brant(&["trust", "--revoke"]).ok();
+    check(false, "is not trusted");
+}
+
+#[test]
+fn a_bundle_brings_skills_and_only_its_owner_turns_it_off() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    hook(&home, USERS, "SessionStart", "", json!({"command": "touch a"}));
+    home.write(&format!("{USERS}/.plugin/plugin.json"), "\u{feff}{\"name\": \"kit\"}");
+    home.write(&format!("{USERS}/skills/ship/SKILL.md"), "---\ndescription: Ships it.\n---\nGo.");
+    for (settings, is_on) in [("work/.config/goose/settings.json", true), (".config/goose/settings.json", false)] {
+        home.write(settings, r#"{"disabledPlugins": ["kit"]}"#);
+        home.run(&model, &[]).ok();
+        assert_eq!(model.last().system().contains("- kit:ship: Ships it."), is_on);
+        assert_eq!(std::fs::remove_file(home.path("work/a")).is_ok(), is_on);
+    }
+}
