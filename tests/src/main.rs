@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod abi;
+mod analyze;
 mod authoring;
 mod compaction;
 #[cfg(unix)]
@@ -15,6 +16,7 @@ mod distribution;
 mod examples;
 #[cfg(unix)]
 mod gate;
+mod guards;
 mod headless;
 mod interruption;
 mod mcp;

@@ -3,6 +3,7 @@
 mod agent;
 mod extensions;
 mod sessions;
+mod other_model;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -14,8 +15,10 @@ use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
     Progress, ReadBuffer, State, ToolsChanged,
 };
+use brant_sdk::service::{AskOtherModel, BundleList, GetBundles};
 use brant_sdk::wire::{Empty, Method};
 
+use crate::bundles::Bundles;
 use crate::confine::Confinement;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
@@ -37,6 +40,7 @@ pub(crate) struct SessionServices {
     confinement: Option<Confinement>,
     /// Set if the instance itself runs in the sandbox.
     sandbox: Option<Launcher>,
+    other_model: other_model::OtherModel,
     connections: Connections,
     children: Children,
 }
@@ -80,6 +84,7 @@ impl SessionServices {
             owner: if is_tool { id.into() } else { format!("{kind}/{id}") },
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
             sandbox: (launcher.door().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
+            other_model: Default::default(),
             connections: Connections::new(&scope.app.http, check),
             children: Children::new(launcher.confined(confined)),
             keys,
@@ -90,6 +95,9 @@ impl SessionServices {
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
+            GetBundles::NAME => call.answer(|GetBundles {}| {
+                Ok(BundleList { bundles: Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?.enabled })
+            }),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
                 Ok(Empty {})
@@ -113,6 +121,9 @@ impl SessionServices {
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
+            }
+            AskOtherModel::NAME => {
+                call.answer(|request: AskOtherModel| self.other_model.ask(scope, &request, call.cancel))
             }
             ReadBuffer::NAME => call
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
