@@ -83,6 +83,7 @@ pub mod manifest;
 pub mod mcp;
 pub mod process;
 pub mod provider;
+pub mod schedule;
 pub mod service;
 pub mod sse;
 pub mod testing;

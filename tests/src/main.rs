@@ -29,14 +29,17 @@ mod prompt;
 #[cfg(unix)]
 mod recipes;
 mod retries;
+mod review;
+mod rewind;
 #[cfg(target_os = "linux")]
 mod sandbox;
-mod rewind;
+mod schedule;
 mod session_commands;
 mod settings;
 #[cfg(unix)]
 mod setup;
 mod support;
+mod term;
 #[cfg(unix)]
 mod terminal;
 #[cfg(unix)]

@@ -21,15 +21,16 @@ pub struct App {
     sessions: LazyStore,
     pub plugins: Catalogue,
     pub http: Http,
+    setup: plugin::Setup,
 }
 
 impl App {
     /// Finds the brand and its folders. Whatever costs time is put off until it is used.
-    pub fn load(plugins: plugin::Setup) -> Result<Arc<Self>> {
+    pub fn load(setup: plugin::Setup) -> Result<Arc<Self>> {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let policy = Policy::load(&brand, &paths)?;
-        let plugins = Catalogue::new(plugins, &brand, &paths, &policy);
+        let plugins = Catalogue::new(setup.clone(), &brand, &paths, &policy);
         let secrets = Secrets::new(&brand, &paths, &policy);
         Ok(Arc::new(Self {
             http: Http::new(&brand),
@@ -38,8 +39,14 @@ impl App {
             policy,
             secrets,
             plugins,
+            setup,
             sessions: LazyStore::default(),
         }))
+    }
+
+    /// The same product, with its policy, secrets and plugins read anew.
+    pub(crate) fn reload(&self) -> Result<Arc<Self>> {
+        Self::load(self.setup.clone())
     }
 
     /// The stored sessions. The database is opened on first use.

@@ -15,11 +15,14 @@ mod permissions;
 mod plugin;
 mod recipe;
 mod recipe_args;
+mod review;
 mod run;
+mod schedule;
 mod secret;
 mod selector;
 mod session;
 mod sessions;
+mod term;
 mod trust;
 mod update;
 
@@ -48,6 +51,14 @@ enum Command {
     /// Check, list and share recipes
     #[command(subcommand)]
     Recipe(recipe::Command),
+    /// Run recipes at set times
+    #[command(subcommand, visible_alias = "sched")]
+    Schedule(schedule::Command),
+    /// Have the model review a git diff
+    Review(Box<review::Args>),
+    /// Talk to the agent from your own shell
+    #[command(subcommand)]
+    Term(term::Command),
     /// Set up the provider, extensions and settings, with menus
     Configure,
     /// Show the version, folders, policy and settings in force
@@ -83,12 +94,24 @@ pub fn definition(brand: &Brand) -> clap::Command {
     Cli::command().name(&brand.name).bin_name(&brand.name).version(&brand.version)
 }
 
+/// This program's path, for a script to keep. Its link on the `PATH` is preferred, as that outlasts an update.
+fn program(app: &App) -> Result<String> {
+    let own = std::env::current_exe()?.canonicalize()?;
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let mut links = std::env::split_paths(&path).map(|folder| folder.join(&app.brand.name));
+    let link = links.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == own));
+    Ok(link.unwrap_or(own).display().to_string())
+}
+
 impl Cli {
     pub fn run(self, app: &Arc<App>, papers: &[u8]) -> Result<Status> {
         match self.command {
             Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),
             Some(Command::Recipe(command)) => command.run(app),
+            Some(Command::Schedule(command)) => command.run(app),
+            Some(Command::Review(args)) => args.run(app),
+            Some(Command::Term(command)) => command.run(app),
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),

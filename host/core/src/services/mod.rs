@@ -2,8 +2,9 @@
 
 mod agent;
 mod extensions;
-mod sessions;
 mod other_model;
+mod schedules;
+mod sessions;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -129,6 +130,7 @@ impl SessionServices {
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
             _ if call.group() == "agent" => agent::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "extensions" => extensions::serve(scope, self.plugin.trusted, call),
+            _ if call.group() == "schedules" => schedules::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "sessions" => sessions::serve(scope, call),
             unknown => Err(Error::unsupported(unknown)),
         }

@@ -1,4 +1,4 @@
-//! The SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
+//! A SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
 
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::path::{Path, PathBuf};
@@ -7,13 +7,11 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
+use serde::de::DeserializeOwned;
 
 use crate::sync::lock;
 use crate::{Context, Error, Result};
-
-/// Schema version N is the result of the first N. Add to the end; never change one that was released.
-const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
 
 /// How long to wait for another process's write.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -36,9 +34,10 @@ pub enum Fault {
 pub type Outcome<T> = Result<T, Fault>;
 
 impl Database {
-    pub fn open(path: PathBuf) -> Result<Self> {
+    /// Schema version N is the result of the first N `migrations`. Add to the end; never change a released one.
+    pub fn open(path: PathBuf, migrations: &[&str]) -> Result<Self> {
         create_private(&path).context(format_args!("cannot create {}", path.display()))?;
-        let connection = connect(&path).map_err(|fault| fault.explain(&path))?;
+        let connection = connect(&path, migrations).map_err(|fault| fault.explain(&path))?;
         Ok(Self { path, connection: Mutex::new(connection) })
     }
 
@@ -97,7 +96,7 @@ fn create_private(path: &Path) -> io::Result<()> {
     }
 }
 
-fn connect(path: &Path) -> Outcome<Connection> {
+fn connect(path: &Path, migrations: &[&str]) -> Outcome<Connection> {
     let mut db =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.busy_timeout(PATIENCE)?;
@@ -109,8 +108,8 @@ fn connect(path: &Path) -> Outcome<Connection> {
         db.execute_batch("PRAGMA synchronous = OFF")?;
         use_wal(&db)?;
     }
-    if found as usize != MIGRATIONS.len() {
-        transact(&mut db, TransactionBehavior::Immediate, |db| migrate(db, path))?;
+    if found as usize != migrations.len() {
+        transact(&mut db, TransactionBehavior::Immediate, |db| migrate(db, path, migrations))?;
     }
     db.execute_batch("PRAGMA synchronous = NORMAL")?;
     Ok(db)
@@ -130,9 +129,9 @@ fn use_wal(db: &Connection) -> rusqlite::Result<()> {
 }
 
 /// Reads the version again under the write lock, since another process may have got there first.
-fn migrate(db: &Connection, path: &Path) -> Outcome<()> {
-    let (found, known) = (version(db)?, MIGRATIONS.len());
-    let Some(pending) = MIGRATIONS.get(found as usize..) else {
+fn migrate(db: &Connection, path: &Path, migrations: &[&str]) -> Outcome<()> {
+    let (found, known) = (version(db)?, migrations.len());
+    let Some(pending) = migrations.get(found as usize..) else {
         return Err(Fault::Own(Error::invalid(format_args!(
             "{} was written by a newer version (schema {found}; this one knows up to {known}). Upgrade to open it.",
             path.display()
@@ -157,6 +156,12 @@ fn transact<T>(
     Ok(value)
 }
 
+/// The rows of a query that selects one column of JSON.
+pub fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl Params) -> Outcome<Vec<T>> {
+    let mut statement = db.prepare_cached(query)?;
+    statement.query_and_then(values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?.collect()
+}
+
 impl Fault {
     fn explain(self, path: &Path) -> Error {
         let path = path.display();
@@ -178,7 +183,7 @@ impl Fault {
             }
             _ => "",
         };
-        Error::other(format_args!("the session database {path}: {error}{fix}"))
+        Error::other(format_args!("the database {path}: {error}{fix}"))
     }
 }
 

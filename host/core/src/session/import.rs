@@ -8,8 +8,9 @@ use std::path::Path;
 use rusqlite::params;
 use serde_json::Value;
 
+use super::database::records;
 use super::goose::{self, Snapshot};
-use super::store::{insert, records};
+use super::store::insert;
 use super::{Session, Store, Whole, export};
 use crate::{Context, Error, Result};
 

@@ -1,6 +1,6 @@
 //! Sessions, stored in SQLite as they happen. `docs/sessions.md` describes the format.
 
-mod database;
+pub(crate) mod database;
 mod export;
 pub mod goose;
 mod import;

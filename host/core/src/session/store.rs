@@ -6,14 +6,15 @@ use std::sync::{Mutex, OnceLock};
 
 use brant_sdk::chat::Usage;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Params, params};
-use serde::de::DeserializeOwned;
+use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Value, to_string};
 
-use super::database::{Database, Outcome};
+use super::database::{Database, Outcome, records};
 use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, search};
 use crate::entry::Entry;
 use crate::{Context, Error, Result};
+
+const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
 
 /// The key in `state` of [`Session::extensions`], which is large and seldom changes.
 pub(crate) const EXTENSIONS: &str = "enabled_extensions.v0";
@@ -52,7 +53,7 @@ pub struct Whole {
 impl Store {
     /// Opens the database in `folder`, creating both if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { db: Database::open(folder.join("sessions.db"))? })
+        Ok(Self { db: Database::open(folder.join("sessions.db"), MIGRATIONS)? })
     }
 
     pub fn path(&self) -> &Path {
@@ -299,10 +300,4 @@ fn add_plugin(db: &Connection, number: i64, name: &str, version: &str, hash: &st
     db.prepare_cached("INSERT OR IGNORE INTO plugins VALUES (?, ?, ?, ?)")?
         .execute(params![number, name, version, hash])?;
     Ok(())
-}
-
-/// The rows of a query that selects one column of JSON.
-pub(super) fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl Params) -> Outcome<Vec<T>> {
-    let mut statement = db.prepare_cached(query)?;
-    statement.query_and_then(values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?.collect()
 }

@@ -71,7 +71,7 @@ fn search(call: &Call, search: &SearchSessions) -> Result<String> {
     Ok(sessions.collect::<Vec<_>>().join("\n\n"))
 }
 
-fn session(call: &Call, id: String) -> Result<String> {
+pub fn session(call: &Call, id: String) -> Result<String> {
     let ends = call.request(&ReadSession { id, ends: ENDS })?;
     let Some(mut text) = ends.messages.first().map(heading) else { return Ok("Nothing was said in it.".into()) };
     for (message, index) in ends.messages.iter().zip(0..) {

@@ -1,10 +1,11 @@
 //! The platform extensions. Each is small, so they share one library.
 
+mod apps;
 mod chatrecall;
 mod extensionmanager;
 mod files;
 mod front_matter;
-mod apps;
+mod scheduler;
 mod skills;
 mod summon;
 mod todo;
@@ -17,6 +18,7 @@ brant_sdk::export!(
     extension "apps": apps::Apps,
     extension "chatrecall": chatrecall::ChatRecall,
     extension "extensionmanager": extensionmanager::ExtensionManager,
+    extension "scheduler": scheduler::Scheduler,
     extension "summon": summon::Summon,
     extension: Platform,
     command "skills": skills::Skills,

@@ -1,6 +1,6 @@
 //! `info`: what is in force, and where it comes from.
 
-mod masking;
+pub(super) mod masking;
 mod sections;
 
 use std::sync::Arc;

@@ -3,8 +3,8 @@
 mod commands;
 mod header;
 mod prompts;
-mod rewind;
 mod recipes;
+mod rewind;
 mod trust;
 
 use std::io::{self, IsTerminal};

@@ -1,0 +1,47 @@
+//! When a schedule is due.
+
+use croner::parser::{CronParser, FixedTimeRule};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Timetable {
+    pub cron: String,
+    /// An IANA name; none for whatever the machine's is at the time.
+    pub time_zone: Option<String>,
+}
+
+impl Timetable {
+    /// With no zone, it takes the machine's of today. Fails if it is never due.
+    pub fn new(cron: &str, time_zone: Option<&str>) -> Result<Self> {
+        let given = Self { cron: cron.trim().into(), time_zone: time_zone.map(|name| name.trim().into()) };
+        given.next_after(Timestamp::now())?;
+        Ok(Self { time_zone: given.zone()?.iana_name().map(String::from), ..given })
+    }
+
+    pub fn next_after(&self, moment: Timestamp) -> Result<Timestamp> {
+        let wrong = |error| {
+            let fix = "give five fields, as in \"0 9 * * MON-FRI\", or a word such as @daily";
+            Error::invalid(format_args!("the cron expression `{}`: {error}; {fix}", self.cron))
+        };
+        // As in Vixie cron, a list of hours is so many times of day, and none is lost or doubled when the clocks change.
+        let parser = CronParser::builder().sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        let start = Timestamp::from_second(moment.as_second()).unwrap_or(moment).to_zoned_datetime(self.zone()?);
+        let next = parser.parse(&self.cron).and_then(|cron| cron.find_next_occurrence(&start, false));
+        Ok(next.map_err(wrong)?.timestamp())
+    }
+
+    /// As the clocks of its zone show it.
+    pub fn show(&self, moment: Timestamp) -> String {
+        moment.to_zoned_datetime(self.zone().unwrap_or(TimeZone::UTC)).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+    }
+
+    fn zone(&self) -> Result<TimeZone> {
+        let Some(name) = &self.time_zone else { return Ok(TimeZone::system()) };
+        let unknown = |_| Error::invalid(format_args!("there is no time zone `{name}`; give one such as Europe/Paris"));
+        TimeZone::get(name).map_err(unknown)
+    }
+}
