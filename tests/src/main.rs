@@ -2,8 +2,11 @@
 #![allow(dead_code)]
 
 mod abi;
+mod analyze;
 mod authoring;
 mod compaction;
+#[cfg(unix)]
+mod computer;
 mod conformance;
 mod cost;
 #[cfg(unix)]
@@ -13,6 +16,7 @@ mod distribution;
 mod examples;
 #[cfg(unix)]
 mod gate;
+mod guards;
 mod headless;
 mod interruption;
 mod mcp;
@@ -22,12 +26,24 @@ mod platform;
 mod plugin;
 mod policy;
 mod prompt;
+#[cfg(unix)]
+mod recipes;
 mod retries;
+mod review;
+mod rewind;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod schedule;
 mod session_commands;
 mod settings;
 #[cfg(unix)]
 mod setup;
 mod support;
+mod term;
 #[cfg(unix)]
 mod terminal;
+#[cfg(unix)]
+mod tutorial;
 mod vendors;
+#[cfg(unix)]
+mod visual;

@@ -4,10 +4,12 @@
 //! Calls block, and take a [`Cancel`] where they may take long.
 
 pub mod agent;
+mod aliases;
 mod app;
 pub mod artifact;
 pub mod brand;
 pub mod budget;
+mod bundles;
 mod cancel;
 mod child;
 pub mod confine;
@@ -25,6 +27,10 @@ pub mod plugin;
 pub mod policy;
 pub mod process;
 pub mod providers;
+pub mod recipe;
+pub mod review;
+pub mod rewind;
+pub mod schedule;
 pub mod scope;
 pub mod secrets;
 mod services;

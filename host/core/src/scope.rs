@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use brant_sdk::Open;
 use brant_sdk::chat::Usage;
@@ -10,6 +10,7 @@ use brant_sdk::manifest::Setting;
 use serde_json::Value;
 
 use crate::budget::Budget;
+use crate::confine::{Door, Sandbox};
 use crate::extensions::Extensions;
 use crate::gate::Gate;
 use crate::jobs::{Pool, Source};
@@ -38,7 +39,8 @@ pub struct Scope {
     pub parent: Option<Arc<Scope>>,
     pub jobs: Arc<Pool>,
     pub(crate) launcher: Launcher,
-    sources: OnceLock<Vec<Arc<dyn Source>>>,
+    pub(crate) recipe: crate::recipe::InUse,
+    sources: Mutex<Vec<Arc<dyn Source>>>,
     model: Mutex<Option<Arc<Model>>>,
     total: Mutex<Usage>,
     /// Why the turn must end, after a refusal that went to a plugin or a job rather than to the loop.
@@ -70,8 +72,13 @@ impl Scope {
         let hidden = crate::providers::secret_names(app, &settings);
         // The keys of providers that are not in use turn up too, in a shell's start-up file for one.
         hidden.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| app.secrets.mask(&key));
+        let sandbox = match parent {
+            Some(parent) => parent.sandbox().cloned(),
+            None => Sandbox::load(app, &settings, &working_dir)?,
+        };
+        let launcher = Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths);
         Ok(Arc::new(Self {
-            launcher: Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths),
+            launcher: launcher.through(sandbox.map(Door::new)),
             gate: match parent {
                 Some(parent) => parent.gate.clone(),
                 None => Arc::new(Gate::load(app, settings.mode()?)?),
@@ -79,10 +86,11 @@ impl Scope {
             budget: parent.map_or(Budget::new(settings.get("MAX_COST")?), |parent| parent.budget.clone()),
             parent: parent.cloned(),
             jobs: Arc::new(Pool::new(settings.get("MAX_BACKGROUND_TASKS")?.unwrap_or(1))),
-            sources: OnceLock::new(),
+            sources: Mutex::default(),
             halt: Mutex::default(),
             app: app.clone(),
             extensions: Extensions::default(),
+            recipe: Default::default(),
             model: Mutex::default(),
             total: Mutex::default(),
             unstored_state: Mutex::default(),
@@ -104,12 +112,15 @@ impl Scope {
     }
 
     /// The tasks that the model can delegate by name.
-    pub fn sources(&self) -> &[Arc<dyn Source>] {
-        self.sources.get().map_or(&[], Vec::as_slice)
+    pub fn sources(&self) -> Vec<Arc<dyn Source>> {
+        lock(&self.sources).clone()
     }
 
+    /// Adds `sources`, each in place of any that has its name.
     pub(crate) fn offer(&self, sources: Vec<Arc<dyn Source>>) {
-        self.sources.get_or_init(|| sources);
+        let mut all = lock(&self.sources);
+        all.retain(|old| sources.iter().all(|new| new.about().name != old.about().name));
+        all.extend(sources);
     }
 
     /// Ends the turn with `error`, once the calls under way have their outputs.
@@ -119,6 +130,11 @@ impl Scope {
 
     pub(crate) fn check_halt(&self) -> Result<()> {
         lock(&self.halt).take().map_or(Ok(()), Err)
+    }
+
+    /// What the session's tools run in, if anything.
+    pub fn sandbox(&self) -> Option<&Arc<Sandbox>> {
+        self.launcher.door().map(|door| &door.sandbox)
     }
 
     pub fn emit(&self, event: Event<'_>) {
@@ -213,6 +229,10 @@ impl Scope {
         if self.parent.is_none() {
             self.gate.close();
         }
-        let _model = lock(&self.model).take();
+        let model = lock(&self.model).take();
+        drop(model);
+        if let (None, Some(sandbox)) = (&self.parent, self.sandbox()) {
+            sandbox.close();
+        }
     }
 }

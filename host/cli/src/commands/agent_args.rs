@@ -30,6 +30,9 @@ pub struct AgentArgs {
     /// Which tool calls need approval: auto, approve, smart_approve or chat
     #[arg(long)]
     pub mode: Option<String>,
+    /// Have the kernel confine tools: off, workspace (they write only there) or read-only
+    #[arg(long, value_name = "LEVEL")]
+    pub sandbox: Option<String>,
     /// How many replies the model may give without you [default: 1000]
     #[arg(long, value_name = "N")]
     pub max_turns: Option<u64>,
@@ -39,6 +42,9 @@ pub struct AgentArgs {
     /// Stop once the estimated cost reaches so many US dollars
     #[arg(long, value_name = "USD")]
     pub max_cost: Option<f64>,
+    /// Record changes to files, so that /rewind can undo them once the session is resumed
+    #[arg(long)]
+    pub rewind: bool,
     /// Show tools' output in full, and plugins' debug lines
     #[arg(long)]
     pub debug: bool,
@@ -71,9 +77,11 @@ impl AgentArgs {
         };
         let flags = [
             ("MODE", self.mode.as_deref().map(Value::from)),
+            ("SANDBOX", self.sandbox.as_deref().map(Value::from)),
             ("MAX_TURNS", self.max_turns.map(Value::from)),
             ("MAX_TOOL_REPETITIONS", self.max_tool_repetitions.map(Value::from)),
             ("MAX_COST", self.max_cost.map(|usd| usd.to_string().into())),
+            ("REWIND", self.rewind.then_some(Value::Bool(true))),
             ("DEBUG", self.debug.then_some(Value::Bool(true))),
         ];
         Ok(Options {

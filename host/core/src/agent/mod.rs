@@ -8,6 +8,7 @@ mod goal;
 mod hints;
 mod output;
 mod prompt;
+mod rewind;
 mod start;
 mod tools;
 mod turn;
@@ -20,6 +21,7 @@ pub(crate) use self::context::estimate;
 use self::context::{Context, model_only};
 pub use self::goal::Goal;
 pub(crate) use self::output::Outputs;
+pub use self::rewind::{Plan, Restore};
 pub use self::start::{Options, Start};
 pub use self::turn::Stop;
 use crate::entry::{Entry, ModelId};
@@ -42,6 +44,7 @@ pub struct Agent {
     lock: Option<Lock>,
     entries: Vec<Entry>,
     context: Context,
+    checkpoints: crate::rewind::Checkpoints,
 
     /// The cached prefix of every request, and what it is made from.
     system: String,
@@ -172,6 +175,21 @@ impl Agent {
     pub fn tools(&mut self, cancel: &Cancel) -> Result<Arc<Toolset>> {
         self.refresh_prefix(cancel)?;
         Ok(self.toolset.clone())
+    }
+
+    /// Lowers the limit on turns until the end of `work`.
+    pub(crate) fn within_turns<T>(&mut self, most: Option<u64>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = self.max_turns;
+        self.max_turns = usual.min(most.unwrap_or(usual));
+        let outcome = work(self);
+        self.max_turns = usual;
+        outcome
+    }
+
+    /// Stores the recipe that the session runs, and names a new session after it.
+    pub(crate) fn note_recipe(&mut self, title: &str, recipe: serde_json::Value) -> Result<()> {
+        self.name_after(title)?;
+        self.update(|session| drop(session.other.insert("recipe".into(), recipe.clone())))
     }
 
     /// Stores entries, all or none, and only then lets the model and the front end see them.

@@ -11,9 +11,11 @@ use super::context::Context;
 use super::hints::Hints;
 use super::output::Outputs;
 use super::tools::Repetition;
+use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
 use crate::providers::{self, Model};
+use crate::rewind::Checkpoints;
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
@@ -41,6 +43,8 @@ pub struct Options {
     pub instructions: String,
     /// Extensions besides the usual ones. The session does not start without them.
     pub extensions: Vec<ExtensionConfig>,
+    /// Record changes to files for a rewind, unless the `REWIND` setting says otherwise.
+    pub rewind: bool,
     /// Leave out the usual extensions.
     pub no_profile: bool,
     /// A running Docker container, in which builtin extensions and stdio MCP servers run.
@@ -104,6 +108,7 @@ impl Agent {
         let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
         let mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
+        earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
         problems.filter(|_| parent.is_none()).for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
@@ -133,6 +138,7 @@ impl Agent {
         let assembled = Self::assemble(app, parent, settings, &options, working_dir, claim, frontend);
         let started = assembled.and_then(|mut agent| {
             let scope = agent.scope.clone();
+            sandbox::start(&scope, matches!(options.start, Start::Resume(_) | Start::Fork(_)))?;
             scope.set_model(Model::open(&scope, provider, &model, cancel)?);
             if parent.is_none() {
                 scope.gate.open_guards(&scope, cancel)?;
@@ -175,8 +181,11 @@ impl Agent {
             scope.warn(format_args!("the session's folder was {old}; it goes on in {new}"));
         }
         let settings = &scope.settings;
+        // What a subagent changes is part of its parent's step.
+        let records_files = options.kind != Kind::SubAgent && settings.get("REWIND")?.unwrap_or(options.rewind);
         Ok(Self {
             context: Context::of(&entries, session.model.clone().unwrap_or_default()),
+            checkpoints: Checkpoints::new(&scope, records_files)?,
             system: String::new(),
             toolset: Arc::default(),
             prefix_tokens: 0,

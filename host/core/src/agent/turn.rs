@@ -75,7 +75,7 @@ impl Agent {
     }
 
     fn work(&mut self, cancel: &Cancel) -> Result<Stop> {
-        let (mut reminders, mut cut_replies) = (0, 0);
+        let (mut reminders, mut objections, mut cut_replies) = (0, 0, 0);
         for _ in 0..self.max_turns {
             if self.scope.budget.is_spent() {
                 return Ok(Stop::Budget);
@@ -93,9 +93,18 @@ impl Agent {
             if calls.is_empty() {
                 self.scope.check_halt()?;
                 let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
+                let reminder = reminder.or_else(|| self.scope.recipe.reminder(reminders));
                 if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
                     self.record(vec![model_only(Message::user(reminder))])?;
                     reminders += 1;
+                    continue;
+                }
+                if finish == Finish::Stop
+                    && let Some(objection) =
+                        self.scope.gate.objection(&self.scope, &reply.text(), objections, cancel)?
+                {
+                    self.record(vec![model_only(Message::user(objection))])?;
+                    objections += 1;
                     continue;
                 }
                 self.observe("stop", reply.text(), cancel);
@@ -105,7 +114,10 @@ impl Agent {
                     _ => Stop::Done,
                 });
             }
-            self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
+            self.run_recorded(&calls, cancel).and(self.scope.check_halt())?;
+            if let Some(answer) = self.scope.recipe.answer() {
+                return self.conclude(answer, cancel);
+            }
             if self.repetition.is_hopeless() {
                 return Ok(Stop::Repeating);
             }
@@ -118,13 +130,27 @@ impl Agent {
         Ok(Stop::MaxTurns(self.max_turns))
     }
 
+    /// Ends the turn with the result that the model has handed in, as its last message.
+    fn conclude(&mut self, answer: String, cancel: &Cancel) -> Result<Stop> {
+        let entry = Entry::new(Message::assistant(&answer), Meta::default());
+        self.scope.emit(Event::Text { id: &entry.id, text: &answer });
+        self.record(vec![entry])?;
+        self.observe("stop", answer, cancel);
+        Ok(Stop::Done)
+    }
+
     /// Gets and records the model's next message. If the conversation does not fit, compacts it, harder each time;
     /// if the model stays down, turns to a fallback.
     fn next_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
         let mut remedies = [Keep::Recent, Keep::Least].into_iter();
         loop {
             let model = self.scope.model()?;
-            let overflow = match self.stream(&model, cancel) {
+            // A provider that asks the gate is an agent, with tools of its own.
+            let streamed = match model.provider.plugin.manifest.needs.services.iter().any(|name| name == "gate") {
+                true => self.recorded(true, cancel, |agent| agent.stream(&model, cancel)),
+                false => self.stream(&model, cancel),
+            };
+            let overflow = match streamed {
                 Ok((id, reply)) => return self.record_reply(&model, id, reply),
                 Err(error) if error.kind == ErrorKind::ContextLength => error,
                 Err(error) => {
@@ -146,6 +172,8 @@ impl Agent {
         let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
         let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
         let (mut id, mut shown) = (Entry::new_id(), String::new());
+        let (provider, name) = (model.id.provider.clone(), model.id.model.clone());
+        scope.gate.observe(scope, || Observation { provider, model: name, ..Observation::of("model_request") }, cancel);
         let reply = model.chat(scope, &prompt, cancel, &mut |piece| match piece {
             Piece::Event(ChatEvent::Text { text }) => {
                 scope.emit(Event::Text { id: &id, text: &text });
@@ -155,6 +183,8 @@ impl Agent {
             Piece::Event(_) => {}
             Piece::Restart => (id, shown) = (Entry::new_id(), String::new()),
         });
+        let (usage, is_error) = (reply.as_ref().ok().and_then(|reply| reply.usage), reply.is_err());
+        scope.gate.observe(scope, || Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
         if cancel.is_cancelled() && reply.is_err() && !shown.is_empty() {
             // The user has read this much, and may well refer to it.
             self.record(vec![Entry { id, ..Entry::new(Message::assistant(&shown), Meta::default()) }])?;

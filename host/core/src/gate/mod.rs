@@ -28,7 +28,6 @@ pub use ruling::Ruling;
 use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
-use crate::policy::Sandbox;
 use crate::scope::Scope;
 use crate::settings::Mode;
 use crate::sync::lock;
@@ -89,9 +88,6 @@ struct Opinion {
 
 impl Gate {
     pub(crate) fn load(app: &App, mode: Mode) -> Result<Self> {
-        if let Some((_, policy)) = app.policy.sandbox().filter(|(sandbox, _)| *sandbox != Sandbox::Off) {
-            return Err(policy.refusal("sandbox", "this version has no sandbox for tools, and a run without one"));
-        }
         let rules = Mutex::new(Rules::load(app)?);
         Ok(Self { mode: Mutex::new(mode), rules, guards: Guards::default() })
     }
@@ -145,6 +141,15 @@ impl Gate {
             scope.halt(error);
         }
         Judgement::deny(refusal.reason)
+    }
+
+    /// Fails if a policy or a rule denies what the host is about to do on a recipe's word. The mode has no say.
+    pub(crate) fn check_not_denied(&self, scope: &Scope, action: &Action) -> Result<()> {
+        let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
+        match by_policy(&scope.app, &subject).or_else(|| lock(&self.rules).find(&subject)) {
+            Some(opinion) if opinion.verdict == Verdict::Deny => Err(Error::denied(opinion.ground)),
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {

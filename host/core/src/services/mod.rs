@@ -2,6 +2,8 @@
 
 mod agent;
 mod extensions;
+mod other_model;
+mod schedules;
 mod sessions;
 
 use std::path::PathBuf;
@@ -14,12 +16,14 @@ use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
     Progress, ReadBuffer, State, ToolsChanged,
 };
+use brant_sdk::service::{AskOtherModel, BundleList, GetBundles};
 use brant_sdk::wire::{Empty, Method};
 
+use crate::bundles::Bundles;
 use crate::confine::Confinement;
 use crate::http::Connections;
 use crate::plugin::{Plugin, Served, ServiceCall, Services};
-use crate::process::Children;
+use crate::process::{Children, Launcher};
 use crate::scope::Scope;
 use crate::{Error, Event, Result};
 
@@ -35,6 +39,9 @@ pub(crate) struct SessionServices {
     owner: String,
     keys: Vec<Setting>,
     confinement: Option<Confinement>,
+    /// Set if the instance itself runs in the sandbox.
+    sandbox: Option<Launcher>,
+    other_model: other_model::OtherModel,
     connections: Connections,
     children: Children,
 }
@@ -51,6 +58,10 @@ impl Services for SessionServices {
             _ => self.serve_in(&self.scope.upgrade().ok_or_else(Error::cancelled)?, call),
         }
     }
+
+    fn sandbox(&self) -> Option<Launcher> {
+        self.sandbox.clone()
+    }
 }
 
 impl SessionServices {
@@ -62,15 +73,21 @@ impl SessionServices {
     ) -> Result<Self> {
         let keys = [keys, &plugin.manifest.settings].concat();
         let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
+        let is_tool = interface == extension::INTERFACE;
+        let check = scope.sandbox().filter(|_| is_tool).and_then(|sandbox| sandbox.address_check()).or(check);
+        let door = scope.launcher.door().and_then(|door| door.for_instance(&plugin, interface, id));
+        let launcher = scope.launcher.clone().through(door);
         let confined = plugin.confined(&scope.working_dir)?;
         let kind = interface.split('/').next().unwrap_or_default();
         Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
-            owner: if interface == extension::INTERFACE { id.into() } else { format!("{kind}/{id}") },
+            owner: if is_tool { id.into() } else { format!("{kind}/{id}") },
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
+            sandbox: (launcher.door().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
+            other_model: Default::default(),
             connections: Connections::new(&scope.app.http, check),
-            children: Children::new(scope.launcher.clone().confined(confined)),
+            children: Children::new(launcher.confined(confined)),
             keys,
             plugin,
         })
@@ -79,6 +96,9 @@ impl SessionServices {
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
+            GetBundles::NAME => call.answer(|GetBundles {}| {
+                Ok(BundleList { bundles: Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?.enabled })
+            }),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
                 Ok(Empty {})
@@ -103,10 +123,14 @@ impl SessionServices {
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))
             }
+            AskOtherModel::NAME => {
+                call.answer(|request: AskOtherModel| self.other_model.ask(scope, &request, call.cancel))
+            }
             ReadBuffer::NAME => call
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
             _ if call.group() == "agent" => agent::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "extensions" => extensions::serve(scope, self.plugin.trusted, call),
+            _ if call.group() == "schedules" => schedules::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "sessions" => sessions::serve(scope, call),
             unknown => Err(Error::unsupported(unknown)),
         }
@@ -123,6 +147,9 @@ impl SessionServices {
     }
 
     fn readable(&self, path: PathBuf) -> Result<PathBuf> {
+        if self.sandbox.as_ref().and_then(Launcher::door).is_some_and(|door| door.sandbox.hides(&path)) {
+            return Err(Error::denied(format_args!("the sandbox hides {}", path.display())));
+        }
         let Some(confinement) = &self.confinement else { return Ok(path) };
         confinement.readable_target(&path).ok_or_else(|| self.undeclared("file", &path.to_string_lossy()))
     }

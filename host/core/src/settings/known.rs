@@ -47,6 +47,8 @@ pub static KNOWN: &[Known] = &[
     row("AUTO_COMPACT_THRESHOLD", Number(0.0, 1.0), "0.8", "Share of the context at which it is compacted; 0 is never"),
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
     row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
+    row("REWIND", Flag, "", "Record changes to files for `/rewind`; unless set, in a conversation alone"),
+    row("REWIND_DISK_MB", Count(1), "1024", "Megabytes that those records may take, for all folders together"),
 
     // Subagents
     row("SUBAGENT_PROVIDER", Text, "", "The provider of subagents, in place of their parent's"),
@@ -65,8 +67,20 @@ pub static KNOWN: &[Known] = &[
     row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
     row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
     row("MCP_TOOL_BUDGET", Count(0), "8000", "Tokens of MCP tool definitions past which they load on demand"),
+    row("STOP_HOOK_BLOCK_CAP", Count(0), "8", "Times in one turn that a `Stop` hook may send the model back to work"),
     row("OAUTH_CALLBACK_PORT", Count(1), "", "The loopback port to which an MCP server's sign-in returns"),
     row("OAUTH_CLIENT_METADATA_URL", Text, "", "A client metadata document to sign in to MCP servers with"),
+
+    // The sandbox
+    row("SANDBOX", Kind::Choice(&["off", "workspace", "read-only"]), "off", "What the kernel lets tools change"),
+    row("SANDBOX_WRITABLE", List, "", "Folders that tools may write to besides the workspace and temp"),
+    row("SANDBOX_HIDDEN", List, "", "Files and folders that sandboxed tools cannot read, besides the usual credentials"),
+    row("SANDBOX_NETWORK", Flag, "false", "Let sandboxed tools use the network"),
+    // Recipes
+    row("RECIPE_PATH", Text, "", "More folders of recipes, separated as in `PATH`"),
+    row("RECIPE_GITHUB_REPO", Text, "", "A repository, `owner/name`, for recipes that are not on this machine"),
+    row("RECIPE_RETRY_TIMEOUT_SECONDS", Count(1), "300", "Seconds that a check may take, unless its recipe says"),
+    row("RECIPE_ON_FAILURE_TIMEOUT_SECONDS", Count(1), "600", "The same for `on_failure`"),
 
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),

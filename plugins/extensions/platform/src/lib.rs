@@ -1,9 +1,11 @@
 //! The platform extensions. Each is small, so they share one library.
 
+mod apps;
 mod chatrecall;
 mod extensionmanager;
 mod files;
 mod front_matter;
+mod scheduler;
 mod skills;
 mod summon;
 mod todo;
@@ -13,8 +15,10 @@ use brant_sdk::{Call, Error, ErrorKind, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(
     include_str!("../manifest.json"),
+    extension "apps": apps::Apps,
     extension "chatrecall": chatrecall::ChatRecall,
     extension "extensionmanager": extensionmanager::ExtensionManager,
+    extension "scheduler": scheduler::Scheduler,
     extension "summon": summon::Summon,
     extension: Platform,
     command "skills": skills::Skills,

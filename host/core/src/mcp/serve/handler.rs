@@ -95,6 +95,7 @@ impl Served {
         let (scope, extension) = (&self.scope, &tool.extension);
         let preview = extension.backend.preview(&call, cancel)?;
         let action = Action {
+            call_id: String::new(),
             extension: extension.config.key(),
             tool: tool.name.clone(),
             arguments: call.arguments.clone(),
@@ -102,7 +103,9 @@ impl Served {
         };
         match scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
             Some(refusal) => Err(Error::denied(refusal.reason)),
-            None => extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress),
+            None => crate::confine::sandbox::watch_call(scope, ("", &action), None, cancel, || {
+                extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress)
+            }),
         }
     }
 }
