@@ -122,6 +122,16 @@ fn on_a_terminal() {
 }
 
 #[test]
+fn in_a_recipe() {
+    check(|stage, made| {
+        stage.home.write("work/r.yaml", "title: T\ndescription: D\nprompt: Work\n");
+        let model = Model::script([calls(made), text("Finished")]);
+        stage.prepare(stage.home.brant(&["run", "--recipe", "r.yaml", "-n", &stage.name]).model(&model)).output();
+        stage.audits()
+    });
+}
+
+#[test]
 fn in_a_subagent() {
     check(|stage, made| {
         let delegate = call("delegate", json!({"instructions": "Work"}));
