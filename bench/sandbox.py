@@ -60,7 +60,7 @@ def main() -> None:
         measures = {f"one call of {tool}": partial(per_call, tool) for tool in TOOLS}
         for name, measure in {**measures, "launch to first request": to_first_request}.items():
             without, within = compare(measure, off, on, args.runs)
-            print(f"{name}: {without:.2f} ms without the sandbox, {within:.2f} ms in it; added {within - without:.2f} ms")
+            print(f"{name}: {without:.2f} ms outside, {within:.2f} ms in the sandbox; added {within - without:.2f} ms")
 
 
 if __name__ == "__main__":
