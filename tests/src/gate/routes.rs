@@ -119,3 +119,13 @@ fn on_a_terminal() {
         stage.audits()
     });
 }
+
+#[test]
+fn in_a_recipe() {
+    check(|stage, made| {
+        stage.home.write("r.yaml", "title: T\ndescription: D\nprompt: go\nextensions: [developer]");
+        let model = Model::script([calls(made), text("Finished")]);
+        stage.prepare(stage.home.brant(&["run", "--recipe", "../r.yaml", "-n", &stage.name]).model(&model)).output();
+        stage.audits()
+    });
+}

@@ -41,8 +41,8 @@ sub_recipes:
     let expected = "\
 warning: r.yaml:5: parameters: `spare` is never used; write `{{ spare }}` where it belongs
 warning: r.yaml:6: parameters.choices: this key is unknown, and has no effect; did you mean `options`?
-error: r.yaml:7: parameters: `key` is missing; rename `name` to `key`
 warning: r.yaml:7: parameters.name: this key is unknown, and has no effect; did you mean `key`?
+error: r.yaml:7: parameters: `key` is missing; rename `name` to `key`
 error: r.yaml:10: `topc` is no parameter; did you mean `topic`?
 warning: r.yaml:12: setings: this key is unknown, and has no effect; did you mean `settings`?
 error: r.yaml:13: settings.max_turns: expected a whole number, found `many`
@@ -118,7 +118,7 @@ fn files_that_would_never_end_are_refused() {
         ("x: {{ 'x' * 99999999 }}".into(), "too much work"),
         ("x: {{ 'a' | indent(99999999999, true) }}".into(), "too much work"),
         ("{% include 'r.yaml' %}".into(), "includes itself"),
-        ("{% extends 'r.yaml' %}".into(), "cycle in template inheritance"),
+        ("{% extends 'r.yaml' %}".into(), "too much work"),
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}".into(), "calls itself"),
         (format!("x: {}", "[".repeat(100_000)), "brackets are open"),
         ("#".repeat(2 << 20), "larger than 1 MB"),

@@ -91,3 +91,15 @@ fn an_untrusted_plugin_gets_what_both_its_manifest_and_the_sandbox_allow() {
     });
     assert_eq!(paths.map(|path| user.home.path(path).exists()), [true, true, false, false, false], "{results:#?}");
 }
+
+#[test]
+fn a_recipes_check_is_confined() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("ok")));
+    let retry = "retry: {max_retries: 0, checks: [{command: touch made}]}";
+    home.write("work/r.yaml", format!("title: T\ndescription: D\nprompt: go\n{retry}"));
+    let run = |sandbox| home.brant(&["run", "--recipe", "r", "--sandbox", sandbox]).model(&model);
+    run("read-only").fails(1, "the check `touch made` failed");
+    assert!(!home.path("work/made").exists());
+    run("workspace").ok();
+    assert!(home.path("work/made").exists());
+}

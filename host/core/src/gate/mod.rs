@@ -145,11 +145,9 @@ impl Gate {
 
     /// Fails if a policy or a rule denies what the host is about to do on a recipe's word. The mode has no say.
     pub(crate) fn check_not_denied(&self, scope: &Scope, action: &Action) -> Result<()> {
-        let subject = Subject { call_id: "", action, read_only: false, older_names: Vec::new() };
-        match by_policy(&scope.app, &subject).or_else(|| lock(&self.rules).find(&subject)) {
-            Some(opinion) if opinion.verdict == Verdict::Deny => Err(Error::denied(opinion.ground)),
-            _ => Ok(()),
-        }
+        let subject = Subject::of_plugin(action);
+        let ruling = Ruling::of(&Call::new(&subject, scope), Mode::Auto, &lock(&self.rules), &scope.app.policy);
+        if ruling.verdict() == Verdict::Deny { Err(Error::denied(ruling.ground())) } else { Ok(()) }
     }
 
     pub(crate) fn ask_user(&self, scope: &Scope, question: &AskUser, cancel: &Cancel) -> UserAnswer {

@@ -126,7 +126,9 @@ impl Engine {
         let error = chain.last().unwrap_or(outer);
         let detail = error.detail().unwrap_or_default();
         let message = match error.kind() {
-            ErrorKind::OutOfFuel => "the template does too much work; look for a loop that is far too long".into(),
+            ErrorKind::OutOfFuel => {
+                "the template does too much work; look for a very long loop, or a file that extends itself".into()
+            }
             _ if detail.contains("recursion limit") => {
                 "the template goes too deep; look for a file that includes itself, or a macro that calls itself".into()
             }
