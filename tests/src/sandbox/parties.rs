@@ -7,7 +7,7 @@ use serde_json::json;
 use super::User;
 use crate::support::model::{calls, shell, text};
 use crate::support::plugins::{self, Unruly};
-use crate::support::{Model, assert_contains};
+use crate::support::{Home, Model, assert_contains};
 
 /// A script that leaves `inside`, and if it can, `../outside` and `reached`.
 fn probe(user: &User) -> (String, TcpListener) {
