@@ -7,7 +7,7 @@ use serde_json::json;
 use super::User;
 use crate::support::model::{calls, shell, text};
 use crate::support::plugins::{self, Unruly};
-use crate::support::{Model, assert_contains};
+use crate::support::{Home, Model, assert_contains};
 
 /// A script that leaves `inside`, and if it can, `../outside` and `reached`.
 fn probe(user: &User) -> (String, TcpListener) {
@@ -90,4 +90,16 @@ fn an_untrusted_plugin_gets_what_both_its_manifest_and_the_sandbox_allow() {
         run
     });
     assert_eq!(paths.map(|path| user.home.path(path).exists()), [true, true, false, false, false], "{results:#?}");
+}
+
+#[test]
+fn a_recipes_check_is_confined() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("ok")));
+    let retry = "retry: {max_retries: 0, checks: [{command: touch made}]}";
+    home.write("work/r.yaml", format!("title: T\ndescription: D\nprompt: go\n{retry}"));
+    let run = |sandbox| home.brant(&["run", "--recipe", "r", "--sandbox", sandbox]).model(&model);
+    run("read-only").fails(1, "the check `touch made` failed");
+    assert!(!home.path("work/made").exists());
+    run("workspace").ok();
+    assert!(home.path("work/made").exists());
 }
