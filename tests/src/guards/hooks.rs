@@ -108,3 +108,26 @@ fn a_bundle_brings_skills_and_only_its_owner_turns_it_off() {
         assert_eq!(std::fs::remove_file(home.path("work/a")).is_ok(), is_on);
     }
 }
+
+#[test]
+fn a_subagents_calls_reach_the_hooks_and_its_turn_does_not() {
+    let home = Home::new();
+    let rules = json!([{"hooks": [{"command": "cat >> events"}]}]);
+    let hooks = json!({"hooks": {"UserPromptSubmit": rules, "PreToolUse": rules, "Stop": rules}});
+    home.write(&format!("{USERS}/hooks/hooks.json"), hooks.to_string());
+    let delegate = model::call("delegate", json!({"instructions": "look"}));
+    home.run(&Model::script([delegate, shell("true"), text("seen"), text("done")]), &[]).ok();
+    let context = |line: &str| serde_json::from_str::<Value>(line).unwrap()["matcher_context"].clone();
+    let contexts: Value = home.read("work/events").lines().map(context).collect();
+    assert_eq!(contexts, json!(["go", "delegate", "shell", null]));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_hook_runs_inside_the_sandbox() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    hook(&home, USERS, "SessionStart", "", json!({"command": "sh ${PLUGIN_ROOT}/start.sh"}));
+    home.write(&format!("{USERS}/start.sh"), "touch inside \"$HOME/outside\"");
+    home.run(&model, &["--sandbox", "workspace"]).ok();
+    assert_eq!([ran(&home, "inside"), home.path("outside").exists()], [true, false]);
+}

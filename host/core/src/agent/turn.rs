@@ -100,6 +100,7 @@ impl Agent {
                     continue;
                 }
                 if finish == Finish::Stop
+                    && self.scope.parent.is_none()
                     && let Some(objection) =
                         self.scope.gate.objection(&self.scope, &reply.text(), objections, cancel)?
                 {
@@ -173,7 +174,7 @@ impl Agent {
         let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
         let (mut id, mut shown) = (Entry::new_id(), String::new());
         let (provider, name) = (model.id.provider.clone(), model.id.model.clone());
-        scope.gate.observe(scope, || Observation { provider, model: name, ..Observation::of("model_request") }, cancel);
+        self.tell_guards(|| Observation { provider, model: name, ..Observation::of("model_request") }, cancel);
         let reply = model.chat(scope, &prompt, cancel, &mut |piece| match piece {
             Piece::Event(ChatEvent::Text { text }) => {
                 scope.emit(Event::Text { id: &id, text: &text });
@@ -184,7 +185,7 @@ impl Agent {
             Piece::Restart => (id, shown) = (Entry::new_id(), String::new()),
         });
         let (usage, is_error) = (reply.as_ref().ok().and_then(|reply| reply.usage), reply.is_err());
-        scope.gate.observe(scope, || Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
+        self.tell_guards(|| Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
         if cancel.is_cancelled() && reply.is_err() && !shown.is_empty() {
             // The user has read this much, and may well refer to it.
             self.record(vec![Entry { id, ..Entry::new(Message::assistant(&shown), Meta::default()) }])?;
@@ -226,11 +227,14 @@ impl Agent {
     }
 
     fn observe(&self, event: &str, text: String, cancel: &Cancel) {
+        self.tell_guards(|| Observation { text, ..Observation::of(event) }, cancel);
+    }
+
+    fn tell_guards(&self, event: impl FnOnce() -> Observation, cancel: &Cancel) {
         // The guards are the parent's, and must not take what a model wrote to a job for the user's words.
         if self.scope.parent.is_some() {
             return;
         }
-        let event = || Observation { event: event.into(), text, ..Observation::default() };
         self.scope.gate.observe(&self.scope, event, cancel);
     }
 }
