@@ -68,6 +68,14 @@ fn with_python_an_mcp_server() {
 }
 
 #[test]
+fn a_recipe() {
+    let model = calling("write", json!({"path": "ACTIONS.md", "content": "- [ ] Write the changelog"}));
+    follow("first-recipe", &model);
+    assert_eq!(model.last().tool_names(), ["write"]);
+    assert_contains(&model.last().texts("user").concat(), "staging certificate");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_plugin() {
     let model = calling("words__count_words", json!({"text": "to be or not to be"}));

@@ -18,6 +18,7 @@ brant_sdk::export!(include_str!("../manifest.json"), extension: Tutorials);
 
 const STOCK: &[(&str, &str)] = &[
     ("first-game", include_str!("../lessons/first-game.md")),
+    ("first-recipe", include_str!("../lessons/first-recipe.md")),
     ("build-mcp-extension", include_str!("../lessons/build-mcp-extension.md")),
     ("build-plugin", include_str!("../lessons/build-plugin.md")),
     ("build-brand", include_str!("../lessons/build-brand.md")),

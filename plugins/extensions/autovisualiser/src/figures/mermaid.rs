@@ -26,7 +26,11 @@ pub fn draw(code: &str) -> Result<Page> {
     graph.node_links.clear();
 
     // The renderer copies a font that it finds into a cache of its own. With none, it estimates, alike on any machine.
-    let theme = Theme { font_family: "no-such-font".into(), ..Theme::modern() };
+    let theme = Theme {
+        font_family: "no-such-font".into(),
+        pie_colors: std::array::from_fn(crate::colour::nth),
+        ..Theme::modern()
+    };
     let config = LayoutConfig { fast_text_metrics: true, ..LayoutConfig::default() };
     let svg = render_svg(&compute_layout(&graph, &theme, &config), &theme, &config);
     let body = svg.trim_end().trim_end_matches("</svg>");
