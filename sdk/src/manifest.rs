@@ -74,6 +74,14 @@ messages! {
         pub description: String,
         /// The model to suggest.
         pub default_model: String,
+        /// The mode that its sessions start in if the user has set none, such as `approve`. It can only be stricter.
+        pub default_mode: String,
+        /// For models that need a short prompt: of the extensions that are on by default, only these start.
+        pub default_extensions: Option<Vec<String>>,
+        /// If it needs neither key nor server, what the first run offers it with, such as the size of a download.
+        pub first_run: String,
+        /// A caution, shown when a conversation with it begins.
+        pub notice: String,
         /// Its settings and secrets, the ones to ask for first.
         pub keys: Vec<Setting>,
         /// Passed back as [`Open::config`](crate::Open::config), so that one implementation can serve many ids.

@@ -15,6 +15,7 @@ mod examples;
 mod gate;
 mod headless;
 mod interruption;
+mod local;
 mod mcp;
 mod modes;
 mod openai;

@@ -13,7 +13,7 @@ const UP: &str = "\x1b[A";
 const CTRL_C: &str = "\x03";
 const CTRL_D: &str = "\x04";
 /// Shown once a question takes keys.
-const LISTENING: &str = "Enter to confirm";
+pub const LISTENING: &str = "Enter to confirm";
 
 fn session(home: &Home, model: &Model, args: &[&str]) -> Pty {
     let pty = home.brant(&[&["session"], args].concat()).model(model).on_terminal(80);

@@ -7,6 +7,7 @@ mod echo;
 mod editor;
 mod form;
 mod markdown;
+pub mod progress;
 mod question;
 mod screen;
 mod text;

@@ -119,6 +119,9 @@ impl Agent {
     pub fn set_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
         let id = self.use_model(provider, model, cancel)?;
         self.update(|session| session.model = Some(id.clone()))?;
+        if let Some(mode) = self.scope.model()?.provider.stricter_mode(&self.scope.settings, self.mode()) {
+            self.set_mode(mode)?;
+        }
         Ok(id)
     }
 

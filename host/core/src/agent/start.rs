@@ -14,7 +14,7 @@ use super::tools::Repetition;
 use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
-use crate::providers::{self, Model};
+use crate::providers::{self, Model, Provider};
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
@@ -104,7 +104,7 @@ impl Agent {
         let working_dir = working_dir(&options, earlier.as_ref())?;
         let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
-        let mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
+        let mut mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
         earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
@@ -114,7 +114,11 @@ impl Agent {
         let parents_model = parent.and_then(|parent| Some(parent.model().ok()?.id.clone()));
         let earlier_model = earlier.as_ref().and_then(|session| session.model.as_ref()).or(parents_model.as_ref());
         let (provider, model) = providers::choose(app, &settings, provider, model, earlier_model)?;
-        let usual = usual_extensions(app, parent, &settings, &options, earlier.as_ref());
+        if let Some(stricter) = provider.stricter_mode(&settings, mode).filter(|_| parent.is_none()) {
+            settings.set_flag("MODE", stricter.as_str())?;
+            mode = stricter;
+        }
+        let usual = usual_extensions(app, parent, &settings, &options, &provider, earlier.as_ref());
         let chosen: Vec<_> = usual.iter().chain(&options.extensions).collect();
         let draft = Session {
             name: options.name.clone().unwrap_or_default(),
@@ -226,12 +230,10 @@ fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> 
 
 /// A resumed session keeps its mode if that is the stricter, unless a flag or a variable names one for this run.
 fn mode(settings: &mut Settings, earlier: Option<&Session>) -> Result<Mode> {
-    let strictness =
-        |mode| [Mode::Auto, Mode::SmartApprove, Mode::Approve, Mode::Chat].iter().position(|it| *it == mode);
     let for_this_run = matches!(settings.lookup("MODE"), Some((_, Source::Flag | Source::Variable(_))));
     let own = earlier.and_then(|session| session.mode.as_ref()?.parse::<Mode>().ok()).filter(|_| !for_this_run);
     if let Some(own) = own
-        && strictness(own) > strictness(settings.mode()?)
+        && own.is_stricter_than(settings.mode()?)
     {
         // A policy may have ruled that mode out since; then the configured one stands.
         let _ = settings.set_flag("MODE", own.as_str());
@@ -245,14 +247,19 @@ fn usual_extensions(
     parent: Option<&Arc<Scope>>,
     settings: &Settings,
     options: &Options,
+    provider: &Provider,
     earlier: Option<&Session>,
 ) -> Vec<ExtensionConfig> {
     let stored = earlier.and_then(|session| session.extensions.as_ref()?.as_array());
+    let suits_provider = |config: &ExtensionConfig| {
+        provider.info.default_extensions.as_ref().is_none_or(|few| few.contains(&config.key()))
+            || settings.extensions().iter().any(|own| own.key() == config.key())
+    };
     let mut usual = match (stored, parent) {
         _ if options.no_profile => Vec::new(),
         (Some(stored), _) => stored.iter().filter_map(|config| serde_json::from_value(config.clone()).ok()).collect(),
         (None, Some(parent)) => parent.extensions.running().iter().map(|it| it.config.clone()).collect(),
-        (None, None) => extensions::configured(app, settings.extensions()),
+        (None, None) => extensions::configured(app, settings.extensions()).into_iter().filter(suits_provider).collect(),
     };
     usual.retain(|config| options.extensions.iter().all(|given| given.key() != config.key()));
     usual

@@ -66,6 +66,7 @@ impl ProviderFile {
             keys: definition.keys(),
             id: self.id,
             config,
+            ..ProviderInfo::default()
         };
         Ok(Provider { plugin, info, definition: Some(Arc::new(definition)) })
     }

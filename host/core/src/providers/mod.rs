@@ -14,7 +14,7 @@ pub use model::{Model, Piece, Prompt};
 
 use crate::entry::ModelId;
 use crate::plugin::Plugin;
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings, Source};
 use crate::{App, Error, Result};
 
 /// A provider, and the plugin that serves it.
@@ -27,6 +27,13 @@ pub struct Provider {
 }
 
 impl Provider {
+    /// The mode that it asks for, if that is stricter than `current`, the user has set none, and policy allows it.
+    pub fn stricter_mode(&self, settings: &Settings, current: Mode) -> Option<Mode> {
+        let mode: Mode = self.info.default_mode.parse().ok()?;
+        let is_unset = matches!(settings.lookup("MODE"), Some((_, Source::Default)));
+        (is_unset && mode.is_stricter_than(current) && settings.permit("MODE", mode.as_str()).is_ok()).then_some(mode)
+    }
+
     /// Fails if policy forbids this provider or, unless it is empty, this `model` of it.
     pub fn check_policy(&self, app: &App, settings: &Settings, model: &str) -> Result<()> {
         let id = self.info.id.as_str();

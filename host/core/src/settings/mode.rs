@@ -24,6 +24,12 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 4] = [Self::Auto, Self::Approve, Self::SmartApprove, Self::Chat];
 
+    /// Whether it lets less run unasked than `other` does.
+    pub fn is_stricter_than(self, other: Self) -> bool {
+        let rank = |mode| [Self::Auto, Self::SmartApprove, Self::Approve, Self::Chat].iter().position(|it| *it == mode);
+        rank(self) > rank(other)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Auto => "auto",

@@ -81,7 +81,9 @@ fn look_around(app: &Arc<App>, settings: &Settings, cancel: &Cancel) -> Vec<(Pro
             let (address, probing, sender) = (local_address(settings, provider)?, probing.clone(), sender.clone());
             Some(threads.spawn(move || {
                 let _running = sender;
-                let models = provider::with_model(app, settings, (provider, ""), &probing, |_, it| it.list(&probing));
+                let silent = Arc::new(provider::Silent);
+                let models =
+                    provider::with_model(app, settings, (provider, ""), silent, &probing, |_, it| it.list(&probing));
                 models.is_ok_and(|models| !models.is_empty()).then(|| format!("a server at {address}"))
             }))
         };
@@ -98,13 +100,21 @@ fn look_around(app: &Arc<App>, settings: &Settings, cancel: &Cancel) -> Vec<(Pro
     };
     let reason =
         |(provider, server): (Provider, Option<String>)| server.or_else(|| key(&provider)).map(|it| (provider, it));
-    all.into_iter().zip(servers).filter_map(reason).collect()
+    let keyless: Vec<_> = all.iter().filter(|provider| needs_nothing(settings, provider)).cloned().collect();
+    let keyless = keyless.into_iter().map(|provider| (provider.clone(), provider.info.first_run));
+    all.into_iter().zip(servers).filter_map(reason).chain(keyless).collect()
+}
+
+/// Whether its manifest offers it for a first run. Offline, one of its settings must say where to download from.
+fn needs_nothing(settings: &Settings, provider: &Provider) -> bool {
+    let has_source = || provider.info.keys.iter().any(|key| settings.text(&key.name).is_some());
+    !provider.info.first_run.is_empty() && (settings.flag("OFFLINE") == Ok(false) || has_source())
 }
 
 /// The address on this machine that one of the provider's settings holds. Offline, defaults do not count.
 fn local_address(settings: &Settings, provider: &Provider) -> Option<String> {
     let offline = settings.flag("OFFLINE").unwrap_or(true);
-    let keys = provider.info.keys.iter().filter(|key| !key.secret);
+    let keys = provider.info.keys.iter().filter(|key| !key.secret && provider.info.first_run.is_empty());
     let given = keys.clone().filter_map(|key| settings.text(&key.name));
     // A default is not where the provider would go if another of its settings says otherwise.
     let untouched = given.clone().next().is_none() && !offline;

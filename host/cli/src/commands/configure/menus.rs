@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 use std::io;
+use std::sync::Arc;
 
 use brant_core::settings::{Settings, Source};
-use brant_core::{App, Cancel, Error, Result};
+use brant_core::{App, Cancel, Error, Event, Frontend, Result};
 use cliclack::ThemeState;
 use console::Style;
 
@@ -82,9 +83,24 @@ pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Res
 
 /// Shows a spinner during `work`, which Ctrl-C calls off.
 pub fn waiting<T>(text: &str, work: impl FnOnce(&Cancel) -> Result<T>) -> Result<T> {
+    following(text, |_, cancel| work(cancel))
+}
+
+struct Spinner(cliclack::ProgressBar);
+
+impl Frontend for Spinner {
+    fn event(&self, event: Event<'_>) {
+        if let Event::Progress { progress, .. } = event {
+            self.0.set_message(label(terminal::progress::describe(progress)));
+        }
+    }
+}
+
+/// As [`waiting`], with a front end that shows progress beside the spinner.
+pub fn following<T>(text: &str, work: impl FnOnce(Arc<dyn Frontend>, &Cancel) -> Result<T>) -> Result<T> {
     let spinner = cliclack::spinner();
     spinner.start(text);
-    let (result, signal) = signals::interruptible(work);
+    let (result, signal) = signals::interruptible(|cancel| work(Arc::new(Spinner(spinner.clone())), cancel));
     spinner.clear();
     match signal {
         Some(signal) if !signal.is_interrupt() => std::process::exit(signal.status().0.into()),

@@ -14,7 +14,7 @@ use crate::terminal::checkup;
 /// A manifest lists a provider's keys with the most needed first; later ones are asked for only on request.
 const USUAL_KEYS: usize = 2;
 
-struct Silent;
+pub struct Silent;
 
 impl Frontend for Silent {
     fn event(&self, _event: Event<'_>) {}
@@ -52,13 +52,14 @@ pub fn with_model<T>(
     app: &Arc<App>,
     settings: &Settings,
     (provider, model): (&Provider, &str),
+    frontend: Arc<dyn Frontend>,
     cancel: &Cancel,
     work: impl FnOnce(&Scope, &Model) -> Result<T>,
 ) -> Result<T> {
     let mut settings = settings.clone();
     // Policy may have locked it.
     let _ = settings.set_flag("MAX_RETRIES", 0);
-    let scope = Scope::new(app, settings, std::env::current_dir()?, None, Arc::new(Silent))?;
+    let scope = Scope::new(app, settings, std::env::current_dir()?, None, frontend)?;
     work(&scope, &Model::open(&scope, provider.clone(), model, cancel)?)
 }
 
@@ -107,7 +108,7 @@ pub fn is_in_environment(name: &str) -> bool {
 pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<String> {
     let usual = settings.model(&provider.info.id).unwrap_or_else(|| provider.info.default_model.clone());
     let listed = menus::waiting("Asking for its models", |cancel| {
-        with_model(app, settings, (provider, &usual), cancel, |_, model| model.list(cancel))
+        with_model(app, settings, (provider, &usual), Arc::new(Silent), cancel, |_, model| model.list(cancel))
     });
     let mut names: Vec<_> = match listed {
         Ok(models) => models.into_iter().map(|model| model.name).collect(),
@@ -118,8 +119,9 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
     names.sort_by_key(|name| *name != usual);
     loop {
         let model = pick(&names, &usual)?;
-        let tried = menus::waiting("Trying it", |cancel| {
-            with_model(app, settings, (provider, &model), cancel, |scope, it| checkup::test_call(scope, it, cancel))
+        let tried = menus::following("Trying it", |frontend, cancel| {
+            let call = |scope: &Scope, it: &Model| checkup::test_call(scope, it, cancel);
+            with_model(app, settings, (provider, &model), frontend, cancel, call)
         });
         match tried {
             Ok(report) => return menus::done(report).map(|()| model),

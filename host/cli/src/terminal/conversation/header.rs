@@ -32,7 +32,9 @@ impl Conversation {
             Line::of(PLAIN, folder.components().as_path().to_string_lossy())
                 .and(theme.dim, format!(" · {}", state.trim_end())),
         ];
-        let rows = rows.iter().flat_map(|row| row.wrap(screen::width().saturating_sub(2)));
+        let notice = self.agent.scope().model().map(|model| model.provider.info.notice.clone()).unwrap_or_default();
+        let notice = (!notice.is_empty()).then(|| Line::of(theme.yellow, notice));
+        let rows = rows.iter().chain(&notice).flat_map(|row| row.wrap(screen::width().saturating_sub(2)));
         view.show(&rows.map(|row| Line::of(theme.accent, "▌ ").join(row)).collect::<Vec<_>>());
     }
 

@@ -332,10 +332,7 @@ impl View {
         if !self.animated {
             return;
         }
-        let status = match (progress.done, progress.total) {
-            (Some(done), Some(total @ 1..)) => format!("{} {}%", progress.message, done.saturating_mul(100) / total),
-            _ => progress.message.clone(),
-        };
+        let status = super::progress::describe(progress);
         match self.calls.iter_mut().find(|call| Some(call.id.as_str()) == call_id) {
             Some(call) => {
                 call.add_output(&progress.output);
