@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("binary", type=Path)
     parser.add_argument("model", type=Path)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--words", type=int, default=200, help="the length of the prompt")
+    parser.add_argument("--words", type=int, default=100, help="the length of the prompt")
     parser.add_argument("--runs", type=int, default=1)
     args = parser.parse_args()
     task = " ".join(LICENCE.split()[: args.words]) + "\n\nExplain each of these definitions at length."
