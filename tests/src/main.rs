@@ -19,6 +19,7 @@ mod gate;
 mod guards;
 mod headless;
 mod interruption;
+mod local;
 mod mcp;
 mod modes;
 mod openai;
