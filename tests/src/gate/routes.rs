@@ -132,6 +132,17 @@ fn in_a_recipe() {
 }
 
 #[test]
+fn in_a_scheduled_job() {
+    check(|stage, made| {
+        stage.home.write("work/r.yaml", "title: T\ndescription: D\nprompt: Work\n");
+        let schedule = |args: &[&str]| stage.home.brant(&[&["schedule"], args, &["--id", &stage.name]].concat());
+        schedule(&["add", "--cron", "@daily", "--recipe-source", "r.yaml"]).ok();
+        stage.prepare(schedule(&["run-now"]).model(&Model::script([calls(made), text("Finished")]))).output();
+        stage.audits()
+    });
+}
+
+#[test]
 fn in_a_subagent() {
     check(|stage, made| {
         let delegate = call("delegate", json!({"instructions": "Work"}));

@@ -129,6 +129,17 @@ fn a_model_names_only_files_in_the_working_folder() {
 }
 
 #[test]
+fn what_the_sandbox_hides_does_not_come_in_through_a_sub_recipe() {
+    let home = home_with("prompt: parent");
+    home.write("kid.yaml", format!("{HEAD}parameters: [{{key: n, input_type: file}}]\nprompt: child <{{{{ n }}}}>"));
+    let hidden = home.write("work/keys.txt", "secret");
+    let model = delegating(vec![json!({"source": "kid", "parameters": {"n": "keys.txt"}})], |_| text("ran"));
+    let args = ["--sub-recipe", "../kid.yaml", "--sandbox", "workspace"];
+    run(&home, &model, &args).env("BRANT_SANDBOX_HIDDEN", hidden).ok();
+    crate::support::assert_contains(&model.last().tool_results()[0], "the sandbox hides");
+}
+
+#[test]
 fn a_slash_command_brings_its_sub_recipes() {
     let home = family("", CHILD);
     home.write(".config/brant/config.yaml", "slash_commands: [{command: go, recipe_path: r.yaml}]");

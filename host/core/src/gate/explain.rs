@@ -36,7 +36,7 @@ pub fn explain(scope: &Arc<Scope>, tool: &str, input: &str, cancel: &Cancel) -> 
         Error::invalid(format_args!("{error}; give all the arguments of `{}` as a JSON object", tool.name))
     })?;
     let (extension, arguments) = (tool.extension.config.key(), call.arguments);
-    let action = Action { extension, tool: tool.name.clone(), arguments, preview };
+    let action = Action { extension, tool: tool.name.clone(), arguments, preview, ..Action::default() };
     Ok(scope.gate.rule_on(scope, &Subject::of("", tool, &action)))
 }
 

@@ -29,7 +29,8 @@ impl Command {
     pub(super) fn permit(&self, scope: &Scope) -> Result<()> {
         let preview = Preview { command: Some(self.to_string()), ..Preview::default() };
         let arguments = [("command".into(), self.to_string().into())].into_iter().collect();
-        let action = Action { extension: "developer".into(), tool: "shell".into(), arguments, preview };
+        let action =
+            Action { extension: "developer".into(), tool: "shell".into(), arguments, preview, ..Action::default() };
         scope.gate.check_not_denied(scope, &action).context(format_args!("the recipe's command `{self}`"))
     }
 

@@ -80,6 +80,10 @@ impl Engine {
         Self { environment, name, sources, values, marks }
     }
 
+    pub fn included(&self) -> Vec<PathBuf> {
+        lock(&self.sources).keys().filter(|name| **name != self.name).map(PathBuf::from).collect()
+    }
+
     pub fn render(&self) -> Result<Skeleton, Problem> {
         let values = Value::from_pairs(self.values.clone());
         let rendered = self.environment.get_template(&self.name).and_then(|it| it.render_with_spans(values));

@@ -80,6 +80,9 @@ impl Template {
             false => self.validate(),
         };
         report.problems.extend(problems);
+        let files = parameters.iter().filter(|it| it.input_type == super::InputType::File);
+        let files = files.filter_map(|it| self.given(values, it)).map(|name| crate::paths::expand_home(name.as_ref()));
+        report.recipe.reads.extend(files.map(|path| working_dir.join(path)));
         report.into_recipe()
     }
 
@@ -178,7 +181,7 @@ impl Template {
         };
         let problems = RefCell::new(problems);
         let root = Node::root(&values, &skeleton, &problems);
-        let mut recipe = Recipe { origin: self.origin.clone(), ..read::recipe(&root) };
+        let mut recipe = Recipe { origin: self.origin.clone(), reads: engine.included(), ..read::recipe(&root) };
         for (parameter, node) in read::parameters(&root) {
             if !used.contains(&parameter.key) {
                 node.warn(format_args!("`{0}` is never used; write `{{{{ {0} }}}}` where it belongs", parameter.key));

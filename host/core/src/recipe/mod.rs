@@ -109,6 +109,9 @@ pub struct Recipe {
     /// Whether the user has agreed beforehand to whatever its sub-recipes start.
     #[serde(skip)]
     pub is_trusted: bool,
+    /// The files whose text it has taken in: includes, and the values of `file` parameters.
+    #[serde(skip)]
+    pub reads: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]

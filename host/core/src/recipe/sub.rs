@@ -207,10 +207,15 @@ impl Source for Offer {
         recipe.prompt = Some(if task.is_empty() { "Carry out your instructions.".into() } else { task });
 
         let (most_turns, turn) = (recipe.max_turns(), sub.sequential_when_repeated.then(|| self.turn.clone()));
+        let taken_in = recipe.reads.clone();
         let options = Options { working_dir: Some(working_dir.clone()), ..Options::default() };
         let Job { name, options, work } = recipe.job(&self.app, &sub.name, options)?;
         let work = move |agent: &mut Agent, cancel: &Cancel| {
             let scope = agent.scope();
+            // A tool may have put a link in the place of any of them since the session began.
+            if let Some(hidden) = taken_in.iter().find(|path| scope.sandbox().is_some_and(|it| it.hides(path))) {
+                return Err(Error::denied(format_args!("the sandbox hides {}", hidden.display())));
+            }
             if !reads.is_empty() {
                 let (extension, tool, preview) =
                     ("developer".into(), "read".into(), Preview { reads, ..Preview::default() });
