@@ -16,9 +16,8 @@ fn a_shell_keeps_one_session_that_sees_its_commands() {
     bash.envs(run.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     run.command = bash;
     let pty = run.on_terminal(100);
-    let mut prompts = 0;
-    for line in ["cd ../tmp && true", " echo private", "export MY_TOKEN=hunter2", "@g why -t", "no-such-program", ""] {
-        prompts += 1;
+    let lines = ["cd ../tmp && true", " echo private", "export MY_TOKEN=hunter2", "@g why -t", "no-such-program", ""];
+    for (prompts, line) in (1..).zip(lines) {
         pty.until("the prompt", |screen| screen.matches("ready>").count() == prompts).press(&format!("{line}\r"));
     }
     pty.sees("First reply").sees("Second reply");
