@@ -24,15 +24,17 @@ for manifest in "$root"/plugins/{providers,extensions,guards}/*/manifest.json; d
   [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
 done
 
-build() { cargo build --manifest-path "$root/Cargo.toml" --locked "$@"; }
 (
   # A host that never unwinds needs no tables for it. Only Linux lets them go.
   [[ $host_profile != dist || $suffix != so ]] || export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C force-unwind-tables=no"
-  BRANT_BUNDLE=none build --profile "$host_profile" --target-dir "$target" --package brant
+  # The linker that rustc brings for this platform can also fold identical functions.
+  [[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || fold=-Clink-arg=-Wl,--icf=all
+  BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$host_profile" \
+    --target-dir "$target" --package brant --bin brant -- ${fold:+"$fold"}
 )
 # Where and how the host's build script builds them too.
-build --profile "$profile" --config 'profile.release.opt-level="s"' --target-dir "$target/plugins" \
-  "${names[@]/#/--package=brant-}"
+cargo build --manifest-path "$root/Cargo.toml" --locked --profile "$profile" --config 'profile.release.opt-level="s"' \
+  --target-dir "$target/plugins" "${names[@]/#/--package=brant-}"
 
 # A bare host takes the folder `plugins` beside it for its stock.
 stage=$(mktemp -d "$target/stage.XXXXXX")

@@ -172,3 +172,12 @@ fn a_subagent_in_another_folder_does_not_move_the_rules() {
     home.run(&model, &["--mode", "approve"]).fails(1, "/work/sub/src/**)`");
     assert_eq!(["work/src/a", "work/sub/src/a"].map(|file| home.path(file).exists()), [true, false]);
 }
+
+#[test]
+fn a_ban_on_a_command_binds_every_tool_that_runs_one() {
+    let home = with_rules(json!({"never_allow": ["shell(touch banned)"]}));
+    let script = |script| ("computercontroller__automation_script", json!({"language": "shell", "script": script}));
+    let model = Model::script([calls(&[script("true; touch banned"), script("touch free")]), text("Finished")]);
+    home.run(&model, &["--with-builtin", "computercontroller"]).ok();
+    assert_eq!(["work/banned", "work/free"].map(|file| home.path(file).exists()), [false, true]);
+}

@@ -11,6 +11,8 @@ use crate::policy::wildcard;
 /// With a pattern, these two names also stand for the reading and the writing of a file, whatever does it.
 pub const READ: &str = "read";
 pub const WRITE: &str = "write";
+/// With a pattern, a ban under this name holds for any tool that runs a command.
+const SHELL: &str = "shell";
 
 /// Whether a rule that forbids applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,6 +102,7 @@ impl Rule {
         // A ban on an older tool holds for those that now do its work.
         let is_own = self.names(&action.tool, call) || call.subject.older_names.contains(&self.bare_tool(call));
         let Some(pattern) = self.pattern.as_ref().filter(|it| !it.text.is_empty()) else { return is_own.into() };
+        let is_own = is_own || (call.text().is_some() && self.names(SHELL, call));
         let (of_reads, of_writes) = (self.names(READ, call), self.names(WRITE, call));
         if !(is_own || of_reads || of_writes) {
             return Match::No;
