@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 
 from plugins import Home, succeed
@@ -22,12 +23,16 @@ CHECKPOINTS = 2
 def steps(home: Home, tree: Path, *flags: str) -> list[float]:
     """The time of each step of a run, in which the model calls a command that does nothing."""
     command = [str(home.binary), "run", "--quiet", "-t", "go", *flags]
-    process = subprocess.Popen(command, cwd=tree, env=home.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=tree, env=home.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    )
     function = {"name": "shell", "arguments": json.dumps({"command": "true"})}
-    moments = [home.answer({"tool_calls": [{"index": 0, "id": f"call_{n}", "function": function}]}) for n in range(STEPS)]
+    moments = [
+        home.answer({"tool_calls": [{"index": 0, "id": f"call_{n}", "function": function}]}) for n in range(STEPS)
+    ]
     moments.append(home.answer({"content": "done"}))
     succeed(process)
-    return [after[0] - before[2] for before, after in zip(moments, moments[1:], strict=False)]
+    return [after[0] - before[2] for before, after in pairwise(moments)]
 
 
 def git(home: Home, tree: Path, *args: str) -> float:
@@ -46,11 +51,25 @@ def measure(home: Home, tree: Path) -> None:
     time.sleep(3)
     git(home, tree, "init", "--quiet")
     git(home, tree, "add", ".")
-    git(home, tree, "-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0", "commit", "-qm", "all")
+    git(
+        home,
+        tree,
+        "-c",
+        "user.name=bench",
+        "-c",
+        "user.email=bench@example.com",
+        "-c",
+        "gc.auto=0",
+        "commit",
+        "-qm",
+        "all",
+    )
     print(f"the first checkpoint ever, which copies every file: {steps(home, tree, '--rewind')[0]:.1f} s")
     rounds = [(git(home, tree, "status"), steps(home, tree), steps(home, tree, "--rewind")) for _ in range(RUNS)]
     status = statistics.median(took for took, _, _ in rounds)
-    later = statistics.median(statistics.median(on[1:]) - statistics.median(off[1:]) for _, off, on in rounds) / CHECKPOINTS
+    later = (
+        statistics.median(statistics.median(on[1:]) - statistics.median(off[1:]) for _, off, on in rounds) / CHECKPOINTS
+    )
     first = statistics.median(on[0] - off[0] for _, off, on in rounds) - later
     print(f"git status: {status * 1e3:.0f} ms")
     print(f"a checkpoint: {later * 1e3:.0f} ms, {later / status:.2f} times that")

@@ -58,7 +58,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         off, on = (project(args.binary.resolve(), Path(folder, level), level) for level in ["off", "workspace"])
         measures = {f"one call of {tool}": partial(per_call, tool) for tool in TOOLS}
-        for name, measure in {**measures, "launch to first request": to_first_request}.items():
+        measures["launch to first request"] = partial(to_first_request)
+        for name, measure in measures.items():
             without, within = compare(measure, off, on, args.runs)
             print(f"{name}: {without:.2f} ms outside, {within:.2f} ms in the sandbox; added {within - without:.2f} ms")
 
