@@ -12,7 +12,8 @@ fn repository() -> Home {
     let home = Home::new();
     let script = r"git init -q; git config user.name t; git config user.email t@example.com; git config diff.noprefix true
         mkdir src; seq 100 > src/a.rs; echo old > gone; seq 9 > from; printf '\0' > bin; git add .; git commit -qm one
-        sed -i s/^50$/fifty/ src/a.rs; rm gone; git mv from to; printf '\0\0' > bin; echo sk-test-key > 'né w.txt'";
+        sed -i s/^50$/fifty/ src/a.rs; rm gone; git mv from to; printf '\0\0' > bin; echo sk-test-key > 'né w.txt'
+        echo '*.rs -diff' > .git/info/attributes";
     let mut sh = Command::new("sh");
     assert!(
         sh.args(["-ec", script]).current_dir(home.path("work")).env("HOME", home.path("")).status().unwrap().success()

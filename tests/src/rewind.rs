@@ -143,10 +143,18 @@ fn git_and_ignored_folders_are_left_alone_even_when_the_rules_change() {
           echo key > .env; head -c 17000000 /dev/zero > big",
     );
     project.start("rm .gitignore .env; echo moved > .git/HEAD; mv big bigger");
-    assert_contains(&project.go_on("/rewind 1 -y").stderr, "bigger  too large or unreadable, and left alone");
+    assert_contains(&project.go_on("/rewind 1 -y").stderr, "bigger  no earlier copy, so left alone");
     let files = [".git/HEAD", "build/out", ".env"].map(|name| project.home.read(&format!("work/{name}")));
     assert_eq!(files, ["moved\n", "built\n", "key\n"]);
     assert!(project.home.path("work/bigger").exists());
+}
+
+#[test]
+fn what_was_moved_in_from_elsewhere_is_not_deleted() {
+    let project = Project::new("mkdir data; echo only > data/set; echo data/ > .gitignore; sleep 0.1");
+    project.start("mv data kept; echo new > kept/new\n/rewind 1 -y");
+    assert_eq!(project.home.read("work/kept/set"), "only\n");
+    assert!(!project.home.path("work/kept/new").exists());
 }
 
 #[test]

@@ -16,7 +16,14 @@ fn a_shell_keeps_one_session_that_sees_its_commands() {
     bash.envs(run.command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     run.command = bash;
     let pty = run.on_terminal(100);
-    let lines = ["cd ../tmp && true", " echo private", "export MY_TOKEN=hunter2", "@g why -t", "no-such-program", ""];
+    let lines = [
+        "cd ../tmp && true",
+        " echo private",
+        "export MY_TOKEN=hunter2 PGPASSWORD=hunter2222 A=sk-test-key",
+        "@g why -t",
+        "no-such-program",
+        "",
+    ];
     for (prompts, line) in (1..).zip(lines) {
         pty.until("the prompt", |screen| screen.matches("ready>").count() == prompts).press(&format!("{line}\r"));
     }
@@ -25,5 +32,5 @@ fn a_shell_keeps_one_session_that_sees_its_commands() {
     assert_contains(&messages[0], "$ cd ../tmp && true\n$ export MY_TOKEN=");
     assert_contains(&messages[0], &home.path("tmp").display().to_string());
     assert!(messages[0].ends_with("\n\nwhy -t") && messages[1].ends_with("\nno-such-program"), "{messages:?}");
-    assert!(!messages.concat().contains("private") && !messages.concat().contains("hunter2"));
+    assert!(["private", "hunter2", "sk-test-key"].iter().all(|secret| !messages.concat().contains(secret)));
 }

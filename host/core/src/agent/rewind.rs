@@ -1,6 +1,6 @@
 //! Going back to an earlier turn. The log only grows, so a rewind is one more turn, and can itself be rewound.
 
-use brant_sdk::chat::{Message, Role, ToolCall};
+use brant_sdk::chat::{Message, Role};
 
 use super::Agent;
 use super::context::model_only;
@@ -65,13 +65,6 @@ impl Agent {
         }
         self.record([note].into_iter().chain(for_model).collect())?;
         if restore == Restore::Chat { Ok(Vec::new()) } else { self.checkpoints.restore(&id, &plan.files) }
-    }
-
-    /// Runs `calls` between two checkpoints, unless all of them only read.
-    pub(super) fn run_recorded(&mut self, calls: &[ToolCall], cancel: &Cancel) -> Result<()> {
-        let reads =
-            |call: &ToolCall| self.toolset.find(&call.name).is_some_and(|it| it.info.annotations.read_only_hint);
-        self.recorded(!calls.iter().all(reads), cancel, |agent| agent.run_tools(calls, cancel))
     }
 
     /// Does one step of a turn, and puts what it changes on record.

@@ -81,8 +81,15 @@ impl Agent {
                 let resolved = admitted.and_then(|()| toolset.resolve(&call.name, &call.arguments, cancel));
                 (call, self.prepare(call, resolved, &mut aftermath, cancel))
             });
-            let entries =
-                side_by_side(plans.collect(), |(call, (ready, audit))| self.finish(call, ready, audit, cancel));
+            let plans: Vec<_> = plans.collect();
+            let mut ready = plans.iter().filter_map(|(_, (ready, _))| ready.as_ref().ok());
+            // A call that only reads may be the wait for a task that writes.
+            let may_change = ready.any(|ready| !ready.resolved.tool.info.annotations.read_only_hint)
+                || self.scope.jobs.background().iter().any(|job| !job.has_ended());
+            let entries = self.recorded(may_change, cancel, |agent| {
+                let agent = &*agent;
+                side_by_side(plans, |(call, (ready, audit))| agent.finish(call, ready, audit, cancel))
+            });
             self.record(entries)?;
         }
         if let Some(hints) = self.hints.for_paths(&self.scope, &aftermath.touched) {

@@ -115,7 +115,7 @@ impl Agent {
                     _ => Stop::Done,
                 });
             }
-            self.run_recorded(&calls, cancel).and(self.scope.check_halt())?;
+            self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
             if let Some(answer) = self.scope.recipe.answer() {
                 return self.conclude(answer, cancel);
             }

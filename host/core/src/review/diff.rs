@@ -40,7 +40,7 @@ impl Diff {
         let base = range.map_or_else(|| head().or_else(empty_tree), |range| Ok(range.into()))?;
         // These override the settings that would change the form of the diff, or have a program make it.
         let form = "-c diff.suppressBlankEmpty=false -c core.quotePath=true diff --no-ext-diff --no-textconv --no-color \
-            --no-relative --submodule=short --src-prefix=a/ --dst-prefix=b/ --end-of-options";
+            --unified=3 --no-relative --submodule=short --src-prefix=a/ --dst-prefix=b/ --end-of-options";
         let text = git(folder, &form.split_whitespace().chain([base.trim(), "--"]).collect::<Vec<_>>(), paths)?;
         let mut files = Vec::new();
         for patch in PatchSet::parse(&text, ParseOptions::gitdiff()).take_while(|_| !text.is_empty()) {
@@ -53,7 +53,15 @@ impl Diff {
                 }
                 FileOperation::Rename { to, .. } | FileOperation::Copy { to, .. } => to,
             };
-            files.push(FileDiff::new(path, patch.patch().as_text()));
+            // The change under review may itself tell git that its files are binary.
+            let as_text = || {
+                let only = [format!(":(top,literal){path}")];
+                let args = form.replace("--unified", "--text --unified");
+                git(folder, &args.split_whitespace().chain([base.trim(), "--"]).collect::<Vec<_>>(), &only).ok()
+            };
+            let forced = patch.patch().is_binary().then(as_text).flatten().filter(|text| !text.contains('\0'));
+            let forced = forced.as_deref().and_then(|text| Patch::from_str(text).ok());
+            files.push(FileDiff::new(path, forced.as_ref().or(patch.patch().as_text())));
         }
         let untracked = ["ls-files", "--others", "--exclude-standard", "--full-name", "-z", "--"];
         let untracked = match range {

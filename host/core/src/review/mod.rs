@@ -116,8 +116,10 @@ impl Request {
             no_profile: true,
             ..Options::default()
         };
-        let prompt = Message::user(pass.prompt.clone());
+        let prompt = pass.prompt.clone();
         let work = move |agent: &mut Agent, cancel: &Cancel| {
+            // The provider's keys are known only now that it has started.
+            let prompt = Message::user(agent.scope().app.secrets.redact(&prompt).into_owned());
             let mut stop = agent.prompt(prompt, cancel)?;
             let answer = agent.history().last().map(|entry| entry.message.text()).unwrap_or_default();
             if let (Stop::Done, Err(error)) = (stop, finding::parse(&answer)) {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use brant_sdk::service::Progress;
 use ignore::gitignore::Gitignore;
@@ -11,7 +12,7 @@ use jiff::Timestamp;
 
 use super::os;
 use super::store::Store;
-use super::version::{self, Change, MAX_FILE_BYTES, Version};
+use super::version::{self, Change, Kind, MAX_FILE_BYTES, Version};
 use crate::scope::Scope;
 use crate::{Cancel, Error, Event, Result};
 
@@ -34,6 +35,7 @@ pub struct Scanner {
     max_bytes: u64,
     known: HashMap<Vec<u8>, Known>,
     round: u64,
+    step_began: SystemTime,
     /// The folders that were not entered. That holds for a whole step, or a changed `.gitignore` would make
     /// their files look new.
     closed: HashSet<Vec<u8>>,
@@ -57,7 +59,7 @@ impl Scanner {
     pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64) -> Self {
         let private = private.into_iter().map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
         let (known, closed, rules) = Default::default();
-        Self { root, private, max_bytes, known, round: 0, closed, rules }
+        Self { root, private, max_bytes, known, round: 0, step_began: SystemTime::now(), closed, rules }
     }
 
     /// Stores a copy of each file that has changed. With a turn, the changes are recorded as that turn's.
@@ -77,6 +79,9 @@ impl Scanner {
                     scope.emit(Event::Progress { call_id: None, progress: &progress });
                 }
                 let found = Version::read_at(&self.root.join(os::path(&path)));
+                if let (Some(_), Some((version, _))) = (turn, &found) {
+                    self.guard_newcomer(store, &path, *version)?;
+                }
                 found.iter().filter(|(it, _)| it.has_bytes()).try_for_each(|(it, bytes)| store.put(&it.hash, bytes))?;
                 self.note(store, turn, path, stamp, found.map(|(version, _)| version))?;
             }
@@ -99,6 +104,8 @@ impl Scanner {
         self.round += 1;
         if !ends_step {
             self.closed.clear();
+            // Files are stamped by a clock that lags a little.
+            self.step_began = SystemTime::now() - Duration::from_millis(20);
         }
         let trusts_before = Timestamp::now().as_second() - COARSEST_TICK_SECONDS;
         let (root, mut walk) = (self.root.clone(), Walk { ends_step, trusts_before, ..Walk::default() });
@@ -169,6 +176,19 @@ impl Scanner {
             }
         }
         walk.stale.push((path.into(), stamp.filter(|_| os::marks(meta)[0] < walk.trusts_before)));
+        Ok(())
+    }
+
+    /// A file that is older than the step was moved in from a place that is not followed. Undoing that would delete
+    /// its only copy, so it is taken to have replaced something that cannot be put back.
+    fn guard_newcomer(&mut self, store: &Store, path: &[u8], version: Version) -> Result<()> {
+        let born = || self.root.join(os::path(path)).symlink_metadata()?.created();
+        let is_old =
+            version.has_bytes() && !self.known.contains_key(path) && born().is_ok_and(|at| at < self.step_began);
+        if is_old && !store.has(&version.hash)? {
+            let version = Version { kind: Kind::Opaque, ..version };
+            self.known.insert(path.into(), Known { stamp: None, version, round: self.round });
+        }
         Ok(())
     }
 

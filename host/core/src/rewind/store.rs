@@ -60,9 +60,13 @@ impl Store {
         outcome.inspect_err(|_| drop(self.batch("ROLLBACK")))
     }
 
+    pub fn has(&self, hash: &Hash) -> Result<bool> {
+        let query = self.db.prepare_cached("SELECT 1 FROM copies WHERE hash = ?");
+        query.and_then(|mut query| query.exists([hash])).context(&self.name)
+    }
+
     pub fn put(&self, hash: &Hash, bytes: &[u8]) -> Result<()> {
-        let known = self.db.prepare_cached("SELECT 1 FROM copies WHERE hash = ?").and_then(|mut it| it.exists([hash]));
-        if !known.context(&self.name)? {
+        if !self.has(hash)? {
             let mut deflated = Vec::new();
             DeflateEncoder::new(bytes, Compression::fast()).read_to_end(&mut deflated)?;
             self.execute("INSERT INTO copies VALUES (?, ?)", params![hash, deflated])?;

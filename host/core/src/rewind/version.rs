@@ -3,7 +3,7 @@
 use std::fs::{self, Metadata};
 use std::hash::{DefaultHasher, Hash as _, Hasher};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use sha2::{Digest, Sha256};
@@ -55,8 +55,14 @@ pub fn hash(bytes: &[u8]) -> Hash {
 impl Version {
     /// What is at `path` below `root`, with its bytes. What lies behind a link is not there.
     pub fn read(root: &Path, path: &Path) -> Option<(Self, Vec<u8>)> {
-        let folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-        if folders.into_iter().any(|folder| root.join(folder).is_symlink()) {
+        let parts = || path.ancestors().filter(|part| *part != Path::new("")).map(|part| root.join(part));
+        // Where letter case is ignored, a file that was renamed still answers to its old name.
+        let is_spelled = |part: PathBuf| {
+            let entries = fs::read_dir(part.with_file_name(""));
+            entries.map_or(true, |entries| entries.flatten().any(|it| Some(&*it.file_name()) == part.file_name()))
+        };
+        if parts().skip(1).any(|folder| folder.is_symlink()) || !(cfg!(target_os = "linux") || parts().all(is_spelled))
+        {
             return None;
         }
         Self::read_at(&root.join(path))

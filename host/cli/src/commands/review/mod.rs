@@ -145,6 +145,9 @@ impl Args {
             out::warning(format_args!("no check named `{name}` covers this diff"));
         }
         checks.retain(|check| self.check_filter.is_empty() || self.check_filter.contains(&check.name));
+        if self.checks_only && checks.is_empty() && !diff.files.is_empty() {
+            return Err(Error::not_found("no check covers this diff, so --checks-only would read nothing"));
+        }
         checks.iter_mut().for_each(|check| check.model = self.override_model.clone().or(check.model.take()));
         Ok(Request {
             task: self.prompt.as_deref().map(files::read_text).transpose()?,

@@ -126,6 +126,12 @@ fn log(app: &App, id: &str, command: &str) -> Result<()> {
         return Ok(());
     }
     let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
+    std::env::vars_os()
+        .for_each(|(name, value)| app.secrets.mask_if_secret(&name.to_string_lossy(), &value.to_string_lossy()));
+    words
+        .iter()
+        .filter_map(|word| word.split_once(['=', ':']))
+        .for_each(|(name, value)| app.secrets.mask_if_secret(name, value));
     let masked = masking::command("", &words);
     let shown = if masked.trim_start() == words.join(" ") { command } else { masked.trim_start() };
     let shown: String = app.secrets.redact(shown).chars().take(MAX_COMMAND_CHARS).collect();

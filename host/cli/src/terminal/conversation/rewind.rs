@@ -117,7 +117,7 @@ fn render(file: &FileChange, direction: Direction, limit: usize, theme: &Theme) 
     let mut heading = Line::of(BOLD, name).and(theme.dim, summary(old.as_ref(), new.as_ref(), direction));
     heading = match file.kept {
         Some(Kept::Edited) => heading.and(theme.yellow, "  your own edit is in the way, and is kept"),
-        Some(_) => heading.and(theme.yellow, "  too large or unreadable, and left alone"),
+        Some(_) => heading.and(theme.yellow, "  no earlier copy, so left alone"),
         None => heading,
     };
     let mut lines = text::hang(Line::of(PLAIN, "  "), heading.wrap(width));
