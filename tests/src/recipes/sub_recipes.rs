@@ -140,6 +140,14 @@ fn what_the_sandbox_hides_does_not_come_in_through_a_sub_recipe() {
 }
 
 #[test]
+fn a_recipe_does_not_take_in_a_file_that_a_rule_bans() {
+    let home = home_with("parameters: [{key: n, input_type: file}]\nprompt: <{{ n }}>");
+    home.write("work/.env", "secret");
+    home.write(".config/brant/permission.yaml", "user: {never_allow: ['read(.env)']}");
+    run(&home, &Model::script([]), &["--params", "n=.env"]).fails(1, "`read(.env)`");
+}
+
+#[test]
 fn a_slash_command_brings_its_sub_recipes() {
     let home = family("", CHILD);
     home.write(".config/brant/config.yaml", "slash_commands: [{command: go, recipe_path: r.yaml}]");

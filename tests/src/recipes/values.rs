@@ -77,6 +77,23 @@ fn a_value_is_refused_where_a_shell_would_compute_with_it() {
 }
 
 #[test]
+fn a_value_is_refused_where_another_shell_would_read_it_as_code() {
+    let recipe = |command| {
+        format!(
+            "parameters: [{{key: v}}]\nprompt: go\nretry:\n  max_retries: 1\n  checks:\n  - type: shell\n    command: |-\n      {command}"
+        )
+    };
+    let render = |command| {
+        let home = home_with(&recipe(command));
+        home.brant(&["run", "--render-recipe", "--recipe", "r.yaml", "--params", "v=x; true"]).output()
+    };
+    for command in ["bash -ec 'test -f {{ v }}'", "eval \"test -f {{ v }}\""] {
+        crate::support::assert_contains(&render(command).expect(1).stderr, "would be code in a script");
+    }
+    render("sh -c 'test -f \"$1\"' sh '{{ v }}'").expect(0);
+}
+
+#[test]
 fn indent_gives_what_its_author_meant() {
     for (prompt, expected) in [
         ("|-\n  A\n  {{ v | indent(2) }}\n  Z", "A\none\nb: c\n\n  d\nZ"),

@@ -146,8 +146,7 @@ impl Agent {
         let mut remedies = [Keep::Recent, Keep::Least].into_iter();
         loop {
             let model = self.scope.model()?;
-            // A provider that asks the gate is an agent, with tools of its own.
-            let streamed = match model.provider.plugin.manifest.needs.services.iter().any(|name| name == "gate") {
+            let streamed = match model.provider.has_own_tools() {
                 true => self.recorded(true, cancel, |agent| agent.stream(&model, cancel)),
                 false => self.stream(&model, cancel),
             };

@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::Job;
 use crate::Result;
+use crate::scope::Scope;
 
 /// A prepared task, such as a sub-recipe. A session gets its own through [`Options::sources`](crate::agent::Options).
 pub trait Source: std::fmt::Debug + Send + Sync {
@@ -11,5 +12,5 @@ pub trait Source: std::fmt::Debug + Send + Sync {
     fn about(&self) -> brant_sdk::agent::Source;
 
     /// The job for the model's `parameters`. `prompt` is whatever else the model has to say to it, and may be empty.
-    fn job(&self, parameters: Map<String, Value>, prompt: &str) -> Result<Job>;
+    fn job(&self, parent: &Scope, parameters: Map<String, Value>, prompt: &str) -> Result<Job>;
 }

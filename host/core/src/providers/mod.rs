@@ -27,6 +27,11 @@ pub struct Provider {
 }
 
 impl Provider {
+    /// One that asks the gate is an agent.
+    pub(crate) fn has_own_tools(&self) -> bool {
+        self.plugin.manifest.needs.services.iter().any(|name| name == "gate")
+    }
+
     /// The mode that it asks for, if that is stricter than `current`, the user has set none, and policy allows it.
     pub fn stricter_mode(&self, settings: &Settings, current: Mode) -> Option<Mode> {
         let mode: Mode = self.info.default_mode.parse().ok()?;

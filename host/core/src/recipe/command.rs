@@ -66,6 +66,12 @@ impl Command {
                  first set a variable to it, as in `text={{ key }}`, and use `$text` there",
             ));
         }
+        if quoting.is_within_script() {
+            return Err(Error::invalid(
+                "a value with spaces or signs would be code in a script for `sh -c` or `eval`; \
+                 pass it as an argument, as in `sh -c 'test -f \"$1\"' sh {{ key }}`",
+            ));
+        }
         let name = format!("RECIPE_VALUE_{}", self.variables.len() + 1);
         self.variables.insert(name.clone(), value.into());
         let single = value.replace('\'', r"'\''");
@@ -89,13 +95,28 @@ struct Quoting {
     previous: Option<char>,
     is_escaping: bool,
     has_here_document: bool,
+    text: String,
+    /// Where in the text the last quotation began.
+    quoted_from: usize,
 }
 
 impl Quoting {
+    /// Whether this is the inside of a quoted script for another shell. A value at its very start is meant as code.
+    fn is_within_script(&self) -> bool {
+        let (before, quoted) = self.text.split_at(self.quoted_from);
+        let is_script = match before.split_whitespace().rev().take(2).collect::<Vec<_>>()[..] {
+            ["eval", ..] => true,
+            [flags, shell] => flags.starts_with('-') && flags.ends_with('c') && shell.ends_with("sh"),
+            _ => false,
+        };
+        is_script && quoted.len() > 1 && matches!(self.open.last(), Some(Within::Single | Within::Double))
+    }
+
     fn follow(&mut self, text: &str) {
         use Within::{Arithmetic, Backticks, Comment, Double, Parentheses, Single};
         for c in text.chars() {
-            let previous = self.previous.replace(c);
+            let (previous, at) = (self.previous.replace(c), self.text.len());
+            self.text.push(c);
             if std::mem::take(&mut self.is_escaping) {
                 self.previous = Some('x');
                 continue;
@@ -111,8 +132,10 @@ impl Quoting {
                 (Some(Double), '(') if previous == Some('$') => self.open.push(Parentheses),
                 (Some(Double), _) => {}
                 (_, '(') => self.open.push(if previous == Some('(') { Arithmetic } else { Parentheses }),
-                (_, '\'') => self.open.push(Single),
-                (_, '"') => self.open.push(Double),
+                (_, '\'' | '"') => {
+                    self.open.push(if c == '"' { Double } else { Single });
+                    self.quoted_from = at;
+                }
                 (_, '#') if previous.is_none_or(char::is_whitespace) => self.open.push(Comment),
                 (_, '<') => self.has_here_document |= previous == Some('<'),
                 _ => {}

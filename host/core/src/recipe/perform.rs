@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_sdk::Preview;
 use brant_sdk::chat::{Message, Part};
+use brant_sdk::guard::Action;
 use serde_json::Value;
 
 use super::check::Failure;
@@ -111,6 +113,7 @@ impl Recipe {
     /// Performs it in a session that was not made for it, which gains its extensions and keeps its own model.
     pub fn visit(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {
         let scope = agent.scope().clone();
+        self.permit_reads(&scope)?;
         for key in self.settings.keys().filter(|key| *key != "max_turns") {
             scope.warn(format_args!("the recipe's setting `{key}` has no effect in a session that has begun"));
         }
@@ -127,6 +130,7 @@ impl Recipe {
     /// Has the model do `task` until the checks pass. It is an error if they never do, or if a result is missing.
     pub fn perform(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {
         let scope = agent.scope().clone();
+        self.permit_reads(&scope)?;
         if let Some(retry) = &self.retry {
             let mut commands = retry.checks.iter().map(|check| &check.command).chain(&retry.on_failure);
             commands.try_for_each(|command| command.permit(&scope))?;
@@ -144,6 +148,19 @@ impl Recipe {
         offer(None);
         lock(&scope.recipe.output).take();
         ending
+    }
+
+    /// The host has read its files for it, so what tools may not read is refused here.
+    pub(super) fn permit_reads(&self, scope: &Scope) -> Result<()> {
+        if self.reads.is_empty() {
+            return Ok(());
+        }
+        if let Some(hidden) = self.reads.iter().find(|path| scope.sandbox().is_some_and(|it| it.hides(path))) {
+            return Err(Error::denied(format_args!("the sandbox hides {}", hidden.display())));
+        }
+        let preview = Preview { reads: self.reads.clone(), ..Default::default() };
+        let action = Action { extension: "developer".into(), tool: "read".into(), preview, ..Default::default() };
+        scope.gate.check_not_denied(scope, &action)
     }
 
     fn attempts(&self, agent: &mut Agent, task: &Message, cancel: &Cancel) -> Result<Ending> {

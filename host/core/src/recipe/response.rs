@@ -78,6 +78,14 @@ impl Backend for Tool {
         let mut input_schema = self.response.json_schema.clone();
         if self.response.is_wrapped() {
             input_schema = json!({"properties": {WRAPPER: input_schema}, "required": [WRAPPER]});
+            // References start from the root.
+            for key in ["$defs", "definitions"] {
+                if let Some(definitions) =
+                    input_schema["properties"][WRAPPER].as_object_mut().and_then(|it| it.remove(key))
+                {
+                    input_schema[key] = definitions;
+                }
+            }
         }
         if let Some(schema) = input_schema.as_object_mut() {
             schema.insert("type".into(), "object".into());

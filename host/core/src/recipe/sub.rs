@@ -5,8 +5,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::Preview;
-use brant_sdk::guard::Action;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -15,6 +13,7 @@ use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Val
 use crate::agent::{Agent, Options};
 use crate::jobs::{Job, Source};
 use crate::paths::expand_home;
+use crate::scope::Scope;
 use crate::settings::{Kind, as_text};
 use crate::sync::lock;
 use crate::{App, Cancel, Context, Error, ErrorKind, Result};
@@ -189,13 +188,21 @@ impl Source for Offer {
         brant_sdk::agent::Source { name: sub.name.clone(), description, text: text.collect::<Vec<_>>().join("\n\n") }
     }
 
-    fn job(&self, parameters: Map<String, Value>, more: &str) -> Result<Job> {
+    fn job(&self, parent: &Scope, parameters: Map<String, Value>, more: &str) -> Result<Job> {
         let Self { sub, working_dir, .. } = self;
         let given = parameters.iter().filter(|(_, value)| !value.is_null());
         let mut values: Values = given.map(|(key, value)| (key.clone(), as_text(value))).collect();
-        let reads = self.files_named_by_model(&values)?;
+        self.check_files(&values)?;
         values.extend(sub.values.clone());
         let mut recipe = Recipe { is_trusted: self.is_trusted, ..sub.template.render(&values, working_dir)? };
+        recipe.permit_reads(parent)?;
+        // Its files are read anew, and a tool may have changed them. A server is reached from outside the sandbox.
+        let is_new = |start: &(_, _)| matches!(start.0, "server" | "command") && !sub.starts.contains(start);
+        if let Some((_, line)) = recipe.starts().into_iter().find(is_new).filter(|_| parent.sandbox().is_some()) {
+            return Err(Error::denied(format_args!(
+                "`{line}` was not in the recipe at the start, as the sandbox requires"
+            )));
+        }
         if recipe.origin.needs_consent() && !self.is_trusted {
             let unseen = recipe.starts().into_iter().find(|start| !sub.starts.contains(start));
             if let Some((_, line)) = unseen {
@@ -207,20 +214,9 @@ impl Source for Offer {
         recipe.prompt = Some(if task.is_empty() { "Carry out your instructions.".into() } else { task });
 
         let (most_turns, turn) = (recipe.max_turns(), sub.sequential_when_repeated.then(|| self.turn.clone()));
-        let taken_in = recipe.reads.clone();
         let options = Options { working_dir: Some(working_dir.clone()), ..Options::default() };
         let Job { name, options, work } = recipe.job(&self.app, &sub.name, options)?;
         let work = move |agent: &mut Agent, cancel: &Cancel| {
-            let scope = agent.scope();
-            // A tool may have put a link in the place of any of them since the session began.
-            if let Some(hidden) = taken_in.iter().find(|path| scope.sandbox().is_some_and(|it| it.hides(path))) {
-                return Err(Error::denied(format_args!("the sandbox hides {}", hidden.display())));
-            }
-            if !reads.is_empty() {
-                let (extension, tool, preview) =
-                    ("developer".into(), "read".into(), Preview { reads, ..Preview::default() });
-                scope.gate.check_not_denied(scope, &Action { extension, tool, preview, ..Action::default() })?;
-            }
             let _turn = turn.as_deref().map(lock);
             cancel.check()?;
             // The model may ask for fewer turns than the recipe allows, never for more.
@@ -232,15 +228,15 @@ impl Source for Offer {
 
 impl Offer {
     /// The host reads these on the model's word, so they must lie in the working folder.
-    fn files_named_by_model(&self, values: &Values) -> Result<Vec<PathBuf>> {
+    fn check_files(&self, values: &Values) -> Result<()> {
         let files = self.sub.open_parameters().filter(|parameter| parameter.input_type == InputType::File);
-        let resolve = |name: &String| {
+        let check = |name: &String| {
             let path = self.working_dir.join(expand_home(Path::new(name))).canonicalize().context(name)?;
             match path.starts_with(self.working_dir.canonicalize()?) && path.is_file() {
-                true => Ok(path),
+                true => Ok(()),
                 false => Err(Error::denied(format_args!("{name} is not a file in the working folder"))),
             }
         };
-        files.filter_map(|parameter| values.get(&parameter.key)).filter(|name| !name.is_empty()).map(resolve).collect()
+        files.filter_map(|parameter| values.get(&parameter.key)).filter(|name| !name.is_empty()).try_for_each(check)
     }
 }

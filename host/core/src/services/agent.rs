@@ -68,7 +68,7 @@ fn job(scope: &Scope, request: RunAgent) -> Result<Job> {
         Some(name) => {
             let source = scope.sources().into_iter().find(|source| source.about().name == *name);
             let source = source.ok_or_else(|| Error::not_found(format_args!("there is no source `{name}`")))?;
-            source.job(request.parameters, &request.prompt)?
+            source.job(scope, request.parameters, &request.prompt)?
         }
         None if request.prompt.trim().is_empty() => return Err(Error::invalid("a subagent needs a prompt")),
         None => Job::prompt(scope.app.secrets.redact(&request.name), Options::default(), request.prompt),
@@ -76,6 +76,15 @@ fn job(scope: &Scope, request: RunAgent) -> Result<Job> {
     let options = &mut job.options;
     options.instructions = format!("{}\n\n{}", request.instructions, options.instructions);
     options.provider = request.provider.or(options.provider.take());
+    if let Some(id) = &options.provider
+        && scope.sandbox().is_some_and(|sandbox| !sandbox.network)
+        && *id != scope.model()?.id.provider
+        && crate::providers::find(&scope.app, &scope.settings, id)?.has_own_tools()
+    {
+        return Err(Error::denied(format_args!(
+            "the tools of `{id}` would have the network, which the sandbox keeps off"
+        )));
+    }
     options.model = request.model.or(options.model.take());
     options.working_dir = request.working_dir.or(options.working_dir.take());
     options.flags.extend(request.temperature.map(|temperature| ("TEMPERATURE".into(), temperature.into())));

@@ -48,6 +48,8 @@ impl Guard for Injection {
         let text = command.as_deref().unwrap_or_default();
         let mut reasons = Vec::from_iter(self.flag(call, commands::judge(&action), text)?);
         let only_reads = command.is_none() && writes.is_empty() && urls.is_empty() && !reads.is_empty();
+        // A schedule only reads its recipe now, and runs it later.
+        let only_reads = only_reads && action.extension != "scheduler";
         if let Some(suspicion) = self.suspicion().as_mut().filter(|_| !only_reads) {
             suspicion.asked = Some(action.call_id.clone());
             reasons.push(suspicion.reason.clone());

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_sdk::ToolResult;
 use brant_sdk::chat::ToolCall;
-use brant_sdk::guard::Action;
+use brant_sdk::guard::{Action, Observation};
 use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
 use rmcp::model::{
@@ -101,12 +101,21 @@ impl Served {
             arguments: call.arguments.clone(),
             preview,
         };
-        match scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
-            Some(refusal) => Err(Error::denied(refusal.reason)),
-            None => crate::confine::sandbox::watch_call(scope, ("", &action), None, cancel, || {
-                extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress)
-            }),
+        if let Some(refusal) = scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
+            return Err(Error::denied(refusal.reason));
         }
+        let about = |event| Observation { action: Some(action.clone()), ..Observation::of(event) };
+        scope.gate.observe(scope, || about("tool_start"), cancel);
+        let result = crate::confine::sandbox::watch_call(scope, ("", &action), None, cancel, || {
+            extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress)
+        })?;
+        let text = || brant_sdk::Content::join_text(&result.content);
+        scope.gate.observe(
+            scope,
+            || Observation { text: text(), is_error: result.is_error, ..about("tool_result") },
+            cancel,
+        );
+        Ok(result)
     }
 }
 

@@ -91,7 +91,10 @@ impl Tool<Computer> for DocxTool {
 
 fn change(package: &mut Package, content: Option<String>, params: Params, computer: &Computer) -> Result<()> {
     let (mut document, style) = (write::Document::open(package)?, params.style.unwrap_or_default());
-    match params.mode.unwrap_or_default() {
+    let is_given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
+    let implied =
+        is_given(&params.old_text).then_some(Mode::Replace).or(is_given(&params.image_path).then_some(Mode::AddImage));
+    match params.mode.or(implied).unwrap_or_default() {
         Mode::Append | Mode::Structured => {
             let named = params.level.filter(|level| !level.is_empty()).map(|level| document.style_id(&level));
             document.append(&style.paragraphs(&required(content, "content")?, named.transpose()?.as_deref())?)

@@ -24,6 +24,9 @@ impl Entry {
         Ok(match value {
             Value::Null => Self::Empty,
             Value::Bool(value) => Self::Boolean(*value),
+            Value::Number(whole) if !whole.is_f64() && !is_plain_number(&whole.to_string()) => {
+                Self::Text(whole.to_string())
+            }
             Value::Number(number) => Self::Number(number.to_string()),
             Value::String(text) if text.is_empty() => Self::Empty,
             Value::String(text) if is_plain_number(text) => Self::Number(text.clone()),
