@@ -133,7 +133,10 @@ fn chat_and_files_go_back_apart() {
     let prompts = project.prompts();
     assert_eq!((prompts.len(), project.tree().len()), (4, 1));
     assert_contains(&prompts[2], "\n\"b\"");
-    assert_contains(&project.home.brant(&["session", "export", "--format", "markdown"]).ok().stdout, "echo 2 > b");
+    assert_contains(
+        &project.home.brant(&["session", "export", "-n", "echo 1 > a", "--format", "markdown"]).ok().stdout,
+        "echo 2 > b",
+    );
 }
 
 #[test]

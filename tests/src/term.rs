@@ -30,7 +30,7 @@ fn a_shell_keeps_one_session_that_sees_its_commands() {
     pty.sees("First reply").sees("Second reply");
     let messages = model.last().texts("user");
     assert_contains(&messages[0], "$ cd ../tmp && true\n$ export MY_TOKEN=");
-    assert_contains(&messages[0], &home.path("tmp").display().to_string());
+    assert_contains(&model.last().system(), &home.path("tmp").display().to_string());
     assert!(messages[0].ends_with("\n\nwhy -t") && messages[1].ends_with("\nno-such-program"), "{messages:?}");
     assert!(["private", "hunter2", "sk-test-key"].iter().all(|secret| !messages.concat().contains(secret)));
 }

@@ -3,8 +3,8 @@
 use super::*;
 
 /// Names of the ABI and the SDK, and keys of file formats.
-const EXEMPT: [&str; 8] =
-    ["__brant", "`.brant`", "brant.h", "brant-sdk", "brant-abi", "brant-core", "brant_", "reads_goose"];
+const EXEMPT: [&str; 9] =
+    ["__brant", "`.brant`", "brant.h", "brant-sdk", "brant-abi", "brant-core", "brant_", "reads_goose", "goose_mode"];
 
 #[derive(Default)]
 struct Leaks(Vec<String>);

@@ -52,13 +52,15 @@ impl Guard for Adversary {
         if subject.to_string().len() > MAX_CALL_BYTES {
             return Ok(Judgement::ask(format!("the call is over {MAX_CALL_BYTES} bytes, too long to review")));
         }
-        let case = json!({"user_messages": prompts(call)?, "working_folder": self.working_dir, "call": subject});
+        let case = json!({"user_messages": prompts(call).map_err(Error::other)?, "working_folder": self.working_dir, "call": subject});
         let reply = call.request(&AskOtherModel {
             provider: self.provider.clone(),
             model: self.model.clone(),
             system: format!("{BRIEF}\n\n{}", self.rules.text),
             messages: vec![Message::user(format!("{case:#}"))],
-        })?;
+        });
+        // A service that the host lacks is a failed review, and not a method that this guard lacks.
+        let reply = reply.map_err(Error::other)?;
         verdict(&Message { role: Role::Assistant, parts: reply.parts }.text())
     }
 
