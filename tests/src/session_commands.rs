@@ -339,10 +339,10 @@ fn a_goose_database_is_imported_once_and_left_alone() {
 }
 
 #[test]
-#[ignore = "reads samples from outside the repository"]
+#[ignore = "reads the folder that BRANT_SAMPLES names"]
 fn the_sample_database_imports_whole() {
     let home = Home::new();
-    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples/goose/sessions.db");
+    let sample = Path::new(&std::env::var("BRANT_SAMPLES").unwrap()).join("goose/sessions.db");
     home.brant(&["session", "import", sample.to_str().unwrap()]).ok();
     let store = store(&home);
     let all = ["20261225_1", "20261225_2", "20261225_3"].map(|id| store.whole(id).unwrap());

@@ -160,15 +160,14 @@ fn check_makes_one_model_call() {
 }
 
 #[test]
-#[ignore = "reads ../shared"]
+#[ignore = "reads the folder that BRANT_SAMPLES names"]
 fn every_sample_config_that_is_yaml_loads() {
     fn configs(dir: &Path) -> Vec<PathBuf> {
         let paths = std::fs::read_dir(dir).unwrap().map(|entry| entry.unwrap().path());
         let paths = paths.flat_map(|path| if path.is_dir() { configs(&path) } else { vec![path] });
         paths.filter(|path| path.ends_with("config.yaml")).collect()
     }
-    let repository = crate::support::plugins::repository();
-    let samples = repository.ancestors().map(|dir| dir.join("shared/samples")).find(|dir| dir.is_dir()).unwrap();
+    let samples = std::path::PathBuf::from(std::env::var("BRANT_SAMPLES").unwrap());
     let files = configs(&samples);
     assert!(!files.is_empty());
     for file in files {

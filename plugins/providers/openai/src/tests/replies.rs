@@ -134,9 +134,9 @@ fn an_answer_that_is_not_streamed_is_shown_all_the_same() {
 }
 
 #[test]
-#[ignore = "reads captures from outside the repository"]
+#[ignore = "reads the folder that BRANT_CAPTURES names"]
 fn captures_of_real_servers_give_their_call() {
-    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../../shared/real/captures");
+    let folder = std::env::var("BRANT_CAPTURES").unwrap();
     for server in ["llama", "ollama"] {
         for (format, model) in [("chat", CHAT), ("responses", RESPONSES)] {
             let capture = std::fs::read(format!("{folder}/{server}-{format}-tool.sse")).unwrap();
