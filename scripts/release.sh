@@ -27,10 +27,17 @@ done
 (
   # A host that never unwinds needs no tables for it. Only Linux lets them go.
   [[ $host_profile != dist || $suffix != so ]] || export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C force-unwind-tables=no"
-  # The linker that rustc brings for this platform can also fold identical functions.
-  [[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || fold=-Clink-arg=-Wl,--icf=all
+  # Parts of SQLite that nothing here uses.
+  export LIBSQLITE3_FLAGS
+  LIBSQLITE3_FLAGS=$(printf -- '-USQLITE_%s ' ENABLE_{FTS3,RTREE,DBSTAT_VTAB,STAT4,MEMORY_MANAGEMENT} SOUNDEX)
+  # On this platform rustc brings its own linker. Equal functions are folded, and repeated runs of instructions shared.
+  shrink=()
+  [[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || shrink=(
+    -Cllvm-args=-enable-machine-outliner=always '-Clink-arg=-Wl,--icf=all,-O2,--no-eh-frame-hdr'
+    "-Clink-arg=-T$root/scripts/no-unwind.ld"
+  )
   BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$host_profile" \
-    --target-dir "$target" --package brant --bin brant -- ${fold:+"$fold"}
+    --target-dir "$target" --package brant --bin brant -- ${shrink[@]+"${shrink[@]}"}
 )
 # Where and how the host's build script builds them too.
 cargo build --manifest-path "$root/Cargo.toml" --locked --profile "$profile" --config 'profile.release.opt-level="s"' \
