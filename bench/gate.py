@@ -6,13 +6,12 @@ bench/gate.py target/release/brant
 The same calls run under `auto` with no rules, where the gate reads nothing of a call, and under `approve` with 100.
 """
 
-import argparse
 import json
 import tempfile
 from functools import partial
 from pathlib import Path
 
-from plugins import Home, compare, succeed
+from plugins import Home, command_line, compare, succeed
 
 CALLS = 200
 # Only the shell's own commands, as starting programs would add noise to both sides.
@@ -43,12 +42,9 @@ def per_call(tool: str, arguments: dict[str, str], home: Home) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("--runs", type=int, default=9)
-    args = parser.parse_args()
+    binary, runs = command_line(__doc__, 9)
     with tempfile.TemporaryDirectory() as folder:
-        free, ruled = (Home(args.binary.resolve(), Path(folder) / name) for name in ["free", "ruled"])
+        free, ruled = (Home(binary, Path(folder) / name) for name in ["free", "ruled"])
         for home in [free, ruled]:
             (home.folder / "src").mkdir()
             (home.folder / "src/lib.rs").write_text("// judged\n")
@@ -56,7 +52,7 @@ def main() -> None:
         (ruled.folder / ".config/brant").mkdir(parents=True)
         (ruled.folder / ".config/brant/permission.yaml").write_text(json.dumps({"user": rules()}))
         for tool, arguments in CASES:
-            without, with_them = compare(partial(per_call, tool, arguments), free, ruled, args.runs)
+            without, with_them = compare(partial(per_call, tool, arguments), free, ruled, runs)
             print(f"{tool}: {without:.3f} ms a call, {with_them:.3f} ms with rules, {with_them - without:.3f} more")
 
 

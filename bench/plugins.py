@@ -70,6 +70,15 @@ class Home:
                 return came, body, left
 
 
+def command_line(description: str | None, runs: int) -> tuple[Path, int]:
+    """The binary to measure and the number of runs, for a script that takes nothing else."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--runs", type=int, default=runs)
+    args = parser.parse_args()
+    return args.binary.resolve(), args.runs
+
+
 def succeed(process: subprocess.Popen[bytes]) -> None:
     if process.wait() != 0:
         raise SystemExit(f"{process.args!r} failed with status {process.returncode}")

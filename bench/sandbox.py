@@ -4,14 +4,14 @@
 bench/sandbox.py target/release/brant
 """
 
-import argparse
 import json
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from plugins import Home, compare, succeed, to_first_request
+from plugins import Home, command_line, compare, succeed, to_first_request
 
 CALLS = 200
 # Each tool's arguments, and what its result holds if it did its work.
@@ -51,16 +51,15 @@ def per_call(tool: str, home: Home) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary", type=Path)
-    parser.add_argument("--runs", type=int, default=7)
-    args = parser.parse_args()
+    binary, runs = command_line(__doc__, 7)
     with tempfile.TemporaryDirectory() as folder:
-        off, on = (project(args.binary.resolve(), Path(folder, level), level) for level in ["off", "workspace"])
-        measures = {f"one call of {tool}": partial(per_call, tool) for tool in TOOLS}
-        measures["launch to first request"] = partial(to_first_request)
+        off, on = (project(binary, Path(folder, level), level) for level in ["off", "workspace"])
+        measures: dict[str, Callable[[Home], float]] = {
+            f"one call of {tool}": partial(per_call, tool) for tool in TOOLS
+        }
+        measures["launch to first request"] = to_first_request
         for name, measure in measures.items():
-            without, within = compare(measure, off, on, args.runs)
+            without, within = compare(measure, off, on, runs)
             print(f"{name}: {without:.2f} ms outside, {within:.2f} ms in the sandbox; added {within - without:.2f} ms")
 
 
