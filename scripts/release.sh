@@ -4,11 +4,11 @@
 #   scripts/release.sh [OUT [OPTION...]]
 #
 # The options go to `brand build`, as in `--key FILE`. UPDATE_URL is where the release will be served from.
-# CARGO_PROFILE=dev is for a trial run.
+# COMMANDS lists the command plugins to carry, by default "web desktop". CARGO_PROFILE=dev is for a trial run.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
-out=${1:-$target/dist}
+out=${1:-$target/releases}
 (($# == 0)) || shift
 profile=${CARGO_PROFILE:-release}
 built=${profile/#dev/debug}
@@ -24,24 +24,24 @@ for manifest in "$root"/plugins/{providers,extensions,guards}/*/manifest.json; d
   [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
 done
 
-(
-  # A host that never unwinds needs no tables for it. Only Linux lets them go.
-  [[ $host_profile != dist || $suffix != so ]] || export RUSTFLAGS="${RUSTFLAGS:+$RUSTFLAGS }-C force-unwind-tables=no"
-  # Parts of SQLite that nothing here uses.
-  export LIBSQLITE3_FLAGS
-  LIBSQLITE3_FLAGS=$(printf -- '-USQLITE_%s ' ENABLE_{FTS3,RTREE,DBSTAT_VTAB,STAT4,MEMORY_MANAGEMENT} SOUNDEX)
-  # On this platform rustc brings its own linker. Equal functions are folded, and repeated runs of instructions shared.
-  shrink=()
-  [[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || shrink=(
-    -Cllvm-args=-enable-machine-outliner=always '-Clink-arg=-Wl,--icf=all,-O2,--no-eh-frame-hdr'
-    "-Clink-arg=-T$root/scripts/no-unwind.ld"
-  )
-  BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$host_profile" \
-    --target-dir "$target" --package brant --bin brant -- ${shrink[@]+"${shrink[@]}"}
-)
+read -ra commands <<<"${COMMANDS-web desktop}"
+
+# Repeated runs of instructions are shared. The features only add the commands' licences to the host's papers.
+outline=()
+[[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || outline=(-Cllvm-args=-enable-machine-outliner=always)
+BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$host_profile" --target-dir "$target" \
+  --package brant --bin brant --features "${commands[*]-}" -- ${outline[@]+"${outline[@]}"}
+
 # Where and how the host's build script builds them too.
-cargo build --manifest-path "$root/Cargo.toml" --locked --profile "$profile" --config 'profile.release.opt-level="s"' \
-  --target-dir "$target/plugins" "${names[@]/#/--package=brant-}"
+build() {
+  cargo build --manifest-path "$root/$1/Cargo.toml" --locked --profile "$profile" \
+    --config 'profile.release.opt-level="s"' --target-dir "$target/plugins" "${@:2}"
+}
+build . "${names[@]/#/--package=brant-}"
+if ((${#commands[@]})); then
+  build plugins/commands "${commands[@]/#/--package=brant-}"
+  names+=("${commands[@]}")
+fi
 
 # A bare host takes the folder `plugins` beside it for its stock.
 stage=$(mktemp -d "$target/stage.XXXXXX")

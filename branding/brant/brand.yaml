@@ -3,5 +3,6 @@ display_name: brant
 system_prompt: prompt.md
 reads_goose: true
 theme: {accent: "#2aa9a0"}
+logo: logo.svg
 defaults:
   price_catalogue: https://openrouter.ai/api/v1/models

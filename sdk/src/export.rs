@@ -1,12 +1,15 @@
 //! What [`export!`](crate::export!) expands to: the table of instances, and the dispatch of methods to traits.
 
+mod history;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
+use self::history::History;
 use crate::command::{CommandExit, RunCommand};
 use crate::extension::{GetContext, GetInstructions, PreviewTool, PromptText, ResolveTool};
 use crate::ffi::{HostHandle, Packet, Put, abi};
@@ -106,7 +109,11 @@ pub struct Factory {
 
 impl Factory {
     pub const fn provider<P: Provider>(id: &'static str) -> Self {
-        Self { interface: crate::provider::INTERFACE, id, open: |host, open| bind(P::open(host, open), provider) }
+        Self {
+            interface: crate::provider::INTERFACE,
+            id,
+            open: |host, open| bind(P::open(host, open).map(|it| (it, History::default())), provider),
+        }
     }
 
     pub const fn extension<E: Extension>(id: &'static str) -> Self {
@@ -154,7 +161,10 @@ impl Library {
     }
 
     pub fn serve(&self, handle: HostHandle, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
-        let Request { instance, call, params: IgnoredAny } = parse(request.json)?;
+        let (instance, call) = match split_head(request.json) {
+            Some((instance, call, _)) => (instance, call),
+            None => parse(request.json).map(|Request { instance, call, params: IgnoredAny }| (instance, call))?,
+        };
         let host = Host { handle, instance, call };
         let incoming = Incoming { method, json: request.json, put };
         match method {
@@ -202,6 +212,13 @@ fn parse<'a, P: Deserialize<'a>>(json: &'a [u8]) -> Result<Request<P>> {
     serde_json::from_slice(json).map_err(Error::from).context("malformed request")
 }
 
+/// A request's instance, its call and the text after them, if it is laid out as usual. That spares reading a long one.
+fn split_head(json: &[u8]) -> Option<(u64, u64, &[u8])> {
+    let mut fields = json.splitn(3, |byte| *byte == b',');
+    let mut number = |name: &[u8]| str::from_utf8(fields.next()?.strip_prefix(name)?).ok()?.parse().ok();
+    Some((number(br#"{"instance":"#)?, number(br#""call":"#)?, fields.next()?.strip_prefix(br#""params":"#)?))
+}
+
 struct Incoming<'a> {
     method: &'a str,
     json: &'a [u8],
@@ -210,25 +227,26 @@ struct Incoming<'a> {
 
 impl Incoming<'_> {
     fn answer<M: Method>(self, run: impl FnOnce(M) -> Result<M::Output>) -> Result<()> {
-        self.answer_with_events(|params, _| run(params))
+        let result = run(parse(self.json)?.params)?;
+        self.reply(result)
     }
 
-    fn answer_with_events<M: Method>(self, run: impl FnOnce(M, Put<'_>) -> Result<M::Output>) -> Result<()> {
-        let result = run(parse(self.json)?.params, self.put)?;
+    fn reply(self, result: impl Serialize) -> Result<()> {
         (self.put)(Packet::json(&serde_json::to_vec(&Reply::outcome(Ok(result)))?));
         Ok(())
     }
 }
 
-fn provider<P: Provider>(this: &P, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+fn provider<P: Provider>((this, history): &(P, History), call: &Call, incoming: Incoming<'_>) -> Result<()> {
     match incoming.method {
-        ChatRequest::NAME => incoming.answer_with_events(|request: ChatRequest, put| {
-            let mut send = |event| match put(Packet::json(&serde_json::to_vec(&Reply::event(event))?)) {
+        ChatRequest::NAME => {
+            let mut send = |event| match (incoming.put)(Packet::json(&serde_json::to_vec(&Reply::event(event))?)) {
                 true => call.check_cancelled(),
                 false => Err(Error::cancelled()),
             };
-            this.chat(call, request, &mut Stream(&mut send))
-        }),
+            let reply = this.chat(call, history.read(incoming.json)?, &mut Stream(&mut send))?;
+            incoming.reply(reply)
+        }
         ListModels::NAME => incoming.answer(|ListModels {}| Ok(ModelList { models: this.models(call)? })),
         DescribeModel::NAME => incoming.answer(|DescribeModel { name }| this.model(call, &name)),
         unknown => Err(Error::unsupported(unknown)),

@@ -65,6 +65,11 @@ fn a_provider_in_c() {
     let model = Model::script([say(json!({"content": null, "tool_calls": [call]})), say(json!({"content": "done"}))]);
     assert_eq!(through(&home, "c-gateway", &model).ok().stdout, "done\n");
     assert_contains(&model.last().tool_results()[0], "\"é😀\\");
+    for ending in ["/", "/v1", "/v1/", "/v1/chat/completions"] {
+        let model = Model::script([say(json!({"content": "done"}))]);
+        through(&home, "c-gateway", &model).env("C_GATEWAY_HOST", format!("{}{ending}", model.url())).ok();
+        assert_eq!(model.last().path, "/v1/chat/completions");
+    }
 }
 
 fn counts_words(name: &str, language: &str, arguments: serde_json::Value) {

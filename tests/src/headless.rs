@@ -45,14 +45,19 @@ fn bad_input_is_named_and_nothing_is_sent() {
     run(&["-i", "utf16.txt"]).fails(1, "utf16.txt: it is not text");
     run(&["-i", "-"]).stdin(vec![b'a'; 17 << 20]).fails(1, "over 16 MB");
     run(&["-t", "go", "--provider", "nobody"]).fails(1, "there is no provider `nobody`");
+    run(&["-t", "go", "--provider", "antropic"]).fails(1, "did you mean `anthropic`?");
+    run(&["-t", "go", "--provider", "claude-code"]).fails(1, "did you mean `claude-acp`?");
     run(&["-t", "go", "--with-builtin", "nothing"]).fails(1, "extension `nothing`: no installed plugin offers it");
     run(&["-t", "go", "--mode", "careful"]).fails(1, "careful");
     run(&["-t", "go", "--session-id", "20260101_1"]).fails(1, "--resume");
     run(&["-t", "go", "--resume"]).fails(1, "there is no session yet");
     home.write(".local/share/goose/sessions/sessions.db", "");
     run(&["-t", "go", "--resume", "--name", "old"]).fails(1, "`brant session import` brings in goose's sessions");
+    home.brant(&["session", "list"]).fails(0, "`brant session import` brings in goose's sessions");
     run(&["-t", "go", "--max-turns", "many"]).fails(2, "--max-turns");
-    run(&["-t", "go"]).without("BRANT_PROVIDER").fails(1, "no provider is set up");
+    run(&["-t", "go"])
+        .without("BRANT_PROVIDER")
+        .fails(1, "no provider is set up. Run `brant configure`, pass `--provider local`");
     assert_eq!(model.requests().len(), 0);
 }
 

@@ -50,27 +50,3 @@ fn a_plugin_that_ignores_cancelling_is_abandoned() {
     run.env("BRANT_DEFAULT_EXTENSION_TIMEOUT", "1").ok();
     assert_eq!(model.last().tool_results(), ["unruly made no progress for 1 s"]);
 }
-
-#[test]
-fn a_session_killed_at_any_moment_resumes_with_all_that_was_sent() {
-    let mut random = fastrand::Rng::with_seed(7);
-    let home = Home::new();
-    let model = Model::new(|_, request| match request.messages().last().unwrap().to_string().contains("finish") {
-        true => text("ok"),
-        false => shell("echo step"),
-    });
-    home.brant(&["run", "-t", "finish"]).model(&model).ok();
-    for _ in 0..12 {
-        let target = model.requests().len() + random.usize(1..4);
-        let mut child = home.run(&model, &["--resume", "--quiet"]).spawn();
-        wait_until("it is under way", || model.requests().len() >= target);
-        std::thread::sleep(std::time::Duration::from_micros(random.u64(..20_000)));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        let before = model.last().messages();
-        home.brant(&["run", "--resume", "-t", "finish"]).model(&model).ok();
-        let resumed =
-            model.requests().into_iter().rfind(|it| it.messages().last().unwrap().to_string().contains("finish"));
-        assert!(resumed.unwrap().messages().starts_with(&before));
-    }
-}

@@ -2,6 +2,8 @@
 #![allow(dead_code)]
 
 mod abi;
+#[cfg(unix)]
+mod acp;
 mod analyze;
 mod authoring;
 mod compaction;
@@ -13,13 +15,21 @@ mod cost;
 mod developer;
 #[cfg(unix)]
 mod distribution;
+#[cfg(unix)]
+mod durability;
 mod examples;
+mod frozen;
+#[cfg(unix)]
+mod fuzz;
 #[cfg(unix)]
 mod gate;
 mod guards;
 mod headless;
 mod interruption;
+#[cfg(unix)]
+mod limits;
 mod local;
+mod manual;
 mod mcp;
 mod modes;
 mod openai;

@@ -45,6 +45,15 @@ fn a_lasting_fault_is_not_retried() {
 }
 
 #[test]
+fn the_servers_word_on_retrying_beats_its_status() {
+    let model = Model::script([error(400, "for now").header("x-should-retry", "true"), text("Whole.")]);
+    assert_eq!(Home::new().run(&model, &[]).ok().stdout, "Whole.\n");
+    let model = Model::script([error(500, "for good").header("x-should-retry", "false"), text("never")]);
+    Home::new().run(&model, &[]).fails(1, "for good (the server asks for no retry)");
+    assert_eq!(model.requests().len(), 1);
+}
+
+#[test]
 fn retry_after_is_obeyed_unless_it_is_endless() {
     let times = Arc::new(Mutex::new(Vec::new()));
     let log = times.clone();

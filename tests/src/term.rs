@@ -19,7 +19,7 @@ fn a_shell_keeps_one_session_that_sees_its_commands() {
     let lines = [
         "cd ../tmp && true",
         " echo private",
-        "export MY_TOKEN=hunter2 PGPASSWORD=hunter2222 A=sk-test-key",
+        "export MY_TOKEN=hunter2 PGPASSWORD=hunter2 DB_PASS=hunter2222 A=sk-test-key",
         "@g why -t",
         "no-such-program",
         "",

@@ -1,7 +1,9 @@
 //! The command line and the terminal.
 
+mod acp;
 mod commands;
 mod out;
+mod serve;
 mod signals;
 mod slash;
 mod terminal;
@@ -54,6 +56,10 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
     if let Some(first) = args.next().filter(|first| definition.find_subcommand(first).is_none()) {
         if let Some(outcome) = commands::offered::run(&app, &first.to_string_lossy(), args) {
             return outcome;
+        }
+        if let Some(reason) = commands::offered::why_absent(&app, &first.to_string_lossy()) {
+            let message = format!("unrecognized subcommand '{}': {reason}", first.display());
+            definition.error(clap::error::ErrorKind::InvalidSubcommand, message).exit();
         }
         definition = commands::offered::extend(definition, &app);
     }

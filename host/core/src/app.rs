@@ -1,6 +1,6 @@
 //! What every session of one process shares.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use crate::Result;
 use crate::brand::Brand;
@@ -9,19 +9,25 @@ use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
 use crate::policy::Policy;
 use crate::secrets::Secrets;
-use crate::session::LazyStore;
-use crate::session::Store;
+use crate::session::{self, LazyStore, Store};
 
 /// The product as installed on this machine.
 pub struct App {
+    #[doc(hidden)]
     pub brand: Brand,
+    #[doc(hidden)]
     pub paths: Paths,
+    #[doc(hidden)]
     pub policy: Policy,
+    #[doc(hidden)]
     pub secrets: Secrets,
     sessions: LazyStore,
+    #[doc(hidden)]
     pub plugins: Catalogue,
+    #[doc(hidden)]
     pub http: Http,
     setup: plugin::Setup,
+    warmed: Once,
 }
 
 impl App {
@@ -41,6 +47,7 @@ impl App {
             plugins,
             setup,
             sessions: LazyStore::default(),
+            warmed: Once::new(),
         }))
     }
 
@@ -49,7 +56,23 @@ impl App {
         Self::load(self.setup.clone())
     }
 
+    /// Has another core open what the first session will soon need. It creates no file, and leaves any failure for
+    /// that session to meet.
+    pub(crate) fn warm_up(self: &Arc<Self>, with_store: bool) {
+        self.warmed.call_once(|| {
+            let app = self.clone();
+            let _ = std::thread::Builder::new().spawn(move || {
+                if with_store && app.paths.own.data.join("sessions").join(session::FILE).exists() {
+                    let _ = app.sessions();
+                }
+                crate::cancel::runtime();
+                let _ = app.http.client();
+            });
+        });
+    }
+
     /// The stored sessions. The database is opened on first use.
+    #[doc(hidden)]
     pub fn sessions(&self) -> Result<&Store> {
         self.sessions.get(&self.paths.own.data.join("sessions"))
     }

@@ -44,6 +44,11 @@ impl Cancel {
         self.0.is_cancelled()
     }
 
+    /// For async code: completes once this is cancelled.
+    pub async fn cancelled(&self) {
+        self.0.cancelled().await;
+    }
+
     /// Fails once cancelled.
     pub fn check(&self) -> Result<()> {
         if self.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }

@@ -13,6 +13,7 @@ pub struct Entry {
     pub created: Timestamp,
     pub message: Message,
     #[serde(default)]
+    #[doc(hidden)]
     pub meta: Meta,
 }
 

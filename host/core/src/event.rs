@@ -15,6 +15,7 @@ use crate::{Cancel, Error, jobs};
 /// but is asked one question at a time.
 pub trait Frontend: Send + Sync {
     /// A session is starting with these settings.
+    #[doc(hidden)]
     fn configure(&self, _settings: &Settings) {}
 
     /// Something happened. Text in it comes from models and tools: never treat it as markup or control codes.
@@ -62,6 +63,7 @@ pub enum Event<'a> {
     /// The meter has moved.
     Meter(&'a Meter),
     /// News of a subagent or another job. That of a background job may come between turns.
+    #[doc(hidden)]
     Job { job: &'a jobs::Handle, news: jobs::News<'a> },
     /// Something that the user should know.
     Warning(&'a str),

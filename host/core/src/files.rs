@@ -103,6 +103,14 @@ pub fn is_absent(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
 }
 
+/// Makes a folder, and those above it that are missing, for their owner alone.
+pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    let mut folder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
+    folder.recursive(true).create(path)
+}
+
 /// Replaces a file whole or not at all, and makes its folder if need be.
 ///
 /// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.

@@ -2,45 +2,80 @@
 //!
 //! Nothing here prints or prompts: a [`Frontend`] receives events and answers questions.
 //! Calls block, and take a [`Cancel`] where they may take long.
+//!
+//! Later versions keep what these pages show. What is hidden from them serves the command line, and can change.
 
+#[doc(hidden)]
 pub mod agent;
 mod aliases;
 mod app;
+#[doc(hidden)]
 pub mod artifact;
+#[doc(hidden)]
 pub mod brand;
-pub mod budget;
+mod budget;
 mod bundles;
 mod cancel;
 mod child;
+#[doc(hidden)]
 pub mod confine;
+#[doc(hidden)]
 pub mod distribution;
+#[doc(hidden)]
 pub mod entry;
+#[doc(hidden)]
 pub mod event;
+#[doc(hidden)]
 pub mod extensions;
+#[doc(hidden)]
 pub mod files;
+#[doc(hidden)]
 pub mod gate;
-pub mod http;
+mod http;
+#[doc(hidden)]
 pub mod jobs;
+#[doc(hidden)]
 pub mod mcp;
-pub mod paths;
+mod paths;
+#[doc(hidden)]
 pub mod plugin;
+#[doc(hidden)]
 pub mod policy;
-pub mod process;
+mod process;
+#[doc(hidden)]
 pub mod providers;
+#[doc(hidden)]
 pub mod recipe;
+#[doc(hidden)]
 pub mod review;
+#[doc(hidden)]
 pub mod rewind;
+#[doc(hidden)]
 pub mod schedule;
+#[doc(hidden)]
 pub mod scope;
+#[doc(hidden)]
 pub mod secrets;
 mod services;
+#[doc(hidden)]
 pub mod session;
+#[doc(hidden)]
 pub mod settings;
 mod sync;
 
-pub use agent::Agent;
 pub use app::App;
-pub use brant_sdk::{Context, Error, ErrorKind, Result};
+#[doc(no_inline)]
+pub use brant_sdk::{Context, Error, ErrorKind, Result, chat::Message};
 pub use cancel::Cancel;
 pub use child::serve_if_child;
-pub use event::{Event, Frontend};
+
+#[doc(inline)]
+pub use self::{
+    agent::{Agent, Options, Start, Stop},
+    entry::{Entry, ModelId},
+    event::{Answer, Approval, Event, Frontend, LimitSource, Meter},
+    extensions::Function,
+    plugin::Setup,
+    session::{Selector, Session},
+    settings::{ExtensionConfig, ExtensionKind, Mode},
+};

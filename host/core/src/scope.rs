@@ -19,7 +19,7 @@ use crate::process::Launcher;
 use crate::providers::Model;
 use crate::services::SessionServices;
 use crate::session::Store;
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings};
 use crate::sync::lock;
 use crate::{App, Cancel, Context, Error, Event, Frontend, Result};
 
@@ -168,6 +168,17 @@ impl Scope {
             store.record_plugin(session, &plugin.manifest.name, &plugin.manifest.version, plugin.hash()?)?;
         }
         Ok(instance)
+    }
+
+    /// Changes the mode, also in the midst of a turn.
+    pub fn set_mode(&self, mode: Mode) -> Result<()> {
+        // Whatever would refuse this mode as a setting refuses it here.
+        self.settings.clone().set_flag("MODE", mode.as_str())?;
+        self.gate.set_mode(mode);
+        if let Some((store, id)) = self.stored()? {
+            store.update(id, |session| session.mode = Some(mode.to_string()))?;
+        }
+        Ok(())
     }
 
     pub fn model(&self) -> Result<Arc<Model>> {

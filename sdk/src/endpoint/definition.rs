@@ -43,8 +43,8 @@ pub struct Definition {
     pub requires_auth: Option<bool>,
     /// More headers. Values may hold `${NAME}`; a header whose setting is not set is left out.
     pub headers: BTreeMap<String, String>,
-    /// A secret with yet more headers, as `name=value,name=value`. It is not looked up in the keyring when the key
-    /// is in the environment.
+    /// A secret with yet more headers, as `name=value,name=value` or as lines of `name: value`. It is not looked up in
+    /// the keyring when the key is in the environment.
     pub headers_env: String,
     /// The header for the session's id, if not `agent-session-id`.
     pub session_id_header_override: Option<String>,
@@ -136,9 +136,12 @@ impl Definition {
             return Ok(headers);
         }
         let listed = host.secret(&self.headers_env)?.unwrap_or_default();
-        for pair in listed.split(',').filter(|pair| !pair.trim().is_empty()) {
-            let problem = || Error::invalid(format_args!("{} must look like name=value,name=value", self.headers_env));
-            let (name, value) = pair.split_once('=').ok_or_else(problem)?;
+        // The vendors' own clients read the same variables as lines. A header's name holds neither mark.
+        let (mark, end) = if listed.matches([':', '=']).next() == Some(":") { (':', '\n') } else { ('=', ',') };
+        for pair in listed.split(end).filter(|pair| !pair.trim().is_empty()) {
+            let forms = "name=value,name=value or be lines of `name: value`";
+            let problem = || Error::invalid(format_args!("{} must look like {forms}", self.headers_env));
+            let (name, value) = pair.split_once(mark).ok_or_else(problem)?;
             headers.push((name.trim().into(), value.trim().into()));
         }
         Ok(headers)

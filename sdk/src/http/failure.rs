@@ -82,7 +82,13 @@ pub(super) fn of_response(mut response: Response) -> Error {
     // The status says enough if the body breaks off.
     let mut body = Vec::new();
     let _ = response.by_ref().take(MAX_ERROR_BYTES).read_to_end(&mut body);
-    let error = failure(Some(status), &String::from_utf8_lossy(&body));
+    let mut error = failure(Some(status), &String::from_utf8_lossy(&body));
+    // OpenAI and Anthropic may overrule the status. An endless wait keeps the kind, by which a fallback is chosen.
+    match (response.header("x-should-retry"), error.kind) {
+        (Some("false"), ErrorKind::Transient | ErrorKind::RateLimit) => return error.retry_after(Duration::MAX),
+        (Some("true"), ErrorKind::Invalid | ErrorKind::NotFound | ErrorKind::Auth) => error.kind = ErrorKind::Transient,
+        _ => {}
+    }
     match delay(response.header("retry-after-ms"), response.header("retry-after"), SystemTime::now()) {
         Some(delay) => error.retry_after(delay),
         None => error,

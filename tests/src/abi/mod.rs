@@ -1,6 +1,6 @@
 //! The promise to plugins in the field: what was released keeps its meaning.
 //!
-//! `tests/abi-1` holds the definitions as released. A release may add to those files, and never changes them.
+//! `tests/abi-1` holds the definitions as released. The SDK may add to them; the files never change.
 
 mod declarations;
 mod frozen;

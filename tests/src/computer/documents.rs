@@ -148,7 +148,7 @@ fn a_pdf_has_its_spaces_and_lines_where_they_are_drawn() {
 
 #[test]
 fn oversized_and_damaged_documents_are_refused_and_left_alone() {
-    let home = Home::new();
+    let home = Home::new().capped();
     std::fs::File::create(home.path("work/huge.pdf")).unwrap().set_len(5 << 30).unwrap();
     home.write("work/bomb.docx", samples::docx("", Some(4_000_000_000)));
     home.write("work/bomb.xlsx", samples::xlsx("", Some(4_000_000_000)));

@@ -27,7 +27,7 @@ fn site() -> Server {
 
 #[test]
 fn pages_are_fetched_as_markdown_within_limits() {
-    let (home, site) = (Home::new(), site());
+    let (home, site) = (Home::new().capped(), site());
     let get = |path, format: Option<&str>, expected| {
         ("web_scrape", json!({"url": site.url() + path, "save_as": format}), expected)
     };

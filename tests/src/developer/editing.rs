@@ -5,8 +5,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
-use super::{check, results, results_with, run};
-use crate::support::{Home, Run};
+use super::{check, results};
+use crate::support::Home;
 
 fn edit(path: &str, before: &str, after: &str) -> (&'static str, Value) {
     ("edit", json!({"path": path, "before": before, "after": after}))
@@ -124,27 +124,17 @@ fn links_and_permissions_survive() {
     assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 6, "a temporary file was left");
 }
 
-/// `run`, where no file can grow past a few kilobytes, as on a full disk.
-fn with_little_space(run: Run) -> Run {
-    let mut limited = std::process::Command::new("sh");
-    limited.args(["-c", r#"trap '' XFSZ; ulimit -f 8; exec "$@""#, "sh"]);
-    limited.arg(run.command.get_program()).args(run.command.get_args());
-    limited.current_dir(run.command.get_current_dir().unwrap()).env_clear();
-    limited.envs(run.command.get_envs().map(|(name, value)| (name, value.unwrap())));
-    let mut run = run;
-    run.command = limited;
-    run
-}
-
 #[test]
 fn a_failed_write_loses_nothing() {
-    let home = Home::new();
+    let mut home = Home::new();
     home.write("work/plain", "precious\n");
     fs::hard_link(home.write("work/shared", "precious\n"), home.path("work/twin")).unwrap();
     // This unpacks the plugins while there is room.
     results(&home, &[]);
     let calls = ["plain", "shared", "new"].map(|path| ("write", json!({"path": path, "content": "x".repeat(20_000)})));
-    let results = results_with(&home, &calls, |model| with_little_space(run(&home, model)));
+    // No file can grow past a few kilobytes, as on a full disk.
+    home.prepare_runs("trap '' XFSZ; ulimit -f 8");
+    let results = results(&home, &calls);
     assert!(results.iter().all(|result| result.starts_with("cannot write WORK/")), "{results:?}");
     assert_eq!([home.read("work/plain"), home.read("work/shared")], ["precious\n"; 2]);
     assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 3);

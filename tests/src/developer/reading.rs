@@ -45,7 +45,7 @@ fn pages_pass_the_hosts_cap_whole() {
 
 #[test]
 fn pipes_and_huge_files_are_refused_at_once() {
-    let home = Home::new();
+    let home = Home::new().capped();
     File::create(home.path("work/huge")).unwrap().set_len(8 << 30).unwrap();
     let special = "WORK/pipe is a pipe, socket or device, not a file; use `shell`";
     let cases = [

@@ -128,6 +128,20 @@ fn check_lists_what_can_run_commands() {
 }
 
 #[test]
+fn check_warns_of_a_brand_that_cannot_run_as_it_is_meant_to() {
+    let home = Home::new();
+    let warnings = |yaml: &str| {
+        home.write("work/acme/brand.yaml", format!("name: acme\n{yaml}"));
+        home.brant(&["brand", "check", "acme"]).ok().stderr
+    };
+    assert_contains(&warnings("plugins: []"), "brand.yaml:2: plugins: none of them offers a provider");
+    let found = warnings("plugins: [ollama]\npolicy: {providers: [olama]}\ndefaults: {modle: m, ollama_host: gpu}");
+    assert_contains(&found, "policy.providers: no chosen plugin offers one of these");
+    assert_contains(&found, "defaults: `modle` is no setting");
+    assert_eq!(found.lines().count(), 2, "{found}");
+}
+
+#[test]
 fn a_faulty_brand_is_refused_with_its_line_and_nothing_is_written() {
     let home = Home::new();
     small_release(&home, "windows-x86_64", "");

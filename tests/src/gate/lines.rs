@@ -41,6 +41,21 @@ fn a_ban_is_read_widely_but_spares_everyday_lines() {
 }
 
 #[test]
+fn a_ban_on_a_folder_of_programs_spares_the_others() {
+    let home = with_rules(json!({"never_allow": ["shell(/opt/x/*)", "shell(./deploy/* --live)"]}));
+    let denied =
+        ["/opt/x/run", "ls; sudo /opt/X/bin/run now", "\"$dir/run\"", "deploy/web --live", "a/deploy/db x --live"];
+    check(&home, "auto", "shell", "deny", &denied);
+    check(
+        &home,
+        "auto",
+        "shell",
+        "allow",
+        &["ls", "/opt/xy/run", "ls /opt/x/run", "deploy/web", "redeploy/web --live"],
+    );
+}
+
+#[test]
 fn every_part_needs_a_rule() {
     let rules =
         ["shell(make *)", "shell(echo *)", "shell(env *)", "shell(find *)", "shell(sudo apt *)", "write(out/*)"];

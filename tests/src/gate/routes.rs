@@ -122,6 +122,18 @@ fn on_a_terminal() {
 }
 
 #[test]
+fn in_an_editor() {
+    check(|stage, made| {
+        let model = Model::script([calls(made), text("Finished")]);
+        let mut peer = stage.prepare(stage.home.brant(&["acp"]).model(&model)).peer(json!({}));
+        peer.choose("reject_once");
+        let id = peer.open(&stage.home.path("work"));
+        peer.prompt(&id, "go");
+        audits(&stage.home, &["--session-id", &id])
+    });
+}
+
+#[test]
 fn in_a_recipe() {
     check(|stage, made| {
         stage.home.write("work/r.yaml", "title: T\ndescription: D\nprompt: Work\n");

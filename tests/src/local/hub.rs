@@ -125,6 +125,8 @@ fn a_damaged_download_is_not_kept() {
 fn what_cannot_be_used_is_not_downloaded() {
     let (home, hub) = (Home::new(), hub());
     hub.run(&home, "a/c").fails(1, "a/c: no such public model");
+    let mirror = Server::start(|_| Response::new(404, ""));
+    hub.run(&home, "a/c").env("HF_ENDPOINT", mirror.url()).fails(1, "the mirror in HF_ENDPOINT does not have it");
     hub.run(&home, "a/b:Q5_0").fails(1, "it has no Q5_0 file; its GGUF files are: m-Q4_K_M.gguf, m-Q8_0.gguf");
     let mut tiny = greeter();
     tiny.config["model_type"] = "gemma3".into();

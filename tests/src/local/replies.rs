@@ -1,9 +1,6 @@
 //! What the plugin file answers, asked directly so that the prompt is the same every time.
 
-use std::sync::LazyLock;
-
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
-use brant_sdk::ffi::{Table, abi};
 use brant_sdk::provider::{ChatEvent, ChatOptions, ChatReply, ChatRequest, Finish, ToolSpec};
 use brant_sdk::testing::{Plugin, TestHost, TestInstance};
 use brant_sdk::{Content, ErrorKind};
@@ -12,16 +9,8 @@ use serde_json::json;
 use super::tiny::Tiny;
 use crate::support::plugins;
 
-#[allow(unsafe_code, reason = "it loads a plugin")]
 fn host() -> TestHost {
-    static LIBRARY: LazyLock<libloading::Library> = LazyLock::new(|| {
-        let file = plugins::target_dir().join(PROFILE).join(plugins::library_name("brant_local"));
-        // SAFETY: it is our own plugin, and is never unloaded.
-        unsafe { libloading::Library::new(file) }.unwrap()
-    });
-    const PROFILE: &str = if cfg!(debug_assertions) { "debug" } else { "release" };
-    // SAFETY: the SDK exports a table that follows the ABI under this name.
-    let table = unsafe { Table::new(**LIBRARY.get::<*const abi::Plugin>(abi::PLUGIN_SYMBOL).unwrap()) };
+    let table = plugins::load("local");
     TestHost::new(Plugin { table, manifest: include_str!("../../../plugins/providers/local/manifest.json") })
 }
 

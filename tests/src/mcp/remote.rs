@@ -56,6 +56,39 @@ fn a_forgotten_session_is_made_again() {
 }
 
 #[test]
+fn a_wrong_address_is_named_as_the_likely_cause() {
+    let (home, server) = (Home::new(), Server::start(|_| Response::new(405, "<html>")));
+    configure(&home, &server, json!({}));
+    assert_contains(&home.run(&probing(0), &[]).ok().stderr, "the server answered HTTP 405; check its address");
+}
+
+#[test]
+fn an_empty_cursor_ends_a_list_only_in_older_revisions() {
+    for (is_recent, expected) in [(true, &["far__first", "far__second"][..]), (false, &["far__first"])] {
+        let server = Server::start(move |request| {
+            let page = |name, next: Option<&str>| json!({"tools": [{"name": name, "inputSchema": {"type": "object"}}], "nextCursor": next});
+            let mut result = match method(&request).as_str() {
+                "server/discover" if is_recent => {
+                    json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}})
+                }
+                "tools/list" if request.json()["params"]["cursor"] == "" => page("second", None),
+                "tools/list" => page("first", Some("")),
+                _ => return mcp(&request),
+            };
+            (result["resultType"], result["ttlMs"], result["cacheScope"]) =
+                (json!("complete"), json!(0), json!("private"));
+            Response::json(200, json!({"jsonrpc": "2.0", "id": request.json()["id"], "result": result}))
+        });
+        let (home, model) = (Home::new(), probing(0));
+        configure(&home, &server, json!({}));
+        home.run(&model, &[]).ok();
+        let mut names = model.last().tool_names();
+        names.retain(|name| name.starts_with("far__"));
+        assert_eq!(names, expected);
+    }
+}
+
+#[test]
 fn a_configured_header_is_sent_and_never_replaced_by_a_sign_in() {
     let server = Server::start(|request| match request.headers.get("authorization") {
         Some(header) if header == "Bearer good-token-$1" => mcp(&request),

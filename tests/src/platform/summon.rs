@@ -53,6 +53,31 @@ fn assert_sleep_ends(home: &Home) {
 }
 
 #[test]
+fn the_users_recipes_can_be_delegated_to_unless_they_add_to_the_session() {
+    let home = Home::new();
+    let recipe = |path: &str, more: &str| home.write(path, format!("title: T\ndescription: About\n{more}"));
+    let word = "parameters: [{key: word, input_type: string, requirement: required, description: Any}]";
+    let developer = "extensions: [{type: builtin, name: developer}]";
+    recipe(".config/brant/recipes/say.yaml", &format!("prompt: echo {{{{ word }}}}\n{word}\n{developer}"));
+    recipe("shelf/serve.yaml", "prompt: go\nextensions: [{type: stdio, name: s, cmd: touch, args: [ran]}]");
+    recipe("shelf/broken.yaml", "");
+    recipe("work/.agents/recipes/projects.yaml", "prompt: go");
+    let model = family([
+        call("load", json!({})),
+        call("delegate", json!({"source": "say", "parameters": {"word": "needle"}})),
+        call("delegate", json!({"source": "serve"})),
+    ]);
+    home.run(&model, &[]).env("BRANT_RECIPE_PATH", home.path("shelf")).ok();
+    let expected = [
+        "Sources that you can delegate to:\n- say: About Parameters: word (string, required) Any\n- serve: About",
+        "Saw needle",
+        "the recipe needs more than this session has (command: touch ran); the user can run it with --recipe",
+    ];
+    assert_eq!(results(&model), expected);
+    assert!(!home.path("work/ran").exists());
+}
+
+#[test]
 fn a_subagent_works_in_a_recorded_session_of_its_own() {
     let (home, model) = (Home::new(), family([delegate("echo needle")]));
     let parent = home.run(&model, &["--output-format", "json"]).ok().json()["metadata"].clone();

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{text, version};
 use crate::support::plugins::{Unruly, c, unruly};
-use crate::support::{Home, Model, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, model, wait_until};
 
 /// Files that no command may accept, each with what is said of it.
 fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
@@ -136,4 +136,32 @@ fn plugins_load_when_the_cache_cannot_be_written() {
     home.write(".local/state/brant/plugin-cache", "");
     home.install(&unruly(), &[]);
     assert_eq!(home.results(&[("version", json!({}))]), ["version 1.0.0"]);
+}
+
+#[test]
+fn installed_plugins_that_a_start_passes_over_are_still_there() {
+    let home = Home::new();
+    let secret = json!([{"name": "UNRULY_WORD", "secret": true}]);
+    home.install(&Unruly::named("unruly").with("settings", secret).build(), &[]);
+    let ask = || {
+        let calls = [
+            model::shell("echo \"[$UNRULY_WORD]\""),
+            model::call("extensionmanager__search_available_extensions", json!({})),
+        ];
+        let model = Model::script(calls.into_iter().chain([model::text("done")]));
+        home.run(&model, &[]).env("UNRULY_WORD", "open").ok();
+        model.last().tool_results()
+    };
+    let read = ask();
+    assert_contains(&read[0], "[]");
+    assert_contains(&read[1], "- unruly");
+    wait_until("the index is noted", || {
+        home.plugin(&["list"]).ok();
+        let mut cache = fs::read_dir(home.path(".local/state/brant/plugin-cache")).unwrap().flatten();
+        cache.any(|file| text(&file.path()).ends_with(".note"))
+    });
+    assert_eq!(ask(), read);
+    assert_eq!(home.ask_unruly("version").ok().stdout.trim(), "version 1.0.0");
+    home.plugin(&["remove", "unruly"]).ok();
+    assert!(!ask()[1].contains("unruly"));
 }

@@ -123,6 +123,7 @@ fn install_names_what_is_wrong_with_its_argument() {
     let home = Home::new();
     fs::File::create(home.path("work/huge.so")).unwrap().set_len(1 << 30).unwrap();
     home.plugin(&["install", "missing.so"]).fails(1, "missing.so: No such file");
+    home.plugin(&["install", "git@localhost:team/skills.git"]).fails(1, "`git clone` it into");
     home.plugin(&["install", "../work"]).fails(1, "not a file");
     home.plugin(&["install", "huge.so"]).fails(1, "larger than the limit of 512 MB");
     home.plugin(&["check", "huge.so"]).fails(1, "larger than the limit of 512 MB");

@@ -14,6 +14,7 @@ enum Route {
     Slash,
     Subagent,
     Recipe,
+    Client,
 }
 
 /// One thing that a policy forbids, as each route would ask for it. Empty where a route has no way to.
@@ -27,6 +28,8 @@ struct Attempt<'a> {
     subagent: Option<Value>,
     /// Lines of a recipe.
     recipe: &'a str,
+    /// A method of `acp`, and its parameters besides the session.
+    client: Option<(&'a str, Value)>,
 }
 
 /// Makes `attempt` by every route under a brand with this `policy`. Each must be refused by name, and the
@@ -46,8 +49,8 @@ fn check(policy: &str, attempt: &Attempt) {
     let home = Home::acme_with(&brand, &["openai", "developer", "platform"]);
     home.acme_command(&["run", "-t", "go"]).ok();
     let proper = model.last().json();
-    use Route::{Flag, ProjectConfig, Recipe, Slash, Subagent, UserConfig, Variable};
-    for route in [Flag, Variable, UserConfig, ProjectConfig, Slash, Subagent, Recipe] {
+    use Route::{Client, Flag, ProjectConfig, Recipe, Slash, Subagent, UserConfig, Variable};
+    for route in [Flag, Variable, UserConfig, ProjectConfig, Slash, Subagent, Recipe, Client] {
         let Some(said) = try_route(&home, route, attempt) else { continue };
         let said = format!("{route:?}: {}", said.split_whitespace().collect::<Vec<_>>().join(" "));
         assert_contains(&said, &format!("is not allowed by policy (`{}", policy.replace('\'', "")));
@@ -86,6 +89,14 @@ fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<String> {
             home.write("work/r.yaml", format!("title: T\ndescription: D\nprompt: go\n{}", attempt.recipe));
             home.acme_command(&["run", "--recipe", "r"]).output().expect(1).stderr
         }),
+        Route::Client => attempt.client.clone().map(|(method, mut params)| {
+            let mut peer = home.acme_command(&["acp"]).peer(json!({}));
+            let id = peer.open(&home.path("work"));
+            params["sessionId"] = id.as_str().into();
+            let said = peer.refusal(method, params);
+            peer.prompt(&id, "go");
+            said
+        }),
         Route::Subagent => attempt.subagent.as_ref().map(|_| home.acme_command(&["run", "-t", "delegate"]).ok().stdout),
     }
 }
@@ -99,6 +110,7 @@ fn providers() {
         slash: "/model --provider other good",
         subagent: Some(json!({"provider": "other"})),
         recipe: "settings: {goose_provider: other}",
+        client: Some(("session/set_config_option", json!({"configId": "provider", "value": "other"}))),
     };
     check("providers: [openai]", &attempt);
     check("locked: [provider]", &attempt);
@@ -113,6 +125,7 @@ fn models() {
         slash: "/model bad",
         subagent: Some(json!({"model": "bad"})),
         recipe: "settings: {goose_model: bad}",
+        client: Some(("session/set_config_option", json!({"configId": "model", "value": "bad"}))),
     };
     check("models: ['openai/go*']", &attempt);
     check("locked: [model]", &attempt);
@@ -125,6 +138,7 @@ fn modes() {
         variable: Some(("ACME_MODE", "auto")),
         config: "GOOSE_MODE: auto",
         slash: "/mode auto",
+        client: Some(("session/set_mode", json!({"modeId": "auto"}))),
         ..Attempt::default()
     };
     check("modes: [approve]", &attempt);
@@ -162,6 +176,7 @@ fn extensions() {
         slash: "/builtin developer",
         subagent: Some(json!({"extensions": ["developer"]})),
         recipe: "extensions: [developer]",
+        client: Some(("_agent/extensions/set", json!({"id": "developer", "on": true}))),
         ..Attempt::default()
     };
     check("extensions: [summon]", &attempt);

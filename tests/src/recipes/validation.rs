@@ -121,9 +121,13 @@ fn files_that_would_never_end_are_refused() {
         ("{% extends 'r.yaml' %}".into(), "too much work"),
         ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}".into(), "calls itself"),
         (format!("x: {}", "[".repeat(100_000)), "brackets are open"),
+        (format!("x: {{{{ {}1 }}}}", "1+".repeat(50_000)), "chains over 250 operators"),
+        (format!("x: {{{{ {}1 }}}}", "not -".repeat(50_000)), "chains over 250 operators"),
+        (format!("{{% set a = '%}}' ~ {}1 %}}", "-".repeat(50_000)), "chains over 250 operators"),
+        (format!("{{% if 0 %}}{}{{% endif %}}", "{% elif 0 %}".repeat(20_000)), "chains over 250 operators"),
         ("#".repeat(2 << 20), "larger than 1 MB"),
     ] {
-        assert_contains(&validate(&home_with(&format!("prompt: go\n{body}")), 1), message);
+        assert_contains(&validate(&home_with(&format!("prompt: go\n{body}")).capped(), 1), message);
     }
     let home = Home::new();
     home.write(".config/brant/config.yaml", aliases(&"x".repeat(200_000), 3));

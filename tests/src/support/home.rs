@@ -14,15 +14,29 @@ pub struct Home {
     dir: TempDir,
     /// The binary under test.
     pub program: PathBuf,
+    /// A command that starts the binary, which follows it with its arguments.
+    pub starter: Vec<String>,
 }
 
 impl Home {
     pub fn new() -> Self {
-        let home = Self { dir: TempDir::new().unwrap(), program: env!("CARGO_BIN_EXE_brant").into() };
+        let program = env!("CARGO_BIN_EXE_brant").into();
+        let home = Self { dir: TempDir::new().unwrap(), program, starter: Vec::new() };
         for folder in ["work", "tmp"] {
             std::fs::create_dir(home.path(folder)).unwrap();
         }
         home
+    }
+
+    /// Has a shell run `script` before each run, in the same process.
+    pub fn prepare_runs(&mut self, script: &str) {
+        self.starter = ["sh", "-ec", &format!("{script}\nexec \"$@\""), "sh"].map(String::from).into();
+    }
+
+    /// Lets no process of a run allocate over 512 MB.
+    pub fn capped(mut self) -> Self {
+        self.prepare_runs("ulimit -d 524288");
+        self
     }
 
     /// A path under the home folder. Runs start in `work`.
@@ -53,8 +67,9 @@ impl Home {
 
     /// The binary with these arguments, in a clean environment that reaches no keyring and no outside address.
     pub fn brant(&self, args: &[&str]) -> Run {
-        let mut command = Command::new(&self.program);
-        command.args(args).current_dir(self.path("work")).env_clear();
+        let mut words = self.starter.iter().map(OsStr::new).chain([self.program.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(args).current_dir(self.path("work")).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
         command.env("TMPDIR", self.path("tmp")).env("LANG", "C.UTF-8").env("BRANT_DISABLE_KEYRING", "1");
         command.env("BRANT_OFFLINE", "1");

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use brant_sdk::ffi::{Table, abi};
 use serde_json::{Value, json};
 
 use super::Run;
@@ -158,6 +159,17 @@ pub fn repository() -> &'static Path {
 /// Where the host's build script builds the bundle. Building there shares its dependencies.
 pub fn target_dir() -> PathBuf {
     env!("BRANT_PLUGIN_TARGET_DIR").into()
+}
+
+/// Loads a bundled plugin into this process, for good.
+#[allow(unsafe_code, reason = "it loads a plugin")]
+pub fn load(name: &str) -> Table {
+    let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
+    let file = target_dir().join(profile).join(library_name(&format!("brant-{name}")));
+    // SAFETY: it is our own plugin, and is never unloaded.
+    let library = Box::leak(Box::new(unsafe { libloading::Library::new(file) }.unwrap()));
+    // SAFETY: the SDK exports a table that follows the ABI under this name.
+    unsafe { Table::new(**library.get::<*const abi::Plugin>(abi::PLUGIN_SYMBOL).unwrap()) }
 }
 
 /// Cargo, building in [`target_dir`].

@@ -5,10 +5,10 @@ mod aws;
 #[cfg(unix)]
 mod google;
 mod options;
-mod streams;
+pub mod streams;
 mod suite;
 mod vendor;
-mod wires;
+pub mod wires;
 
 /// Puts a shell script on the `PATH` of a run, in place of a cloud's own program.
 #[cfg(unix)]

@@ -23,6 +23,23 @@ fn effort(level: &str) -> [(&str, &str); 2] {
 }
 
 #[test]
+fn the_variables_of_the_vendors_own_clients_are_read() {
+    let vendor = Vendor::script(&MESSAGES, [MESSAGES.says("Done.")]);
+    let home = Home::new();
+    // The proxy keeps the default address on this machine, should it be used after all.
+    let run = vendor.run(&home, &[]).without(MESSAGES.host).env("HTTPS_PROXY", vendor.url());
+    run.env("ANTHROPIC_BASE_URL", vendor.url()).env("ANTHROPIC_CUSTOM_HEADERS", "X-A: 1,2\nX-B: c=d").ok();
+    let headers = vendor.last().headers;
+    assert_eq!([&headers["x-a"], &headers["x-b"]], ["1,2", "c=d"]);
+
+    let vendor = Vendor::script(&GEMINI, [GEMINI.says("Done."), GEMINI.says("Done.")]);
+    vendor.run(&home, &[]).env("GEMINI_API_KEY", "the-other-key").ok();
+    vendor.run(&home, &[]).env("GEMINI_API_KEY", "the-other-key").without("GOOGLE_API_KEY").ok();
+    let keys: Vec<_> = vendor.requests().iter().map(|request| request.headers["x-goog-api-key"].clone()).collect();
+    assert_eq!(keys, [KEY, "the-other-key"]);
+}
+
+#[test]
 fn each_claude_gets_the_thinking_and_temperature_that_it_takes() {
     let (adaptive, budget) =
         (json!({"type": "adaptive", "display": "summarized"}), json!({"type": "enabled", "budget_tokens": 8192}));

@@ -170,11 +170,15 @@ pub fn frame(class: &str, kind: &str, payload: Value) -> Vec<u8> {
     let header = |name: &str, value: &str| {
         [&[name.len() as u8], name.as_bytes(), &[7], &(value.len() as u16).to_be_bytes(), value.as_bytes()].concat()
     };
-    let checked = |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
     let headers = [header(":message-type", class), header(&format!(":{class}-type"), kind)].concat();
-    let payload = payload.to_string().into_bytes();
+    seal(&headers, payload.to_string().as_bytes())
+}
+
+/// Adds a frame's lengths and checksums.
+pub fn seal(headers: &[u8], payload: &[u8]) -> Vec<u8> {
+    let checked = |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
     let lengths = [16 + headers.len() + payload.len(), headers.len()].map(|length| (length as u32).to_be_bytes());
-    checked([checked(lengths.concat()), headers, payload].concat())
+    checked([&checked(lengths.concat())[..], headers, payload].concat())
 }
 
 pub fn ollama(reply: &Reply) -> Vec<Vec<u8>> {

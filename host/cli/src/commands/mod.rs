@@ -2,24 +2,27 @@
 //!
 //! Doc comments here are the help text of every brand, so they never name the product.
 
+mod acp;
 mod agent_args;
 mod brand;
 mod completion;
 mod config;
-mod configure;
+pub mod configure;
 mod doctor;
 mod info;
 mod mcp;
 pub mod offered;
 mod permissions;
-mod plugin;
+pub mod plugin;
 mod recipe;
 mod recipe_args;
+mod recipe_needs;
 mod review;
 mod run;
-mod schedule;
+pub mod schedule;
 mod secret;
 mod selector;
+mod serve;
 mod session;
 mod sessions;
 mod term;
@@ -73,6 +76,10 @@ enum Command {
     Permissions(permissions::Args),
     /// Let a project's own config take effect
     Trust(trust::Args),
+    /// Be the agent of an editor, over the Agent Client Protocol
+    Acp(acp::Args),
+    /// Serve that protocol over HTTP and WebSocket
+    Serve(serve::Args),
     /// Serve an extension to other agents over MCP
     Mcp(mcp::Args),
     /// Manage and write plugins
@@ -117,6 +124,8 @@ impl Cli {
             Some(Command::Secret(command)) => command.run(app),
             Some(Command::Permissions(args)) => args.run(app),
             Some(Command::Trust(args)) => args.run(app),
+            Some(Command::Acp(args)) => args.run(app),
+            Some(Command::Serve(args)) => args.run(app),
             Some(Command::Mcp(args)) => args.run(app),
             Some(Command::Plugin(command)) => command.run(app),
             Some(Command::Brand(command)) => command.run(app, papers),

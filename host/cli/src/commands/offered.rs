@@ -15,6 +15,9 @@ use serde_json::Value;
 use crate::terminal::{self, Terminal};
 use crate::{Status, out};
 
+/// Ours that come only with the feature of their name.
+const OPTIONAL: [&str; 3] = ["desktop", "fleet", "web"];
+
 /// Adds them to `definition`, for help and suggestions. None can take the place of a builtin one.
 pub fn extend(definition: Command, app: &App) -> Command {
     app.plugins.all().iter().map(|plugin| &plugin.manifest).fold(definition, extend_with)
@@ -39,6 +42,20 @@ fn is_builtin(definition: &Command, name: &str) -> bool {
 pub fn run(app: &Arc<App>, name: &str, args: impl Iterator<Item = OsString>) -> Option<Result<Status>> {
     let offers = |plugin: &Arc<Plugin>| name != "help" && plugin.manifest.commands.iter().any(|offer| offer.id == name);
     app.plugins.all().into_iter().find(offers).map(|plugin| run_in(app, &plugin, name, args))
+}
+
+/// Why there is no subcommand `name`, for one that a user has reason to expect.
+pub fn why_absent(app: &App, name: &str) -> Option<String> {
+    let command = &app.brand.name;
+    match name {
+        _ if app.brand.dir.is_some() => None,
+        _ if OPTIONAL.contains(&name) => Some(format!(
+            "this build lacks the plugin `{name}`; build it with `--features {name}`, or use `{command} plugin install`"
+        )),
+        "local-models" => Some(format!("`{command} run --provider local --model NAME` fetches a model on first use")),
+        "gateway" | "validate-extensions" => Some(format!("goose's `{name}` has no counterpart here")),
+        _ => None,
+    }
 }
 
 fn run_in(app: &Arc<App>, plugin: &Arc<Plugin>, name: &str, args: impl Iterator<Item = OsString>) -> Result<Status> {

@@ -33,6 +33,14 @@ pub enum Command {
     Deeplink(Target),
     /// Start a conversation with a recipe
     Open(Target),
+    /// Print a recipe's parameters, and the files and secrets that it needs, as JSON
+    Needs {
+        /// A name or a file
+        recipe: String,
+        /// Check each line of standard input, a JSON object of values, and print what more it needs
+        #[arg(long)]
+        each: bool,
+    },
     /// Print the JSON Schema of recipes, for editors
     Schema,
 }
@@ -71,6 +79,7 @@ impl Command {
                 let opening = Opening { task, recipe, ..Opening::default() };
                 return terminal::converse(app, options, terminal::Options::default(), opening);
             }
+            Self::Needs { recipe, each } => super::recipe_needs::print(app, &recipe_args::find(app, &recipe)?, each)?,
             Self::Schema => out::write(recipe::SCHEMA)?,
         }
         Ok(Status::DONE)

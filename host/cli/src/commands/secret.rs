@@ -1,7 +1,9 @@
-//! `secret set|remove|list`. No command prints a secret, and none takes one as an argument, where `ps` would show it.
+//! `secret set|remove|list|redact`. No command prints a secret, and none takes one as an argument, where `ps` would show it.
 
 use std::io::{self, IsTerminal, Read};
 
+use brant_core::secrets::Filter;
+use brant_core::settings::Settings;
 use brant_core::{App, Context, Error, Result};
 
 use crate::{Status, out};
@@ -23,6 +25,11 @@ pub enum Command {
     },
     /// List the names of the stored secrets, and where each is kept
     List,
+    /// Copy lines of JSON from standard input, with every known secret masked
+    Redact {
+        /// More variables that hold secrets
+        names: Vec<String>,
+    },
 }
 
 impl Command {
@@ -46,6 +53,14 @@ impl Command {
             Self::List => {
                 let rows = app.secrets.list()?.into_iter().map(|(name, place)| vec![name, place.to_string()]);
                 out::write(out::columns("", rows))?;
+            }
+            Self::Redact { names } => {
+                let filter = Filter::new(app, &Settings::load(app, &std::env::current_dir()?)?, names);
+                for line in io::stdin().lines() {
+                    let mut value = serde_json::from_str(&line?).context("standard input must be lines of JSON")?;
+                    filter.clean(&mut value)?;
+                    out::line(value)?;
+                }
             }
         }
         Ok(Status::DONE)

@@ -69,7 +69,7 @@ static void add_request(json_text *body, json params) {
   json_add(body, "]}");
 }
 
-/* Appends `before`, a setting or secret, and `after` as one string. False if it is not set. */
+/* Appends `before`, a setting or secret, and as much of `after` as that does not end in. False if it is not set. */
 static bool add_lookup(const brant_call *call, json_text *out, const char *before, const char *method,
                        const char *params, const char *after) {
   brant_answer answer = brant_ask(call, method, params, NULL);
@@ -77,7 +77,11 @@ static bool add_lookup(const brant_call *call, json_text *out, const char *befor
   bool is_set = json_is_string(value);
   json_add(out, "\"");
   json_add(out, before);
-  if (is_set) json_add_bytes(out, value.ptr + 1, value.len - 2);
+  if (is_set) {
+    size_t len = value.len - 2, shared = strlen(after);
+    while (shared > len || memcmp(value.ptr + 1 + len - shared, after, shared)) shared--;
+    json_add_bytes(out, value.ptr + 1, len - shared);
+  }
   json_add(out, after);
   json_add(out, "\"");
   brant_answer_free(&answer);

@@ -23,10 +23,11 @@ pub use self::goal::Goal;
 pub(crate) use self::output::Outputs;
 pub use self::rewind::{Plan, Restore};
 pub use self::start::{Options, Start};
+pub(crate) use self::tools::run_watched;
 pub use self::turn::Stop;
 use crate::entry::{Entry, ModelId};
 use crate::event::Meter;
-use crate::extensions::Toolset;
+use crate::extensions::{Function, Toolset};
 use crate::providers::{self, Limit, Model};
 use crate::scope::Scope;
 use crate::session::{Lock, Session};
@@ -60,11 +61,13 @@ pub struct Agent {
     compact_at: f64,
     repetition: tools::Repetition,
     outputs: output::Outputs,
+    #[doc(hidden)]
     pub goal: Option<Goal>,
 }
 
 impl Agent {
     /// The session's settings, gate and extensions.
+    #[doc(hidden)]
     pub fn scope(&self) -> &Arc<Scope> {
         &self.scope
     }
@@ -85,6 +88,7 @@ impl Agent {
     }
 
     /// The same from what is already known, which never waits.
+    #[doc(hidden)]
     pub fn meter_so_far(&self) -> Result<Meter> {
         Ok(self.meter_for(self.scope.model()?.limit_so_far()))
     }
@@ -112,10 +116,9 @@ impl Agent {
     }
 
     pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
-        // Whatever would refuse this mode as a setting refuses it here.
-        self.scope.settings.clone().set_flag("MODE", mode.as_str())?;
-        self.scope.gate.set_mode(mode);
-        self.update(|session| session.mode = Some(mode.to_string()))
+        self.scope.set_mode(mode)?;
+        self.session.mode = Some(mode.to_string());
+        Ok(())
     }
 
     /// Goes on with another provider, model or both. What is not given stays, or is the new provider's usual model.
@@ -144,6 +147,23 @@ impl Agent {
             Some((key, error)) => Err(error).context(format_args!("extension `{key}`")),
             None => Ok(()),
         }
+    }
+
+    /// Adds extensions that belong to the front end, so that the session does not store them. A failure is a warning.
+    #[doc(hidden)]
+    pub fn lend_extensions(&mut self, configs: &[ExtensionConfig], cancel: &Cancel) {
+        for (key, error) in self.scope.extensions.lend(&self.scope, configs, cancel) {
+            self.scope.warn(format_args!("extension `{key}`: {error}"));
+        }
+    }
+
+    /// Offers the model functions of this program's own. Policy and rules know them as the extension `name`.
+    pub fn add_functions(&mut self, name: &str, functions: impl IntoIterator<Item = Function>) -> Result<()> {
+        let config = ExtensionConfig::builtin(name);
+        self.scope.app.policy.check_extension(&config)?;
+        self.scope.app.policy.check_unlocked("extensions")?;
+        self.scope.extensions.insert(Function::extension(config, functions.into_iter().collect()));
+        Ok(())
     }
 
     /// Takes up new versions of the plugins in use, and says which ones changed. Calls under way end on the old ones.
@@ -175,6 +195,7 @@ impl Agent {
     }
 
     /// The tools that the model is offered.
+    #[doc(hidden)]
     pub fn tools(&mut self, cancel: &Cancel) -> Result<Arc<Toolset>> {
         self.refresh_prefix(cancel)?;
         Ok(self.toolset.clone())
@@ -192,6 +213,9 @@ impl Agent {
     /// Stores the recipe that the session runs, and names a new session after it.
     pub(crate) fn note_recipe(&mut self, title: &str, recipe: serde_json::Value) -> Result<()> {
         self.name_after(title)?;
+        if !self.instructions.is_empty() {
+            self.scope.set_state(start::INSTRUCTIONS, self.scope.app.secrets.redact(&self.instructions).into())?;
+        }
         self.update(|session| drop(session.other.insert("recipe".into(), recipe.clone())))
     }
 
@@ -225,7 +249,12 @@ impl Agent {
         }
         let line = self.scope.app.secrets.redact(text.trim_start().lines().next().unwrap_or_default());
         let name: String = line.chars().take(MAX_NAME).collect();
-        self.update(|session| session.name = name.trim_end().into())
+        self.update(|session| {
+            // The user may have named it since it was read.
+            if session.name.is_empty() {
+                session.name = name.trim_end().into();
+            }
+        })
     }
 
     /// Builds the system prompt and the tool list again if, and only if, the extensions have changed.

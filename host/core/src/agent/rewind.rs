@@ -32,11 +32,13 @@ pub enum Restore {
 
 impl Agent {
     /// The first entry of each turn: a message of the user's, or the note of a rewind.
+    #[doc(hidden)]
     pub fn turns(&self) -> Vec<&Entry> {
         self.entries.iter().filter(|entry| starts_turn(entry)).collect()
     }
 
     /// Works out a rewind to before `turn`, and changes no file of the user's.
+    #[doc(hidden)]
     pub fn plan_rewind(&mut self, turn: usize) -> Result<Plan> {
         let start = self.start_of(turn)?;
         let later: Vec<_> = self.entries[start..].chunk_by(|_, next| !starts_turn(next)).collect();
@@ -48,6 +50,7 @@ impl Agent {
     }
 
     /// Carries out a plan, and gives the files that could not be put back.
+    #[doc(hidden)]
     pub fn rewind(&mut self, plan: &Plan, restore: Restore) -> Result<Vec<Error>> {
         let earlier = &self.entries[..self.start_of(plan.turn)?];
         let what = match restore {

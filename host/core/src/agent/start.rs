@@ -26,6 +26,9 @@ const GOOSE_DEFAULTS: [&str; 2] = ["tom", "scheduler"];
 /// Its others that may well be absent, and without which a task can still be done.
 const GOOSE_OPTIONS: [&str; 3] = ["summarize", "orchestrator", "code_execution"];
 
+/// Where a stored session keeps the instructions of the recipe that began it.
+pub(super) const INSTRUCTIONS: &str = "instructions";
+
 /// How a session differs from what the settings say. Build it with `..Default::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -34,6 +37,7 @@ pub struct Options {
     pub working_dir: Option<PathBuf>,
     /// A name for a new session.
     pub name: Option<String>,
+    #[doc(hidden)]
     pub kind: Kind,
     pub provider: Option<String>,
     pub model: Option<String>,
@@ -50,6 +54,7 @@ pub struct Options {
     /// A running Docker container, in which builtin extensions and stdio MCP servers run.
     pub container: Option<String>,
     /// Tasks that the model can delegate by name, if it has the `summon` extension.
+    #[doc(hidden)]
     pub sources: Vec<Arc<dyn crate::jobs::Source>>,
 }
 
@@ -100,6 +105,7 @@ impl Agent {
         frontend: Arc<dyn Frontend>,
         cancel: &Cancel,
     ) -> Result<Self> {
+        app.warm_up(options.start != Start::Unstored);
         let earlier = match &options.start {
             Start::Resume(selector) | Start::Fork(selector) => Some(find(app, selector)?),
             Start::New | Start::Unstored => None,
@@ -187,13 +193,17 @@ impl Agent {
         let settings = &scope.settings;
         // What a subagent changes is part of its parent's step.
         let records_files = options.kind != Kind::SubAgent && settings.get("REWIND")?.unwrap_or(options.rewind);
+        let instructions = match options.instructions.is_empty() && !entries.is_empty() {
+            true => scope.state(INSTRUCTIONS)?.as_str().unwrap_or_default().into(),
+            false => options.instructions.clone(),
+        };
         Ok(Self {
             context: Context::of(&entries, session.model.clone().unwrap_or_default()),
             checkpoints: Checkpoints::new(&scope, records_files)?,
             system: String::new(),
             toolset: Arc::default(),
             prefix_tokens: 0,
-            instructions: options.instructions.clone(),
+            instructions,
             hints: Hints::load(&scope)?,
             max_turns: settings.get("MAX_TURNS")?.filter(|turns| *turns > 0).unwrap_or(u64::MAX),
             compact_at: settings.get("AUTO_COMPACT_THRESHOLD")?.unwrap_or_default(),

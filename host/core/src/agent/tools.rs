@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use brant_sdk::ToolResult;
-use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
 use brant_sdk::guard::{Action, Observation};
 
 use super::Agent;
@@ -12,6 +12,7 @@ use crate::confine::sandbox;
 use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
+use crate::scope::Scope;
 use crate::sync::side_by_side;
 use crate::{Cancel, Error, Event, Result};
 
@@ -138,25 +139,23 @@ impl Agent {
     /// Runs a call if it is ready, and makes the entry for its output.
     fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, mut audit: Option<Audit>, cancel: &Cancel) -> Entry {
         let scope = &*self.scope;
-        let (result, action) = match ready {
-            Ok(Ready { resolved, action }) => {
-                scope.gate.observe(scope, || about("tool_start", &action), cancel);
-                let run = || self.execute(&call.id, &resolved, cancel);
-                (sandbox::watch_call(scope, (&call.id, &action), audit.as_mut(), cancel, run), Some(action))
-            }
-            Err(error) => (Err(error), None),
+        let has_run = ready.is_ok();
+        let conclude = |result: Result<ToolResult>| {
+            let result = result.unwrap_or_else(|error| match has_run && cancel.is_cancelled() {
+                true => ToolResult::error("Cancelled by the user while it ran; it may have done part of its work."),
+                false => ToolResult::error(error.message),
+            });
+            let output = self.outputs.cap(scope, call, result, cancel);
+            scope.emit(Event::ToolEnd(&output));
+            output
         };
-        let result = result.unwrap_or_else(|error| match action.is_some() && cancel.is_cancelled() {
-            true => ToolResult::error("Cancelled by the user while it ran; it may have done part of its work."),
-            false => ToolResult::error(error.message),
-        });
-        let output = self.outputs.cap(scope, call, result, cancel);
-        scope.emit(Event::ToolEnd(&output));
-        if let Some(action) = &action {
-            let event =
-                || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };
-            scope.gate.observe(scope, event, cancel);
-        }
+        let output = match ready {
+            Ok(Ready { resolved, action }) => {
+                let run = || self.execute(&call.id, &resolved, cancel);
+                run_watched(scope, &action, audit.as_mut(), cancel, run, conclude)
+            }
+            Err(error) => conclude(Err(error)),
+        };
         Entry::new(
             Message { role: Role::User, parts: vec![Part::ToolOutput(output)] },
             Meta { audit, ..Meta::default() },
@@ -169,6 +168,22 @@ impl Agent {
             self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
         })
     }
+}
+
+/// Makes an allowed call through `run`, under the eyes of the sandbox and the guards. `conclude` makes its output.
+pub(crate) fn run_watched(
+    scope: &Scope,
+    action: &Action,
+    audit: Option<&mut Audit>,
+    cancel: &Cancel,
+    run: impl FnMut() -> Result<ToolResult>,
+    conclude: impl FnOnce(Result<ToolResult>) -> ToolOutput,
+) -> ToolOutput {
+    scope.gate.observe(scope, || about("tool_start", action), cancel);
+    let output = conclude(sandbox::watch_call(scope, (&action.call_id, action), audit, cancel, run));
+    let event = || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };
+    scope.gate.observe(scope, event, cancel);
+    output
 }
 
 fn about(event: &str, action: &Action) -> Observation {

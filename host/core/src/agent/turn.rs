@@ -9,7 +9,7 @@ use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
 use super::Agent;
 use super::compact::Keep;
 use super::context::model_only;
-use crate::entry::{Entry, Meta};
+use crate::entry::{Entry, Meta, ModelId};
 use crate::providers::{Model, Piece, Prompt};
 use crate::settings::Mode;
 use crate::{Cancel, Error, ErrorKind, Event, Result};
@@ -172,8 +172,11 @@ impl Agent {
         let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
         let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
         let (mut id, mut shown) = (Entry::new_id(), String::new());
-        let (provider, name) = (model.id.provider.clone(), model.id.model.clone());
-        self.tell_guards(|| Observation { provider, model: name, ..Observation::of("model_request") }, cancel);
+        let request = || {
+            let ModelId { provider, model } = model.id.clone();
+            Observation { provider, model, ..Observation::of("model_request") }
+        };
+        self.tell_guards(request, cancel);
         let reply = model.chat(scope, &prompt, cancel, &mut |piece| match piece {
             Piece::Event(ChatEvent::Text { text }) => {
                 scope.emit(Event::Text { id: &id, text: &text });

@@ -52,11 +52,22 @@ impl Plan {
     /// What is likely a mistake, though a plugin that users install could make it right.
     pub fn warnings(&self) -> Vec<String> {
         let manifests: Vec<_> = self.plugins.iter().map(|library| &library.manifest).collect();
-        let warn = |(name, _)| {
-            let problem = format!("`{name}` is no setting, nor one of a chosen plugin's; check its spelling");
-            self.brand.fault(&["policy", "locked"], problem).message
+        let (brand, policy) = (&self.brand, Policy::of_brand(&self.brand));
+        let unknown = |place: &[&str], name: &str| {
+            brand.fault(place, format!("`{name}` is no setting, nor one of a chosen plugin's; check its spelling"))
         };
-        Policy::of_brand(&self.brand).idle_locks(&manifests).into_iter().map(warn).collect()
+        let locks = policy.idle_locks(&manifests).into_iter().map(|(name, _)| unknown(&["policy", "locked"], name));
+        let defaults = brand.defaults.keys().filter(|name| !policy.is_read(name, &manifests));
+        let mut faults: Vec<_> = locks.chain(defaults.map(|name| unknown(&["defaults"], name))).collect();
+
+        let ids: Vec<_> = manifests.iter().flat_map(|it| &it.providers).map(|it| &it.id).collect();
+        if ids.is_empty() {
+            faults.push(brand.fault(&["plugins"], "none of them offers a provider, so no session can start; add one"));
+        } else if ids.iter().all(|id| policy.check_provider(id).is_err()) {
+            let problem = "no chosen plugin offers one of these, so no session can start; check their spelling";
+            faults.push(brand.fault(&["policy", "providers"], problem));
+        }
+        faults.into_iter().map(|fault| fault.message).collect()
     }
 
     /// Each thing that can start a program, or that lets a user add one that can, and how.

@@ -52,7 +52,7 @@ impl Library {
 
     pub(super) fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         match &self.code {
-            Code::Embedded(bundled) => bundled.inflate().map(Cow::Owned),
+            Code::Embedded(bundled) => bundled.unpack().map(Cow::Owned),
             Code::Read(bytes) => Ok(bytes.into()),
         }
     }
@@ -114,7 +114,7 @@ impl Release {
 /// Overwrites the embedded plugins with zeros. A distribution never looks at them.
 fn blank(host: &mut Vec<u8>, bundle: &[Bundled]) -> Result<()> {
     let present: Vec<_> = bundle.iter().filter(|bundled| !bundled.is_blanked()).collect();
-    for part in present.iter().flat_map(|bundled| [bundled.deflated, bundled.manifest.as_bytes()]) {
+    for part in present.iter().flat_map(|bundled| [bundled.packed, bundled.manifest.as_bytes()]) {
         // A search prepares itself in time that grows with the needle.
         let mut places = memchr::memmem::find_iter(host, &part[..part.len().min(256)]);
         let start = places.find(|&start| host[start..].starts_with(part));

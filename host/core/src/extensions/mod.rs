@@ -2,6 +2,7 @@
 
 mod arguments;
 pub(crate) mod container;
+mod function;
 pub(crate) mod on_demand;
 mod plugin;
 mod toolset;
@@ -15,6 +16,7 @@ use std::time::Duration;
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Preview, ToolResult};
+pub use function::Function;
 pub use toolset::{Resolved, Tool, Toolset};
 
 use crate::scope::Scope;
@@ -139,6 +141,19 @@ impl Extensions {
 
     /// Starts `configs`, each in place of any running one with its key, and gives the errors of those that failed.
     pub fn start(&self, scope: &Arc<Scope>, configs: &[ExtensionConfig], cancel: &Cancel) -> Vec<(String, Error)> {
+        let failures = self.lend(scope, configs, cancel);
+        let has_started = |config: &&ExtensionConfig| failures.iter().all(|(key, _)| *key != config.key());
+        configs.iter().filter(has_started).for_each(|config| self.choose(config));
+        failures
+    }
+
+    /// As [`start`](Self::start), for this run of the session only.
+    pub(crate) fn lend(
+        &self,
+        scope: &Arc<Scope>,
+        configs: &[ExtensionConfig],
+        cancel: &Cancel,
+    ) -> Vec<(String, Error)> {
         let mut failures = Vec::new();
         // Servers start side by side, as none is waited for until all are under way.
         let opened: Vec<_> = configs.iter().map(|config| open(scope, config, cancel)).collect();
@@ -172,8 +187,7 @@ impl Extensions {
         self.changed.swap(false, Ordering::Acquire)
     }
 
-    fn insert(&self, extension: Extension) {
-        self.choose(&extension.config);
+    pub(crate) fn insert(&self, extension: Extension) {
         let extension = Arc::new(extension);
         let mut running = lock(&self.running);
         let old = match running.iter_mut().find(|old| old.config.key() == extension.config.key()) {
@@ -209,7 +223,7 @@ fn open(scope: &Arc<Scope>, config: &ExtensionConfig, cancel: &Cancel) -> Result
 /// The extensions that a new session gets: the configured ones that are enabled,
 /// after those that are on by default and that the configuration does not mention.
 pub fn configured(app: &App, configs: &[ExtensionConfig]) -> Vec<ExtensionConfig> {
-    let plugins = app.plugins.all();
+    let plugins = app.plugins.in_play();
     let offers = plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
     let unmentioned = offers.filter(|offer| offer.default_enabled && !configs.iter().any(|c| c.key() == offer.id));
     let enabled = configs.iter().filter(|config| config.enabled).cloned();

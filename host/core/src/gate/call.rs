@@ -10,6 +10,8 @@ use crate::scope::Scope;
 
 /// The most folders that a line is followed into.
 const MAX_FOLDERS: usize = 16;
+/// The most bytes in their paths together, as every argument is joined to each.
+const MAX_FOLDER_BYTES: usize = 4096;
 
 pub struct Call<'a> {
     pub subject: &'a Subject<'a>,
@@ -109,7 +111,7 @@ impl<'a> Call<'a> {
             (vec![Place::of(&self.scope.working_dir)], self.line().is_some_and(|it| it.wanders));
         for command in self.commands().into_iter().filter(|it| matches!(it.program(), Some("cd" | "pushd"))) {
             match command.arguments().iter().find(|word| !word.is_option()) {
-                Some(target) if target.is_plain() && folders.len() < MAX_FOLDERS => {
+                Some(target) if target.is_plain() && has_room(&folders, &target.text) => {
                     // In a loop, `cd ..` goes on climbing.
                     is_lost |= target.text.contains("..");
                     folders.extend(places(&folders, &target.text).into_iter().map(|place| Place::of(&place.written)));
@@ -119,6 +121,11 @@ impl<'a> Call<'a> {
         }
         (folders, is_lost)
     }
+}
+
+fn has_room(folders: &[Place], target: &str) -> bool {
+    let bytes: usize = folders.iter().map(|folder| folder.written.as_os_str().len() + target.len()).sum();
+    folders.len() < MAX_FOLDERS && bytes <= MAX_FOLDER_BYTES
 }
 
 fn places(folders: &[Place], path: &str) -> Vec<Place> {

@@ -23,8 +23,21 @@ const ROUTINE: [(&str, &str); 6] = [
     ("yarn", "test"),
 ];
 
+const OPERATORS: [char; 5] = ['|', ';', '&', '>', '<'];
+
+/// Every rule meets every command of a line, so what depends on the pattern alone is worked out once.
 pub struct CommandPattern {
     words: Vec<String>,
+    /// The words, joined as a command's are.
+    whole: String,
+    /// What the first word says before any wildcard.
+    head: String,
+    /// The first word without its folder, in lower case.
+    program: String,
+    /// If that is `*` alone, the first word as the end of a path: only its folder says what is meant.
+    in_folder: Option<String>,
+    /// What a whole line is matched with, if the pattern spans commands or starts anywhere.
+    of_line: Option<String>,
 }
 
 impl CommandPattern {
@@ -32,14 +45,28 @@ impl CommandPattern {
         // Other agents write `git push:*`.
         let pattern = pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
         let pattern = pattern.replace("\\*", STAR);
-        Self { words: shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect()) }
+        let words = shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect());
+        let (first, line) = (words.first().map_or("", String::as_str), words.join(" "));
+        Self {
+            whole: words.join("\0"),
+            head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
+            program: first.rsplit('/').next().unwrap_or(first).to_lowercase(),
+            in_folder: first
+                .ends_with("/*")
+                .then(|| format!("*{}", first.trim_start_matches(['.', '~']).to_lowercase())),
+            of_line: (line.starts_with('*') || line.contains(OPERATORS)).then(|| format!("* {} *", spaced(&line))),
+            words,
+        }
     }
 
     /// Whether the command, with its variables, is the pattern from end to end.
     pub fn allows(&self, command: &Command) -> bool {
-        let (pattern, text) = (self.words.join("\0"), joined(command.texts()));
+        if !command.texts().next().unwrap_or_default().starts_with(&self.head) {
+            return false;
+        }
+        let (pattern, text) = (&self.whole, joined(command.texts()));
         (command.words.is_empty() || command.program().is_some())
-            && (wildcard(&pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
+            && (wildcard(pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
     }
 
     /// Whether it also spells out what the command runs, as `sudo apt *` does and `sudo *` does not.
@@ -60,23 +87,18 @@ impl CommandPattern {
 
     /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
     pub fn forbids_line(&self, line: &str) -> bool {
-        const OPERATORS: [char; 5] = ['|', ';', '&', '>', '<'];
-        let spaced = |text: &str| {
-            let text = text.replace(['\'', '"', '\\'], "");
-            let text = OPERATORS.iter().fold(text, |text, sign| text.replace(*sign, &format!(" {sign} ")));
-            text.split_whitespace().collect::<Vec<_>>().join(" ")
-        };
-        let pattern = self.words.join(" ");
-        (pattern.starts_with('*') || pattern.contains(OPERATORS))
-            && wildcard(&format!("* {} *", spaced(&pattern)), &format!(" {} ", spaced(line)))
+        self.of_line.as_ref().is_some_and(|pattern| wildcard(pattern, &format!(" {} ", spaced(line))))
     }
 
     /// The program may be in any folder, the options in any order, and other arguments may come between.
     fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
-        let Some((wanted, rest)) = self.words.split_first() else { return Match::No };
-        let wanted = wanted.rsplit('/').next().unwrap_or(wanted).to_lowercase();
+        let (wanted, [_, rest @ ..]) = (&self.program, self.words.as_slice()) else { return Match::No };
         let mut found = match program.file_name() {
-            Some(name) if fits(&wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
+            Some(_) if let Some(path) = &self.in_folder => match program.is_plain() {
+                true => wildcard(path, &format!("/{}", program.text.to_lowercase())).into(),
+                false => Match::Maybe,
+            },
+            Some(name) if fits(wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
             Some(_) => return Match::No,
             None if program.kind == Kind::AnyWords => return Match::Maybe,
             None => Match::Maybe,
@@ -84,7 +106,7 @@ impl CommandPattern {
         let (options, operands): (Vec<_>, Vec<_>) =
             rest.iter().filter(|word| *word != "*").partition(|word| word.starts_with('-'));
         let starts_with_verb =
-            among(WITH_VERBS, &wanted) && rest.first().is_some_and(|word| !word.starts_with(['*', '-']));
+            among(WITH_VERBS, wanted) && rest.first().is_some_and(|word| !word.starts_with(['*', '-']));
         if starts_with_verb {
             let verb = |word: &Word| if word.is_plain() { fits(operands[0], &word.text).into() } else { Match::Maybe };
             found = found.min(verbs(arguments).map(verb).max().unwrap_or(Match::No));
@@ -112,7 +134,17 @@ fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
     texts.collect::<Vec<_>>().join("\0").replace('*', STAR)
 }
 
+/// `text` without its quotes, and with one space between its words and operators.
+fn spaced(text: &str) -> String {
+    let text = text.replace(['\'', '"', '\\'], "");
+    let text = OPERATORS.iter().fold(text, |text, sign| text.replace(*sign, &format!(" {sign} ")));
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 fn fits(pattern: &str, text: &str) -> bool {
+    if !pattern.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'\x01')) {
+        return pattern == text || (text.starts_with("./") && pattern == text.trim_start_matches("./"));
+    }
     wildcard(&pattern.replace('?', "*"), &text.trim_start_matches("./").replace('*', STAR)) || pattern == text
 }
 

@@ -11,6 +11,7 @@ use super::{Gate, Opinion};
 use crate::bundles::Bundles;
 use crate::plugin::{Instance, optional};
 use crate::scope::Scope;
+use crate::settings::Kind;
 use crate::sync::lock;
 use crate::{App, Cancel, Result, files};
 
@@ -43,7 +44,7 @@ impl Guards {
         let bundles = Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?;
         bundles.warnings.iter().for_each(|warning| scope.warn(warning));
         let mut guards = Vec::new();
-        for plugin in scope.app.plugins.all() {
+        for plugin in scope.app.plugins.in_play() {
             for offer in plugin.manifest.guards.iter().filter(|offer| is_on(&offer.when, scope, &bundles)) {
                 let instance = scope.open(&plugin, (INTERFACE, &offer.id), Value::Null, &[], cancel)?;
                 guards.push(Guard { id: offer.id.clone(), instance, app: scope.app.clone() });
@@ -118,13 +119,13 @@ impl Gate {
 
 fn is_on(when: &Switches, scope: &Scope, bundles: &Bundles) -> bool {
     // A mistyped value counts as on: the guard then names the mistake.
-    let is_off = |value: String| ["false", "0", "no", "off"].contains(&value.trim().to_lowercase().as_str());
+    let is_set = |value: String| Kind::Switch.check(&value.into()).is_ok_and(|switch| switch == true);
     let paths = &scope.app.paths;
     let in_config = |file: &String| {
         [&paths.own].into_iter().chain(&paths.goose).any(|dirs| !files::is_absent(&dirs.config.join(file)))
     };
     *when == Switches::default()
-        || when.settings.iter().any(|name| scope.settings.text(name).is_some_and(|value| !is_off(value)))
+        || when.settings.iter().any(|name| scope.settings.text(name).is_some_and(is_set))
         || when.config_files.iter().any(in_config)
         || (when.hooks && bundles.enabled.iter().any(|bundle| bundle.hooks.is_some()))
 }

@@ -3,12 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::paths::expand_home;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
+/// Linux opens no longer path, so it has no links to follow.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// An absolute path, with no `..` in it.
 #[derive(Clone, Default)]
@@ -42,6 +44,7 @@ fn walk(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
             part => {
                 at.push(part);
                 if *links_left > 0
+                    && at.as_os_str().len() <= MAX_PATH_BYTES
                     && let Ok(target) = at.read_link()
                 {
                     *links_left -= 1;
@@ -59,8 +62,8 @@ pub struct PathPattern {
     base: PathBuf,
     rest: String,
     /// Compiled on first use. A pattern is only ever used to allow, or only to forbid.
-    below_base: OnceLock<Option<GlobMatcher>>,
-    anywhere: OnceLock<Option<GlobMatcher>>,
+    below_base: OnceLock<Option<GlobSet>>,
+    anywhere: OnceLock<Option<GlobSet>>,
 }
 
 impl PathPattern {
@@ -89,7 +92,7 @@ impl PathPattern {
         let Place { written, real } = folder.join(&self.base);
         let bases = [lower(&written), lower(&real)];
         let fits_base = |path: &Path| {
-            let is_below = |below: &Path| below.ancestors().any(|it| self.is_below_base(it, true));
+            let is_below = |below: &Path| self.is_below_base(below, true);
             let path = lower(path);
             bases.iter().any(|base| path.strip_prefix(base).is_ok_and(is_below))
         };
@@ -97,22 +100,24 @@ impl PathPattern {
             // The folders that hold the project are no part of it: `src/**` is not all of `~/src/project`.
             let shared = path.components().zip(folder.real.components()).take_while(|(a, b)| a == b).count();
             let own: PathBuf = path.components().skip(shared).collect();
-            self.anywhere().is_some_and(|glob| own.ancestors().any(|it| glob.is_match(it)))
+            self.anywhere().is_none_or(|glob| glob.is_match(&own))
         };
         let fits = |path: &Path| fits_base(path) || (self.base.is_relative() && fits_anywhere(path));
         places.iter().any(|Place { written, real }| fits(real) || (written != real && fits(written)))
     }
 
-    fn is_below_base(&self, below: &Path, any_case: bool) -> bool {
+    fn is_below_base(&self, below: &Path, forbids: bool) -> bool {
         match self.rest.as_str() {
-            "" => below.as_os_str().is_empty(),
+            "" => forbids || below.as_os_str().is_empty(),
             "**" => true,
             _ if below.as_os_str().is_empty() => false,
-            rest => self.below_base.get_or_init(|| glob(rest, any_case)).as_ref().is_some_and(|it| it.is_match(below)),
+            rest => {
+                self.below_base.get_or_init(|| glob(rest, forbids)).as_ref().map_or(forbids, |it| it.is_match(below))
+            }
         }
     }
 
-    fn anywhere(&self) -> Option<&GlobMatcher> {
+    fn anywhere(&self) -> Option<&GlobSet> {
         let compile = || {
             let base = self.base.components().filter(|part| *part != Component::CurDir);
             let parts = base.map(|part| part.as_os_str().to_string_lossy()).chain([self.rest.as_str().into()]);
@@ -123,12 +128,17 @@ impl PathPattern {
     }
 }
 
-/// What is no valid glob stands for itself.
-fn glob(pattern: &str, any_case: bool) -> Option<GlobMatcher> {
+/// What is no valid glob stands for itself. A ban holds in any letter case, and for all that lies beneath.
+/// None if it is too large to compile; it then allows nothing, or forbids everything.
+fn glob(pattern: &str, forbids: bool) -> Option<GlobSet> {
     let build = |pattern: &str| {
-        GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).case_insensitive(any_case).build()
+        GlobBuilder::new(pattern).literal_separator(true).backslash_escape(false).case_insensitive(forbids).build()
     };
-    build(pattern).or_else(|_| build(&globset::escape(pattern))).ok().map(|glob| glob.compile_matcher())
+    let build_all = |pattern: &str| {
+        let beneath = forbids.then(|| format!("{pattern}/**"));
+        [pattern].into_iter().chain(beneath.as_deref()).map(build).collect::<Result<Vec<_>, _>>()
+    };
+    build_all(pattern).or_else(|_| build_all(&globset::escape(pattern))).and_then(GlobSet::new).ok()
 }
 
 /// A pattern for this path alone.

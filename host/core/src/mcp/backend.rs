@@ -102,9 +102,11 @@ impl Server {
     fn list<T: DeserializeOwned>(&self, what: &str, patience: Patience) -> Result<Vec<T>> {
         let (method, mut params, mut items) = (format!("{what}/list"), json!({}), Vec::new());
         for _ in 0..MAX_PAGES {
-            let mut page = self.attempt(patience, |connection| match connection.offers(what) {
-                true => connection.request(&method, &params, patience, &mut drop),
-                false => Ok(Value::Null),
+            let (mut page, takes_empty) = self.attempt(patience, |connection| match connection.offers(what) {
+                true => {
+                    Ok((connection.request(&method, &params, patience, &mut drop)?, connection.has_empty_cursors()))
+                }
+                false => Ok((Value::Null, false)),
             })?;
             for item in page.get_mut(what).and_then(Value::as_array_mut).into_iter().flatten() {
                 let name = item["name"].clone();
@@ -113,7 +115,7 @@ impl Server {
                 );
             }
             match &page["nextCursor"] {
-                Value::String(cursor) if !cursor.is_empty() && params["cursor"] != **cursor => {
+                Value::String(cursor) if (takes_empty || !cursor.is_empty()) && params["cursor"] != **cursor => {
                     params = json!({"cursor": cursor})
                 }
                 _ => return Ok(items),

@@ -131,6 +131,11 @@ impl Connection {
         self.service.peer_info().is_some_and(|info| json!(info.capabilities)[what].is_object())
     }
 
+    /// Whether an empty cursor leads to another page. Before 2026-07-28, servers used one to end a list.
+    pub fn has_empty_cursors(&self) -> bool {
+        self.service.peer_info().is_some_and(|info| !info.protocol_version.has_initialize())
+    }
+
     /// Sends one request. If we give up on it, the server is told so.
     pub fn request(
         &self,

@@ -91,6 +91,12 @@ impl From<DynamicTransportError> for Failure {
             StreamableHttpError::UnexpectedServerResponse(text) if text.starts_with("HTTP 401") => {
                 Self::new(Cause::Challenge(String::new()), refused("HTTP 401"))
             }
+            StreamableHttpError::UnexpectedServerResponse(text)
+                if text.starts_with("HTTP 404") || text.starts_with("HTTP 405") =>
+            {
+                let fix = "check its address, which must be for streamable HTTP and not for the older SSE";
+                Self::new(Cause::Refused, Error::other(format_args!("the server answered {text:.8}; {fix}")))
+            }
             StreamableHttpError::InsufficientScope(answer) => match answer.required_scope {
                 Some(scope) => Self::new(
                     Cause::Challenge(answer.www_authenticate_header),

@@ -60,7 +60,7 @@ impl Cache {
         {
             return Ok(snapshot);
         }
-        let is_settled = file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED));
+        let is_settled = is_settled(&file);
         let bytes = read()?;
         let snapshot = self.add(&artifact::hash(&bytes), &bytes)?;
         if let Some(stamp) = stamp.filter(|_| is_settled) {
@@ -68,6 +68,12 @@ impl Cache {
             let _ = self.write(&stamp, snapshot.hash.as_bytes());
         }
         Ok(snapshot)
+    }
+
+    /// Where to note something about the file at `path`, so that the note is not found once the file has changed.
+    pub fn note_on(&self, path: &Path) -> Option<PathBuf> {
+        let file = fs::metadata(path).ok().filter(is_settled)?;
+        Some(self.dir.join(format!("{}.note", identity(&file)?)))
     }
 
     /// Deletes what has long gone unused. Whatever is wanted after all is copied again.
@@ -84,12 +90,16 @@ impl Cache {
         self.dir.join(format!("{hash}.{DLL_EXTENSION}"))
     }
 
-    fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+    pub fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.dir)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.dir)?;
         file.write_all(bytes)?;
         Ok(file.persist(path).map(drop)?)
     }
+}
+
+fn is_settled(file: &Metadata) -> bool {
+    file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED))
 }
 
 /// Text that changes with every write to a file. Unlike the time of modification, that of change cannot be set.

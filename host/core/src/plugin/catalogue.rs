@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_sdk::manifest::Manifest;
 
+use super::idle::{self, Idle, Note};
 use super::library::Origin;
 use super::site::{Installed, Site};
 use super::{Bundled, Plugin, Source, crash, manage, manifest};
@@ -22,6 +23,7 @@ use crate::{Context, Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
     /// The plugins inside the executable.
+    #[doc(hidden)]
     pub bundle: &'static [Bundled],
     /// Folders of trusted plugins, in place of the distribution's.
     pub folders: Vec<PathBuf>,
@@ -42,7 +44,7 @@ pub struct Catalogue {
     found: Mutex<Option<Arc<Found>>>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Found {
     plugins: Vec<Arc<Plugin>>,
     /// Those whose name a later source has taken.
@@ -51,6 +53,8 @@ struct Found {
     shipped: Vec<String>,
     isolated: Vec<String>,
     problems: Vec<String>,
+    /// Stands in for the installed plugins, until one of them is wanted.
+    idle: Option<Idle>,
 }
 
 impl Catalogue {
@@ -88,6 +92,19 @@ impl Catalogue {
         self.found().plugins.clone()
     }
 
+    /// At least the plugins that may take part in a session unasked, as a guard or an extension that is on by default.
+    pub(crate) fn in_play(&self) -> Vec<Arc<Plugin>> {
+        self.found_so_far().plugins.clone()
+    }
+
+    /// The id and description of every extension on offer.
+    pub(crate) fn extension_offers(&self) -> Vec<(String, String)> {
+        let found = self.found_so_far();
+        let mut offers = idle::extensions(&found.plugins);
+        found.idle.iter().for_each(|idle| offers.extend_from_slice(&idle.extensions));
+        offers
+    }
+
     /// The plugin that offers a provider.
     pub fn provider(&self, id: &str) -> Option<Arc<Plugin>> {
         self.offering("provider", id)
@@ -108,7 +125,7 @@ impl Catalogue {
     /// One message for each file that could not be used; the other plugins are not affected.
     /// Once only, it also names a plugin that brought an earlier run down.
     pub fn problems(&self) -> Vec<String> {
-        self.found().problems.iter().cloned().chain(self.last_crash()).collect()
+        self.found_so_far().problems.iter().cloned().chain(self.last_crash()).collect()
     }
 
     /// Has a crash inside a plugin noted for the next start. This takes over the process's fatal signals.
@@ -123,11 +140,11 @@ impl Catalogue {
 
     /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced.
     pub(crate) fn secret_names(&self) -> Vec<String> {
-        let found = self.found();
-        let keys = found.plugins.iter().chain(&found.replaced).flat_map(|plugin| {
-            plugin.manifest.providers.iter().flat_map(|provider| &provider.keys).chain(&plugin.manifest.settings)
-        });
-        keys.filter(|key| key.secret).map(|key| key.name.clone()).collect()
+        let found = self.found_so_far();
+        let mut names = idle::secrets(&found.plugins);
+        names.extend(idle::secrets(&found.replaced));
+        found.idle.iter().for_each(|idle| names.extend_from_slice(&idle.secrets));
+        names
     }
 
     /// The libraries in the distribution's folders, whatever has replaced them.
@@ -150,10 +167,23 @@ impl Catalogue {
 
     fn offering(&self, kind: &str, id: &str) -> Option<Arc<Plugin>> {
         let offers = |plugin: &&Arc<Plugin>| plugin.manifest.offers().any(|offer| offer == (kind, id));
-        self.found().plugins.iter().find(offers).cloned()
+        let find = |found: Arc<Found>| found.plugins.iter().find(offers).cloned();
+        find(self.found_so_far()).or_else(|| find(self.found()))
     }
 
     fn found(&self) -> Arc<Found> {
+        let mut slot = lock(&self.found);
+        let found = slot.get_or_insert_with(|| Arc::new(self.scan()));
+        if found.idle.is_some() {
+            let found = Arc::make_mut(found);
+            found.idle = None;
+            self.scan_installed(found);
+            found.drop_rivals();
+        }
+        found.clone()
+    }
+
+    fn found_so_far(&self) -> Arc<Found> {
         lock(&self.found).get_or_insert_with(|| Arc::new(self.scan())).clone()
     }
 
@@ -166,10 +196,27 @@ impl Catalogue {
         }
         self.scan_places(&self.distribution, Source::Distribution, &mut found);
         found.shipped = found.plugins.iter().map(|plugin| plugin.manifest.name.clone()).collect();
-        self.scan_installed(&mut found);
+        let note = self.note(&found.plugins);
+        found.idle = note.as_ref().and_then(Note::read);
+        if found.idle.is_none() {
+            self.scan_installed(&mut found);
+        }
         self.scan_places(&self.search_path, Source::Path, &mut found);
         found.drop_rivals();
+        if let Some(note) =
+            note.filter(|_| found.idle.is_none() && found.problems.is_empty() && found.replaced.is_empty())
+        {
+            note.write(&found.plugins[found.shipped.len()..], &self.site.cache);
+        }
         found
+    }
+
+    /// None if more than the index and the shipped plugins bears on what is found, such as a policy.
+    fn note(&self, shipped: &[Arc<Plugin>]) -> Option<Note> {
+        let Site { cache, shelf, policy, publishers, .. } = &*self.site;
+        let path = cache.note_on(&shelf.index_path())?;
+        let is_plain = self.search_path.is_empty() && !policy.restricts_plugins();
+        (is_plain && publishers.read().iter().all(Result::is_ok)).then(|| Note::new(path, shipped))
     }
 
     fn scan_places(&self, places: &[PathBuf], source: Source, found: &mut Found) {
@@ -184,7 +231,7 @@ impl Catalogue {
     }
 
     fn scan_installed(&self, found: &mut Found) {
-        // Every start pays for this, so the index and the manifests in it are parsed in one pass.
+        // A start may pay for this, so the index and the manifests in it are parsed in one pass.
         let items = found.unless_problem(self.site.shelf.items_as()).unwrap_or_default();
         if items.is_empty() {
             return;

@@ -1,7 +1,7 @@
 //! Calls into one open instance: numbering, cancelling, time-outs and limits.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -58,6 +58,8 @@ pub struct Instance {
     number: u64,
     endpoint: Arc<dyn Endpoint>,
     desk: Arc<Desk>,
+    /// That of the latest request, in bytes.
+    last_size: AtomicUsize,
 }
 
 impl Instance {
@@ -82,7 +84,7 @@ impl Instance {
                 Err(error) => ffi::fail(error, put),
             }
         }))?;
-        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk };
+        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk, last_size: 0.into() };
         instance.call(open, cancel)?;
         Ok(instance)
     }
@@ -113,7 +115,10 @@ impl Instance {
         on_signal: &mut dyn FnMut(Signal),
     ) -> Result<M::Output> {
         let call = next_number();
-        let request = serde_json::to_vec(&Request { instance: self.number, call, params })?;
+        // A conversation is sent whole each time, and is a little longer than the last.
+        let mut request = Vec::with_capacity(self.last_size.load(Ordering::Relaxed) / 8 * 9);
+        serde_json::to_writer(&mut request, &Request { instance: self.number, call, params })?;
+        self.last_size.store(request.len(), Ordering::Relaxed);
         let (outcome, status) = self.run(M::NAME, call, request, silence, cancel, on_signal)?;
         Ok(outcome.finish(M::NAME, status)?.0)
     }

@@ -25,13 +25,15 @@ pub struct Bundled {
     pub manifest: &'static str,
     pub hash: &'static str,
     pub size: u64,
-    pub deflated: &'static [u8],
+    pub packed: &'static [u8],
+    /// The executable brings its own decoders, so that a bare one has none.
+    pub decoder: fn(&'static [u8]) -> Box<dyn Read>,
 }
 
 impl Bundled {
-    pub(crate) fn inflate(&self) -> Result<Vec<u8>> {
+    pub(crate) fn unpack(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.size as usize);
-        flate2::bufread::DeflateDecoder::new(self.deflated).read_to_end(&mut bytes)?;
+        (self.decoder)(self.packed).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
@@ -192,7 +194,7 @@ impl Plugin {
         if let Some(snapshot) = self.site.cache.find(bundled.hash, bundled.size) {
             return Ok(snapshot);
         }
-        self.site.cache.add(bundled.hash, &bundled.inflate()?)
+        self.site.cache.add(bundled.hash, &bundled.unpack()?)
     }
 
     fn copy_installed(&self, path: &Path, hash: &str) -> Result<Snapshot> {

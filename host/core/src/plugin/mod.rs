@@ -5,6 +5,7 @@ mod catalogue;
 pub mod conformance;
 mod crash;
 mod grants;
+mod idle;
 mod instance;
 #[cfg(unix)]
 pub(crate) mod isolated;

@@ -105,6 +105,13 @@ impl Policy {
         self.check("modes", format_args!("the mode `{mode}`"), |rules| &rules.modes, |allowed| *allowed == mode)
     }
 
+    /// Whether [`check_plugin`](Self::check_plugin) may refuse anything.
+    pub(crate) fn restricts_plugins(&self) -> bool {
+        self.parts().iter().any(|Part { rules: Rules { sources, publishers, providers, extensions, .. }, .. }| {
+            sources.is_some() || publishers.is_some() || providers.is_some() || extensions.is_some()
+        })
+    }
+
     /// `is_signed_by` tells whether the plugin's file bears the signature of the public key in a file.
     pub fn check_plugin(
         &self,
@@ -146,14 +153,23 @@ impl Policy {
 
     /// Each name in `locked` that locks nothing that the product or these plugins read, with its policy.
     pub fn idle_locks(&self, manifests: &[&Manifest]) -> Vec<(&str, &Part)> {
-        let mut keys: Vec<String> =
-            known::KNOWN.iter().map(|it| it.name).chain(["EXTENSIONS", "MCP_TOKEN"]).map(Into::into).collect();
+        let locked = self.parts.iter().flat_map(|part| part.rules.locked.iter().map(move |name| (name.as_str(), part)));
+        locked.filter(|(name, _)| !self.is_read(name, manifests)).collect()
+    }
+
+    /// Whether the product or one of these plugins reads a setting of this name.
+    pub(crate) fn is_read(&self, name: &str, manifests: &[&Manifest]) -> bool {
+        let mut keys: Vec<String> = known::KNOWN
+            .iter()
+            .map(|it| it.name)
+            .chain(["EXTENSIONS", "PROVIDERS", "MCP_TOKEN"])
+            .map(Into::into)
+            .collect();
         for Manifest { providers, settings, needs, .. } in manifests {
             keys.extend(providers.iter().flat_map(|it| &it.keys).chain(settings).map(|key| key.name.clone()));
             keys.extend(providers.iter().map(|it| format!("{}_TIMEOUT", it.id)).chain(needs.secrets.iter().cloned()));
         }
-        let locked = self.parts.iter().flat_map(|part| part.rules.locked.iter().map(move |name| (name.as_str(), part)));
-        locked.filter(|(name, _)| !keys.iter().any(|key| self.locks(name, key))).collect()
+        keys.iter().any(|key| self.locks(name, key))
     }
 
     /// The policy's `deny` rules, each with the policy to name in a [refusal](Part::refusal).

@@ -20,7 +20,7 @@ const MAX_DESCRIPTOR: u32 = 63;
 pub struct Launcher {
     working_dir: PathBuf,
     session_id: String,
-    hidden_variables: Vec<String>,
+    hidden_variables: Arc<[String]>,
     search_paths: Vec<PathBuf>,
     confined: Option<Confined>,
     door: Option<Door>,
@@ -51,7 +51,7 @@ impl Launcher {
         Self {
             working_dir: working_dir.into(),
             session_id: session_id.into(),
-            hidden_variables,
+            hidden_variables: hidden_variables.into(),
             search_paths,
             confined: None,
             door: None,
@@ -130,7 +130,7 @@ impl Launcher {
             Some(it) => it.confinement.variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             None => env::vars_os().map(|(name, value)| (normal(name), value)).collect(),
         };
-        for name in &self.hidden_variables {
+        for name in self.hidden_variables.iter() {
             variables.remove(&normal(name.into()));
         }
         let inherited = variables.get(OsStr::new("PATH")).map_or(OsStr::new(os::DEFAULT_PATH), OsString::as_os_str);

@@ -85,7 +85,7 @@ pub fn find(app: &App, settings: &Settings, id: &str) -> Result<Provider> {
     found.ok_or_else(|| {
         // A file that cannot be read may be the one that defines it.
         let broken: String = problems(app).iter().map(|problem| format!(" ({problem})")).collect();
-        missing(app, settings, format_args!("there is no provider `{id}`{broken}"))
+        missing(app, settings, &id, format_args!("there is no provider `{id}`{broken}"))
     })
 }
 
@@ -98,7 +98,7 @@ pub fn choose(
     in_use: Option<&ModelId>,
 ) -> Result<(Provider, String)> {
     let id = provider.map(String::from).or_else(|| Some(in_use?.provider.clone())).or_else(|| settings.provider());
-    let provider = find(app, settings, &id.ok_or_else(|| missing(app, settings, "no provider is set up"))?)?;
+    let provider = find(app, settings, &id.ok_or_else(|| missing(app, settings, "", "no provider is set up"))?)?;
     let ProviderInfo { id, default_model, .. } = &provider.info;
     let in_use = in_use.filter(|in_use| in_use.provider == *id).map(|in_use| in_use.model.clone());
     let model = model.map(String::from).or(in_use).or_else(|| settings.model(id));
@@ -112,21 +112,35 @@ pub fn choose(
 }
 
 /// The error for a provider that is not there or not chosen, with what to do about it.
-fn missing(app: &App, settings: &Settings, problem: impl std::fmt::Display) -> Error {
-    let name = &app.brand.name;
-    let ids: Vec<_> = all(app, settings).into_iter().map(|provider| provider.info.id).collect();
+fn missing(app: &App, settings: &Settings, wanted: &str, problem: impl std::fmt::Display) -> Error {
+    let (name, all) = (&app.brand.name, all(app, settings));
+    let ids: Vec<_> = all.iter().map(|provider| provider.info.id.as_str()).collect();
+    let near: Vec<_> = ids.iter().copied().filter(|id| resembles(id, wanted)).collect();
+    let keyless = all.iter().map(|it| &it.info).filter(|it| wanted.is_empty() && !it.first_run.is_empty());
+    let keyless: String = keyless.map(|it| format!(", pass `--provider {}` ({})", it.id, it.first_run)).collect();
     Error::not_found(match ids.as_slice() {
         [] => format!(
             "{problem}: no plugin offers a provider. Put plugin files in the `plugins` folder beside the program, \
              or add one with `{name} plugin install FILE`"
         ),
-        _ => format!("{problem}. Run `{name} configure`, or pass --provider with one of: {}", ids.join(", ")),
+        _ if !near.is_empty() => {
+            format!("{problem}; did you mean `{}`? `{name} configure` shows all", near.join("` or `"))
+        }
+        _ => format!("{problem}. Run `{name} configure`{keyless}, or pass --provider with one of: {}", ids.join(", ")),
     })
 }
 
-/// The variables that hold providers' keys and plugins' secret settings, which no child process gets.
+/// Whether `wanted` is a slip for `id` or shares a maker's name with it, as `claude-code` does with `claude-acp`.
+fn resembles(id: &str, wanted: &str) -> bool {
+    let is_shared = |word: &str| word.len() > 3 && word != "custom" && id.split(['-', '_']).any(|own| own == word);
+    wanted.split(['-', '_']).any(is_shared) || strsim::damerau_levenshtein(id, wanted) * 4 <= wanted.len()
+}
+
+/// The variables that hold providers' keys, plugins' secret settings and our servers' secrets, which no child process gets.
 pub(crate) fn secret_names(app: &App, _settings: &Settings) -> Vec<String> {
     let files = file::all(app).into_iter().filter_map(|file| file.contents.ok());
     let own = files.flat_map(|(definition, _)| definition.keys()).filter(|key| key.secret).map(|key| key.name);
-    app.plugins.secret_names().into_iter().chain(own).collect()
+    let of_servers = ["SERVER__SECRET_KEY", "MCP_TOKEN"].map(|name| app.brand.variable(name));
+    let of_servers = of_servers.into_iter().chain(["GOOSE_SERVER__SECRET_KEY".into()]);
+    app.plugins.secret_names().into_iter().chain(own).chain(of_servers).collect()
 }

@@ -211,6 +211,7 @@ impl Model {
 
     fn explain(&self, mut error: Error, retries: u32) -> Error {
         let note = match (retries, error.retry_after_ms) {
+            (_, Some(u64::MAX)) => " (the server asks for no retry)".into(),
             (0, Some(milliseconds)) => format!(" (the server asks for a wait of {} s)", milliseconds / 1000),
             (0, None) => String::new(),
             _ => format!(" (after {} tries)", retries + 1),

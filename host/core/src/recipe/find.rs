@@ -105,8 +105,12 @@ impl Template {
 
 /// Each name that a file in the searched folders has, with the nearest such file. Not all need be recipes.
 pub fn files(app: &App, settings: &Settings, working_dir: &Path) -> Vec<(String, PathBuf)> {
+    files_in(folders(app, settings, working_dir))
+}
+
+pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
     let (mut found, mut names) = (Vec::new(), HashSet::new());
-    for folder in folders(app, settings, working_dir) {
+    for folder in folders {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|it| it.path()).filter(|it| is_recipe_name(it) && it.is_file()).collect();
         let rank = |path: &Path| ENDINGS.iter().position(|ending| path.extension().is_some_and(|it| it == *ending));
@@ -126,8 +130,14 @@ fn folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
     for folder in working_dir.ancestors().take(depth + 1) {
         folders.extend(names.iter().flatten().map(|name| folder.join(name).join("recipes")));
     }
-    let listed = settings.text("RECIPE_PATH").unwrap_or_default();
-    folders.extend(std::env::split_paths(&listed).map(|folder| working_dir.join(expand_home(&folder))));
+    [folders, users_folders(app, settings, working_dir)].concat()
+}
+
+/// Those that no project chooses.
+pub(super) fn users_folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
+    let (paths, listed) = (&app.paths, settings.text("RECIPE_PATH").unwrap_or_default());
+    let listed = std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
+    let mut folders: Vec<_> = listed.map(|folder| working_dir.join(expand_home(&folder))).collect();
     folders.extend([&paths.own].into_iter().chain(&paths.goose).map(|folders| folders.config.join("recipes")));
     folders.push(paths.agents.join("recipes"));
     folders.extend(app.brand.dir.iter().map(|dir| dir.join("recipes")));

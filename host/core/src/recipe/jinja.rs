@@ -67,6 +67,11 @@ impl Engine {
             let text = if name == own.name() { Some(own.text.clone()) } else { include(&own, name)? };
             let Some(text) = text.map(|text| text.replace("\r\n", "\n")) else { return Ok(None) };
             let prepared = tags::prepare(&text, &typed);
+            if let Some(line) = tags::long_chain(&prepared) {
+                let most = tags::MAX_CHAIN;
+                let message = format!("line {line} of {name} chains over {most} operators or `elif`s; use fewer");
+                return Err(Error::new(ErrorKind::InvalidOperation, message));
+            }
             lock(&loaded).insert(name.to_owned(), text);
             Ok(Some(prepared))
         });

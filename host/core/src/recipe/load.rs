@@ -189,6 +189,8 @@ impl Template {
             recipe.parameters.push(parameter);
         }
         recipe.sub_recipes = tree.read(self, &root.get("sub_recipes"));
+        recipe.parts =
+            engine.included().into_iter().chain(recipe.sub_recipes.iter().flat_map(|it| it.parts())).collect();
         let (name, mut problems) = (self.name(), problems.take());
         problems.sort_by(|a, b| (a.file != name, a).cmp(&(b.file != name, b)));
         problems.dedup();

@@ -9,6 +9,7 @@ mod draft;
 mod fields;
 mod find;
 mod jinja;
+mod library;
 mod link;
 mod load;
 mod parameter;
@@ -20,7 +21,7 @@ mod skeleton;
 mod sub;
 mod tags;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ use serde_json::Value;
 pub use self::command::Command;
 pub use self::draft::draft;
 pub use self::find::{Shortcut, files, shortcuts};
+pub(crate) use self::library::library;
 pub use self::load::Report;
 pub use self::parameter::{InputType, Parameter, Requirement};
 pub(crate) use self::perform::InUse;
@@ -112,6 +114,9 @@ pub struct Recipe {
     /// The files whose text it has taken in: includes, and the values of `file` parameters.
     #[serde(skip)]
     pub reads: Vec<PathBuf>,
+    /// The other files that it is made of: includes and sub-recipes, and theirs.
+    #[serde(skip)]
+    pub parts: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -141,7 +146,7 @@ impl Recipe {
             all.extend(retry.checks.iter().map(|check| ("check", check.command.to_string())));
             all.extend(retry.on_failure.iter().map(|command| ("on failure", command.to_string())));
         }
-        let below: std::collections::BTreeSet<_> = self.sub_recipes.iter().flat_map(|sub| &sub.starts).collect();
+        let below: BTreeSet<_> = self.sub_recipes.iter().flat_map(|sub| &sub.starts).collect();
         let below: Vec<_> = below.into_iter().filter(|start| !all.contains(start)).cloned().collect();
         [all, below].concat()
     }

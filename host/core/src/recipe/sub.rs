@@ -14,7 +14,7 @@ use crate::agent::{Agent, Options};
 use crate::jobs::{Job, Source};
 use crate::paths::expand_home;
 use crate::scope::Scope;
-use crate::settings::{Kind, as_text};
+use crate::settings::{ExtensionConfig, Kind, as_text};
 use crate::sync::lock;
 use crate::{App, Cancel, Context, Error, ErrorKind, Result};
 
@@ -56,6 +56,15 @@ impl SubRecipe {
         let reads = files.filter_map(|parameter| Some(("reads", self.values.get(&parameter.key)?.clone())));
         let starts = preview.starts().into_iter().chain(reads).collect();
         Self { starts, template: Arc::new(template), preview: Arc::new(preview), ..self }
+    }
+
+    /// Its file and those that it is made of; none if its path depends on a value that is not known yet.
+    pub(super) fn parts(&self) -> impl Iterator<Item = PathBuf> {
+        // A file that is given by a relative path lies in the working folder, and so is no part of the recipe.
+        let files = self.preview.parameters.iter().filter(|parameter| parameter.input_type == InputType::File);
+        let given = files.filter_map(|parameter| self.values.get(&parameter.key)).map(PathBuf::from);
+        let own = self.template.path.iter().chain(&self.preview.parts).cloned();
+        own.chain(given.filter(|path| path.is_absolute() && path.is_file()))
     }
 
     fn open_parameters(&self) -> impl Iterator<Item = &Parameter> {
@@ -150,21 +159,36 @@ impl Tree {
 }
 
 impl Recipe {
+    /// The extensions that it and its sub-recipes name.
+    pub fn all_extensions(&self) -> Vec<&ExtensionConfig> {
+        let (mut all, mut open, mut seen) = (Vec::new(), vec![self], BTreeSet::new());
+        while let Some(recipe) = open.pop() {
+            all.extend(recipe.extensions.iter().flatten());
+            open.extend(
+                recipe.sub_recipes.iter().filter(|it| seen.insert((&it.path, &it.values))).map(|it| &*it.preview),
+            );
+        }
+        all
+    }
+
     /// Its sub-recipes, for a session that works in `working_dir`.
     pub(super) fn sources(&self, app: &Arc<App>, working_dir: &Path) -> Vec<Arc<dyn Source>> {
         let offer = |sub: &SubRecipe| {
             let (app, sub, working_dir) = (app.clone(), sub.clone(), working_dir.into());
-            Arc::new(Offer { app, sub, working_dir, is_trusted: self.is_trusted, turn: Arc::default() }) as _
+            let is_trusted = self.is_trusted;
+            Arc::new(Offer { app, sub, working_dir, is_trusted, is_unasked: false, turn: Arc::default() }) as _
         };
         self.sub_recipes.iter().map(offer).collect()
     }
 }
 
-struct Offer {
+pub(super) struct Offer {
     app: Arc<App>,
     sub: SubRecipe,
     working_dir: PathBuf,
     is_trusted: bool,
+    /// Whether it was merely found, and not named by the session's recipe or user.
+    is_unasked: bool,
     /// Held by the run under way, if they go one at a time.
     turn: Arc<Mutex<()>>,
 }
@@ -196,6 +220,9 @@ impl Source for Offer {
         values.extend(sub.values.clone());
         let mut recipe = Recipe { is_trusted: self.is_trusted, ..sub.template.render(&values, working_dir)? };
         recipe.permit_reads(parent)?;
+        if self.is_unasked {
+            super::library::check_adds_nothing(&recipe, parent)?;
+        }
         // Its files are read anew, and a tool may have changed them. A server is reached from outside the sandbox.
         let is_new = |start: &(_, _)| matches!(start.0, "server" | "command") && !sub.starts.contains(start);
         if let Some((_, line)) = recipe.starts().into_iter().find(is_new).filter(|_| parent.sandbox().is_some()) {
@@ -227,6 +254,11 @@ impl Source for Offer {
 }
 
 impl Offer {
+    pub(super) fn unasked(scope: &Scope, sub: SubRecipe) -> Self {
+        let (app, working_dir) = (scope.app.clone(), scope.working_dir.clone());
+        Self { app, sub, working_dir, is_trusted: false, is_unasked: true, turn: Arc::default() }
+    }
+
     /// The host reads these on the model's word, so they must lie in the working folder.
     fn check_files(&self, values: &Values) -> Result<()> {
         let files = self.sub.open_parameters().filter(|parameter| parameter.input_type == InputType::File);

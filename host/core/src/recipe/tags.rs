@@ -4,12 +4,15 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use minijinja::Environment;
+use minijinja::machinery::{Token, tokenize};
 use regex::{Captures, Regex};
 
 /// The filter that gives a number or a boolean as it was typed.
 pub const AS_GIVEN: &str = "as_given";
 /// An expression may hold `}}` itself, in a string or a map, so this many are tried as its end.
 const MAX_ENDS: usize = 4;
+/// The most operators in one tag, and the most `elif`s in one file. The engine recurses for each, with no limit.
+pub const MAX_CHAIN: usize = 250;
 
 pub struct Tag {
     pub range: Range<usize>,
@@ -40,7 +43,10 @@ pub fn find(source: &str) -> Vec<Tag> {
             at = start + rest.match_indices("{%").find(is_end).map_or(rest.len(), |(at, _)| at + 2);
             continue;
         }
-        let compiles = |end: &usize| environment.template_from_str(&unescape(&rest[..*end])).is_ok();
+        let compiles = |end: &usize| {
+            let tag = unescape(&rest[..*end]);
+            long_chain(&tag).is_some() || environment.template_from_str(&tag).is_ok()
+        };
         let end = if closer == "}}" && !is_name(word) { ends.take(MAX_ENDS).find(compiles) } else { Some(first) };
         at = start + end.unwrap_or(first);
         if closer != "#}" {
@@ -48,6 +54,23 @@ pub fn find(source: &str) -> Vec<Tag> {
         }
     }
     tags
+}
+
+/// The line at which `source` passes [`MAX_CHAIN`], if it does. Such a source must not reach the engine.
+pub fn long_chain(source: &str) -> Option<usize> {
+    let (mut operators, mut branches) = (0, 0);
+    tokenize(source, false, Default::default()).map_while(Result::ok).find_map(|(token, span)| {
+        match token {
+            Token::VariableStart | Token::BlockStart => operators = 0,
+            Token::Ident("elif") => branches += 1,
+            Token::Ident(word) => operators += usize::from(matches!(word, "and" | "if" | "in" | "is" | "not" | "or")),
+            Token::Str(_) | Token::String(_) | Token::Int(_) | Token::Float(_) | Token::Comma | Token::Colon => {}
+            Token::BraceOpen | Token::BraceClose | Token::BracketClose | Token::ParenClose => {}
+            Token::VariableEnd | Token::BlockEnd | Token::TemplateData(_) => {}
+            _ => operators += 1,
+        }
+        (operators.max(branches) > MAX_CHAIN).then_some(usize::from(span.start_line))
+    })
 }
 
 /// `source` as the engine should see it, line for line. `typed` are the parameters that are numbers or booleans.

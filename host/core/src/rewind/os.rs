@@ -5,10 +5,10 @@ pub use self::system::*;
 #[cfg(unix)]
 mod system {
     use std::ffi::OsStr;
-    use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+    use std::fs::{self, File, Metadata, Permissions};
     use std::io;
     use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
     use std::path::{Path, PathBuf};
 
     pub fn path(bytes: &[u8]) -> PathBuf {
@@ -35,10 +35,6 @@ mod system {
 
     pub fn link(target: &Path, path: &Path) -> io::Result<()> {
         std::os::unix::fs::symlink(target, path)
-    }
-
-    pub fn create_private_folder(path: &Path) -> io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)
     }
 }
 
@@ -77,9 +73,5 @@ mod system {
 
     pub fn link(target: &Path, path: &Path) -> io::Result<()> {
         std::os::windows::fs::symlink_file(target, path)
-    }
-
-    pub fn create_private_folder(path: &Path) -> io::Result<()> {
-        fs::create_dir_all(path)
     }
 }

@@ -99,7 +99,10 @@ impl Scanner {
         cancel: &Cancel,
     ) -> Result<(Vec<(Vec<u8>, Option<i64>)>, Vec<Vec<u8>>)> {
         if self.round == 0 {
-            store.each_file(|path, stamp, version| _ = self.known.insert(path, Known { stamp, version, round: 0 }))?;
+            // Gathered first, as a map that grows hashes its keys again each time.
+            let mut files = Vec::new();
+            store.each_file(|path, stamp, version| files.push((path, Known { stamp, version, round: 0 })))?;
+            self.known.extend(files);
         }
         self.round += 1;
         if !ends_step {

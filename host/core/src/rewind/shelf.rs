@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::{os, version};
+use super::version;
+use crate::files;
 
 pub const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const DATABASE: &str = "1.db";
@@ -21,7 +22,7 @@ impl Place {
     pub fn take(shelf: &Path, root: &Path) -> io::Result<Self> {
         let hash = version::hash(root.as_os_str().as_encoded_bytes());
         let folder = shelf.join(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>());
-        os::create_private_folder(&folder)?;
+        files::create_private_folder(&folder)?;
         let lock = File::create(folder.join(LOCK))?;
         lock.lock_shared()?;
         Ok(Self { folder, _lock: lock })

@@ -1,5 +1,6 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
+mod filter;
 mod keyring;
 
 use std::borrow::Cow;
@@ -10,6 +11,7 @@ use std::sync::{Mutex, Once, OnceLock};
 
 use serde_json::{Map, Value};
 
+pub use self::filter::Filter;
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
@@ -123,6 +125,11 @@ impl Secrets {
         Ok(Saved { place: file, notice })
     }
 
+    /// Has the stored secrets read anew on their next use, since another process may have changed them.
+    pub fn refresh(&self) {
+        lock(&self.read).retain(|_, values| values.is_err());
+    }
+
     /// Forgets a secret, and tells whether there was one. goose's stay as they are.
     pub fn remove(&self, name: &str) -> Result<bool> {
         let _lock = files::lock(&self.file())?;
@@ -139,19 +146,11 @@ impl Secrets {
         }
     }
 
-    /// Has the keyring asked again, as another process may have written to it.
-    pub(crate) fn refresh(&self) {
-        lock(&self.read).retain(|_, values| values.is_err());
-    }
-
     /// Masks the value of a variable, header or flag if its name suggests a secret.
     pub fn mask_if_secret(&self, name: &str, value: &str) {
-        const ENDINGS: [&str; 9] =
-            ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE"];
-        let name = name.to_uppercase();
         // The last word leaves out a scheme such as `Bearer`.
         let value = value.split_whitespace().last().filter(|value| !value.starts_with('$'));
-        if let Some(value) = value.filter(|_| ENDINGS.iter().any(|ending| name.ends_with(ending))) {
+        if let Some(value) = value.filter(|_| suggests_secret(name)) {
             self.mask(value);
         }
     }
@@ -259,6 +258,13 @@ impl Place {
             Self::Keyring(service) => keyring::write(service, values).context("cannot use the system keyring"),
         }
     }
+}
+
+/// Whether a variable, header, setting or flag of this name is likely to hold a secret.
+pub fn suggests_secret(name: &str) -> bool {
+    let name = name.to_uppercase();
+    let endings = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE"];
+    endings.iter().any(|ending| name.ends_with(ending))
 }
 
 fn read_file(path: &Path) -> Result<Values> {

@@ -6,7 +6,7 @@ use brant_sdk::agent::{ListSources, ListTasks, RunAgent, SourceList, Task, TaskL
 use brant_sdk::wire::Method;
 
 use crate::agent::Options;
-use crate::jobs::{Handle, Job, Outcome, Runner};
+use crate::jobs::{Handle, Job, Outcome, Runner, Source};
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
@@ -15,7 +15,7 @@ use crate::{Cancel, Error, Result};
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
     match call.method {
         ListSources::NAME => call.answer(|ListSources {}| {
-            let sources = scope.sources().iter().map(|source| source.about()).collect();
+            let sources = sources(scope).iter().map(|source| source.about()).collect();
             Ok(SourceList { may_delegate: may_delegate(scope), sources })
         }),
         RunAgent::NAME => {
@@ -34,6 +34,12 @@ pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Resul
         }),
         unknown => Err(Error::unsupported(unknown)),
     }
+}
+
+/// A session that has tasks of its own, as a recipe's sub-recipes are, keeps to those.
+fn sources(scope: &Scope) -> Vec<Arc<dyn Source>> {
+    let own = scope.sources();
+    if own.is_empty() && scope.parent.is_none() { crate::recipe::library(scope) } else { own }
 }
 
 fn may_delegate(scope: &Scope) -> bool {
@@ -66,7 +72,7 @@ fn run(scope: &Arc<Scope>, request: RunAgent, cancel: &Cancel) -> Result<Task> {
 fn job(scope: &Scope, request: RunAgent) -> Result<Job> {
     let mut job = match &request.source {
         Some(name) => {
-            let source = scope.sources().into_iter().find(|source| source.about().name == *name);
+            let source = sources(scope).into_iter().find(|source| source.about().name == *name);
             let source = source.ok_or_else(|| Error::not_found(format_args!("there is no source `{name}`")))?;
             source.job(scope, request.parameters, &request.prompt)?
         }

@@ -51,31 +51,43 @@ fn running(scope: &Scope, name: &str) -> Result<Arc<Extension>> {
     found.ok_or_else(|| Error::not_found(format_args!("no extension `{name}` is enabled")))
 }
 
-/// Every extension that could start, with what it is for: the running, the configured, then the installed.
-fn known(scope: &Scope) -> Vec<(ExtensionConfig, String)> {
-    let plugins = scope.app.plugins.all();
-    let offers = || plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
+/// An extension that could start, and what it is for.
+struct Known {
+    key: String,
+    config: ExtensionConfig,
+    description: String,
+}
+
+/// The running, the configured, then the installed.
+fn known(scope: &Scope) -> Vec<Known> {
+    let offers = scope.app.plugins.extension_offers();
     let running = scope.extensions.running().into_iter().map(|extension| extension.config.clone());
-    let installed = offers().map(|offer| ExtensionConfig::builtin(&offer.id));
-    let mut known: Vec<(ExtensionConfig, String)> = Vec::new();
-    for config in running.chain(scope.settings.extensions().iter().cloned()).chain(installed) {
+    let mut known: Vec<Known> = Vec::with_capacity(offers.len());
+    for config in running.chain(scope.settings.extensions().iter().cloned()) {
         let key = config.key();
         let description = match config.kind {
-            ExtensionKind::Builtin => offers().find(|offer| offer.id == key).map(|offer| offer.description.clone()),
+            ExtensionKind::Builtin => offers.iter().find(|(id, _)| *id == key).map(|(_, text)| text.clone()),
             _ => Some(config.description.clone()),
         };
-        if let Some(description) = description.filter(|_| known.iter().all(|(other, _)| other.key() != key)) {
-            known.push((config, description));
+        if let Some(description) = description.filter(|_| known.iter().all(|other| other.key != key)) {
+            known.push(Known { key, config, description });
+        }
+    }
+    let chosen = known.len();
+    for (key, description) in offers {
+        if known[..chosen].iter().all(|other| other.key != key) {
+            known.push(Known { config: ExtensionConfig::builtin(&key), key, description });
         }
     }
     known
 }
 
 fn list(scope: &Scope) -> ExtensionList {
-    let state = |(config, description): (ExtensionConfig, String)| {
-        let (enabled, is_server) = (running(scope, &config.name).is_ok(), config.kind != ExtensionKind::Builtin);
+    let running: Vec<_> = scope.extensions.running().iter().map(|extension| extension.config.key()).collect();
+    let state = |Known { key, config, description }| {
+        let (enabled, is_server) = (running.contains(&key), config.kind != ExtensionKind::Builtin);
         let is_allowed = enabled || scope.app.policy.check_extension(&config).is_ok();
-        is_allowed.then(|| ExtensionState { name: config.key(), description, enabled, is_server })
+        is_allowed.then_some(ExtensionState { name: key, description, enabled, is_server })
     };
     let extensions = known(scope).into_iter().filter_map(state).collect();
     ExtensionList { may_change: check_changeable(scope).is_ok(), extensions }
@@ -87,8 +99,8 @@ fn propose(scope: &Arc<Scope>, name: &str, cancel: &Cancel) -> Result<()> {
     }
     check_changeable(scope)?;
     let key = ExtensionConfig::key_of(name);
-    let found = known(scope).into_iter().find(|(config, _)| config.key() == key);
-    let (config, description) =
+    let found = known(scope).into_iter().find(|known| known.key == key);
+    let Known { config, description, .. } =
         found.ok_or_else(|| Error::not_found(format_args!("no extension `{name}` is installed or configured")))?;
     scope.app.policy.check_extension(&config)?;
     let about = match &config.kind {

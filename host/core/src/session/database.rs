@@ -1,6 +1,6 @@
 //! A SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
 
-use std::fs::{self, DirBuilder, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -11,7 +11,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 use crate::sync::lock;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, files};
 
 /// How long to wait for another process's write.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -36,7 +36,10 @@ pub type Outcome<T> = Result<T, Fault>;
 impl Database {
     /// Schema version N is the result of the first N `migrations`. Add to the end; never change a released one.
     pub fn open(path: PathBuf, migrations: &[&str]) -> Result<Self> {
-        create_private(&path).context(format_args!("cannot create {}", path.display()))?;
+        create_private(&path).map_err(|error| {
+            let way_out = way_out(&path);
+            Error::other(format_args!("cannot create {}: {error}. Make its folder writable{way_out}", path.display()))
+        })?;
         let connection = connect(&path, migrations).map_err(|fault| fault.explain(&path))?;
         Ok(Self { path, connection: Mutex::new(connection) })
     }
@@ -82,14 +85,10 @@ fn create_private(path: &Path) -> io::Result<()> {
     if path.exists() {
         return Ok(());
     }
-    let (mut folder, mut file) = (DirBuilder::new(), OpenOptions::new());
+    path.parent().map_or(Ok(()), files::create_private_folder)?;
+    let mut file = OpenOptions::new();
     #[cfg(unix)]
-    {
-        use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-        folder.mode(0o700);
-        file.mode(0o600);
-    }
-    path.parent().map_or(Ok(()), |parent| folder.recursive(true).create(parent))?;
+    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
     match file.write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
@@ -162,9 +161,14 @@ pub fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl P
     statement.query_and_then(values, |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))?.collect()
 }
 
+/// An aside for a database that cannot be written.
+fn way_out(path: &Path) -> &'static str {
+    if path.ends_with("sessions.db") { ", or run with --no-session" } else { "" }
+}
+
 impl Fault {
-    fn explain(self, path: &Path) -> Error {
-        let path = path.display();
+    pub(super) fn explain(self, path: &Path) -> Error {
+        let (way_out, path) = (way_out(path), path.display());
         let error = match self {
             Self::Own(error) => return error,
             Self::Json(error) => return Error::invalid(format_args!("{path}: a record is not valid: {error}")),
@@ -175,8 +179,9 @@ impl Fault {
                 ". Move it aside, with its -wal and -shm files, to start afresh; `.recover` in sqlite3 may save its contents"
             }
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                ". Make it and its folder writable, or run with --no-session"
+                &format!(". Make it and its folder writable{way_out}")
             }
+            Some(ErrorCode::SystemIoFailure) => ". Check that its disk works and has space",
             Some(ErrorCode::DiskFull) => ". Free some space; what was stored before is safe",
             Some(ErrorCode::DatabaseBusy) => {
                 ". Another program has been writing to it for a minute; close it and try again"

@@ -50,7 +50,7 @@ fn mask(extension: &mut Value, secrets: &Secrets) {
 }
 
 /// Cleans every string and key, and says whether any changed.
-fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
+pub(crate) fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
     match value {
         Value::String(text) => {
             let cleaned = clean(text);

@@ -14,6 +14,7 @@ use super::store::insert;
 use super::{Session, Store, Whole, export};
 use crate::{Context, Error, Result};
 
+const MAX_BYTES: u64 = 512 << 20;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// A session that an import found.
@@ -35,7 +36,9 @@ impl Store {
             if bytes == SQLITE_MAGIC {
                 return self.import_database(path);
             }
-            file.read_to_end(&mut bytes)?;
+            if file.metadata()?.len() > MAX_BYTES || file.take(MAX_BYTES).read_to_end(&mut bytes)? as u64 == MAX_BYTES {
+                return Err(Error::invalid(format_args!("it is over {} MB", MAX_BYTES >> 20)));
+            }
             let mut whole = goose::whole(&document(&bytes)?)?;
             // Here that id is nobody's, or a stranger's.
             whole.session.parent = None;

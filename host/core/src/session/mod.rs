@@ -18,12 +18,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::export::export;
+pub(crate) use self::export::scrub;
 pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;
 pub use self::search::{Hit, Search};
-pub(crate) use self::store::{EXTENSIONS, LazyStore};
-pub use self::store::{Store, Whole};
+pub(crate) use self::store::{EXTENSIONS, FILE, LazyStore};
+pub use self::store::{Heading, Store, Whole};
 use crate::entry::ModelId;
 
 /// What is known of a session besides its log. This is a stored format: fields may be added, never changed.
@@ -36,6 +37,7 @@ pub struct Session {
     pub name: String,
     /// Whether the user chose the name, so that nothing may replace it.
     pub user_set_name: bool,
+    #[doc(hidden)]
     pub kind: Kind,
     pub working_dir: PathBuf,
     pub created: Timestamp,

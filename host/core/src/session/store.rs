@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
+use std::thread;
 
 use brant_sdk::chat::Usage;
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, to_string};
 
-use super::database::{Database, Outcome, records};
-use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, search};
+use super::database::{Database, Fault, Outcome, records};
+use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, goose, search};
 use crate::entry::Entry;
 use crate::{Context, Error, Result};
 
+pub(crate) const FILE: &str = "sessions.db";
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
 
 /// The key in `state` of [`Session::extensions`], which is large and seldom changes.
@@ -41,6 +43,16 @@ impl LazyStore {
     }
 }
 
+/// Enough of a [`Session`] to tell it from the others.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Heading {
+    pub id: String,
+    pub name: String,
+    pub working_dir: String,
+    pub updated: Timestamp,
+}
+
 /// A session with all that belongs to it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Whole {
@@ -53,7 +65,7 @@ pub struct Whole {
 impl Store {
     /// Opens the database in `folder`, creating both if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { db: Database::open(folder.join("sessions.db"), MIGRATIONS)? })
+        Ok(Self { db: Database::open(folder.join(FILE), MIGRATIONS)? })
     }
 
     pub fn path(&self) -> &Path {
@@ -99,13 +111,45 @@ impl Store {
 
     /// The sessions, without their `extensions`.
     pub fn list(&self, filter: &Filter) -> Result<Vec<Session>> {
+        self.select(filter, "data", |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
+    }
+
+    /// Each in JSON, as goose lists it. That takes longer than reading them, so a long list is shared among the cores.
+    pub fn list_for_goose(&self, filter: &Filter) -> Result<Vec<String>> {
+        let mut texts: Vec<String> = self.select(filter, "data", |row| Ok(row.get(0)?))?;
+        let convert = |texts: &mut [String]| {
+            texts.iter_mut().try_for_each(|text| {
+                *text = to_string(&goose::Brief::from(&serde_json::from_str::<Session>(text)?))?;
+                serde_json::Result::Ok(())
+            })
+        };
+        let share = texts.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1000);
+        thread::scope(|scope| {
+            let workers: Vec<_> = texts.chunks_mut(share).map(|texts| scope.spawn(|| convert(texts))).collect();
+            workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
+        })
+        .map_err(|error| Fault::from(error).explain(self.path()))?;
+        Ok(texts)
+    }
+
+    /// What a line of a list shows of each, which is many times quicker to read.
+    pub fn headings(&self, filter: &Filter) -> Result<Vec<Heading>> {
+        self.select(filter, "id, name, working_dir, updated", |row| {
+            let (id, name, working_dir, updated) = row.try_into()?;
+            Ok(Heading { id, name, working_dir, updated: Timestamp::from_microsecond(updated).unwrap_or_default() })
+        })
+    }
+
+    fn select<T>(&self, filter: &Filter, columns: &str, read: impl Fn(&Row<'_>) -> Outcome<T>) -> Result<Vec<T>> {
         let order = if filter.oldest_first { "ASC" } else { "DESC" };
         let query = format!(
-            "SELECT data FROM sessions
+            "SELECT {columns} FROM sessions
              WHERE (?1 = '[]' OR kind IN (SELECT value FROM json_each(?1))) AND (?2 IS NULL OR instr(lower(working_dir), lower(?2)))
              ORDER BY updated {order}, number {order} LIMIT coalesce(?3, -1)"
         );
-        self.db.read(|db| records(db, &query, params![to_string(&filter.kinds)?, filter.working_dir, filter.limit]))
+        let kinds = to_string(&filter.kinds)?;
+        let values = params![kinds, filter.working_dir, filter.limit];
+        self.db.read(|db| db.prepare_cached(&query)?.query_and_then(values, read)?.collect())
     }
 
     /// The whole log, oldest first.

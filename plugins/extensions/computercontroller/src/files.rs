@@ -1,9 +1,8 @@
-//! Reading documents within a limit, and replacing them in one step.
+//! Reading documents within a limit.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard};
 
 use brant_sdk::{Context, Error, Preview, Result};
 
@@ -38,33 +37,4 @@ pub fn preview(path: &Path, summary: String, writes: bool) -> Preview {
     // Without a summary the user is shown the arguments, and so what would be written.
     let summary = if writes.is_empty() { summary } else { String::new() };
     Preview { summary, reads: vec![path.into()], writes, ..Preview::default() }
-}
-
-/// Held from reading a document to saving it, so that no session in this process saves over another's change.
-pub fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    crate::lock(&TURN)
-}
-
-pub fn save(path: &Path, content: &[u8]) -> Result<()> {
-    let saved = match path.canonicalize() {
-        Ok(real) => replace(&real, content),
-        Err(_) => create(path, content),
-    };
-    saved.context(format_args!("cannot write {}", path.display()))
-}
-
-fn create(path: &Path, content: &[u8]) -> io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    File::create_new(path)?.write_all(content).inspect_err(|_| drop(fs::remove_file(path)))
-}
-
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    // A rename would succeed on a read-only file, so the right to write it is tested first.
-    let permissions = File::options().write(true).open(path)?.metadata()?.permissions();
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    draft.as_file().set_permissions(permissions)?;
-    draft.write_all(content)?;
-    draft.as_file().sync_data()?;
-    Ok(draft.persist(path).map(drop)?)
 }

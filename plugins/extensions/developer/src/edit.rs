@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::files::{self, BOM};
 use crate::number::Number;
-use crate::{Developer, replace, save};
+use crate::{Developer, replace};
 
 const MAX_BYTES: usize = 32 << 20;
 
@@ -37,9 +37,9 @@ impl Tool<Developer> for Edit {
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
-        let turn = save::take_turn();
+        let _turn = brant_save::take_turn();
         let change = self.work_out(&path, call)?;
-        turn.save(&path, &change.new)?;
+        brant_save::save(&path, &change.new)?;
         Ok(ToolResult::text(format!("Edited {} at line {}.", self.path, change.line)))
     }
 

@@ -9,7 +9,6 @@ mod number;
 mod read;
 mod read_image;
 mod replace;
-mod save;
 mod search;
 mod shell;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use brant_sdk::{Call, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Developer, files, save};
+use crate::{Developer, files};
 
 /// Create a file, or replace all of its content.
 #[derive(Deserialize, JsonSchema)]
@@ -19,9 +19,9 @@ impl Tool<Developer> for Write {
 
     fn run(self, developer: &Developer, _call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
-        let turn = save::take_turn();
-        let verb = if path.exists() { "Overwrote" } else { "Created" };
-        turn.save(&path, self.content.as_bytes())?;
+        let _turn = brant_save::take_turn();
+        let verb = if path.exists() { files::check_regular(&path).map(|()| "Overwrote")? } else { "Created" };
+        brant_save::save(&path, self.content.as_bytes())?;
         let length = files::lines(files::count_lines(self.content.as_bytes()));
         Ok(ToolResult::text(format!("{verb} {} ({length}).", self.path)))
     }

@@ -37,8 +37,22 @@ impl Tool<Platform> for TodoWrite {
             return Err(Error::invalid(format_args!("the list is over {MAX_BYTES} bytes; shorten it")));
         }
         call.request(&State { value: json!({"content": self.content}) })?;
-        Ok(ToolResult::text("Saved the to-do list."))
+        let structured_content = Some(json!({"plan": Vec::from_iter(self.content.lines().filter_map(step))}));
+        Ok(ToolResult { structured_content, ..ToolResult::text("Saved the to-do list.") })
     }
+}
+
+/// An item of a checklist, as front ends show a plan.
+fn step(line: &str) -> Option<serde_json::Value> {
+    let item = line.trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || "-*+.)".contains(c));
+    let (mark, content) = item.strip_prefix('[')?.split_once(']')?;
+    let status = match mark {
+        " " | "" => "pending",
+        "x" | "X" => "completed",
+        "-" | "~" | "/" => "in_progress",
+        _ => return None,
+    };
+    Some(json!({"content": content.trim(), "status": status}))
 }
 
 #[cfg(test)]

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
+use brant_sdk::adapt::list;
 use brant_sdk::extension::Diff;
 use brant_sdk::guard::{Action, Verdict};
 use brant_sdk::service::{AskGate, Level};
 use brant_sdk::{Call, Preview};
 use serde_json::Value;
-
-use crate::turn::list;
 
 pub fn is_allowed(call: &Call, tool: &Value, dir: &Path) -> bool {
     let reason = match call.request(&AskGate { action: action(tool, dir) }) {

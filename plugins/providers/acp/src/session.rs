@@ -1,5 +1,6 @@
 //! One ACP session, in a process of its own.
 
+use brant_sdk::adapt::list;
 use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo};
 use brant_sdk::{Call, Error, Result};
 use serde_json::{Value, json};
@@ -7,7 +8,7 @@ use serde_json::{Value, json};
 use crate::connection::{Connection, Deaf};
 use crate::history::Seen;
 use crate::program::Program;
-use crate::turn::{Turn, list};
+use crate::turn::Turn;
 
 const VERSION: u64 = 1;
 /// The model's name that leaves the choice to the agent.

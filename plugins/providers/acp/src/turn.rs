@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use brant_sdk::adapt::list;
 use brant_sdk::chat::{Part, Text, Usage};
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish, Stream};
 use brant_sdk::service::Progress;
@@ -120,9 +121,4 @@ impl Listener for Turn<'_, '_> {
         let kind = if is_allowed { "allow_once" } else { "reject_once" };
         list(&request["options"]).iter().find(|option| option["kind"] == kind).map(|option| option["optionId"].clone())
     }
-}
-
-/// The items of an array that may be absent.
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

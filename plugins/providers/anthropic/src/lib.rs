@@ -2,13 +2,15 @@
 
 use brant_sdk::adapt::{self, Refusals, list, text, url_part};
 use brant_sdk::claude::{self, Cache};
-use brant_sdk::endpoint::Endpoint;
+use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Request, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};
 use brant_sdk::{Call, Error, ErrorKind, Host, Open, Provider, Result, completions};
 use serde_json::{Map, Value};
 
 brant_sdk::export!(include_str!("../manifest.json"), provider: Anthropic);
+
+const ANTHROPIC: &str = "https://api.anthropic.com";
 
 struct Anthropic {
     endpoint: Endpoint,
@@ -21,7 +23,12 @@ struct Anthropic {
 
 impl Provider for Anthropic {
     fn open(host: &Host, open: Open) -> Result<Self> {
-        let endpoint = Endpoint::open(host, &open, "x-api-key")?;
+        let mut definition = Definition::read(&open.config)?;
+        // A user's file, which names its engine, may reuse our id.
+        if open.id == "anthropic" && definition.engine.is_empty() && prefers_base_url(host)? {
+            definition.base_url = "${ANTHROPIC_BASE_URL}".into();
+        }
+        let endpoint = Endpoint::new(host, &open, definition, "x-api-key")?;
         Ok(Self {
             root: endpoint.root("v1", &["messages"]),
             cache: Cache::from_settings(host)?,
@@ -76,11 +83,28 @@ impl Anthropic {
     }
 }
 
+/// Anthropic's own clients take `ANTHROPIC_BASE_URL`, and the key that is exported with it belongs to that server.
+fn prefers_base_url(host: &Host) -> Result<bool> {
+    let has_host = host.setting("ANTHROPIC_HOST")?.is_some_and(|address| address.trim_end_matches('/') != ANTHROPIC);
+    Ok(!has_host && host.setting("ANTHROPIC_BASE_URL")?.is_some())
+}
+
 #[cfg(test)]
 mod tests {
     use brant_sdk::provider::ListModels;
     use brant_sdk::testing::{HttpReply, TestHost};
     use serde_json::json;
+
+    #[test]
+    fn a_base_url_counts_unless_a_host_is_chosen() {
+        for (address, expected) in [(super::ANTHROPIC, "https://gateway.test"), ("own.test", "https://own.test")] {
+            let host = TestHost::new(super::PLUGIN).secret("ANTHROPIC_AUTH_TOKEN", "token");
+            let host = host.setting("ANTHROPIC_BASE_URL", "https://gateway.test").setting("ANTHROPIC_HOST", address);
+            let plugin = host.reply(HttpReply::json(200, json!({"data": []}))).open().unwrap();
+            plugin.call(&ListModels {}).unwrap();
+            assert_eq!(plugin.requests()[0].url, format!("{expected}/v1/models?limit=1000"));
+        }
+    }
 
     #[test]
     fn models_are_listed_across_pages() {

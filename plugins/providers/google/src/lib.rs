@@ -8,7 +8,7 @@ mod vertex;
 
 use brant_sdk::adapt::{self, Refusals, list, text, url_part};
 use brant_sdk::claude::{self, Cache};
-use brant_sdk::endpoint::Endpoint;
+use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, DescribeModel, ModelInfo, Stream};
 use brant_sdk::wire::Method;
@@ -34,7 +34,12 @@ impl Provider for Google {
         let server = if open.id == "gcp_vertex_ai" {
             Server::Vertex(Vertex::open(host)?)
         } else {
-            let endpoint = Endpoint::open(host, &open, "x-goog-api-key")?;
+            let mut definition = Definition::read(&open.config)?;
+            // Google's own clients take either name, in this order.
+            if host.secret(&definition.api_key_env)?.is_none() && host.secret("GEMINI_API_KEY")?.is_some() {
+                definition.api_key_env = "GEMINI_API_KEY".into();
+            }
+            let endpoint = Endpoint::new(host, &open, definition, "x-goog-api-key")?;
             let root = endpoint.root("v1beta", &["models"]);
             Server::Gemini(endpoint.into(), root)
         };

@@ -1,17 +1,10 @@
 //! OpenAI's reasoning models, known by their names: the API has no way to ask, and other models refuse an effort.
 
-/// Reasoning models, grouped by the efforts that they take besides low, medium and high.
+const LEVELS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
+/// A reasoning model, as the efforts that it takes, from the least to the most. It refuses any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    /// The o series, and the `codex` and `pro` models.
-    Plain,
-    /// GPT-5, which has `minimal`.
-    Gpt5,
-    /// GPT-5.1, which has `none`.
-    Gpt51,
-    /// Later ones, which have `none` and `xhigh`.
-    Later,
-}
+pub struct Family(&'static [&'static str]);
 
 impl Family {
     /// Also takes gateways' spellings, such as `openai/gpt-5.2` and `databricks-gpt-5-2`.
@@ -19,28 +12,35 @@ impl Family {
         let name = model.rsplit('/').next()?.trim_start_matches("databricks-").to_lowercase();
         let words: Vec<_> = name.split(['-', '.']).collect();
         let has = |word| words.contains(&word);
-        match words[..] {
-            _ if has("chat") || has("search") => None,
-            ["o1" | "o3" | "o4" | "codex", ..] => Some(Self::Plain),
-            ["gpt", "5" | "6" | "7" | "8" | "9", ..] if has("codex") || has("pro") => Some(Self::Plain),
-            ["gpt", "5", "1", ..] => Some(Self::Gpt51),
-            ["gpt", "5", minor, ..] if minor.len() == 1 => Some(Self::Later),
-            ["gpt", "5", ..] => Some(Self::Gpt5),
-            ["gpt", "6" | "7" | "8" | "9", ..] => Some(Self::Later),
-            _ => None,
-        }
+        let minor = words.get(2).filter(|word| word.len() == 1).and_then(|word| word.parse::<u8>().ok());
+        Some(Self(match (&words[..], minor.unwrap_or(0)) {
+            _ if has("chat") || has("search") => return None,
+            (["o1" | "o3" | "o4" | "codex", ..] | ["gpt", "daybreak" | "rosalind", ..], _) => &LEVELS[2..5],
+            (["gpt", "5", ..], 0) if has("pro") => &["high"],
+            (["gpt", "5", ..], _) if has("pro") => &LEVELS[3..6],
+            (["gpt", "5", ..], 0 | 1) if has("codex") && !has("max") => &LEVELS[2..5],
+            (["gpt", "5", ..], _) if has("codex") => &LEVELS[2..6],
+            (["gpt", "5", ..], 0) => &LEVELS[1..5],
+            (["gpt", "5", ..], 1) => &["none", "low", "medium", "high"],
+            (["gpt", "5", ..], 2..=5) => &["none", "low", "medium", "high", "xhigh"],
+            (["gpt", "5", ..], _) => &["none", "low", "medium", "high", "xhigh", "max"],
+            (["gpt", "6" | "7" | "8" | "9", ..], _) => &LEVELS[2..],
+            _ => return None,
+        }))
     }
 }
 
-/// The nearest effort that the model takes.
+/// The nearest effort that the model takes. A word that is not known here is left for the server to judge.
 pub fn level(family: Option<Family>, wish: &str) -> String {
-    match (wish, family) {
-        ("off", Some(Family::Gpt51 | Family::Later)) => "none",
-        ("off", Some(Family::Gpt5)) => "minimal",
-        ("off", _) => "low",
-        ("max", Some(Family::Later)) => "xhigh",
-        ("max", _) => "high",
-        (other, _) => other,
+    let wish = wish.trim().to_lowercase();
+    let rank = |word: &str| LEVELS.iter().position(|level| *level == word).or((word == "off").then_some(0));
+    match (family, wish.as_str()) {
+        (Some(Family(levels)), wish) if rank(wish).is_some() => {
+            levels.iter().copied().find(|level| rank(level) >= rank(wish)).unwrap_or(levels[levels.len() - 1])
+        }
+        (None, "off") => "low",
+        (None, "max") => "high",
+        (_, other) => other,
     }
     .into()
 }

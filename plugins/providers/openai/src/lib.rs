@@ -20,6 +20,9 @@ use vendors::{EffortField, Server};
 
 brant_sdk::export!(include_str!("../manifest.json"), provider: OpenAi);
 
+/// Freeing more messages than this takes longer than starting a thread, so the reply does not wait for it.
+const LONG_HISTORY: usize = 200;
+
 struct OpenAi {
     server: Server,
     /// Set once the server has shown that it serves a model of OpenAI's only through Chat Completions.
@@ -33,21 +36,12 @@ impl Provider for OpenAi {
 
     fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
         let family = self.adjust(&mut request);
-        let routes = &self.server.routes;
-        let Some(chat_url) = routes.chat_url(&request.model) else {
-            return responses::read_reply(self.post_responses(call, &request, family)?, stream);
-        };
-        if routes.responses.is_none() || family.is_none() || self.lacks_responses.load(Ordering::Relaxed) {
-            return completions::read_reply(self.post_chat(call, chat_url, &request, family)?, stream);
+        let reply = self.exchange(call, &request, family, stream);
+        if request.messages.len() > LONG_HISTORY {
+            // If there is no thread to be had, it is freed here after all.
+            let _ = std::thread::Builder::new().spawn(move || drop(request));
         }
-        match self.post_responses(call, &request, family) {
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                let response = self.post_chat(call, chat_url, &request, family)?;
-                self.lacks_responses.store(true, Ordering::Relaxed);
-                completions::read_reply(response, stream)
-            }
-            other => responses::read_reply(other?, stream),
-        }
+        reply
     }
 
     fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {
@@ -98,10 +92,36 @@ impl OpenAi {
         family
     }
 
+    fn exchange(
+        &self,
+        call: &Call,
+        request: &ChatRequest,
+        family: Option<Family>,
+        stream: &mut Stream<'_>,
+    ) -> Result<ChatReply> {
+        let routes = &self.server.routes;
+        let Some(chat_url) = routes.chat_url(&request.model) else {
+            return responses::read_reply(self.post_responses(call, request, family)?, stream);
+        };
+        if routes.responses.is_none() || family.is_none() || self.lacks_responses.load(Ordering::Relaxed) {
+            return completions::read_reply(self.post_chat(call, chat_url, request, family)?, stream);
+        }
+        match self.post_responses(call, request, family) {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                let response = self.post_chat(call, chat_url, request, family)?;
+                self.lacks_responses.store(true, Ordering::Relaxed);
+                completions::read_reply(response, stream)
+            }
+            other => responses::read_reply(other?, stream),
+        }
+    }
+
     fn post_chat(&self, call: &Call, url: String, request: &ChatRequest, family: Option<Family>) -> Result<Response> {
         let mut dialect: Dialect = self.server.dialect.clone();
         dialect.max_completion_tokens |= family.is_some() && self.server.effort_field == EffortField::ReasoningEffort;
         if let Some(effort) = &request.options.thinking_effort {
+            // Only Responses has this level.
+            let effort = if effort == "max" { "xhigh" } else { effort.as_str() };
             let (field, value) = match self.server.effort_field {
                 EffortField::ReasoningEffort => ("reasoning_effort", json!(effort)),
                 EffortField::Reasoning => ("reasoning", json!({"effort": effort})),

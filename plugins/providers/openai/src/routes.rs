@@ -1,5 +1,6 @@
 //! The addresses of one server's endpoints.
 
+use brant_sdk::adapt::url_part;
 use brant_sdk::http::BaseUrl;
 
 pub const CHAT: &str = "chat/completions";
@@ -37,12 +38,6 @@ impl Routes {
     }
 
     pub fn chat_url(&self, model: &str) -> Option<String> {
-        Some(self.chat.as_ref()?.replace("{model}", &escape(model)))
+        Some(self.chat.as_ref()?.replace("{model}", &url_part(model)))
     }
-}
-
-/// Makes `text` one part of a path, or one value in a query.
-pub fn escape(text: &str) -> String {
-    let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
-    text.bytes().map(|byte| if plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).collect()
 }

@@ -1,6 +1,7 @@
 //! From a definition to a server. Most need only their data; OpenAI, Azure and Databricks have keys and paths of
 //! their own.
 
+use brant_sdk::adapt::url_part;
 use brant_sdk::completions::Dialect;
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::BaseUrl;
@@ -8,7 +9,7 @@ use brant_sdk::{Context, Error, Host, Open, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::routes::{CHAT, Routes, escape};
+use crate::routes::{CHAT, Routes};
 
 const OPENAI: &str = "https://api.openai.com";
 const AZURE_API_VERSION: &str = "2024-10-21";
@@ -52,8 +53,8 @@ impl Server {
         let mut definition = Definition::read(&open.config)?;
         // A user's file, which names its engine, may reuse an id of ours.
         let vendor = if definition.engine.is_empty() { open.id.as_str() } else { "" };
-        if vendor == "openai" && prefers_base_url(host)? {
-            definition.base_url = "${OPENAI_BASE_URL}".into();
+        if vendor == "openai" {
+            use_clients_names(host, &mut definition)?;
         }
         let endpoint = Endpoint::new(host, open, definition, "authorization")?;
         let mut server = Self {
@@ -96,7 +97,7 @@ impl Server {
             address.path += "/{model}";
         }
         if !address.query.contains("api-version=") {
-            address.query = format!("api-version={}", escape(version));
+            address.query = format!("api-version={}", url_part(version));
         }
         // Its list has base models, which are not what a request names.
         self.routes = Routes { models: Vec::new(), ..Routes::usual(&address, "", false) };
@@ -112,7 +113,7 @@ impl Server {
         } else if address.ends_in("models") || address.ends_in("models/chat/completions") {
             // The older Model Inference API.
             let version = setting(host, "AZURE_FOUNDRY_API_VERSION")?.unwrap_or_else(|| "2024-05-01-preview".into());
-            address.query = format!("api-version={}", escape(&version));
+            address.query = format!("api-version={}", url_part(&version));
             self.routes = Routes::usual(address, "", false);
         } else {
             self.routes = Routes::usual(&address.clone().below("openai/v1"), "", true);
@@ -151,6 +152,22 @@ impl Server {
         origin.query.clear();
         origin
     }
+}
+
+/// Lets the variables of OpenAI's own clients stand in for ours.
+fn use_clients_names(host: &Host, definition: &mut Definition) -> Result<()> {
+    if prefers_base_url(host)? {
+        definition.base_url = "${OPENAI_BASE_URL}".into();
+    }
+    for (header, ours, theirs) in [
+        ("openai-organization", "OPENAI_ORGANIZATION", "${OPENAI_ORG_ID}"),
+        ("openai-project", "OPENAI_PROJECT", "${OPENAI_PROJECT_ID}"),
+    ] {
+        if setting(host, ours)?.is_none() {
+            definition.headers.insert(header.into(), theirs.into());
+        }
+    }
+    Ok(())
 }
 
 /// `OPENAI_BASE_URL` beats a host in a file, which setup saves unasked, but not one that was exported for this run.

@@ -27,8 +27,9 @@ impl Papers {
         let edition = manual::Edition::new(brand)?;
         for (path, text) in &self.0 {
             let topic = path.strip_prefix("manual/").and_then(|page| page.strip_suffix(".md"));
-            if topic.is_some_and(|topic| !plan.left_out.iter().any(|plugin| plugin == topic)) {
-                tree.add(format!("share/{name}/{path}"), edition.page(text))?;
+            let topic = topic.filter(|topic| !plan.left_out.iter().any(|plugin| plugin == topic));
+            if let Some(page) = topic.map(|_| edition.page(text)).filter(|page| !page.is_empty()) {
+                tree.add(format!("share/{name}/{path}"), page)?;
             }
         }
 

@@ -1,13 +1,11 @@
 //! Hiding keys that were written where they do not belong, since `info` gets pasted into bug reports.
 
-use brant_core::secrets::MASK;
+use brant_core::secrets::{MASK, suggests_secret};
 use serde_json::Value;
 
-/// Whether a setting, field or option of this name is likely to hold a secret.
-pub fn is_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    let last_word = name.rsplit(['_', '-']).next().unwrap_or_default();
-    ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "HEADER", "HEADERS", "AUTHORIZATION"].contains(&last_word)
+/// Headers are hidden whole, as one of them may hold a secret.
+fn is_secret(name: &str) -> bool {
+    suggests_secret(name) || name.to_uppercase().trim_end_matches('S').ends_with("HEADER")
 }
 
 pub fn value(name: &str, written: Value) -> Value {

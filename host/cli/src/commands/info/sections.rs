@@ -80,7 +80,9 @@ pub fn all_extensions(app: &App, settings: &Settings) -> Vec<ExtensionConfig> {
 
 /// Why an extension could not start.
 pub fn extension_problem(app: &App, extension: &ExtensionConfig) -> Option<Error> {
-    let is_missing = extension.kind == ExtensionKind::Builtin && app.plugins.extension(&extension.key()).is_none();
+    // goose turns `tom` on by itself, and the loop does its work.
+    let needs_plugin = extension.kind == ExtensionKind::Builtin && extension.key() != "tom";
+    let is_missing = needs_plugin && app.plugins.extension(&extension.key()).is_none();
     let missing = || Error::not_found(format_args!("the extension `{}` is not installed", extension.name));
     app.policy.check_extension(extension).err().or_else(|| is_missing.then(missing))
 }

@@ -11,15 +11,15 @@ pub fn placement(trusted: bool) -> &'static str {
 
 /// Labelled lines. A manifest's text cannot add a line, or drive the terminal.
 #[derive(Default)]
-pub struct Sheet(Vec<String>);
+pub struct Sheet(pub Vec<(&'static str, String)>);
 
 impl Sheet {
     /// Adds a line, unless there is nothing to say.
-    pub fn add(&mut self, label: &str, value: impl std::fmt::Display) {
+    pub fn add(&mut self, label: &'static str, value: impl std::fmt::Display) {
         // A run of spaces would wrap, and so start a line too.
         let value = value.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
         if !value.is_empty() {
-            self.0.push(format!("{label:<12}{}", out::inert(&value)));
+            self.0.push((label, out::inert(&value).into_owned()));
         }
     }
 
@@ -72,7 +72,7 @@ impl Sheet {
     }
 
     pub fn text(&self) -> String {
-        self.0.join("\n")
+        Vec::from_iter(self.0.iter().map(|(label, value)| format!("{label:<12}{value}"))).join("\n")
     }
 }
 

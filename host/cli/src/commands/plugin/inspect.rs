@@ -62,6 +62,18 @@ impl Args {
     }
 }
 
+/// Who signed a plugin in use, and what it asks for.
+pub fn facts(app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
+    let (plugin, mut sheet) = (app.plugins.named(name)?, Sheet::default());
+    match plugin.source {
+        // There is no signature to find, and looking would unpack it.
+        Source::Bundled => sheet.add("Signed by", "nobody apart: it is inside the program"),
+        _ => sheet.add_signer(Report::of_plugin(app, name, None)?.signer.as_ref(), app.plugins.publishers()),
+    }
+    sheet.add_needs(&plugin.manifest, plugin.trusted);
+    Ok(sheet.0)
+}
+
 impl Report {
     fn of_file(app: &App, place: &str, key: Option<&Path>) -> Result<Self> {
         let it = install::examine(app, place, key)?;

@@ -28,6 +28,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
+        if is_repository(&self.place) {
+            return Err(Error::invalid(format_args!(
+                "this is a git repository, not a library. If it holds skills or hooks, `git clone` it into {}",
+                app.paths.agents.join("plugins").display()
+            )));
+        }
         let candidate = examine(app, &self.place, self.key.as_deref())?;
         let Candidate { artifact, manifest, signer, publisher } = &candidate;
         if artifact.in_the_clear && self.key.is_none() && publisher.is_none() {
@@ -52,6 +58,13 @@ impl Args {
         app.plugins.install(&candidate, self.trust)?;
         super::report(app, "Installed", &manifest.name)
     }
+}
+
+/// What goose's command of this name takes.
+fn is_repository(place: &str) -> bool {
+    let place = place.trim_end_matches('/');
+    let on_github = place.strip_prefix("https://github.com/").is_some_and(|path| path.split('/').count() == 2);
+    on_github || place.ends_with(".git") || place.starts_with("git@")
 }
 
 /// Fetches a plugin, and checks its signature and manifest.

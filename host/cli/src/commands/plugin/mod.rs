@@ -13,6 +13,7 @@ use std::sync::Arc;
 use brant_core::{App, Result};
 use clap::Subcommand;
 
+pub use self::inspect::facts;
 use crate::{Status, out};
 
 #[derive(Subcommand)]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use brant_core::schedule::{Outcome, Run, Schedule, Schedules, Timetable, goose_file};
 use brant_core::{App, Error, Event, Frontend, Result};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::recipe_args;
 use crate::{Status, out, signals};
@@ -109,7 +109,7 @@ pub struct Add {
 }
 
 /// Nobody is there to ask, and only warnings are of use in a log.
-struct Unattended;
+pub struct Unattended;
 
 impl Frontend for Unattended {
     fn event(&self, event: Event<'_>) {
@@ -191,11 +191,7 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
     let with_last_run = |schedule: Schedule| Ok((store.runs(&schedule.id, 1)?.pop(), schedule));
     let all: Vec<_> = store.all()?.into_iter().map(with_last_run).collect::<Result<_>>()?;
     if format.format == "json" {
-        let describe = |(last_run, it): &(Option<Run>, Schedule)| {
-            json!({"id": it.id, "cron": it.timetable.cron, "time_zone": it.timetable.time_zone, "source": it.source,
-                "working_dir": it.working_dir, "paused": it.paused, "next_run": it.next_run, "last_run": last_run})
-        };
-        return out::line(serde_json::Value::from_iter(all.iter().map(describe)));
+        return out::line(Value::from_iter(all.iter().map(|(last_run, it)| describe(it, last_run.as_ref()))));
     }
     if all.is_empty() {
         goose_file(app)
@@ -210,6 +206,11 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
     out::write(out::columns("", all.iter().map(describe)))?;
     warn_if_idle(app, store);
     Ok(())
+}
+
+pub fn describe(it: &Schedule, last_run: Option<&Run>) -> Value {
+    json!({"id": it.id, "cron": it.timetable.cron, "time_zone": it.timetable.time_zone, "source": it.source,
+        "working_dir": it.working_dir, "paused": it.paused, "next_run": it.next_run, "last_run": last_run})
 }
 
 fn row(schedule: &Schedule, run: &Run) -> Vec<String> {

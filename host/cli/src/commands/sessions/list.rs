@@ -1,9 +1,9 @@
 //! `session list`.
 
-use brant_core::session::{Filter, Kind, goose};
+use brant_core::session::{Filter, Kind};
 use brant_core::{App, Result};
 
-use super::{time_and_place, title};
+use super::{one_line, time_and_place};
 use crate::out;
 
 #[derive(clap::Args)]
@@ -38,20 +38,30 @@ impl Args {
             "." | ".." => std::fs::canonicalize(&text).map_or(text, |path| path.display().to_string()),
             _ => text.trim_start_matches("./").trim_end_matches('/').into(),
         };
-        let sessions = app.sessions()?.list(&Filter {
+        let filter = Filter {
             kinds: if self.all { Vec::new() } else { Kind::LISTED.into() },
             working_dir: self.working_dir.map(folder),
             oldest_first: self.ascending,
             limit: self.limit,
-        })?;
-        match self.format {
-            Format::Json => {
-                let items: Vec<_> = sessions.iter().map(|session| goose::session_json(session).to_string()).collect();
-                out::line(format_args!("[{}]", items.join(",")))
+        };
+        if let Format::Json = self.format {
+            let sessions = app.sessions()?.list_for_goose(&filter)?;
+            out::write("[")?;
+            // In pieces, as a second copy of a long list would take as long as writing it.
+            for (at, piece) in sessions.chunks(64).enumerate() {
+                out::write(format!("{}{}", if at == 0 { "" } else { "," }, piece.join(",")))?;
             }
-            Format::Text if sessions.is_empty() => out::line("No sessions found"),
-            Format::Text => {
-                let rows = sessions.iter().map(|session| format!("{} - {}\n", title(session), time_and_place(session)));
+            return out::line("]");
+        }
+        match app.sessions()?.headings(&filter)?.as_slice() {
+            [] => out::line("No sessions found").inspect(|()| {
+                if app.paths.goose_sessions().is_some_and(|file| file.is_file()) {
+                    out::note(format_args!("`{} session import` brings in goose's sessions.", app.brand.name));
+                }
+            }),
+            sessions => {
+                let rows =
+                    sessions.iter().map(|it| format!("{} - {} - {}\n", it.id, one_line(&it.name), time_and_place(it)));
                 out::write(format!("Available sessions:\n{}", rows.collect::<String>()))
             }
         }

@@ -5,7 +5,7 @@ mod import;
 mod list;
 mod remove;
 
-use brant_core::session::{Filter, Kind, Session, Store};
+use brant_core::session::{Filter, Heading, Kind, Session, Store};
 use brant_core::{App, Error, Result};
 
 use super::selector::Selector;
@@ -69,21 +69,24 @@ fn choices(store: &Store) -> Result<Vec<(String, String, String)>> {
     if !can_ask() {
         return Err(Error::invalid("say which session with --name or --session-id; `session list` shows them"));
     }
-    let sessions = store.list(&Filter { kinds: Kind::LISTED.into(), ..Filter::default() })?;
+    let sessions = store.headings(&Filter { kinds: Kind::LISTED.into(), ..Filter::default() })?;
     if sessions.is_empty() {
         return Err(Error::not_found("there is no session yet"));
     }
-    Ok(sessions.iter().map(|session| (session.id.clone(), title(session), time_and_place(session))).collect())
+    let label = |it: &Heading| format!("{} - {}", it.id, one_line(&it.name));
+    Ok(sessions.iter().map(|it| (it.id.clone(), label(it), time_and_place(it))).collect())
 }
 
 fn title(session: &Session) -> String {
     one_line(&format!("{} - {}", session.id, session.name))
 }
 
-fn time_and_place(session: &Session) -> String {
-    one_line(&format!("{} - {}", session.updated.strftime("%F %T UTC"), session.working_dir.display()))
+fn time_and_place(session: &Heading) -> String {
+    format!("{} - {}", session.updated.strftime("%F %T UTC"), one_line(&session.working_dir))
 }
 
 fn one_line(text: &str) -> String {
-    out::inert(text).replace('\n', " ")
+    // A list may have thousands of lines, and most are plain.
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { text.into() } else { out::inert(text).replace('\n', " ") }
 }

@@ -153,7 +153,10 @@ impl Places {
 
     pub fn hides(&self, path: &Path) -> bool {
         let real = layers::follow(path);
+        let exists = real.exists();
         let depth = |places: &mut dyn Iterator<Item = &PathBuf>| {
+            // Most are missing, which is quicker to learn than where they would be.
+            let places = places.filter(|place| !exists || place.exists());
             let over = places.map(|place| resolve(place)).filter(|place| real.starts_with(place));
             over.map(|place| place.as_os_str().len()).max()
         };

@@ -1,5 +1,6 @@
 //! Keeps the layers true to the disk, on which the user goes on working while a session runs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -18,7 +19,7 @@ pub struct Ward {
     pub layers: Vec<Layer>,
     grants: Option<Vec<Layer>>,
     /// The paths that the layers depend on, as they then were. Empty until there are layers.
-    watched: Vec<(PathBuf, Stamp)>,
+    watched: BTreeMap<PathBuf, Stamp>,
     placeholders: Vec<Placeholder>,
     /// Files that must not appear, and that no placeholder can stand for.
     forbidden: Vec<PathBuf>,

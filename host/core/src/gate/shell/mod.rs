@@ -150,5 +150,5 @@ fn is_name(c: char) -> bool {
 
 /// Whether `word` is in a list that spaces divide.
 pub fn among(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }

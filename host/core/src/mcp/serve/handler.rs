@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_sdk::ToolResult;
 use brant_sdk::chat::ToolCall;
-use brant_sdk::guard::{Action, Observation};
+use brant_sdk::guard::Action;
 use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
 use rmcp::model::{
@@ -17,7 +17,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::agent::Outputs;
+use crate::agent::{Outputs, run_watched};
 use crate::extensions::{Extension, Resolved, Toolset};
 use crate::gate::Subject;
 use crate::mcp::convert;
@@ -76,9 +76,18 @@ impl Served {
         let (scope, toolset) = (&self.scope, self.toolset(cancel)?);
         let asked = ToolCall { name: call.name, arguments: json!(call.arguments).to_string(), ..ToolCall::default() };
         let resolved = toolset.resolve(&asked.name, &asked.arguments, cancel)?;
-        let result = self.run(resolved, cancel, on_progress).unwrap_or_else(|error| ToolResult::error(error.message));
         let outputs = lock(&self.outputs).clone().ok_or_else(Error::cancelled)?;
-        let output = outputs.cap(scope, &asked, result, cancel);
+        let conclude = |result: Result<ToolResult>| {
+            outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
+        };
+        let output = match self.admit(&resolved, cancel) {
+            Ok(action) => {
+                let (extension, call) = (&resolved.tool.extension, &resolved.call);
+                let run = || extension.backend.call(call, extension.timeout(&scope.settings)?, cancel, on_progress);
+                run_watched(scope, &action, None, cancel, run, conclude)
+            }
+            Err(error) => conclude(Err(error)),
+        };
         Ok(json!(ToolResult {
             content: output.content,
             structured_content: output.structured,
@@ -86,14 +95,10 @@ impl Served {
         }))
     }
 
-    fn run(
-        &self,
-        Resolved { tool, call }: Resolved,
-        cancel: &Cancel,
-        on_progress: &mut dyn FnMut(Progress),
-    ) -> Result<ToolResult> {
+    /// Finds out what a call would touch, and puts it to the gate.
+    fn admit(&self, Resolved { tool, call }: &Resolved, cancel: &Cancel) -> Result<Action> {
         let (scope, extension) = (&self.scope, &tool.extension);
-        let preview = extension.backend.preview(&call, cancel)?;
+        let preview = extension.backend.preview(call, cancel)?;
         let action = Action {
             call_id: String::new(),
             extension: extension.config.key(),
@@ -104,18 +109,7 @@ impl Served {
         if let Some(refusal) = scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
             return Err(Error::denied(refusal.reason));
         }
-        let about = |event| Observation { action: Some(action.clone()), ..Observation::of(event) };
-        scope.gate.observe(scope, || about("tool_start"), cancel);
-        let result = crate::confine::sandbox::watch_call(scope, ("", &action), None, cancel, || {
-            extension.backend.call(&call, extension.timeout(&scope.settings)?, cancel, on_progress)
-        })?;
-        let text = || brant_sdk::Content::join_text(&result.content);
-        scope.gate.observe(
-            scope,
-            || Observation { text: text(), is_error: result.is_error, ..about("tool_result") },
-            cancel,
-        );
-        Ok(result)
+        Ok(action)
     }
 }
 

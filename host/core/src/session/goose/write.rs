@@ -1,52 +1,17 @@
 //! From our types to goose's JSON.
 
-use brant_sdk::chat::{Part, ToolCall, ToolOutput, Usage};
+use brant_sdk::chat::{Part, ToolCall, ToolOutput};
 use serde_json::{Value, json};
 
+use super::Brief;
 use crate::entry::Entry;
+use crate::session::Whole;
 use crate::session::store::EXTENSIONS;
-use crate::session::{Session, Whole};
-
-/// A Session with no conversation.
-pub fn session_json(session: &Session) -> Value {
-    let kept = |key: &str| session.other.get(key);
-    let model_config = session.model.as_ref().map(|id| json!({"model_name": id.model, "toolshim": false}));
-    let mut value = json!({
-        "id": session.id,
-        "working_dir": session.working_dir.to_string_lossy(),
-        "name": session.name,
-        "user_set_name": session.user_set_name,
-        "session_type": session.kind,
-        "created_at": session.created,
-        "updated_at": session.updated,
-        "extension_data": {},
-        "usage": usage_json(session.usage),
-        "accumulated_usage": usage_json(session.total_usage),
-        "accumulated_cost": session.total_usage.cost_usd,
-        "schedule_id": session.schedule,
-        "recipe": kept("recipe"),
-        "user_recipe_values": kept("user_recipe_values"),
-        "conversation": null,
-        "message_count": session.message_count,
-        "last_message_at": (session.message_count > 0).then_some(session.updated),
-        "provider_name": session.model.as_ref().map(|id| &id.provider),
-        "model_config": model_config,
-        "archived_at": kept("archived_at"),
-        "project_id": kept("project_id"),
-        "parent_session_id": session.parent,
-        "last_message_snippet": null,
-    });
-    // goose refuses a null here.
-    if let Some(mode) = &session.mode {
-        value["goose_mode"] = json!(mode);
-    }
-    value
-}
 
 /// A Session with its conversation. What goose's shapes have no place for is under keys named `native`.
 pub fn whole_json(whole: &Whole) -> Value {
     let Whole { session, entries, state, plugins } = whole;
-    let mut value = session_json(session);
+    let mut value = json!(Brief::from(session));
     value["extension_data"] = json!(state);
     if let Some(extensions) = &session.extensions {
         value["extension_data"][EXTENSIONS] = json!({"extensions": extensions});
@@ -55,16 +20,6 @@ pub fn whole_json(whole: &Whole) -> Value {
     value["conversation"] = entries.iter().enumerate().map(|(at, entry)| full_message(entry, at >= restart)).collect();
     value["native"] = json!({"version": 1, "plugins": plugins, "usage": session.usage, "other": session.other});
     value
-}
-
-fn usage_json(usage: Usage) -> Value {
-    json!({
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "total_tokens": usage.total_tokens(),
-        "cache_read_input_tokens": usage.cache_read_tokens,
-        "cache_write_input_tokens": usage.cache_write_tokens,
-    })
 }
 
 fn full_message(entry: &Entry, in_context: bool) -> Value {

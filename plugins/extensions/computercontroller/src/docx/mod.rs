@@ -67,7 +67,7 @@ impl Tool<Computer> for DocxTool {
             let text = text.context(format_args!("cannot read {}", self.path))?;
             return Ok(ToolResult::text(computer.cache.shorten("docx", text)?));
         }
-        let _turn = files::take_turn();
+        let _turn = brant_save::take_turn();
         let verb = if path.exists() { "Updated" } else { "Created" };
         let update = || {
             let mut package = Package::open_or(&path, "docx", write::start)?;

@@ -154,7 +154,7 @@ impl Package {
     }
 
     pub fn save(self, path: &Path) -> Result<()> {
-        files::save(path, &self.pack().context("cannot pack it")?)
+        brant_save::save(path, &self.pack().context("cannot pack it")?)
     }
 
     fn pack(mut self) -> zip::result::ZipResult<Vec<u8>> {

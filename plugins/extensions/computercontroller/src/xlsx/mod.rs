@@ -125,7 +125,7 @@ impl XlsxTool {
             [_] => first.to_string(),
             many => format!("{} cells from {first}", many.len()),
         };
-        let _turn = files::take_turn();
+        let _turn = brant_save::take_turn();
         let mut book = Book::open(Package::open_or(path, "xlsx", book::start)?)?;
         let (sheet, is_new) = book.find_or_add(self.sheet())?;
         write::set(&mut book, &sheet, entries)?;

@@ -105,8 +105,6 @@ fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).context(path.display())
 }
 
-/// Replaces a file in one step.
 fn save(path: &Path, text: &str) -> Result<()> {
-    let draft = path.with_extension(format!("{}.draft", std::process::id()));
-    fs::write(&draft, text).and_then(|()| fs::rename(&draft, path)).context(path.display())
+    brant_save::save(path, text.as_bytes())
 }

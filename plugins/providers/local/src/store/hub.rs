@@ -58,6 +58,9 @@ impl<'a> Repository<'a> {
         let listing: Listing = match response.success() {
             // This is also the answer for a name that does not exist.
             Err(error) if error.kind == ErrorKind::Auth => return Err(error).context("no such public model"),
+            Err(error) if error.kind == ErrorKind::NotFound && mirror.is_some() => {
+                return Err(error).context("the mirror in HF_ENDPOINT does not have it");
+            }
             response => response?.json()?,
         };
         if !is_plain(&listing.sha) {

@@ -1,5 +1,6 @@
 //! Reading a reply. Deltas are only shown: the reply is made of the finished items, which every server sends whole.
 
+use brant_sdk::adapt::list;
 use brant_sdk::chat::{Part, Text, ToolCall, Usage};
 use brant_sdk::http::{Response, failure};
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish, Stream};
@@ -145,8 +146,4 @@ fn usage(usage: &Value) -> Option<Usage> {
 
 fn string(value: &Value) -> String {
     value.as_str().unwrap_or_default().into()
-}
-
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

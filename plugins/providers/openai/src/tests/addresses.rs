@@ -80,6 +80,11 @@ fn keys_and_headers_go_where_the_server_wants_them() {
         json!({"authorization": "Bearer key", "openai-project": "p"}),
     );
     check("litellm", &[("LITELLM_CUSTOM_HEADERS", "x-a=1, x-b = c=d,")], json!({"x-a": "1", "x-b": "c=d"}));
+    check("litellm", &[("LITELLM_CUSTOM_HEADERS", "x-a: 1,2\r\nx-b:c=d")], json!({"x-a": "1,2", "x-b": "c=d"}));
+    check("litellm", &[("LITELLM_CUSTOM_HEADERS", "x-a=http://b")], json!({"x-a": "http://b"}));
+    let ids =
+        [("OPENAI_HOST", "localhost:1"), ("OPENAI_ORG_ID", "o"), ("OPENAI_PROJECT_ID", "no"), ("OPENAI_PROJECT", "p")];
+    check("openai", &ids, json!({"openai-organization": "o", "openai-project": "p"}));
     let endpoint = ("AZURE_OPENAI_ENDPOINT", "a.test");
     check("azure_openai", &[endpoint, ("AZURE_OPENAI_API_KEY", "key")], json!({"api-key": "key"}));
     check("azure_openai", &[endpoint, ("AZURE_OPENAI_AD_TOKEN", "t")], json!({"authorization": "Bearer t"}));
@@ -107,8 +112,8 @@ fn what_is_missing_is_named_before_anything_is_sent() {
         ("xai", &[("XAI_HOST", "ftp://a")], "XAI_HOST: `ftp://a` is not an address such as https://example.com/v1"),
         (
             "litellm",
-            &[("LITELLM_CUSTOM_HEADERS", "a: b")],
-            "LITELLM_CUSTOM_HEADERS must look like name=value,name=value",
+            &[("LITELLM_CUSTOM_HEADERS", "a b")],
+            "LITELLM_CUSTOM_HEADERS must look like name=value,name=value or be lines of `name: value`",
         ),
     ] {
         assert_eq!(provider(id, keys).open().and_then(|it| it.chat("hi")).unwrap_err().message, message);

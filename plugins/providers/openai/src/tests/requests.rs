@@ -105,6 +105,13 @@ fn each_model_gets_the_nearest_effort_that_it_takes() {
         ("gpt-5.1", "off", "gpt-5.1", json!("none")),
         ("gpt-5.1-codex", "off", "gpt-5.1-codex", json!("low")),
         ("gpt-5.4-mini", "max", "gpt-5.4-mini", json!("xhigh")),
+        ("gpt-5.5", " Minimal", "gpt-5.5", json!("low")),
+        ("gpt-5.6-sol", "max", "gpt-5.6-sol", json!("max")),
+        ("gpt-5-pro", "low", "gpt-5-pro", json!("high")),
+        ("gpt-5.2-pro", "off", "gpt-5.2-pro", json!("medium")),
+        ("gpt-5.1-codex-max", "max", "gpt-5.1-codex-max", json!("xhigh")),
+        ("gpt-6-astra", "off", "gpt-6-astra", json!("low")),
+        ("gpt-6.1-sol", "max", "gpt-6.1-sol", json!("max")),
         ("o3", "max", "o3", json!("high")),
         ("o3-mini-high", "low", "o3-mini", json!("high")),
         ("gpt-oss-20b", "medium", "gpt-oss-20b", json!("medium")),
@@ -115,6 +122,9 @@ fn each_model_gets_the_nearest_effort_that_it_takes() {
         let asked = body.get("reasoning_effort").unwrap_or(&body["reasoning"]["effort"]);
         assert_eq!((&body["model"], asked), (&json!(name), &effort));
     }
+    let chat_only = provider("openai", &[("OPENAI_HOST", "localhost:1/v1/chat/completions")]);
+    let body = sent(chat_only, json!({"model": "gpt-6-astra", "options": {"thinking_effort": "max"}})).json();
+    assert_eq!(body["reasoning_effort"], "xhigh");
 }
 
 #[test]

@@ -1,21 +1,22 @@
 //! Builds the builtin plugins and embeds them, as cargo neither builds nor installs a dependency's `cdylib`.
 
+mod embed;
+mod link;
 mod papers;
 
 use std::env;
 use std::error::Error;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use flate2::Compression;
-use flate2::write::DeflateEncoder;
-use sha2::{Digest, Sha256};
-
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const GROUPS: [&str; 3] = ["providers", "extensions", "guards"];
+const GROUPS: [&str; 3] = ["plugins/providers", "plugins/extensions", "plugins/guards"];
+
+/// A workspace apart. Each of its plugins is bundled only with the feature of its name.
+const COMMANDS: &str = "plugins/commands";
 
 /// A plugin's crate: the package `brant-<name>`, in a folder called `name`.
 struct Crate {
@@ -27,7 +28,7 @@ struct Crate {
 struct Nested {
     dir: PathBuf,
     /// The profile's folder, such as `debug`.
-    profile: String,
+    profile: &'static str,
     /// The outer cargo's `--target`, if it was given one.
     target: Option<String>,
 }
@@ -38,27 +39,48 @@ fn main() -> Result<()> {
     let nested = Nested::beside(&out)?;
     println!("cargo::rustc-env=BRANT_PLUGIN_TARGET_DIR={}", nested.dir.display());
 
-    let crates = chosen(root)?;
-    if !crates.is_empty() {
-        nested.build(root, &crates)?;
+    link::shrink(&out)?;
+
+    let (crates, commands) = (chosen(root)?, commands(root));
+    nested.build(root, &crates)?;
+    if is_bundling() {
+        nested.build(&root.join(COMMANDS), &commands)?;
     }
-    let entries: Vec<_> = crates.iter().map(|plugin| embed(plugin, &nested, &out)).collect::<Result<_>>()?;
-    fs::write(out.join("papers.deflate"), papers::pack(root)?)?;
+    let bundled = crates.iter().chain(commands.iter().filter(|_| is_bundling()));
+    let entries: Vec<_> =
+        bundled.map(|plugin| embed::embed(plugin, &nested.library(plugin)?, &out)).collect::<Result<_>>()?;
+    let workspaces = [Some(root.to_owned()), (!commands.is_empty()).then(|| root.join(COMMANDS))];
+    fs::write(out.join("papers.deflate"), papers::pack(root, workspaces.into_iter().flatten())?)?;
     Ok(fs::write(out.join("bundle.rs"), format!("&[{}]", entries.join(",")))?)
+}
+
+fn is_bundling() -> bool {
+    env::var("BRANT_BUNDLE").as_deref() != Ok("none") && env::var_os("CLIPPY_ARGS").is_none()
+}
+
+/// The command plugins whose features are on.
+fn commands(root: &Path) -> Vec<Crate> {
+    let is_on = |name: &&str| env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase())).is_some();
+    let names = ["desktop", "fleet", "web"].into_iter().filter(is_on);
+    let crates: Vec<_> = names.map(|name| Crate { name: name.into(), dir: root.join(COMMANDS).join(name) }).collect();
+    if !crates.is_empty() {
+        println!("cargo::rerun-if-changed={}", root.join(COMMANDS).display());
+    }
+    crates
 }
 
 /// The crates that `BRANT_BUNDLE` names: `none`, a list with commas, or all of them.
 fn chosen(root: &Path) -> Result<Vec<Crate>> {
     println!("cargo::rerun-if-env-changed=BRANT_BUNDLE");
     let wanted = env::var("BRANT_BUNDLE").unwrap_or_default();
-    if wanted == "none" || env::var_os("CLIPPY_ARGS").is_some() {
+    if !is_bundling() {
         return Ok(Vec::new());
     }
-    for input in ["plugins", "sdk", "Cargo.toml", "Cargo.lock"] {
+    for input in GROUPS.into_iter().chain(["plugins/save", "sdk", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     let mut crates = Vec::new();
-    for entry in GROUPS.iter().filter_map(|group| fs::read_dir(root.join("plugins").join(group)).ok()).flatten() {
+    for entry in GROUPS.iter().filter_map(|group| fs::read_dir(root.join(group)).ok()).flatten() {
         let entry = entry?;
         if entry.path().join("manifest.json").exists() {
             crates.push(Crate { name: entry.file_name().to_string_lossy().into(), dir: entry.path() });
@@ -80,11 +102,15 @@ impl Nested {
         let profile = build.and_then(Path::parent).ok_or("OUT_DIR is not inside a `build` folder")?;
         let parent = profile.parent().unwrap_or(profile);
         let target = Some(env::var("TARGET")?).filter(|triple| parent.ends_with(triple));
-        let profile = profile.file_name().unwrap_or_default().to_string_lossy().into();
+        // Plugins must catch their panics, so they never take the `dist` profile.
+        let profile = if env::var("PROFILE")? == "debug" { "debug" } else { "release" };
         Ok(Self { dir: parent.join("plugins"), profile, target })
     }
 
-    fn build(&self, root: &Path, crates: &[Crate]) -> Result<()> {
+    fn build(&self, workspace: &Path, crates: &[Crate]) -> Result<()> {
+        if crates.is_empty() {
+            return Ok(());
+        }
         let mut cargo = Command::new(env::var("CARGO")?);
         // Dependencies' build scripts would take what cargo tells this one for their own.
         for (name, _) in env::vars_os() {
@@ -93,10 +119,10 @@ impl Nested {
                 cargo.env_remove(name);
             }
         }
-        cargo.current_dir(root).env("CARGO_TARGET_DIR", &self.dir).env("CARGO_BUILD_BUILD_DIR", &self.dir);
-        cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { &self.profile }]);
-        // Unlike the host, plugins do real work, and must catch their panics.
-        cargo.args(["--config", r#"profile.release.opt-level="s""#, "--config", r#"profile.dist.panic="unwind""#]);
+        cargo.current_dir(workspace).env("CARGO_TARGET_DIR", &self.dir).env("CARGO_BUILD_BUILD_DIR", &self.dir);
+        cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { self.profile }]);
+        // Unlike the host, plugins do real work.
+        cargo.args(["--config", r#"profile.release.opt-level="s""#]);
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
         match cargo.stdout(io::stderr()).status()?.success() {
@@ -112,27 +138,6 @@ impl Nested {
             "macos" => format!("lib{stem}.dylib"),
             _ => format!("lib{stem}.so"),
         };
-        Ok(self.dir.join(self.target.as_deref().unwrap_or_default()).join(&self.profile).join(file))
+        Ok(self.dir.join(self.target.as_deref().unwrap_or_default()).join(self.profile).join(file))
     }
-}
-
-/// Compresses a plugin, and gives the Rust expression that embeds it. The profile has already stripped it.
-fn embed(plugin: &Crate, nested: &Nested, out: &Path) -> Result<String> {
-    let library = fs::read(nested.library(plugin)?)?;
-    let hash: String = Sha256::digest(&library).iter().map(|byte| format!("{byte:02x}")).collect();
-    let (packed, packed_hash) =
-        (out.join(format!("{}.deflate", plugin.name)), out.join(format!("{}.hash", plugin.name)));
-    if fs::read_to_string(&packed_hash).ok().as_ref() != Some(&hash) {
-        let level = if env::var("PROFILE")? == "release" { Compression::best() } else { Compression::fast() };
-        let mut encoder = DeflateEncoder::new(Vec::new(), level);
-        encoder.write_all(&library)?;
-        fs::write(&packed, encoder.finish()?)?;
-        fs::write(&packed_hash, &hash)?;
-    }
-    let manifest: serde_json::Value = serde_json::from_slice(&fs::read(plugin.dir.join("manifest.json"))?)
-        .map_err(|error| format!("{}/manifest.json: {error}", plugin.dir.display()))?;
-    let (manifest, size) = (manifest.to_string(), library.len());
-    Ok(format!(
-        "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, deflated: include_bytes!({packed:?}) }}"
-    ))
 }

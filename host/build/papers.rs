@@ -17,7 +17,7 @@ type Papers = BTreeMap<String, String>;
 const NOTICE_PREFIXES: [&str; 5] = ["LICEN", "UNLICEN", "COPYING", "COPYRIGHT", "NOTICE"];
 
 /// A deflated JSON object of texts by path.
-pub fn pack(root: &Path) -> Result<Vec<u8>> {
+pub fn pack(root: &Path, workspaces: impl Iterator<Item = PathBuf>) -> Result<Vec<u8>> {
     let mut papers = Papers::new();
     if env::var_os("CLIPPY_ARGS").is_none() {
         for input in ["docs", "LICENSE", "Cargo.lock", "sdk/include"] {
@@ -25,7 +25,7 @@ pub fn pack(root: &Path) -> Result<Vec<u8>> {
         }
         papers.insert("LICENSE".into(), read(&root.join("LICENSE"))?);
         add_manual(root, &mut papers)?;
-        add_licences(root, &mut papers)?;
+        add_licences(workspaces, &mut papers)?;
     }
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(&serde_json::to_vec(&papers)?)?;
@@ -70,28 +70,28 @@ fn is_word(c: char) -> bool {
 }
 
 /// Covers every plugin, bundled or not, since a release puts them beside a bare host.
-fn add_licences(root: &Path, papers: &mut Papers) -> Result<()> {
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo.args(["metadata", "--format-version=1", "--filter-platform"]).arg(env::var("TARGET")?);
-    let output = cargo.current_dir(root).stderr(Stdio::inherit()).output()?;
-    let metadata: Value = serde_json::from_slice(&output.stdout).map_err(|_| "`cargo metadata` failed")?;
-    let graph = Graph { packages: by_id(&metadata["packages"]), nodes: by_id(&metadata["resolve"]["nodes"]) };
+fn add_licences(workspaces: impl Iterator<Item = PathBuf>, papers: &mut Papers) -> Result<()> {
+    let all: Vec<_> = workspaces.map(|workspace| metadata(&workspace)).collect::<Result<_>>()?;
+    let graphs =
+        all.iter().map(|it| (it, Graph { packages: by_id(&it["packages"]), nodes: by_id(&it["resolve"]["nodes"]) }));
 
-    let mut users = BTreeMap::<&str, BTreeSet<String>>::new();
-    for id in list(&metadata["workspace_members"]).map(text) {
-        let dir = graph.dir(id);
-        if dir.ends_with("host") || dir.ancestors().nth(2).is_some_and(|it| it.ends_with("plugins")) {
-            for linked in graph.linked(id) {
-                users.entry(linked).or_default().insert(file_name(&dir));
+    let mut users = BTreeMap::<&str, (&Value, BTreeSet<String>)>::new();
+    for (metadata, graph) in graphs {
+        for id in list(&metadata["workspace_members"]).map(text) {
+            let dir = folder(graph.packages[id]);
+            if dir.ends_with("host") || dir.ancestors().nth(2).is_some_and(|it| it.ends_with("plugins")) {
+                for linked in graph.linked(id) {
+                    users.entry(linked).or_insert((graph.packages[linked], BTreeSet::new())).1.insert(file_name(&dir));
+                }
             }
         }
     }
     let mut packages = Vec::new();
     let mut paths_by_text = HashMap::new();
-    for (id, used_by) in users.iter().filter(|(id, _)| !graph.packages[**id]["source"].is_null()) {
-        let [name, version, license] = ["name", "version", "license"].map(|key| text(&graph.packages[id][key]));
+    for (package, used_by) in users.values().filter(|(package, _)| !package["source"].is_null()) {
+        let [name, version, license] = ["name", "version", "license"].map(|key| text(&package[key]));
         let mut notices = Vec::new();
-        for file in files(&graph.dir(id))? {
+        for file in files(&folder(package))? {
             if NOTICE_PREFIXES.iter().any(|prefix| file_name(&file).to_uppercase().starts_with(prefix)) {
                 let path = format!("licenses/{name}-{version}-{}", file_name(&file));
                 notices.push(paths_by_text.entry(read(&file)?).or_insert(path).clone());
@@ -106,16 +106,23 @@ fn add_licences(root: &Path, papers: &mut Papers) -> Result<()> {
     Ok(())
 }
 
+fn metadata(workspace: &Path) -> Result<Value> {
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.args(["metadata", "--format-version=1", "--filter-platform"]).arg(env::var("TARGET")?);
+    let output = cargo.current_dir(workspace).stderr(Stdio::inherit()).output()?;
+    Ok(serde_json::from_slice(&output.stdout).map_err(|_| "`cargo metadata` failed")?)
+}
+
+fn folder(package: &Value) -> PathBuf {
+    Path::new(text(&package["manifest_path"])).parent().map(Into::into).unwrap_or_default()
+}
+
 struct Graph<'a> {
     packages: HashMap<&'a str, &'a Value>,
     nodes: HashMap<&'a str, &'a Value>,
 }
 
 impl<'a> Graph<'a> {
-    fn dir(&self, id: &str) -> PathBuf {
-        Path::new(text(&self.packages[id]["manifest_path"])).parent().map(Into::into).unwrap_or_default()
-    }
-
     /// What can end up in a package's binary: not what only its tests, build scripts and macros use.
     fn linked(&self, id: &'a str) -> BTreeSet<&'a str> {
         let is_macro = |id: &str| list(&self.packages[id]["targets"]).any(|target| target["kind"][0] == "proc-macro");

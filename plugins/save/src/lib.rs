@@ -8,29 +8,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use brant_sdk::{Context, Result};
 use tempfile::NamedTempFile;
 
-use crate::files;
-
-/// The right to change files. Sessions in one process take turns, so that none saves over another's edit.
-pub struct Turn {
-    _held: MutexGuard<'static, ()>,
-}
-
-pub fn take_turn() -> Turn {
+/// Held from reading a file to saving it, so that no session in this process saves over another's change.
+pub fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    Turn { _held: TURN.lock().unwrap_or_else(PoisonError::into_inner) }
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Turn {
-    pub fn save(&self, path: &Path, content: &[u8]) -> Result<()> {
-        let target = follow_links(path);
-        let saved = if target.symlink_metadata().is_ok() {
-            files::check_regular(path)?;
-            replace(&target, content)
-        } else {
-            create(&target, content)
-        };
-        saved.context(format_args!("cannot write {}", path.display()))
-    }
+/// Creates the file with its folders, or replaces its content.
+pub fn save(path: &Path, content: &[u8]) -> Result<()> {
+    let target = follow_links(path);
+    let saved = match target.symlink_metadata() {
+        Ok(metadata) if metadata.is_file() => replace(&target, content),
+        Ok(_) => Err(io::Error::other("it is not a regular file")),
+        Err(_) => create(&target, content),
+    };
+    saved.context(format_args!("cannot write {}", path.display()))
 }
 
 /// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.

@@ -1,0 +1,77 @@
+//! Switching extensions, and reading their resources.
+
+use brant_core::settings::{ExtensionConfig, Settings, edit};
+use brant_core::{App, Error, Result, extensions};
+use serde_json::{Value, json};
+
+use super::{Request, Server};
+
+pub fn list(server: &Server, request: &Request) -> Result<Value> {
+    let (app, settings) = (&server.app, settings(server, request)?);
+    let running: Vec<_> = match request.session_id() {
+        "" => Vec::new(),
+        id => server.sessions.get(id)?.scope.extensions.running().iter().map(|it| it.config.clone()).collect(),
+    };
+    let defaults = extensions::configured(app, settings.extensions());
+    let is_in = |configs: &[ExtensionConfig], key: &str| configs.iter().any(|config| config.key() == key);
+    let mut all = known(app, &settings);
+    all.retain(|config| app.policy.check_extension(config).is_ok());
+    let own: Vec<_> = running.iter().filter(|config| !is_in(&all, &config.key())).cloned().collect();
+    all.extend(own);
+    let describe = |config: &ExtensionConfig| {
+        let key = config.key();
+        let plugin = app.plugins.extension(&key);
+        let offer = plugin.iter().flat_map(|plugin| &plugin.manifest.extensions).find(|offer| offer.id == key);
+        let name = offer.map(|offer| &offer.display_name).filter(|name| !name.is_empty()).unwrap_or(&config.name);
+        json!({"id": key, "name": name, "description": offer.map_or(&config.description, |offer| &offer.description),
+            "default": is_in(&defaults, &key), "running": is_in(&running, &key)})
+    };
+    Ok(json!({"extensions": Value::from_iter(all.iter().map(describe))}))
+}
+
+pub fn set(server: &Server, request: &Request) -> Result<Value> {
+    let (app, settings) = (&server.app, settings(server, request)?);
+    let (key, enabled) = (request.text("id")?, request.get("on")?);
+    let config = known(app, &settings).into_iter().find(|config| config.key() == key);
+    let config = config.map(|config| ExtensionConfig { enabled, ..config });
+    let config = config.ok_or_else(|| {
+        Error::not_found(format_args!("there is no extension `{key}`, unless in a project's own config"))
+    });
+    match request.session_id() {
+        "" if settings.extensions().iter().any(|it| it.key() == key) => edit::enable_extension(app, key, enabled)?,
+        "" => edit::add_extension(app, &config?)?,
+        id => server.sessions.get(id)?.between_turns(|agent| {
+            match enabled {
+                true => agent.add_extension(config?, &server.cancel)?,
+                false => app.policy.check_unlocked("extensions").map(|()| _ = agent.scope().extensions.remove(key))?,
+            }
+            // Listing the tools stores the choice.
+            agent.tools(&server.cancel).map(drop)
+        })?,
+    }
+    Ok(Value::Null)
+}
+
+pub fn read_resource(server: &Server, request: &Request) -> Result<Value> {
+    let (running, key) =
+        (server.sessions.get(request.session_id())?.scope.extensions.running(), request.text("extension")?);
+    let extension = running.iter().find(|extension| extension.config.key() == key);
+    let extension = extension.ok_or_else(|| Error::not_found(format_args!("the extension `{key}` is off")))?;
+    Ok(json!({"contents": extension.backend.read_resource(request.text("uri")?, &server.cancel)?}))
+}
+
+/// A session's project may have extensions of its own.
+fn settings(server: &Server, request: &Request) -> Result<Settings> {
+    match request.session_id() {
+        "" => super::settings(server),
+        id => Settings::load(&server.app, &server.sessions.get(id)?.scope.working_dir),
+    }
+}
+
+/// Those that plugins offer and those of the config.
+fn known(app: &App, settings: &Settings) -> Vec<ExtensionConfig> {
+    let (plugins, configured) = (app.plugins.all(), settings.extensions());
+    let offers = plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
+    let offers = offers.filter(|offer| configured.iter().all(|config| config.key() != offer.id));
+    offers.map(|offer| ExtensionConfig::builtin(&offer.id)).chain(configured.iter().cloned()).collect()
+}

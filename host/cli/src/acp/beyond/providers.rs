@@ -1,0 +1,82 @@
+//! Setting a provider up.
+
+use std::sync::Arc;
+
+use brant_core::providers::{self, Provider};
+use brant_core::recipe::Values;
+use brant_core::settings::{Settings, edit};
+use brant_core::{Error, ErrorKind, Result};
+use brant_sdk::manifest::Setting;
+use serde_json::{Value, json};
+
+use super::{Request, Server};
+use crate::acp::lock;
+use crate::commands::configure::{Silent, with_model};
+use crate::terminal::checkup;
+
+pub fn list(server: &Server, _: &Request) -> Result<Value> {
+    let (app, settings) = (&server.app, super::settings(server)?);
+    let key = |key: &Setting| {
+        let value = settings.text(&key.name).filter(|_| !key.secret);
+        let is_set = value.is_some() || (key.secret && matches!(app.secrets.get(&key.name), Ok(Some(_))));
+        json!({"name": key.name, "description": key.description, "secret": key.secret, "required": key.required,
+            "default": key.default, "isSet": is_set, "value": value})
+    };
+    let providers = providers::all(app, &settings).into_iter().map(|Provider { info, .. }| {
+        let name = if info.display_name.is_empty() { &info.id } else { &info.display_name };
+        json!({"id": info.id, "name": name, "description": info.description, "defaultModel": info.default_model,
+            "firstRun": info.first_run, "keys": Value::from_iter(info.keys.iter().map(key))})
+    });
+    Ok(json!({"providers": Value::from_iter(providers)}))
+}
+
+pub fn models(server: &Server, request: &Request) -> Result<Value> {
+    let (Trial { provider, settings, .. }, cancel) = (Trial::of(server, request)?, &server.cancel);
+    let usual = (&provider, provider.info.default_model.as_str());
+    let listed = match with_model(&server.app, &settings, usual, Arc::new(Silent), cancel, |_, it| it.list(cancel)) {
+        Err(error) if error.kind == ErrorKind::Unsupported => Vec::new(),
+        listed => listed?,
+    };
+    let allowed = listed.into_iter().filter(|model| provider.check_policy(&server.app, &settings, &model.name).is_ok());
+    Ok(json!({"models": Value::from_iter(allowed.map(|model| model.name))}))
+}
+
+pub fn set(server: &Server, request: &Request) -> Result<Value> {
+    let (app, cancel, model) = (&server.app, &server.cancel, request.text("model")?);
+    let Trial { provider, settings, changes } = Trial::of(server, request)?;
+    provider.check_policy(app, &settings, model)?;
+    if request.params["force"] != true {
+        let try_it = |scope: &_, model: &_| checkup::test_call(scope, model, cancel);
+        with_model(app, &settings, (&provider, model), Arc::new(Silent), cancel, try_it)?;
+    }
+    changes.iter().try_for_each(|(key, value)| edit::set(app, key, value.as_str()))?;
+    edit::set_model(app, &provider.info.id, model)?;
+    lock(&server.models).remove(&provider.info.id);
+    Ok(Value::Null)
+}
+
+/// A provider with the values that the user has given: secrets stored, and the others in force but not yet saved.
+struct Trial {
+    provider: Provider,
+    settings: Settings,
+    changes: Values,
+}
+
+impl Trial {
+    fn of(server: &Server, request: &Request) -> Result<Self> {
+        let (mut settings, mut changes) = (super::settings(server)?, Values::new());
+        let provider = providers::find(&server.app, &settings, request.text("provider")?)?;
+        for (name, value) in request.get::<Option<Values>>("values")?.unwrap_or_default() {
+            let key = provider.info.keys.iter().find(|key| key.name == name);
+            let key = key.ok_or_else(|| Error::invalid(format_args!("`{}` has no key {name}", provider.info.id)))?;
+            let value = value.trim();
+            if key.secret && !value.is_empty() {
+                server.app.secrets.set(&name, value)?.notice.into_iter().for_each(crate::out::warning);
+            } else if !key.secret && value != settings.text(&name).or(key.default.clone()).unwrap_or_default() {
+                settings.set_flag(&name, value)?;
+                changes.insert(name, value.into());
+            }
+        }
+        Ok(Self { provider, settings, changes })
+    }
+}

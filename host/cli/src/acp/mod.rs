@@ -1,0 +1,164 @@
+//! The agent's side of the Agent Client Protocol, whatever carries it. `docs/serve.md` describes it.
+//!
+//! A [`Client`] is a connection. A `Live` session outlasts its clients, and tells those that follow it through its
+//! `Audience`. Each request blocks a thread of its own; nothing ever waits for a client to read.
+
+mod audience;
+mod beyond;
+mod client;
+mod content;
+mod kept;
+mod live;
+mod methods;
+mod options;
+mod request;
+mod sessions;
+pub mod stdio;
+mod updates;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use agent_client_protocol_schema::v1 as schema;
+use brant_core::settings::ExtensionConfig;
+use brant_core::{App, Cancel, Error};
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+pub use self::client::{Client, Lease};
+use self::kept::Kept;
+use self::request::Request;
+use self::sessions::Sessions;
+
+/// The largest message that a client may send.
+pub const MAX_MESSAGE: usize = 32 << 20;
+/// The most requests under way, of all clients together.
+const MAX_REQUESTS: u32 = 4096;
+/// The methods that take effect in the order in which a client sent them for a session.
+const MOVES: [&str; 5] = ["session/load", "session/resume", "session/close", "session/delete", "_agent/session/leave"];
+
+pub struct Server {
+    app: Arc<App>,
+    /// What every session gets besides the usual extensions.
+    extensions: Vec<ExtensionConfig>,
+    sessions: Sessions,
+    kept: Kept,
+    /// The turns under way, by session.
+    turns: Mutex<HashMap<String, Cancel>>,
+    /// The models of each provider that has listed them.
+    models: Mutex<HashMap<String, Vec<String>>>,
+    requests: Arc<Semaphore>,
+    cancel: Cancel,
+}
+
+impl Server {
+    pub fn start(app: &Arc<App>, extensions: Vec<ExtensionConfig>, max_sessions: usize, cancel: &Cancel) -> Arc<Self> {
+        let server = Arc::new(Self {
+            app: app.clone(),
+            extensions,
+            sessions: Sessions::new(max_sessions),
+            kept: Kept::default(),
+            turns: Mutex::default(),
+            models: Mutex::default(),
+            requests: Arc::new(Semaphore::new(MAX_REQUESTS as usize)),
+            cancel: cancel.child(),
+        });
+        let janitor = server.clone();
+        std::thread::spawn(move || {
+            while janitor.cancel.sleep(Duration::from_secs(1)).is_ok() {
+                janitor.sessions.sweep(|id| janitor.is_running(id));
+            }
+        });
+        server
+    }
+
+    /// Takes the text of one message. It never blocks.
+    pub fn receive_text(self: &Arc<Self>, client: &Arc<Client>, text: &[u8]) {
+        match serde_json::from_slice(text) {
+            Ok(message) => self.receive(client, message),
+            Err(error) => client.refuse(schema::Error::parse_error().data(error.to_string())),
+        }
+    }
+
+    /// A prompt and a cancel take effect here, in the order in which they came.
+    pub fn receive(self: &Arc<Self>, client: &Arc<Client>, mut message: Value) {
+        let Some(fields) = message.as_object_mut() else { return client.refuse(schema::Error::invalid_request()) };
+        let params =
+            fields.remove("params").filter(|it| !it.is_null()).unwrap_or_else(|| Value::Object(<_>::default()));
+        match (fields.remove("method"), fields.remove("id")) {
+            (Some(Value::String(method)), Some(id)) => self.begin(Request::new(client, id, method, params)),
+            (Some(method), None) if method == "session/cancel" => {
+                self.cancel_turn(params["sessionId"].as_str().unwrap_or_default());
+            }
+            (Some(_), None) => {}
+            (None, Some(id)) => client.answered(&id, fields.remove("result")),
+            _ => client.refuse(schema::Error::invalid_request()),
+        }
+    }
+
+    fn begin(self: &Arc<Self>, request: Request) {
+        let Ok(permit) = self.requests.clone().try_acquire_owned() else {
+            return request.reply(Err(Error::other(format_args!("{MAX_REQUESTS} requests are under way; wait"))));
+        };
+        if request.method == "initialize" {
+            // Later requests depend on it, and it is quick.
+            return request.reply(methods::initialize(self, &request));
+        }
+        if request.method == "session/prompt" {
+            let mut turns = lock(&self.turns);
+            if turns.contains_key(request.session_id()) {
+                return request.reply(Err(live::busy()));
+            }
+            turns.insert(request.session_id().into(), self.cancel.child());
+        }
+        let is_move = MOVES.contains(&request.method.as_str());
+        let (held, before) = is_move.then(|| request.client.queue_move(request.session_id())).unzip();
+        let server = self.clone();
+        std::thread::spawn(move || {
+            let _ = before.flatten().map(|before| before.blocking_recv());
+            request.reply(methods::answer(&server, &request).map_err(|error| server.told(error)));
+            drop((held, permit));
+        });
+    }
+
+    /// An error as a client may see it.
+    fn told(&self, mut error: Error) -> Error {
+        if error.kind == brant_core::ErrorKind::Auth {
+            // The user may now store a key from a terminal.
+            self.app.secrets.refresh();
+        }
+        error.message = self.app.secrets.redact(&error.message).into_owned();
+        error
+    }
+
+    fn is_running(&self, session_id: &str) -> bool {
+        lock(&self.turns).contains_key(session_id)
+    }
+
+    fn cancel_turn(&self, session_id: &str) {
+        lock(&self.turns).get(session_id).inspect(|turn| turn.cancel());
+    }
+
+    /// Stops the turns, gives other requests a moment to be answered, and closes every session.
+    pub fn stop(&self) {
+        lock(&self.turns).values().for_each(Cancel::cancel);
+        let _ = self.cancel.wait_for(Duration::from_secs(5), self.requests.acquire_many(MAX_REQUESTS));
+        self.cancel.cancel();
+        self.sessions.close_all();
+    }
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The `_meta` that holds what we add to the protocol.
+fn meta(ours: Value) -> schema::Meta {
+    schema::Meta::from_iter([("agent".into(), ours)])
+}
+
+/// ACP's types fail only on a path that is not UTF-8, which JSON cannot name.
+fn value(message: impl serde::Serialize) -> Value {
+    serde_json::to_value(message).unwrap_or_default()
+}

@@ -1,0 +1,8 @@
+user:
+  always_allow:
+  - shell(echo *)
+  - write(src/**)
+  ask_before:
+  - edit
+  never_allow:
+  - shell(git push*)

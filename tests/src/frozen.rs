@@ -1,0 +1,127 @@
+//! What the first release stored, which every later version must open whole. `tests/frozen` is never edited.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use brant_core::session::{Search, Store};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::model::{shell, text};
+use crate::support::plugins::repository;
+use crate::support::{Home, Model, assert_contains};
+
+const RELEASE: &str = "tests/frozen/0.1.0";
+pub const LIBRARY: &str = "tests/frozen/0.1.0/data/plugins/frozen/1.0.0-1c07ac34709f.so";
+/// Whether this machine can load that library.
+const HAS_PLUGIN: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
+
+/// The files under `path`, in a fixed order.
+fn files(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(path) else { return vec![path.into()] };
+    let mut all: Vec<_> = entries.flat_map(|entry| files(&entry.unwrap().path())).collect();
+    all.sort();
+    all
+}
+
+/// A home as that release left it.
+pub fn home() -> Home {
+    let home = Home::new();
+    for (from, to) in [("config", ".config/brant"), ("data", ".local/share/brant")] {
+        let from = repository().join(RELEASE).join(from);
+        for file in files(&from).iter().filter(|file| HAS_PLUGIN || !file.starts_with(from.join("plugins"))) {
+            home.write(&format!("{to}/{}", file.strip_prefix(&from).unwrap().display()), fs::read(file).unwrap());
+        }
+    }
+    home
+}
+
+/// Whether `now` has all of `then`. An object may have gained fields.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(_), Value::Object(fields)) => fields.iter().all(|(key, then)| holds(&now[key], then)),
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+/// Each command in `answers.json` still prints all that it did.
+#[track_caller]
+pub fn assert_whole(home: &Home) {
+    let answers: Value =
+        serde_json::from_slice(&fs::read(repository().join(RELEASE).join("answers.json")).unwrap()).unwrap();
+    for (line, then) in answers.as_object().unwrap() {
+        let now = home.brant(&line.split(' ').collect::<Vec<_>>()).ok().json();
+        assert!(holds(&now, then), "`{line}` printed\n{now}\nand not\n{then}");
+    }
+}
+
+#[test]
+fn sessions_settings_rules_and_schedules_read_as_they_did() {
+    let home = home();
+    assert_whole(&home);
+    assert!(!holds(&json!({"a": [1]}), &json!({"a": [1, 2]})) && !holds(&json!({}), &json!({"a": 1})));
+    let store = Store::open(&home.path(".local/share/brant/sessions")).unwrap();
+    // The first is in the stored index, and the second was left for a later process to add.
+    for words in ["count heron", "river"] {
+        assert_eq!(store.search(&Search { words: words.into(), limit: 9, ..Search::default() }).unwrap().len(), 1);
+    }
+}
+
+#[test]
+fn a_session_goes_on_with_its_key_history_notes_memories_and_rules() {
+    let (home, model) = (home(), Model::script([shell("git push"), text("ok"), text("ok")]));
+    let resume = |name| home.brant(&["run", "--resume", "-n", name, "-t", "go"]).env("OPENAI_HOST", model.url()).ok();
+    resume("herons");
+    let request = model.last();
+    assert_eq!(request.headers["authorization"], "Bearer not-a-real-key");
+    assert_eq!(request.json()["model"], "test-model");
+    assert_eq!(request.messages()[2]["reasoning_content"], "I should look first.");
+    assert_eq!(request.texts("assistant")[..2], ["Counting.", "Noted: three herons."]);
+    assert_eq!(request.tool_results()[0], "three herons\n");
+    assert_contains(&request.tool_results()[5], "the rule `shell(git push*)`");
+    assert_contains(request.texts("user").last().unwrap(), "- [ ] count the egrets");
+    ["Herons nest by the weir.", "Egrets do not.", "river"]
+        .iter()
+        .for_each(|it| assert_contains(&request.system(), it));
+
+    resume("compacted");
+    assert_contains(&model.last().texts("user")[0], "The user is counting birds, and has seen three.");
+    assert_eq!(model.last().texts("assistant"), ["Noted.", "A café owl, 鷺."]);
+}
+
+#[test]
+fn a_schedule_runs_its_stored_recipe_with_its_values() {
+    let (home, model) = (home(), Model::script([text("ok")]));
+    // Its folder is on no machine, so it is moved; the stored format is otherwise as it was.
+    let db = rusqlite::Connection::open(home.path(".local/share/brant/schedules/schedules.db")).unwrap();
+    let folder = home.path("work").display().to_string();
+    db.execute("UPDATE schedules SET data = replace(data, '/home/user/project', ?)", [folder]).unwrap();
+    home.brant(&["schedule", "run-now", "--id", "paused"]).env("OPENAI_HOST", model.url()).ok();
+    assert_contains(&model.last().texts("user")[0], "Name a bird of the coast.");
+}
+
+#[test]
+#[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), ignore = "the library is for Linux on x86-64")]
+fn the_installed_plugin_keeps_its_publishers_trust_and_runs() {
+    let home = home();
+    assert_contains(&home.brant(&["plugin", "inspect", "frozen"]).ok().stdout, "author, a trusted publisher");
+    let args = ["run", "-q", "-t", "go", "--provider", "frozen", "--model", "glacier", "--with-builtin", "frozen"];
+    assert_eq!(home.brant(&args).ok().stdout, "It thawed.\n");
+    home.brant(&["frozen"]).output().expect(42);
+}
+
+#[test]
+fn nothing_that_was_released_is_edited() {
+    for (path, expected) in [
+        ("tests/plugins/frozen.c", "b22d795b15d2de49e157f4974b0120d08f0fb40df7c573bb8a220783ba69c50a"),
+        ("tests/abi-1", "b7c1bc78dd733f6d07ee34601f5294daf1a93a3679c46a482e539a6ad0e80534"),
+        (RELEASE, "6edc930951ca792cfb9b61f0ba03d1603c9b958a444421bf50ba108ef4c72f60"),
+    ] {
+        let bytes: Vec<_> = files(&repository().join(path)).iter().flat_map(|file| fs::read(file).unwrap()).collect();
+        let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        assert_eq!(hash, expected, "{path} is never changed; a later release adds files of its own beside it");
+    }
+}
