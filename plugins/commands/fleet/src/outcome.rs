@@ -1,0 +1,44 @@
+//! What came of a row.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// Why it failed; none if it succeeded.
+    pub error: Option<String>,
+    /// What the recipe's `response` asks for, or else the last answer's text.
+    pub output: Value,
+    /// The commit that the patch applies to.
+    pub commit: Option<String>,
+    pub patch: Option<String>,
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    pub cost_usd: Option<f64>,
+    pub seconds: f64,
+    pub worker: Option<String>,
+    /// Kept only if it failed.
+    pub transcript: Option<String>,
+}
+
+/// The part of an outcome that a job's totals need.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Verdict {
+    /// Counted from 0.
+    pub row: usize,
+    pub succeeded: bool,
+    pub tokens: u64,
+    pub cost_usd: Option<f64>,
+}
+
+impl Outcome {
+    pub fn failed(error: String) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+
+    pub fn verdict(&self, row: usize) -> Verdict {
+        let tokens = self.input_tokens.saturating_add(self.output_tokens);
+        Verdict { row, succeeded: self.error.is_none(), tokens, cost_usd: self.cost_usd }
+    }
+}

@@ -1,0 +1,49 @@
+import type { ContentBlock } from "@agentclientprotocol/sdk";
+import { FileText } from "lucide-preact";
+import { Markdown } from "../text/Markdown";
+import { OutsideLink, Verbatim } from "../ui/controls";
+import { baseName } from "../ui/format";
+
+export const textOf = (blocks: ContentBlock[]) =>
+  blocks.flatMap((it) => (it.type === "text" ? it.text : [])).join("\n");
+
+export const imageUrl = (image: { mimeType: string; data: string }) => `data:${image.mimeType};base64,${image.data}`;
+
+type Manner = "markdown" | "plain" | "verbatim";
+
+export function Blocks({ blocks, as }: { blocks: ContentBlock[]; as: Manner }) {
+  return (
+    <>
+      {blocks.map((block, place) => (
+        <Block key={place} block={block} as={as} />
+      ))}
+    </>
+  );
+}
+
+function Block({ block, as }: { block: ContentBlock; as: Manner }) {
+  switch (block.type) {
+    case "text":
+      if (as === "markdown") return <Markdown text={block.text} />;
+      return as === "plain" ? <p class="plain">{block.text}</p> : <Verbatim>{block.text}</Verbatim>;
+    case "image":
+      return <img class="picture" src={imageUrl(block)} alt="Attachment" />;
+    case "resource_link":
+      return (
+        <p class="row">
+          <FileText /> <OutsideLink to={block.uri}>{block.title ?? block.name}</OutsideLink>
+        </p>
+      );
+    case "resource":
+      return (
+        <details class="fold">
+          <summary>
+            <FileText /> <span class="grow clip">{baseName(block.resource.uri)}</span>
+          </summary>
+          <Verbatim>{"text" in block.resource ? block.resource.text : "This file is not text."}</Verbatim>
+        </details>
+      );
+    default:
+      return <p class="hint">Content of the kind “{block.type}” cannot be shown here.</p>;
+  }
+}
