@@ -1,4 +1,4 @@
-/* An extension whose one tool does nothing, so that plugins.py measures the host alone. It sets MANIFEST. */
+/* An extension whose one tool does nothing, so that installed.py measures the host alone. It sets MANIFEST. */
 #include <string.h>
 
 #include "brant.h"
