@@ -24,4 +24,12 @@ jobs:
         run: rustup toolchain install 1.95 --profile minimal --component clippy,rustfmt && rustup default 1.95
       - name: Allow the user namespaces that the sandbox needs
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: .ci/run
+      - name: Look for known vulnerabilities
+        run: |
+          for workspace in . plugins/commands; do
+            target/tools/bin/cargo-deny --manifest-path "$workspace/Cargo.toml" --workspace --locked check advisories
+          done

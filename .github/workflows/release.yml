@@ -23,6 +23,9 @@ jobs:
       - uses: actions/checkout@v5
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Install the webview's headers
+        if: runner.os == 'Linux'
+        run: sudo apt-get update -qq && sudo apt-get install -y -qq libwebkit2gtk-4.1-dev
       - run: scripts/release.sh out
         env:
           UPDATE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
