@@ -1,9 +1,10 @@
 //! Ctrl-C and requests to terminate. While work is under way they cancel it; otherwise, or the second time,
 //! they end the process, whose children the core's reaper then ends.
 
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once};
 
 use brant_core::Cancel;
+use brant_core::sync::lock;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::Status;
@@ -29,7 +30,7 @@ struct Work {
 
 fn work() -> MutexGuard<'static, Option<Work>> {
     static WORK: Mutex<Option<Work>> = Mutex::new(None);
-    WORK.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&WORK)
 }
 
 /// Runs `job` with a token that a signal cancels, and tells which signal came, if any. Calls do not nest.

@@ -1,5 +1,6 @@
 //! What every session of one process shares.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use crate::Result;
@@ -62,7 +63,7 @@ impl App {
         self.warmed.call_once(|| {
             let app = self.clone();
             let _ = std::thread::Builder::new().spawn(move || {
-                if with_store && app.paths.own.data.join("sessions").join(session::FILE).exists() {
+                if with_store && app.sessions_folder().join(session::FILE).exists() {
                     let _ = app.sessions();
                 }
                 crate::cancel::runtime();
@@ -74,6 +75,10 @@ impl App {
     /// The stored sessions. The database is opened on first use.
     #[doc(hidden)]
     pub fn sessions(&self) -> Result<&Store> {
-        self.sessions.get(&self.paths.own.data.join("sessions"))
+        self.sessions.get(&self.sessions_folder())
+    }
+
+    fn sessions_folder(&self) -> PathBuf {
+        self.paths.own.data.join("sessions")
     }
 }

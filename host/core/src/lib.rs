@@ -61,7 +61,8 @@ mod services;
 pub mod session;
 #[doc(hidden)]
 pub mod settings;
-mod sync;
+#[doc(hidden)]
+pub mod sync;
 
 pub use app::App;
 #[doc(no_inline)]

@@ -7,7 +7,7 @@ use std::sync::{Arc, Barrier};
 use tungstenite::protocol::frame::coding::CloseCode;
 
 use super::*;
-use crate::support::SECRET;
+use crate::support::{SECRET, number_in};
 
 /// The status of the answer to a request with these lines of header.
 fn status(mut stream: impl Read + Write, start: &str, headers: &[&str]) -> u16 {
@@ -142,7 +142,7 @@ fn a_client_that_reads_nothing_stalls_no_other() {
 /// `SERVE_SESSIONS` sets how many.
 #[test]
 fn sessions_in_many_folders_run_at_once_and_keep_apart() {
-    let count = std::env::var("SERVE_SESSIONS").map_or(12, |count| count.parse().unwrap());
+    let count = number_in("SERVE_SESSIONS").unwrap_or(12) as usize;
     let all_running = Arc::new(Barrier::new(count));
     let model = Model::new(move |_, request| match request.tool_results().pop() {
         Some(result) => text(result.trim()),

@@ -4,11 +4,12 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
+use brant_core::sync::lock;
 use brant_core::{Error, Result};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::{lock, schema};
+use super::schema;
 
 /// How many bytes a client may leave unread before it is cut off.
 const MAX_BEHIND: usize = 64 << 20;

@@ -6,8 +6,7 @@ use std::sync::Mutex;
 use brant_core::agent::Options;
 use brant_core::session::Session;
 use brant_core::settings::Mode;
-
-use super::lock;
+use brant_core::sync::lock;
 
 /// By session, for as long as the process runs.
 #[derive(Default)]

@@ -6,6 +6,7 @@ use brant_core::agent::{Options, Stop};
 use brant_core::recipe::Recipe;
 use brant_core::scope::Scope;
 use brant_core::settings::ExtensionConfig;
+use brant_core::sync::lock;
 use brant_core::{Agent, Cancel, Error, ErrorKind, Event, Message, Result};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
@@ -13,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::audience::Audience;
 use super::request::Request;
 use super::schema::{PromptResponse, StopReason};
-use super::{Server, content, lock, options, value};
+use super::{Server, content, options, value};
 use crate::slash::{self, Effect};
 
 pub struct Live {

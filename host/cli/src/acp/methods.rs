@@ -6,6 +6,7 @@ use agent_client_protocol_schema::ProtocolVersion;
 use brant_core::agent::{Options, Start};
 use brant_core::session::{Filter, Kind, Selector, Session};
 use brant_core::settings::{ExtensionConfig, Settings};
+use brant_core::sync::lock;
 use brant_core::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
@@ -13,7 +14,7 @@ use super::client::Abilities;
 use super::live::{self, Live};
 use super::request::Request;
 use super::schema::{self, McpServer};
-use super::{Server, beyond, lock, options, value};
+use super::{Server, beyond, meta, options, value};
 
 const PAGE: u32 = 100;
 
@@ -131,13 +132,8 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     let page = all.iter().take(end as usize).skip(start as usize);
     let page = page.filter(|it| it.message_count > 0 && folder.as_ref().is_none_or(|folder| it.working_dir == *folder));
     let next = (all.len() > end as usize).then(|| end.to_string());
-    let mut reply = value(schema::ListSessionsResponse::new(page.map(describe).collect()).next_cursor(next));
-    for session in reply["sessions"].as_array_mut().into_iter().flatten() {
-        if server.is_running(session["sessionId"].as_str().unwrap_or_default()) {
-            session["_meta"]["agent"]["running"] = true.into();
-        }
-    }
-    Ok(reply)
+    let page = page.map(|it| describe(it).meta(server.is_running(&it.id).then(|| meta(json!({"running": true})))));
+    Ok(value(schema::ListSessionsResponse::new(page.collect()).next_cursor(next)))
 }
 
 pub fn describe(session: &Session) -> schema::SessionInfo {

@@ -17,11 +17,12 @@ pub mod stdio;
 mod updates;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as schema;
 use brant_core::settings::ExtensionConfig;
+use brant_core::sync::lock;
 use brant_core::{App, Cancel, Error};
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -147,10 +148,6 @@ impl Server {
         self.cancel.cancel();
         self.sessions.close_all();
     }
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The `_meta` that holds what we add to the protocol.

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use brant_core::scope::Scope;
 use brant_core::settings::Mode;
+use brant_core::sync::lock;
 use brant_core::{Error, Result, providers, recipe};
 use serde_json::{Value, json};
 
+use super::Server;
 use super::live::Live;
 use super::request::Request;
 use super::schema::{
     self, AvailableCommand, SessionConfigOption, SessionConfigOptionCategory as Category,
     SessionConfigSelectOption as Choice, SessionUpdate,
 };
-use super::{Server, lock};
 
 const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Auto, "Auto", "Runs tools without asking"),
@@ -46,10 +47,8 @@ pub fn modes(scope: &Scope) -> schema::SessionModeState {
 pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
     let (app, model) = (&server.app, scope.model()?);
     let modes = allowed_modes(scope).map(|(mode, name, about)| Choice::new(mode.as_str(), name).description(about));
-    let providers = providers::all(app, &scope.settings).into_iter().map(|provider| {
-        let name = Some(provider.info.display_name).filter(|name| !name.is_empty());
-        Choice::new(provider.info.id.clone(), name.unwrap_or(provider.info.id))
-    });
+    let providers =
+        providers::all(app, &scope.settings).into_iter().map(|it| Choice::new(it.info.id.clone(), it.name()));
     let mut models = lock(&server.models).get(&model.id.provider).cloned().unwrap_or_default();
     models.retain(|name| *name != model.id.model && model.provider.check_policy(app, &scope.settings, name).is_ok());
     let models = [model.id.model.clone()].into_iter().chain(models).map(|name| Choice::new(name.clone(), name));

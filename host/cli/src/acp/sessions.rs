@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use brant_core::sync::lock;
 use brant_core::{Error, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::live::Live;
-use super::lock;
 
 /// For how many sweeps, a second apart, a session may go unused. A page that reloads is back sooner.
 const LINGER: u32 = 5;

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
+use brant_core::sync::lock;
 use http_body_util::{BodyExt, LengthLimitError, Limited, StreamBody};
 use hyper::body::{Body, Bytes, Frame};
 use hyper::{Method, StatusCode};
 use serde_json::Value;
 
 use super::{MAX_CONNECTIONS, PATIENCE, Request, Response, header, plain, with};
-use crate::acp::{Client, Lease, MAX_MESSAGE, Server, lock};
+use crate::acp::{Client, Lease, MAX_MESSAGE, Server};
 
 const CONNECTION: &str = "acp-connection-id";
 const SESSION: &str = "acp-session-id";

@@ -15,12 +15,13 @@ mod theme;
 mod tools;
 mod view;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
 use brant_core::event::{Answer, Approval};
 use brant_core::settings::Settings;
+use brant_core::sync::lock;
 use brant_core::{App, Cancel, Event, Frontend, Result};
 use brant_sdk::service::{AskUser, UserAnswer};
 
@@ -82,7 +83,7 @@ impl Terminal {
     }
 
     fn view(&self) -> MutexGuard<'_, View> {
-        self.view.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.view)
     }
 
     /// Changes the view, and keeps it moving if it needs to.

@@ -180,7 +180,7 @@ pub(crate) fn run_watched(
     conclude: impl FnOnce(Result<ToolResult>) -> ToolOutput,
 ) -> ToolOutput {
     scope.gate.observe(scope, || about("tool_start", action), cancel);
-    let output = conclude(sandbox::watch_call(scope, (&action.call_id, action), audit, cancel, run));
+    let output = conclude(sandbox::watch_call(scope, action, audit, cancel, run));
     let event = || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };
     scope.gate.observe(scope, event, cancel);
     output

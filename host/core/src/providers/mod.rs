@@ -27,6 +27,11 @@ pub struct Provider {
 }
 
 impl Provider {
+    /// What a list calls it.
+    pub fn name(&self) -> &str {
+        if self.info.display_name.is_empty() { &self.info.id } else { &self.info.display_name }
+    }
+
     /// One that asks the gate is an agent.
     pub(crate) fn has_own_tools(&self) -> bool {
         self.plugin.manifest.needs.services.iter().any(|name| name == "gate")

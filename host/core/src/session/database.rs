@@ -163,7 +163,7 @@ pub fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl P
 
 /// An aside for a database that cannot be written.
 fn way_out(path: &Path) -> &'static str {
-    if path.ends_with("sessions.db") { ", or run with --no-session" } else { "" }
+    if path.ends_with(super::FILE) { ", or run with --no-session" } else { "" }
 }
 
 impl Fault {

@@ -13,6 +13,7 @@ use serde_json::{Value, to_string};
 use super::database::{Database, Fault, Outcome, records};
 use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, goose, search};
 use crate::entry::Entry;
+use crate::sync::side_by_side;
 use crate::{Context, Error, Result};
 
 pub(crate) const FILE: &str = "sessions.db";
@@ -124,11 +125,9 @@ impl Store {
             })
         };
         let share = texts.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1000);
-        thread::scope(|scope| {
-            let workers: Vec<_> = texts.chunks_mut(share).map(|texts| scope.spawn(|| convert(texts))).collect();
-            workers.into_iter().try_for_each(|worker| worker.join().unwrap_or_else(|it| std::panic::resume_unwind(it)))
-        })
-        .map_err(|error| Fault::from(error).explain(self.path()))?;
+        for converted in side_by_side(texts.chunks_mut(share).collect(), convert) {
+            converted.map_err(|error| Fault::from(error).explain(self.path()))?;
+        }
         Ok(texts)
     }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use brant_core::entry::Entry;
+use brant_core::sync::lock;
 use brant_core::{Answer, App, Approval, Cancel, Event, Frontend, Result};
 use brant_sdk::service::{AskUser, UserAnswer};
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ use super::client::notification;
 use super::request::Request;
 use super::schema::{SessionUpdate, ToolCall};
 use super::updates::{self, Apps};
-use super::{Client, content, lock, value};
+use super::{Client, content, value};
 use crate::out;
 
 /// How many updates of a history go in one message, if the client wants that. A browser is slow over each message.

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use brant_core::providers::{self, Provider};
 use brant_core::recipe::Values;
 use brant_core::settings::{Settings, edit};
+use brant_core::sync::lock;
 use brant_core::{Error, ErrorKind, Result};
 use brant_sdk::manifest::Setting;
 use serde_json::{Value, json};
 
 use super::{Request, Server};
-use crate::acp::lock;
 use crate::commands::configure::{Silent, with_model};
 use crate::terminal::checkup;
 
@@ -22,8 +22,8 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
         json!({"name": key.name, "description": key.description, "secret": key.secret, "required": key.required,
             "default": key.default, "isSet": is_set, "value": value})
     };
-    let providers = providers::all(app, &settings).into_iter().map(|Provider { info, .. }| {
-        let name = if info.display_name.is_empty() { &info.id } else { &info.display_name };
+    let providers = providers::all(app, &settings).into_iter().map(|provider| {
+        let (info, name) = (&provider.info, provider.name());
         json!({"id": info.id, "name": name, "description": info.description, "defaultModel": info.default_model,
             "firstRun": info.first_run, "keys": Value::from_iter(info.keys.iter().map(key))})
     });

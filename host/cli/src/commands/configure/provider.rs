@@ -38,7 +38,7 @@ pub fn choose(app: &Arc<App>) -> Result<()> {
 }
 
 pub fn name(provider: &Provider) -> String {
-    label(if provider.info.display_name.is_empty() { &provider.info.id } else { &provider.info.display_name })
+    label(provider.name())
 }
 
 pub fn save(app: &App, provider: &Provider, model: &str) -> Result<()> {

@@ -5,8 +5,9 @@ mod external;
 
 use std::borrow::Cow;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use brant_core::sync::lock;
 use brant_core::{Context, Result, files};
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, HISTORY_SIZE, Highlighter,
@@ -112,7 +113,7 @@ fn convert(style: anstyle::Style) -> nu_ansi_term::Style {
 
 impl Helper {
     fn get(&self) -> MutexGuard<'_, Surroundings> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn indicator(theme: &Theme) -> String {

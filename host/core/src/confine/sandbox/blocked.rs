@@ -33,7 +33,7 @@ const NETWORK_CLUES: [&str; 11] = [
 /// Makes a call through `run`, and adds to its result what the sandbox had to do with it.
 pub fn watch_call(
     scope: &Scope,
-    (call_id, action): (&str, &Action),
+    action: &Action,
     audit: Option<&mut Audit>,
     cancel: &Cancel,
     mut run: impl FnMut() -> Result<ToolResult>,
@@ -56,7 +56,7 @@ pub fn watch_call(
     let line = action.preview.command.as_deref();
     if let Some(line) = line.filter(|line| result.is_error && door.can_give_leave(&action.extension, line)) {
         let question = format!("It failed in the sandbox: {reason}. Allow runs it again outside, this once.");
-        if is_allowed(scope, &Approval { call_id, action, reason: &question, rules: &[] }, cancel) {
+        if is_allowed(scope, &Approval { call_id: &action.call_id, action, reason: &question, rules: &[] }, cancel) {
             if let Some(audit) = audit {
                 (audit.by, audit.rule) = ("user".into(), "outside the sandbox, once".into());
             }
