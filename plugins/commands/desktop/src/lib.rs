@@ -42,7 +42,7 @@ impl Command for Desktop {
             Ok(Args { install: true, .. }) => launcher::install(&info)?,
             Ok(Args { uninstall: true, .. }) => launcher::uninstall(&info)?,
             Ok(Args { link, .. }) => run(&info, link.as_ref())?,
-            Err(error) => return Ok(error.print().map(|()| if error.use_stderr() { 2 } else { 0 })?),
+            Err(error) => return Ok(error.print().map(|()| error.exit_code() as u8)?),
         }
         Ok(0)
     }

@@ -47,7 +47,7 @@ impl Command for Fleet {
             Ok(args) => commands::run(&product, args).map_err(|error| brant_sdk::Error::other(format!("{error:#}"))),
             Err(usage) => {
                 let _ = usage.print();
-                Ok(if usage.use_stderr() { 2 } else { 0 })
+                Ok(usage.exit_code() as u8)
             }
         }
     }

@@ -37,8 +37,11 @@ impl Outcome {
         Self { error: Some(error), ..Self::default() }
     }
 
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
     pub fn verdict(&self, row: usize) -> Verdict {
-        let tokens = self.input_tokens.saturating_add(self.output_tokens);
-        Verdict { row, succeeded: self.error.is_none(), tokens, cost_usd: self.cost_usd }
+        Verdict { row, succeeded: self.error.is_none(), tokens: self.tokens(), cost_usd: self.cost_usd }
     }
 }

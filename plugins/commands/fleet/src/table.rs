@@ -34,6 +34,15 @@ pub fn read(path: &Path) -> Result<Vec<Line>> {
     Ok(lines)
 }
 
+/// A value as a cell holds it.
+pub fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 pub fn read_text(path: &Path, most: u64) -> Result<String> {
     let (name, mut bytes) = (path.display(), Vec::new());
     File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).with_context(|| name.to_string())?;
@@ -46,12 +55,7 @@ fn json_lines(text: &str) -> Result<Vec<Line>> {
     let line = |(number, line): (u64, &str)| {
         let object: Map<String, Value> = serde_json::from_str(line)
             .map_err(|error| anyhow!("{number}:{}: expected one JSON object on each line", error.column()))?;
-        let cell = |(key, value): (String, Value)| match value {
-            Value::Null => (key, String::new()),
-            Value::String(text) => (key, text),
-            other => (key, other.to_string()),
-        };
-        Ok(Line { number, cells: object.into_iter().map(cell).collect() })
+        Ok(Line { number, cells: object.into_iter().map(|(key, value)| (key, as_text(&value))).collect() })
     };
     (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).take(MAX_ROWS + 1).map(line).collect()
 }

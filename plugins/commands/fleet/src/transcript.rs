@@ -1,9 +1,11 @@
 //! The messages of `run --output-format json`, as text.
 
+use brant_sdk::adapt::{list, text};
 use serde_json::Value;
 
 pub fn render(messages: &Value) -> String {
-    let blocks = items(messages).flat_map(|message| items(&message["content"]).map(move |block| (message, block)));
+    let blocks =
+        list(messages).iter().flat_map(|message| list(&message["content"]).iter().map(move |block| (message, block)));
     let section = |(message, block): (&Value, &Value)| {
         let (label, body) = match block["type"].as_str()? {
             "text" => (text(&message["role"]), text(&block["text"]).into()),
@@ -24,17 +26,9 @@ pub fn render(messages: &Value) -> String {
 }
 
 pub fn last_answer(messages: &Value) -> Option<String> {
-    items(messages).rfind(|message| message["role"] == "assistant").map(|message| texts(&message["content"]))
-}
-
-fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+    list(messages).iter().rfind(|message| message["role"] == "assistant").map(|message| texts(&message["content"]))
 }
 
 fn texts(blocks: &Value) -> String {
-    items(blocks).filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+    list(blocks).iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
 }

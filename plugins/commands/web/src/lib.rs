@@ -42,7 +42,7 @@ impl Command for Web {
         let info = call.info()?;
         match Args::try_parse_from(iter::once(format!("{} web", info.name)).chain(args)) {
             Ok(args) => run(&info, &args),
-            Err(error) => Ok(error.print().map(|()| if error.use_stderr() { 2 } else { 0 })?),
+            Err(error) => Ok(error.print().map(|()| error.exit_code() as u8)?),
         }
     }
 }

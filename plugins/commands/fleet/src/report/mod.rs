@@ -59,11 +59,3 @@ pub fn print<S: Store>(store: &S, name: &str, state: State, view: &View) -> Resu
     }
     Ok(text::print(if matches!(view.format, Format::Html) { page::FOOT } else { "" })?)
 }
-
-fn as_text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Entry, as_text};
+use super::Entry;
 use crate::job::Job;
 use crate::progress::{describe, dollars};
 use crate::store::Progress;
+use crate::table::as_text;
 
 pub const FOOT: &str = "</tbody></table></main></body></html>\n";
 
@@ -53,7 +54,7 @@ pub fn row(columns: &[String], Entry { row, status, input, outcome }: &Entry) ->
     let figures = match *status {
         "pending" => Default::default(),
         _ => [
-            outcome.input_tokens.saturating_add(outcome.output_tokens).to_string(),
+            outcome.tokens().to_string(),
             outcome.cost_usd.map(dollars).unwrap_or_default(),
             format!("{:.1} s", outcome.seconds),
         ],

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Entry, as_text};
+use super::Entry;
+use crate::table::as_text;
 
 const BEFORE: [&str; 2] = ["row", "status"];
 const AFTER: [&str; 10] = [

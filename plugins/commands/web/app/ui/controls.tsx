@@ -59,18 +59,8 @@ export function Field({ label, hint, children }: FieldProps) {
   );
 }
 
-export function Switch(props: { label: string; on: boolean; disabled?: boolean; onChange(on: boolean): unknown }) {
-  const { label, on, disabled, onChange } = props;
-  return (
-    <button
-      type="button"
-      role="switch"
-      aria-label={label}
-      aria-checked={on}
-      disabled={disabled}
-      onClick={() => onChange(!on)}
-    />
-  );
+export function Switch({ label, on, onChange }: { label: string; on: boolean; onChange(on: boolean): unknown }) {
+  return <button type="button" role="switch" aria-label={label} aria-checked={on} onClick={() => onChange(!on)} />;
 }
 
 /** Text as it is, in a box that a keyboard can scroll. */
