@@ -87,6 +87,7 @@ pub mod schedule;
 pub mod service;
 pub mod sse;
 pub mod testing;
+pub mod text;
 mod toolbox;
 
 pub use command::Command;
