@@ -19,6 +19,7 @@ mod cancel;
 mod child;
 #[doc(hidden)]
 pub mod confine;
+mod credentials;
 #[doc(hidden)]
 pub mod distribution;
 #[doc(hidden)]

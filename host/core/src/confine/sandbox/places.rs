@@ -8,39 +8,8 @@ use super::layers::{self, Access, Layer};
 use crate::confine::resolve;
 use crate::paths::expand_home;
 use crate::settings::Settings;
-use crate::{App, Context, Error, Result};
+use crate::{App, Context, Error, Result, credentials};
 
-/// Credentials in the home folder.
-const HIDDEN: [&str; 19] = [
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".config/gcloud",
-    ".config/doctl",
-    ".oci",
-    ".kube",
-    ".docker",
-    ".terraform.d/credentials.tfrc.json",
-    ".vault-token",
-    ".config/gh",
-    ".git-credentials",
-    ".netrc",
-    ".pypirc",
-    ".cargo/credentials.toml",
-    ".password-store",
-    ".local/share/keyrings",
-    "Library/Keychains",
-];
-/// The variables that move them.
-const HIDDEN_BY_VARIABLE: [&str; 6] = [
-    "AWS_SHARED_CREDENTIALS_FILE",
-    "AZURE_CONFIG_DIR",
-    "CLOUDSDK_CONFIG",
-    "GNUPGHOME",
-    "GOOGLE_APPLICATION_CREDENTIALS",
-    "KUBECONFIG",
-];
 /// What a login or a build runs, for when the home folder or a part of it is writable.
 const RUN_AT_HOME: [&str; 17] = [
     ".profile",
@@ -99,11 +68,10 @@ impl Places {
 
         let folders: Vec<_> = [&paths.own].into_iter().chain(&paths.goose).collect();
         let own: Vec<_> = folders.iter().flat_map(|it| [&it.config, &it.data, &it.state]).cloned().collect();
-        let mut hidden: Vec<_> = HIDDEN.iter().map(|name| home.join(name)).chain(own.iter().cloned()).collect();
+        let mut hidden = credentials::places(&home);
+        hidden.extend(own.iter().cloned());
         // These may be links to elsewhere.
         hidden.extend(folders.iter().flat_map(|it| ["config.yaml", "secrets.yaml"].map(|name| it.config.join(name))));
-        let moved = HIDDEN_BY_VARIABLE.iter().filter_map(env::var_os);
-        hidden.extend(moved.flat_map(|it| Vec::from_iter(env::split_paths(&it))).filter(|path| path.is_absolute()));
         hidden.extend(settings.gathered("SANDBOX_HIDDEN").iter().map(|path| locate(Path::new(path))));
 
         let program = app.plugins.executable().map(Path::to_owned).into_iter().chain(brand.dir.clone());
