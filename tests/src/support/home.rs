@@ -20,7 +20,8 @@ pub struct Home {
 
 impl Home {
     pub fn new() -> Self {
-        let program = env!("CARGO_BIN_EXE_brant").into();
+        // Another build, such as the installed one or the last release, can be put through the same tests.
+        let program = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_brant").into()).into();
         let home = Self { dir: TempDir::new().unwrap(), program, starter: Vec::new() };
         for folder in ["work", "tmp"] {
             std::fs::create_dir(home.path(folder)).unwrap();
