@@ -31,6 +31,8 @@ pub enum ErrorKind {
     NotFound,
     /// A rule, a policy or the user refused.
     Denied,
+    /// The model's vendor will not answer this. The host neither retries nor turns to another model.
+    Refused,
     /// The call was cancelled.
     Cancelled,
     /// The callee does not know the method.

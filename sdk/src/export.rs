@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::history::History;
 use crate::command::{CommandExit, RunCommand};
-use crate::extension::{GetContext, GetInstructions, PreviewTool, PromptText, ResolveTool};
+use crate::extension::{GetContext, GetInstructions, GetUnfinished, PreviewTool, PromptText, ResolveTool};
 use crate::ffi::{HostHandle, Packet, Put, abi};
 use crate::guard::{Action, Ending, Observation};
 use crate::mcp::{self, CallTool, GetPrompt, ListPrompts, ListResources, ListTools, ReadResource};
@@ -266,6 +266,7 @@ fn extension<E: Extension>(this: &E, call: &Call, incoming: Incoming<'_>) -> Res
         }
         GetInstructions::NAME => incoming.answer(|GetInstructions {}| this.instructions(call).map(text)),
         GetContext::NAME => incoming.answer(|GetContext {}| this.context(call).map(text)),
+        GetUnfinished::NAME => incoming.answer(|GetUnfinished {}| this.unfinished(call).map(text)),
         ListResources::NAME => {
             incoming.answer(|ListResources {}| Ok(mcp::ResourceList { resources: this.resources(call)? }))
         }

@@ -29,6 +29,12 @@ pub trait Extension: Sized + Send + Sync + 'static {
         Ok(String::new())
     }
 
+    /// What is still under way, and would be cut short if the session ended now. Say how the model can wait for it
+    /// or stop it. Empty if there is nothing.
+    fn unfinished(&self, _call: &Call) -> Result<String> {
+        Ok(String::new())
+    }
+
     /// Translates a call to one of the manifest's `aliases` into a call to a present tool.
     fn resolve(&self, _call: &Call, old: CallTool) -> Result<CallTool> {
         Ok(old)
@@ -67,7 +73,10 @@ messages! {
         /// Absolute paths that it would read.
         #[serde(skip_serializing_if = "is_default")]
         pub reads: Vec<PathBuf>,
-        /// Absolute paths that it would change.
+        /// It shows only scraps of what it reads, as a search does, so the model has not seen those files.
+        #[serde(skip_serializing_if = "is_default")]
+        pub excerpts_only: bool,
+        /// Absolute paths that it would change. One that is not also in `reads` is replaced whole.
         #[serde(skip_serializing_if = "is_default")]
         pub writes: Vec<PathBuf>,
         /// Addresses that it would contact.
@@ -110,6 +119,9 @@ messages! {
     /// Asks for the text that joins the user's next message.
     pub struct GetContext {}
 
+    /// Asks what would be cut short if the session ended now.
+    pub struct GetUnfinished {}
+
     /// Text for the model.
     pub struct PromptText {
         /// Empty if there is nothing to say.
@@ -120,6 +132,7 @@ messages! {
 methods! {
     "extension/instructions": GetInstructions => PromptText;
     "extension/context": GetContext => PromptText;
+    "extension/unfinished": GetUnfinished => PromptText;
     "tools/preview": PreviewTool => Preview;
     "tools/resolve": ResolveTool => CallTool;
 }

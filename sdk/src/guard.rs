@@ -120,6 +120,27 @@ impl Judgement {
     }
 }
 
+/// The builtin tools that do what another agent's tool of this name does, in any letter case. Empty if none does.
+///
+/// People bring rules, hooks and agent files from those agents, and a name that matched nothing would bind nothing.
+pub fn own_tool_names(name: &str) -> &'static [&'static str] {
+    match name.to_ascii_lowercase().as_str() {
+        "bash" | "exec_command" | "execute_command" | "run_shell_command" | "run_terminal_cmd" => &["shell"],
+        "bashoutput" | "killbash" | "killshell" => &["job"],
+        "read" | "read_file" | "read_many_files" | "notebookread" => &["read", "read_image"],
+        "write" | "write_file" | "write_to_file" => &["write"],
+        "edit" | "multiedit" | "notebookedit" | "edit_file" | "replace" | "replace_in_file" => &["edit"],
+        "apply_patch" | "patch" => &["edit", "write"],
+        "grep" | "grep_search" | "search_file_content" | "search_files" => &["search"],
+        "glob" | "ls" | "list" | "list_directory" | "list_files" => &["tree"],
+        "task" | "agent" => &["delegate"],
+        "todowrite" => &["todo__todo_write"],
+        "skill" => &["load_skill"],
+        "webfetch" | "web_fetch" => &["computercontroller__web_scrape"],
+        _ => &[],
+    }
+}
+
 methods! {
     "guard/check": Action => Judgement;
     "guard/observe": Observation => Empty;

@@ -116,6 +116,36 @@ messages! {
         pub value: Option<String>,
     }
 
+    /// Asks for text with its secrets masked. The host masks every result, but cannot know a secret that was cut
+    /// in two, so ask before you shorten a line.
+    pub struct MaskText {
+        /// The text.
+        pub text: String,
+        /// The file that it is from, if any. What else is in that file can show that a part is secret.
+        pub path: Option<PathBuf>,
+    }
+
+    /// Text without secrets, and with as many lines as it had.
+    pub struct MaskedText {
+        /// The text.
+        pub text: String,
+    }
+
+    /// Asks which of the files in a folder the user's rules keep from the model. The gate judges only the paths in
+    /// a preview, so a tool that goes through a folder asks before it shows what a file holds.
+    pub struct GetWithheld {
+        /// The folder, as the preview gave it.
+        pub folder: PathBuf,
+        /// Absolute paths within it.
+        pub paths: Vec<PathBuf>,
+    }
+
+    /// The files to leave out.
+    pub struct Withheld {
+        /// Some of those that were asked about.
+        pub paths: Vec<PathBuf>,
+    }
+
     /// Asks for what this extension stored with the session.
     pub struct GetState {}
 
@@ -179,6 +209,14 @@ messages! {
         /// None if there is no editor: read the file.
         pub text: Option<String>,
     }
+
+    /// Has the user's editor replace a file's text. It fails if there is no editor that can.
+    pub struct WriteBuffer {
+        /// Its absolute path.
+        pub path: PathBuf,
+        /// All of its new text.
+        pub text: String,
+    }
 }
 
 methods! {
@@ -187,8 +225,10 @@ methods! {
     "host/log": Log => Empty;
     "host/progress": Progress => Empty;
     "host/tools_changed": ToolsChanged => Empty;
+    "host/withheld": GetWithheld => Withheld;
     "setting/get": GetSetting => Lookup;
     "secret/get": GetSecret => Lookup;
+    "secret/mask": MaskText => MaskedText;
     "state/get": GetState => State;
     "state/set": State => Empty;
     "user/ask": AskUser => UserAnswer;
@@ -196,6 +236,7 @@ methods! {
     "model/chat": AskModel => ChatReply;
     "model/chat_other": AskOtherModel => ChatReply;
     "editor/read": ReadBuffer => Buffer;
+    "editor/write": WriteBuffer => Empty;
 }
 
 impl Host {

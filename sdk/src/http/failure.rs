@@ -48,7 +48,22 @@ const CREDITS: &[&str] = &[
 const AUTH: &[&str] =
     &["invalid_api_key", "api_key_invalid", "incorrect api key", "authentication_error", "permission_error"];
 const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "resource_exhausted", "throttling"];
-const INVALID: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "validationexception"];
+const INVALID: &[&str] = &[
+    "invalid_request",
+    "invalid_prompt",
+    "invalid_argument",
+    "validationexception",
+    "invalid_image",
+    "invalid_base64_image",
+    "image_too_",
+    "image_file_",
+    "image_parse_error",
+    "empty_image_file",
+    "unsupported_image_media_type",
+    "failed_to_download_image",
+];
+/// The endings of the codes with which OpenAI, Azure and gateways block a request for what it says.
+const REFUSAL_CODES: &[&str] = &["_policy", "policy_violation", "content_filter", "data_residency_mismatch"];
 
 /// The error that a server's `body` stands for. Give no `status` for an error in mid-stream: it is then
 /// `Transient` unless the body says otherwise.
@@ -58,6 +73,12 @@ pub fn failure(status: Option<u16>, body: &str) -> Error {
     let lower = format!("{said} {body}").to_lowercase();
     let code =
         status.map(u64::from).or_else(|| json["error"]["code"].as_u64().filter(|code| (400..600).contains(code)));
+    let details = if json["error"].is_object() { &json["error"] } else { &json };
+    let named = details["code"].as_str().unwrap_or_default();
+    if REFUSAL_CODES.iter().any(|ending| named.ends_with(ending)) {
+        let explanation = details["misalignment"]["detailed_explanation"].as_str().unwrap_or_default();
+        return Error::new(ErrorKind::Refused, format!("{said} ({named}) {}", excerpt(explanation, 1000)).trim_end());
+    }
     let kind = kind(code, &lower);
     let mut error = match (status, said.as_str()) {
         (Some(status), "") => Error::new(kind, format_args!("HTTP {status}")),

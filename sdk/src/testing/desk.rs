@@ -14,8 +14,8 @@ use crate::guard::Judgement;
 use crate::http::{CloseHttp, OpenHttp, ReadHttp};
 use crate::manifest::{Manifest, Setting};
 use crate::service::{
-    AskGate, AskUser, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, Log, Progress, ReadBuffer, State,
-    ToolsChanged,
+    AskGate, AskUser, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, GetWithheld, Log, MaskText, Progress,
+    ReadBuffer, State, ToolsChanged,
 };
 use crate::wire::{Cancel, Method, Request};
 use crate::{Error, Result};
@@ -138,6 +138,8 @@ impl Desk {
             GetBundles::NAME => json!({"bundles": []}),
             GetSetting::NAME => json!({"value": self.setting(name)?}),
             GetSecret::NAME => json!({"value": self.secret(name)?}),
+            GetWithheld::NAME => json!({"paths": []}),
+            MaskText::NAME => json!({"text": params["text"]}),
             GetState::NAME => json!({"value": *lock(&self.host.state)}),
             State::NAME => {
                 *lock(&self.host.state) = params["value"].take();
