@@ -57,6 +57,9 @@ messages! {
         pub arguments: Map<String, Value>,
         /// What it would touch.
         pub preview: Preview,
+        /// The folder that it runs in, which for a subagent's call may not be the session's.
+        #[serde(skip_serializing_if = "is_default")]
+        pub working_dir: std::path::PathBuf,
     }
 
     /// A verdict and its reason.

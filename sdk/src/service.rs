@@ -178,6 +178,14 @@ messages! {
         pub action: Action,
     }
 
+    /// Asks whether the tool call under way may go on to an address that its preview did not name, such as one that a
+    /// page leads to. It fails with `denied` if a rule or a policy forbids that. The `http` service checks its own
+    /// redirects.
+    pub struct CheckAddress {
+        /// The whole address.
+        pub url: String,
+    }
+
     /// Asks the session's model a question on the side, with no tools.
     pub struct AskModel {
         /// The system prompt.
@@ -233,6 +241,7 @@ methods! {
     "state/set": State => Empty;
     "user/ask": AskUser => UserAnswer;
     "gate/check": AskGate => Judgement;
+    "gate/check_address": CheckAddress => Empty;
     "model/chat": AskModel => ChatReply;
     "model/chat_other": AskOtherModel => ChatReply;
     "editor/read": ReadBuffer => Buffer;

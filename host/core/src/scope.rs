@@ -12,7 +12,7 @@ use serde_json::Value;
 use crate::budget::Budget;
 use crate::confine::{Door, Sandbox};
 use crate::extensions::Extensions;
-use crate::gate::Gate;
+use crate::gate::{Gate, RunningCalls};
 use crate::jobs::{Pool, Source};
 use crate::plugin::{Instance, Plugin};
 use crate::process::Launcher;
@@ -40,6 +40,7 @@ pub struct Scope {
     pub jobs: Arc<Pool>,
     pub(crate) launcher: Launcher,
     pub(crate) recipe: crate::recipe::InUse,
+    pub(crate) running_calls: RunningCalls,
     sources: Mutex<Vec<Arc<dyn Source>>>,
     model: Mutex<Option<Arc<Model>>>,
     total: Mutex<Usage>,
@@ -91,6 +92,7 @@ impl Scope {
             app: app.clone(),
             extensions: Extensions::default(),
             recipe: Default::default(),
+            running_calls: RunningCalls::default(),
             model: Mutex::default(),
             total: Mutex::default(),
             unstored_state: Mutex::default(),

@@ -14,8 +14,8 @@ use crate::guard::Judgement;
 use crate::http::{CloseHttp, OpenHttp, ReadHttp};
 use crate::manifest::{Manifest, Setting};
 use crate::service::{
-    AskGate, AskUser, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, GetWithheld, Log, MaskText, Progress,
-    ReadBuffer, State, ToolsChanged,
+    AskGate, AskUser, CheckAddress, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, GetWithheld, Log,
+    MaskText, Progress, ReadBuffer, State, ToolsChanged,
 };
 use crate::wire::{Cancel, Method, Request};
 use crate::{Error, Result};
@@ -146,6 +146,7 @@ impl Desk {
                 json!({})
             }
             AskGate::NAME => json!(Judgement::allow()),
+            CheckAddress::NAME => json!({}),
             OpenHttp::NAME => json!(self.open_http(serde_json::from_value(params)?, blob)?),
             CloseHttp::NAME | Log::NAME | Progress::NAME | ToolsChanged::NAME => json!({}),
             AskUser::NAME => json!({"accepted": false}),

@@ -114,8 +114,14 @@ impl Agent {
             }
             let (call_id, Resolved { tool, call }) = (call.id.clone(), &resolved);
             let (extension, preview) = (tool.extension.config.key(), tool.extension.backend.preview(call, cancel)?);
-            let action =
-                Action { call_id, extension, tool: tool.name.clone(), arguments: call.arguments.clone(), preview };
+            let action = Action {
+                call_id,
+                extension,
+                tool: tool.name.clone(),
+                arguments: call.arguments.clone(),
+                preview,
+                working_dir: scope.working_dir.clone(),
+            };
             Ok(Ready { resolved, action })
         });
         let preview = ready.as_ref().map(|ready| &ready.action.preview);
@@ -179,6 +185,7 @@ pub(crate) fn run_watched(
     run: impl FnMut() -> Result<ToolResult>,
     conclude: impl FnOnce(Result<ToolResult>) -> ToolOutput,
 ) -> ToolOutput {
+    let _running = scope.running_calls.enter(action);
     scope.gate.observe(scope, || about("tool_start", action), cancel);
     let output = conclude(sandbox::watch_call(scope, action, audit, cancel, run));
     let event = || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };

@@ -10,7 +10,7 @@ use brant_sdk::wire::{Empty, Method};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Request, Response};
 
-use super::{Http, UrlCheck, explain};
+use super::{Http, RedirectCheck, UrlCheck, explain};
 use crate::plugin::{Served, ServiceCall};
 use crate::sync::lock;
 use crate::{Cancel, Error, Result};
@@ -34,9 +34,9 @@ impl Connections {
         Self { http: http.clone(), check, open: Mutex::default(), next_handle: AtomicU64::new(1) }
     }
 
-    pub fn serve(&self, call: &ServiceCall<'_>) -> Result<Served> {
+    pub fn serve(&self, call: &ServiceCall<'_>, may_follow: Option<&RedirectCheck<'_>>) -> Result<Served> {
         match call.method {
-            OpenHttp::NAME => call.answer(|open| self.open(open, call.blob, call.cancel)),
+            OpenHttp::NAME => call.answer(|open| self.open(open, call.blob, may_follow, call.cancel)),
             ReadHttp::NAME => {
                 call.answer_with_blob(|ReadHttp { handle }| Ok((Empty {}, self.read(handle, call.cancel)?)))
             }
@@ -45,11 +45,21 @@ impl Connections {
         }
     }
 
-    fn open(&self, open: OpenHttp, body: &[u8], cancel: &Cancel) -> Result<HttpHead> {
+    fn open(
+        &self,
+        open: OpenHttp,
+        body: &[u8],
+        may_follow: Option<&RedirectCheck<'_>>,
+        cancel: &Cancel,
+    ) -> Result<HttpHead> {
         if lock(&self.open).len() >= MAX_OPEN {
             return Err(Error::denied(format_args!("{MAX_OPEN} responses are open already; close one")));
         }
-        let response = cancel.wait(self.http.send(self.request(open, body)?, self.check.as_deref()))??;
+        let request = self.request(open, body)?;
+        let response = match may_follow {
+            Some(may_follow) => self.http.send_stepwise(request, self.check.as_deref(), may_follow, cancel)?,
+            None => cancel.wait(self.http.send(request, self.check.as_deref()))??,
+        };
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let head = HttpHead {
             handle: self.next_handle.fetch_add(1, Ordering::Relaxed),

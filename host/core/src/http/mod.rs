@@ -1,6 +1,7 @@
 //! The one HTTP client: for plugins, MCP servers and downloads alike.
 
 mod connections;
+mod stepwise;
 mod tls;
 
 use std::error::Error as _;
@@ -13,6 +14,7 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Method, Request, Response, Url};
 
 pub use connections::Connections;
+pub use stepwise::RedirectCheck;
 
 use crate::brand::Brand;
 use crate::{Error, ErrorKind, Result};
@@ -30,6 +32,8 @@ pub type UrlCheck = dyn Fn(&Url) -> Result<()> + Send + Sync;
 pub struct Http {
     user_agent: String,
     client: Arc<OnceLock<Result<Client>>>,
+    /// It follows no redirect by itself.
+    stepwise_client: Arc<OnceLock<Result<Client>>>,
     left_this_machine: Arc<AtomicBool>,
 }
 
@@ -38,6 +42,7 @@ impl Http {
         Self {
             user_agent: format!("{}/{}", brand.name, brand.version),
             client: Arc::default(),
+            stepwise_client: Arc::default(),
             left_this_machine: Arc::default(),
         }
     }
@@ -45,20 +50,21 @@ impl Http {
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
     /// within an origin: downloads go through [`send`](Self::send).
     pub fn client(&self) -> Result<&Client> {
-        self.client.get_or_init(|| self.build(Client::builder())).as_ref().map_err(Clone::clone)
+        let client = self.client.get_or_init(|| self.build(Client::builder(), Policy::custom(within_origin)));
+        client.as_ref().map_err(Clone::clone)
     }
 
     /// A client like the other, whose every connection goes to a Unix socket.
     pub fn client_for_socket(&self, path: &std::path::Path) -> Result<Client> {
         #[cfg(unix)]
-        return self.build(Client::builder().unix_socket(path));
+        return self.build(Client::builder().unix_socket(path), Policy::custom(within_origin));
         #[cfg(not(unix))]
         return Err(Error::invalid(format_args!("cannot use {}: this system has no Unix sockets", path.display())));
     }
 
-    fn build(&self, builder: reqwest::ClientBuilder) -> Result<Client> {
+    fn build(&self, builder: reqwest::ClientBuilder, redirects: Policy) -> Result<Client> {
         let builder = builder.user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
-        let builder = builder.redirect(Policy::custom(within_origin)).referer(false);
+        let builder = builder.redirect(redirects).referer(false);
         builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
     }
 
@@ -67,15 +73,19 @@ impl Http {
         self.left_this_machine.load(Ordering::Relaxed)
     }
 
+    fn note_peer(&self, response: &Response) {
+        if response.remote_addr().is_some_and(|peer| !peer.ip().is_loopback()) {
+            self.left_this_machine.store(true, Ordering::Relaxed);
+        }
+    }
+
     /// Sends `request`. A `GET` or `HEAD` follows redirects to other origins too, leaving its credentials behind.
     pub async fn send(&self, mut request: Request, check: Option<&UrlCheck>) -> Result<Response> {
         for _ in 0..=MAX_REDIRECTS {
             check.map_or(Ok(()), |check| check(request.url()))?;
             let next = onward(&request);
             let response = self.client()?.execute(request).await.map_err(|error| explain(&error))?;
-            if response.remote_addr().is_some_and(|peer| !peer.ip().is_loopback()) {
-                self.left_this_machine.store(true, Ordering::Relaxed);
-            }
+            self.note_peer(&response);
             let (Some(next), Some(url)) = (next, redirect(&response)) else { return Ok(response) };
             if response.url().scheme() == "https" && url.scheme() != "https" {
                 return Err(Error::denied(format_args!("refused a redirect from https to {}", shown(&url))));

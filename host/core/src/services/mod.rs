@@ -16,7 +16,7 @@ use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
     Progress, ReadBuffer, State, ToolsChanged,
 };
-use brant_sdk::service::{AskOtherModel, BundleList, GetBundles};
+use brant_sdk::service::{AskOtherModel, BundleList, CheckAddress, GetBundles};
 use brant_sdk::wire::{Empty, Method};
 
 use crate::bundles::Bundles;
@@ -53,7 +53,7 @@ impl Services for SessionServices {
             return Err(self.undeclared("service", group));
         }
         match group {
-            "http" => self.connections.serve(call),
+            "http" => self.serve_http(call),
             "process" => self.children.serve(call),
             _ => self.serve_in(&self.scope.upgrade().ok_or_else(Error::cancelled)?, call),
         }
@@ -93,6 +93,20 @@ impl SessionServices {
         })
     }
 
+    /// While a tool fetches an address that the gate was shown, the rules bind each redirect from it.
+    fn serve_http(&self, call: &ServiceCall<'_>) -> Result<Served> {
+        let Some(scope) = self.scope.upgrade() else { return self.connections.serve(call, None) };
+        let mut fetching = scope.running_calls.of_extension(&self.owner);
+        fetching.retain(|action| !action.preview.urls.is_empty());
+        if fetching.is_empty() {
+            // A long wait for a server must not keep the session alive.
+            drop(scope);
+            return self.connections.serve(call, None);
+        }
+        let may_follow = |url: &reqwest::Url| scope.gate.check_onward(&scope, &fetching, url.as_str(), call.cancel);
+        self.connections.serve(call, Some(&may_follow))
+    }
+
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
@@ -117,8 +131,12 @@ impl SessionServices {
             State::NAME => call.answer(|State { value }| scope.set_state(&self.state_key(), value).map(|()| Empty {})),
             AskUser::NAME => call.answer(|question: AskUser| Ok(scope.gate.ask_user(scope, &question, call.cancel))),
             AskGate::NAME => call.answer(|AskGate { action }| {
-                let action = self.own_action(action);
+                let action = Action { working_dir: scope.working_dir.clone(), ..self.own_action(action) };
                 Ok(scope.gate.judge_for_plugin(scope, &action, call.cancel))
+            }),
+            CheckAddress::NAME => call.answer(|CheckAddress { url }| {
+                let calls = scope.running_calls.of_extension(&self.owner);
+                scope.gate.check_onward(scope, &calls, &url, call.cancel).map(|()| Empty {})
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))

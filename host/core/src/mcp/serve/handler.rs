@@ -105,6 +105,7 @@ impl Served {
             tool: tool.name.clone(),
             arguments: call.arguments.clone(),
             preview,
+            working_dir: scope.working_dir.clone(),
         };
         if let Some(refusal) = scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
             return Err(Error::denied(refusal.reason));
