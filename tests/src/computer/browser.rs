@@ -115,6 +115,54 @@ fn chromium_fills_forms_answers_dialogs_and_keeps_to_the_file_it_was_given() {
 }
 
 #[test]
+#[ignore = "needs Chromium"]
+fn chromium_keeps_from_a_banned_address_however_it_is_led_there() {
+    const PAGE: &str = r#"<a href=/private/link>Link</a>
+        <button id=fetch onclick="fetch('/private/data').then(() => out.append('got'), () => out.append('not'))">F</button>
+        <button id=push onclick="history.pushState(0, '', '/private/view'); out.append('private words')">P</button>
+        <p id=out></p>"#;
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let log = asked.clone();
+    let site = Server::start(move |request| {
+        log.lock().unwrap().push(request.path.clone());
+        match request.path.as_str() {
+            "/moved" => Response::new(302, "").header("location", "/private/page"),
+            _ => Response::new(200, PAGE).header("content-type", "text/html"),
+        }
+    });
+    let home = Home::new();
+    let ban = format!("computercontroller__browser({}/private*)", site.url());
+    home.write(".config/brant/permission.yaml", json!({"user": {"never_allow": [ban]}}).to_string());
+    browse(
+        &home,
+        &[
+            act("navigate", json!({"url": site.url() + "/moved"}), "…/private/page is refused: the rule `…"),
+            act("navigate", json!({"url": site.url()}), "…Link…"),
+            act("click", json!({"selector": "a"}), "[…/private/link is refused: the rule `…Link…"),
+            act("click", json!({"selector": "#fetch"}), "[…/private/data is refused: the rule `…\nnot\n…"),
+            act("click", json!({"selector": "#push"}), "…/private/view is refused: the rule `…permission.yaml"),
+            act("read", json!({}), "…This call was refused: the rule `…"),
+        ],
+    );
+    assert!(!asked.lock().unwrap().concat().contains("private"), "{asked:?}");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn chromium_waits_for_what_a_click_fetches() {
+    const PAGE: &str = "<button onclick=\"fetch('/slow').then(r => r.text()).then(t => this.after(t))\">Go</button>";
+    let site = Server::start(|request| {
+        if request.path == "/slow" {
+            std::thread::sleep(std::time::Duration::from_millis(700));
+            return Response::new(200, "42 results");
+        }
+        Response::new(200, PAGE).header("content-type", "text/html")
+    });
+    let click = act("click", json!({"selector": "button"}), "…42 results…");
+    browse(&Home::new(), &[act("navigate", json!({"url": site.url()}), "…Go…"), click]);
+}
+
+#[test]
 fn a_browser_that_fails_to_start_is_explained() {
     let (home, page) = (Home::new(), json!({"url": "a.html"}));
     home.write("work/a.html", "");

@@ -23,7 +23,10 @@ fn check(home: &Home, cases: &[Case<'_>]) -> Model {
 /// Makes each call in a turn of its own.
 #[track_caller]
 fn check_with(home: &Home, cases: &[Case<'_>], prepare: impl FnOnce(Run) -> Run) -> Model {
-    let name = |tool: &str| if tool == "write" { tool.into() } else { format!("computercontroller__{tool}") };
+    let name = |tool: &str| match tool {
+        "write" | "read_image" => tool.into(),
+        _ => format!("computercontroller__{tool}"),
+    };
     let calls = cases.iter().map(|(tool, arguments, _)| call(&name(tool), arguments.clone()));
     let model = Model::script(calls.chain([text("done")]));
     prepare(home.run(&model, &["--no-session", "--no-profile", "--with-builtin", "developer,computercontroller"])).ok();

@@ -1,3 +1,5 @@
+use std::sync::{Arc, Mutex};
+
 use serde_json::json;
 
 use super::{cached, check};
@@ -12,6 +14,10 @@ fn site() -> Server {
                 b"<meta charset=ISO-8859-15><title>T</title><style>p{}</style><h1>Caf\xe9 \xa4</h1><script>run()</script>\
                   <ul><li><a href=/next>Next</a><li><img alt=dot src='data:image/png;base64,AAAA'></ul>",
             ),
+            "/undeclared" => html(b"<p>\x93\xfa\x96\x7b\x8c\xea\x82\xcc\x83\x79\x81\x5b\x83\x57\x82\xc5\x82\xb7"),
+            "/commented" => html("<!-- <meta charset=koi8-r> --><p>Café".as_bytes()),
+            "/by-header" => Response::new(200, *b"<meta charset=utf-8>\xe4\xe0")
+                .header("content-type", "text/html; Charset=\"windows-1251\""),
             "/moved" => Response::new(302, "").header("location", "/data"),
             "/data" => Response::json(200, json!({"a": 1})),
             "/file.zip?x=1" => Response::new(200, *b"PK\0\xff"),
@@ -71,4 +77,42 @@ fn the_cache_pages_long_text_and_reaches_nothing_else() {
         ],
     );
     assert_eq!(home.read("work/own.txt"), "own");
+}
+
+#[test]
+fn a_page_is_read_in_its_own_character_set() {
+    let site = site();
+    let get = |path, expected| ("web_scrape", json!({"url": site.url() + path}), expected);
+    let cases =
+        [get("/undeclared", "…\n\n日本語のページです"), get("/commented", "…\n\nCafé"), get("/by-header", "…\n\nда")];
+    check(&Home::new(), &cases);
+}
+
+#[test]
+fn a_ban_on_an_address_binds_every_redirect() {
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let log = asked.clone();
+    let site = Server::start(move |request| {
+        log.lock().unwrap().push(request.path.clone());
+        match request.path.strip_prefix("/to") {
+            Some(rest) => Response::new(302, "").header("location", rest),
+            None => Response::new(200, "words"),
+        }
+    });
+    let target = site.url() + "/private/b";
+    let other = Server::start(move |_| Response::new(307, "").header("location", &target));
+    let home = Home::new();
+    let bans = ["computercontroller__web_scrape", "read_image"].map(|tool| format!("{tool}({}/private*)", site.url()));
+    home.write(".config/brant/permission.yaml", json!({"user": {"never_allow": bans}}).to_string());
+    let get = |url: String, expected| ("web_scrape", json!({"url": url}), expected);
+    check(
+        &home,
+        &[
+            get(site.url() + "/to/to/private/a", "…/private/a is refused: the rule `…"),
+            get(other.url(), "…/private/b is refused: the rule `…"),
+            ("read_image", json!({"source": site.url() + "/to/private/c"}), "…/private/c is refused: the rule `…"),
+            get(site.url() + "/to/open", "Saved …\n\nwords"),
+        ],
+    );
+    assert_eq!(*asked.lock().unwrap(), ["/to/to/private/a", "/to/private/a", "/to/private/c", "/to/open", "/open"]);
 }

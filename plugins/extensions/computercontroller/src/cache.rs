@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult};
+use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -111,9 +111,11 @@ impl Tool<Computer> for CacheTool {
             }
             Command::View => {
                 let file = cache.find(&required(self.path, "path")?)?;
-                let text = String::from_utf8(files::read(&file)?);
-                let text = text.map_err(|_| Error::invalid(format_args!("{} is not text", file.display())))?;
-                page(&text, self.offset.unwrap_or(0) as usize, &file)
+                let bytes = files::read(&file)?;
+                if text::is_binary(&bytes) {
+                    return Err(Error::invalid(format_args!("{} is not text", file.display())));
+                }
+                page(&text::decode(&bytes), self.offset.unwrap_or(0) as usize, &file)
             }
             Command::Delete => {
                 let file = cache.find(&required(self.path, "path")?)?;

@@ -101,7 +101,7 @@ pub fn finish(spawn: Spawn, call: &Call) -> Result<Finished> {
         while output.len() as u64 <= MAX_OUTPUT_BYTES {
             let (received, bytes) = child.read(call, &[STDOUT, STDERR], true, None)?;
             if let Some(exit) = received.exit.filter(|_| bytes.is_empty()) {
-                return Ok(Finished { exit, output: String::from_utf8_lossy(&output).into() });
+                return Ok(Finished { exit, output: brant_sdk::text::decode(&output).into() });
             }
             output.extend(bytes);
         }

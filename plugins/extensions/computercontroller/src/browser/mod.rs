@@ -97,12 +97,17 @@ impl Browser {
     fn act(self, destination: Option<Address>, tab: &mut Tab, computer: &Computer, call: &Call) -> Result<ToolResult> {
         let selector = self.selector.as_deref().filter(|selector| !selector.is_empty());
         let (element, text) = (required(selector, "selector"), required(self.text.as_deref(), "text"));
+        if destination.is_none() {
+            tab.check_address(call)?;
+        }
         match (self.action, destination) {
             (_, Some(address)) => tab.navigate(&address.url(), call)?,
             (Action::Click, _) => page::click(tab, element?, call)?,
             (Action::Type, _) => page::fill(tab, element?, text?, call)?,
             (Action::Press, _) => page::press(tab, selector, text?, call)?,
             (Action::Screenshot, _) => {
+                tab.settle(call)?;
+                tab.check_address(call)?;
                 let png = page::screenshot(tab, selector, call)?;
                 let content = cache::show_picture(&png, &computer.cache.keep("page", "png", &png)?)?;
                 return Ok(ToolResult { content, ..ToolResult::default() });
@@ -110,6 +115,7 @@ impl Browser {
             _ => {}
         }
         tab.settle(call)?;
+        tab.check_address(call)?;
         let text = page::read(tab, selector.filter(|_| self.action == Action::Read), call)?;
         let notes: String = tab.notes.drain(..).map(|note| format!("[{note}]\n")).collect();
         Ok(ToolResult::text(computer.cache.shorten("page", notes + &text)?))

@@ -1,10 +1,11 @@
 //! One tab, driven by the DevTools protocol: JSON messages that end in NUL, over a pair of pipes.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 use brant_sdk::process::{Child, STDERR};
+use brant_sdk::service::CheckAddress;
 use brant_sdk::{Call, Context, Error, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -13,7 +14,9 @@ use super::launch::{self, COMMANDS, REPLIES};
 
 const REPLY_WAIT: Duration = Duration::from_secs(60);
 const LOAD_WAIT: Duration = Duration::from_secs(15);
-/// The time that a page has to begin its answer to an action.
+/// Shorter, as some pages keep a request open for as long as they are shown.
+const FETCH_WAIT: Duration = Duration::from_secs(5);
+/// The time that a page has to begin its answer to an action, or to what it has fetched.
 const REACTION_WAIT: Duration = Duration::from_millis(150);
 const MAX_NOTES: usize = 20;
 const MAX_NOTE_BYTES: usize = 500;
@@ -31,6 +34,10 @@ pub struct Tab {
     session: Value,
     frame: Value,
     is_loading: bool,
+    /// The requests of the page's scripts that have not ended.
+    fetches: HashSet<String>,
+    /// Why the rules last kept the top frame from an address.
+    refusal: Option<Error>,
     /// Whether the next document of the top frame is one that the gate has seen.
     expects_document: bool,
     pub accepts_dialogs: bool,
@@ -60,6 +67,8 @@ impl Tab {
             session: Value::Null,
             frame: Value::Null,
             is_loading: false,
+            fetches: HashSet::new(),
+            refusal: None,
             expects_document: false,
             accepts_dialogs: false,
             url: String::new(),
@@ -67,14 +76,15 @@ impl Tab {
             is_lost: false,
         };
         tab.ask("Browser.setDownloadBehavior", json!({"behavior": "deny"}), call)?;
+        // Asked of the browser and not of the page, this holds for other sites' frames and for new windows too.
+        tab.ask("Fetch.enable", json!({"patterns": [{"urlPattern": "*"}]}), call)?;
         tab.frame = tab.ask("Target.createTarget", json!({"url": "about:blank"}), call)?["targetId"].take();
         let attach = json!({"targetId": tab.frame, "flatten": true});
         tab.session = tab.ask("Target.attachToTarget", attach, call)?["sessionId"].take();
         let screen = json!({"width": 1280, "height": 800, "deviceScaleFactor": 1, "mobile": false});
         tab.ask("Emulation.setDeviceMetricsOverride", screen, call)?;
         tab.ask("Emulation.setFocusEmulationEnabled", json!({"enabled": true}), call)?;
-        tab.ask("Fetch.enable", json!({"patterns": [{"urlPattern": "file:*", "resourceType": "Document"}]}), call)?;
-        for domain in ["Page.enable", "Runtime.enable"] {
+        for domain in ["Page.enable", "Runtime.enable", "Network.enable"] {
             tab.ask(domain, json!({}), call)?;
         }
         Ok(tab)
@@ -82,20 +92,48 @@ impl Tab {
 
     pub fn navigate(&mut self, url: &str, call: &Call) -> Result<()> {
         self.expects_document = url.starts_with("file:");
+        self.refusal = None;
         let reply = self.ask("Page.navigate", json!({"url": url}), call);
         self.expects_document = false;
-        match reply?["errorText"].as_str().filter(|error| !error.is_empty()) {
-            Some(error) => Err(Error::other(format_args!("cannot load {url}: {error}"))),
-            None => Ok(()),
-        }
+        let reply = reply?;
+        let Some(error) = reply["errorText"].as_str().filter(|error| !error.is_empty()) else { return Ok(()) };
+        let error = self.refusal.take().unwrap_or_else(|| Error::other(error));
+        self.notes.clear();
+        Err(error).context(format_args!("cannot load {url}"))
     }
 
-    /// Lets the page react, and load if it has begun to.
+    /// Lets the page react, and waits for what it has begun to load or fetch.
     pub fn settle(&mut self, call: &Call) -> Result<()> {
         let start = Instant::now();
-        while self.next(start + if self.is_loading { LOAD_WAIT } else { REACTION_WAIT }, call)?.is_some() {}
-        if self.is_loading {
+        let mut quiet_since = start;
+        loop {
+            let was_busy = self.is_loading || !self.fetches.is_empty();
+            let deadline = if self.is_loading {
+                start + LOAD_WAIT
+            } else if was_busy {
+                start + FETCH_WAIT
+            } else {
+                quiet_since + REACTION_WAIT
+            };
+            if Instant::now() >= deadline || self.next(deadline, call)?.is_none() {
+                break;
+            }
+            if was_busy {
+                quiet_since = Instant::now();
+            }
+        }
+        if self.is_loading || !self.fetches.is_empty() {
             self.note("The page is still loading.");
+        }
+        Ok(())
+    }
+
+    /// Fails if the rules forbid the page's present address, which a script can change without a request.
+    pub fn check_address(&mut self, call: &Call) -> Result<()> {
+        // The answer comes after every event that is still on its way.
+        self.ask("Runtime.evaluate", json!({"expression": "0"}), call)?;
+        if self.url.starts_with("http") {
+            call.request(&CheckAddress { url: self.url.clone() })?;
         }
         Ok(())
     }
@@ -115,10 +153,15 @@ impl Tab {
     }
 
     fn send(&mut self, method: &str, params: Value, call: &Call) -> Result<u64> {
+        self.send_to(self.session.clone(), method, params, call)
+    }
+
+    /// With a null `session`, the command is for the browser itself.
+    fn send_to(&mut self, session: Value, method: &str, params: Value, call: &Call) -> Result<u64> {
         self.last_id += 1;
         let mut message = json!({"id": self.last_id, "method": method, "params": params});
-        if !self.session.is_null() {
-            message["sessionId"] = self.session.clone();
+        if !session.is_null() {
+            message["sessionId"] = session;
         }
         // If the browser has ended, the next read says why.
         let _ = self.child.pipe(call, COMMANDS).write_all(format!("{message}\0").as_bytes());
@@ -163,7 +206,17 @@ impl Tab {
         match event {
             "Page.frameStartedLoading" if is_top => self.is_loading = true,
             "Page.frameStoppedLoading" if is_top => self.is_loading = false,
-            "Page.frameNavigated" if params["frame"]["id"] == self.frame => self.url = text("/frame/url").into(),
+            "Page.frameNavigated" if params["frame"]["id"] == self.frame => {
+                self.url = [text("/frame/url"), text("/frame/urlFragment")].concat();
+                self.fetches.clear();
+            }
+            "Page.navigatedWithinDocument" if is_top => self.url = text("/url").into(),
+            "Network.requestWillBeSent" if matches!(text("/type"), "Fetch" | "XHR" | "Script") && is_top => {
+                self.fetches.insert(text("/requestId").into());
+            }
+            "Network.loadingFinished" | "Network.loadingFailed" => {
+                self.fetches.remove(text("/requestId"));
+            }
             "Page.windowOpen" => self.note(&format!("A new window was opened; `navigate` to {}", text("/url"))),
             "Page.javascriptDialogOpening" => {
                 let accept = self.accepts_dialogs || matches!(text("/type"), "alert" | "beforeunload");
@@ -175,20 +228,41 @@ impl Tab {
             "Runtime.exceptionThrown" => {
                 self.note(&format!("Script error: {}", text("/exceptionDetails/exception/description")));
             }
-            // A local page could otherwise show any file, in a frame or by a link, behind the back of the gate.
-            "Fetch.requestPaused" => {
-                let (id, url) = (&params["requestId"], text("/request/url"));
-                if is_top && (std::mem::take(&mut self.expects_document) || url == self.url) {
-                    self.send("Fetch.continueRequest", json!({"requestId": id}), call)?;
-                } else {
-                    self.note(&format!("A page may not open a local file; `navigate` to {url}"));
-                    self.send("Fetch.failRequest", json!({"requestId": id, "errorReason": "Aborted"}), call)?;
-                }
-            }
+            "Fetch.requestPaused" => self.answer_request(params, call)?,
             "Inspector.targetCrashed" | "Inspector.detached" => return Err(self.lose("the page crashed or was closed")),
             _ => {}
         }
         Ok(())
+    }
+
+    /// The browser holds every request until it is let through or failed.
+    fn answer_request(&mut self, paused: &Value, call: &Call) -> Result<()> {
+        let id = &paused["requestId"];
+        let url = paused["request"]["url"].as_str().unwrap_or_default();
+        let is_document = paused["resourceType"] == "Document";
+        let is_top_document = is_document && paused["frameId"] == self.frame;
+        let refusal = if !url.starts_with("file:") {
+            call.request(&CheckAddress { url: url.into() }).err()
+        } else if !is_document || (is_top_document && self.is_seen_by_gate(url)) {
+            None
+        } else {
+            // A local page could otherwise show any file, in a frame or by a link, behind the back of the gate.
+            Some(Error::denied(format_args!("A page may not open a local file; `navigate` to {url}")))
+        };
+        let Some(refusal) = refusal else {
+            return self.send_to(Value::Null, "Fetch.continueRequest", json!({"requestId": id}), call).map(drop);
+        };
+        self.note(&refusal.message);
+        if is_top_document {
+            self.refusal = Some(refusal);
+        }
+        self.send_to(Value::Null, "Fetch.failRequest", json!({"requestId": id, "errorReason": "Aborted"}), call)?;
+        Ok(())
+    }
+
+    /// Whether a local document is the one that `navigate` asked for, or the one that is open.
+    fn is_seen_by_gate(&mut self, url: &str) -> bool {
+        std::mem::take(&mut self.expects_document) || self.url.split('#').next() == Some(url)
     }
 
     fn note(&mut self, note: &str) {

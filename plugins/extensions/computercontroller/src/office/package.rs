@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read, Write};
 use std::path::Path;
 
-use brant_sdk::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result, text};
 use zip::write::SimpleFileOptions;
 use zip::{ZipArchive, ZipWriter};
 
@@ -83,10 +83,14 @@ impl Package {
             }
             _ => return Err(Error::invalid(format_args!("{damaged}: there is no such part"))),
         };
-        let text = match encoding_rs::Encoding::for_bom(&bytes) {
-            Some((encoding, _)) => encoding.decode(&bytes).0.replacen("\"UTF-16\"", "\"UTF-8\"", 1),
-            None => String::from_utf8(bytes).context(&damaged)?,
-        };
+        // A part is in UTF-8 or UTF-16, and one that is changed is saved as UTF-8.
+        let format = text::Format::of(&bytes);
+        let mut text = format.decode(&bytes).into_owned();
+        match format.name() {
+            "UTF-8" => {}
+            "UTF-16LE" | "UTF-16BE" => xml::drop_declaration(&mut text),
+            _ => return Err(Error::invalid(format_args!("{damaged}: it is neither UTF-8 nor UTF-16"))),
+        }
         xml::check(&text).context(damaged).map(|()| text)
     }
 

@@ -36,6 +36,15 @@ pub fn check(source: &str) -> Result<()> {
     }
 }
 
+/// Without a declaration, which names an encoding, XML is read as UTF-8.
+pub fn drop_declaration(source: &mut String) {
+    let mut reader = Reader::from_str(source);
+    if matches!(reader.read_event(), Ok(Event::Decl(_))) {
+        let end = reader.buffer_position() as usize;
+        source.drain(..end);
+    }
+}
+
 /// The elements at the top of a span of checked text.
 fn elements(source: &str, span: Range<usize>) -> impl Iterator<Item = Element<'_>> {
     let mut reader = Reader::from_str(&source[span.clone()]);

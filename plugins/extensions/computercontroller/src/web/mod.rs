@@ -1,11 +1,11 @@
 //! The `web_scrape` tool.
 
+mod charset;
 mod markdown;
 
 use std::io::Read;
 
 use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -49,12 +49,12 @@ impl Tool<Computer> for WebScrape {
         let (url, format) = (self.web_url(computer)?, self.save_as.unwrap_or_default());
         let (content_type, body) = fetch(&url, format, call).context(format_args!("cannot fetch {url}"))?;
         let is_pdf = body.starts_with(b"%PDF-");
-        let is_binary = is_pdf || (Encoding::for_bom(&body).is_none() && body.iter().take(8192).any(|byte| *byte == 0));
+        let is_binary = is_pdf || brant_sdk::text::is_binary(&body);
         if format == Format::Binary || (format == Format::Text && is_binary) {
             let file = computer.cache.keep("web", if is_pdf { "pdf" } else { extension(&url) }, &body)?;
             return Ok(ToolResult::text(format!("Saved {} ({} bytes).", file.display(), body.len())));
         }
-        let text = decode(&content_type, &body);
+        let text = charset::decode(&content_type, &body);
         let untyped_page = content_type.is_empty() && text.trim_start().starts_with('<');
         let (text, extension) = if format == Format::Json {
             serde_json::from_str::<IgnoredAny>(&text).context(format_args!("{url} is not JSON"))?;
@@ -91,18 +91,6 @@ fn fetch(url: &str, format: Format, call: &Call) -> Result<(String, Vec<u8>)> {
         return Err(files::too_large("it", limit));
     }
     Ok((content_type, body))
-}
-
-/// By the byte order mark, the header or the page's own word, in that order, as a browser decides.
-fn decode(content_type: &str, body: &[u8]) -> String {
-    let named = |text: &str| {
-        let label = text.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
-        Encoding::for_label(label.split(['"', '\'', ';', ' ', '/', '>']).next()?.as_bytes())
-    };
-    let start = String::from_utf8_lossy(&body[..body.len().min(1024)]).to_lowercase();
-    let in_page = || start.split("<meta").skip(1).find_map(named).map(Encoding::output_encoding);
-    let guess = || if str::from_utf8(body).is_ok() { UTF_8 } else { WINDOWS_1252 };
-    named(content_type).or_else(in_page).unwrap_or_else(guess).decode(body).0.into()
 }
 
 fn extension(url: &str) -> &str {
