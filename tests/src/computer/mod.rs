@@ -6,6 +6,8 @@ mod libreoffice;
 mod samples;
 mod system;
 mod web;
+mod word;
+mod workbooks;
 
 use serde_json::Value;
 

@@ -1,9 +1,11 @@
 //! Small documents, well and badly made.
 
 use std::io::Write;
+use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;
+use flate2::read::DeflateDecoder;
 use flate2::write::{DeflateEncoder, ZlibEncoder};
 
 const LINKS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
@@ -65,6 +67,58 @@ pub fn xlsx(rows: &str, claim: Option<u32>) -> Vec<u8> {
         ("s.xml", format!("<x:worksheet><x:sheetData>{rows}</x:sheetData></x:worksheet>")),
     ];
     zip(&parts, claim)
+}
+
+/// A document with this `settings` part.
+pub fn docx_with_settings(body: &str, settings: &str) -> Vec<u8> {
+    let spaces = r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+    let parts = [
+        ("[Content_Types].xml", "<Types/>".into()),
+        ("_rels/.rels", links(&[("officeDocument", "word/main.xml")])),
+        ("word/_rels/main.xml.rels", links(&[("settings", "settings.xml")])),
+        ("word/settings.xml", format!("<w:settings {spaces}>{settings}</w:settings>")),
+        ("word/main.xml", format!("<w:document {spaces}><w:body>{body}</w:body></w:document>")),
+    ];
+    zip(&parts, None)
+}
+
+/// The sheets `Data` and `My sums`, given as what their root holds, with `names` defined. `Data` has the table `Sales`
+/// in H1:J4, whose last row is its totals. Styles 1 to 4 are for text, dates, times and percentages.
+pub fn two_sheets(data: &str, sums: &str, names: &str) -> Vec<u8> {
+    let sheets = r#"<sheet name="Data" sheetId="1" r:id="one"/><sheet name="My sums" sheetId="2" r:id="two"/>"#;
+    let link = |id, kind, target| format!(r#"<Relationship Id="{id}" Type="{LINKS}/{kind}" Target="{target}"/>"#);
+    let book_links =
+        [link("one", "worksheet", "1.xml"), link("two", "worksheet", "2.xml"), link("f", "styles", "f.xml")];
+    let styles = [0, 49, 14, 21, 9].map(|format| format!(r#"<xf numFmtId="{format}"/>"#)).concat();
+    let table = r#"<table displayName="Sales" ref="H1:J4" totalsRowCount="1"><tableColumns>
+        <tableColumn id="1" name="Item"/><tableColumn id="2" name="Price"/><tableColumn id="3" name="Twice">
+        <calculatedColumnFormula>Sales[[#This Row],[Price]]*2</calculatedColumnFormula></tableColumn>
+        </tableColumns></table>"#;
+    let book = format!(r#"<sheets>{sheets}</sheets><definedNames>{names}</definedNames><calcPr fullCalcOnLoad="0"/>"#);
+    let parts = [
+        ("[Content_Types].xml", "<Types/>".into()),
+        ("_rels/.rels", links(&[("officeDocument", "xl/book.xml")])),
+        ("xl/book.xml", format!("<workbook>{book}</workbook>")),
+        ("xl/_rels/book.xml.rels", format!("<Relationships>{}</Relationships>", book_links.concat())),
+        ("xl/f.xml", format!("<styleSheet><cellXfs>{styles}</cellXfs></styleSheet>")),
+        ("xl/_rels/1.xml.rels", links(&[("table", "table.xml")])),
+        ("xl/table.xml", table.into()),
+        ("xl/1.xml", format!("<worksheet>{data}</worksheet>")),
+        ("xl/2.xml", format!("<worksheet>{sums}</worksheet>")),
+    ];
+    zip(&parts, None)
+}
+
+/// The text of one part of a document, found through the zip's directory.
+pub fn part(file: &Path, name: &str) -> String {
+    let bytes = std::fs::read(file).unwrap();
+    let number = |at: usize, size: usize| bytes[at..at + size].iter().rfold(0, |sum, byte| sum << 8 | *byte as usize);
+    let is_entry =
+        |at: &usize| bytes[*at..].starts_with(b"PK\x01\x02") && bytes[*at + 46..].starts_with(name.as_bytes());
+    let entry = (0..bytes.len()).find(is_entry).unwrap_or_else(|| panic!("there is no part {name}"));
+    let header = number(entry + 42, 4);
+    let start = header + 30 + number(header + 26, 2) + number(header + 28, 2);
+    std::io::read_to_string(DeflateDecoder::new(&bytes[start..])).unwrap()
 }
 
 pub fn zlib(bytes: &[u8]) -> Vec<u8> {

@@ -28,6 +28,7 @@ const PAGE_BYTES: usize = 40_000;
 struct Computer {
     working_dir: PathBuf,
     home_dir: PathBuf,
+    product_name: String,
     cache: cache::Cache,
     browser: browser::Slot,
 }
@@ -36,7 +37,13 @@ impl Extension for Computer {
     fn open(host: &Host, Open { working_dir, .. }: Open) -> Result<Self> {
         let info = host.info()?;
         let cache = cache::Cache { dir: info.data_dir.join("cache") };
-        Ok(Self { working_dir, home_dir: info.home_dir, cache, browser: browser::Slot::default() })
+        Ok(Self {
+            working_dir,
+            home_dir: info.home_dir,
+            product_name: info.display_name,
+            cache,
+            browser: browser::Slot::default(),
+        })
     }
 
     fn tools(&self) -> Toolbox<Self> {

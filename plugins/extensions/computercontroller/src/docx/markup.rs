@@ -5,7 +5,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::lenient;
-use crate::office::escape;
+use crate::office::{Element, escape};
+
+/// What a run's `rPr` may hold, in the order that the schema demands (ECMA-376, part 1, 17.3.2.28).
+const RUN_PROPERTIES: &str = "rStyle rFonts b bCs i iCs caps smallCaps strike dstrike outline shadow emboss imprint \
+    noProof snapToGrid vanish webHidden color spacing w kern position sz szCs highlight u effect bdr shd fitText \
+    vertAlign rtl cs em lang eastAsianLayout specVanish oMath";
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Style {
@@ -50,6 +55,24 @@ impl Style {
         Ok(properties.into_iter().flatten().collect())
     }
 
+    /// The same, with all of `look`, another `rPr`, that this style leaves open.
+    pub fn properties_over(&self, look: Option<&Element<'_>>) -> Result<String> {
+        let given = format!("<w:rPr>{}</w:rPr>", self.properties()?);
+        let mut merged: Vec<Element<'_>> = Element::root(&given)?.children().collect();
+        for property in look.into_iter().flat_map(Element::children) {
+            // A tracked change of the look belongs to the old text.
+            if property.name() != "rPrChange" && merged.iter().all(|other| other.name() != property.name()) {
+                merged.push(property);
+            }
+        }
+        merged.sort_by_key(|property| {
+            let rank = RUN_PROPERTIES.split(' ').position(|name| name == property.name());
+            // What later versions added comes last.
+            rank.filter(|_| property.prefix() == "w:").unwrap_or(usize::MAX)
+        });
+        Ok(merged.iter().map(Element::xml).collect())
+    }
+
     pub fn paragraph(&self, runs: &str, style_id: Option<&str>) -> String {
         let named = style_id.map(|id| format!(r#"<w:pStyle w:val="{}"/>"#, escape(id))).unwrap_or_default();
         let aligned = self.alignment.map(|alignment| match alignment {
@@ -75,4 +98,9 @@ pub fn run_content(text: &str) -> String {
     let piece = |piece: &str| format!(r#"<w:t xml:space="preserve">{}</w:t>"#, escape(piece.trim_end_matches('\r')));
     let line = |line: &str| line.split('\t').map(piece).collect::<Vec<_>>().join("<w:tab/>");
     text.split('\n').map(line).collect::<Vec<_>>().join("<w:br/>")
+}
+
+/// Text as it stands within a run that is marked as deleted.
+pub fn deleted_content(text: &str) -> String {
+    format!(r#"<w:delText xml:space="preserve">{}</w:delText>"#, escape(text))
 }

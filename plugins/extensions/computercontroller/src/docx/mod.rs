@@ -2,6 +2,8 @@
 
 mod markup;
 mod read;
+mod replace;
+mod revisions;
 mod styles;
 mod write;
 
@@ -90,7 +92,8 @@ impl Tool<Computer> for DocxTool {
 }
 
 fn change(package: &mut Package, content: Option<String>, params: Params, computer: &Computer) -> Result<()> {
-    let (mut document, style) = (write::Document::open(package)?, params.style.unwrap_or_default());
+    let mut document = write::Document::open(package, &computer.product_name)?;
+    let style = params.style.unwrap_or_default();
     let is_given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
     let implied =
         is_given(&params.old_text).then_some(Mode::Replace).or(is_given(&params.image_path).then_some(Mode::AddImage));

@@ -3,8 +3,9 @@
 use brant_sdk::{Error, Result};
 use imagesize::ImageType;
 
-use super::markup::{Style, run_content};
-use super::read::{Paragraph, shown};
+use super::markup::Style;
+use super::replace::{self, Replacement};
+use super::revisions::Revisions;
 use super::styles::{self, NAMESPACE};
 use crate::office::{Element, Package, RELATIONSHIPS, splice};
 
@@ -28,15 +29,18 @@ pub struct Document<'a> {
     package: &'a mut Package,
     part: String,
     xml: String,
+    revisions: Option<Revisions>,
 }
 
 impl<'a> Document<'a> {
-    pub fn open(package: &'a mut Package) -> Result<Self> {
+    /// `author` signs the changes, if they are tracked.
+    pub fn open(package: &'a mut Package, author: &str) -> Result<Self> {
         let (part, xml) = package.main("document", "DOCX")?;
-        match Element::root(&xml)?.prefix() {
-            "w:" => Ok(Self { package, part, xml }),
-            _ => Err(Error::invalid("its XML does not use the usual prefix; save it again in a word processor")),
+        if Element::root(&xml)?.prefix() != "w:" {
+            return Err(Error::invalid("its XML does not use the usual prefix; save it again in a word processor"));
         }
+        let revisions = Revisions::if_tracked(package, &part, &xml, author)?;
+        Ok(Self { package, part, xml, revisions })
     }
 
     pub fn style_id(&mut self, name: &str) -> Result<String> {
@@ -44,6 +48,10 @@ impl<'a> Document<'a> {
     }
 
     pub fn append(self, paragraphs: &str) -> Result<()> {
+        let paragraphs = &match &self.revisions {
+            Some(revisions) => revisions.inserted_paragraphs(paragraphs)?,
+            None => paragraphs.into(),
+        };
         let body = Element::root(&self.xml)?.expect("body")?;
         let edit = body.child("sectPr").map_or_else(|| body.append(paragraphs), |last| last.precede(paragraphs));
         self.package.put(&self.part, splice(&self.xml, [edit]));
@@ -55,33 +63,8 @@ impl<'a> Document<'a> {
         if style.alignment.is_some() {
             return Err(Error::invalid("`alignment` is for new paragraphs; leave it out to replace text"));
         }
-        let (mut found, properties) = (Found::default(), style.properties()?);
-        found.search(&Element::root(&self.xml)?, old);
-        let (paragraph, start) = match (found.first, found.count) {
-            (Some(first), 1) => first,
-            (None, _) => return Err(Error::invalid("`old_text` is not within any one paragraph; see extract_text")),
-            (_, count) => return Err(Error::invalid(format_args!("`old_text` occurs {count} times; give more of it"))),
-        };
-        let (mut edits, mut offset, end) = (Vec::new(), 0, start + old.len());
-        for piece in paragraph.pieces {
-            let span = offset..offset + piece.text.len();
-            offset = span.end;
-            if span.end <= start || span.start >= end {
-                continue;
-            }
-            let before = &piece.text[..start.saturating_sub(span.start)];
-            let after = &piece.text[end.min(span.end) - span.start..];
-            let xml = if !edits.is_empty() {
-                run_content(after)
-            } else if properties.is_empty() {
-                run_content(&[before, new, after].concat())
-            } else {
-                let own = piece.run.child("rPr").map(|own| own.xml()).unwrap_or_default();
-                let [before, new, after] = [before, new, after].map(run_content);
-                format!("{before}</w:r><w:r><w:rPr>{properties}</w:rPr>{new}</w:r><w:r>{own}{after}")
-            };
-            edits.push(piece.element.replace(&xml));
-        }
+        let replacement = Replacement { old, new, style, revisions: self.revisions.as_ref() };
+        let edits = replace::edits(&Element::root(&self.xml)?, &replacement)?;
         self.package.put(&self.part, splice(&self.xml, edits));
         Ok(())
     }
@@ -113,30 +96,5 @@ impl<'a> Document<'a> {
         Ok(format!(
             r#"<w:r><w:drawing><wp:inline xmlns:wp="{DRAWING}/wordprocessingDrawing" xmlns:a="{DRAWING}/main" xmlns:pic="{DRAWING}/picture" xmlns:r="{RELATIONSHIPS}"><wp:extent {extent}/><wp:docPr id="{id}" name="Picture {id}"/><a:graphic><a:graphicData uri="{DRAWING}/picture"><pic:pic><pic:nvPicPr><pic:cNvPr id="{id}" name="Picture {id}"/><pic:cNvPicPr/></pic:nvPicPr><pic:blipFill><a:blip r:embed="{link}"/><a:stretch><a:fillRect/></a:stretch></pic:blipFill><pic:spPr><a:xfrm><a:off x="0" y="0"/><a:ext {extent}/></a:xfrm><a:prstGeom prst="rect"><a:avLst/></a:prstGeom></pic:spPr></pic:pic></a:graphicData></a:graphic></wp:inline></w:drawing></w:r>"#
         ))
-    }
-}
-
-#[derive(Default)]
-struct Found<'a> {
-    /// The paragraph, and the offset in its text.
-    first: Option<(Paragraph<'a>, usize)>,
-    count: usize,
-}
-
-impl<'a> Found<'a> {
-    fn search(&mut self, parent: &Element<'a>, wanted: &str) {
-        for element in shown(parent) {
-            if element.name() != "p" {
-                self.search(&element, wanted);
-                continue;
-            }
-            let paragraph = Paragraph::of(&element);
-            paragraph.boxes.iter().for_each(|text_box| self.search(text_box, wanted));
-            let text = paragraph.text();
-            self.count += text.matches(wanted).count();
-            if let Some(offset) = text.find(wanted) {
-                self.first.get_or_insert((paragraph, offset));
-            }
-        }
     }
 }

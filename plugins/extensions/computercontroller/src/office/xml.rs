@@ -113,6 +113,21 @@ impl<'a> Element<'a> {
         self.attribute(name)?.parse().ok()
     }
 
+    pub fn is_on(&self, name: &str) -> bool {
+        matches!(self.attribute(name).as_deref(), Some("1" | "true" | "on"))
+    }
+
+    /// The elements between this one and `inner`, the outermost first.
+    pub fn ancestors_of(&self, inner: &Self) -> Vec<Self> {
+        let mut ancestors = Vec::new();
+        let mut current = self.clone();
+        while let Some(child) = current.children().find(|child| child.inner.contains(&inner.outer.start)) {
+            ancestors.push(child.clone());
+            current = child;
+        }
+        ancestors
+    }
+
     /// The text of an element that has no others in it.
     pub fn text(&self) -> Cow<'a, str> {
         let raw = &self.source[self.inner.clone()];
@@ -126,6 +141,19 @@ impl<'a> Element<'a> {
             true => (self.outer.clone(), format!("<{0}{1}>{xml}</{0}>", self.tag, self.attributes)),
             false => (self.inner.end..self.inner.end, xml.into()),
         }
+    }
+
+    /// The edit of its start tag that sets the attribute `name`, with its prefix, to `escaped`.
+    pub fn set_attribute(&self, name: &str, escaped: &str) -> (Range<usize>, String) {
+        let mut tag = format!(r#"<{} {name}="{escaped}""#, self.tag);
+        for attribute in Attributes::new(self.attributes, 0).with_checks(false).flatten() {
+            let key = attribute.key.into_inner();
+            if key != name {
+                tag += &format!(r#" {key}="{}""#, attribute.value.replace('"', "&quot;"));
+            }
+        }
+        tag += if self.inner.end == self.outer.end { "/>" } else { ">" };
+        (self.outer.start..self.inner.start, tag)
     }
 
     /// The edit that puts `xml` just before it.

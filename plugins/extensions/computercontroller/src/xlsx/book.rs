@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use brant_sdk::{Error, Result};
 
+use super::value;
 use crate::office::{Element, Package, RELATIONSHIPS, escape, splice};
 
-const NAMESPACE: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
-const MEDIA_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
+pub const NAMESPACE: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
+pub const MEDIA_TYPE: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml";
 
 pub struct Book {
     pub package: Package,
@@ -16,7 +17,6 @@ pub struct Book {
     pub sheets: Vec<Sheet>,
 }
 
-#[derive(Clone)]
 pub struct Sheet {
     pub name: String,
     pub part: String,
@@ -46,10 +46,16 @@ impl Book {
         self.package.linked(&self.part, kind)?.map(|part| self.package.read(&part)).transpose()
     }
 
-    /// By its name in any case; with none, the first.
-    pub fn find(&self, name: Option<&str>) -> Result<Sheet> {
-        let found = self.sheets.iter().find(|it| name.is_none_or(|name| name.to_lowercase() == it.name.to_lowercase()));
-        found.cloned().ok_or_else(|| {
+    /// The strings that cells refer to by number.
+    pub fn strings(&mut self) -> Result<Vec<String>> {
+        let Some(table) = self.linked("sharedStrings")? else { return Ok(Vec::new()) };
+        Ok(Element::root(&table)?.all("si").map(|item| value::string(&item)).collect())
+    }
+
+    /// The index of the sheet with this name in any case; with none, the first.
+    pub fn find(&self, name: Option<&str>) -> Result<usize> {
+        let is_it = |sheet: &Sheet| name.is_none_or(|name| name.to_lowercase() == sheet.name.to_lowercase());
+        self.sheets.iter().position(is_it).ok_or_else(|| {
             let names: Vec<_> = self.sheets.iter().map(|sheet| sheet.name.as_str()).collect();
             let name = name.unwrap_or_default();
             Error::not_found(format_args!("it has no worksheet `{name}`; there are: {}", names.join(", ")))
@@ -57,7 +63,7 @@ impl Book {
     }
 
     /// Also says whether the sheet is new.
-    pub fn find_or_add(&mut self, name: Option<&str>) -> Result<(Sheet, bool)> {
+    pub fn find_or_add(&mut self, name: Option<&str>) -> Result<(usize, bool)> {
         if let Ok(sheet) = self.find(name) {
             return Ok((sheet, false));
         }
@@ -78,6 +84,7 @@ impl Book {
             format!(r#"<{prefix}sheet xmlns:r="{RELATIONSHIPS}" name="{escaped}" sheetId="{number}" r:id="{id}"/>"#);
         self.xml = splice(&self.xml, [list.append(&entry)]);
         self.package.put(&self.part, self.xml.clone());
-        Ok((Sheet { name: name.into(), part: link.part }, true))
+        self.sheets.push(Sheet { name: name.into(), part: link.part });
+        Ok((self.sheets.len() - 1, true))
     }
 }

@@ -1,12 +1,22 @@
 //! The `xlsx_tool` tool.
 
 mod book;
-mod dates;
+mod formats;
+mod formula;
+mod functions;
 mod grid;
+mod inputs;
+mod metadata;
 mod place;
 mod read;
+mod stale;
+mod tables;
+mod target;
+mod tokens;
 mod value;
 mod write;
+
+use std::collections::BTreeMap;
 
 use book::Book;
 use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
@@ -15,6 +25,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 use value::Entry;
+use write::Given;
 
 use crate::office::Package;
 use crate::{Computer, files, lenient, required};
@@ -37,7 +48,7 @@ pub struct XlsxTool {
     /// From 1
     #[serde(default, deserialize_with = "lenient::whole")]
     col: Option<u32>,
-    /// A number or text, never a formula
+    /// A number, text, or ISO date for a date cell; never a formula
     #[schemars(with = "Option<String>")]
     value: Option<Value>,
     /// In place of value: rows of them, starting at row and col
@@ -106,31 +117,34 @@ impl XlsxTool {
 
     fn update(&self, path: &std::path::Path, call: &Call) -> Result<String> {
         let first = self.place()?;
-        let mut entries = write::Entries::new();
+        let mut given = BTreeMap::new();
         match (&self.value, &self.values, &self.formula) {
-            (Some(value), None, None) => drop(entries.insert(first, Entry::of(value)?)),
-            (None, None, Some(formula)) => drop(entries.insert(first, Entry::formula(formula)?)),
+            (Some(value), None, None) => drop(given.insert(first, Given::Value(value))),
+            (None, None, Some(formula)) => drop(given.insert(first, Given::Formula(formula))),
             (None, Some(rows), None) => {
                 for (row, values) in (first.row..).zip(rows) {
                     for (column, value) in (first.column..).zip(values) {
-                        entries.insert(Place::new(row, column)?, Entry::of(value)?);
+                        given.insert(Place::new(row, column)?, Given::Value(value));
                     }
                 }
             }
             _ => return Err(Error::invalid("give one of `value`, `values` and `formula`")),
         }
-        let written = match entries.values().collect::<Vec<_>>().as_slice() {
-            [] => return Err(Error::invalid("`values` is empty")),
+        if given.is_empty() {
+            return Err(Error::invalid("`values` is empty"));
+        }
+        let _turn = brant_save::take_turn();
+        let mut book = Book::open(Package::open_or(path, "xlsx", book::start)?)?;
+        let (sheet, is_new) = book.find_or_add(self.sheet())?;
+        let entries = write::set(&mut book, sheet, &given, call)?;
+        call.check_cancelled()?;
+        book.package.save(path)?;
+        let written = match Vec::from_iter(entries.values().map(|cell| &cell.entry)).as_slice() {
             [Entry::Text(text)] if text.starts_with('=') => format!("{first}, as text and not a `formula`,"),
             [_] => first.to_string(),
             many => format!("{} cells from {first}", many.len()),
         };
-        let _turn = brant_save::take_turn();
-        let mut book = Book::open(Package::open_or(path, "xlsx", book::start)?)?;
-        let (sheet, is_new) = book.find_or_add(self.sheet())?;
-        write::set(&mut book, &sheet, entries)?;
-        call.check_cancelled()?;
-        book.package.save(path)?;
-        Ok(format!("Wrote {written} in {}worksheet `{}`.", if is_new { "the new " } else { "" }, sheet.name))
+        let name = &book.sheets[sheet].name;
+        Ok(format!("Wrote {written} in {}worksheet `{name}`.", if is_new { "the new " } else { "" }))
     }
 }

@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 
 use brant_sdk::{Error, Result};
 
+use super::tokens::{self, Kind};
+
 /// Counted from 1, and ordered as a sheet stores its cells.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -57,6 +59,24 @@ impl Area {
         Ok(Self { first: Place::new(a.0.min(b.0), a.1.min(b.1))?, last: Place::new(a.0.max(b.0), a.1.max(b.1))? })
     }
 
+    /// The smallest that holds both.
+    pub fn spanning(self, other: Self) -> Self {
+        Self {
+            first: Place {
+                row: self.first.row.min(other.first.row),
+                column: self.first.column.min(other.first.column),
+            },
+            last: Place { row: self.last.row.max(other.last.row), column: self.last.column.max(other.last.column) },
+        }
+    }
+
+    /// From the same first cell, as tall and wide as `other`.
+    pub fn shaped_as(self, other: Self) -> Self {
+        let row = self.first.row + (other.last.row - other.first.row);
+        let column = self.first.column + (other.last.column - other.first.column);
+        Self { first: self.first, last: Place { row, column } }
+    }
+
     pub fn contains(self, Place { row, column }: Place) -> bool {
         (self.first.row..=self.last.row).contains(&row) && (self.first.column..=self.last.column).contains(&column)
     }
@@ -97,19 +117,13 @@ impl Reference {
 
 /// A formula written at `from`, as it reads when filled into `to`.
 pub fn fill(formula: &str, from: Place, to: Place) -> String {
-    let is_in_word = |it: char| it.is_alphanumeric() || "$_.".contains(it);
-    let (mut filled, mut rest) = (String::new(), formula);
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '"' | '\'' | '[' => {
-                rest[1..].find(if first == '[' { ']' } else { first }).map_or(rest.len(), |end| end + 2)
-            }
-            _ if is_in_word(first) => rest.find(|it| !is_in_word(it)).unwrap_or(rest.len()),
-            _ => first.len_utf8(),
-        };
-        let (word, after) = rest.split_at(length);
-        let in_range = filled.ends_with(':') || after.starts_with(':');
-        let reference = Reference::parse(word).filter(|_| !after.starts_with(['(', '!', '[']));
+    let tokens = tokens::split(formula);
+    let mut filled = String::new();
+    for (index, token) in tokens.iter().enumerate() {
+        let next = tokens.get(index + 1);
+        let in_range = filled.ends_with(':') || next.is_some_and(|next| next.is(":"));
+        let opens_more = next.is_some_and(|next| next.is("(") || next.is("!") || next.kind == Kind::Brackets);
+        let reference = Reference::parse(token.text).filter(|_| token.kind == Kind::Word && !opens_more);
         match reference.filter(|it| in_range || (it.column.is_some() && it.row.is_some())) {
             Some(Reference { column, row }) => {
                 let moved = |axis: Axis, from: u32, to: u32, show: fn(u32) -> String| match axis.is_fixed {
@@ -119,9 +133,8 @@ pub fn fill(formula: &str, from: Place, to: Place) -> String {
                 filled.extend(column.map(|axis| moved(axis, from.column, to.column, letters)));
                 filled.extend(row.map(|axis| moved(axis, from.row, to.row, |number| number.to_string())));
             }
-            None => filled += word,
+            None => filled += token.text,
         }
-        rest = after;
     }
     filled
 }

@@ -5,12 +5,14 @@ use std::borrow::Cow;
 use brant_sdk::{Call, Result};
 
 use super::book::Book;
-use super::dates::Dates;
-use super::grid::{self, Shared};
+use super::formats::Formats;
+use super::grid::{self, Arrays, Shared};
 use super::place::{Area, Place};
 use super::value;
 use crate::PAGE_BYTES;
 use crate::office::Element;
+
+const NOT_CALCULATED: &str = "not calculated";
 
 pub struct Query<'a> {
     pub area: Area,
@@ -33,12 +35,10 @@ pub fn sheets(book: &mut Book) -> Result<String> {
 }
 
 pub fn cells(book: &mut Book, sheet: Option<&str>, query: &Query<'_>, call: &Call) -> Result<String> {
-    let xml = book.package.read(&book.find(sheet)?.part)?;
-    let strings = match book.linked("sharedStrings")? {
-        Some(table) => Element::root(&table)?.all("si").map(|item| value::string(&item)).collect(),
-        None => Vec::new(),
-    };
-    let values = Values { strings, dates: Dates::load(book)? };
+    let sheet = book.find(sheet)?;
+    let xml = book.package.read(&book.sheets[sheet].part)?;
+    let values = Values { strings: book.strings()?, formats: Formats::load(book)? };
+    let mut arrays = Arrays::new();
     let fold = |text: &str| if query.case_sensitive { text.into() } else { text.to_lowercase() };
     let (wanted, mut shared, mut out) = (query.text.map(fold), Shared::default(), String::new());
     let rows = grid::rows(&Element::root(&xml)?.expect("sheetData")?);
@@ -46,12 +46,17 @@ pub fn cells(book: &mut Book, sheet: Option<&str>, query: &Query<'_>, call: &Cal
         let start = out.len();
         for (place, cell) in grid::cells(number, &row) {
             call.check_cancelled()?;
-            let formula = cell.child("f").inspect(|formula| shared.note(place, formula));
+            let is_array_result = arrays.filling(place).is_some();
+            let formula = cell.child("f");
+            if let Some(formula) = &formula {
+                shared.note(place, formula);
+                arrays.note(formula, ());
+            }
             if !query.area.contains(place) {
                 continue;
             }
             let formula = formula.map(|it| shared.resolve(place, &it).map_or(it.text(), |(_, text)| text.into()));
-            let value = values.of(&cell);
+            let value = values.of(&cell).or(is_array_result.then(|| (NOT_CALCULATED.into(), false)));
             let mut texts = value.iter().map(|(text, _)| text).chain(&formula);
             if !texts.any(|text| wanted.as_ref().is_none_or(|wanted| fold(text).contains(wanted))) {
                 continue;
@@ -62,7 +67,7 @@ pub fn cells(book: &mut Book, sheet: Option<&str>, query: &Query<'_>, call: &Cal
             let value =
                 value.map(|(text, is_text)| if is_text { serde_json::json!(text).to_string() } else { text.into() });
             let shown = match (formula, value) {
-                (Some(formula), value) => format!("={formula} -> {}", value.as_deref().unwrap_or("not calculated")),
+                (Some(formula), value) => format!("={formula} -> {}", value.as_deref().unwrap_or(NOT_CALCULATED)),
                 (None, value) => value.unwrap_or_default(),
             };
             out += &format!("{}{place}: {shown}", if out.len() > start { " | " } else { "" });
@@ -83,7 +88,7 @@ pub fn cells(book: &mut Book, sheet: Option<&str>, query: &Query<'_>, call: &Cal
 
 struct Values {
     strings: Vec<String>,
-    dates: Dates,
+    formats: Formats,
 }
 
 impl Values {
@@ -103,7 +108,7 @@ impl Values {
                 let number: f64 = raw.trim().parse().ok()?;
                 // Spreadsheets store 17 digits and show 15.
                 let rounded = || format!("{number:.14e}").parse().unwrap_or(number).to_string();
-                (self.dates.show(cell.number("s").unwrap_or(0), number).unwrap_or_else(rounded).into(), false)
+                (self.formats.show_date(cell.number("s").unwrap_or(0), number).unwrap_or_else(rounded).into(), false)
             }
         })
     }
