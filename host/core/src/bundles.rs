@@ -20,6 +20,8 @@ pub(crate) struct Bundles {
     pub enabled: Vec<Bundle>,
     /// A line for each of the project's bundles whose hooks are passed over.
     pub warnings: Vec<String>,
+    /// Why no session may start, if one of those has changed since it was trusted.
+    pub lapse: Option<Error>,
 }
 
 impl Bundles {
@@ -46,7 +48,10 @@ impl Bundles {
         }
         for mut bundle in enabled(projects, &disabled) {
             let project = Project::of_bundle(app, &bundle.dir)?;
-            found.warnings.extend(project.as_ref().and_then(|project| project.warning(app)));
+            if let Some(project) = &project {
+                found.warnings.extend(project.warning(app));
+                found.lapse = found.lapse.or(project.check_not_lapsed(app).err());
+            }
             bundle.hooks = project.filter(|project| project.trust == Trust::Trusted).map(|project| project.file);
             found.enabled.push(bundle);
         }

@@ -4,6 +4,7 @@ mod brand;
 #[cfg(target_os = "linux")]
 mod keyring;
 mod manual;
+mod near_misses;
 mod projects;
 mod reading;
 mod secrets;

@@ -24,6 +24,33 @@ fn a_project_config_counts_only_while_it_is_trusted() {
 }
 
 #[test]
+fn a_lapse_of_trust_stops_the_run_and_does_not_loosen_it() {
+    let home = home_with(PROJECT_CONFIG, "mode: approve\n");
+    let run = || home.run(&Model::script([model::shell("touch a"), model::text("done")]), &[]).output();
+    home.brant(&["trust"]).ok();
+    home.write(PROJECT_CONFIG, "# A comment.\nmode: approve\n");
+    assert_contains(&run().expect(1).stderr, "config.yaml has changed since you trusted it; read it, then run");
+    home.brant(&["trust"]).ok();
+    assert_contains(&run().expect(1).stderr, "needs approval");
+    assert!(!home.path("work/a").exists());
+
+    home.write(PROJECT_CONFIG, "");
+    home.brant(&["trust", "--revoke"]).ok();
+    run().expect(0);
+}
+
+#[test]
+fn an_untrusted_config_does_not_hide_a_trusted_one_above_it() {
+    let home = home_with(PROJECT_CONFIG, "mode: chat\n");
+    home.brant(&["trust"]).ok();
+    home.write("work/vendor/.brant/config.yaml", "mode: approve\n");
+    let mode = || home.brant(&["config", "get", "mode"]).dir(home.path("work/vendor")).ok().stdout;
+    assert_eq!(mode(), "chat\n");
+    home.brant(&["trust", "vendor"]).ok();
+    assert_eq!(mode(), "approve\n");
+}
+
+#[test]
 fn trust_covers_subfolders_but_not_a_copy_elsewhere() {
     let home = home_with(PROJECT_CONFIG, "mode: chat\n");
     home.write("work/src/file", "");

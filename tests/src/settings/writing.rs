@@ -89,7 +89,7 @@ fn a_write_that_will_have_no_effect_says_so() {
     let set = home.brant(&["config", "set", "mode", "chat"]).env("BRANT_MODE", "auto").ok();
     assert_eq!(set.stderr, "warning: saved, but environment variable BRANT_MODE overrides it\n");
     assert_contains(&home.brant(&["config", "unset", "mode"]).ok().stderr, "mode is still set by");
-    assert_contains(&home.brant(&["config", "set", "mdoe", "chat"]).ok().stderr, "check its spelling");
+    assert_contains(&home.brant(&["config", "set", "temprature", "chat"]).ok().stderr, "check its spelling");
     assert_eq!(home.read(GOOSE_CONFIG), "GOOSE_MODE: approve");
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brant_core::settings::{Project, Settings};
+use brant_core::settings::{Project, Settings, Trust};
 use brant_core::{App, Error, Result};
 
 use crate::{Status, out};
@@ -26,7 +26,11 @@ impl Args {
                 "there is no {name}/config.yaml in `{dir}` or above it, and no hooks in its .agents/plugins"
             )));
         }
-        for project in projects {
+        // A config further up is left as it is, unless its lapse stops sessions here too.
+        let nearest = projects[0].file.clone();
+        let is_meant =
+            |project: &&Project| project.is_hooks() || project.file == nearest || project.trust == Trust::Changed;
+        for project in projects.iter().filter(is_meant) {
             let file = project.file.display().to_string();
             if self.revoke {
                 project.revoke(app)?;

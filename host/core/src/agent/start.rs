@@ -112,6 +112,7 @@ impl Agent {
         };
         let working_dir = working_dir(&options, earlier.as_ref())?;
         let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
+        settings.check_trust()?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
         let mut mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
         earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;

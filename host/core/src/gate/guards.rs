@@ -42,6 +42,9 @@ impl Guards {
     /// Opens the guards that are switched on, in place of any that are open.
     pub fn open(&self, scope: &Arc<Scope>, cancel: &Cancel) -> Result<()> {
         let bundles = Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?;
+        if let Some(lapse) = bundles.lapse {
+            return Err(lapse);
+        }
         bundles.warnings.iter().for_each(|warning| scope.warn(warning));
         let mut guards = Vec::new();
         for plugin in scope.app.plugins.in_play() {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::names::Names;
 use super::rewrite::Values;
 pub(crate) use super::rewrite::update;
-use super::{ExtensionConfig, Settings, check, known};
+use super::{ExtensionConfig, Settings, check, known, near_miss};
 use crate::{App, Context, Error, Result};
 
 /// Fails if the value is not one that the key takes, or policy forbids it.
@@ -57,6 +57,9 @@ fn set_all(app: &App, changes: &[(&str, Value)]) -> Result<()> {
         let name = names.canonical(key);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Err(Error::invalid(format_args!("`{key}` is no setting: a key has only letters, digits and `_`")));
+        }
+        if let Some(problem) = near_miss::problem_with(app, key, value) {
+            return Err(Error::invalid(problem));
         }
         let value = check(&name, value).context(key)?;
         managed.permit(key, value.clone())?;

@@ -6,31 +6,48 @@ use std::sync::Arc;
 use super::document::Document;
 use super::layer::{self, Layer, Owner};
 use super::names::Names;
-use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known};
+use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known, near_miss};
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
 use crate::{App, Context, Error, Result};
 
+/// What is to be said of the projects' configs that do not count.
+#[derive(Default)]
+struct PassedOver {
+    warnings: Vec<String>,
+    lapse: Option<Error>,
+}
+
 impl Settings {
     /// Reads and checks everything that applies in `working_dir`.
     pub fn load(app: &App, working_dir: impl AsRef<Path>) -> Result<Self> {
-        let project = Project::find(app, working_dir.as_ref())?;
-        let warning = project.as_ref().and_then(|project| project.warning(app));
-        let trusted = project.filter(|project| project.trust == Trust::Trusted);
-        let project = trusted.map(|project| Document::parse(project.text, &project.file)).transpose()?;
-        let documents = project.into_iter().chain(users_documents(&app.paths)?).collect();
-        Self::assemble(&app.brand, &app.paths, &app.policy, documents, warning)?.with_variables_checked()
+        let mut passed_over = PassedOver::default();
+        let mut documents = Vec::new();
+        for project in Project::at_and_above(app, working_dir.as_ref())? {
+            passed_over.warnings.extend(project.warning(app));
+            passed_over.lapse = project.check_not_lapsed(app).err();
+            if project.trust == Trust::Trusted {
+                documents.push(Document::parse(project.text, &project.file)?);
+            }
+        }
+        documents.extend(users_documents(&app.paths)?);
+        let settings = Self::assemble(&app.brand, &app.paths, &app.policy, documents, passed_over)?;
+        for layer in &settings.loaded.layers {
+            near_miss::check_document(app, &layer.document)?;
+        }
+        near_miss::check_variables(app)?;
+        settings.with_variables_checked()
     }
 
     /// What applies in every folder.
     pub(crate) fn outside_projects(brand: &Brand, paths: &Paths, policy: &Policy) -> Result<Self> {
-        Self::assemble(brand, paths, policy, users_documents(paths)?, None)
+        Self::assemble(brand, paths, policy, users_documents(paths)?, PassedOver::default())
     }
 
     /// Without the user's files: enough to know what policy allows, even while those are broken.
     pub(super) fn managed(app: &App) -> Result<Self> {
-        Self::assemble(&app.brand, &app.paths, &app.policy, Vec::new(), None)
+        Self::assemble(&app.brand, &app.paths, &app.policy, Vec::new(), PassedOver::default())
     }
 
     fn assemble(
@@ -38,7 +55,7 @@ impl Settings {
         paths: &Paths,
         policy: &Policy,
         users: Vec<Document>,
-        warning: Option<String>,
+        PassedOver { warnings, lapse }: PassedOver,
     ) -> Result<Self> {
         let names = Names::new(brand);
         let system = Document::read(&paths.system.join("config.yaml"))?.map(|document| (document, Owner::System));
@@ -47,9 +64,9 @@ impl Settings {
         let users = users.into_iter().map(|document| (document, Owner::User));
         let documents = users.chain(system).chain(goose_system).chain([(defaults(brand), Owner::Brand)]);
         let layers = documents.map(|(document, owner)| Layer::new(document, owner, &names)).collect::<Result<_>>()?;
-        let mut loaded = Loaded { names, policy: policy.clone(), layers, extensions: vec![], warnings: vec![] };
+        let mut loaded = Loaded { names, policy: policy.clone(), layers, extensions: vec![], warnings: vec![], lapse };
         let (extensions, skipped) = layer::extensions(&loaded.layers_for("EXTENSIONS"));
-        loaded.warnings = warning.into_iter().chain(skipped).chain(overruled(&loaded)).collect();
+        loaded.warnings = warnings.into_iter().chain(skipped).chain(overruled(&loaded)).collect();
         loaded.extensions = extensions;
         Ok(Self { flags: Default::default(), loaded: Arc::new(loaded) })
     }

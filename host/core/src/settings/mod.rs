@@ -12,6 +12,7 @@ mod layer;
 mod load;
 mod mode;
 pub(crate) mod names;
+mod near_miss;
 mod project;
 mod rewrite;
 
@@ -49,6 +50,8 @@ struct Loaded {
     layers: Vec<Layer>,
     extensions: Vec<ExtensionConfig>,
     warnings: Vec<String>,
+    /// Why no session may start, if the project's config has changed since it was trusted.
+    lapse: Option<Error>,
 }
 
 /// Where a value came from.
@@ -169,6 +172,11 @@ impl Settings {
     /// The configured extensions, enabled or not. One that no file mentions is not here.
     pub fn extensions(&self) -> &[ExtensionConfig] {
         &self.loaded.extensions
+    }
+
+    /// Fails if the project's config has changed since it was trusted. Call it before anything acts for a model.
+    pub fn check_trust(&self) -> Result<()> {
+        self.loaded.lapse.clone().map_or(Ok(()), Err)
     }
 
     /// What was passed over while loading, for the user to see.

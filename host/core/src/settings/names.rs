@@ -25,6 +25,11 @@ impl Names {
         }
     }
 
+    /// What the product's variables start with, the strongest first.
+    pub fn prefixes(&self) -> impl Iterator<Item = &str> {
+        [self.prefix.as_str()].into_iter().chain(self.reads_goose.then_some(GOOSE))
+    }
+
     /// Which of two spellings in one file counts: the higher.
     pub fn rank(key: &str) -> u8 {
         match key.to_uppercase().as_str() {
@@ -42,7 +47,6 @@ impl Names {
         let name = self.canonical(key);
         let plugins_key = || name.contains('_') && name.eq_ignore_ascii_case(key);
         let unprefixed = known::find(&name).map_or_else(plugins_key, |known| known.unprefixed);
-        let prefixes = [Some(self.prefix.as_str()), self.reads_goose.then_some(GOOSE), unprefixed.then_some("")];
-        prefixes.into_iter().flatten().map(|prefix| format!("{prefix}{name}")).collect()
+        self.prefixes().chain(unprefixed.then_some("")).map(|prefix| format!("{prefix}{name}")).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::{App, Context, Result, bundles, files};
+use crate::{App, Context, Error, Result, bundles, files};
 
 /// A folder with a config of its own, or one of its bundles that has hooks.
 #[derive(Clone, Debug)]
@@ -29,17 +29,38 @@ type Trusted = BTreeMap<String, String>;
 impl Project {
     /// The nearest project at or above `working_dir`. To ask the user, call this before loading the settings.
     pub fn find(app: &App, working_dir: &Path) -> Result<Option<Self>> {
-        let Ok(working_dir) = working_dir.canonicalize() else { return Ok(None) };
-        let config = |dir: &Path| dir.join(app.brand.project_dir_name()).join("config.yaml");
-        let Some(dir) = working_dir.ancestors().find(|dir| config(dir).is_file()) else { return Ok(None) };
-        Self::read(app, dir, config(dir)).map(Some)
+        Ok(Self::at_and_above(app, working_dir)?.into_iter().next())
     }
 
-    /// All that needs the user's trust in `working_dir`: the config, and each bundle's hooks.
+    /// The configs from `working_dir` up to the first that the user has trusted. One that they have not must not
+    /// switch off that one's limits by lying nearer.
+    pub(crate) fn at_and_above(app: &App, working_dir: &Path) -> Result<Vec<Self>> {
+        let Ok(working_dir) = working_dir.canonicalize() else { return Ok(Vec::new()) };
+        let mut projects = Vec::new();
+        for dir in working_dir.ancestors() {
+            let file = dir.join(app.brand.project_dir_name()).join("config.yaml");
+            if !file.is_file() {
+                continue;
+            }
+            let project = Self::read(app, dir, file)?;
+            if project.trust != Trust::Untrusted {
+                projects.push(project);
+                break;
+            }
+            if projects.is_empty() {
+                projects.push(project);
+            }
+        }
+        Ok(projects)
+    }
+
+    /// All that needs the user's trust in `working_dir`: the configs, and each bundle's hooks.
     pub fn all(app: &App, working_dir: &Path) -> Result<Vec<Self>> {
-        let dirs = working_dir.canonicalize().map(|dir| bundles::of_project(app, &dir)).unwrap_or_default();
-        let hooks = dirs.iter().map(|dir| Self::of_bundle(app, dir));
-        [Self::find(app, working_dir)].into_iter().chain(hooks).filter_map(Result::transpose).collect()
+        let mut projects = Self::at_and_above(app, working_dir)?;
+        for dir in working_dir.canonicalize().map(|dir| bundles::of_project(app, &dir)).unwrap_or_default() {
+            projects.extend(Self::of_bundle(app, &dir)?);
+        }
+        Ok(projects)
     }
 
     pub(crate) fn of_bundle(app: &App, dir: &Path) -> Result<Option<Self>> {
@@ -86,13 +107,25 @@ impl Project {
 
     /// Why the file is passed over, if it is.
     pub(crate) fn warning(&self, app: &App) -> Option<String> {
-        let why = match self.trust {
-            Trust::Trusted => return None,
-            Trust::Changed if self.is_hooks() => "or a file of its bundle has changed since you trusted it",
-            Trust::Changed => "has changed since you trusted it",
-            Trust::Untrusted => "is not trusted",
-        };
-        Some(format!("{} {why}, so it is ignored; read it, then run `{} trust`", self.file.display(), app.brand.name))
+        if self.trust != Trust::Untrusted {
+            return self.check_not_lapsed(app).err().map(|error| error.message);
+        }
+        let command = &app.brand.name;
+        Some(format!("{} is not trusted, so it is ignored; read it, then run `{command} trust`", self.file.display()))
+    }
+
+    /// The user relies on what the file forbade, and neither it nor its new text can be put in force without them.
+    pub(crate) fn check_not_lapsed(&self, app: &App) -> Result<()> {
+        if self.trust != Trust::Changed {
+            return Ok(());
+        }
+        let file = self.file.display();
+        let or_scripts = if self.is_hooks() { " or a file of its bundle" } else { "" };
+        let command = &app.brand.name;
+        Err(Error::denied(format_args!(
+            "{file}{or_scripts} has changed since you trusted it; read it, then run `{command} trust`, or \
+             `{command} trust --revoke` to go on without it"
+        )))
     }
 
     fn record(&self, app: &App, digest: Option<String>) -> Result<()> {

@@ -8,6 +8,13 @@ use crate::terminal::question::Choice;
 use crate::terminal::text::{self, BOLD, Line, PLAIN};
 use crate::terminal::{Terminal, can_ask, screen};
 
+#[derive(Clone, Copy)]
+enum Answer {
+    Trust,
+    Revoke,
+    Leave,
+}
+
 /// Asks about each file of the session's folder that is not trusted.
 pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
     let earlier = match &options.start {
@@ -33,9 +40,16 @@ fn ask_about(project: &Project, app: &App, terminal: &Terminal, cancel: &Cancel)
         Trust::Changed => "This project's config has changed. Trust it again?",
         _ => "This project has its own config. Trust it?",
     };
-    let choices = vec![
-        Choice::new(false, "No", "go on without it"),
-        Choice::new(true, "Yes", "it can run programs and redirect your keys"),
-    ];
-    if terminal.choose(title, choices, cancel) == Some(true) { project.grant(app) } else { Ok(()) }
+    let trust = Choice::new(Answer::Trust, "Yes", "it can run programs and redirect your keys");
+    let choices = if project.trust == Trust::Changed {
+        let revoke = Choice::new(Answer::Revoke, "Drop it", "go on without it, and without what it forbade");
+        vec![Choice::new(Answer::Leave, "No", "stop here"), trust, revoke]
+    } else {
+        vec![Choice::new(Answer::Leave, "No", "go on without it"), trust]
+    };
+    match terminal.choose(title, choices, cancel) {
+        Some(Answer::Trust) => project.grant(app),
+        Some(Answer::Revoke) => project.revoke(app),
+        Some(Answer::Leave) | None => Ok(()),
+    }
 }

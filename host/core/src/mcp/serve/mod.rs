@@ -29,6 +29,7 @@ impl Server {
         cancel: &Cancel,
     ) -> Result<Self> {
         let mut settings = Settings::load(app, &working_dir)?;
+        settings.check_trust()?;
         settings.set_flag("MODE", "auto")?;
         let wanted = ExtensionConfig::builtin(name);
         let is_it = |config: &&ExtensionConfig| config.key() == wanted.key() && config.kind == ExtensionKind::Builtin;
