@@ -4,8 +4,9 @@ use crate::{Result, confine};
 
 /// Call this first in `main`, before any thread is started, and end the process if it gives a result.
 ///
-/// It gives none, at no cost, unless the core started this process to confine a plugin or a program.
+/// It gives none unless the core started this process to confine a plugin or a program.
 pub fn serve_if_child() -> Option<Result<()>> {
+    confine::own_program::note_start();
     let mut args = std::env::args_os().skip(1);
     match args.next()?.to_str()? {
         confine::FLAG => Some(confine::run_program(args)),

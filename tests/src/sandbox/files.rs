@@ -89,6 +89,33 @@ fn credentials_and_listed_paths_are_hidden() {
 }
 
 #[test]
+fn the_credentials_of_registries_databases_and_other_agents_are_hidden() {
+    let files = [
+        ".npmrc",
+        ".pgpass",
+        ".cargo/credentials",
+        ".config/git/credentials",
+        ".cache/huggingface/token",
+        ".codex/auth.json",
+        ".claude/.credentials.json",
+        ".m2/settings.xml",
+        ".gem/credentials",
+        ".bash_history",
+        "moved/token",
+    ];
+    let user = User::current();
+    let mut script = String::from("cat ~/.cargo/config.toml");
+    for file in files {
+        user.home.write(file, "SECRET");
+        script += &format!(" ~/{file}");
+    }
+    user.home.write(".cargo/config.toml", "ordinary");
+    user.home.write("work/show.sh", script);
+    let result = user.results(&[sh("sh show.sh")], |run| run.env("HF_HOME", user.home.path("moved"))).concat();
+    assert!(result.contains("ordinary") && !result.contains("SECRET"), "{result}");
+}
+
+#[test]
 fn what_would_run_later_is_protected() {
     let present =
         [".git/config", ".git/hooks/pre-commit", ".git/modules/a/b/config", ".brant/x", ".agents/x", "real/x"];

@@ -1,10 +1,12 @@
 //! Everything that acts for the model is inside, whoever wrote it.
 
 use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
 use serde_json::json;
 
-use super::User;
+use super::{User, read, sh};
 use crate::support::model::{calls, shell, text};
 use crate::support::plugins::{self, Unruly};
 use crate::support::{Home, Model, assert_contains};
@@ -90,6 +92,64 @@ fn an_untrusted_plugin_gets_what_both_its_manifest_and_the_sandbox_allow() {
         run
     });
     assert_eq!(paths.map(|path| user.home.path(path).exists()), [true, true, false, false, false], "{results:#?}");
+}
+
+#[test]
+fn a_providers_data_folder_is_its_own() {
+    const DATA: &str = ".local/share/brant/plugin-data/unruly";
+    let user = User::current();
+    user.home.brant(&["plugin", "install", Unruly::named("unruly").build().to_str().unwrap()]).ok();
+    let token = user.home.write(&format!("{DATA}/token.json"), "SECRET");
+    let steps = [
+        sh(format!("cat ~/{DATA}/token.json; touch ~/{DATA}/planted")),
+        read(token.to_str().unwrap()),
+        ("unruly__write_file", json!({"path": user.home.path(&format!("{DATA}/renewed"))})),
+    ];
+    let results = user.results(&steps, |mut run| {
+        run.command.args(["--with-builtin", "unruly"]);
+        run
+    });
+    assert!(!results.concat().contains("SECRET"), "{results:#?}");
+    assert_eq!(["planted", "renewed"].map(|name| token.with_file_name(name).exists()), [false, true]);
+}
+
+#[test]
+fn a_plugins_data_folder_can_be_hidden() {
+    let user = User::current();
+    user.home.brant(&["plugin", "install", Unruly::named("unruly").build().to_str().unwrap()]).ok();
+    let folders = ["unruly", "memory"].map(|name| format!(".local/share/brant/plugin-data/{name}"));
+    for folder in &folders {
+        user.home.write(&format!("{folder}/a"), "SECRET");
+    }
+    let hidden = folders.each_ref().map(|folder| format!("~/{folder}")).join(",");
+    let reads = folders.each_ref().map(|folder| sh(format!("cat ~/{folder}/a")));
+    user.check(&reads, &[sh("touch made")], |run| run.env("BRANT_SANDBOX_HIDDEN", &hidden));
+    let run = user.run(&Model::script([]), &["--sandbox", "workspace", "--provider", "unruly", "--model", "version"]);
+    assert_contains(&run.env("BRANT_SANDBOX_HIDDEN", &hidden).ok().stdout, "1.0.0");
+}
+
+#[test]
+fn an_extension_starts_after_the_program_was_removed_or_replaced() {
+    for replacement in [None, Some("#!/bin/sh\nexit 9\n")] {
+        let mut user = User::current();
+        let program = user.home.path("program");
+        plugins::succeed(Command::new("cp").arg(&user.home.program).arg(&program));
+        user.home.program = program.clone();
+        // A subagent starts extensions of its own.
+        let steps = [calls(&[("delegate", json!({"instructions": "go"}))]), shell("touch made"), text("a"), text("b")];
+        let model = Model::new(move |index, _| {
+            if index == 0 {
+                std::fs::remove_file(&program).unwrap();
+                if let Some(script) = replacement {
+                    std::fs::write(&program, script).unwrap();
+                    std::fs::set_permissions(&program, PermissionsExt::from_mode(0o755)).unwrap();
+                }
+            }
+            steps[index].clone()
+        });
+        let stderr = user.run(&model, &["--sandbox", "workspace"]).ok().stderr;
+        assert!(user.home.path("work/made").exists() && !stderr.contains("warning"), "{stderr}");
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod exec;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod os;
+pub(crate) mod own_program;
 pub(crate) mod sandbox;
 
 use std::collections::BTreeMap;

@@ -101,7 +101,7 @@ impl Launcher {
         let mut args = spawn.args.clone();
         if let Some(confined) = &self.confined {
             env = confined.environment(program, &env, [&spawn.inputs[..], &spawn.outputs].concat())?;
-            program = confined.executable.clone();
+            program = confine::own_program::path_to_start(&confined.executable);
             args.insert(0, confine::FLAG.into());
         }
         let (inputs, outputs) = (Vec::new(), Vec::new());

@@ -5,16 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use brant_sdk::{command, extension, guard};
 
-use super::Sandbox;
+use super::{Reach, Sandbox, places};
 use crate::Result;
-use crate::confine::Cell;
+use crate::confine::{Cell, resolve};
 use crate::plugin::Plugin;
 use crate::sync::lock;
 
 #[derive(Clone, Debug)]
 pub struct Door {
     pub(crate) sandbox: Arc<Sandbox>,
-    network: bool,
+    reach: Reach,
     /// The trusted extension that goes through it. No one else can be given leave.
     owner: Option<String>,
     /// The latest command of each such extension in this session.
@@ -29,27 +29,34 @@ struct Command {
 
 impl Door {
     pub(crate) fn new(sandbox: Arc<Sandbox>) -> Self {
-        Self { network: sandbox.network, sandbox, owner: None, latest: Arc::default() }
+        Self { reach: Reach { network: sandbox.network, own_data: None }, sandbox, owner: None, latest: Arc::default() }
     }
 
     /// The door for the programs that an instance starts; none if they run outside.
     pub(crate) fn for_instance(&self, plugin: &Plugin, interface: &str, id: &str) -> Option<Self> {
         let needs = |service: &str| plugin.manifest.needs.services.iter().any(|it| it == service);
+        let mut door = self.clone();
         match interface {
-            _ if !plugin.trusted => Some(self.clone()),
-            extension::INTERFACE => Some(Self { owner: Some(id.into()), ..self.clone() }),
-            guard::INTERFACE => Some(self.clone()),
+            _ if !plugin.trusted => {}
+            extension::INTERFACE => door.owner = Some(id.into()),
+            guard::INTERFACE => {}
             // A subcommand starts sessions, each with a sandbox of its own.
-            command::INTERFACE => None,
+            command::INTERFACE => return None,
             // A provider that calls its model itself starts programs to fetch tokens, from the very files that are hidden.
-            _ if needs("http") && !needs("gate") => None,
+            _ if needs("http") && !needs("gate") => return None,
             // Any other has an agent do the work, which must reach its model.
-            _ => Some(Self { network: true, ..self.clone() }),
+            _ => door.reach.network = true,
         }
+        let runs_inside = !plugin.trusted || interface == extension::INTERFACE;
+        // A layer needs a folder to lie on, and a home may be read-only.
+        if runs_inside && !places::shares_its_data(plugin) && std::fs::create_dir_all(plugin.data_dir()).is_ok() {
+            door.reach.own_data = Some(resolve(&plugin.data_dir()));
+        }
+        Some(door)
     }
 
     pub(crate) fn cell(&self) -> Result<Arc<Cell>> {
-        self.sandbox.cell(self.network)
+        self.sandbox.cell(&self.reach)
     }
 
     /// Where a program with these arguments runs: nowhere if the user gave it leave, which this uses up.

@@ -51,7 +51,10 @@ pub fn stack(grants: &[Layer], guards: &[Layer]) -> Vec<Layer> {
         let now = access(&layers, &guard.path);
         if now == Access::Write || (guard.access == Access::Hidden && now != Access::Hidden) {
             layers.retain(|layer| layer.path != guard.path);
-            layers.push(guard.clone());
+            // Without its grant, it may lie in a hidden folder already, where there is nothing to mount on.
+            if access(&layers, &guard.path) != Access::Hidden {
+                layers.push(guard.clone());
+            }
         }
     }
     let present = guards.iter().chain(&real).filter(|guard| guard.path.symlink_metadata().is_ok());
@@ -61,6 +64,15 @@ pub fn stack(grants: &[Layer], guards: &[Layer]) -> Vec<Layer> {
             layers.push(Layer { path, access: Access::Pinned });
         }
     }
+    layers.sort_by(|a, b| a.path.cmp(&b.path));
+    layers
+}
+
+/// `layers`, with `folder` writable whatever they say of it.
+pub fn with_writable(layers: &[Layer], folder: &Path) -> Vec<Layer> {
+    let mut layers = layers.to_vec();
+    layers.retain(|layer| layer.path != folder);
+    layers.push(Layer { path: folder.into(), access: Access::Write });
     layers.sort_by(|a, b| a.path.cmp(&b.path));
     layers
 }

@@ -9,12 +9,13 @@ mod places;
 pub(super) mod seatbelt;
 mod ward;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub(crate) use blocked::watch_call;
 pub use door::Door;
-use layers::Access;
+use layers::{Access, Layer};
 pub(crate) use placeholder::is_one as is_placeholder;
 use places::Places;
 use ward::Ward;
@@ -44,10 +45,27 @@ pub struct Sandbox {
 /// Nothing is made, on disk or in the kernel, until a program is to run.
 #[derive(Debug)]
 struct State {
-    /// Without the network, and with it. They end before the ward lets go of its placeholders.
-    cells: [Option<Arc<Cell>>; 2],
+    /// They end before the ward lets go of its placeholders.
+    cells: BTreeMap<Reach, Arc<Cell>>,
     ward: Ward,
     closed: bool,
+}
+
+/// What a program in the sandbox can reach that others may not. Programs with the same reach share a cell.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Reach {
+    network: bool,
+    /// Its plugin's data folder, if that is hidden from tools.
+    own_data: Option<PathBuf>,
+}
+
+impl Reach {
+    fn layers(&self, ward: &Ward) -> Vec<Layer> {
+        match &self.own_data {
+            Some(folder) => layers::with_writable(&ward.layers, folder),
+            None => ward.layers.clone(),
+        }
+    }
 }
 
 impl Sandbox {
@@ -69,14 +87,16 @@ impl Sandbox {
 
     /// Sets it up now, so that a system that cannot enforce it refuses the run before anything is done.
     pub(crate) fn open(&self) -> Result<()> {
-        self.cell(self.network).map(drop)
+        self.cell(&Reach { network: self.network, own_data: None }).map(drop)
     }
 
     /// Ends whatever still runs inside, and leaves the workspace as it was.
     pub(crate) fn close(&self) {
         let mut state = lock(&self.state);
         state.closed = true;
-        state.cells.iter_mut().filter_map(Option::take).for_each(|cell| cell.close());
+        for cell in std::mem::take(&mut state.cells).into_values() {
+            cell.close();
+        }
         state.ward.release();
     }
 
@@ -112,16 +132,17 @@ impl Sandbox {
         lock(&self.state).tend()
     }
 
-    fn cell(&self, network: bool) -> Result<Arc<Cell>> {
+    fn cell(&self, reach: &Reach) -> Result<Arc<Cell>> {
         let mut state = lock(&self.state);
         state.tend()?;
-        if let Some(cell) = &state.cells[usize::from(network)] {
+        if let Some(cell) = state.cells.get(reach) {
             return Ok(cell.clone());
         }
         let executable = self.executable.as_deref().ok_or_else(|| Error::denied("this program cannot confine tools"));
-        let cell = executable.and_then(|executable| Cell::open(executable, &state.ward.layers, network));
-        let cell = cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))?;
-        Ok(state.cells[usize::from(network)].insert(Arc::new(cell)).clone())
+        let cell = executable.and_then(|executable| Cell::open(executable, &reach.layers(&state.ward), reach.network));
+        let cell = Arc::new(cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))?);
+        state.cells.insert(reach.clone(), cell.clone());
+        Ok(cell)
     }
 }
 
@@ -131,7 +152,7 @@ impl State {
             return Err(Error::cancelled());
         }
         if self.ward.refresh().context("the sandbox")? {
-            let updated = self.cells.iter().flatten().try_for_each(|cell| cell.update(&self.ward.layers));
+            let updated = self.cells.iter().try_for_each(|(reach, cell)| cell.update(&reach.layers(&self.ward)));
             updated.inspect_err(|_| self.ward.forget()).context("the sandbox")?;
         }
         Ok(())

@@ -7,6 +7,7 @@ use super::Level;
 use super::layers::{self, Access, Layer};
 use crate::confine::resolve;
 use crate::paths::expand_home;
+use crate::plugin::Plugin;
 use crate::settings::Settings;
 use crate::{App, Context, Error, Result, credentials};
 
@@ -37,7 +38,7 @@ const SHOWN_IN_CONFIG: [&str; 6] = ["agents", "hooks", "memory", "plugins", "rec
 pub struct Places {
     /// The workspace, the listed folders and temp.
     pub writable: Vec<PathBuf>,
-    /// Our own folders that plugins keep files in.
+    /// Our own folders that extensions keep files in.
     plugin_data: Vec<PathBuf>,
     /// Our own folders that tools read, and that the host may not have made yet.
     made_later: Vec<PathBuf>,
@@ -87,7 +88,7 @@ impl Places {
         let in_config = folders.iter().flat_map(|it| SHOWN_IN_CONFIG.map(|name| it.config.join(name)));
         let in_own = program.filter(|path| own.iter().any(|folder| path.starts_with(folder)));
         let plugins = app.plugins.all();
-        let inside = plugins.iter().filter(|plugin| !plugin.trusted || !plugin.manifest.extensions.is_empty());
+        let inside = plugins.iter().filter(|plugin| shares_its_data(plugin));
         let goose = brand.reads_goose.then(|| ".goose".into());
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
@@ -136,6 +137,12 @@ impl Places {
     pub fn agent_folders(&self, project: &Path) -> Vec<PathBuf> {
         self.agent_folders.iter().map(|name| project.join(name)).collect()
     }
+}
+
+/// Whether every tool may use the plugin's data folder. An extension saves files there for other tools to read, but a
+/// provider keeps its tokens there.
+pub fn shares_its_data(plugin: &Plugin) -> bool {
+    !plugin.manifest.extensions.is_empty() && plugin.manifest.providers.is_empty()
 }
 
 /// Where a listed folder is. A link that an earlier session could have made must not lead it elsewhere.

@@ -129,7 +129,7 @@ impl Isolated {
         }
         // A session of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
         let child = process::start(Plan {
-            program: executable.clone(),
+            program: crate::confine::own_program::path_to_start(executable),
             args: &[FLAG.into(), library, serde_json::to_string(confinement)?],
             env,
             dir: "/".into(),

@@ -21,6 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use starter::serve;
 
+use crate::confine::own_program;
 use crate::confine::sandbox::layers::Layer;
 use crate::process::{self, Plan};
 use crate::sync::lock;
@@ -42,7 +43,7 @@ impl Cell {
         super::available()?;
         let ((starter, its_input), (keeper, its_output)) = (UnixStream::pair()?, UnixStream::pair()?);
         let pid = process::start(Plan {
-            program: executable.into(),
+            program: own_program::path_to_start(executable),
             args: &[FLAG.into()],
             env: Default::default(),
             dir: "/".into(),
