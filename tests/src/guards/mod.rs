@@ -72,6 +72,16 @@ fn a_review_neither_loosens_a_verdict_nor_passes_by_failing() {
         home.run(&Model::script([shell("touch a"), review]), &["--mode", mode]).fails(1, message);
     }
     assert!(!ran(&home, "a"));
-    home.write(REVIEW_RULES, b"\xff\xfea\0");
-    home.run(&Model::script([]), &[]).fails(1, "adversary.md: not UTF-8");
+    home.write(REVIEW_RULES, b"a\0");
+    home.run(&Model::script([]), &[]).fails(1, "adversary.md: not text");
+}
+
+#[test]
+fn review_rules_are_read_in_any_encoding_and_may_use_other_agents_tool_names() {
+    let home = Home::new();
+    let rules = "\u{feff}tools: Bash\r\n---\r\nNo café.";
+    home.write(REVIEW_RULES, rules.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    let model = Model::script([shell("touch a"), text("BLOCK"), text("done")]);
+    home.run(&model, &[]).ok();
+    assert!(model.requests()[1].system().ends_with("No café.") && !ran(&home, "a"));
 }

@@ -24,3 +24,17 @@ fn skills_are_listed_and_called_up() {
     assert_contains(&sent, "Follow the skill `a`:\nBe brief.");
     slash("/skills shop").fails(1, "there is no skill `shop`; the skills are: a, ship");
 }
+
+#[test]
+fn a_skill_loads_however_it_was_saved() {
+    let file = "---\ndescription: Order a café crème\n---\nAsk for the café crème.\n";
+    let utf16 = format!("\u{feff}{}", file.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1 = file.chars().map(|character| character as u8).collect();
+    for bytes in [file.replace('\n', "\r").into_bytes(), utf16, latin1] {
+        let (home, model) = (Home::new(), Model::script([text("done")]));
+        home.write("work/.agents/skills/order/SKILL.md", bytes);
+        home.brant(&["run", "-t", "/skills order"]).model(&model).ok();
+        assert_contains(&model.last().system(), "- order: Order a café crème");
+        assert_contains(&model.last().texts("user").concat(), "Ask for the café crème.\n\n");
+    }
+}

@@ -13,20 +13,20 @@ impl Entry {
     /// The entry as it will read back from a file.
     pub fn new(tags: &[String], text: &str) -> Self {
         let tags = tags.iter().map(|tag| tag.split_whitespace().collect::<Vec<_>>().join("-"));
+        // At the start of a file, a byte order mark would not read back.
+        let text = brant_sdk::text::decode(text.as_bytes());
         let text = text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
-        let text = text.trim_start_matches(['\n', BOM]).trim_end().into();
+        let text = text.trim_start_matches('\n').trim_end().into();
         Self { tags: tags.filter(|tag| !tag.is_empty()).collect(), text }
     }
 }
-
-const BOM: char = '\u{feff}';
 
 fn is_escaped(line: &str) -> bool {
     line.bytes().all(|byte| byte == b'\\')
 }
 
 pub fn parse(file: &str) -> Vec<Entry> {
-    let lines: Vec<_> = file.trim_start_matches(BOM).lines().map(str::trim_end).collect();
+    let lines: Vec<_> = file.lines().map(str::trim_end).collect();
     lines.split(|line| line.is_empty()).filter(|block| !block.is_empty()).map(parse_block).collect()
 }
 

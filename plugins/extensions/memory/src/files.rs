@@ -5,20 +5,29 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use brant_sdk::{Call, Context, Error, Result};
+use brant_sdk::{Call, Context, Error, Result, text};
 
 pub const LOCK: &str = ".lock";
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A file that does not exist is empty.
 pub fn read(path: &Path) -> Result<String> {
-    let text = match path.metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+    Ok(text::decode(&read_bytes(path)?).into_owned())
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    let failed = format!("cannot read {}", path.display());
+    let bytes = match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
         Ok(metadata) if !metadata.is_file() => Err(io::Error::other("it is not a regular file")),
         Ok(metadata) if metadata.len() > MAX_BYTES => Err(io::Error::other("it is over 1 MiB; split it")),
-        _ => fs::read_to_string(path),
+        _ => fs::read(path),
     };
-    text.context(format_args!("cannot read {}", path.display()))
+    let bytes = bytes.context(&failed)?;
+    if text::is_binary(&bytes) {
+        return Err(Error::invalid(format_args!("{failed}: it is not text")));
+    }
+    Ok(bytes)
 }
 
 /// The right to change a folder's files. The system takes it back from a process that dies.
@@ -44,15 +53,22 @@ pub fn take_turn(dir: &Path, call: &Call) -> Result<Turn> {
 impl Turn {
     /// Replaces a file in one step, or removes it if `text` is empty.
     pub fn save(&self, path: &Path, text: &str) -> Result<()> {
-        if text.len() as u64 > MAX_BYTES {
+        let failed = format!("cannot write {}", path.display());
+        if text.is_empty() {
+            return fs::remove_file(path).context(failed);
+        }
+        let bytes = text::rewrite(&read_bytes(path)?, text).context(&failed)?;
+        if bytes.len() as u64 > MAX_BYTES {
             return Err(Error::invalid("a category holds at most 1 MiB; use another, or remove some memories"));
         }
-        let saved = if text.is_empty() { fs::remove_file(path) } else { replace(path, text) };
-        saved.context(format_args!("cannot write {}", path.display()))
+        if text::is_binary(&bytes) {
+            return Err(Error::invalid("a memory cannot hold a NUL character"));
+        }
+        replace(path, &bytes).context(failed)
     }
 }
 
-fn replace(path: &Path, text: &str) -> io::Result<()> {
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     // A link, as from a folder of dotfiles, stays one.
     let path = path.canonicalize().unwrap_or_else(|_| path.into());
     // The name is fixed, so what a killed writer left is cleared by the next.
@@ -62,7 +78,7 @@ fn replace(path: &Path, text: &str) -> io::Result<()> {
     if let Ok(old) = path.metadata() {
         file.set_permissions(old.permissions())?;
     }
-    file.write_all(text.as_bytes())?;
+    file.write_all(bytes)?;
     file.sync_all()?;
     fs::rename(draft, path)
 }

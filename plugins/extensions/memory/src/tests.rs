@@ -80,7 +80,7 @@ fn global_memories_enter_the_prompt_and_a_bad_file_costs_a_warning() {
     let long = vec![b'x'; crate::PROMPT_BYTES];
     let home = Home::with(&[
         ("goose/memory/a.txt", b"old"),
-        ("config/memory/bad.txt", b"\xff"),
+        ("config/memory/bad.txt", b"\0\xff"),
         ("config/memory/long.txt", &long),
         (OWN, b"local"),
     ]);
@@ -89,7 +89,7 @@ fn global_memories_enter_the_prompt_and_a_bad_file_costs_a_warning() {
     memory.tool("remember_memory", remember("a")).unwrap();
     memory.tool("remember_memory", remember("bad")).unwrap_err();
     assert_eq!(fs::read(home.path("config/memory/a.txt")).unwrap(), b"# t u\nnew\n\n");
-    assert_eq!(fs::read(home.path("config/memory/bad.txt")).unwrap(), b"\xff");
+    assert_eq!(fs::read(home.path("config/memory/bad.txt")).unwrap(), b"\0\xff");
     let expected = "Global memories:\n[a]\n- old\n- new (tags: t, u)\n\nGlobal categories too long to show here: long.";
     assert_eq!(memory.call(&GetInstructions {}).unwrap().text, format!("{}\n\n{expected}", crate::GUIDE));
     assert_eq!(memory.asked::<Log>().len(), 1);

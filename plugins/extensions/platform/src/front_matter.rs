@@ -5,19 +5,25 @@
 
 use std::collections::BTreeMap;
 
-use brant_sdk::{Error, Result};
+use brant_sdk::{Error, Result, text};
 
 pub const MAX_BYTES: usize = 16 << 10;
 // These two are the limits of the Agent Skills specification.
 const MAX_NAME_CHARS: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
+/// A file, or its start, as the text that the other functions take: with `\n` for each kind of line end.
+pub fn decode(bytes: &[u8]) -> String {
+    let text = if bytes.len() == MAX_BYTES { text::decode_start(bytes) } else { text::decode(bytes) };
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// The front matter and the body.
 pub fn split(file: &str) -> Result<(&str, &str)> {
     let is_fence = |line: &str| line.trim_end() == "---";
-    let opened = file.trim_start_matches('\u{feff}').trim_start().split_once('\n');
+    let opened = file.trim_start().split_once('\n');
     let Some((_, rest)) = opened.filter(|(first, _)| is_fence(first)) else {
-        return Err(Error::invalid("it must be UTF-8, and start with `name` and `description` between `---` lines"));
+        return Err(Error::invalid("it must start with `name` and `description` between `---` lines"));
     };
     let mut end = 0;
     for line in rest.split_inclusive('\n') {
@@ -53,15 +59,22 @@ pub fn word(head: &str, key: &str) -> Option<String> {
     Some(field(head, key)?.split(" #").next()?.into())
 }
 
-/// A top-level field's text on one line; none if it is absent or empty.
-fn field(head: &str, key: &str) -> Option<String> {
+/// What follows the colon of a top-level field, and the further lines that belong to it.
+pub fn lines_of<'a>(head: &'a str, key: &str) -> Option<Vec<&'a str>> {
     let mut lines = head.lines();
     let first = lines.find_map(|line| {
         let (found, value) = line.split_once(':')?;
         found.trim_end().trim_matches(['"', '\'']).eq_ignore_ascii_case(key).then_some(value)
     })?;
-    let further = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t']));
-    let raw = further.fold(first.to_owned(), |raw, line| raw + "\n " + line);
+    let further = lines.take_while(|line| line.is_empty() || line.starts_with([' ', '\t', '-', '#']));
+    Some([first].into_iter().chain(further).collect())
+}
+
+/// A top-level field's text on one line; none if it is absent or empty.
+fn field(head: &str, key: &str) -> Option<String> {
+    let mut lines = lines_of(head, key)?;
+    lines.retain(|line| !line.starts_with('#'));
+    let raw = lines.join("\n ");
     let text = yaml_text(&raw).unwrap_or(raw);
     Some(text.split_whitespace().collect::<Vec<_>>().join(" ")).filter(|text| !text.is_empty())
 }

@@ -88,7 +88,7 @@ fn read(path: &Path) -> Result<String> {
     if !metadata.is_file() || metadata.len() > MAX_BYTES {
         return Err(Error::invalid("a lesson is a file of at most 64 KiB"));
     }
-    Ok(fs::read_to_string(path)?.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(brant_sdk::text::read(path)?.replace("\r\n", "\n"))
 }
 
 /// Load a tutorial, to take the user through it.

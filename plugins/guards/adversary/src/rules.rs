@@ -4,9 +4,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use brant_sdk::guard::Action;
+use brant_sdk::guard::{Action, own_tool_names};
 use brant_sdk::service::HostInfo;
-use brant_sdk::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result, text};
 
 const MAX_BYTES: u64 = 64 << 10;
 
@@ -32,7 +32,7 @@ impl Rules {
 
     pub fn parse(text: &str) -> Self {
         let is_frame = |line: &&str| ["", "---"].contains(&line.trim());
-        let mut lines = text.trim_start_matches('\u{feff}').lines().skip_while(is_frame).peekable();
+        let mut lines = text.lines().skip_while(is_frame).peekable();
         let mut names = Vec::new();
         if let Some(line) = lines.next_if(|line| line.trim_start().to_lowercase().starts_with("tools:")) {
             names.extend(line.split_once(':').map(|(_, names)| names));
@@ -52,7 +52,7 @@ impl Rules {
         let names = [tool.to_lowercase(), format!("{extension}__{tool}").to_lowercase(), "*".into()];
         match self.tools.as_slice() {
             [] => preview.command.is_some(),
-            listed => names.iter().any(|name| listed.contains(name)),
+            listed => listed.iter().any(|name| names.contains(name) || own_tool_names(name).contains(&tool.as_str())),
         }
     }
 }
@@ -63,5 +63,8 @@ fn read_text(file: &Path) -> Result<String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(Error::invalid(format_args!("over {} KiB; shorten it", MAX_BYTES >> 10)));
     }
-    String::from_utf8(bytes).map_err(|_| Error::invalid("not UTF-8 text; save the file as UTF-8"))
+    if text::is_binary(&bytes) {
+        return Err(Error::invalid("not text; save the file as UTF-8"));
+    }
+    Ok(text::decode(&bytes).into_owned())
 }

@@ -23,7 +23,7 @@ fn the_file_is_read_as_people_save_it() {
     let expected = Rules { tools: vec!["shell".into(), "write".into()], text: "- No network.\n---\nMore.".into() };
     for head in [
         "tools: shell, write\n---\n",
-        "\u{feff}Tools: Shell,write,\r\n---\r\n\r\n",
+        "Tools: Shell,write,\r\n---\r\n\r\n",
         "---\ntools: [\"shell\", 'write']\n---\n",
         "tools:\n  - shell\n  - write\n---\n",
         "tools: shell write\n",

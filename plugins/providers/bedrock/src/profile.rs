@@ -34,7 +34,7 @@ fn read(host: &Host, setting: &str, name: &str) -> Result<String> {
     let home = host.info()?.home_dir;
     let path = PathBuf::from(host.setting(setting)?.unwrap_or_else(|| format!("~/.aws/{name}")));
     let path = path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| home.join(rest));
-    match std::fs::read_to_string(&path) {
+    match brant_sdk::text::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
         other => other.context(format_args!("cannot read {}", path.display())),
     }
@@ -43,7 +43,7 @@ fn read(host: &Host, setting: &str, name: &str) -> Result<String> {
 /// The keys of the sections that are `wanted`. A line indented below a key belongs to that key, and is skipped.
 fn section(file: &str, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (String, String)> {
     let (mut inside, mut key_indent) = (false, usize::MAX);
-    file.trim_start_matches('\u{feff}').lines().filter_map(move |line| {
+    file.lines().filter_map(move |line| {
         let (indent, line) = (line.len() - line.trim_start().len(), line.trim());
         if let Some((title, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             (inside, key_indent) = (wanted(title.trim()), usize::MAX);

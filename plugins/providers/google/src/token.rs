@@ -51,11 +51,11 @@ fn credentials_file(host: &Host) -> Result<Option<(PathBuf, Value)>> {
             folder.map_or(usual.join("gcloud"), PathBuf::from).join("application_default_credentials.json")
         }
     };
-    let contents = match std::fs::read_to_string(&path) {
+    let contents = match brant_sdk::text::read(&path) {
         Err(error) if error.kind() == NotFound && named.is_none() => return Ok(None),
         other => other.context(format_args!("cannot read {}", path.display()))?,
     };
-    let json = serde_json::from_str(contents.trim_start_matches('\u{feff}'));
+    let json = serde_json::from_str(&contents);
     let json = json.context(format_args!("{} is not JSON", path.display()))?;
     Ok(Some((path, json)))
 }

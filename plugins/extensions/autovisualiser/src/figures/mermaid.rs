@@ -14,7 +14,8 @@ const IN_DATA: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'"').add(b'&').add
 
 pub fn draw(code: &str) -> Result<Page> {
     at_most(20_000, code.len(), "bytes of code")?;
-    let lines = code.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim_start().starts_with("```"));
+    let code = brant_sdk::text::decode(code.as_bytes());
+    let lines = code.lines().filter(|line| !line.trim_start().starts_with("```"));
     let code = lines.collect::<Vec<_>>().join("\n");
     if code.trim().is_empty() {
         return Ok(Canvas::new(TITLE, "", "").finish_empty(Table::new(&[])));

@@ -102,9 +102,11 @@ fn read(path: &Path) -> Result<String> {
     if path.metadata().context(path.display())?.len() > MAX_BYTES as u64 {
         return Err(Error::invalid(format_args!("{} is over 1 MiB", path.display())));
     }
-    fs::read_to_string(path).context(path.display())
+    brant_sdk::text::read(path).context(path.display())
 }
 
 fn save(path: &Path, text: &str) -> Result<()> {
-    brant_save::save(path, text.as_bytes())
+    // The user may have edited the file, and saved it their own way.
+    let stored = fs::read(path).unwrap_or_default();
+    brant_save::save(path, &brant_sdk::text::rewrite(&stored, text).context(path.display())?)
 }

@@ -48,7 +48,7 @@ impl Tool<Apps> for IterateApp {
         if read(&dir.join(PAGE))? != old {
             return Err(Error::other("someone else changed the app meanwhile, so nothing was saved; try again"));
         }
-        save(&dir.join(PREVIOUS), &old)?;
+        brant_save::save(&dir.join(PREVIOUS), &std::fs::read(dir.join(PAGE))?)?;
         save(&dir.join(PAGE), &new)?;
         save(&dir.join(BRIEF), &format!("{brief}\n\n{feedback}"))?;
         apps.show(call, "Changed", &self.name)

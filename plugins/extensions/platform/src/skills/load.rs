@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_sdk::chat::Role;
 use brant_sdk::mcp::PromptMessage;
-use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult};
+use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -32,9 +32,9 @@ impl Tool<Platform> for LoadSkill {
     fn run(self, platform: &Platform, _call: &Call) -> Result<ToolResult> {
         let (dir, file) = self.locate(platform)?;
         if let Some(file) = file {
-            return Ok(ToolResult::text(read(&file).context(&self.name)?));
+            return Ok(ToolResult::text(text::decode(&read(&file).context(&self.name)?)));
         }
-        let main = read(&dir.join(MAIN_FILE)).context(&self.name)?.replace("\r\n", "\n");
+        let main = front_matter::decode(&read(&dir.join(MAIN_FILE)).context(&self.name)?);
         let (_, body) = front_matter::split(&main).context(&self.name)?;
         let body = arguments::substitute(body.trim(), self.args.as_deref().unwrap_or_default().trim())?;
         Ok(ToolResult::text(format!("{body}\n\nThe skill's folder is {}.{}", dir.display(), list_files(dir))))
@@ -79,15 +79,15 @@ fn inside(dir: &Path, path: &Path) -> Result<PathBuf> {
     Err(Error::denied("the path must stay within the skill's folder"))
 }
 
-fn read(path: &Path) -> Result<String> {
+fn read(path: &Path) -> Result<Vec<u8>> {
     let bytes = read_start(path, MAX_FILE_BYTES + 1)?;
     if bytes.len() > MAX_FILE_BYTES {
         return Err(Error::invalid(format_args!("{} is over 256 KiB; read it in parts", path.display())));
     }
-    if bytes.contains(&0) {
+    if text::is_binary(&bytes) {
         return Err(Error::invalid(format_args!("{} is not text", path.display())));
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(bytes)
 }
 
 /// The skill's other files, the shallowest first. Links to folders are not entered.

@@ -82,5 +82,5 @@ fn skill_dirs(place: &Path) -> Vec<PathBuf> {
 /// A skill's name and description.
 fn describe(dir: &Path) -> Result<(String, String)> {
     let head = read_start(&dir.join(MAIN_FILE), front_matter::MAX_BYTES)?;
-    front_matter::describe(&String::from_utf8_lossy(&head), &dir.file_name().unwrap_or_default().to_string_lossy())
+    front_matter::describe(&front_matter::decode(&head), &dir.file_name().unwrap_or_default().to_string_lossy())
 }

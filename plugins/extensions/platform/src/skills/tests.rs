@@ -58,6 +58,7 @@ fn front_matter_is_read_as_people_write_it() {
     for (head, description) in cases {
         let file = format!("---\n{head}\n---\nbody");
         for file in [format!("\u{feff}{}", file.replace('\n', "\r\n")), file] {
+            let file = front_matter::decode(file.as_bytes());
             assert_eq!(front_matter::describe(&file, "folder").unwrap(), ("n".into(), description.into()));
         }
     }

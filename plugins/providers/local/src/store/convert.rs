@@ -69,8 +69,7 @@ pub fn to_gguf(call: &Call, folder: &Path, scratch: &Path) -> Result<PathBuf> {
 }
 
 fn json(folder: &Path, name: &str) -> Result<Value> {
-    serde_json::from_str(fs::read_to_string(folder.join(name)).context(name)?.trim_start_matches('\u{feff}'))
-        .context(name)
+    serde_json::from_str(&brant_sdk::text::read(folder.join(name)).context(name)?).context(name)
 }
 
 fn dimensions(config: &Value) -> Result<Vec<(String, Gguf)>> {
@@ -122,7 +121,7 @@ fn vocabulary(folder: &Path, config: &Value) -> Result<Vec<(String, Gguf)>> {
     let (tokens, kinds) = (0..rows).map(token).map(|(word, kind)| (Gguf::String(word), Gguf::I32(kind))).unzip();
     let merge =
         |merge: &Value| merge.as_str().map_or_else(|| format!("{} {}", text(&merge[0]), text(&merge[1])), Into::into);
-    let template = fs::read_to_string(folder.join("chat_template.jinja"))
+    let template = brant_sdk::text::read(folder.join("chat_template.jinja"))
         .or_else(|_| json(folder, "tokenizer_config.json").map(|settings| text(&settings["chat_template"]).into()));
     let values = [
         ("ggml.model", Gguf::String("gpt2".into())),
