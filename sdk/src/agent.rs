@@ -46,6 +46,11 @@ messages! {
         pub parameters: Map<String, Value>,
         /// Which of this session's extensions it gets.
         pub extensions: Option<Vec<String>>,
+        /// Which of this session's tools it gets: by name, by extension, or as other agents call them, with `*` for
+        /// any text.
+        pub tools: Option<Vec<String>>,
+        /// The tools that it does not get, whatever `tools` says.
+        pub disallowed_tools: Vec<String>,
         /// Its provider.
         pub provider: Option<String>,
         /// Its model.

@@ -186,6 +186,13 @@ messages! {
         pub url: String,
     }
 
+    /// Ends the turn as a failure, once the calls under way have their outputs. Asked by a guard that is observing
+    /// `prompt`, it keeps that message from the model and from the history.
+    pub struct EndTurn {
+        /// Why, for the user.
+        pub reason: String,
+    }
+
     /// Asks the session's model a question on the side, with no tools.
     pub struct AskModel {
         /// The system prompt.
@@ -242,6 +249,7 @@ methods! {
     "user/ask": AskUser => UserAnswer;
     "gate/check": AskGate => Judgement;
     "gate/check_address": CheckAddress => Empty;
+    "gate/end_turn": EndTurn => Empty;
     "model/chat": AskModel => ChatReply;
     "model/chat_other": AskOtherModel => ChatReply;
     "editor/read": ReadBuffer => Buffer;

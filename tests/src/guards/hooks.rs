@@ -89,7 +89,8 @@ fn a_projects_hooks_run_only_while_they_and_their_scripts_are_trusted() {
     check(true, "");
     check(true, "");
     std::fs::write(script, "touch a").unwrap();
-    check(false, "has changed since you trusted it");
+    home.run(&model, &[]).fails(1, "has changed since you trusted it");
+    assert!(!ran(&home, "a"));
     home.brant(&["trust"]).ok();
     home.brant(&["trust", "--revoke"]).ok();
     check(false, "is not trusted");
@@ -120,6 +121,75 @@ fn a_subagents_calls_reach_the_hooks_and_its_turn_does_not() {
     let context = |line: &str| serde_json::from_str::<Value>(line).unwrap()["matcher_context"].clone();
     let contexts: Value = home.read("work/events").lines().map(context).collect();
     assert_eq!(contexts, json!(["go", "delegate", "shell", null]));
+}
+
+#[test]
+fn a_blocking_hook_is_not_lost_when_its_bundle_changes() {
+    let (home, model) = (Home::new(), Model::script([shell("touch a"), text("done")]));
+    hook(&home, PROJECTS, "PreToolUse", "", json!({"command": "exit 2"}));
+    home.brant(&["trust"]).ok();
+    home.write(&format!("{PROJECTS}/README.md"), "New.");
+    home.run(&model, &[]).fails(1, "run `brant trust`, or `brant trust --revoke` to go on without it");
+    assert!(!ran(&home, "a") && model.requests().is_empty());
+}
+
+#[test]
+fn a_hook_is_told_the_folder_of_a_subagent() {
+    let home = Home::new();
+    home.write("work/prod/a", "");
+    hook(&home, USERS, "PreToolUse", "shell", json!({"command": "cat > ${PLUGIN_ROOT}/event"}));
+    let delegate = model::call("delegate", json!({"instructions": "look", "working_dir": "prod"}));
+    home.run(&Model::script([delegate, shell("true"), text("seen"), text("done")]), &[]).ok();
+    let event: Value = serde_json::from_str(&home.read(&format!("{USERS}/event"))).unwrap();
+    assert_eq!(event["working_dir"], json!(home.path("work/prod").canonicalize().unwrap()));
+}
+
+#[test]
+fn every_hook_that_comes_before_something_can_block_it() {
+    let refuse = json!({"command": "echo not that >&2; exit 2"});
+    let steps = || [shell("touch a"), model::call("read", json!({"path": "b"})), text("done")];
+    for (event, matcher, command_runs, file_is_read) in
+        [("BeforeShellExecution", "^touch", false, true), ("BeforeReadFile", "/b$", true, false)]
+    {
+        let (home, model) = (Home::new(), Model::script(steps()));
+        home.write("work/b", "private");
+        hook(&home, USERS, event, matcher, refuse.clone());
+        home.run(&model, &[]).ok();
+        let results = model.last().tool_results().concat();
+        assert_contains(&results, "says: not that");
+        assert_eq!((ran(&home, "a"), results.contains("private")), (command_runs, file_is_read), "{results}");
+    }
+
+    let (home, model) = (Home::new(), Model::script(steps()));
+    hook(&home, USERS, "UserPromptSubmit", "", refuse);
+    home.run(&model, &[]).fails(1, "the message was not sent: `my $(kit)` says: not that");
+    assert!(model.requests().is_empty());
+}
+
+#[test]
+fn a_hook_written_for_claude_code_binds() {
+    let home = Home::new();
+    let script = r#"input=$(cat); echo "$input" >> "$CLAUDE_PROJECT_DIR/events"
+        case $input in *'"tool_name":"Bash"'*) echo no commands >&2; exit 2;; esac
+        case $input in *'"file_path":"/'*'/locked"'*)
+            echo '{"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "it is locked"}}';;
+        *) echo '{"continue": true}';; esac"#;
+    home.write(&format!("{USERS}/check.sh"), script);
+    hook(&home, USERS, "PreToolUse", "Bash|Write|Edit", json!({"command": "sh ${CLAUDE_PLUGIN_ROOT}/check.sh"}));
+    let write = |path: &str| model::call("write", json!({"path": path, "content": "one"}));
+    let edit = model::call("edit", json!({"path": "open", "before": "one", "after": "two"}));
+    let read = model::call("read", json!({"path": "open"}));
+    let model = Model::script([shell("touch a"), write("locked"), write("open"), edit, read, text("done")]);
+    home.run(&model, &[]).ok();
+
+    assert_eq!([ran(&home, "a"), ran(&home, "locked"), home.read("work/open") == "two"], [false, false, true]);
+    assert_contains(&model.last().tool_results()[1], "says: it is locked");
+    let events: Vec<Value> = home.read("work/events").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        Value::from_iter(events.iter().map(|it| it["tool_name"].clone())),
+        json!(["Bash", "Write", "Write", "Edit"])
+    );
+    assert_eq!([&events[3]["hook_event_name"], &events[3]["tool_input"]["new_string"]], ["PreToolUse", "two"]);
 }
 
 #[cfg(target_os = "linux")]

@@ -58,8 +58,9 @@ impl Agent {
     /// However that ends, the history is whole and the session can go on.
     pub fn prompt(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
         let text = message.text();
+        self.observe("prompt", text.clone(), cancel);
+        self.scope.check_halt()?;
         self.name_after(&text)?;
-        self.observe("prompt", text, cancel);
         let context = super::prompt::turn_context(&self.scope, cancel)?;
         self.record(vec![Entry::new(message, Meta::default()), context])?;
         self.repetition.reset();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use brant_sdk::agent::{ListSources, ListTasks, RunAgent, SourceList, Task, TaskList, WaitForTask};
 use brant_sdk::wire::Method;
 
+use super::subagent_tools::ToolLimits;
 use crate::agent::Options;
 use crate::jobs::{Handle, Job, Outcome, Runner, Source};
 use crate::plugin::{Served, ServiceCall};
@@ -60,7 +61,11 @@ fn run(scope: &Arc<Scope>, request: RunAgent, cancel: &Cancel) -> Result<Task> {
         return Err(Error::denied("a subagent cannot delegate"));
     }
     let (runner, in_background) = (Runner::under(scope), request.background);
-    let job = job(scope, request)?;
+    let limits = ToolLimits::of(scope, &request);
+    let mut job = job(scope, request)?;
+    if let Some(limits) = limits {
+        limit_tools(&mut job.options, scope, &limits, cancel)?;
+    }
     if !in_background {
         return Ok(Task { name: job.name.clone(), ..ended(runner.run(job, cancel)) });
     }
@@ -102,12 +107,33 @@ fn job(scope: &Scope, request: RunAgent) -> Result<Job> {
     Ok(job)
 }
 
-/// Keeps only `names` of the extensions that the job would have.
-fn narrow(options: &mut Options, scope: &Scope, names: &[String]) -> Result<()> {
+/// Takes the job's own extensions out of `options`, and adds those that it would inherit.
+fn take_extensions(options: &mut Options, scope: &Scope) -> Vec<ExtensionConfig> {
     let mut own = std::mem::take(&mut options.extensions);
     let mut inherited: Vec<_> = scope.extensions.running().iter().map(|it| it.config.clone()).collect();
     inherited.retain(|config| !options.no_profile && own.iter().all(|it| it.key() != config.key()));
     own.extend(inherited);
+    own
+}
+
+fn limit_tools(options: &mut Options, scope: &Arc<Scope>, limits: &ToolLimits, cancel: &Cancel) -> Result<()> {
+    let chosen = options.provider.clone().or_else(|| scope.settings.text("SUBAGENT_PROVIDER"));
+    let provider = chosen.unwrap_or(scope.model()?.id.provider.clone());
+    if crate::providers::find(&scope.app, &scope.settings, &provider)?.has_own_tools() {
+        return Err(Error::denied(format_args!(
+            "`{provider}` has tools of its own, which an agent's file cannot limit"
+        )));
+    }
+    let mut extensions = take_extensions(options, scope);
+    limits.apply(&mut extensions, scope, cancel)?;
+    options.extensions = extensions;
+    options.no_profile = true;
+    Ok(())
+}
+
+/// Keeps only `names` of the extensions that the job would have.
+fn narrow(options: &mut Options, scope: &Scope, names: &[String]) -> Result<()> {
+    let mut own = take_extensions(options, scope);
     let keys: Vec<_> = names.iter().map(|name| ExtensionConfig::key_of(name)).collect();
     let known: Vec<_> = own.iter().map(ExtensionConfig::key).collect();
     if let Some(key) = keys.iter().find(|key| !known.contains(key)) {

@@ -5,6 +5,7 @@ mod extensions;
 mod other_model;
 mod schedules;
 mod sessions;
+mod subagent_tools;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -16,7 +17,7 @@ use brant_sdk::service::{
     AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
     Progress, ReadBuffer, State, ToolsChanged,
 };
-use brant_sdk::service::{AskOtherModel, BundleList, CheckAddress, GetBundles};
+use brant_sdk::service::{AskOtherModel, BundleList, CheckAddress, EndTurn, GetBundles};
 use brant_sdk::wire::{Empty, Method};
 
 use crate::bundles::Bundles;
@@ -137,6 +138,10 @@ impl SessionServices {
             CheckAddress::NAME => call.answer(|CheckAddress { url }| {
                 let calls = scope.running_calls.of_extension(&self.owner);
                 scope.gate.check_onward(scope, &calls, &url, call.cancel).map(|()| Empty {})
+            }),
+            EndTurn::NAME => call.answer(|EndTurn { reason }| {
+                scope.halt(Error::denied(format_args!("{}: {}", self.id, scope.app.secrets.redact(&reason))));
+                Ok(Empty {})
             }),
             AskModel::NAME => {
                 call.answer(|AskModel { system, messages }| scope.model()?.ask(scope, &system, &messages, call.cancel))

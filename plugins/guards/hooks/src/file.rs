@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use brant_sdk::service::Bundle;
-use brant_sdk::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result, text};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -70,17 +70,17 @@ struct Step {
 pub fn read(bundle: &Bundle, warn: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
     let Some(file) = &bundle.hooks else { return Ok(Vec::new()) };
     let mut read = || {
-        let mut text = String::new();
-        if File::open(file)?.take(MAX_BYTES + 1).read_to_string(&mut text)? as u64 > MAX_BYTES {
+        let mut bytes = Vec::new();
+        if File::open(file)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
             return Err(Error::invalid("over 1 MiB; move long commands to scripts"));
         }
-        parse(&text, bundle, &mut |skipped| warn(format!("{}: skipped {skipped}", file.display())))
+        parse(&text::decode(&bytes), bundle, &mut |skipped| warn(format!("{}: skipped {skipped}", file.display())))
     };
     read().context(file.display())
 }
 
 fn parse(text: &str, bundle: &Bundle, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
-    let written: Written = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+    let written: Written = serde_json::from_str(text)?;
     let mut hooks = Vec::new();
     for (name, rules) in written.hooks {
         let Some(event) = EVENTS.into_iter().find(|event| event.eq_ignore_ascii_case(&name.replace('_', ""))) else {
@@ -112,27 +112,30 @@ impl Step {
         };
         let on_failure = match self.on_failure.unwrap_or_default().to_lowercase().as_str() {
             "allow" => OnFailure::Allow,
+            "" if event != "PreToolUse" => OnFailure::Allow,
             "" | "ask" => OnFailure::Ask,
             "block" => OnFailure::Block,
             other => return Err(Error::invalid(format_args!("on_failure is `{other}`; use allow, ask or block"))),
         };
-        let command = quote_root(&self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?);
+        let mut command = self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?;
+        for variable in ["${PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}", "${CLAUDE_PROJECT_DIR}"] {
+            command = quote_variable(&command, variable);
+        }
         Ok(Hook { bundle: bundle.name.clone(), root: bundle.dir.clone(), event, matcher, command, timeout, on_failure })
     }
 }
 
-/// Has the shell expand `${PLUGIN_ROOT}` to one word wherever it stands, so that the path itself never becomes code.
-fn quote_root(command: &str) -> String {
-    const ROOT: &str = "${PLUGIN_ROOT}";
+/// Has the shell expand `variable` to one word wherever it stands, so that the path itself never becomes code.
+fn quote_variable(command: &str, variable: &str) -> String {
     let (mut quoted, mut quote, mut is_escaped) = (String::new(), None, false);
-    for (index, piece) in command.split(ROOT).enumerate() {
+    for (index, piece) in command.split(variable).enumerate() {
         if index > 0 {
             let (open, close) = match quote {
                 Some('\'') => ("'\"", "\"'"),
                 Some(_) => ("", ""),
                 None => ("\"", "\""),
             };
-            quoted.extend([open, ROOT, close]);
+            quoted.extend([open, variable, close]);
         }
         for c in piece.chars() {
             match c {
@@ -152,10 +155,7 @@ mod tests {
 
     fn parsed(events: &str) -> (Result<Vec<Hook>>, Vec<String>) {
         let mut skipped = Vec::new();
-        (
-            parse(&format!("\u{feff}{{\"hooks\":\r\n{{{events}}}}}"), &Bundle::default(), &mut |it| skipped.push(it)),
-            skipped,
-        )
+        (parse(&format!("{{\"hooks\":\r\n{{{events}}}}}"), &Bundle::default(), &mut |it| skipped.push(it)), skipped)
     }
 
     #[test]
@@ -188,6 +188,6 @@ mod tests {
     fn the_root_is_one_word_in_any_quotes() {
         let command = r#"R/a "R/b" 'R/c' \"R "it's R""#.replace('R', "${PLUGIN_ROOT}");
         let expected = r#""R"/a "R/b" ''"R"'/c' \""R" "it's R""#.replace('R', "${PLUGIN_ROOT}");
-        assert_eq!(quote_root(&command), expected);
+        assert_eq!(quote_variable(&command, "${PLUGIN_ROOT}"), expected);
     }
 }

@@ -1,16 +1,18 @@
 //! The `hooks` guard: runs the commands of bundles' `hooks.json` files at a session's events.
 #![forbid(unsafe_code)]
 
+mod claude;
 mod file;
 mod run;
 
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_sdk::guard::{Action, Ending, Judgement, Observation, Verdict};
-use brant_sdk::service::{GetBundles, Level};
+use brant_sdk::service::{EndTurn, GetBundles, Level};
 use brant_sdk::{Call, Guard, Host, Open, Result};
 use file::{Hook, OnFailure};
-use run::Answer;
+use run::{Answer, Ended};
 use serde_json::{Value, json};
 
 brant_sdk::export!(include_str!("../manifest.json"), guard: Hooks);
@@ -19,25 +21,48 @@ struct Hooks {
     hooks: Vec<Hook>,
     session_id: String,
     working_dir: PathBuf,
+    /// Whether a `Stop` hook has sent the model back to work in this turn.
+    has_objected: AtomicBool,
 }
 
 /// One event, as hooks are matched against it and told of it.
 struct Event<'a> {
     name: &'static str,
-    /// What a matcher is tried on. Without it, every matcher fits.
-    context: Option<&'a str>,
+    subject: Subject<'a>,
     action: Option<&'a Action>,
     /// An object of further fields, or null.
     details: Value,
 }
 
+/// What a matcher is tried on.
+#[derive(Clone, Copy)]
+enum Subject<'a> {
+    /// Every matcher fits.
+    Nothing,
+    Text(&'a str),
+    /// The tool's name, and other agents' names for it.
+    Tool(&'a Action),
+}
+
+/// What the hooks of an event that they can block have made of it.
+struct Decision {
+    judgement: Judgement,
+    /// The fields of `PreToolUseResult`.
+    details: Value,
+}
+
 impl<'a> Event<'a> {
     fn plain(name: &'static str) -> Self {
-        Self { name, context: None, action: None, details: Value::Null }
+        Self { name, subject: Subject::Nothing, action: None, details: Value::Null }
     }
 
-    fn of_tool(name: &'static str, context: &'a str, action: &'a Action) -> Self {
-        Self { context: Some(context), action: Some(action), ..Self::plain(name) }
+    fn of_tool(name: &'static str, action: &'a Action) -> Self {
+        Self { subject: Subject::Tool(action), action: Some(action), ..Self::plain(name) }
+    }
+
+    /// About one command or path of a call.
+    fn of_part(name: &'static str, part: &'a str, action: &'a Action) -> Self {
+        Self { subject: Subject::Text(part), action: Some(action), ..Self::plain(name) }
     }
 }
 
@@ -47,29 +72,113 @@ impl Guard for Hooks {
         for bundle in host.request(&GetBundles {})?.bundles {
             hooks.extend(file::read(&bundle, &mut |warning| host.log(Level::Warning, warning))?);
         }
-        Ok(Self { hooks, session_id, working_dir })
+        Ok(Self { hooks, session_id, working_dir, has_objected: AtomicBool::new(false) })
     }
 
     fn check(&self, call: &Call, action: Action) -> Result<Judgement> {
-        let event = Event::of_tool("PreToolUse", &action.tool, &action);
-        let (mut judgement, mut details) =
-            (Judgement::allow(), json!({"decision": "allow", "policy_evaluated": false}));
+        let event = Event::of_tool("PreToolUse", &action);
+        let Decision { mut judgement, details } = self.decide(call, &event)?;
+        self.notify(call, Event { name: "PreToolUseResult", details, ..event })?;
+
+        let paths: Vec<_> = action.preview.reads.iter().map(|path| path.to_string_lossy()).collect();
+        let commands = action.preview.command.iter().map(|line| Event::of_part("BeforeShellExecution", line, &action));
+        let reads = paths.iter().map(|path| Event::of_part("BeforeReadFile", path, &action));
+        for event in commands.chain(reads) {
+            if judgement.verdict == Verdict::Deny {
+                break;
+            }
+            let further = self.decide(call, &event)?.judgement;
+            if further.verdict > judgement.verdict {
+                judgement = further;
+            }
+        }
+        Ok(judgement)
+    }
+
+    fn check_ending(&self, call: &Call, Ending { text }: Ending) -> Result<Judgement> {
+        let is_repeated = self.has_objected.load(Ordering::Relaxed);
+        let details = json!({"last_assistant_message": text, "stop_hook_active": is_repeated});
+        let event = Event { details, ..Event::plain("Stop") };
         for hook in self.matching(&event) {
+            let answer = self.run(hook, &event, call).and_then(|ended| ended.answer(OnFailure::Allow));
+            call.check_cancelled()?;
+            match answer {
+                Ok(Answer::Allow | Answer::Ask(_) | Answer::Halt(_)) => {}
+                Ok(Answer::Block(reason)) => {
+                    self.has_objected.store(true, Ordering::Relaxed);
+                    return Ok(Judgement::deny(format!("`{}` says: {reason}", hook.bundle)));
+                }
+                Err(error) => call.log(Level::Warning, format!("a Stop hook of `{}` failed: {error}", hook.bundle)),
+            }
+        }
+        Ok(Judgement::allow())
+    }
+
+    fn observe(&self, call: &Call, Observation { event, text, action, is_error, .. }: Observation) -> Result<()> {
+        let action = &action.unwrap_or_default();
+        match event.as_str() {
+            "session_start" => self.notify(call, Event::plain("SessionStart")),
+            "session_end" => self.notify(call, Event::plain("SessionEnd")),
+            "prompt" => self.check_prompt(call, &text),
+            "tool_result" if is_error => self.notify(call, Event::of_tool("PostToolUseFailure", action)),
+            "tool_result" => {
+                self.notify(call, Event::of_tool("PostToolUse", action))?;
+                if let Some(line) = &action.preview.command {
+                    self.notify(call, Event::of_part("AfterShellExecution", line, action))?;
+                }
+                for path in &action.preview.writes {
+                    self.notify(call, Event::of_part("AfterFileEdit", &path.to_string_lossy(), action))?;
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Hooks {
+    fn matching(&self, event: &Event<'_>) -> impl Iterator<Item = &Hook> {
+        self.hooks.iter().filter(|hook| hook.event == event.name).filter(|hook| match (&hook.matcher, event.subject) {
+            (None, _) | (_, Subject::Nothing) => true,
+            (Some(matcher), Subject::Text(text)) => matcher.is_match(text),
+            (Some(matcher), Subject::Tool(action)) => {
+                matcher.is_match(&action.tool) || claude::matched_name(matcher, action).is_some()
+            }
+        })
+    }
+
+    fn check_prompt(&self, call: &Call, text: &str) -> Result<()> {
+        self.has_objected.store(false, Ordering::Relaxed);
+        let details = json!({"message": text});
+        let event = Event { subject: Subject::Text(text), details, ..Event::plain("UserPromptSubmit") };
+        let judgement = self.decide(call, &event)?.judgement;
+        if judgement.verdict != Verdict::Allow {
+            call.request(&EndTurn { reason: format!("the message was not sent: {}", judgement.reason) })?;
+        }
+        Ok(())
+    }
+
+    /// Runs the hooks of an event that they can block, until one does.
+    fn decide(&self, call: &Call, event: &Event<'_>) -> Result<Decision> {
+        let mut judgement = Judgement::allow();
+        let mut details = json!({"decision": "allow", "policy_evaluated": false});
+        for hook in self.matching(event) {
             let Hook { bundle, on_failure, .. } = hook;
-            let answer = run::run(hook, &self.payload(&event), call).and_then(|ended| ended.answer(*on_failure));
+            let answer = self.run(hook, event, call).and_then(|ended| ended.answer(*on_failure));
             call.check_cancelled()?;
             if answer.is_ok() {
                 details["policy_evaluated"] = true.into();
             }
             match answer {
                 Ok(Answer::Allow) => {}
-                Ok(Answer::Block(reason)) => {
+                Ok(Answer::Ask(reason)) => judgement = Judgement::ask(format!("`{bundle}` says: {reason}")),
+                Ok(Answer::Block(reason) | Answer::Halt(reason)) => {
                     details["cause"] = "policy_denial".into();
                     judgement = Judgement::deny(format!("`{bundle}` says: {reason}"));
                 }
                 Err(error) => {
                     details["cause"] = "hook_failure".into();
-                    let reason = format!("a PreToolUse hook of `{bundle}` failed: {error}");
+                    let reason = format!("a {} hook of `{bundle}` failed: {error}", event.name);
                     match on_failure {
                         OnFailure::Allow => call.log(Level::Warning, reason),
                         OnFailure::Ask => judgement = Judgement::ask(reason),
@@ -84,67 +193,13 @@ impl Guard for Hooks {
                 break;
             }
         }
-        self.notify(call, Event { name: "PreToolUseResult", details, ..event })?;
-        Ok(judgement)
-    }
-
-    fn check_ending(&self, call: &Call, Ending { text }: Ending) -> Result<Judgement> {
-        let event = Event { details: json!({"last_assistant_message": text}), ..Event::plain("Stop") };
-        for hook in self.matching(&event) {
-            let answer = run::run(hook, &self.payload(&event), call).and_then(|ended| ended.answer(OnFailure::Allow));
-            call.check_cancelled()?;
-            match answer {
-                Ok(Answer::Allow) => {}
-                Ok(Answer::Block(reason)) => return Ok(Judgement::deny(format!("`{}` says: {reason}", hook.bundle))),
-                Err(error) => call.log(Level::Warning, format!("a Stop hook of `{}` failed: {error}", hook.bundle)),
-            }
-        }
-        Ok(Judgement::allow())
-    }
-
-    fn observe(&self, call: &Call, Observation { event, text, action, is_error, .. }: Observation) -> Result<()> {
-        let action = &action.unwrap_or_default();
-        let of_command = |name| {
-            let mut lines = action.preview.command.iter();
-            lines.try_for_each(|line| self.notify(call, Event::of_tool(name, line, action)))
-        };
-        let of_files = |name, paths: &[PathBuf]| {
-            paths.iter().try_for_each(|path| self.notify(call, Event::of_tool(name, &path.to_string_lossy(), action)))
-        };
-        match event.as_str() {
-            "session_start" => self.notify(call, Event::plain("SessionStart")),
-            "session_end" => self.notify(call, Event::plain("SessionEnd")),
-            "prompt" => {
-                let (context, details) = (Some(text.as_str()), json!({"message": text}));
-                self.notify(call, Event { context, details, ..Event::plain("UserPromptSubmit") })
-            }
-            "tool_start" => {
-                of_command("BeforeShellExecution")?;
-                of_files("BeforeReadFile", &action.preview.reads)
-            }
-            "tool_result" if is_error => self.notify(call, Event::of_tool("PostToolUseFailure", &action.tool, action)),
-            "tool_result" => {
-                self.notify(call, Event::of_tool("PostToolUse", &action.tool, action))?;
-                of_command("AfterShellExecution")?;
-                of_files("AfterFileEdit", &action.preview.writes)
-            }
-            _ => Ok(()),
-        }
-    }
-}
-
-impl Hooks {
-    fn matching(&self, event: &Event<'_>) -> impl Iterator<Item = &Hook> {
-        self.hooks.iter().filter(|hook| {
-            let fits = hook.matcher.as_ref().zip(event.context).is_none_or(|(matcher, text)| matcher.is_match(text));
-            hook.event == event.name && fits
-        })
+        Ok(Decision { judgement, details })
     }
 
     /// Runs the hooks of an event that they cannot block.
     fn notify(&self, call: &Call, event: Event<'_>) -> Result<()> {
         for hook in self.matching(&event) {
-            let outcome = run::run(hook, &self.payload(&event), call).and_then(|ended| ended.success());
+            let outcome = self.run(hook, &event, call).and_then(|ended| ended.success());
             call.check_cancelled()?;
             if let Err(error) = outcome {
                 call.log(Level::Warning, format!("a {} hook of `{}` failed: {error}", event.name, hook.bundle));
@@ -153,15 +208,37 @@ impl Hooks {
         Ok(())
     }
 
-    fn payload(&self, Event { name, context, action, details }: &Event<'_>) -> String {
+    fn run(&self, hook: &Hook, event: &Event<'_>, call: &Call) -> Result<Ended> {
+        run::run(hook, &format!("{}\n", self.payload(hook, event)), &self.working_dir, call)
+    }
+
+    fn payload(&self, hook: &Hook, Event { name, subject, action, details }: &Event<'_>) -> Value {
+        let context = match *subject {
+            Subject::Nothing => None,
+            Subject::Text(text) => Some(text),
+            Subject::Tool(action) => Some(action.tool.as_str()),
+        };
+        let own_folder = action.map(|action| &action.working_dir).filter(|folder| folder.is_absolute());
         let mut payload = json!({"event": name, "session_id": self.session_id, "matcher_context": context});
-        payload["working_dir"] = self.working_dir.to_string_lossy().into();
+        payload["working_dir"] = own_folder.unwrap_or(&self.working_dir).to_string_lossy().into();
         if let Some(action) = action {
             payload["tool_name"] = action.tool.as_str().into();
             payload["tool_input"] = action.arguments.clone().into();
             payload["tool_call_id"] = action.call_id.as_str().into();
         }
-        details.as_object().into_iter().flatten().for_each(|(key, value)| payload[key] = value.clone());
-        format!("{payload}\n")
+        for (key, value) in details.as_object().into_iter().flatten() {
+            payload[key] = value.clone();
+        }
+        let foreign_name = match (&hook.matcher, subject) {
+            (Some(matcher), Subject::Tool(action)) if !matcher.is_match(&action.tool) => {
+                claude::matched_name(matcher, action)
+            }
+            _ => None,
+        };
+        if foreign_name.is_some() || hook.command.contains("CLAUDE_") {
+            let usual_name = action.and_then(|action| claude::tool_names(action).into_iter().next());
+            claude::translate(&mut payload, *action, foreign_name.or(usual_name));
+        }
+        payload
     }
 }

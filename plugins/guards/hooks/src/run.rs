@@ -1,11 +1,12 @@
 //! Running one hook through the host's process service, and reading its answer.
 
 use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use brant_sdk::process::{Child, Exit, STDERR, STDIN, STDOUT, Spawn};
 use brant_sdk::service::Progress;
-use brant_sdk::{Call, Error, Result};
+use brant_sdk::{Call, Error, Result, text};
 use serde_json::Value;
 
 use crate::file::{Hook, OnFailure};
@@ -13,6 +14,9 @@ use crate::file::{Hook, OnFailure};
 /// What is kept of each stream.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const MAX_REASON_CHARS: usize = 4000;
+const NO_REASON: &str = "blocked";
+/// The fields with which a hook of Claude Code's says something, and decides nothing.
+const REMARKS: [&str; 4] = ["continue", "hookSpecificOutput", "suppressOutput", "systemMessage"];
 /// How often the host is told that a slow hook has not hung the guard.
 const PULSE: Duration = Duration::from_secs(30);
 
@@ -22,14 +26,19 @@ pub struct Ended {
     stderr: Vec<u8>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Allow,
+    Ask(String),
     Block(String),
+    /// Claude Code's `"continue": false`. It blocks what is about to happen, and has nothing against stopping.
+    Halt(String),
 }
 
-pub fn run(hook: &Hook, payload: &str, call: &Call) -> Result<Ended> {
+pub fn run(hook: &Hook, payload: &str, project: &Path, call: &Call) -> Result<Ended> {
     let spawn = Spawn::new("sh").args(["-c", &hook.command]).env("PLUGIN_ROOT", hook.root.to_string_lossy());
+    let spawn = spawn.env("CLAUDE_PLUGIN_ROOT", hook.root.to_string_lossy());
+    let spawn = spawn.env("CLAUDE_PROJECT_DIR", project.to_string_lossy());
     let child = spawn.input(STDIN).output(STDOUT).output(STDERR).start(call)?;
     // On its own thread and unchecked, as a hook need not read its input.
     let (mut input, payload) = (child.pipe(call, STDIN), payload.to_owned());
@@ -58,28 +67,50 @@ fn collect(child: &Child, timeout: Duration, call: &Call) -> Result<Ended> {
 
 impl Ended {
     pub fn success(&self) -> Result<()> {
-        let said = tidy(&String::from_utf8_lossy(&self.stderr)).map(|text| format!(": {text}")).unwrap_or_default();
+        let said = tidy(&text::decode_start(&self.stderr)).map(|text| format!(": {text}")).unwrap_or_default();
         if self.exit.success() { Ok(()) } else { Err(Error::other(format_args!("{}{said}", self.exit))) }
     }
 
     /// An error if it gave no decision. A stray line of output is one only for a hook that blocks on failure.
     pub fn answer(&self, on_failure: OnFailure) -> Result<Answer> {
-        let block = |reason: &str| Ok(Answer::Block(tidy(reason).unwrap_or_else(|| "blocked".into())));
         if self.exit.code == Some(2) {
-            return block(&String::from_utf8_lossy(&self.stderr));
+            return Ok(Answer::Block(tidy(&text::decode_start(&self.stderr)).unwrap_or_else(|| NO_REASON.into())));
         }
-        let stdout = String::from_utf8_lossy(&self.stdout);
-        let (stdout, decision) = (stdout.trim(), serde_json::from_slice::<Value>(&self.stdout).unwrap_or_default());
-        if decision["decision"] == "block" {
-            return block(decision["reason"].as_str().unwrap_or_default());
+        let stdout = text::decode_start(&self.stdout);
+        let stdout = stdout.trim();
+        let decision = read_decision(&serde_json::from_str(stdout).unwrap_or_default());
+        if let Some(objection) = decision.as_ref().filter(|answer| **answer != Answer::Allow) {
+            return Ok(objection.clone());
         }
         self.success()?;
-        let is_chatter = stdout == "{}" || !(stdout.starts_with('{') || stdout.contains("\"decision\""));
-        if stdout.is_empty() || decision["decision"] == "allow" || (is_chatter && on_failure != OnFailure::Block) {
+        let is_chatter = stdout == "{}" || !(stdout.starts_with('{') || stdout.to_lowercase().contains("decision\""));
+        if stdout.is_empty() || decision.is_some() || (is_chatter && on_failure != OnFailure::Block) {
             return Ok(Answer::Allow);
         }
         Err(Error::other(r#"its output is neither {"decision": "allow"} nor {"decision": "block"}"#))
     }
+}
+
+/// What a hook printed, in our words, Claude Code's or Cursor's. None if it is in none of them.
+fn read_decision(output: &Value) -> Option<Answer> {
+    let specific = &output["hookSpecificOutput"];
+    let reasons =
+        [&specific["permissionDecisionReason"], &output["reason"], &output["stopReason"], &output["agent_message"]];
+    let reason = reasons.iter().find_map(|reason| tidy(reason.as_str()?)).unwrap_or_else(|| NO_REASON.into());
+    if output["continue"] == false {
+        return Some(Answer::Halt(reason));
+    }
+    let words = [&specific["permissionDecision"], &output["decision"], &output["permission"]];
+    let words: Vec<_> = words.iter().filter_map(|word| word.as_str()).collect();
+    if words.contains(&"block") || words.contains(&"deny") {
+        return Some(Answer::Block(reason));
+    }
+    if words.contains(&"ask") {
+        return Some(Answer::Ask(reason));
+    }
+    let has_remark = REMARKS.iter().any(|field| output.get(field).is_some());
+    let all_allow = words.iter().all(|word| matches!(*word, "allow" | "approve"));
+    (all_allow && (has_remark || !words.is_empty())).then_some(Answer::Allow)
 }
 
 fn tidy(text: &str) -> Option<String> {
@@ -95,7 +126,11 @@ fn a_decision_is_read_from_the_status_and_the_output() {
         (0, "checked", OnFailure::Ask, Some(Answer::Allow)),
         (0, "checked", OnFailure::Block, None),
         (0, "checked\n{\"decision\": \"block\"}", OnFailure::Ask, None),
-        (0, r#"{"decision": "deny"}"#, OnFailure::Ask, None),
+        (0, r#"{"decision": "deny"}"#, OnFailure::Ask, block("blocked")),
+        (0, r#"{"decision": "maybe", "continue": true}"#, OnFailure::Ask, None),
+        (0, r#"{"systemMessage": "checked"}"#, OnFailure::Block, Some(Answer::Allow)),
+        (0, r#"{"permission": "ask", "reason": "sure?"}"#, OnFailure::Allow, Some(Answer::Ask("sure?".into()))),
+        (0, r#"{"continue": false, "stopReason": "no"}"#, OnFailure::Allow, Some(Answer::Halt("no".into()))),
         (1, r#"{"decision": "allow"}"#, OnFailure::Ask, None),
         (1, r#"{"decision": "block", "reason": "no"}"#, OnFailure::Allow, block("no")),
         (2, "", OnFailure::Allow, block("why")),

@@ -7,6 +7,7 @@ use brant_sdk::service::Level;
 use brant_sdk::{Error, Host, Result};
 
 use super::Source;
+use super::tools::Tools;
 use crate::{files, front_matter};
 
 /// Each one adds to every request.
@@ -43,10 +44,10 @@ fn read(path: &Path) -> Result<(String, Source)> {
     if bytes.len() > MAX_BYTES {
         return Err(Error::invalid("it is over 64 KiB"));
     }
-    let file = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
+    let file = front_matter::decode(&bytes);
     let (head, body) = front_matter::split(&file)?;
     let model = front_matter::word(head, "model").filter(|model| !NICKNAMES.contains(&&*model.to_lowercase()));
     let description = front_matter::description(head).unwrap_or_default();
     let name = front_matter::name(head, &path.file_stem().unwrap_or_default().to_string_lossy())?;
-    Ok((name, Source { description, text: body.trim().into(), is_prepared: false, model }))
+    Ok((name, Source { description, text: body.trim().into(), is_prepared: false, model, tools: Tools::of(head) }))
 }

@@ -74,6 +74,7 @@ impl Delegate {
             prompt.push(format!("Parameters: {}", Value::from(std::mem::take(&mut parameters))));
         }
         prompt.extend(given(self.context).map(|context| format!("Context:\n{context}")));
+        let tools = agent.map(|agent| agent.tools.clone()).unwrap_or_default();
         Ok(RunAgent {
             name: title,
             prompt: prompt.join("\n\n"),
@@ -81,6 +82,8 @@ impl Delegate {
             source: name.filter(|_| agent.is_none()),
             parameters,
             extensions: self.extensions,
+            tools: tools.allowed,
+            disallowed_tools: tools.disallowed,
             provider: given(self.provider),
             model: given(self.model).or_else(|| agent?.model.clone()),
             temperature: self.temperature,

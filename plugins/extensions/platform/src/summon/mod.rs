@@ -3,12 +3,14 @@
 mod agents;
 mod delegate;
 mod load;
+mod tools;
 
 use std::collections::BTreeMap;
 
 use brant_sdk::agent::{ListSources, ListTasks, Task};
 use brant_sdk::{Call, Error, Extension, Host, Open, Result, ToolResult, Toolbox};
 
+use self::tools::Tools;
 use crate::optional;
 
 pub struct Summon {
@@ -23,6 +25,7 @@ struct Source {
     /// Whether the host has prepared it. Otherwise `text` is an agent's instructions.
     is_prepared: bool,
     model: Option<String>,
+    tools: Tools,
 }
 
 impl Extension for Summon {
@@ -31,7 +34,10 @@ impl Extension for Summon {
         let mut sources = if list.may_delegate { agents::find(host, &open.working_dir)? } else { BTreeMap::new() };
         for source in list.sources {
             let (description, text) = (source.description, source.text);
-            sources.insert(source.name, Source { description, text, is_prepared: true, model: None });
+            sources.insert(
+                source.name,
+                Source { description, text, is_prepared: true, model: None, tools: Tools::default() },
+            );
         }
         Ok(Self { may_delegate: list.may_delegate, sources })
     }
