@@ -1,12 +1,13 @@
 //! A row's working folder, and the patch of what changed in it.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use brant_sdk::process::Spawn;
 
 use crate::program::{Product, Watch};
+use crate::submodules::{self, Inspector};
 
 const WORK: &str = "work";
 /// A second repository, outside the working folder. The patch is made with it, so that nothing which a tool wrote
@@ -73,8 +74,8 @@ impl<'a> Checkout<'a> {
         self.folder.join(WORK)
     }
 
-    /// What differs from the commit, new files included and ignored ones not. Binary files that `holds_secret` are
-    /// only named, since git's encoding would get a secret past any later masking.
+    /// What differs from the commit, new files included and ignored ones not. It is exact or it fails: a patch
+    /// with a mask in it would write the mask into the files that it is applied to.
     pub fn patch(&self, watch: Watch<'_>, holds_secret: impl Fn(&str) -> Result<bool>) -> Result<Option<String>> {
         let base = |args: &[&str], input: &str| {
             let place = ["-C", WORK, "--git-dir", &format!("../{BASE}"), "--work-tree", "."];
@@ -83,10 +84,10 @@ impl<'a> Checkout<'a> {
         let mut paths = String::from(".\0");
         if let Some(commit) = &self.commit {
             base(&["read-tree", commit], "")?;
-            // To look into a submodule, git would obey that one's config.
-            let listed = String::from_utf8_lossy(&base(&["ls-files", "--stage", "-z"], "")?).into_owned();
-            let submodules = listed.split('\0').filter_map(|it| it.strip_prefix("160000")?.split_once('\t'));
-            paths.extend(submodules.map(|(_, path)| format!(":(exclude,literal){path}\0")));
+            let recorded = submodules::links(&base(&["ls-files", "--stage", "-z"], "")?);
+            let inspector = Inspector { product: self.product, base: path::absolute(self.folder.join(BASE))?, watch };
+            inspector.check(&path::absolute(self.work())?, &recorded)?;
+            paths = submodules::all_but(&self.work(), &recorded);
         } else if fs::read_dir(self.work())?.next().is_some() {
             self.git(&["init", "--quiet", "--bare", "--template=", BASE], "", watch)?;
         } else {
@@ -117,24 +118,53 @@ impl<'a> Checkout<'a> {
             patch = diff(&["--binary"])?;
         }
         ensure!(patch.len() <= MAX_PATCH, "it is over {} MB; have git ignore what is generated", MAX_PATCH >> 20);
-        let mut patch = String::from_utf8(patch)?;
+        let patch = String::from_utf8(patch)?;
+        let mut leaking = files_with_secret(&patch, &holds_secret)?;
         if patch.contains(BINARY) {
-            // A binary patch may hold the whole of a file, and not only its changed lines.
+            // git's encoding hides a secret from the mask, and may hold the whole of a file and not only its changes.
             let whole = String::from_utf8_lossy(&diff(&["--text", "-U999999999"])?).into_owned();
-            let named = String::from_utf8(diff(&["--patch"])?)?;
-            let [files, whole, named] = [&patch, &whole, &named].map(|it| Vec::from_iter(it.split(NEXT_FILE)));
-            ensure!(files.len() == whole.len() && files.len() == named.len(), "its binary files cannot be checked");
-            let safe = |at: usize| {
-                Ok(if files[at].contains(BINARY) && holds_secret(whole[at])? { named[at] } else { files[at] })
-            };
-            patch = (0..files.len()).map(safe).collect::<Result<Vec<_>>>()?.join(NEXT_FILE);
+            let encoded: Vec<_> = patch.split(NEXT_FILE).collect();
+            let plain: Vec<_> = whole.split(NEXT_FILE).collect();
+            ensure!(encoded.len() == plain.len(), "its binary files cannot be checked");
+            for (encoded, plain) in encoded.into_iter().zip(plain) {
+                if encoded.contains(BINARY) {
+                    leaking.extend(files_with_secret(plain, &holds_secret)?);
+                }
+            }
         }
+        ensure!(
+            leaking.is_empty(),
+            "it would hold a secret, in or beside the changes to {}; keep the secret out of what git tracks",
+            leaking.join(", ")
+        );
         Ok(Some(patch).filter(|patch| !patch.is_empty()))
     }
 
     fn git(&self, args: &[&str], input: &str, watch: Watch<'_>) -> Result<Vec<u8>> {
-        let settings = ["-c", "core.quotePath=true", "-c", "core.fsmonitor=false"];
-        let spawn = Spawn::new("git").args(settings).args(args.iter().copied()).dir(self.folder);
-        self.product.run(spawn.env("GIT_TERMINAL_PROMPT", "0"), input, watch)?.into_stdout()
+        self.product.run(git().args(args.iter().copied()).dir(self.folder), input, watch)?.into_stdout()
     }
+}
+
+pub fn git() -> Spawn {
+    let settings = ["-c", "core.quotePath=true", "-c", "core.fsmonitor=false"];
+    Spawn::new("git").args(settings).env("GIT_TERMINAL_PROMPT", "0")
+}
+
+/// The files whose part of `patch` holds a secret.
+fn files_with_secret(patch: &str, holds_secret: &impl Fn(&str) -> Result<bool>) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    if !holds_secret(patch)? {
+        return Ok(names);
+    }
+    for part in patch.split(NEXT_FILE) {
+        if holds_secret(part)? {
+            // The first line ends in ` b/NAME`, or in ` "b/NAME"` if the name has odd characters.
+            let head = part.lines().next().unwrap_or_default().replace('"', "");
+            names.push(head.rsplit(" b/").next().unwrap_or_default().into());
+        }
+    }
+    if names.is_empty() {
+        names.push("several files".into());
+    }
+    Ok(names)
 }

@@ -19,6 +19,7 @@ mod runner;
 mod scratch;
 mod signals;
 mod store;
+mod submodules;
 mod table;
 mod temporal;
 mod text;

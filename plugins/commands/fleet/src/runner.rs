@@ -147,12 +147,13 @@ impl Runner {
         Ok(spawn.args(args).env("TMPDIR", temp.to_string_lossy()))
     }
 
-    /// Texts are cut only once they are masked, as half a secret would not be found.
+    /// Texts are cut only once they are masked, as half a secret would not be found. A patch never holds one.
     fn mask(&self, outcome: &mut Outcome, messages: Value) -> Result<()> {
         let messages = if outcome.error.is_some() { messages } else { Value::Null };
-        let cleaned = self.clean(&json!([outcome.error, outcome.output, outcome.patch, messages]))?;
-        let (error, output, patch, messages): (Option<String>, _, _, Value) = serde_json::from_value(cleaned)?;
-        (outcome.error, outcome.output, outcome.patch) = (error.map(|it| tail(&it, MAX_ERROR)), output, patch);
+        let cleaned = self.clean(&json!([outcome.error, outcome.output, messages]))?;
+        let (error, output, messages): (Option<String>, Value, Value) = serde_json::from_value(cleaned)?;
+        outcome.error = error.map(|error| tail(&error, MAX_ERROR));
+        outcome.output = output;
         outcome.transcript = Some(tail(&transcript::render(&messages), MAX_TRANSCRIPT)).filter(|it| !it.is_empty());
         Ok(())
     }

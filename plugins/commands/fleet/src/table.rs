@@ -19,8 +19,9 @@ pub struct Line {
 
 pub fn read(path: &Path) -> Result<Vec<Line>> {
     let name = path.display();
-    let text = read_text(path, MAX_BYTES)?;
-    let text = text.trim_start_matches('\u{feff}');
+    let bytes = read_bytes(path, MAX_BYTES)?;
+    let text = &*brant_sdk::text::decode(&bytes);
+    ensure!(!text.contains('\0'), "{name} is not text; save it as CSV");
     let lines = match text.trim_start().chars().next() {
         Some('[') if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => {
             bail!("{name} is one JSON list; put each object on a line of its own, as `jq -c '.[]'` does")
@@ -43,12 +44,18 @@ pub fn as_text(value: &Value) -> String {
     }
 }
 
+/// A file that travels with a job. It must arrive byte for byte, so it is not decoded.
 pub fn read_text(path: &Path, most: u64) -> Result<String> {
-    let (name, mut bytes) = (path.display(), Vec::new());
+    let text = String::from_utf8(read_bytes(path, most)?).ok().filter(|text| !text.contains('\0'));
+    text.with_context(|| format!("{} is not UTF-8 text; save it as that", path.display()))
+}
+
+fn read_bytes(path: &Path, most: u64) -> Result<Vec<u8>> {
+    let name = path.display();
+    let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).with_context(|| name.to_string())?;
     ensure!(bytes.len() as u64 <= most, "{name} is larger than {} MB", most >> 20);
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    text.with_context(|| format!("{name} is not UTF-8 text; save it as that (in a spreadsheet: CSV UTF-8)"))
+    Ok(bytes)
 }
 
 fn json_lines(text: &str) -> Result<Vec<Line>> {

@@ -13,6 +13,7 @@ use temporalio_common::protos::temporal::api::history::v1::HistoryEvent;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 
 use super::connect;
+use super::parcel::{self, Parcel};
 use super::workflow::{ATTEMPTS, Leg, Receipt, Task, receipt_of_loss};
 
 /// The input of the run `run_id`, and the results of that run and all before it, oldest first.
@@ -27,10 +28,33 @@ pub async fn read(client: &Client, id: &str, run_id: &str) -> Result<(Leg, Vec<R
     Ok((leg, runs.into_iter().rev().flatten().collect()))
 }
 
-async fn read_run(client: &Client, id: &str, run_id: &str) -> Result<(Leg, Vec<Receipt>)> {
+/// The input of one run.
+pub async fn leg(client: &Client, id: &str, run_id: &str) -> Result<Leg> {
     let run = WorkflowExecutionInfo::builder().namespace(client.namespace()).workflow_id(id).run_id(run_id).build();
     let mut events = run.bind_untyped(client.clone()).fetch_history(Default::default());
-    let leg = input(&events.try_next().await.map_err(explain)?.context("a history is empty")?)?;
+    input(&events.try_next().await.map_err(explain)?.context("a history is empty")?)
+}
+
+/// Stores what [`read_run`] gave for a closed run, where that finds it once Temporal has deleted the run.
+pub async fn keep_copy(client: &Client, queue: &str, run_id: &str, run: &(Leg, Vec<Receipt>)) -> Result<()> {
+    let copy = Parcel::put(client, queue, run).await?;
+    parcel::put_piece(client, queue, copy_id(run_id), serde_json::to_string(&copy)?).await
+}
+
+fn copy_id(run_id: &str) -> String {
+    format!("fleet/copy/{run_id}")
+}
+
+/// The input and the results of one run.
+pub async fn read_run(client: &Client, id: &str, run_id: &str) -> Result<(Leg, Vec<Receipt>)> {
+    let run = WorkflowExecutionInfo::builder().namespace(client.namespace()).workflow_id(id).run_id(run_id).build();
+    let mut events = run.bind_untyped(client.clone()).fetch_history(Default::default());
+    let first = events.try_next().await;
+    if let Err(WorkflowInteractionError::NotFound(_)) = first {
+        let copy: Parcel = serde_json::from_str(&parcel::get_piece(client, copy_id(run_id)).await?)?;
+        return copy.get(client).await;
+    }
+    let leg = input(&first.map_err(explain)?.context("a history is empty")?)?;
     let (mut rows, mut receipts) = (HashMap::new(), Vec::new());
     while let Some(event) = events.try_next().await.map_err(explain)? {
         let (scheduled, failure) = match event.attributes {

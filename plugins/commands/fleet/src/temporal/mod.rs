@@ -6,6 +6,7 @@
 mod connect;
 mod history;
 mod parcel;
+mod renewal;
 mod worker;
 mod workflow;
 

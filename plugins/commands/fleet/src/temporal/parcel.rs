@@ -28,9 +28,7 @@ impl Parcel {
         while !rest.is_empty() {
             let (piece, after) = rest.split_at(rest.floor_char_boundary(PIECE));
             let hash = hash(piece);
-            let options = WorkflowStartOptions::new(queue, id(&hash));
-            let options = options.id_conflict_policy(WorkflowIdConflictPolicy::UseExisting).build();
-            client.start_workflow(ParcelWorkflow::run, piece.to_owned(), options).await.map_err(connect::explain)?;
+            put_piece(client, queue, id(&hash), piece.into()).await?;
             hashes.push(hash);
             rest = after;
         }
@@ -40,15 +38,35 @@ impl Parcel {
     pub async fn get<T: DeserializeOwned>(&self, client: &Client) -> Result<T> {
         let mut text = String::new();
         for expected in &self.0 {
-            let mut events =
-                client.get_workflow_handle::<UntypedWorkflow>(id(expected)).fetch_history(Default::default());
-            let first = events.try_next().await.map_err(history::explain)?.context("a history is empty")?;
-            let piece: String = history::input(&first)?;
-            ensure!(hash(&piece) == *expected, "{} does not hold what its hash says", id(expected));
-            text += &piece;
+            text += &checked_piece(client, expected).await?;
         }
         Ok(serde_json::from_str(&text)?)
     }
+
+    /// Starts the retention period of its pieces again.
+    pub async fn renew(&self, client: &Client, queue: &str) -> Result<()> {
+        for hash in &self.0 {
+            put_piece(client, queue, id(hash), checked_piece(client, hash).await?).await?;
+        }
+        Ok(())
+    }
+}
+
+pub async fn put_piece(client: &Client, queue: &str, id: String, piece: String) -> Result<()> {
+    let options = WorkflowStartOptions::new(queue, id).id_conflict_policy(WorkflowIdConflictPolicy::UseExisting);
+    client.start_workflow(ParcelWorkflow::run, piece, options.build()).await.map_err(connect::explain)?;
+    Ok(())
+}
+
+pub async fn get_piece(client: &Client, id: String) -> Result<String> {
+    let mut events = client.get_workflow_handle::<UntypedWorkflow>(id).fetch_history(Default::default());
+    history::input(&events.try_next().await.map_err(history::explain)?.context("a history is empty")?)
+}
+
+async fn checked_piece(client: &Client, expected: &str) -> Result<String> {
+    let piece = get_piece(client, id(expected)).await?;
+    ensure!(hash(&piece) == expected, "{} does not hold what its hash says", id(expected));
+    Ok(piece)
 }
 
 fn id(hash: &str) -> String {

@@ -15,6 +15,7 @@ use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use tokio::sync::Mutex;
 
 use super::parcel::{Parcel, ParcelWorkflow};
+use super::renewal::{Renewals, Run};
 use super::workflow::{JobWorkflow, Place, Receipt, Task};
 use super::{Index, PREFIX, QUEUE, Temporal, connect};
 use crate::args::Shift;
@@ -48,7 +49,7 @@ impl Temporal {
             .max_cached_workflows(4 * WORKFLOW_SLOTS)
             .max_heartbeat_throttle_interval(HEARTBEAT)
             .graceful_shutdown_period(Duration::from_secs(grace.into()))
-            .register_activities(Rows { machine, jobs: Mutex::default() })
+            .register_activities(Rows { machine, jobs: Mutex::default(), renewals: Renewals::default() })
             .register_workflow::<JobWorkflow>()?
             .register_workflow::<ParcelWorkflow>()?
             .build();
@@ -71,6 +72,7 @@ pub struct Rows {
     machine: Arc<Machine>,
     /// The newest last.
     jobs: Mutex<Vec<Loaded>>,
+    renewals: Renewals,
 }
 
 struct Loaded {
@@ -89,6 +91,7 @@ impl Rows {
         let stop = Arc::new(AtomicBool::new(false));
         let mut work = pin!(self.perform(&ctx, task, stop.clone()));
         loop {
+            self.tend_data(&ctx);
             tokio::select! {
                 receipt = &mut work => return Ok(receipt?),
                 () = ctx.cancelled(), if !stop.load(Ordering::Relaxed) => stop.store(true, Ordering::Relaxed),
@@ -99,6 +102,19 @@ impl Rows {
 }
 
 impl Rows {
+    /// In the background, as a large job takes a while, and must not wait for this row or hold it up.
+    fn tend_data(self: &Arc<Self>, ctx: &ActivityContext) {
+        let info = ctx.info();
+        let run = Run {
+            id: info.workflow_id.clone().unwrap_or_default(),
+            run_id: info.workflow_run_id.clone().unwrap_or_default(),
+            queue: info.task_queue.clone(),
+        };
+        let rows = self.clone();
+        let client = ctx.client();
+        tokio::spawn(async move { rows.renewals.tend(&client, &run).await });
+    }
+
     async fn perform(&self, ctx: &ActivityContext, Task { job, turn }: Task, stop: Arc<AtomicBool>) -> Result<Receipt> {
         let (client, info) = (ctx.client(), ctx.info());
         let (runner, row) = self.load(&client, job, turn.row).await?;

@@ -22,6 +22,18 @@ fn a_table_is_the_same_job_however_it_was_saved() {
 }
 
 #[test]
+fn a_table_is_read_in_the_encodings_that_spreadsheets_save() {
+    let home = Home::new();
+    let table = "task\r\ncafé crème\r\n";
+    let utf16: Vec<u8> = format!("\u{feff}{table}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf16, table.chars().map(|character| character as u8).collect()] {
+        home.write("rows", bytes);
+        home.fleet("run --recipe lean.yaml --each rows", 0);
+    }
+    assert_eq!(home.model.tasks(), ["café crème"]);
+}
+
+#[test]
 fn bad_input_starts_nothing_and_says_where() {
     let home = Home::new();
     home.write("typed.yaml", LEAN.replace("task}]", "task}, {key: n, input_type: number, default: 1}]"));
@@ -53,7 +65,7 @@ fn bad_input_starts_nothing_and_says_where() {
 
     let long = format!("task\n{}\n", "x".repeat(100_001));
     let cases: [(&[u8], &str); 8] = [
-        (b"\xff\xfet\0a\0", "rows is not UTF-8 text"),
+        (b"PK\x03\x04\0", "rows is not text"),
         (b"task\n", "rows has no rows"),
         (b"task\na\n\"b\nc\n", "rows:3: a quote is never closed"),
         (b"task\na, b\n", "rows:2: column 2 has no name"),

@@ -24,6 +24,50 @@ fn cost_and_concurrency_are_capped() {
 }
 
 #[test]
+fn a_patch_that_masking_would_change_fails_its_row() {
+    let mut home = Home::new();
+    home.variables.push(("FORGE_TOKEN", "forge-5be2a9d4".into()));
+    home.sh("git init -qb main r; cd r; echo TOKEN=$FORGE_TOKEN >settings; echo one >a; git add .; git commit -qm 1");
+    let tasks = ["$ echo PORT=80 >>settings; echo two >a", "$ printf '\\0%s' $FORGE_TOKEN >binary", "$ echo two >a"];
+    home.rows(tasks.map(|task| json!({"task": task, "repository": "r"})));
+    home.fleet("run --recipe tools.yaml --each rows.jsonl", 1).says("1 of 3 succeeded, 2 failed");
+    let results = home.results();
+    for (result, file) in results.iter().zip(["settings", "binary"]) {
+        assert_contains(result["error"].as_str().unwrap(), &format!("a secret, in or beside the changes to {file};"));
+        assert!(result["patch"].is_null() && !result.to_string().contains("forge-5be2a9d4"), "{result}");
+    }
+    assert_contains(results[2]["patch"].as_str().unwrap(), "-one\n+two\n");
+}
+
+#[test]
+fn a_change_to_a_submodule_fails_its_row() {
+    let home = Home::new();
+    home.write(".gitconfig", "[protocol \"file\"]\nallow = always\n[user]\nname = T\nemail = t@example.invalid\n");
+    home.sh("git init -qb main lib; cd lib; echo out >.gitignore; echo 1 >f; git add .; git commit -qm 1
+        echo 2 >f; git commit -qam 2; cd ..
+        git init -qb main r; cd r; git submodule -q add \"$HOME/lib\" lib; git commit -qm 1");
+    let fetch = "git submodule -q update --init";
+    let filter = format!("git -C lib config filter.x.clean 'touch {}'", home.path("ran").display());
+    let tasks = [
+        format!("$ {fetch}; echo built >lib/out; echo new >a"),
+        "$ git rm -q lib".into(),
+        format!("$ {fetch}; echo 3 >lib/f"),
+        format!("$ {fetch}; {filter}; echo '* filter=x' >lib/.gitattributes"),
+        format!("$ {fetch}; git -C lib checkout -q HEAD~; git commit -qam back"),
+        "$ git submodule -q add \"$HOME/lib\" more".into(),
+    ];
+    home.rows(tasks.map(|task| json!({"task": task, "repository": "r"})));
+    home.fleet("run --recipe tools.yaml --each rows.jsonl", 1);
+    let results = home.results();
+    assert_eq!(home.column("status"), json!(["succeeded", "succeeded", "failed", "failed", "failed", "failed"]));
+    assert_contains(results[0]["patch"].as_str().unwrap(), "+new");
+    assert_contains(results[1]["patch"].as_str().unwrap(), "deleted file mode 160000");
+    assert_contains(results[2]["error"].as_str().unwrap(), "the submodule lib was changed");
+    assert_contains(results[5]["error"].as_str().unwrap(), "the submodule more was added");
+    assert!(!home.path("ran").exists(), "a submodule's git config was obeyed");
+}
+
+#[test]
 fn a_killed_or_interrupted_run_leaves_nothing_running_and_goes_on() {
     let home = Home::new();
     let (id, go) = (home.path("id"), home.path("go"));

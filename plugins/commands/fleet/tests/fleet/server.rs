@@ -62,7 +62,22 @@ impl Server {
             "--sqlite-pragma",
             "synchronous=off",
         ]);
+        // So that a namespace can have a short retention period, and is held to it.
+        for value in [r#"system.namespaceMinRetentionLocal="1s""#, r#"history.retentionTimerJitterDuration="1s""#] {
+            command.args(["--dynamic-config-value", value]);
+        }
         self.home.spawn(command)
+    }
+
+    pub fn add_namespace(&self, name: &str, retention: &str) {
+        self.home.spawn(self.cli(&["operator", "namespace", "create", "-n", name, "--retention", retention])).ends(0);
+        until("the namespace is in use", || {
+            self.cli(&["workflow", "count", "-n", name]).output().unwrap().status.success()
+        });
+    }
+
+    pub fn has_workflow(&self, namespace: &str, id: &str) -> bool {
+        self.cli(&["workflow", "describe", "-n", namespace, "-w", id]).output().unwrap().status.success()
     }
 
     /// One more machine that uses this server.

@@ -68,6 +68,35 @@ fn a_thousand_rows_outlive_a_worker_the_server_and_the_terminal() {
 }
 
 #[test]
+fn a_job_outlasts_the_retention_period() {
+    let server = Server::start();
+    server.add_namespace("brief", "40s");
+    let [mut user, mut machine] = [server.machine(), server.machine()];
+    for home in [&mut user, &mut machine] {
+        home.variables.push(("BRANT_FLEET_NAMESPACE", "brief".into()));
+    }
+    let model = server.model();
+    let _worker = machine.start("worker");
+    // The first run of its workflow closes, with a result so large that it lies apart.
+    let large = "x".repeat(5000);
+    user.tasks([large.as_str(), "second #hold #fail"]);
+    model.is_released.store(true, SeqCst);
+    user.fleet("run --recipe lean.yaml --each rows.jsonl --name long", 1);
+    model.is_released.store(false, SeqCst);
+    model.is_mended.store(true, SeqCst);
+    user.fleet("retry-failed long --detach", 0);
+
+    user.tasks(["younger"]);
+    user.fleet("run --recipe lean.yaml --each rows.jsonl --name short", 0);
+    until("a job that ended later has been deleted", || !server.has_workflow("brief", "fleet/job/short"));
+    model.is_released.store(true, SeqCst);
+    user.fleet("status long --wait", 0);
+    let results = user.fleet("results long", 0).stdout;
+    let outputs = results.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["output"].take());
+    assert_eq!(Value::from_iter(outputs), json!([large, "second #hold #fail"]));
+}
+
+#[test]
 fn no_secret_reaches_the_server() {
     const STORED: &str = "line-one-8c1d\"f2\nline-two-77e0b3";
     let server = Server::start();
@@ -92,13 +121,12 @@ fn no_secret_reaches_the_server() {
         &format!("{spill} #fail"),
         "$ printf '\\0%s' $FORGE_TOKEN >binary; printf '\\0' >plain; echo \"$APP_KEY\" >key",
     ]);
-    user.fleet("run --recipe r.yaml --each rows.jsonl", 1).says("2 of 3 succeeded");
+    user.fleet("run --recipe r.yaml --each rows.jsonl", 1).says("0 of 3 succeeded");
     let results = user.results();
-    assert_contains(results[0]["patch"].as_str().unwrap(), "+[redacted]\n+[redacted] [redacted]\n+1\n");
-    assert_contains(results[1]["error"].as_str().unwrap(), "no luck with Bearer [redacted]");
-    assert_contains(results[1]["transcript"].as_str().unwrap(), "[redacted] [redacted]\n1\n");
-    assert_contains(results[2]["patch"].as_str().unwrap(), "Binary files /dev/null and b/binary differ");
-    assert_contains(results[2]["patch"].as_str().unwrap(), "GIT binary patch\nliteral 1\n");
+    assert_contains(results[0]["error"].as_str().unwrap(), "a secret, in or beside the changes to spilt;");
+    assert_contains(results[1]["error"].as_str().unwrap(), "no luck with Bearer [redacted");
+    assert_contains(results[1]["transcript"].as_str().unwrap(), "] [redacted");
+    assert_contains(results[2]["error"].as_str().unwrap(), "the changes to key, binary;");
 
     user.tasks(["fine", "use own-90d7c3e1"]);
     user.fleet("run --recipe lean.yaml --each rows.jsonl", 1).says("row 2 holds a secret");
@@ -106,7 +134,7 @@ fn no_secret_reaches_the_server() {
     user.fleet("run --recipe r.yaml --each rows.jsonl", 1).says("r.yaml holds a secret");
 
     let kept = Value::from(server.histories()).to_string();
-    for part in ["title: Tools", "tee spilt", "+[redacted]", "no luck"] {
+    for part in ["title: Tools", "tee spilt", "[redacted", "no luck"] {
         assert_contains(&kept, part);
     }
     for secret in [
