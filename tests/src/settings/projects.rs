@@ -39,6 +39,22 @@ fn a_lapse_of_trust_stops_the_run_and_does_not_loosen_it() {
     run().expect(0);
 }
 
+#[cfg(unix)]
+#[test]
+fn after_a_lapse_the_terminal_stops_unless_told_to_drop_the_config() {
+    let (home, model) = (home_with(PROJECT_CONFIG, "mode: chat\n"), Model::script([]));
+    home.brant(&["trust"]).ok();
+    home.write(PROJECT_CONFIG, "mode: approve\n");
+    let answer = |keys: &str| {
+        let pty = home.brant(&["session"]).model(&model).on_terminal(80);
+        pty.sees("Trust it again?").sees(crate::terminal::LISTENING).press(keys);
+        pty
+    };
+    assert_contains(&answer("\r").ends(1), "--revoke");
+    answer("3\r").at_prompt();
+    assert_contains(&home.brant(&["info"]).ok().stderr, "is not trusted");
+}
+
 #[test]
 fn an_untrusted_config_does_not_hide_a_trusted_one_above_it() {
     let home = home_with(PROJECT_CONFIG, "mode: chat\n");

@@ -1,7 +1,7 @@
 //! A folder as `transformers` saves it, quantised once into a GGUF file.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
