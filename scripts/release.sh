@@ -12,7 +12,6 @@ out=${1:-$target/releases}
 (($# == 0)) || shift
 profile=${CARGO_PROFILE:-release}
 built=${profile/#dev/debug}
-host_profile=${profile/#release/dist}
 
 case $(uname -s) in
   Darwin) exe='' prefix=lib suffix=dylib ;;
@@ -28,8 +27,8 @@ read -ra commands <<<"${COMMANDS-web desktop}"
 
 # Repeated runs of instructions are shared. The features only add the commands' licences to the host's papers.
 outline=()
-[[ $host_profile != dist || $(uname -sm) != 'Linux x86_64' ]] || outline=(-Cllvm-args=-enable-machine-outliner=always)
-BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$host_profile" --target-dir "$target" \
+[[ $profile != release || $(uname -sm) != 'Linux x86_64' ]] || outline=(-Cllvm-args=-enable-machine-outliner=always)
+BRANT_BUNDLE=none cargo rustc --manifest-path "$root/Cargo.toml" --locked --profile "$profile" --target-dir "$target" \
   --package brant --bin brant --features "${commands[*]-}" -- ${outline[@]+"${outline[@]}"}
 
 # Where and how the host's build script builds them too.
@@ -47,7 +46,7 @@ fi
 stage=$(mktemp -d "$target/stage.XXXXXX")
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/plugins"
-cp "$target/${host_profile/#dev/debug}/brant$exe" "$stage/"
+cp "$target/$built/brant$exe" "$stage/"
 for name in "${names[@]}"; do
   cp "$target/plugins/$built/${prefix}brant_${name//-/_}.$suffix" "$stage/plugins/"
 done

@@ -7,7 +7,7 @@ use std::process::Command;
 use crate::Result;
 
 /// Applies only to a native build with rustc's own linker, which it has for this one target.
-pub fn shrink(out: &Path) -> Result<()> {
+pub fn shrink() -> Result<()> {
     let is_native = ["HOST", "TARGET"].iter().all(|name| env::var(name).as_deref() == Ok("x86_64-unknown-linux-gnu"));
     let is_customised = env::var_os("RUSTC_LINKER").is_some() || !env::var("CARGO_ENCODED_RUSTFLAGS")?.is_empty();
     if env::var("PROFILE")? != "release" || !is_native || is_customised {
@@ -17,19 +17,13 @@ pub fn shrink(out: &Path) -> Result<()> {
     if !Path::new(&libraries).with_file_name("bin").join("gcc-ld").exists() {
         return Ok(());
     }
-    let script = |name: &str| {
-        println!("cargo::rerun-if-changed=build/{name}");
-        format!("-T{}/build/{name}", env!("CARGO_MANIFEST_DIR"))
-    };
-    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned(), script("seldom.ld")];
+    println!("cargo::rerun-if-changed=build/seldom.ld");
+    let script = format!("-T{}/build/seldom.ld", env!("CARGO_MANIFEST_DIR"));
+    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned(), script];
     // Packed relocations need glibc 2.36 to run.
     let glibc = output("getconf", &["GNU_LIBC_VERSION"]).unwrap_or_default();
     if glibc.strip_prefix("glibc 2.").and_then(|minor| minor.parse().ok()) >= Some(36) {
         arguments.push("-Wl,-z,pack-relative-relocs".into());
-    }
-    // This profile never unwinds, and so needs no tables for it.
-    if out.ancestors().find(|dir| dir.ends_with("build")).is_some_and(|dir| dir.ends_with("dist/build")) {
-        arguments.extend(["-Wl,--no-eh-frame-hdr".into(), script("no-unwind.ld")]);
     }
     arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
     Ok(())

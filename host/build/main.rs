@@ -39,7 +39,7 @@ fn main() -> Result<()> {
     let nested = Nested::beside(&out)?;
     println!("cargo::rustc-env=BRANT_PLUGIN_TARGET_DIR={}", nested.dir.display());
 
-    link::shrink(&out)?;
+    link::shrink()?;
 
     let (crates, commands) = (chosen(root)?, commands(root));
     nested.build(root, &crates)?;
@@ -102,7 +102,6 @@ impl Nested {
         let profile = build.and_then(Path::parent).ok_or("OUT_DIR is not inside a `build` folder")?;
         let parent = profile.parent().unwrap_or(profile);
         let target = Some(env::var("TARGET")?).filter(|triple| parent.ends_with(triple));
-        // Plugins must catch their panics, so they never take the `dist` profile.
         let profile = if env::var("PROFILE")? == "debug" { "debug" } else { "release" };
         Ok(Self { dir: parent.join("plugins"), profile, target })
     }
