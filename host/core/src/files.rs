@@ -4,25 +4,37 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
+use brant_sdk::text;
 use serde::de::DeserializeOwned;
+use yaml_edit::SyntaxKind;
 
 use crate::{Context, Error, ErrorKind, Result};
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
 const MAX_OPEN_BRACKETS: usize = 256;
 
-/// A UTF-8 file of at most 4 MB, without its byte order mark. A missing one is [`ErrorKind::NotFound`].
+/// A file of at most 4 MB, in whatever encoding it was saved. A missing one is [`ErrorKind::NotFound`].
 pub fn read_text(path: &Path) -> Result<String> {
+    let bytes = read_bytes(path)?;
+    if text::is_binary(&bytes) && str::from_utf8(&bytes).is_err() {
+        return Err(Error::invalid(format_args!("{}: not a text file", path.display())));
+    }
+    Ok(text::decode(&bytes).into_owned())
+}
+
+/// Saves a change to what [`read_text`] gave, in the file's own encoding and line endings.
+pub fn rewrite_text(path: &Path, text: &str) -> Result<()> {
+    let stored = optional(read_bytes(path))?.unwrap_or_default();
+    write_atomic(path, text::rewrite(&stored, text).context(path.display())?)
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(path).and_then(|file| file.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)).context(path.display())?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(Error::invalid(format_args!("{}: larger than {} MB", path.display(), MAX_TEXT_BYTES >> 20)));
     }
-    let text = std::str::from_utf8(&bytes).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
-        Error::invalid(format_args!("{}:{line}: not UTF-8 text; save the file as UTF-8", path.display()))
-    })?;
-    Ok(text.strip_prefix('\u{feff}').unwrap_or(text).into())
+    Ok(bytes)
 }
 
 /// A YAML (or JSON) file. Errors start with `file:line:`.
@@ -65,18 +77,23 @@ pub(crate) fn check_size(text: &str, path: &Path) -> Result<()> {
 
 /// The parser's time grows with the square of the depth, and it applies its own limit only once it has read it all.
 fn check_nesting(text: &str, path: &Path) -> Result<()> {
+    // Few files have so many brackets at all, and the others are spared the lexer.
+    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count() <= MAX_OPEN_BRACKETS {
+        return Ok(());
+    }
     let mut open = 0;
-    for (index, line) in text.lines().enumerate() {
-        for byte in line.bytes() {
-            match byte {
-                b'[' | b'{' if open == MAX_OPEN_BRACKETS => {
-                    let (path, line) = (path.display(), index + 1);
-                    return Err(Error::invalid(format_args!("{path}:{line}: more than {open} brackets are open")));
-                }
-                b'[' | b'{' => open += 1,
-                b']' | b'}' => open = open.saturating_sub(1),
-                _ => {}
+    let mut line = 1;
+    for (kind, token) in yaml_edit::lex(text) {
+        match kind {
+            SyntaxKind::LEFT_BRACKET | SyntaxKind::LEFT_BRACE if open == MAX_OPEN_BRACKETS => {
+                return Err(Error::invalid(format_args!(
+                    "{}:{line}: more than {open} brackets are open",
+                    path.display()
+                )));
             }
+            SyntaxKind::LEFT_BRACKET | SyntaxKind::LEFT_BRACE => open += 1,
+            SyntaxKind::RIGHT_BRACKET | SyntaxKind::RIGHT_BRACE => open = open.saturating_sub(1),
+            _ => line += token.matches('\n').count(),
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Settings and secrets, through `config`, `secret`, `trust` and `info`.
 
 mod brand;
+mod encodings;
 #[cfg(target_os = "linux")]
 mod keyring;
 mod manual;

@@ -106,7 +106,7 @@ fn a_broken_config_stops_the_run_with_file_and_line() {
         (b"```yaml\na: 1\n```", "; remove the Markdown fence"),
         ("a:\u{a0}1\nb: 2".as_bytes(), "; replace the no-break space"),
         (b"- a list", "config.yaml:1: expected lines of `key: value`"),
-        (b"a: 1\nb: caf\xe9", "config.yaml:2: not UTF-8"),
+        (b"\x89PNG\0\0", "config.yaml: not a text file"),
         (deep.as_bytes(), "config.yaml:1: more than 256 brackets are open"),
         (huge.as_bytes(), "config.yaml: larger than 4 MB"),
     ] {

@@ -46,7 +46,7 @@ impl Artifact {
         let mut beside = url.clone();
         beside.set_path(&format!("{}{SIGNATURE_SUFFIX}", url.path()));
         let signature = files::optional(download(&beside, MAX_SIGNATURE_BYTES, http, cancel));
-        let signature = signature.context(http::shown(&beside))?.map(|text| String::from_utf8_lossy(&text).into());
+        let signature = signature.context(http::shown(&beside))?.map(|bytes| brant_sdk::text::decode(&bytes).into());
         let is_loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
         Ok(Self { origin, bytes, signature, in_the_clear: url.scheme() == "http" && !is_loopback })
     }

@@ -98,7 +98,7 @@ impl SigningKey {
 
 /// The key that made `signature` for `bytes`.
 pub(super) fn verify(bytes: &[u8], signature: &str, known: &[PublicKey]) -> Result<PublicKey> {
-    let signature = SignatureBox::from_string(signature.trim_start_matches('\u{feff}').trim())
+    let signature = SignatureBox::from_string(signature.trim())
         .map_err(|_| Error::invalid("the .minisig file beside it is not a minisign signature; fetch it again"))?;
     let id = id(signature.keynum());
     let comment = signature.trusted_comment().unwrap_or_default();

@@ -30,8 +30,7 @@ impl Offer {
     /// The newest version on a channel at `source`, an address or a folder. It is a hint: only an archive is signed.
     pub fn newest(source: &str, ours: &Inventory, channel: Channel, http: &Http, cancel: &Cancel) -> Result<String> {
         let file = Artifact::fetch(&join(source, &channel.file(&ours.name, &ours.platform)), http, cancel)?;
-        let text = String::from_utf8_lossy(&file.bytes);
-        let version = semver::Version::parse(text.trim_start_matches('\u{feff}').trim());
+        let version = semver::Version::parse(brant_sdk::text::decode(&file.bytes).trim());
         Ok(version
             .map_err(|_| Error::invalid("not a version number; check the address"))
             .context(file.origin)?

@@ -60,13 +60,12 @@ fn section<'a, R: ReadRef<'a>>(file: &object::File<'a, R>) -> Result<&'a [u8]> {
         return Err(Error::invalid("the manifest is over 1 MB; shorten it and build again"));
     }
     // A C string ends in NUL, and a linker may pad the section with more.
-    let json = section.data().map_err(|_| damaged())?.split(|byte| *byte == 0).next().unwrap_or_default();
-    Ok(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
+    Ok(section.data().map_err(|_| damaged())?.split(|byte| *byte == 0).next().unwrap_or_default())
 }
 
 /// Parses and checks a manifest's JSON.
 pub fn parse(json: &[u8]) -> Result<Manifest> {
-    let manifest = serde_json::from_slice(json).map_err(broken)?;
+    let manifest = serde_json::from_str(&brant_sdk::text::decode(json)).map_err(broken)?;
     check(&manifest)?;
     Ok(manifest)
 }

@@ -24,7 +24,7 @@ pub(crate) fn update(path: &Path, change: impl FnOnce(&mut Values) -> Result<()>
     let text = rewrite(&old, &values).filter(is_faithful).ok_or_else(|| {
         Error::invalid(format_args!("{}: this change would disturb other values; make it by hand", path.display()))
     })?;
-    files::write_atomic(path, text)?;
+    files::rewrite_text(path, &text)?;
     Ok(true)
 }
 
@@ -41,7 +41,7 @@ fn rewrite(old: &Document, new: &Values) -> Option<String> {
         }
         None => text += &serde_yaml::to_string(new).ok()?,
     }
-    Some(if old.text.contains("\r\n") { text.replace('\n', "\r\n") } else { text })
+    Some(text)
 }
 
 fn apply(mapping: &Mapping, old: &Values, new: &Values) -> Option<()> {
