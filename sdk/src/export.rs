@@ -1,14 +1,15 @@
 //! What [`export!`](crate::export!) expands to: the table of instances, and the dispatch of methods to traits.
 
+mod calls;
 mod history;
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use self::calls::Calls;
 use self::history::History;
 use crate::command::{CommandExit, RunCommand};
 use crate::extension::{GetContext, GetInstructions, GetUnfinished, PreviewTool, PromptText, ResolveTool};
@@ -139,20 +140,19 @@ fn bind<T: Send + Sync + 'static>(
 
 struct Instance {
     handler: Handler,
-    /// A flag for each call under way, or cancelled before it arrived.
-    cancelled: Mutex<HashMap<u64, Arc<AtomicBool>>>,
+    calls: Calls,
 }
 
-impl Instance {
-    fn flag(&self, call: u64) -> Arc<AtomicBool> {
-        lock(&self.cancelled).entry(call).or_default().clone()
-    }
+enum Slot {
+    /// The host may give up on a slow `open`, and send `close` before it has returned.
+    Opening,
+    Open(Arc<Instance>),
 }
 
 /// The instances of one library.
 pub struct Library {
     factories: &'static [Factory],
-    instances: Mutex<BTreeMap<u64, Arc<Instance>>>,
+    instances: Mutex<BTreeMap<u64, Slot>>,
 }
 
 impl Library {
@@ -175,14 +175,13 @@ impl Library {
                 Ok(Empty {})
             }),
             Cancel::NAME => incoming.answer(|Cancel { call }| {
-                self.find(instance)?.flag(call).store(true, Ordering::Relaxed);
+                self.find(instance)?.calls.cancel(call);
                 Ok(Empty {})
             }),
             _ => {
                 let found = self.find(instance)?;
-                let outcome = (found.handler)(&Call { host, cancelled: found.flag(call) }, incoming);
-                lock(&found.cancelled).remove(&call);
-                outcome
+                let running = found.calls.begin(call);
+                (found.handler)(&Call { host, cancelled: running.cancelled.clone() }, incoming)
             }
         }?;
         Ok(abi::OK)
@@ -193,14 +192,20 @@ impl Library {
         let Some(factory) = self.factories.iter().find(fits) else {
             return Err(Error::unsupported(&format!("{} {}", open.interface, open.id)));
         };
-        let handler = (factory.open)(host, open)?;
-        lock(&self.instances).insert(host.instance, Arc::new(Instance { handler, cancelled: Mutex::default() }));
+        // If it fails, the `close` that follows takes this away.
+        lock(&self.instances).insert(host.instance, Slot::Opening);
+        let instance = Arc::new(Instance { handler: (factory.open)(host, open)?, calls: Calls::default() });
+        let mut instances = lock(&self.instances);
+        let Some(slot) = instances.get_mut(&host.instance) else { return Err(Error::cancelled()) };
+        *slot = Slot::Open(instance);
         Ok(Empty {})
     }
 
     fn find(&self, instance: u64) -> Result<Arc<Instance>> {
-        let found = lock(&self.instances).get(&instance).cloned();
-        found.ok_or_else(|| Error::invalid(format_args!("instance {instance} is not open")))
+        match lock(&self.instances).get(&instance) {
+            Some(Slot::Open(found)) => Ok(found.clone()),
+            _ => Err(Error::invalid(format_args!("instance {instance} is not open"))),
+        }
     }
 }
 
@@ -294,5 +299,46 @@ fn command<C: Command>(this: &C, call: &Call, incoming: Incoming<'_>) -> Result<
     match incoming.method {
         RunCommand::NAME => incoming.answer(|RunCommand { args }| Ok(CommandExit { status: this.run(call, args)? })),
         unknown => Err(Error::unsupported(unknown)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicBool, Ordering};
+
+    use super::*;
+
+    static LIBRARY: Library = Library::new(&[Factory::command::<Abandoned>("")]);
+    static IS_DROPPED: AtomicBool = AtomicBool::new(false);
+
+    struct Abandoned;
+
+    impl Command for Abandoned {
+        fn open(_: &Host, _: Open) -> Result<Self> {
+            send(Close::NAME, "{}")?;
+            Ok(Self)
+        }
+
+        fn run(&self, _: &Call, _: Vec<String>) -> Result<u8> {
+            Ok(0)
+        }
+    }
+
+    impl Drop for Abandoned {
+        fn drop(&mut self) {
+            IS_DROPPED.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn send(method: &str, params: &str) -> Result<i32> {
+        let request = format!(r#"{{"instance":1,"call":2,"params":{params}}}"#);
+        LIBRARY.serve(HostHandle::leak(|_, _, _| Ok(abi::OK)), method, Packet::json(request.as_bytes()), &mut |_| true)
+    }
+
+    #[test]
+    fn an_instance_that_is_closed_while_it_opens_is_dropped() {
+        assert_eq!(send(Open::NAME, r#"{"interface":"command/1"}"#).unwrap_err().kind, crate::ErrorKind::Cancelled);
+        assert!(IS_DROPPED.load(Ordering::Relaxed));
+        assert!(lock(&LIBRARY.instances).is_empty());
     }
 }

@@ -102,6 +102,10 @@ static int32_t act(const brant_call *call, json name, json arguments, json_text 
   if (json_is(name, "write_file")) write_file(path.ptr, report);
   if (json_is(name, "secret")) ask(call, "secret/get", arguments, report);
   if (json_is(name, "state")) ask(call, "state/get", (json){0}, report);
+#ifdef __linux__
+  FILE *thread = json_is(name, "service") && path.len ? fopen(path.ptr, "w") : NULL;
+  if (thread) fprintf(thread, "%ld", syscall(SYS_gettid)), fclose(thread);
+#endif
   if (json_is(name, "service")) ask(call, method.ptr, json_get(arguments, "params"), report);
   if (json_is(name, "env")) json_add(report, getenv(variable.ptr) ? getenv(variable.ptr) : "unset");
   if (json_is(name, "connect")) {

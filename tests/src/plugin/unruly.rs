@@ -97,3 +97,27 @@ fn an_isolated_child_ends_with_a_host_that_is_killed() {
     // One that nobody has waited for has no executable any more.
     wait_until("the child has gone", || Path::new("/proc").join(&child).join("exe").read_link().is_err());
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_crash_in_one_of_the_hosts_services_is_not_blamed_on_the_plugin() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    use crate::support::server::{Response, Server};
+
+    let home = Home::new();
+    let thread_file = home.path("work/thread");
+    let asked = thread_file.clone();
+    // The plugin's thread is inside the host's `http` service now. A signal to a thread's id goes to that thread.
+    let server = Server::start(move |_| {
+        let thread = std::fs::read_to_string(&asked).unwrap().parse().unwrap();
+        kill_process(Pid::from_raw(thread).unwrap(), Signal::ABORT).unwrap();
+        wait_until("the host has gone", || !Path::new(&format!("/proc/{thread}")).exists());
+        Response::new(200, "")
+    });
+    let needs = json!({"services": ["http"], "hosts": ["*"]});
+    home.install(&crate::support::plugins::Unruly::named("unruly").with("needs", needs).build(), &["--trust"]);
+    let request = json!({"method": "http/open", "params": {"url": server.url()}, "path": thread_file});
+    assert_eq!(home.run_tools(&calling(&[("service", request)])).output().status, None);
+    assert_eq!(home.plugin(&["list"]).ok().stderr, "");
+}

@@ -28,7 +28,7 @@ use super::Run;
 /// | `cut` | sends half an answer, and fails with no reason |
 /// | `read_file {path}`, `write_file {path}` | answers `read: TEXT`, `written` or `refused: REASON` |
 /// | `connect {port, protocol}`, `connect_unix {path}` | sends `unruly` on loopback; `connected` or `refused: REASON` |
-/// | `secret {name}`, `service {method, params}` | answers with the host's reply, as JSON |
+/// | `secret {name}`, `service {method, params, path}` | answers with the host's reply, as JSON; first writes its thread's id to `path` |
 /// | `state` | answers with the host's reply to `state/get` |
 /// | `env {name}` | answers with the variable, or `unset` |
 pub struct Unruly {

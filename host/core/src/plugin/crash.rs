@@ -11,10 +11,19 @@ thread_local! {
 
 /// Runs `call`, and blames `plugin` if this thread ends the process meanwhile.
 pub fn blaming<T>(plugin: Option<&'static str>, call: impl FnOnce() -> T) -> T {
-    let outer = INSIDE.replace(plugin);
-    let result = call();
-    INSIDE.set(outer);
-    result
+    struct Restore(Option<&'static str>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            INSIDE.set(self.0);
+        }
+    }
+    let _even_after_a_panic = Restore(INSIDE.replace(plugin));
+    call()
+}
+
+/// The plugin whose code this thread is running.
+pub fn blamed() -> Option<&'static str> {
+    INSIDE.get()
 }
 
 /// Removes the note of a crash, and gives the plugin's name and what happened.

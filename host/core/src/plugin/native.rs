@@ -73,7 +73,8 @@ impl Endpoint for Native {
         let host = abi::Host { ctx: std::ptr::without_provenance_mut(self.number), call: serve };
         // SAFETY: `serve` follows the ABI, and answers a number that is no longer in the table with an error.
         let host = unsafe { HostHandle::new(host) };
-        crash::blaming(self.blame, || self.table.call(host, method, request, put))
+        let mut put = |packet: Packet<'_>| crash::blaming(None, || put(packet));
+        crash::blaming(self.blame, || self.table.call(host, method, request, &mut put))
     }
 }
 
@@ -86,7 +87,11 @@ impl Drop for Native {
 unsafe extern "C" fn serve(ctx: *mut c_void, method: abi::Bytes, message: abi::Message, sink: abi::Sink) -> i32 {
     let callback = lock(&CALLBACKS).get(&ctx.addr()).cloned();
     let answer = |method: &str, request: Packet<'_>, put: Put<'_>| {
-        Ok(callback.ok_or_else(|| Error::invalid("the host was called after `close`"))?(method, request, put))
+        let callback = callback.ok_or_else(|| Error::invalid("the host was called after `close`"))?;
+        // A service is the host's own code, and may be a whole subagent. Only the sink is the plugin's.
+        let plugin = crash::blamed();
+        let mut put = |packet: Packet<'_>| crash::blaming(plugin, || put(packet));
+        Ok(crash::blaming(None, || callback(method, request, &mut put)))
     };
     // SAFETY: these are the arguments of the ABI call that is running.
     unsafe { ffi::receive(method, message, sink, answer) }
