@@ -1,5 +1,10 @@
 //! `run`: its input, its three formats and its exit status.
 
+#[cfg(target_os = "linux")]
+mod piping;
+#[cfg(target_os = "linux")]
+mod surroundings;
+
 use serde_json::{Value, json};
 
 use crate::support::model::{call, call_delta, error, reply, shell, text};
@@ -37,12 +42,12 @@ fn the_task_comes_from_text_a_file_and_standard_input() {
 #[test]
 fn bad_input_is_named_and_nothing_is_sent() {
     let (home, model) = (Home::new(), Model::script([]));
-    home.write("work/utf16.txt", b"\xff\xfeh\0i\0");
+    home.write("work/image.png", b"\x89PNG\0\0");
     let run = |args: &[&str]| home.brant(&[&["run"], args].concat()).model(&model);
     run(&[]).fails(1, "there is no task");
     run(&["-t", " "]).fails(1, "there is no task");
     run(&["-i", "absent.md"]).fails(1, "absent.md: No such file");
-    run(&["-i", "utf16.txt"]).fails(1, "utf16.txt: it is not text");
+    run(&["-i", "image.png"]).fails(1, "image.png: it is not text");
     run(&["-i", "-"]).stdin(vec![b'a'; 17 << 20]).fails(1, "over 16 MB");
     run(&["-t", "go", "--provider", "nobody"]).fails(1, "there is no provider `nobody`");
     run(&["-t", "go", "--provider", "antropic"]).fails(1, "did you mean `anthropic`?");

@@ -8,6 +8,7 @@ mod signals;
 mod slash;
 mod terminal;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use brant_core::agent::Stop;
@@ -37,7 +38,11 @@ impl Status {
 
 /// Runs the command line, with the plugins, the manual and the licences that are inside the executable.
 pub fn main(bundle: &'static [Bundled], papers: &[u8]) -> ExitCode {
-    let status = run(bundle, papers).unwrap_or_else(|error| {
+    let outcome = match run(bundle, papers) {
+        Ok(Status::DONE) => out::check_all_written().map(|()| Status::DONE),
+        other => other,
+    };
+    let status = outcome.unwrap_or_else(|error| {
         out::error(&error);
         Status::FAILED
     });
@@ -48,6 +53,7 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
     if let Some(served) = brant_core::serve_if_child() {
         return served.map(|()| Status::DONE);
     }
+    signals::keep_exit_statuses();
     let app = App::load(Setup { bundle, executable: std::env::current_exe().ok(), ..Setup::default() })?;
     app.plugins.watch_for_crashes();
     let mut definition = commands::definition(&app.brand);
@@ -68,6 +74,10 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
         // The bare number, which scripts compare.
         Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {
             return out::line(&app.brand.version).map(|()| Status::DONE);
+        }
+        Err(help) if !help.use_stderr() => {
+            let written = help.print().and_then(|()| std::io::stdout().flush());
+            return out::judge(written).map(|()| Status::DONE);
         }
         Err(error) => error.exit(),
     };

@@ -6,10 +6,12 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 
-use brant_core::{Context, Result};
+use brant_core::{Context, Error, Result};
 use console::style;
 
 static STDOUT: OnceLock<File> = OnceLock::new();
+/// The first write that failed. Not every writer has a caller to tell.
+static FAILURE: OnceLock<Error> = OnceLock::new();
 
 /// Keeps the real standard output for this module, and points descriptor 1 at standard error,
 /// so that a plugin's `println!` cannot get into a result or a protocol stream.
@@ -34,13 +36,51 @@ pub fn descriptors() -> Vec<u32> {
 /// Writes to the real standard output, unbuffered. A reader that has gone, as `head` does, is no error.
 pub fn write(bytes: impl AsRef<[u8]>) -> Result<()> {
     let written = match STDOUT.get() {
-        Some(mut file) => file.write_all(bytes.as_ref()),
+        Some(file) => write_all(file, bytes.as_ref()),
         None => io::stdout().write_all(bytes.as_ref()).and_then(|()| io::stdout().flush()),
     };
+    judge(written)
+}
+
+/// What the outcome of a write to standard output means for this run.
+pub fn judge(written: io::Result<()>) -> Result<()> {
     match written {
+        Ok(()) => Ok(()),
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        other => other.context("cannot write to standard output"),
+        failed => failed.context("cannot write to standard output").inspect_err(|error| {
+            FAILURE.get_or_init(|| error.clone());
+        }),
     }
+}
+
+/// Fails if any part of the result could not be written.
+pub fn check_all_written() -> Result<()> {
+    FAILURE.get().cloned().map_or(Ok(()), Err)
+}
+
+/// Waits for room also where the caller has set the descriptor not to block.
+fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match file.write(bytes) {
+            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
+            Ok(count) => bytes = &bytes[count..],
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                std::thread::sleep(std::time::Duration::from_millis(2));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// Whether a write to standard output would have to wait for its reader.
+pub fn is_stalled() -> bool {
+    #[cfg(unix)]
+    if let Some(file) = STDOUT.get() {
+        use rustix::event::{PollFd, PollFlags, Timespec, poll};
+        return poll(&mut [PollFd::new(file, PollFlags::OUT)], Some(&Timespec::default())) == Ok(0);
+    }
+    false
 }
 
 /// Whether the real standard output is a terminal.

@@ -1,13 +1,18 @@
 //! Ctrl-C and requests to terminate. While work is under way they cancel it; otherwise, or the second time,
-//! they end the process, whose children the core's reaper then ends.
+//! they end the process, whose children the core's reaper then ends. One that was ignored at the start, as under
+//! `nohup`, stays ignored.
 
 use std::sync::{Mutex, MutexGuard, Once};
+use std::time::Duration;
 
 use brant_core::Cancel;
 use brant_core::sync::lock;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::Status;
+use crate::{Status, out};
+
+/// How long cancelled work has to end by itself. It may be stuck in a write that nobody reads.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(i32);
@@ -43,24 +48,55 @@ pub fn interruptible<T>(job: impl FnOnce(&Cancel) -> T) -> (T, Option<Signal>) {
     (result, work().take().and_then(|work| work.signal))
 }
 
-fn handle(number: i32) {
-    match &mut *work() {
-        Some(Work { cancel, signal: signal @ None }) => {
-            *signal = Some(Signal(number));
-            cancel.cancel();
-        }
-        _ => {
-            crate::terminal::restore();
-            std::process::exit(Signal(number).status().0.into());
-        }
+/// A caller may hand down an ignored SIGCHLD, with which the system throws away our children's exit statuses.
+#[allow(unsafe_code, reason = "signal dispositions")]
+pub fn keep_exit_statuses() {
+    #[cfg(unix)]
+    // SAFETY: this sets the default action, and no handler.
+    unsafe {
+        libc::signal(libc::SIGCHLD, libc::SIG_DFL);
     }
+}
+
+fn handle(number: i32) {
+    let signal = Signal(number);
+    match &mut *work() {
+        Some(work) if work.signal.is_none() => {
+            work.signal = Some(signal);
+            work.cancel.cancel();
+        }
+        _ => exit(signal),
+    }
+    std::thread::spawn(move || {
+        std::thread::sleep(GRACE);
+        // A conversation goes on after Ctrl-C.
+        if !signal.is_interrupt() || (out::is_stalled() && !out::is_terminal()) {
+            exit(signal);
+        }
+    });
+}
+
+fn exit(signal: Signal) -> ! {
+    crate::terminal::restore();
+    std::process::exit(signal.status().0.into())
 }
 
 /// If the handlers cannot be set, signals keep their default, which also ends the process.
 #[cfg(unix)]
 fn listen() {
-    if let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, signal_hook::consts::SIGHUP]) {
+    let heeded = [SIGINT, SIGTERM, signal_hook::consts::SIGHUP].into_iter().filter(|number| !is_ignored(*number));
+    if let Ok(mut signals) = signal_hook::iterator::Signals::new(heeded) {
         std::thread::spawn(move || signals.forever().for_each(handle));
+    }
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "signal dispositions")]
+fn is_ignored(number: i32) -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads the present one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(number, std::ptr::null(), &raw mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
 

@@ -41,7 +41,10 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
 pub fn find(app: &App, name: &str) -> Result<Template> {
     let dir = std::env::current_dir()?;
     let settings = Settings::load(app, &dir)?;
-    signals::interruptible(|cancel| Template::find(app, &settings, &dir, name, cancel)).0
+    match signals::interruptible(|cancel| Template::find(app, &settings, &dir, name, cancel)) {
+        (_, Some(_)) => Err(Error::cancelled()),
+        (found, None) => found,
+    }
 }
 
 impl RecipeArgs {

@@ -7,7 +7,7 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Child, STDERR, STDIN, Spawn, os};
+use super::{Child, STDERR, STDIN, Spawn, os, plain};
 use crate::cancel::runtime;
 use crate::confine::{self, Cell, Confined, Door};
 use crate::paths::expand_home;
@@ -22,6 +22,7 @@ pub struct Launcher {
     session_id: String,
     hidden_variables: Arc<[String]>,
     search_paths: Vec<PathBuf>,
+    is_plain: bool,
     confined: Option<Confined>,
     door: Option<Door>,
 }
@@ -53,9 +54,16 @@ impl Launcher {
             session_id: session_id.into(),
             hidden_variables: hidden_variables.into(),
             search_paths,
+            is_plain: false,
             confined: None,
             door: None,
         }
+    }
+
+    /// Has each child inherit only the variables that any program may need to run.
+    #[must_use]
+    pub fn plain(self) -> Self {
+        Self { is_plain: true, ..self }
     }
 
     /// Confines each child, which then inherits only the variables of that confinement.
@@ -93,7 +101,9 @@ impl Launcher {
     fn start(&self, spawn: &Spawn) -> Result<Child> {
         check_descriptors(spawn)?;
         let dir = spawn.dir.as_ref().map_or_else(|| self.working_dir.clone(), |dir| self.working_dir.join(dir));
-        if !dir.is_dir() {
+        // With the working folder gone, a command must still be able to make it again.
+        let may_be_deleted = cfg!(unix) && dir == self.working_dir;
+        if !may_be_deleted && !dir.is_dir() {
             return Err(Error::invalid(format_args!("the folder {} does not exist", dir.display())));
         }
         let mut env = self.environment(spawn, &dir)?;
@@ -130,6 +140,9 @@ impl Launcher {
             Some(it) => it.confinement.variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             None => env::vars_os().map(|(name, value)| (normal(name), value)).collect(),
         };
+        if self.is_plain {
+            variables.retain(|name, value| plain::is_inherited(name, value));
+        }
         for name in self.hidden_variables.iter() {
             variables.remove(&normal(name.into()));
         }

@@ -3,6 +3,7 @@
 mod input;
 mod json;
 mod quiet;
+mod writer;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use brant_core::recipe::Recipe;
 use brant_core::{App, Cancel, Error, Frontend, Result};
 use brant_sdk::chat::{Message, Role};
 
+use self::input::Input;
 use self::json::Json;
 use self::quiet::Muted;
 use super::agent_args::AgentArgs;
@@ -69,7 +71,8 @@ impl Args {
         if self.recipe.show(app)? {
             return Ok(Status::DONE);
         }
-        let task = self.task(app);
+        let mut input = Input::default();
+        let task = self.task(app, &mut input);
         let display = terminal::Options { quiet: self.quiet };
         if self.interactive {
             let (task, recipe) = task?;
@@ -78,8 +81,13 @@ impl Args {
                 terminal::Opening { task: Some(task).filter(|it| !it.is_empty()), recipe, ..Default::default() };
             return terminal::converse(app, options, display, opening);
         }
-        let mut work =
-            |frontend| signals::interruptible(|cancel| self.work(app, task.clone()?, frontend, &mut progress, cancel));
+        let mut work = |frontend| {
+            signals::interruptible(|cancel| {
+                let stop = self.work(app, task.clone()?, frontend, &mut progress, cancel)?;
+                input.check_nothing_missed()?;
+                Ok(stop)
+            })
+        };
         let (outcome, signal) = if self.output_format == Format::Text {
             let terminal = Arc::new(Terminal::new(app, display));
             let ended = work(terminal.clone() as Arc<dyn Frontend>);
@@ -110,10 +118,14 @@ impl Args {
     }
 
     /// The first message, and the recipe if there is one. Text that is given beside a recipe follows its prompt.
-    fn task(&self, app: &Arc<App>) -> Result<(String, Option<Recipe>)> {
-        let given = || input::gather(self.text.as_deref(), self.instructions.as_deref());
-        let Some(recipe) = self.recipe.load(app, self.quiet)? else { return Ok((given()?, None)) };
-        let more = (self.text.is_some() || self.instructions.is_some()).then(given).transpose()?;
+    fn task(&self, app: &Arc<App>, input: &mut Input) -> Result<(String, Option<Recipe>)> {
+        let recipe = self.recipe.load(app, self.quiet)?;
+        let mut more = None;
+        if recipe.is_none() || self.text.is_some() || self.instructions.is_some() {
+            *input = Input::gather(self.text.as_deref(), self.instructions.as_deref())?;
+            more = Some(std::mem::take(&mut input.task));
+        }
+        let Some(recipe) = recipe else { return Ok((more.unwrap_or_default(), None)) };
         let task = Vec::from_iter(recipe.prompt.clone().into_iter().chain(more)).join("\n\n");
         if task.trim().is_empty() && !self.interactive {
             return Err(Error::invalid("the recipe has no `prompt`; add one, give it with -t, or converse with -s"));

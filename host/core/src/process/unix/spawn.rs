@@ -3,9 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CString, OsStr, c_char, c_int, c_short};
+use std::fs::{self, File};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::{io, iter, ptr};
 
 use libc::{posix_spawn_file_actions_t, posix_spawnattr_t};
@@ -21,6 +23,7 @@ const SET_SESSION: c_short = libc::POSIX_SPAWN_SETSID as c_short;
 unsafe extern "C" {
     /// In glibc 2.29, musl 1.1.24 and macOS 10.15.
     fn posix_spawn_file_actions_addchdir_np(actions: *mut posix_spawn_file_actions_t, path: *const c_char) -> c_int;
+    fn posix_spawn_file_actions_addfchdir_np(actions: *mut posix_spawn_file_actions_t, folder: c_int) -> c_int;
 }
 
 /// Starts `plan` as the leader of a new session.
@@ -30,6 +33,7 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
     let env = plan.env.iter().map(|(name, value)| c_string([name.as_bytes(), b"=", value.as_bytes()].concat()));
     let env = env.collect::<io::Result<Vec<_>>>()?;
     let dir = c_string(plan.dir.as_os_str().as_bytes())?;
+    let deleted = if plan.dir.is_dir() { None } else { Some(deleted_folder(&plan.dir)?) };
     let inputs = plan.inputs.into_iter().map(|(target, pipe)| (target.cast_signed(), pipe.into()));
     let outputs = plan.outputs.into_iter().map(|(target, pipe)| (target.cast_signed(), pipe.into()));
     let pipes = above_targets(inputs.chain(outputs).collect())?;
@@ -43,18 +47,34 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
         let _actions = Destroy(actions, libc::posix_spawn_file_actions_destroy);
         check(libc::posix_spawnattr_init(attributes))?;
         let _attributes = Destroy(attributes, libc::posix_spawnattr_destroy);
+        check(match &deleted {
+            Some(folder) => posix_spawn_file_actions_addfchdir_np(actions, folder.as_raw_fd()),
+            None => posix_spawn_file_actions_addchdir_np(actions, dir.as_ptr()),
+        })?;
         for (pipe, target) in pipes.iter().map(|(target, pipe)| (pipe.as_raw_fd(), *target)) {
             check(libc::posix_spawn_file_actions_adddup2(actions, pipe, target))?;
         }
         for unused in (0..=2).filter(|standard| pipes.iter().all(|(target, _)| target != standard)) {
             check(libc::posix_spawn_file_actions_addopen(actions, unused, c"/dev/null".as_ptr(), libc::O_RDWR, 0))?;
         }
-        check(posix_spawn_file_actions_addchdir_np(actions, dir.as_ptr()))?;
         start_afresh(attributes)?;
         let (argv, envp) = (pointers(&args), pointers(&env));
         check(libc::posix_spawn(&raw mut pid, args[0].as_ptr(), actions, attributes, argv.as_ptr(), envp.as_ptr()))?;
     }
     Pid::from_raw(pid).ok_or_else(|| io::Error::other("the system gave no process id"))
+}
+
+/// A folder that is deleted as `missing` is, and as deep. A child starts there as if it had been there at the time:
+/// in any folder that exists, its `rm -r *` or its output would land in the wrong place.
+fn deleted_folder(missing: &Path) -> io::Result<File> {
+    let existing = missing.ancestors().find(|folder| folder.is_dir()).unwrap_or(missing);
+    let top = tempfile::tempdir_in(existing).or_else(|_| tempfile::tempdir())?;
+    let below: PathBuf = missing.components().skip(existing.components().count() + 1).collect();
+    let folder = top.path().join(below);
+    fs::create_dir_all(&folder)?;
+    let handle = File::open(folder)?;
+    top.close()?;
+    Ok(handle)
 }
 
 /// Asks for a new session, and for none of the signals that we block or ignore to stay so.
@@ -68,7 +88,7 @@ unsafe fn start_afresh(attributes: *mut posix_spawnattr_t) -> io::Result<()> {
     unsafe {
         libc::sigemptyset(signals);
         check(libc::posix_spawnattr_setsigmask(attributes, signals))?;
-        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGPIPE, libc::SIGTERM] {
+        for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGPIPE, libc::SIGTERM, libc::SIGCHLD] {
             libc::sigaddset(signals, signal);
         }
         check(libc::posix_spawnattr_setsigdefault(attributes, signals))?;
