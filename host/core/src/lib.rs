@@ -35,8 +35,10 @@ pub mod gate;
 mod http;
 #[doc(hidden)]
 pub mod jobs;
+mod json_schema;
 #[doc(hidden)]
 pub mod mcp;
+mod panics;
 mod paths;
 #[doc(hidden)]
 pub mod plugin;

@@ -2,6 +2,7 @@
 
 mod finding;
 mod outcomes;
+mod patterns;
 mod sub_recipes;
 mod validation;
 mod values;

@@ -161,3 +161,27 @@ fn the_published_schema_takes_the_recipes_that_we_write() {
     super::run(&home, &model, &[]).ok();
     assert_contains(&model.last().tool_results()[0], "'comand' not allowed");
 }
+
+#[test]
+fn a_template_that_panics_the_engine_is_an_error_that_names_its_file() {
+    const FAULT: &str = "{% for x in [1, 2] %}{{ loop.cycle() }}{% endfor %}";
+    let (home, model) =
+        (crate::support::Home::new(), crate::support::Model::new(|_, _| crate::support::model::text("ok")));
+    home.write(".config/brant/recipes/faulty.yaml", format!("title: T\ndescription: D\nprompt: |\n  {FAULT}"));
+    home.write(".config/brant/recipes/sound.yaml", "title: T\ndescription: Sound\nprompt: go");
+    assert_eq!(home.run(&model, &["-q"]).ok().stderr, "");
+    let listing = home.brant(&["recipe", "list"]).fails(0, "faulty.yaml is left out");
+    assert_eq!(listing.stdout, "sound  Sound\n");
+    let refused =
+        home.brant(&["run", "--recipe", "faulty"]).model(&model).fails(1, "faulty.yaml: the template engine failed");
+    assert_eq!(refused.stderr.lines().count(), 1);
+    home.brant(&["recipe", "validate", "faulty"]).output().expect(1);
+
+    let mut editor = home.brant(&["acp"]).model(&model).peer(serde_json::json!({}));
+    editor.call("_agent/recipes", serde_json::json!({"cwd": home.path("work")}));
+    let session = editor.open(&home.path("work"));
+    assert_eq!(editor.prompt(&session, "go"), "end_turn");
+
+    home.write(".config/brant/prompts/system.md", FAULT);
+    home.run(&model, &[]).fails(1, "system.md: the template engine failed");
+}

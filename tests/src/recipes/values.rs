@@ -172,3 +172,62 @@ fn the_user_is_asked_for_a_value_where_there_is_a_terminal() {
     terminal.ends(0);
     assert_contains(&model.last().texts("user").concat(), "Greet a: b");
 }
+
+#[test]
+fn a_number_keeps_its_spelling_and_still_computes() {
+    let check = |value: &str, cases: &[(&str, &str)]| {
+        let lines: String = cases.iter().map(|(template, _)| format!("\n  é {template}")).collect();
+        let home = home_with(&format!("parameters: [{{key: v, input_type: number}}]\nprompt: |-{lines}"));
+        let expected: Vec<_> = cases.iter().map(|(_, text)| format!("é {text}")).collect();
+        let recipe = render(&home, "r", &[&format!("v={value}")]);
+        assert_eq!(recipe["prompt"].as_str().unwrap().lines().collect::<Vec<_>>(), expected);
+    };
+    for value in
+        ["3.10", "007", "12345678901234567890", "1e3", "+5", "-0.50", "123456789012345678901234567890123456789012"]
+    {
+        let templates = [
+            "{{ '' ~ v }}",
+            "{{ v | trim }}",
+            "{{ v | string | replace('x', v) }}",
+            "{% set other = v %}{{ other }}",
+            "{% for item in [] + [v] %}{{ item }}{% endfor %}",
+            "{{ [v] | join(',') }}",
+            "{{ {'key': v}.key | default(1) }}",
+            "{{ v if v else 'none' }}",
+            "{% macro show(it) %}{{ it }}{% endmacro %}{{ show(v) }}",
+            "{{ '%s' | format(v) }}",
+        ];
+        check(value, &templates.map(|template| (template, value)));
+    }
+    check(
+        "007",
+        &[
+            ("{{ v + 1 }} {{ -v }} {{ 2 ** v }} {{ (v or 1) // 2 }} {{ -v | abs }}", "8 -7 128 3 7"),
+            ("{% set n = v %}{{ n * 2 }} {{ n }} {{ 'same' if n == '007' and n == 7 }}", "14 007 same"),
+            ("{{ 'yes' if v < 10 and 6 < v <= 7 and v in [7] and v not in [1] and v in ['007'] }}", "yes"),
+            ("{{ 'yes' if v is odd and v is number and 14 is divisibleby v and v is defined }}", "yes"),
+            ("{{ range(v) | last }} {{ 'abcdefghi'[v] }} {{ 'abcdefghi'[v:] }} {{ '%03x' | format(v) }}", "6 h hi 007"),
+            (
+                "{% set all = [v, 10] %}{{ all | sum }} {{ all | max }} {{ all[0] + 1 }} {{ all | first + 1 }}",
+                "17 10 8 8",
+            ),
+            ("{% macro next(n) %}{{ n + 1 }}{% endmacro %}{{ next(v) }} {{ [v] | map('int') | first }}", "8 7"),
+            ("{% for i in [7] %}{{ i }}{% endfor %} {{ v * 1 }} {{ (1 not in [v]) | int + 1 }}", "7 7 2"),
+            ("{% filter upper %}a{{ v }}{% endfilter %}", "A007"),
+        ],
+    );
+    check(
+        "3.10",
+        &[("{{ v | round | int }} {{ '%.3f of %s' | format(v, v) }} {{ 'no' if not v > 3.9 }}", "3 3.100 of 3.10 no")],
+    );
+    check("0.00", &[("{{ 'on' if v else 'off' }}", "off")]);
+    check("12345678901234567890", &[("{{ v + 1 }}", "12345678901234567891")]);
+
+    let home = Home::new();
+    let parameter = r#"{"key": "v", "input_type": "number", "default": 3.10}"#;
+    home.write(
+        "work/r.json",
+        format!(r#"{{"title": "T", "description": "D", "prompt": "{{{{ v }}}}", "parameters": [{parameter}]}}"#),
+    );
+    assert_eq!(render(&home, "r", &[])["prompt"], "3.10");
+}

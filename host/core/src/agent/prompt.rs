@@ -9,6 +9,7 @@ use super::context::model_only;
 use super::output::head_and_tail;
 use crate::entry::Entry;
 use crate::extensions::Toolset;
+use crate::panics::contain_template;
 use crate::paths::expand_home;
 use crate::scope::Scope;
 use crate::{Cancel, Context, Result, files};
@@ -33,8 +34,8 @@ pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String
         extensions => minijinja::Value::from(minijinja::value::Serde(&toolset.instructions)),
     };
     let environment = minijinja::Environment::new();
-    let template = environment.template_from_str(&template).context(&name)?;
-    let mut text = template.render(values).context(&name)?.trim_end().to_owned();
+    let template = contain_template(|| environment.template_from_str(&template)).context(&name)?.context(&name)?;
+    let mut text = contain_template(|| template.render(values)).context(&name)?.context(&name)?.trim_end().to_owned();
     text += &match scope.extensions.container() {
         Some(_) => "\n\nYour tools run in a container, in its working folder.".into(),
         None => format!("\n\nWorking folder: {}\nSystem: {}", scope.working_dir.display(), std::env::consts::OS),

@@ -3,17 +3,19 @@
 use std::collections::HashMap;
 
 use super::Plan;
-use crate::Result;
+use crate::panics::contain_template;
 use crate::plugin::Source;
 use crate::policy::Policy;
 use crate::settings::{Defaults, ExtensionKind};
+use crate::{Error, Result};
 
 impl Plan {
     /// Finds now what would otherwise fail on each user's machine.
     pub(super) fn check(&self) -> Result<()> {
         let brand = &self.brand;
         let environment = minijinja::Environment::new();
-        environment.template_from_str(&brand.prompt).map_err(|error| brand.fault(&["system_prompt"], error))?;
+        let compiled = contain_template(|| environment.template_from_str(&brand.prompt).map_err(Error::invalid));
+        compiled.flatten().map_err(|error| brand.fault(&["system_prompt"], error))?;
 
         let policy = Policy::of_brand(brand);
         let mut owners = HashMap::new();

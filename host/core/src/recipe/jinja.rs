@@ -9,8 +9,9 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehav
 
 use super::problem::suggest;
 use super::skeleton::{Marks, Skeleton};
-use super::{Origin, Problem, Template, Values, tags};
+use super::{Origin, Problem, Template, Values, numbers, operands, tags};
 use crate::files;
+use crate::panics::contain_template;
 use crate::sync::lock;
 
 /// Steps of the engine, each of which is also worth 64 bytes of memory.
@@ -60,6 +61,8 @@ impl Engine {
             }
         });
         environment.add_filter("indent", indent(marks.pad));
+        numbers::add_filters(&mut environment);
+        let has_spelled_numbers = values.values().any(numbers::is_spelled);
 
         let (name, sources) = (template.name(), Arc::<Mutex<BTreeMap<_, _>>>::default());
         let (typed, own, loaded) = (Vec::from_iter(given.keys().cloned()), template.clone(), sources.clone());
@@ -73,7 +76,7 @@ impl Engine {
                 return Err(Error::new(ErrorKind::InvalidOperation, message));
             }
             lock(&loaded).insert(name.to_owned(), text);
-            Ok(Some(prepared))
+            Ok(Some(if has_spelled_numbers { operands::convert(&prepared) } else { prepared }))
         });
         let dir = template.dir.clone();
         environment.set_path_join_callback(move |name, _| dir.join(name).to_string_lossy().into_owned().into());
@@ -91,13 +94,21 @@ impl Engine {
 
     pub fn render(&self) -> Result<Skeleton, Problem> {
         let values = Value::from_pairs(self.values.clone());
-        let rendered = self.environment.get_template(&self.name).and_then(|it| it.render_with_spans(values));
+        let rendered = self.contain(|| self.environment.get_template(&self.name)?.render_with_spans(values))?;
         let (output, spans) = rendered.map_err(|error| self.explain(&error))?;
         Ok(Skeleton::new(&self.name, &output, &spans, self.marks))
     }
 
     /// The variables that the files loaded so far use, and the problems with them.
     pub fn variables(&self, declared: &[&str]) -> (BTreeSet<String>, Vec<Problem>) {
+        self.contain(|| self.find_variables(declared)).unwrap_or_else(|problem| (BTreeSet::new(), vec![problem]))
+    }
+
+    fn contain<T>(&self, work: impl FnOnce() -> T) -> Result<T, Problem> {
+        contain_template(work).map_err(|error| Problem::new(&self.name, None, error))
+    }
+
+    fn find_variables(&self, declared: &[&str]) -> (BTreeSet<String>, Vec<Problem>) {
         let sources = lock(&self.sources).clone();
         let free = |name: &str| self.environment.get_template(name).map(|it| it.undeclared_variables(false));
         let files = sources.iter().map(|(name, text)| (name, text, tags::find(text), free(name).unwrap_or_default()));

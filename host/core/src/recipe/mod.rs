@@ -12,6 +12,8 @@ mod jinja;
 mod library;
 mod link;
 mod load;
+mod numbers;
+mod operands;
 mod parameter;
 mod perform;
 mod problem;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fields::Node;
 use super::jinja::Context;
-use super::tags;
+use super::{numbers, tags};
 use crate::paths::expand_home;
 use crate::settings::Kind;
 use crate::{Error, Result, files};
@@ -101,7 +101,8 @@ impl Parameter {
         let mut field = json!({"type": "string"});
         match self.input_type {
             InputType::Boolean => field["type"] = "boolean".into(),
-            InputType::Number => field["type"] = "number".into(),
+            // As a JSON number, 3.10 would come back as 3.1.
+            InputType::Number => {}
             _ if !self.options.is_empty() => field["enum"] = json!(self.options),
             _ => {}
         }
@@ -143,9 +144,7 @@ impl Parameter {
                 Ok((flag.into(), flag.to_string()))
             }
             InputType::Number => {
-                let real = || word.parse::<f64>().ok().filter(|number| number.is_finite()).map(minijinja::Value::from);
-                let number = word.parse::<i64>().ok().map(minijinja::Value::from).or_else(real);
-                number.map(|number| (number, word.into())).ok_or_else(|| expected("a number"))
+                numbers::parse(word).map(|number| (number, word.into())).ok_or_else(|| expected("a number"))
             }
             InputType::Date => {
                 match word.parse::<jiff::civil::Date>().is_ok() || word.parse::<jiff::Timestamp>().is_ok() {

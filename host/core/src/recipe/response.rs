@@ -12,20 +12,20 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::extensions::{Backend, Extension};
+use crate::json_schema::Schema;
 use crate::settings::ExtensionConfig;
 use crate::sync::lock;
-use crate::{Cancel, Error, Result};
+use crate::{Cancel, Result};
 
 pub const TOOL: &str = "recipe__final_output";
 /// A tool's arguments are an object, so an answer of another type stands under this key.
 const WRAPPER: &str = "result";
-const ADDRESS: &str = "recipe:///json_schema";
 
 #[derive(Clone, Serialize)]
 pub struct Response {
     pub json_schema: Value,
     #[serde(skip)]
-    compiled: Arc<(boon::Schemas, boon::SchemaIndex)>,
+    compiled: Arc<Schema>,
 }
 
 impl fmt::Debug for Response {
@@ -37,17 +37,7 @@ impl fmt::Debug for Response {
 impl Response {
     /// Fails if this is no JSON Schema, or refers to another file.
     pub fn new(json_schema: Value) -> Result<Self> {
-        let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-        compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-        let explain = |error: boon::CompileError| match &error {
-            boon::CompileError::ValidationError { src, .. } => {
-                Error::invalid(format_args!("not a valid JSON Schema: {}", causes(src).join("; ")))
-            }
-            _ => Error::invalid(format_args!("not a valid JSON Schema, whole in itself: {error:#}")),
-        };
-        compiler.add_resource(ADDRESS, json_schema.clone()).map_err(explain)?;
-        let index = compiler.compile(ADDRESS, &mut schemas).map_err(explain)?;
-        Ok(Self { json_schema, compiled: Arc::new((schemas, index)) })
+        Ok(Self { compiled: Arc::new(Schema::new(&json_schema)?), json_schema })
     }
 
     /// The extension with the one tool, which puts an answer that fits into `output`.
@@ -58,13 +48,6 @@ impl Response {
 
     fn is_wrapped(&self) -> bool {
         self.json_schema["type"].as_str().is_some_and(|kind| kind != "object")
-    }
-}
-
-fn causes(error: &boon::ValidationError<'_, '_>) -> Vec<String> {
-    match error.causes.as_slice() {
-        [] => vec![format!("at `/{}`: {}", error.instance_location.to_string().trim_start_matches('/'), error.kind)],
-        inner => inner.iter().flat_map(causes).take(20).collect(),
     }
 }
 
@@ -103,9 +86,7 @@ impl Backend for Tool {
         if self.response.is_wrapped() {
             answer = answer[WRAPPER].take();
         }
-        let (schemas, index) = &*self.response.compiled;
-        if let Err(error) = schemas.validate(&answer, *index) {
-            let causes = causes(&error).join("\n");
+        if let Err(causes) = self.response.compiled.check(&answer) {
             return Ok(ToolResult::error(format!("This does not fit the schema. Mend it and call again.\n{causes}")));
         }
         *lock(&self.output) = Some(answer);

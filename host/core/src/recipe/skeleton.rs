@@ -3,12 +3,14 @@
 //! Only the skeleton goes through the YAML parser, and the slots are filled in its strings afterwards.
 //! So no value can change the recipe's structure, and none needs escaping.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
 use minijinja::{OutputSpan, OutputSpanKind};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use serde_yaml::Value as Yaml;
 
 use super::Problem;
@@ -98,7 +100,8 @@ impl Skeleton {
     /// The tree, in which every scalar outside a JSON Schema is the text that was written: `1.10` is not `1.1`.
     pub fn parse(&self) -> Result<Value, Problem> {
         // JSON's escapes for characters past U+FFFF are not YAML's.
-        if let Ok(tree) = serde_json::from_str(&self.yaml) {
+        if let Ok(mut tree) = serde_json::from_str(&self.yaml) {
+            restore_spelling(&mut tree, &self.yaml);
             return Ok(tree);
         }
         files::check_size(&self.yaml, Path::new(&self.file)).map_err(|error| {
@@ -199,6 +202,26 @@ impl Skeleton {
             " ".repeat(if index == 0 { width } else { width.saturating_sub(taken) }) + &rest.replace(pad, " ")
         };
         slot.text.split_inclusive('\n').enumerate().map(line).collect()
+    }
+}
+
+/// Puts the text of each fraction in its place in `tree`, which was parsed from `json`.
+fn restore_spelling(tree: &mut Value, json: &str) {
+    match tree {
+        Value::Number(number) if number.is_f64() => *tree = json.trim().into(),
+        Value::Array(items) => {
+            let sources: Vec<&RawValue> = serde_json::from_str(json).unwrap_or_default();
+            for (item, source) in items.iter_mut().zip(sources) {
+                restore_spelling(item, source.get());
+            }
+        }
+        Value::Object(fields) => {
+            let sources: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+            for (key, source) in sources.iter().filter(|(key, _)| *key != "json_schema") {
+                restore_spelling(&mut fields[key], source.get());
+            }
+        }
+        _ => {}
     }
 }
 
