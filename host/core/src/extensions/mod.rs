@@ -31,6 +31,11 @@ pub trait Backend: Send + Sync {
         Ok(())
     }
 
+    /// Waits longer than [`ready`](Self::ready), for one that the task needs. One that takes too long is an error.
+    fn insist(&self, _timeout: Duration, _cancel: &Cancel) -> Result<()> {
+        Ok(())
+    }
+
     fn tools(&self, cancel: &Cancel) -> Result<Vec<ToolInfo>>;
 
     /// Calls a tool, and gives up after `timeout` with no sign of progress.
@@ -141,7 +146,12 @@ impl Extensions {
 
     /// Starts `configs`, each in place of any running one with its key, and gives the errors of those that failed.
     pub fn start(&self, scope: &Arc<Scope>, configs: &[ExtensionConfig], cancel: &Cancel) -> Vec<(String, Error)> {
-        let failures = self.lend(scope, configs, cancel);
+        // A session can do without a server that it has only because the user's config lists it.
+        let is_in_config = |config: &ExtensionConfig| {
+            config.kind != ExtensionKind::Builtin && scope.settings.extensions().contains(config)
+        };
+        let optional: Vec<_> = self.chosen().into_iter().filter(is_in_config).collect();
+        let failures = self.launch(scope, configs, &optional, cancel);
         let has_started = |config: &&ExtensionConfig| failures.iter().all(|(key, _)| *key != config.key());
         configs.iter().filter(has_started).for_each(|config| self.choose(config));
         failures
@@ -154,11 +164,28 @@ impl Extensions {
         configs: &[ExtensionConfig],
         cancel: &Cancel,
     ) -> Vec<(String, Error)> {
+        self.launch(scope, configs, configs, cancel)
+    }
+
+    /// Waits only briefly for those that are `optional`.
+    fn launch(
+        &self,
+        scope: &Arc<Scope>,
+        configs: &[ExtensionConfig],
+        optional: &[ExtensionConfig],
+        cancel: &Cancel,
+    ) -> Vec<(String, Error)> {
         let mut failures = Vec::new();
         // Servers start side by side, as none is waited for until all are under way.
         let opened: Vec<_> = configs.iter().map(|config| open(scope, config, cancel)).collect();
         for (config, extension) in configs.iter().zip(opened) {
-            match extension.and_then(|extension| extension.backend.ready(cancel).map(|()| extension)) {
+            let started = extension.and_then(|extension| {
+                if !optional.contains(config) {
+                    extension.backend.insist(extension.timeout(&scope.settings)?, cancel)?;
+                }
+                extension.backend.ready(cancel).map(|()| extension)
+            });
+            match started {
                 Ok(extension) => self.insert(extension),
                 Err(error) => failures.push((config.key(), error)),
             }
