@@ -9,7 +9,7 @@ use crate::support::model::{call, shell, text};
 use crate::support::{Home, Model, Run, assert_contains};
 
 const DOCKER: &str = r#"#!/bin/sh
-echo "$*" >> "$HOME/docker.log"
+echo "$DOCKER_API_VERSION $*" >> "$HOME/docker.log"
 shift 2
 while [ "$1" = -e ] || [ "$1" = -w ]; do shift 2; done
 [ "$1" = box ] || { echo "No such container: $1" >&2; exit 1; }
@@ -27,7 +27,7 @@ fn home() -> Home {
 
 fn run(home: &Home, model: &Model, container: &str) -> Run {
     let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
-    home.run(model, &["--container", container]).env("PATH", path)
+    home.run(model, &["--container", container]).env("PATH", path).env("DOCKER_API_VERSION", "1.44")
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn builtins_and_servers_run_inside_and_the_rules_still_hold() {
     assert_eq!((home.path("box/made").exists(), home.path("work/made").exists()), (true, false));
     assert_eq!(model.last().tool_results()[1], r#"["private",null,null]"#);
     assert_contains(&home.read("docker.log"), "exec -i box brant mcp developer\n");
-    assert_contains(&home.read("docker.log"), "exec -i -e DOCKER_CONFIG=theirs -e FIXTURE -e GIVEN -w /srv box /");
+    assert_contains(&home.read("docker.log"), "1.44 exec -i -e DOCKER_CONFIG=theirs -e FIXTURE -e GIVEN -w /srv box /");
     run(&home, &model, "box").env("BRANT_MODE", "approve").fails(1, "`shell` needs approval");
 }
 

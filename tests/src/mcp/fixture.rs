@@ -1,6 +1,6 @@
 //! An MCP server that misbehaves on request. Over stdio it is this test binary, started again.
 
-use std::io::BufRead;
+use std::io::{BufRead, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -44,6 +44,24 @@ pub fn answer(message: &Value) -> Value {
         }
     };
     json!({"jsonrpc": "2.0", "id": message["id"], "result": result})
+}
+
+/// An answer to the request `id` with the flaw `name`.
+pub fn flawed(name: &str, id: &Value) -> Vec<u8> {
+    let answer = |result: &str| format!(r#"{{"jsonrpc": "2.0", "id": {id}, "result": {result}}}"#);
+    let saying = |words: &str| answer(&format!(r#"{{"content": [{{"type": "text", "text": "{words}"}}]}}"#));
+    let with_data = |data: &str| answer(&format!(r#"{{"content": [], "structuredContent": {{"mean": {data}}}}}"#));
+    let line = match name {
+        "half an emoji" => saying(r"cut \ud83d, whole \ud83d\ude00, quoted \\ud83d NaN"),
+        "NaN" => with_data("[NaN, -Infinity]"),
+        "Latin-1" => return saying("café").chars().map(|character| character as u8).collect(),
+        "deep" => with_data(&format!("{}{}", "[".repeat(140), "]".repeat(140))),
+        "print" => format!(r#"Working on {{"id": 1}} 5" disks...{}done"#, saying("after a print")),
+        "cut" => saying("cut")[..60].into(),
+        "shapeless" => format!(r#"{{"jsonrpc": "2.0", "id": {id}, "error": "it broke"}}"#),
+        _ => panic!("there is no flaw `{name}`"),
+    };
+    line.into_bytes()
 }
 
 fn notify(method: &str, params: Value) {
@@ -110,6 +128,16 @@ fn serve() {
             (.., "env") => {
                 reply["result"] = text(json!(["GIVEN", "NAMED", "OPENAI_API_KEY"].map(|name| std::env::var(name).ok())))
             }
+            (.., "names") => reply["result"] = text(std::env::vars().map(|(name, _)| name + " ").collect::<String>()),
+            (.., "flawed") => {
+                let line = flawed(params["arguments"]["flaw"].as_str().unwrap(), &message["id"]);
+                std::io::stdout().write_all(&[&line[..], b"\n"].concat()).unwrap();
+                continue;
+            }
+            (.., "forever") => loop {
+                notify("progress", json!({"progressToken": params["_meta"]["progressToken"], "progress": 1}));
+                std::thread::sleep(Duration::from_millis(20));
+            },
             (.., "grow") => {
                 has_grown = true;
                 notify("tools/list_changed", json!({}));

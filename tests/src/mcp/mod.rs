@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod container;
 pub mod fixture;
+mod flaws;
+mod protocol;
 mod remote;
 mod serve;
 #[cfg(unix)]

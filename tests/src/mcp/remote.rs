@@ -10,7 +10,7 @@ use super::fixture::answer;
 use crate::support::server::{Request, Response, Server};
 use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
 
-fn mcp(request: &Request) -> Response {
+pub fn mcp(request: &Request) -> Response {
     match request.method.as_str() {
         "POST" if request.json()["id"].is_null() => Response::new(202, ""),
         "POST" => Response::json(200, answer(&request.json())),
@@ -18,15 +18,15 @@ fn mcp(request: &Request) -> Response {
     }
 }
 
-fn method(request: &Request) -> String {
+pub fn method(request: &Request) -> String {
     serde_json::from_slice::<Value>(&request.body).unwrap_or_default()["method"].as_str().unwrap_or_default().into()
 }
 
-fn probing(calls: usize) -> Model {
+pub fn probing(calls: usize) -> Model {
     Model::script((0..calls).map(|_| model::call("far__probe", json!({}))).chain([model::text("done")]))
 }
 
-fn configure(home: &Home, server: &Server, mut fields: Value) {
+pub fn configure(home: &Home, server: &Server, mut fields: Value) {
     fields["uri"] = json!(format!("{}/mcp", server.url()));
     home.write(".config/brant/config.yaml", json!({"extensions": {"far": fields}}).to_string());
 }

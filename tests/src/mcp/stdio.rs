@@ -1,5 +1,6 @@
 //! Servers that run as children.
 
+use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
@@ -99,23 +100,61 @@ fn a_mute_server_is_reported_and_a_late_one_is_taken_up() {
     let model = Model::new(move |_, request| {
         std::fs::write(&go, "").unwrap();
         std::thread::sleep(Duration::from_millis(50));
-        if request.tool_names().is_empty() { model::call("wait", json!({})) } else { model::text("done") }
+        let has_arrived = request.tool_names().contains(&"fix__probe".into());
+        if has_arrived { model::text("done") } else { model::call("wait", json!({})) }
     });
-    let output = home
-        .run(
-            &model,
-            &[
-                "--no-profile",
-                "--with-extension",
-                &command("mute", "deaf"),
-                "--with-extension",
-                &command("fix", "late"),
-            ],
-        )
-        .ok();
+    configure(&home, json!({"mute": config("deaf"), "fix": config("late")}));
+    let output = home.run(&model, &[]).ok();
     assert_contains(&output.stderr, "extension `mute`: it has not started after 9 s");
-    assert_eq!(model.last().tool_names(), ["fix__probe"]);
+    assert_eq!(server_tools(&model).pop().unwrap(), ["fix__probe"]);
     assert_gone(&home, "deaf");
+}
+
+#[test]
+fn a_recipes_server_is_awaited() {
+    let (home, model) = (Home::new(), Model::script([model::text("done")]));
+    let mut server = config("late");
+    configure(&home, json!({"fix": server}));
+    server["name"] = "fix".into();
+    let recipe = json!({"title": "T", "description": "D", "prompt": "go", "extensions": [server]});
+    home.write("work/r.json", format!("{recipe:#}"));
+    let mut child = home.brant(&["run", "--recipe", "r.json"]).model(&model).spawn();
+    let mut said = String::new();
+    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut said).unwrap();
+    home.write("work/go", "");
+    Output::of(child).expect(0);
+    assert_eq!(server_tools(&model), [["fix__probe"]]);
+    assert_contains(&said, "extension `fix`: it has not started after 9 s; waiting for it");
+}
+
+#[test]
+fn a_server_that_was_asked_for_and_never_starts_stops_the_run() {
+    let (home, model) = (Home::new(), Model::script([model::text("done")]));
+    run(&home, &model, "deaf").env("BRANT_DEFAULT_EXTENSION_TIMEOUT", "1").fails(1, "raise its `timeout`");
+    assert_eq!(model.requests().len(), 0);
+    assert_gone(&home, "deaf");
+}
+
+#[test]
+fn progress_does_not_renew_the_timeout_for_ever() {
+    let (home, model) = (Home::new(), Model::script([probe("forever"), model::text("done")]));
+    let mut child = run(&home, &model, "ok").env("BRANT_DEFAULT_EXTENSION_TIMEOUT", "2").spawn();
+    wait_until("it ends", || child.try_wait().unwrap().is_some());
+    assert_contains(&model.last().tool_results()[0], "s of progress; raise its `timeout`");
+}
+
+#[test]
+fn a_server_gets_a_plain_environment_and_a_command_keeps_its_own() {
+    let steps = [probe("names"), model::shell("printenv DEPLOY_TARGET"), model::text("done")];
+    let (home, model) = (Home::new(), Model::script(steps));
+    let mut run = home.run(&model, &["--with-extension", &command("fix", "ok")]);
+    for name in ["GITHUB_TOKEN", "DB_PASSWORD", "DEPLOY_TARGET", "LC_TIME", "no_proxy", "NPM_CONFIG_REGISTRY"] {
+        run = run.env(name, format!("the-{}", name.len()));
+    }
+    run.env("PIP_INDEX_URL", "https://me:hunter2@mirror.example").ok();
+    let results = model.last().tool_results();
+    let expected = "AGENT_SESSION_ID FIXTURE HOME LANG LC_TIME NPM_CONFIG_REGISTRY PATH PWD TMPDIR no_proxy";
+    assert_eq!([results[0].trim(), results[1].trim()], [expected, "the-13"]);
 }
 
 #[test]

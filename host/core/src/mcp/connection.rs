@@ -1,8 +1,8 @@
 //! One live connection to a server: the handshake, requests on it, and its end.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use brant_sdk::service::Progress;
 use rmcp::model::{ProtocolVersion, ServerResult};
@@ -20,8 +20,9 @@ use super::convert;
 use super::failure::{Cause, Failure};
 use super::peer::{Activity, Handler, Peer};
 use super::target::Remote;
+use super::transport::{self, HttpClient};
 use crate::cancel::runtime;
-use crate::process::{Child, Reader, STDERR, STDIN, STDOUT, Spawn};
+use crate::process::{Child, Launcher, Reader, STDERR, STDIN, STDOUT, Spawn};
 use crate::sync::lock;
 use crate::{Cancel, Error, Result};
 
@@ -29,6 +30,11 @@ use crate::{Cancel, Error, Result};
 const STDERR_BYTES: usize = 2000;
 /// How long to wait for a last word, or for a polite end, from something that may never give one.
 const MOMENT: Duration = Duration::from_millis(500);
+/// Progress renews a request's time-out, until it has taken this many times as long.
+const MAX_RENEWALS: u32 = 12;
+/// Between tries to follow a server's changes again.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 type Service = RunningService<RoleClient, Handler>;
 
@@ -46,7 +52,7 @@ pub struct Patience<'a> {
 }
 
 impl Patience<'_> {
-    fn run_out(&self) -> Error {
+    pub fn run_out(&self) -> Error {
         let seconds = self.limit.as_secs();
         Error::other(format_args!("the server gave no answer for {seconds} s; raise its `timeout` if it needs longer"))
     }
@@ -54,10 +60,11 @@ impl Patience<'_> {
 
 impl Connection {
     /// Starts a server. Many older ones crash or fall silent on a request before `initialize`, so that comes first.
-    pub fn to_child(peer: &Arc<Peer>, spawn: &Spawn, patience: Patience) -> Result<Self, Failure> {
+    pub fn to_child(peer: &Arc<Peer>, launcher: &Launcher, spawn: &Spawn, patience: Patience) -> Result<Self, Failure> {
         let attempt = |mode| {
-            let mut child = peer.launcher.spawn(spawn)?;
-            let pipes = child.take_output(STDOUT).zip(child.take_input(STDIN)).ok_or_else(Failure::closed)?;
+            let mut child = launcher.spawn(spawn)?;
+            let output = child.take_output(STDOUT).map(transport::messages_of);
+            let pipes = output.zip(child.take_input(STDIN)).ok_or_else(Failure::closed)?;
             Self::shake_hands(peer, || pipes, mode, Some(Process::watch(child, spawn)), patience)
         };
         match attempt(ClientLifecycleMode::Initialize) {
@@ -79,7 +86,7 @@ impl Connection {
             let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str());
             let transport = || {
                 StreamableHttpClientTransport::with_client(
-                    client.clone(),
+                    HttpClient(client.clone()),
                     config.custom_headers(remote.headers.clone()),
                 )
             };
@@ -149,11 +156,19 @@ impl Connection {
         let request = convert(json!({"method": method, "params": params}))?;
         let sending = self.service.send_cancellable_request(request, PeerRequestOptions::no_options());
         let mut handle = patience.cancel.wait(sending)?.map_err(|error| self.failure(error))?;
+        let began = Instant::now();
+        let mut ceiling = patience.limit.saturating_mul(MAX_RENEWALS);
         let reason = loop {
+            if began.elapsed() > ceiling && !peer.is_asking() {
+                let seconds = began.elapsed().as_secs();
+                break Error::other(format_args!(
+                    "the server has not finished after {seconds} s of progress; raise its `timeout` if it needs longer"
+                ));
+            }
             match patience.cancel.wait_for(patience.limit, self.next(&mut handle, &mut activity)) {
                 Ok(Some(Next::Answer(answer))) => return Ok(convert(answer.map_err(|error| self.failure(error))?)?),
                 Ok(Some(Next::Progress(progress))) => on_progress(progress),
-                Ok(Some(Next::Life)) => {}
+                Ok(Some(Next::Answered(users_time))) => ceiling = ceiling.saturating_add(users_time),
                 Ok(None) if peer.is_asking() => {}
                 Ok(None) => break patience.run_out(),
                 Err(cancelled) => break cancelled,
@@ -175,7 +190,7 @@ impl Connection {
                 }
                 sign = activity.recv() => match sign {
                     Ok(Activity::Progress(token, progress)) if token == handle.progress_token => return Next::Progress(progress),
-                    Ok(Activity::Answered) => return Next::Life,
+                    Ok(Activity::Answered(users_time)) => return Next::Answered(users_time),
                     _ => {}
                 },
                 () = Process::death(self.process.as_ref()) => return Next::Answer(Err(ServiceError::TransportClosed)),
@@ -193,7 +208,8 @@ impl Connection {
 enum Next {
     Answer(Result<Box<ServerResult>, ServiceError>),
     Progress(Progress),
-    Life,
+    /// The user has answered a question, and took so long.
+    Answered(Duration),
 }
 
 impl Drop for Connection {
@@ -213,14 +229,34 @@ fn follow_tool_changes(service: &Service) {
     let is_on_request = service.peer_info().is_some_and(|info| {
         !info.protocol_version.has_initialize() && json!(info.capabilities)["tools"]["listChanged"] == true
     });
-    let Some(filter) = convert(json!({"toolsListChanged": true})).ok().filter(|_| is_on_request) else { return };
-    let (server, peer) = (service.peer().clone(), service.service().0.clone());
-    runtime().spawn(async move {
-        let Ok(mut changes) = server.listen(filter).await else { return };
-        while let Ok(Some(_)) = changes.next().await {
-            peer.tools_changed();
+    if is_on_request {
+        runtime().spawn(keep_listening(service.peer().clone(), Arc::downgrade(&service.service().0)));
+    }
+}
+
+/// Subscribes again whenever the stream ends, for as long as the connection lasts.
+async fn keep_listening(server: rmcp::Peer<RoleClient>, peer: Weak<Peer>) {
+    let tools_changed = || peer.upgrade().map(|peer| peer.tools_changed());
+    let mut pause = FIRST_PAUSE;
+    let mut may_have_missed = false;
+    while !server.is_transport_closed() {
+        let Ok(filter) = convert(json!({"toolsListChanged": true})) else { return };
+        let began = Instant::now();
+        if let Ok(mut changes) = server.listen(filter).await {
+            if may_have_missed {
+                tools_changed();
+            }
+            while let Ok(Some(_)) = changes.next().await {
+                tools_changed();
+            }
         }
-    });
+        may_have_missed = true;
+        if began.elapsed() > pause {
+            pause = FIRST_PAUSE;
+        }
+        sleep(pause).await;
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
 }
 
 /// A server that we started.

@@ -6,8 +6,13 @@ use rmcp::service::ClientInitializeError;
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::auth::AuthError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
+use serde_json::Value;
 
+use super::reading;
 use crate::{Error, ErrorKind, http};
+
+/// In revision 2025-11-25, the error with which a server sends the user to a web page.
+const URL_ELICITATION_REQUIRED: i32 = -32042;
 
 pub struct Failure {
     pub error: Error,
@@ -20,6 +25,8 @@ pub enum Cause {
     Challenge(String),
     /// The authorization server no longer knows our client.
     UnknownClient,
+    /// The user must first visit these pages. Each is the `params` of an elicitation.
+    Visits(Vec<Value>),
     /// The server answered, with an error.
     Refused,
     /// The connection is of no more use.
@@ -45,10 +52,17 @@ impl From<Error> for Failure {
 
 impl From<ErrorData> for Failure {
     fn from(error: ErrorData) -> Self {
-        Self::new(
-            Cause::Refused,
-            Error::other(format_args!("the server answered: {} (error {})", error.message, error.code.0)),
-        )
+        let data = error.data.unwrap_or_default();
+        if data == reading::UNREADABLE {
+            return Error::other(error.message).into();
+        }
+        let cause = match data["elicitations"].as_array() {
+            Some(pages) if error.code.0 == URL_ELICITATION_REQUIRED && !pages.is_empty() => {
+                Cause::Visits(pages.clone())
+            }
+            _ => Cause::Refused,
+        };
+        Self::new(cause, Error::other(format_args!("the server answered: {} (error {})", error.message, error.code.0)))
     }
 }
 

@@ -4,13 +4,18 @@
 
 mod backend;
 mod connection;
+mod exchange;
 mod failure;
 mod listen;
+mod listing;
 mod oauth;
 mod peer;
+mod reading;
 pub mod serve;
+mod server;
 mod shorthand;
 mod target;
+mod transport;
 
 pub(crate) use backend::open;
 pub(crate) use shorthand::mend;

@@ -1,7 +1,9 @@
 //! Our side of the conversation: what a server may tell us and ask of us.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
 
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use reqwest::Url;
@@ -22,8 +24,8 @@ use crate::{App, Cancel, Error, Event, Frontend, Result};
 #[derive(Clone)]
 pub enum Activity {
     Progress(ProgressToken, Progress),
-    /// The user has answered a question.
-    Answered,
+    /// The user has answered a question, and took so long.
+    Answered(Duration),
 }
 
 /// What all connections to one server share. It does not keep the session alive.
@@ -40,6 +42,7 @@ pub struct Peer {
     toolset_changed: Arc<AtomicBool>,
     open_questions: AtomicUsize,
     questions: Mutex<Cancel>,
+    warnings_given: Mutex<HashSet<String>>,
 }
 
 impl Peer {
@@ -63,11 +66,19 @@ impl Peer {
             toolset_changed: scope.extensions.changed.clone(),
             open_questions: AtomicUsize::new(0),
             questions: Mutex::default(),
+            warnings_given: Mutex::default(),
         })
     }
 
     pub fn warn(&self, message: impl std::fmt::Display) {
         self.frontend.event(Event::Warning(&self.app.secrets.redact(&format!("extension `{}`: {message}", self.key))));
+    }
+
+    /// For what is found anew each time that a list is fetched.
+    pub fn warn_once(&self, message: String) {
+        if lock(&self.warnings_given).insert(message.clone()) {
+            self.warn(message);
+        }
     }
 
     pub fn tools_changed(&self) {
@@ -94,14 +105,21 @@ impl Peer {
         let url = params["url"].as_str().map(parse_url).transpose()?;
         message.extend(url.iter().map(|url| format!("\nOpen {url} in your browser?")));
         let question = AskUser { message, schema: params["requestedSchema"].clone() };
-        let answer = self.scope.upgrade().map(|scope| scope.gate.ask_user(&scope, &question, cancel));
-        let UserAnswer { accepted, content } = answer.unwrap_or_default();
+        let UserAnswer { accepted, content } = self.ask(&question, cancel);
         Ok(match url {
             _ if cancel.is_cancelled() => json!({"action": "cancel"}),
             _ if !accepted => json!({"action": "decline"}),
             Some(url) => self.browse(&url).map(|()| json!({"action": "accept"}))?,
             None => json!({"action": "accept", "content": with_defaults(content, &question.schema)}),
         })
+    }
+
+    pub fn confirm(&self, question: &str, cancel: &Cancel) -> bool {
+        self.ask(&AskUser { message: format!("{}: {question}", self.key), schema: Value::Null }, cancel).accepted
+    }
+
+    fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        self.scope.upgrade().map(|scope| scope.gate.ask_user(&scope, question, cancel)).unwrap_or_default()
     }
 
     /// Opens a web address in the user's browser.
@@ -144,11 +162,12 @@ impl ClientHandler for Handler {
         let peer = self.0.clone();
         let cancel = lock(&peer.questions).child();
         let withdrawn = cancel.clone();
+        let began = Instant::now();
         peer.open_questions.fetch_add(1, Ordering::SeqCst);
         let asking = tokio::task::spawn_blocking(move || convert(peer.elicit(&convert(params)?, &cancel)?));
         let answer = context.ct.run_until_cancelled(asking).await.and_then(Result::ok);
         withdrawn.cancel();
-        let _ = self.0.activity.send(Activity::Answered);
+        let _ = self.0.activity.send(Activity::Answered(began.elapsed()));
         self.0.open_questions.fetch_sub(1, Ordering::SeqCst);
         answer
             .unwrap_or_else(|| Err(Error::cancelled()))
