@@ -9,16 +9,30 @@ use crate::support::{Home, Model, Run, assert_contains};
 
 /// A repository with an edit, a deletion, a rename, a binary file and an untracked one.
 fn repository() -> Home {
-    let home = Home::new();
-    let script = r"git init -q; git config user.name t; git config user.email t@example.com; git config diff.noprefix true
+    repository_after(
+        r"git config diff.noprefix true
         mkdir src; seq 100 > src/a.rs; echo old > gone; seq 9 > from; printf '\0' > bin; git add .; git commit -qm one
         sed -i s/^50$/fifty/ src/a.rs; rm gone; git mv from to; printf '\0\0' > bin; echo sk-test-key > 'né w.txt'
-        echo '*.rs -diff' > .git/info/attributes";
+        echo '*.rs -diff' > .git/info/attributes",
+    )
+}
+
+fn repository_after(script: &str) -> Home {
+    let home = Home::new();
+    home.write(".gitconfig", "[user]\nname = t\nemail = t@example.com\n");
     let mut sh = Command::new("sh");
-    assert!(
-        sh.args(["-ec", script]).current_dir(home.path("work")).env("HOME", home.path("")).status().unwrap().success()
-    );
+    sh.args(["-ec", &format!("git init -q\n{script}")]).current_dir(home.path("work")).env("HOME", home.path(""));
+    let output = sh.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
     home
+}
+
+fn content_model() -> Model {
+    Model::new(|_, _| text(r#"{"findings": []}"#))
+}
+
+fn prompts(model: &Model) -> String {
+    model.requests().iter().map(|request| request.texts("user").concat()).collect()
 }
 
 fn review(home: &Home, model: &Model, args: &[&str]) -> Run {
@@ -42,14 +56,12 @@ fn findings_point_into_the_diff() {
             {"severity": "HIGH", "path": "b/src/a.rs", "line_start": "50", "line_end": 900, "summary": "A word"},
             {"severity": "medium", "path": "a.rs", "line_start": 2, "summary": "Far \u{1b}[2J off"},
             {"severity": "low", "path": "src/a.rs", "line_start": 50, "summary": "Small"},
-            {"severity": "critical", "path": "other.rs", "line_start": 1, "summary": "Invented"},
         ]),
     );
     let output = review(&home, &model, &[]).dir(home.path("work/src")).ok();
     let lines: Vec<Value> = output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     let finding = |start, end, severity, summary| json!({"path": "src/a.rs", "line_start": start, "line_end": end, "severity": severity, "summary": summary, "check": "main"});
     assert_eq!(lines, [finding(47, 47, "medium", "Far \u{1b}[2J off"), finding(50, 53, "high", "A word")]);
-    assert_contains(&output.stderr, "`other.rs` is not in its diff");
     let prompts: String = model.requests().iter().map(|request| request.texts("user").concat()).collect();
     for shown in ["      -50\n   50 +fifty\n", "File: gone\n@@\n    1 -old", "File: né w.txt\n@@\n    1 +"] {
         assert_contains(&prompts, shown);
@@ -98,4 +110,96 @@ fn a_failed_pass_is_never_a_clean_review() {
     }
     let second_try = Model::script([text("Fine."), text(r#"{"findings": []}"#)]);
     review(&home, &second_try, &["--no-orchestrate"]).ok();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn text_is_read_however_it_is_stored() {
+    let home = repository_after(
+        r"printf '\377\376a\0\n\0' > wide.ps1; printf 'caf\351 = 1\n' > old.py; git add .; git commit -qm one
+        printf '\377\376a\0\n\0\351\0\n\0' > wide.ps1; printf 'caf\351 = 2\n' > old.py; printf 'cr\350me = 3\n' > new.py
+        printf 'echo a script with one NUL in it # \0\n' > nul.sh; git add nul.sh
+        echo named > $(printf 'caf\351.txt'); ln -s ../elsewhere link; printf '\211PNG\0\0\0' > image.png",
+    );
+    let model = content_model();
+    let output = review(&home, &model, &["--fail-on", "high", "-q"]).ok();
+    let prompts = prompts(&model);
+    for line in ["1 +crème = 3", "1 +café = 2", "2 +é", "1 +echo a script", "1 +named", "1 +../elsewhere"] {
+        assert_contains(&prompts, line);
+    }
+    assert_eq!(output.stderr, "Binary, so not read: image.png\n");
+}
+
+#[test]
+fn text_that_was_not_read_is_never_a_clean_review() {
+    let check = |script: &str, args: &[&str], message: &str| {
+        let (home, model) =
+            (repository_after(&format!("echo a > a; git add a; git commit -qm one; {script}")), content_model());
+        review(&home, &model, &[&["--fail-on", "high", "-q"], args].concat()).fails(1, message);
+        assert!(!prompts(&model).contains("hunter"));
+        (home, model)
+    };
+    let nested = "git init -q lib; echo a > lib/a; git -C lib add a; git -C lib commit -qm one";
+    let (home, model) = check(nested, &[], "lib/ was not read: it is a repository of its own");
+    review(&home, &model, &["--fail-on", "high", "--files", ":/", ":/!lib"]).ok();
+    check(&format!("{nested}; git add lib; echo b > lib/a"), &[], "lib was not read: it is a submodule");
+    check("seq 2000000 > long", &[], "long was not read: it is over 8 MB");
+    check("echo b > a", &["--files", "a", "scr"], "`scr` matches no file");
+    let ban = "mkdir -p ~/.config/brant; echo 'user: {never_allow: [read(notes)]}' > ~/.config/brant/permission.yaml";
+    check(&format!("{ban}; echo hunter > notes"), &[], "notes was not read");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn what_cannot_be_opened_is_never_a_clean_review() {
+    let mut home = repository_after("mkdir closed; echo a > closed/a; echo b > locked; chmod 0 closed locked");
+    // Without this, root could read them all the same.
+    home.starter = vec!["unshare".into(), "-U".into()];
+    let output = review(&home, &content_model(), &["--fail-on", "high"]).output();
+    std::fs::set_permissions(home.path("work/closed"), std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    let output = output.expect(1);
+    assert_contains(&output.stderr, "closed/ was not read: Permission denied");
+    assert_contains(&output.stderr, "locked was not read: Permission denied");
+}
+
+#[test]
+fn a_long_diff_is_read_in_parts_and_never_as_a_summary() {
+    let (home, model) = (repository_after("seq 40000 > long"), content_model());
+    review(&home, &model, &[]).ok();
+    let prompts = prompts(&model);
+    let is_added = |line: &&str| line.trim_start().split_once(" +").is_some_and(|(number, text)| number == text);
+    assert_eq!((model.requests().len(), prompts.lines().filter(is_added).count()), (3, 40_000));
+
+    let home = repository_after("seq 4000 > long");
+    let too_long = error(400, "This model's maximum context length is 8192 tokens");
+    let model = Model::new(move |index, _| if index == 0 { too_long.clone() } else { text(r#"{"findings": []}"#) });
+    review(&home, &model, &["--fail-on", "high"]).fails(1, "the review is not complete");
+}
+
+#[test]
+fn a_finding_outside_the_diff_counts() {
+    let home = repository();
+    let caller =
+        json!({"severity": "critical", "path": "./lib/caller.rs", "line_start": 9, "summary": "Still calls it"});
+    let model = finder("src/a.rs", json!([caller]));
+    let output = review(&home, &model, &["--fail-on", "high", "--format", "text"]).output().expect(1);
+    assert_eq!(output.stdout, "lib/caller.rs:9: critical: Still calls it [main]\n");
+}
+
+#[test]
+fn no_finding_is_lost_in_an_unclear_answer() {
+    let home = repository();
+    let finding = |severity: Value| json!({"findings": [{"severity": severity, "path": "gone", "summary": "Bad"}]});
+    let none = r#"{"findings": []}"#;
+    for answer in [
+        finding(json!("blocker")).to_string(),
+        finding(Value::Null).to_string(),
+        format!("{} and for the rest {none}", finding(json!("high"))),
+        format!("{none} {} {}", "{ ".repeat(200), finding(json!("high"))),
+        format!(r#"Not {none} but {{"findings": [{{"severity": "high", "summary": "A "quote""}}]}}"#),
+    ] {
+        let reply = text(&answer);
+        let model = Model::new(move |_, _| reply.clone());
+        assert_eq!(review(&home, &model, &["--fail-on", "high", "-f", "gone"]).output().status, Some(1), "{answer}");
+    }
 }

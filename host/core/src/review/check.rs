@@ -33,8 +33,14 @@ impl Check {
         };
         let mut checks = Vec::new();
         for (top, scope) in places {
-            let entries = fs::read_dir(top.join(scope).join(".agents/checks")).into_iter().flatten().flatten();
-            let paths: BTreeSet<_> = entries.map(|entry| entry.path()).collect();
+            let folder = top.join(scope).join(".agents/checks");
+            if files::is_absent(&folder) {
+                continue;
+            }
+            let mut paths = BTreeSet::new();
+            for entry in fs::read_dir(&folder).context(folder.display())? {
+                paths.insert(entry.context(folder.display())?.path());
+            }
             for path in paths.iter().filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))) {
                 checks.push(Self { scope: scope.into(), ..Self::parse(&read(&top, path)?, path)? });
             }

@@ -1,16 +1,15 @@
-//! Reading a model's findings, and pinning each to lines that the diff shows.
+//! Reading a model's findings, and pinning each to the lines that it is about.
 
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Check, FileDiff, MAIN};
+use super::{Diff, FileDiff, MAIN, Pass};
 use crate::settings::as_text;
-use crate::{Error, Result};
-
-/// How many opening braces of an answer are tried as the start of its JSON.
-const MAX_STARTS: usize = 100;
+use crate::{Context, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,7 +55,7 @@ pub struct Finding {
 
 /// A finding as a model wrote it.
 #[derive(Deserialize)]
-pub(super) struct Claim {
+struct Claim {
     summary: String,
     #[serde(default, alias = "file")]
     path: Value,
@@ -68,39 +67,82 @@ pub(super) struct Claim {
     line_end: Value,
 }
 
-/// Models put prose and fences around their JSON, and may quote the diff before it: the last object counts.
-pub(super) fn parse(answer: &str) -> Result<Vec<Claim>> {
-    let starts = answer.match_indices('{').take(MAX_STARTS);
-    let objects = starts
-        .filter_map(|(at, _)| serde_json::Deserializer::from_str(&answer[at..]).into_iter::<Value>().next()?.ok());
-    let findings = objects.filter_map(|mut object| object.get_mut("findings").map(Value::take)).last();
-    let findings = findings.ok_or_else(|| Error::invalid("the answer holds no object with `findings`"))?;
-    serde_json::from_value(findings)
-        .map_err(|error| Error::invalid(format_args!("the findings are not valid: {error}")))
+/// A claim that is fit to be a finding.
+pub(super) struct Graded(Claim, Severity);
+
+/// Fails wherever a finding could otherwise be lost or taken too lightly. `usual` is for one with no severity.
+pub(super) fn parse(answer: &str, usual: Option<Severity>) -> Result<Vec<Graded>> {
+    // Models put prose and fences around their JSON, and may quote the diff or the form before it.
+    let mut lists = Vec::new();
+    let mut end = 0;
+    for (start, _) in answer.match_indices('{') {
+        if start < end {
+            continue;
+        }
+        let mut objects = serde_json::Deserializer::from_str(&answer[start..]).into_iter::<Value>();
+        if let Some(Ok(mut object)) = objects.next()
+            && let Some(list) = object.get_mut("findings")
+        {
+            lists.push(list.take());
+            end = start + objects.byte_offset();
+        }
+    }
+    let last = lists.pop().ok_or_else(|| Error::invalid("the answer holds no object with `findings`"))?;
+    let is_other = |list: &Value| *list != last && grade(list, usual).is_ok_and(|claims| !claims.is_empty());
+    if lists.iter().any(is_other) || answer[end..].contains(r#""findings":"#) {
+        return Err(Error::invalid("the answer holds more than one list of `findings`"));
+    }
+    grade(&last, usual).map_err(|error| Error::invalid(format_args!("the findings are not valid: {error}")))
 }
 
-impl Claim {
-    /// One that misses the diff's lines goes to the nearest. One in another file is refused.
-    pub(super) fn place(self, files: &[&FileDiff], check: Option<&Check>) -> Result<Finding> {
-        let path = self.path.as_str().unwrap_or_default().trim();
-        let named = |prefix: &str| files.iter().find(|file| Some(file.path.as_str()) == path.strip_prefix(prefix));
-        let is_meant = |file: &&&FileDiff| files.len() == 1 && std::path::Path::new(&file.path).ends_with(path);
-        let file = ["", "./", "a/", "b/"].into_iter().find_map(named).or_else(|| files.first().filter(is_meant));
-        let number = |value: &Value| as_text(value).trim().parse::<usize>().ok();
-        let start = number(&self.line_start).unwrap_or_default();
-        let within = |line: usize, span: &std::ops::RangeInclusive<usize>| line.clamp(*span.start(), *span.end());
-        let nearest = file.and_then(|file| file.spans.iter().min_by_key(|span| within(start, span).abs_diff(start)));
-        let (Some(file), Some(span)) = (file, nearest) else {
-            return Err(Error::invalid(format_args!("left out, as `{path}` is not in its diff: {}", self.summary)));
+fn grade(list: &Value, usual: Option<Severity>) -> Result<Vec<Graded>> {
+    let mut graded = Vec::new();
+    for claim in Vec::<Claim>::deserialize(list)? {
+        let severity = match usual {
+            Some(usual) if claim.severity.is_null() => usual,
+            _ => as_text(&claim.severity).parse().context("`severity`")?,
         };
-        let severity = as_text(&self.severity).parse().ok().or(check.and_then(|check| check.severity));
-        Ok(Finding {
-            path: file.path.clone(),
-            line_start: within(start, span),
-            line_end: within(number(&self.line_end).unwrap_or(start).max(start), span),
-            severity: severity.unwrap_or(Severity::Medium),
-            summary: self.summary.trim().into(),
-            check: check.map_or(MAIN, |check| &check.name).into(),
-        })
+        graded.push(Graded(claim, severity));
     }
+    Ok(graded)
+}
+
+impl Graded {
+    /// One that misses the diff's lines goes to the nearest. One about a file that has not changed stays as it is.
+    pub(super) fn place(self, pass: &Pass<'_>, diff: &Diff) -> Finding {
+        let Self(claim, severity) = self;
+        let path = Path::new(claim.path.as_str().unwrap_or_default().trim());
+        let path = path.strip_prefix(&diff.root).or(path.strip_prefix(".")).unwrap_or(path);
+        let file = changed_file(path, pass, diff);
+        let number = |value: &Value| as_text(value).trim().parse::<usize>().ok();
+        let mut line_start = number(&claim.line_start).unwrap_or_default().max(1);
+        let mut line_end = number(&claim.line_end).unwrap_or_default().max(line_start);
+        let within = |line: usize, span: &RangeInclusive<usize>| line.clamp(*span.start(), *span.end());
+        let spans = file.into_iter().flat_map(|file| &file.spans);
+        if let Some(nearest) = spans.min_by_key(|span| within(line_start, span).abs_diff(line_start)) {
+            line_start = within(line_start, nearest);
+            line_end = within(line_end, nearest);
+        }
+        Finding {
+            path: file.map_or_else(|| path.display().to_string(), |file| file.path.clone()),
+            line_start,
+            line_end,
+            severity,
+            summary: claim.summary.trim().into(),
+            check: pass.check.map_or(MAIN, |check| &check.name).into(),
+        }
+    }
+}
+
+/// The file that a model means, also with git's prefix or by the end of its path alone.
+fn changed_file<'a>(path: &Path, pass: &Pass<'a>, diff: &'a Diff) -> Option<&'a FileDiff> {
+    for prefix in ["", "a", "b"] {
+        if let Some(file) = diff.files.iter().find(|file| path.strip_prefix(prefix) == Ok(Path::new(&file.path))) {
+            return Some(file);
+        }
+    }
+    if diff.root.join(path).is_file() {
+        return None;
+    }
+    pass.files.iter().copied().find(|file| Path::new(&file.path).ends_with(path))
 }

@@ -3,22 +3,26 @@
 mod check;
 mod diff;
 mod finding;
+mod git;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use brant_sdk::Preview;
 use brant_sdk::chat::Message;
+use brant_sdk::guard::Action;
 
 pub use self::check::Check;
-pub use self::diff::{Diff, FileDiff};
+pub use self::diff::{Diff, FileDiff, Unread};
 pub use self::finding::{Finding, Severity};
 use crate::agent::{Agent, Options, Start, Stop};
 use crate::jobs::{Ending, Job, Runner};
-use crate::settings::ExtensionConfig;
-use crate::{App, Cancel, Error, Event, Frontend, Result};
+use crate::scope::Scope;
+use crate::settings::{ExtensionConfig, Settings};
+use crate::{App, Cancel, Error, Frontend, Result};
 
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-/// Files share a pass while their diffs are within this.
+/// Files share a pass while their diffs are within this, and a longer diff is split.
 const PASS_BYTES: usize = 200_000;
 /// The name of the pass that is no check.
 pub const MAIN: &str = "main";
@@ -58,8 +62,36 @@ pub struct Pass<'a> {
 pub struct Review {
     /// By path and line.
     pub findings: Vec<Finding>,
-    /// The passes that gave no answer, each with the cause. With any, the review is not clean.
+    /// The files that could not be read and the passes that gave no answer, each with the cause.
+    /// With any, the review is not clean.
     pub failures: Vec<String>,
+}
+
+/// A file's diff, or as much of it as fits one pass.
+struct Piece<'a> {
+    file: &'a FileDiff,
+    text: &'a str,
+}
+
+impl Diff {
+    /// Takes out the lines of each file that a rule or a policy forbids the model to read.
+    pub fn withhold_banned(&mut self, app: &Arc<App>, frontend: Arc<dyn Frontend>) -> Result<()> {
+        let scope = Scope::new(app, Settings::load(app, &self.root)?, self.root.clone(), None, frontend)?;
+        for file in self.files.iter_mut().filter(|file| file.has_lines()) {
+            let preview = Preview { reads: vec![self.root.join(&file.path)], ..Preview::default() };
+            let action = Action { extension: "developer".into(), tool: "read".into(), preview, ..Action::default() };
+            if let Err(refusal) = scope.gate.check_not_denied(&scope, &action) {
+                *file = FileDiff::failed(file.path.as_bytes(), &refusal.message);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Pass<'_> {
+    fn usual_severity(&self) -> Option<Severity> {
+        self.check?.severity
+    }
 }
 
 impl Request {
@@ -68,9 +100,10 @@ impl Request {
         for check in (!self.checks_only).then_some(None).into_iter().chain(self.checks.iter().map(Some)) {
             let covered = diff.files.iter().filter(|file| file.has_lines() && check.is_none_or(|it| it.covers(file)));
             let room = if check.is_some() || self.joins_files { PASS_BYTES } else { 0 };
-            for files in bundles(covered, room) {
+            for pieces in bundles(covered.flat_map(pieces), room) {
+                let files: Vec<_> = pieces.iter().map(|piece| piece.file).collect();
                 let task = check.map(|check| check.body.as_str()).or(self.task.as_deref()).unwrap_or(TASK);
-                let texts: Vec<_> = files.iter().map(|file| file.text.as_str()).collect();
+                let texts: Vec<_> = pieces.iter().map(|it| format!("File: {}\n{}", it.file.path, it.text)).collect();
                 let parts = [task, &check::notes(&diff.root, &files)?, &self.instructions, FORM, &texts.join("\n")];
                 let prompt = parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
                 let subject = if let [file] = files[..] { file.path.clone() } else { format!("{} files", files.len()) };
@@ -84,17 +117,25 @@ impl Request {
     pub fn run(&self, app: &Arc<App>, diff: &Diff, frontend: Arc<dyn Frontend>, cancel: &Cancel) -> Result<Review> {
         let passes = self.passes(app, diff)?;
         let jobs = passes.iter().map(|pass| self.job(diff, pass)).collect();
-        let outcomes = Runner::alone(app, frontend.clone(), AT_ONCE).run_all(jobs, cancel);
+        let outcomes = Runner::alone(app, frontend, AT_ONCE).run_all(jobs, cancel);
         cancel.check()?;
         let mut review = Review::default();
+        for file in &diff.files {
+            let is_covered = !self.checks_only || self.checks.iter().any(|check| check.covers(file));
+            if is_covered && let Some(Unread::Failed(cause)) = &file.unread {
+                review
+                    .failures
+                    .push(format!("{} was not read: {cause}. `--files ':/' ':/!PATH'` leaves a path out", file.path));
+            }
+        }
         for (pass, outcome) in passes.iter().zip(outcomes) {
-            match outcome.failure().map_or_else(|| finding::parse(&outcome.text), |cause| Err(Error::other(cause))) {
+            let claims = match outcome.failure() {
+                Some(cause) => Err(Error::other(cause)),
+                None => finding::parse(&outcome.text, pass.usual_severity()),
+            };
+            match claims {
+                Ok(claims) => review.findings.extend(claims.into_iter().map(|claim| claim.place(pass, diff))),
                 Err(error) => review.failures.push(format!("{}: {error}", pass.name)),
-                Ok(claims) => {
-                    let warn = |error: Error| frontend.event(Event::Warning(&format!("{}: {error}", pass.name)));
-                    let placed = claims.into_iter().map(|claim| claim.place(&pass.files, pass.check));
-                    review.findings.extend(placed.filter_map(|finding| finding.map_err(warn).ok()));
-                }
             }
         }
         review.findings.sort();
@@ -117,13 +158,18 @@ impl Request {
             ..Options::default()
         };
         let prompt = pass.prompt.clone();
+        let usual_severity = pass.usual_severity();
         let work = move |agent: &mut Agent, cancel: &Cancel| {
             // The provider's keys are known only now that it has started.
             let prompt = Message::user(agent.scope().app.secrets.redact(&prompt).into_owned());
             let mut stop = agent.prompt(prompt, cancel)?;
             let answer = agent.history().last().map(|entry| entry.message.text()).unwrap_or_default();
-            if let (Stop::Done, Err(error)) = (stop, finding::parse(&answer)) {
+            if let (Stop::Done, Err(error)) = (stop, finding::parse(&answer, usual_severity)) {
                 stop = agent.prompt(Message::user(format!("{error}. Give the JSON object alone.")), cancel)?;
+            }
+            // The model then judged a summary, and not the diff.
+            if agent.history().iter().any(|entry| entry.meta.restarts_context) {
+                return Err(Error::other("it did not fit the model's context; use a model with a larger one"));
             }
             Ok(Ending { stop, output: None })
         };
@@ -131,15 +177,30 @@ impl Request {
     }
 }
 
-fn bundles<'a>(files: impl Iterator<Item = &'a FileDiff>, room: usize) -> Vec<Vec<&'a FileDiff>> {
-    let (mut bundles, mut used) = (Vec::<Vec<_>>::new(), 0);
-    for file in files {
-        used += file.text.len();
-        match bundles.last_mut().filter(|_| used <= room) {
-            Some(bundle) => bundle.push(file),
-            None => {
-                bundles.push(vec![file]);
-                used = file.text.len();
+fn pieces(file: &FileDiff) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let mut rest = file.text.as_str();
+    while !rest.is_empty() {
+        let mut end = rest.floor_char_boundary(PASS_BYTES);
+        if end < rest.len() {
+            end = rest[..end].rfind('\n').map_or(end, |newline| newline + 1);
+        }
+        pieces.push(Piece { file, text: &rest[..end] });
+        rest = &rest[end..];
+    }
+    pieces
+}
+
+fn bundles<'a>(pieces: impl Iterator<Item = Piece<'a>>, room: usize) -> Vec<Vec<Piece<'a>>> {
+    let mut bundles: Vec<Vec<_>> = Vec::new();
+    let mut used = 0;
+    for piece in pieces {
+        used += piece.text.len();
+        match bundles.last_mut() {
+            Some(bundle) if used <= room => bundle.push(piece),
+            _ => {
+                used = piece.text.len();
+                bundles.push(vec![piece]);
             }
         }
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use brant_core::jobs::News;
-use brant_core::review::{Check, Diff, Finding, Request, Severity};
+use brant_core::review::{Check, Diff, Finding, Request, Severity, Unread};
 use brant_core::{App, Error, Event, Frontend, Result, files};
 
 use crate::{Status, out, signals};
@@ -94,12 +94,14 @@ impl Frontend for Progress {
 
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
-        let diff = Diff::of(&std::env::current_dir()?, self.range.as_deref(), &self.files)?;
+        let mut diff = Diff::of(&std::env::current_dir()?, self.range.as_deref(), &self.files)?;
         if self.summary_only {
             let rows =
                 diff.files.iter().map(|it| vec![it.path.clone(), format!("+{}", it.added), format!("-{}", it.removed)]);
             return out::write(out::columns("", rows)).map(|()| Status::DONE);
         }
+        let progress = Arc::new(Progress { quiet: self.quiet });
+        diff.withhold_banned(app, progress.clone())?;
         let request = self.request(&diff)?;
         if self.dry_run {
             let passes = request.passes(app, &diff)?;
@@ -108,10 +110,13 @@ impl Args {
                 .try_for_each(|pass| out::line(out::inert(&format!("==== {}\n{}", pass.name, pass.prompt))))?;
             return Ok(Status::DONE);
         }
-        for file in diff.files.iter().filter(|file| !file.has_lines() && !self.quiet) {
-            out::note(format_args!("No lines to read: {}", out::inert(&file.path)));
+        for file in diff.files.iter().filter(|file| !file.has_lines()) {
+            match file.unread {
+                Some(Unread::Binary) => out::note(format_args!("Binary, so not read: {}", out::inert(&file.path))),
+                None if !self.quiet => out::note(format_args!("No lines to read: {}", out::inert(&file.path))),
+                _ => {}
+            }
         }
-        let progress = Arc::new(Progress { quiet: self.quiet });
         let mut review = match signals::interruptible(|cancel| request.run(app, &diff, progress, cancel)) {
             (_, Some(signal)) => return Ok(signal.status()),
             (review, None) => review?,
