@@ -1,5 +1,9 @@
 //! `schedule`: what fires when, and what is recorded of it.
 
+mod clocks;
+#[cfg(target_os = "linux")]
+mod safety;
+
 use std::process::Child;
 
 use serde_json::{Value, json};
@@ -50,10 +54,14 @@ impl Drop for Daemon {
     }
 }
 
-/// Makes the job due, as if its time had passed long ago.
-fn let_time_pass(home: &Home) {
+fn change_store(home: &Home, statement: &str) {
     let db = rusqlite::Connection::open(home.path(".local/share/brant/schedules/schedules.db")).unwrap();
-    db.execute("UPDATE schedules SET next = 0", []).unwrap();
+    db.execute_batch(statement).unwrap();
+}
+
+/// Makes the job due, as if its time had passed a minute ago.
+fn let_time_pass(home: &Home) {
+    change_store(home, "UPDATE schedules SET next = unixepoch() - 60");
 }
 
 #[test]
@@ -194,4 +202,16 @@ fn the_unit_keeps_the_path_as_text_and_holds_no_key() {
     let unit = home.read(".config/systemd/user/brant-scheduler.service");
     assert_contains(&unit, "/brant\" schedule daemon\nEnvironment=\"PATH=/a b/100%%/\\\"c\\\"\"\n");
     assert!(!unit.contains("sk-secret"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_daemon_that_a_signal_ends_says_so_in_its_status() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let home = Home::new();
+    let daemon = schedule(&home, &["daemon"]).spawn();
+    wait_until("it runs", || home.path(".local/share/brant/schedules/daemon.lock").exists());
+    kill_process(Pid::from_child(&daemon), Signal::TERM).unwrap();
+    crate::support::Output::of(daemon).expect(143);
 }

@@ -28,10 +28,36 @@ impl Timetable {
             Error::invalid(format_args!("the cron expression `{}`: {error}; {fix}", self.cron))
         };
         // As in Vixie cron, a list of hours is so many times of day, and none is lost or doubled when the clocks change.
-        let parser = CronParser::builder().sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard).build();
+        let parser = CronParser::builder().sloppy_ranges(true).fixed_time_rule(FixedTimeRule::NoWildcard);
+        // There too, a day must fit both of its fields if either starts with a star, as `*/2` does.
+        let fields = self.fields();
+        let has_starred_day = [2, 4].iter().any(|at| fields.get(*at).is_some_and(|field| field.starts_with('*')));
+        let parser = parser.dom_and_dow(has_starred_day).build();
         let start = Timestamp::from_second(moment.as_second()).unwrap_or(moment).to_zoned_datetime(self.zone()?);
         let next = parser.parse(&self.cron).and_then(|cron| cron.find_next_occurrence(&start, false));
         Ok(next.map_err(wrong)?.timestamp())
+    }
+
+    /// Whether it names times of day, and does not just follow the clock.
+    pub(super) fn has_set_times(&self) -> bool {
+        !self.cron.eq_ignore_ascii_case("@hourly") && !self.fields().iter().take(2).any(|field| field.contains('*'))
+    }
+
+    /// Fails if this machine does not know its zone.
+    pub fn check_zone(&self) -> Result<()> {
+        let Some(name) = self.time_zone.as_ref().filter(|_| self.zone().is_err()) else { return Ok(()) };
+        Err(Error::not_found(format_args!(
+            "its time zone `{name}` is not on this machine; install the `tzdata` package"
+        )))
+    }
+
+    /// From the minute on.
+    fn fields(&self) -> Vec<&str> {
+        let mut fields: Vec<_> = self.cron.split_whitespace().collect();
+        if fields.len() > 5 {
+            fields.remove(0);
+        }
+        fields
     }
 
     /// As the clocks of its zone show it.

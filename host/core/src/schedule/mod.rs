@@ -3,6 +3,7 @@
 mod cron;
 mod goose;
 mod run;
+mod safety;
 mod store;
 
 use std::path::{Path, PathBuf};
@@ -13,11 +14,13 @@ use serde::{Deserialize, Serialize};
 
 pub use self::cron::Timetable;
 pub use self::goose::goose_file;
+pub use self::safety::Safety;
 pub use self::store::Schedules;
 use crate::agent::Options;
 use crate::jobs::Job;
 use crate::recipe::{Template, Values};
 use crate::session::Kind;
+use crate::settings::Settings;
 use crate::{App, Error, Result};
 
 /// This is a stored format: fields may be added, never changed.
@@ -36,8 +39,10 @@ pub struct Schedule {
     pub recipe_dir: PathBuf,
     pub parameters: Values,
     pub working_dir: PathBuf,
-    /// In place of the configured one.
-    pub mode: Option<String>,
+    /// What it was added under. [`Schedules::add`] takes that of its folder, unless this is set.
+    pub safety: Option<Safety>,
+    /// Whether a missed run is made up for at any hour.
+    pub catches_up: bool,
     pub paused: bool,
     pub next_run: Option<Timestamp>,
 }
@@ -63,7 +68,7 @@ pub enum Outcome {
     Failed,
     /// It was stopped, or its process ended.
     Interrupted,
-    /// The run before it was still under way.
+    /// The run before it was still under way, or its time was long past.
     Skipped,
 }
 
@@ -97,10 +102,11 @@ impl Schedule {
     fn job(&self, app: &Arc<App>) -> Result<Job> {
         let (path, dir) = (Some(self.source.clone()), self.recipe_dir.clone());
         let template = Template { path, dir, text: self.recipe.clone(), ..Template::default() };
+        let settings = Settings::load(app, &self.working_dir)?;
         let options = Options {
             kind: Kind::Scheduled,
             working_dir: Some(self.working_dir.clone()),
-            flags: self.mode.iter().map(|mode| ("MODE".into(), mode.as_str().into())).collect(),
+            flags: self.safety.clone().unwrap_or_default().flags(app, &settings)?,
             ..Options::default()
         };
         template.render(&self.parameters, &self.working_dir)?.job(app, &self.id, options)

@@ -4,16 +4,21 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::to_string;
 
-use super::{Outcome, Run, Schedule};
+use super::{Outcome, Run, Safety, Schedule};
 use crate::session::Lock;
 use crate::session::database::{self, Database, records};
+use crate::settings::Settings;
 use crate::{App, Context, Error, Result};
 
-const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
+/// How late a run may start, unless its schedule catches up.
+const MAX_LATENESS: SignedDuration = SignedDuration::from_hours(1);
+/// As in Vixie cron, a clock that is set back by less than this does not repeat a set time. More is a correction.
+const MAX_SETBACK: SignedDuration = SignedDuration::from_hours(3);
 
 pub struct Schedules {
     pub(super) app: Arc<App>,
@@ -37,9 +42,11 @@ impl Schedules {
     }
 
     /// Checks that its recipe can run unattended, and stores it.
-    pub fn add(&self, schedule: Schedule) -> Result<Schedule> {
+    pub fn add(&self, mut schedule: Schedule) -> Result<Schedule> {
+        if schedule.safety.is_none() {
+            schedule.safety = Some(Safety::of(&self.app, &Settings::load(&self.app, &schedule.working_dir)?)?);
+        }
         schedule.job(&self.app)?;
-        schedule.mode.as_deref().map(str::parse::<crate::settings::Mode>).transpose()?;
         self.db.write(|db| {
             if db.execute("INSERT OR IGNORE INTO schedules VALUES (NULL, ?, NULL, '')", [&schedule.id])? == 0 {
                 let id = &schedule.id;
@@ -67,6 +74,7 @@ impl Schedules {
     /// What fell due during a pause is not made up.
     pub fn set_paused(&self, id: &str, paused: bool) -> Result<Schedule> {
         self.db.write(|db| match find(db, id)?.1 {
+            schedule if !paused && let Err(error) = schedule.timetable.check_zone() => Err(error.into()),
             schedule if schedule.paused == paused => Ok(schedule),
             schedule => plan(db, Schedule { paused, ..schedule }),
         })
@@ -108,14 +116,20 @@ impl Schedules {
     pub(super) fn claim_due(&self) -> Result<Vec<Claim>> {
         self.db.write(|db| {
             self.close_dead_runs(db)?;
-            let now = Timestamp::now().as_second();
-            let due: Vec<Schedule> = records(db, "SELECT data FROM schedules WHERE next <= ?", [now])?;
-            due.into_iter().map(|schedule| self.begin(db, plan(db, schedule)?)).collect()
+            follow_clock(db)?;
+            let now = Timestamp::now();
+            let query = "SELECT json_array(next, json(data)) FROM schedules WHERE next <= ?";
+            let mut claims = Vec::new();
+            for (due, schedule) in records::<(i64, Schedule)>(db, query, [now.as_second()])? {
+                let obstacle = obstacle(&schedule, due, now);
+                claims.push(self.begin(db, plan(db, schedule)?, obstacle)?);
+            }
+            Ok(claims)
         })
     }
 
     pub(super) fn claim(&self, id: &str) -> Result<Claim> {
-        self.db.write(|db| self.close_dead_runs(db).and_then(|()| self.begin(db, find(db, id)?.1)))
+        self.db.write(|db| self.close_dead_runs(db).and_then(|()| self.begin(db, find(db, id)?.1, None)))
     }
 
     /// Stores what is known of a run so far.
@@ -129,11 +143,21 @@ impl Schedules {
         })
     }
 
-    fn begin(&self, db: &Connection, schedule: Schedule) -> database::Outcome<Claim> {
+    /// With an `obstacle`, the run is only recorded.
+    fn begin(
+        &self,
+        db: &Connection,
+        schedule: Schedule,
+        obstacle: Option<(Outcome, String)>,
+    ) -> database::Outcome<Claim> {
         let (owner, began) = (find(db, &schedule.id)?.0, Timestamp::now());
         let lock = self.lock(owner)?;
         let run = Run { began, ended: None, outcome: Outcome::Running, reason: String::new(), session_id: None };
-        let run = if lock.is_some() { run } else { run.end(Outcome::Skipped, "the run before it was still under way") };
+        let run = match obstacle {
+            Some((outcome, reason)) => run.end(outcome, &reason),
+            None if lock.is_none() => run.end(Outcome::Skipped, "the run before it was still under way"),
+            None => run,
+        };
         db.execute("INSERT INTO runs VALUES (NULL, ?, 1, '')", [owner])?;
         let number = db.last_insert_rowid();
         save_run(db, number, &run)?;
@@ -167,6 +191,41 @@ fn find(db: &Connection, id: &str) -> database::Outcome<(i64, Schedule)> {
     let unknown = || Error::not_found(format_args!("no schedule has the id `{id}`; see `schedule list`"));
     let (number, data): (i64, String) = row.optional()?.ok_or_else(unknown)?;
     Ok((number, serde_json::from_str(&data)?))
+}
+
+/// Why a schedule that has been due since the second `due` does not run now, and the outcome to record.
+fn obstacle(schedule: &Schedule, due: i64, now: Timestamp) -> Option<(Outcome, String)> {
+    if let Err(error) = schedule.timetable.check_zone() {
+        return Some((Outcome::Failed, error.message));
+    }
+    let earliest = now - MAX_LATENESS;
+    let was_due_lately =
+        due >= earliest.as_second() || schedule.timetable.next_after(earliest).is_ok_and(|it| it <= now);
+    if schedule.catches_up || was_due_lately {
+        return None;
+    }
+    Some((Outcome::Skipped, "its time passed over an hour ago; a schedule added with --catch-up would run".into()))
+}
+
+/// Brings forward each next run that was planned by a clock that was ahead, or could not be planned at all.
+fn follow_clock(db: &Connection) -> database::Outcome<()> {
+    let now = Timestamp::now();
+    for schedule in records::<Schedule>(db, "SELECT data FROM schedules", [])? {
+        let is_sooner = |next: &Timestamp| !schedule.paused && schedule.next_run.is_none_or(|planned| *next < planned);
+        let Some(mut next) = schedule.timetable.next_after(now).ok().filter(is_sooner) else { continue };
+        let query = "SELECT data FROM runs WHERE schedule = ? ORDER BY number DESC LIMIT 1";
+        if let Some(last) = records::<Run>(db, query, [find(db, &schedule.id)?.0])?.pop()
+            && last.began >= next
+            && last.began < now + MAX_SETBACK
+            && schedule.timetable.has_set_times()
+        {
+            next = schedule.timetable.next_after(last.began).unwrap_or(next);
+        }
+        if is_sooner(&next) {
+            save(db, Schedule { next_run: Some(next), ..schedule })?;
+        }
+    }
+    Ok(())
 }
 
 /// Saves it with its next run, if it has one.

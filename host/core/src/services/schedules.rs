@@ -5,9 +5,8 @@ use brant_sdk::wire::Method;
 
 use crate::plugin::{Served, ServiceCall};
 use crate::recipe::Template;
-use crate::schedule::{Run, Schedule, Schedules, Timetable};
+use crate::schedule::{Run, Safety, Schedule, Schedules, Timetable};
 use crate::scope::Scope;
-use crate::settings::Mode;
 use crate::{Error, Result};
 
 const MAX_RUNS: u32 = 100;
@@ -29,8 +28,8 @@ pub fn serve(scope: &Scope, is_trusted: bool, call: &ServiceCall<'_>) -> Result<
             let recipe = Template::open(&scope.working_dir.join(recipe))?;
             let schedule = Schedule::new(&id, timetable, recipe, parameters, &scope.working_dir)?;
             // The job is asked whatever this session would be.
-            let mode = Some(scope.gate.mode()).filter(|mode| *mode != Mode::Auto).map(|mode| mode.to_string());
-            list(&store, vec![store.add(Schedule { mode, ..schedule })?], 0)
+            let safety = Safety { mode: scope.gate.mode(), ..Safety::of(&scope.app, &scope.settings)? };
+            list(&store, vec![store.add(Schedule { safety: Some(safety), ..schedule })?], 0)
         }),
         ChangeSchedule::NAME => call.answer(|ChangeSchedule { id, action }| {
             let changed = match action.as_str() {

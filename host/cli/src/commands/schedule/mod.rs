@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::recipe_args;
+use crate::signals::Signal;
 use crate::{Status, out, signals};
 
 const CRON_HELP: &str = "\
@@ -106,6 +107,9 @@ pub struct Add {
     /// The zone of its times, such as Europe/Paris [default: this machine's]
     #[arg(long, value_name = "NAME", alias = "timezone")]
     time_zone: Option<String>,
+    /// Make up for a missed run however late, and not only within an hour
+    #[arg(long)]
+    catch_up: bool,
 }
 
 /// Nobody is there to ask, and only warnings are of use in a log.
@@ -123,11 +127,13 @@ impl Command {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let (store, frontend) = (Schedules::open(app)?, Arc::new(Unattended) as Arc<dyn Frontend>);
         match self {
-            Self::Add(Add { id, cron, recipe_source, params, time_zone }) => {
+            Self::Add(Add { id, cron, recipe_source, params, time_zone, catch_up }) => {
                 let (timetable, recipe) =
                     (Timetable::new(&cron, time_zone.as_deref())?, recipe_args::find(app, &recipe_source)?);
                 let (values, folder) = (params.into_iter().collect(), std::env::current_dir()?);
-                announce(&store.add(Schedule::new(&id.name, timetable, recipe, values, &folder)?)?)?;
+                let mut schedule = Schedule::new(&id.name, timetable, recipe, values, &folder)?;
+                schedule.catches_up = catch_up;
+                announce(&store.add(schedule)?)?;
                 warn_if_idle(app, &store);
             }
             Self::List(format) => list(app, &store, &format)?,
@@ -158,7 +164,9 @@ impl Command {
                 let report =
                     |schedule: &Schedule, run: &Run| _ = say(&schedule.id, row(schedule, run).join("  ").trim_end());
                 out::note(format_args!("Schedules to run: {}. Ctrl-C stops.", store.all()?.len()));
-                signals::interruptible(|cancel| store.serve(&frontend, &report, cancel)).0?;
+                let (served, signal) = signals::interruptible(|cancel| store.serve(&frontend, &report, cancel));
+                served?;
+                return Ok(signal.map_or(Status::DONE, Signal::status));
             }
             Self::Install => unit::install(app)?,
             Self::Import { file, time_zone } => {
@@ -210,7 +218,8 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
 
 pub fn describe(it: &Schedule, last_run: Option<&Run>) -> Value {
     json!({"id": it.id, "cron": it.timetable.cron, "time_zone": it.timetable.time_zone, "source": it.source,
-        "working_dir": it.working_dir, "paused": it.paused, "next_run": it.next_run, "last_run": last_run})
+        "working_dir": it.working_dir, "paused": it.paused, "next_run": it.next_run, "last_run": last_run,
+        "catches_up": it.catches_up, "safety": it.safety, "error": it.timetable.check_zone().err().map(|it| it.message)})
 }
 
 fn row(schedule: &Schedule, run: &Run) -> Vec<String> {
@@ -219,6 +228,9 @@ fn row(schedule: &Schedule, run: &Run) -> Vec<String> {
 }
 
 fn prospect(schedule: &Schedule) -> String {
+    if let Err(error) = schedule.timetable.check_zone() {
+        return format!("cannot run: {error}");
+    }
     match schedule.next_run {
         Some(next) => format!("next run: {}", schedule.timetable.show(next)),
         None if schedule.paused => "paused".into(),

@@ -40,7 +40,7 @@ fn systemd(name: &str, program: &str, variables: &[(String, String)]) -> String 
     let (variables, program): (String, _) = (variables.iter().map(line).collect(), quote(program));
     format!(
         "[Unit]\nDescription={name}\n\n[Service]\nExecStart={program} schedule daemon\n{variables}\
-         Restart=on-failure\nRestartSec=10\nKillMode=mixed\n\n[Install]\nWantedBy=default.target\n"
+         SuccessExitStatus=143\nRestart=on-failure\nRestartSec=10\nKillMode=mixed\n\n[Install]\nWantedBy=default.target\n"
     )
 }
 
