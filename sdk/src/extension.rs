@@ -76,9 +76,12 @@ messages! {
         /// It shows only scraps of what it reads, as a search does, so the model has not seen those files.
         #[serde(skip_serializing_if = "is_default")]
         pub excerpts_only: bool,
-        /// Absolute paths that it would change. One that is not also in `reads` is replaced whole.
+        /// Absolute paths that it would change.
         #[serde(skip_serializing_if = "is_default")]
         pub writes: Vec<PathBuf>,
+        /// Those of `writes` whose whole content it would replace, whatever that is.
+        #[serde(skip_serializing_if = "is_default")]
+        pub replaces: Vec<PathBuf>,
         /// Addresses that it would contact.
         #[serde(skip_serializing_if = "is_default")]
         pub urls: Vec<String>,

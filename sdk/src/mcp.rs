@@ -88,6 +88,7 @@ messages! {
         /// How it behaves.
         pub annotations: ToolAnnotations,
         /// MCP's extension point. With `"concurrent": true`, several calls to the tool may run side by side.
+        /// With `"lasting": true`, a plugin's result outlasts a compaction word for word.
         #[serde(rename = "_meta", skip_serializing_if = "is_default")]
         pub meta: Option<Value>,
     }

@@ -17,6 +17,8 @@ pub trait Tool<E>: DeserializeOwned + JsonSchema {
     const READ_ONLY: bool = false;
     /// Whether several calls to it in one reply may run side by side, though it changes things.
     const CONCURRENT: bool = false;
+    /// Whether its result is instructions, which the model must still have word for word after a compaction.
+    const LASTING: bool = false;
 
     /// Does the work. An error goes to the model, so say how it can correct its call.
     fn run(self, extension: &E, call: &Call) -> Result<ToolResult>;
@@ -95,12 +97,14 @@ fn info<E, T: Tool<E>>() -> ToolInfo {
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     let description = schema.remove("description");
     schema.ensure_object().entry("properties").or_insert_with(|| Map::new().into());
+    let marks = [("concurrent", T::CONCURRENT), ("lasting", T::LASTING)].into_iter().filter(|(_, is_so)| *is_so);
+    let marks: Map<_, _> = marks.map(|(name, _)| (name.into(), true.into())).collect();
     ToolInfo {
         name: T::NAME.into(),
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().into(),
         input_schema: schema.to_value(),
         annotations: ToolAnnotations { read_only_hint: T::READ_ONLY },
-        meta: T::CONCURRENT.then(|| serde_json::json!({"concurrent": true})),
+        meta: (!marks.is_empty()).then(|| marks.into()),
     }
 }
 

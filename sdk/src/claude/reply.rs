@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::Result;
 use crate::adapt::{Draft, text};
-use crate::chat::ToolCall;
+use crate::chat::{Part, ToolCall};
 use crate::http::{Response, failure};
 use crate::provider::{ChatReply, Finish, Stream};
 use crate::sse::{self, JsonEvent};
+use crate::{Error, Result};
 
 /// Reads a reply, streamed or whole, passing on the pieces. A failed status or a cut stream is the right error.
 pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {
@@ -27,6 +27,10 @@ pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatRep
     Ok(draft.into_reply())
 }
 
+fn has_call(draft: &Draft<'_, '_>) -> bool {
+    draft.parts().iter().any(|(_, part)| matches!(part, Part::ToolCall(_)))
+}
+
 fn take_event(draft: &mut Draft<'_, '_>, event: &Value) -> Result<()> {
     let (index, delta) = (event["index"].as_u64().unwrap_or_default(), &event["delta"]);
     match text(&event["type"]) {
@@ -39,6 +43,9 @@ fn take_event(draft: &mut Draft<'_, '_>, event: &Value) -> Result<()> {
             "input_json_delta" => draft.arguments(index, text(&delta["partial_json"])),
             _ => Ok(()),
         },
+        "message_delta" if delta["stop_reason"] == "tool_use" && !has_call(draft) => {
+            Err(Error::transient("the reply stopped for a tool call, but held none"))
+        }
         "message_delta" => {
             take_end(draft, &delta["stop_reason"], &event["usage"]);
             Ok(())

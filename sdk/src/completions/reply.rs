@@ -24,6 +24,9 @@ pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatRep
         }
         JsonEvent::Whole(other) => Err(failure(None, &other.to_string())),
     })?;
+    if draft.promises_calls && draft.calls.is_empty() {
+        return Err(Error::transient("the reply stopped for a tool call, but held none"));
+    }
     Ok(draft.into_reply())
 }
 
@@ -34,6 +37,8 @@ struct Draft {
     /// Each with the index that the server gave it.
     calls: Vec<(Option<u64>, ToolCall)>,
     refused: bool,
+    /// Its reason for stopping is a call. If the server has lost that, the text before it is no answer.
+    promises_calls: bool,
     finish: Option<Finish>,
     usage: Option<Usage>,
 }
@@ -47,6 +52,7 @@ impl Draft {
         let usages = [&chunk["usage"], &chunk["x_groq"]["usage"], &choice["usage"]];
         self.usage = usages.into_iter().find_map(usage).or(self.usage);
         self.take_delta(if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] }, stream)?;
+        self.promises_calls |= choice["finish_reason"] == "tool_calls";
         self.finish = words(&choice["finish_reason"]).map(finish).transpose()?.or(self.finish);
         Ok(self.finish.is_some().into())
     }
