@@ -30,7 +30,7 @@ impl Status {
     pub fn after(stop: Stop) -> Self {
         match stop {
             Stop::Done => Self::DONE,
-            Stop::Refusal => Self::FAILED,
+            Stop::Refusal | Stop::Unfinished => Self::FAILED,
             _ => Self::LIMIT,
         }
     }

@@ -5,10 +5,13 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use brant_core::settings::Settings;
 use brant_core::{Context, Error, Result};
 use console::style;
 
+static SHOWS_DEBUG: AtomicBool = AtomicBool::new(false);
 static STDOUT: OnceLock<File> = OnceLock::new();
 /// The first write that failed. Not every writer has a caller to tell.
 static FAILURE: OnceLock<Error> = OnceLock::new();
@@ -99,6 +102,17 @@ pub fn note(text: impl Display) {
 
 pub fn warning(text: impl Display) {
     note(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), inert(&text.to_string())));
+}
+
+/// Has [`debug`] lines shown if the settings of a session ask for them.
+pub fn configure_debug(settings: &Settings) {
+    SHOWS_DEBUG.fetch_or(settings.flag("DEBUG").unwrap_or_default(), Ordering::Relaxed);
+}
+
+pub fn debug(text: &str) {
+    if SHOWS_DEBUG.load(Ordering::Relaxed) {
+        note(format_args!("debug: {}", inert(text)));
+    }
 }
 
 pub fn error(text: impl Display) {

@@ -57,6 +57,14 @@ impl App {
         Self::load(self.setup.clone())
     }
 
+    /// Takes up a change to the policy's files. It fails for as long as one cannot be read.
+    pub(crate) fn refresh_policy(&self) -> Result<()> {
+        if self.policy.refresh(&self.brand)? {
+            self.plugins.reload();
+        }
+        Ok(())
+    }
+
     /// Has another core open what the first session will soon need. It creates no file, and leaves any failure for
     /// that session to meet.
     pub(crate) fn warm_up(self: &Arc<Self>, with_store: bool) {

@@ -1,6 +1,8 @@
 //! One row of a session's log. The log only grows: what the model sees is derived from it.
 
-use brant_sdk::chat::{Message, Usage};
+use std::collections::BTreeMap;
+
+use brant_sdk::chat::{Message, Role, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -66,6 +68,15 @@ pub struct Meta {
     /// For a tool's output: how the gate judged the call.
     #[serde(skip_serializing_if = "is_default")]
     pub audit: Option<Audit>,
+    /// For a tool's output: a fingerprint of each file as the model has now seen it, by its path.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seen: BTreeMap<String, String>,
+    /// It outlasts a compaction word for word, as the user's own messages do: a skill, a hint, or a copy of one of those.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_lasting: bool,
+    /// For a compaction's summary: the lasting texts from before it, which the next one needs again.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lasting: Vec<String>,
     /// Fields from a later version or another program, kept as they came.
     #[serde(flatten)]
     pub other: Map<String, Value>,
@@ -101,6 +112,12 @@ impl Entry {
 
     pub fn user_sees(&self) -> bool {
         matches!(self.meta.audience, Audience::Both | Audience::User)
+    }
+
+    /// Whether it is a message of the user's, or the note of a rewind.
+    pub(crate) fn starts_turn(&self) -> bool {
+        self.meta.rewinds
+            || (self.user_sees() && self.message.role == Role::User && self.message.tool_outputs().count() == 0)
     }
 
     /// Whether it is sent to the model, until a later entry restarts the context.

@@ -35,6 +35,11 @@ pub trait Frontend: Send + Sync {
     fn read_buffer(&self, _path: &std::path::Path) -> Option<String> {
         None
     }
+
+    /// Has that editor replace a file's text.
+    fn write_buffer(&self, _path: &std::path::Path, _text: &str) -> Result<(), Error> {
+        Err(Error::unsupported("editor/write"))
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

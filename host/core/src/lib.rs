@@ -38,7 +38,8 @@ pub mod jobs;
 mod json_schema;
 #[doc(hidden)]
 pub mod mcp;
-mod panics;
+#[doc(hidden)]
+pub mod panics;
 mod paths;
 #[doc(hidden)]
 pub mod plugin;
@@ -66,6 +67,7 @@ pub mod session;
 pub mod settings;
 #[doc(hidden)]
 pub mod sync;
+mod watch;
 
 pub use app::App;
 #[doc(no_inline)]

@@ -1,5 +1,6 @@
-//! Making an error of a library's panic on bad input.
+//! Making an error of a panic, so that it costs one call, one turn or one template.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
@@ -26,8 +27,18 @@ pub fn contain_template<T>(work: impl FnOnce() -> T) -> Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     IS_CONTAINED.set(was_contained);
     outcome.map_err(|payload| {
-        let formatted = payload.downcast_ref::<String>().map(String::as_str);
-        let cause = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no reason");
+        let cause = cause(&*payload);
         Error::invalid(format_args!("the template engine failed on it ({cause}); check the arguments of its calls"))
     })
+}
+
+/// Does `work`, and gives a panic in it as an error.
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    outcome.unwrap_or_else(|payload| Err(Error::other(format_args!("an internal error: {}", cause(&*payload)))))
+}
+
+fn cause(payload: &dyn Any) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no reason")
 }

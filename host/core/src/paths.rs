@@ -67,3 +67,26 @@ pub(crate) fn expand_home(path: &Path) -> PathBuf {
     let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     expanded.unwrap_or_else(|| path.into())
 }
+
+/// The top folder of the git repository that holds `folder`.
+pub(crate) fn repository_root(folder: &Path) -> Option<&Path> {
+    // An empty `.git` is a sandbox's placeholder.
+    let is_root = |folder: &&Path| {
+        let git = folder.join(".git");
+        git.exists() && !crate::confine::sandbox::is_placeholder(&git)
+    };
+    folder.ancestors().find(is_root)
+}
+
+impl Paths {
+    /// The project that a session in `folder` works on: its repository, or else the folder. A repository that holds
+    /// the whole home, as one for dotfiles does, is no project.
+    pub(crate) fn project<'a>(&self, folder: &'a Path) -> &'a Path {
+        repository_root(folder).filter(|root| !self.is_or_holds_home(root)).unwrap_or(folder)
+    }
+
+    /// `folder` has its links resolved.
+    pub(crate) fn is_or_holds_home(&self, folder: &Path) -> bool {
+        self.home.starts_with(folder) || self.home.canonicalize().is_ok_and(|home| home.starts_with(folder))
+    }
+}

@@ -9,14 +9,17 @@ use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
 use serde_json::Value;
 
+use crate::agent::SeenFiles;
 use crate::budget::Budget;
 use crate::confine::{Door, Sandbox};
+use crate::entry::Entry;
 use crate::extensions::Extensions;
 use crate::gate::{Gate, RunningCalls};
 use crate::jobs::{Pool, Source};
 use crate::plugin::{Instance, Plugin};
 use crate::process::Launcher;
 use crate::providers::Model;
+use crate::rewind::Checkpoints;
 use crate::services::SessionServices;
 use crate::session::Store;
 use crate::settings::{Mode, Settings};
@@ -38,11 +41,20 @@ pub struct Scope {
     /// The session whose job this is.
     pub parent: Option<Arc<Scope>>,
     pub jobs: Arc<Pool>,
+    /// One for a session and all of its jobs.
+    pub(crate) checkpoints: Arc<Checkpoints>,
+    pub(crate) seen_files: SeenFiles,
     pub(crate) launcher: Launcher,
     pub(crate) recipe: crate::recipe::InUse,
     pub(crate) running_calls: RunningCalls,
     sources: Mutex<Vec<Arc<dyn Source>>>,
     model: Mutex<Option<Arc<Model>>>,
+    /// What the provider of a fallback or a subagent asks for, where that is stricter than the session's mode.
+    stricter_mode: Mutex<Option<Mode>>,
+    /// How often the policy had changed when the session began.
+    policy_changes: usize,
+    /// Entries that were stored from outside the loop, until the loop takes them into its log.
+    stored_aside: Mutex<Vec<Entry>>,
     total: Mutex<Usage>,
     /// Why the turn must end, after a refusal that went to a plugin or a job rather than to the loop.
     halt: Mutex<Option<Error>>,
@@ -72,7 +84,10 @@ impl Scope {
         let search_paths: Vec<PathBuf> = settings.get("SEARCH_PATHS")?.unwrap_or_default();
         let hidden = crate::providers::secret_names(app, &settings);
         // The keys of providers that are not in use turn up too, in a shell's start-up file for one.
-        hidden.iter().filter_map(|name| std::env::var(name).ok()).for_each(|key| app.secrets.mask(&key));
+        for name in &hidden {
+            app.secrets.mask_variable(name);
+        }
+        app.secrets.learn_from_folder(&working_dir);
         let sandbox = match parent {
             Some(parent) => parent.sandbox().cloned(),
             None => Sandbox::load(app, &settings, &working_dir)?,
@@ -85,6 +100,14 @@ impl Scope {
                 None => Arc::new(Gate::load(app, settings.mode()?)?),
             },
             budget: parent.map_or(Budget::new(settings.get("MAX_COST")?), |parent| parent.budget.clone()),
+            checkpoints: match parent {
+                Some(parent) => parent.checkpoints.clone(),
+                None => Arc::new(Checkpoints::new(app, &settings, &working_dir, session_id.is_some())?),
+            },
+            seen_files: SeenFiles::default(),
+            stricter_mode: Mutex::default(),
+            policy_changes: parent.map_or_else(|| app.policy.changes(), |parent| parent.policy_changes),
+            stored_aside: Mutex::default(),
             parent: parent.cloned(),
             jobs: Arc::new(Pool::new(settings.get("MAX_BACKGROUND_TASKS")?.unwrap_or(1))),
             sources: Mutex::default(),
@@ -121,8 +144,11 @@ impl Scope {
     /// Adds `sources`, each in place of any that has its name.
     pub(crate) fn offer(&self, sources: Vec<Arc<dyn Source>>) {
         let mut all = lock(&self.sources);
-        all.retain(|old| sources.iter().all(|new| new.about().name != old.about().name));
-        all.extend(sources);
+        for source in sources {
+            let name = source.about().name;
+            all.retain(|old| old.about().name != name);
+            all.push(source);
+        }
     }
 
     /// Ends the turn with `error`, once the calls under way have their outputs.
@@ -172,11 +198,44 @@ impl Scope {
         Ok(instance)
     }
 
+    /// The mode in which calls are judged.
+    pub fn mode(&self) -> Mode {
+        let stricter = self.lineage().filter_map(|scope| *lock(&scope.stricter_mode));
+        stricter.fold(self.gate.mode(), |mode, other| if other.is_stricter_than(mode) { other } else { mode })
+    }
+
+    /// Takes the mode that the provider in use asks for, if that is the stricter, and gives it. It is not stored.
+    pub(crate) fn heed_provider_mode(&self) -> Result<Option<Mode>> {
+        let stricter = self.model()?.provider.stricter_mode(&self.settings, self.mode());
+        if stricter.is_some() {
+            *lock(&self.stricter_mode) = stricter;
+        }
+        Ok(stricter)
+    }
+
+    /// Fails if the policy has changed, and no longer allows the session as it is.
+    pub(crate) fn check_changed_policy(&self) -> Result<()> {
+        let policy = &self.app.policy;
+        if policy.changes() == self.policy_changes {
+            return Ok(());
+        }
+        policy.check_mode(self.gate.mode())?;
+        policy.check_sandbox(self.sandbox().map(|sandbox| sandbox.level).unwrap_or_default())?;
+        if let Ok(model) = self.model() {
+            model.provider.check_policy(&self.app, &self.settings, &model.id.model)?;
+        }
+        for extension in self.extensions.running() {
+            policy.check_extension(&extension.config)?;
+        }
+        policy.check_start_alike(self.policy_changes)
+    }
+
     /// Changes the mode, also in the midst of a turn.
     pub fn set_mode(&self, mode: Mode) -> Result<()> {
         // Whatever would refuse this mode as a setting refuses it here.
         self.settings.clone().set_flag("MODE", mode.as_str())?;
         self.gate.set_mode(mode);
+        *lock(&self.stricter_mode) = None;
         if let Some((store, id)) = self.stored()? {
             store.update(id, |session| session.mode = Some(mode.to_string()))?;
         }
@@ -211,6 +270,20 @@ impl Scope {
             store.update(id, |session| session.total_usage += usage)?;
         }
         Ok(())
+    }
+
+    /// Stores an entry that the model never sees, from any thread.
+    pub(crate) fn record_aside(&self, entry: Entry) -> Result<()> {
+        let mut aside = lock(&self.stored_aside);
+        if let Some((store, id)) = self.stored()? {
+            store.append(id, std::slice::from_ref(&entry))?;
+        }
+        aside.push(entry);
+        Ok(())
+    }
+
+    pub(crate) fn take_stored_aside(&self) -> Vec<Entry> {
+        std::mem::take(&mut lock(&self.stored_aside))
     }
 
     pub(crate) fn state(&self, key: &str) -> Result<Value> {

@@ -22,6 +22,7 @@ pub type Answers = mpsc::UnboundedSender<Option<Value>>;
 #[derive(Clone, Copy, Default)]
 pub struct Abilities {
     pub reads_buffers: bool,
+    pub writes_buffers: bool,
     pub has_forms: bool,
     /// It takes the notifications that go beyond ACP.
     pub wants_more: bool,

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use brant_core::agent::{Options, Stop};
+use brant_core::panics::catch_panic;
 use brant_core::recipe::Recipe;
 use brant_core::scope::Scope;
 use brant_core::settings::ExtensionConfig;
@@ -45,10 +46,7 @@ impl Live {
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);
         recipe.iter().for_each(|recipe| recipe.configure(&server.app, &mut options));
-        let mut agent = Agent::start(&server.app, options.clone(), audience.clone(), &server.cancel)?;
-        if recipe.is_some() {
-            server.kept.note_recipe(&agent.session().id, options);
-        }
+        let mut agent = Agent::start(&server.app, options, audience.clone(), &server.cancel)?;
         agent.lend_extensions(lent, &server.cancel);
         let (id, scope) = (agent.session().id.clone(), agent.scope().clone());
         let mut stage = audience.stage();
@@ -152,7 +150,8 @@ impl Live {
 pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
     let id = request.session_id();
     let (live, cancel) = (server.sessions.get(id), lock(&server.turns).get(id).cloned().unwrap_or_default());
-    let outcome = live.clone().and_then(|live| live.turn(request, &cancel)).map_err(|error| server.told(error));
+    let outcome =
+        live.clone().and_then(|live| catch_panic(|| live.turn(request, &cancel))).map_err(|error| server.told(error));
     // Under one lock, so that the next turn cannot begin between the two.
     let stage = live.as_ref().ok().map(|live| live.audience.stage());
     lock(&server.turns).remove(id);

@@ -39,6 +39,7 @@ pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
     request.get::<ProtocolVersion>("protocolVersion")?;
     request.client.abilities.get_or_init(|| Abilities {
         reads_buffers: theirs["fs"]["readTextFile"] == true,
+        writes_buffers: theirs["fs"]["writeTextFile"] == true,
         has_forms: theirs["elicitation"]["form"].is_object(),
         wants_more: theirs["_meta"]["agent"].is_object(),
     });
@@ -96,16 +97,34 @@ fn load(server: &Arc<Server>, request: &Request, with_history: bool) -> Result<V
     let id = request.text("sessionId")?;
     let claim = server.sessions.claim(id);
     let lent = servers(request)?;
+    let session = server.app.sessions()?.get(id)?;
+    check_same_folder(&session, request)?;
     let open = server.sessions.get(id).inspect(|live| lock(&live.lent).extend_from_slice(&lent));
     let live = open.or_else(|_| {
         // The session's own folder counts, unless it is gone.
         let (start, working_dir) = (Start::Resume(Selector::Id(id.into())), request.folder("cwd").ok());
-        let options = Options { start, working_dir, ..server.kept.options(&server.app.sessions()?.get(id)?) };
+        let options = Options { start, working_dir, ..server.kept.options(&session) };
         Live::open(server, options, &lent, None).inspect(|live| claim.insert(live))
     })?;
     live.welcome(server, request, with_history, json!({}))?;
     options::list_models(server, &live);
     Ok(Value::Null)
+}
+
+/// The client would show one folder while the session changed another.
+fn check_same_folder(session: &Session, request: &Request) -> Result<()> {
+    // Such a client is told the session's folder in the answer.
+    if request.client.can().wants_more {
+        return Ok(());
+    }
+    let own = session.working_dir.canonicalize().ok();
+    let asked = request.folder("cwd").ok().and_then(|folder| folder.canonicalize().ok());
+    match own.zip(asked).filter(|(own, asked)| own != asked) {
+        Some((own, _)) => {
+            Err(Error::invalid(format_args!("session {} works in {}; give that as `cwd`", session.id, own.display())))
+        }
+        None => Ok(()),
+    }
 }
 
 fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
@@ -114,11 +133,13 @@ fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
     let live = claim.remove();
     server.cancel_turn(id);
     live.inspect(|live| live.close());
-    match for_good.then(|| server.app.sessions()?.remove(id)) {
+    if for_good {
         // Closing has removed one in which nothing was said.
-        Some(Err(error)) if error.kind != ErrorKind::NotFound => Err(error),
-        _ => Ok(Value::Null),
+        let sessions = brant_core::session::with_descendants(&server.app, vec![id.into()])?;
+        let mut removal = crate::commands::wipe_sessions(&server.app, sessions)?;
+        removal.failures.pop().map_or(Ok(()), Err)?;
     }
+    Ok(Value::Null)
 }
 
 fn list(server: &Server, request: &Request) -> Result<Value> {

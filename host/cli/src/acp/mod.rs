@@ -21,6 +21,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as schema;
+use brant_core::panics::catch_panic;
 use brant_core::settings::ExtensionConfig;
 use brant_core::sync::lock;
 use brant_core::{App, Cancel, Error};
@@ -76,7 +77,7 @@ impl Server {
 
     /// Takes the text of one message. It never blocks.
     pub fn receive_text(self: &Arc<Self>, client: &Arc<Client>, text: &[u8]) {
-        match serde_json::from_slice(text) {
+        match parse(text) {
             Ok(message) => self.receive(client, message),
             Err(error) => client.refuse(schema::Error::parse_error().data(error.to_string())),
         }
@@ -118,7 +119,7 @@ impl Server {
         let server = self.clone();
         std::thread::spawn(move || {
             let _ = before.flatten().map(|before| before.blocking_recv());
-            request.reply(methods::answer(&server, &request).map_err(|error| server.told(error)));
+            request.reply(catch_panic(|| methods::answer(&server, &request)).map_err(|error| server.told(error)));
             drop((held, permit));
         });
     }
@@ -148,6 +149,12 @@ impl Server {
         self.cancel.cancel();
         self.sessions.close_all();
     }
+}
+
+/// Reads a client's message. One with half an emoji, as JavaScript's `slice` leaves, must still get its answer.
+pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
+    serde_json::from_slice(bytes)
+        .or_else(|_| serde_json::from_str(&brant_core::mcp::mend_json(&brant_sdk::text::decode(bytes))))
 }
 
 /// The `_meta` that holds what we add to the protocol.

@@ -34,14 +34,14 @@ const COMMANDS: [(&str, &str, &str); 6] = [
 ];
 
 fn allowed_modes(scope: &Scope) -> impl Iterator<Item = (Mode, &'static str, &'static str)> {
-    let is_allowed = |mode: Mode| mode == scope.gate.mode() || scope.settings.permit("MODE", mode.as_str()).is_ok();
+    let is_allowed = |mode: Mode| mode == scope.mode() || scope.settings.permit("MODE", mode.as_str()).is_ok();
     MODES.into_iter().filter(move |(mode, ..)| is_allowed(*mode))
 }
 
 pub fn modes(scope: &Scope) -> schema::SessionModeState {
     let modes = allowed_modes(scope)
         .map(|(mode, name, about)| schema::SessionMode::new(mode.as_str(), name).description(about));
-    schema::SessionModeState::new(scope.gate.mode().as_str(), modes.collect())
+    schema::SessionModeState::new(scope.mode().as_str(), modes.collect())
 }
 
 pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
@@ -56,7 +56,7 @@ pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
         SessionConfigOption::select(id, name, current.to_owned(), choices)
     };
     Ok(vec![
-        select("mode", "Mode", scope.gate.mode().as_str(), modes.collect()).category(Category::Mode),
+        select("mode", "Mode", scope.mode().as_str(), modes.collect()).category(Category::Mode),
         select("provider", "Provider", &model.id.provider, providers.collect()),
         select("model", "Model", &model.id.model, models.collect()).category(Category::Model),
     ])
@@ -79,11 +79,11 @@ pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
 /// `session/set_mode` and `session/set_config_option`.
 pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) -> Result<Value> {
     let (live, cancel) = (server.sessions.get(request.session_id())?, &server.cancel);
-    let earlier_mode = live.scope.gate.mode();
+    let earlier_mode = live.scope.mode();
     match option {
         "mode" => {
             live.scope.set_mode(choice.parse()?)?;
-            server.kept.note_mode(&live.id, live.scope.gate.mode());
+            server.kept.note_mode(&live.id, live.scope.mode());
         }
         "provider" => {
             // Not every provider has a default model.
@@ -93,7 +93,7 @@ pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) 
         "model" => drop(live.between_turns(|agent| agent.set_model(None, Some(choice), cancel))?),
         _ => return Err(Error::invalid(format_args!("there is no option `{option}`; use mode, provider or model"))),
     }
-    let mode = live.scope.gate.mode();
+    let mode = live.scope.mode();
     if mode != earlier_mode {
         live.audience.stage().tell(SessionUpdate::CurrentModeUpdate(schema::CurrentModeUpdate::new(mode.as_str())));
     }

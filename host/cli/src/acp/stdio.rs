@@ -40,7 +40,7 @@ fn read(server: &Arc<Server>, client: &Arc<Client>) -> io::Result<()> {
                 .refuse(schema::Error::invalid_request().data(format!("a message is over {} MiB", MAX_MESSAGE >> 20)));
             input.skip_until(b'\n')?;
         } else if !line.trim_ascii().is_empty() {
-            server.receive_text(client, line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+            server.receive_text(client, &line);
         }
     }
 }

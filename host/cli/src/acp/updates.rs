@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use brant_core::App;
 use brant_core::entry::Entry;
 use brant_core::event::Meter;
 use brant_sdk::Preview;
@@ -54,14 +53,6 @@ pub fn history(entries: &[Entry], apps: &Apps, mut tell: impl FnMut(SessionUpdat
         }
     }
     latest_plan.into_iter().for_each(tell);
-}
-
-/// A diff holds the whole file, and editors log what they are sent.
-pub fn redacted(preview: &Preview, app: &App) -> Preview {
-    let mut preview = preview.clone();
-    let texts = preview.diffs.iter_mut().flat_map(|diff| diff.before.iter_mut().chain([&mut diff.after]));
-    texts.for_each(|text| *text = app.secrets.redact(text).into_owned());
-    preview
 }
 
 pub fn model_call(it: &chat::ToolCall, preview: &Preview, apps: &Apps) -> ToolCall {

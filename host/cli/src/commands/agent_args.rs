@@ -12,7 +12,7 @@ use super::selector::Selector;
 pub struct AgentArgs {
     #[command(flatten)]
     pub selector: Selector,
-    /// Go on with a stored session: the one named, or the newest
+    /// Go on with a stored session: the one named, or this project's newest
     #[arg(short, long)]
     pub resume: bool,
     /// Store nothing
@@ -42,7 +42,7 @@ pub struct AgentArgs {
     /// Stop once the estimated cost reaches so many US dollars
     #[arg(long, value_name = "USD")]
     pub max_cost: Option<f64>,
-    /// Record changes to files, so that /rewind can undo them once the session is resumed
+    /// Also record what commands change without naming it, for /rewind once the session is resumed
     #[arg(long)]
     pub rewind: bool,
     /// Show tools' output in full, and plugins' debug lines

@@ -55,9 +55,15 @@ fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
 pub(super) struct Warnings;
 
 impl Frontend for Warnings {
+    fn configure(&self, settings: &brant_core::settings::Settings) {
+        out::configure_debug(settings);
+    }
+
     fn event(&self, event: Event<'_>) {
-        if let Event::Warning(warning) = event {
-            out::warning(warning);
+        match event {
+            Event::Warning(warning) => out::warning(warning),
+            Event::Debug(line) => out::debug(line),
+            _ => {}
         }
     }
 }

@@ -31,6 +31,7 @@ mod update;
 
 use std::sync::Arc;
 
+pub use self::sessions::wipe_sessions;
 use brant_core::brand::Brand;
 use brant_core::{App, Result};
 use clap::{CommandFactory, Parser, Subcommand};

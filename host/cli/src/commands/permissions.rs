@@ -64,7 +64,10 @@ impl Args {
     fn list(&self, app: &App, settings: &Settings) -> Result<String> {
         let (mode, rules) = (settings.mode()?, gate::listed(app)?);
         if self.format == Format::Json {
-            return Ok(format!("{:#}\n", json!({"mode": mode, "rules": serde_json::to_value(rules)?})));
+            return Ok(format!(
+                "{:#}\n",
+                json!({"mode": mode, "rules": serde_json::to_value(rules)?, "built_in": gate::built_in_rules(app)})
+            ));
         }
         let mut report = format!("Mode: {mode}\n");
         for rules in rules.chunk_by(|a, b| a.file == b.file) {
@@ -72,9 +75,12 @@ impl Args {
             report += &format!("\n{}\n{}", rules[0].file.display(), out::columns("  ", rows));
         }
         if rules.is_empty() {
-            report +=
-                &format!("\nThere are no rules. They go in {}\n", app.paths.own.config.join(gate::FILE).display());
+            report += &format!("\nYou have no rules. They go in {}\n", app.paths.own.config.join(gate::FILE).display());
         }
+        report += "\nBuilt in: these ask in every mode, unless `always_allow` has the rule or a narrower one\n";
+        report +=
+            "  any destruction outside the project and temp that no checkpoint could undo; `write(PATH)` allows it\n";
+        report += &out::columns("  ", gate::built_in_rules(app).into_iter().map(|rule| vec![rule]));
         Ok(report)
     }
 
@@ -82,7 +88,7 @@ impl Args {
         let scope = Scope::new(app, settings, std::env::current_dir()?, None, Arc::new(Warnings))?;
         let ruling = gate::explain(&scope, tool, input, cancel);
         scope.close();
-        let (ruling, mode) = (ruling?, scope.gate.mode());
+        let (ruling, mode) = (ruling?, scope.mode());
         if self.format == Format::Json {
             let parts: Vec<_> =
                 ruling.parts.iter().map(|it| json!({"what": it.what, "standing": standing(it)})).collect();

@@ -73,13 +73,16 @@ fn name(text: &str) -> Result<String> {
 }
 
 fn read_value(key: &str) -> Result<String> {
-    let mut value = String::new();
-    if io::stdin().is_terminal() {
-        value = cliclack::password(format!("Value of {key}")).interact().context("no value was read")?;
-    } else if io::stdin().take(MAX_BYTES + 1).read_to_string(&mut value).context("standard input")? as u64 > MAX_BYTES {
-        return Err(Error::invalid(format_args!("a secret has at most {} kB", MAX_BYTES >> 10)));
-    }
-    match value.trim_start_matches('\u{feff}').trim() {
+    let value: String = if io::stdin().is_terminal() {
+        cliclack::password(format!("Value of {key}")).interact().context("no value was read")?
+    } else {
+        let mut bytes = Vec::new();
+        if io::stdin().take(MAX_BYTES + 1).read_to_end(&mut bytes).context("standard input")? as u64 > MAX_BYTES {
+            return Err(Error::invalid(format_args!("a secret has at most {} kB", MAX_BYTES >> 10)));
+        }
+        brant_sdk::text::decode(&bytes).into_owned()
+    };
+    match value.trim() {
         "" => Err(Error::invalid(format_args!("the value of {key} is empty; pipe it to standard input"))),
         value => Ok(value.into()),
     }

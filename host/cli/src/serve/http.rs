@@ -66,7 +66,7 @@ impl Connections {
         let body = Limited::new(request.into_body(), MAX_MESSAGE).collect().await.map_err(|error| {
             if error.is::<LengthLimitError>() { TOO_LARGE } else { (StatusCode::BAD_REQUEST, "The body broke off.") }
         })?;
-        let message = serde_json::from_slice(&body.to_bytes()).ok().filter(Value::is_object);
+        let message = crate::acp::parse(&body.to_bytes()).ok().filter(Value::is_object);
         let mut message = message.ok_or((StatusCode::BAD_REQUEST, "The body must be one JSON-RPC message."))?;
         if message["method"] == "initialize" && message.get("id").is_some() {
             return self.initialize(server, message).await;

@@ -26,6 +26,7 @@ use brant_core::{App, Cancel, Event, Frontend, Result};
 use brant_sdk::service::{AskUser, UserAnswer};
 
 pub use self::conversation::{Opening, converse};
+pub use self::editor::history::forget as forget_typed;
 use self::question::Choice;
 pub use self::question::can_ask;
 use self::text::Line;

@@ -4,11 +4,12 @@
 
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
+use brant_sdk::provider::Finish;
 
 use super::Agent;
 use super::context::{Item, is_prompt, model_only};
+use super::lasting;
 use super::output::head_and_tail;
-use crate::entry::Entry;
 use crate::providers::Model;
 use crate::scope::Scope;
 use crate::{Cancel, Error, ErrorKind, Event, Result};
@@ -22,6 +23,11 @@ const SUMMARISE_OUTPUT: &str = "Sum up this tool output in a few lines for the a
 
 /// The most tokens of recent messages that are kept word for word.
 const MAX_KEPT: u64 = 20_000;
+/// The most bytes of lasting texts that are, and their greatest share of the window.
+const MAX_LASTING: usize = 200_000;
+const LASTING_SHARE: f64 = 0.25;
+/// How often a summary is asked for that comes back empty or cut.
+const SUMMARY_TRIES: usize = 3;
 /// The most bytes of one call or output that the summary is written from.
 const MAX_QUOTED: usize = 4_000;
 /// A piece of transcript smaller than this is not worth a request.
@@ -35,6 +41,8 @@ pub enum Keep {
     /// The latest messages, up to a fifth of the window.
     Recent,
     /// Only a message of the user's that awaits its answer.
+    Unanswered,
+    /// The same, and little of what is lasting, as the window has turned out smaller than was thought.
     Least,
 }
 
@@ -43,7 +51,7 @@ impl Agent {
     pub fn compact(&mut self, cancel: &Cancel) -> Result<bool> {
         let worthwhile = self.context.can_shrink();
         if worthwhile {
-            self.summarise(Keep::Least, cancel)?;
+            self.with_fallbacks(cancel, |agent| agent.summarise(Keep::Unanswered, cancel))?;
         }
         Ok(worthwhile)
     }
@@ -72,16 +80,30 @@ impl Agent {
 
         let notes = write_notes(&self.scope, &model, &old.iter().map(transcribe).collect::<String>(), cancel)?;
         let mut text = format!("The conversation so far was replaced by these notes.\n\n{notes}");
-        // Hints and reminders are prompts too.
-        let is_kept = |request: &str| kept.iter().any(|item| is_prompt(item) && item.message.text().ends_with(request));
-        let lost_request = self.last_request().filter(|request| !is_kept(request));
-        if let Some(request) = &lost_request {
-            text += &format!("\n\nThe user's last message was:\n{}", head_and_tail(request, MAX_QUOTED, ""));
+        // A summary that left the window nearly as full would be made again at once.
+        let share = if self.compact_at > 0.0 { LASTING_SHARE.min(self.compact_at / 3.0) } else { LASTING_SHARE };
+        let room = ((model.limit(cancel).tokens as f64 * share * 4.0) as usize).clamp(MAX_QUOTED, MAX_LASTING);
+        let all_lasting = lasting::texts(&self.entries);
+        let lasting = lasting::fitting(&all_lasting, room);
+        let mut quoted = if keep == Keep::Least { lasting::fitting(&lasting, MAX_QUOTED) } else { lasting.clone() };
+        let has_all_lasting = quoted == all_lasting;
+        let is_kept = |text: &str| {
+            let has_it = |item: &Item| item.message.tool_outputs().any(|output| output.text() == text);
+            kept.iter().any(|item| has_it(item) || (is_prompt(item) && item.message.text().ends_with(text)))
+        };
+        quoted.retain(|text| !is_kept(text));
+        if !quoted.is_empty() {
+            text +=
+                "\n\nThe user's own messages, and the instructions that you had loaded, word for word and in order:";
+            text.extend(quoted.iter().map(|it| format!("\n\n<earlier>\n{it}\n</earlier>")));
         }
-        let mut entries = vec![model_only(Message::user(text))];
-        entries[0].meta.restarts_context = true;
+        let mut summary = model_only(Message::user(text));
+        summary.meta.restarts_context = true;
+        summary.meta.lasting = lasting;
+        let mut entries = vec![summary];
         let answered = items.last().is_some_and(|item| item.message.role == Role::Assistant);
-        if lost_request.is_some() && !answered {
+        let request = self.entries.iter().rfind(|entry| entry.starts_turn()).map(|entry| entry.message.text());
+        if !answered && !request.is_some_and(|request| is_kept(&request)) {
             // The user's standing note came with that message, and must hold for the rest of the turn.
             entries.push(super::prompt::turn_context(&self.scope, cancel)?);
         }
@@ -94,14 +116,11 @@ impl Agent {
             entries.push(copy);
         }
         self.record(entries)?;
-        self.hints.forget_subfolders();
+        if !has_all_lasting {
+            self.hints.forget_subfolders();
+        }
         self.scope.emit(Event::Compacted { before, after: self.tokens() });
         Ok(())
-    }
-
-    fn last_request(&self) -> Option<String> {
-        let typed = |entry: &&Entry| entry.user_sees() && entry.model_sees() && entry.message.role == Role::User;
-        self.entries.iter().rev().filter(typed).map(|entry| entry.message.text()).find(|text| !text.is_empty())
     }
 
     /// Summarises all long tool outputs but the latest `cutoff`. That breaks the cached prefix, so it waits
@@ -193,8 +212,23 @@ fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Canc
     Ok(notes)
 }
 
+/// Only a whole summary may stand in for what it sums up.
 fn ask(scope: &Scope, model: &Model, task: &str, text: String, cancel: &Cancel) -> Result<String> {
-    let parts = model.ask(scope, task, &[Message::user(text)], cancel)?.parts;
-    let summary = Message { role: Role::Assistant, parts }.text();
-    if summary.trim().is_empty() { Err(Error::other("the model's summary was empty")) } else { Ok(summary) }
+    let request = [Message::user(text)];
+    let mut task = task.to_owned();
+    let mut problem = "";
+    for _ in 0..SUMMARY_TRIES {
+        let reply = model.ask(scope, &task, &request, cancel)?;
+        let summary = Message { role: Role::Assistant, parts: reply.parts }.text();
+        problem = match reply.finish {
+            Finish::Refusal => {
+                return Err(Error::other("the model refused to write a summary; the conversation is kept"));
+            }
+            Finish::Length => "was cut by the limit on output",
+            _ if summary.trim().is_empty() => "was empty",
+            _ => return Ok(summary),
+        };
+        task += &format!(" Your last attempt {problem}; be brief.");
+    }
+    Err(Error::other(format_args!("the model's summary {problem}; the conversation is kept")))
 }

@@ -14,9 +14,20 @@ pub fn configured(settings: &Settings) -> Result<VecDeque<String>> {
 }
 
 impl Agent {
+    /// Does `work`, which asks the session's model, and does it again with each fallback while the model stays down.
+    pub(super) fn with_fallbacks<T>(&mut self, cancel: &Cancel, work: impl Fn(&mut Self) -> Result<T>) -> Result<T> {
+        loop {
+            let model = self.scope.model()?.id.clone();
+            match work(self) {
+                Err(error) => self.fall_back(&model, error, cancel)?,
+                done => return done,
+            }
+        }
+    }
+
     /// Switches to the next fallback that can be opened, or gives `error` back. The stored session keeps its own
     /// model, so that a resume tries that first.
-    pub(super) fn fall_back(&mut self, from: &ModelId, error: Error, cancel: &Cancel) -> Result<()> {
+    fn fall_back(&mut self, from: &ModelId, error: Error, cancel: &Cancel) -> Result<()> {
         if !matches!(error.kind, ErrorKind::Transient | ErrorKind::RateLimit | ErrorKind::Credits) {
             return Err(error);
         }
@@ -25,7 +36,9 @@ impl Agent {
             match self.use_model(Some(provider), model, cancel) {
                 Ok(next) if next == *from => {}
                 Ok(next) => {
-                    let message = format!("{error}; going on with {} {}", next.provider, next.model);
+                    let mode =
+                        self.scope.heed_provider_mode()?.map(|mode| format!(", in {mode} mode")).unwrap_or_default();
+                    let message = format!("{error}; going on with {} {}{mode}", next.provider, next.model);
                     self.scope.emit(Event::Retry { error: &Error::new(error.kind, message), delay: Duration::ZERO });
                     return Ok(());
                 }

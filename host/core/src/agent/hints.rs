@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::Gitignore;
 
 use crate::Result;
-use crate::confine::{Sandbox, sandbox};
+use crate::paths::repository_root;
 use crate::scope::Scope;
 
 /// The most that is read of one hint file, with all that it includes.
@@ -30,9 +30,7 @@ impl Hints {
         let (paths, working_dir) = (&scope.app.paths, scope.working_dir.as_path());
         let goose_hints = scope.app.brand.reads_goose.then_some(".goosehints");
         let usual = || goose_hints.into_iter().chain(["AGENTS.md"]).map(String::from).collect();
-        // An empty `.git` is a sandbox's placeholder.
-        let is_root = |folder: &&Path| folder.join(".git").exists() && !sandbox::is_placeholder(&folder.join(".git"));
-        let root = working_dir.ancestors().find(is_root).unwrap_or(working_dir);
+        let root = repository_root(working_dir).unwrap_or(working_dir);
         let names = scope.settings.get("CONTEXT_FILE_NAMES")?.unwrap_or_else(usual);
         let mut hints = Self { names, root: root.into(), visited: HashSet::new(), text: String::new() };
 
@@ -75,12 +73,11 @@ impl Hints {
                 scope.warn(format_args!("{} is not read, as it links to a file outside the project", shown.display()));
                 continue;
             }
-            let sandbox = project.and(scope.sandbox()).map(|sandbox| &**sandbox);
-            if sandbox.is_some_and(|sandbox| sandbox.hides(&path)) {
+            if project.is_some() && is_kept_from_model(scope, &path) {
                 continue;
             }
             let boundary = project.or(path.parent()).unwrap_or(folder);
-            let mut reader = Reader { boundary, sandbox, seen: &mut seen, room: MAX_BYTES };
+            let mut reader = Reader { boundary, guarded_by: project.map(|_| scope), seen: &mut seen, room: MAX_BYTES };
             match reader.read(&path, 0) {
                 Ok(body) if body.trim().is_empty() => {}
                 Ok(body) => text += &format!("\n\n# Hints from {}\n{}", shown.display(), body.trim()),
@@ -94,11 +91,16 @@ impl Hints {
     }
 }
 
+fn is_kept_from_model(scope: &Scope, path: &Path) -> bool {
+    scope.sandbox().is_some_and(|sandbox| sandbox.hides(path))
+        || !scope.gate.withheld(scope, None, &[path.into()]).is_empty()
+}
+
 /// Reads one hint file and the files that it names as `@path`.
 struct Reader<'a> {
     boundary: &'a Path,
-    /// Tools can write a project's hints, which must not bring them what is hidden.
-    sandbox: Option<&'a Sandbox>,
+    /// Tools can write a project's hints, which must not bring them what is hidden or banned.
+    guarded_by: Option<&'a Scope>,
     seen: &'a mut HashSet<PathBuf>,
     room: usize,
 }
@@ -110,12 +112,13 @@ impl Reader<'_> {
             std::fs::File::open(path)?.take(self.room as u64).read_to_end(&mut bytes)?;
         }
         self.room -= bytes.len();
-        let mut text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let mut text = brant_sdk::text::decode_start(&bytes).replace("\r\n", "\n");
         let mentions = text.split_whitespace().filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
         let names: Vec<_> = mentions.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()).collect();
         for name in names.iter().filter(|_| depth < MAX_DEPTH) {
             let target = path.parent().and_then(|folder| folder.join(name).canonicalize().ok());
             if let Some(target) = target.filter(|target| self.may_include(target)) {
+                self.guarded_by.inspect(|scope| scope.app.secrets.learn_from_file(&target));
                 let body = self.read(&target, depth + 1)?;
                 if !body.is_empty() {
                     text += &format!("\n\n## {name}\n{}", body.trim());
@@ -132,7 +135,7 @@ impl Reader<'_> {
                 || Gitignore::new(folder.join(".gitignore")).0.matched_path_or_any_parents(path, false).is_ignore()
         };
         let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(self.boundary));
-        let is_hidden = || self.sandbox.is_some_and(|sandbox| sandbox.hides(path));
+        let is_hidden = || self.guarded_by.is_some_and(|scope| is_kept_from_model(scope, path));
         path.is_file() && path.starts_with(self.boundary) && !is_hidden() && !folders.any(ignored_in)
     }
 }

@@ -1,29 +1,36 @@
 //! One session of the agent: its state, and the changes that a front end can make between turns.
 //! The loop itself is in `turn`.
 
+mod call;
 mod compact;
 mod context;
 mod fallback;
 mod goal;
 mod hints;
+mod lasting;
 mod output;
 mod prompt;
+mod reply;
+mod resume;
 mod rewind;
+mod seen;
 mod start;
 mod tools;
 mod turn;
+mod unmask;
 
 use std::sync::Arc;
 
 use brant_sdk::chat::Message;
 
+pub(crate) use self::call::Previewed;
 pub(crate) use self::context::estimate;
 use self::context::{Context, model_only};
 pub use self::goal::Goal;
 pub(crate) use self::output::Outputs;
 pub use self::rewind::{Plan, Restore};
+pub(crate) use self::seen::SeenFiles;
 pub use self::start::{Options, Start};
-pub(crate) use self::tools::run_watched;
 pub use self::turn::Stop;
 use crate::entry::{Entry, ModelId};
 use crate::event::Meter;
@@ -45,7 +52,6 @@ pub struct Agent {
     lock: Option<Lock>,
     entries: Vec<Entry>,
     context: Context,
-    checkpoints: crate::rewind::Checkpoints,
 
     /// The cached prefix of every request, and what it is made from.
     system: String,
@@ -57,6 +63,7 @@ pub struct Agent {
     /// The models that have not yet been turned to.
     fallbacks: std::collections::VecDeque<String>,
     max_turns: u64,
+    ends_with_turn: bool,
     /// The share of the window at which the conversation is compacted; 0 for never.
     compact_at: f64,
     repetition: tools::Repetition,
@@ -112,7 +119,7 @@ impl Agent {
     }
 
     pub fn mode(&self) -> Mode {
-        self.scope.gate.mode()
+        self.scope.mode()
     }
 
     pub fn set_mode(&mut self, mode: Mode) -> Result<()> {
@@ -221,10 +228,15 @@ impl Agent {
 
     /// Stores entries, all or none, and only then lets the model and the front end see them.
     fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
+        self.entries.extend(self.scope.take_stored_aside());
         if let Some((store, id)) = self.scope.stored()? {
             store.append(id, &entries)?;
         }
         for entry in entries {
+            if entry.starts_turn() && self.scope.parent.is_none() {
+                self.scope.checkpoints.begin_turn(&entry.id);
+            }
+            self.scope.seen_files.recall(&entry.meta.seen);
             self.scope.count(entry.meta.usage.unwrap_or_default());
             self.context.push(&entry);
             self.scope.emit(Event::Recorded(&entry));
@@ -263,7 +275,8 @@ impl Agent {
             return Ok(());
         }
         let toolset = Toolset::gather(&self.scope, cancel).inspect_err(|_| self.scope.extensions.tools_changed())?;
-        self.system = prompt::system(&self.scope, &toolset, &[&self.hints.text, &self.instructions])?;
+        let system = prompt::system(&self.scope, &toolset, &[&self.hints.text, &self.instructions])?;
+        self.system = self.scope.app.secrets.redact(&system).into_owned();
         self.prefix_tokens = estimate(self.system.len() + toolset.specs.iter().map(|it| it.get().len()).sum::<usize>());
         self.toolset = Arc::new(toolset);
         let chosen = Some(serde_json::to_value(self.scope.extensions.chosen())?);
@@ -290,6 +303,8 @@ impl Agent {
 impl Drop for Agent {
     /// A session in which nothing was said is not worth a row in the user's list.
     fn drop(&mut self) {
+        // The extensions must close while the scope is there to hear their last warnings.
+        self.toolset = Arc::default();
         self.scope.close();
         self.lock = None;
         if self.entries.is_empty() && !self.session.user_set_name {

@@ -11,7 +11,8 @@ use brant_sdk::{Content, ToolResult};
 use tempfile::TempDir;
 
 use crate::scope::Scope;
-use crate::{Cancel, Result};
+use crate::secrets::Secrets;
+use crate::{App, Cancel, Result};
 
 /// Text this short fits any window, so the window's size need not be looked up for it.
 const ALWAYS_FITS: usize = 2_000;
@@ -22,6 +23,9 @@ const MAX_FOLDER: u64 = 256 << 20;
 /// The most base64 in one picture or other attachment, and the most of them in one result: the strictest vendors' limits.
 const MAX_ATTACHMENT: usize = 5 << 20;
 const MAX_ATTACHMENTS: usize = 20;
+
+const FILE_START: &str = "output-";
+const FILE_END: &str = ".txt";
 
 pub struct Outputs {
     max_bytes: usize,
@@ -36,14 +40,17 @@ impl Outputs {
 
     pub fn cap(&self, scope: &Scope, call: &ToolCall, result: ToolResult, cancel: &Cancel) -> ToolOutput {
         let secrets = &scope.app.secrets;
-        let structured = result.structured_content.map(|value| secrets.redact(&value.to_string()).into_owned());
+        let structured = result.structured_content.map(|mut value| {
+            secrets.redact_value(&mut value, Secrets::redact_output);
+            value.to_string()
+        });
         let mut content = normalise(result.content);
         if content.is_empty() {
             content.extend(structured.as_deref().map(Content::text));
         }
         for block in &mut content {
             if let Content::Text { text, .. } = block
-                && let Cow::Owned(redacted) = secrets.redact(text)
+                && let Cow::Owned(redacted) = secrets.redact_output(text)
             {
                 *text = redacted;
             }
@@ -63,6 +70,18 @@ impl Outputs {
         ToolOutput { id: call.id.clone(), name: call.name.clone(), content, is_error: result.is_error, structured }
     }
 
+    /// Deletes the file that holds the whole of `output`, if it was cut.
+    pub fn remove_saved(app: &App, output: &str) {
+        let start = folder(app).join(FILE_START).display().to_string();
+        for rest in output.split(&start).skip(1) {
+            let random = rest.split(FILE_END).next().unwrap_or_default();
+            if random.chars().all(|c| c.is_ascii_alphanumeric()) {
+                // It may have been pruned long ago.
+                let _ = std::fs::remove_file(format!("{start}{random}{FILE_END}"));
+            }
+        }
+    }
+
     /// At about four bytes a token, as many bytes as the window has tokens fill a quarter of it.
     fn budget(&self, scope: &Scope, size: usize, cancel: &Cancel) -> usize {
         let model = scope.model().ok().filter(|_| size > ALWAYS_FITS);
@@ -72,15 +91,19 @@ impl Outputs {
 
     fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
         let folder = match scope.session_id {
-            Some(_) => scope.app.paths.own.state.join("tool-output"),
+            Some(_) => folder(&scope.app),
             None => self.scratch.get_or_init(TempDir::new).as_ref().map_err(crate::Error::other)?.path().into(),
         };
         std::fs::create_dir_all(&folder)?;
         prune(&folder)?;
-        let mut file = tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new().prefix(FILE_START).suffix(FILE_END).tempfile_in(folder)?;
         file.write_all(head_and_tail(text, MAX_FILE, "").as_bytes())?;
         Ok(file.keep().map_err(|error| error.error)?.1)
     }
+}
+
+fn folder(app: &App) -> PathBuf {
+    app.paths.own.state.join("tool-output")
 }
 
 /// Turns embedded text and pictures into plain blocks, so that one cap covers all that a model reads.

@@ -1,12 +1,12 @@
 //! Going back to an earlier turn. The log only grows, so a rewind is one more turn, and can itself be rewound.
 
-use brant_sdk::chat::{Message, Role};
+use brant_sdk::chat::Message;
 
 use super::Agent;
 use super::context::model_only;
 use crate::entry::{Audience, Entry, Meta};
 use crate::rewind::FileChange;
-use crate::{Cancel, Error, Result};
+use crate::{Error, Result};
 
 /// How many of the restored paths the model is told.
 const MAX_NAMED: usize = 50;
@@ -34,19 +34,31 @@ impl Agent {
     /// The first entry of each turn: a message of the user's, or the note of a rewind.
     #[doc(hidden)]
     pub fn turns(&self) -> Vec<&Entry> {
-        self.entries.iter().filter(|entry| starts_turn(entry)).collect()
+        self.entries.iter().filter(|entry| entry.starts_turn()).collect()
     }
 
     /// Works out a rewind to before `turn`, and changes no file of the user's.
     #[doc(hidden)]
     pub fn plan_rewind(&mut self, turn: usize) -> Result<Plan> {
         let start = self.start_of(turn)?;
-        let later: Vec<_> = self.entries[start..].chunk_by(|_, next| !starts_turn(next)).collect();
+        let later: Vec<_> = self.entries[start..].chunk_by(|_, next| !next.starts_turn()).collect();
         let ids: Vec<_> = later.iter().map(|entries| entries[0].id.as_str()).collect();
-        let (files, partial) = self.checkpoints.plan(&ids)?;
+        let (mut files, are_whole) = self.scope.checkpoints.plan(&ids)?;
         let used_tools = |entries: &[Entry]| entries.iter().any(|entry| entry.message.tool_calls().next().is_some());
-        let unrecorded = (turn..).zip(later).filter(|(_, it)| partial.contains(&it[0].id.as_str()) && used_tools(it));
-        Ok(Plan { turn, files, unrecorded: unrecorded.map(|(number, _)| number).collect() })
+        let mut unrecorded = Vec::new();
+        for ((number, entries), is_whole) in (turn..).zip(later).zip(are_whole) {
+            if !is_whole.unwrap_or(!used_tools(entries)) {
+                unrecorded.push(number);
+            }
+        }
+        let secrets = &self.scope.app.secrets;
+        for file in &mut files {
+            let path = self.scope.working_dir.join(&file.path);
+            for text in file.now.iter_mut().chain(&mut file.then).filter_map(|side| side.text.as_mut()) {
+                *text = secrets.redact_file(&path, text).into_owned();
+            }
+        }
+        Ok(Plan { turn, files, unrecorded })
     }
 
     /// Carries out a plan, and gives the files that could not be put back.
@@ -67,25 +79,11 @@ impl Agent {
             self.hints.forget_subfolders();
         }
         self.record([note].into_iter().chain(for_model).collect())?;
-        if restore == Restore::Chat { Ok(Vec::new()) } else { self.checkpoints.restore(&id, &plan.files) }
-    }
-
-    /// Does one step of a turn, and puts what it changes on record.
-    pub(super) fn recorded<T>(&mut self, may_change: bool, cancel: &Cancel, step: impl FnOnce(&mut Self) -> T) -> T {
-        if !self.checkpoints.is_recording() {
-            return step(self);
-        }
-        let turn = self.entries.iter().rfind(|entry| starts_turn(entry)).map(|it| it.id.clone()).unwrap_or_default();
-        self.checkpoints.before(&self.scope, &turn, may_change, cancel);
-        // A first checkpoint that was cut short would make all that it had not reached look new.
-        let may_change = may_change && !cancel.is_cancelled();
-        let outcome = step(self);
-        self.checkpoints.after(&self.scope, &turn, may_change);
-        outcome
+        if restore == Restore::Chat { Ok(Vec::new()) } else { self.scope.checkpoints.restore(&id, &plan.files) }
     }
 
     fn start_of(&self, turn: usize) -> Result<usize> {
-        let starts: Vec<_> = (0..self.entries.len()).filter(|at| starts_turn(&self.entries[*at])).collect();
+        let starts: Vec<_> = (0..self.entries.len()).filter(|at| self.entries[*at].starts_turn()).collect();
         starts.get(turn.wrapping_sub(1)).copied().ok_or_else(|| match starts.len() {
             0 => Error::not_found("there is no turn to go back to yet"),
             last => Error::not_found(format_args!("there is no turn {turn}; the last is {last}")),
@@ -93,16 +91,11 @@ impl Agent {
     }
 }
 
-fn starts_turn(entry: &Entry) -> bool {
-    let message = &entry.message;
-    entry.meta.rewinds || (entry.user_sees() && message.role == Role::User && message.tool_outputs().count() == 0)
-}
-
 /// Copies of the entries that the model saw at the end of `log`, which make the same request again.
 fn seen_after(log: &[Entry]) -> Vec<Entry> {
     let start = log.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
     let copy = |entry: &Entry| {
-        let meta = entry.meta.clone();
+        let meta = Meta { is_lasting: super::lasting::is_lasting(entry), ..entry.meta.clone() };
         let meta = Meta { audience: Audience::Model, restarts_context: false, usage: None, audit: None, ..meta };
         Entry::new(entry.message.clone(), meta)
     };

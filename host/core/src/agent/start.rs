@@ -10,12 +10,12 @@ use super::Agent;
 use super::context::Context;
 use super::hints::Hints;
 use super::output::Outputs;
+use super::resume;
 use super::tools::Repetition;
 use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::extensions;
 use crate::providers::{self, Model, Provider};
-use crate::rewind::Checkpoints;
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
@@ -47,8 +47,10 @@ pub struct Options {
     pub instructions: String,
     /// Extensions besides the usual ones. The session does not start without them.
     pub extensions: Vec<ExtensionConfig>,
-    /// Record changes to files for a rewind, unless the `REWIND` setting says otherwise.
+    /// Also record what commands change without naming it, unless the `REWIND` setting says otherwise.
     pub rewind: bool,
+    /// The session is closed once the model has answered, so nothing may still be under way then.
+    pub ends_with_turn: bool,
     /// Leave out the usual extensions.
     pub no_profile: bool,
     /// A running Docker container, in which builtin extensions and stdio MCP servers run.
@@ -101,20 +103,31 @@ impl Agent {
     pub(crate) fn start_under(
         app: &Arc<App>,
         parent: Option<&Arc<Scope>>,
-        options: Options,
+        mut options: Options,
         frontend: Arc<dyn Frontend>,
         cancel: &Cancel,
     ) -> Result<Self> {
         app.warm_up(options.start != Start::Unstored);
+        app.refresh_policy()?;
+        let here = working_dir(&options, None);
         let earlier = match &options.start {
-            Start::Resume(selector) | Start::Fork(selector) => Some(find(app, selector)?),
+            Start::Resume(selector) | Start::Fork(selector) => {
+                Some(resume::find(app, selector, here.as_deref().unwrap_or(".".as_ref()))?)
+            }
             Start::New | Start::Unstored => None,
         };
         let working_dir = working_dir(&options, earlier.as_ref())?;
+        if let Some(earlier) = &earlier {
+            let mut warnings = resume::recall(app, earlier, &mut options)?;
+            if here.is_ok_and(|here| here != working_dir) {
+                warnings.push(format!("session {} goes on in its own folder, {}", earlier.id, working_dir.display()));
+            }
+            warnings.iter().for_each(|warning| frontend.event(crate::Event::Warning(warning)));
+        }
         let mut settings = parent.map_or_else(|| Settings::load(app, &working_dir), |it| Ok(it.settings.clone()))?;
         settings.check_trust()?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
-        let mut mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.gate.mode()))?;
+        let mut mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.mode()))?;
         earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
@@ -153,6 +166,8 @@ impl Agent {
             scope.set_model(Model::open(&scope, provider, &model, cancel)?);
             if parent.is_none() {
                 scope.gate.open_guards(&scope, cancel)?;
+            } else {
+                scope.heed_provider_mode()?;
             }
             start_extensions(&scope, usual, &options.extensions, cancel)?;
             if matches!(options.start, Start::Resume(_) | Start::Fork(_)) {
@@ -162,6 +177,10 @@ impl Agent {
             agent.close_interrupted_calls()?;
             scope.extensions.tools_changed();
             agent.refresh_prefix(cancel)?;
+            if parent.is_none() {
+                scope.gate.check_bans(&scope, &agent.toolset, !options.no_profile)?;
+            }
+            resume::remember(&scope, &agent.session)?;
             Ok(agent)
         });
         if let (Err(_), Some(id)) = (&started, created) {
@@ -192,15 +211,20 @@ impl Agent {
             scope.warn(format_args!("the session's folder was {old}; it goes on in {new}"));
         }
         let settings = &scope.settings;
-        // What a subagent changes is part of its parent's step.
-        let records_files = options.kind != Kind::SubAgent && settings.get("REWIND")?.unwrap_or(options.rewind);
+        if parent.is_none() {
+            scope.checkpoints.turn_on(settings, options.rewind)?;
+        }
+        if let Some(turn) = entries.iter().rfind(|entry| entry.starts_turn()) {
+            scope.checkpoints.begin_turn(&turn.id);
+        }
+        entries.iter().for_each(|entry| scope.seen_files.recall(&entry.meta.seen));
         let instructions = match options.instructions.is_empty() && !entries.is_empty() {
             true => scope.state(INSTRUCTIONS)?.as_str().unwrap_or_default().into(),
             false => options.instructions.clone(),
         };
         Ok(Self {
             context: Context::of(&entries, session.model.clone().unwrap_or_default()),
-            checkpoints: Checkpoints::new(&scope, records_files)?,
+            ends_with_turn: options.ends_with_turn,
             system: String::new(),
             toolset: Arc::default(),
             prefix_tokens: 0,
@@ -228,21 +252,16 @@ impl Agent {
     }
 }
 
-/// Someone who has just come from goose may well mean one of its sessions.
-fn find(app: &App, selector: &Selector) -> Result<Session> {
-    app.sessions()?.find(selector).map_err(|mut error| {
-        if error.kind == ErrorKind::NotFound && app.paths.goose_sessions().is_some_and(|file| file.is_file()) {
-            error.message += &format!(". `{} session import` brings in goose's sessions", app.brand.name);
-        }
-        error
-    })
-}
-
 /// A resumed session works where it did, unless that folder is gone.
 fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> {
     let earlier = earlier.map(|session| &session.working_dir).filter(|folder| folder.is_dir());
     let folder = earlier.or(options.working_dir.as_ref()).map_or_else(|| ".".into(), PathBuf::clone);
-    folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))
+    let folder = folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))?;
+    if folder.to_str().is_none() {
+        let problem = "its name is not UTF-8, so no model could be told it; rename it";
+        return Err(crate::Error::invalid(format_args!("cannot work in {}: {problem}", folder.display())));
+    }
+    Ok(folder)
 }
 
 /// A resumed session keeps its mode if that is the stricter, unless a flag or a variable names one for this run.

@@ -2,17 +2,15 @@
 
 use std::path::PathBuf;
 
-use brant_sdk::ToolResult;
-use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
-use brant_sdk::guard::{Action, Observation};
+use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::{Preview, ToolResult};
 
 use super::Agent;
+use super::call::{Finished, Previewed, about};
 use super::context::model_only;
-use crate::confine::sandbox;
 use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
-use crate::scope::Scope;
 use crate::sync::side_by_side;
 use crate::{Cancel, Error, Event, Result};
 
@@ -55,12 +53,6 @@ impl Repetition {
     }
 }
 
-/// A call that the gate has let through.
-struct Ready<'a> {
-    resolved: Resolved<'a>,
-    action: Action,
-}
-
 /// What the calls of one batch leave for the loop.
 #[derive(Default)]
 struct Aftermath {
@@ -83,18 +75,13 @@ impl Agent {
                 (call, self.prepare(call, resolved, &mut aftermath, cancel))
             });
             let plans: Vec<_> = plans.collect();
-            let mut ready = plans.iter().filter_map(|(_, (ready, _))| ready.as_ref().ok());
-            // A call that only reads may be the wait for a task that writes.
-            let may_change = ready.any(|ready| !ready.resolved.tool.info.annotations.read_only_hint)
-                || self.scope.jobs.background().iter().any(|job| !job.has_ended());
-            let entries = self.recorded(may_change, cancel, |agent| {
-                let agent = &*agent;
-                side_by_side(plans, |(call, (ready, audit))| agent.finish(call, ready, audit, cancel))
-            });
+            let entries = side_by_side(plans, |(call, (ready, audit))| self.finish(call, ready, audit, cancel));
             self.record(entries)?;
         }
         if let Some(hints) = self.hints.for_paths(&self.scope, &aftermath.touched) {
-            self.record(vec![model_only(Message::user(hints))])?;
+            let mut entry = model_only(Message::user(hints));
+            entry.meta.is_lasting = true;
+            self.record(vec![entry])?;
         }
         aftermath.ends_turn.map_or_else(|| cancel.check(), Err)
     }
@@ -106,93 +93,84 @@ impl Agent {
         resolved: Result<Resolved<'a>>,
         aftermath: &mut Aftermath,
         cancel: &Cancel,
-    ) -> (Result<Ready<'a>>, Option<Audit>) {
+    ) -> (Result<Previewed<'a>>, Option<Audit>) {
         let scope = &*self.scope;
-        let ready = resolved.and_then(|resolved| {
+        let previewed = resolved.and_then(|resolved| {
             if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
                 return Err(Error::denied("Not run: the turn was stopped first."));
             }
-            let (call_id, Resolved { tool, call }) = (call.id.clone(), &resolved);
-            let (extension, preview) = (tool.extension.config.key(), tool.extension.backend.preview(call, cancel)?);
-            let action = Action {
-                call_id,
-                extension,
-                tool: tool.name.clone(),
-                arguments: call.arguments.clone(),
-                preview,
-                working_dir: scope.working_dir.clone(),
-            };
-            Ok(Ready { resolved, action })
+            Previewed::new(scope, &call.id, resolved, cancel)
         });
-        let preview = ready.as_ref().map(|ready| &ready.action.preview);
-        scope.emit(Event::ToolStart { call, preview: preview.unwrap_or(&brant_sdk::Preview::default()) });
-        let Ok(Ready { resolved: Resolved { tool, .. }, action }) = &ready else { return (ready, None) };
-
-        if scope.recipe.is_tool(&tool.extension) {
+        self.announce(call, previewed.as_ref().map_or(&Preview::default(), |it| &it.action.preview));
+        let previewed = match previewed.and_then(|it| it.check_not_stale(scope).map(|()| it)) {
+            Ok(previewed) => previewed,
+            Err(error) => return (Err(error), None),
+        };
+        if scope.recipe.is_tool(&previewed.tool().extension) {
             // It is the model's answer, which needs no more leave than one in words.
-            return (ready, None);
+            return (Ok(previewed), None);
         }
-        let decision = scope.gate.judge(scope, &Subject::of(&call.id, tool, action), cancel);
+        let action = &previewed.action;
+        let decision = scope.gate.judge(scope, &Subject::of(&call.id, previewed.tool(), action), cancel);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;
             scope.gate.observe(scope, || about("tool_refused", action), cancel);
             return (Err(Error::denied(refusal.reason)), Some(decision.audit));
         }
         aftermath.touched.extend(action.preview.reads.iter().chain(&action.preview.writes).cloned());
-        (ready, Some(decision.audit))
+        (Ok(previewed), Some(decision.audit))
     }
 
-    /// Runs a call if it is ready, and makes the entry for its output.
-    fn finish(&self, call: &ToolCall, ready: Result<Ready<'_>>, mut audit: Option<Audit>, cancel: &Cancel) -> Entry {
+    /// Tells the front end of a call, without any secret that the model has written into it.
+    fn announce(&self, call: &ToolCall, preview: &Preview) {
+        let secrets = &self.scope.app.secrets;
+        let masked = |text: &String| secrets.redact_known(text).into_owned();
+        let call = ToolCall { arguments: secrets.redact_arguments(&call.arguments), ..call.clone() };
+        let preview = Preview {
+            summary: masked(&preview.summary),
+            command: preview.command.as_ref().map(masked),
+            urls: preview.urls.iter().map(masked).collect(),
+            ..preview.clone()
+        };
+        self.scope.emit(Event::ToolStart { call: &call, preview: &preview });
+    }
+
+    /// Runs a call if the gate has let it through, and makes the entry for its output.
+    fn finish(
+        &self,
+        call: &ToolCall,
+        allowed: Result<Previewed<'_>>,
+        mut audit: Option<Audit>,
+        cancel: &Cancel,
+    ) -> Entry {
         let scope = &*self.scope;
-        let has_run = ready.is_ok();
+        let has_run = allowed.is_ok();
         let conclude = |result: Result<ToolResult>| {
-            let result = result.unwrap_or_else(|error| match has_run && cancel.is_cancelled() {
-                true => ToolResult::error("Cancelled by the user while it ran; it may have done part of its work."),
-                false => ToolResult::error(error.message),
-            });
+            let result = match result {
+                Ok(result) => result,
+                Err(_) if has_run && cancel.is_cancelled() => {
+                    ToolResult::error("Cancelled by the user while it ran; it may have done part of its work.")
+                }
+                Err(error) => ToolResult::error(error.message),
+            };
             let output = self.outputs.cap(scope, call, result, cancel);
             scope.emit(Event::ToolEnd(&output));
             output
         };
-        let output = match ready {
-            Ok(Ready { resolved, action }) => {
-                let run = || self.execute(&call.id, &resolved, cancel);
-                run_watched(scope, &action, audit.as_mut(), cancel, run, conclude)
+        let mut meta = Meta::default();
+        let output = match allowed {
+            Ok(previewed) => {
+                let mut show = |progress| scope.emit(Event::Progress { call_id: Some(&call.id), progress: &progress });
+                let Finished { output, seen } = previewed.run(scope, audit.as_mut(), cancel, &mut show, conclude);
+                meta.seen = seen;
+                meta.is_lasting = previewed.tool().gives_instructions() && !output.is_error;
+                output
             }
             Err(error) => conclude(Err(error)),
         };
-        Entry::new(
-            Message { role: Role::User, parts: vec![Part::ToolOutput(output)] },
-            Meta { audit, ..Meta::default() },
-        )
+        if let Some(audit) = &mut audit {
+            audit.rule = scope.app.secrets.redact_known(&audit.rule).into_owned();
+        }
+        Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, Meta { audit, ..meta })
     }
-
-    fn execute(&self, id: &str, Resolved { tool, call }: &Resolved<'_>, cancel: &Cancel) -> Result<ToolResult> {
-        let timeout = tool.extension.timeout(&self.scope.settings)?;
-        tool.extension.backend.call(call, timeout, cancel, &mut |progress| {
-            self.scope.emit(Event::Progress { call_id: Some(id), progress: &progress });
-        })
-    }
-}
-
-/// Makes an allowed call through `run`, under the eyes of the sandbox and the guards. `conclude` makes its output.
-pub(crate) fn run_watched(
-    scope: &Scope,
-    action: &Action,
-    audit: Option<&mut Audit>,
-    cancel: &Cancel,
-    run: impl FnMut() -> Result<ToolResult>,
-    conclude: impl FnOnce(Result<ToolResult>) -> ToolOutput,
-) -> ToolOutput {
-    let _running = scope.running_calls.enter(action);
-    scope.gate.observe(scope, || about("tool_start", action), cancel);
-    let output = conclude(sandbox::watch_call(scope, action, audit, cancel, run));
-    let event = || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", action) };
-    scope.gate.observe(scope, event, cancel);
-    output
-}
-
-fn about(event: &str, action: &Action) -> Observation {
-    Observation { action: Some(action.clone()), ..Observation::of(event) }
 }

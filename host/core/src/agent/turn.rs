@@ -1,18 +1,14 @@
 //! The loop: stream a reply, run its tool calls, record, repeat.
 
-use std::time::Duration;
-
-use brant_sdk::chat::{Message, Part, Role, Usage};
+use brant_sdk::chat::Message;
 use brant_sdk::guard::Observation;
-use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
+use brant_sdk::provider::Finish;
 
 use super::Agent;
-use super::compact::Keep;
 use super::context::model_only;
-use crate::entry::{Entry, Meta, ModelId};
-use crate::providers::{Model, Piece, Prompt};
-use crate::settings::Mode;
-use crate::{Cancel, Error, ErrorKind, Event, Result};
+use crate::entry::{Entry, Meta};
+use crate::panics::catch_panic;
+use crate::{Cancel, ErrorKind, Event, Result};
 
 /// How many replies in a row may be cut by the limit on output, in the midst of their calls, before the turn ends.
 const MAX_CUT_REPLIES: u32 = 3;
@@ -34,6 +30,8 @@ pub enum Stop {
     OutputLimit,
     /// It refused to answer.
     Refusal,
+    /// It answered while its work was still under way, in a session that [ends with the turn](super::Options::ends_with_turn).
+    Unfinished,
 }
 
 impl std::fmt::Display for Stop {
@@ -49,15 +47,31 @@ impl std::fmt::Display for Stop {
                 write!(formatter, "the answer was cut by the limit on output (the max_tokens setting)")
             }
             Self::Refusal => write!(formatter, "the model refused to answer"),
+            Self::Unfinished => write!(formatter, "the model answered while its work was still under way"),
         }
     }
+}
+
+/// How often in this turn a model that wanted to stop has been sent back to work.
+#[derive(Default)]
+struct SentBack {
+    by_reminders: u64,
+    by_guards: u64,
+    to_unfinished_work: bool,
 }
 
 impl Agent {
     /// Gives the model a message of the user's, and works until it has answered.
     /// However that ends, the history is whole and the session can go on.
     pub fn prompt(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
+        self.scope.app.secrets.learn_from_folder(&self.scope.working_dir);
+        let written = message.text();
+        let message = self.scope.app.secrets.redact_message(message);
         let text = message.text();
+        if text != written {
+            self.scope
+                .warn("a secret in the message was masked; the model can use one through its variable or its file");
+        }
         self.observe("prompt", text.clone(), cancel);
         self.scope.check_halt()?;
         self.name_after(&text)?;
@@ -70,22 +84,32 @@ impl Agent {
     /// Goes on from where the history ends.
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
         self.scope.jobs.begin_turn(&*self.scope.frontend);
-        let stop = self.work(cancel);
+        let stop = catch_panic(|| self.work(cancel));
+        // However this turn has ended, what halted it must not end the next.
+        let halted = self.scope.check_halt();
+        let stop = stop.and_then(|stop| halted.map(|()| stop));
         self.scope.jobs.end_turn(stop.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled));
+        self.entries.extend(self.scope.take_stored_aside());
         stop
     }
 
     fn work(&mut self, cancel: &Cancel) -> Result<Stop> {
-        let (mut reminders, mut objections, mut cut_replies) = (0, 0, 0);
+        let mut sent_back = SentBack::default();
+        let mut cut_replies = 0;
         for _ in 0..self.max_turns {
             if self.scope.budget.is_spent() {
                 return Ok(Stop::Budget);
             }
+            self.scope.gate.refresh(&self.scope)?;
             self.refresh_prefix(cancel)?;
-            let (reply, finish) = match self.make_room(cancel).and_then(|()| self.next_reply(cancel)) {
-                // A summary has spent the rest.
+            let (reply, finish) = match self.next_reply(cancel) {
+                // A summary, a subagent or a reply that broke off has spent the rest.
                 Err(error) if error.kind == ErrorKind::Denied && self.scope.budget.is_spent() => {
                     return Ok(Stop::Budget);
+                }
+                Err(error) if error.kind == ErrorKind::Refused => {
+                    self.scope.warn(error);
+                    (Message::default(), Finish::Refusal)
                 }
                 outcome => outcome?,
             };
@@ -93,31 +117,23 @@ impl Agent {
             let calls: Vec<_> = reply.tool_calls().cloned().collect();
             if calls.is_empty() {
                 self.scope.check_halt()?;
-                let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(reminders));
-                let reminder = reminder.or_else(|| self.scope.recipe.reminder(reminders));
-                if let Some(reminder) = reminder.filter(|_| finish == Finish::Stop) {
-                    self.record(vec![model_only(Message::user(reminder))])?;
-                    reminders += 1;
+                let answer = self.scope.app.secrets.redact_known(&reply.text()).into_owned();
+                if finish == Finish::Stop && self.send_back(&answer, &mut sent_back, cancel)? {
                     continue;
                 }
-                if finish == Finish::Stop
-                    && self.scope.parent.is_none()
-                    && let Some(objection) =
-                        self.scope.gate.objection(&self.scope, &reply.text(), objections, cancel)?
-                {
-                    self.record(vec![model_only(Message::user(objection))])?;
-                    objections += 1;
-                    continue;
-                }
-                self.observe("stop", reply.text(), cancel);
+                self.observe("stop", answer, cancel);
                 return Ok(match finish {
                     Finish::Length => Stop::OutputLimit,
                     Finish::Refusal => Stop::Refusal,
-                    _ => Stop::Done,
+                    _ => self.done_unless_unfinished(cancel)?,
                 });
             }
-            self.run_tools(&calls, cancel).and(self.scope.check_halt())?;
+            self.run_tools(&calls, cancel)?;
+            self.scope.check_halt()?;
             if let Some(answer) = self.scope.recipe.answer() {
+                if self.send_back_to_unfinished(&mut sent_back, cancel)? {
+                    continue;
+                }
                 return self.conclude(answer, cancel);
             }
             if self.repetition.is_hopeless() {
@@ -132,122 +148,72 @@ impl Agent {
         Ok(Stop::MaxTurns(self.max_turns))
     }
 
+    /// Gives a model that wants to stop a reason to go on, and says whether there was one.
+    fn send_back(&mut self, answer: &str, sent_back: &mut SentBack, cancel: &Cancel) -> Result<bool> {
+        let reminder = self.goal.as_ref().and_then(|goal| goal.reminder(sent_back.by_reminders));
+        if let Some(reminder) = reminder.or_else(|| self.scope.recipe.reminder(sent_back.by_reminders)) {
+            sent_back.by_reminders += 1;
+            return self.record(vec![model_only(Message::user(reminder))]).map(|()| true);
+        }
+        if self.send_back_to_unfinished(sent_back, cancel)? {
+            return Ok(true);
+        }
+        if self.scope.parent.is_none()
+            && let Some(objection) = self.scope.gate.objection(&self.scope, answer, sent_back.by_guards, cancel)?
+        {
+            sent_back.by_guards += 1;
+            return self.record(vec![model_only(Message::user(objection))]).map(|()| true);
+        }
+        Ok(false)
+    }
+
+    fn send_back_to_unfinished(&mut self, sent_back: &mut SentBack, cancel: &Cancel) -> Result<bool> {
+        let unfinished = if sent_back.to_unfinished_work { Vec::new() } else { self.unfinished(cancel)? };
+        if unfinished.is_empty() {
+            return Ok(false);
+        }
+        sent_back.to_unfinished_work = true;
+        let reminder = format!(
+            "The session ends with your answer, and would cut this short:\n{}\nSee to that, then give your whole answer again.",
+            self.scope.app.secrets.redact(&unfinished.join("\n"))
+        );
+        self.record(vec![model_only(Message::user(reminder))]).map(|()| true)
+    }
+
+    /// What the end of the turn would cut short.
+    fn unfinished(&self, cancel: &Cancel) -> Result<Vec<String>> {
+        let mut all = Vec::new();
+        if self.ends_with_turn {
+            for extension in self.scope.extensions.running() {
+                // One that has crashed has said so already, and has nothing under way.
+                all.extend(extension.backend.unfinished(cancel).ok().filter(|text| !text.is_empty()));
+            }
+        }
+        cancel.check().map(|()| all)
+    }
+
+    fn done_unless_unfinished(&self, cancel: &Cancel) -> Result<Stop> {
+        Ok(if self.unfinished(cancel)?.is_empty() { Stop::Done } else { Stop::Unfinished })
+    }
+
     /// Ends the turn with the result that the model has handed in, as its last message.
     fn conclude(&mut self, answer: String, cancel: &Cancel) -> Result<Stop> {
         let entry = Entry::new(Message::assistant(&answer), Meta::default());
         self.scope.emit(Event::Text { id: &entry.id, text: &answer });
         self.record(vec![entry])?;
         self.observe("stop", answer, cancel);
-        Ok(Stop::Done)
-    }
-
-    /// Gets and records the model's next message. If the conversation does not fit, compacts it, harder each time;
-    /// if the model stays down, turns to a fallback.
-    fn next_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
-        let mut remedies = [Keep::Recent, Keep::Least].into_iter();
-        loop {
-            let model = self.scope.model()?;
-            let streamed = match model.provider.has_own_tools() {
-                true => self.recorded(true, cancel, |agent| agent.stream(&model, cancel)),
-                false => self.stream(&model, cancel),
-            };
-            let overflow = match streamed {
-                Ok((id, reply)) => return self.record_reply(&model, id, reply),
-                Err(error) if error.kind == ErrorKind::ContextLength => error,
-                Err(error) => {
-                    self.fall_back(&model.id, error, cancel)?;
-                    continue;
-                }
-            };
-            let Some(keep) = remedies.next().filter(|_| self.context.can_shrink()) else { return Err(overflow) };
-            self.scope.emit(Event::Retry { error: &overflow, delay: Duration::ZERO });
-            self.summarise(keep, cancel)?;
-        }
-    }
-
-    /// Makes one request, and gives the reply with the id that its fragments bore.
-    fn stream(&mut self, model: &Model, cancel: &Cancel) -> Result<(String, ChatReply)> {
-        let scope = &*self.scope;
-        // Some vendors refuse a history of tool calls unless tools are on offer.
-        let offers_tools = scope.gate.mode() != Mode::Chat || self.context.has_tool_calls();
-        let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
-        let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
-        let (mut id, mut shown) = (Entry::new_id(), String::new());
-        let request = || {
-            let ModelId { provider, model } = model.id.clone();
-            Observation { provider, model, ..Observation::of("model_request") }
-        };
-        self.tell_guards(request, cancel);
-        let reply = model.chat(scope, &prompt, cancel, &mut |piece| match piece {
-            Piece::Event(ChatEvent::Text { text }) => {
-                scope.emit(Event::Text { id: &id, text: &text });
-                shown += &text;
-            }
-            Piece::Event(ChatEvent::Reasoning { text }) => scope.emit(Event::Reasoning { id: &id, text: &text }),
-            Piece::Event(_) => {}
-            Piece::Restart => (id, shown) = (Entry::new_id(), String::new()),
-        });
-        let (usage, is_error) = (reply.as_ref().ok().and_then(|reply| reply.usage), reply.is_err());
-        self.tell_guards(|| Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
-        if cancel.is_cancelled() && reply.is_err() && !shown.is_empty() {
-            // The user has read this much, and may well refer to it.
-            self.record(vec![Entry { id, ..Entry::new(Message::assistant(&shown), Meta::default()) }])?;
-            return Err(Error::cancelled());
-        }
-        let reply = reply?;
-        if let Some(usage) = reply.usage.filter(|usage| reply.finish == Finish::Length && is_full(model, usage, cancel))
-        {
-            model.learn_limit(usage.total_tokens());
-            self.scope.count_aside(usage)?;
-            return Err(Error::new(ErrorKind::ContextLength, "the context window filled up during the reply"));
-        }
-        let text = Message { role: Role::Assistant, parts: reply.parts.clone() }.text();
-        if shown.is_empty() && !text.is_empty() {
-            // A provider need not stream.
-            self.scope.emit(Event::Text { id: &id, text: &text });
-        }
-        Ok((id, reply))
-    }
-
-    fn record_reply(&mut self, model: &Model, id: String, reply: ChatReply) -> Result<(Message, Finish)> {
-        let mut message = Message { role: Role::Assistant, parts: reply.parts };
-        for part in &mut message.parts {
-            if let Part::ToolCall(call) = part {
-                self.context.claim_id(&mut call.id);
-            }
-        }
-        if message.text().trim().is_empty() && message.tool_calls().next().is_none() {
-            self.scope.count_aside(reply.usage.unwrap_or_default())?;
-            // Models that have done the work with tools often have nothing to add.
-            if reply.finish == Finish::Stop && !self.context.ends_with_tool_output() {
-                return Err(Error::other(format_args!("{}: the model's reply was empty", model.id.provider)));
-            }
-        } else {
-            let meta = Meta { origin: Some(model.id.clone()), usage: reply.usage, ..Meta::default() };
-            self.record(vec![Entry { id, ..Entry::new(message.clone(), meta) }])?;
-        }
-        Ok((message, reply.finish))
+        self.done_unless_unfinished(cancel)
     }
 
     fn observe(&self, event: &str, text: String, cancel: &Cancel) {
         self.tell_guards(|| Observation { text, ..Observation::of(event) }, cancel);
     }
 
-    fn tell_guards(&self, event: impl FnOnce() -> Observation, cancel: &Cancel) {
+    pub(super) fn tell_guards(&self, event: impl FnOnce() -> Observation, cancel: &Cancel) {
         // The guards are the parent's, and must not take what a model wrote to a job for the user's words.
         if self.scope.parent.is_some() {
             return;
         }
         self.scope.gate.observe(&self.scope, event, cancel);
     }
-}
-
-/// Whether a reply that was cut short met the end of the context window, and not the limit on output.
-fn is_full(model: &Model, usage: &Usage, cancel: &Cancel) -> bool {
-    /// No real model has a smaller window, nor a lower limit on output unless it is asked to.
-    const SMALLEST: u64 = 2048;
-    let (total, cap) = (usage.total_tokens(), model.options.max_tokens);
-    let far_below_cap = usage.output_tokens < cap.unwrap_or(SMALLEST) / 2;
-    let at_known_limit = total >= model.limit(cancel).tokens / 100 * 98;
-    cap.is_none_or(|cap| usage.output_tokens < cap) && (at_known_limit || (far_below_cap && total >= SMALLEST))
 }

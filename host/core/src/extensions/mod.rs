@@ -82,6 +82,21 @@ pub trait Backend: Send + Sync {
         Ok(call)
     }
 
+    /// What would be cut short if the session ended now, in words for the model.
+    fn unfinished(&self, _cancel: &Cancel) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// Whether it works in a container, on files that are not this machine's.
+    fn is_remote(&self) -> bool {
+        false
+    }
+
+    /// Whether it has subagents do its work, which put their own changes on record.
+    fn works_through_subagents(&self) -> bool {
+        false
+    }
+
     /// Whether a reload would bring another build of it.
     fn is_outdated(&self, _app: &App) -> bool {
         false

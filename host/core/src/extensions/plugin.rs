@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brant_sdk::extension::{GetContext, GetInstructions, INTERFACE, PreviewTool, ResolveTool};
+use brant_sdk::extension::{GetContext, GetInstructions, GetUnfinished, INTERFACE, PreviewTool, ResolveTool};
 use brant_sdk::manifest::ExtensionInfo;
 use brant_sdk::mcp::{
     CallTool, GetPrompt, ListPrompts, ListResources, ListTools, Prompt, PromptMessage, ReadResource, Resource,
@@ -106,6 +106,15 @@ impl Backend for PluginBackend {
 
     fn resolve(&self, CallTool { name, arguments }: CallTool, cancel: &Cancel) -> Result<CallTool> {
         self.instance.call(&ResolveTool { name, arguments }, cancel)
+    }
+
+    fn unfinished(&self, cancel: &Cancel) -> Result<String> {
+        Ok(optional(self.instance.call(&GetUnfinished {}, cancel))?.text)
+    }
+
+    fn works_through_subagents(&self) -> bool {
+        let needs = |service: &str| self.plugin.manifest.needs.services.iter().any(|name| name == service);
+        needs("agent") && !needs("process")
     }
 
     fn is_outdated(&self, app: &App) -> bool {

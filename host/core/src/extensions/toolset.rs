@@ -29,6 +29,12 @@ pub struct Tool {
 }
 
 impl Tool {
+    /// Whether its results outlast a compaction. A server cannot ask for that, as they then stand beside the user's words.
+    pub fn gives_instructions(&self) -> bool {
+        self.extension.config.kind == ExtensionKind::Builtin
+            && self.info.meta.as_ref().is_some_and(|meta| meta["lasting"] == true)
+    }
+
     /// Whether both change nothing, or they are one tool that says it can bear it.
     pub fn may_run_beside(&self, other: &Self) -> bool {
         let is_concurrent = self.info.meta.as_ref().is_some_and(|meta| meta["concurrent"] == true);

@@ -54,6 +54,11 @@ impl Backend for Unopened {
         self.backend(cancel)?.resolve(call, cancel)
     }
 
+    fn unfinished(&self, cancel: &Cancel) -> Result<String> {
+        let opened = lock(&self.opened).clone();
+        opened.map_or(Ok(String::new()), |backend| backend.unfinished(cancel))
+    }
+
     fn is_outdated(&self, app: &App) -> bool {
         !app.plugins.named(&self.plugin.manifest.name).is_ok_and(|latest| latest.is_same_build(&self.plugin))
     }

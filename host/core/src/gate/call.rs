@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use super::Subject;
-use super::places::Place;
-use super::shell::{Command, Kind, Line, SHELLS, Word, among};
+use super::footprint::{Access, Footprint};
+use super::places::{Listing, Place};
+use super::shell::{Command, Line, SHELLS, among};
+use super::walk;
 use crate::scope::Scope;
 
 /// The most folders that a line is followed into.
@@ -15,11 +17,13 @@ const MAX_FOLDER_BYTES: usize = 4096;
 
 pub struct Call<'a> {
     pub subject: &'a Subject<'a>,
-    scope: &'a Scope,
+    pub scope: &'a Scope,
     folder: OnceCell<Place>,
     line: OnceCell<Option<Line>>,
     files: OnceCell<Vec<File>>,
-    arguments: OnceCell<Vec<Place>>,
+    footprint: OnceCell<Footprint>,
+    read_beneath: OnceCell<Listing>,
+    changed_beneath: OnceCell<Listing>,
 }
 
 pub struct File {
@@ -34,8 +38,8 @@ pub struct File {
 
 impl<'a> Call<'a> {
     pub fn new(subject: &'a Subject<'a>, scope: &'a Scope) -> Self {
-        let (folder, line, files, arguments) = Default::default();
-        Self { subject, scope, folder, line, files, arguments }
+        let (folder, line, files, footprint, read_beneath, changed_beneath) = Default::default();
+        Self { subject, scope, folder, line, files, footprint, read_beneath, changed_beneath }
     }
 
     /// Where relative patterns start, wherever a subagent works.
@@ -89,20 +93,30 @@ impl<'a> Call<'a> {
         })
     }
 
-    /// Each argument of each command, taken for a path.
-    pub fn arguments(&self) -> &[Place] {
-        self.arguments.get_or_init(|| {
-            let (folders, _) = self.folders();
-            let commands = self.commands().into_iter();
-            let opening = commands.filter(|it| it.inner.is_empty() && !matches!(it.program(), Some("echo" | "printf")));
-            let as_path = |word: &Word| match word.text.strip_prefix("$HOME").or(word.text.strip_prefix("${HOME}")) {
-                Some(rest) if word.kind > Kind::FileNames => format!("~{rest}"),
-                _ if word.is_option() => word.text.split_once('=').unwrap_or_default().1.into(),
-                _ => word.text.clone(),
-            };
-            let paths = opening.flat_map(Command::arguments).map(as_path).filter(|path| !path.is_empty());
-            paths.flat_map(|path| places(&folders, &path)).collect()
-        })
+    pub fn footprint(&self) -> &Footprint {
+        self.footprint.get_or_init(|| Footprint::of(self.scope, &self.subject.action.preview, self.line()))
+    }
+
+    /// The files in the folders that its commands read through, as `grep -r` does.
+    pub fn read_beneath(&self) -> &Listing {
+        self.read_beneath.get_or_init(|| self.beneath(|access| access <= Access::Shows))
+    }
+
+    /// The files in the folders that its commands change or remove whole.
+    pub fn changed_beneath(&self) -> &Listing {
+        self.changed_beneath.get_or_init(|| self.beneath(|access| access >= Access::Changes))
+    }
+
+    fn beneath(&self, counts: impl Fn(Access) -> bool) -> Listing {
+        let mut listing = Listing::default();
+        for target in self.footprint().targets.iter().filter(|it| counts(it.access) && !it.is_incidental) {
+            if let Some(filter) = &target.beneath
+                && target.path.symlink_metadata().is_ok_and(|it| it.is_dir())
+            {
+                listing.extend(walk::beneath(&target.path, filter));
+            }
+        }
+        listing
     }
 
     /// The folders that the line may work in, and whether there may be others.

@@ -71,6 +71,6 @@ impl Gate {
 
     fn by_rules_alone(&self, scope: &Scope, action: &Action) -> Opinion {
         let subject = Subject::of_plugin(action);
-        Ruling::of(&Call::new(&subject, scope), Mode::Auto, &lock(&self.rules), &scope.app.policy).opinion
+        Ruling::of(&Call::new(&subject, scope), Mode::Auto, &lock(&self.rules)).opinion
     }
 }

@@ -57,6 +57,26 @@ fn walk(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
     at
 }
 
+/// Many files, ready to be put to many patterns.
+#[derive(Default)]
+pub struct Listing {
+    /// Each with its path in lower case.
+    files: Vec<(Place, String)>,
+    /// There were too many to list them all.
+    pub is_cut_short: bool,
+}
+
+impl Listing {
+    /// `paths` lead through no link. None stands for too many.
+    pub fn extend(&mut self, paths: Option<Vec<PathBuf>>) {
+        self.is_cut_short |= paths.is_none();
+        for path in paths.into_iter().flatten() {
+            let lower = path.to_string_lossy().to_lowercase();
+            self.files.push((Place { written: path.clone(), real: path }, lower));
+        }
+    }
+}
+
 pub struct PathPattern {
     /// The part before the first wildcard.
     base: PathBuf,
@@ -84,26 +104,50 @@ impl PathPattern {
     }
 
     /// Either spelling counts, in any letter case, with all that lies beneath. A relative pattern fits at any depth.
-    pub fn forbids(&self, places: &[Place], folder: &Place) -> bool {
-        if places.is_empty() {
+    pub fn forbids<'a>(&self, places: impl IntoIterator<Item = &'a Place>, folder: &Place) -> bool {
+        self.forbidden(places, folder).next().is_some()
+    }
+
+    /// The same for the files of a listing, most of which a look at their text rules out.
+    pub fn forbids_listed(&self, listing: &Listing, folder: &Place) -> bool {
+        if listing.files.is_empty() {
             return false;
         }
-        let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        // Through a link, the base has another name.
         let Place { written, real } = folder.join(&self.base);
-        let bases = [lower(&written), lower(&real)];
-        let fits_base = |path: &Path| {
+        let names = [written, real].map(|base| base.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
+        let rest = self.rest.to_lowercase();
+        let literal =
+            rest.split(['[', '{']).next().unwrap_or_default().split(['*', '?', '/']).max_by_key(|it| it.len());
+        let has_base = |lower: &str| self.base.file_name().is_none() || names.iter().any(|name| lower.contains(name));
+        let likely = listing.files.iter().filter(|(_, lower)| has_base(lower) && lower.contains(literal.unwrap_or("")));
+        self.forbids(likely.map(|(place, _)| place), folder)
+    }
+
+    /// Those of `places` that it [forbids](Self::forbids).
+    pub fn forbidden<'a>(
+        &self,
+        places: impl IntoIterator<Item = &'a Place>,
+        folder: &Place,
+    ) -> impl Iterator<Item = &'a Place> {
+        let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+        let bases = std::cell::LazyCell::new(move || {
+            let Place { written, real } = folder.join(&self.base);
+            [lower(&written), lower(&real)]
+        });
+        let fits_base = move |path: &Path| {
             let is_below = |below: &Path| self.is_below_base(below, true);
             let path = lower(path);
             bases.iter().any(|base| path.strip_prefix(base).is_ok_and(is_below))
         };
-        let fits_anywhere = |path: &Path| {
+        let fits_anywhere = move |path: &Path| {
             // The folders that hold the project are no part of it: `src/**` is not all of `~/src/project`.
             let shared = path.components().zip(folder.real.components()).take_while(|(a, b)| a == b).count();
             let own: PathBuf = path.components().skip(shared).collect();
             self.anywhere().is_none_or(|glob| glob.is_match(&own))
         };
-        let fits = |path: &Path| fits_base(path) || (self.base.is_relative() && fits_anywhere(path));
-        places.iter().any(|Place { written, real }| fits(real) || (written != real && fits(written)))
+        let fits = move |path: &Path| fits_base(path) || (self.base.is_relative() && fits_anywhere(path));
+        places.into_iter().filter(move |Place { written, real }| fits(real) || (written != real && fits(written)))
     }
 
     fn is_below_base(&self, below: &Path, forbids: bool) -> bool {

@@ -4,15 +4,11 @@ use reqwest::Url;
 
 use super::call::{Call, File};
 use super::commands::CommandPattern;
-use super::places::{PathPattern, Place};
+use super::footprint::Access;
+use super::places::{Listing, PathPattern, Place};
 use super::shell::Command;
+use super::tool_name::{READ, SHELL, ToolName, WRITE};
 use crate::policy::wildcard;
-
-/// With a pattern, these two names also stand for the reading and the writing of a file, whatever does it.
-pub const READ: &str = "read";
-pub const WRITE: &str = "write";
-/// With a pattern, a ban under this name holds for any tool that runs a command.
-const SHELL: &str = "shell";
 
 /// Whether a rule that forbids applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +27,7 @@ impl From<bool> for Match {
 
 pub struct Rule {
     pub text: String,
-    tool: String,
+    pub tool: ToolName,
     pattern: Option<Pattern>,
 }
 
@@ -52,20 +48,16 @@ impl Rule {
             command: CommandPattern::new(text),
             path: PathPattern::new(text),
         });
-        Self { text: text.into(), tool: split.map_or(text, |(tool, _)| tool.trim_end()).into(), pattern }
+        Self { text: text.into(), tool: ToolName::new(split.map_or(text, |(tool, _)| tool.trim_end())), pattern }
     }
 
-    fn bare_tool(&self, call: &Call<'_>) -> &str {
-        let rest = self.tool.strip_prefix(&call.subject.action.extension);
-        rest.and_then(|rest| rest.strip_prefix("__")).unwrap_or(&self.tool)
-    }
-
-    fn names(&self, tool: &str, call: &Call<'_>) -> bool {
-        [&self.tool, self.bare_tool(call)].iter().any(|name| name.eq_ignore_ascii_case(tool))
+    /// Its pattern, taken for one of paths.
+    pub fn paths(&self) -> Option<&PathPattern> {
+        self.pattern.as_ref().filter(|pattern| !pattern.text.is_empty()).map(|pattern| &pattern.path)
     }
 
     fn own_pattern(&self, call: &Call<'_>) -> Option<&Pattern> {
-        self.pattern.as_ref().filter(|_| self.names(&call.subject.action.tool, call))
+        self.pattern.as_ref().filter(|_| self.tool.allows(call.subject))
     }
 
     /// Whether it names the tool alone, or a readable line letter for letter.
@@ -74,7 +66,7 @@ impl Rule {
             call.text().is_some_and(|text| text.trim() == pattern.text && !text.contains('*'))
                 && call.line().is_some_and(|line| line.unreadable.is_none())
         };
-        self.names(&call.subject.action.tool, call) && self.pattern.as_ref().is_none_or(is_the_line)
+        self.tool.allows(call.subject) && self.pattern.as_ref().is_none_or(is_the_line)
     }
 
     /// None unless it allows the command; then, whether also what that runs in turn.
@@ -84,8 +76,10 @@ impl Rule {
     }
 
     pub fn allows_file(&self, file: &File, place: &Place, call: &Call<'_>) -> bool {
-        self.names(file.tool(call), call)
-            && self.pattern.as_ref().is_none_or(|pattern| pattern.path.allows(place, call.folder()))
+        let extension = &call.subject.action.extension;
+        let is_named =
+            if file.is_redirected { self.tool.is(file.tool(call), extension) } else { self.tool.allows(call.subject) };
+        is_named && self.pattern.as_ref().is_none_or(|pattern| pattern.path.allows(place, call.folder()))
     }
 
     pub fn allows_address(&self, address: &str, call: &Call<'_>) -> bool {
@@ -99,19 +93,27 @@ impl Rule {
     /// Whether it applies, standing in a list that forbids or asks.
     pub fn forbids(&self, call: &Call<'_>) -> Match {
         let action = call.subject.action;
-        // A ban on an older tool holds for those that now do its work.
-        let is_own = self.names(&action.tool, call) || call.subject.older_names.contains(&self.bare_tool(call));
+        let is_own = self.tool.forbids(call.subject);
         let Some(pattern) = self.pattern.as_ref().filter(|it| !it.text.is_empty()) else { return is_own.into() };
-        let is_own = is_own || (call.text().is_some() && self.names(SHELL, call));
-        let (of_reads, of_writes) = (self.names(READ, call), self.names(WRITE, call));
+        let is = |tool| self.tool.is(tool, &action.extension);
+        let is_own = is_own || (call.text().is_some() && is(SHELL));
+        let of_reads = is(READ);
+        // Whoever may not edit a file may not replace it either.
+        let of_writes = is(WRITE) || is("edit");
         if !(is_own || of_reads || of_writes) {
             return Match::No;
         }
-        let is_banned = |places: &[Place]| pattern.path.forbids(places, call.folder());
         let is_bound = |file: &&File| (is_own && !file.is_redirected) || if file.writes { of_writes } else { of_reads };
-        let of_file = |file: &File| if file.places.is_empty() { Match::Maybe } else { is_banned(&file.places).into() };
+        let of_file = |file: &File| {
+            if file.places.is_empty() { Match::Maybe } else { pattern.path.forbids(&file.places, call.folder()).into() }
+        };
         let mut found: Vec<_> = call.files().iter().filter(is_bound).map(of_file).collect();
-        found.push((of_reads && is_banned(call.arguments())).into());
+        if of_reads && call.text().is_some() {
+            found.push(pattern.forbids_reading(call));
+        }
+        if of_writes && call.text().is_some() {
+            found.push(pattern.forbids_changing(call));
+        }
         if call.line().is_some_and(|line| line.unreadable.is_some()) {
             found.push(Match::Maybe);
         }
@@ -128,10 +130,40 @@ impl Rule {
 }
 
 impl Pattern {
+    /// Any argument of any program counts as read.
+    fn forbids_reading(&self, call: &Call<'_>) -> Match {
+        let arguments = call.footprint().arguments.iter().map(|argument| &argument.place);
+        if self.path.forbids(arguments, call.folder()) {
+            Match::Yes
+        } else {
+            self.forbids_listed(call.read_beneath(), call)
+        }
+    }
+
+    fn forbids_changing(&self, call: &Call<'_>) -> Match {
+        let footprint = call.footprint();
+        let changed = footprint.targets.iter().filter(|it| it.access >= Access::Changes && !it.is_incidental);
+        if self.path.forbids(changed.map(|target| &target.place), call.folder()) {
+            return Match::Yes;
+        }
+        let of_unknown = if footprint.has_unknown_operand { Match::Maybe } else { Match::No };
+        self.forbids_listed(call.changed_beneath(), call).max(of_unknown)
+    }
+
+    fn forbids_listed(&self, listing: &Listing, call: &Call<'_>) -> Match {
+        if self.path.forbids_listed(listing, call.folder()) {
+            Match::Yes
+        } else if listing.is_cut_short {
+            Match::Maybe
+        } else {
+            Match::No
+        }
+    }
+
     /// Whether its words come, in order, anywhere in `text`, quoting and letter case aside.
     fn is_within(&self, text: &str) -> bool {
         let plain = |text: &str| text.replace(['\'', '"', '\\'], "").to_lowercase();
-        let pattern = plain(self.text.trim_end_matches("/*")).replace([' ', '?'], "*");
+        let pattern = plain(self.text.trim_start_matches("domain:").trim_end_matches("/*")).replace([' ', '?'], "*");
         wildcard(&format!("*{pattern}*"), &plain(text))
     }
 }

@@ -3,12 +3,12 @@
 use brant_sdk::guard::Verdict;
 
 use super::Opinion;
+use super::built_in::{self, BuiltIn};
 use super::call::Call;
 use super::cover::{Cover, Part, Standing, distinct, missing_rules};
 use super::rule::{Match, Rule};
 use super::rules::{FILE, Rules};
 use super::shell::Effect;
-use crate::policy::Policy;
 use crate::settings::Mode;
 
 pub struct Ruling {
@@ -22,9 +22,10 @@ pub struct Ruling {
 }
 
 impl Ruling {
-    pub(super) fn of(call: &Call<'_>, mode: Mode, rules: &Rules, policy: &Policy) -> Self {
+    pub(super) fn of(call: &Call<'_>, mode: Mode, rules: &Rules) -> Self {
         if let Some(((_, part), doubt)) = strongest(call, rules.of_policy.iter().map(|it| (&it.0, it))) {
-            let refusal = policy.parts()[*part].refusal("deny", if doubt.is_empty() { "it" } else { "what it may do" });
+            let refusal = call.scope.app.policy.parts_after(rules.policy_changes)[*part]
+                .refusal("deny", if doubt.is_empty() { "it" } else { "what it may do" });
             return Self::plain(Verdict::Deny, "policy", format!("{}{doubt}", refusal.message));
         }
         let by_list = |verdict| {
@@ -32,13 +33,30 @@ impl Ruling {
             let may_apply = if doubt.is_empty() { "" } else { " may apply" };
             Some(Self::plain(verdict, "rule", format!("the rule `{}` in {FILE}{may_apply}{doubt}", rule.text)))
         };
-        match mode {
-            Mode::Chat => Self::plain(Verdict::Deny, "mode", "no tool runs in chat mode".into()),
-            Mode::Auto => by_list(Verdict::Deny).unwrap_or_else(|| Self::plain(Verdict::Allow, "mode", "auto".into())),
-            Mode::Approve | Mode::SmartApprove => by_list(Verdict::Deny)
-                .or_else(|| by_list(Verdict::Ask))
-                .unwrap_or_else(|| Self::by_parts(call, rules, mode == Mode::SmartApprove)),
+        if mode == Mode::Chat {
+            return Self::plain(Verdict::Deny, "mode", "no tool runs in chat mode".into());
         }
+        by_list(Verdict::Deny).or_else(|| by_list(Verdict::Ask)).unwrap_or_else(|| match mode {
+            Mode::Auto => Self::plain(Verdict::Allow, "mode", "auto".into()),
+            _ => Self::by_parts(call, rules, mode == Mode::SmartApprove),
+        })
+    }
+
+    /// Has the user asked if a built-in rule applies. Its reason is shown even where they would be asked anyway.
+    pub(super) fn with_built_in(mut self, call: &Call<'_>, rules: &Rules, built_in: &BuiltIn) -> Self {
+        if self.verdict() == Verdict::Deny || call.subject.is_remote || !built_in::apply_to(call.scope) {
+            return self;
+        }
+        let concerns = built_in.concerns(call, rules);
+        let Some(first) = concerns.first() else { return self };
+        if self.verdict() == Verdict::Ask && self.by() == "rule" {
+            self.opinion.ground += &format!(", and {}", first.ground);
+            return self;
+        }
+        self.opinion = Opinion { verdict: Verdict::Ask, by: "rule", ground: first.ground.clone() };
+        self.is_for_model = false;
+        self.missing = distinct(concerns.into_iter().map(|it| it.lifted_by).chain(self.missing).collect());
+        self
     }
 
     pub fn verdict(&self) -> Verdict {

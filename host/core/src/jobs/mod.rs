@@ -146,10 +146,8 @@ impl Runner {
 
     fn see_through(&self, job: Job, handle: &Arc<Handle>) -> Outcome {
         let relay = Arc::new(Relay::new(self.frontend.clone(), self.pool.clone(), handle.clone()));
-        let attempt = std::panic::AssertUnwindSafe(|| self.attempt(job, handle, &relay));
         // Whoever waits for the job must hear of its end, whatever that is.
-        let outcome = std::panic::catch_unwind(attempt).unwrap_or_else(|_| Err(Error::other("the job panicked")));
-        let outcome = outcome.unwrap_or_else(Outcome::failed);
+        let outcome = crate::panics::catch_panic(|| self.attempt(job, handle, &relay)).unwrap_or_else(Outcome::failed);
         if let (Some(parent), Err(error), true) = (&self.parent, &outcome.stop, relay.ends_turn()) {
             parent.halt(error.clone());
         }
@@ -165,6 +163,7 @@ impl Runner {
             inherit::complete(&mut options, parent)?;
         }
         options.name.get_or_insert(name);
+        options.ends_with_turn = true;
         relay.tell(News::Started);
         let mut agent = Agent::start_under(&self.app, self.parent.as_ref(), options, relay.clone(), cancel)?;
         let (stop, output) = work(&mut agent, cancel).map_or_else(|it| (Err(it), None), |it| (Ok(it.stop), it.output));

@@ -81,4 +81,8 @@ impl Frontend for Relay {
     fn read_buffer(&self, path: &Path) -> Option<String> {
         self.owner.read_buffer(path)
     }
+
+    fn write_buffer(&self, path: &Path, text: &str) -> crate::Result<()> {
+        self.owner.write_buffer(path, text)
+    }
 }

@@ -18,6 +18,7 @@ mod target;
 mod transport;
 
 pub(crate) use backend::open;
+pub use reading::mend as mend_json;
 pub(crate) use shorthand::mend;
 pub use shorthand::{from_command_line, from_url};
 

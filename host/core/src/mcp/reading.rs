@@ -110,7 +110,7 @@ fn broken_answer(text: &str) -> Option<String> {
 
 /// Makes JSON of what JavaScript and Python write in its place: half of a surrogate pair becomes U+FFFD, and `NaN` and
 /// `Infinity` become strings.
-fn mend(text: &str) -> Cow<'_, str> {
+pub fn mend(text: &str) -> Cow<'_, str> {
     static TOKEN: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|NaN|-?Infinity"#).expect("it is a pattern"));
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {

@@ -7,7 +7,7 @@ mod rules;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_sdk::manifest::Manifest;
 
@@ -19,6 +19,7 @@ use crate::paths::Paths;
 use crate::plugin::Source;
 use crate::settings::names::Names;
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, known};
+use crate::watch::Watched;
 use crate::{Context, Error, Result, files};
 
 /// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.
@@ -28,12 +29,21 @@ const ADDRESS_ENDINGS: [&str; 7] =
 /// The settings that widen the sandbox, which a policy that requires one therefore locks.
 const SANDBOX_OPENINGS: [&str; 2] = ["SANDBOX_WRITABLE", "SANDBOX_NETWORK"];
 
-/// All policies in force. Cheap to clone.
+/// All policies in force. Clones share one state, so a [`refresh`](Self::refresh) reaches them all.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    /// The brand's first.
-    parts: Arc<[Part]>,
+    first: Arc<Edition>,
+    /// The system's file, and then any that a variable adds.
+    files: Arc<Mutex<Watched>>,
     names: Names,
+}
+
+/// The policies as they were at one time. Earlier editions stay, as their parts may still be borrowed.
+#[derive(Debug)]
+struct Edition {
+    /// The brand's first.
+    parts: Vec<Part>,
+    next: OnceLock<Box<Edition>>,
 }
 
 /// One policy, and where it is written.
@@ -46,25 +56,65 @@ pub struct Part {
 impl Policy {
     /// The brand's policy, the system's `policy.yaml`, and the file that the `POLICY_FILE` variable adds.
     pub(crate) fn load(brand: &Brand, paths: &Paths) -> Result<Self> {
-        let system = Some(paths.system.join("policy.yaml")).filter(|file| !files::is_absent(file));
         let added = std::env::var_os(brand.variable("POLICY_FILE")).and_then(|file| std::path::absolute(file).ok());
-        let mut parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
-        for file in system.into_iter().chain(added) {
-            parts.push(Part { rules: files::read_yaml(&file).context("cannot read the policy")?, file });
-        }
-        for part in &mut parts {
-            part.rules.contact = part.rules.contact.take().or_else(|| brand.contact.clone());
-        }
-        Ok(Self { parts: parts.into(), names: Names::new(brand) })
+        let files = Watched::new([paths.system.join("policy.yaml")].into_iter().chain(added).collect());
+        Ok(Self::of_parts(brand, read_parts(brand, files.paths())?, files))
     }
 
     /// The brand's policy alone, whatever this machine adds.
     pub(crate) fn of_brand(brand: &Brand) -> Self {
-        Self { parts: [Part { file: brand.file(), rules: brand.policy.clone() }].into(), names: Names::new(brand) }
+        let parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
+        Self::of_parts(brand, parts, Watched::new(Vec::new()))
+    }
+
+    fn of_parts(brand: &Brand, parts: Vec<Part>, files: Watched) -> Self {
+        let first = Arc::new(Edition { parts, next: OnceLock::new() });
+        Self { first, files: Arc::new(Mutex::new(files)), names: Names::new(brand) }
+    }
+
+    /// Takes up a change to the files, and says whether there was one. It fails for as long as one cannot be read.
+    pub(crate) fn refresh(&self, brand: &Brand) -> Result<bool> {
+        crate::sync::lock(&self.files).if_changed(|files| {
+            let edition = Edition { parts: read_parts(brand, files)?, next: OnceLock::new() };
+            self.latest().next.get_or_init(|| Box::new(edition));
+            Ok(())
+        })
+    }
+
+    /// The policies as they were after so many changes.
+    pub(crate) fn parts_after(&self, changes: usize) -> &[Part] {
+        &self.editions().nth(changes).unwrap_or(&self.first).parts
+    }
+
+    /// Fails if what takes effect only as a session starts is not as it was after so many changes.
+    pub(crate) fn check_start_alike(&self, changes: usize) -> Result<()> {
+        let at_start = |parts: &[Part]| {
+            let rules = parts
+                .iter()
+                .map(|Part { rules, .. }| (rules.locked.clone(), rules.sources.clone(), rules.publishers.clone()));
+            rules.filter(|rules| *rules != Default::default()).collect::<Vec<_>>()
+        };
+        if at_start(self.parts()) == at_start(self.parts_after(changes)) {
+            return Ok(());
+        }
+        Err(Error::denied("the policy on settings or plugins has changed; close this session and resume it"))
+    }
+
+    /// How often they have changed since the process began.
+    pub(crate) fn changes(&self) -> usize {
+        self.editions().count() - 1
     }
 
     pub fn parts(&self) -> &[Part] {
-        &self.parts
+        &self.latest().parts
+    }
+
+    fn latest(&self) -> &Edition {
+        self.editions().last().unwrap_or(&self.first)
+    }
+
+    fn editions(&self) -> impl Iterator<Item = &Edition> {
+        std::iter::successors(Some(&*self.first), |edition| edition.next.get().map(Box::as_ref))
     }
 
     pub fn check_provider(&self, id: &str) -> Result<()> {
@@ -142,7 +192,7 @@ impl Policy {
 
     /// The files of the public keys that any policy allows.
     pub fn publishers(&self) -> Vec<PathBuf> {
-        self.parts.iter().flat_map(Part::publishers).collect()
+        self.parts().iter().flat_map(Part::publishers).collect()
     }
 
     /// Fails if users may not set `key`.
@@ -153,7 +203,8 @@ impl Policy {
 
     /// Each name in `locked` that locks nothing that the product or these plugins read, with its policy.
     pub fn idle_locks(&self, manifests: &[&Manifest]) -> Vec<(&str, &Part)> {
-        let locked = self.parts.iter().flat_map(|part| part.rules.locked.iter().map(move |name| (name.as_str(), part)));
+        let locked =
+            self.parts().iter().flat_map(|part| part.rules.locked.iter().map(move |name| (name.as_str(), part)));
         locked.filter(|(name, _)| !self.is_read(name, manifests)).collect()
     }
 
@@ -174,12 +225,12 @@ impl Policy {
 
     /// The policy's `deny` rules, each with the policy to name in a [refusal](Part::refusal).
     pub fn denied_calls(&self) -> impl Iterator<Item = (&str, &Part)> {
-        self.parts.iter().flat_map(|part| part.rules.deny.iter().map(move |rule| (rule.as_str(), part)))
+        self.parts().iter().flat_map(|part| part.rules.deny.iter().map(move |rule| (rule.as_str(), part)))
     }
 
     /// The loosest sandbox allowed, and the policy that says so.
     pub fn sandbox(&self) -> Option<(Sandbox, &Part)> {
-        self.parts.iter().filter_map(|part| Some((part.rules.sandbox?, part))).max_by_key(|(sandbox, _)| *sandbox)
+        self.parts().iter().filter_map(|part| Some((part.rules.sandbox?, part))).max_by_key(|(sandbox, _)| *sandbox)
     }
 
     pub fn check_sandbox(&self, sandbox: Sandbox) -> Result<()> {
@@ -190,14 +241,14 @@ impl Policy {
     /// The mode for a user who has chosen none, if the usual one is not allowed: the first listed that is.
     pub(crate) fn default_mode(&self) -> Option<Mode> {
         self.check_mode(Mode::default()).err()?;
-        let listed = self.parts.iter().flat_map(|part| part.rules.modes.iter().flatten());
+        let listed = self.parts().iter().flat_map(|part| part.rules.modes.iter().flatten());
         listed.copied().find(|mode| self.check_mode(*mode).is_ok())
     }
 
     /// The first policy that locks `key`.
     pub(crate) fn locker(&self, key: &str) -> Option<&Part> {
         let lists = |part: &Part| part.rules.locked.iter().any(|locked| self.locks(locked, key));
-        self.parts.iter().find(|part| lists(part) || self.widens_sandbox(part, key))
+        self.parts().iter().find(|part| lists(part) || self.widens_sandbox(part, key))
     }
 
     fn widens_sandbox(&self, part: &Part, key: &str) -> bool {
@@ -218,7 +269,7 @@ impl Policy {
         allows: impl Fn(&T) -> bool,
     ) -> Result<()> {
         let refuses = |part: &&Part| list(&part.rules).as_ref().is_some_and(|list| !list.iter().any(&allows));
-        self.parts.iter().find(refuses).map_or(Ok(()), |part| Err(part.refusal(rule, what)))
+        self.parts().iter().find(refuses).map_or(Ok(()), |part| Err(part.refusal(rule, what)))
     }
 }
 
@@ -234,6 +285,20 @@ impl Part {
         let (file, contact) = (self.file.display(), self.rules.contact.as_deref().unwrap_or("your administrator"));
         Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {file}); ask {contact}"))
     }
+}
+
+/// The brand's policy, then those in `files`. The first of these is the system's, which need not exist.
+fn read_parts(brand: &Brand, files: &[PathBuf]) -> Result<Vec<Part>> {
+    let mut parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
+    for (index, file) in files.iter().enumerate() {
+        if index > 0 || !files::is_absent(file) {
+            parts.push(Part { rules: files::read_yaml(file).context("cannot read the policy")?, file: file.clone() });
+        }
+    }
+    for part in &mut parts {
+        part.rules.contact = part.rules.contact.take().or_else(|| brand.contact.clone());
+    }
+    Ok(parts)
 }
 
 /// `OPENAI` for `OPENAI_HOST`; none for a key that is no address.

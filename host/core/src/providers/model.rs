@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use brant_sdk::chat::Message;
+use brant_sdk::chat::{Message, Usage};
 use brant_sdk::provider::{
     ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
 };
@@ -13,6 +13,7 @@ use serde_json::value::RawValue;
 use super::Provider;
 use super::catalogue::{Lookup, Price};
 use super::limit::{KnownLimit, Limit};
+use crate::agent::estimate;
 use crate::entry::ModelId;
 use crate::event::LimitSource;
 use crate::plugin::{Instance, Signal};
@@ -128,6 +129,9 @@ impl Model {
 
     /// A question on the side: no tools, nothing shown, and its usage counted.
     pub fn ask(&self, scope: &Scope, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
+        let secrets = &scope.app.secrets;
+        let system = &secrets.redact(system);
+        let messages = &Vec::from_iter(messages.iter().map(|message| secrets.redact_message(message.clone())));
         let reply = self.chat(scope, &Prompt { system, tools: &[], messages }, cancel, &mut |_| {})?;
         scope.count_aside(reply.usage.unwrap_or_default())?;
         Ok(reply)
@@ -141,13 +145,26 @@ impl Model {
         cancel: &Cancel,
         on_piece: &mut dyn FnMut(Piece),
     ) -> Result<ChatReply> {
-        scope.budget.check()?;
         let mut retries = 0;
         loop {
-            let mut error = match self.chat_once(scope, prompt, cancel, on_piece) {
+            let reservation = scope.budget.reserve(|| self.highest_cost(), cancel)?;
+            // None until the model has begun to answer.
+            let mut streamed_bytes = None;
+            let answer = self.chat_once(scope, prompt, cancel, &mut |piece| {
+                if let Piece::Event(ChatEvent::Text { text } | ChatEvent::Reasoning { text }) = &piece {
+                    *streamed_bytes.get_or_insert(0) += text.len();
+                }
+                streamed_bytes.get_or_insert(0);
+                on_piece(piece);
+            });
+            let mut error = match answer {
                 Ok(reply) => return self.priced(scope, reply),
                 Err(error) => error,
             };
+            if let Some(bytes) = streamed_bytes {
+                self.charge_for_cut_reply(scope, prompt, bytes)?;
+            }
+            drop(reservation);
             cancel.check()?;
             error.message = scope.app.secrets.redact(&error.message).into_owned();
             if let Some(tokens) = error.context_limit {
@@ -188,11 +205,39 @@ impl Model {
     /// Adds an estimate of the cost where the provider gave none, and charges the budget.
     fn priced(&self, scope: &Scope, mut reply: ChatReply) -> Result<ChatReply> {
         if let Some(usage) = reply.usage.as_mut().filter(|usage| usage.cost_usd.is_none()) {
-            let price = Price::defined(&self.provider.info.config, &self.id.model);
-            usage.cost_usd = price.or_else(|| self.catalogue.facts().price).map(|price| price.of(usage));
+            usage.cost_usd = self.price().map(|price| price.of(usage));
         }
         scope.budget.charge(reply.usage.and_then(|usage| usage.cost_usd))?;
         Ok(reply)
+    }
+
+    /// Vendors bill for a reply that breaks off, but report usage only at its end. So it is estimated.
+    fn charge_for_cut_reply<M: Serialize>(&self, scope: &Scope, prompt: &Prompt<'_, M>, bytes: usize) -> Result<()> {
+        let Some(price) = self.price() else { return Ok(()) };
+        let input_tokens = estimate(serde_json::to_string(prompt)?.len()).min(self.limit.so_far().tokens);
+        let cost = price.of(&Usage { input_tokens, output_tokens: estimate(bytes), ..Usage::default() });
+        scope.budget.charge(Some(cost))?;
+        scope.count_aside(Usage { cost_usd: Some(cost), ..Usage::default() })
+    }
+
+    fn price(&self) -> Option<Price> {
+        Price::defined(&self.provider.info.config, &self.id.model).or_else(|| self.catalogue.facts().price)
+    }
+
+    /// The most that one request can cost: a window full of prompt, and as much of answer.
+    fn highest_cost(&self) -> f64 {
+        // An agent asks the gate in mid-reply, which may ask a model; that must not wait for the reply's end.
+        if self.provider.has_own_tools() {
+            return 0.0;
+        }
+        let window = self.limit.so_far();
+        let output_tokens = self.options.max_tokens.unwrap_or(window.tokens);
+        match self.price() {
+            Some(price) if window.source != LimitSource::Guess => {
+                price.of(&Usage { input_tokens: window.tokens, output_tokens, ..Usage::default() })
+            }
+            _ => f64::INFINITY,
+        }
     }
 
     /// How long to wait before another try, if there is to be one.

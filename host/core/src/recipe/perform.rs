@@ -138,6 +138,7 @@ impl Recipe {
         // The session holds its extensions already, and keeps their variables out of exports.
         let stored = serde_json::to_string(&Self { extensions: None, ..self.clone() })?;
         agent.note_recipe(&self.title, serde_json::from_str(&scope.app.secrets.redact(&stored)).unwrap_or_default())?;
+        self.remember(&scope)?;
         let offer = |tool: Option<Extension>| {
             *lock(&scope.recipe.tool) = tool.map(Arc::new);
             scope.extensions.tools_changed();

@@ -78,10 +78,14 @@ impl Diff {
     pub fn withhold_banned(&mut self, app: &Arc<App>, frontend: Arc<dyn Frontend>) -> Result<()> {
         let scope = Scope::new(app, Settings::load(app, &self.root)?, self.root.clone(), None, frontend)?;
         for file in self.files.iter_mut().filter(|file| file.has_lines()) {
-            let preview = Preview { reads: vec![self.root.join(&file.path)], ..Preview::default() };
+            let path = self.root.join(&file.path);
+            app.secrets.learn_from_file(&path);
+            let preview = Preview { reads: vec![path.clone()], ..Preview::default() };
             let action = Action { extension: "developer".into(), tool: "read".into(), preview, ..Action::default() };
             if let Err(refusal) = scope.gate.check_not_denied(&scope, &action) {
                 *file = FileDiff::failed(file.path.as_bytes(), &refusal.message);
+            } else if !scope.gate.withheld(&scope, None, &[path]).is_empty() {
+                *file = FileDiff::failed(file.path.as_bytes(), "a rule asks before it is read");
             }
         }
         Ok(())
@@ -108,7 +112,7 @@ impl Request {
                 let prompt = parts.into_iter().filter(|part| !part.trim().is_empty()).collect::<Vec<_>>().join("\n\n");
                 let subject = if let [file] = files[..] { file.path.clone() } else { format!("{} files", files.len()) };
                 let name = format!("{} ({subject})", check.map_or(MAIN, |check| check.name.as_str()));
-                passes.push(Pass { name, prompt: app.secrets.redact(&prompt).into(), check, files });
+                passes.push(Pass { name, prompt: app.secrets.redact_output(&prompt).into(), check, files });
             }
         }
         Ok(passes)

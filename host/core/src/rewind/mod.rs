@@ -1,114 +1,154 @@
-//! Recording what tools change in the working folder, and undoing it. `docs/rewind.md` gives the rules and limits.
+//! Recording what tools change, and undoing it. `docs/rewind.md` gives the rules and limits.
 //!
-//! The folder is scanned before and after each step that may change it. What differs between the two is the step's;
-//! what differs at any other time is the user's, and is kept.
+//! The paths that a call names are copied before it runs, and compared afterwards. Where a call may change more than
+//! it names, the working folder can also be scanned before and after. What differs at any other time is the user's.
 
+mod named;
 mod os;
 mod plan;
 mod restore;
 mod scan;
 mod shelf;
+mod step;
 mod store;
 mod version;
 
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use self::plan::{FileChange, Kept, Side};
 use self::scan::Scanner;
+pub(crate) use self::step::{Intent, Step};
 use self::store::Store;
 pub use self::version::Kind;
+use self::version::{Cause, Record};
+use crate::gate::Target;
 use crate::scope::Scope;
-use crate::{Cancel, Error, ErrorKind, Result};
+use crate::settings::Settings;
+use crate::sync::lock;
+use crate::{App, Error, Result};
 
-/// One session's record of file changes. It touches no file until it is used.
+/// The record of one session's changes to files, those of its subagents too. It touches no file until it is used.
 pub(crate) struct Checkpoints {
     root: PathBuf,
     /// Where the stores of all working folders lie; none if nothing is to be stored.
     shelf: Option<PathBuf>,
     max_bytes: u64,
-    /// None when nothing is being recorded.
+    is_recording: AtomicBool,
+    /// Whether the folder is scanned around every call that may change what it does not name.
+    scans_always: AtomicBool,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    store: Option<Store>,
+    /// The id of the turn under way.
+    turn: String,
+    /// Whether the store has that turn, and whether as one with changes that are not on record.
+    turn_is_stored: bool,
+    turn_is_partial: bool,
+    /// None until the first scan.
     scanner: Option<Scanner>,
-    /// Never locked: the mutex lets the threads of tool calls share the agent.
-    store: Mutex<Option<Store>>,
+    cannot_scan: bool,
+    /// How many steps are between their two scans.
+    scanning_steps: usize,
+    /// The store's last change at the time of the last scan.
+    scanned_at: i64,
 }
 
 impl Checkpoints {
-    pub fn new(scope: &Scope, record: bool) -> Result<Self> {
-        let own = &scope.app.paths.own;
-        let max_bytes = scope.settings.get::<u64>("REWIND_DISK_MB")?.unwrap_or_default().saturating_mul(1 << 20);
-        let private = || vec![own.config.clone(), own.data.clone(), own.state.clone()];
+    /// It records nothing until it is [turned on](Self::turn_on).
+    pub fn new(app: &App, settings: &Settings, working_dir: &Path, is_stored: bool) -> Result<Self> {
         Ok(Self {
-            root: scope.working_dir.clone(),
-            shelf: scope.session_id.is_some().then(|| own.data.join("rewind")),
-            max_bytes,
-            scanner: record.then(|| Scanner::new(scope.working_dir.clone(), private(), max_bytes / 2)),
-            store: Mutex::default(),
+            root: working_dir.into(),
+            shelf: is_stored.then(|| shelf::folder(app)),
+            max_bytes: settings.get::<u64>("REWIND_DISK_MB")?.unwrap_or_default().saturating_mul(1 << 20),
+            is_recording: AtomicBool::new(false),
+            scans_always: AtomicBool::new(false),
+            state: Mutex::default(),
         })
     }
 
+    /// A session that is not stored records only if someone is there who could rewind it.
+    pub fn turn_on(&self, settings: &Settings, is_conversation: bool) -> Result<()> {
+        let chosen: Option<bool> = settings.get("REWIND")?;
+        self.is_recording.store(chosen.unwrap_or(is_conversation || self.shelf.is_some()), Ordering::Relaxed);
+        self.scans_always.store(chosen.unwrap_or(is_conversation), Ordering::Relaxed);
+        Ok(())
+    }
+
     pub fn is_recording(&self) -> bool {
-        self.scanner.is_some()
+        self.is_recording.load(Ordering::Relaxed)
     }
 
-    /// Opens a step of `turn`. If that fails, the user is told, and the session goes on with no more checkpoints.
-    pub fn before(&mut self, scope: &Scope, turn: &str, may_change: bool, cancel: &Cancel) {
-        self.attempt(scope, |scanner, store| {
-            if may_change && scope.app.paths.home.starts_with(&scope.working_dir) {
-                return Err(Error::other("this is your home folder, or holds it"));
-            }
-            store.count_open_steps(turn, 1)?;
-            if may_change { scanner.checkpoint(scope, store, None, cancel) } else { Ok(()) }
-        });
+    /// Changes belong to `turn` from now on.
+    pub fn begin_turn(&self, turn: &str) {
+        let mut state = lock(&self.state);
+        if state.turn != turn {
+            state.turn = turn.into();
+            state.turn_is_stored = false;
+            state.turn_is_partial = false;
+        }
     }
 
-    /// Closes the step. It cannot be cancelled, as a command that was stopped halfway is the likeliest to be undone.
-    pub fn after(&mut self, scope: &Scope, turn: &str, may_change: bool) {
-        self.attempt(scope, |scanner, store| {
-            if may_change {
-                scanner.checkpoint(scope, store, Some(turn), &Cancel::new())?;
+    /// What it takes to undo `turns`, and for each turn whether all its changes are on record, if anything is.
+    pub fn plan(&self, turns: &[&str]) -> Result<(Vec<FileChange>, Vec<Option<bool>>)> {
+        self.store(&mut lock(&self.state).store)?.transact(|store| {
+            let mut records = Vec::new();
+            let mut are_whole = Vec::new();
+            for turn in turns {
+                records.extend(store.records(turn)?);
+                are_whole.push(store.is_whole(turn)?);
             }
-            store.count_open_steps(turn, -1)
-        });
-    }
-
-    /// What it takes to undo `turns`, and those of them whose changes are not all on record.
-    pub fn plan<'a>(&mut self, turns: &[&'a str]) -> Result<(Vec<FileChange>, Vec<&'a str>)> {
-        let root = self.root.clone();
-        self.store()?.transact(|store| {
-            let (mut changes, mut partial) = (Vec::new(), Vec::new());
-            for &turn in turns {
-                changes.extend(store.changes(turn)?);
-                partial.extend((!store.is_whole(turn)?).then_some(turn));
-            }
-            Ok((plan::undo(&root, store, changes)?, partial))
+            Ok((plan::undo(&self.root, store, records)?, are_whole))
         })
     }
 
     /// Carries out a plan as a turn of its own, so that it can be undone too. Gives what could not be done.
-    pub fn restore(&mut self, turn: &str, files: &[FileChange]) -> Result<Vec<Error>> {
-        let (root, files) = (self.root.clone(), files.iter().filter(|file| file.acts()).collect::<Vec<_>>());
-        let store = self.store()?;
+    pub fn restore(&self, turn: &str, files: &[FileChange]) -> Result<Vec<Error>> {
+        let files: Vec<_> = files.iter().filter(|file| file.acts()).collect();
+        let mut state = lock(&self.state);
+        let store = self.store(&mut state.store)?;
+        let step = fastrand::i64(1..);
         store.transact(|store| {
             store.count_open_steps(turn, 0)?;
-            files.iter().try_for_each(|file| store.add_change(turn, &file.change))
-        })?;
-        Ok(restore::apply(&root, store, &files))
-    }
-
-    fn store(&mut self) -> Result<&Store> {
-        let slot = self.store.get_mut().unwrap_or_else(PoisonError::into_inner);
-        let store = slot.take().map_or_else(|| Store::open(self.shelf.as_deref(), &self.root, self.max_bytes), Ok)?;
-        Ok(slot.insert(store))
-    }
-
-    fn attempt(&mut self, scope: &Scope, work: impl FnOnce(&mut Scanner, &Store) -> Result<()>) {
-        let Some(mut scanner) = self.scanner.take() else { return };
-        match self.store().and_then(|store| work(&mut scanner, store)) {
-            Err(error) if error.kind != ErrorKind::Cancelled => {
-                scope.warn(format_args!("from here on, changes to files cannot be rewound: {error}"));
+            for file in &files {
+                store.add(turn, &Record { change: file.change.clone(), step, cause: Cause::Named })?;
             }
-            _ => self.scanner = Some(scanner),
+            Ok(())
+        })?;
+        // The copies of what is about to be replaced must outlast a power cut.
+        store.flush()?;
+        Ok(restore::apply(&self.root, store, &files))
+    }
+
+    fn store<'a>(&self, slot: &'a mut Option<Store>) -> Result<&'a Store> {
+        match slot {
+            Some(store) => Ok(store),
+            None => Ok(slot.insert(Store::open(self.shelf.as_deref(), &self.root, self.max_bytes)?)),
         }
     }
+}
+
+/// Those of `targets` that hold something of which a checkpoint would keep no copy.
+pub(crate) fn beyond_record<'a>(scope: &Scope, targets: &[&'a Target]) -> Vec<&'a Target> {
+    let checkpoints = &scope.checkpoints;
+    let mut room =
+        if checkpoints.is_recording() { named::Room::within(checkpoints.max_bytes) } else { named::Room::NONE };
+    let is_beyond = |target: &&Target| {
+        let found = named::survey(&target.path, target.beneath.is_some(), &mut room);
+        found.iter().any(|(_, is_copied)| !is_copied)
+    };
+    targets.iter().copied().filter(is_beyond).collect()
+}
+
+/// Wipes what is on record of `turns` in `working_dir`, with the copies that nothing else needs.
+pub(crate) fn wipe(app: &App, working_dir: &Path, turns: &[String]) -> Result<()> {
+    let shelf = shelf::folder(app);
+    if !shelf::has_store(&shelf, working_dir) {
+        return Ok(());
+    }
+    Store::open(Some(&shelf), working_dir, u64::MAX)?.wipe(turns)
 }

@@ -8,11 +8,25 @@ mod system {
     use std::fs::{self, File, Metadata, Permissions};
     use std::io;
     use std::os::unix::ffi::OsStrExt;
-    use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+    use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt};
     use std::path::{Path, PathBuf};
 
     pub fn path(bytes: &[u8]) -> PathBuf {
         OsStr::from_bytes(bytes).into()
+    }
+
+    pub fn bytes(path: &Path) -> Vec<u8> {
+        path.as_os_str().as_bytes().into()
+    }
+
+    /// Whether it only passes on what is written to it, as a terminal, a pipe or a setting of the kernel does.
+    pub fn holds_nothing(path: &Path, meta: &Metadata) -> bool {
+        let kind = meta.file_type();
+        kind.is_char_device()
+            || kind.is_fifo()
+            || kind.is_socket()
+            || path.starts_with("/proc")
+            || path.starts_with("/sys")
     }
 
     pub fn mode(meta: &Metadata) -> u32 {
@@ -49,6 +63,14 @@ mod system {
 
     pub fn path(bytes: &[u8]) -> PathBuf {
         String::from_utf8_lossy(bytes).replace('/', "\\").into()
+    }
+
+    pub fn bytes(path: &Path) -> Vec<u8> {
+        path.to_string_lossy().replace('\\', "/").into()
+    }
+
+    pub fn holds_nothing(_path: &Path, _meta: &Metadata) -> bool {
+        false
     }
 
     pub fn mode(meta: &Metadata) -> u32 {

@@ -1,11 +1,11 @@
 //! Working out what each file would be had some changes never been made, with the user's own edits kept.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::os;
 use super::store::Store;
-use super::version::{self, Change, Kind, Version};
+use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
 use crate::Result;
 
 /// The largest text that is merged or shown. Comparing lines takes time with the square of the differences.
@@ -17,7 +17,7 @@ const MAX_SHOWN_BYTES: usize = 8 << 20;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct FileChange {
-    /// Within the working folder.
+    /// Relative within the working folder, and absolute elsewhere.
     pub path: PathBuf,
     /// What is there, if anything.
     pub now: Option<Side>,
@@ -25,6 +25,8 @@ pub struct FileChange {
     pub then: Option<Side>,
     /// Why a rewind does not take it all the way back.
     pub kept: Option<Kept>,
+    /// No call named it. It changed while a program ran, which the user's own editor may have been doing too.
+    pub is_presumed: bool,
     pub(super) change: Change,
 }
 
@@ -45,6 +47,21 @@ pub enum Kept {
     Edited,
     /// There is no copy to put back, or none could be made of what would be replaced.
     NoCopy,
+    /// It may hold all that is left of something: it was moved in, or made as something else was lost.
+    OnlyCopy,
+    /// It came with another git branch, and a rewind does not go back to the earlier one.
+    OtherBranch,
+}
+
+impl std::fmt::Display for Kept {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(match self {
+            Self::Edited => "your own edit is in the way, and is kept",
+            Self::NoCopy => "there is no earlier copy, so it cannot go back",
+            Self::OnlyCopy => "it may be the only copy of something, and is kept",
+            Self::OtherBranch => "it came with a switch of branch, and is kept",
+        })
+    }
 }
 
 impl FileChange {
@@ -60,37 +77,150 @@ impl FileChange {
     }
 }
 
-/// `changes` are oldest first. The result is in the order of its paths, so a folder comes before what it holds.
-pub fn undo(root: &Path, store: &Store, changes: Vec<Change>) -> Result<Vec<FileChange>> {
+/// How far back one path can go.
+struct Outcome {
+    then: Option<Version>,
+    kept: Option<Kept>,
+    /// How many of its records, from the oldest, are not undone.
+    standing: usize,
+    /// The calls that read it in a state which does not come back.
+    outdated_readers: Vec<i64>,
+}
+
+/// `records` are oldest first. The result is in the order of its paths, so a folder comes before what it holds.
+pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<FileChange>> {
     let mut by_path = BTreeMap::<_, Vec<_>>::new();
-    for Change { path, from, to } in changes {
-        let steps = by_path.entry(path).or_default();
-        // Steps with no edit of the user's between them are one.
-        let earlier = steps.pop_if(|(_, end)| *end == from);
-        steps.push((earlier.map_or(from, |(start, _)| start), to));
+    for record in records {
+        by_path.entry(record.change.path.clone()).or_default().push(record);
     }
-    let (mut files, mut room) = (Vec::new(), MAX_SHOWN_BYTES);
-    for (path, steps) in by_path {
-        let found = Version::read(root, &os::path(&path));
-        found.iter().filter(|(it, _)| it.has_bytes()).try_for_each(|(it, bytes)| store.put(&it.hash, bytes))?;
-        let now = found.map(|(version, _)| version);
-        let (mut then, mut kept) = (now, None);
-        for &(from, to) in steps.iter().rev() {
-            match step_back(store, then, from, to)? {
-                Ok(earlier) => then = earlier,
-                Err(reason) => kept = Some(reason),
+    let mut present = Vec::new();
+    for path in by_path.keys() {
+        let found = Version::read(root, &os::path(path));
+        if let Some((version, bytes)) = found.as_ref().filter(|(version, _)| version.has_bytes()) {
+            store.put(&version.hash, bytes)?;
+        }
+        present.push(found.map(|(version, _)| version));
+    }
+    // Keeping one file can leave another loss standing, for which a further file must be kept.
+    let mut losses = Losses::default();
+    let outcomes = loop {
+        let paths = by_path.values().zip(&present);
+        let outcomes =
+            paths.map(|(records, now)| go_back(store, *now, records, &losses)).collect::<Result<Vec<_>>>()?;
+        let mut has_more = false;
+        for ((records, now), outcome) in by_path.values().zip(&present).zip(&outcomes) {
+            for record in &records[..outcome.standing] {
+                has_more |= losses.add(record, *now);
             }
-            if kept.is_some() {
-                break;
+            for step in &outcome.outdated_readers {
+                has_more |= losses.add_total(*step);
             }
         }
+        if !has_more {
+            break outcomes;
+        }
+    };
+
+    let mut files = Vec::new();
+    let mut room = MAX_SHOWN_BYTES;
+    for (((path, records), now), Outcome { then, kept, standing, .. }) in by_path.into_iter().zip(present).zip(outcomes)
+    {
         if now != then || kept.is_some() {
+            let is_presumed = records[standing..].iter().any(|record| record.cause == Cause::Scanned);
             let change = Change { path, from: now, to: then };
             let [now, then] = [now, then].map(|version| version.map(|version| side(store, version, &mut room)));
-            files.push(FileChange { path: os::path(&change.path), now, then, kept, change });
+            files.push(FileChange { path: os::path(&change.path), now, then, kept, is_presumed, change });
         }
     }
     Ok(files)
+}
+
+/// Takes the changes of one path out of it, the latest first, until one cannot be.
+fn go_back(store: &Store, now: Option<Version>, records: &[Record], losses: &Losses) -> Result<Outcome> {
+    let mut outcome = Outcome { then: now, kept: None, standing: records.len(), outdated_readers: Vec::new() };
+    while let Some(last) = records[..outcome.standing].last() {
+        // Changes with no edit of the user's between them are one.
+        let mut first = outcome.standing - 1;
+        while first > 0
+            && records[first - 1].change.to == records[first].change.from
+            && losses.reason_to_keep(&records[first - 1]).is_none()
+        {
+            first -= 1;
+        }
+        let from = records[first].change.from;
+        let earlier = match losses.reason_to_keep(last) {
+            Some(_) if outcome.then == last.change.from => {
+                outcome.standing -= 1;
+                continue;
+            }
+            Some(reason) => Err(reason),
+            None => step_back(store, outcome.then, from, last.change.to)?,
+        };
+        match earlier {
+            Ok(earlier) => {
+                if from.is_some() && earlier.map(|it| it.hash) != from.map(|it| it.hash) {
+                    let read = records[first..outcome.standing].iter().filter(|record| record.cause == Cause::Source);
+                    outcome.outdated_readers.extend(read.map(|record| record.step));
+                }
+                outcome.then = earlier;
+                outcome.standing = first;
+            }
+            Err(reason) => return Ok(Outcome { kept: Some(reason), ..outcome }),
+        }
+    }
+    Ok(outcome)
+}
+
+/// What each call destroyed that a rewind does not bring back. Its other files may hold what is left of that.
+#[derive(Default)]
+struct Losses {
+    by_step: HashMap<i64, Loss>,
+}
+
+#[derive(Default)]
+struct Loss {
+    /// Something is gone, and may have gone into any file.
+    is_total: bool,
+    /// Something too large to copy has changed, and may have been packed into a new file first.
+    may_be_in_new_file: bool,
+    /// What was overwritten.
+    contents: HashSet<Hash>,
+}
+
+impl Losses {
+    /// Notes a change that stands, at a path where `now` is. Says whether that is news.
+    fn add(&mut self, record: &Record, now: Option<Version>) -> bool {
+        let Change { from: Some(from), to, .. } = record.change else { return false };
+        let is_empty_folder = from.kind == Kind::Folder && record.cause != Cause::Source;
+        if is_empty_folder || now == Some(from) || record.cause == Cause::BranchSwitch {
+            return false;
+        }
+        let was_large = from.kind == Kind::Opaque;
+        if record.cause == Cause::Source || to.is_none_or(|to| was_large && to.kind != Kind::Opaque) {
+            return self.add_total(record.step);
+        }
+        let loss = self.by_step.entry(record.step).or_default();
+        loss.may_be_in_new_file |= was_large;
+        loss.contents.insert(from.hash)
+    }
+
+    fn add_total(&mut self, step: i64) -> bool {
+        !std::mem::replace(&mut self.by_step.entry(step).or_default().is_total, true)
+    }
+
+    fn reason_to_keep(&self, record: &Record) -> Option<Kept> {
+        match record.cause {
+            Cause::MovedIn => return Some(Kept::OnlyCopy),
+            Cause::BranchSwitch => return Some(Kept::OtherBranch),
+            _ => {}
+        }
+        let loss = self.by_step.get(&record.step)?;
+        let Change { from, to: Some(to), .. } = record.change else { return None };
+        let is_own_loss = from.is_some_and(|from| from.kind == Kind::Opaque || from.hash == to.hash);
+        let may_hold_it =
+            loss.is_total || (loss.may_be_in_new_file && from.is_none()) || loss.contents.contains(&to.hash);
+        (to.has_bytes() && !is_own_loss && may_hold_it).then_some(Kept::OnlyCopy)
+    }
 }
 
 /// What `now` becomes if the change from `from` to `to` is taken out of it.
@@ -139,5 +269,5 @@ fn text(store: &Store, version: Version) -> Option<Vec<u8>> {
 fn side(store: &Store, version: Version, room: &mut usize) -> Side {
     let text = (*room > 0 && version.has_bytes()).then(|| text(store, version)).flatten();
     *room = room.saturating_sub(text.as_ref().map_or(0, Vec::len));
-    Side { kind: version.kind, mode: version.mode, text: text.map(|bytes| String::from_utf8_lossy(&bytes).into()) }
+    Side { kind: version.kind, mode: version.mode, text: text.map(|bytes| brant_sdk::text::decode(&bytes).into()) }
 }

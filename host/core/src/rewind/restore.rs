@@ -1,8 +1,9 @@
 //! Putting files back. This runs outside any sandbox, so it follows no link that a tool may have left.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::os;
 use super::plan::FileChange;
@@ -11,24 +12,52 @@ use super::version::{Change, Kind, Version};
 use crate::{Context, Error, Result};
 
 /// Does what it can, and gives what it could not. `files` are in the order of their paths.
+///
+/// Files are put back before any is removed, since what a call moved or packed must not go until its source is back.
 pub fn apply(root: &Path, store: &Store, files: &[&FileChange]) -> Vec<Error> {
-    let (mut files, mut failures) = (files.to_vec(), Vec::new());
-    let mut pass = |work: &dyn Fn(&Path, &Change) -> Result<()>| {
-        files.retain(|file| {
-            let outcome = work(&file.path, &file.change).context(file.path.display());
-            outcome.map_err(|error| failures.push(error)).is_ok()
-        });
-        files.reverse();
-    };
-    // The passes go in turn from the outside in and from the inside out.
-    pass(&|path, change| prepare(root, path, change));
-    pass(&|path, change| Ok(clear(&root.join(path), change)?));
-    pass(&|path, change| change.to.map_or(Ok(()), |version| create(root, path, store, version)));
-    pass(&|path, change| match change.to {
+    let mut failures = Vec::new();
+    let prepared = attempt(files.iter().copied(), &mut failures, |path, change| prepare(root, path, change));
+    let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
+    let becomes_file = |file: &&&FileChange| file.change.to.is_some_and(|to| to.kind != Kind::Folder);
+    let taken: HashSet<_> = prepared.iter().filter(becomes_file).map(|file| lower(&file.path)).collect();
+    // Where letter case is ignored, a name that differs only in that is in the way too.
+    let is_in_the_way = |file: &FileChange| lower(&file.path).ancestors().any(|path| taken.contains(path));
+    let (replaced, removed): (Vec<_>, Vec<_>) =
+        prepared.into_iter().partition(|file| file.change.to.is_some() || is_in_the_way(file));
+
+    let clear = |path: &Path, change: &Change| Ok(clear(&root.join(path), change)?);
+    let cleared = attempt(replaced.into_iter().rev(), &mut failures, clear);
+    let created = attempt(cleared.into_iter().rev(), &mut failures, |path, change| {
+        change.to.map_or(Ok(()), |version| create(root, path, store, version))
+    });
+    if failures.is_empty() {
+        attempt(removed.into_iter().rev(), &mut failures, clear);
+    } else {
+        let left =
+            |file: &FileChange| format!("{}: not removed, as another file could not be put back", file.path.display());
+        failures.extend(removed.into_iter().map(|file| Error::other(left(file))));
+    }
+    attempt(created.into_iter().rev(), &mut failures, |path, change| match change.to {
         Some(Version { kind: Kind::Folder, mode, .. }) => Ok(os::set_mode(&root.join(path), mode)?),
         _ => Ok(()),
     });
     failures
+}
+
+/// Does `work` for each file, and gives those for which it went well.
+fn attempt<'a>(
+    files: impl Iterator<Item = &'a FileChange>,
+    failures: &mut Vec<Error>,
+    work: impl Fn(&Path, &Change) -> Result<()>,
+) -> Vec<&'a FileChange> {
+    let mut done = Vec::new();
+    for file in files {
+        match work(&file.path, &file.change).context(file.path.display()) {
+            Ok(()) => done.push(file),
+            Err(error) => failures.push(error),
+        }
+    }
+    done
 }
 
 fn prepare(root: &Path, path: &Path, change: &Change) -> Result<()> {

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
 use brant_sdk::service::Progress;
 use ignore::gitignore::Gitignore;
@@ -12,7 +11,7 @@ use jiff::Timestamp;
 
 use super::os;
 use super::store::Store;
-use super::version::{self, Change, Kind, MAX_FILE_BYTES, Version};
+use super::version::{self, Change, MAX_FILE_BYTES, Version};
 use crate::scope::Scope;
 use crate::{Cancel, Error, Event, Result};
 
@@ -35,10 +34,11 @@ pub struct Scanner {
     max_bytes: u64,
     known: HashMap<Vec<u8>, Known>,
     round: u64,
-    step_began: SystemTime,
     /// The folders that were not entered. That holds for a whole step, or a changed `.gitignore` would make
     /// their files look new.
     closed: HashSet<Vec<u8>>,
+    /// The folders of version control and of packages, which are never entered.
+    never_entered: HashSet<Vec<u8>>,
     rules: HashMap<PathBuf, (i64, Arc<Gitignore>)>,
 }
 
@@ -58,36 +58,65 @@ struct Walk {
 impl Scanner {
     pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64) -> Self {
         let private = private.into_iter().map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
-        let (known, closed, rules) = Default::default();
-        Self { root, private, max_bytes, known, round: 0, step_began: SystemTime::now(), closed, rules }
+        let (known, closed, never_entered, rules) = Default::default();
+        Self { root, private, max_bytes, known, round: 0, closed, never_entered, rules }
     }
 
-    /// Stores a copy of each file that has changed. With a turn, the changes are recorded as that turn's.
-    pub fn checkpoint(&mut self, scope: &Scope, store: &Store, turn: Option<&str>, cancel: &Cancel) -> Result<()> {
-        let (stale, gone) = self.scan(store, turn.is_some(), cancel)?;
+    /// Stores a copy of each file that has changed. Within a step it gives the changes, each with whether the store
+    /// had never seen that content. A folder past the limits is [`Invalid`](crate::ErrorKind::Invalid).
+    pub fn checkpoint(
+        &mut self,
+        scope: &Scope,
+        store: &Store,
+        is_within_step: bool,
+        cancel: &Cancel,
+    ) -> Result<Vec<(Change, bool)>> {
+        let mut changes = Vec::new();
+        if is_within_step {
+            changes.extend(self.vanished_folders().into_iter().map(|change| (change, false)));
+        }
+        let (stale, gone) = self.scan(store, is_within_step, cancel)?;
         if stale.is_empty() && gone.is_empty() {
-            return Ok(());
+            return Ok(changes);
         }
         let total = Some(stale.len() as u64);
         store.transact(|store| {
-            gone.into_iter().try_for_each(|path| self.note(store, turn, path, None, None))?;
+            for path in gone {
+                changes.push((self.note(store, path, None, None)?, false));
+            }
             // What was copied before a cancel is kept for the next time.
             for (done, (path, stamp)) in (1..).zip(stale).take_while(|_| !cancel.is_cancelled()) {
                 if done % 500 == 0 {
-                    let (message, done) = ("Saving a checkpoint".into(), Some(done));
-                    let progress = Progress { message, done, total, ..Progress::default() };
+                    let progress = Progress {
+                        message: "Saving a checkpoint".into(),
+                        done: Some(done),
+                        total,
+                        ..Progress::default()
+                    };
                     scope.emit(Event::Progress { call_id: None, progress: &progress });
                 }
                 let found = Version::read_at(&self.root.join(os::path(&path)));
-                if let (Some(_), Some((version, _))) = (turn, &found) {
-                    self.guard_newcomer(store, &path, *version)?;
+                let is_new_content = match &found {
+                    Some((version, bytes)) if version.has_bytes() => store.put(&version.hash, bytes)?,
+                    _ => false,
+                };
+                let change = self.note(store, path, stamp, found.map(|(version, _)| version))?;
+                if is_within_step {
+                    changes.push((change, is_new_content));
                 }
-                found.iter().filter(|(it, _)| it.has_bytes()).try_for_each(|(it, bytes)| store.put(&it.hash, bytes))?;
-                self.note(store, turn, path, stamp, found.map(|(version, _)| version))?;
             }
             Ok(())
         })?;
-        store.trim().and_then(|()| cancel.check())
+        store.trim().and_then(|()| cancel.check())?;
+        changes.retain(|(change, _)| is_within_step && change.from != change.to);
+        Ok(changes)
+    }
+
+    /// What is in a folder that is left out is not followed, but its loss is.
+    fn vanished_folders(&mut self) -> Vec<Change> {
+        let is_gone = |path: &Vec<u8>| crate::files::is_absent(&self.root.join(os::path(path)));
+        let gone = self.closed.extract_if(is_gone).chain(self.never_entered.extract_if(is_gone));
+        gone.map(|path| Change { path, from: Some(Version::opaque(0)), to: None }).collect()
     }
 
     /// The paths that may have changed, with their stamps, and those that are gone.
@@ -107,8 +136,7 @@ impl Scanner {
         self.round += 1;
         if !ends_step {
             self.closed.clear();
-            // Files are stamped by a clock that lags a little.
-            self.step_began = SystemTime::now() - Duration::from_millis(20);
+            self.never_entered.clear();
         }
         let trusts_before = Timestamp::now().as_second() - COARSEST_TICK_SECONDS;
         let (root, mut walk) = (self.root.clone(), Walk { ends_step, trusts_before, ..Walk::default() });
@@ -132,11 +160,13 @@ impl Scanner {
         let (start, mut folders) = (path.len(), Vec::new());
         for entry in entries.flatten() {
             let name = entry.file_name();
-            let Some(meta) = entry.metadata().ok().filter(|_| NEVER.iter().all(|never| name != *never)) else {
-                continue;
-            };
+            let Ok(meta) = entry.metadata() else { continue };
             path.truncate(start);
             path.extend_from_slice(name.as_encoded_bytes());
+            if NEVER.iter().any(|never| name == *never) {
+                self.never_entered.insert(path.clone());
+                continue;
+            }
             if meta.is_dir() { folders.push((name, meta)) } else { self.meet(path, &meta, walk)? }
         }
         let depth = walk.rules.len();
@@ -165,11 +195,13 @@ impl Scanner {
         walk.paths += 1;
         walk.bytes += if meta.is_file() && meta.len() <= MAX_FILE_BYTES { meta.len() } else { 0 };
         if walk.paths > MAX_PATHS {
-            return Err(Error::other(format_args!("more than {MAX_PATHS} files are here; list folders in .gitignore")));
+            return Err(Error::invalid(format_args!(
+                "more than {MAX_PATHS} files are here; list folders in .gitignore"
+            )));
         }
         if walk.bytes > self.max_bytes {
             let advice = "raise that setting, or list folders in .gitignore";
-            return Err(Error::other(format_args!("the files here take more than half of rewind_disk_mb; {advice}")));
+            return Err(Error::invalid(format_args!("the files here take more than half of rewind_disk_mb; {advice}")));
         }
         let stamp = Some(version::stamp(meta));
         if let Some(known) = self.known.get_mut(path) {
@@ -179,19 +211,6 @@ impl Scanner {
             }
         }
         walk.stale.push((path.into(), stamp.filter(|_| os::marks(meta)[0] < walk.trusts_before)));
-        Ok(())
-    }
-
-    /// A file that is older than the step was moved in from a place that is not followed. Undoing that would delete
-    /// its only copy, so it is taken to have replaced something that cannot be put back.
-    fn guard_newcomer(&mut self, store: &Store, path: &[u8], version: Version) -> Result<()> {
-        let born = || self.root.join(os::path(path)).symlink_metadata()?.created();
-        let is_old =
-            version.has_bytes() && !self.known.contains_key(path) && born().is_ok_and(|at| at < self.step_began);
-        if is_old && !store.has(&version.hash)? {
-            let version = Version { kind: Kind::Opaque, ..version };
-            self.known.insert(path.into(), Known { stamp: None, version, round: self.round });
-        }
         Ok(())
     }
 
@@ -213,20 +232,12 @@ impl Scanner {
         Some(rules)
     }
 
-    fn note(
-        &mut self,
-        store: &Store,
-        turn: Option<&str>,
-        path: Vec<u8>,
-        stamp: Option<i64>,
-        to: Option<Version>,
-    ) -> Result<()> {
+    fn note(&mut self, store: &Store, path: Vec<u8>, stamp: Option<i64>, to: Option<Version>) -> Result<Change> {
         store.set_file(&path, stamp, to)?;
         let old = match to {
             Some(version) => self.known.insert(path.clone(), Known { stamp, version, round: self.round }),
             None => self.known.remove(&path),
         };
-        let change = Change { path, from: old.map(|old| old.version), to };
-        turn.filter(|_| change.from != change.to).map_or(Ok(()), |turn| store.add_change(turn, &change))
+        Ok(Change { path, from: old.map(|old| old.version), to })
     }
 }

@@ -6,30 +6,52 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::version;
-use crate::files;
+use crate::{App, files};
 
 pub const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const DATABASE: &str = "1.db";
 const LOCK: &str = "lock";
 
+pub fn folder(app: &App) -> PathBuf {
+    app.paths.own.data.join("rewind")
+}
+
+pub fn has_store(shelf: &Path, root: &Path) -> bool {
+    folder_for(shelf, root).join(DATABASE).exists()
+}
+
+fn folder_for(shelf: &Path, root: &Path) -> PathBuf {
+    let hash = version::hash(root.as_os_str().as_encoded_bytes());
+    shelf.join(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+}
+
 /// A working folder's place on the shelf, which no session clears while another holds it.
 pub struct Place {
     folder: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 impl Place {
     pub fn take(shelf: &Path, root: &Path) -> io::Result<Self> {
-        let hash = version::hash(root.as_os_str().as_encoded_bytes());
-        let folder = shelf.join(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>());
+        let folder = folder_for(shelf, root);
         files::create_private_folder(&folder)?;
         let lock = File::create(folder.join(LOCK))?;
         lock.lock_shared()?;
-        Ok(Self { folder, _lock: lock })
+        Ok(Self { folder, lock })
     }
 
     pub fn database(&self) -> PathBuf {
         self.folder.join(DATABASE)
+    }
+
+    /// Keeps everyone else out from now on, unless someone is here already.
+    pub fn take_alone(&self) -> io::Result<bool> {
+        self.lock.unlock()?;
+        let is_alone = self.lock.try_lock().is_ok();
+        if !is_alone {
+            self.lock.lock_shared()?;
+        }
+        Ok(is_alone)
     }
 
     /// Deletes the other stores that are old, and then the least recently used until the rest fit in `room` bytes.

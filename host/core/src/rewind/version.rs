@@ -33,12 +33,47 @@ pub struct Version {
     pub hash: Hash,
 }
 
-/// A path, relative and with `/` between its parts, and what became of it. None is nothing there.
+/// A path, with `/` between its parts and relative within the working folder, and what became of it. None is
+/// nothing there.
 #[derive(Clone, Debug)]
 pub struct Change {
     pub path: Vec<u8>,
     pub from: Option<Version>,
     pub to: Option<Version>,
+}
+
+/// A change that is on record.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub change: Change,
+    /// Shared by the changes of one call.
+    pub step: i64,
+    pub cause: Cause,
+}
+
+/// What is known of how a change came about. The numbers are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// It was found after a program ran that may have made it.
+    Scanned = 0,
+    /// The call named the path.
+    Named = 1,
+    /// The call named the path and has not ended. It stands as a removal.
+    UnderWay = 2,
+    /// The file came from a place that is not on record.
+    MovedIn = 3,
+    /// The call went to another git branch.
+    BranchSwitch = 4,
+    /// It is no change: the call read the path, and may have copied it into those that it changed.
+    Source = 5,
+}
+
+impl FromSql for Cause {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let number = value.as_i64()?;
+        let all = [Self::Scanned, Self::Named, Self::UnderWay, Self::MovedIn, Self::BranchSwitch, Self::Source];
+        all.into_iter().find(|cause| *cause as i64 == number).ok_or(FromSqlError::OutOfRange(number))
+    }
 }
 
 /// A number that moves whenever the file does. Another build may reckon it otherwise, which costs one more reading.
@@ -55,7 +90,7 @@ pub fn hash(bytes: &[u8]) -> Hash {
 impl Version {
     /// What is at `path` below `root`, with its bytes. What lies behind a link is not there.
     pub fn read(root: &Path, path: &Path) -> Option<(Self, Vec<u8>)> {
-        let parts = || path.ancestors().filter(|part| *part != Path::new("")).map(|part| root.join(part));
+        let parts = || path.ancestors().filter(|part| part.file_name().is_some()).map(|part| root.join(part));
         // Where letter case is ignored, a file that was renamed still answers to its old name.
         let is_spelled = |part: PathBuf| {
             let entries = fs::read_dir(part.with_file_name(""));
@@ -70,12 +105,20 @@ impl Version {
 
     /// The same, for a path that is known to lead through no link.
     pub fn read_at(path: &Path) -> Option<(Self, Vec<u8>)> {
-        let opaque = |stamp: i64| (Self { kind: Kind::Opaque, mode: 0, hash: hash(&stamp.to_le_bytes()) }, Vec::new());
-        let Ok(meta) = path.symlink_metadata() else { return (!crate::files::is_absent(path)).then(|| opaque(0)) };
-        Some(match contents(path, &meta) {
-            Ok((kind, bytes)) => (Self { kind, mode: os::mode(&meta), hash: hash(&bytes) }, bytes),
-            Err(_) => opaque(stamp(&meta)),
-        })
+        let found = path.symlink_metadata().and_then(|meta| Ok((contents(path, &meta)?, os::mode(&meta))));
+        match found {
+            Ok(((kind, bytes), mode)) => Some((Self { kind, mode, hash: hash(&bytes) }, bytes)),
+            Err(_) => Some((Self::opaque_at(path)?, Vec::new())),
+        }
+    }
+
+    /// What is at `path`, told apart from what was there before by its times and size alone.
+    pub fn opaque_at(path: &Path) -> Option<Self> {
+        (!crate::files::is_absent(path)).then(|| Self::opaque(path.symlink_metadata().map_or(0, |meta| stamp(&meta))))
+    }
+
+    pub fn opaque(stamp: i64) -> Self {
+        Self { kind: Kind::Opaque, mode: 0, hash: hash(&stamp.to_le_bytes()) }
     }
 
     pub fn has_bytes(self) -> bool {

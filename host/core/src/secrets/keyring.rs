@@ -13,29 +13,83 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(3);
 /// Long enough to type a password into the keyring's dialog.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
 
-pub(super) fn read(service: &str) -> Result<Values> {
+/// Why a store of secrets cannot be used.
+#[derive(Clone)]
+pub(super) enum Failure {
+    /// This machine has no keyring, as a server or a container has none.
+    Absent(Error),
+    /// There may be one, behind a bus that does not answer.
+    Unreachable(Error),
+    /// It is locked, or has refused.
+    Failed(Error),
+}
+
+impl Failure {
+    /// A keyring that is not there holds nothing. Of any other that cannot be said.
+    pub fn unless_absent<T: Default>(self) -> Result<T> {
+        match self {
+            Self::Absent(_) => Ok(T::default()),
+            other => Err(other.into()),
+        }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Absent(error) | Failure::Unreachable(error) | Failure::Failed(error) => error,
+        }
+    }
+}
+
+pub(super) fn read(service: &str) -> Result<Values, Failure> {
     let stored = with_entry(service, |entry| match entry.get_password() {
         Err(keyring::Error::NoEntry) => Ok("{}".into()),
         other => other,
     })?;
-    let values = serde_json::from_str(&stored).map_err(|_| Error::invalid("its entry is not a JSON object"))?;
+    let values = serde_json::from_str(&stored);
+    let values = values.map_err(|_| Failure::Failed(unusable("its entry is not a JSON object")))?;
     Ok(super::as_values(values))
 }
 
-pub(super) fn write(service: &str, values: &Values) -> Result<()> {
-    let json = serde_json::to_string(values)?;
+pub(super) fn write(service: &str, values: &Values) -> Result<(), Failure> {
+    let json = serde_json::json!(values).to_string();
     with_entry(service, move |entry| entry.set_password(&json))
 }
 
 fn with_entry<T: Send + 'static>(
     service: &str,
     job: impl FnOnce(Entry) -> keyring::Result<T> + Send + 'static,
-) -> Result<T> {
-    static CONNECTED: OnceLock<Result<()>> = OnceLock::new();
-    let connect = || Entry::store_status().as_ref().copied().map_err(Error::other);
-    CONNECTED.get_or_init(|| within(CONNECT_LIMIT, connect)).clone()?;
+) -> Result<T, Failure> {
+    static CONNECTED: OnceLock<Result<(), Failure>> = OnceLock::new();
+    CONNECTED.get_or_init(connect).clone()?;
     let service = service.to_owned();
-    within(ANSWER_LIMIT, move || Entry::new(&service, "secrets").and_then(job).map_err(Error::other))
+    let answer = within(ANSWER_LIMIT, move || Entry::new(&service, "secrets").and_then(job).map_err(Error::other));
+    answer.map_err(|error| Failure::Failed(unusable(error)))
+}
+
+fn connect() -> Result<(), Failure> {
+    match within(CONNECT_LIMIT, || Ok(Entry::store_status())) {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(error)) if is_absent(error) => Err(Failure::Absent(Error::other("this machine has no system keyring"))),
+        Ok(Err(error)) => Err(Failure::Unreachable(unusable(error))),
+        Err(error) => Err(Failure::Unreachable(unusable(error))),
+    }
+}
+
+/// Whether there is no session bus, or no keyring on it. Other systems always have one.
+fn is_absent(error: &keyring::Error) -> bool {
+    // The libraries below hand over their errors as text: secret-service's own, the C library's, and D-Bus's.
+    let signs = ["no secret service provider", "No such file", "Connection refused", "DBus.Error.ServiceUnknown"];
+    let said = error.to_string();
+    signs.iter().any(|sign| said.contains(sign))
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Error {
+    Error::other(format_args!(
+        "cannot use the system keyring: {cause}. Unlock it and try again, or set `disable_keyring: true` to keep \
+         secrets in a file"
+    ))
 }
 
 /// The keyring's calls cannot be cancelled, so one that takes too long is left behind on its thread.

@@ -1,28 +1,31 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
 mod filter;
+mod find;
 mod keyring;
+mod masking;
+mod masks;
+mod secrecy;
 
-use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use serde_json::{Map, Value};
 
 pub use self::filter::Filter;
+use self::keyring::Failure;
+pub use self::masking::MaskedStream;
+pub use self::masks::MASK;
+pub(crate) use self::masks::{Meaning, masks_in};
+pub use self::secrecy::suggests_secret;
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
 use crate::settings::{Settings, as_text};
 use crate::sync::lock;
 use crate::{Context, Error, Result, files};
-
-/// What stands in for a secret.
-pub const MASK: &str = "[redacted]";
-/// Shorter values turn up in ordinary text too often to mask.
-const SHORTEST_MASKED: usize = 8;
 
 type Values = BTreeMap<String, String>;
 
@@ -31,10 +34,9 @@ pub struct Secrets {
     paths: Paths,
     policy: Policy,
     keyring_is_on: OnceLock<Result<bool>>,
-    /// What each place held when it was first read, or why it could not be.
-    read: Mutex<BTreeMap<Place, Result<Values>>>,
-    masked: Mutex<BTreeSet<String>>,
-    files_are_masked: Once,
+    /// What each service's entry in the keyring held when it was first read, or why it could not be.
+    keyrings: Mutex<BTreeMap<String, Result<Values, Failure>>>,
+    known: Mutex<masking::Known>,
 }
 
 /// Where secrets are stored.
@@ -58,7 +60,7 @@ impl Display for Place {
 #[derive(Debug)]
 pub struct Saved {
     pub place: Place,
-    /// For the user, the first time that the file stands in for a keyring that does not work.
+    /// For the user, when the file stands in because this machine has no keyring.
     pub notice: Option<String>,
 }
 
@@ -70,46 +72,58 @@ impl Secrets {
             paths: paths.clone(),
             policy: policy.clone(),
             keyring_is_on: OnceLock::new(),
-            read: Mutex::default(),
-            masked: Mutex::default(),
-            files_are_masked: Once::new(),
+            keyrings: Mutex::default(),
+            known: Mutex::default(),
         }
     }
 
-    /// The secret, which [`redact`](Self::redact) masks from now on. A keyring that does not work holds none.
+    /// The secret, which [`redact`](Self::redact) masks from now on.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
         if self.policy.locker(name).is_some() {
-            return Ok(self.settings()?.text(name).inspect(|value| self.mask(value)));
+            return Ok(self.settings()?.text(name).inspect(|value| self.mask(name, value)));
         }
-        if let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
-            self.mask(&value);
-            return Ok(Some(value.trim().into()));
+        if let Some(value) = self.mask_variable(name) {
+            return Ok(Some(value));
         }
+        // A bus that cannot be reached, as under `su`, must not stop a server that needs no key. But a key from
+        // further down the list may be an older one.
+        let mut unreachable = None;
         for place in self.places()? {
-            if let Some(value) = self.usable_values(&place)?.remove(name) {
-                self.mask(&value);
-                return Ok(Some(value));
+            let mut values = match self.read(&place) {
+                Ok(values) => values,
+                Err(Failure::Absent(_)) => continue,
+                Err(Failure::Unreachable(error)) => {
+                    unreachable = Some(error);
+                    continue;
+                }
+                Err(Failure::Failed(error)) => return Err(error),
+            };
+            if let Some(value) = values.remove(name) {
+                return unreachable.map_or(Ok(Some(value)), Err);
             }
         }
         Ok(None)
     }
 
-    /// The names of the stored secrets, each with the place that [`get`](Self::get) takes it from.
+    /// The names of the stored secrets, each with the place that [`get`](Self::get) takes it from. All of them are
+    /// masked from now on.
     pub fn list(&self) -> Result<BTreeMap<String, Place>> {
         let mut names = BTreeMap::new();
         for place in self.places()?.into_iter().rev() {
-            names.extend(self.usable_values(&place)?.into_keys().map(|name| (name, place.clone())));
+            let values = self.read(&place).or_else(Failure::unless_absent)?;
+            names.extend(values.into_keys().map(|name| (name, place.clone())));
         }
         Ok(names)
     }
 
-    /// Stores a secret in the keyring or, failing that, in the file.
+    /// Stores a secret in the keyring or, where there is none or it is turned off, in the file.
     pub fn set(&self, name: &str, value: &str) -> Result<Saved> {
         self.policy.check_unlocked(name)?;
-        self.mask(value);
+        self.mask(name, value);
         let _lock = files::lock(&self.file())?;
         let insert = |values: &mut Values| values.insert(name.into(), value.into()).as_deref() != Some(value);
-        let (file, keyring) = (Place::File(self.file()), Place::Keyring(self.brand.name.clone()));
+        let file = Place::File(self.file());
+        let keyring = Place::Keyring(self.brand.name.clone());
         let mut notice = None;
         if self.keyring_is_on()? {
             match self.change(&keyring, insert) {
@@ -117,65 +131,31 @@ impl Secrets {
                     self.change(&file, |values| values.remove(name).is_some())?;
                     return Ok(Saved { place: keyring, notice });
                 }
-                Err(_) if self.file().exists() => {}
-                Err(error) => notice = Some(format!("{error}; secrets go to {file}, which only you can read")),
+                Err(Failure::Absent(error)) => {
+                    notice = Some(format!("{error}; {name} goes to {file}, in plain text that only you can read"));
+                }
+                Err(failure) => return Err(failure.into()),
             }
         }
         self.change(&file, insert)?;
         Ok(Saved { place: file, notice })
     }
 
-    /// Has the stored secrets read anew on their next use, since another process may have changed them.
+    /// Has the keyring read anew on its next use, since another process may have changed it.
     pub fn refresh(&self) {
-        lock(&self.read).retain(|_, values| values.is_err());
+        lock(&self.keyrings).retain(|_, values| values.is_err());
     }
 
     /// Forgets a secret, and tells whether there was one. goose's stay as they are.
     pub fn remove(&self, name: &str) -> Result<bool> {
         let _lock = files::lock(&self.file())?;
         let remove = |values: &mut Values| values.remove(name).is_some();
-        let keyring = Place::Keyring(self.brand.name.clone());
-        let in_keyring = self.keyring_is_on()? && self.usable_values(&keyring)?.contains_key(name);
-        Ok(self.change(&Place::File(self.file()), remove)? | (in_keyring && self.change(&keyring, remove)?))
-    }
-
-    /// Has [`redact`](Self::redact) mask a secret that came from elsewhere, such as a token from a sign-in.
-    pub fn mask(&self, value: &str) {
-        if value.trim().len() >= SHORTEST_MASKED {
-            lock(&self.masked).insert(value.trim().into());
+        let mut was_there = self.change(&Place::File(self.file()), remove)?;
+        if self.keyring_is_on()? {
+            let keyring = Place::Keyring(self.brand.name.clone());
+            was_there |= self.change(&keyring, remove).or_else(Failure::unless_absent)?;
         }
-    }
-
-    /// Masks the value of a variable, header or flag if its name suggests a secret.
-    pub fn mask_if_secret(&self, name: &str, value: &str) {
-        // The last word leaves out a scheme such as `Bearer`.
-        let value = value.split_whitespace().last().filter(|value| !value.starts_with('$'));
-        if let Some(value) = value.filter(|_| suggests_secret(name)) {
-            self.mask(value);
-        }
-    }
-
-    /// `text` without the secrets that were handed out or lie in the secrets files. It never opens the keyring.
-    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        self.files_are_masked.call_once(|| {
-            let files = [Some(self.file()), self.goose_file()].into_iter().flatten();
-            files.flat_map(|path| read_file(&path)).flatten().for_each(|(_, value)| self.mask(&value));
-        });
-        let masked = lock(&self.masked);
-        let found = masked.iter().flat_map(|secret| text.match_indices(secret.as_str()));
-        let mut spans: Vec<_> = found.map(|(start, secret)| (start, start + secret.len())).collect();
-        if spans.is_empty() {
-            return text.into();
-        }
-        spans.sort_unstable();
-        let (mut redacted, mut done) = (String::new(), 0);
-        for (start, end) in spans {
-            if start >= done {
-                redacted.extend([&text[done..start], MASK]);
-            }
-            done = done.max(end);
-        }
-        (redacted + &text[done..]).into()
+        Ok(was_there)
     }
 
     fn file(&self) -> PathBuf {
@@ -204,67 +184,52 @@ impl Secrets {
         self.keyring_is_on.get_or_init(is_on).clone()
     }
 
-    fn usable_values(&self, place: &Place) -> Result<Values> {
-        match place {
-            Place::File(path) => read_file(path),
-            Place::Keyring(_) => Ok(self.keyring_values(place).unwrap_or_default()),
+    /// What `place` holds, all of which is masked from now on.
+    fn read(&self, place: &Place) -> Result<Values, Failure> {
+        let values = match place {
+            Place::File(path) => read_file(path).map_err(Failure::Failed)?,
+            Place::Keyring(service) => {
+                // The keyring is asked once for each service, and not at all after a refusal.
+                let mut keyrings = lock(&self.keyrings);
+                let refusal = keyrings.values().find(|values| values.is_err()).cloned();
+                let read = || refusal.unwrap_or_else(|| keyring::read(service));
+                keyrings.entry(service.clone()).or_insert_with(read).clone()?
+            }
+        };
+        for (name, value) in &values {
+            self.mask(name, value);
         }
-    }
-
-    /// Asks the keyring once for each service, and not at all after a refusal.
-    fn keyring_values(&self, place: &Place) -> Result<Values> {
-        let mut read = lock(&self.read);
-        let refusal = read.values().find(|values| values.is_err()).cloned();
-        read.entry(place.clone()).or_insert_with(|| refusal.unwrap_or_else(|| place.read())).clone()
+        Ok(values)
     }
 
     /// Reads `place` afresh, as another process may have written, and writes it back if `edit` says that it changed.
-    fn change(&self, place: &Place, edit: impl Fn(&mut Values) -> bool) -> Result<bool> {
-        let is_keyring = matches!(place, Place::Keyring(_));
-        if is_keyring {
-            lock(&self.read).retain(|other, values| other != place || values.is_err());
+    fn change(&self, place: &Place, edit: impl Fn(&mut Values) -> bool) -> Result<bool, Failure> {
+        if matches!(place, Place::Keyring(_)) {
+            self.refresh();
         }
-        let mut values = if is_keyring { self.keyring_values(place)? } else { place.read()? };
-        let changed = edit(&mut values);
-        if changed {
-            place.write(&values)?;
+        let mut values = self.read(place)?;
+        if !edit(&mut values) {
+            return Ok(false);
         }
-        if is_keyring {
-            lock(&self.read).insert(place.clone(), Ok(values));
-        }
-        Ok(changed)
-    }
-}
-
-impl Place {
-    fn read(&self) -> Result<Values> {
-        match self {
-            Self::File(path) => read_file(path),
-            Self::Keyring(service) => keyring::read(service).context("cannot use the system keyring"),
-        }
-    }
-
-    fn write(&self, values: &Values) -> Result<()> {
-        match self {
-            Self::File(path) => {
-                // A file made by hand may be open to others, and a rewrite would keep it so.
-                #[cfg(unix)]
-                if path.exists() {
-                    let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o600);
-                    std::fs::set_permissions(path, owner_only).context(self)?;
-                }
-                files::write_atomic(path, serde_yaml::to_string(values).context(self)?)
+        match place {
+            Place::File(path) => write_file(path, &values).map_err(Failure::Failed)?,
+            Place::Keyring(service) => {
+                keyring::write(service, &values)?;
+                lock(&self.keyrings).insert(service.clone(), Ok(values));
             }
-            Self::Keyring(service) => keyring::write(service, values).context("cannot use the system keyring"),
         }
+        Ok(true)
     }
 }
 
-/// Whether a variable, header, setting or flag of this name is likely to hold a secret.
-pub fn suggests_secret(name: &str) -> bool {
-    let name = name.to_uppercase();
-    let endings = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "_PAT", "AUTH", "AUTHORIZATION", "COOKIE"];
-    endings.iter().any(|ending| name.ends_with(ending))
+fn write_file(path: &Path, values: &Values) -> Result<()> {
+    // A file made by hand may be open to others, and a rewrite would keep it so.
+    #[cfg(unix)]
+    if path.exists() {
+        let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o600);
+        std::fs::set_permissions(path, owner_only).context(path.display())?;
+    }
+    files::write_atomic(path, serde_yaml::to_string(values).context(path.display())?)
 }
 
 fn read_file(path: &Path) -> Result<Values> {

@@ -18,6 +18,7 @@ use brant_sdk::service::{
     Progress, ReadBuffer, State, ToolsChanged,
 };
 use brant_sdk::service::{AskOtherModel, BundleList, CheckAddress, EndTurn, GetBundles};
+use brant_sdk::service::{GetWithheld, MaskText, MaskedText, Withheld, WriteBuffer};
 use brant_sdk::wire::{Empty, Method};
 
 use crate::bundles::Bundles;
@@ -118,7 +119,19 @@ impl SessionServices {
                 self.log(scope, &log);
                 Ok(Empty {})
             }),
-            Progress::NAME => call.answer(|progress: Progress| {
+            GetWithheld::NAME => call.answer(|GetWithheld { folder, paths }| {
+                Ok(Withheld { paths: scope.gate.withheld(scope, Some((&self.owner, &folder)), &paths) })
+            }),
+            MaskText::NAME => call.answer(|MaskText { text, path }| {
+                if let Some(path) = path.and_then(|path| self.readable(path).ok()) {
+                    scope.app.secrets.learn_from_file(&path);
+                }
+                Ok(MaskedText { text: scope.app.secrets.redact_output(&text).into_owned() })
+            }),
+            Progress::NAME => call.answer(|mut progress: Progress| {
+                for text in [&mut progress.message, &mut progress.output] {
+                    *text = scope.app.secrets.redact(text).into_owned();
+                }
                 scope.emit(Event::Progress { call_id: None, progress: &progress });
                 Ok(Empty {})
             }),
@@ -151,6 +164,13 @@ impl SessionServices {
             }
             ReadBuffer::NAME => call
                 .answer(|ReadBuffer { path }| Ok(Buffer { text: scope.frontend.read_buffer(&self.readable(path)?) })),
+            WriteBuffer::NAME => call.answer(|WriteBuffer { path, text }| {
+                // The editor writes with all of the user's rights.
+                if !self.plugin.trusted || scope.sandbox().is_some_and(|sandbox| !sandbox.lets_write(&path)) {
+                    return Err(Error::denied(format_args!("the editor may not be asked to write {}", path.display())));
+                }
+                scope.frontend.write_buffer(&path, &text).map(|()| Empty {})
+            }),
             _ if call.group() == "agent" => agent::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "extensions" => extensions::serve(scope, self.plugin.trusted, call),
             _ if call.group() == "schedules" => schedules::serve(scope, self.plugin.trusted, call),

@@ -28,7 +28,7 @@ pub fn serve(scope: &Scope, is_trusted: bool, call: &ServiceCall<'_>) -> Result<
             let recipe = Template::open(&scope.working_dir.join(recipe))?;
             let schedule = Schedule::new(&id, timetable, recipe, parameters, &scope.working_dir)?;
             // The job is asked whatever this session would be.
-            let safety = Safety { mode: scope.gate.mode(), ..Safety::of(&scope.app, &scope.settings)? };
+            let safety = Safety { mode: scope.mode(), ..Safety::of(&scope.app, &scope.settings)? };
             list(&store, vec![store.add(Schedule { safety: Some(safety), ..schedule })?], 0)
         }),
         ChangeSchedule::NAME => call.answer(|ChangeSchedule { id, action }| {

@@ -10,6 +10,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
+use super::network;
 use crate::sync::lock;
 use crate::{Context, Error, Result, files};
 
@@ -71,6 +72,17 @@ impl Database {
         let _ = lock(&self.connection).busy_timeout(Duration::ZERO);
     }
 
+    /// Leaves nothing of deleted rows in the files. Deleting overwrites them, but the log has the pages as they were,
+    /// and a page that was once split may have older copies of its rows.
+    pub fn scrub(&self) -> Result<()> {
+        /// Rebuilding more than this would keep other processes waiting too long.
+        const MAX_REBUILT_BYTES: u64 = 64 << 20;
+        if fs::metadata(&self.path).is_ok_and(|file| file.len() <= MAX_REBUILT_BYTES) {
+            lock(&self.connection).execute_batch("VACUUM").context(self.path.display())?;
+        }
+        self.shorten_log()
+    }
+
     /// Moves the log into the database. The first write to an empty log waits for the disk, so that is done here too.
     pub fn shorten_log(&self) -> Result<()> {
         let emptied = lock(&self.connection).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
@@ -105,20 +117,28 @@ fn connect(path: &Path, migrations: &[&str]) -> Outcome<Connection> {
     if found == 0 {
         // There is nothing to lose yet.
         db.execute_batch("PRAGMA synchronous = OFF")?;
-        use_wal(&db)?;
     }
+    choose_journal(&db, path, found == 0)?;
     if found as usize != migrations.len() {
         transact(&mut db, TransactionBehavior::Immediate, |db| migrate(db, path, migrations))?;
     }
-    db.execute_batch("PRAGMA synchronous = NORMAL")?;
+    db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
     Ok(db)
 }
 
-/// SQLite does not call the busy handler for this switch, so the waiting is done here.
-fn use_wal(db: &Connection) -> rusqlite::Result<()> {
+/// A write-ahead log is quicker, but rests on shared memory, which two machines that mount one folder do not have.
+pub(crate) fn choose_journal(db: &Connection, path: &Path, is_new: bool) -> rusqlite::Result<()> {
+    let switch = if network::holds(path) {
+        "PRAGMA journal_mode = DELETE"
+    } else if is_new {
+        "PRAGMA journal_mode = WAL"
+    } else {
+        return Ok(());
+    };
+    // SQLite does not call the busy handler for this switch, so the waiting is done here.
     let start = Instant::now();
     loop {
-        match db.execute_batch("PRAGMA journal_mode = WAL") {
+        match db.execute_batch(switch) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < PATIENCE => {
                 thread::sleep(Duration::from_millis(fastrand::u64(1..20)));
             }

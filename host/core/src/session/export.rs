@@ -13,18 +13,17 @@ const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
 
 /// A session in goose's JSON shape, without any secret that we know of, or its extensions' variables and headers.
 pub fn export(app: &App, id: &str) -> Result<Value> {
-    let mut document = goose::whole_json(&app.sessions()?.whole(id)?);
+    let mut whole = app.sessions()?.whole(id)?;
+    // Whoever knows the rest of a file could test guesses of its password against these.
+    whole.entries.iter_mut().for_each(|entry| entry.meta.seen.clear());
+    let mut document = goose::whole_json(&whole);
     let secrets = &app.secrets;
-    for name in secrets.list()?.keys() {
-        secrets.get(name)?;
-    }
-    for (name, value) in std::env::vars_os() {
-        secrets.mask_if_secret(&name.to_string_lossy(), &value.to_string_lossy());
-    }
+    secrets.list()?;
+    secrets.learn_from_folder(&whole.session.working_dir);
     if let Some(Value::Array(extensions)) = document.pointer_mut(&format!("/extension_data/{EXTENSIONS}/extensions")) {
         extensions.iter_mut().for_each(|extension| mask(extension, secrets));
     }
-    scrub(&mut document, &|text| secrets.redact(text).into_owned());
+    secrets.redact_value(&mut document, Secrets::redact);
     Ok(document)
 }
 

@@ -81,7 +81,10 @@ impl Store {
 }
 
 fn document(bytes: &[u8]) -> Result<Value> {
-    let text = str::from_utf8(bytes).context("it is neither a database nor UTF-8 text")?.trim_start_matches('\u{feff}');
+    if brant_sdk::text::is_binary(bytes) {
+        return Err(Error::invalid("it is neither a database nor text"));
+    }
+    let text = &brant_sdk::text::decode(bytes);
     if !text.trim_start().starts_with(['{', '[']) {
         return serde_yaml::from_str(text).map_err(Error::invalid);
     }

@@ -6,6 +6,8 @@ pub mod goose;
 mod import;
 mod lock;
 mod markdown;
+mod network;
+mod remove;
 mod search;
 mod store;
 
@@ -22,6 +24,8 @@ pub(crate) use self::export::scrub;
 pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;
+pub(crate) use self::remove::FOLDERS;
+pub use self::remove::{Removal, remove, with_descendants};
 pub use self::search::{Hit, Search};
 pub(crate) use self::store::{EXTENSIONS, FILE, LazyStore};
 pub use self::store::{Heading, Store, Whole};
@@ -90,7 +94,7 @@ impl fmt::Display for Kind {
 /// Names one session.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Selector {
-    /// The one that a person used last, in any folder.
+    /// The one that a person used last in the project that holds the working folder.
     #[default]
     Newest,
     /// The newest of this name, or else the one with this id.

@@ -1,6 +1,6 @@
 //! Reading and writing sessions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
@@ -84,29 +84,20 @@ impl Store {
         self.db.read(|db| load(db, number(db, id)?))
     }
 
+    /// Here [`Selector::Newest`] is the newest in any folder.
     pub fn find(&self, selector: &Selector) -> Result<Session> {
-        let newest = |db: &Connection, test: &str, value: &str| {
-            let query = format!("SELECT number FROM sessions WHERE {test} ORDER BY updated DESC, number DESC LIMIT 1");
-            db.query_row(&query, [value], |row| row.get(0)).optional()
+        let name = match selector {
+            Selector::Id(id) => return self.get(id),
+            Selector::Newest => {
+                return self.newest_where(|_| true)?.ok_or_else(|| Error::not_found("there is no session yet"));
+            }
+            Selector::Name(name) => name,
         };
-        self.db.read(|db| {
-            let found = match selector {
-                Selector::Id(id) => number(db, id)?,
-                Selector::Newest => {
-                    // A process that was killed at its first prompt leaves a session with nothing in it.
-                    let test = "kind IN (SELECT value FROM json_each(?))
-                        AND EXISTS (SELECT 1 FROM entries WHERE session = sessions.number)";
-                    newest(db, test, &to_string(&[Kind::User, Kind::Acp])?)?
-                        .ok_or_else(|| Error::not_found("there is no session yet"))?
-                }
-                Selector::Name(name) => match newest(db, "name = ?", name)? {
-                    Some(found) => found,
-                    None => newest(db, "id = ?", name)?.ok_or_else(|| {
-                        Error::not_found(format_args!("no session is named `{name}`; see `session list`"))
-                    })?,
-                },
-            };
-            load(db, found)
+        let query = "SELECT number FROM sessions WHERE name = ?1 OR id = ?1
+            ORDER BY name = ?1 DESC, updated DESC, number DESC LIMIT 1";
+        self.db.read(|db| match db.query_row(query, [name], |row| row.get(0)).optional()? {
+            Some(found) => load(db, found),
+            None => Err(Error::not_found(format_args!("no session is named `{name}`; see `session list`")).into()),
         })
     }
 
@@ -204,6 +195,39 @@ impl Store {
             search::forget(db, number)?;
             db.execute("DELETE FROM sessions WHERE number = ?", [number])?;
             Ok(())
+        })
+    }
+
+    /// Leaves no trace of the sessions that have been removed.
+    pub(super) fn scrub(&self) -> Result<()> {
+        // Until then the index only marks their words as deleted.
+        self.db.write(|db| Ok(db.execute_batch("INSERT INTO words (words) VALUES ('optimize')")?))?;
+        self.db.scrub()
+    }
+
+    /// The ids of all entries in the sessions whose first entry has the id `first`.
+    pub(super) fn entry_ids_of_logs_from(&self, first: &str) -> Result<HashSet<String>> {
+        let query = "SELECT data -> 'id' FROM entries WHERE session IN (SELECT number FROM sessions WHERE ? =
+            (SELECT iif(json_valid(data), data ->> 'id', NULL) FROM entries WHERE session = sessions.number ORDER BY number LIMIT 1))";
+        self.db.read(|db| Ok(records(db, query, [first])?.into_iter().collect()))
+    }
+
+    /// The newest session in which a person has said something, and for whose folder `is_it` holds.
+    pub(crate) fn newest_where(&self, is_it: impl Fn(&Path) -> bool) -> Result<Option<Session>> {
+        // A process that was killed at its first prompt leaves a session with nothing in it.
+        let query = "SELECT number, working_dir FROM sessions WHERE kind IN (SELECT value FROM json_each(?))
+            AND EXISTS (SELECT 1 FROM entries WHERE session = sessions.number) ORDER BY updated DESC, number DESC";
+        self.db.read(|db| {
+            let mut statement = db.prepare(query)?;
+            for row in
+                statement.query_map([to_string(&[Kind::User, Kind::Acp])?], |row| <(i64, String)>::try_from(row))?
+            {
+                let (number, folder) = row?;
+                if is_it(Path::new(&folder)) {
+                    return load(db, number).map(Some);
+                }
+            }
+            Ok(None)
         })
     }
 

@@ -47,7 +47,7 @@ pub static KNOWN: &[Known] = &[
     row("AUTO_COMPACT_THRESHOLD", Number(0.0, 1.0), "0.8", "Share of the context at which it is compacted; 0 is never"),
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
     row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
-    row("REWIND", Flag, "", "Record changes to files for `/rewind`; unless set, in a conversation alone"),
+    row("REWIND", Flag, "", "True scans for changes to `/rewind` in headless runs too; false records none"),
     row("REWIND_DISK_MB", Count(1), "1024", "Megabytes that those records may take, for all folders together"),
 
     // Subagents

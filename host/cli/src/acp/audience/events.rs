@@ -35,7 +35,7 @@ impl Stage {
             }
             Event::Recorded(entry) => self.recorded(entry, app),
             Event::ToolStart { call, preview } => {
-                let call = updates::model_call(call, &updates::redacted(preview, app), &self.apps);
+                let call = updates::model_call(call, preview, &self.apps);
                 self.calls.push(call.clone());
                 self.tell(SessionUpdate::ToolCall(call));
             }
@@ -50,7 +50,6 @@ impl Stage {
                     ("", message) => shown = format!("{message}\n"),
                     (output, _) => shown += output,
                 }
-                let shown = app.secrets.redact(&shown);
                 let tail = &shown[shown.ceil_char_boundary(shown.len().saturating_sub(LIVE_OUTPUT))..];
                 content.push(content::text(tail).into());
                 ToolCallUpdateFields::new().status(ToolCallStatus::InProgress).content(content)
@@ -76,6 +75,7 @@ impl Stage {
                 self.notice(&format!("The background task `{}` {how}", job.name));
             }
             Event::Warning(text) => self.notice(text),
+            Event::Debug(text) => crate::out::debug(text),
             _ => {}
         }
     }

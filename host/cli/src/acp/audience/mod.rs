@@ -175,6 +175,10 @@ impl Drop for Stage {
 }
 
 impl Frontend for Audience {
+    fn configure(&self, settings: &brant_core::settings::Settings) {
+        out::configure_debug(settings);
+    }
+
     fn event(&self, event: Event<'_>) {
         self.stage().take(event, &self.app);
     }
@@ -189,5 +193,9 @@ impl Frontend for Audience {
 
     fn read_buffer(&self, path: &Path) -> Option<String> {
         questions::buffer(self, path)
+    }
+
+    fn write_buffer(&self, path: &Path, text: &str) -> Result<()> {
+        questions::write_buffer(self, path, text)
     }
 }

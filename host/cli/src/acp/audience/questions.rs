@@ -75,8 +75,8 @@ pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> 
     let Approval { call_id, action, reason, rules } = *request;
     // A subagent's call, or a plugin's own, is not among those that the client knows.
     let id = if call_id.is_empty() { format!("ask_{:016x}", fastrand::u64(..)) } else { call_id.into() };
-    let (preview, stage) = (updates::redacted(&action.preview, &audience.app), audience.stage());
-    let call = updates::call(&id, &action.tool, action.arguments.clone().into(), &preview, &stage.apps);
+    let stage = audience.stage();
+    let call = updates::call(&id, &action.tool, action.arguments.clone().into(), &action.preview, &stage.apps);
     let always =
         (!rules.is_empty()).then(|| ("allow_always", format!("Always allow {}", rules.join(", ")), Kind::AllowAlways));
     let options = [
@@ -120,13 +120,31 @@ pub fn form(audience: &Audience, question: &AskUser, cancel: &Cancel) -> UserAns
 }
 
 pub fn buffer(audience: &Audience, path: &Path) -> Option<String> {
+    let request = schema::ReadTextFileRequest::new(audience.stage().session_id.clone(), path);
+    let editor = editor(audience)?;
+    ask_editor(&editor, NAMES.fs_read_text_file, value(request))?["content"].as_str().map(String::from)
+}
+
+pub fn write_buffer(audience: &Audience, path: &Path, text: &str) -> Result<()> {
+    let request = schema::WriteTextFileRequest::new(audience.stage().session_id.clone(), path, text);
+    let editor = editor(audience).filter(|editor| editor.can().writes_buffers);
+    let editor = editor.ok_or_else(|| Error::unsupported(NAMES.fs_write_text_file))?;
+    match ask_editor(&editor, NAMES.fs_write_text_file, value(request)) {
+        Some(_) => Ok(()),
+        None => Err(Error::other(format_args!("the user's editor did not confirm the change to {}", path.display()))),
+    }
+}
+
+/// The client that holds the user's files.
+fn editor(audience: &Audience) -> Option<Arc<Client>> {
+    audience.stage().followers.iter().rfind(|client| client.can().reads_buffers && !client.is_gone()).cloned()
+}
+
+/// None if it answers with an error, or not in time.
+fn ask_editor(editor: &Client, method: &'static str, params: Value) -> Option<Value> {
     let (answers, mut answered) = mpsc::unbounded_channel();
-    let stage = audience.stage();
-    let editor = stage.followers.iter().rfind(|client| client.can().reads_buffers && !client.is_gone())?.clone();
-    let params = serde_json::to_value(schema::ReadTextFileRequest::new(stage.session_id.clone(), path)).ok()?;
-    drop(stage);
-    let id = editor.ask(NAMES.fs_read_text_file, &params, answers);
+    let id = editor.ask(method, &params, answers);
     let answer = Cancel::new().wait_for(BUFFER_TIME, answered.recv());
     editor.withdraw(id);
-    answer.ok()????["content"].as_str().map(String::from)
+    answer.ok()???
 }

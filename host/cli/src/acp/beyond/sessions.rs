@@ -73,7 +73,10 @@ pub fn plan_rewind(server: &Server, request: &Request) -> Result<Value> {
             _ => "restore",
         };
         let text = |side: &Option<Side>| side.as_ref().and_then(|side| side.text.clone());
-        json!({"path": file.path.to_string_lossy(), "change": change, "now": text(&file.now), "then": text(&file.then)})
+        json!({
+            "path": file.path.to_string_lossy(), "change": change, "now": text(&file.now), "then": text(&file.then),
+            "kept": file.kept.map(|reason| reason.to_string()), "presumed": file.is_presumed,
+        })
     };
     Ok(json!({"files": Value::from_iter(plan.files.iter().map(describe)), "unrecorded": plan.unrecorded}))
 }

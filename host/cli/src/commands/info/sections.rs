@@ -58,7 +58,7 @@ pub fn secrets(app: &App) -> Result<Rows> {
     let wanted = plugin_keys(app).into_iter().filter(|key| key.secret).map(|key| key.name);
     for name in wanted.chain(places.keys().cloned()).collect::<Vec<_>>() {
         if let Some(value) = std::env::var(&name).ok().filter(|value| !value.is_empty()) {
-            app.secrets.mask(&value);
+            app.secrets.mask(&name, &value);
             places.insert(name, "environment".into());
         }
     }

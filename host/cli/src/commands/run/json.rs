@@ -15,6 +15,10 @@ pub struct Json {
 }
 
 impl Frontend for Json {
+    fn configure(&self, settings: &brant_core::settings::Settings) {
+        out::configure_debug(settings);
+    }
+
     fn event(&self, event: Event<'_>) {
         let fragment = |id: &str, part| {
             let message = Message { role: Role::Assistant, parts: vec![part] };
@@ -22,6 +26,7 @@ impl Frontend for Json {
         };
         let line = match event {
             Event::Warning(warning) => return out::note(format_args!("warning: {}", out::inert(warning))),
+            Event::Debug(line) => return out::debug(line),
             _ if !self.streams => return,
             Event::Text { id, text } => fragment(id, Part::text(text)),
             Event::Reasoning { id, text } => fragment(id, Part::Reasoning(Text { text: text.into(), opaque: None })),

@@ -123,7 +123,10 @@ impl Args {
         let mut more = None;
         if recipe.is_none() || self.text.is_some() || self.instructions.is_some() {
             *input = Input::gather(self.text.as_deref(), self.instructions.as_deref())?;
-            more = Some(std::mem::take(&mut input.task));
+            let task = std::mem::take(&mut input.task);
+            // A key that is typed is meant to be used. One in a diff or a log is there by accident.
+            app.secrets.learn_from_output(task.strip_prefix(self.text.as_deref().unwrap_or_default()).unwrap_or(&task));
+            more = Some(task);
         }
         let Some(recipe) = recipe else { return Ok((more.unwrap_or_default(), None)) };
         let task = Vec::from_iter(recipe.prompt.clone().into_iter().chain(more)).join("\n\n");
@@ -134,7 +137,7 @@ impl Args {
     }
 
     fn options(&self, app: &Arc<App>, recipe: Option<&Recipe>) -> Result<Options> {
-        let mut options = self.agent.options()?;
+        let mut options = Options { ends_with_turn: !self.interactive, ..self.agent.options()? };
         recipe.iter().for_each(|recipe| recipe.configure(app, &mut options));
         Ok(options)
     }
@@ -155,20 +158,30 @@ impl Args {
         let effect = if is_typed { slash::run(agent, &task, cancel)? } else { None };
         let guest = if is_typed && effect.is_none() { slash::recipe(agent, &task, cancel)? } else { None };
         let keeps_back = self.quiet && self.output_format == Format::Text;
-        front.mute(keeps_back && (recipe.is_some() || guest.is_some()));
+        let is_muted = keeps_back && (recipe.is_some() || guest.is_some() || !out::is_terminal());
+        front.mute(is_muted);
         let ending = match (recipe, guest, effect.unwrap_or(Effect::Prompt(task))) {
             (_, Some((recipe, text)), _) => recipe.visit(agent, &Message::user(text), cancel)?,
             (Some(recipe), _, Effect::Prompt(text)) => recipe.perform(agent, &Message::user(text), cancel)?,
-            (None, _, Effect::Prompt(text)) => return agent.prompt(Message::user(text), cancel),
+            (None, _, Effect::Prompt(text)) => {
+                let stop = agent.prompt(Message::user(text), cancel)?;
+                progress.said = last_answer(agent).filter(|_| is_muted);
+                return Ok(stop);
+            }
             (_, _, Effect::Say(text)) => {
                 progress.said = Some(text);
                 return Ok(Stop::Done);
             }
         };
         if keeps_back && ending.stop == Stop::Done {
-            let last = agent.history().last().map(|entry| &entry.message).filter(|it| it.role == Role::Assistant);
-            progress.said = last.map(|message| message.text().trim_end_matches('\n').into());
+            progress.said = last_answer(agent);
         }
         Ok(ending.stop)
     }
+}
+
+/// What the model has just said, if that is how the turn ended.
+fn last_answer(agent: &Agent) -> Option<String> {
+    let last = &agent.history().iter().rfind(|entry| entry.user_sees())?.message;
+    (last.role == Role::Assistant).then(|| last.text().trim_end_matches('\n').into())
 }

@@ -1,4 +1,4 @@
-//! A front end that keeps back what the model says, as a recipe's first answer may not be its last.
+//! A front end that keeps back what the model says, as its first answer may not be its last.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -8,6 +8,7 @@ mod remove;
 use brant_core::session::{Filter, Heading, Kind, Session, Store};
 use brant_core::{App, Error, Result};
 
+pub use self::remove::wipe_sessions;
 use super::selector::Selector;
 use crate::terminal::can_ask;
 use crate::{Status, out};

@@ -126,8 +126,6 @@ fn log(app: &App, id: &str, command: &str) -> Result<()> {
         return Ok(());
     }
     let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
-    std::env::vars_os()
-        .for_each(|(name, value)| app.secrets.mask_if_secret(&name.to_string_lossy(), &value.to_string_lossy()));
     words
         .iter()
         .filter_map(|word| word.split_once(['=', ':']))

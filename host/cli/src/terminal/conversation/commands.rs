@@ -172,7 +172,8 @@ impl Conversation {
     fn model(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {
         let (provider, model) = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
             [] => {
-                let (id, scope) = (self.agent.session().model.clone().unwrap_or_default(), self.agent.scope());
+                let scope = self.agent.scope();
+                let id = scope.model()?.id.clone();
                 let all: Vec<_> = providers::all(&self.app, &scope.settings).into_iter().map(|it| it.info.id).collect();
                 return self.say(&format!(
                     "The model is {} from {}.\nProviders: {}",

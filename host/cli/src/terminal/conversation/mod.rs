@@ -104,10 +104,18 @@ impl Conversation {
         loop {
             let line = match &mut editor {
                 Some(editor) => self.read(editor)?,
-                None => io::stdin().lines().next().transpose().context("standard input")?,
+                None => {
+                    let bytes =
+                        io::BufRead::split(io::stdin().lock(), b'\n').next().transpose().context("standard input")?;
+                    bytes.map(|bytes| brant_sdk::text::decode(&bytes).trim_end_matches('\r').to_owned())
+                }
             };
             let Some(line) = line else { return Ok(Status::DONE) };
-            let line = line.trim_start_matches('\u{feff}');
+            let line = line.as_str();
+            if editor.is_some() && self.app.secrets.redact_output(line) != line {
+                editor::history::forget(&self.app, &[line.into()])
+                    .unwrap_or_else(|it| self.terminal.view().warn(&it.message));
+            }
             if let Some(status) = self.step(|conversation, cancel| conversation.interpret(line, cancel)) {
                 return Ok(status);
             }
@@ -169,7 +177,7 @@ impl Conversation {
         if self.options.start == Start::Unstored {
             return editor;
         }
-        match editor::history(&self.app.paths.own.state.join("history.txt")) {
+        match editor::history::open(&self.app) {
             Ok(history) => editor.with_history(history),
             Err(error) => {
                 self.terminal.view().warn(&format!("what you type will not be remembered: {error}"));

@@ -1,7 +1,7 @@
 //! `/rewind` and `/diff`.
 
 use brant_core::agent::{Plan, Restore};
-use brant_core::rewind::{FileChange, Kept, Kind, Side};
+use brant_core::rewind::{FileChange, Kind, Side};
 use brant_core::{Cancel, Error, Result};
 use brant_sdk::extension::Diff;
 
@@ -95,11 +95,17 @@ impl Conversation {
     fn show_plan(&self, plan: &Plan, direction: Direction) -> Result<Next> {
         let theme = self.terminal.theme();
         let (most_files, most_lines) = if self.terminal.view().full_output { (usize::MAX, usize::MAX) } else { FOLDED };
-        let shown = plan.files.iter().take(most_files);
+        // What cannot go back must not be among the files that are folded away.
+        let shown: Vec<_> =
+            plan.files.iter().enumerate().filter(|(at, it)| *at < most_files || it.kept.is_some()).collect();
+        let hidden = plan.files.len() - shown.len();
+        let shown = shown.into_iter().map(|(_, file)| file);
         let mut lines: Vec<_> = shown.flat_map(|file| render(file, direction, most_lines, &theme)).collect();
-        let hidden = plan.files.len().saturating_sub(most_files);
         lines.extend((hidden > 0).then(|| folded(hidden, "more file", &theme)));
-        lines.extend(plan.files.is_empty().then(|| Line::of(PLAIN, "  No file has changed.")));
+        if plan.files.is_empty() {
+            let nothing = if plan.unrecorded.is_empty() { "No file has changed." } else { "No change is on record." };
+            lines.push(Line::of(PLAIN, format!("  {nothing}")));
+        }
         if !plan.unrecorded.is_empty() {
             let turns: Vec<_> = plan.unrecorded.iter().map(usize::to_string).collect();
             let warning = format!("Not all changes are on record for turn {}.", turns.join(", "));
@@ -116,8 +122,10 @@ fn render(file: &FileChange, direction: Direction, limit: usize, theme: &Theme) 
     let name = format!("{}{}", file.path.display(), if is_folder { "/" } else { "" });
     let mut heading = Line::of(BOLD, name).and(theme.dim, summary(old.as_ref(), new.as_ref(), direction));
     heading = match file.kept {
-        Some(Kept::Edited) => heading.and(theme.yellow, "  your own edit is in the way, and is kept"),
-        Some(_) => heading.and(theme.yellow, "  no earlier copy, so left alone"),
+        Some(reason) => heading.and(theme.yellow, format!("  {reason}")),
+        None if file.is_presumed && direction == Direction::Back => {
+            heading.and(theme.dim, "  changed while a command ran")
+        }
         None => heading,
     };
     let mut lines = text::hang(Line::of(PLAIN, "  "), heading.wrap(width));

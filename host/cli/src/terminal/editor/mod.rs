@@ -2,17 +2,17 @@
 
 mod complete;
 mod external;
+pub mod history;
 
 use std::borrow::Cow;
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use brant_core::sync::lock;
-use brant_core::{Context, Result, files};
+use brant_core::{Context, Result};
 use reedline::{
-    ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, HISTORY_SIZE, Highlighter,
-    KeyCode, KeyModifiers, Keybindings, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch,
-    PromptHistorySearchStatus, Reedline, ReedlineEvent, ReedlineMenu, Signal, StatusLine, StyledText,
+    ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, Highlighter, KeyCode,
+    KeyModifiers, Keybindings, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, PromptHistorySearchStatus,
+    Reedline, ReedlineEvent, ReedlineMenu, Signal, StatusLine, StyledText,
 };
 
 pub use self::complete::{Vocabulary, Word};
@@ -78,14 +78,6 @@ impl Editor {
         let _ = self.reedline.sync_history();
         Ok(signal)
     }
-}
-
-/// The history in `path`, which only its owner can read.
-pub fn history(path: &Path) -> Result<FileBackedHistory> {
-    if !path.exists() {
-        files::write_atomic(path, "")?;
-    }
-    FileBackedHistory::with_file(HISTORY_SIZE, path.into()).context(path.display())
 }
 
 fn keys(newline_key: char) -> Keybindings {

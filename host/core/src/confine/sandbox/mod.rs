@@ -117,6 +117,10 @@ impl Sandbox {
         lock(&self.state).ward.places.hides(path)
     }
 
+    pub(crate) fn lets_write(&self, path: &Path) -> bool {
+        self.tend().is_ok() && self.access(path) == Access::Write
+    }
+
     /// What the `http` service of an extension may reach; none if that is anything.
     pub(crate) fn address_check(&self) -> Option<Box<UrlCheck>> {
         let refuse = |url: &_| Err(Error::denied(format_args!("{}: {}", http::shown(url), blocked::NO_NETWORK)));

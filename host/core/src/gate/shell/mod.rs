@@ -3,11 +3,13 @@
 //! The grammar is bash's. Where shells disagree, or the text does not tell, the line is marked rather than guessed at.
 
 mod effects;
+mod operands;
 mod syntax;
 mod words;
 mod wrappers;
 
 pub use self::effects::Effect;
+pub use self::operands::{Access, Filter, Operand};
 use self::syntax::Parser;
 
 pub const SHELLS: &str = "ash bash dash ksh sh zsh";
@@ -29,6 +31,8 @@ pub struct Line {
     pub intricate: bool,
     /// It runs something in a folder that no `cd` names.
     pub wanders: bool,
+    /// The variable of each `for`, with the words that it goes through.
+    pub loops: Vec<(String, Vec<Word>)>,
     words: usize,
 }
 
@@ -72,6 +76,7 @@ pub enum Kind {
 #[derive(Debug)]
 pub struct Redirection {
     pub writes: bool,
+    pub appends: bool,
     pub target: Word,
 }
 
@@ -89,13 +94,13 @@ impl Line {
         line
     }
 
-    /// Each command, and each that one of them runs.
+    /// Each command in order, followed by those that it runs.
     pub fn all_commands(&self) -> Vec<&Command> {
-        let mut all: Vec<_> = self.commands.iter().collect();
-        let mut next = 0;
-        while let Some(&command) = all.get(next) {
-            all.extend(&command.inner);
-            next += 1;
+        let mut all = Vec::new();
+        let mut pending: Vec<_> = self.commands.iter().rev().collect();
+        while let Some(command) = pending.pop() {
+            all.push(command);
+            pending.extend(command.inner.iter().rev());
         }
         all
     }
@@ -123,6 +128,10 @@ impl Command {
 }
 
 impl Word {
+    pub fn plain(text: impl Into<String>) -> Self {
+        Self { text: text.into(), kind: Kind::Plain }
+    }
+
     pub fn is_plain(&self) -> bool {
         self.kind == Kind::Plain
     }
@@ -144,7 +153,7 @@ impl Word {
     }
 }
 
-fn is_name(c: char) -> bool {
+pub fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 

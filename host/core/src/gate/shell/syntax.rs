@@ -173,7 +173,11 @@ impl<'a> Parser<'a> {
         self.line.intricate |= name == "path" || !name.chars().all(|c| c.is_ascii_lowercase());
         self.skip_blanks();
         if self.eat_token("in") {
-            while self.next_word()?.is_some() {}
+            let mut words = Vec::new();
+            while let Some(word) = self.next_word()? {
+                words.push(word);
+            }
+            self.line.loops.push((name, words));
         }
         Ok(())
     }
@@ -271,7 +275,11 @@ impl<'a> Parser<'a> {
                 // To bash, `/dev/tcp/HOST/PORT` is a connection.
                 let may_connect = target.text.starts_with("/dev/") || target.kind > Kind::FileNames;
                 self.line.intricate |= operator == "<" && may_connect;
-                self.line.redirections.push(Redirection { writes: operator != "<", target });
+                self.line.redirections.push(Redirection {
+                    writes: operator != "<",
+                    appends: operator.ends_with(">>"),
+                    target,
+                });
             }
         }
         Ok(Some(operator))

@@ -56,7 +56,7 @@ impl OAuth {
         Ok(Self {
             applies: !remote.headers.contains_key(&AUTHORIZATION) && remote.url.password().is_none(),
             peer: peer.clone(),
-            vault: Vault::new(&scope.app, remote),
+            vault: Vault::new(&scope.app, peer, remote),
             client: OnceLock::new(),
             port: scope.settings.get("OAUTH_CALLBACK_PORT")?,
             metadata_url: scope.settings.text("OAUTH_CLIENT_METADATA_URL"),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::mcp::peer::Peer;
 use crate::mcp::target::Remote;
 use crate::sync::lock;
 use crate::{App, Result, files};
@@ -46,6 +47,7 @@ impl Registration {
 #[derive(Clone)]
 pub struct Vault {
     app: Arc<App>,
+    peer: Arc<Peer>,
     name: String,
     saved: Arc<Mutex<Option<Saved>>>,
     /// The registration of a sign-in whose tokens are about to come.
@@ -54,12 +56,12 @@ pub struct Vault {
 
 impl Vault {
     /// The secret is named after the address, so that a token never goes to another server of the same name.
-    pub fn new(app: &Arc<App>, remote: &Remote) -> Self {
+    pub fn new(app: &Arc<App>, peer: &Arc<Peer>, remote: &Remote) -> Self {
         let hash = Sha256::digest(json!([remote.url.as_str(), remote.client_id, remote.scopes]).to_string());
         let hash: String = hash[..8].iter().map(|byte| format!("{byte:02X}")).collect();
         let host = remote.url.host_str().unwrap_or_default().to_uppercase();
         let name = format!("MCP_OAUTH_{}_{hash}", host.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-        Self { app: app.clone(), name, saved: Arc::default(), next: Arc::default() }
+        Self { app: app.clone(), peer: peer.clone(), name, saved: Arc::default(), next: Arc::default() }
     }
 
     pub fn saved(&self) -> Option<Saved> {
@@ -84,11 +86,6 @@ impl Vault {
     }
 
     fn keep(&self, saved: Saved) {
-        let tokens = json!(saved.credentials.token_response);
-        let tokens = ["access_token", "refresh_token", "id_token"].map(|name| tokens[name].as_str());
-        for secret in tokens.into_iter().chain([saved.registration.client_secret.as_deref()]).flatten() {
-            self.app.secrets.mask(secret);
-        }
         *lock(&self.saved) = Some(saved);
     }
 
@@ -98,7 +95,10 @@ impl Vault {
         let saved = Saved { registration, credentials };
         let text = serde_json::to_string(&saved)?;
         self.keep(saved);
-        self.app.secrets.set(&self.name, &text).map(drop)
+        if let Some(notice) = self.app.secrets.set(&self.name, &text)?.notice {
+            self.peer.warn(notice);
+        }
+        Ok(())
     }
 
     /// A keyring or a lock may block, which the runtime's one thread must not.

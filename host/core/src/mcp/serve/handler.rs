@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_sdk::ToolResult;
 use brant_sdk::chat::ToolCall;
-use brant_sdk::guard::Action;
+use brant_sdk::guard::Verdict;
 use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
 use rmcp::model::{
@@ -17,9 +17,9 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::agent::{Outputs, run_watched};
-use crate::extensions::{Extension, Resolved, Toolset};
-use crate::gate::Subject;
+use crate::agent::{Outputs, Previewed};
+use crate::extensions::{Extension, Resolved, Toolset, container};
+use crate::gate::{Caller, Subject};
 use crate::mcp::convert;
 use crate::scope::Scope;
 use crate::sync::lock;
@@ -38,6 +38,7 @@ pub struct Served {
 
 impl Served {
     pub fn new(scope: Arc<Scope>, cancel: &Cancel) -> Result<Self> {
+        scope.gate.serve(Caller::Client, &[]);
         let toolset = Toolset::gather(&scope, cancel)?;
         let (brand, about) = (&scope.app.brand, toolset.instructions.first());
         let info = convert(json!({
@@ -73,19 +74,22 @@ impl Served {
     }
 
     fn call(&self, call: CallTool, cancel: &Cancel, on_progress: &mut dyn FnMut(Progress)) -> Result<Value> {
-        let (scope, toolset) = (&self.scope, self.toolset(cancel)?);
+        if [container::PREVIEW, container::UNFINISHED].contains(&call.name.as_str()) {
+            let answer = self
+                .answer_agent(call, cancel)
+                .map(|it| ToolResult { structured_content: Some(it), ..ToolResult::default() });
+            return Ok(json!(answer.unwrap_or_else(|error| ToolResult::error(error.message))));
+        }
+        let scope = &self.scope;
+        let toolset = self.toolset(cancel)?;
         let asked = ToolCall { name: call.name, arguments: json!(call.arguments).to_string(), ..ToolCall::default() };
         let resolved = toolset.resolve(&asked.name, &asked.arguments, cancel)?;
         let outputs = lock(&self.outputs).clone().ok_or_else(Error::cancelled)?;
         let conclude = |result: Result<ToolResult>| {
             outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
         };
-        let output = match self.admit(&resolved, cancel) {
-            Ok(action) => {
-                let (extension, call) = (&resolved.tool.extension, &resolved.call);
-                let run = || extension.backend.call(call, extension.timeout(&scope.settings)?, cancel, on_progress);
-                run_watched(scope, &action, None, cancel, run, conclude)
-            }
+        let output = match self.admit(resolved, cancel) {
+            Ok(previewed) => previewed.run(scope, None, cancel, on_progress, conclude).output,
             Err(error) => conclude(Err(error)),
         };
         Ok(json!(ToolResult {
@@ -96,21 +100,31 @@ impl Served {
     }
 
     /// Finds out what a call would touch, and puts it to the gate.
-    fn admit(&self, Resolved { tool, call }: &Resolved, cancel: &Cancel) -> Result<Action> {
-        let (scope, extension) = (&self.scope, &tool.extension);
-        let preview = extension.backend.preview(call, cancel)?;
-        let action = Action {
-            call_id: String::new(),
-            extension: extension.config.key(),
-            tool: tool.name.clone(),
-            arguments: call.arguments.clone(),
-            preview,
-            working_dir: scope.working_dir.clone(),
-        };
-        if let Some(refusal) = scope.gate.judge(scope, &Subject::of("", tool, &action), cancel).refusal {
-            return Err(Error::denied(refusal.reason));
+    fn admit<'a>(&self, resolved: Resolved<'a>, cancel: &Cancel) -> Result<Previewed<'a>> {
+        let scope = &self.scope;
+        let previewed = Previewed::new(scope, "", resolved, cancel)?;
+        previewed.check_not_stale(scope)?;
+        match scope.gate.judge(scope, &Subject::of("", previewed.tool(), &previewed.action), cancel).refusal {
+            Some(refusal) => Err(Error::denied(refusal.reason)),
+            None => Ok(previewed),
         }
-        Ok(action)
+    }
+
+    /// Answers a session that runs this extension in a container.
+    fn answer_agent(&self, request: CallTool, cancel: &Cancel) -> Result<Value> {
+        #[derive(serde::Deserialize)]
+        struct Asked {
+            call: CallTool,
+            bans: Vec<(Verdict, String)>,
+        }
+        if request.name == container::UNFINISHED {
+            return Ok(json!({"text": self.extension()?.backend.unfinished(cancel)?}));
+        }
+        let Asked { call, bans } = serde_json::from_value(request.arguments.into())?;
+        self.scope.gate.serve(Caller::Agent, &bans);
+        let toolset = self.toolset(cancel)?;
+        let resolved = toolset.resolve(&call.name, &json!(call.arguments).to_string(), cancel)?;
+        Ok(json!(Previewed::new(&self.scope, "", resolved, cancel)?.action.preview))
     }
 }
 
@@ -163,7 +177,7 @@ impl ServerHandler for Handler {
                 count += 1.0;
                 let mut notice = ProgressNotificationParam::new(token, count);
                 let text = if progress.message.is_empty() { &progress.output } else { &progress.message };
-                notice.message = Some(served.scope.app.secrets.redact(text).into());
+                notice.message = Some(text.clone());
                 let _ = cancel.wait(client.notify_progress(notice));
             })
         };

@@ -1,0 +1,73 @@
+//! Which session is resumed, and what it keeps from its earlier runs.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::Options;
+use crate::scope::Scope;
+use crate::session::{self, Filter, Kind, Selector, Session};
+use crate::{App, Error, ErrorKind, Result};
+
+/// Where a stored session keeps the id of its container.
+const CONTAINER: &str = "container";
+/// How many other sessions are named to someone who has none here.
+const MAX_NAMED: u32 = 5;
+
+/// `here` is the folder that the user is in.
+pub fn find(app: &App, selector: &Selector, here: &Path) -> Result<Session> {
+    let found =
+        if *selector == Selector::Newest { newest_in_project(app, here) } else { app.sessions()?.find(selector) };
+    found.map_err(|mut error| {
+        // Someone who has just come from goose may well mean one of its sessions.
+        if error.kind == ErrorKind::NotFound && app.paths.goose_sessions().is_some_and(|file| file.is_file()) {
+            error.message += &format!(". `{} session import` brings in goose's sessions", app.brand.name);
+        }
+        error
+    })
+}
+
+fn newest_in_project(app: &App, here: &Path) -> Result<Session> {
+    let store = app.sessions()?;
+    let project = app.paths.project(here);
+    if let Some(session) =
+        store.newest_where(|folder| folder.starts_with(project) && app.paths.project(folder) == project)?
+    {
+        return Ok(session);
+    }
+    let others =
+        store.headings(&Filter { kinds: vec![Kind::User, Kind::Acp], limit: Some(MAX_NAMED), ..Filter::default() })?;
+    if others.is_empty() {
+        return Err(Error::not_found("there is no session yet"));
+    }
+    let rows: String = others.iter().map(|it| format!("\n  {}  {}  {}", it.id, it.working_dir, it.name)).collect();
+    Err(Error::not_found(format_args!(
+        "there is no session in {}; to go on with another in its own folder, add --session-id. The latest are:{rows}",
+        project.display()
+    )))
+}
+
+/// Adds to `options` what the session was given before: its container, and its recipe's settings and sub-recipes.
+/// It gives a warning for each part that cannot be had.
+pub fn recall(app: &std::sync::Arc<App>, earlier: &Session, options: &mut Options) -> Result<Vec<String>> {
+    if options.container.is_none() {
+        let stored = app.sessions()?.state(&earlier.id, CONTAINER)?;
+        options.container = stored.as_ref().and_then(Value::as_str).map(String::from);
+    }
+    crate::recipe::recall(app, earlier, options)
+}
+
+/// Stores what [`recall`] and a removal will need.
+pub fn remember(scope: &Scope, session: &Session) -> Result<()> {
+    if let Some(container) = scope.extensions.container() {
+        scope.set_state(CONTAINER, container.into())?;
+    }
+    if scope.working_dir != session.working_dir {
+        let mut folders: Vec<PathBuf> = serde_json::from_value(scope.state(session::FOLDERS)?).unwrap_or_default();
+        if !folders.contains(&scope.working_dir) {
+            folders.push(scope.working_dir.clone());
+            scope.set_state(session::FOLDERS, serde_json::to_value(folders)?)?;
+        }
+    }
+    Ok(())
+}

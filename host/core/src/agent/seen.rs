@@ -1,0 +1,108 @@
+//! The files as the model last saw them, so that it does not write over what it has not seen.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use brant_sdk::text;
+use sha2::{Digest, Sha256};
+
+use crate::scope::Scope;
+use crate::sync::lock;
+
+/// A larger file is known by its size and time.
+const MAX_READ_BYTES: u64 = 16 << 20;
+
+#[derive(Default)]
+pub(crate) struct SeenFiles(Mutex<HashMap<PathBuf, Sight>>);
+
+#[derive(Default)]
+struct Sight {
+    fingerprint: String,
+    /// The model has written all of it.
+    is_own: bool,
+    /// What the model has been shown of it. Kept only while no checkpoint would hold the rest.
+    shown: String,
+}
+
+/// How the model has come to know a file.
+pub enum Knowledge<'a> {
+    /// It was shown this text.
+    Shown(&'a str),
+    /// It has changed a part, to this text.
+    Changed(&'a str),
+    WroteAll,
+}
+
+impl SeenFiles {
+    /// Takes up what an entry of the log has noted.
+    pub fn recall(&self, noted: &BTreeMap<String, String>) {
+        let mut files = lock(&self.0);
+        for (path, fingerprint) in noted {
+            if files.get(Path::new(path)).is_none_or(|sight| sight.fingerprint != *fingerprint) {
+                files.insert(path.into(), Sight { fingerprint: fingerprint.clone(), ..Sight::default() });
+            }
+        }
+    }
+
+    pub fn note(&self, scope: &Scope, path: &Path, fingerprint: &str, knowledge: Knowledge<'_>) {
+        let mut files = lock(&self.0);
+        let sight = files.entry(path.into()).or_default();
+        if sight.fingerprint != fingerprint && !matches!(knowledge, Knowledge::Changed(_)) {
+            *sight = Sight::default();
+        }
+        sight.fingerprint = fingerprint.into();
+        match knowledge {
+            Knowledge::WroteAll => sight.is_own = true,
+            _ if scope.checkpoints.is_recording() => {}
+            Knowledge::Shown(text) | Knowledge::Changed(text) => sight.shown += text,
+        }
+    }
+
+    /// Whether the model has seen the file, and it was otherwise then.
+    pub fn is_stale(&self, path: &Path, fingerprint: &str) -> bool {
+        lock(&self.0).get(path).is_some_and(|sight| sight.fingerprint != fingerprint)
+    }
+
+    /// The files at or beneath `path` that the model has seen.
+    pub fn beneath(&self, path: &Path, is_tree: bool) -> Vec<PathBuf> {
+        let files = lock(&self.0);
+        if is_tree {
+            files.keys().filter(|seen| seen.starts_with(path)).cloned().collect()
+        } else {
+            files.get_key_value(path).map(|(seen, _)| seen.clone()).into_iter().collect()
+        }
+    }
+
+    /// Whether every line of the file is one that the model has been shown, or has written.
+    pub fn knows_all_of(&self, scope: &Scope, path: &Path) -> bool {
+        let files = lock(&self.0);
+        let sight = files.get(path);
+        if sight.is_some_and(|sight| sight.is_own) {
+            return true;
+        }
+        let is_small = path.metadata().is_ok_and(|file| file.len() <= MAX_READ_BYTES);
+        let Some(text) = is_small.then(|| text::read(path).ok()).flatten() else { return false };
+        let shown = sight.map_or("", |sight| &sight.shown);
+        // The lines were shown in order, so the search for each starts where the last one ended.
+        let mut from = 0;
+        for line in scope.app.secrets.redact_output(&text).lines().map(str::trim) {
+            match shown[from..].find(line).map(|at| from + at).or_else(|| shown.find(line)) {
+                Some(at) => from = at + line.len(),
+                None => return false,
+            }
+        }
+        true
+    }
+}
+
+/// A short text that changes whenever the file does, in the user's editor too. None if it is no regular file.
+pub fn fingerprint(scope: &Scope, path: &Path) -> Option<String> {
+    let file = path.metadata().ok().filter(|file| file.is_file())?;
+    let bytes = if file.len() > MAX_READ_BYTES {
+        format!("{} {:?}", file.len(), file.modified().ok()).into_bytes()
+    } else {
+        scope.frontend.read_buffer(path).map(String::into_bytes).or_else(|| std::fs::read(path).ok())?
+    };
+    Some(Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+}

@@ -1,0 +1,326 @@
+//! The paths that a call names, and what it does to each. Bans, checkpoints and the check for stale files go by this.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+
+use brant_sdk::Preview;
+
+use super::expand::Expander;
+use super::places::Place;
+pub use super::shell::Access;
+use super::shell::{Command, Filter, Line, Operand, Word};
+use super::walk;
+use crate::paths::repository_root;
+use crate::scope::Scope;
+
+/// The most folders that a line is followed into.
+const MAX_FOLDERS: usize = 16;
+/// Past so many paths, or bytes of them, the rest of a line counts as unknown.
+const MAX_TARGETS: usize = 200_000;
+const MAX_PATH_BYTES: usize = 16 << 20;
+const EXCLUSIONS: [&str; 2] = ["--exclude", "--exclude-dir"];
+
+#[derive(Default)]
+pub struct Footprint {
+    pub targets: Vec<Target>,
+    /// Each argument of each command, taken for a path.
+    pub arguments: Vec<Argument>,
+    pub unseen: Unseen,
+    /// It changes a path that is only known at run time.
+    pub has_unknown_operand: bool,
+}
+
+/// Whether a call changes files that it does not name, from the best case to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unseen {
+    #[default]
+    Never,
+    /// As any program may.
+    Maybe,
+    /// As `git reset --hard` and `xargs rm` do.
+    Surely,
+}
+
+#[derive(Clone)]
+pub struct Target {
+    pub place: Place,
+    /// The file that is acted on: for a removal a link itself, and otherwise what it leads to.
+    pub path: PathBuf,
+    pub access: Access,
+    /// Set if it is a folder with what lies beneath.
+    pub beneath: Option<Filter>,
+    /// It is only one of the files that a command such as `git clean` may get to.
+    pub is_incidental: bool,
+}
+
+pub struct Argument {
+    pub place: Place,
+    pub program: String,
+    /// Nothing is known of what the program does to it.
+    pub may_be_changed: bool,
+}
+
+impl Footprint {
+    /// `line` is the preview's command, taken apart.
+    pub(super) fn of(scope: &Scope, preview: &Preview, line: Option<&Line>) -> Self {
+        let mut footprint = Self::default();
+        let start = Place::of(&scope.working_dir);
+        for path in &preview.reads {
+            footprint.add(&start, path, if preview.excerpts_only { Access::Reads } else { Access::Shows }, None);
+        }
+        for path in &preview.writes {
+            let access = if preview.replaces.contains(path) { Access::Overwrites } else { Access::Changes };
+            footprint.add(&start, path, access, None);
+        }
+        if let (Some(line), Some(text)) = (line, &preview.command) {
+            let expander = Expander { line, text };
+            let project = &scope.root().working_dir;
+            let mut reader = Reader {
+                footprint: &mut footprint,
+                expander,
+                project,
+                folders: vec![start],
+                is_lost: line.wanders,
+                path_bytes: Cell::new(0),
+            };
+            reader.line();
+        }
+        footprint
+    }
+
+    pub fn changed(&self) -> impl Iterator<Item = &Target> + Clone {
+        self.targets.iter().filter(|target| target.access >= Access::Changes)
+    }
+
+    fn add(&mut self, folder: &Place, path: &Path, access: Access, beneath: Option<Filter>) {
+        let place = folder.join(path);
+        let ends_in_slash = path.as_os_str().as_encoded_bytes().ends_with(b"/");
+        let path = match (path.parent(), path.file_name()) {
+            (Some(parent), Some(name)) if access == Access::Removes && !ends_in_slash && path != Path::new("~") => {
+                folder.join(parent).real.join(name)
+            }
+            _ => place.real.clone(),
+        };
+        self.targets.push(Target { place, path, access, beneath, is_incidental: false });
+    }
+}
+
+/// Goes through a line's commands in order.
+struct Reader<'a> {
+    footprint: &'a mut Footprint,
+    expander: Expander<'a>,
+    /// The folder that checkpoints scan.
+    project: &'a Path,
+    /// Where the command in hand may run, the likeliest first.
+    folders: Vec<Place>,
+    /// It may run somewhere else too.
+    is_lost: bool,
+    /// The length of all paths so far.
+    path_bytes: Cell<usize>,
+}
+
+impl Reader<'_> {
+    fn line(&mut self) {
+        let line = self.expander.line;
+        let mut visited = self.folders.clone();
+        if line.unreadable.is_some() {
+            self.note(Unseen::Maybe);
+        }
+        for command in line.all_commands() {
+            let operands = command.operands();
+            self.arguments(command, !operands.is_complete);
+            if matches!(command.program(), Some("cd" | "pushd" | "popd")) {
+                self.change_folder(command);
+                visited.extend(self.folders.first().cloned());
+                continue;
+            }
+            if !operands.is_complete {
+                self.note(Unseen::Maybe);
+            }
+            for operand in operands.list {
+                self.operand(operand);
+            }
+        }
+        // What goes on into a pipe or a file is not what the model is shown.
+        if self.expander.text.contains('|') || line.redirections.iter().any(|redirection| redirection.writes) {
+            for target in self.footprint.targets.iter_mut().filter(|target| target.access == Access::Shows) {
+                target.access = Access::Reads;
+            }
+        }
+        // Nothing says which command a redirection belongs to.
+        visited.truncate(MAX_FOLDERS);
+        self.folders = visited;
+        for redirection in line.redirections.iter().filter(|redirection| redirection.writes) {
+            let access = if redirection.appends { Access::Changes } else { Access::Overwrites };
+            for (folder, path) in self.paths(&redirection.target).unwrap_or_default() {
+                self.footprint.add(&folder, &path, access, None);
+            }
+            if self.is_lost || self.paths(&redirection.target).is_none() {
+                self.note(Unseen::Maybe);
+            }
+        }
+    }
+
+    fn arguments(&mut self, command: &Command, is_unknown: bool) {
+        let program = command.program().unwrap_or_default();
+        if !command.inner.is_empty() || matches!(program, "echo" | "printf") {
+            return;
+        }
+        let mut is_left_out = false;
+        for word in command.arguments() {
+            // Naming a file to `--exclude` is how a ban on it is obeyed.
+            let follows_exclusion = std::mem::replace(&mut is_left_out, EXCLUSIONS.contains(&word.text.as_str()));
+            if follows_exclusion || word.text.split_once('=').is_some_and(|(name, _)| EXCLUSIONS.contains(&name)) {
+                continue;
+            }
+            // As in `--file=x`, `if=x` and curl's `@x`.
+            let is_keyed = word.is_option() || program == "dd";
+            let text = if is_keyed { word.text.split_once('=').unwrap_or_default().1 } else { &word.text };
+            let word = Word { text: text.trim_start_matches('@').into(), kind: word.kind };
+            let as_written = || self.paths(&Word::plain(&word.text));
+            for (folder, path) in self.paths(&word).or_else(as_written).unwrap_or_default() {
+                let may_be_changed = is_unknown && program != "git";
+                let argument = Argument { place: folder.join(&path), program: program.into(), may_be_changed };
+                self.footprint.arguments.push(argument);
+            }
+        }
+    }
+
+    fn change_folder(&mut self, command: &Command) {
+        let home = Word::plain("~");
+        let target = command.arguments().iter().find(|word| !word.is_option() || word.text == "-").unwrap_or(&home);
+        let goes_back = target.text == "-" || command.program() == Some("popd");
+        let found = if goes_back { None } else { self.paths(target) };
+        let Some(found) = found.filter(|found| found.len() + self.folders.len() <= MAX_FOLDERS) else {
+            self.is_lost = true;
+            return;
+        };
+        let mut folders: Vec<_> = found.iter().map(|(folder, path)| Place::of(&folder.join(path).written)).collect();
+        // A `cd` may fail, be skipped, or hold only within brackets.
+        let text = self.expander.text;
+        let is_plain_list = !text.contains(['(', '|', '`']) && !text.contains("then") && !text.contains(" -c ");
+        let goes_back_later = text.contains("cd -") || text.contains("popd");
+        if !is_plain_list || goes_back_later || !folders.iter().all(|folder| folder.real.is_dir()) {
+            folders.append(&mut self.folders);
+        }
+        self.folders = folders;
+    }
+
+    fn operand(&mut self, operand: Operand) {
+        let is_known = match operand {
+            // What `find` hands to its command is among `find`'s own operands.
+            Operand::Path { word, .. } if word.text == "{}" && self.expander.text.contains("-exec") => true,
+            Operand::Path { word, access, beneath } => {
+                self.path(&word, access, beneath.as_ref()) || access < Access::Changes
+            }
+            Operand::Destination { word, sources, merges } => self.destination(&word, &sources, merges),
+            Operand::Renamed { word, strips_ending, adds } => {
+                for (folder, path) in self.paths(&word).unwrap_or_default() {
+                    let mut renamed = if strips_ending { path.with_extension("") } else { path }.into_os_string();
+                    renamed.push(adds);
+                    self.footprint.add(&folder, Path::new(&renamed), Access::Overwrites, None);
+                }
+                true
+            }
+            Operand::Repository { folder, with_ignored } => {
+                for (start, path) in self.paths(&folder).unwrap_or_default() {
+                    self.repository(&start.join(&path).real, with_ignored);
+                }
+                true
+            }
+        };
+        if !is_known {
+            self.footprint.has_unknown_operand = true;
+            self.note(Unseen::Surely);
+        }
+    }
+
+    /// False if it is not known what `word` names.
+    fn path(&mut self, word: &Word, access: Access, beneath: Option<&Filter>) -> bool {
+        let Some(paths) = self.paths(word) else { return false };
+        let picks = beneath.filter(|filter| access >= Access::Changes && **filter != Filter::default());
+        for (folder, path) in &paths {
+            let root = folder.join(path).real;
+            let picked = picks.filter(|_| root.is_dir()).and_then(|filter| walk::beneath(&root, filter));
+            match picked {
+                Some(picked) => {
+                    for path in picked {
+                        self.footprint.add(folder, &path, access, Some(Filter::default()));
+                    }
+                }
+                None => self.footprint.add(folder, path, access, beneath.cloned()),
+            }
+        }
+        if self.is_lost && access >= Access::Changes && paths.iter().any(|(_, path)| path.is_relative()) {
+            self.note(Unseen::Surely);
+        }
+        true
+    }
+
+    fn destination(&mut self, word: &Word, sources: &[Word], merges: bool) -> bool {
+        let Some(destinations) = self.paths(word) else { return false };
+        for (folder, path) in destinations {
+            if merges || !folder.join(&path).real.is_dir() {
+                self.footprint.add(&folder, &path, Access::Overwrites, Some(Filter::default()));
+                continue;
+            }
+            for source in sources {
+                let Some(found) = self.expander.paths(source, &folder) else {
+                    self.footprint.add(&folder, &path, Access::Changes, None);
+                    self.note(Unseen::Surely);
+                    continue;
+                };
+                for name in found.iter().filter_map(|source| source.file_name()) {
+                    self.footprint.add(&folder, &path.join(name), Access::Overwrites, Some(Filter::default()));
+                }
+            }
+        }
+        true
+    }
+
+    fn repository(&mut self, folder: &Path, with_ignored: bool) {
+        let Some(root) = repository_root(folder) else { return };
+        let files = if with_ignored {
+            let entries = root.read_dir().into_iter().flatten().flatten();
+            entries.filter(|entry| entry.file_name() != ".git").map(|entry| entry.path()).collect()
+        } else if root.starts_with(self.project) {
+            return self.note(Unseen::Surely);
+        } else {
+            let not_ignored = Filter { skips_ignored: true, ..Filter::default() };
+            walk::beneath(root, &not_ignored).unwrap_or_else(|| vec![root.into()])
+        };
+        for path in files {
+            let place = Place { written: path.clone(), real: path.clone() };
+            let beneath = Some(Filter::default());
+            self.footprint.targets.push(Target { place, path, access: Access::Removes, beneath, is_incidental: true });
+        }
+    }
+
+    /// What `word` names in each folder that the command may run in.
+    fn paths(&self, word: &Word) -> Option<Vec<(Place, PathBuf)>> {
+        if self.footprint.targets.len() + self.footprint.arguments.len() > MAX_TARGETS {
+            return None;
+        }
+        let mut all = Vec::new();
+        for (index, folder) in self.folders.iter().enumerate() {
+            if index > 0 && word.text.starts_with(['/', '~']) {
+                break;
+            }
+            if self.path_bytes.get() > MAX_PATH_BYTES {
+                return None;
+            }
+            for path in self.expander.paths(word, folder)? {
+                self.path_bytes.update(|bytes| bytes + folder.written.as_os_str().len() + path.as_os_str().len());
+                if self.path_bytes.get() > MAX_PATH_BYTES {
+                    return None;
+                }
+                all.push((folder.clone(), path));
+            }
+        }
+        Some(all)
+    }
+
+    fn note(&mut self, unseen: Unseen) {
+        self.footprint.unseen = self.footprint.unseen.max(unseen);
+    }
+}

@@ -1,0 +1,224 @@
+//! The secrets that this process knows of, and the mask of each. No secret here spans lines, so masking keeps a
+//! file's lines as they are, and each mask can be turned back.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use serde_json::Value;
+
+use super::find::{self, Found, Origin};
+use super::secrecy::{SHORTEST_ANYWHERE, Secrecy, suggests_secret};
+
+/// What stands for a value that is left out whatever it is, as `info` leaves out headers.
+pub const MASK: &str = "[redacted]";
+const MASK_START: &str = "[redacted:";
+const LONGEST_MASK: usize = 128;
+
+#[derive(Default)]
+pub struct Masks {
+    secrets: Vec<Secret>,
+    /// The texts of `secrets`.
+    known: HashSet<String>,
+    mask_of_value: HashMap<String, String>,
+    /// How many values have each name.
+    counts: HashMap<String, usize>,
+    /// Built on first use, and again after a secret is added.
+    matcher: Option<AhoCorasick>,
+}
+
+struct Secret {
+    name: String,
+    /// What is looked for: the value, or the value in its place.
+    text: String,
+    value: Range<usize>,
+}
+
+/// What a mask in the model's text stands for in one file.
+#[derive(PartialEq, Eq)]
+pub enum Meaning {
+    Secret(String),
+    /// The file has the mask's own text, as a page about masks does.
+    Itself,
+    Nothing,
+}
+
+impl Masks {
+    /// Adds the value of a variable, header or flag. One that may be a word is masked only after its name.
+    pub fn add_named(&mut self, name: &str, value: &str) {
+        let value = value.trim();
+        if Secrecy::of(value) == Secrecy::InPlace && !value.contains('\n') {
+            self.add_found(&Found {
+                name,
+                place: &format!("{name}={value}"),
+                value: name.len() + 1..name.len() + 1 + value.len(),
+            });
+        } else {
+            self.add_certain(name, value);
+        }
+    }
+
+    /// Adds what is known to be a secret, such as a stored one.
+    pub fn add_certain(&mut self, name: &str, value: &str) {
+        let value = value.trim();
+        self.learn(value, Origin::Message);
+        if let Ok(fields @ Value::Object(_)) = serde_json::from_str(value) {
+            self.add_fields(&fields);
+            if !value.contains('\n') {
+                self.add(name, value, 0..value.len());
+            }
+            return;
+        }
+        for line in value.lines().map(str::trim) {
+            if line.len() < SHORTEST_ANYWHERE || line.starts_with("-----") || Secrecy::of(line) == Secrecy::Nowhere {
+                continue;
+            }
+            // A scheme is no secret, and the token also turns up without it.
+            let schemes = ["Bearer ", "Basic ", "Token ", "token "];
+            let line = schemes.iter().find_map(|scheme| line.strip_prefix(scheme)).unwrap_or(line);
+            if line.len() >= SHORTEST_ANYWHERE && Secrecy::of(line) != Secrecy::Nowhere {
+                self.add(name, line, 0..line.len());
+                let in_json = Value::from(line).to_string();
+                let in_json = &in_json[1..in_json.len() - 1];
+                self.add(name, in_json, 0..in_json.len());
+            }
+        }
+    }
+
+    /// Of a secret that is an object, such as a sign-in's, most fields are ordinary text.
+    fn add_fields(&mut self, object: &Value) {
+        for (name, field) in object.as_object().into_iter().flatten() {
+            match field.as_str() {
+                Some(text) if suggests_secret(name) || matches!(name.as_str(), "access" | "refresh") => {
+                    self.add_certain(name, text);
+                }
+                _ => self.add_fields(field),
+            }
+        }
+    }
+
+    /// Adds the secrets that `text` gives away.
+    pub fn learn(&mut self, text: &str, origin: Origin) {
+        for found in find::secrets(text, origin) {
+            self.add_found(&found);
+        }
+    }
+
+    fn add_found(&mut self, found: &Found<'_>) {
+        let value = &found.place[found.value.clone()];
+        match Secrecy::of(value) {
+            Secrecy::Nowhere => {}
+            Secrecy::InPlace => self.add(found.name, found.place, found.value.clone()),
+            Secrecy::Anywhere => self.add(found.name, value, 0..value.len()),
+        }
+    }
+
+    fn add(&mut self, name: &str, text: &str, value: Range<usize>) {
+        if self.known.insert(text.into()) {
+            let name: String = name.trim_start_matches('-').chars().filter(|c| is_in_name(*c)).take(100).collect();
+            self.give_mask(&name, &text[value.clone()]);
+            self.secrets.push(Secret { name, text: text.into(), value });
+            self.matcher = None;
+        }
+    }
+
+    /// A value keeps its first mask. Further values of one name are numbered.
+    fn give_mask(&mut self, name: &str, value: &str) -> &str {
+        self.mask_of_value.entry(value.into()).or_insert_with(|| {
+            let count = self.counts.entry(name.into()).or_default();
+            *count += 1;
+            if *count == 1 { format!("{MASK_START}{name}]") } else { format!("{MASK_START}{name}.{count}]") }
+        })
+    }
+
+    /// `text` with a mask in place of each known secret.
+    pub fn apply<'a>(&mut self, text: &'a str) -> Cow<'a, str> {
+        let spans = self.spans(text);
+        if spans.is_empty() {
+            return text.into();
+        }
+        let mut masked = String::new();
+        let mut done = 0;
+        for (span, secret) in spans {
+            masked.push_str(&text[done..span.start]);
+            let name = self.secrets[secret].name.clone();
+            masked.push_str(self.give_mask(&name, &text[span.clone()]));
+            done = span.end;
+        }
+        (masked + &text[done..]).into()
+    }
+
+    /// Where the secrets are, in order, each with its place in `secrets`. Those that overlap count as one.
+    fn spans(&mut self, text: &str) -> Vec<(Range<usize>, usize)> {
+        if self.secrets.is_empty() {
+            return Vec::new();
+        }
+        let matcher = self.matcher.get_or_insert_with(|| {
+            // This kind is the quickest to build, which every start waits for.
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
+            builder.build(self.secrets.iter().map(|secret| &secret.text)).expect("the secrets are under 2 GB")
+        });
+        let mut found = Vec::new();
+        for hit in matcher.find_overlapping_iter(text) {
+            let value = &self.secrets[hit.pattern()].value;
+            found.push((hit.start() + value.start..hit.start() + value.end, hit.pattern().as_usize()));
+        }
+        found.sort_by_key(|(span, _)| span.start);
+        let mut spans: Vec<(Range<usize>, usize)> = Vec::new();
+        for (span, secret) in found {
+            match spans.last_mut() {
+                Some((last, _)) if span.start < last.end => last.end = last.end.max(span.end),
+                _ => spans.push((span, secret)),
+            }
+        }
+        spans
+    }
+
+    /// How much of a text that goes on can be masked now: all but an end that may be the start of a secret.
+    pub fn settled_length(&mut self, text: &str) -> usize {
+        let mut length = text.len();
+        for secret in &self.secrets {
+            let earliest = text.ceil_char_boundary(text.len().saturating_sub(secret.text.len() - 1));
+            let mut starts = text[earliest..].char_indices().map(|(at, _)| earliest + at);
+            if let Some(start) = starts.find(|at| secret.text.starts_with(&text[*at..])) {
+                length = length.min(start);
+            }
+        }
+        let across = self.spans(text).into_iter().find(|(span, _)| span.start < length && length < span.end);
+        across.map_or(length, |(span, _)| span.start)
+    }
+
+    /// What each of `masks` stands for in a file that holds `text`.
+    pub fn meanings(&mut self, masks: &[&str], text: &str) -> Vec<Meaning> {
+        let mut held = HashMap::new();
+        for (span, secret) in self.spans(text) {
+            let name = self.secrets[secret].name.clone();
+            held.insert(self.give_mask(&name, &text[span.clone()]).to_owned(), &text[span]);
+        }
+        let meaning = |mask: &&str| match (held.get(*mask), text.contains(mask)) {
+            (Some(secret), false) => Meaning::Secret((*secret).into()),
+            (None, true) => Meaning::Itself,
+            // Models shorten a mask to the bare word, which anywhere else is ordinary text.
+            (None, false) if *mask == MASK && held.is_empty() => Meaning::Itself,
+            _ => Meaning::Nothing,
+        };
+        masks.iter().map(meaning).collect()
+    }
+}
+
+/// The masks in `text`, with a name or without.
+pub fn masks_in(text: &str) -> impl Iterator<Item = &str> {
+    text.match_indices("[redacted").filter_map(|(start, _)| {
+        let length = text[start..].bytes().take(LONGEST_MASK).position(|byte| byte == b']')?;
+        let mask = &text[start..=start + length];
+        let name = mask.strip_prefix(MASK_START).map(|rest| rest.trim_end_matches(']'));
+        let has_name = name.is_some_and(|name| name.chars().all(|c| is_in_name(c) || c == '.'));
+        (mask == MASK || has_name).then_some(mask)
+    })
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+}
