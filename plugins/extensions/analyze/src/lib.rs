@@ -82,7 +82,7 @@ impl Tool<Analyzer> for Analyze {
     fn preview(self, analyzer: &Analyzer, _: &Call) -> Result<Preview> {
         let focus = self.focus.iter().map(|focus| format!(" {focus}")).collect::<String>();
         let (summary, reads) = (format!("{}{focus}", self.path), vec![self.locate(analyzer)?]);
-        Ok(Preview { summary, reads, ..Preview::default() })
+        Ok(Preview { summary, reads, excerpts_only: true, ..Preview::default() })
     }
 }
 

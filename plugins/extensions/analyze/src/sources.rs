@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use brant_sdk::service::Progress;
+use brant_sdk::service::{GetWithheld, Progress};
 use brant_sdk::{Call, Context, Error, Result};
 use ignore::WalkBuilder;
 
@@ -83,6 +83,12 @@ impl Folder {
                 )));
             }
         }
+        let withheld = call.request(&GetWithheld { folder: root.into(), paths: paths.clone() })?.paths;
+        let withheld: std::collections::BTreeSet<_> = withheld.into_iter().collect();
+        paths.retain(|path| !withheld.contains(path));
+        folder
+            .skipped
+            .extend(withheld.iter().map(|path| format!("{}: the user's rules withhold it", shown(path, working_dir))));
         for source in read_all(&paths, working_dir, call) {
             match source {
                 Ok(source) => folder.sources.push(source),

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use brant_sdk::service::ReadBuffer;
-use brant_sdk::{Call, Context, Error, Result};
+use brant_sdk::service::{MaskText, ReadBuffer};
+use brant_sdk::{Call, Context, Error, Result, text};
 use ignore::WalkBuilder;
 
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
+/// The largest file that is held in memory, to be changed or to have its encoding found.
+pub const MAX_WHOLE_BYTES: usize = 32 << 20;
 /// The largest file that a preview shows as a diff.
 pub const MAX_DIFF_BYTES: usize = 2 << 20;
 
@@ -55,14 +56,16 @@ pub fn read_whole(reader: impl Read, name: impl std::fmt::Display, limit: usize)
 
 /// Fails if a file that starts with `bytes` is not text that these tools understand.
 pub fn check_text(path: &Path, bytes: &[u8]) -> Result<()> {
-    let advice = if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
-        "is UTF-16 text; use `shell` with iconv"
-    } else if bytes[..bytes.len().min(8192)].contains(&0) {
-        "is binary; use `read_image` for a picture, or else `shell`"
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(format_args!("{} {advice}", path.display())))
+    if text::is_binary(bytes) {
+        let advice = "use `read_image` for a picture, or else `shell`";
+        return Err(Error::invalid(format_args!("{} is binary; {advice}", path.display())));
+    }
+    Ok(())
+}
+
+/// Whether a file is too large to be held in memory.
+pub fn is_huge(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.len() > MAX_WHOLE_BYTES as u64)
 }
 
 /// The file as the user's editor holds it. An editor that cannot say leaves us with the disk.
@@ -70,11 +73,12 @@ pub fn editor_buffer(path: &Path, call: &Call) -> Option<String> {
     call.request(&ReadBuffer { path: path.into() }).ok()?.text
 }
 
-/// Walks `root` in order of name, leaving out `.git` and what ignore files name.
+/// Walks `root` in order of name, leaving out version control's folders and what ignore files name.
 pub fn walk(root: &Path) -> Result<WalkBuilder> {
     root.metadata().map_err(|error| unreachable_path(root, error))?;
     let mut walk = WalkBuilder::new(root);
-    walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| entry.file_name() != ".git");
+    walk.require_git(false).hidden(false).sort_by_file_name(Ord::cmp);
+    walk.filter_entry(|entry| [".git", ".hg", ".jj", ".svn"].iter().all(|name| entry.file_name() != *name));
     Ok(walk)
 }
 
@@ -92,11 +96,21 @@ pub fn lines(count: usize) -> String {
     format!("{count} line{}", if count == 1 { "" } else { "s" })
 }
 
-/// A line to quote to the model: without its ending, and cut if it is long.
-pub fn excerpt(line: &[u8]) -> String {
+/// Text from `path` without its secrets. The host masks every result, but would not know a secret that was cut.
+pub fn masked(text: &str, path: &Path, call: &Call) -> Result<String> {
+    Ok(call.request(&MaskText { text: text.into(), path: Some(path.into()) })?.text)
+}
+
+/// A [masked] line to quote to the model: without its ending, and if it is long, only the part around `focus`.
+pub fn excerpt(line: &str, focus: usize) -> String {
     const MAX_BYTES: usize = 300;
-    let text = String::from_utf8_lossy(&line[..line.len().min(MAX_BYTES)]);
-    format!("{}{}", text.trim_end_matches(['\r', '\n']), if line.len() > MAX_BYTES { " [...]" } else { "" })
+    const LEAD_BYTES: usize = 100;
+    let line = line.trim_end_matches(['\r', '\n']);
+    let start = line.floor_char_boundary(focus.saturating_sub(LEAD_BYTES).min(line.len().saturating_sub(MAX_BYTES)));
+    let end = line.floor_char_boundary(start + MAX_BYTES);
+    let before = if start > 0 { "[...] " } else { "" };
+    let after = if end < line.len() { " [...]" } else { "" };
+    format!("{before}{}{after}", &line[start..end])
 }
 
 struct Cancellable<'a> {

@@ -13,6 +13,7 @@ mod search;
 mod shell;
 #[cfg(test)]
 mod tests;
+mod text_file;
 mod tree;
 mod write;
 
@@ -35,7 +36,7 @@ struct Developer {
 impl Extension for Developer {
     fn open(host: &Host, open: Open) -> Result<Self> {
         let shell = shell::Interpreter::new(host.setting("SHELL")?);
-        Ok(Self { working_dir: open.working_dir, shell, jobs: shell::Jobs::default() })
+        Ok(Self { working_dir: open.working_dir, shell, jobs: shell::Jobs::new(host) })
     }
 
     fn tools(&self) -> Toolbox<Self> {
@@ -49,6 +50,10 @@ impl Extension for Developer {
         Ok(format!(
             "Commands run in {shell}. Paths may be relative to the working folder. Read a file before you edit it."
         ))
+    }
+
+    fn unfinished(&self, _call: &Call) -> Result<String> {
+        Ok(self.jobs.unfinished())
     }
 
     fn resolve(&self, _call: &Call, old: CallTool) -> Result<CallTool> {

@@ -1,21 +1,22 @@
-//! Replacing text whatever its line endings. It works on bytes, so what is not replaced stays as it was.
+//! Replacing a piece of UTF-8 text whatever its line endings. Saving gives the new lines the file's own endings.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::iter;
-use std::ops::Range;
 
 use brant_sdk::{Error, Result};
 use memchr::memmem;
-use similar::{Algorithm, DiffTag};
 
 use crate::files::{self, count_lines, count_newlines};
 
 const MAX_PLACES_LISTED: usize = 10;
 const MAX_LINES_QUOTED: usize = 20;
 
+/// Takes the secrets out of text that is to be quoted.
+type Mask<'a> = &'a dyn Fn(&str) -> Result<String>;
+
 /// Replaces the one occurrence of `before`, and gives the new text and the line where it starts.
-pub fn unique(text: &[u8], before: &[u8], after: &[u8]) -> Result<(Vec<u8>, usize)> {
+pub fn unique(text: &[u8], before: &[u8], after: &[u8], mask: Mask<'_>) -> Result<(Vec<u8>, usize)> {
     let (plain, before) = (with_plain_endings(text), with_plain_endings(before));
     if before.is_empty() && !text.is_empty() {
         return Err(Error::invalid("`before` is empty; to add text, put a nearby line in both `before` and `after`"));
@@ -29,10 +30,11 @@ pub fn unique(text: &[u8], before: &[u8], after: &[u8]) -> Result<(Vec<u8>, usiz
     let places: Vec<_> = iter::successors(finder.find(&plain), next).take(MAX_PLACES_LISTED + 1).collect();
     let line = |place: usize| count_newlines(&plain[..place]) + 1;
     match places[..] {
-        [] => Err(not_found(&plain, &before)),
+        [] => Err(not_found(&plain, &before, mask)?),
         [start] => {
-            let range = stored_offset(text, start)..stored_offset(text, start + before.len());
-            Ok((splice(text, range, after), line(start)))
+            let head = &text[..stored_offset(text, start)];
+            let tail = &text[stored_offset(text, start + before.len())..];
+            Ok(([head, after, tail].concat(), line(start)))
         }
         _ => Err(ambiguous(&places.into_iter().map(line).collect::<Vec<_>>())),
     }
@@ -47,46 +49,11 @@ pub fn insert(text: &[u8], line: usize, new: &[u8]) -> Result<(Vec<u8>, usize)> 
     let at = lines(text).take(line).map(<[u8]>::len).sum();
     let gap = |part: &[u8]| if part.ends_with(b"\n") { &b""[..] } else { b"\n" };
     let new = [if at == 0 { b"" } else { gap(&text[..at]) }, new, gap(new)].concat();
-    Ok((splice(text, at..at, &new), line + 1))
-}
-
-/// Puts `new` in place of `range`. A line that stays keeps its ending, and a new one takes its neighbour's.
-pub fn splice(text: &[u8], range: Range<usize>, new: &[u8]) -> Vec<u8> {
-    let stored: Vec<_> = lines(&text[range.clone()]).collect();
-    let (old, new) = (with_plain_endings(&text[range.clone()]), with_plain_endings(new));
-    let (old, new): (Vec<_>, Vec<_>) = (lines(&old).collect(), lines(&new).collect());
-    let last_ending = ending_near(text, range.end - usize::from(text[range.clone()].ends_with(b"\n")));
-
-    let mut result = text[..range.start].to_vec();
-    for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
-        let (tag, from, to) = step.as_tag_tuple();
-        for (index, line) in new[to].iter().enumerate() {
-            let neighbour = stored.get(from.start + index.min(from.len().saturating_sub(1)));
-            match (tag, line.strip_suffix(b"\n")) {
-                (DiffTag::Equal, _) => result.extend(stored[from.start + index]),
-                (_, Some(body)) => {
-                    result.extend([body, neighbour.and_then(|old| ending(old)).unwrap_or(last_ending)].concat())
-                }
-                (_, None) => result.extend(*line),
-            }
-        }
-    }
-    result.extend(&text[range.end..]);
-    result
+    Ok(([&text[..at], &new, &text[at..]].concat(), line + 1))
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|byte| *byte == b'\n')
-}
-
-fn ending(line: &[u8]) -> Option<&'static [u8]> {
-    [&b"\r\n"[..], b"\n"].into_iter().find(|ending| line.ends_with(ending))
-}
-
-/// The ending of the line that holds `offset`, or else of the one above.
-fn ending_near(text: &[u8], offset: usize) -> &'static [u8] {
-    let newline = memchr::memchr(b'\n', &text[offset..]).map(|at| offset + at).or_else(|| memchr::memrchr(b'\n', text));
-    newline.and_then(|at| ending(&text[..=at])).unwrap_or(b"\n")
 }
 
 fn with_plain_endings(text: &[u8]) -> Vec<u8> {
@@ -114,15 +81,18 @@ fn ambiguous(lines: &[usize]) -> Error {
     ))
 }
 
-fn not_found(text: &[u8], before: &[u8]) -> Error {
+fn not_found(text: &[u8], before: &[u8], mask: Mask<'_>) -> Result<Error> {
     let Some(start) = closest(text, before) else {
-        return Error::invalid("`before` was not found; read the file, and copy the text exactly");
+        return Ok(Error::invalid("`before` was not found; read the file, and copy the text exactly"));
     };
-    let quoted = lines(text).skip(start).take(count_lines(before).min(MAX_LINES_QUOTED)).map(files::excerpt);
-    let (line, quoted) = (start + 1, quoted.collect::<Vec<_>>().join("\n"));
-    Error::invalid(format_args!(
-        "`before` was not found; copy it exactly. The closest text is at line {line}:\n{quoted}"
-    ))
+    let quoted: Vec<_> = lines(text).skip(start).take(count_lines(before).min(MAX_LINES_QUOTED)).collect();
+    let quoted = mask(&String::from_utf8_lossy(&quoted.concat()))?;
+    let quoted: Vec<_> = quoted.lines().map(|line| files::excerpt(line, 0)).collect();
+    Ok(Error::invalid(format_args!(
+        "`before` was not found; copy it exactly. The closest text is at line {}:\n{}",
+        start + 1,
+        quoted.join("\n")
+    )))
 }
 
 /// The index of the line where `before` most nearly starts: where most of its lines match but for indentation,

@@ -1,10 +1,13 @@
 //! The `search` tool.
 
-use std::io;
+use std::io::{self, Read};
+use std::path::Path;
 
-use brant_sdk::{Call, Context, Preview, Result, Tool, ToolResult};
-use grep_regex::RegexMatcherBuilder;
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use brant_sdk::service::GetWithheld;
+use brant_sdk::{Call, Context, Preview, Result, Tool, ToolResult, text};
+use grep_matcher::Matcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
 use ignore::overrides::OverrideBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -50,12 +53,21 @@ impl Tool<Developer> for Search {
             if !is_file || names.matched(entry.path(), false).is_ignore() {
                 continue;
             }
-            let name = entry.path().strip_prefix(&developer.working_dir).unwrap_or(entry.path()).display();
-            let sink =
-                sinks::Bytes(|number, line| Ok(found.add(&format!("{name}:{number}:{}\n", files::excerpt(line)))));
-            let file = files::open(entry.path(), call).map_err(io::Error::other);
-            if file.and_then(|file| searcher.search_reader(&matcher, file, sink)).is_err() {
+            let path = entry.path();
+            let Ok(lines) = matching_lines(&mut searcher, &matcher, path, call) else {
                 found.unreadable += 1;
+                continue;
+            };
+            if lines.is_empty() || is_withheld(&root, path, call)? {
+                continue;
+            }
+            let name = path.strip_prefix(&developer.working_dir).unwrap_or(path).display();
+            for (number, line) in lines {
+                let line = files::masked(&line, path, call)?;
+                let focus = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |it| it.start());
+                if !found.add(&format!("{name}:{number}:{}\n", files::excerpt(&line, focus))) {
+                    break;
+                }
             }
             if found.full {
                 break;
@@ -66,7 +78,7 @@ impl Tool<Developer> for Search {
 
     fn preview(self, developer: &Developer, _call: &Call) -> Result<Preview> {
         let summary = format!("{} in {}", self.pattern, self.path());
-        Ok(Preview { summary, reads: vec![developer.locate(self.path())?], ..Preview::default() })
+        Ok(Preview { summary, reads: vec![developer.locate(self.path())?], excerpts_only: true, ..Preview::default() })
     }
 }
 
@@ -74,6 +86,39 @@ impl Search {
     fn path(&self) -> &str {
         self.path.as_deref().filter(|path| !path.is_empty()).unwrap_or(".")
     }
+}
+
+/// One more line than can be shown, each with its number.
+fn matching_lines(
+    searcher: &mut Searcher,
+    matcher: &RegexMatcher,
+    path: &Path,
+    call: &Call,
+) -> Result<Vec<(u64, String)>> {
+    let mut lines = Vec::new();
+    let sink = sinks::Lossy(|number, line| {
+        lines.push((number, line.to_owned()));
+        io::Result::Ok(lines.len() <= MAX_MATCHES)
+    });
+    let mut file = files::open(path, call)?;
+    let mut bytes = Vec::new();
+    // Most of a binary file is never read.
+    file.by_ref().take(8192).read_to_end(&mut bytes)?;
+    if text::is_binary(&bytes) {
+        return Ok(Vec::new());
+    }
+    if files::is_huge(path) {
+        searcher.search_reader(matcher, bytes.chain(file), sink)?;
+    } else {
+        file.take(files::MAX_WHOLE_BYTES as u64).read_to_end(&mut bytes)?;
+        searcher.search_slice(matcher, text::decode(&bytes).as_bytes(), sink)?;
+    }
+    Ok(lines)
+}
+
+/// Not even that it has a match is told, as that would give away what it holds.
+fn is_withheld(root: &Path, path: &Path, call: &Call) -> Result<bool> {
+    Ok(!call.request(&GetWithheld { folder: root.into(), paths: vec![path.into()] })?.paths.is_empty())
 }
 
 #[derive(Default)]
@@ -99,7 +144,7 @@ impl Found {
         if self.full {
             self.text += &format!("[Stopped after {} matches. Narrow `pattern`, `path` or `glob`.]\n", self.matches);
         } else if self.matches == 0 {
-            self.text += "[No matches. Hidden, ignored and binary files are not searched.]\n";
+            self.text += "[No matches. Ignored, binary and banned files are not searched.]\n";
         }
         if self.unreadable > 0 {
             self.text += &format!("[{} of the files or folders could not be read.]\n", self.unreadable);

@@ -25,7 +25,8 @@ fn previews_say_what_would_be_touched_and_touch_nothing() {
     let diffs = vec![Diff { path: path.clone(), before: Some("a\n".into()), after: "b\n".into() }];
     let reading = Preview { reads: paths.clone(), ..named.clone() };
     let writing = Preview { writes: paths.clone(), diffs, ..named.clone() };
-    let editing = Preview { reads: paths, ..writing.clone() };
+    let editing = Preview { reads: paths.clone(), ..writing.clone() };
+    let searching = Preview { summary: "x in f".into(), excerpts_only: true, ..reading.clone() };
     let failing = Preview { summary: String::new(), diffs: Vec::new(), ..editing.clone() };
     let url = "https://example.com/a.png";
     let cases = [
@@ -33,10 +34,10 @@ fn previews_say_what_would_be_touched_and_touch_nothing() {
         ("job", json!({"id": 2, "action": "stop"}), Preview { summary: "stop 2".into(), ..named.clone() }),
         ("read", json!({"path": "f"}), reading.clone()),
         ("tree", json!({"path": "f"}), reading.clone()),
-        ("search", json!({"pattern": "x", "path": "f"}), Preview { summary: "x in f".into(), ..reading.clone() }),
+        ("search", json!({"pattern": "x", "path": "f"}), searching),
         ("read_image", json!({"source": "f"}), reading),
         ("read_image", json!({"source": url}), Preview { summary: url.into(), urls: vec![url.into()], ..named }),
-        ("write", json!({"path": "f", "content": "b\n"}), writing),
+        ("write", json!({"path": "f", "content": "b\n"}), Preview { replaces: paths, ..writing }),
         ("edit", json!({"path": "f", "before": "a", "after": "b"}), editing),
         ("edit", json!({"path": "f", "before": "z", "after": "b"}), failing),
     ];
@@ -47,13 +48,13 @@ fn previews_say_what_would_be_touched_and_touch_nothing() {
 }
 
 #[test]
-fn unsaved_text_is_read_and_edited_and_saved_in_the_files_own_style() {
+fn unsaved_text_is_read_and_never_saved_for_the_user() {
     let developer = open(Some("a\nunsaved\n"));
     let path = developer.working_dir().join("f");
     fs::write(&path, "\u{feff}a\r\n").unwrap();
     assert_eq!(developer.tool("read", json!({"path": "f"})).unwrap(), ToolResult::text("a\nunsaved\n"));
-    developer.tool("edit", json!({"path": "f", "before": "saved", "after": "done"})).unwrap();
-    assert_eq!(fs::read_to_string(path).unwrap(), "\u{feff}a\r\nundone\r\n");
+    developer.tool("edit", json!({"path": "f", "before": "saved", "after": "done"})).unwrap_err();
+    assert_eq!(fs::read_to_string(path).unwrap(), "\u{feff}a\r\n");
 }
 
 fn picture(width: u32, height: u32, format: ImageFormat) -> Vec<u8> {

@@ -31,7 +31,7 @@ impl Tool<Developer> for Tree {
         }
         root.read_dir().map_err(|error| files::unreachable_path(&root, error))?;
         let depth = Some(self.depth.map_or(2, |depth| depth.0 as usize)).filter(|depth| *depth > 0);
-        let entries = files::walk(&root)?.hidden(false).max_depth(depth).build().flatten();
+        let entries = files::walk(&root)?.max_depth(depth).build().flatten();
         let (mut rows, mut bytes) = (Vec::new(), 0);
         for entry in entries.filter(|entry| entry.depth() > 0) {
             call.check_cancelled()?;

@@ -11,6 +11,9 @@ const SHORT_BYTES: u64 = 2048;
 /// The most that one progress report carries.
 const LIVE_BYTES: usize = 8192;
 
+/// The word that a cut goes through is left out, up to this length: it may be a secret, and no one would know its half.
+const MAX_WORD_BYTES: usize = 4096;
+
 #[derive(Default)]
 pub struct Capture {
     head: Vec<u8>,
@@ -27,7 +30,11 @@ impl Capture {
         let (first, rest) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
         self.head.extend(first);
         keep_last(&mut self.tail, rest, KEPT_BYTES);
+        let overflows = self.live.len() + bytes.len() > LIVE_BYTES;
         keep_last(&mut self.live, bytes, LIVE_BYTES);
+        if overflows {
+            drop_first_word(&mut self.live);
+        }
         self.total += bytes.len() as u64;
         if self.total <= SHORT_BYTES {
             if descriptor == STDOUT { &mut self.stdout } else { &mut self.stderr }.extend(bytes);
@@ -55,6 +62,9 @@ impl Capture {
     pub fn into_text(mut self) -> String {
         let dropped = self.dropped();
         if dropped > 0 {
+            let last_word = self.head.iter().rev().take(MAX_WORD_BYTES).take_while(|it| !it.is_ascii_whitespace());
+            self.head.truncate(self.head.len() - last_word.count());
+            drop_first_word(&mut self.tail);
             self.head.extend(format!("\n[... {dropped} bytes dropped ...]\n").as_bytes());
         }
         self.head.extend_from_slice(self.tail.make_contiguous());
@@ -66,4 +76,9 @@ fn keep_last(kept: &mut VecDeque<u8>, bytes: &[u8], limit: usize) {
     let bytes = &bytes[bytes.len().saturating_sub(limit)..];
     kept.drain(..(kept.len() + bytes.len()).saturating_sub(limit));
     kept.extend(bytes);
+}
+
+fn drop_first_word(bytes: &mut VecDeque<u8>) {
+    let length = bytes.iter().take(MAX_WORD_BYTES).take_while(|byte| !byte.is_ascii_whitespace()).count();
+    bytes.drain(..length);
 }

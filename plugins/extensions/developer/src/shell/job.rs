@@ -26,6 +26,8 @@ pub enum Until {
 }
 
 pub struct Job {
+    /// The first line of its command.
+    pub title: String,
     child: Child,
     state: Mutex<State>,
     changed: Condvar,
@@ -40,8 +42,13 @@ struct State {
 }
 
 impl Job {
-    pub fn new(child: Child) -> Self {
-        Self { child, state: Mutex::default(), changed: Condvar::new() }
+    pub fn new(child: Child, command: &str) -> Self {
+        Self {
+            title: command.trim().lines().next().unwrap_or_default().into(),
+            child,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+        }
     }
 
     /// Collects output until there can be no more, or the instance closes.
@@ -93,6 +100,17 @@ impl Job {
                 reported = Instant::now();
             }
         }
+    }
+
+    /// Whether the shell has not exited.
+    pub fn is_running(&self) -> bool {
+        let state = self.state();
+        state.exit.is_none() && !state.over
+    }
+
+    /// Whether nothing of it is left, in the background either.
+    pub fn is_over(&self) -> bool {
+        self.state().over
     }
 
     pub fn kill(&self) -> Result<()> {

@@ -1,27 +1,33 @@
 //! The commands of one session that outlasted their call.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
 use brant_sdk::process::Child;
+use brant_sdk::service::{GetState, Level, State};
 use brant_sdk::{Error, Host, Result};
+
+use serde_json::json;
 
 use super::job::Job;
 use super::lock;
 
-#[derive(Default)]
 pub struct Jobs {
-    last_id: AtomicU32,
+    host: Host,
     kept: Mutex<BTreeMap<u32, Arc<Job>>>,
     collectors: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Jobs {
+    pub fn new(host: &Host) -> Self {
+        Self { host: host.unbound(), kept: Mutex::default(), collectors: Mutex::default() }
+    }
+
     /// Starts to collect the output of `child`.
-    pub fn watch(&self, child: Child, host: &Host) -> Result<Arc<Job>> {
-        let (job, host) = (Arc::new(Job::new(child)), host.unbound());
+    pub fn watch(&self, child: Child, command: &str) -> Result<Arc<Job>> {
+        let job = Arc::new(Job::new(child, command));
+        let host = self.host.clone();
         let collected = job.clone();
         let collector = thread::Builder::new().spawn(move || collected.collect(&host))?;
         let mut collectors = lock(&self.collectors);
@@ -30,11 +36,22 @@ impl Jobs {
         Ok(job)
     }
 
-    /// Gives `job` an id for the model to name it by.
-    pub fn keep(&self, job: Arc<Job>) -> u32 {
-        let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
-        lock(&self.kept).insert(id, job);
-        id
+    /// Gives `job` an id for the model to name it by. The last is stored, so that a resumed session uses none twice.
+    pub fn keep(&self, job: Arc<Job>) -> Result<u32> {
+        let mut kept = lock(&self.kept);
+        let last = self.host.request(&GetState {})?.value["last_job"].as_u64().unwrap_or_default();
+        let id = last as u32 + 1;
+        self.host.request(&State { value: json!({"last_job": id}) })?;
+        kept.insert(id, job);
+        Ok(id)
+    }
+
+    /// The commands that have not ended. What a command has left in the background is not among them.
+    pub fn unfinished(&self) -> String {
+        let kept = lock(&self.kept);
+        let running = kept.iter().filter(|(_, job)| job.is_running());
+        let rows: String = running.map(|(id, job)| format!("\n- job {id}: {}", job.title)).collect();
+        if rows.is_empty() { rows } else { format!("Commands, which `job` can wait for or stop:{rows}") }
     }
 
     pub fn find(&self, id: u32) -> Result<Arc<Job>> {
@@ -55,6 +72,9 @@ impl Drop for Jobs {
     fn drop(&mut self) {
         // The host would end them too, but only after their pipes have closed, when a last word is a SIGPIPE.
         let kept = lock(&self.kept);
+        for (id, job) in kept.iter().filter(|(_, job)| !job.is_over()) {
+            self.host.log(Level::Warning, format!("the session has ended, so job {id} was stopped: {}", job.title));
+        }
         thread::scope(|scope| kept.values().for_each(|job| drop(scope.spawn(|| job.kill()))));
         // They use the host's handle, which dies with the instance.
         lock(&self.collectors).drain(..).for_each(|collector| drop(collector.join()));

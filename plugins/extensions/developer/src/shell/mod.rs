@@ -35,7 +35,7 @@ impl Tool<Developer> for Shell {
     const NAME: &'static str = "shell";
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
-        let job = developer.jobs.watch(developer.shell.start(&self.command, call)?, call)?;
+        let job = developer.jobs.watch(developer.shell.start(&self.command, call)?, &self.command)?;
         let waited = job.wait(call, Until::Exit, wait_time(self.timeout_secs));
         let waited = waited.and_then(|exited| if exited { job.wait(call, Until::Silence, SETTLE) } else { Ok(false) });
         if let Err(cancelled) = waited {
@@ -43,7 +43,7 @@ impl Tool<Developer> for Shell {
             return Err(cancelled);
         }
         let report = job.report();
-        let id = (!report.over).then(|| developer.jobs.keep(job));
+        let id = (!report.over).then(|| developer.jobs.keep(job)).transpose()?;
         Ok(report.for_shell(id))
     }
 

@@ -28,6 +28,7 @@ pub struct LoadSkill {
 impl Tool<Platform> for LoadSkill {
     const NAME: &'static str = "load_skill";
     const READ_ONLY: bool = true;
+    const LASTING: bool = true;
 
     fn run(self, platform: &Platform, _call: &Call) -> Result<ToolResult> {
         let (dir, file) = self.locate(platform)?;

@@ -57,6 +57,12 @@ impl Extension for Summon {
     fn context(&self, call: &Call) -> Result<String> {
         list_tasks(call)
     }
+
+    fn unfinished(&self, call: &Call) -> Result<String> {
+        let tasks = optional(call.request(&ListTasks {}))?.tasks;
+        let running = tasks.iter().filter(|task| task.activity.is_some());
+        Ok(list("Background tasks, which `load` can wait for or cancel:", running.map(status)))
+    }
 }
 
 impl Summon {
