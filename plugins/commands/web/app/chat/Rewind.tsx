@@ -11,7 +11,7 @@ const CHANGES = {
   restore: "goes back",
   delete: "will be deleted",
   create: "comes back",
-  keep: "stays as it is, since it cannot safely be taken back",
+  keep: "stays",
 };
 
 export function Rewind({ chat, onClose }: { chat: Chat; onClose(): void }) {
@@ -72,7 +72,8 @@ function Changes({ files, unrecorded }: { files: FileChange[]; unrecorded: numbe
       {unrecorded.length > 0 && <p class="caution">Changes in turn {unrecorded.join(", ")} are not all on record.</p>}
       {!files.length && <p class="hint">No file will change.</p>}
       {files.map((file) => {
-        const name = `${file.path} ${CHANGES[file.change]}`;
+        const remark = file.kept ?? (file.presumed ? "changed while a command ran" : undefined);
+        const name = `${file.path} ${CHANGES[file.change]}${remark ? ` (${remark})` : ""}`;
         const hasDiff = file.change !== "keep" && (file.now ?? file.then) != null;
         if (!hasDiff) return <p key={file.path}>{name}</p>;
         return <Diff key={file.path} path={name} before={file.now ?? ""} after={file.then ?? ""} />;

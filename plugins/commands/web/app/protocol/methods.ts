@@ -100,6 +100,10 @@ export interface FileChange {
   change: "restore" | "delete" | "create" | "keep";
   now?: string;
   then?: string;
+  /** Why it does not go all the way back. */
+  kept?: string;
+  /** No call named it. */
+  presumed: boolean;
 }
 
 export interface ProjectFile {
