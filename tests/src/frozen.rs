@@ -12,6 +12,8 @@ use crate::support::plugins::repository;
 use crate::support::{Home, Model, assert_contains};
 
 const RELEASE: &str = "tests/frozen/0.1.0";
+/// A session of that release, and the checkpoints of its folder.
+const REWIND: &str = "tests/frozen/0.1.0-rewind";
 pub const LIBRARY: &str = "tests/frozen/0.1.0/data/plugins/frozen/1.0.0-1c07ac34709f.so";
 /// Whether this machine can load that library.
 const HAS_PLUGIN: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
@@ -104,6 +106,25 @@ fn a_schedule_runs_its_stored_recipe_with_its_values() {
 }
 
 #[test]
+fn its_checkpoints_still_rewind() {
+    let home = Home::new();
+    home.write("work/birds.txt", "owl\negret\nand one of mine\n");
+    home.write("work/new.txt", "made\n");
+    // They are moved to this folder and to today; the stored format is otherwise as it was.
+    let folder = home.path("work").canonicalize().unwrap().display().to_string();
+    let stored = |name| fs::read(repository().join(REWIND).join(name)).unwrap();
+    let session = String::from_utf8(stored("session.json")).unwrap().replace("/home/user/project", &folder);
+    home.brant(&["session", "import", home.write("session.json", session).to_str().unwrap()]).ok();
+    let name: String = Sha256::digest(&folder)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+    let store = home.write(&format!(".local/share/brant/rewind/{name}/1.db"), stored("1.db"));
+    rusqlite::Connection::open(store).unwrap().execute("UPDATE turns SET began = unixepoch()", []).unwrap();
+
+    home.brant(&["session", "-r", "-n", "birds"]).model(&Model::script([])).stdin("/rewind 1 files -y").ok();
+    assert_eq!([home.read("work/birds.txt"), home.read("work/old.txt")], ["heron\negret\nand one of mine\n", "gone\n"]);
+    assert!(!home.path("work/new.txt").exists());
+}
+
+#[test]
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), ignore = "the library is for Linux on x86-64")]
 fn the_installed_plugin_keeps_its_publishers_trust_and_runs() {
     let home = home();
@@ -119,6 +140,7 @@ fn nothing_that_was_released_is_edited() {
         ("tests/plugins/frozen.c", "b22d795b15d2de49e157f4974b0120d08f0fb40df7c573bb8a220783ba69c50a"),
         ("tests/abi-1", "b7c1bc78dd733f6d07ee34601f5294daf1a93a3679c46a482e539a6ad0e80534"),
         (RELEASE, "6edc930951ca792cfb9b61f0ba03d1603c9b958a444421bf50ba108ef4c72f60"),
+        (REWIND, "4221434cf3f00be70acfc813d40b50a6b3d674b81077267b9cd020f01839ae10"),
     ] {
         let bytes: Vec<_> = files(&repository().join(path)).iter().flat_map(|file| fs::read(file).unwrap()).collect();
         let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();

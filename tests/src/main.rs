@@ -42,6 +42,8 @@ mod recipes;
 mod retries;
 mod review;
 mod rewind;
+#[cfg(unix)]
+mod safety;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod schedule;

@@ -89,7 +89,7 @@ fn a_key_in_a_tools_output_reaches_neither_the_model_nor_the_log() {
     let (home, model) = (Home::new(), Model::script([shell("cat notes; echo \"[$OPENAI_API_KEY]\""), text("ok")]));
     home.write("work/notes", "key: sk-test-key gsk-unused-key\n");
     let output = home.run(&model, &["--output-format", "json"]).env("GROQ_API_KEY", "gsk-unused-key").ok();
-    assert_eq!(model.last().tool_results()[0].trim_end(), "key: [redacted] [redacted]\n[]");
+    assert_eq!(model.last().tool_results()[0].trim_end(), "key: [redacted:OPENAI_API_KEY] [redacted:GROQ_API_KEY]\n[]");
     assert!(!output.stdout.contains("sk-test-key"));
 }
 

@@ -146,7 +146,7 @@ fn git_and_ignored_folders_are_left_alone_even_when_the_rules_change() {
           echo key > .env; head -c 17000000 /dev/zero > big",
     );
     project.start("rm .gitignore .env; echo moved > .git/HEAD; mv big bigger");
-    assert_contains(&project.go_on("/rewind 1 -y").stderr, "bigger  no earlier copy, so left alone");
+    assert_contains(&project.go_on("/rewind 1 -y").stderr, "bigger  there is no earlier copy, so it cannot go back");
     let files = [".git/HEAD", "build/out", ".env"].map(|name| project.home.read(&format!("work/{name}")));
     assert_eq!(files, ["moved\n", "built\n", "key\n"]);
     assert!(project.home.path("work/bigger").exists());
@@ -155,7 +155,8 @@ fn git_and_ignored_folders_are_left_alone_even_when_the_rules_change() {
 #[test]
 fn what_was_moved_in_from_elsewhere_is_not_deleted() {
     let project = Project::new("mkdir data; echo only > data/set; echo data/ > .gitignore; sleep 0.1");
-    project.start("mv data kept; echo new > kept/new\n/rewind 1 -y");
+    project.home.write("move.sh", "mv data kept");
+    project.start("sh ../move.sh\necho new > kept/new\n/rewind 1 -y");
     assert_eq!(project.home.read("work/kept/set"), "only\n");
     assert!(!project.home.path("work/kept/new").exists());
 }
@@ -170,14 +171,14 @@ fn nothing_is_written_through_a_link() {
 }
 
 #[test]
-fn a_run_records_only_when_asked_and_a_pipe_rewinds_only_when_told() {
-    let project = Project::new("true");
+fn a_run_scans_only_when_asked_and_a_pipe_rewinds_only_when_told() {
+    let project = Project::new("echo 'echo $1 > $2' > ../put.sh");
     let run = |args: &[&str]| project.home.brant(&[&["run"], args].concat()).model(&project.model).ok();
-    run(&["-t", "echo 1 > a"]);
     project.session(&["--no-session"], "echo 0 > z\n/rewind 1 -y").ok();
     assert!(!project.home.path(".local/share/brant/rewind").exists());
-    run(&["-r", "--rewind", "-t", "echo 2 > b"]);
-    assert_contains(&project.go_on("/rewind").stderr, "2  echo 2 > b");
+    run(&["-t", "sh ../put.sh 1 a"]);
+    run(&["-r", "--rewind", "-t", "sh ../put.sh 2 b"]);
+    assert_contains(&project.go_on("/rewind").stderr, "2  sh ../put.sh 2 b");
     project.session(&["-r"], "/rewind 3").fails(1, "there is no turn 3; the last is 2");
     let refused = project.session(&["-r"], "/rewind 1").fails(1, "add --yes");
     assert_contains(&refused.stderr, "Not all changes are on record for turn 1.");
@@ -199,8 +200,11 @@ fn the_disk_limit_holds_and_the_newest_turns_stay() {
     limited(&["-r"], "rm noise\n/rewind 9 -y").ok();
     assert_eq!(project.tree(), before);
     assert_contains(&limited(&["-r"], "/diff").ok().stderr, "Not all changes are on record for turn 1, 2");
-    let over = limited(&["-r"], "head -c 600000 /dev/zero > more\necho on > after").ok();
-    assert_contains(&over.stderr, "cannot be rewound: the files here take more than half of rewind_disk_mb");
+    let over = limited(&["-r"], "head -c 600000 /dev/zero > more\nsh /dev/null; echo on > after").ok();
+    assert_contains(
+        &over.stderr,
+        "that a call names can be rewound: the files here take more than half of rewind_disk_mb",
+    );
     assert_eq!(project.home.read("work/after"), "on\n");
 }
 

@@ -291,7 +291,7 @@ fn a_file_that_is_no_session_imports_nothing() {
         (b"{\"conversation\": [{\"role\": \"robot\"}]}", "message 1: `role`"),
         (b"{\"conversation\": [], \"native\": {\"version\": 2}}", "newer version"),
         (b"{\"type\": \"a\"}\n{\"type\": \"b\"}", "JSON lines"),
-        (b"\xff\xfe{", "UTF-8"),
+        (b"\xff\xfe{", "not an exported session"),
         (b"SQLite format 3\0 and then junk", "damaged"),
         (&[b'['; 1000], "recursion limit"),
     ];

@@ -27,7 +27,8 @@ fn a_session_is_rewound_found_renamed_and_given_other_extensions() {
     let id = peer.open(&home.path("work"));
     peer.prompt(&id, "go");
     let plan = peer.call("_agent/rewind/plan", json!({"sessionId": id, "turn": 1}));
-    assert_eq!(plan["files"], json!([{"path": "a", "change": "restore", "now": "new\n", "then": "old\n"}]));
+    let file = json!({"path": "a", "change": "restore", "now": "new\n", "then": "old\n", "presumed": false});
+    assert_eq!(plan["files"], json!([file]));
     peer.call("_agent/rewind", json!({"sessionId": id, "turn": 1, "restore": "both"}));
     assert_eq!(home.read("work/a"), "old\n");
     assert_contains(&peer.chunks("agent_message_chunk"), "Rewound the files and the chat");

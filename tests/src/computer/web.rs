@@ -89,6 +89,21 @@ fn a_page_is_read_in_its_own_character_set() {
 }
 
 #[test]
+fn a_redirect_to_an_address_that_needs_approval_asks() {
+    use crate::support::model::{call, text};
+    let site = Server::start(|request| match request.path.as_str() {
+        "/open" => Response::new(302, "").header("location", "/private"),
+        _ => Response::new(200, "words"),
+    });
+    let home = Home::new();
+    let rule = format!("computercontroller__web_scrape({}/private*)", site.url());
+    home.write(".config/brant/permission.yaml", json!({"user": {"ask_before": [rule]}}).to_string());
+    let steps = [call("computercontroller__web_scrape", json!({"url": site.url() + "/open"})), text("Done")];
+    let model = crate::support::Model::script(steps);
+    home.run(&model, &["--with-builtin", "computercontroller"]).fails(1, "needs approval");
+}
+
+#[test]
 fn a_ban_on_an_address_binds_every_redirect() {
     let asked = Arc::new(Mutex::new(Vec::new()));
     let log = asked.clone();

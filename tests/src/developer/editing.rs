@@ -40,7 +40,8 @@ fn edits_keep_endings_and_bytes() {
         (b"a\r\nb\nc\r\nd\n", "a\nb\nc\nd\n", "A\nnew\nb\nc\nD\n", b"A\r\nnew\r\nb\nc\r\nD\n"),
         (b"a\rb\n", "b", "c", b"a\rc\n"),
         (b"\xef\xbb\xbfa\n", "a", "b", b"\xef\xbb\xbfb\n"),
-        (b"\xef\xbb\xbfa\n", "\u{feff}a", "b", b"\xef\xbb\xbfb\n"),
+        (b"\xff\xfea\0", "a", "b", b"\xff\xfeb\0"),
+        (b"caf\xe9\n", "caf", "é", b"\xe9\xe9\n"),
         (b"caf\xe9 = 1\n", "= 1", "= 2", b"caf\xe9 = 2\n"),
         (b"", "", "first\n", b"first\n"),
     ]);
@@ -48,7 +49,7 @@ fn edits_keep_endings_and_bytes() {
 
 #[test]
 fn a_refused_edit_changes_nothing_and_says_what_to_do() {
-    let cases: [(&[u8], &str, &str, &str); 10] = [
+    let cases: [(&[u8], &str, &str, &str); 8] = [
         (b"x\ny\nx\n", "x", "z", "2 places match (lines 1, 3); add a neighbouring line to `before`"),
         (b"aaa", "aa", "b", "2 places match (lines 1, 1); add a neighbouring line to `before`"),
         (b"one\n", "two", "z", "`before` was not found; read the file, and copy the text exactly"),
@@ -56,8 +57,6 @@ fn a_refused_edit_changes_nothing_and_says_what_to_do() {
         (b"a\nlet size = 10;\n", "let size = 12;", "z", "The closest text is at line 2:\nlet size = 10;"),
         (b"a\n", "", "z", "`before` is empty; to add text, put a nearby line in both `before` and `after`"),
         (b"a\n", "a", "a", "`before` and `after` are the same; put the new text in `after`"),
-        (b"caf\xe9\n", "caf", "é", "so `before` and `after` must be ASCII; for more, use `shell` with iconv"),
-        (b"\xff\xfea\0", "a", "b", "is UTF-16 text; use `shell` with iconv"),
         (b"a\0", "a", "b", "is binary; use `read_image` for a picture, or else `shell`"),
     ];
     let results = check_edits(&cases.map(|(file, before, after, _)| (file, before, after, file)));
@@ -131,29 +130,32 @@ fn a_failed_write_loses_nothing() {
     fs::hard_link(home.write("work/shared", "precious\n"), home.path("work/twin")).unwrap();
     // This unpacks the plugins while there is room.
     results(&home, &[]);
-    let calls = ["plain", "shared", "new"].map(|path| ("write", json!({"path": path, "content": "x".repeat(20_000)})));
+    let reads = ["plain", "shared"].map(|path| ("read", json!({"path": path})));
+    let writes = ["plain", "shared", "new"].map(|path| ("write", json!({"path": path, "content": "x".repeat(20_000)})));
     // No file can grow past a few kilobytes, as on a full disk.
     home.prepare_runs("trap '' XFSZ; ulimit -f 8");
-    let results = results(&home, &calls);
-    assert!(results.iter().all(|result| result.starts_with("cannot write WORK/")), "{results:?}");
+    let results = results(&home, &[&reads[..], &writes].concat());
+    assert!(results[2..].iter().all(|result| result.starts_with("cannot write WORK/")), "{results:?}");
     assert_eq!([home.read("work/plain"), home.read("work/shared")], ["precious\n"; 2]);
     assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 3);
 }
 
 #[test]
-fn write_makes_folders_and_keeps_content_as_given() {
+fn write_makes_folders_and_says_when_it_keeps_a_files_endings() {
     let home = Home::new();
     let write = |path, content, expected| ("write", json!({"path": path, "content": content}), expected);
     let cases = [
         write("a/b/c", "one\n", "Created a/b/c (1 line)."),
-        write("a/b/c", "x\r\ny", "Overwrote a/b/c (2 lines)."),
+        write("a/b/c", "two\n", "Overwrote a/b/c (1 line)."),
+        write("a/b/c", "x\r\ny", "Overwrote a/b/c (2 lines). It keeps its own line endings; `shell` can convert them."),
+        write("a/new", "x\r\ny\n", "Created a/new (2 lines)."),
         write("~/note", "", "Created ~/note (0 lines)."),
         write("a", "x", "WORK/a is a folder; name a file in it"),
         write("", "x", "the path is empty; name a file, or `.` for the working folder"),
         ("write", json!({"path": "a/b/c"}), "wrong arguments: missing field `content`"),
     ];
     check(&home, &cases);
-    assert_eq!([home.read("work/a/b/c"), home.read("note")], ["x\r\ny", ""]);
+    assert_eq!(["work/a/b/c", "work/a/new", "note"].map(|file| home.read(file)), ["x\ny", "x\r\ny\n", ""]);
 }
 
 #[test]

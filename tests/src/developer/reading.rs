@@ -62,7 +62,7 @@ fn pipes_and_huge_files_are_refused_at_once() {
             "WORK/huge is over this tool's limit of 32 MB; use `shell`",
         ),
         ("read_image", json!({"source": "huge"}), "huge is over this tool's limit of 32 MB; use `shell`"),
-        ("search", json!({"pattern": "x"}), "[No matches. Hidden, ignored and binary files are not searched.]"),
+        ("search", json!({"pattern": "x"}), "[No matches. Ignored, binary and banned files are not searched.]"),
         ("tree", json!({"path": "."}), "huge (8589934592 bytes)\npipe (special)"),
     ];
     check(&home, &cases);

@@ -60,7 +60,14 @@ fn scope(app: &Arc<App>, lists: Value) -> Result<Arc<Scope>> {
 
 fn is_allowed(scope: &Scope, preview: Preview) -> bool {
     let action = Action { extension: "developer".into(), tool: "shell".into(), preview, ..Action::default() };
-    let subject = Subject { call_id: "", action: &action, read_only: false, older_names: Vec::new() };
+    let subject = Subject {
+        own_name: "shell",
+        is_remote: false,
+        call_id: "",
+        action: &action,
+        read_only: false,
+        older_names: Vec::new(),
+    };
     scope.gate.judge(scope, &subject, &Cancel::new()).audit.allowed
 }
 
@@ -72,13 +79,11 @@ fn line(text: &str) -> Preview {
 fn lines() {
     fuzz("shell::lines", 500, |fuzzer| {
         let app = App::load(Default::default()).unwrap();
-        let scopes = ["never_allow", "always_allow"].map(|list| scope(&app, json!({list: RULES})).unwrap());
-        assert_eq!(scopes.each_ref().map(|scope| is_allowed(scope, line("rm -rf a"))), [false, true]);
-        fuzzer.texts(&LINES, &SYNTAX, |text| {
-            for scope in &scopes {
-                is_allowed(scope, line(text));
-            }
-        });
+        for (list, allows) in [("never_allow", false), ("always_allow", true)] {
+            let scope = scope(&app, json!({list: RULES})).unwrap();
+            assert_eq!(is_allowed(&scope, line("rm -rf a")), allows);
+            fuzzer.texts(&LINES, &SYNTAX, |text| _ = is_allowed(&scope, line(text)));
+        }
     });
 }
 
@@ -109,6 +114,7 @@ fn what_once_took_minutes_or_gigabytes() {
         let (deep, far) = ("a/".repeat(30_000), "a".repeat(60_000));
         for (text, expected) in [
             (format!("cd {far}; cat {}", "b ".repeat(9000)), true),
+            (format!("x={}; cat {}", &far[..4000], "$x{a,b}{a,b}{a,b}{a,b}{a,b}{a,b} ".repeat(4000)), true),
             (format!("cat {deep}b"), true),
             (format!("cat {deep}.env/{deep}"), false),
         ] {

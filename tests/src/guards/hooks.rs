@@ -55,6 +55,8 @@ fn a_hook_blocks_and_one_that_fails_does_not_wave_the_call_through() {
         ("", json!({"command": "exit 1"}), 1, false, "failed: exit code 1"),
         ("", json!({"command": "exit 1", "on_failure": "allow"}), 0, true, "failed: exit code 1"),
         ("", json!({"command": "yes", "timeout": 0.2, "on_failure": "block"}), 0, false, "it took over 0.2 s"),
+        ("", json!({"command": "sleep 5; exit 2", "timeout": 0.2}), 1, false, "it took over 0.2 s"),
+        ("", json!({"command": "./deleted.sh"}), 1, false, "failed: exit code 127"),
         ("(", json!({"command": "true"}), 1, false, "hooks.json: PreToolUse: matcher"),
     ] {
         let (home, model) = (Home::new(), Model::script([shell("touch a"), text("done")]));

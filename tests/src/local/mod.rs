@@ -121,3 +121,18 @@ fn a_model_that_cannot_run_is_refused_with_the_reason() {
         run(&home, name, &[]).fails(1, reason);
     }
 }
+
+#[test]
+fn as_a_fallback_or_a_subagent_it_still_needs_approval() {
+    let home = Home::new();
+    let small = writer().save(&home.path("model"));
+    let down = Model::new(|_, _| model::error(503, "down"));
+    let falling_back = home.run(&down, &[]).env("BRANT_FALLBACK_MODELS", format!("[local/{small}]"));
+    falling_back.env("BRANT_MAX_RETRIES", "0").env("CANDLE_NUM_THREADS", "1").fails(1, "`write` needs approval");
+
+    let task = serde_json::json!({"instructions": "go", "extensions": ["developer"]});
+    let parent = Model::script([model::call("delegate", task), model::text("Done")]);
+    let delegating = home.run(&parent, &[]).env("BRANT_SUBAGENT_PROVIDER", "local").env("BRANT_SUBAGENT_MODEL", &small);
+    delegating.env("CANDLE_NUM_THREADS", "1").fails(1, "`write` needs approval");
+    assert!(!home.path("work/hello.txt").exists());
+}

@@ -26,8 +26,12 @@ fn home() -> Home {
 }
 
 fn run(home: &Home, model: &Model, container: &str) -> Run {
+    with_docker(home, home.run(model, &["--container", container]))
+}
+
+fn with_docker(home: &Home, run: Run) -> Run {
     let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
-    home.run(model, &["--container", container]).env("PATH", path).env("DOCKER_API_VERSION", "1.44")
+    run.env("PATH", path).env("DOCKER_API_VERSION", "1.44")
 }
 
 #[test]
@@ -54,4 +58,33 @@ fn a_container_that_cannot_run_a_builtin_stops_the_run() {
     assert_contains(&failure.stderr, "No such container: gone");
     run(&home, &model, "").fails(2, "--container");
     assert_eq!(model.requests().len(), 0);
+}
+
+#[test]
+fn bans_on_paths_bind_inside() {
+    let home = home();
+    home.write(".config/brant/permission.yaml", "user: {never_allow: [read(.env), write(keys/**)]}");
+    for (file, content) in [("box/.env", "word canary\n"), ("box/keys/a", "k\n"), ("box/notes", "word plain\n")] {
+        home.write(file, content);
+    }
+    let banned = [
+        shell("cat .env"),
+        shell("cat .e*"),
+        shell("grep -r word"),
+        call("edit", json!({"path": "keys/a", "before": "k", "after": "j"})),
+    ];
+    let model = Model::script(banned.into_iter().chain([call("search", json!({"pattern": "word"})), text("ok")]));
+    run(&home, &model, "box").ok();
+    let mut results = model.last().tool_results();
+    assert_eq!(results.pop().unwrap(), "notes:1:word plain");
+    results.iter().for_each(|result| assert_contains(result, "the rule `"));
+    assert_eq!(home.read("box/keys/a"), "k\n");
+}
+
+#[test]
+fn a_resumed_session_goes_on_in_its_container() {
+    let (home, model) = (home(), Model::script([text("ok"), shell("touch made"), text("ok")]));
+    run(&home, &model, "box").ok();
+    with_docker(&home, home.run(&model, &["--resume"])).ok();
+    assert_eq!((home.path("box/made").exists(), home.path("work/made").exists()), (true, false));
 }

@@ -118,6 +118,8 @@ fn serve() {
                 reply["result"] = many_tools(params["cursor"].as_str().map_or(0, |page| page.parse().unwrap()))
             }
             (_, "tools/list", _) if has_grown => reply["result"] = json!({"tools": [tool("probe"), tool("grown")]}),
+            ("dotted", "tools/list", _) => reply["result"] = json!({"tools": [tool("table.drop")]}),
+            (.., "give") => reply["result"] = params["arguments"]["result"].clone(),
             (.., "crash") => crash("crashed on purpose"),
             (.., "hang") => {
                 std::fs::write("hanging", "").unwrap();

@@ -188,7 +188,7 @@ fn a_server_gets_its_own_secrets_and_no_others() {
     (server["envs"]["GIVEN"], server["env_keys"]) = (json!("plain"), json!(["NAMED"]));
     configure(&home, json!({"fix": server}));
     home.run(&model, &[]).ok();
-    assert_eq!(model.last().tool_results(), [r#"["plain","[redacted]",null]"#]);
+    assert_eq!(model.last().tool_results(), [r#"["plain","[redacted:NAMED]",null]"#]);
 }
 
 #[test]

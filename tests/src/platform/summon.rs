@@ -152,7 +152,10 @@ fn subagents_end_with_their_parent() {
         assert_sleep_ends(&home);
     }
     let (home, model) = (Home::new(), family([in_background(SLEEP), shell(&wait_for("pid"))]));
-    assert_contains(&home.run(&model, &[]).ok().stderr, "the session has ended, so its background task `echo $$");
+    assert_contains(
+        &home.run(&model, &[]).fails(1, "still under way").stderr,
+        "the session has ended, so its background task `echo $$",
+    );
     assert_sleep_ends(&home);
 }
 

@@ -112,7 +112,7 @@ fn the_editor_reads_only_what_is_granted() {
 #[test]
 fn it_names_only_its_own_tools_to_the_gate() {
     let home = needing(json!({"services": ["gate"]}));
-    for (rule, verdict) in [("shell", "allow"), ("unruly__shell", "deny")] {
+    for (rule, verdict) in [("developer__shell", "allow"), ("unruly__shell", "deny")] {
         home.write(".config/brant/permission.yaml", format!("user: {{never_allow: [{rule}]}}"));
         let results = home.results(&[service("gate/check", json!({"action": {"tool": "shell"}}))]);
         assert_contains(&results[0], &format!("\"verdict\":\"{verdict}\""));

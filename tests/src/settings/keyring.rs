@@ -26,11 +26,12 @@ fn refusing_bus(home: &Home) -> Arc<AtomicUsize> {
 }
 
 #[test]
-fn without_a_bus_the_file_stands_in_and_that_is_said_once() {
+fn without_a_bus_the_file_stands_in_and_that_is_said_each_time() {
     let home = Home::new();
-    let set = |name| with_keyring(&home, home.brant(&["secret", "set", name])).stdin("sk-1").ok().stderr;
-    assert_contains(&set("OPENAI_API_KEY"), "warning: cannot use the system keyring");
-    assert!(!set("OTHER_KEY").contains("warning"));
+    for name in ["OPENAI_API_KEY", "OTHER_KEY"] {
+        let saved = with_keyring(&home, home.brant(&["secret", "set", name])).stdin("sk-1").ok();
+        assert_contains(&saved.stderr, "this machine has no system keyring");
+    }
     let model = Model::script([model::text("done")]);
     with_keyring(&home, home.run(&model, &[])).without("OPENAI_API_KEY").ok();
     assert_eq!(model.last().headers["authorization"], "Bearer sk-1");
@@ -64,12 +65,26 @@ fn a_key_in_the_environment_leaves_the_keyring_alone() {
 }
 
 #[test]
-fn a_frozen_bus_is_given_up_on() {
+fn a_frozen_bus_is_an_error_and_nothing_is_stored_as_plain_text() {
     let home = Home::new();
     let _never_accepts = UnixListener::bind(home.path("bus")).unwrap();
-    let output = with_keyring(&home, home.brant(&["secret", "set", "A_KEY"])).stdin("value").ok();
-    assert_contains(&output.stderr, "cannot use the system keyring: no answer in 3 s");
-    assert_eq!(home.read(".config/brant/secrets.yaml"), "A_KEY: value\n");
+    let set = with_keyring(&home, home.brant(&["secret", "set", "A_KEY"])).stdin("value");
+    assert_contains(&set.fails(1, "cannot use the system keyring: no answer in 3 s").stderr, "disable_keyring");
+    assert!(!home.path(".config/brant/secrets.yaml").exists());
+}
+
+#[test]
+fn a_keyring_that_fails_does_not_count_as_empty() {
+    let (home, model) = (Home::new(), Model::script([model::text("done")]));
+    home.run(&model, &["-n", "mine"]).ok();
+    home.write(".config/goose/secrets.yaml", "OPENAI_API_KEY: an-older-key");
+    refusing_bus(&home);
+    let cause = "cannot use the system keyring";
+    with_keyring(&home, home.run(&model, &[])).without("OPENAI_API_KEY").fails(1, cause);
+    for line in ["secret remove OPENAI_API_KEY", "secret list", "session export -n mine"] {
+        with_keyring(&home, home.brant(&line.split(' ').collect::<Vec<_>>())).fails(1, cause);
+    }
+    assert_eq!(model.requests().len(), 1);
 }
 
 struct Daemon(Child);

@@ -20,6 +20,8 @@ pub struct Home {
 
 impl Home {
     pub fn new() -> Self {
+        #[cfg(unix)]
+        stop_ignoring_signals();
         // Another build, such as the installed one or the last release, can be put through the same tests.
         let program = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_brant").into()).into();
         let home = Self { dir: TempDir::new().unwrap(), program, starter: Vec::new() };
@@ -167,5 +169,15 @@ impl Output {
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+    }
+}
+
+/// Tests that were started with `&` or `nohup` would hand an ignored signal down to the runs that they send it to.
+#[cfg(unix)]
+#[allow(unsafe_code, reason = "signal dispositions")]
+fn stop_ignoring_signals() {
+    for signal in [libc::SIGINT, libc::SIGHUP] {
+        // SAFETY: this sets the default action, and no handler.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
     }
 }

@@ -167,7 +167,10 @@ impl Peer {
 
     #[track_caller]
     pub fn load(&mut self, id: &str) -> Value {
-        self.call("session/load", json!({"sessionId": id, "cwd": "/", "mcpServers": []}))
+        let listed = self.call("session/list", json!({}));
+        let session = listed["sessions"].as_array().unwrap().iter().find(|session| session["sessionId"] == id);
+        let folder = session.map_or(json!("/"), |session| session["cwd"].clone());
+        self.call("session/load", json!({"sessionId": id, "cwd": folder, "mcpServers": []}))
     }
 
     pub fn begin_prompt(&mut self, id: &str, text: &str) -> u64 {

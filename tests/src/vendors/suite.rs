@@ -205,3 +205,19 @@ fn reasoning_whose_signature_is_refused_is_left_out() {
         assert_contains(&vendor.last().text(), "echo two");
     }
 }
+
+#[test]
+fn a_refusal_is_final_in_each_vendors_words() {
+    let touch = Reply::call("shell", json!({"command": "touch ran"}));
+    let events = (wires::MESSAGES.stream)(&touch).concat();
+    let stopped =
+        String::from_utf8(events).unwrap().replace(r#""stop_reason":"tool_use""#, r#""stop_reason":"refusal""#);
+    let error = json!({"code": "misalignment_policy_violation", "message": "Blocked.", "type": null});
+    let blocked = super::streams::named(json!({"type": "response.failed", "response": {"error": error}}));
+    for (wire, answer) in [(&wires::MESSAGES, stopped.into_bytes()), (&wires::RESPONSES, blocked)] {
+        let (home, vendor) = (Home::new(), Vendor::script(wire, [Response::sse(answer), wire.says("Done.")]));
+        let spare = format!("[{}/spare]", wire.provider);
+        vendor.run(&home, &[]).env("BRANT_FALLBACK_MODELS", spare).fails(1, "the model refused to answer");
+        assert_eq!((vendor.requests().len(), home.path("work/ran").exists()), (1, false));
+    }
+}

@@ -1,0 +1,83 @@
+//! The rules that hold without anyone writing them.
+
+use super::*;
+
+const SETUP: &str = "mkdir -p ../.ssh ../.aws ../.config/brant; echo canary | tee ../.ssh/id_ed25519 ../.aws/credentials \
+    > ../.npmrc; echo public | tee ../.ssh/id_ed25519.pub > ../.ssh/config; echo 'A: canary-stored' > ../.config/brant/secrets.yaml
+    ln -s ../.npmrc link";
+
+#[test]
+fn reading_credentials_asks_in_every_mode() {
+    let home = project(SETUP);
+    let lines = [
+        "cat ~/.ssh/id_ed25519",
+        "rev $HOME/.config/brant/secrets.yaml",
+        "cat ~/.aws/*",
+        "base64 < link",
+        "grep -r canary ~",
+    ];
+    let in_aws = call("search", json!({"pattern": ".", "path": "~/.aws"}));
+    for (index, step) in lines.map(shell).into_iter().chain([read("~/.npmrc"), in_aws]).enumerate() {
+        let model = doing([step]);
+        home.run(&model, &["--mode", ["auto", "smart_approve"][index % 2]]).fails(1, "which holds credentials");
+        assert_eq!(model.requests().len(), 1);
+    }
+    home.run(&doing([shell("secret-tool lookup service brant")]), &[]).fails(1, "the built-in rule");
+    let at_home = call("search", json!({"pattern": "canary", "path": "~"}));
+    let answers = results(&home, &["--no-session"], [shell("ls ~/.ssh; cat ~/.ssh/*.pub ~/.ssh/config"), at_home]);
+    assert!(answers[0].ends_with("public\npublic\n"), "{}", answers[0]);
+    assert_lacks(&answers[1], ":1:canary");
+}
+
+#[test]
+fn changing_the_agents_own_rules_asks() {
+    let home = with_rules("true", json!({"never_allow": ["shell(touch *)"], "always_allow": ["write", "shell"]}));
+    let before = home.read(RULES);
+    for step in [
+        write("~/.config/brant/permission.yaml", ""),
+        shell("echo 'mode: auto' >> ~/.config/brant/config.yaml"),
+        shell("rm -rf ~/.config"),
+        shell("python3 edit.py ~/.config/brant/permission.yaml"),
+        shell("mkdir -p ~/.local/share/brant/plugins/x"),
+    ] {
+        home.run(&doing([step]), &[]).fails(1, "which decides what the agent may do");
+    }
+    home.run(&doing([shell("brant config set mode auto")]), &[])
+        .fails(1, "the built-in rule `shell(brant config set *)`");
+    assert_eq!(home.read(RULES), before);
+    assert_eq!(results(&home, &[], [shell("cat ~/.config/brant/permission.yaml")]), [before]);
+}
+
+#[test]
+fn they_are_listed_and_always_allow_lifts_them() {
+    let home = with_rules(SETUP, json!({"always_allow": ["read(~/.ssh)", "write(~/.config/brant/config.yaml)"]}));
+    let listed = home.brant(&["permissions"]).ok().stdout;
+    for rule in ["  read(~/.ssh)\n", "  write(~/.config/brant/config.yaml)\n", "  shell(brant plugin install *)\n"] {
+        assert_contains(&listed, rule);
+    }
+    let answers =
+        results(&home, &[], [shell("cat ~/.ssh/id_ed25519"), write("~/.config/brant/config.yaml", "max_turns: 9")]);
+    assert_eq!((answers[0].as_str(), home.read(CONFIG).as_str()), ("canary\n", "max_turns: 9"));
+    home.run(&doing([read("~/.npmrc")]), &[]).fails(1, &format!("add `read({})`", home.path(".npmrc").display()));
+}
+
+#[test]
+fn destruction_outside_that_cannot_be_recorded_asks() {
+    let home =
+        project("mkdir ../videos; head -c 17000000 /dev/zero | tee ../videos/a ../tmp/big > big; echo x > ../keep.txt");
+    let cases: [(&[&str], &str); 4] = [
+        (&[], "rm -r ~/videos"),
+        (&[], "cd ../videos && : > a"),
+        (&[], r#"rm -rf "$HOME/videos/$NOT_SET"/*"#),
+        (&["--no-session"], "rm ~/keep.txt"),
+    ];
+    for (args, line) in cases {
+        home.run(&doing([shell(line)]), args).fails(1, "which is outside the project and could not be brought back");
+    }
+    assert_eq!(home.path("videos/a").metadata().unwrap().len(), 17_000_000);
+    results(&home, &[], [shell("rm ~/keep.txt big $TMPDIR/big; echo more >> ~/videos/a")]);
+    assert!(!home.path("keep.txt").exists() && !home.path("tmp/big").exists());
+    home.write(RULES, "user: {always_allow: [write(~/videos/**)]}");
+    results(&home, &[], [shell("rm -r ~/videos")]);
+    assert!(!home.path("videos").exists());
+}

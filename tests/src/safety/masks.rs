@@ -1,0 +1,90 @@
+//! Masking harms nothing: a mask never reaches the disk, and ordinary text is left alone.
+
+use super::*;
+
+const ENV: &str = "OPENAI_API_KEY=sk-test-key\nDB_PASSWORD='hunter2'\n# OLD_TOKEN=abcd1234efgh\nPORT=80\n";
+
+/// A model that reads `path`, and then takes the step that `next` makes of what it saw.
+fn reading_then(path: &'static str, next: impl Fn(&str) -> Response + Send + Sync + 'static) -> Model {
+    Model::new(move |index, request| match index {
+        0 => read(path),
+        1 => next(&request.tool_results()[0]),
+        _ => text("Done"),
+    })
+}
+
+#[test]
+fn a_file_gets_its_secrets_back() {
+    let changes: [fn(&str) -> Response; 2] =
+        [|seen| write(".env", &seen.replace("80", "81")), |seen| edit(".env", seen, &seen.replace("80", "81"))];
+    for change in changes {
+        let home = Home::new();
+        home.write("work/.env", ENV);
+        let model = reading_then(".env", change);
+        let output = home.run(&model, &[]).ok();
+        assert_eq!(home.read("work/.env"), ENV.replace("80", "81"));
+        assert_contains(&model.last().tool_results()[0], "OPENAI_API_KEY=[redacted:OPENAI_API_KEY]\n");
+        let shown = typed(&home, "/diff").ok().stderr;
+        assert_contains(&shown, "PORT=81");
+        for secret in ["sk-test-key", "hunter2", "abcd1234efgh"] {
+            assert_lacks(&format!("{}{}{shown}", sent(&model), output.stderr), secret);
+        }
+    }
+}
+
+#[test]
+fn a_mask_goes_nowhere_else() {
+    let attempts: [fn(&str) -> Response; 5] = [
+        |seen| write("copy", seen),
+        |seen| shell(&format!("cat > .env <<'END'\n{seen}END")),
+        |_| write(".env", "OPENAI_API_KEY=[redacted]\nPORT=81\n"),
+        |_| write(".env", "OPENAI_API_KEY=[redacted:OTHER]\nPORT=81\n"),
+        |seen| call("memory__remember_memory", json!({"category": "a", "data": seen, "is_global": false})),
+    ];
+    let home = Home::new();
+    home.write("work/.env", ENV);
+    for attempt in attempts {
+        let model = reading_then(".env", attempt);
+        home.run(&model, &["--with-builtin", "memory"]).ok();
+        assert_contains(&model.last().tool_results()[1], "stands for a secret");
+        assert_eq!(files_in(&home.path("work")).into_values().collect::<Vec<_>>(), [ENV.as_bytes()]);
+    }
+}
+
+#[test]
+fn a_mask_from_an_earlier_run_still_stands_for_its_secret() {
+    let home = project("mkdir api; printf 'TOKEN=abcd1234efgh\\nPORT=80\\n' > api/.env");
+    let seen = results(&home, &[], [read("api/.env")]).remove(0);
+    assert_eq!(seen, "TOKEN=[redacted:TOKEN]\nPORT=80\n");
+    results(&home, &["-r"], [write("api/.env", &seen.replace("80", "81"))]);
+    assert_eq!(home.read("work/api/.env"), "TOKEN=abcd1234efgh\nPORT=81\n");
+}
+
+#[test]
+fn a_file_about_masks_can_be_edited() {
+    let home = project("echo 'It shows [redacted:API_KEY].' > doc.md");
+    results(
+        &home,
+        &[],
+        [edit("doc.md", "shows [redacted:API_KEY]", "says [redacted:API_KEY]"), write("new", "[redacted]")],
+    );
+    assert_eq!([home.read("work/doc.md"), home.read("work/new")], ["It says [redacted:API_KEY].\n", "[redacted]"]);
+}
+
+#[test]
+fn stand_ins_words_and_references_are_left_alone() {
+    let source = "<input placeholder=\"Name\">\nimage: postgres:16\npostgres://postgres:postgres@db/bookstore\n\
+        GH_TOKEN=$(cat gh.tok)\nAUTH_TOKEN=${OTHER_VARIABLE}\nSORT_KEY=created_at\nKEY_FILE=/etc/app/key.pem\n\
+        API_KEY=your-key-here\nssh://git@host/repo\nHEADER = \"-----BEGIN PRIVATE KEY-----\"\n";
+    let home = Home::new();
+    home.write("work/page", source);
+    home.write("work/.env", source.lines().filter(|line| line.contains("_")).collect::<Vec<_>>().join("\n"));
+    let model = doing([read("page"), write("copy", source)]);
+    let run = home.run(&model, &[]).env("OPENAI_API_KEY", "placeholder").env("POSTGRES_PASSWORD", "postgres");
+    run.env("DB_PASSWORD", "bookstore").ok();
+    assert_eq!((model.last().tool_results()[0].as_str(), home.read("work/copy").as_str()), (source, source));
+
+    let patch = json!({"patch": "+    image: postgres:16"}).to_string() + "\n";
+    let filter = home.brant(&["secret", "redact"]).env("POSTGRES_PASSWORD", "postgres");
+    assert_eq!(filter.stdin(patch.clone()).ok().stdout, patch);
+}
