@@ -55,7 +55,7 @@ fn a_mask_goes_nowhere_else() {
 fn a_mask_from_an_earlier_run_still_stands_for_its_secret() {
     let home = project("mkdir api; printf 'TOKEN=abcd1234efgh\\nPORT=80\\n' > api/.env");
     let seen = results(&home, &[], [read("api/.env")]).remove(0);
-    assert_eq!(seen, "TOKEN=[redacted:TOKEN]\nPORT=80\n");
+    assert!(seen.starts_with("TOKEN=[redacted:TOKEN."), "{seen}");
     results(&home, &["-r"], [write("api/.env", &seen.replace("80", "81"))]);
     assert_eq!(home.read("work/api/.env"), "TOKEN=abcd1234efgh\nPORT=81\n");
 }
@@ -87,4 +87,55 @@ fn stand_ins_words_and_references_are_left_alone() {
     let patch = json!({"patch": "+    image: postgres:16"}).to_string() + "\n";
     let filter = home.brant(&["secret", "redact"]).env("POSTGRES_PASSWORD", "postgres");
     assert_eq!(filter.stdin(patch.clone()).ok().stdout, patch);
+}
+
+#[test]
+fn masks_of_one_name_keep_their_meanings_in_a_later_run() {
+    let address = |password: &str| format!("postgres://app:{password}@db/app\n");
+    let home = Home::new();
+    home.write("work/a", address("Dummy1local"));
+    home.write("work/b", address("Dummy2staging") + &address("Dummy3prod"));
+    let seen = results(&home, &[], [read("a"), read("b")]);
+    let staging = seen[1].lines().next().unwrap();
+    let answers = results(&home, &["-r"], [write("b", &format!("{}{staging}\n", seen[1])), write("b", &seen[0])]);
+    assert_eq!(home.read("work/b"), ["Dummy2staging", "Dummy3prod", "Dummy2staging"].map(address).concat());
+    assert_contains(&answers[1], "stands for a secret, but for none that");
+}
+
+#[test]
+fn a_password_that_the_user_types_reaches_a_file_and_not_the_model() {
+    let home = Home::new();
+    let model = Model::new(|index, request| match index {
+        0 => write(".env", request.texts("user")[0].rsplit("Save ").next().unwrap()),
+        _ => text("Done"),
+    });
+    home.brant(&["run", "-t", "Save URL=postgres://app:Dummy9pass77@db/app"]).model(&model).ok();
+    assert_eq!(home.read("work/.env"), "URL=postgres://app:Dummy9pass77@db/app");
+    assert_lacks(&sent(&model), "Dummy9pass77");
+}
+
+#[test]
+fn code_and_the_output_of_tests_are_left_alone() {
+    let source = r#"--- PASS: TestBase64Encode (0.00s)
+STORAGE_KEY = 'todo-app-v1'
+HOTKEY = 'Ctrl+F12'
+S3_KEY = 'reports/2024/q1.csv'
+KEY_CIPHER = 'aes-256-gcm'
+TOKEN_ENCODING = 'cl100k_base'
+API_KEY = process.env.S3_API_KEY
+connect(SECRET_KEY=config.s3.secretKey, TOKEN=load("a1"))
+url = "postgres://#{user}:#{password}@host/db"
+uses: docker://alpine:3.18.4@sha256:0123
+see https://example.com:8080?email=a@b.com
+import shop_api, acme-shop; app.secret_key = 1
+"#;
+    let home = Home::new();
+    home.write("work/code", source);
+    home.write("work/.env", "DB_PASSWORD=shop_api\nJWT_SECRET=secret_key\nAPP=acme-shop\nREDIS_PASSWORD=acme-shop\n");
+    home.write("work/templates/secrets.yaml", "key: database-url\n");
+    let made_up = "TEST_API_KEY = 'a1b2c3d4e5f6'\n";
+    let steps = [read("code"), read("templates/secrets.yaml"), write("test", made_up), read("test"), read(".env")];
+    let answers = results(&home, &[], steps);
+    assert_eq!([&answers[0], &answers[1], &answers[3]], [source, "key: database-url\n", made_up]);
+    assert_eq!(answers[4].matches("=[redacted:").count(), 3);
 }

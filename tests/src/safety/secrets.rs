@@ -46,7 +46,7 @@ fn variables_that_look_secret_are_masked_and_commands_still_have_them() {
     let output = run.ok();
     let secrets = ["gh-dummy-0001", "-0001", "mysql dummy 2", "0123abcd4567", "s3cr3t", "dummy%40pw5"];
     assert_kept_secret(&everywhere(&home, &model, &output), &secrets);
-    assert_contains(&model.last().tool_results()[0], "DATABASE_URL=postgres://app:[redacted:password]@db/app");
+    assert_contains(&model.last().tool_results()[0], "DATABASE_URL=postgres://app:[redacted:password.");
     assert_eq!(model.last().tool_results()[2], "[redacted:GITHUB_TOKEN]\n");
     assert_eq!(home.read("work/got"), "gh-dummy-0001\n");
 }
@@ -101,7 +101,8 @@ fn a_review_masks_what_it_sends() {
     let home = project("git init -q; git commit -q --allow-empty -m one; echo 'DB_PASSWORD=correct horse' > .env");
     let model = Model::new(|_, _| text(r#"{"findings": []}"#));
     home.brant(&["review"]).model(&model).ok();
-    assert_contains(&sent(&model), "DB_PASSWORD=[redacted:DB_PASSWORD]");
+    assert_contains(&sent(&model), "DB_PASSWORD=[redacted:DB_PASSWORD");
+    assert_kept_secret(&sent(&model), &["correct", "horse"]);
 }
 
 #[test]
@@ -187,4 +188,41 @@ fn a_fork_keeps_the_checkpoints_of_a_session_that_is_removed() {
     home.brant(&["session", "remove", "--session-id", id.as_str().unwrap(), "--yes"]).ok();
     rewind(&home);
     assert_eq!(home.read("work/a"), "old\n");
+}
+
+#[test]
+fn every_secret_of_a_line_and_every_line_of_a_secret_is_masked() {
+    let files = [
+        (
+            "credentials.json",
+            r#"{"installed":{"id":"1","a":"2","uri":"https://a/b","c":null,"client_secret":"canary-a"}}"#,
+        ),
+        ("secrets.json", r#"{"client_secret": "canary-b", "api_key": "canary-c", "password": "canary-d"}"#),
+        ("run.sh", "DB_PASSWORD=canary555e API_KEY=canary666f ./serve"),
+        ("api/.env", "SIGNING_SECRET=\"canary line 1\ncanary line 2\"\nPORT=80\n"),
+        ("secrets.yaml", "db:\n  password: |\n    canary in a block\n  port: 80\n"),
+    ];
+    let home = Home::new();
+    files.iter().for_each(|(name, content)| drop(home.write(&format!("work/{name}"), content)));
+    let answers = results(&home, &[], files.map(|(name, _)| read(name)));
+    assert_kept_secret(&answers.concat(), &["canary"]);
+    assert!(answers[3].ends_with("\"\nPORT=80\n") && answers[4].ends_with("  port: 80\n"), "{answers:?}");
+}
+
+#[test]
+fn an_env_file_is_masked_wherever_it_lies_and_however_it_is_printed() {
+    let home = Home::new();
+    home.write("work/.env", "CACHE_PASSWORD=\"sunshine\"\nREDIS_PASSWORD=\"r3d1s!\"\n");
+    home.write(
+        "work/api/.env",
+        "DB_PASSWORD=correcthorsebattery\nSMTP_PASSWORD=\"Xk$9dummy(77\"\nmail_secret=canary b\n",
+    );
+    let secrets = ["sunshine", "r3d1s!", "correcthorsebattery", "Xk$9dummy(77", "canary"];
+    for line in ["grep -rh PASSWORD api", "set -a; . ./.env; env | grep PASSWORD; echo CACHE_PASSWORD: $CACHE_PASSWORD"]
+    {
+        assert_kept_secret(&results(&home, &[], [shell(line)])[0], &secrets);
+    }
+    let model = doing([]);
+    home.run(&model, &["-i", "api/.env"]).ok();
+    assert_kept_secret(&sent(&model), &secrets);
 }

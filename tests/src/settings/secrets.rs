@@ -70,8 +70,7 @@ fn secrets_that_a_tool_reads_do_not_reach_the_model() {
     home.write("work/leak", "1 abcdefgh-and-more 2 goose-secret 3 sk-test-key 4 plain");
     let model = Model::script([model::shell("cat leak"), model::text("done")]);
     home.run(&model, &[]).ok();
-    assert_contains(
-        &model.last().tool_results()[0],
-        "1 [redacted:A.2] 2 [redacted:C] 3 [redacted:OPENAI_API_KEY] 4 plain",
-    );
+    let seen = model.last().tool_results().remove(0);
+    assert!(seen.starts_with("1 [redacted:A."), "{seen}");
+    assert_contains(&seen, "] 2 [redacted:C] 3 [redacted:OPENAI_API_KEY] 4 plain");
 }

@@ -66,11 +66,11 @@ impl Agent {
     pub fn prompt(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
         self.scope.app.secrets.learn_from_folder(&self.scope.working_dir);
         let written = message.text();
+        self.scope.app.secrets.learn_from_user(&written);
         let message = self.scope.app.secrets.redact_message(message);
         let text = message.text();
         if text != written {
-            self.scope
-                .warn("a secret in the message was masked; the model can use one through its variable or its file");
+            self.scope.warn("a secret in the message was masked; commands can use one through a variable or a file");
         }
         self.observe("prompt", text.clone(), cancel);
         self.scope.check_halt()?;

@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::secrecy::{is_issued_token, looks_generated, suggests_secret};
+use super::assignments;
+use super::secrecy::{is_issued_token, looks_generated};
 
 const KEY_BEGINS: [&str; 2] = ["PRIVATE KEY-----", "PRIVATE KEY BLOCK-----"];
 /// A full line of a key has 64 characters or more.
@@ -12,7 +13,6 @@ const KEY_LINE: usize = 40;
 const KEY_HEADERS: usize = 5;
 /// A user's name in an address is shorter than a token in its place.
 const SHORTEST_TOKEN_AS_USER: usize = 20;
-const LONGEST_NAME: usize = 100;
 
 /// A likely secret in a piece of text.
 pub struct Found<'a> {
@@ -21,6 +21,8 @@ pub struct Found<'a> {
     pub place: &'a str,
     /// Where in `place` the value is.
     pub value: Range<usize>,
+    /// The same text also gives the value to a name that is no secret's.
+    pub is_common: bool,
 }
 
 /// How far a line that gives a value to a name is believed.
@@ -28,7 +30,7 @@ pub struct Found<'a> {
 pub enum Origin {
     /// Not at all: people type a key in order to have it used.
     Message,
-    /// Only a variable's name with a value that looks generated, as most such lines are code.
+    /// Only where the name or the value leaves no doubt, as most such lines are code.
     Output,
     /// Wholly.
     SecretsFile,
@@ -38,7 +40,8 @@ impl Origin {
     pub fn of_file(path: &Path) -> Self {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
-        let is_template = ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word));
+        let is_template = ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word))
+            || path.parent().is_some_and(|folder| folder.ends_with("templates"));
         let is_env = name.starts_with(".env") || matches!(ending, "env" | "tfvars" | "npmrc" | "pypirc");
         let is_data = matches!(ending, "" | "ini" | "json" | "properties" | "toml" | "yaml" | "yml");
         let is_named_so = name == ".dev.vars" || (is_data && matches!(stem, "credentials" | "secrets" | ".secrets"));
@@ -49,7 +52,7 @@ impl Origin {
 pub fn secrets(text: &str, origin: Origin) -> Vec<Found<'_>> {
     let mut found = Vec::new();
     if origin != Origin::Message {
-        found.extend(text.lines().filter_map(|line| assignment(line, origin)));
+        found.extend(assignments::secrets(text, origin));
         let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != '-');
         found.extend(words.filter(|word| is_issued_token(word)).map(|word| Found::alone("token", word)));
     }
@@ -63,54 +66,9 @@ pub fn secrets(text: &str, origin: Origin) -> Vec<Found<'_>> {
 }
 
 impl<'a> Found<'a> {
-    fn alone(name: &'a str, value: &'a str) -> Self {
-        Self { name, place: value, value: 0..value.len() }
+    pub fn alone(name: &'a str, value: &'a str) -> Self {
+        Self { name, place: value, value: 0..value.len(), is_common: false }
     }
-}
-
-/// `NAME=value`, `NAME: value` or `"name": "value"`, perhaps after `export`, a comment sign, a patch's sign, or the
-/// file's name as `grep` gives it.
-fn assignment(line: &str, mut origin: Origin) -> Option<Found<'_>> {
-    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    // A name that a `:` follows may be a file's, so the next ones are tried too.
-    for (sign, _) in line.match_indices(['=', ':']).take(4) {
-        let before = line[..sign].trim_end().trim_end_matches(['"', '\'']);
-        let name = before[before.trim_end_matches(is_name).len()..].trim_start_matches('-');
-        let is_variable = !name.contains(|c: char| c.is_ascii_lowercase());
-        let is_believed = origin == Origin::SecretsFile || is_variable;
-        if is_believed && name.len() <= LONGEST_NAME && suggests_secret(name) {
-            let start = before.len() - name.len();
-            let value = value_in(line, sign + 1, origin)?;
-            return Some(Found { name, place: &line[start..value.end], value: value.start - start..value.end - start });
-        }
-        if origin == Origin::Output && !before.contains(' ') {
-            origin = Origin::of_file(Path::new(before));
-        }
-    }
-    None
-}
-
-/// Where the value is that starts at or after `from`, without its quotes or a comment.
-fn value_in(line: &str, from: usize, origin: Origin) -> Option<Range<usize>> {
-    let rest = line[from..].trim_start();
-    let mut start = line.len() - rest.len();
-    let value = match rest.chars().next().filter(|c| matches!(c, '"' | '\'')) {
-        Some(quote) => {
-            start += 1;
-            until_quote(&rest[1..], quote)
-        }
-        None if origin == Origin::SecretsFile => rest.split(" #").next()?.trim_end(),
-        None => rest.split([' ', '\t', '"', '\'', ',', ';']).next()?,
-    };
-    let is_code = value.contains(['(', '[', '{', '$', '<', ' ']);
-    let is_believed = origin == Origin::SecretsFile || (looks_generated(value) && !is_code);
-    // The lines of a key are masked one by one.
-    (is_believed && !value.starts_with("-----")).then_some(start..start + value.len())
-}
-
-fn until_quote(text: &str, quote: char) -> &str {
-    let end = text.match_indices(quote).find(|(at, _)| !text[..*at].ends_with('\\'));
-    end.map_or(text.trim_end(), |(at, _)| &text[..at])
 }
 
 /// The password in what follows `://`, or a token that stands in the user's place.
@@ -118,8 +76,13 @@ fn in_address(text: &str) -> Option<Found<'_>> {
     let authority = text.split(|c: char| c.is_whitespace() || "/\"'`<>".contains(c)).next()?;
     let at = authority.rfind('@')?;
     let user = &authority[..at];
+    // As in `host:8080?to=a@b`, and `image:3.18@sha256:…`.
+    let is_port = |text: &str| text.split_once('?').is_some_and(|(port, _)| port.parse::<u16>().is_ok());
     match user.find(':') {
-        Some(colon) => Some(Found { name: "password", place: &authority[colon..=at], value: 1..at - colon }),
+        Some(colon) if is_port(&user[colon + 1..]) || authority[at..].starts_with("@sha256:") => None,
+        Some(colon) => {
+            Some(Found { name: "password", place: &authority[colon..=at], value: 1..at - colon, is_common: false })
+        }
         None if user.len() >= SHORTEST_TOKEN_AS_USER && looks_generated(user) => Some(Found::alone("token", user)),
         None => None,
     }

@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use super::find::Origin;
 use super::masks::{Masks, Meaning};
+use super::tags::Tags;
 use super::{Secrets, read_file, suggests_secret};
+use crate::paths::Paths;
 use crate::sync::lock;
 
 /// The files that programs load by themselves, so that their values turn up with no call naming them.
@@ -30,7 +32,6 @@ const ENV_FILES: [&str; 9] = [
 /// A larger file is no key or list of secrets. What a tool shows of it is still looked at.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-#[derive(Default)]
 pub(super) struct Known {
     masks: Masks,
     has_environment: bool,
@@ -39,6 +40,11 @@ pub(super) struct Known {
 }
 
 impl Known {
+    pub fn new(paths: &Paths) -> Self {
+        let masks = Masks::new(Tags::new(paths.own.state.join("mask.key")));
+        Self { masks, has_environment: false, files: HashMap::new() }
+    }
+
     /// Whether `path` is a small file that has changed since it was last looked at.
     fn is_news(&mut self, path: &Path) -> bool {
         let Some(file) = path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_FILE_BYTES) else {
@@ -112,6 +118,16 @@ impl Secrets {
     /// The same for what a program has printed.
     pub fn learn_from_output(&self, text: &str) {
         self.known().masks.learn(text, Origin::Output);
+    }
+
+    /// The same for what the user has typed. The model can have such a secret written to any file.
+    pub(crate) fn learn_from_user(&self, text: &str) {
+        self.known().masks.learn_typed(text);
+    }
+
+    /// Keeps what the model has made up, such as a test's password, from being taken for a secret when it comes back.
+    pub(crate) fn learn_from_model(&self, text: &str) {
+        self.known().masks.note_made_up(text);
     }
 
     /// `text` without the known secrets, nor any private key or password in an address. It never opens the keyring.

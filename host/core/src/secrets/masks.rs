@@ -10,20 +10,29 @@ use serde_json::Value;
 
 use super::find::{self, Found, Origin};
 use super::secrecy::{SHORTEST_ANYWHERE, Secrecy, suggests_secret};
+use super::tags::Tags;
 
 /// What stands for a value that is left out whatever it is, as `info` leaves out headers.
 pub const MASK: &str = "[redacted]";
 const MASK_START: &str = "[redacted:";
 const LONGEST_MASK: usize = 128;
+/// What may stand between a name and its value, in a file and in what programs print.
+const SIGNS: [&str; 11] = ["=", "=\"", "='", " = ", " = \"", " = '", ": ", ": \"", "': '", "\": \"", "\":\""];
 
-#[derive(Default)]
 pub struct Masks {
     secrets: Vec<Secret>,
     /// The texts of `secrets`.
     known: HashSet<String>,
     mask_of_value: HashMap<String, String>,
-    /// How many values have each name.
-    counts: HashMap<String, usize>,
+    /// The value that each name alone stands for: that of the variable or the stored secret. Others get a tag.
+    value_of_name: HashMap<String, String>,
+    tags: Tags,
+    /// What the model has made up, such as a test's password. Only a file of secrets makes one of these a secret.
+    made_up: HashSet<String>,
+    /// Passwords that a file of secrets also uses as something else, such as the project's name.
+    common: HashSet<String>,
+    /// What was first seen in the user's own message, and so may be written to any file.
+    typed: Vec<(String, String)>,
     /// Built on first use, and again after a secret is added.
     matcher: Option<AhoCorasick>,
 }
@@ -45,15 +54,26 @@ pub enum Meaning {
 }
 
 impl Masks {
+    pub fn new(tags: Tags) -> Self {
+        Self {
+            secrets: Vec::new(),
+            known: HashSet::new(),
+            mask_of_value: HashMap::new(),
+            value_of_name: HashMap::new(),
+            tags,
+            made_up: HashSet::new(),
+            common: HashSet::new(),
+            typed: Vec::new(),
+            matcher: None,
+        }
+    }
+
     /// Adds the value of a variable, header or flag. One that may be a word is masked only after its name.
     pub fn add_named(&mut self, name: &str, value: &str) {
         let value = value.trim();
         if Secrecy::of(value) == Secrecy::InPlace && !value.contains('\n') {
-            self.add_found(&Found {
-                name,
-                place: &format!("{name}={value}"),
-                value: name.len() + 1..name.len() + 1 + value.len(),
-            });
+            self.claim_name(name, value);
+            self.add_beside_name(name, value);
         } else {
             self.add_certain(name, value);
         }
@@ -78,6 +98,7 @@ impl Masks {
             let schemes = ["Bearer ", "Basic ", "Token ", "token "];
             let line = schemes.iter().find_map(|scheme| line.strip_prefix(scheme)).unwrap_or(line);
             if line.len() >= SHORTEST_ANYWHERE && Secrecy::of(line) != Secrecy::Nowhere {
+                self.claim_name(name, line);
                 self.add(name, line, 0..line.len());
                 let in_json = Value::from(line).to_string();
                 let in_json = &in_json[1..in_json.len() - 1];
@@ -101,34 +122,69 @@ impl Masks {
     /// Adds the secrets that `text` gives away.
     pub fn learn(&mut self, text: &str, origin: Origin) {
         for found in find::secrets(text, origin) {
-            self.add_found(&found);
+            if origin == Origin::SecretsFile || !self.made_up.contains(&found.place[found.value.clone()]) {
+                self.add_found(&found);
+            }
         }
+    }
+
+    /// The same for what the user has typed.
+    pub fn learn_typed(&mut self, text: &str) {
+        let before = self.secrets.len();
+        self.learn(text, Origin::Message);
+        let new = self.secrets[before..].iter();
+        self.typed.extend(new.map(|secret| (secret.name.clone(), secret.text[secret.value.clone()].to_owned())));
+    }
+
+    /// Notes what only looks like a secret, as the model has written it.
+    pub fn note_made_up(&mut self, text: &str) {
+        let found = find::secrets(text, Origin::Output);
+        self.made_up.extend(found.into_iter().map(|found| found.place[found.value].to_owned()));
     }
 
     fn add_found(&mut self, found: &Found<'_>) {
         let value = &found.place[found.value.clone()];
+        if found.is_common {
+            self.common.insert(value.into());
+        }
         match Secrecy::of(value) {
             Secrecy::Nowhere => {}
-            Secrecy::InPlace => self.add(found.name, found.place, found.value.clone()),
-            Secrecy::Anywhere => self.add(found.name, value, 0..value.len()),
+            Secrecy::Anywhere if !self.common.contains(value) => self.add(found.name, value, 0..value.len()),
+            _ => {
+                self.add(found.name, found.place, found.value.clone());
+                if found.place.starts_with(found.name) {
+                    self.add_beside_name(found.name, value);
+                }
+            }
+        }
+    }
+
+    fn add_beside_name(&mut self, name: &str, value: &str) {
+        for sign in SIGNS {
+            let text = format!("{name}{sign}{value}");
+            self.add(name, &text, text.len() - value.len()..text.len());
         }
     }
 
     fn add(&mut self, name: &str, text: &str, value: Range<usize>) {
         if self.known.insert(text.into()) {
-            let name: String = name.trim_start_matches('-').chars().filter(|c| is_in_name(*c)).take(100).collect();
-            self.give_mask(&name, &text[value.clone()]);
-            self.secrets.push(Secret { name, text: text.into(), value });
+            self.secrets.push(Secret { name: in_mask(name), text: text.into(), value });
             self.matcher = None;
         }
     }
 
-    /// A value keeps its first mask. Further values of one name are numbered.
+    fn claim_name(&mut self, name: &str, value: &str) {
+        self.value_of_name.entry(in_mask(name)).or_insert_with(|| value.into());
+    }
+
+    /// A value keeps its first mask.
     fn give_mask(&mut self, name: &str, value: &str) -> &str {
         self.mask_of_value.entry(value.into()).or_insert_with(|| {
-            let count = self.counts.entry(name.into()).or_default();
-            *count += 1;
-            if *count == 1 { format!("{MASK_START}{name}]") } else { format!("{MASK_START}{name}.{count}]") }
+            if self.value_of_name.get(name).is_some_and(|own| own == value) {
+                format!("{MASK_START}{name}]")
+            } else {
+                format!("{MASK_START}{name}.{}]", self.tags.of(value))
+            }
         })
     }
 
@@ -192,17 +248,28 @@ impl Masks {
 
     /// What each of `masks` stands for in a file that holds `text`.
     pub fn meanings(&mut self, masks: &[&str], text: &str) -> Vec<Meaning> {
-        let mut held = HashMap::new();
-        for (span, secret) in self.spans(text) {
-            let name = self.secrets[secret].name.clone();
-            held.insert(self.give_mask(&name, &text[span.clone()]).to_owned(), &text[span]);
+        let spans = self.spans(text);
+        let held = spans.iter().map(|(span, secret)| (self.secrets[*secret].name.as_str(), &text[span.clone()]));
+        let typed = self.typed.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        // The values that each tag may stand for, and each name without one.
+        let mut values = HashMap::<String, HashSet<&str>>::new();
+        for (name, value) in held.chain(typed) {
+            values.entry(format!(".{}", self.tags.of(value))).or_default().insert(value);
+            // The name may have been a variable's in an earlier run, and models drop tags.
+            if self.value_of_name.get(name).is_none_or(|own| own == value) {
+                values.entry(name.into()).or_default().insert(value);
+            }
         }
-        let meaning = |mask: &&str| match (held.get(*mask), text.contains(mask)) {
-            (Some(secret), false) => Meaning::Secret((*secret).into()),
-            (None, true) => Meaning::Itself,
-            // Models shorten a mask to the bare word, which anywhere else is ordinary text.
-            (None, false) if *mask == MASK && held.is_empty() => Meaning::Itself,
-            _ => Meaning::Nothing,
+        let meaning = |mask: &&str| {
+            let name = mask.trim_start_matches(MASK_START).trim_end_matches(']');
+            let key = name.rfind('.').map_or(name, |dot| &name[dot..]);
+            match (Vec::from_iter(values.get(key).into_iter().flatten()).as_slice(), text.contains(mask)) {
+                ([secret], false) => Meaning::Secret((**secret).into()),
+                ([], true) => Meaning::Itself,
+                // Models shorten a mask to the bare word, which anywhere else is ordinary text.
+                ([], false) if *mask == MASK && spans.is_empty() => Meaning::Itself,
+                _ => Meaning::Nothing,
+            }
         };
         masks.iter().map(meaning).collect()
     }
@@ -217,6 +284,10 @@ pub fn masks_in(text: &str) -> impl Iterator<Item = &str> {
         let has_name = name.is_some_and(|name| name.chars().all(|c| is_in_name(c) || c == '.'));
         (mask == MASK || has_name).then_some(mask)
     })
+}
+
+fn in_mask(name: &str) -> String {
+    name.trim_start_matches('-').chars().filter(|c| is_in_name(*c)).take(100).collect()
 }
 
 fn is_in_name(c: char) -> bool {

@@ -1,11 +1,13 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
+mod assignments;
 mod filter;
 mod find;
 mod keyring;
 mod masking;
 mod masks;
 mod secrecy;
+mod tags;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -73,7 +75,7 @@ impl Secrets {
             policy: policy.clone(),
             keyring_is_on: OnceLock::new(),
             keyrings: Mutex::default(),
-            known: Mutex::default(),
+            known: Mutex::new(masking::Known::new(paths)),
         }
     }
 

@@ -6,6 +6,9 @@ use std::path::Path;
 pub const SHORTEST_ANYWHERE: usize = 8;
 const SHORTEST_IN_PLACE: usize = 4;
 const LONGEST_WORD: usize = 14;
+const LONGEST_IDENTIFIER: usize = 20;
+/// Nobody types a word with digits that is this long.
+const LONG_RUN: usize = 28;
 
 const SECRET_ENDINGS: &str =
     "KEY TOKEN SECRET PASSWORD PASSWD PASS PASSPHRASE AUTH AUTHORIZATION COOKIE CREDENTIAL CREDENTIALS";
@@ -17,6 +20,9 @@ const SECRET_WORDS: &str = "APIKEY KEY PASSPHRASE PASSWD PASSWORD SECRET SECRETS
 const ABOUT_A_SECRET: &str = "ALGORITHM ARN CMD COMMAND DIR ENABLED ENDPOINT ENV EXPIRATION EXPIRES EXPIRY FILE FORMAT \
     HEADER HOST ID IN LENGTH LIMIT METHOD MODE NAME PATH PREFIX SCOPE SCOPES SECONDS SIZE TTL TYPE URI URL USER \
     USERNAME VERSION";
+/// Code has many keys and tokens that are none, such as `STORAGE_KEY`. These endings leave no doubt.
+const SURE_ENDINGS: &str =
+    "ACCESS_KEY API_KEY APIKEY PASSPHRASE PASSWD PASSWORD PRIVATE_KEY SECRET SECRET_KEY TOKEN _PASS _PWD";
 /// Keys that open nothing.
 const PLAIN_KEYS: &str = "CACHE FOREIGN IDEMPOTENCY PARTITION PRIMARY PROJECT PUBLIC PUBLISHABLE ROUTING SORT";
 
@@ -46,7 +52,7 @@ impl Secrecy {
         let is_small_number = value.len() < SHORTEST_ANYWHERE && value.bytes().all(|byte| byte.is_ascii_digit());
         if value.len() < SHORTEST_IN_PLACE || is_small_number || is_stand_in(value) || is_reference(value) {
             Self::Nowhere
-        } else if value.len() < SHORTEST_ANYWHERE || may_be_a_word(value) {
+        } else if value.len() < SHORTEST_ANYWHERE || may_be_a_word(value) || may_be_a_name_in_code(value) {
             Self::InPlace
         } else {
             Self::Anywhere
@@ -69,6 +75,19 @@ pub fn suggests_secret(name: &str) -> bool {
         return true;
     }
     !lists(ABOUT_A_SECRET, last) && words.iter().any(|word| lists(SECRET_WORDS, word))
+}
+
+/// Whether a variable of this name holds a secret, wherever it is seen.
+pub fn surely_names_secret(name: &str) -> bool {
+    SURE_ENDINGS.split_ascii_whitespace().any(|ending| name.ends_with(ending))
+}
+
+/// Whether letters and digits are jumbled in a value as in no name, such as `cl100k_base` or `TestBase64Encode`.
+pub fn looks_random(value: &str) -> bool {
+    let is_switch = |pair: &&[u8]| pair.iter().any(u8::is_ascii_digit) && pair.iter().any(u8::is_ascii_alphabetic);
+    let switches = value.as_bytes().windows(2).filter(is_switch).count();
+    let has_long_run = value.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| run.len() >= LONG_RUN);
+    looks_generated(value) && (switches >= 3 || has_long_run)
 }
 
 /// Whether a value has the mix of letters and digits that a generated one has, and a name in code seldom does.
@@ -101,13 +120,14 @@ fn is_stand_in(value: &str) -> bool {
 fn is_reference(value: &str) -> bool {
     let is_variable = |name: &str| name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-    let brackets = [("${", "}"), ("$(", ")"), ("`", "`"), ("{", "}"), ("<", ">"), ("%(", "s"), ("%", "%")];
+    let brackets = [("#{", "}"), ("`", "`"), ("{", "}"), ("<", ">"), ("%(", "s"), ("%", "%")];
     // Base64 can start with a slash too.
     let is_absolute = value.starts_with('/') && (!looks_generated(value) || Path::new(value).exists());
     let is_path = is_absolute || ["~/", "./", "../"].iter().any(|start| value.starts_with(start));
     value.strip_prefix('$').is_some_and(|name| is_variable(name) || is_name(name))
         || brackets.iter().any(|(open, close)| value.starts_with(open) && value.ends_with(close))
         || (is_variable(value) && is_name(value) && value.contains('_'))
+        || ["${", "$("].iter().any(|start| value.contains(start))
         || is_path
 }
 
@@ -118,6 +138,12 @@ fn may_be_a_word(value: &str) -> bool {
         && value.starts_with(|c: char| c.is_ascii_alphabetic())
         && value.chars().skip(1).all(|c| c.is_ascii_lowercase())
         && !says_so
+}
+
+fn may_be_a_name_in_code(value: &str) -> bool {
+    value.len() <= LONGEST_IDENTIFIER
+        && value.contains('_')
+        && value.chars().all(|c| c.is_ascii_lowercase() || c == '_')
 }
 
 #[test]

@@ -124,6 +124,7 @@ impl Args {
         if recipe.is_none() || self.text.is_some() || self.instructions.is_some() {
             *input = Input::gather(self.text.as_deref(), self.instructions.as_deref())?;
             let task = std::mem::take(&mut input.task);
+            self.instructions.iter().for_each(|file| app.secrets.learn_from_file(file));
             // A key that is typed is meant to be used. One in a diff or a log is there by accident.
             app.secrets.learn_from_output(task.strip_prefix(self.text.as_deref().unwrap_or_default()).unwrap_or(&task));
             more = Some(task);
