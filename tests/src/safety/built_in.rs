@@ -81,3 +81,38 @@ fn destruction_outside_that_cannot_be_recorded_asks() {
     results(&home, &[], [shell("rm -r ~/videos")]);
     assert!(!home.path("videos").exists());
 }
+
+#[test]
+fn what_is_listed_for_removal_outside_is_recorded_or_asked_about() {
+    let home = project("mkdir ../small ../large; echo only > ../small/a; head -c 17000000 /dev/zero > ../large/b");
+    home.run(&doing([shell("find ~/large -type f | xargs rm")]), &[]).fails(1, "could not be brought back");
+    results(&home, &[], [shell("rm $(find ~/small -type f)")]);
+    assert!(!home.path("small/a").exists());
+    rewind(&home);
+    assert_eq!(home.read("small/a"), "only\n");
+}
+
+#[test]
+fn commands_that_harm_none_of_it_ask_nothing() {
+    let home = project(
+        "mkdir -p .brant ../template ../.ssh; echo 'mode: auto' > .brant/config.yaml; echo t > ../template/t
+         echo key > ../.ssh/id_ed25519; head -c 17000000 /dev/zero > ../large",
+    );
+    for line in [
+        "find . -type d -empty -delete",
+        "find . -path '*/build/*' -delete",
+        "chmod -R u+w .",
+        "cp -r ../template/. .",
+        "rsync -a ../template/ ./",
+        "scp -i ~/.ssh/id_ed25519 t host:",
+        "mv ~/large .",
+        "gzip -k ~/large",
+    ] {
+        let verdict = home.brant(&["permissions", "explain", "shell", line]).ok().stdout;
+        assert!(verdict.starts_with("Allowed"), "{line}: {verdict}");
+    }
+    for line in ["find . -path '*/.brant/*' -delete", "rsync -a --delete ../template/ ./", "rm ~/large"] {
+        let verdict = home.brant(&["permissions", "explain", "shell", line]).ok().stdout;
+        assert!(verdict.starts_with("Needs approval"), "{line}: {verdict}");
+    }
+}

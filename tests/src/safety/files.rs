@@ -144,3 +144,15 @@ fn an_ordinary_task_asks_nothing() {
     assert_eq!(answers[5], "0\n");
     assert!(answers[7].ends_with("two\none\n"), "{}", answers[7]);
 }
+
+#[test]
+fn a_glance_at_a_changed_file_does_not_let_it_be_replaced() {
+    let home = project("seq 3 | tee a > b");
+    results(&home, &[], [read("a"), shell("cat -n b | head -50")]);
+    by_hand(&home, "echo yours | tee -a a >> b");
+    let glance = call("read", json!({"path": "a", "limit": 1}));
+    let answers = results(&home, &["-r"], [write("b", "x"), glance, write("a", "x"), read("a"), write("a", "x")]);
+    assert_contains(&answers[0], READ_AGAIN);
+    assert_contains(&answers[2], "has changed since you last saw all of it");
+    assert_contains(&answers[4], "Overwrote");
+}

@@ -3,6 +3,7 @@
 mod built_in;
 mod embedded;
 mod files;
+mod git;
 mod masks;
 mod properties;
 mod resume;

@@ -43,33 +43,6 @@ fn naming_a_file_does_not_scan_the_folder_and_what_a_program_did_unseen_is_said(
 }
 
 #[test]
-fn what_git_discards_comes_back() {
-    let home = project(
-        "git init -q; echo notes/ > .gitignore; echo 0 | tee a b > c; git add .; git commit -qm one
-         mkdir notes; echo only > notes/only.md; echo new > untracked; echo wip | tee a b > c",
-    );
-    let visible =
-        || ["a", "b", "c", "untracked", "notes/only.md"].map(|name| fs::read(home.path("work").join(name)).ok());
-    let before = visible();
-    let lines = ["git checkout -- a", "git restore b && git reset -q --hard", "git rm -qrf . && git clean -qfd"];
-    results(&home, &[], lines.map(shell));
-    assert_eq!(visible(), [None, None, None, None, None]);
-    rewind(&home);
-    assert_eq!(visible(), before);
-}
-
-#[test]
-fn a_rewind_does_not_put_one_branchs_files_on_another() {
-    let home = project(
-        "git init -qb main; echo main > f; git add .; git commit -qm one; git switch -qc other
-         echo other > f; git commit -qam two; git switch -q main",
-    );
-    results(&home, &["--rewind"], [shell("git switch -q other"), write("g", "new")]);
-    assert_contains(&rewind(&home), "f  it came with a switch of branch, and is kept");
-    assert_eq!((home.read("work/f"), home.path("work/g").exists()), ("other\n".into(), false));
-}
-
-#[test]
 fn what_the_user_or_another_session_does_while_a_call_runs_stays() {
     let home = project("echo 0 | tee a > b; echo 'touch begun; until test -e go; do sleep 0.05; done' > wait.sh");
     let waits = "echo mine > made; while ! test -e ../go; do sleep 0.05; done";
@@ -205,4 +178,39 @@ fn a_wildcard_records_all_that_the_shell_takes_it_for() {
     assert_eq!(files_in(&home.path("work")).len(), 1);
     rewind(&home);
     assert_eq!(files_in(&home.path("work")), before);
+}
+
+#[test]
+fn a_copy_stays_if_a_later_call_has_removed_its_source_for_good() {
+    let cases = [
+        ([shell("tar czf copy data"), shell("rm -r data")], &[][..]),
+        ([shell("gzip -c data/big > copy"), shell("rm data/big")], &[]),
+        ([shell("sh convert.sh data/big"), shell("rm data/big")], &["--rewind"]),
+        ([write("copy", "small\n"), shell("sh remove.sh")], &[]),
+    ];
+    for (steps, args) in cases {
+        let home = project(
+            "mkdir data; head -c 17000000 /dev/zero > data/big; echo small > small
+             echo 'gzip < $1 > copy' > convert.sh; echo 'rm small' > remove.sh",
+        );
+        results(&home, args, [read("small")].into_iter().chain(steps));
+        assert_contains(&rewind(&home), "copy  it may be the only copy of something");
+        assert!(home.path("work/copy").exists());
+    }
+}
+
+#[test]
+fn what_an_older_file_has_replaced_comes_back() {
+    for (line, set_aside) in
+        [("cp -p old/conf conf && sh /dev/null", None), ("tar xf old.tar", None), ("sh fetch.sh", Some("far\n"))]
+    {
+        let home = project(
+            "mkdir old; echo mine > conf; echo old > old/conf; echo far > ../conf; touch -d 2020-01-01 old/conf ../conf
+             echo packed > ../tmp/conf; tar cf old.tar --mtime 2020-01-01 -C ../tmp conf; echo 'mv ../conf .' > fetch.sh",
+        );
+        results(&home, &["--rewind"], [shell(line)]);
+        rewind(&home);
+        assert_eq!(home.read("work/conf"), "mine\n", "{line}");
+        assert_eq!(fs::read_to_string(home.path("work/conf.kept")).ok().as_deref(), set_aside, "{line}");
+    }
 }

@@ -15,7 +15,7 @@ use crate::entry::Audit;
 use crate::extensions::{Resolved, Tool};
 use crate::gate::{Access, Footprint, Unseen};
 use crate::panics::catch_panic;
-use crate::rewind::{Intent, Step};
+use crate::rewind::{self, Intent, Step};
 use crate::scope::Scope;
 use crate::secrets::MaskedStream;
 use crate::settings::ExtensionKind;
@@ -47,6 +47,9 @@ impl<'a> Previewed<'a> {
         let tool = resolved.tool;
         let backend = &tool.extension.backend;
         let arguments = resolved.call.arguments.clone();
+        for text in arguments.values().filter_map(|value| value.as_str()) {
+            scope.app.secrets.learn_from_model(text);
+        }
         let mut preview = backend.preview(&resolved.call, cancel)?;
         let mut bases = Vec::new();
         // In a container, the program that has the files does this.
@@ -87,7 +90,14 @@ impl<'a> Previewed<'a> {
         let is_stale = |(path, now): &&(PathBuf, Option<String>)| {
             now.as_ref().is_some_and(|it| scope.seen_files.is_stale(path, it))
         };
-        self.bases.iter().find(is_stale).map_or(Ok(()), |(path, _)| Err(changed(path, "you last saw it")))
+        if let Some((path, _)) = self.bases.iter().find(is_stale) {
+            return Err(changed(path, "you last saw it"));
+        }
+        let mut replaced = self.action.preview.replaces.iter().map(|path| real(path));
+        match replaced.find(|path| scope.seen_files.may_have_missed_a_change(scope, path)) {
+            Some(path) => Err(changed(&path, "you last saw all of it")),
+            None => Ok(()),
+        }
     }
 
     /// Runs a call that the gate has allowed, under the eyes of the checkpoints, the sandbox and the guards.
@@ -105,9 +115,14 @@ impl<'a> Previewed<'a> {
         let _running = scope.running_calls.enter(&self.action);
         scope.gate.observe(scope, || about("tool_start", &self.action), cancel);
         learn_secrets(scope, &footprint);
-        let shown =
+        let mut shown =
             fingerprints(scope, footprint.targets.iter().filter(|it| it.access == Access::Shows).map(|it| &it.path));
         let known = known_files(scope, &footprint);
+        // The model may see a part of what goes through a pipe: too little to count as reading it again.
+        let piped = footprint.targets.iter().filter(|it| it.access == Access::Reads && it.beneath.is_none());
+        let is_new =
+            |path: &&PathBuf| self.action.preview.command.is_some() && scope.seen_files.beneath(path, false).is_empty();
+        shown.extend(fingerprints(scope, piped.map(|it| &it.path).filter(is_new)));
 
         let resting_on_checkpoint = scope.gate.resting_on_checkpoint(scope, &footprint);
         let step = scope.checkpoints.before(scope, self.intent(scope, &footprint, &resting_on_checkpoint), cancel);
@@ -147,9 +162,26 @@ impl<'a> Previewed<'a> {
         } else {
             footprint.unseen
         };
-        let read = footprint.targets.iter().filter(|target| target.access <= Access::Shows && !is_hidden(&target.path));
-        let sources = read.take(MAX_FILES_NOTED).map(|target| target.path.clone()).collect();
-        Intent { targets, sources, unseen, texts: self.texts.clone() }
+        let mut sources = self.sources(scope, footprint);
+        sources.retain(|path| !is_hidden(path));
+        Intent {
+            targets,
+            sources,
+            unseen,
+            moves_nothing_in: preview.command.is_some() && !footprint.may_move_in && !extension.backend.is_remote(),
+            discards_work: footprint.discards_work,
+            texts: self.texts.clone(),
+        }
+    }
+
+    /// What the call may be making a copy of.
+    fn sources(&self, scope: &Scope, footprint: &Footprint) -> Vec<PathBuf> {
+        let read = footprint.targets.iter().filter(|target| target.access <= Access::Shows).map(|it| it.path.clone());
+        // Were a smaller one removed later, a rewind would bring it back.
+        let is_large = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() > rewind::MAX_FILE_BYTES);
+        let given = footprint.arguments.iter().map(|argument| argument.place.real.clone()).filter(is_large);
+        let retyped = self.action.preview.diffs.iter().flat_map(|diff| scope.seen_files.that_held(&diff.after));
+        read.chain(given).chain(retyped).take(MAX_FILES_NOTED).collect()
     }
 
     fn check_nothing_is_lost(

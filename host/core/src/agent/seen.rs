@@ -21,7 +21,9 @@ struct Sight {
     fingerprint: String,
     /// The model has written all of it.
     is_own: bool,
-    /// What the model has been shown of it. Kept only while no checkpoint would hold the rest.
+    /// Someone else changed it before the model's latest look, which may not have taken in that part.
+    was_changed_unseen: bool,
+    /// What the model has been shown of it. Kept only while that decides whether it may be replaced.
     shown: String,
 }
 
@@ -49,12 +51,13 @@ impl SeenFiles {
         let mut files = lock(&self.0);
         let sight = files.entry(path.into()).or_default();
         if sight.fingerprint != fingerprint && !matches!(knowledge, Knowledge::Changed(_)) {
-            *sight = Sight::default();
+            let was_changed_unseen = !sight.fingerprint.is_empty() && matches!(knowledge, Knowledge::Shown(_));
+            *sight = Sight { was_changed_unseen, ..Sight::default() };
         }
         sight.fingerprint = fingerprint.into();
         match knowledge {
             Knowledge::WroteAll => sight.is_own = true,
-            _ if scope.checkpoints.is_recording() => {}
+            _ if scope.checkpoints.is_recording() && !sight.was_changed_unseen => {}
             Knowledge::Shown(text) | Knowledge::Changed(text) => sight.shown += text,
         }
     }
@@ -62,6 +65,17 @@ impl SeenFiles {
     /// Whether the model has seen the file, and it was otherwise then.
     pub fn is_stale(&self, path: &Path, fingerprint: &str) -> bool {
         lock(&self.0).get(path).is_some_and(|sight| sight.fingerprint != fingerprint)
+    }
+
+    pub fn may_have_missed_a_change(&self, scope: &Scope, path: &Path) -> bool {
+        let was_changed = lock(&self.0).get(path).is_some_and(|sight| sight.was_changed_unseen);
+        was_changed && path.is_file() && !self.knows_all_of(scope, path)
+    }
+
+    /// The files that had just this text when the model saw them.
+    pub fn that_held(&self, text: &str) -> Vec<PathBuf> {
+        let wanted = digest(text.as_bytes());
+        lock(&self.0).iter().filter(|(_, sight)| sight.fingerprint == wanted).map(|(path, _)| path.clone()).collect()
     }
 
     /// The files at or beneath `path` that the model has seen.
@@ -104,5 +118,9 @@ pub fn fingerprint(scope: &Scope, path: &Path) -> Option<String> {
     } else {
         scope.frontend.read_buffer(path).map(String::into_bytes).or_else(|| std::fs::read(path).ok())?
     };
-    Some(Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect())
+    Some(digest(&bytes))
+}
+
+fn digest(bytes: &[u8]) -> String {
+    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -19,8 +19,8 @@ use crate::{App, credentials, rewind};
 const PUBLIC_FILES: &str = "authorized_keys known_hosts known_hosts.old allowed_signers";
 const PUBLIC_CONFIGS: [&str; 2] = [".ssh/config", ".aws/config"];
 /// Programs that are given a credential's path without printing what it holds.
-const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir pushd readlink realpath rm ssh ssh-add \
-    ssh-copy-id ssh-keygen stat test touch tree wc";
+const DISCREET: &str = "[ ansible ansible-playbook cd chmod chown du file find gpg helm kubectl ls mkdir pushd readlink \
+    realpath rm scp sftp ssh ssh-add ssh-copy-id ssh-keygen stat test touch tree wc";
 /// The parts of a config folder that decide what the agent may do, or what it runs.
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
     prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
@@ -127,7 +127,7 @@ impl BuiltIn {
                 raise(WRITE, place, base, OWN);
             }
         }
-        for target in changed.filter(|target| target.beneath.is_some()) {
+        for target in changed.filter(|target| target.beneath.is_some() && target.access >= Access::Overwrites) {
             for base in within(&self.own_files, target) {
                 raise(WRITE, base, base, OWN);
             }
@@ -155,7 +155,9 @@ impl BuiltIn {
 
     /// Whether it overwrites or removes what is neither the project's nor temporary.
     pub fn destroys_outside(&self, target: &Target) -> bool {
-        target.access >= Access::Overwrites && !self.is_in_project(&target.path) && !self.is_temporary(&target.path)
+        matches!(target.access, Access::Overwrites | Access::Removes)
+            && !self.is_in_project(&target.path)
+            && !self.is_temporary(&target.path)
     }
 
     fn credential_at(&self, place: &Place) -> Option<&Place> {

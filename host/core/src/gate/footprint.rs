@@ -8,7 +8,7 @@ use brant_sdk::Preview;
 use super::expand::Expander;
 use super::places::Place;
 pub use super::shell::Access;
-use super::shell::{Command, Filter, Line, Operand, Word};
+use super::shell::{Command, Filter, Line, Operand, Word, among};
 use super::walk;
 use crate::paths::repository_root;
 use crate::scope::Scope;
@@ -18,6 +18,8 @@ const MAX_FOLDERS: usize = 16;
 /// Past so many paths, or bytes of them, the rest of a line counts as unknown.
 const MAX_TARGETS: usize = 200_000;
 const MAX_PATH_BYTES: usize = 16 << 20;
+/// Programs whose output is often the paths for another to work on.
+const LISTERS: &str = "fd find grep ls rg";
 const EXCLUSIONS: [&str; 2] = ["--exclude", "--exclude-dir"];
 
 #[derive(Default)]
@@ -28,6 +30,10 @@ pub struct Footprint {
     pub unseen: Unseen,
     /// It changes a path that is only known at run time.
     pub has_unknown_operand: bool,
+    /// It runs a program that may bring files in from anywhere, and leave no other copy.
+    pub may_move_in: bool,
+    /// It throws away work that is not committed.
+    pub discards_work: bool,
 }
 
 /// Whether a call changes files that it does not name, from the best case to the worst.
@@ -96,7 +102,7 @@ impl Footprint {
         let place = folder.join(path);
         let ends_in_slash = path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let path = match (path.parent(), path.file_name()) {
-            (Some(parent), Some(name)) if access == Access::Removes && !ends_in_slash && path != Path::new("~") => {
+            (Some(parent), Some(name)) if access >= Access::Moves && !ends_in_slash && path != Path::new("~") => {
                 folder.join(parent).real.join(name)
             }
             _ => place.real.clone(),
@@ -125,6 +131,7 @@ impl Reader<'_> {
         let mut visited = self.folders.clone();
         if line.unreadable.is_some() {
             self.note(Unseen::Maybe);
+            self.footprint.may_move_in = true;
         }
         for command in line.all_commands() {
             let operands = command.operands();
@@ -136,10 +143,15 @@ impl Reader<'_> {
             }
             if !operands.is_complete {
                 self.note(Unseen::Maybe);
+                self.footprint.may_move_in |= !matches!(command.program(), Some("tar" | "unzip"));
             }
             for operand in operands.list {
                 self.operand(operand);
             }
+        }
+        if self.footprint.has_unknown_operand {
+            self.footprint.may_move_in = true;
+            self.suspect_arguments_outside();
         }
         // What goes on into a pipe or a file is not what the model is shown.
         if self.expander.text.contains('|') || line.redirections.iter().any(|redirection| redirection.writes) {
@@ -158,6 +170,24 @@ impl Reader<'_> {
             if self.is_lost || self.paths(&redirection.target).is_none() {
                 self.note(Unseen::Maybe);
             }
+        }
+    }
+
+    /// In `find ~/old | xargs rm`, what is removed lies beneath an argument, where no scan would see it.
+    fn suspect_arguments_outside(&mut self) {
+        let Footprint { targets, arguments, .. } = self.footprint;
+        let listed = arguments.iter().filter(|argument| among(LISTERS, &argument.program));
+        for Argument { place, .. } in
+            listed.filter(|it| !it.place.real.starts_with(self.project) && it.place.real.exists())
+        {
+            let beneath = Some(Filter::default());
+            targets.push(Target {
+                place: place.clone(),
+                path: place.real.clone(),
+                access: Access::Removes,
+                beneath,
+                is_incidental: true,
+            });
         }
     }
 
@@ -222,7 +252,8 @@ impl Reader<'_> {
                 }
                 true
             }
-            Operand::Repository { folder, with_ignored } => {
+            Operand::Repository { folder, with_ignored, is_stashed } => {
+                self.footprint.discards_work |= !is_stashed;
                 for (start, path) in self.paths(&folder).unwrap_or_default() {
                     self.repository(&start.join(&path).real, with_ignored);
                 }
@@ -260,7 +291,7 @@ impl Reader<'_> {
     fn destination(&mut self, word: &Word, sources: &[Word], merges: bool) -> bool {
         let Some(destinations) = self.paths(word) else { return false };
         for (folder, path) in destinations {
-            if merges || !folder.join(&path).real.is_dir() {
+            if !folder.join(&path).real.is_dir() {
                 self.footprint.add(&folder, &path, Access::Overwrites, Some(Filter::default()));
                 continue;
             }
@@ -270,8 +301,15 @@ impl Reader<'_> {
                     self.note(Unseen::Surely);
                     continue;
                 };
-                for name in found.iter().filter_map(|source| source.file_name()) {
+                let own_names = found.iter().filter_map(|source| Some(source.file_name()?.to_owned()));
+                let entries = found.iter().filter(|_| merges).flat_map(|source| folder.join(source).real.read_dir());
+                let inner_names = entries.flatten().flatten().map(|entry| entry.file_name());
+                for name in own_names.chain(inner_names) {
                     self.footprint.add(&folder, &path.join(name), Access::Overwrites, Some(Filter::default()));
+                }
+                // An earlier command of the line makes it, or it is on another machine.
+                if merges && !found.iter().all(|source| folder.join(source).real.exists()) {
+                    self.footprint.add(&folder, &path, Access::Overwrites, Some(Filter::default()));
                 }
             }
         }

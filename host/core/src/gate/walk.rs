@@ -37,7 +37,10 @@ pub fn beneath(root: &Path, filter: &Filter) -> Option<Vec<PathBuf>> {
 }
 
 fn fits(globs: &GlobSet, path: &Path, root: &Path) -> bool {
-    globs.is_match(path.file_name().unwrap_or_default()) || path.strip_prefix(root).is_ok_and(|it| globs.is_match(it))
+    let within = path.strip_prefix(root).unwrap_or(path);
+    // For `find`, a path starts with the folder that it was given.
+    let from_root = Path::new(".").join(root.file_name().unwrap_or_default()).join(within);
+    globs.is_match(path.file_name().unwrap_or_default()) || globs.is_match(within) || globs.is_match(from_root)
 }
 
 /// None if there are none, or one is not understood; the filter then leaves nothing out.

@@ -6,6 +6,7 @@
 mod named;
 mod os;
 mod plan;
+mod repository;
 mod restore;
 mod scan;
 mod shelf;
@@ -22,6 +23,7 @@ use self::scan::Scanner;
 pub(crate) use self::step::{Intent, Step};
 use self::store::Store;
 pub use self::version::Kind;
+pub(crate) use self::version::MAX_FILE_BYTES;
 use self::version::{Cause, Record};
 use crate::gate::Target;
 use crate::scope::Scope;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::os;
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
+use super::{os, repository};
 use crate::Result;
 
 /// The largest text that is merged or shown. Comparing lines takes time with the square of the differences.
@@ -77,6 +77,8 @@ impl FileChange {
     }
 }
 
+type RecordsByPath = BTreeMap<Vec<u8>, Vec<Record>>;
+
 /// How far back one path can go.
 struct Outcome {
     then: Option<Version>,
@@ -85,14 +87,17 @@ struct Outcome {
     standing: usize,
     /// The calls that read it in a state which does not come back.
     outdated_readers: Vec<i64>,
+    /// A file that was moved in over the one that comes back, and so needs another name.
+    set_aside: Option<Version>,
 }
 
 /// `records` are oldest first. The result is in the order of its paths, so a folder comes before what it holds.
 pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<FileChange>> {
-    let mut by_path = BTreeMap::<_, Vec<_>>::new();
+    let mut by_path = RecordsByPath::new();
     for record in records {
         by_path.entry(record.change.path.clone()).or_default().push(record);
     }
+    keep_repositories_in_use(root, &mut by_path);
     let mut present = Vec::new();
     for path in by_path.keys() {
         let found = Version::read(root, &os::path(path));
@@ -112,6 +117,12 @@ pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<File
             for record in &records[..outcome.standing] {
                 has_more |= losses.add(record, *now);
             }
+            // An earlier call may have packed the folder that it lay in.
+            if outcome.then.is_none() && outcome.kept == Some(Kept::NoCopy) {
+                for step in readers_above(root, &by_path, &records[0].change.path) {
+                    has_more |= losses.add_total(step);
+                }
+            }
             for step in &outcome.outdated_readers {
                 has_more |= losses.add_total(*step);
             }
@@ -123,21 +134,67 @@ pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<File
 
     let mut files = Vec::new();
     let mut room = MAX_SHOWN_BYTES;
-    for (((path, records), now), Outcome { then, kept, standing, .. }) in by_path.into_iter().zip(present).zip(outcomes)
-    {
-        if now != then || kept.is_some() {
-            let is_presumed = records[standing..].iter().any(|record| record.cause == Cause::Scanned);
-            let change = Change { path, from: now, to: then };
-            let [now, then] = [now, then].map(|version| version.map(|version| side(store, version, &mut room)));
-            files.push(FileChange { path: os::path(&change.path), now, then, kept, is_presumed, change });
+    let mut add = |change: Change, kept: Option<Kept>, is_presumed: bool| {
+        let [now, then] =
+            [change.from, change.to].map(|version| version.map(|version| side(store, version, &mut room)));
+        files.push(FileChange { path: os::path(&change.path), now, then, kept, is_presumed, change });
+    };
+    for (((path, records), now), outcome) in by_path.into_iter().zip(present).zip(outcomes) {
+        if let Some(newcomer) = outcome.set_aside {
+            add(Change { path: free_name_beside(root, &path), from: None, to: Some(newcomer) }, None, false);
+        }
+        if now != outcome.then || outcome.kept.is_some() {
+            let is_presumed = records[outcome.standing..].iter().any(|record| record.cause == Cause::Scanned);
+            add(Change { path, from: now, to: outcome.then }, outcome.kept, is_presumed);
         }
     }
+    files.sort_by(|a, b| a.change.path.cmp(&b.change.path));
     Ok(files)
+}
+
+/// A repository that a call made or moved, and that has been committed to since, stays whole.
+fn keep_repositories_in_use(root: &Path, by_path: &mut RecordsByPath) {
+    let is_in_use = |key: &Vec<u8>| {
+        let files = ignore::WalkBuilder::new(root.join(os::path(key))).standard_filters(false).build().flatten();
+        let mut keys = files.map(|file| os::bytes(file.path().strip_prefix(root).unwrap_or(file.path())));
+        keys.any(|key| !by_path.contains_key(&key))
+    };
+    let is_new_repository = |(key, records): &(&Vec<u8>, &Vec<Record>)| {
+        let path = os::path(key);
+        repository::folder_of(&path) == Some(&path) && records[0].change.from.is_none()
+    };
+    let in_use: Vec<_> = by_path.iter().filter(is_new_repository).map(|it| it.0.clone()).filter(is_in_use).collect();
+    for folder in in_use {
+        let prefix = [&folder[..], b"/"].concat();
+        by_path.retain(|key, _| !key.starts_with(&prefix));
+        for record in by_path.get_mut(&folder).into_iter().flatten() {
+            record.cause = Cause::MovedIn;
+        }
+    }
+}
+
+/// The calls that read a folder above the path `key`.
+fn readers_above(root: &Path, by_path: &RecordsByPath, key: &[u8]) -> Vec<i64> {
+    let path = os::path(key);
+    // The working folder's own key is its whole path.
+    let whole = root.join(&path);
+    let folders = path.ancestors().chain(whole.ancestors()).filter_map(|folder| by_path.get(&os::bytes(folder)));
+    folders.flatten().filter(|record| record.cause == Cause::Source).map(|record| record.step).collect()
+}
+
+fn free_name_beside(root: &Path, key: &[u8]) -> Vec<u8> {
+    let mut name = [key, b".kept"].concat();
+    while !crate::files::is_absent(&root.join(os::path(&name))) {
+        name.extend(b".kept");
+    }
+    name
 }
 
 /// Takes the changes of one path out of it, the latest first, until one cannot be.
 fn go_back(store: &Store, now: Option<Version>, records: &[Record], losses: &Losses) -> Result<Outcome> {
-    let mut outcome = Outcome { then: now, kept: None, standing: records.len(), outdated_readers: Vec::new() };
+    let mut outcome =
+        Outcome { then: now, kept: None, standing: records.len(), outdated_readers: Vec::new(), set_aside: None };
+    let is_file = |version: Option<Version>| version.is_some_and(|version| version.kind == Kind::File);
     while let Some(last) = records[..outcome.standing].last() {
         // Changes with no edit of the user's between them are one.
         let mut first = outcome.standing - 1;
@@ -150,6 +207,17 @@ fn go_back(store: &Store, now: Option<Version>, records: &[Record], losses: &Los
         let from = records[first].change.from;
         let earlier = match losses.reason_to_keep(last) {
             Some(_) if outcome.then == last.change.from => {
+                outcome.standing -= 1;
+                continue;
+            }
+            Some(_)
+                if last.cause == Cause::MovedIn
+                    && outcome.set_aside.is_none()
+                    && is_file(outcome.then)
+                    && is_file(last.change.from) =>
+            {
+                outcome.set_aside = outcome.then;
+                outcome.then = last.change.from;
                 outcome.standing -= 1;
                 continue;
             }

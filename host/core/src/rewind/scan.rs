@@ -16,7 +16,6 @@ use crate::scope::Scope;
 use crate::{Cancel, Error, Event, Result};
 
 const MAX_PATHS: usize = 200_000;
-const NEVER: [&str; 5] = [".git", ".hg", ".jj", ".svn", "node_modules"];
 /// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
 const COARSEST_TICK_SECONDS: i64 = 2;
 
@@ -163,7 +162,7 @@ impl Scanner {
             let Ok(meta) = entry.metadata() else { continue };
             path.truncate(start);
             path.extend_from_slice(name.as_encoded_bytes());
-            if NEVER.iter().any(|never| name == *never) {
+            if name == "node_modules" || super::repository::FOLDERS.iter().any(|folder| name == *folder) {
                 self.never_entered.insert(path.clone());
                 continue;
             }

@@ -1,17 +1,17 @@
 //! Putting one call's changes on record.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use super::named::Snapshot;
+use super::repository::{self, Head};
 use super::scan::Scanner;
 use super::store::Store;
-use super::version::{self, Cause, Change, Kind, Record, Version};
+use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
 use super::{Checkpoints, State, os};
 use crate::gate::{Target, Unseen};
-use crate::paths::repository_root;
 use crate::scope::Scope;
 use crate::sync::lock;
 use crate::{Cancel, Error, ErrorKind, Result};
@@ -26,6 +26,10 @@ pub(crate) struct Intent {
     /// What it reads, and so may copy.
     pub sources: Vec<PathBuf>,
     pub unseen: Unseen,
+    /// It is sure to bring in no file of which there is no other copy.
+    pub moves_nothing_in: bool,
+    /// It throws away work that is not committed, which must come back even if the branch changes too.
+    pub discards_work: bool,
     /// Files, each with the text that the change starts from. In an editor that may not have been saved.
     pub texts: Vec<(PathBuf, String)>,
 }
@@ -38,6 +42,8 @@ pub(crate) struct Step {
     before: Snapshot,
     /// What the user had not saved, which is what a rewind must bring back.
     unsaved: HashMap<PathBuf, Version>,
+    /// The contents of what the call reads.
+    sources: Vec<Hash>,
     is_scanning: bool,
     /// Set if the call may change what it does not name.
     outset: Option<Outset>,
@@ -45,8 +51,9 @@ pub(crate) struct Step {
 
 /// What is needed to tell, afterwards, where an unnamed change came from.
 struct Outset {
-    time: SystemTime,
-    branch: Option<Vec<u8>>,
+    /// None if nothing can be moved in.
+    time: Option<SystemTime>,
+    head: Option<Head>,
 }
 
 impl Step {
@@ -86,6 +93,7 @@ impl Checkpoints {
             targets: intent.targets,
             before: Snapshot::default(),
             unsaved: HashMap::new(),
+            sources: Vec::new(),
             is_scanning: false,
             outset: None,
         };
@@ -100,7 +108,8 @@ impl Checkpoints {
             state.scanning_steps += usize::from(step.is_scanning);
         }
         if intent.unseen != Unseen::Never && step.has_work() {
-            step.outset = Some(Outset { time: SystemTime::now() - CLOCK_LAG, branch: branch(&self.root) });
+            let time = (!intent.moves_nothing_in).then(|| SystemTime::now() - CLOCK_LAG);
+            step.outset = Some(Outset { time, head: Head::of(&self.root).filter(|_| !intent.discards_work) });
         }
         let becomes_partial = intent.unseen != Unseen::Never && !step.is_scanning && !state.turn_is_partial;
         if state.turn_is_stored && !becomes_partial && !step.has_work() {
@@ -112,9 +121,10 @@ impl Checkpoints {
             for (path, text) in &intent.texts {
                 step.note_text(path, text, store)?;
             }
-            if !step.targets.is_empty() {
+            if step.has_work() {
                 for path in intent.sources.iter().filter(|path| !step.before.0.contains_key(*path)) {
                     let Some((version, _)) = Version::read_at(path) else { continue };
+                    step.sources.push(version.hash);
                     let change = Change { path: self.key(path), from: Some(version), to: Some(version) };
                     store.add(&step.turn, &Record { change, step: step.id, cause: Cause::Source })?;
                 }
@@ -139,14 +149,16 @@ impl Checkpoints {
         self.store(&mut state.store)?.transact(|store| {
             let after = Snapshot::take(&step.targets, store, self.max_bytes)?;
             store.drop_under_way(&step.turn, step.id)?;
-            let has_switched = step.has_switched_branch(&self.root);
-            let changes = step.before.changes(after, store)?;
-            let departed: Vec<_> = changes.iter().filter_map(|(_, from, _)| Some(from.as_ref()?.hash)).collect();
+            let has_switched = step.has_switched_branch();
+            let mut changes = step.before.changes(after, store)?;
+            changes.retain(|(path, ..)| !step.may_be_a_commit(path));
+            let departed = changes.iter().filter_map(|(_, from, _)| Some(from.as_ref()?.hash));
+            let known: HashSet<_> = departed.chain(step.sources.iter().copied()).collect();
             for (path, from, to) in changes {
                 let from = step.unsaved.get(&path).copied().or(from);
-                let is_known = |version: Version| !version.has_bytes() || departed.contains(&version.hash);
+                let is_known = |version: Version| !version.has_bytes() || known.contains(&version.hash);
                 let cause = match &step.outset {
-                    Some(_) if has_switched => Cause::BranchSwitch,
+                    Some(_) if has_switched && !step.names(&path) => Cause::BranchSwitch,
                     Some(outset) if !to.is_none_or(is_known) && outset.predates(&path, from.is_none()) => {
                         Cause::MovedIn
                     }
@@ -200,7 +212,7 @@ impl Checkpoints {
             Err(error) => return Err(error),
         };
         if is_within_step && !found.is_empty() {
-            let has_switched = step.has_switched_branch(&self.root);
+            let has_switched = step.has_switched_branch();
             store.transact(|store| {
                 // A call has named these since, or another session in this folder has claimed them.
                 let claimed = store.latest_since(state.scanned_at)?;
@@ -239,8 +251,20 @@ impl Step {
         self.is_scanning || !self.targets.is_empty()
     }
 
-    fn has_switched_branch(&self, root: &Path) -> bool {
-        self.outset.as_ref().is_some_and(|outset| outset.branch.is_some() && outset.branch != branch(root))
+    fn has_switched_branch(&self) -> bool {
+        self.outset.as_ref().and_then(|outset| outset.head.as_ref()).is_some_and(Head::has_switched)
+    }
+
+    fn names(&self, path: &Path) -> bool {
+        self.targets.iter().any(|target| !target.is_incidental && path.starts_with(&target.path))
+    }
+
+    /// Whether a program may have written `path` in a repository that the call only passed through, and that is still there.
+    fn may_be_a_commit(&self, path: &Path) -> bool {
+        let Some(folder) = repository::folder_of(path).filter(|_| self.outset.is_some()) else { return false };
+        let was_there = self.before.0.get(folder).is_some_and(Option::is_some);
+        let is_intact = if folder.ends_with(".git") { folder.join("HEAD").exists() } else { folder.exists() };
+        was_there && is_intact && !self.targets.iter().any(|target| target.path.starts_with(folder))
     }
 
     fn note_text(&mut self, path: &Path, text: &str, store: &Store) -> Result<()> {
@@ -262,19 +286,8 @@ impl Outset {
     /// Whether what is at `path` was written before the call began, and so was moved there. A move keeps a file's
     /// time of birth within a file system, and its time of change also between two.
     fn predates(&self, path: &Path, is_new_name: bool) -> bool {
-        let Ok(meta) = path.symlink_metadata() else { return false };
-        let is_earlier = |time: std::io::Result<SystemTime>| time.is_ok_and(|time| time < self.time);
+        let (Some(began), Ok(meta)) = (self.time, path.symlink_metadata()) else { return false };
+        let is_earlier = |time: std::io::Result<SystemTime>| time.is_ok_and(|time| time < began);
         is_earlier(meta.modified()) || (is_new_name && is_earlier(meta.created()))
     }
-}
-
-/// What git's `HEAD` says, which changes with the branch and not with a commit on it.
-fn branch(folder: &Path) -> Option<Vec<u8>> {
-    let git = repository_root(folder)?.join(".git");
-    // In a worktree or a submodule, `.git` is a file that names the folder.
-    let named = std::fs::read_to_string(&git)
-        .ok()
-        .and_then(|text| Some(git.with_file_name("").join(text.strip_prefix("gitdir:")?.trim())));
-    let head = named.unwrap_or(git).join("HEAD");
-    head.is_file().then(|| std::fs::read(head).ok()).flatten()
 }

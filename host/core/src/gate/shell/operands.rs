@@ -21,6 +21,8 @@ pub enum Access {
     Changes,
     /// It overwrites it, or what a link there leads to.
     Overwrites,
+    /// It moves or packs it, so that what it holds is not lost.
+    Moves,
     /// It removes it, and does not follow a link there.
     Removes,
 }
@@ -40,11 +42,12 @@ pub enum Operand {
     /// A path, and with a filter what lies beneath it.
     Path { word: Word, access: Access, beneath: Option<Filter> },
     /// Where `sources` are copied or moved to: the path itself or, if it is a folder, their names in it.
+    /// If it `merges`, what they hold goes there.
     Destination { word: Word, sources: Vec<Word>, merges: bool },
     /// Each file that `word` names, with one ending in place of another.
     Renamed { word: Word, strips_ending: bool, adds: &'static str },
     /// Any uncommitted work in the repository that holds `folder`.
-    Repository { folder: Word, with_ignored: bool },
+    Repository { folder: Word, with_ignored: bool, is_stashed: bool },
 }
 
 #[derive(Debug, Default)]
@@ -114,15 +117,17 @@ impl Command {
         let words = self.arguments();
         let mut found = Operands { list: Vec::new(), is_complete: true };
         match program {
-            "cat" | "bat" | "less" | "more" | "nl" | "head" | "tail" => {
-                found.add(&Arguments::of(words, "-c -n").operands, Access::Shows, None);
+            "cat" | "bat" | "less" | "more" | "nl" => {
+                found.add(&Arguments::of(words, "").operands, Access::Shows, None)
             }
+            "head" | "tail" => found.add(&Arguments::of(words, "-c -n").operands, Access::Shows, None),
             "rm" | "rmdir" | "unlink" => {
                 let arguments = Arguments::of(words, "");
                 found.add(&arguments.operands, Access::Removes, everything_if(arguments.has("-r -R --recursive")));
             }
             "shred" | "truncate" => found.add(&Arguments::of(words, "-n -r -s").operands, Access::Overwrites, None),
-            "mkdir" | "touch" => found.add(&Arguments::of(words, "-d -m -r -t").operands, Access::Changes, None),
+            "mkdir" => found.add(&Arguments::of(words, "-m").operands, Access::Changes, None),
+            "touch" => found.add(&Arguments::of(words, "-d -r -t").operands, Access::Changes, None),
             "tee" => {
                 let arguments = Arguments::of(words, "");
                 let access = if arguments.has("-a --append") { Access::Changes } else { Access::Overwrites };
@@ -190,16 +195,19 @@ impl Operands {
         let folder = arguments.values("-t --target-directory").next().cloned();
         let Some(word) = folder.or_else(|| arguments.operands.pop().cloned()) else { return };
         match program {
-            "mv" => self.add(&arguments.operands, Access::Removes, everything_if(true)),
+            "mv" => self.add(&arguments.operands, Access::Moves, everything_if(true)),
             "ln" => {}
             _ => self.add(&arguments.operands, Access::Reads, everything_if(true)),
         }
         if arguments.has("--remove-source-files") {
-            self.add(&arguments.operands, Access::Removes, everything_if(true));
+            self.add(&arguments.operands, Access::Moves, everything_if(true));
         }
         // `host:path` is on another machine.
         if program == "rsync" && word.text.split('/').next().is_some_and(|start| start.contains(':')) {
             return;
+        }
+        if arguments.options.iter().any(|(name, _)| name.starts_with("--del")) {
+            self.add(&[&word], Access::Overwrites, everything_if(true));
         }
         let gives_contents = |it: &&Word| it.text.ends_with("/.") || (program == "rsync" && it.text.ends_with('/'));
         let merges = arguments.has("-T --no-target-directory") || arguments.operands.iter().any(gives_contents);
@@ -232,15 +240,16 @@ impl Operands {
     fn pack(&mut self, words: &[Word], ending: Option<&'static str>) {
         let arguments = Arguments::of(words, "-S -T -o");
         if arguments.has("-c -l -t --stdout --list --test") {
-            return;
+            return self.add(&arguments.operands, Access::Reads, None);
         }
         let ending = ending.filter(|_| !arguments.has("-d --decompress"));
         let is_recursive = arguments.has("-r --recursive");
-        self.add(&arguments.operands, Access::Removes, everything_if(is_recursive));
+        let access = if arguments.has("-k --keep") { Access::Reads } else { Access::Moves };
+        self.add(&arguments.operands, access, everything_if(is_recursive));
         for word in arguments.operands.iter().copied().cloned() {
             self.list.push(Operand::Renamed { word, strips_ending: ending.is_none(), adds: ending.unwrap_or("") });
         }
-        self.is_complete = !arguments.has("-S -o");
+        self.is_complete = !arguments.has("-S -o") && !is_recursive;
     }
 
     fn archive(&mut self, program: &str, words: &[Word]) {
@@ -261,6 +270,7 @@ impl Operands {
             let access = if arguments.has("--remove-files") { Access::Removes } else { Access::Reads };
             self.add(&arguments.operands, access, beneath);
         } else if arguments.has("-x --extract") {
+            self.add(&Vec::from_iter(arguments.values("-f --file")), Access::Reads, None);
             self.add(&Vec::from_iter(arguments.values("-C --directory")), Access::Changes, None);
         }
     }
@@ -314,6 +324,14 @@ impl Operands {
         if negates_name || count("-prune") > 0 || count("-o -or") >= only.len() {
             only.clear();
         }
+        if count("-o -or -prune ! -not") == 0 {
+            if count("-empty") > 0 {
+                self.is_complete = false;
+                return;
+            }
+            let paths = tests.windows(2).filter(|pair| pair[0].text == "-path" && pair[1].is_plain());
+            only.extend(paths.map(|pair| pair[1].text.clone()).filter(|path| path.starts_with("*/")));
+        }
         let access = if access == Access::Shows { Access::Reads } else { access };
         let here = [Word::plain(".")];
         self.add(if starts.is_empty() { &here } else { starts }, access, Some(Filter { only, ..Filter::default() }));
@@ -362,7 +380,11 @@ impl Operands {
         };
         if discards {
             // What `clean` spares depends on a `.gitignore` that the same line may remove.
-            self.list.push(Operand::Repository { folder, with_ignored: verb.text == "clean" });
+            self.list.push(Operand::Repository {
+                folder,
+                with_ignored: verb.text == "clean",
+                is_stashed: verb.text == "stash",
+            });
         }
     }
 }
