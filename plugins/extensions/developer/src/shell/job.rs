@@ -39,6 +39,8 @@ struct State {
     /// Set once the shell has exited and all that it wrote is in `output`.
     exit: Option<Exit>,
     over: bool,
+    /// Collecting stopped before the output ended, as it does when the instance closes.
+    was_cut_off: bool,
 }
 
 impl Job {
@@ -53,8 +55,10 @@ impl Job {
 
     /// Collects output until there can be no more, or the instance closes.
     pub fn collect(&self, host: &Host) {
-        let _ = self.read_all(host);
-        self.state().over = true;
+        let was_cut_off = self.read_all(host).is_err();
+        let mut state = self.state();
+        state.over = true;
+        state.was_cut_off = was_cut_off;
         self.changed.notify_all();
     }
 
@@ -110,7 +114,8 @@ impl Job {
 
     /// Whether nothing of it is left, in the background either.
     pub fn is_over(&self) -> bool {
-        self.state().over
+        let state = self.state();
+        state.over && !state.was_cut_off
     }
 
     pub fn kill(&self) -> Result<()> {
