@@ -73,7 +73,7 @@ fn usage_and_the_reason_for_stopping_come_through() {
     for (model, event, finish) in [
         (CHAT, chat("length", &cached), "length"),
         (CHAT, chat("content_filter", &cached), "refusal"),
-        (CHAT, chat("tool_calls", &thinker), "stop"),
+        (CHAT, chat("stop", &thinker), "stop"),
         (RESPONSES, ended("max_output_tokens"), "length"),
         (RESPONSES, ended("content_filter"), "refusal"),
     ] {
@@ -89,7 +89,8 @@ fn a_failure_inside_a_good_status_has_its_kind() {
     let events = |event: Value| HttpReply::events([event]).then("data: [DONE]\n\n");
     let overflow = json!({"code": "context_length_exceeded", "message": "Too long"});
     let begun = json!({"type": "response.output_item.added", "item": {"type": "function_call"}});
-    let cases: [(&str, HttpReply, ErrorKind); 11] = [
+    let cases: [(&str, HttpReply, ErrorKind); 12] = [
+        (CHAT, events(json!({"choices": [{"delta": {}, "finish_reason": "tool_calls"}]})), Transient),
         (CHAT, events(json!({"error": {"message": "Overloaded"}})), Transient),
         (CHAT, events(json!({"error": overflow})), ContextLength),
         (CHAT, events(json!({"choices": [{"finish_reason": "error"}]})), Transient),
