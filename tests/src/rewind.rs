@@ -214,9 +214,11 @@ fn at_a_terminal_the_diff_comes_before_the_question() {
     let pty = project.home.brant(&["session"]).model(&project.model).on_terminal(80);
     pty.at_prompt().press("echo new > a.txt\r").sees("Done").at_prompt();
     pty.press("/diff\r").sees("  a.txt\n    1 - old\n    1 + new").at_prompt();
-    pty.press("/rewind\r").sees("echo new > a.txt  turn 1").sees("Enter to confirm").press("\r");
+    pty.press("/rewind\r").sees("1 echo new > a.txt").sees("Enter to confirm").press("\r");
     pty.sees("  a.txt\n    1 - new\n    1 + old").sees("Files and chat").sees("Enter to confirm");
     assert_eq!(project.home.read("work/a.txt"), "new\n");
     pty.press("\r").sees("To undo that: /rewind 2").at_prompt();
     assert_eq!(project.home.read("work/a.txt"), "old\n");
+    pty.press("/rewind\r").sees("  1 echo new > a.txt\n❯ 2 Rewound").sees("Enter to confirm").press("\r");
+    pty.sees("What goes back to before turn 2?");
 }

@@ -214,3 +214,14 @@ fn what_an_older_file_has_replaced_comes_back() {
         assert_eq!(fs::read_to_string(home.path("work/conf.kept")).ok().as_deref(), set_aside, "{line}");
     }
 }
+
+#[test]
+fn a_rewind_ends_by_counting_what_stays() {
+    let home = Home::new();
+    results(&home, &[], [write("new/a", "a\n"), write("new/b", "b\n")]);
+    by_hand(&home, "echo mine >> new/b");
+    let report = rewind(&home);
+    assert_contains(&report, "new/  will be deleted if left empty");
+    assert_contains(&report, "1 file did not go back; the list above says why");
+    assert_eq!(home.read("work/new/b"), "b\nmine\n");
+}

@@ -89,10 +89,19 @@ impl Drop for Open<'_> {
 impl Terminal {
     /// A menu. None if it was called off.
     pub(super) fn choose<T>(&self, title: &str, choices: Vec<Choice<T>>, cancel: &Cancel) -> Option<T> {
+        self.choose_starting_at(0, title, choices, cancel)
+    }
+
+    pub(super) fn choose_starting_at<T>(
+        &self,
+        mut selected: usize,
+        title: &str,
+        choices: Vec<Choice<T>>,
+        cancel: &Cancel,
+    ) -> Option<T> {
         let mut open = Open::new(self, cancel)?;
         let theme = self.theme();
         let last = choices.len().checked_sub(1)?;
-        let mut selected = 0;
         loop {
             match open.key(|listening| menu(title, &choices, selected, listening, &theme))? {
                 KeyCode::Enter => return choices.into_iter().nth(selected).map(|choice| choice.value),

@@ -62,6 +62,10 @@ impl Conversation {
         if !failures.is_empty() {
             return Err(Error::other(format_args!("{} could not be put back", count(failures.len(), "file"))));
         }
+        let kept = plan.files.iter().filter(|file| file.kept.is_some()).count();
+        if kept > 0 && restore != Restore::Chat {
+            self.terminal.view().warn(&format!("{} did not go back; the list above says why", count(kept, "file")));
+        }
         self.say(&format!("To undo that: /rewind {}", self.agent.turns().len()))
     }
 
@@ -73,8 +77,10 @@ impl Conversation {
         if turns.is_empty() {
             self.say("There is no turn to go back to yet.").ok()?;
         } else if can_ask() {
-            let choices = turns.into_iter().rev().map(|(n, text)| Choice::new(n, text, format!("turn {n}")));
-            return self.terminal.choose("Go back to before which turn?", choices.collect(), cancel);
+            // Oldest first, so that a row's number is the one that `/rewind N` takes.
+            let choices: Vec<_> = turns.into_iter().map(|(n, text)| Choice::new(n, text, "")).collect();
+            let latest = choices.len() - 1;
+            return self.terminal.choose_starting_at(latest, "Go back to before which turn?", choices, cancel);
         } else {
             let rows: Vec<_> = turns.iter().map(|(n, text)| (Line::of(dim, n.to_string()), text.as_str())).collect();
             self.show(&text::columns(&rows, screen::width())).ok()?;
@@ -108,7 +114,10 @@ impl Conversation {
         }
         if !plan.unrecorded.is_empty() {
             let turns: Vec<_> = plan.unrecorded.iter().map(usize::to_string).collect();
-            let warning = format!("Not all changes are on record for turn {}.", turns.join(", "));
+            let warning = format!(
+                "Not all changes are on record for turn {}. A command may have changed other files, which stay as they are.",
+                turns.join(", ")
+            );
             lines.extend(text::paragraph(Line::of(PLAIN, "  "), theme.yellow, &warning, screen::width()));
         }
         self.show(&lines)
@@ -150,6 +159,7 @@ fn summary(old: Option<&Side>, new: Option<&Side>, direction: Direction) -> Stri
         (None, Some(_), Direction::Forward) => "  new".into(),
         (None, Some(_), Direction::Back) => "  comes back".into(),
         (Some(_), None, Direction::Forward) => "  deleted".into(),
+        (Some(old), None, Direction::Back) if old.kind == Kind::Folder => "  will be deleted if left empty".into(),
         (Some(_), None, Direction::Back) => "  will be deleted".into(),
         (Some(old), Some(new), _) if old.kind != new.kind => {
             format!("  {:?} → {:?}", old.kind, new.kind).to_lowercase()
