@@ -28,7 +28,7 @@ mod request;
 use serde_json::Value;
 
 pub use reply::read_reply;
-pub use request::{DataUrl, Dialect, body, parameters};
+pub use request::{BodyWriter, DataUrl, Dialect, body, parameters};
 
 use crate::http::{Request, Response};
 use crate::provider::{ChatReply, ChatRequest, ModelInfo, Stream};

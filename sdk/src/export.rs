@@ -249,7 +249,7 @@ fn provider<P: Provider>((this, history): &(P, History), call: &Call, incoming: 
                 true => call.check_cancelled(),
                 false => Err(Error::cancelled()),
             };
-            let reply = this.chat(call, history.read(incoming.json)?, &mut Stream(&mut send))?;
+            let reply = this.chat_shared(call, history.read(incoming.json)?, &mut Stream(&mut send))?;
             incoming.reply(reply)
         }
         ListModels::NAME => incoming.answer(|ListModels {}| Ok(ModelList { models: this.models(call)? })),

@@ -89,6 +89,7 @@ pub mod sse;
 pub mod testing;
 pub mod text;
 mod toolbox;
+pub mod transcript;
 
 pub use command::Command;
 pub use error::{Context, Error, ErrorKind, Result};

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::chat::{Message, Part, Usage};
+use crate::transcript::SharedRequest;
 use crate::wire::{Method, is_default};
 use crate::{Call, Error, Host, Open, Result};
 
@@ -18,6 +19,12 @@ pub trait Provider: Sized + Send + Sync + 'static {
 
     /// Asks the model for its next message, passing on the pieces as they come.
     fn chat(&self, call: &Call, request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply>;
+
+    /// What the host's request comes to first. By default it gives [`chat`](Self::chat) a copy, which takes time with
+    /// the length of the conversation. With a [`Transcript`](crate::transcript::Transcript), a provider needs none.
+    fn chat_shared(&self, call: &Call, request: SharedRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
+        self.chat(call, request.into_owned(), stream)
+    }
 
     /// The models on offer.
     fn models(&self, _call: &Call) -> Result<Vec<ModelInfo>> {

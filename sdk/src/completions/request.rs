@@ -1,4 +1,4 @@
-//! Writing a request. The history is serialised straight from borrowed text, as all of it is sent on every turn.
+//! Writing a request. The history is serialised straight from borrowed text.
 
 use std::borrow::Cow;
 
@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::reasoning::Replay;
 use crate::chat::{self, Part, Role, ToolOutput};
 use crate::provider::ChatRequest;
+use crate::transcript::{SharedRequest, Transcript};
 use crate::{Content, Result};
 
 /// The ways in which a server departs from the usual format. The default suits most.
@@ -124,8 +125,33 @@ struct Function<'a> {
     arguments: &'a str,
 }
 
+/// What writing a message must know of those before it.
+#[derive(Clone, Default)]
+struct Before {
+    thinks: bool,
+    ends_with_tool: bool,
+}
+
+/// Gives what [`body`] does, and converts each message only once. Keep one for each server.
+#[derive(Default)]
+pub struct BodyWriter(Transcript<Before>);
+
+impl BodyWriter {
+    /// The JSON body of a request.
+    pub fn body(&self, request: &SharedRequest, dialect: &Dialect) -> Result<Vec<u8>> {
+        let head = dialect.body(fields(request, dialect), "messages", &system(request))?;
+        self.0.append(head, request, |stretch, before| messages(stretch, before, dialect))
+    }
+}
+
 /// The JSON body of a request.
 pub fn body(request: &ChatRequest, dialect: &Dialect) -> Result<Vec<u8>> {
+    let mut all = system(request);
+    all.extend(messages(&request.messages, &mut Before::default(), dialect));
+    dialect.body(fields(request, dialect), "messages", &all)
+}
+
+fn fields(request: &ChatRequest, dialect: &Dialect) -> Value {
     let tools = request.tools.iter().map(|tool| {
         let parameters = parameters(&tool.input_schema);
         let function = json!({"name": tool.name, "description": tool.description, "parameters": parameters});
@@ -133,22 +159,28 @@ pub fn body(request: &ChatRequest, dialect: &Dialect) -> Result<Vec<u8>> {
     });
     let max_tokens = if dialect.max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
     let asks_for_usage = !dialect.no_stream && !dialect.no_stream_options;
-    let fields = json!({
+    json!({
         "model": request.model,
         "stream": !dialect.no_stream,
         "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
         "temperature": request.options.temperature,
         max_tokens: request.options.max_tokens,
         "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
-    });
-    dialect.body(fields, "messages", &messages(request, dialect))
+    })
 }
 
-fn messages<'a>(request: &'a ChatRequest, dialect: &Dialect) -> Vec<Message<'a>> {
-    let mut messages = Vec::with_capacity(request.messages.len() + 1);
-    messages.extend((!request.system.is_empty()).then_some(Message::System { content: &request.system }));
+fn system(request: &ChatRequest) -> Vec<Message<'_>> {
+    Vec::from_iter((!request.system.is_empty()).then_some(Message::System { content: &request.system }))
+}
+
+fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dialect) -> Vec<Message<'a>> {
+    let mut messages = Vec::with_capacity(stretch.len());
+    let began_after_tool = before.ends_with_tool;
+    let ends_with_tool = |messages: &[Message<'a>]| {
+        messages.last().map_or(began_after_tool, |last| matches!(last, Message::Tool { .. }))
+    };
     let push_user = |messages: &mut Vec<Message<'a>>, content| {
-        if dialect.reply_after_tools && matches!(messages.last(), Some(Message::Tool { .. })) {
+        if dialect.reply_after_tools && ends_with_tool(messages) {
             let (content, reasoning) = (Some("Noted.".into()), Replay::default());
             messages.push(Message::Assistant { content, reasoning, tool_calls: Vec::new() });
         }
@@ -156,14 +188,13 @@ fn messages<'a>(request: &'a ChatRequest, dialect: &Dialect) -> Vec<Message<'a>>
     };
     // A tool's message holds only text, and nothing may come between those of one reply, so images wait their turn.
     let mut images = Vec::new();
-    let mut thinks = false;
-    for (index, message) in request.messages.iter().enumerate() {
+    for (index, message) in stretch.iter().enumerate() {
         if message.role == Role::Assistant {
-            messages.extend(assistant(message, &mut thinks));
+            messages.extend(assistant(message, &mut before.thinks));
             continue;
         }
         messages.extend(message.tool_outputs().map(|output| tool(output, &mut images)));
-        let more_outputs = request.messages.get(index + 1).is_some_and(|next| next.tool_outputs().next().is_some());
+        let more_outputs = stretch.get(index + 1).is_some_and(|next| next.tool_outputs().next().is_some());
         if !images.is_empty() && !more_outputs {
             images.insert(0, Block::Text { text: "The images from the tool results above:" });
             push_user(&mut messages, UserContent::Blocks(std::mem::take(&mut images)));
@@ -172,6 +203,7 @@ fn messages<'a>(request: &'a ChatRequest, dialect: &Dialect) -> Vec<Message<'a>>
             push_user(&mut messages, content);
         }
     }
+    before.ends_with_tool = ends_with_tool(&messages);
     messages
 }
 
@@ -261,6 +293,35 @@ fn add_items(schema: &mut Value) {
             ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(list)) => list.iter_mut().for_each(add_items),
             ("items" | "additionalProperties", inner) => add_items(inner),
             _ => {}
+        }
+    }
+}
+
+#[test]
+fn a_writer_gives_the_same_body_whatever_it_wrote_before() {
+    let output = |content| json!({"type": "tool_output", "id": "1", "name": "t", "content": [content]});
+    let call = json!({"type": "tool_call", "id": "1", "name": "t", "arguments": "{}"});
+    let thought = json!({"type": "reasoning", "text": "hm", "opaque": {"field": "reasoning_content"}});
+    let kinds = [
+        json!({"role": "user", "parts": [{"type": "text", "text": "hi"}]}),
+        json!({"role": "user", "parts": [output(json!({"type": "text", "text": "ok"}))]}),
+        json!({"role": "user", "parts": [output(json!({"type": "image", "data": "AA==", "mimeType": "image/png"}))]}),
+        json!({"role": "assistant", "parts": [call]}),
+        json!({"role": "assistant", "parts": [thought, call]}),
+        json!({"role": "assistant", "parts": []}),
+    ]
+    .map(|message| serde_json::from_value::<chat::Message>(message).unwrap());
+    let dialect = Dialect { reply_after_tools: true, ..Dialect::default() };
+    let writer = BodyWriter::default();
+    for series in 0..kinds.len().pow(4) {
+        let picks = (0..4).map(|place| series / kinds.len().pow(place) % kinds.len());
+        let all: Vec<_> = picks.map(|pick| kinds[pick].clone()).collect();
+        // A call that overlapped a later one comes last.
+        for length in [0, 1, 2, 3, 4, 2] {
+            let system = ["", "Be brief"][series % 2].into();
+            let request = ChatRequest { system, messages: all[..length].to_vec(), ..ChatRequest::default() };
+            let shared = SharedRequest { series: Some(series as u64), ..request.into() };
+            assert_eq!(writer.body(&shared, &dialect).unwrap(), body(&shared, &dialect).unwrap(), "{shared:?}");
         }
     }
 }

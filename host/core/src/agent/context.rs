@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
-use serde::{Serialize, Serializer};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
 use crate::entry::{Audience, Entry, Meta, ModelId};
 
@@ -18,19 +17,16 @@ pub struct Item {
     pub tokens: u64,
     /// It is a summary that stands in for a tool's output.
     pub is_summary: bool,
-    json: Box<RawValue>,
-}
-
-impl Serialize for Item {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json.serialize(serializer)
-    }
+    /// How much of the context's JSON is its.
+    bytes: usize,
 }
 
 #[derive(Default)]
 pub struct Context {
     model: ModelId,
     items: Vec<Item>,
+    /// The JSON of each item, after a comma. It is in one piece, as every request copies all of it.
+    json: String,
     /// The calls that still lack an output.
     open: Vec<ToolCall>,
     call_ids: HashSet<String>,
@@ -66,14 +62,15 @@ impl Context {
         // Some chat templates insist that roles alternate. So the turn's context joins the user's message (first, as
         // small models answer whatever comes last), and a message whose request failed gets a stand-in for its reply.
         if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {
+            self.json.truncate(self.json.len() - prompt.bytes);
             parts.extend(prompt.message.parts);
         } else if entry.message.role == Role::User && self.items.last().is_some_and(is_prompt) {
-            self.items.push(Item::new(Message::assistant("(Interrupted before a reply.)")));
+            self.add(Message::assistant("(Interrupted before a reply.)"));
         }
         let message = Message { role: entry.message.role, parts };
         self.open.extend(message.tool_calls().cloned());
         self.call_ids.extend(message.tool_calls().map(|call| call.id.clone()));
-        self.items.push(Item::new(message));
+        self.add(message);
         if let Some(usage) = entry.meta.usage.filter(|usage| usage.input_tokens > 0) {
             self.counted = Some((usage.total_tokens(), self.items.len()));
         }
@@ -81,6 +78,11 @@ impl Context {
 
     pub fn items(&self) -> &[Item] {
         &self.items
+    }
+
+    /// The JSON of each item, with commas between.
+    pub fn json(&self) -> &str {
+        self.json.strip_prefix(',').unwrap_or_default()
     }
 
     /// An output for each call that has none, as happens when the process is killed.
@@ -122,45 +124,55 @@ impl Context {
         self.items.len() > 1
     }
 
+    fn add(&mut self, message: Message) {
+        let (item, json) = Item::with_json(message);
+        self.items.push(item);
+        self.json += &json;
+    }
+
     fn add_output(&mut self, output: &ToolOutput) {
         if let Some(at) = self.open.iter().position(|call| call.id == output.id) {
             let name = self.open.remove(at).name;
-            self.items.push(Item::of_output(output, name));
+            self.add(message_of(output, name));
         }
     }
 
     fn replace_output(&mut self, summary: &ToolOutput) {
-        let answers = |item: &&mut Item| item.message.tool_outputs().any(|output| output.id == summary.id);
-        if let Some(item) = self.items.iter_mut().rfind(answers) {
-            let old =
-                std::mem::replace(item, Item { is_summary: true, ..Item::of_output(summary, summary.name.clone()) });
-            if let Some((counted, _)) = &mut self.counted {
-                *counted = counted.saturating_add(item.tokens).saturating_sub(old.tokens);
-            }
+        let answers = |item: &Item| item.message.tool_outputs().any(|output| output.id == summary.id);
+        let Some(at) = self.items.iter().rposition(answers) else { return };
+        let (item, json) = Item::with_json(message_of(summary, summary.name.clone()));
+        let old = &self.items[at];
+        let start = self.json.len() - self.items[at..].iter().map(|item| item.bytes).sum::<usize>();
+        self.json.replace_range(start..start + old.bytes, &json);
+        if let Some((counted, _)) = &mut self.counted {
+            *counted = counted.saturating_add(item.tokens).saturating_sub(old.tokens);
         }
+        self.items[at] = Item { is_summary: true, ..item };
     }
 }
 
 impl Item {
-    fn new(message: Message) -> Self {
-        let json = to_raw_value(&message).expect("a message has only string keys");
+    fn with_json(message: Message) -> (Self, String) {
+        let json = serde_json::to_string(&message).expect("a message has only string keys");
         let media = message.parts.iter().flat_map(|part| match part {
             Part::Image(media) | Part::Document(media) => vec![media.data.len()],
             Part::ToolOutput(output) => output.content.iter().filter_map(image_size).collect(),
             _ => Vec::new(),
         });
         let (count, bytes) = media.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
-        Self { tokens: estimate(json.get().len() - bytes) + count * MEDIA_TOKENS, is_summary: false, message, json }
+        let tokens = estimate(json.len() - bytes) + count * MEDIA_TOKENS;
+        let json = format!(",{json}");
+        (Self { message, tokens, is_summary: false, bytes: json.len() }, json)
     }
+}
 
-    fn of_output(output: &ToolOutput, name: String) -> Self {
-        let mut content: Vec<_> = output.content.iter().filter_map(block_for_model).collect();
-        if content.is_empty() {
-            content.push(Content::text("(no output)"));
-        }
-        let output = ToolOutput { id: output.id.clone(), name, content, is_error: output.is_error, structured: None };
-        Self::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] })
+fn message_of(output: &ToolOutput, name: String) -> Message {
+    let mut content: Vec<_> = output.content.iter().filter_map(block_for_model).collect();
+    if content.is_empty() {
+        content.push(Content::text("(no output)"));
     }
+    let output = ToolOutput { id: output.id.clone(), name, content, is_error: output.is_error, structured: None };
+    Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }
 }
 
 /// Whether it is in the user's name, and no tool's output.

@@ -75,7 +75,7 @@ impl Agent {
         // Some vendors refuse a history of tool calls unless tools are on offer.
         let offers_tools = scope.mode() != Mode::Chat || self.context.has_tool_calls();
         let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
-        let prompt = Prompt { system: &self.system, tools, messages: self.context.items() };
+        let prompt = Prompt { system: &self.system, tools, messages: self.context.json() };
         let request = || {
             let ModelId { provider, model } = model.id.clone();
             Observation { provider, model, ..Observation::of("model_request") }

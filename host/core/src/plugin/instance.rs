@@ -1,7 +1,7 @@
 //! Calls into one open instance: numbering, cancelling, time-outs and limits.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -58,8 +58,6 @@ pub struct Instance {
     number: u64,
     endpoint: Arc<dyn Endpoint>,
     desk: Arc<Desk>,
-    /// That of the latest request, in bytes.
-    last_size: AtomicUsize,
 }
 
 impl Instance {
@@ -84,7 +82,7 @@ impl Instance {
                 Err(error) => ffi::fail(error, put),
             }
         }))?;
-        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk, last_size: 0.into() };
+        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk };
         instance.call(open, cancel)?;
         Ok(instance)
     }
@@ -114,11 +112,20 @@ impl Instance {
         cancel: &Cancel,
         on_signal: &mut dyn FnMut(Signal),
     ) -> Result<M::Output> {
+        self.watch_json::<M>(&[&serde_json::to_string(params)?], silence, cancel, on_signal)
+    }
+
+    /// The same for parameters that are JSON already, in pieces.
+    pub fn watch_json<M: Method>(
+        &self,
+        params: &[&str],
+        silence: Duration,
+        cancel: &Cancel,
+        on_signal: &mut dyn FnMut(Signal),
+    ) -> Result<M::Output> {
         let call = next_number();
-        // A conversation is sent whole each time, and is a little longer than the last.
-        let mut request = Vec::with_capacity(self.last_size.load(Ordering::Relaxed) / 8 * 9);
-        serde_json::to_writer(&mut request, &Request { instance: self.number, call, params })?;
-        self.last_size.store(request.len(), Ordering::Relaxed);
+        let head = format!(r#"{{"instance":{},"call":{call},"params":"#, self.number);
+        let request = [&[head.as_str()], params, &["}"]].concat().concat().into_bytes();
         let (outcome, status) = self.run(M::NAME, call, request, silence, cancel, on_signal)?;
         Ok(outcome.finish(M::NAME, status)?.0)
     }

@@ -40,11 +40,17 @@ pub struct Model {
 }
 
 /// What is sent to a model. Tools and messages come serialised, as each is sent many times.
-#[derive(Serialize)]
-pub struct Prompt<'a, M> {
+pub struct Prompt<'a> {
     pub system: &'a str,
     pub tools: &'a [Box<RawValue>],
-    pub messages: &'a [M],
+    /// The JSON of each, with commas between.
+    pub messages: &'a str,
+}
+
+impl Prompt<'_> {
+    fn bytes(&self) -> usize {
+        self.system.len() + self.tools.iter().map(|tool| tool.get().len()).sum::<usize>() + self.messages.len()
+    }
 }
 
 /// What a request gives before its reply.
@@ -131,17 +137,18 @@ impl Model {
     pub fn ask(&self, scope: &Scope, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
         let secrets = &scope.app.secrets;
         let system = &secrets.redact(system);
-        let messages = &Vec::from_iter(messages.iter().map(|message| secrets.redact_message(message.clone())));
+        let each = messages.iter().map(|message| serde_json::to_string(&secrets.redact_message(message.clone())));
+        let messages = &each.collect::<Result<Vec<_>, _>>()?.join(",");
         let reply = self.chat(scope, &Prompt { system, tools: &[], messages }, cancel, &mut |_| {})?;
         scope.count_aside(reply.usage.unwrap_or_default())?;
         Ok(reply)
     }
 
     /// Asks for the next message, trying again after faults that may pass.
-    pub fn chat<M: Serialize>(
+    pub fn chat(
         &self,
         scope: &Scope,
-        prompt: &Prompt<'_, M>,
+        prompt: &Prompt<'_>,
         cancel: &Cancel,
         on_piece: &mut dyn FnMut(Piece),
     ) -> Result<ChatReply> {
@@ -178,23 +185,27 @@ impl Model {
         }
     }
 
-    fn chat_once<M: Serialize>(
+    fn chat_once(
         &self,
         scope: &Scope,
-        prompt: &Prompt<'_, M>,
+        prompt: &Prompt<'_>,
         cancel: &Cancel,
         on_piece: &mut dyn FnMut(Piece),
     ) -> Result<ChatReply> {
         #[derive(Serialize)]
-        struct Request<'a, P> {
+        struct Head<'a> {
             model: &'a str,
             options: &'a ChatOptions,
-            #[serde(flatten)]
-            prompt: P,
+            system: &'a str,
+            tools: &'a [Box<RawValue>],
         }
-        let request = Request { model: &self.id.model, options: &self.options, prompt };
+        let Prompt { system, tools, messages } = *prompt;
+        let mut head = serde_json::to_string(&Head { model: &self.id.model, options: &self.options, system, tools })?;
+        // In place of the closing brace come the messages: last, so that a plugin need read only the new ones.
+        head.pop();
+        let request = [&head, r#","messages":["#, messages, "]}"];
         scope.emit(Event::Waiting);
-        self.instance.watch::<ChatRequest>(&request, self.silence, cancel, &mut |signal| match signal {
+        self.instance.watch_json::<ChatRequest>(&request, self.silence, cancel, &mut |signal| match signal {
             Signal::Event(event) => {
                 on_piece(Piece::Event(serde_json::from_str(event.get()).unwrap_or(ChatEvent::Working)))
             }
@@ -212,9 +223,9 @@ impl Model {
     }
 
     /// Vendors bill for a reply that breaks off, but report usage only at its end. So it is estimated.
-    fn charge_for_cut_reply<M: Serialize>(&self, scope: &Scope, prompt: &Prompt<'_, M>, bytes: usize) -> Result<()> {
+    fn charge_for_cut_reply(&self, scope: &Scope, prompt: &Prompt<'_>, bytes: usize) -> Result<()> {
         let Some(price) = self.price() else { return Ok(()) };
-        let input_tokens = estimate(serde_json::to_string(prompt)?.len()).min(self.limit.so_far().tokens);
+        let input_tokens = estimate(prompt.bytes()).min(self.limit.so_far().tokens);
         let cost = price.of(&Usage { input_tokens, output_tokens: estimate(bytes), ..Usage::default() });
         scope.budget.charge(Some(cost))?;
         scope.count_aside(Usage { cost_usd: Some(cost), ..Usage::default() })

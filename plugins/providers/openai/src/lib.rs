@@ -9,9 +9,10 @@ mod vendors;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use brant_sdk::completions::{self, Dialect};
+use brant_sdk::completions::{self, BodyWriter, Dialect};
 use brant_sdk::http::Response;
-use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};
+use brant_sdk::provider::{ChatOptions, ChatReply, ChatRequest, ModelInfo, Stream};
+use brant_sdk::transcript::{SharedRequest, Transcript};
 use brant_sdk::{Call, Error, ErrorKind, Host, Open, Provider, Result};
 use serde_json::json;
 
@@ -20,28 +21,38 @@ use vendors::{EffortField, Server};
 
 brant_sdk::export!(include_str!("../manifest.json"), provider: OpenAi);
 
-/// Freeing more messages than this takes longer than starting a thread, so the reply does not wait for it.
-const LONG_HISTORY: usize = 200;
+/// The model and options of a request, as they are sent.
+struct Choice {
+    model: String,
+    options: ChatOptions,
+    /// Which of OpenAI's reasoning models it is, if any.
+    family: Option<Family>,
+}
 
 struct OpenAi {
     server: Server,
     /// Set once the server has shown that it serves a model of OpenAI's only through Chat Completions.
     lacks_responses: AtomicBool,
+    chat_writer: BodyWriter,
+    responses_so_far: Transcript<()>,
 }
 
 impl Provider for OpenAi {
     fn open(host: &Host, open: Open) -> Result<Self> {
-        Ok(Self { server: Server::open(host, &open)?, lacks_responses: AtomicBool::new(false) })
+        Ok(Self {
+            server: Server::open(host, &open)?,
+            lacks_responses: AtomicBool::new(false),
+            chat_writer: BodyWriter::default(),
+            responses_so_far: Transcript::default(),
+        })
     }
 
-    fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
-        let family = self.adjust(&mut request);
-        let reply = self.exchange(call, &request, family, stream);
-        if request.messages.len() > LONG_HISTORY {
-            // If there is no thread to be had, it is freed here after all.
-            let _ = std::thread::Builder::new().spawn(move || drop(request));
-        }
-        reply
+    fn chat(&self, call: &Call, request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
+        self.chat_shared(call, request.into(), stream)
+    }
+
+    fn chat_shared(&self, call: &Call, request: SharedRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
+        self.exchange(call, &request, &self.choose(&request), stream)
     }
 
     fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {
@@ -71,44 +82,46 @@ impl Provider for OpenAi {
 }
 
 impl OpenAi {
-    /// Leaves in the request only what its model takes, and says which of OpenAI's reasoning models that is.
-    fn adjust(&self, request: &mut ChatRequest) -> Option<Family> {
+    /// Keeps of the request's options only what its model takes.
+    fn choose(&self, request: &ChatRequest) -> Choice {
         let Server { endpoint, routes, deployment, effort_field, .. } = &self.server;
-        let (family, options) = (Family::of(&request.model), &mut request.options);
+        let mut model = request.model.clone();
+        let mut options = request.options.clone();
+        let family = Family::of(&model);
         // Gateways have real models with such names.
-        if family.is_some() && routes.responses.is_some() && !request.model.contains('/') {
-            options.thinking_effort = effort::take_suffix(&mut request.model).or(options.thinking_effort.take());
+        if family.is_some() && routes.responses.is_some() && !model.contains('/') {
+            options.thinking_effort = effort::take_suffix(&mut model).or(options.thinking_effort.take());
         }
         let reasons = family.is_some()
-            || request.model.contains("gpt-oss")
-            || endpoint.definition.model(&request.model).is_some_and(|model| model.reasoning)
+            || model.contains("gpt-oss")
+            || endpoint.definition.model(&model).is_some_and(|model| model.reasoning)
             || *effort_field == EffortField::Reasoning;
         let wish = options.thinking_effort.take().filter(|_| reasons);
         options.thinking_effort = wish.map(|wish| effort::level(family, &wish));
         options.temperature = options.temperature.filter(|_| family.is_none());
         if let Some(name) = deployment {
-            request.model.clone_from(name);
+            model.clone_from(name);
         }
-        family
+        Choice { model, options, family }
     }
 
     fn exchange(
         &self,
         call: &Call,
-        request: &ChatRequest,
-        family: Option<Family>,
+        request: &SharedRequest,
+        choice: &Choice,
         stream: &mut Stream<'_>,
     ) -> Result<ChatReply> {
         let routes = &self.server.routes;
-        let Some(chat_url) = routes.chat_url(&request.model) else {
-            return responses::read_reply(self.post_responses(call, request, family)?, stream);
+        let Some(chat_url) = routes.chat_url(&choice.model) else {
+            return responses::read_reply(self.post_responses(call, request, choice)?, stream);
         };
-        if routes.responses.is_none() || family.is_none() || self.lacks_responses.load(Ordering::Relaxed) {
-            return completions::read_reply(self.post_chat(call, chat_url, request, family)?, stream);
+        if routes.responses.is_none() || choice.family.is_none() || self.lacks_responses.load(Ordering::Relaxed) {
+            return completions::read_reply(self.post_chat(call, chat_url, request, choice)?, stream);
         }
-        match self.post_responses(call, request, family) {
+        match self.post_responses(call, request, choice) {
             Err(error) if error.kind == ErrorKind::NotFound => {
-                let response = self.post_chat(call, chat_url, request, family)?;
+                let response = self.post_chat(call, chat_url, request, choice)?;
                 self.lacks_responses.store(true, Ordering::Relaxed);
                 completions::read_reply(response, stream)
             }
@@ -116,10 +129,13 @@ impl OpenAi {
         }
     }
 
-    fn post_chat(&self, call: &Call, url: String, request: &ChatRequest, family: Option<Family>) -> Result<Response> {
+    fn post_chat(&self, call: &Call, url: String, request: &SharedRequest, choice: &Choice) -> Result<Response> {
         let mut dialect: Dialect = self.server.dialect.clone();
-        dialect.max_completion_tokens |= family.is_some() && self.server.effort_field == EffortField::ReasoningEffort;
-        if let Some(effort) = &request.options.thinking_effort {
+        dialect.max_completion_tokens |=
+            choice.family.is_some() && self.server.effort_field == EffortField::ReasoningEffort;
+        dialect.parameters.entry("model").or_insert(json!(choice.model));
+        dialect.parameters.entry("temperature").or_insert(json!(choice.options.temperature));
+        if let Some(effort) = &choice.options.thinking_effort {
             // Only Responses has this level.
             let effort = if effort == "max" { "xhigh" } else { effort.as_str() };
             let (field, value) = match self.server.effort_field {
@@ -128,11 +144,11 @@ impl OpenAi {
             };
             dialect.parameters.entry(field).or_insert(value);
         }
-        self.post(call, url, &completions::body(request, &dialect)?)
+        self.post(call, url, &self.chat_writer.body(request, &dialect)?)
     }
 
-    fn post_responses(&self, call: &Call, request: &ChatRequest, family: Option<Family>) -> Result<Response> {
-        let body = responses::body(request, &self.server.dialect, family.is_some())?;
+    fn post_responses(&self, call: &Call, request: &SharedRequest, choice: &Choice) -> Result<Response> {
+        let body = responses::body(request, choice, &self.server.dialect, &self.responses_so_far)?;
         self.post(call, self.server.routes.responses.clone().unwrap_or_default(), &body)
     }
 

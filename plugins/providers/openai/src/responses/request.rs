@@ -2,10 +2,12 @@
 
 use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolOutput};
 use brant_sdk::completions::{DataUrl, Dialect, parameters};
-use brant_sdk::provider::ChatRequest;
+use brant_sdk::transcript::{SharedRequest, Transcript};
 use brant_sdk::{Content, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
+
+use crate::Choice;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -48,37 +50,41 @@ enum Block<'a> {
     File { filename: &'a str, file_data: DataUrl<'a> },
 }
 
-/// `encrypts` is for OpenAI's reasoning models: others refuse to be asked for encrypted reasoning.
-pub fn body(request: &ChatRequest, dialect: &Dialect, encrypts: bool) -> Result<Vec<u8>> {
+pub fn body(request: &SharedRequest, choice: &Choice, dialect: &Dialect, so_far: &Transcript<()>) -> Result<Vec<u8>> {
     let tools = request.tools.iter().map(|tool| {
         // Left out, `strict` is on, which makes every optional argument required.
         let (name, description, parameters) = (&tool.name, &tool.description, parameters(&tool.input_schema));
         json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
     });
     // A summary needs a verified organisation, so it is asked for only along with an effort.
-    let reasoning = request.options.thinking_effort.as_deref().map(|effort| match effort {
+    let reasoning = choice.options.thinking_effort.as_deref().map(|effort| match effort {
         "none" | "minimal" => json!({"effort": effort}),
         _ => json!({"effort": effort, "summary": "auto"}),
     });
     let fields = json!({
-        "model": request.model,
+        "model": choice.model,
         "stream": !dialect.no_stream,
         "store": false,
-        "include": encrypts.then_some(["reasoning.encrypted_content"]),
+        // Only OpenAI's reasoning models can be asked for this; others refuse.
+        "include": choice.family.is_some().then_some(["reasoning.encrypted_content"]),
         "reasoning": reasoning,
-        "temperature": request.options.temperature,
-        "max_output_tokens": request.options.max_tokens,
+        "temperature": choice.options.temperature,
+        "max_output_tokens": choice.options.max_tokens,
         "instructions": (!request.system.is_empty()).then_some(&request.system),
         "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
     });
-    let mut input = Vec::with_capacity(request.messages.len());
-    for message in &request.messages {
+    so_far.append(dialect.body(fields, "input", &json!([]))?, request, |stretch, ()| items(stretch))
+}
+
+fn items(messages: &[Message]) -> Vec<Item<'_>> {
+    let mut input = Vec::with_capacity(messages.len());
+    for message in messages {
         match message.role {
             Role::Assistant => assistant(message, &mut input),
             Role::User => user(message, &mut input),
         }
     }
-    dialect.body(fields, "input", &input)
+    input
 }
 
 fn assistant<'a>(message: &'a Message, input: &mut Vec<Item<'a>>) {
