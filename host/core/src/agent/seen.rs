@@ -12,6 +12,8 @@ use crate::sync::lock;
 
 /// A larger file is known by its size and time.
 const MAX_READ_BYTES: u64 = 16 << 20;
+/// A project may have thousands of files with one text. Any that remains shows that a new one is not the last copy.
+const MAX_ALIKE: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct SeenFiles(Mutex<HashMap<PathBuf, Sight>>);
@@ -72,10 +74,12 @@ impl SeenFiles {
         was_changed && path.is_file() && !self.knows_all_of(scope, path)
     }
 
-    /// The files that had just this text when the model saw them.
+    /// Some of the files that had just this text when the model saw them.
     pub fn that_held(&self, text: &str) -> Vec<PathBuf> {
         let wanted = digest(text.as_bytes());
-        lock(&self.0).iter().filter(|(_, sight)| sight.fingerprint == wanted).map(|(path, _)| path.clone()).collect()
+        let files = lock(&self.0);
+        let alike = files.iter().filter(|(_, sight)| sight.fingerprint == wanted);
+        alike.take(MAX_ALIKE).map(|(path, _)| path.clone()).collect()
     }
 
     /// The files at or beneath `path` that the model has seen.

@@ -122,10 +122,10 @@ impl Places {
 
     pub fn hides(&self, path: &Path) -> bool {
         let real = layers::follow(path);
-        let exists = real.exists();
+        let is_named = |place: &Path| place.file_name().is_none_or(|name| real.iter().any(|part| part == name));
         let depth = |places: &mut dyn Iterator<Item = &PathBuf>| {
-            // Most are missing, which is quicker to learn than where they would be.
-            let places = places.filter(|place| !exists || place.exists());
+            // Most are missing, which is quicker to learn than where they would be. A missing one keeps its name.
+            let places = places.filter(|place| is_named(place) || place.exists());
             let over = places.map(|place| resolve(place)).filter(|place| real.starts_with(place));
             over.map(|place| place.as_os_str().len()).max()
         };
