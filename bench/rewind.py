@@ -12,8 +12,8 @@ CHECKPOINTS = 2
 
 
 def steps(home: Home, *flags: str) -> list[float]:
-    """The time of each step of a run, in which the model calls a command that does nothing."""
-    return home.run([[("shell", {"command": "true"})]] * STEPS, ["--quiet", *flags]).turns
+    """The time of each step of a run, in which the model calls an empty script. Only a scan shows that it did nothing."""
+    return home.run([[("shell", {"command": "sh /dev/null"})]] * STEPS, ["--quiet", *flags]).turns
 
 
 def project(binary: Path, folder: Path) -> Home:
