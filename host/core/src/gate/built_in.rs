@@ -19,8 +19,8 @@ use crate::{App, credentials, rewind};
 const PUBLIC_FILES: &str = "authorized_keys known_hosts known_hosts.old allowed_signers";
 const PUBLIC_CONFIGS: [&str; 2] = [".ssh/config", ".aws/config"];
 /// Programs that are given a credential's path without printing what it holds.
-const DISCREET: &str = "[ ansible ansible-playbook cd chmod chown du file find gpg helm kubectl ls mkdir pushd readlink \
-    realpath rm scp sftp ssh ssh-add ssh-copy-id ssh-keygen stat test touch tree wc";
+const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir pushd readlink realpath rm ssh ssh-add \
+    ssh-copy-id ssh-keygen stat test touch tree wc";
 /// The parts of a config folder that decide what the agent may do, or what it runs.
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
     prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
@@ -105,7 +105,7 @@ impl BuiltIn {
         };
 
         let read_targets = footprint.targets.iter().filter(|target| target.access <= Access::Shows);
-        let arguments = footprint.arguments.iter().filter(|argument| !among(DISCREET, &argument.program));
+        let arguments = footprint.arguments.iter().filter(|it| !it.is_sign_in_key && !among(DISCREET, &it.program));
         let redirected =
             call.files().iter().filter(|file| file.is_redirected && !file.writes).flat_map(|it| &it.places);
         for place in read_targets.clone().map(|it| &it.place).chain(arguments.map(|it| &it.place)).chain(redirected) {

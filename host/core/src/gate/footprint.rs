@@ -64,6 +64,8 @@ pub struct Argument {
     pub program: String,
     /// Nothing is known of what the program does to it.
     pub may_be_changed: bool,
+    /// The program only signs in with it, though it may send its other arguments away.
+    pub is_sign_in_key: bool,
 }
 
 impl Footprint {
@@ -196,8 +198,17 @@ impl Reader<'_> {
         if !command.inner.is_empty() || matches!(program, "echo" | "printf") {
             return;
         }
+        let key_options = match program {
+            "scp" | "sftp" => "-i",
+            "ansible" | "ansible-playbook" => "--key-file --private-key",
+            _ => "",
+        };
+        let mut previous = "";
         let mut is_left_out = false;
         for word in command.arguments() {
+            let own_option = word.text.split_once('=').filter(|_| word.is_option()).map(|(name, _)| name);
+            let is_sign_in_key = among(key_options, own_option.unwrap_or(previous));
+            previous = &word.text;
             // Naming a file to `--exclude` is how a ban on it is obeyed.
             let follows_exclusion = std::mem::replace(&mut is_left_out, EXCLUSIONS.contains(&word.text.as_str()));
             if follows_exclusion || word.text.split_once('=').is_some_and(|(name, _)| EXCLUSIONS.contains(&name)) {
@@ -210,7 +221,8 @@ impl Reader<'_> {
             let as_written = || self.paths(&Word::plain(&word.text));
             for (folder, path) in self.paths(&word).or_else(as_written).unwrap_or_default() {
                 let may_be_changed = is_unknown && program != "git";
-                let argument = Argument { place: folder.join(&path), program: program.into(), may_be_changed };
+                let argument =
+                    Argument { place: folder.join(&path), program: program.into(), may_be_changed, is_sign_in_key };
                 self.footprint.arguments.push(argument);
             }
         }
