@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use brant_sdk::text;
-use sha2::{Digest, Sha256};
 
+use crate::artifact;
 use crate::scope::Scope;
 use crate::sync::lock;
 
@@ -126,5 +126,5 @@ pub fn fingerprint(scope: &Scope, path: &Path) -> Option<String> {
 }
 
 fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    artifact::hash(bytes)[..16].into()
 }

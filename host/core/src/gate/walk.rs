@@ -39,8 +39,8 @@ pub fn beneath(root: &Path, filter: &Filter) -> Option<Vec<PathBuf>> {
 fn fits(globs: &GlobSet, path: &Path, root: &Path) -> bool {
     let within = path.strip_prefix(root).unwrap_or(path);
     // For `find`, a path starts with the folder that it was given.
-    let from_root = Path::new(".").join(root.file_name().unwrap_or_default()).join(within);
-    globs.is_match(path.file_name().unwrap_or_default()) || globs.is_match(within) || globs.is_match(from_root)
+    let from_root = || Path::new(".").join(root.file_name().unwrap_or_default()).join(within);
+    globs.is_match(path.file_name().unwrap_or_default()) || globs.is_match(within) || globs.is_match(from_root())
 }
 
 /// None if there are none, or one is not understood; the filter then leaves nothing out.

@@ -5,9 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use sha2::{Digest, Sha256};
-
-use crate::files;
+use crate::{artifact, files};
 
 pub struct Tags {
     key_file: PathBuf,
@@ -26,8 +24,7 @@ impl Tags {
             let _ = store_unless_there(&self.key_file, &new);
             std::fs::read(&self.key_file).unwrap_or(new)
         });
-        let hash = Sha256::new().chain_update(key).chain_update(value).finalize();
-        hash[..3].iter().map(|byte| format!("{byte:02x}")).collect()
+        artifact::hash(&[key, value.as_bytes()].concat())[..6].into()
     }
 }
 
