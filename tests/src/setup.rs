@@ -124,7 +124,7 @@ fn configure_changes_extensions_and_settings() {
         "wiki": {"enabled": true, "name": "wiki", "type": "streamable_http", "uri": "https://wiki.example/mcp",
             "headers": {"Authorization": "${MCP_WIKI_AUTHORIZATION}"}, "env_keys": ["MCP_WIKI_AUTHORIZATION"]},
     }});
-    let yaml = |file| brant_core::files::read_yaml::<serde_json::Value>(&home.path(file)).unwrap();
+    let yaml = |file| brant_base::files::read_yaml::<serde_json::Value>(&home.path(file)).unwrap();
     assert_eq!(yaml(CONFIG), expected);
     assert_eq!(yaml(SECRETS), json!({"NOTES_KEY": "hush-one", "MCP_WIKI_AUTHORIZATION": "Bearer hush-two"}));
     answer(&pty, &[(MAIN_MENU, "jjj\r"), ("Remove which", "\r")]);

@@ -11,9 +11,10 @@ mod terminal;
 use std::io::Write;
 use std::process::ExitCode;
 
+use brant_core::App;
 use brant_core::agent::Stop;
 use brant_core::plugin::{Bundled, Setup};
-use brant_core::{App, Result};
+use brant_sdk::Result;
 use clap::FromArgMatches;
 
 /// How the process ends. 2, for a usage error, is clap's.

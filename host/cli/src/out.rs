@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_core::settings::Settings;
-use brant_core::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 use console::style;
 
 static SHOWS_DEBUG: AtomicBool = AtomicBool::new(false);

@@ -5,8 +5,8 @@
 use std::sync::{Mutex, MutexGuard, Once};
 use std::time::Duration;
 
-use brant_core::Cancel;
-use brant_core::sync::lock;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::{Status, out};

@@ -1,10 +1,10 @@
 //! The slash commands that work in `run -t` as well as in a conversation.
 
+use brant_base::Cancel;
 use brant_core::agent::{Agent, Goal};
 use brant_core::recipe::{self, Recipe, Template, Values};
-use brant_core::{Cancel, Error, Result};
-use brant_sdk::Content;
 use brant_sdk::mcp::GetPrompt;
+use brant_sdk::{Content, Error, Result};
 
 pub const NO_SKILLS: &str = "There are no skills.";
 

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
-use crate::Result;
+use brant_base::http::Http;
+use brant_sdk::Result;
+
 use crate::brand::Brand;
-use crate::http::Http;
 use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
 use crate::policy::Policy;
@@ -40,7 +41,7 @@ impl App {
         let plugins = Catalogue::new(setup.clone(), &brand, &paths, &policy);
         let secrets = Secrets::new(&brand, &paths, &policy);
         Ok(Arc::new(Self {
-            http: Http::new(&brand),
+            http: Http::new(format!("{}/{}", brand.name, brand.version)),
             brand,
             paths,
             policy,
@@ -74,7 +75,7 @@ impl App {
                 if with_store && app.sessions_folder().join(session::FILE).exists() {
                     let _ = app.sessions();
                 }
-                crate::cancel::runtime();
+                brant_base::cancel::runtime();
                 let _ = app.http.client();
             });
         });

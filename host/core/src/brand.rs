@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::policy::Rules;
+use crate::settings;
 use crate::settings::document::Document;
-use crate::{Context, Error, Result, files, settings};
 
 /// The name of a brand's file within its folder.
 pub const FILE_NAME: &str = "brand.yaml";
@@ -44,7 +46,7 @@ pub struct Brand {
     /// Any settings, below all other sources.
     pub defaults: Map<String, Value>,
     /// The plugins to ship: names of stock ones, and paths of the brand's own. None for all stock ones.
-    #[serde(deserialize_with = "crate::files::present")]
+    #[serde(deserialize_with = "brant_base::files::present")]
     pub plugins: Option<Vec<String>>,
     /// Folders to ship. A distribution has them under these names in [`dir`](Self::dir).
     pub recipes: Option<PathBuf>,

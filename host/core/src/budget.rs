@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
+use brant_sdk::{Error, Result};
 use tokio::sync::watch;
-
-use crate::{Cancel, Error, Result};
 
 /// Clones share what has been spent, so that a subagent draws on its parent's budget.
 #[derive(Clone, Debug, Default)]

@@ -3,11 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_base::{artifact, files};
 use brant_sdk::service::Bundle;
+use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
+use crate::App;
 use crate::settings::{Project, Settings, Trust};
-use crate::{App, Context, Error, Result, artifact, files};
 
 pub(crate) const HOOKS_FILE: &str = "hooks/hooks.json";
 const MANIFESTS: [&str; 4] =

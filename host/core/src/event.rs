@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use brant_sdk::Preview;
+use brant_base::Cancel;
 use brant_sdk::chat::{ToolCall, ToolOutput, Usage};
 use brant_sdk::guard::Action;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
+use brant_sdk::{Error, Preview};
 
 use crate::entry::Entry;
+use crate::jobs;
 use crate::settings::Settings;
-use crate::{Cancel, Error, jobs};
 
 /// The terminal, an editor, or an embedding program. It may be called from several threads,
 /// but is asked one question at a time.

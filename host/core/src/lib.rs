@@ -7,15 +7,11 @@
 
 #[doc(hidden)]
 pub mod agent;
-mod aliases;
 mod app;
-#[doc(hidden)]
-pub mod artifact;
 #[doc(hidden)]
 pub mod brand;
 mod budget;
 mod bundles;
-mod cancel;
 mod child;
 #[doc(hidden)]
 pub mod confine;
@@ -29,17 +25,11 @@ pub mod event;
 #[doc(hidden)]
 pub mod extensions;
 #[doc(hidden)]
-pub mod files;
-#[doc(hidden)]
 pub mod gate;
-mod http;
 #[doc(hidden)]
 pub mod jobs;
-mod json_schema;
 #[doc(hidden)]
 pub mod mcp;
-#[doc(hidden)]
-pub mod panics;
 mod paths;
 #[doc(hidden)]
 pub mod plugin;
@@ -65,14 +55,11 @@ mod services;
 pub mod session;
 #[doc(hidden)]
 pub mod settings;
-#[doc(hidden)]
-pub mod sync;
-mod watch;
 
 pub use app::App;
+pub use brant_base::Cancel;
 #[doc(no_inline)]
 pub use brant_sdk::{Context, Error, ErrorKind, Result, chat::Message};
-pub use cancel::Cancel;
 pub use child::serve_if_child;
 
 #[doc(inline)]

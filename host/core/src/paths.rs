@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Result};
 use etcetera::BaseStrategy;
 
 use crate::brand::Brand;
-use crate::{Context, Result};
 
 const SYSTEM_FOLDER: &str = if cfg!(windows) { r"C:\ProgramData" } else { "/etc" };
 

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::Open;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
+use brant_sdk::{Context, Error, Open, Result};
 use serde_json::Value;
 
 use crate::agent::SeenFiles;
@@ -23,8 +25,7 @@ use crate::rewind::Checkpoints;
 use crate::services::SessionServices;
 use crate::session::Store;
 use crate::settings::{Mode, Settings};
-use crate::sync::lock;
-use crate::{App, Cancel, Context, Error, Event, Frontend, Result};
+use crate::{App, Event, Frontend};
 
 /// One session's surroundings. A command that opens a plugin outside any session makes one too.
 pub struct Scope {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_core::gate::{FILE, Subject};
 use brant_core::scope::Scope;
 use brant_core::settings::Settings;
-use brant_core::{App, Cancel, Event, Frontend, Result};
-use brant_sdk::Preview;
+use brant_core::{App, Event, Frontend};
 use brant_sdk::guard::Action;
+use brant_sdk::{Preview, Result};
 use serde_json::{Value, json};
 
 use super::fuzz;

@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
-use brant_core::sync::lock;
-use brant_core::{Error, Result};
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -238,5 +238,5 @@ fn a_client_that_reads_nothing_is_cut_off_but_not_by_a_history() {
     assert!(client.prepare_for_history("other").is_err());
     client.send("", megabyte());
     assert!(client.is_gone());
-    assert_eq!(brant_core::Cancel::new().wait(client.lease("").unwrap().next()).unwrap(), None);
+    assert_eq!(brant_base::Cancel::new().wait(client.lease("").unwrap().next()).unwrap(), None);
 }

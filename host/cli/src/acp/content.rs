@@ -1,10 +1,9 @@
 //! ACP's content blocks, to and from the parts of messages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use brant_core::{Error, Result};
-use brant_sdk::Content;
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::ResourceContents;
+use brant_sdk::{Content, Error, Result};
 
 use super::schema::{
     self, BlobResourceContents, ContentBlock, EmbeddedResource, EmbeddedResourceResource as Embedded,

@@ -4,10 +4,10 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use brant_base::sync::lock;
 use brant_core::agent::Options;
 use brant_core::session::Session;
 use brant_core::settings::Mode;
-use brant_core::sync::lock;
 
 /// By session, for as long as the process runs.
 #[derive(Default)]

@@ -2,13 +2,16 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
+use brant_base::sync::lock;
 use brant_core::agent::{Options, Stop};
-use brant_core::panics::catch_panic;
 use brant_core::recipe::Recipe;
 use brant_core::scope::Scope;
 use brant_core::settings::ExtensionConfig;
-use brant_core::sync::lock;
-use brant_core::{Agent, Cancel, Error, ErrorKind, Event, Message, Result};
+use brant_core::{Agent, Event};
+use brant_sdk::chat::Message;
+use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 

@@ -21,10 +21,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use agent_client_protocol_schema::v1 as schema;
-use brant_core::panics::catch_panic;
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
+use brant_base::sync::lock;
+use brant_core::App;
 use brant_core::settings::ExtensionConfig;
-use brant_core::sync::lock;
-use brant_core::{App, Cancel, Error};
+use brant_sdk::Error;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -126,7 +128,7 @@ impl Server {
 
     /// An error as a client may see it.
     fn told(&self, mut error: Error) -> Error {
-        if error.kind == brant_core::ErrorKind::Auth {
+        if error.kind == brant_sdk::ErrorKind::Auth {
             // The user may now store a key from a terminal.
             self.app.secrets.refresh();
         }

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use brant_core::sync::lock;
-use brant_core::{Error, Result};
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::live::Live;

@@ -3,7 +3,8 @@
 use std::io::{self, BufRead, Read};
 use std::sync::Arc;
 
-use brant_core::{Cancel, Result};
+use brant_base::Cancel;
+use brant_sdk::Result;
 
 use super::{Client, MAX_MESSAGE, Server, schema};
 use crate::out;

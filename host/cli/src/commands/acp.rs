@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_core::schedule::Schedules;
 use brant_core::settings::ExtensionConfig;
-use brant_core::{App, Cancel, Frontend, Result};
+use brant_core::{App, Frontend};
+use brant_sdk::Result;
 
 use super::schedule::Unattended;
 use crate::acp::{Server, stdio};

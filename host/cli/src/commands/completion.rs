@@ -1,6 +1,7 @@
 //! `completion`: a script that completes this command line in a shell.
 
-use brant_core::{App, Result};
+use brant_core::App;
+use brant_sdk::Result;
 use clap::ValueEnum;
 use clap_complete::{Generator, shells};
 

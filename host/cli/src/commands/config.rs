@@ -1,8 +1,9 @@
 //! `config get|set|unset`.
 
+use brant_core::App;
 use brant_core::settings::{Settings, Source, as_text, edit, known};
-use brant_core::{App, Context, Error, Result};
 use brant_sdk::manifest::Setting;
+use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
 use crate::{Status, out};

@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_base::Cancel;
 use brant_core::agent::{Agent, Options, Start};
 use brant_core::settings::Settings;
-use brant_core::{App, Cancel, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
+use brant_sdk::Result;
 
 use crate::terminal::checkup::{self, Finding, Health};
 use crate::terminal::{self, Terminal};

@@ -3,8 +3,10 @@
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_core::mcp::serve::Server;
-use brant_core::{App, Cancel, Context, Error, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
+use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out, signals};
 

@@ -31,11 +31,12 @@ mod update;
 
 use std::sync::Arc;
 
-pub use self::sessions::wipe_sessions;
+use brant_core::App;
 use brant_core::brand::Brand;
-use brant_core::{App, Result};
+use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+pub use self::sessions::wipe_sessions;
 use crate::Status;
 
 /// An AI agent that works on your machine

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
+use brant_core::App;
 use brant_core::gate::{self, Part, Ruling, Standing};
 use brant_core::scope::Scope;
 use brant_core::settings::Settings;
-use brant_core::{App, Cancel, Result};
+use brant_sdk::Result;
 use brant_sdk::guard::Verdict;
 use serde_json::json;
 

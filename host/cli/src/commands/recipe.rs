@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use brant_core::App;
 use brant_core::agent::Options;
 use brant_core::recipe::{self, Template};
 use brant_core::settings::Settings;
-use brant_core::{App, Result};
+use brant_sdk::Result;
 use serde_json::json;
 
 use super::recipe_args::{self, RecipeArgs, pair};

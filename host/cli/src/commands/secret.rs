@@ -2,9 +2,10 @@
 
 use std::io::{self, IsTerminal, Read};
 
+use brant_core::App;
 use brant_core::secrets::Filter;
 use brant_core::settings::Settings;
-use brant_core::{App, Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};
 

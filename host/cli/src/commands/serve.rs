@@ -4,7 +4,8 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use brant_core::{App, Context, Error, Result};
+use brant_core::App;
+use brant_sdk::{Context, Error, Result};
 
 use crate::serve::{Door, Site, tls};
 use crate::{Status, out};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_core::App;
 use brant_core::agent::Start;
-use brant_core::{App, Result};
+use brant_sdk::Result;
 
 use super::agent_args::AgentArgs;
 use super::sessions::SessionCommand;

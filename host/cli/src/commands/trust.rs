@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use brant_core::App;
 use brant_core::settings::{Project, Settings, Trust};
-use brant_core::{App, Error, Result};
+use brant_sdk::{Error, Result};
 
 use crate::{Status, out};
 

@@ -4,8 +4,10 @@ use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use brant_base::Cancel;
+use brant_core::App;
 use brant_core::distribution::{Channel, Installation, Inventory, Offer};
-use brant_core::{App, Cancel, Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};
 

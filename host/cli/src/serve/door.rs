@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use brant_core::{Error, Result};
+use brant_sdk::{Error, Result};
 use hyper::Uri;
 use percent_encoding::percent_decode_str;
 use sha2::{Digest, Sha256};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use brant_core::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 use sha2::{Digest, Sha256};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;

@@ -2,11 +2,13 @@
 
 use std::time::Instant;
 
+use brant_base::Cancel;
+use brant_core::App;
 use brant_core::agent::Agent;
 use brant_core::providers::Model;
 use brant_core::scope::Scope;
-use brant_core::{App, Cancel, Context, Result};
 use brant_sdk::chat::Message;
+use brant_sdk::{Context, Result};
 
 use super::text::{self, BOLD, Line, count};
 use super::theme::Theme;

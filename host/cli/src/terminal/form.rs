@@ -1,13 +1,12 @@
 //! A form from a JSON Schema of plain fields, as MCP's elicitation defines them.
 
-use brant_core::Cancel;
+use brant_base::Cancel;
 use brant_sdk::service::AskUser;
 use serde_json::{Map, Value};
 
-use super::Terminal;
 use super::question::Choice;
-use super::screen;
 use super::text::{self, Line, PLAIN};
+use super::{Terminal, screen};
 
 impl Terminal {
     /// The filled-in form. None if the user declined.

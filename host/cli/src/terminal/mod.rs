@@ -19,10 +19,12 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_core::event::{Answer, Approval};
 use brant_core::settings::Settings;
-use brant_core::sync::lock;
-use brant_core::{App, Cancel, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
+use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 
 pub use self::conversation::{Opening, converse};

@@ -3,13 +3,12 @@
 use std::io::{self, IsTerminal};
 use std::time::{Duration, Instant};
 
-use brant_core::Cancel;
+use brant_base::Cancel;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
-use super::Terminal;
-use super::screen;
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::Theme;
+use super::{Terminal, screen};
 
 /// A question listens only once no key has come for this long, so that what was meant for the prompt cannot answer it.
 const QUIET: Duration = Duration::from_millis(400);

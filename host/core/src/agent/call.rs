@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
 use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
-use brant_sdk::{Content, Preview, ToolResult};
+use brant_sdk::{Content, Error, Preview, Result, ToolResult};
 
 use super::seen::{Knowledge, fingerprint};
 use super::unmask;
@@ -14,12 +16,10 @@ use crate::confine::sandbox;
 use crate::entry::Audit;
 use crate::extensions::{Resolved, Tool};
 use crate::gate::{Access, Footprint, Unseen};
-use crate::panics::catch_panic;
 use crate::rewind::{self, Intent, Step};
 use crate::scope::Scope;
 use crate::secrets::MaskedStream;
 use crate::settings::ExtensionKind;
-use crate::{Cancel, Error, Result};
 
 /// How many of the files that a call names are looked at, for secrets and for what the model sees of them.
 const MAX_FILES_NOTED: usize = 200;
@@ -195,7 +195,7 @@ impl<'a> Previewed<'a> {
             return Err(changed(path, "the user was shown this change"));
         }
         let is_held = |path: &Path| step.is_some_and(|step| step.first_not_held(path).is_none());
-        if let Some(path) = needed.iter().find(|path| !is_held(path) && !crate::files::is_absent(path)) {
+        if let Some(path) = needed.iter().find(|path| !is_held(path) && !brant_base::files::is_absent(path)) {
             return Err(Error::denied(format_args!("Not run: no checkpoint could be made of {}.", path.display())));
         }
         if self.tool().extension.backend.is_remote() {

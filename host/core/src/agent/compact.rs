@@ -2,17 +2,17 @@
 //!
 //! The log is never rewritten. A summary restarts the model's context, and copies of the latest messages follow it.
 
-use brant_sdk::Content;
+use brant_base::Cancel;
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::provider::Finish;
+use brant_sdk::{Content, Error, ErrorKind, Result};
 
-use super::Agent;
 use super::context::{Item, is_prompt, model_only};
-use super::lasting;
 use super::output::head_and_tail;
+use super::{Agent, lasting};
+use crate::Event;
 use crate::providers::Model;
 use crate::scope::Scope;
-use crate::{Cancel, Error, ErrorKind, Event, Result};
 
 const SUMMARISE: &str = "You keep notes for an AI agent whose conversation no longer fits its memory. \
     From the transcript, write the notes that let it carry on: what the user wants, with their constraints; \

@@ -3,10 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_sdk::{Error, ErrorKind, Result};
+
 use super::Agent;
+use crate::Event;
 use crate::entry::ModelId;
 use crate::settings::Settings;
-use crate::{Cancel, Error, ErrorKind, Event, Result};
 
 /// The `FALLBACK_MODELS` setting, each entry `provider/model`, or a provider alone for its usual model.
 pub fn configured(settings: &Settings) -> Result<VecDeque<String>> {

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::Result;
 use ignore::gitignore::Gitignore;
 
-use crate::Result;
 use crate::paths::repository_root;
 use crate::scope::Scope;
 

@@ -21,7 +21,9 @@ mod unmask;
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::chat::Message;
+use brant_sdk::{Context as _, Result};
 
 pub(crate) use self::call::Previewed;
 pub(crate) use self::context::estimate;
@@ -32,6 +34,7 @@ pub use self::rewind::{Plan, Restore};
 pub(crate) use self::seen::SeenFiles;
 pub use self::start::{Options, Start};
 pub use self::turn::Stop;
+use crate::Event;
 use crate::entry::{Entry, ModelId};
 use crate::event::Meter;
 use crate::extensions::{Function, Toolset};
@@ -39,7 +42,6 @@ use crate::providers::{self, Limit, Model};
 use crate::scope::Scope;
 use crate::session::{Lock, Session};
 use crate::settings::{ExtensionConfig, Mode};
-use crate::{Cancel, Context as _, Event, Result};
 
 /// The longest name that a session is given after its first message, in characters.
 const MAX_NAME: usize = 60;

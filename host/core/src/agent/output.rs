@@ -5,14 +5,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use brant_base::Cancel;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
-use brant_sdk::{Content, ToolResult};
+use brant_sdk::{Content, Result, ToolResult};
 use tempfile::TempDir;
 
+use crate::App;
 use crate::scope::Scope;
 use crate::secrets::Secrets;
-use crate::{App, Cancel, Result};
 
 /// Text this short fits any window, so the window's size need not be looked up for it.
 const ALWAYS_FITS: usize = 2_000;
@@ -92,7 +93,7 @@ impl Outputs {
     fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
         let folder = match scope.session_id {
             Some(_) => folder(&scope.app),
-            None => self.scratch.get_or_init(TempDir::new).as_ref().map_err(crate::Error::other)?.path().into(),
+            None => self.scratch.get_or_init(TempDir::new).as_ref().map_err(brant_sdk::Error::other)?.path().into(),
         };
         std::fs::create_dir_all(&folder)?;
         prune(&folder)?;

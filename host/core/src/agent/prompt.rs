@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
+use brant_base::panics::contain_template;
+use brant_base::{Cancel, files};
 use brant_sdk::chat::Message;
+use brant_sdk::{Context, Result};
 use jiff::tz::TimeZone;
 
 use super::context::model_only;
 use super::output::head_and_tail;
 use crate::entry::Entry;
 use crate::extensions::Toolset;
-use crate::panics::contain_template;
 use crate::paths::expand_home;
 use crate::scope::Scope;
-use crate::{Cancel, Context, Result, files};
 
 /// The most that one source may add to a turn.
 const MAX_NOTE: usize = 64 << 10;

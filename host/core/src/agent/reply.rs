@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use brant_base::Cancel;
 use brant_sdk::chat::{Message, Part, Role, Usage};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
+use brant_sdk::{Error, ErrorKind, Result};
 
 use super::Agent;
 use super::compact::Keep;
 use super::context::model_only;
+use crate::Event;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::gate::Unseen;
 use crate::providers::{Model, Piece, Prompt};
@@ -16,7 +19,6 @@ use crate::rewind::Intent;
 use crate::scope::Scope;
 use crate::secrets::MaskedStream;
 use crate::settings::Mode;
-use crate::{Cancel, Error, ErrorKind, Event, Result};
 
 /// How often a reply with no answer and no call is asked for again.
 const EMPTY_RETRIES: u32 = 2;

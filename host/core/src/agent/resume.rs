@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use super::Options;
+use crate::App;
 use crate::scope::Scope;
 use crate::session::{self, Filter, Kind, Selector, Session};
-use crate::{App, Error, ErrorKind, Result};
 
 /// Where a stored session keeps the id of its container.
 const CONTAINER: &str = "container";

@@ -1,12 +1,12 @@
 //! Going back to an earlier turn. The log only grows, so a rewind is one more turn, and can itself be rewound.
 
 use brant_sdk::chat::Message;
+use brant_sdk::{Error, Result};
 
 use super::Agent;
 use super::context::model_only;
 use crate::entry::{Audience, Entry, Meta};
 use crate::rewind::FileChange;
-use crate::{Error, Result};
 
 /// How many of the restored paths the model is told.
 const MAX_NAMED: usize = 50;

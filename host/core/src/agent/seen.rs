@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
+use brant_base::artifact;
+use brant_base::sync::lock;
 use brant_sdk::text;
 
-use crate::artifact;
 use crate::scope::Scope;
-use crate::sync::lock;
 
 /// A larger file is known by its size and time.
 const MAX_READ_BYTES: u64 = 16 << 20;

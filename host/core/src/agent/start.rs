@@ -3,23 +3,23 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::chat::{Message, Part, Role};
+use brant_sdk::{Context as _, ErrorKind, Result};
 use serde_json::Value;
 
-use super::Agent;
 use super::context::Context;
 use super::hints::Hints;
 use super::output::Outputs;
-use super::resume;
 use super::tools::Repetition;
+use super::{Agent, resume};
 use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
-use crate::extensions;
 use crate::providers::{self, Model, Provider};
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
-use crate::{App, Cancel, Context as _, ErrorKind, Frontend, Result};
+use crate::{App, Frontend, extensions};
 
 /// Extensions that goose turns on by itself, so that their absence is no news. The loop does the work of `tom`.
 const GOOSE_DEFAULTS: [&str; 2] = ["tom", "scheduler"];
@@ -259,7 +259,7 @@ fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> 
     let folder = folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))?;
     if folder.to_str().is_none() {
         let problem = "its name is not UTF-8, so no model could be told it; rename it";
-        return Err(crate::Error::invalid(format_args!("cannot work in {}: {problem}", folder.display())));
+        return Err(brant_sdk::Error::invalid(format_args!("cannot work in {}: {problem}", folder.display())));
     }
     Ok(folder)
 }

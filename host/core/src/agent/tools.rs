@@ -2,17 +2,18 @@
 
 use std::path::PathBuf;
 
+use brant_base::Cancel;
+use brant_base::sync::side_by_side;
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
-use brant_sdk::{Preview, ToolResult};
+use brant_sdk::{Error, Preview, Result, ToolResult};
 
 use super::Agent;
 use super::call::{Finished, Previewed, about};
 use super::context::model_only;
+use crate::Event;
 use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
-use crate::sync::side_by_side;
-use crate::{Cancel, Error, Event, Result};
 
 /// The most calls that run at once.
 const MAX_PARALLEL: usize = 16;

@@ -1,14 +1,16 @@
 //! The loop: stream a reply, run its tool calls, record, repeat.
 
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
 use brant_sdk::chat::Message;
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::Finish;
+use brant_sdk::{ErrorKind, Result};
 
 use super::Agent;
 use super::context::model_only;
+use crate::Event;
 use crate::entry::{Entry, Meta};
-use crate::panics::catch_panic;
-use crate::{Cancel, ErrorKind, Event, Result};
 
 /// How many replies in a row may be cut by the limit on output, in the midst of their calls, before the turn ends.
 const MAX_CUT_REPLIES: u32 = 3;

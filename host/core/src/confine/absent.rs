@@ -3,8 +3,9 @@
 use std::env::consts::OS;
 use std::path::Path;
 
+use brant_sdk::{Error, Result};
+
 use super::sandbox::layers::Layer;
-use crate::{Error, Result};
 
 #[derive(Debug)]
 pub enum Cell {}

@@ -2,8 +2,9 @@
 
 use std::env::consts::OS;
 
+use brant_sdk::{Error, Result};
+
 use super::Confinement;
-use crate::{Error, Result};
 
 pub fn available() -> Result<()> {
     Err(Error::denied(format_args!("a process cannot be confined on {OS}")))

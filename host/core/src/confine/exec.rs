@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use brant_sdk::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Confinement;
-use crate::{Context, Result};
 
 /// The first argument that makes our executable call [`run_program`].
 pub const FLAG: &str = "--confined-program";

@@ -15,19 +15,19 @@ pub(crate) mod sandbox;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use brant_sdk::Result;
 use serde::{Deserialize, Serialize};
+
+pub use self::exec::Confined;
+pub(crate) use self::exec::{FLAG, run_program};
+pub use self::sandbox::{Door, Sandbox};
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 pub(crate) use absent::Cell;
-pub use exec::Confined;
-pub(crate) use exec::{FLAG, run_program};
 #[cfg(target_os = "linux")]
 pub(crate) use os::cell::{self, Cell};
 #[cfg(target_os = "macos")]
 pub(crate) use sandbox::seatbelt::Cell;
-pub use sandbox::{Door, Sandbox};
-
-use crate::Result;
 
 /// What a process may use besides the system's programs and libraries. It can never signal or inspect a process
 /// outside, or reach a Unix socket.

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use brant_base::panics::contain_template;
+use brant_sdk::{Error, Result};
+
 use super::Plan;
-use crate::panics::contain_template;
 use crate::plugin::Source;
 use crate::policy::Policy;
 use crate::settings::{Defaults, ExtensionKind};
-use crate::{Error, Result};
 
 impl Plan {
     /// Finds now what would otherwise fail on each user's machine.

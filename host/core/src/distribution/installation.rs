@@ -7,13 +7,15 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use brant_base::artifact::{self, Artifact, Item, PublicKey, Version, VersionStore};
+use brant_base::http::Http;
+use brant_base::{Cancel, files};
+use brant_sdk::{Context, Error, Result};
+
 use super::inventory::Inventory;
 use super::publish::{Channel, archive_name};
 use super::tree::Tree;
 use super::{command_path, os, platform};
-use crate::artifact::{self, Artifact, Item, PublicKey, Shelf, Version};
-use crate::http::Http;
-use crate::{Cancel, Context, Error, Result, files};
 
 const VERSIONS: &str = "versions";
 const CURRENT: &str = "current";
@@ -79,7 +81,7 @@ impl Inventory {
 pub struct Installation {
     /// `PREFIX/lib/NAME`
     root: PathBuf,
-    shelf: Shelf<()>,
+    store: VersionStore<()>,
 }
 
 impl Installation {
@@ -104,7 +106,7 @@ impl Installation {
     }
 
     fn at(root: PathBuf) -> Self {
-        Self { shelf: Shelf::new(root.clone(), ""), root }
+        Self { store: VersionStore::new(root.clone(), ""), root }
     }
 
     pub fn prefix(&self) -> &Path {
@@ -128,7 +130,7 @@ impl Installation {
             signer: signer.clone(),
             details: (),
         };
-        let folder = self.shelf.path(VERSIONS, &version);
+        let folder = self.store.path(VERSIONS, &version);
         let push = |item: &mut Item<()>| {
             if self.linked().as_ref() != Some(&folder) {
                 self.store(offer, &folder)?;
@@ -153,13 +155,13 @@ impl Installation {
         let link = self.root.join(CURRENT);
         let _lock = files::lock(&link)?;
         let (mut folder, mut number) = Default::default();
-        self.shelf.change(VERSIONS, |item| {
+        self.store.change(VERSIONS, |item| {
             // The link knows better than the index, which is ahead of it if a change stopped between the two.
             let linked = self.linked();
-            item.current = item.versions.iter().position(|it| Some(self.shelf.path(VERSIONS, it)) == linked);
+            item.current = item.versions.iter().position(|it| Some(self.store.path(VERSIONS, it)) == linked);
             choose(item)?;
             let chosen = item.current().ok_or_else(|| Error::other("no version was chosen"))?;
-            (folder, number) = (self.shelf.path(VERSIONS, chosen), chosen.version.clone());
+            (folder, number) = (self.store.path(VERSIONS, chosen), chosen.version.clone());
             fs::metadata(&folder).map(drop).context(folder.display())
         })?;
         os::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder)).context(link.display())?;

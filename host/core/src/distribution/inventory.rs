@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use brant_base::artifact::{self, PublicKey};
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::tree::{Entry, Tree, check_path};
-use crate::artifact::{self, PublicKey};
 use crate::plugin::manifest::is_name;
-use crate::{Context, Error, Result, files};
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const FILE_NAME: &str = "inventory.json";

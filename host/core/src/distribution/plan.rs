@@ -3,14 +3,16 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use brant_base::artifact::{self, PublicKey};
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
+
 use super::inventory::{self, Inventory, Package, PluginRow};
 use super::release::{LICENSE, Library, Release};
 use super::tree::{Entry, Tree};
 use super::{HOST_VERSION, command_path, library_extension, platform_of};
-use crate::artifact::{self, PublicKey};
 use crate::brand::{self, Brand};
 use crate::plugin::manifest::is_name;
-use crate::{Context, Error, Result, files};
 
 /// Everything that will be shipped, read and checked.
 pub struct Plan {

@@ -3,11 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_base::artifact::{self, SigningKey};
+use brant_sdk::{Context, Error, Result};
+
 use super::inventory::Inventory;
 use super::tree::{Entry, Tree};
-use crate::artifact::{self, SigningKey};
 use crate::brand::Brand;
-use crate::{Context, Error, Result};
 
 const INSTALL_SCRIPT: &str = include_str!("install.sh");
 const ARCHIVE_SUFFIX: &str = ".tar.gz";

@@ -6,14 +6,16 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use brant_base::artifact::{self, Artifact};
+use brant_base::files;
 use brant_sdk::manifest::Manifest;
+use brant_sdk::{Context, Error, Result};
 
 use super::inventory::{Inventory, Package};
 use super::tree::Tree;
 use super::{HOST_VERSION, command_path, platform};
-use crate::artifact::{self, Artifact};
+use crate::App;
 use crate::plugin::{Bundled, manifest};
-use crate::{App, Context, Error, Result, files};
 
 /// The product's own licence, beside the inventory.
 pub(super) const LICENSE: &str = "LICENSE";

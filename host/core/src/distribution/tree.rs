@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use brant_base::artifact;
+use brant_sdk::{Context, Error, Result};
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
 use super::os;
-use crate::{Context, Error, Result, artifact};
 
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.

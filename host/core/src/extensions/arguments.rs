@@ -1,8 +1,7 @@
 //! A tool call's arguments, from the text that a model wrote.
 
+use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
-
-use crate::{Error, Result};
 
 /// Reads the arguments as an object. Models write nothing at all for a tool that takes none.
 pub fn parse(text: &str) -> Result<Map<String, Value>> {

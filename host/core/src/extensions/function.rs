@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use brant_sdk::ToolResult;
+use brant_base::Cancel;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
+use brant_sdk::{Context, Error, Result, ToolResult};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
@@ -12,7 +13,6 @@ use serde_json::Value;
 
 use super::{Backend, Extension};
 use crate::settings::ExtensionConfig;
-use crate::{Cancel, Context, Error, Result};
 
 type Body = dyn Fn(Value, &Cancel) -> Result<String> + Send + Sync;
 

@@ -13,16 +13,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
 use brant_sdk::service::Progress;
-use brant_sdk::{Preview, ToolResult};
-pub use function::Function;
-pub use toolset::{Resolved, Tool, Toolset};
+use brant_sdk::{Error, Preview, Result, ToolResult};
 
+pub use self::function::Function;
+pub use self::toolset::{Resolved, Tool, Toolset};
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, ExtensionKind, Settings};
-use crate::sync::lock;
-use crate::{App, Cancel, Error, Result, mcp};
+use crate::{App, mcp};
 
 /// A running plugin instance or MCP server.
 pub trait Backend: Send + Sync {

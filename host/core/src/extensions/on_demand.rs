@@ -4,16 +4,16 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use brant_sdk::ToolResult;
+use brant_base::Cancel;
 use brant_sdk::mcp::{CallTool, ToolAnnotations, ToolInfo};
 use brant_sdk::provider::ToolSpec;
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, Result, ToolResult};
 use serde_json::{Value, json};
 
 use super::toolset::Instructions;
 use super::{Backend, Extension, arguments};
 use crate::settings::ExtensionConfig;
-use crate::{Cancel, Error, Result};
 
 pub const SEARCH: &str = "search_tools";
 /// The toolset takes calls to this apart, so that the gate judges the tool that is meant.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use brant_base::Cancel;
 use brant_sdk::extension::{GetContext, GetInstructions, GetUnfinished, INTERFACE, PreviewTool, ResolveTool};
 use brant_sdk::manifest::ExtensionInfo;
 use brant_sdk::mcp::{
@@ -10,14 +11,14 @@ use brant_sdk::mcp::{
     ResourceContents, ToolInfo,
 };
 use brant_sdk::service::Progress;
-use brant_sdk::{Preview, ToolResult};
+use brant_sdk::{Error, ErrorKind, Preview, Result, ToolResult};
 
 use super::unopened::Unopened;
 use super::{Backend, Extension};
+use crate::App;
 use crate::plugin::{Instance, Plugin, Signal, optional};
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
-use crate::{App, Cancel, Error, ErrorKind, Result};
 
 struct PluginBackend {
     id: String,

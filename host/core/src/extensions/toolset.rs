@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::provider::ToolSpec;
+use brant_sdk::{Error, Result};
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
@@ -14,7 +16,6 @@ use super::{Extension, arguments};
 use crate::agent::estimate;
 use crate::scope::Scope;
 use crate::settings::ExtensionKind;
-use crate::{Cancel, Error, Result};
 
 /// The longest tool name that every vendor takes.
 const MAX_NAME: usize = 64;

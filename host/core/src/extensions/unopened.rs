@@ -3,14 +3,15 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
-use brant_sdk::{Preview, ToolResult};
+use brant_sdk::{Preview, Result, ToolResult};
 
 use super::Backend;
+use crate::App;
 use crate::plugin::Plugin;
-use crate::sync::lock;
-use crate::{App, Cancel, Result};
 
 type Opener = Box<dyn Fn(&Cancel) -> Result<Box<dyn Backend>> + Send + Sync>;
 

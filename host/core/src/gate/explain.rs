@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::guard::Action;
+use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
 
 use super::{Ruling, Subject};
 use crate::extensions::{self, Resolved, Toolset};
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, ExtensionKind};
-use crate::{Cancel, Error, Result};
 
 /// `input` is the call's arguments as JSON, or else the text of its first one.
 pub fn explain(scope: &Arc<Scope>, tool: &str, input: &str, cancel: &Cancel) -> Result<Ruling> {

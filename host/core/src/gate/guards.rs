@@ -3,17 +3,19 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brant_base::sync::lock;
+use brant_base::{Cancel, files};
+use brant_sdk::Result;
 use brant_sdk::guard::{Action, Ending, INTERFACE, Judgement, Observation, Verdict};
 use brant_sdk::manifest::Switches;
 use serde_json::Value;
 
 use super::{Gate, Opinion};
+use crate::App;
 use crate::bundles::Bundles;
 use crate::plugin::{Instance, optional};
 use crate::scope::Scope;
 use crate::settings::Kind;
-use crate::sync::lock;
-use crate::{App, Cancel, Result, files};
 
 /// How long a guard may be silent. A wait for a model or the user does not count.
 const TIMEOUT: Duration = Duration::from_secs(120);

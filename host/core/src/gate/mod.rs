@@ -23,27 +23,29 @@ mod withheld;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::chat::Message;
 use brant_sdk::guard::{Action, Judgement, Observation, Verdict};
 use brant_sdk::service::{AskUser, UserAnswer};
-use built_in::BuiltIn;
-use call::Call;
-pub use cover::{Part, Standing};
-pub use explain::explain;
-pub(crate) use footprint::{Access, Footprint, Target, Unseen};
-use guards::Guards;
-pub(crate) use onward::RunningCalls;
-use rules::Rules;
-pub use rules::{FILE, Listed, listed};
-pub use ruling::Ruling;
+use brant_sdk::{Error, Result};
 
+use self::built_in::BuiltIn;
+use self::call::Call;
+pub use self::cover::{Part, Standing};
+pub use self::explain::explain;
+pub(crate) use self::footprint::{Access, Footprint, Target, Unseen};
+use self::guards::Guards;
+pub(crate) use self::onward::RunningCalls;
+use self::rules::Rules;
+pub use self::rules::{FILE, Listed, listed};
+pub use self::ruling::Ruling;
+use crate::App;
 use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
 use crate::scope::Scope;
 use crate::settings::Mode;
-use crate::sync::lock;
-use crate::{App, Cancel, Error, Result};
 
 pub struct Gate {
     mode: Mutex<Mode>,

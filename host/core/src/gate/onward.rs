@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::Preview;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::guard::{Action, Verdict};
+use brant_sdk::{Error, Preview, Result};
 
 use super::call::Call;
 use super::{Gate, Opinion, Ruling, Subject, store};
 use crate::scope::Scope;
 use crate::settings::Mode;
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
 
 /// The tool calls of one session that are under way.
 #[derive(Default)]

@@ -1,10 +1,10 @@
 //! In `smart_approve`, asks the session's model about a call that no rule settles.
 
+use brant_base::Cancel;
 use brant_sdk::chat::Message;
 use brant_sdk::guard::Action;
 use serde_json::json;
 
-use crate::Cancel;
 use crate::scope::Scope;
 
 /// A longer call goes to the user.

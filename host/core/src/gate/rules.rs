@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
+use brant_base::watch::Watched;
 use brant_sdk::guard::Verdict;
+use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::cover::distinct;
 use super::rule::Rule;
+use crate::App;
 use crate::settings::edit;
-use crate::watch::Watched;
-use crate::{App, Error, Result, files};
 
 pub const FILE: &str = "permission.yaml";
 

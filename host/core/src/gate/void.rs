@@ -1,13 +1,13 @@
 //! Bans that name no tool, and so would bind nothing.
 
+use brant_base::sync::lock;
 use brant_sdk::guard::Action;
+use brant_sdk::{Error, Result};
 
 use super::rule::Rule;
 use super::{Gate, Subject};
 use crate::extensions::{Tool, Toolset};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Error, Result};
 
 impl Gate {
     /// Fails on a ban that is a slip for one of the session's tools. A ban on any other name may be meant for an

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use brant_base::sync::lock;
 use brant_sdk::guard::Verdict;
 
 use super::places::Place;
@@ -10,7 +11,6 @@ use super::rule::Rule;
 use super::tool_name::READ;
 use super::{Gate, Subject};
 use crate::scope::Scope;
-use crate::sync::lock;
 
 impl Gate {
     /// Those of `paths` that the model may not see unasked. If they are being gone through by a call of `extension`

@@ -3,11 +3,12 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use tokio::sync::watch;
 
 use super::Outcome;
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
 
 #[derive(Debug)]
 pub struct Handle {

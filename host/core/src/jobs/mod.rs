@@ -11,7 +11,9 @@ mod source;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::chat::{Message, Role, Usage};
+use brant_sdk::{Error, Result};
 use serde_json::Value;
 
 pub use self::handle::Handle;
@@ -20,7 +22,7 @@ use self::relay::Relay;
 pub use self::source::Source;
 use crate::agent::{Agent, Options, Stop};
 use crate::scope::Scope;
-use crate::{App, Cancel, Error, Event, Frontend, Result};
+use crate::{App, Event, Frontend};
 
 /// What is done with a job's session once it has started.
 pub type Work = Box<dyn FnOnce(&mut Agent, &Cancel) -> Result<Ending> + Send>;
@@ -127,10 +129,11 @@ impl Runner {
         let lanes = jobs.len().min(self.pool.at_once());
         let queue = std::sync::Mutex::new(jobs.into_iter().enumerate());
         let lane = |()| {
-            let next = || crate::sync::lock(&queue).next();
+            let next = || brant_base::sync::lock(&queue).next();
             std::iter::from_fn(next).map(|(index, job)| (index, self.run(job, cancel))).collect::<Vec<_>>()
         };
-        let mut outcomes: Vec<_> = crate::sync::side_by_side(vec![(); lanes], lane).into_iter().flatten().collect();
+        let mut outcomes: Vec<_> =
+            brant_base::sync::side_by_side(vec![(); lanes], lane).into_iter().flatten().collect();
         outcomes.sort_by_key(|(index, _)| *index);
         outcomes.into_iter().map(|(_, outcome)| outcome).collect()
     }
@@ -147,7 +150,8 @@ impl Runner {
     fn see_through(&self, job: Job, handle: &Arc<Handle>) -> Outcome {
         let relay = Arc::new(Relay::new(self.frontend.clone(), self.pool.clone(), handle.clone()));
         // Whoever waits for the job must hear of its end, whatever that is.
-        let outcome = crate::panics::catch_panic(|| self.attempt(job, handle, &relay)).unwrap_or_else(Outcome::failed);
+        let outcome =
+            brant_base::panics::catch_panic(|| self.attempt(job, handle, &relay)).unwrap_or_else(Outcome::failed);
         if let (Some(parent), Err(error), true) = (&self.parent, &outcome.stop, relay.ends_turn()) {
             parent.halt(error.clone());
         }

@@ -3,11 +3,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use super::{Handle, Outcome};
-use crate::sync::lock;
-use crate::{Cancel, Error, Event, Frontend, Result};
+use crate::{Event, Frontend};
 
 /// The most jobs that have not ended. Each holds a thread.
 const MAX_OPEN: usize = 256;

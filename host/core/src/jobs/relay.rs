@@ -4,12 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::service::{AskUser, UserAnswer};
 
 use super::{Handle, News, Pool};
 use crate::event::{Answer, Approval};
-use crate::sync::lock;
-use crate::{Cancel, Event, Frontend};
+use crate::{Event, Frontend};
 
 pub struct Relay {
     owner: Arc<dyn Frontend>,
@@ -82,7 +83,7 @@ impl Frontend for Relay {
         self.owner.read_buffer(path)
     }
 
-    fn write_buffer(&self, path: &Path, text: &str) -> crate::Result<()> {
+    fn write_buffer(&self, path: &Path, text: &str) -> brant_sdk::Result<()> {
         self.owner.write_buffer(path, text)
     }
 }

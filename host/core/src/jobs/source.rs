@@ -1,9 +1,9 @@
 //! Tasks that a session's model can delegate by name.
 
+use brant_sdk::Result;
 use serde_json::{Map, Value};
 
 use super::Job;
-use crate::Result;
 use crate::scope::Scope;
 
 /// A prepared task, such as a sub-recipe. A session gets its own through [`Options::sources`](crate::agent::Options).

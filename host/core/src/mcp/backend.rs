@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use brant_sdk::ToolResult;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::mcp::{
     CallTool, GetPrompt, Prompt, PromptBody, PromptMessage, Resource, ResourceBody, ResourceContents, ToolInfo,
 };
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, Result, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -19,8 +21,6 @@ use super::server::Server;
 use crate::extensions::{Backend, Extension};
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
 
 /// How long the session waits for a server that it can do without, or for a list.
 const BRIEF: Duration = Duration::from_secs(9);

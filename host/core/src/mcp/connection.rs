@@ -4,7 +4,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use brant_base::Cancel;
+use brant_base::cancel::runtime;
+use brant_base::sync::lock;
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, Result};
 use rmcp::model::{ProtocolVersion, ServerResult};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService};
 use rmcp::transport::auth::AuthClient;
@@ -21,10 +25,7 @@ use super::failure::{Cause, Failure};
 use super::peer::{Activity, Handler, Peer};
 use super::target::Remote;
 use super::transport::{self, HttpClient};
-use crate::cancel::runtime;
 use crate::process::{Child, Launcher, Reader, STDERR, STDIN, STDOUT, Spawn};
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
 
 /// How much of a server's standard error is kept, to explain its failure.
 const STDERR_BYTES: usize = 2000;

@@ -3,13 +3,13 @@
 use std::time::{Duration, Instant};
 
 use brant_sdk::service::Progress;
+use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::connection::Patience;
 use super::failure::{Cause, Failure};
 use super::server::{Server, parse};
-use crate::{Context, Error, Result};
 
 /// How often a server may turn to the user during one request.
 const MAX_ROUNDS: usize = 10;

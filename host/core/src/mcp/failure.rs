@@ -1,5 +1,7 @@
 //! rmcp's errors, in words for a user and in terms that decide what to do next.
 
+use brant_base::http;
+use brant_sdk::{Error, ErrorKind};
 use rmcp::ServiceError;
 use rmcp::model::ErrorData;
 use rmcp::service::ClientInitializeError;
@@ -9,7 +11,6 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use serde_json::Value;
 
 use super::reading;
-use crate::{Error, ErrorKind, http};
 
 /// In revision 2025-11-25, the error with which a server sends the user to a web page.
 const URL_ELICITATION_REQUIRED: i32 = -32042;

@@ -5,18 +5,17 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use brant_sdk::ToolResult;
+use brant_base::cancel::runtime;
+use brant_base::json_schema::Schema;
+use brant_base::sync::lock;
 use brant_sdk::mcp::{Content, ToolInfo};
+use brant_sdk::{Error, Result, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::task::AbortHandle;
 
 use super::connection::Patience;
 use super::server::{Server, parse};
-use crate::cancel::runtime;
-use crate::json_schema::Schema;
-use crate::sync::lock;
-use crate::{Error, Result};
 
 const MAX_PAGES: usize = 1000;
 /// After each failure in a row, the tools are asked for again this much later than before.

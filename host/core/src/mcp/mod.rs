@@ -17,15 +17,14 @@ mod shorthand;
 mod target;
 mod transport;
 
-pub(crate) use backend::open;
-pub use reading::mend as mend_json;
-pub(crate) use shorthand::mend;
-pub use shorthand::{from_command_line, from_url};
-
+use brant_sdk::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Result;
+pub(crate) use self::backend::open;
+pub use self::reading::mend as mend_json;
+pub(crate) use self::shorthand::mend;
+pub use self::shorthand::{from_command_line, from_url};
 
 fn convert<T: DeserializeOwned>(value: impl Serialize) -> Result<T> {
     Ok(serde_json::from_value(serde_json::to_value(value)?)?)

@@ -5,7 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
+use brant_sdk::{Error, Result};
 use reqwest::Url;
 use rmcp::model::{ClientConfig, ElicitRequestParams, ElicitResult, ProgressNotificationParam, ProgressToken};
 use rmcp::service::{NotificationContext, RequestContext};
@@ -17,8 +20,7 @@ use super::convert;
 use super::target::parse_url;
 use crate::process::{Launcher, Spawn};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{App, Cancel, Error, Event, Frontend, Result};
+use crate::{App, Event, Frontend};
 
 /// A sign of life, for the requests that are waiting.
 #[derive(Clone)]

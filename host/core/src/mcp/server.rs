@@ -4,6 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -17,8 +20,6 @@ use super::target::{Remote, Target};
 use crate::process::{Launcher, Spawn};
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
-use crate::sync::lock;
-use crate::{Cancel, Context, Error, Result};
 
 enum Route {
     Child(Box<Launcher>, Spawn),

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use brant_sdk::{Error, Result};
+
 use super::target::parse_url;
 use crate::settings::{ExtensionConfig, ExtensionKind};
-use crate::{Error, Result};
 
 /// Reads `[name:]VARIABLE=value command arguments`. The name defaults to the command's, numbered if it is `taken`.
 pub fn from_command_line(line: &str, taken: &[ExtensionConfig]) -> Result<ExtensionConfig> {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
 
+use brant_base::cancel::runtime;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
@@ -15,7 +16,6 @@ use sse_stream::{Error as SseError, Sse};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use super::reading;
-use crate::cancel::runtime;
 use crate::process::Reader;
 
 const BUFFER_BYTES: usize = 64 << 10;

@@ -8,7 +8,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::{Context, Result, artifact};
+use brant_base::artifact;
+use brant_sdk::{Context, Result};
 
 /// A file's times are too coarse to tell two writes apart until it is this old.
 const SETTLED: Duration = Duration::from_millis(100);

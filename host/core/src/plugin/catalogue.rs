@@ -6,18 +6,18 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use brant_base::artifact::{Artifact, PublicKey, Version};
+use brant_base::sync::lock;
 use brant_sdk::manifest::Manifest;
+use brant_sdk::{Context, Error, Result};
 
 use super::idle::{self, Idle, Note};
 use super::library::Origin;
 use super::site::{Installed, Site};
 use super::{Bundled, Plugin, Source, crash, manage, manifest};
-use crate::artifact::{Artifact, PublicKey, Version};
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
-use crate::sync::lock;
-use crate::{Context, Error, Result};
 
 /// What a program tells the core about its plugins.
 #[derive(Clone, Debug, Default)]
@@ -213,8 +213,8 @@ impl Catalogue {
 
     /// None if more than the index and the shipped plugins bears on what is found, such as a policy.
     fn note(&self, shipped: &[Arc<Plugin>]) -> Option<Note> {
-        let Site { cache, shelf, policy, publishers, .. } = &*self.site;
-        let path = cache.note_on(&shelf.index_path())?;
+        let Site { cache, store, policy, publishers, .. } = &*self.site;
+        let path = cache.note_on(&store.index_path())?;
         let is_plain = self.search_path.is_empty() && !policy.restricts_plugins();
         (is_plain && publishers.read().iter().all(Result::is_ok)).then(|| Note::new(path, shipped))
     }
@@ -232,7 +232,7 @@ impl Catalogue {
 
     fn scan_installed(&self, found: &mut Found) {
         // A start may pay for this, so the index and the manifests in it are parsed in one pass.
-        let items = found.unless_problem(self.site.shelf.items_as()).unwrap_or_default();
+        let items = found.unless_problem(self.site.store.items_as()).unwrap_or_default();
         if items.is_empty() {
             return;
         }
@@ -252,7 +252,7 @@ impl Catalogue {
         version: Version<Installed<Box<Manifest>>>,
         publishers: &[PublicKey],
     ) -> Result<Plugin> {
-        let origin = Origin::Installed { path: self.site.shelf.path(name, &version), hash: version.hash };
+        let origin = Origin::Installed { path: self.site.store.path(name, &version), hash: version.hash };
         let manifest = *version.details.manifest;
         manifest::check(&manifest)?;
         let mut plugin = self.plugin(manifest, Source::Installed, origin, || version.signer.clone())?;

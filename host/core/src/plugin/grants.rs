@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use brant_base::http;
 use brant_sdk::manifest::{Manifest, covers};
+use brant_sdk::{Error, Result};
 use reqwest::Url;
 
 use crate::confine::{Confinement, resolve};
 use crate::paths::Paths;
-use crate::{Error, Result, http};
 
 const WORKSPACE: &str = "$WORKSPACE";
 /// What an isolated plugin inherits of the environment, besides `LC_*`.

@@ -5,16 +5,17 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::ffi::{self, Outcome, Packet, abi};
 use brant_sdk::service::Progress;
 use brant_sdk::wire::{self, Close, Empty, Method, Open, Request};
+use brant_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use super::{Callback, Endpoint, Served, ServiceCall, Services};
-use crate::sync::lock;
-use crate::{Cancel, Error, ErrorKind, Result};
 
 /// The most that one call may put into its sink, events and result together.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -186,7 +187,7 @@ impl Instance {
             drop(request);
             let _ = updates.blocking_send(Update::Done(outcome, status));
         };
-        crate::cancel::runtime().spawn_blocking(work);
+        brant_base::cancel::runtime().spawn_blocking(work);
     }
 
     /// Tells the plugin to end `call`, and waits a moment for it to.

@@ -4,20 +4,20 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use brant_sdk::Open;
+use brant_base::artifact::{self, Artifact};
+use brant_base::http::UrlCheck;
+use brant_base::sync::lock;
+use brant_base::{Cancel, files};
 use brant_sdk::manifest::Manifest;
+use brant_sdk::{Context, Error, Open, Result};
 use serde::{Deserialize, Serialize};
 
 use super::cache::Snapshot;
 use super::native::{self, Native};
 use super::site::Site;
 use super::{Callback, Endpoint, Instance, Services, crash, grants, manage, manifest};
-use crate::artifact::{self, Artifact};
 use crate::confine::Confined;
-use crate::http::UrlCheck;
 use crate::process::Launcher;
-use crate::sync::lock;
-use crate::{Cancel, Context, Error, Result, files};
 
 /// A plugin inside the executable, as the build script describes it.
 #[derive(Debug)]

@@ -1,12 +1,14 @@
 //! Installing, removing and rolling back. None of it runs a plugin's code.
 
+use brant_base::artifact::{Artifact, Item, PublicKey, Publisher, Publishers, Version};
+use brant_base::files;
 use brant_sdk::manifest::Manifest;
+use brant_sdk::{Context, Error, Result};
 use serde_json::value::to_raw_value;
 
 use super::site::Installed;
 use super::{Catalogue, Plugin, Source, manifest};
-use crate::artifact::{Artifact, Item, PublicKey, Publisher, Publishers, Version};
-use crate::{Context, Error, Result, confine, files};
+use crate::confine;
 
 /// A plugin file whose signature and manifest have been checked.
 pub struct Candidate {
@@ -59,12 +61,12 @@ impl Catalogue {
         let json: serde_json::Value = serde_json::from_slice(manifest::json(&artifact.bytes)?)?;
         let details = Installed { trusted: trust, manifest: to_raw_value(&json)? };
         let version = Version::new(artifact, &manifest.version, signer.clone(), details);
-        self.site.shelf.add(&manifest.name, artifact, version).inspect(|()| self.reload())
+        self.site.store.add(&manifest.name, artifact, version).inspect(|()| self.reload())
     }
 
     /// The installed versions of a plugin.
     pub fn versions(&self, name: &str) -> Result<Option<Item<Installed>>> {
-        Ok(self.site.shelf.items()?.remove(name))
+        Ok(self.site.store.items()?.remove(name))
     }
 
     /// Deletes every installed version. The plugin's own data stays.
@@ -108,7 +110,7 @@ impl Catalogue {
         if self.versions(name)?.is_none() {
             return Err(not_installed(&*self.named(name)?));
         }
-        self.site.shelf.change(name, edit).inspect(|()| self.reload())
+        self.site.store.change(name, edit).inspect(|()| self.reload())
     }
 }
 

@@ -3,12 +3,11 @@
 use std::env::consts::{ARCH, OS};
 
 use brant_sdk::manifest::Manifest;
-use brant_sdk::{command, extension, guard, provider};
+use brant_sdk::{Context, Error, Result, command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
 use serde_json::Value;
 
 use super::grants;
-use crate::{Context, Error, Result};
 
 /// The interfaces that this host offers.
 const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];

@@ -2,7 +2,9 @@
 
 mod cache;
 mod catalogue;
+mod children;
 pub mod conformance;
+mod connections;
 mod crash;
 mod grants;
 mod idle;
@@ -17,6 +19,8 @@ mod native;
 mod site;
 
 pub use catalogue::{Catalogue, Setup};
+pub use children::Children;
+pub use connections::Connections;
 pub use instance::{Instance, Signal, optional};
 pub use library::{Bundled, Plugin, Source};
 pub use link::{Callback, Endpoint, Served, ServiceCall, Services};

@@ -9,12 +9,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use abi_stable::abi_stability::abi_checking::check_layout_compatibility;
+use brant_base::sync::lock;
 use brant_sdk::ffi::{self, HostHandle, Packet, Put, Table, abi};
+use brant_sdk::{Error, Result};
 use libloading::Library;
 
 use super::{Callback, Endpoint, crash};
-use crate::sync::lock;
-use crate::{Error, Result};
 
 /// The open instances. A plugin holds only a number, so using the host after `close` is an error and not a crash.
 static CALLBACKS: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());

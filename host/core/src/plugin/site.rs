@@ -3,16 +3,17 @@
 use std::env::consts::DLL_SUFFIX;
 use std::path::PathBuf;
 
+use brant_base::artifact::{PublicKey, Publishers, VersionStore};
+use brant_base::files;
+use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Source;
 use super::cache::Cache;
-use crate::artifact::{PublicKey, Publishers, Shelf};
 use crate::paths::Paths;
 use crate::policy::Policy;
-use crate::{Result, files};
 
 /// What the index holds about an installed version, so that no library is read in order to list it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,7 +31,7 @@ pub(super) struct Site {
     pub paths: Paths,
     pub policy: Policy,
     pub cache: Cache,
-    pub shelf: Shelf<Installed>,
+    pub store: VersionStore<Installed>,
     pub publishers: Publishers,
 }
 
@@ -42,7 +43,7 @@ impl Site {
             paths: paths.clone(),
             policy: policy.clone(),
             cache: Cache { dir: paths.own.state.join("plugin-cache") },
-            shelf: Shelf::new(paths.own.data.join("plugins"), DLL_SUFFIX),
+            store: VersionStore::new(paths.own.data.join("plugins"), DLL_SUFFIX),
             publishers: Publishers { dir: paths.own.config.join("publishers"), managed: policy.publishers() },
         }
     }

@@ -9,7 +9,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use brant_base::files;
+use brant_base::watch::Watched;
 use brant_sdk::manifest::Manifest;
+use brant_sdk::{Context, Error, Result};
 
 pub use self::pattern::ExtensionPattern;
 pub(crate) use self::pattern::wildcard;
@@ -19,8 +22,6 @@ use crate::paths::Paths;
 use crate::plugin::Source;
 use crate::settings::names::Names;
 use crate::settings::{ExtensionConfig, ExtensionKind, Mode, known};
-use crate::watch::Watched;
-use crate::{Context, Error, Result, files};
 
 /// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.
 const ADDRESS_ENDINGS: [&str; 7] =
@@ -74,7 +75,7 @@ impl Policy {
 
     /// Takes up a change to the files, and says whether there was one. It fails for as long as one cannot be read.
     pub(crate) fn refresh(&self, brand: &Brand) -> Result<bool> {
-        crate::sync::lock(&self.files).if_changed(|files| {
+        brant_base::sync::lock(&self.files).if_changed(|files| {
             let edition = Edition { parts: read_parts(brand, files)?, next: OnceLock::new() };
             self.latest().next.get_or_init(|| Box::new(edition));
             Ok(())

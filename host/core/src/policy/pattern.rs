@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::{ExtensionConfig, ExtensionKind};
-use crate::{Context, Error, Result};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
 use super::pattern::ExtensionPattern;
-use crate::files::present;
 use crate::plugin::Source;
 use crate::settings::Mode;
 

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use brant_sdk::{Context, Result};
 use tokio::sync::watch;
 
 use super::os::Family;
 use super::{Exit, Reader, Writer};
-use crate::{Context, Result};
 
 /// How long a program has to end by itself once asked.
 const GRACE: Duration = Duration::from_secs(1);
@@ -18,9 +18,9 @@ const GRACE: Duration = Duration::from_secs(1);
 pub struct Child {
     family: Arc<Family>,
     exit: watch::Receiver<Option<Exit>>,
-    pub(super) detached: bool,
-    pub(super) inputs: BTreeMap<u32, Writer>,
-    pub(super) outputs: BTreeMap<u32, Reader>,
+    pub detached: bool,
+    pub inputs: BTreeMap<u32, Writer>,
+    pub outputs: BTreeMap<u32, Reader>,
 }
 
 impl Child {
@@ -69,7 +69,7 @@ impl Child {
     }
 
     /// Whether it has exited and left nothing in its process group.
-    pub(super) fn is_over(&self) -> bool {
+    pub fn is_over(&self) -> bool {
         self.exit().is_some() && self.family.is_empty()
     }
 }
@@ -83,7 +83,7 @@ impl Drop for Child {
 }
 
 /// Ends `children` side by side, so that they share one period of grace.
-pub(super) fn kill_all(children: &[&Child]) {
+pub fn kill_all(children: &[&Child]) {
     for signal in [Family::terminate, Family::kill] {
         children.iter().for_each(|child| signal(&child.family));
         // The system has no event for a process group that has emptied.

@@ -7,11 +7,12 @@ use std::io::{self, PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_base::cancel::runtime;
+use brant_sdk::{Context, Error, Result};
+
 use super::{Child, STDERR, STDIN, Spawn, os, plain};
-use crate::cancel::runtime;
 use crate::confine::{self, Cell, Confined, Door};
 use crate::paths::expand_home;
-use crate::{Context, Error, Result};
 
 const MAX_DESCRIPTOR: u32 = 63;
 

@@ -1,7 +1,6 @@
-//! Child processes: starting them, lending them to plugins, and making sure that they end.
+//! Child processes: starting them, and making sure that they end.
 
 mod child;
-mod children;
 mod launcher;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -9,11 +8,10 @@ mod os;
 mod plain;
 
 pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
-pub use child::Child;
-pub use children::Children;
+pub use child::{Child, kill_all};
 pub use launcher::Launcher;
 #[cfg(unix)]
 pub(crate) use launcher::Plan;
 #[cfg(unix)]
 pub(crate) use os::start;
-pub use os::{Reader, Writer};
+pub use os::{Reader, Writer, read_now};

@@ -11,6 +11,8 @@ use std::sync::Mutex;
 use std::task::Poll;
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 pub use tokio::fs::{File as Reader, File as Writer};
 use tokio::io::AsyncReadExt;
 use windows_sys::Win32::System::JobObjects::{
@@ -22,8 +24,6 @@ use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_
 
 use super::launcher::Plan;
 use super::{Exit, STDERR, STDIN, STDOUT};
-use crate::Cancel;
-use crate::sync::lock;
 
 pub const DEFAULT_PATH: &str = r"C:\Windows\System32;C:\Windows";
 

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use brant_base::http::{self, Http};
+use brant_base::sync::lock;
+use brant_base::{Cancel, files};
 use brant_sdk::chat::Usage;
+use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::http::{self, Http};
+use crate::App;
 use crate::settings::Settings;
-use crate::sync::lock;
-use crate::{App, Cancel, Context, Error, Result, files};
 
 const URL_KEY: &str = "PRICE_CATALOGUE";
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -88,7 +90,7 @@ impl Lookup {
     pub fn facts(&self) -> Facts {
         let known = *lock(&self.facts).get_or_insert_with(|| self.cached());
         if self.asked_for || self.http.has_left_this_machine() {
-            self.refreshed.call_once(|| drop(self.refresh().map(|work| crate::cancel::runtime().spawn(work))));
+            self.refreshed.call_once(|| drop(self.refresh().map(|work| brant_base::cancel::runtime().spawn(work))));
         }
         known
     }

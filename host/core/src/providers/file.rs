@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_base::files;
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
+use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
 use super::Provider;
-use crate::{App, Context, Error, Result, files};
+use crate::App;
 
 /// One file, which may be broken: that only matters to whoever asks for its provider.
 pub(super) struct ProviderFile {

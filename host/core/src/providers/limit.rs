@@ -2,8 +2,9 @@
 
 use std::sync::Mutex;
 
+use brant_base::sync::lock;
+
 use crate::event::LimitSource;
-use crate::sync::lock;
 
 const GUESS: u64 = 128_000;
 

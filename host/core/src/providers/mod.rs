@@ -9,13 +9,14 @@ use std::sync::Arc;
 
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
-pub use limit::Limit;
-pub use model::{Model, Piece, Prompt};
+use brant_sdk::{Error, Result};
 
+pub use self::limit::Limit;
+pub use self::model::{Model, Piece, Prompt};
+use crate::App;
 use crate::entry::ModelId;
 use crate::plugin::Plugin;
 use crate::settings::{Mode, Settings, Source};
-use crate::{App, Error, Result};
 
 /// A provider, and the plugin that serves it.
 #[derive(Clone)]

@@ -3,22 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use brant_base::Cancel;
 use brant_sdk::chat::{Message, Usage};
 use brant_sdk::provider::{
     ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
 };
+use brant_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::Provider;
 use super::catalogue::{Lookup, Price};
 use super::limit::{KnownLimit, Limit};
+use crate::Event;
 use crate::agent::estimate;
 use crate::entry::ModelId;
 use crate::event::LimitSource;
 use crate::plugin::{Instance, Signal};
 use crate::scope::Scope;
-use crate::{Cancel, Error, ErrorKind, Event, Result};
 
 /// The longest pause between tries that we choose ourselves.
 const MAX_BACKOFF: Duration = Duration::from_secs(60);

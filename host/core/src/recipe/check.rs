@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use brant_sdk::Preview;
+use brant_base::Cancel;
 use brant_sdk::guard::Action;
+use brant_sdk::{Context, Preview, Result};
 use tokio::io::AsyncReadExt;
 
 use super::Command;
 use crate::extensions::container;
 use crate::process::{STDOUT, Spawn};
 use crate::scope::Scope;
-use crate::{Cancel, Context, Result};
 
 /// How much of the end of a command's output is kept, in bytes.
 const KEPT: usize = 8 << 10;

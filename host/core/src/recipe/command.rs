@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
+use brant_sdk::{Error, Result};
 use serde::{Serialize, Serializer};
 
 use super::skeleton::Piece;
-use crate::{Error, Result};
 
 /// Displays, and serialises, as the line that would do the same with its values quoted in place.
 #[derive(Clone, Debug, Default)]

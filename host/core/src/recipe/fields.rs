@@ -4,13 +4,13 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
+use brant_sdk::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Problem;
 use super::problem::suggest;
 use super::skeleton::Skeleton;
-use crate::Result;
 use crate::settings::{Kind, as_text};
 
 /// Finding a line takes a pass over the file, so only this many problems are given one.

@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
 
 use super::problem::suggest;
 use super::{Origin, Template};
+use crate::App;
 use crate::paths::expand_home;
 use crate::process::{Launcher, STDERR, Spawn};
 use crate::settings::Settings;
-use crate::{App, Cancel, Context, Error, Result};
 
 const ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
 const MAX_BYTES: usize = 1 << 20;
@@ -41,7 +43,7 @@ impl Template {
         if !path.is_file() {
             return Err(Error::invalid(format_args!("{}: not a file; name the recipe's own", path.display())));
         }
-        let text = crate::files::read_text(&path)?;
+        let text = brant_base::files::read_text(&path)?;
         if text.len() > MAX_BYTES {
             return Err(Error::invalid(format_args!("{}: larger than {} MB", path.display(), MAX_BYTES >> 20)));
         }

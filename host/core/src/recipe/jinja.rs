@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use brant_base::files;
+use brant_base::panics::contain_template;
+use brant_base::sync::lock;
 use minijinja::value::Kwargs;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
 use super::problem::suggest;
 use super::skeleton::{Marks, Skeleton};
 use super::{Origin, Problem, Template, Values, numbers, operands, tags};
-use crate::files;
-use crate::panics::contain_template;
-use crate::sync::lock;
 
 /// Steps of the engine, each of which is also worth 64 bytes of memory.
 const FUEL: u64 = 100_000;

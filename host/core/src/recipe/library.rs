@@ -4,12 +4,13 @@
 
 use std::sync::Arc;
 
+use brant_sdk::{Error, Result};
+
 use super::find::{files_in, users_folders};
 use super::sub::Offer;
 use super::{Recipe, SubRecipe, Template, describe};
 use crate::jobs::Source;
 use crate::scope::Scope;
-use crate::{Error, Result};
 
 /// Each one adds to every request.
 const MAX_RECIPES: usize = 100;

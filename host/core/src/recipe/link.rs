@@ -4,12 +4,12 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 use serde_json::Value;
 
 use super::skeleton::Skeleton;
 use super::{Origin, Template, Values, tags};
-use crate::{Context, Error, Result};
 
 impl Template {
     /// A link that holds this recipe and these values.

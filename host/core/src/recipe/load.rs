@@ -3,7 +3,9 @@
 use std::cell::RefCell;
 use std::path::Path;
 
+use brant_base::Cancel;
 use brant_sdk::service::AskUser;
+use brant_sdk::{Error, Result};
 use serde_json::{Map, json};
 
 use super::fields::Node;
@@ -12,8 +14,8 @@ use super::problem::suggest;
 use super::skeleton::Skeleton;
 use super::sub::Tree;
 use super::{Parameter, Problem, Recipe, Requirement, Template, Values, read};
+use crate::Frontend;
 use crate::settings::as_text;
-use crate::{Cancel, Error, Frontend, Result};
 
 /// All that is wrong with a recipe and its sub-recipes, and as much of it as could be read.
 #[derive(Debug, Default)]

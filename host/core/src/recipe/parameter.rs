@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use brant_base::files;
+use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -10,7 +12,6 @@ use super::jinja::Context;
 use super::{numbers, tags};
 use crate::paths::expand_home;
 use crate::settings::Kind;
-use crate::{Error, Result, files};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Parameter {

@@ -2,21 +2,22 @@
 
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::Preview;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::chat::{Message, Part};
 use brant_sdk::guard::Action;
+use brant_sdk::{Error, Preview, Result};
 use serde_json::Value;
 
 use super::check::Failure;
 use super::read::SETTINGS;
 use super::{Recipe, Retry, response};
+use crate::App;
 use crate::agent::{Agent, Options, Stop};
 use crate::extensions::Extension;
 use crate::jobs::{Ending, Job};
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, as_text};
-use crate::sync::lock;
-use crate::{App, Cancel, Error, Result};
 
 /// How often a model that stops without its result is told to hand it in.
 const MAX_REMINDERS: u64 = 2;

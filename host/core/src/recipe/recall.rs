@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_sdk::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::read::SETTINGS;
 use super::{Recipe, SubRecipe, Template, Values};
+use crate::App;
 use crate::agent::Options;
 use crate::scope::Scope;
 use crate::session::Session;
 use crate::settings::as_text;
-use crate::{App, Result};
 
 const STATE_KEY: &str = "recipe_in_force";
 

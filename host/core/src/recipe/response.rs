@@ -5,17 +5,17 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use brant_sdk::ToolResult;
+use brant_base::Cancel;
+use brant_base::json_schema::Schema;
+use brant_base::sync::lock;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
+use brant_sdk::{Result, ToolResult};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::extensions::{Backend, Extension};
-use crate::json_schema::Schema;
 use crate::settings::ExtensionConfig;
-use crate::sync::lock;
-use crate::{Cancel, Result};
 
 pub const TOOL: &str = "recipe__final_output";
 /// A tool's arguments are an object, so an answer of another type stands under this key.

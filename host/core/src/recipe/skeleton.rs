@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
+use brant_base::files;
 use minijinja::{OutputSpan, OutputSpanKind};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -14,7 +15,6 @@ use serde_json::value::RawValue;
 use serde_yaml::Value as Yaml;
 
 use super::Problem;
-use crate::files;
 use crate::settings::document::line_of;
 
 /// Characters for private use, which no text that is rendered holds.

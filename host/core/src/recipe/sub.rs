@@ -5,18 +5,20 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::fields::Node;
 use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Values};
+use crate::App;
 use crate::agent::{Agent, Options};
 use crate::jobs::{Job, Source};
 use crate::paths::expand_home;
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, Kind, as_text};
-use crate::sync::lock;
-use crate::{App, Cancel, Context, Error, ErrorKind, Result};
 
 /// The most sub-recipes that one recipe may lead to, and the longest chain of them.
 const MAX_COUNT: usize = 256;

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
 use super::{Diff, FileDiff, Severity};
 use crate::settings::{Kind, as_text};
-use crate::{Context, Error, Result, files};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

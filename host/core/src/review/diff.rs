@@ -6,12 +6,11 @@ use std::io::{self, Read};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use brant_sdk::text;
+use brant_sdk::{Error, Result, text};
 use diffy::patch_set::{FileOperation, FilePatch, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
 use super::git::{Git, path_of};
-use crate::{Error, Result};
 
 const MAX_BYTES: u64 = 8 << 20;
 /// Enough context to make one hunk of a whole file.

@@ -5,9 +5,7 @@ use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use brant_sdk::text;
-
-use crate::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result, text};
 
 /// These override the settings that would change the form of a diff, leave part of it out, or have a program make it.
 const DIFF: &str = "-c diff.suppressBlankEmpty=false -c core.quotePath=true diff --no-ext-diff --no-textconv \

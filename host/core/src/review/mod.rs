@@ -8,9 +8,10 @@ mod git;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
-use brant_sdk::Preview;
+use brant_base::Cancel;
 use brant_sdk::chat::Message;
 use brant_sdk::guard::Action;
+use brant_sdk::{Error, Preview, Result};
 
 pub use self::check::Check;
 pub use self::diff::{Diff, FileDiff, Unread};
@@ -19,7 +20,7 @@ use crate::agent::{Agent, Options, Start, Stop};
 use crate::jobs::{Ending, Job, Runner};
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, Settings};
-use crate::{App, Cancel, Error, Frontend, Result};
+use crate::{App, Frontend};
 
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
 /// Files share a pass while their diffs are within this, and a longer diff is split.

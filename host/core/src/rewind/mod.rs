@@ -18,6 +18,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
+
 pub use self::plan::{FileChange, Kept, Side};
 use self::scan::Scanner;
 pub(crate) use self::step::{Intent, Step};
@@ -25,11 +28,10 @@ use self::store::Store;
 pub use self::version::Kind;
 pub(crate) use self::version::MAX_FILE_BYTES;
 use self::version::{Cause, Record};
+use crate::App;
 use crate::gate::Target;
 use crate::scope::Scope;
 use crate::settings::Settings;
-use crate::sync::lock;
-use crate::{App, Error, Result};
 
 /// The record of one session's changes to files, those of its subagents too. It touches no file until it is used.
 pub(crate) struct Checkpoints {

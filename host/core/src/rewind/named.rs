@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
+use brant_sdk::Result;
+
 use super::os;
 use super::store::Store;
 use super::version::{Kind, MAX_FILE_BYTES, Version};
-use crate::Result;
 use crate::gate::Target;
 
 const MAX_PATHS: usize = 20_000;
@@ -83,7 +84,7 @@ impl Snapshot {
         let mut room = Room::within(store_bytes);
         for target in targets {
             // Writing a file makes the folders above it.
-            for missing in target.path.ancestors().take_while(|path| crate::files::is_absent(path)) {
+            for missing in target.path.ancestors().take_while(|path| brant_base::files::is_absent(path)) {
                 snapshot.0.insert(missing.into(), None);
             }
             // `sed -i` and others replace a link, and leave alone what it led to.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use brant_sdk::Result;
+
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
 use super::{os, repository};
-use crate::Result;
 
 /// The largest text that is merged or shown. Comparing lines takes time with the square of the differences.
 const MAX_TEXT_BYTES: usize = 512 << 10;
@@ -184,7 +185,7 @@ fn readers_above(root: &Path, by_path: &RecordsByPath, key: &[u8]) -> Vec<i64> {
 
 fn free_name_beside(root: &Path, key: &[u8]) -> Vec<u8> {
     let mut name = [key, b".kept"].concat();
-    while !crate::files::is_absent(&root.join(os::path(&name))) {
+    while !brant_base::files::is_absent(&root.join(os::path(&name))) {
         name.extend(b".kept");
     }
     name

@@ -5,11 +5,12 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Error, Result};
+
 use super::os;
 use super::plan::FileChange;
 use super::store::Store;
 use super::version::{Change, Kind, Version};
-use crate::{Context, Error, Result};
 
 /// Does what it can, and gives what it could not. `files` are in the order of their paths.
 ///

@@ -5,15 +5,17 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, Result};
 use ignore::gitignore::Gitignore;
 use jiff::Timestamp;
 
 use super::os;
 use super::store::Store;
 use super::version::{self, Change, MAX_FILE_BYTES, Version};
+use crate::Event;
 use crate::scope::Scope;
-use crate::{Cancel, Error, Event, Result};
 
 const MAX_PATHS: usize = 200_000;
 /// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
@@ -62,7 +64,7 @@ impl Scanner {
     }
 
     /// Stores a copy of each file that has changed. Within a step it gives the changes, each with whether the store
-    /// had never seen that content. A folder past the limits is [`Invalid`](crate::ErrorKind::Invalid).
+    /// had never seen that content. A folder past the limits is [`Invalid`](brant_sdk::ErrorKind::Invalid).
     pub fn checkpoint(
         &mut self,
         scope: &Scope,
@@ -113,7 +115,7 @@ impl Scanner {
 
     /// What is in a folder that is left out is not followed, but its loss is.
     fn vanished_folders(&mut self) -> Vec<Change> {
-        let is_gone = |path: &Vec<u8>| crate::files::is_absent(&self.root.join(os::path(path)));
+        let is_gone = |path: &Vec<u8>| brant_base::files::is_absent(&self.root.join(os::path(path)));
         let gone = self.closed.extract_if(is_gone).chain(self.never_entered.extract_if(is_gone));
         gone.map(|path| Change { path, from: Some(Version::opaque(0)), to: None }).collect()
     }

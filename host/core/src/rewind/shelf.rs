@@ -5,8 +5,10 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use brant_base::files;
+
 use super::version;
-use crate::{App, files};
+use crate::App;
 
 pub const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const DATABASE: &str = "1.db";

@@ -5,6 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::{Error, ErrorKind, Result};
+
 use super::named::Snapshot;
 use super::repository::{self, Head};
 use super::scan::Scanner;
@@ -13,8 +17,6 @@ use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
 use super::{Checkpoints, State, os};
 use crate::gate::{Target, Unseen};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Cancel, Error, ErrorKind, Result};
 
 /// Files are stamped by a clock that lags a little.
 const CLOCK_LAG: Duration = Duration::from_millis(20);

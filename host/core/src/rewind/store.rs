@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Error, Result};
 use flate2::Compression;
 use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
@@ -13,7 +14,6 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use super::shelf::{MAX_AGE, Place};
 use super::version::{self, Cause, Change, Hash, Record, Version};
 use crate::session::database::{PATIENCE, choose_journal};
-use crate::{Context, Error, Result};
 
 /// Format 1. A turn is named by the id of its first entry, which a fork of the session keeps.
 const SCHEMA: &str = "

@@ -114,7 +114,8 @@ impl Version {
 
     /// What is at `path`, told apart from what was there before by its times and size alone.
     pub fn opaque_at(path: &Path) -> Option<Self> {
-        (!crate::files::is_absent(path)).then(|| Self::opaque(path.symlink_metadata().map_or(0, |meta| stamp(&meta))))
+        (!brant_base::files::is_absent(path))
+            .then(|| Self::opaque(path.symlink_metadata().map_or(0, |meta| stamp(&meta))))
     }
 
     pub fn opaque(stamp: i64) -> Self {

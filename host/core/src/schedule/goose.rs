@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
+use brant_sdk::{Context, Result};
 use serde::Deserialize;
 
 use super::{Schedule, Schedules, Timetable};
+use crate::App;
 use crate::recipe::Template;
-use crate::{App, Context, Result, files};
 
 #[derive(Deserialize)]
 struct Row {

@@ -9,6 +9,7 @@ mod store;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_sdk::{Error, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -16,12 +17,12 @@ pub use self::cron::Timetable;
 pub use self::goose::goose_file;
 pub use self::safety::Safety;
 pub use self::store::Schedules;
+use crate::App;
 use crate::agent::Options;
 use crate::jobs::Job;
 use crate::recipe::{Template, Values};
 use crate::session::Kind;
 use crate::settings::Settings;
-use crate::{App, Error, Result};
 
 /// This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -5,13 +5,15 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_sdk::Result;
 use jiff::Timestamp;
 
 use super::store::Claim;
 use super::{Outcome, Run, Schedule, Schedules};
 use crate::agent::Agent;
 use crate::jobs::{self, Job, Runner};
-use crate::{Cancel, Event, Frontend, Result};
+use crate::{Event, Frontend};
 
 /// How often the clock and the store are looked at. A sleep until the next run would miss a suspend, and an edit.
 const TICK: Duration = Duration::from_millis(500);
@@ -36,7 +38,7 @@ impl Schedules {
         cancel: &Cancel,
     ) -> Result<()> {
         let _presence = self.announce_daemon()?;
-        let warn = |error: crate::Error| frontend.event(Event::Warning(&error.message));
+        let warn = |error: brant_sdk::Error| frontend.event(Event::Warning(&error.message));
         thread::scope(|threads| {
             while !cancel.is_cancelled() {
                 for claim in self.claim_due().map_err(warn).unwrap_or_default() {

@@ -3,10 +3,10 @@
 use std::sync::{OnceLock, mpsc};
 use std::time::Duration;
 
+use brant_sdk::{Context, Error, Result};
 use keyring::Entry;
 
 use super::Values;
-use crate::{Context, Error, Result};
 
 /// A frozen bus never answers.
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);

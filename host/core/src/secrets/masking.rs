@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::MutexGuard;
 use std::time::SystemTime;
 
+use brant_base::sync::lock;
 use brant_sdk::chat::{Message, Part};
 use brant_sdk::text;
 use serde_json::Value;
@@ -15,7 +16,6 @@ use super::masks::{Masks, Meaning};
 use super::tags::Tags;
 use super::{Secrets, read_file, suggests_secret};
 use crate::paths::Paths;
-use crate::sync::lock;
 
 /// The files that programs load by themselves, so that their values turn up with no call naming them.
 const ENV_FILES: [&str; 9] = [

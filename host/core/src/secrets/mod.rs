@@ -14,6 +14,9 @@ use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
+use brant_base::files;
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, Result};
 use serde_json::{Map, Value};
 
 pub use self::filter::Filter;
@@ -26,8 +29,6 @@ use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
 use crate::settings::{Settings, as_text};
-use crate::sync::lock;
-use crate::{Context, Error, Result, files};
 
 type Values = BTreeMap<String, String>;
 

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::{artifact, files};
+use brant_base::{artifact, files};
 
 pub struct Tags {
     key_file: PathBuf,

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::agent::{ListSources, ListTasks, RunAgent, SourceList, Task, TaskList, WaitForTask};
 use brant_sdk::wire::Method;
+use brant_sdk::{Error, Result};
 
 use super::subagent_tools::ToolLimits;
 use crate::agent::Options;
@@ -11,7 +13,6 @@ use crate::jobs::{Handle, Job, Outcome, Runner, Source};
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
-use crate::{Cancel, Error, Result};
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
     match call.method {

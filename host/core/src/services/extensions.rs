@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_sdk::agent::{
     DisableExtension, ExtensionList, ExtensionState, ListExtensionResources, ListExtensions, ProposeExtension,
     ReadExtensionResource,
@@ -9,12 +10,12 @@ use brant_sdk::agent::{
 use brant_sdk::mcp::{ResourceBody, ResourceList};
 use brant_sdk::service::AskUser;
 use brant_sdk::wire::{Empty, Method};
+use brant_sdk::{Context, Error, Result};
 
 use crate::extensions::Extension;
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 use crate::settings::{ExtensionConfig, ExtensionKind};
-use crate::{Cancel, Context, Error, Result};
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
     match call.method {

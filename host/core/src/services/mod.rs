@@ -10,24 +10,22 @@ mod subagent_tools;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use brant_sdk::extension;
 use brant_sdk::guard::Action;
 use brant_sdk::manifest::Setting;
 use brant_sdk::service::{
-    AskGate, AskModel, AskUser, Buffer, GetHostInfo, GetSecret, GetSetting, GetState, HostInfo, Level, Log, Lookup,
-    Progress, ReadBuffer, State, ToolsChanged,
+    AskGate, AskModel, AskOtherModel, AskUser, Buffer, BundleList, CheckAddress, EndTurn, GetBundles, GetHostInfo,
+    GetSecret, GetSetting, GetState, GetWithheld, HostInfo, Level, Log, Lookup, MaskText, MaskedText, Progress,
+    ReadBuffer, State, ToolsChanged, Withheld, WriteBuffer,
 };
-use brant_sdk::service::{AskOtherModel, BundleList, CheckAddress, EndTurn, GetBundles};
-use brant_sdk::service::{GetWithheld, MaskText, MaskedText, Withheld, WriteBuffer};
 use brant_sdk::wire::{Empty, Method};
+use brant_sdk::{Error, Result, extension};
 
+use crate::Event;
 use crate::bundles::Bundles;
 use crate::confine::Confinement;
-use crate::http::Connections;
-use crate::plugin::{Plugin, Served, ServiceCall, Services};
-use crate::process::{Children, Launcher};
+use crate::plugin::{Children, Connections, Plugin, Served, ServiceCall, Services};
+use crate::process::Launcher;
 use crate::scope::Scope;
-use crate::{Error, Event, Result};
 
 /// The service groups that need no mention in a manifest.
 const OPEN_GROUPS: [&str; 4] = ["host", "setting", "secret", "state"];

@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::Result;
 use brant_sdk::provider::ChatReply;
 use brant_sdk::service::AskOtherModel;
 
 use crate::providers::{self, Model};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Cancel, Result};
 
 #[derive(Default)]
 pub struct OtherModel(Mutex<Option<Arc<Model>>>);

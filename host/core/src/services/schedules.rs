@@ -2,12 +2,12 @@
 
 use brant_sdk::schedule::{AddSchedule, ChangeSchedule, ListSchedules, ScheduleInfo, ScheduleList, ScheduledRun};
 use brant_sdk::wire::Method;
+use brant_sdk::{Error, Result};
 
 use crate::plugin::{Served, ServiceCall};
 use crate::recipe::Template;
 use crate::schedule::{Run, Safety, Schedule, Schedules, Timetable};
 use crate::scope::Scope;
-use crate::{Error, Result};
 
 const MAX_RUNS: u32 = 100;
 

@@ -2,6 +2,7 @@
 
 use brant_sdk::agent::{PastMessage, PastMessages, ReadSession, SearchSessions};
 use brant_sdk::wire::Method;
+use brant_sdk::{Error, Result};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
@@ -10,7 +11,6 @@ use crate::entry::Entry;
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 use crate::session::{Search, Session};
-use crate::{Error, Result};
 
 const MAX_HITS: u32 = 100;
 

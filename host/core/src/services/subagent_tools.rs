@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
+use brant_sdk::Result;
 use brant_sdk::agent::RunAgent;
 use brant_sdk::guard::own_tool_names;
 
@@ -9,7 +11,6 @@ use crate::extensions::{Tool, Toolset};
 use crate::policy::wildcard;
 use crate::scope::Scope;
 use crate::settings::ExtensionConfig;
-use crate::{Cancel, Result};
 
 pub struct ToolLimits {
     /// None for all.

@@ -6,13 +6,14 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use brant_base::files;
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, Result};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 use super::network;
-use crate::sync::lock;
-use crate::{Context, Error, Result, files};
 
 /// How long to wait for another process's write.
 pub const PATIENCE: Duration = Duration::from_secs(60);

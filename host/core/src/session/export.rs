@@ -1,12 +1,13 @@
 //! A session as a document that can be shared: whole, but for its secrets.
 
+use brant_sdk::Result;
 use reqwest::Url;
 use serde_json::Value;
 
 use super::goose;
 use super::store::EXTENSIONS;
+use crate::App;
 use crate::secrets::{MASK, Secrets};
-use crate::{App, Result};
 
 /// The fields of an extension's config whose values may be secret.
 const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use brant_sdk::{Context, Error, Result};
 use rusqlite::params;
 use serde_json::Value;
 
@@ -12,7 +13,6 @@ use super::database::records;
 use super::goose::{self, Snapshot};
 use super::store::insert;
 use super::{Session, Store, Whole, export};
-use crate::{Context, Error, Result};
 
 const MAX_BYTES: u64 = 512 << 20;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";

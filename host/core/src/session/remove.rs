@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use brant_sdk::chat::Role;
+use brant_sdk::{Error, Result};
 
 use super::{Filter, Session};
 use crate::agent::Outputs;
 use crate::entry::Entry;
-use crate::{App, Error, Result, rewind};
+use crate::{App, rewind};
 
 /// Where a session keeps the other folders that it has worked in, after its own was gone.
 pub(crate) const FOLDERS: &str = "other_folders";

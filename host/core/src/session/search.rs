@@ -1,12 +1,12 @@
 //! Full-text search of what users and models said. The index is brought up to date before a search and now and then
 //! at exit, so that a turn pays nothing for it.
 
+use brant_sdk::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
 use super::database::Outcome;
 use super::{Session, Store};
-use crate::Result;
 use crate::entry::Entry;
 
 /// How many entries one transaction indexes, so that other writers never wait long.

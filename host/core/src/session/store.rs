@@ -5,7 +5,9 @@ use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 use std::thread;
 
+use brant_base::sync::side_by_side;
 use brant_sdk::chat::Usage;
+use brant_sdk::{Context, Error, Result};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, to_string};
@@ -13,8 +15,6 @@ use serde_json::{Value, to_string};
 use super::database::{Database, Fault, Outcome, records};
 use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, goose, search};
 use crate::entry::Entry;
-use crate::sync::side_by_side;
-use crate::{Context, Error, Result};
 
 pub(crate) const FILE: &str = "sessions.db";
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
@@ -36,7 +36,7 @@ pub(crate) struct LazyStore {
 
 impl LazyStore {
     pub fn get(&self, folder: &Path) -> Result<&Store> {
-        let _alone = crate::sync::lock(&self.opening);
+        let _alone = brant_base::sync::lock(&self.opening);
         if let Some(store) = self.store.get() {
             return Ok(store);
         }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
-
-use crate::{Context, Error, Result, files};
 
 pub(crate) struct Document {
     pub path: PathBuf,

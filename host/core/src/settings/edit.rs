@@ -2,13 +2,14 @@
 //!
 //! [`Settings`] that are already loaded do not change.
 
+use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 
 use super::names::Names;
 use super::rewrite::Values;
 pub(crate) use super::rewrite::update;
 use super::{ExtensionConfig, Settings, check, known, near_miss};
-use crate::{App, Context, Error, Result};
+use crate::App;
 
 /// Fails if the value is not one that the key takes, or policy forbids it.
 pub fn set(app: &App, key: &str, value: impl Into<Value>) -> Result<()> {

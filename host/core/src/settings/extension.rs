@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::kind::coerce;
-use crate::{Context, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Map<String, Value>")]

@@ -1,9 +1,8 @@
 //! The types of settings, and the ways in which people write their values.
 
+use brant_sdk::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use brant_sdk::{Context, Result};
 use serde_json::{Map, Value};
 
 use super::document::Document;
 use super::kind::as_text;
 use super::names::Names;
 use super::{ExtensionConfig, Source, check};
-use crate::{Context, Result};
 
 pub(super) struct Layer {
     pub document: Document,

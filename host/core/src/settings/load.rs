@@ -3,14 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_sdk::{Context, Error, Result};
+
 use super::document::Document;
 use super::layer::{self, Layer, Owner};
 use super::names::Names;
 use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known, near_miss};
+use crate::App;
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
-use crate::{App, Context, Error, Result};
 
 /// What is to be said of the projects' configs that do not count.
 #[derive(Default)]

@@ -21,6 +21,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -32,7 +33,6 @@ pub use self::mode::Mode;
 use self::names::Names;
 pub use self::project::{Project, Trust};
 use crate::policy::{Policy, Sandbox};
-use crate::{Context, Error, Result};
 
 /// The settings as they were when loaded. Cheap to clone.
 ///

@@ -3,13 +3,14 @@
 //! Any other unknown key is kept, as it may be a plugin's or goose's. These are not, since a run would go on without
 //! the limit and say nothing.
 
+use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
 
 use super::document::Document;
 use super::known;
 use super::layer::is_empty;
 use super::names::Names;
-use crate::{App, Error, Result};
+use crate::App;
 
 const SAFETY_KEYS: [&str; 15] = [
     "MODE",

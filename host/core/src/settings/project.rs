@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::{App, Context, Error, Result, bundles, files};
+use brant_base::files;
+use brant_sdk::{Context, Error, Result};
+
+use crate::{App, bundles};
 
 /// A folder with a config of its own, or one of its bundles that has hooks.
 #[derive(Clone, Debug)]
@@ -92,7 +95,7 @@ impl Project {
 
     fn digest(&self) -> Result<String> {
         let scripts = if self.is_hooks() { bundles::inventory(&self.dir)? } else { String::new() };
-        Ok(crate::artifact::hash((scripts + &self.text).as_bytes()))
+        Ok(brant_base::artifact::hash((scripts + &self.text).as_bytes()))
     }
 
     /// Lets [`text`](Self::text) take effect, until the file changes.

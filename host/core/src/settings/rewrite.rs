@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use brant_base::files;
+use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
 use yaml_edit::{Mapping, YamlFile};
 
 use super::document::Document;
-use crate::{Error, Result, files};
 
 pub(super) type Values = Map<String, Value>;
 

@@ -6,9 +6,11 @@ mod questions;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_core::entry::Entry;
-use brant_core::sync::lock;
-use brant_core::{Answer, App, Approval, Cancel, Event, Frontend, Result};
+use brant_core::{Answer, App, Approval, Event, Frontend};
+use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 use serde_json::{Value, json};
 

@@ -4,8 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use brant_core::{Answer, Approval, Cancel, Error, Result};
+use brant_base::Cancel;
+use brant_core::{Answer, Approval};
 use brant_sdk::service::{AskUser, UserAnswer};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 

@@ -1,7 +1,8 @@
 //! Switching extensions, and reading their resources.
 
 use brant_core::settings::{ExtensionConfig, Settings, edit};
-use brant_core::{App, Error, Result, extensions};
+use brant_core::{App, extensions};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

@@ -5,7 +5,7 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_core::brand::Brand;
 use brant_core::settings::{Project, Trust};
-use brant_core::{Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

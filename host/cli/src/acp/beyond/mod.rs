@@ -8,7 +8,7 @@ mod schedules;
 mod sessions;
 
 use brant_core::settings::Settings;
-use brant_core::{Error, ErrorKind, Result};
+use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use super::Server;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use brant_base::sync::lock;
 use brant_core::providers::{self, Provider};
 use brant_core::recipe::Values;
 use brant_core::settings::{Settings, edit};
-use brant_core::sync::lock;
-use brant_core::{Error, ErrorKind, Result};
 use brant_sdk::manifest::Setting;
+use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use brant_core::recipe::{self, Recipe, Template, Values};
 use brant_core::settings::Settings;
-use brant_core::{Error, Result};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_core::Frontend;
 use brant_core::schedule::{Schedule, Schedules, Timetable};
-use brant_core::{Error, Frontend, Result};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

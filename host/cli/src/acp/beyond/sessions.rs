@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use brant_core::agent::Restore;
 use brant_core::rewind::{FileChange, Side};
 use brant_core::session::{Hit, Kind, Search};
-use brant_core::{Error, Result};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

@@ -1,7 +1,7 @@
 //! The manual in a brand's edition: under its name, and without what does not hold for it.
 
 use brant_core::brand::Brand;
-use brant_core::{Context, Result};
+use brant_sdk::{Context, Result};
 use regex::Regex;
 
 /// On the line after a heading, this keeps the section out of other brands' manuals.

@@ -6,9 +6,10 @@ mod papers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_core::App;
 use brant_core::brand::{self, Brand};
 use brant_core::distribution::{self, Plan, Release};
-use brant_core::{App, Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;
 
 use self::papers::Papers;

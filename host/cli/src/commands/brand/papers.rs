@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::read_to_string;
 
-use brant_core::Result;
 use brant_core::distribution::{Plan, Tree};
+use brant_sdk::Result;
 use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;

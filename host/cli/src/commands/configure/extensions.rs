@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use brant_core::settings::{ExtensionConfig, edit};
-use brant_core::{App, Error, Result, extensions};
+use brant_core::{App, extensions};
+use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
 use super::menus::{self, Asked, ROWS, label};

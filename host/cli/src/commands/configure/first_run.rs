@@ -4,9 +4,11 @@ use std::net::IpAddr;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use brant_base::{Cancel, files};
+use brant_core::App;
 use brant_core::providers::{self, Provider};
 use brant_core::settings::{Settings, Source};
-use brant_core::{App, Cancel, ErrorKind, Result, files};
+use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
 use super::provider;

@@ -4,8 +4,10 @@ use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_core::settings::{Settings, Source};
-use brant_core::{App, Cancel, Error, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
+use brant_sdk::{Error, Result};
 use cliclack::ThemeState;
 use console::Style;
 

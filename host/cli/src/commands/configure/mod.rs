@@ -8,8 +8,9 @@ mod settings;
 
 use std::sync::Arc;
 
+use brant_core::App;
 use brant_core::settings::Settings;
-use brant_core::{App, Error, ErrorKind, Result};
+use brant_sdk::{Error, ErrorKind, Result};
 
 pub use self::first_run::first_run;
 use self::menus::Asked;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_core::providers::{self, Model, Provider};
 use brant_core::scope::Scope;
 use brant_core::settings::{Settings, edit};
-use brant_core::{App, Cancel, ErrorKind, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
 use brant_sdk::manifest::Setting;
+use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
 use crate::terminal::checkup;
@@ -132,7 +134,7 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
         match next.item(None, "Go back", "").item(Some(true), "Use it anyway", "").interact().answer()? {
             Some(true) => return Ok(model),
             Some(false) => {}
-            None => return Err(brant_core::Error::cancelled()),
+            None => return Err(brant_sdk::Error::cancelled()),
         }
     }
 }

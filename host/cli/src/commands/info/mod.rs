@@ -5,15 +5,17 @@ mod sections;
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
+use brant_core::App;
 use brant_core::providers::{self, Model};
 use brant_core::scope::Scope;
 use brant_core::settings::Settings;
-use brant_core::{App, Cancel, Result};
+use brant_sdk::Result;
 
 use super::config;
-use crate::signals::Signal;
+use crate::signals::{self, Signal};
 use crate::terminal::{self, Terminal};
-use crate::{Status, out, signals};
+use crate::{Status, out};
 
 #[derive(clap::Args)]
 pub struct Args {

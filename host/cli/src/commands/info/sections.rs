@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use brant_core::App;
 use brant_core::policy::Part;
 use brant_core::secrets::MASK;
 use brant_core::settings::{ExtensionConfig, ExtensionKind, Settings, known, show};
-use brant_core::{App, Error, ErrorKind, Result};
+use brant_sdk::{Error, ErrorKind, Result};
 
 use super::masking;
 use crate::commands::config::plugin_keys;

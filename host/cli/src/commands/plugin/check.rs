@@ -7,9 +7,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
+use brant_base::artifact;
 use brant_core::plugin::conformance::{self, CHECKS};
 use brant_core::plugin::manifest;
-use brant_core::{Context, Error, Result, artifact};
+use brant_sdk::{Context, Error, Result};
 use console::style;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! A plugin in words, for someone who has to decide whether to run it.
 
-use brant_core::artifact::{PublicKey, Publishers};
+use brant_base::artifact::{PublicKey, Publishers};
 use brant_sdk::manifest::{Manifest, Setting};
 
 use crate::out;

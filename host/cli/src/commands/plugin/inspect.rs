@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use brant_core::artifact::{self, PublicKey};
+use brant_base::artifact::{self, PublicKey};
+use brant_core::App;
 use brant_core::plugin::{Source, manifest};
-use brant_core::{App, Result};
+use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
 use serde::Serialize;
 

@@ -3,9 +3,11 @@
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::{Path, PathBuf};
 
-use brant_core::artifact::{Artifact, PublicKey};
+use brant_base::Cancel;
+use brant_base::artifact::{Artifact, PublicKey};
+use brant_core::App;
 use brant_core::plugin::Candidate;
-use brant_core::{App, Cancel, Error, Result};
+use brant_sdk::{Error, Result};
 
 use super::describe::Sheet;
 use crate::{Status, out};

@@ -3,9 +3,11 @@
 use std::io::{IsTerminal, stderr, stdin};
 use std::path::PathBuf;
 
-use brant_core::artifact::{self, PublicKey, SigningKey};
+use brant_base::artifact::{self, PublicKey, SigningKey};
+use brant_base::files;
+use brant_core::App;
 use brant_core::plugin::manifest;
-use brant_core::{App, Context, Error, Result, files};
+use brant_sdk::{Context, Error, Result};
 
 use super::done;
 use crate::{Status, out};

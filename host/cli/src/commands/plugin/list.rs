@@ -1,7 +1,8 @@
 //! `plugin list`.
 
+use brant_core::App;
 use brant_core::plugin::Plugin;
-use brant_core::{App, Result};
+use brant_sdk::Result;
 use serde_json::{Value, json};
 
 use super::{Format, describe};

@@ -10,7 +10,8 @@ mod new;
 
 use std::sync::Arc;
 
-use brant_core::{App, Result};
+use brant_core::App;
+use brant_sdk::Result;
 use clap::Subcommand;
 
 pub use self::inspect::facts;

@@ -5,8 +5,9 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use brant_core::App;
 use brant_core::plugin::manifest;
-use brant_core::{App, Context, Error, Result};
+use brant_sdk::{Context, Error, Result};
 use clap::ValueEnum;
 
 use crate::{Status, out};

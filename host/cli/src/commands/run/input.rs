@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use brant_core::{Context, Error, Result};
-use brant_sdk::text;
+use brant_sdk::{Context, Error, Result, text};
 
 use super::writer;
 use crate::out;

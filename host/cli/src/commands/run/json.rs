@@ -3,7 +3,8 @@
 use brant_core::agent::{Agent, Stop};
 use brant_core::entry::{Entry, Meta};
 use brant_core::session::goose::message_json;
-use brant_core::{Event, Frontend, Result};
+use brant_core::{Event, Frontend};
+use brant_sdk::Result;
 use brant_sdk::chat::{Message, Part, Role, Text};
 use serde_json::{Map, Value, json};
 

@@ -9,10 +9,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use brant_base::Cancel;
 use brant_core::agent::{Agent, Options, Stop};
 use brant_core::recipe::Recipe;
-use brant_core::{App, Cancel, Error, Frontend, Result};
+use brant_core::{App, Frontend};
 use brant_sdk::chat::{Message, Role};
+use brant_sdk::{Error, Result};
 
 use self::input::Input;
 use self::json::Json;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use brant_base::Cancel;
 use brant_core::event::{Answer, Approval};
 use brant_core::settings::Settings;
-use brant_core::{Cancel, Event, Frontend};
+use brant_core::{Event, Frontend};
 use brant_sdk::service::{AskUser, UserAnswer};
 
 pub struct Muted(Arc<dyn Frontend>, AtomicBool);

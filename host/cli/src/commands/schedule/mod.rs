@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use brant_core::schedule::{Outcome, Run, Schedule, Schedules, Timetable, goose_file};
-use brant_core::{App, Error, Event, Frontend, Result};
+use brant_core::{App, Event, Frontend};
+use brant_sdk::{Error, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::recipe_args;
-use crate::signals::Signal;
-use crate::{Status, out, signals};
+use crate::signals::{self, Signal};
+use crate::{Status, out};
 
 const CRON_HELP: &str = "\
 minute hour day-of-month month day-of-week; a sixth field in front is the second

@@ -3,7 +3,9 @@
 use std::env;
 use std::path::PathBuf;
 
-use brant_core::{App, Error, Result, files};
+use brant_base::files;
+use brant_core::App;
+use brant_sdk::{Error, Result};
 
 use crate::{commands, out};
 

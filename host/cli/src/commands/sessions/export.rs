@@ -3,8 +3,10 @@
 use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
+use brant_base::files;
 use brant_core::settings::Settings;
-use brant_core::{App, Context, Result, files, session};
+use brant_core::{App, session};
+use brant_sdk::{Context, Result};
 use serde_json::json;
 
 use super::choose;

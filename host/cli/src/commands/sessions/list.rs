@@ -1,7 +1,8 @@
 //! `session list`.
 
+use brant_core::App;
 use brant_core::session::{Filter, Kind};
-use brant_core::{App, Result};
+use brant_sdk::Result;
 
 use super::{one_line, time_and_place};
 use crate::out;

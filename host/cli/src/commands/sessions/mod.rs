@@ -5,8 +5,9 @@ mod import;
 mod list;
 mod remove;
 
+use brant_core::App;
 use brant_core::session::{Filter, Heading, Kind, Session, Store};
-use brant_core::{App, Error, Result};
+use brant_sdk::{Error, Result};
 
 pub use self::remove::wipe_sessions;
 use super::selector::Selector;

@@ -1,7 +1,8 @@
 //! `session remove`.
 
+use brant_core::App;
 use brant_core::session::{self, Filter, Removal, Session, Store};
-use brant_core::{App, Error, Result};
+use brant_sdk::{Error, Result};
 use regex::Regex;
 
 use super::{can_ask, choices, title};

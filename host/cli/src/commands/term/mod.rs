@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_core::App;
 use brant_core::session::{Kind, Session};
-use brant_core::{App, Error, Result};
+use brant_sdk::{Error, Result};
 use clap::Parser;
 use serde_json::Value;
 

@@ -10,10 +10,12 @@ mod trust;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
+use brant_base::{Cancel, files};
+use brant_core::App;
 use brant_core::agent::{self, Agent, Start, Stop};
 use brant_core::recipe::Recipe;
-use brant_core::{App, Cancel, Context, Error, Result, files};
 use brant_sdk::chat::Message;
+use brant_sdk::{Context, Error, Result};
 use reedline::Signal;
 
 use super::editor::{self, Editor, Surroundings, Vocabulary};

@@ -2,9 +2,10 @@
 
 use std::io::Write;
 
+use brant_base::Cancel;
 use brant_core::recipe::{self, Shortcut};
-use brant_core::{Cancel, Context, Error, Result};
 use brant_sdk::chat::Message;
+use brant_sdk::{Context, Error, Result};
 
 use super::{Conversation, Next};
 use crate::slash;

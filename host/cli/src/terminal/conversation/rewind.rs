@@ -1,9 +1,10 @@
 //! `/rewind` and `/diff`.
 
+use brant_base::Cancel;
 use brant_core::agent::{Plan, Restore};
 use brant_core::rewind::{FileChange, Kind, Side};
-use brant_core::{Cancel, Error, Result};
 use brant_sdk::extension::Diff;
+use brant_sdk::{Error, Result};
 
 use super::commands::usage;
 use super::{Conversation, Next};

@@ -2,8 +2,9 @@
 
 use std::process::Command;
 
+use brant_base::files;
 use brant_core::settings::Settings;
-use brant_core::{Context, Error, Result, files};
+use brant_sdk::{Context, Error, Result};
 
 /// `text` as the user left it. `suffix` tells the editor its language.
 pub fn edit(settings: &Settings, text: &str, suffix: &str) -> Result<String> {

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use brant_core::{App, Context, Result, files};
+use brant_base::files;
+use brant_core::App;
+use brant_sdk::{Context, Result};
 use reedline::{FileBackedHistory, HISTORY_SIZE};
 
 /// How reedline keeps an entry on one line.

@@ -7,8 +7,8 @@ pub mod history;
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use brant_core::sync::lock;
-use brant_core::{Context, Result};
+use brant_base::sync::lock;
+use brant_sdk::{Context, Result};
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, EditCommand, Emacs, FileBackedHistory, Highlighter, KeyCode,
     KeyModifiers, Keybindings, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, PromptHistorySearchStatus,

@@ -6,12 +6,12 @@ mod live;
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
+use brant_core::Event;
 use brant_core::entry::Entry;
-use brant_core::{Error, ErrorKind, Event};
-use brant_sdk::Preview;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, ErrorKind, Preview};
 
 use super::screen::{self, Screen};
 use super::text::{self, BOLD, Line, PLAIN};

@@ -3,13 +3,11 @@
 use std::collections::BTreeMap;
 use std::env::consts::ARCH;
 
-use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
+use brant_sdk::{Error, Result};
+use seccompiler::SeccompCmpOp::{self, Eq, MaskedEq, Ne};
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
-    TargetArch, sock_filter,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule, TargetArch, sock_filter,
 };
-
-use crate::{Error, Result};
 
 /// `fchmodat2`. Calls from this number on, x32's among them, look absent, so a new kernel opens no new door.
 const FIRST_UNKNOWN_CALL: u32 = 452;

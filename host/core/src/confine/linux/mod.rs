@@ -6,6 +6,7 @@ mod filter;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Error, Result};
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope,
     path_beneath_rules,
@@ -13,7 +14,6 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::{Confinement, resolve};
-use crate::{Context, Error, Result};
 
 /// Before this version, Landlock lets any file be truncated.
 const OLDEST: ABI = ABI::V3;

@@ -1,15 +1,15 @@
 //! Telling the model that the sandbox stopped a call, and letting the user run a command outside.
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::guard::Action;
-use brant_sdk::{Content, ToolResult};
+use brant_sdk::{Content, Error, Result, ToolResult};
 
 use super::Sandbox;
 use super::layers::Access;
 use crate::entry::Audit;
 use crate::event::{Answer, Approval};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
 
 pub const NO_NETWORK: &str = "the sandbox allows no network";
 

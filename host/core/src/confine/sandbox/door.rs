@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::{command, extension, guard};
+use brant_base::sync::lock;
+use brant_sdk::{Result, command, extension, guard};
 
 use super::{Reach, Sandbox, places};
-use crate::Result;
 use crate::confine::{Cell, resolve};
 use crate::plugin::Plugin;
-use crate::sync::lock;
 
 #[derive(Clone, Debug)]
 pub struct Door {

@@ -13,20 +13,21 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub(crate) use blocked::watch_call;
-pub use door::Door;
-use layers::{Access, Layer};
-pub(crate) use placeholder::is_one as is_placeholder;
-use places::Places;
-use ward::Ward;
+use brant_base::http::{self, UrlCheck};
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, Result};
 
+pub(crate) use self::blocked::watch_call;
+pub use self::door::Door;
+use self::layers::{Access, Layer};
+pub(crate) use self::placeholder::is_one as is_placeholder;
+use self::places::Places;
+use self::ward::Ward;
 use super::Cell;
-use crate::http::{self, UrlCheck};
+use crate::App;
 use crate::policy::Sandbox as Level;
 use crate::session::Session;
 use crate::settings::{Settings, Source};
-use crate::sync::lock;
-use crate::{App, Context, Error, Result};
 
 /// Where a stored session notes the sandbox that it last ran in.
 const STATE_KEY: &str = "sandbox";

@@ -6,7 +6,7 @@ use std::fs::{self, File, Metadata};
 use std::io::ErrorKind::{AlreadyExists, NotADirectory, NotFound, PermissionDenied, ReadOnlyFilesystem};
 use std::path::{Path, PathBuf};
 
-use crate::{Context, Result};
+use brant_sdk::{Context, Result};
 
 /// The sticky bit, by which a later session knows a placeholder that a killed one left.
 #[cfg(unix)]

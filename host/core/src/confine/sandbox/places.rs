@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use brant_sdk::{Context, Error, Result};
+
 use super::Level;
 use super::layers::{self, Access, Layer};
 use crate::confine::resolve;
 use crate::paths::expand_home;
 use crate::plugin::Plugin;
 use crate::settings::Settings;
-use crate::{App, Context, Error, Result, credentials};
+use crate::{App, credentials};
 
 /// What a login or a build runs, for when the home folder or a part of it is writable.
 const RUN_AT_HOME: [&str; 17] = [

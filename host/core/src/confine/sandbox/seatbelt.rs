@@ -9,12 +9,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, Result};
 use rustix::process::Pid;
 
 use super::layers::{Access, Layer};
 use crate::process::{self, Plan};
-use crate::sync::lock;
-use crate::{Context, Error, Result};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 

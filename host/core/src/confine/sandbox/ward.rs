@@ -5,10 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use brant_sdk::Result;
+
 use super::layers::{self, Access, Layer};
 use super::placeholder::{self, Placeholder};
 use super::places::Places;
-use crate::Result;
 
 /// How deep the git folders of submodules are looked for.
 const MAX_DEPTH: usize = 8;

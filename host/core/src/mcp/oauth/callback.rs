@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 
+use brant_sdk::{Context, Error, ErrorKind, Result};
 use hyper::{Response, StatusCode};
 use reqwest::Url;
 use rmcp::transport::auth::AuthorizationCallback;
@@ -9,7 +10,6 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
 use crate::mcp::listen::listen;
-use crate::{Context, Error, ErrorKind, Result};
 
 pub struct Callback {
     pub uri: String,

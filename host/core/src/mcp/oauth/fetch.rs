@@ -1,11 +1,11 @@
 //! rmcp's OAuth requests, through our HTTP client with its proxies and authorities.
 
+use brant_base::http::{Http, explain, shown};
+use brant_sdk::{Error, Result};
 use reqwest::{Request, Url};
 use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
 
-use crate::http::{Http, explain, shown};
 use crate::mcp::target::Remote;
-use crate::{Error, Result};
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 

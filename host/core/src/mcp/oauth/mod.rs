@@ -10,6 +10,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use brant_base::sync::lock;
+use brant_sdk::{Context, Error, ErrorKind, Result};
 use reqwest::header::AUTHORIZATION;
 use rmcp::transport::auth::{
     AuthClient, AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig, WWWAuthenticateParams,
@@ -23,8 +25,6 @@ use super::failure::Cause;
 use super::peer::Peer;
 use super::target::{Remote, parse_url};
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Context, Error, ErrorKind, Result};
 
 /// How long the user has to sign in.
 const SIGN_IN_TIME: Duration = Duration::from_secs(300);

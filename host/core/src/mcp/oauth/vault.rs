@@ -3,6 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use brant_base::files;
+use brant_base::sync::lock;
+use brant_sdk::Result;
 use rmcp::transport::auth::{
     AuthError, AuthorizationMetadata, CredentialRefreshGuard, CredentialStore, StoredCredentials,
 };
@@ -10,10 +13,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
+use crate::App;
 use crate::mcp::peer::Peer;
 use crate::mcp::target::Remote;
-use crate::sync::lock;
-use crate::{App, Result, files};
 
 /// This is a stored format: fields may be added, never changed.
 #[derive(Clone, Serialize, Deserialize)]

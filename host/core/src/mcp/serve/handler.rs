@@ -2,11 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use brant_sdk::ToolResult;
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::chat::ToolCall;
 use brant_sdk::guard::Verdict;
 use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
+use brant_sdk::{Error, ErrorKind, Result, ToolResult};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams, GetPromptResponse,
     GetPromptResult, ListPromptsResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
@@ -22,8 +24,6 @@ use crate::extensions::{Extension, Resolved, Toolset, container};
 use crate::gate::{Caller, Subject};
 use crate::mcp::convert;
 use crate::scope::Scope;
-use crate::sync::lock;
-use crate::{Cancel, Error, ErrorKind, Result};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;

@@ -3,6 +3,8 @@
 use std::net::TcpListener;
 use std::sync::Arc;
 
+use brant_base::Cancel;
+use brant_sdk::Result;
 use http_body_util::BodyExt;
 use hyper::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use hyper::{Response, StatusCode};
@@ -12,7 +14,6 @@ use sha2::{Digest, Sha256};
 
 use super::Server;
 use crate::mcp::listen::listen;
-use crate::{Cancel, Result};
 
 impl Server {
     /// Serves whoever sends `token` as a bearer token and is not a web page, until cancelled.

@@ -8,12 +8,12 @@ use brant_sdk::http::ReadHttp;
 use brant_sdk::mcp::CallTool;
 use brant_sdk::testing::{HttpReply, TestInstance};
 use brant_sdk::wire::{Cancel, Method};
+use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::reply::{self, Answer, describe, gist};
 use super::require;
 use super::subject::{Probe, Subject};
-use crate::{Context, Error, ErrorKind, Result};
 
 const THREADS: usize = 8;
 

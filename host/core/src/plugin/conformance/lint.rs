@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
 use serde_json::Value;
-
-use crate::Result;
 
 /// The mistakes that would keep the plugin from working.
 pub fn faults(manifest: &Manifest) -> Vec<String> {

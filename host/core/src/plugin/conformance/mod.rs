@@ -12,13 +12,12 @@ use std::path::Path;
 
 use brant_sdk::manifest::Manifest;
 use brant_sdk::testing::Plugin;
+use brant_sdk::{Context, Result};
 
-pub use lint::{faults, unknown_fields};
-use subject::Subject;
-
+pub use self::lint::{faults, unknown_fields};
+use self::subject::Subject;
 use super::native;
 use crate::confine::Confinement;
-use crate::{Context, Result};
 
 /// One rule, tried on each thing that a plugin offers.
 pub struct Check {
@@ -66,5 +65,5 @@ pub fn confine(scratch: &Path, descriptors: &[u32]) -> Result<()> {
 
 /// Fails with `fault` unless `holds`.
 fn require(holds: bool, fault: impl std::fmt::Display) -> Result<()> {
-    if holds { Ok(()) } else { Err(crate::Error::invalid(fault)) }
+    if holds { Ok(()) } else { Err(brant_sdk::Error::invalid(fault)) }
 }

@@ -4,10 +4,10 @@ use brant_sdk::ffi::abi;
 use brant_sdk::provider::ChatEvent;
 use brant_sdk::testing::RawReply;
 use brant_sdk::wire::Reply;
+use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::require;
-use crate::{Context, Error, ErrorKind, Result};
 
 /// What a plugin answered, within the rules.
 pub type Answer = Result<Value>;

@@ -9,10 +9,10 @@ use brant_sdk::mcp::{CallTool, ListPrompts, ListResources, ListTools};
 use brant_sdk::provider::{ChatRequest, DescribeModel, ListModels};
 use brant_sdk::testing::{HttpReply, Plugin, TestHost, TestInstance};
 use brant_sdk::wire::Method;
+use brant_sdk::{Context, Result};
 use serde_json::{Value, json};
 
 use super::reply::{self, Answer};
-use crate::{Context, Result};
 
 pub struct Subject<'a> {
     pub plugin: Plugin<'a>,

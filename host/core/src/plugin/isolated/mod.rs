@@ -10,20 +10,19 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use brant_base::sync::lock;
 use brant_sdk::ffi::{self, Outcome, Packet, Put, abi};
 use brant_sdk::service::{Level, Log};
 use brant_sdk::wire::{Cancel, Close, Empty, Method, Open, Request};
+use brant_sdk::{Context, Error, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions};
 
-pub use child::serve;
-use peer::{End, Peer};
-
+pub use self::child::serve;
+use self::peer::{End, Peer};
 use super::{Callback, Endpoint, crash};
 use crate::confine::{Confinement, Door};
 use crate::process::{self, Launcher, Plan, STDERR, STDIN, STDOUT};
-use crate::sync::lock;
-use crate::{Context, Error, Result};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--isolated-plugin";

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, mpsc};
 
+use brant_base::sync::lock;
 use brant_sdk::ffi::{Packet, Put};
 
 use crate::plugin::Callback;
-use crate::sync::lock;
 
 /// The calls that one end serves at once.
 const MAX_CALLS: usize = 128;

@@ -3,13 +3,13 @@
 use std::io::{self, PipeWriter, Write};
 use std::sync::Mutex;
 
+use brant_base::sync::lock;
 use rustix::process::{Pid, WaitOptions};
 
 use super::DEFAULT_PATH;
 use super::spawn::spawn;
 use crate::process::STDIN;
 use crate::process::launcher::Plan;
-use crate::sync::lock;
 
 static REAPER: Mutex<Reaper> = Mutex::new(Reaper { shell: None, leaders: Vec::new() });
 

@@ -4,12 +4,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
-
-use crate::{Context, Error, Result};
 
 /// A private copy of the database. Even a read-only connection would create and change files beside the original.
 pub struct Snapshot {

@@ -2,6 +2,7 @@
 
 use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolCall, ToolOutput, Usage};
 use brant_sdk::mcp::Content;
+use brant_sdk::{Context, Error, Result};
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -12,7 +13,6 @@ use super::pair::pair;
 use crate::entry::{Audience, Entry, Meta, ModelId};
 use crate::session::store::EXTENSIONS;
 use crate::session::{Session, Whole};
-use crate::{Context, Error, Result};
 
 /// What goose calls a request that it could not read.
 const UNREADABLE_CALL: &str = "unparseable_tool_call";

@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io;
 use std::os::unix::net::UnixStream;
 
+use brant_sdk::Result;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 
 use super::mounts::View;
 use super::{hear, say};
-use crate::Result;
 use crate::confine::sandbox::layers::Layer;
 
 /// The kernel drops a mount a moment before the file that replaces its own can be seen.

@@ -15,17 +15,17 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Mutex;
 
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use starter::serve;
 
+pub use self::starter::serve;
 use crate::confine::own_program;
 use crate::confine::sandbox::layers::Layer;
 use crate::process::{self, Plan};
-use crate::sync::lock;
-use crate::{Error, Result};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--sandbox-cell";

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::{io, ptr};
 
+use brant_sdk::{Context, Result};
 use landlock::{Access as _, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
 use rustix::process::{DumpableBehavior, Pid};
 use rustix::thread::CapabilitySet;
@@ -15,7 +16,6 @@ use super::super::{NEWEST, close_all_but, filter, keep_capabilities};
 use super::request::{self, Request};
 use super::{check, hear, keeper, say, wait};
 use crate::confine::sandbox::layers::{Access, Layer};
-use crate::{Context, Result};
 
 const STACK_BYTES: usize = 64 << 10;
 

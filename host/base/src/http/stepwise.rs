@@ -1,18 +1,19 @@
 //! Following redirects one at a time, so that each address can be judged before it is contacted.
 
+use brant_sdk::{Error, Result};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, Response, StatusCode, Url};
 
 use super::{Http, MAX_REDIRECTS, UrlCheck, explain, onward, redirect, shown};
-use crate::{Cancel, Error, Result};
+use crate::Cancel;
 
 /// Decides whether a redirect is followed. It may wait for the user.
 pub type RedirectCheck<'a> = dyn Fn(&Url) -> Result<()> + 'a;
 
 impl Http {
     /// As [`send`](Self::send), but `may_follow` sees every redirect, within an origin too.
-    pub(super) fn send_stepwise(
+    pub fn send_stepwise(
         &self,
         mut request: Request,
         check: Option<&UrlCheck>,

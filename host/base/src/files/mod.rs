@@ -1,14 +1,14 @@
 //! Reading and writing the files that users also edit by hand.
 
+mod yaml_limits;
+
 use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
-use brant_sdk::text;
+use brant_sdk::{Context, Error, ErrorKind, Result, text};
 use serde::de::DeserializeOwned;
 use yaml_edit::SyntaxKind;
-
-use crate::{Context, Error, ErrorKind, Result};
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
 const MAX_OPEN_BRACKETS: usize = 256;
@@ -54,7 +54,7 @@ pub fn parse_yaml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
 }
 
 /// The likely cause of an error in `line`, where it is one that cannot be seen or comes of copy and paste.
-pub(crate) fn pasting_hint(text: &str, line: usize) -> &'static str {
+pub fn pasting_hint(text: &str, line: usize) -> &'static str {
     // A missing space after a colon is noticed only on the next line.
     let mut nearby = text.lines().take(line).skip(line.saturating_sub(2));
     let hint = |line: &str| match line.trim_start_matches(' ') {
@@ -67,9 +67,9 @@ pub(crate) fn pasting_hint(text: &str, line: usize) -> &'static str {
 }
 
 /// Refuses YAML that would take time or memory out of all proportion to its length.
-pub(crate) fn check_size(text: &str, path: &Path) -> Result<()> {
+pub fn check_size(text: &str, path: &Path) -> Result<()> {
     check_nesting(text, path)?;
-    if crate::aliases::explode(text) {
+    if yaml_limits::explode(text) {
         return Err(Error::invalid(format_args!("{}: its aliases repeat too much; use fewer", path.display())));
     }
     Ok(())
@@ -100,7 +100,7 @@ fn check_nesting(text: &str, path: &Path) -> Result<()> {
 }
 
 /// A key whose entries are all commented out must not read as absent, which often means "everything".
-pub(crate) fn present<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(
+pub fn present<'de, D: serde::Deserializer<'de>, T: serde::Deserialize<'de>>(
     deserializer: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
@@ -121,7 +121,7 @@ pub fn is_absent(path: &Path) -> bool {
 }
 
 /// Makes a folder, and those above it that are missing, for their owner alone.
-pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     let mut folder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);

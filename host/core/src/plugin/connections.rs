@@ -5,15 +5,16 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use brant_base::Cancel;
+use brant_base::http::{Http, RedirectCheck, UrlCheck, explain};
+use brant_base::sync::lock;
 use brant_sdk::http::{CloseHttp, HttpHead, OpenHttp, ReadHttp};
 use brant_sdk::wire::{Empty, Method};
+use brant_sdk::{Error, Result};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Request, Response};
 
-use super::{Http, RedirectCheck, UrlCheck, explain};
-use crate::plugin::{Served, ServiceCall};
-use crate::sync::lock;
-use crate::{Cancel, Error, Result};
+use super::{Served, ServiceCall};
 
 const MAX_OPEN: usize = 64;
 /// How long the end of a body may trail its last event before the connection is given up.

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::Result;
+use brant_sdk::Result;
 
 #[derive(Debug)]
-pub(crate) struct Watched {
+pub struct Watched {
     paths: Vec<PathBuf>,
     /// What each held when it was last taken up. A time and a size would miss a quick second save.
     contents: Vec<Result<String>>,

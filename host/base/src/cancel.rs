@@ -5,13 +5,12 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use brant_sdk::{Error, Result};
 use tokio::runtime::{Builder, Runtime};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result};
-
 /// The library's own runtime, so that callers need none.
-pub(crate) fn runtime() -> &'static Runtime {
+pub fn runtime() -> &'static Runtime {
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();
         // Each plugin call holds a blocking thread, and may wait for other calls: a queue could deadlock.

@@ -1,6 +1,5 @@
 //! The one HTTP client: for plugins, MCP servers and downloads alike.
 
-mod connections;
 mod stepwise;
 mod tls;
 
@@ -9,15 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use brant_sdk::{Error, ErrorKind, Result};
 use reqwest::header::LOCATION;
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Method, Request, Response, Url};
 
-pub use connections::Connections;
-pub use stepwise::RedirectCheck;
-
-use crate::brand::Brand;
-use crate::{Error, ErrorKind, Result};
+pub use self::stepwise::RedirectCheck;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
@@ -38,13 +34,8 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(brand: &Brand) -> Self {
-        Self {
-            user_agent: format!("{}/{}", brand.name, brand.version),
-            client: Arc::default(),
-            stepwise_client: Arc::default(),
-            left_this_machine: Arc::default(),
-        }
+    pub fn new(user_agent: String) -> Self {
+        Self { user_agent, client: Arc::default(), stepwise_client: Arc::default(), left_this_machine: Arc::default() }
     }
 
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use brant_sdk::{Error, Result};
 use serde_json::Value;
-
-use crate::{Error, Result};
 
 const ADDRESS: &str = "local:///json_schema";
 /// Keywords whose value is data, in which `pattern` is just a key.

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
-use crate::{Error, Result};
+use brant_sdk::{Error, Result};
 
 thread_local! {
     /// Whether a panic of this thread will be reported as an error, and so need not be printed.

@@ -3,15 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use brant_sdk::Context;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 use rustls_platform_verifier::Verifier;
 
-use crate::Context;
-
-pub(super) fn config() -> crate::Result<ClientConfig> {
+pub(super) fn config() -> brant_sdk::Result<ClientConfig> {
     let provider = Arc::new(crypto::aws_lc_rs::default_provider());
     let verifier = Arc::new(LazyVerifier { provider: provider.clone(), loaded: OnceLock::new() });
     let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().context("TLS")?;

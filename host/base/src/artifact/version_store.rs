@@ -8,18 +8,19 @@ use std::fs;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
+use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Artifact, PublicKey, hash, signature_path};
-use crate::{Context, Error, Result, files};
+use crate::files;
 
 const FORMAT: u32 = 1;
 const KEPT_VERSIONS: usize = 5;
 
 /// `T` is what its owner keeps about each version.
 #[derive(Debug)]
-pub struct Shelf<T> {
+pub struct VersionStore<T> {
     dir: PathBuf,
     /// Ends the name of each file, such as `.so`.
     suffix: &'static str,
@@ -92,12 +93,12 @@ impl<T> Item<T> {
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Shelf<T> {
+impl<T: Serialize + DeserializeOwned> VersionStore<T> {
     pub fn new(dir: PathBuf, suffix: &'static str) -> Self {
         Self { dir, suffix, details: PhantomData }
     }
 
-    /// Everything on the shelf, from one read.
+    /// Everything in the store, from one read.
     pub fn items(&self) -> Result<BTreeMap<String, Item<T>>> {
         self.items_as()
     }
@@ -151,7 +152,7 @@ impl<T: Serialize + DeserializeOwned> Shelf<T> {
         Ok(())
     }
 
-    pub(crate) fn index_path(&self) -> PathBuf {
+    pub fn index_path(&self) -> PathBuf {
         self.dir.join("index.json")
     }
 }

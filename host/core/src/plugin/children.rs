@@ -9,17 +9,17 @@ use std::task::Poll;
 use std::time::Duration;
 use std::{io, mem};
 
+use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_sdk::process::{
     CloseProcess, KillProcess, ReadProcess, Received, Spawn, Spawned, WaitProcess, Waited, WriteProcess,
 };
 use brant_sdk::wire::{Empty, Method};
+use brant_sdk::{Context, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::child::kill_all;
-use super::{Child, Launcher, Reader, Writer, os};
-use crate::plugin::{Served, ServiceCall};
-use crate::sync::lock;
-use crate::{Cancel, Context, Error, Result};
+use super::{Served, ServiceCall};
+use crate::process::{Child, Launcher, Reader, Writer, kill_all, read_now};
 
 /// The most that one read gives.
 const CHUNK: usize = 256 << 10;
@@ -119,7 +119,7 @@ impl Handle {
         let mut reading = Reading { outputs: outputs.collect::<Result<_>>()?, bytes: Vec::with_capacity(CHUNK) };
         // The exit is noted before each look at the pipes, so that an empty look means that nothing is left.
         let mut exit = self.child.exit();
-        let mut found = reading.look(os::read_now)?;
+        let mut found = reading.look(read_now)?;
         if found.is_none() {
             let mut exited = pin!(self.child.wait());
             let event = poll_fn(|context| {
@@ -136,7 +136,7 @@ impl Handle {
         }
         if found.is_none() {
             exit = self.child.exit();
-            found = reading.look(os::read_now)?;
+            found = reading.look(read_now)?;
         }
         Ok((Received { descriptor: found.unwrap_or_default(), closed: reading.closed(), exit }, reading.bytes))
     }

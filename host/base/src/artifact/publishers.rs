@@ -3,8 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::{Context, Error, Result};
+
 use super::PublicKey;
-use crate::{Context, Error, Result, files};
+use crate::files;
 
 #[derive(Clone, Debug)]
 pub struct Publisher {

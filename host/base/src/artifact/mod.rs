@@ -1,23 +1,23 @@
 //! Code that comes from elsewhere, such as a plugin: fetching it, checking its signature, and keeping its versions.
 
 mod publishers;
-mod shelf;
 mod signature;
+mod version_store;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use brant_sdk::{Context, Error, Result};
 use reqwest::{Method, Request, Url};
 use sha2::{Digest, Sha256};
 
-pub use publishers::{Publisher, Publishers};
-pub use shelf::{Item, Shelf, Version};
-pub use signature::{PublicKey, SigningKey};
-
+pub use self::publishers::{Publisher, Publishers};
+pub use self::signature::{PublicKey, SigningKey};
+pub use self::version_store::{Item, Version, VersionStore};
 use crate::http::{self, Http};
-use crate::{Cancel, Context, Error, Result, files};
+use crate::{Cancel, files};
 
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;

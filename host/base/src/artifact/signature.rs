@@ -6,10 +6,11 @@ use std::path::Path;
 use aws_lc_rs::signature::Ed25519KeyPair;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use brant_sdk::{Context, Error, Result};
 use minisign::{KeyPair, SecretKey, SignatureBox};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Error, Result, files};
+use crate::files;
 
 /// A signature names its key only by id. Ours also carry the key, in this field of the trusted comment, so that a
 /// damaged file is caught by someone who has never heard of its publisher.
