@@ -6,6 +6,7 @@ pub mod files;
 pub mod http;
 pub mod json_schema;
 pub mod panics;
+pub mod placeholder;
 pub mod sync;
 pub mod watch;
 

@@ -7,7 +7,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use brant_core::settings::Settings;
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 use console::style;
 

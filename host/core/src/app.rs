@@ -4,32 +4,36 @@ use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use brant_base::http::Http;
+use brant_config::Config;
+use brant_config::brand::Brand;
+use brant_config::paths::Paths;
+use brant_config::policy::Policy;
+use brant_config::secrets::Secrets;
 use brant_sdk::Result;
 
-use crate::brand::Brand;
-use crate::paths::Paths;
 use crate::plugin::{self, Catalogue};
-use crate::policy::Policy;
-use crate::secrets::Secrets;
 use crate::session::{self, LazyStore, Store};
 
 /// The product as installed on this machine.
 pub struct App {
-    #[doc(hidden)]
-    pub brand: Brand,
-    #[doc(hidden)]
-    pub paths: Paths,
-    #[doc(hidden)]
-    pub policy: Policy,
+    config: Config,
     #[doc(hidden)]
     pub secrets: Secrets,
     sessions: LazyStore,
     #[doc(hidden)]
-    pub plugins: Catalogue,
+    pub plugins: Arc<Catalogue>,
     #[doc(hidden)]
     pub http: Http,
     setup: plugin::Setup,
     warmed: Once,
+}
+
+impl std::ops::Deref for App {
+    type Target = Config;
+
+    fn deref(&self) -> &Config {
+        &self.config
+    }
 }
 
 impl App {
@@ -38,13 +42,13 @@ impl App {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let policy = Policy::load(&brand, &paths)?;
-        let plugins = Catalogue::new(setup.clone(), &brand, &paths, &policy);
+        let plugins = Arc::new(Catalogue::new(setup.clone(), &brand, &paths, &policy));
+        let catalogue = plugins.clone();
+        let plugin_settings = Box::new(move || catalogue.setting_names());
         let secrets = Secrets::new(&brand, &paths, &policy);
         Ok(Arc::new(Self {
             http: Http::new(format!("{}/{}", brand.name, brand.version)),
-            brand,
-            paths,
-            policy,
+            config: Config { brand, paths, policy, plugin_settings },
             secrets,
             plugins,
             setup,

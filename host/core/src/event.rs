@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_sdk::chat::{ToolCall, ToolOutput, Usage};
 use brant_sdk::guard::Action;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
@@ -10,7 +11,6 @@ use brant_sdk::{Error, Preview};
 
 use crate::entry::Entry;
 use crate::jobs;
-use crate::settings::Settings;
 
 /// The terminal, an editor, or an embedding program. It may be called from several threads,
 /// but is asked one question at a time.

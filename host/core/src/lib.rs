@@ -8,14 +8,10 @@
 #[doc(hidden)]
 pub mod agent;
 mod app;
-#[doc(hidden)]
-pub mod brand;
 mod budget;
-mod bundles;
 mod child;
 #[doc(hidden)]
 pub mod confine;
-mod credentials;
 #[doc(hidden)]
 pub mod distribution;
 #[doc(hidden)]
@@ -30,11 +26,8 @@ pub mod gate;
 pub mod jobs;
 #[doc(hidden)]
 pub mod mcp;
-mod paths;
 #[doc(hidden)]
 pub mod plugin;
-#[doc(hidden)]
-pub mod policy;
 mod process;
 #[doc(hidden)]
 pub mod providers;
@@ -48,13 +41,10 @@ pub mod rewind;
 pub mod schedule;
 #[doc(hidden)]
 pub mod scope;
-#[doc(hidden)]
-pub mod secrets;
+pub mod secret_filter;
 mod services;
 #[doc(hidden)]
 pub mod session;
-#[doc(hidden)]
-pub mod settings;
 
 pub use app::App;
 pub use brant_base::Cancel;
@@ -70,5 +60,5 @@ pub use self::{
     extensions::Function,
     plugin::Setup,
     session::{Selector, Session},
-    settings::{ExtensionConfig, ExtensionKind, Mode},
 };
+pub use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode};

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::{Mode, Settings};
 use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Context, Error, Open, Result};
@@ -24,7 +25,6 @@ use crate::providers::Model;
 use crate::rewind::Checkpoints;
 use crate::services::SessionServices;
 use crate::session::Store;
-use crate::settings::{Mode, Settings};
 use crate::{App, Event, Frontend};
 
 /// One session's surroundings. A command that opens a plugin outside any session makes one too.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
-use brant_core::gate::{FILE, Subject};
+use brant_config::settings::{RULES_FILE, Settings};
+use brant_core::gate::Subject;
 use brant_core::scope::Scope;
-use brant_core::settings::Settings;
 use brant_core::{App, Event, Frontend};
 use brant_sdk::guard::Action;
 use brant_sdk::{Preview, Result};

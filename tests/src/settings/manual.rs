@@ -1,6 +1,6 @@
 //! The manual's list of settings is made from the table that checks them.
 
-use brant_core::settings::known::{KNOWN, Known};
+use brant_config::settings::known::{KNOWN, Known};
 
 use crate::support::plugins::repository;
 

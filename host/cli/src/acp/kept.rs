@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 
 use brant_base::sync::lock;
+use brant_config::settings::Mode;
 use brant_core::agent::Options;
 use brant_core::session::Session;
-use brant_core::settings::Mode;
 
 /// By session, for as long as the process runs.
 #[derive(Default)]

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
 use brant_base::sync::lock;
+use brant_config::settings::{ExtensionConfig, Settings};
 use brant_core::agent::{Options, Start};
 use brant_core::session::{Filter, Kind, Selector, Session};
-use brant_core::settings::{ExtensionConfig, Settings};
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use brant_base::sync::lock;
+use brant_config::settings::Mode;
 use brant_core::scope::Scope;
-use brant_core::settings::Mode;
 use brant_core::{providers, recipe};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};

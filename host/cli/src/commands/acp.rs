@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_core::schedule::Schedules;
-use brant_core::settings::ExtensionConfig;
 use brant_core::{App, Frontend};
 use brant_sdk::Result;
 

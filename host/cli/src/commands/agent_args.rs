@@ -1,8 +1,8 @@
 //! The flags that `run` and `session` share.
 
+use brant_config::settings::ExtensionConfig;
 use brant_core::agent::{Options, Start};
 use brant_core::mcp;
-use brant_core::settings::ExtensionConfig;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_core::agent::{Agent, Options, Start};
-use brant_core::settings::Settings;
 use brant_core::{App, Event, Frontend};
 use brant_sdk::Result;
 

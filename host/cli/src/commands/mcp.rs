@@ -57,7 +57,7 @@ fn address(text: &str) -> Result<SocketAddr, std::net::AddrParseError> {
 pub(super) struct Warnings;
 
 impl Frontend for Warnings {
-    fn configure(&self, settings: &brant_core::settings::Settings) {
+    fn configure(&self, settings: &brant_config::settings::Settings) {
         out::configure_debug(settings);
     }
 

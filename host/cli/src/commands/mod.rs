@@ -31,8 +31,8 @@ mod update;
 
 use std::sync::Arc;
 
+use brant_config::brand::Brand;
 use brant_core::App;
-use brant_core::brand::Brand;
 use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_core::App;
 use brant_core::plugin::Plugin;
 use brant_core::scope::Scope;
-use brant_core::settings::Settings;
 use brant_sdk::command::{self, RunCommand};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};

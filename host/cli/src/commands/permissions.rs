@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_core::App;
 use brant_core::gate::{self, Part, Ruling, Standing};
 use brant_core::scope::Scope;
-use brant_core::settings::Settings;
 use brant_sdk::Result;
 use brant_sdk::guard::Verdict;
 use serde_json::json;
@@ -77,7 +77,10 @@ impl Args {
             report += &format!("\n{}\n{}", rules[0].file.display(), out::columns("  ", rows));
         }
         if rules.is_empty() {
-            report += &format!("\nYou have no rules. They go in {}\n", app.paths.own.config.join(gate::FILE).display());
+            report += &format!(
+                "\nYou have no rules. They go in {}\n",
+                app.paths.own.config.join(brant_config::settings::RULES_FILE).display()
+            );
         }
         report += "\nBuilt in: these ask in every mode, unless `always_allow` has the rule or a narrower one\n";
         report +=
@@ -103,7 +106,11 @@ impl Args {
         let parts = out::columns("  ", ruling.parts.iter().map(|part| vec![part.what.clone(), standing(part)]));
         let fix = match &ruling.missing[..] {
             [] => String::new(),
-            rules => format!("To allow it, add `{}` to `user.always_allow` in {}\n", rules.join("`, `"), gate::FILE),
+            rules => format!(
+                "To allow it, add `{}` to `user.always_allow` in {}\n",
+                rules.join("`, `"),
+                brant_config::settings::RULES_FILE
+            ),
         };
         Ok(format!("{}, in {mode} mode: {}\n{parts}{fix}", verdict(&ruling), reason(&ruling)))
     }

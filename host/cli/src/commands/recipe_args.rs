@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{Settings, as_text};
 use brant_core::recipe::{Recipe, SubRecipe, Template, Values};
-use brant_core::settings::{Settings, as_text};
 use brant_core::{App, Frontend};
 use brant_sdk::{Context, Error, Result};
 

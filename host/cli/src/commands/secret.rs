@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal, Read};
 
+use brant_config::settings::Settings;
 use brant_core::App;
-use brant_core::secrets::Filter;
-use brant_core::settings::Settings;
+use brant_core::secret_filter::Filter;
 use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use brant_config::settings::{Project, Settings, Trust};
 use brant_core::App;
-use brant_core::settings::{Project, Settings, Trust};
 use brant_sdk::{Error, Result};
 
 use crate::{Status, out};

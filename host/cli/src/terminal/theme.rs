@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use anstyle::{Ansi256Color, AnsiColor, Color, RgbColor, Style};
-use brant_core::settings::Settings;
+use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 
 /// The background that the colours are chosen for. `Ansi` leaves them to the terminal's own palette.

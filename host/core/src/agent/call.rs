@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
+use brant_config::secrets::MaskedStream;
+use brant_config::settings::ExtensionKind;
 use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
@@ -18,8 +20,6 @@ use crate::extensions::{Resolved, Tool};
 use crate::gate::{Access, Footprint, Unseen};
 use crate::rewind::{self, Intent, Step};
 use crate::scope::Scope;
-use crate::secrets::MaskedStream;
-use crate::settings::ExtensionKind;
 
 /// How many of the files that a call names are looked at, for secrets and for what the model sees of them.
 const MAX_FILES_NOTED: usize = 200;

@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
 
 use super::Agent;
 use crate::Event;
 use crate::entry::ModelId;
-use crate::settings::Settings;
 
 /// The `FALLBACK_MODELS` setting, each entry `provider/model`, or a provider alone for its usual model.
 pub fn configured(settings: &Settings) -> Result<VecDeque<String>> {

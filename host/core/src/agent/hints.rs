@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use brant_config::paths::repository_root;
 use brant_sdk::Result;
 use ignore::gitignore::Gitignore;
 
-use crate::paths::repository_root;
 use crate::scope::Scope;
 
 /// The most that is read of one hint file, with all that it includes.
@@ -28,13 +28,13 @@ pub struct Hints {
 impl Hints {
     pub fn load(scope: &Scope) -> Result<Self> {
         let (paths, working_dir) = (&scope.app.paths, scope.working_dir.as_path());
-        let goose_hints = scope.app.brand.reads_goose.then_some(".goosehints");
+        let goose_hints = scope.app.brand.reads_goose.then_some(brant_config::goose::HINTS_FILE);
         let usual = || goose_hints.into_iter().chain(["AGENTS.md"]).map(String::from).collect();
         let root = repository_root(working_dir).unwrap_or(working_dir);
         let names = scope.settings.get("CONTEXT_FILE_NAMES")?.unwrap_or_else(usual);
         let mut hints = Self { names, root: root.into(), visited: HashSet::new(), text: String::new() };
 
-        let own = paths.goose.iter().map(|goose| &goose.config).chain([&paths.own.config, &paths.agents]);
+        let own = paths.all_folders().rev().map(|folders| &folders.config).chain([&paths.agents]);
         let mut project: Vec<_> = working_dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
         project.reverse();
         let own = own.map(|folder| hints.of_folder(scope, folder, None));

@@ -22,6 +22,7 @@ mod unmask;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, Mode};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context as _, Result};
 
@@ -41,7 +42,6 @@ use crate::extensions::{Function, Toolset};
 use crate::providers::{self, Limit, Model};
 use crate::scope::Scope;
 use crate::session::{Lock, Session};
-use crate::settings::{ExtensionConfig, Mode};
 
 /// The longest name that a session is given after its first message, in characters.
 const MAX_NAME: usize = 60;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use brant_base::Cancel;
+use brant_config::secrets::Secrets;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
 use brant_sdk::{Content, Result, ToolResult};
@@ -13,7 +14,6 @@ use tempfile::TempDir;
 
 use crate::App;
 use crate::scope::Scope;
-use crate::secrets::Secrets;
 
 /// Text this short fits any window, so the window's size need not be looked up for it.
 const ALWAYS_FITS: usize = 2_000;

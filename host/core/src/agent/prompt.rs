@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use brant_base::panics::contain_template;
 use brant_base::{Cancel, files};
+use brant_config::paths::expand_home;
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Result};
 use jiff::tz::TimeZone;
@@ -12,7 +13,6 @@ use super::context::model_only;
 use super::output::head_and_tail;
 use crate::entry::Entry;
 use crate::extensions::Toolset;
-use crate::paths::expand_home;
 use crate::scope::Scope;
 
 /// The most that one source may add to a turn.
@@ -21,7 +21,7 @@ const MAX_NOTE: usize = 64 << 10;
 /// The brand's prompt or the user's replacement, the extensions' instructions, then `extra`.
 pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String> {
     let (brand, paths) = (&scope.app.brand, &scope.app.paths);
-    let folders = [&paths.own].into_iter().chain(&paths.goose);
+    let folders = paths.all_folders();
     let replacement = path_setting(scope, "SYSTEM_PROMPT_FILE_PATH")?;
     let replacement =
         replacement.or_else(|| folders.map(|it| it.config.join("prompts/system.md")).find(|it| it.is_file()));

@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::secrets::MaskedStream;
+use brant_config::settings::Mode;
 use brant_sdk::chat::{Message, Part, Role, Usage};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
@@ -17,8 +19,6 @@ use crate::gate::Unseen;
 use crate::providers::{Model, Piece, Prompt};
 use crate::rewind::Intent;
 use crate::scope::Scope;
-use crate::secrets::MaskedStream;
-use crate::settings::Mode;
 
 /// How often a reply with no answer and no call is asked for again.
 const EMPTY_RETRIES: u32 = 2;

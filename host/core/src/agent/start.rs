@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::{Context as _, ErrorKind, Result};
 use serde_json::Value;
@@ -18,7 +19,6 @@ use crate::entry::{Entry, Meta, ModelId};
 use crate::providers::{self, Model, Provider};
 use crate::scope::Scope;
 use crate::session::{Kind, Lock, Selector, Session};
-use crate::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use crate::{App, Frontend, extensions};
 
 /// Extensions that goose turns on by itself, so that their absence is no news. The loop does the work of `tom`.

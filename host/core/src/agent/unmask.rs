@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_config::secrets::{MASK, Meaning, masks_in};
 use brant_sdk::{Error, Result, text};
 use serde_json::{Map, Value};
 
 use crate::scope::Scope;
-use crate::secrets::{MASK, Meaning, masks_in};
 
 const MAX_FILE_BYTES: u64 = 32 << 20;
 

@@ -5,13 +5,13 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_base::artifact::{self, PublicKey};
 use brant_base::files;
+use brant_config::brand::{self, Brand};
 use brant_sdk::{Context, Error, Result};
 
 use super::inventory::{self, Inventory, Package, PluginRow};
 use super::release::{LICENSE, Library, Release};
 use super::tree::{Entry, Tree};
 use super::{HOST_VERSION, command_path, library_extension, platform_of};
-use crate::brand::{self, Brand};
 use crate::plugin::manifest::is_name;
 
 /// Everything that will be shipped, read and checked.

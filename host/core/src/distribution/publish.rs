@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_base::artifact::{self, SigningKey};
+use brant_config::brand::Brand;
 use brant_sdk::{Context, Error, Result};
 
 use super::inventory::Inventory;
 use super::tree::{Entry, Tree};
-use crate::brand::Brand;
 
 const INSTALL_SCRIPT: &str = include_str!("install.sh");
 const ARCHIVE_SUFFIX: &str = ".tar.gz";

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Context, Error, Preview, Result, ToolResult};
@@ -14,7 +15,6 @@ use super::{Backend, Extension, plugin};
 use crate::mcp;
 use crate::process::Spawn;
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind};
 
 /// MCP has no place for what a plugin says besides its results, so our own server answers these two unlisted tools.
 /// No vendor lets a model call a name with a slash.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Context, Error, Result, ToolResult};
@@ -12,7 +13,6 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Backend, Extension};
-use crate::settings::ExtensionConfig;
 
 type Body = dyn Fn(Value, &Cancel) -> Result<String> + Send + Sync;
 

@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings};
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, Preview, Result, ToolResult};
@@ -22,7 +23,6 @@ use brant_sdk::{Error, Preview, Result, ToolResult};
 pub use self::function::Function;
 pub use self::toolset::{Resolved, Tool, Toolset};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind, Settings};
 use crate::{App, mcp};
 
 /// A running plugin instance or MCP server.

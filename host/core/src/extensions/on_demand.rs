@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::mcp::{CallTool, ToolAnnotations, ToolInfo};
 use brant_sdk::provider::ToolSpec;
 use brant_sdk::service::Progress;
@@ -13,7 +14,6 @@ use serde_json::{Value, json};
 
 use super::toolset::Instructions;
 use super::{Backend, Extension, arguments};
-use crate::settings::ExtensionConfig;
 
 pub const SEARCH: &str = "search_tools";
 /// The toolset takes calls to this apart, so that the gate judges the tool that is meant.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::extension::{GetContext, GetInstructions, GetUnfinished, INTERFACE, PreviewTool, ResolveTool};
 use brant_sdk::manifest::ExtensionInfo;
 use brant_sdk::mcp::{
@@ -18,7 +19,6 @@ use super::{Backend, Extension};
 use crate::App;
 use crate::plugin::{Instance, Plugin, Signal, optional};
 use crate::scope::Scope;
-use crate::settings::ExtensionConfig;
 
 struct PluginBackend {
     id: String,

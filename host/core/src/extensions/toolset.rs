@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionKind;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::provider::ToolSpec;
 use brant_sdk::{Error, Result};
@@ -15,7 +16,6 @@ use super::on_demand::{self, Shelf};
 use super::{Extension, arguments};
 use crate::agent::estimate;
 use crate::scope::Scope;
-use crate::settings::ExtensionKind;
 
 /// The longest tool name that every vendor takes.
 const MAX_NAME: usize = 64;

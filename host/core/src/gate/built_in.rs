@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_config::credentials;
 use brant_sdk::guard::Verdict;
 
 use super::Caller;
@@ -13,7 +14,7 @@ use super::rules::Rules;
 use super::shell::among;
 use super::tool_name::{READ, WRITE};
 use crate::scope::Scope;
-use crate::{App, credentials, rewind};
+use crate::{App, rewind};
 
 /// Files beside credentials that hold none.
 const PUBLIC_FILES: &str = "authorized_keys known_hosts known_hosts.old allowed_signers";
@@ -188,7 +189,7 @@ pub fn apply_to(scope: &Scope) -> bool {
 
 fn credential_places(app: &App) -> Vec<PathBuf> {
     let mut places = credentials::places(&app.paths.home);
-    for folders in [&app.paths.own].into_iter().chain(&app.paths.goose) {
+    for folders in app.paths.all_folders() {
         places.push(folders.config.join("secrets.yaml"));
     }
     places.push(app.paths.own.config.join("signing.key"));
@@ -198,7 +199,7 @@ fn credential_places(app: &App) -> Vec<PathBuf> {
 fn own_files(app: &App) -> Vec<PathBuf> {
     let paths = &app.paths;
     let mut files = Vec::new();
-    for folders in [&paths.own].into_iter().chain(&paths.goose) {
+    for folders in paths.all_folders() {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
     files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));

@@ -1,8 +1,9 @@
 //! Patterns for commands. One that allows is read narrowly, and one that forbids widely.
 
+use brant_config::policy::wildcard;
+
 use super::rule::Match;
 use super::shell::{Command, Kind, Role, Word, among};
-use crate::policy::wildcard;
 
 /// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
 const STAR: &str = "\x01";

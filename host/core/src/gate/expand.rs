@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_config::paths::expand_home;
 use glob::Pattern;
 
 use super::places::Place;
 use super::shell::{Kind, Line, Word, is_name};
-use crate::paths::expand_home;
 
 /// A word that stands for more texts than this, or for more paths, counts as unknown.
 const MAX_TEXTS: usize = 1000;

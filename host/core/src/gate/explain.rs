@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_sdk::guard::Action;
 use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
@@ -10,7 +11,6 @@ use serde_json::{Map, Value};
 use super::{Ruling, Subject};
 use crate::extensions::{self, Resolved, Toolset};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind};
 
 /// `input` is the call's arguments as JSON, or else the text of its first one.
 pub fn explain(scope: &Arc<Scope>, tool: &str, input: &str, cancel: &Cancel) -> Result<Ruling> {

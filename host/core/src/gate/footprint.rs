@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use brant_config::paths::repository_root;
 use brant_sdk::Preview;
 
 use super::expand::Expander;
@@ -10,7 +11,6 @@ use super::places::Place;
 pub use super::shell::Access;
 use super::shell::{Command, Filter, Line, Operand, Word, among};
 use super::walk;
-use crate::paths::repository_root;
 use crate::scope::Scope;
 
 /// The most folders that a line is followed into.

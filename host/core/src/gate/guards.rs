@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use brant_base::sync::lock;
 use brant_base::{Cancel, files};
+use brant_config::bundles::Bundles;
+use brant_config::settings::Kind;
 use brant_sdk::Result;
 use brant_sdk::guard::{Action, Ending, INTERFACE, Judgement, Observation, Verdict};
 use brant_sdk::manifest::Switches;
@@ -12,10 +14,8 @@ use serde_json::Value;
 
 use super::{Gate, Opinion};
 use crate::App;
-use crate::bundles::Bundles;
 use crate::plugin::{Instance, optional};
 use crate::scope::Scope;
-use crate::settings::Kind;
 
 /// How long a guard may be silent. A wait for a model or the user does not count.
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -126,9 +126,7 @@ fn is_on(when: &Switches, scope: &Scope, bundles: &Bundles) -> bool {
     // A mistyped value counts as on: the guard then names the mistake.
     let is_set = |value: String| Kind::Switch.check(&value.into()).is_ok_and(|switch| switch == true);
     let paths = &scope.app.paths;
-    let in_config = |file: &String| {
-        [&paths.own].into_iter().chain(&paths.goose).any(|dirs| !files::is_absent(&dirs.config.join(file)))
-    };
+    let in_config = |file: &String| paths.all_folders().any(|dirs| !files::is_absent(&dirs.config.join(file)));
     *when == Switches::default()
         || when.settings.iter().any(|name| scope.settings.text(name).is_some_and(is_set))
         || when.config_files.iter().any(in_config)

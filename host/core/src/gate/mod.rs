@@ -25,6 +25,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::Mode;
 use brant_sdk::chat::Message;
 use brant_sdk::guard::{Action, Judgement, Observation, Verdict};
 use brant_sdk::service::{AskUser, UserAnswer};
@@ -38,14 +39,13 @@ pub(crate) use self::footprint::{Access, Footprint, Target, Unseen};
 use self::guards::Guards;
 pub(crate) use self::onward::RunningCalls;
 use self::rules::Rules;
-pub use self::rules::{FILE, Listed, listed};
+pub use self::rules::{Listed, listed};
 pub use self::ruling::Ruling;
 use crate::App;
 use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
 use crate::scope::Scope;
-use crate::settings::Mode;
 
 pub struct Gate {
     mode: Mutex<Mode>,

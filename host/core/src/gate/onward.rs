@@ -4,13 +4,13 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::Mode;
 use brant_sdk::guard::{Action, Verdict};
 use brant_sdk::{Error, Preview, Result};
 
 use super::call::Call;
 use super::{Gate, Opinion, Ruling, Subject, store};
 use crate::scope::Scope;
-use crate::settings::Mode;
 
 /// The tool calls of one session that are under way.
 #[derive(Default)]

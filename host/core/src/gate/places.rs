@@ -3,9 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
+use brant_config::paths::expand_home;
 use globset::{GlobBuilder, GlobSet};
-
-use crate::paths::expand_home;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;

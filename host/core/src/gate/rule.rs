@@ -1,5 +1,6 @@
 //! One rule, `tool` or `tool(pattern)`, and what it covers.
 
+use brant_config::policy::wildcard;
 use reqwest::Url;
 
 use super::call::{Call, File};
@@ -8,7 +9,6 @@ use super::footprint::Access;
 use super::places::{Listing, PathPattern, Place};
 use super::shell::Command;
 use super::tool_name::{READ, SHELL, ToolName, WRITE};
-use crate::policy::wildcard;
 
 /// Whether a rule that forbids applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

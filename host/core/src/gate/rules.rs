@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use brant_base::files;
 use brant_base::watch::Watched;
+use brant_config::settings::{RULES_FILE, edit};
 use brant_sdk::guard::Verdict;
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,6 @@ use serde_json::{Map, Value};
 use super::cover::distinct;
 use super::rule::Rule;
 use crate::App;
-use crate::settings::edit;
-
-pub const FILE: &str = "permission.yaml";
 
 /// A list in the wrong place would bind nothing, so no other key is taken.
 #[derive(Default, Deserialize)]
@@ -57,7 +55,7 @@ impl Rules {
         let files = Watched::new(files(app).collect());
         let policy_changes = app.policy.changes();
         Ok(Self {
-            own_file: app.paths.own.config.join(FILE),
+            own_file: app.paths.own.config.join(RULES_FILE),
             stored: read_all(files.paths())?,
             files,
             of_session: Vec::new(),
@@ -94,7 +92,7 @@ impl Rules {
     /// Where one of the user's rules is written, as `file:line`.
     pub fn place_of(&self, rule: &Rule) -> String {
         let in_file = |path: &PathBuf| Some(format!("{}:{}", path.display(), line_of(&rule.text, path)?));
-        self.files.paths().iter().find_map(in_file).unwrap_or_else(|| FILE.into())
+        self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
     }
 
     /// Allows `rules` from now on, in this session even if they cannot be stored.
@@ -140,7 +138,7 @@ pub fn listed(app: &App) -> Result<Vec<Listed>> {
 }
 
 fn files(app: &App) -> impl Iterator<Item = PathBuf> {
-    [&app.paths.own].into_iter().chain(&app.paths.goose).map(|folders| folders.config.join(FILE))
+    app.paths.all_folders().map(|folders| folders.config.join(RULES_FILE))
 }
 
 fn of_policy(app: &App, changes: usize) -> Vec<(Rule, usize)> {

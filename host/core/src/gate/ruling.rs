@@ -1,5 +1,6 @@
 //! What the policy, the mode and the rules make of a call, before any model, guard or person is asked.
 
+use brant_config::settings::{Mode, RULES_FILE};
 use brant_sdk::guard::Verdict;
 
 use super::Opinion;
@@ -7,9 +8,8 @@ use super::built_in::{self, BuiltIn};
 use super::call::Call;
 use super::cover::{Cover, Part, Standing, distinct, missing_rules};
 use super::rule::{Match, Rule};
-use super::rules::{FILE, Rules};
+use super::rules::Rules;
 use super::shell::Effect;
-use crate::settings::Mode;
 
 pub struct Ruling {
     pub(super) opinion: Opinion,
@@ -31,7 +31,7 @@ impl Ruling {
         let by_list = |verdict| {
             let (rule, doubt) = strongest(call, rules.giving(verdict).map(|rule| (rule, rule)))?;
             let may_apply = if doubt.is_empty() { "" } else { " may apply" };
-            Some(Self::plain(verdict, "rule", format!("the rule `{}` in {FILE}{may_apply}{doubt}", rule.text)))
+            Some(Self::plain(verdict, "rule", format!("the rule `{}` in {RULES_FILE}{may_apply}{doubt}", rule.text)))
         };
         if mode == Mode::Chat {
             return Self::plain(Verdict::Deny, "mode", "no tool runs in chat mode".into());
@@ -91,8 +91,8 @@ impl Ruling {
         });
         let (by, ground) = match &distinct(used.collect())[..] {
             [] => ("mode", "it only reads".into()),
-            [rule] => ("rule", format!("the rule {rule} in {FILE}")),
-            rules => ("rule", format!("the rules {} in {FILE}", rules.join(", "))),
+            [rule] => ("rule", format!("the rule {rule} in {RULES_FILE}")),
+            rules => ("rule", format!("the rules {} in {RULES_FILE}", rules.join(", "))),
         };
         Self { parts, ..Self::plain(Verdict::Allow, by, ground) }
     }

@@ -1,9 +1,9 @@
 //! Which tools the name in a rule stands for.
 
+use brant_config::policy::wildcard;
 use brant_sdk::guard::own_tool_names;
 
 use super::Subject;
-use crate::policy::wildcard;
 
 /// With a pattern, these two names also stand for the reading and the writing of a file, whatever does it.
 pub const READ: &str = "read";

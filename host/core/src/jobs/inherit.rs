@@ -37,7 +37,7 @@ pub fn complete(options: &mut Options, parent: &Scope) -> Result<()> {
 
     let flag = |name: &str| {
         let (_, value) = options.flags.iter().rfind(|(key, _)| settings.canonical(key) == name)?;
-        Some(crate::settings::as_text(value))
+        Some(brant_config::settings::as_text(value))
     };
     let (provider, model) = (options.provider.clone().or(flag("PROVIDER")), options.model.clone().or(flag("MODEL")));
     let usual_provider = settings.text("SUBAGENT_PROVIDER");

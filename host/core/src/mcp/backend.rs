@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::mcp::{
     CallTool, GetPrompt, Prompt, PromptBody, PromptMessage, Resource, ResourceBody, ResourceContents, ToolInfo,
 };
@@ -20,7 +21,6 @@ use super::connection::Patience;
 use super::server::Server;
 use crate::extensions::{Backend, Extension};
 use crate::scope::Scope;
-use crate::settings::ExtensionConfig;
 
 /// How long the session waits for a server that it can do without, or for a list.
 const BRIEF: Duration = Duration::from_secs(9);

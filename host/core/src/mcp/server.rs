@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,7 +20,6 @@ use super::peer::Peer;
 use super::target::{Remote, Target};
 use crate::process::{Launcher, Spawn};
 use crate::scope::Scope;
-use crate::settings::ExtensionConfig;
 
 enum Route {
     Child(Box<Launcher>, Spawn),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_sdk::{Error, Result};
 
 use super::target::parse_url;
-use crate::settings::{ExtensionConfig, ExtensionKind};
 
 /// Reads `[name:]VARIABLE=value command arguments`. The name defaults to the command's, numbered if it is `taken`.
 pub fn from_command_line(line: &str, taken: &[ExtensionConfig]) -> Result<ExtensionConfig> {

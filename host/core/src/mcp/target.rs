@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use brant_config::settings::ExtensionKind;
 use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
@@ -9,7 +10,6 @@ use reqwest::header::{HeaderName, HeaderValue};
 use crate::extensions::container;
 use crate::process::{STDERR, STDIN, STDOUT, Spawn};
 use crate::scope::Scope;
-use crate::settings::ExtensionKind;
 
 pub enum Target {
     Child(Spawn),

@@ -8,6 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::artifact::{Artifact, PublicKey, Version};
 use brant_base::sync::lock;
+use brant_config::brand::Brand;
+use brant_config::paths::Paths;
+use brant_config::policy::Policy;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
@@ -15,9 +18,6 @@ use super::idle::{self, Idle, Note};
 use super::library::Origin;
 use super::site::{Installed, Site};
 use super::{Bundled, Plugin, Source, crash, manage, manifest};
-use crate::brand::Brand;
-use crate::paths::Paths;
-use crate::policy::Policy;
 
 /// What a program tells the core about its plugins.
 #[derive(Clone, Debug, Default)]
@@ -136,6 +136,16 @@ impl Catalogue {
     /// Looks at the sources again. Instances that are open stay on the version that they have.
     pub fn reload(&self) {
         *lock(&self.found) = None;
+    }
+
+    /// The settings that any plugin reads.
+    pub fn setting_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for plugin in self.all() {
+            let of_providers = plugin.manifest.providers.iter().flat_map(|provider| &provider.keys);
+            names.extend(of_providers.chain(&plugin.manifest.settings).map(|setting| setting.name.clone()));
+        }
+        names
     }
 
     /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced.

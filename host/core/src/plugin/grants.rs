@@ -4,12 +4,12 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use brant_base::http;
+use brant_config::paths::Paths;
 use brant_sdk::manifest::{Manifest, covers};
 use brant_sdk::{Error, Result};
 use reqwest::Url;
 
 use crate::confine::{Confinement, resolve};
-use crate::paths::Paths;
 
 const WORKSPACE: &str = "$WORKSPACE";
 /// What an isolated plugin inherits of the environment, besides `LC_*`.
@@ -24,7 +24,7 @@ pub fn is_path(path: &str) -> bool {
 
 /// The files of an instance whose own folder is `data_dir`. Its network is the `http` service.
 pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, working_dir: &Path) -> Confinement {
-    let folders = [&paths.own].into_iter().chain(&paths.goose);
+    let folders = paths.all_folders();
     let hidden: Vec<_> = folders.flat_map(|it| [&it.config, &it.data, &it.state]).map(|dir| resolve(dir)).collect();
     let (home, workspace) = (resolve(&paths.home), resolve(working_dir));
     let expand = |path: &String| {

@@ -10,12 +10,11 @@ use brant_base::sync::lock;
 use brant_base::{Cancel, files};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Open, Result};
-use serde::{Deserialize, Serialize};
 
 use super::cache::Snapshot;
 use super::native::{self, Native};
 use super::site::Site;
-use super::{Callback, Endpoint, Instance, Services, crash, grants, manage, manifest};
+use super::{Callback, Endpoint, Instance, Services, Source, crash, grants, manage, manifest};
 use crate::confine::Confined;
 use crate::process::Launcher;
 
@@ -41,22 +40,6 @@ impl Bundled {
     pub(crate) fn is_blanked(&self) -> bool {
         // The compiler believes that it knows the text.
         std::hint::black_box(self.manifest).starts_with('\0')
-    }
-}
-
-/// Where a plugin came from. Of two with one name, the later source wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Source {
-    Bundled,
-    Distribution,
-    Installed,
-    Path,
-}
-
-impl std::fmt::Display for Source {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(formatter)
     }
 }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use brant_base::artifact::{PublicKey, Publishers, VersionStore};
 use brant_base::files;
+use brant_config::paths::Paths;
+use brant_config::policy::Policy;
 use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
 use serde::{Deserialize, Serialize};
@@ -12,8 +14,6 @@ use serde_json::value::RawValue;
 
 use super::Source;
 use super::cache::Cache;
-use crate::paths::Paths;
-use crate::policy::Policy;
 
 /// What the index holds about an installed version, so that no library is read in order to list it.
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brant_base::cancel::runtime;
+use brant_config::paths::expand_home;
 use brant_sdk::{Context, Error, Result};
 
 use super::{Child, STDERR, STDIN, Spawn, os, plain};
 use crate::confine::{self, Cell, Confined, Door};
-use crate::paths::expand_home;
 
 const MAX_DESCRIPTOR: u32 = 63;
 

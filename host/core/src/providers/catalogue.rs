@@ -8,13 +8,13 @@ use std::time::Duration;
 use brant_base::http::{self, Http};
 use brant_base::sync::lock;
 use brant_base::{Cancel, files};
+use brant_config::settings::Settings;
 use brant_sdk::chat::Usage;
 use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::App;
-use crate::settings::Settings;
 
 const URL_KEY: &str = "PRICE_CATALOGUE";
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);

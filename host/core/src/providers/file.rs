@@ -23,7 +23,7 @@ pub(super) struct ProviderFile {
 /// The files, strongest first, one for each id.
 pub(super) fn all(app: &App) -> Vec<ProviderFile> {
     let mut found: Vec<ProviderFile> = Vec::new();
-    for folders in std::iter::once(&app.paths.own).chain(&app.paths.goose) {
+    for folders in app.paths.all_folders() {
         let entries = std::fs::read_dir(folders.config.join("custom_providers")).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_provider_file(path)).collect();
         paths.sort();

@@ -7,6 +7,7 @@ mod model;
 
 use std::sync::Arc;
 
+use brant_config::settings::{Mode, Settings, Source};
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 use brant_sdk::{Error, Result};
@@ -16,7 +17,6 @@ pub use self::model::{Model, Piece, Prompt};
 use crate::App;
 use crate::entry::ModelId;
 use crate::plugin::Plugin;
-use crate::settings::{Mode, Settings, Source};
 
 /// A provider, and the plugin that serves it.
 #[derive(Clone)]
@@ -147,6 +147,6 @@ pub(crate) fn secret_names(app: &App, _settings: &Settings) -> Vec<String> {
     let files = file::all(app).into_iter().filter_map(|file| file.contents.ok());
     let own = files.flat_map(|(definition, _)| definition.keys()).filter(|key| key.secret).map(|key| key.name);
     let of_servers = ["SERVER__SECRET_KEY", "MCP_TOKEN"].map(|name| app.brand.variable(name));
-    let of_servers = of_servers.into_iter().chain(["GOOSE_SERVER__SECRET_KEY".into()]);
+    let of_servers = of_servers.into_iter().chain([brant_config::goose::SERVER_SECRET_VARIABLE.into()]);
     app.plugins.secret_names().into_iter().chain(own).chain(of_servers).collect()
 }

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::fmt::Display;
 use std::sync::LazyLock;
 
+use brant_config::settings::{Kind, as_text};
 use brant_sdk::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -11,7 +12,6 @@ use serde_json::Value;
 use super::Problem;
 use super::problem::suggest;
 use super::skeleton::Skeleton;
-use crate::settings::{Kind, as_text};
 
 /// Finding a line takes a pass over the file, so only this many problems are given one.
 const MAX_PLACED: usize = 50;

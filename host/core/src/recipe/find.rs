@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::paths::expand_home;
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -13,9 +15,7 @@ use tokio::io::AsyncReadExt;
 use super::problem::suggest;
 use super::{Origin, Template};
 use crate::App;
-use crate::paths::expand_home;
 use crate::process::{Launcher, STDERR, Spawn};
-use crate::settings::Settings;
 
 const ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
 const MAX_BYTES: usize = 1 << 20;
@@ -126,7 +126,8 @@ pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
 /// Nearest first: the working folder, the project's from there up, `RECIPE_PATH`, the user's, the brand's.
 fn folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
     let (paths, own) = (&app.paths, app.brand.project_dir_name());
-    let names = [Some(own.as_str()), paths.goose.as_ref().map(|_| ".goose"), Some(".agents")];
+    let names =
+        [Some(own.as_str()), paths.goose.as_ref().map(|_| brant_config::goose::PROJECT_FOLDER), Some(".agents")];
     let depth = working_dir.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or_default();
     let mut folders = vec![working_dir.to_owned()];
     for folder in working_dir.ancestors().take(depth + 1) {
@@ -140,7 +141,7 @@ pub(super) fn users_folders(app: &App, settings: &Settings, working_dir: &Path) 
     let (paths, listed) = (&app.paths, settings.text("RECIPE_PATH").unwrap_or_default());
     let listed = std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
     let mut folders: Vec<_> = listed.map(|folder| working_dir.join(expand_home(&folder))).collect();
-    folders.extend([&paths.own].into_iter().chain(&paths.goose).map(|folders| folders.config.join("recipes")));
+    folders.extend(paths.all_folders().map(|folders| folders.config.join("recipes")));
     folders.push(paths.agents.join("recipes"));
     folders.extend(app.brand.dir.iter().map(|dir| dir.join("recipes")));
     folders

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::path::Path;
 
 use brant_base::Cancel;
+use brant_config::settings::as_text;
 use brant_sdk::service::AskUser;
 use brant_sdk::{Error, Result};
 use serde_json::{Map, json};
@@ -15,7 +16,6 @@ use super::skeleton::Skeleton;
 use super::sub::Tree;
 use super::{Parameter, Problem, Recipe, Requirement, Template, Values, read};
 use crate::Frontend;
-use crate::settings::as_text;
 
 /// All that is wrong with a recipe and its sub-recipes, and as much of it as could be read.
 #[derive(Debug, Default)]
@@ -83,7 +83,8 @@ impl Template {
         };
         report.problems.extend(problems);
         let files = parameters.iter().filter(|it| it.input_type == super::InputType::File);
-        let files = files.filter_map(|it| self.given(values, it)).map(|name| crate::paths::expand_home(name.as_ref()));
+        let files =
+            files.filter_map(|it| self.given(values, it)).map(|name| brant_config::paths::expand_home(name.as_ref()));
         report.recipe.reads.extend(files.map(|path| working_dir.join(path)));
         report.into_recipe()
     }

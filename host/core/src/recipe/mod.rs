@@ -28,6 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -42,7 +43,6 @@ pub use self::problem::Problem;
 pub(crate) use self::recall::recall;
 pub use self::response::Response;
 pub use self::sub::SubRecipe;
-use crate::settings::{ExtensionConfig, ExtensionKind};
 
 /// The JSON Schema of a recipe, for editors. It is also the list of the keys that are known.
 pub const SCHEMA: &str = include_str!("recipe.schema.json");

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use brant_base::files;
+use brant_config::paths::expand_home;
+use brant_config::settings::Kind;
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,8 +12,6 @@ use serde_json::{Value, json};
 use super::fields::Node;
 use super::jinja::Context;
 use super::{numbers, tags};
-use crate::paths::expand_home;
-use crate::settings::Kind;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Parameter {

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::settings::{ExtensionConfig, as_text};
 use brant_sdk::chat::{Message, Part};
 use brant_sdk::guard::Action;
 use brant_sdk::{Error, Preview, Result};
@@ -17,7 +18,6 @@ use crate::agent::{Agent, Options, Stop};
 use crate::extensions::Extension;
 use crate::jobs::{Ending, Job};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, as_text};
 
 /// How often a model that stops without its result is told to hand it in.
 const MAX_REMINDERS: u64 = 2;

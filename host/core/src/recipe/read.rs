@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use brant_config::settings::{ExtensionConfig, Kind, known};
 use serde_json::Value;
 
 use super::fields::Node;
 use super::{Check, Command, Parameter, Recipe, Response, Retry};
-use crate::settings::{ExtensionConfig, Kind, known};
 
 /// The keys under `settings`, and the settings that they are. None of these bears on what a session may do.
 pub const SETTINGS: [(&str, &str); 9] = [
@@ -96,7 +96,7 @@ fn response(node: Node<'_>) -> Option<Response> {
 fn retry(node: Node<'_>) -> Retry {
     let command = |node: Node<'_>| {
         node.text()?;
-        node.or_fail(Command::new(&node.skeleton.pieces(&crate::settings::as_text(node.value))))
+        node.or_fail(Command::new(&node.skeleton.pieces(&brant_config::settings::as_text(node.value))))
     };
     let check = |node: Node<'_>| {
         let node = node.map("check")?;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_config::settings::as_text;
 use brant_sdk::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -14,7 +15,6 @@ use crate::App;
 use crate::agent::Options;
 use crate::scope::Scope;
 use crate::session::Session;
-use crate::settings::as_text;
 
 const STATE_KEY: &str = "recipe_in_force";
 
@@ -55,13 +55,13 @@ impl Recipe {
             return Ok(());
         }
         let mut value = serde_json::to_value(in_force)?;
-        scope.app.secrets.redact_value(&mut value, crate::secrets::Secrets::redact);
+        scope.app.secrets.redact_value(&mut value, brant_config::secrets::Secrets::redact);
         scope.set_state(STATE_KEY, value)
     }
 }
 
 /// Adds them to `options`, below what those already say. It gives a warning for each sub-recipe that cannot be had.
-pub(crate) fn recall(app: &Arc<App>, earlier: &Session, options: &mut Options) -> Result<Vec<String>> {
+pub fn recall(app: &Arc<App>, earlier: &Session, options: &mut Options) -> Result<Vec<String>> {
     let Some(stored) = app.sessions()?.state(&earlier.id, STATE_KEY)? else { return Ok(Vec::new()) };
     let InForce { mut settings, sub_recipes } = serde_json::from_value(stored).unwrap_or_default();
     // An imported session may name any setting.
@@ -71,7 +71,7 @@ pub(crate) fn recall(app: &Arc<App>, earlier: &Session, options: &mut Options) -
     let mut recipe = Recipe::default();
     let mut warnings = Vec::new();
     for (name, stored) in sub_recipes {
-        if stored.values.values().any(|value| crate::secrets::masks_in(value).next().is_some()) {
+        if stored.values.values().any(|value| brant_config::secrets::masks_in(value).next().is_some()) {
             warnings
                 .push(format!("the sub-recipe `{name}` is left out, as it was given a secret, which is not stored"));
             continue;

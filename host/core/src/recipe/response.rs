@@ -8,6 +8,7 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_base::json_schema::Schema;
 use brant_base::sync::lock;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Result, ToolResult};
@@ -15,7 +16,6 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::extensions::{Backend, Extension};
-use crate::settings::ExtensionConfig;
 
 pub const TOOL: &str = "recipe__final_output";
 /// A tool's arguments are an object, so an answer of another type stands under this key.

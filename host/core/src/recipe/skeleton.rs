@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::Path;
 
 use brant_base::files;
+use brant_config::settings::line_of;
 use minijinja::{OutputSpan, OutputSpanKind};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
@@ -15,7 +16,6 @@ use serde_json::value::RawValue;
 use serde_yaml::Value as Yaml;
 
 use super::Problem;
-use crate::settings::document::line_of;
 
 /// Characters for private use, which no text that is rendered holds.
 #[derive(Clone, Copy, Default)]

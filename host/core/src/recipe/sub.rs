@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::paths::expand_home;
+use brant_config::settings::{ExtensionConfig, Kind, as_text};
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -16,9 +18,7 @@ use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Val
 use crate::App;
 use crate::agent::{Agent, Options};
 use crate::jobs::{Job, Source};
-use crate::paths::expand_home;
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, Kind, as_text};
 
 /// The most sub-recipes that one recipe may lead to, and the longest chain of them.
 const MAX_COUNT: usize = 256;

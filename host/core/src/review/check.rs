@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_base::files;
+use brant_config::settings::{Kind, as_text};
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
 use super::{Diff, FileDiff, Severity};
-use crate::settings::{Kind, as_text};
 
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::str::FromStr;
 
+use brant_config::settings::as_text;
 use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Diff, FileDiff, MAIN, Pass};
-use crate::settings::as_text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -9,6 +9,7 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, Settings};
 use brant_sdk::chat::Message;
 use brant_sdk::guard::Action;
 use brant_sdk::{Error, Preview, Result};
@@ -19,7 +20,6 @@ pub use self::finding::{Finding, Severity};
 use crate::agent::{Agent, Options, Start, Stop};
 use crate::jobs::{Ending, Job, Runner};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, Settings};
 use crate::{App, Frontend};
 
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();

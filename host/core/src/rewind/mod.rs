@@ -19,6 +19,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_base::sync::lock;
+use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 
 pub use self::plan::{FileChange, Kept, Side};
@@ -31,7 +32,6 @@ use self::version::{Cause, Record};
 use crate::App;
 use crate::gate::Target;
 use crate::scope::Scope;
-use crate::settings::Settings;
 
 /// The record of one session's changes to files, those of its subagents too. It touches no file until it is used.
 pub(crate) struct Checkpoints {

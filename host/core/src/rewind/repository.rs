@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::paths::repository_root;
+use brant_config::paths::repository_root;
 
 pub const FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 

@@ -9,6 +9,7 @@ mod store;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -22,7 +23,6 @@ use crate::agent::Options;
 use crate::jobs::Job;
 use crate::recipe::{Template, Values};
 use crate::session::Kind;
-use crate::settings::Settings;
 
 /// This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

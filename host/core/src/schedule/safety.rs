@@ -3,13 +3,13 @@
 
 use std::path::PathBuf;
 
+use brant_config::policy::Sandbox;
+use brant_config::settings::{Mode, Settings};
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::App;
-use crate::policy::Sandbox;
-use crate::settings::{Mode, Settings};
 
 /// This is a stored format. The default bounds nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
@@ -13,7 +14,6 @@ use super::{Outcome, Run, Safety, Schedule};
 use crate::App;
 use crate::session::Lock;
 use crate::session::database::{self, Database, records};
-use crate::settings::Settings;
 
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
 /// How late a run may start, unless its schedule catches up.

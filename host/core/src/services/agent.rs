@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::agent::{ListSources, ListTasks, RunAgent, SourceList, Task, TaskList, WaitForTask};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
@@ -12,7 +13,6 @@ use crate::agent::Options;
 use crate::jobs::{Handle, Job, Outcome, Runner, Source};
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
-use crate::settings::ExtensionConfig;
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
     match call.method {

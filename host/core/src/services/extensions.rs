@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_sdk::agent::{
     DisableExtension, ExtensionList, ExtensionState, ListExtensionResources, ListExtensions, ProposeExtension,
     ReadExtensionResource,
@@ -15,7 +16,6 @@ use brant_sdk::{Context, Error, Result};
 use crate::extensions::Extension;
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind};
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
     match call.method {

@@ -10,6 +10,7 @@ mod subagent_tools;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use brant_config::bundles::Bundles;
 use brant_sdk::guard::Action;
 use brant_sdk::manifest::Setting;
 use brant_sdk::service::{
@@ -21,7 +22,6 @@ use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Result, extension};
 
 use crate::Event;
-use crate::bundles::Bundles;
 use crate::confine::Confinement;
 use crate::plugin::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use crate::process::Launcher;

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::policy::wildcard;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::Result;
 use brant_sdk::agent::RunAgent;
 use brant_sdk::guard::own_tool_names;
 
 use crate::extensions::{Tool, Toolset};
-use crate::policy::wildcard;
 use crate::scope::Scope;
-use crate::settings::ExtensionConfig;
 
 pub struct ToolLimits {
     /// None for all.

@@ -1,5 +1,6 @@
 //! A session as a document that can be shared: whole, but for its secrets.
 
+use brant_config::secrets::{MASK, Secrets};
 use brant_sdk::Result;
 use reqwest::Url;
 use serde_json::Value;
@@ -7,7 +8,6 @@ use serde_json::Value;
 use super::goose;
 use super::store::EXTENSIONS;
 use crate::App;
-use crate::secrets::{MASK, Secrets};
 
 /// The fields of an extension's config whose values may be secret.
 const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
@@ -46,31 +46,6 @@ fn mask(extension: &mut Value, secrets: &Secrets) {
         note("password", url.password().unwrap_or_default());
         let query = url.query().unwrap_or_default().split('&');
         query.filter_map(|pair| pair.split_once('=')).for_each(|(name, value)| note(name, value));
-    }
-}
-
-/// Cleans every string and key, and says whether any changed.
-pub(crate) fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
-    match value {
-        Value::String(text) => {
-            let cleaned = clean(text);
-            std::mem::replace(text, cleaned) != *text
-        }
-        Value::Array(items) => items.iter_mut().fold(false, |changed, item| scrub(item, clean) | changed),
-        Value::Object(fields) => {
-            let mut changed = false;
-            for (key, mut field) in std::mem::take(fields) {
-                let cleaned = clean(&key);
-                changed |= scrub(&mut field, clean) | (cleaned != key);
-                fields.insert(cleaned, field);
-            }
-            // A call's own spelling may hold the same secret behind escapes.
-            if changed && let Some(Value::Object(native)) = fields.get_mut("native") {
-                native.shift_remove("arguments");
-            }
-            changed
-        }
-        _ => false,
     }
 }
 

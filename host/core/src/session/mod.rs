@@ -20,7 +20,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::export::export;
-pub(crate) use self::export::scrub;
 pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;

@@ -177,7 +177,7 @@ impl Drop for Stage {
 }
 
 impl Frontend for Audience {
-    fn configure(&self, settings: &brant_core::settings::Settings) {
+    fn configure(&self, settings: &brant_config::settings::Settings) {
         out::configure_debug(settings);
     }
 

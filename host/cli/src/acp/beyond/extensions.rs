@@ -1,6 +1,6 @@
 //! Switching extensions, and reading their resources.
 
-use brant_core::settings::{ExtensionConfig, Settings, edit};
+use brant_config::settings::{ExtensionConfig, Settings, edit};
 use brant_core::{App, extensions};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};

@@ -3,8 +3,8 @@
 use std::fs;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use brant_core::brand::Brand;
-use brant_core::settings::{Project, Trust};
+use brant_config::brand::Brand;
+use brant_config::settings::{Project, Trust};
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 

@@ -7,7 +7,7 @@ pub mod recipes;
 mod schedules;
 mod sessions;
 
-use brant_core::settings::Settings;
+use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use brant_base::sync::lock;
+use brant_config::settings::{Settings, edit};
 use brant_core::providers::{self, Provider};
 use brant_core::recipe::Values;
-use brant_core::settings::{Settings, edit};
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};

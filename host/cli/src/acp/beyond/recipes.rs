@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use brant_config::settings::Settings;
 use brant_core::recipe::{self, Recipe, Template, Values};
-use brant_core::settings::Settings;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
@@ -47,5 +47,5 @@ pub fn find(server: &Server, wanted: &Value, folder: &Path) -> Result<(Template,
     let (app, name) = (&server.app, read::<String>("recipe", &wanted["recipe"])?);
     let template = Template::find(app, &Settings::load(app, folder)?, folder, &name, &server.cancel)?;
     let values = wanted["values"].as_object().into_iter().flatten();
-    Ok((template, values.map(|(key, value)| (key.clone(), brant_core::settings::as_text(value))).collect()))
+    Ok((template, values.map(|(key, value)| (key.clone(), brant_config::settings::as_text(value))).collect()))
 }

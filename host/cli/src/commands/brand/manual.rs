@@ -1,6 +1,6 @@
 //! The manual in a brand's edition: under its name, and without what does not hold for it.
 
-use brant_core::brand::Brand;
+use brant_config::brand::Brand;
 use brant_sdk::{Context, Result};
 use regex::Regex;
 

@@ -6,8 +6,8 @@ mod papers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_config::brand::{self, Brand};
 use brant_core::App;
-use brant_core::brand::{self, Brand};
 use brant_core::distribution::{self, Plan, Release};
 use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;

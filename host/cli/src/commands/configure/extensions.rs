@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use brant_core::settings::{ExtensionConfig, edit};
+use brant_config::settings::{ExtensionConfig, edit};
 use brant_core::{App, extensions};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};

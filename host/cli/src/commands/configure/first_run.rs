@@ -5,9 +5,9 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use brant_base::{Cancel, files};
+use brant_config::settings::{Settings, Source};
 use brant_core::App;
 use brant_core::providers::{self, Provider};
-use brant_core::settings::{Settings, Source};
 use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};

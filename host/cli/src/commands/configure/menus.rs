@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use brant_base::Cancel;
-use brant_core::settings::{Settings, Source};
+use brant_config::settings::{Settings, Source};
 use brant_core::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 use cliclack::ThemeState;

@@ -8,8 +8,8 @@ mod settings;
 
 use std::sync::Arc;
 
+use brant_config::settings::Settings;
 use brant_core::App;
-use brant_core::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
 
 pub use self::first_run::first_run;

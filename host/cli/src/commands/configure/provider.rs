@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{Settings, edit};
 use brant_core::providers::{self, Model, Provider};
 use brant_core::scope::Scope;
-use brant_core::settings::{Settings, edit};
 use brant_core::{App, Event, Frontend};
 use brant_sdk::manifest::Setting;
 use brant_sdk::{ErrorKind, Result};

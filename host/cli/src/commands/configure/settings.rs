@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_config::settings::known::{KNOWN, Known};
+use brant_config::settings::{Kind, Mode, edit};
 use brant_core::App;
-use brant_core::settings::known::{KNOWN, Known};
-use brant_core::settings::{Kind, Mode, edit};
 use brant_sdk::Result;
 
 use super::menus::{self, Asked, ROWS, label};

@@ -1,6 +1,6 @@
 //! Hiding keys that were written where they do not belong, since `info` gets pasted into bug reports.
 
-use brant_core::secrets::{MASK, suggests_secret};
+use brant_config::secrets::{MASK, suggests_secret};
 use serde_json::Value;
 
 /// Headers are hidden whole, as one of them may hold a secret.

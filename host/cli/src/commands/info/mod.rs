@@ -6,10 +6,10 @@ mod sections;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_core::App;
 use brant_core::providers::{self, Model};
 use brant_core::scope::Scope;
-use brant_core::settings::Settings;
 use brant_sdk::Result;
 
 use super::config;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use brant_config::policy::Part;
+use brant_config::secrets::MASK;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings, known, show};
 use brant_core::App;
-use brant_core::policy::Part;
-use brant_core::secrets::MASK;
-use brant_core::settings::{ExtensionConfig, ExtensionKind, Settings, known, show};
 use brant_sdk::{Error, ErrorKind, Result};
 
 use super::masking;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use brant_core::brand::Brand;
+use brant_config::brand::Brand;
 use brant_core::review::{Finding, Review, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

@@ -16,7 +16,7 @@ pub struct Json {
 }
 
 impl Frontend for Json {
-    fn configure(&self, settings: &brant_core::settings::Settings) {
+    fn configure(&self, settings: &brant_config::settings::Settings) {
         out::configure_debug(settings);
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_base::Cancel;
+use brant_config::settings::Settings;
 use brant_core::event::{Answer, Approval};
-use brant_core::settings::Settings;
 use brant_core::{Event, Frontend};
 use brant_sdk::service::{AskUser, UserAnswer};
 

@@ -4,7 +4,7 @@ use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
 
 use brant_base::files;
-use brant_core::settings::Settings;
+use brant_config::settings::Settings;
 use brant_core::{App, session};
 use brant_sdk::{Context, Result};
 use serde_json::json;

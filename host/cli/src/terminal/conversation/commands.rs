@@ -1,8 +1,8 @@
 //! The slash commands. This one table runs them, and feeds `/help` and completion.
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, Mode, edit};
 use brant_core::agent::{self, Agent, Start};
-use brant_core::settings::{ExtensionConfig, Mode, edit};
 use brant_core::{mcp, providers};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brant_core::settings::Mode;
+use brant_config::settings::Mode;
 
 use super::Conversation;
 use crate::terminal::text::{self, Line, PLAIN, count};

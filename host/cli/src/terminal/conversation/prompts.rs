@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_core::extensions::Extension;
-use brant_core::settings::ExtensionConfig;
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::{GetPrompt, Prompt};
 use brant_sdk::{Content, Error, Result};

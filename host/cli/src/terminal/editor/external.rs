@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use brant_base::files;
-use brant_core::settings::Settings;
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
 /// `text` as the user left it. `suffix` tells the editor its language.

@@ -3,7 +3,6 @@
 mod blocked;
 mod door;
 pub(super) mod layers;
-mod placeholder;
 mod places;
 #[cfg(any(target_os = "macos", all(test, unix)))]
 pub(super) mod seatbelt;
@@ -15,19 +14,18 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::http::{self, UrlCheck};
 use brant_base::sync::lock;
+use brant_config::policy::Sandbox as Level;
+use brant_config::settings::{Settings, Source};
 use brant_sdk::{Context, Error, Result};
 
 pub(crate) use self::blocked::watch_call;
 pub use self::door::Door;
 use self::layers::{Access, Layer};
-pub(crate) use self::placeholder::is_one as is_placeholder;
 use self::places::Places;
 use self::ward::Ward;
 use super::Cell;
 use crate::App;
-use crate::policy::Sandbox as Level;
 use crate::session::Session;
-use crate::settings::{Settings, Source};
 
 /// Where a stored session notes the sandbox that it last ran in.
 const STATE_KEY: &str = "sandbox";

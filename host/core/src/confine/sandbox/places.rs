@@ -3,15 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use brant_config::credentials;
+use brant_config::paths::expand_home;
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
 use super::Level;
 use super::layers::{self, Access, Layer};
+use crate::App;
 use crate::confine::resolve;
-use crate::paths::expand_home;
 use crate::plugin::Plugin;
-use crate::settings::Settings;
-use crate::{App, credentials};
 
 /// What a login or a build runs, for when the home folder or a part of it is writable.
 const RUN_AT_HOME: [&str; 17] = [
@@ -69,7 +70,7 @@ impl Places {
             }
         }
 
-        let folders: Vec<_> = [&paths.own].into_iter().chain(&paths.goose).collect();
+        let folders: Vec<_> = paths.all_folders().collect();
         let own: Vec<_> = folders.iter().flat_map(|it| [&it.config, &it.data, &it.state]).cloned().collect();
         let mut hidden = credentials::places(&home);
         hidden.extend(own.iter().cloned());
@@ -91,7 +92,7 @@ impl Places {
         let in_own = program.filter(|path| own.iter().any(|folder| path.starts_with(folder)));
         let plugins = app.plugins.all();
         let inside = plugins.iter().filter(|plugin| shares_its_data(plugin));
-        let goose = brand.reads_goose.then(|| ".goose".into());
+        let goose = brand.reads_goose.then(|| brant_config::goose::PROJECT_FOLDER.into());
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
             plugin_data: inside.map(|plugin| plugin.data_dir()).collect(),

@@ -8,8 +8,8 @@ use std::time::SystemTime;
 use brant_sdk::Result;
 
 use super::layers::{self, Access, Layer};
-use super::placeholder::{self, Placeholder};
 use super::places::Places;
+use brant_base::placeholder::{self, Placeholder};
 
 /// How deep the git folders of submodules are looked for.
 const MAX_DEPTH: usize = 8;
@@ -62,7 +62,8 @@ impl Ward {
         let mut placeholders = Vec::new();
         for folder in reserved.iter().map(|folder| layers::follow(folder)) {
             let is_open = |path: &&Path| path.parent().is_some_and(|it| layers::access(&so_far, it) == Access::Write);
-            let vacancy = folder.ancestors().take_while(|path| !path.exists() || placeholder::is_one(path)).last();
+            let vacancy =
+                folder.ancestors().take_while(|path| !path.exists() || placeholder::is_placeholder(path)).last();
             placeholders.extend(vacancy.filter(is_open).map(Placeholder::hold).transpose()?.flatten());
         }
         // Those that are still wanted are held twice by now, and so stay.

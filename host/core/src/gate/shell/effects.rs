@@ -96,7 +96,7 @@ fn git(arguments: &[Word]) -> Effect {
     }
 }
 
-/// `sed -n 10,20p FILE`.
+/// `sed -n 10,20p RULES_FILE`.
 fn prints_lines(arguments: &[Word]) -> bool {
     let [quiet, script, files @ ..] = arguments else { return false };
     let is_range = |range: &str| range.chars().all(|c| c.is_ascii_digit() || c == ',' || c == '$');

@@ -135,7 +135,7 @@ impl Command {
             }
             "chmod" | "chown" | "chgrp" => {
                 let arguments = Arguments::of(words, "");
-                // In `chmod -x FILE` the mode looks like an option.
+                // In `chmod -x RULES_FILE` the mode looks like an option.
                 let paths = arguments.after_script("-r -w -x --reference");
                 found.add(paths, Access::Changes, everything_if(arguments.has("-R --recursive")));
             }

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings};
 use brant_sdk::{Error, ErrorKind, Result};
 use rmcp::ServiceExt;
 use tokio::io::AsyncReadExt;
 
 use self::handler::{Handler, Served};
 use crate::scope::Scope;
-use crate::settings::{ExtensionConfig, ExtensionKind, Settings};
 use crate::{App, Frontend};
 
 /// An extension that is ready to be served. Dropping it closes the extension.

@@ -1,13 +1,14 @@
 //! A policy as it is written: under `policy` in a brand, or as a file of its own.
 
+mod pattern;
+
 use std::path::PathBuf;
 
 use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
-use super::pattern::ExtensionPattern;
-use crate::plugin::Source;
-use crate::settings::Mode;
+pub use self::pattern::{ExtensionPattern, wildcard};
+use crate::values::Mode;
 
 /// A list that is left out allows everything, and an empty one nothing.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -25,7 +26,7 @@ pub struct Rules {
     #[serde(deserialize_with = "present")]
     pub publishers: Option<Vec<PathBuf>>,
     #[serde(deserialize_with = "present")]
-    pub sources: Option<Vec<Source>>,
+    pub sources: Option<Vec<PluginSource>>,
     /// Settings that only the brand's defaults and the system's config can set.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub locked: Vec<String>,
@@ -63,5 +64,21 @@ impl Sandbox {
 impl std::fmt::Display for Sandbox {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.pad(self.as_str())
+    }
+}
+
+/// Where a plugin came from. Of two with one name, the later source wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PluginSource {
+    Bundled,
+    Distribution,
+    Installed,
+    Path,
+}
+
+impl std::fmt::Display for PluginSource {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }

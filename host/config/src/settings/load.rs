@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use brant_base::files;
 use brant_sdk::{Context, Error, Result};
 
-use super::document::Document;
 use super::layer::{self, Layer, Owner};
-use super::names::Names;
 use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known, near_miss};
-use crate::App;
-use crate::brand::Brand;
+use crate::brand::{Brand, FILE_NAME};
+use crate::names::Names;
 use crate::paths::Paths;
 use crate::policy::Policy;
+use crate::values::document::Document;
+use crate::{Config, goose};
 
 /// What is to be said of the projects' configs that do not count.
 #[derive(Default)]
@@ -23,22 +24,22 @@ struct PassedOver {
 
 impl Settings {
     /// Reads and checks everything that applies in `working_dir`.
-    pub fn load(app: &App, working_dir: impl AsRef<Path>) -> Result<Self> {
+    pub fn load(config: &Config, working_dir: impl AsRef<Path>) -> Result<Self> {
         let mut passed_over = PassedOver::default();
         let mut documents = Vec::new();
-        for project in Project::at_and_above(app, working_dir.as_ref())? {
-            passed_over.warnings.extend(project.warning(app));
-            passed_over.lapse = project.check_not_lapsed(app).err();
+        for project in Project::at_and_above(config, working_dir.as_ref())? {
+            passed_over.warnings.extend(project.warning(config));
+            passed_over.lapse = project.check_not_lapsed(config).err();
             if project.trust == Trust::Trusted {
                 documents.push(Document::parse(project.text, &project.file)?);
             }
         }
-        documents.extend(users_documents(&app.paths)?);
-        let settings = Self::assemble(&app.brand, &app.paths, &app.policy, documents, passed_over)?;
+        documents.extend(users_documents(&config.paths)?);
+        let settings = Self::assemble(&config.brand, &config.paths, &config.policy, documents, passed_over)?;
         for layer in &settings.loaded.layers {
-            near_miss::check_document(app, &layer.document)?;
+            near_miss::check_document(config, &layer.document)?;
         }
-        near_miss::check_variables(app)?;
+        near_miss::check_variables(config)?;
         settings.with_variables_checked()
     }
 
@@ -48,8 +49,8 @@ impl Settings {
     }
 
     /// Without the user's files: enough to know what policy allows, even while those are broken.
-    pub(super) fn managed(app: &App) -> Result<Self> {
-        Self::assemble(&app.brand, &app.paths, &app.policy, Vec::new(), PassedOver::default())
+    pub(super) fn managed(config: &Config) -> Result<Self> {
+        Self::assemble(&config.brand, &config.paths, &config.policy, Vec::new(), PassedOver::default())
     }
 
     fn assemble(
@@ -61,7 +62,7 @@ impl Settings {
     ) -> Result<Self> {
         let names = Names::new(brand);
         let system = Document::read(&paths.system.join("config.yaml"))?.map(|document| (document, Owner::System));
-        let goose_system = paths.goose.as_ref().map(|_| paths.system.with_file_name("goose").join("config.yaml"));
+        let goose_system = paths.goose.as_ref().map(|_| goose::system_config(&paths.system));
         let goose_system = read_all(goose_system)?.into_iter().map(|document| (document, Owner::User));
         let users = users.into_iter().map(|document| (document, Owner::User));
         let documents = users.chain(system).chain(goose_system).chain([(defaults(brand), Owner::Brand)]);
@@ -83,13 +84,32 @@ impl Settings {
     }
 }
 
-/// Fails if one of the brand's defaults is not a value that its key takes.
-pub(crate) fn check_defaults(brand: &Brand) -> Result<()> {
-    Layer::new(defaults(brand), Owner::Brand, &Names::new(brand)).map(drop)
+impl Brand {
+    /// The brand of the running program: `OUT/share/NAME` for `OUT/bin/NAME`, or else the stock one.
+    pub fn load() -> Result<Self> {
+        // A link to the command, as an installer puts on the PATH, must lead to the distribution.
+        let program = std::env::current_exe().and_then(std::fs::canonicalize).context("cannot find this program")?;
+        let name = program.file_stem().unwrap_or_default();
+        let dir = program.ancestors().nth(2).map(|root| root.join("share").join(name));
+        let Some(dir) = dir.filter(|dir| !files::is_absent(&dir.join(FILE_NAME))) else { return Self::stock() };
+        let brand = Self::from_dir(&dir)?;
+        if name != brand.name.as_str() {
+            return Err(brand.fault(&["name"], format!("expected `{}`, the name of the command", name.display())));
+        }
+        Ok(brand)
+    }
+
+    /// Reads and checks the brand in a folder: an author's, or a distribution's `share/NAME`.
+    pub fn from_dir(dir: &Path) -> Result<Self> {
+        let brand = Self::read(dir)?;
+        // This fails on a default that its key does not take.
+        Layer::new(defaults(&brand), Owner::Brand, &Names::new(&brand))?;
+        Ok(brand)
+    }
 }
 
 /// What a brand chooses for a user who has set nothing.
-pub(crate) struct Defaults {
+pub struct Defaults {
     pub provider: Option<String>,
     pub model: Option<String>,
     pub mode: Option<Mode>,
@@ -118,10 +138,8 @@ fn defaults(brand: &Brand) -> Document {
 /// Strongest first.
 fn users_documents(paths: &Paths) -> Result<Vec<Document>> {
     let mut files = vec![paths.config_file()];
-    if let Some(goose) = &paths.goose {
-        files.push(goose.config.join("config.yaml"));
-        let more = std::env::var_os("GOOSE_ADDITIONAL_CONFIG_FILES").unwrap_or_default();
-        files.extend(std::env::split_paths(&more).collect::<Vec<_>>().into_iter().rev());
+    if let Some(folders) = &paths.goose {
+        files.extend(goose::users_configs(&folders.config));
     }
     read_all(files)
 }

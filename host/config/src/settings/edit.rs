@@ -5,61 +5,61 @@
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 
-use super::names::Names;
 use super::rewrite::Values;
-pub(crate) use super::rewrite::update;
+pub use super::rewrite::update;
 use super::{ExtensionConfig, Settings, check, known, near_miss};
-use crate::App;
+use crate::Config;
+use crate::names::Names;
 
 /// Fails if the value is not one that the key takes, or policy forbids it.
-pub fn set(app: &App, key: &str, value: impl Into<Value>) -> Result<()> {
-    set_all(app, &[(key, value.into())])
+pub fn set(config: &Config, key: &str, value: impl Into<Value>) -> Result<()> {
+    set_all(config, &[(key, value.into())])
 }
 
 /// Chooses the provider and its model in one write.
-pub fn set_model(app: &App, provider: &str, model: &str) -> Result<()> {
-    app.policy.check_model(provider, model)?;
-    set_all(app, &[("provider", provider.into()), ("model", model.into())])
+pub fn set_model(config: &Config, provider: &str, model: &str) -> Result<()> {
+    config.policy.check_model(provider, model)?;
+    set_all(config, &[("provider", provider.into()), ("model", model.into())])
 }
 
 /// Removes `key` in all its spellings, and tells whether it was there.
-pub fn unset(app: &App, key: &str) -> Result<bool> {
-    let names = Names::new(&app.brand);
-    update(&app.paths.config_file(), |values| {
+pub fn unset(config: &Config, key: &str) -> Result<bool> {
+    let names = Names::new(&config.brand);
+    update(&config.paths.config_file(), |values| {
         values.retain(|written, _| names.canonical(written) != names.canonical(key));
         Ok(())
     })
 }
 
 /// Adds an extension, or replaces the one of its name.
-pub fn add_extension(app: &App, extension: &ExtensionConfig) -> Result<()> {
-    app.policy.check_extension(extension)?;
+pub fn add_extension(config: &Config, extension: &ExtensionConfig) -> Result<()> {
+    config.policy.check_extension(extension)?;
     let entry = serde_json::to_value(extension)?;
-    change_extension(app, &extension.name, |old| *old = Some(entry)).map(drop)
+    change_extension(config, &extension.name, |old| *old = Some(entry)).map(drop)
 }
 
 /// Turns an extension on or off, whichever file defines it.
-pub fn enable_extension(app: &App, name: &str, enabled: bool) -> Result<()> {
+pub fn enable_extension(config: &Config, name: &str, enabled: bool) -> Result<()> {
     let toggle = |entry: &mut Option<Value>| match entry {
         Some(Value::Object(fields)) => drop(fields.insert("enabled".into(), enabled.into())),
         _ => *entry = Some(json!({ "enabled": enabled })),
     };
-    change_extension(app, name, toggle).map(drop)
+    change_extension(config, name, toggle).map(drop)
 }
 
 /// Removes an extension's entry, and tells whether there was one. Another file's entry can only be turned off.
-pub fn remove_extension(app: &App, name: &str) -> Result<bool> {
-    change_extension(app, name, |entry| *entry = None)
+pub fn remove_extension(config: &Config, name: &str) -> Result<bool> {
+    change_extension(config, name, |entry| *entry = None)
 }
 
-fn set_all(app: &App, changes: &[(&str, Value)]) -> Result<()> {
-    let (names, managed) = (Names::new(&app.brand), Settings::managed(app)?);
+fn set_all(config: &Config, changes: &[(&str, Value)]) -> Result<()> {
+    let (names, managed) = (Names::new(&config.brand), Settings::managed(config)?);
     let set_one = |values: &mut Values, key: &str, value: &Value| {
         let name = names.canonical(key);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Err(Error::invalid(format_args!("`{key}` is no setting: a key has only letters, digits and `_`")));
         }
-        if let Some(problem) = near_miss::problem_with(app, key, value) {
+        if let Some(problem) = near_miss::problem_with(config, key, value) {
             return Err(Error::invalid(problem));
         }
         let value = check(&name, value).context(key)?;
@@ -70,7 +70,7 @@ fn set_all(app: &App, changes: &[(&str, Value)]) -> Result<()> {
         Ok(())
     };
     let change = |values: &mut Values| changes.iter().try_for_each(|(key, value)| set_one(values, key, value));
-    update(&app.paths.config_file(), change).map(drop)
+    update(&config.paths.config_file(), change).map(drop)
 }
 
 /// The spelling that the file has, so that the line and its comment stay; else the usual one.
@@ -81,10 +81,10 @@ fn spelling(values: &Values, names: &Names, key: &str) -> String {
     written.cloned().unwrap_or_else(|| if known::find(&name).is_some() { name.to_lowercase() } else { key.into() })
 }
 
-fn change_extension(app: &App, name: &str, change: impl FnOnce(&mut Option<Value>)) -> Result<bool> {
-    app.policy.check_unlocked("extensions")?;
-    update(&app.paths.config_file(), |values| {
-        let section = spelling(values, &Names::new(&app.brand), "extensions");
+fn change_extension(config: &Config, name: &str, change: impl FnOnce(&mut Option<Value>)) -> Result<bool> {
+    config.policy.check_unlocked("extensions")?;
+    update(&config.paths.config_file(), |values| {
+        let section = spelling(values, &Names::new(&config.brand), "extensions");
         let mut entries = match values.get(&section).unwrap_or_default() {
             Value::Null => Values::new(),
             written => serde_json::from_value(check("EXTENSIONS", written).context(&section)?)?,

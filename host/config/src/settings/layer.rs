@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use brant_sdk::{Context, Result};
 use serde_json::{Map, Value};
 
-use super::document::Document;
-use super::kind::as_text;
-use super::names::Names;
 use super::{ExtensionConfig, Source, check};
+use crate::names::Names;
+use crate::values::document::Document;
+use crate::values::kind::as_text;
 
 pub(super) struct Layer {
     pub document: Document,

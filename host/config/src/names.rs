@@ -1,9 +1,8 @@
 //! The spellings of a key: `mode`, `BRANT_MODE` and `GOOSE_MODE` are all `MODE`.
 
-use super::known;
 use crate::brand::Brand;
-
-const GOOSE: &str = "GOOSE_";
+use crate::goose;
+use crate::values::known;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Names {
@@ -19,7 +18,7 @@ impl Names {
     /// Upper case, without a prefix.
     pub fn canonical(&self, key: &str) -> String {
         let key = key.trim().to_uppercase().replace('-', "_");
-        match key.strip_prefix(&self.prefix).or_else(|| key.strip_prefix(GOOSE)).unwrap_or(&key) {
+        match key.strip_prefix(&self.prefix).or_else(|| key.strip_prefix(goose::VARIABLE_PREFIX)).unwrap_or(&key) {
             "ACTIVE_PROVIDER" => "PROVIDER".into(),
             name => name.into(),
         }
@@ -27,13 +26,13 @@ impl Names {
 
     /// What the product's variables start with, the strongest first.
     pub fn prefixes(&self) -> impl Iterator<Item = &str> {
-        [self.prefix.as_str()].into_iter().chain(self.reads_goose.then_some(GOOSE))
+        [self.prefix.as_str()].into_iter().chain(self.reads_goose.then_some(goose::VARIABLE_PREFIX))
     }
 
     /// Which of two spellings in one file counts: the higher.
     pub fn rank(key: &str) -> u8 {
         match key.to_uppercase().as_str() {
-            old if old.starts_with(GOOSE) => 0,
+            old if old.starts_with(goose::VARIABLE_PREFIX) => 0,
             "ACTIVE_PROVIDER" => 1,
             _ => 2,
         }

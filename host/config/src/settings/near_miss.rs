@@ -6,11 +6,11 @@
 use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
 
-use super::document::Document;
 use super::known;
 use super::layer::is_empty;
-use super::names::Names;
-use crate::App;
+use crate::Config;
+use crate::names::Names;
+use crate::values::document::Document;
 
 const SAFETY_KEYS: [&str; 15] = [
     "MODE",
@@ -54,22 +54,24 @@ const RULE_LISTS: [(&str, &str); 6] = [
 /// The keys under which people put such lists, besides none.
 const RULE_SECTIONS: [&str; 3] = ["user", "permission", "rules"];
 
-pub(super) fn check_document(app: &App, document: &Document) -> Result<()> {
-    let names = Names::new(&app.brand);
+pub(super) fn check_document(config: &Config, document: &Document) -> Result<()> {
+    let names = Names::new(&config.brand);
     for (key, value) in document.values.iter().filter(|(_, value)| !is_empty(value)) {
         let fail = |keys: &[&str], problem| Error::invalid(format_args!("{}: {problem}", document.place(keys)));
-        if let Some(problem) = problem_with(app, key, value) {
+        if let Some(problem) = problem_with(config, key, value) {
             return Err(fail(&[key], problem));
         }
         let Some(section) = value.as_object() else { continue };
         if RULE_SECTIONS.iter().any(|name| is_near(&names.canonical(key), name))
-            && let Some((list, problem)) = misplaced_rules(app, section)
+            && let Some((list, problem)) = misplaced_rules(config, section)
         {
             return Err(fail(&[key, list], problem));
         }
         if names.canonical(key) == "EXTENSIONS" {
             for (name, entry) in section {
-                if let Some((field, problem)) = entry.as_object().and_then(|fields| problem_in_extension(app, fields)) {
+                if let Some((field, problem)) =
+                    entry.as_object().and_then(|fields| problem_in_extension(config, fields))
+                {
                     return Err(fail(&[key, name, field], problem));
                 }
             }
@@ -79,8 +81,8 @@ pub(super) fn check_document(app: &App, document: &Document) -> Result<()> {
 }
 
 /// Only those with the product's prefix, or goose's: any other may be another program's.
-pub(super) fn check_variables(app: &App) -> Result<()> {
-    let names = Names::new(&app.brand);
+pub(super) fn check_variables(config: &Config) -> Result<()> {
+    let names = Names::new(&config.brand);
     for (variable, value) in std::env::vars_os() {
         let Some(variable) = variable.to_str().filter(|_| !value.is_empty()) else { continue };
         let Some(prefix) = names.prefixes().find(|prefix| variable.to_uppercase().starts_with(prefix)) else {
@@ -89,12 +91,12 @@ pub(super) fn check_variables(app: &App) -> Result<()> {
         let name = names.canonical(variable);
         // A variable, unlike a key in a file, is read only in capitals.
         let in_wrong_case = SAFETY_KEYS.into_iter().find(|key| *key == name && variable != format!("{prefix}{key}"));
-        if let Some(meant) = in_wrong_case.or_else(|| meant_key(app, variable)) {
+        if let Some(meant) = in_wrong_case.or_else(|| meant_key(config, variable)) {
             return Err(Error::invalid(format_args!(
                 "environment variable {variable} is no setting; did you mean {prefix}{meant}? Rename it or unset it"
             )));
         }
-        if let Some(problem) = rule_list(app, &name, &Value::Null) {
+        if let Some(problem) = rule_list(config, &name, &Value::Null) {
             return Err(Error::invalid(format_args!("environment variable {variable}: {problem}")));
         }
     }
@@ -102,15 +104,15 @@ pub(super) fn check_variables(app: &App) -> Result<()> {
 }
 
 /// Why `key` cannot stand at the top of a config.
-pub(super) fn problem_with(app: &App, key: &str, value: &Value) -> Option<String> {
-    if let Some(meant) = meant_key(app, key) {
+pub(super) fn problem_with(config: &Config, key: &str, value: &Value) -> Option<String> {
+    if let Some(meant) = meant_key(config, key) {
         return Some(format!("`{key}` is no setting; did you mean `{}`? Rename it or remove it", meant.to_lowercase()));
     }
-    rule_list(app, &Names::new(&app.brand).canonical(key), value).filter(|_| !is_a_plugins(app, key))
+    rule_list(config, &Names::new(&config.brand).canonical(key), value).filter(|_| !is_a_plugins(config, key))
 }
 
-fn meant_key(app: &App, key: &str) -> Option<&'static str> {
-    let names = Names::new(&app.brand);
+fn meant_key(config: &Config, key: &str) -> Option<&'static str> {
+    let names = Names::new(&config.brand);
     let name = names.canonical(key);
     if known::find(&name).is_some() || SAFETY_KEYS.contains(&name.as_str()) {
         return None;
@@ -123,10 +125,10 @@ fn meant_key(app: &App, key: &str) -> Option<&'static str> {
     }
     let mut spellings = SAFETY_KEYS.into_iter().map(|key| (key, key)).chain(OTHER_NAMES);
     let (_, meant) = spellings.find(|(spelling, _)| is_near(bare, spelling))?;
-    Some(meant).filter(|_| !is_a_plugins(app, key))
+    Some(meant).filter(|_| !is_a_plugins(config, key))
 }
 
-fn problem_in_extension<'a>(app: &App, fields: &'a Map<String, Value>) -> Option<(&'a str, String)> {
+fn problem_in_extension<'a>(config: &Config, fields: &'a Map<String, Value>) -> Option<(&'a str, String)> {
     for (field, value) in fields {
         if field == "disabled" && *value == true {
             return Some((field, "an extension has no field `disabled`; write `enabled: false`".into()));
@@ -140,34 +142,31 @@ fn problem_in_extension<'a>(app: &App, fields: &'a Map<String, Value>) -> Option
     }
     // Other agents keep `alwaysAllow` in a server's entry, and it loosens nothing to pass that over.
     let limiting = fields.iter().filter(|(field, _)| !is_near(field, "always_allow"));
-    misplaced_rules(app, limiting)
+    misplaced_rules(config, limiting)
 }
 
 fn misplaced_rules<'a>(
-    app: &App,
+    config: &Config,
     section: impl IntoIterator<Item = (&'a String, &'a Value)>,
 ) -> Option<(&'a str, String)> {
     let mut filled = section.into_iter().filter(|(_, value)| !is_empty(value));
-    filled.find_map(|(key, value)| Some((key.as_str(), rule_list(app, key, value)?)))
+    filled.find_map(|(key, value)| Some((key.as_str(), rule_list(config, key, value)?)))
 }
 
-fn rule_list(app: &App, key: &str, value: &Value) -> Option<String> {
+fn rule_list(config: &Config, key: &str, value: &Value) -> Option<String> {
     // A slip in `deny` or `ask` gives another word.
     let is_it = |name: &str| if name.contains('_') { is_near(key, name) } else { key.eq_ignore_ascii_case(name) };
     let (_, list) = RULE_LISTS.into_iter().find(|(name, _)| is_it(name))?;
     if value.as_array().is_some_and(Vec::is_empty) {
         return None;
     }
-    let file = app.paths.own.config.join(crate::gate::FILE);
+    let file = config.paths.own.config.join(super::RULES_FILE);
     Some(format!("rules are not read from here; move them to `user.{list}` in {}", file.display()))
 }
 
-fn is_a_plugins(app: &App, key: &str) -> bool {
-    let names = Names::new(&app.brand);
-    app.plugins.all().iter().any(|plugin| {
-        let of_providers = plugin.manifest.providers.iter().flat_map(|provider| &provider.keys);
-        of_providers.chain(&plugin.manifest.settings).any(|it| names.canonical(&it.name) == names.canonical(key))
-    })
+fn is_a_plugins(config: &Config, key: &str) -> bool {
+    let names = Names::new(&config.brand);
+    (config.plugin_settings)().iter().any(|name| names.canonical(name) == names.canonical(key))
 }
 
 /// Whether `written` is `name` but for letter case, separators and a slip of the fingers; two in a long name.

@@ -3,17 +3,10 @@
 //! Strongest first: flags, the environment, a trusted project's config, the user's, goose's, the system's,
 //! the brand's defaults, and the defaults in [`known`]. A key that policy locks is read from the last three alone.
 
-pub(crate) mod document;
 pub mod edit;
-mod extension;
-mod kind;
-pub mod known;
 mod layer;
 mod load;
-mod mode;
-pub(crate) mod names;
 mod near_miss;
-mod project;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,14 +18,17 @@ use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use self::extension::{ExtensionConfig, ExtensionKind};
-pub use self::kind::{Kind, as_text, show};
 use self::layer::{Layer, Owner};
-pub(crate) use self::load::{Defaults, check_defaults};
-pub use self::mode::Mode;
-use self::names::Names;
-pub use self::project::{Project, Trust};
+pub use self::load::Defaults;
+use crate::names::Names;
 use crate::policy::{Policy, Sandbox};
+pub use crate::trust::{Project, Trust};
+pub use crate::values::document::line_of;
+use crate::values::kind;
+pub use crate::values::{ExtensionConfig, ExtensionKind, Kind, Mode, as_text, known, show};
+
+/// The file of rules for tool calls, in the config folder.
+pub const RULES_FILE: &str = "permission.yaml";
 
 /// The settings as they were when loaded. Cheap to clone.
 ///

@@ -121,12 +121,12 @@ impl Secrets {
     }
 
     /// The same for what the user has typed. The model can have such a secret written to any file.
-    pub(crate) fn learn_from_user(&self, text: &str) {
+    pub fn learn_from_user(&self, text: &str) {
         self.known().masks.learn_typed(text);
     }
 
     /// Keeps what the model has made up, such as a test's password, from being taken for a secret when it comes back.
-    pub(crate) fn learn_from_model(&self, text: &str) {
+    pub fn learn_from_model(&self, text: &str) {
         self.known().masks.note_made_up(text);
     }
 
@@ -171,12 +171,12 @@ impl Secrets {
     }
 
     /// Masks each string and key of `value` through `redact`, and says whether any changed.
-    pub(crate) fn redact_value(&self, value: &mut Value, redact: for<'a> fn(&Self, &'a str) -> Cow<'a, str>) -> bool {
-        crate::session::scrub(value, &|text| redact(self, text).into_owned())
+    pub fn redact_value(&self, value: &mut Value, redact: for<'a> fn(&Self, &'a str) -> Cow<'a, str>) -> bool {
+        scrub(value, &|text| redact(self, text).into_owned())
     }
 
     /// What each of `masks` stands for in the file at `path`, which holds `text`.
-    pub(crate) fn meanings(&self, masks: &[&str], path: &Path, text: &str) -> Vec<Meaning> {
+    pub fn meanings(&self, masks: &[&str], path: &Path, text: &str) -> Vec<Meaning> {
         let mut known = self.known();
         known.masks.learn(text, Origin::of_file(path));
         known.masks.meanings(masks, text)
@@ -225,5 +225,30 @@ impl Secrets {
                 }
             }
         }
+    }
+}
+
+/// Cleans every string and key, and says whether any changed.
+fn scrub(value: &mut Value, clean: &impl Fn(&str) -> String) -> bool {
+    match value {
+        Value::String(text) => {
+            let cleaned = clean(text);
+            std::mem::replace(text, cleaned) != *text
+        }
+        Value::Array(items) => items.iter_mut().fold(false, |changed, item| scrub(item, clean) | changed),
+        Value::Object(fields) => {
+            let mut changed = false;
+            for (key, mut field) in std::mem::take(fields) {
+                let cleaned = clean(&key);
+                changed |= scrub(&mut field, clean) | (cleaned != key);
+                fields.insert(cleaned, field);
+            }
+            // A call's own spelling may hold the same secret behind escapes.
+            if changed && let Some(Value::Object(native)) = fields.get_mut("native") {
+                native.shift_remove("arguments");
+            }
+            changed
+        }
+        _ => false,
     }
 }

@@ -1,7 +1,6 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
 mod assignments;
-mod filter;
 mod find;
 mod keyring;
 mod masking;
@@ -19,11 +18,10 @@ use brant_base::sync::lock;
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Map, Value};
 
-pub use self::filter::Filter;
 use self::keyring::Failure;
 pub use self::masking::MaskedStream;
 pub use self::masks::MASK;
-pub(crate) use self::masks::{Meaning, masks_in};
+pub use self::masks::{Meaning, masks_in};
 pub use self::secrecy::suggests_secret;
 use crate::brand::Brand;
 use crate::paths::Paths;
@@ -69,7 +67,7 @@ pub struct Saved {
 
 impl Secrets {
     /// Reads nothing yet.
-    pub(crate) fn new(brand: &Brand, paths: &Paths, policy: &Policy) -> Self {
+    pub fn new(brand: &Brand, paths: &Paths, policy: &Policy) -> Self {
         Self {
             brand: brand.clone(),
             paths: paths.clone(),
@@ -174,7 +172,7 @@ impl Secrets {
         let keyring_is_on = self.keyring_is_on()?;
         let keyring = |service: &str| keyring_is_on.then(|| Place::Keyring(service.into()));
         let own = [Some(Place::File(self.file())), keyring(&self.brand.name)];
-        let goose = self.goose_file().map(|file| [keyring("goose"), Some(Place::File(file))]);
+        let goose = self.goose_file().map(|file| [keyring(crate::goose::NAME), Some(Place::File(file))]);
         Ok(own.into_iter().chain(goose.into_iter().flatten()).flatten().collect())
     }
 

@@ -1,11 +1,11 @@
 //! Taking secrets out of what is about to leave this machine.
 
+use brant_config::secrets::Secrets;
+use brant_config::settings::Settings;
 use brant_sdk::Result;
 use serde_json::Value;
 
-use super::Secrets;
 use crate::App;
-use crate::settings::Settings;
 
 /// Masks every secret that is stored or in the environment, whether or not this process has used it.
 pub struct Filter<'a> {

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_base::placeholder::is_placeholder;
 use brant_sdk::{Context, Result};
 use etcetera::BaseStrategy;
 
 use crate::brand::Brand;
+use crate::goose;
 
 const SYSTEM_FOLDER: &str = if cfg!(windows) { r"C:\ProgramData" } else { "/etc" };
 
@@ -47,13 +49,18 @@ impl Paths {
             agents: own_root.as_deref().unwrap_or(base.home_dir()).join(".agents"),
             system: Path::new(SYSTEM_FOLDER).join(&brand.name),
             own: folders(own_root, &brand.name),
-            goose: brand.reads_goose.then(|| folders(root("GOOSE_PATH_ROOT"), "goose")),
+            goose: brand.reads_goose.then(|| folders(root(goose::PATH_ROOT_VARIABLE), goose::NAME)),
         })
+    }
+
+    /// The folders that are read, the strongest first: our own, then goose's.
+    pub fn all_folders(&self) -> impl DoubleEndedIterator<Item = &Folders> {
+        [&self.own].into_iter().chain(&self.goose)
     }
 
     /// Where goose keeps its database of sessions.
     pub fn goose_sessions(&self) -> Option<PathBuf> {
-        Some(self.goose.as_ref()?.data.join("sessions/sessions.db"))
+        Some(goose::sessions_database(&self.goose.as_ref()?.data))
     }
 
     /// The user's settings.
@@ -63,17 +70,17 @@ impl Paths {
 }
 
 /// Fills in a leading `~`, as no shell does for a path in a config file or in quotes.
-pub(crate) fn expand_home(path: &Path) -> PathBuf {
+pub fn expand_home(path: &Path) -> PathBuf {
     let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     expanded.unwrap_or_else(|| path.into())
 }
 
 /// The top folder of the git repository that holds `folder`.
-pub(crate) fn repository_root(folder: &Path) -> Option<&Path> {
+pub fn repository_root(folder: &Path) -> Option<&Path> {
     // An empty `.git` is a sandbox's placeholder.
     let is_root = |folder: &&Path| {
         let git = folder.join(".git");
-        git.exists() && !crate::confine::sandbox::is_placeholder(&git)
+        git.exists() && !is_placeholder(&git)
     };
     folder.ancestors().find(is_root)
 }
@@ -81,12 +88,12 @@ pub(crate) fn repository_root(folder: &Path) -> Option<&Path> {
 impl Paths {
     /// The project that a session in `folder` works on: its repository, or else the folder. A repository that holds
     /// the whole home, as one for dotfiles does, is no project.
-    pub(crate) fn project<'a>(&self, folder: &'a Path) -> &'a Path {
+    pub fn project<'a>(&self, folder: &'a Path) -> &'a Path {
         repository_root(folder).filter(|root| !self.is_or_holds_home(root)).unwrap_or(folder)
     }
 
     /// `folder` has its links resolved.
-    pub(crate) fn is_or_holds_home(&self, folder: &Path) -> bool {
+    pub fn is_or_holds_home(&self, folder: &Path) -> bool {
         self.home.starts_with(folder) || self.home.canonicalize().is_ok_and(|home| home.starts_with(folder))
     }
 }

@@ -48,7 +48,7 @@ impl Drop for Placeholder {
     }
 }
 
-pub fn is_one(path: &Path) -> bool {
+pub fn is_placeholder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| is_marked(&it)) && path.read_dir().is_ok_and(|mut it| it.next().is_none())
 }
 

@@ -8,9 +8,9 @@ use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::policy::Rules;
-use crate::settings;
-use crate::settings::document::Document;
+use crate::goose;
+use crate::policy_rules::Rules;
+use crate::values::document::Document;
 
 /// The name of a brand's file within its folder.
 pub const FILE_NAME: &str = "brand.yaml";
@@ -75,32 +75,17 @@ pub struct Theme {
 }
 
 impl Brand {
-    /// The brand of the running program: `OUT/share/NAME` for `OUT/bin/NAME`, or else the stock one.
-    pub fn load() -> Result<Self> {
-        // A link to the command, as an installer puts on the PATH, must lead to the distribution.
-        let program = std::env::current_exe().and_then(std::fs::canonicalize).context("cannot find this program")?;
-        let name = program.file_stem().unwrap_or_default();
-        let dir = program.ancestors().nth(2).map(|root| root.join("share").join(name));
-        let Some(dir) = dir.filter(|dir| !files::is_absent(&dir.join(FILE_NAME))) else { return Self::stock() };
-        let brand = Self::from_dir(&dir)?;
-        if name != brand.name.as_str() {
-            return Err(brand.fault(&["name"], format!("expected `{}`, the name of the command", name.display())));
-        }
-        Ok(brand)
-    }
-
     pub fn stock() -> Result<Self> {
         Self::parse(STOCK_YAML.into(), None)
     }
 
-    /// Reads and checks the brand in a folder: an author's, or a distribution's `share/NAME`.
-    pub fn from_dir(dir: &Path) -> Result<Self> {
+    /// The brand in a folder, with its defaults not yet checked.
+    pub(crate) fn read(dir: &Path) -> Result<Self> {
         let dir = std::path::absolute(dir).context(dir.display())?;
         let mut brand = Self::parse(files::read_text(&dir.join(FILE_NAME))?, Some(dir.clone()))?;
         if let Some(file) = &brand.system_prompt {
             brand.prompt = files::read_text(&dir.join(file)).map_err(|error| brand.fault(&["system_prompt"], error))?;
         }
-        settings::check_defaults(&brand)?;
         Ok(brand)
     }
 
@@ -144,7 +129,7 @@ impl Brand {
         if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_plain) {
             return Err(Error::invalid("expected lower-case letters, digits and `-`, starting with a letter"));
         }
-        if name == "goose" {
+        if name == goose::NAME {
             return Err(Error::invalid("that program's folders would be overwritten; choose another name"));
         }
         Ok(())

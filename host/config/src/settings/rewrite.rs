@@ -7,12 +7,12 @@ use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
 use yaml_edit::{Mapping, YamlFile};
 
-use super::document::Document;
+use crate::values::document::Document;
 
 pub(super) type Values = Map<String, Value>;
 
 /// Has `change` edit the values in `path`, under a lock, and tells whether it did. A broken file is left alone.
-pub(crate) fn update(path: &Path, change: impl FnOnce(&mut Values) -> Result<()>) -> Result<bool> {
+pub fn update(path: &Path, change: impl FnOnce(&mut Values) -> Result<()>) -> Result<bool> {
     let _lock = files::lock(path)?;
     let old = Document::parse(files::optional(files::read_text(path))?.unwrap_or_default(), path)?;
     let mut values = old.values.clone();

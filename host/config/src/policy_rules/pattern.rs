@@ -6,7 +6,7 @@ use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{ExtensionConfig, ExtensionKind};
+use crate::values::{ExtensionConfig, ExtensionKind};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
@@ -49,7 +49,7 @@ impl From<ExtensionPattern> for String {
 
 impl ExtensionPattern {
     /// A server is judged by what would run or be reached, never by the name that its user gave it.
-    pub(super) fn allows(&self, extension: &ExtensionConfig) -> bool {
+    pub fn allows(&self, extension: &ExtensionConfig) -> bool {
         match (&self.form, &extension.kind) {
             (Form::Command { .. }, ExtensionKind::Builtin) => {
                 wildcard(&self.text.to_lowercase().replace(' ', ""), &extension.key())
@@ -90,7 +90,7 @@ fn address(pattern: &Url, url: &Url) -> bool {
 }
 
 /// Whether `text` is `pattern` with anything in place of each `*`.
-pub(crate) fn wildcard(pattern: &str, text: &str) -> bool {
+pub fn wildcard(pattern: &str, text: &str) -> bool {
     let Some((first, more)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = more.rsplit_once('*').unwrap_or(("", more));
     let rest = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));

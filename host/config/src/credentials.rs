@@ -93,7 +93,7 @@ const BY_VARIABLE: &[(&str, &str)] = &[
 ];
 
 /// Every such place, whether or not it exists.
-pub(crate) fn places(home: &Path) -> Vec<PathBuf> {
+pub fn places(home: &Path) -> Vec<PathBuf> {
     let mut places: Vec<_> = AT_HOME.iter().map(|name| home.join(name)).collect();
     if let Some(config) = env::var_os("XDG_CONFIG_HOME") {
         let in_config = AT_HOME.iter().filter_map(|name| name.strip_prefix(".config/"));

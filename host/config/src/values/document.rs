@@ -50,7 +50,7 @@ impl Document {
 }
 
 /// The line of the key that `keys` lead to in YAML `text`. A list's items go by their numbers, from 0.
-pub(crate) fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
+pub fn line_of(text: &str, keys: &[&str]) -> Option<usize> {
     Some(StopAt(keys).deserialize(serde_yaml::Deserializer::from_str(text)).err()?.location()?.line())
 }
 

@@ -2,9 +2,6 @@
 //!
 //! Several policies may be in force. Each must allow a thing, so a further one can only tighten.
 
-mod pattern;
-mod rules;
-
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -14,14 +11,11 @@ use brant_base::watch::Watched;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
-pub use self::pattern::ExtensionPattern;
-pub(crate) use self::pattern::wildcard;
-pub use self::rules::{Rules, Sandbox};
 use crate::brand::Brand;
+use crate::names::Names;
 use crate::paths::Paths;
-use crate::plugin::Source;
-use crate::settings::names::Names;
-use crate::settings::{ExtensionConfig, ExtensionKind, Mode, known};
+pub use crate::policy_rules::{ExtensionPattern, PluginSource, Rules, Sandbox, wildcard};
+use crate::values::{ExtensionConfig, ExtensionKind, Mode, known};
 
 /// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.
 const ADDRESS_ENDINGS: [&str; 7] =
@@ -56,14 +50,14 @@ pub struct Part {
 
 impl Policy {
     /// The brand's policy, the system's `policy.yaml`, and the file that the `POLICY_FILE` variable adds.
-    pub(crate) fn load(brand: &Brand, paths: &Paths) -> Result<Self> {
+    pub fn load(brand: &Brand, paths: &Paths) -> Result<Self> {
         let added = std::env::var_os(brand.variable("POLICY_FILE")).and_then(|file| std::path::absolute(file).ok());
         let files = Watched::new([paths.system.join("policy.yaml")].into_iter().chain(added).collect());
         Ok(Self::of_parts(brand, read_parts(brand, files.paths())?, files))
     }
 
     /// The brand's policy alone, whatever this machine adds.
-    pub(crate) fn of_brand(brand: &Brand) -> Self {
+    pub fn of_brand(brand: &Brand) -> Self {
         let parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
         Self::of_parts(brand, parts, Watched::new(Vec::new()))
     }
@@ -74,7 +68,7 @@ impl Policy {
     }
 
     /// Takes up a change to the files, and says whether there was one. It fails for as long as one cannot be read.
-    pub(crate) fn refresh(&self, brand: &Brand) -> Result<bool> {
+    pub fn refresh(&self, brand: &Brand) -> Result<bool> {
         brant_base::sync::lock(&self.files).if_changed(|files| {
             let edition = Edition { parts: read_parts(brand, files)?, next: OnceLock::new() };
             self.latest().next.get_or_init(|| Box::new(edition));
@@ -83,12 +77,12 @@ impl Policy {
     }
 
     /// The policies as they were after so many changes.
-    pub(crate) fn parts_after(&self, changes: usize) -> &[Part] {
+    pub fn parts_after(&self, changes: usize) -> &[Part] {
         &self.editions().nth(changes).unwrap_or(&self.first).parts
     }
 
     /// Fails if what takes effect only as a session starts is not as it was after so many changes.
-    pub(crate) fn check_start_alike(&self, changes: usize) -> Result<()> {
+    pub fn check_start_alike(&self, changes: usize) -> Result<()> {
         let at_start = |parts: &[Part]| {
             let rules = parts
                 .iter()
@@ -102,7 +96,7 @@ impl Policy {
     }
 
     /// How often they have changed since the process began.
-    pub(crate) fn changes(&self) -> usize {
+    pub fn changes(&self) -> usize {
         self.editions().count() - 1
     }
 
@@ -157,7 +151,7 @@ impl Policy {
     }
 
     /// Whether [`check_plugin`](Self::check_plugin) may refuse anything.
-    pub(crate) fn restricts_plugins(&self) -> bool {
+    pub fn restricts_plugins(&self) -> bool {
         self.parts().iter().any(|Part { rules: Rules { sources, publishers, providers, extensions, .. }, .. }| {
             sources.is_some() || publishers.is_some() || providers.is_some() || extensions.is_some()
         })
@@ -167,13 +161,13 @@ impl Policy {
     pub fn check_plugin(
         &self,
         manifest: &Manifest,
-        source: Source,
+        source: PluginSource,
         is_signed_by: impl Fn(&Path) -> bool,
     ) -> Result<()> {
         let name = &manifest.name;
         let what = format_args!("the plugin {name}, from the source `{source}`,");
         self.check("sources", what, |rules| &rules.sources, |allowed| *allowed == source)?;
-        if matches!(source, Source::Bundled | Source::Distribution) {
+        if matches!(source, PluginSource::Bundled | PluginSource::Distribution) {
             return Ok(());
         }
         let serves_models = !manifest.providers.is_empty() || !manifest.engines.is_empty();
@@ -210,7 +204,7 @@ impl Policy {
     }
 
     /// Whether the product or one of these plugins reads a setting of this name.
-    pub(crate) fn is_read(&self, name: &str, manifests: &[&Manifest]) -> bool {
+    pub fn is_read(&self, name: &str, manifests: &[&Manifest]) -> bool {
         let mut keys: Vec<String> = known::KNOWN
             .iter()
             .map(|it| it.name)
@@ -282,7 +276,7 @@ impl Part {
     /// Says that `what` is not allowed, by which rule, and whom to ask.
     pub fn refusal(&self, rule: &str, what: impl Display) -> Error {
         let value = serde_json::to_value(&self.rules).unwrap_or_default()[rule].take();
-        let quoted = if value.is_null() { rule.into() } else { format!("{rule}: {}", crate::settings::show(&value)) };
+        let quoted = if value.is_null() { rule.into() } else { format!("{rule}: {}", crate::values::show(&value)) };
         let (file, contact) = (self.file.display(), self.rules.contact.as_deref().unwrap_or("your administrator"));
         Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {file}); ask {contact}"))
     }

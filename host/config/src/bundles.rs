@@ -1,0 +1,79 @@
+//! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's.
+
+use std::path::{Path, PathBuf};
+
+use brant_base::files;
+use brant_sdk::service::Bundle;
+use brant_sdk::{Context, Error, Result};
+use serde_json::Value;
+
+use crate::settings::Settings;
+use crate::trust::{HOOKS_FILE, Project, Trust, bundles_in, project_bundles};
+use crate::{Config, goose};
+
+const MANIFESTS: [&str; 4] = ["plugin.json", ".plugin/plugin.json", goose::BUNDLE_MANIFEST, "gemini-extension.json"];
+
+#[derive(Default)]
+pub struct Bundles {
+    pub enabled: Vec<Bundle>,
+    /// A line for each of the project's bundles whose hooks are passed over.
+    pub warnings: Vec<String>,
+    /// Why no session may start, if one of those has changed since it was trusted.
+    pub lapse: Option<Error>,
+}
+
+impl Bundles {
+    pub fn find(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
+        let (users, projects) = (bundles_in(&config.paths.agents), project_bundles(config, working_dir));
+        let mut found = Self::default();
+        if users.is_empty() && projects.is_empty() {
+            return Ok(found);
+        }
+        let mut disabled = Vec::new();
+        for folders in config.paths.all_folders() {
+            disabled.extend(files::optional(disabled_in(&folders.config.join("settings.json")))?.unwrap_or_default());
+        }
+        let configured: Value = settings.get("PLUGINS")?.unwrap_or_default();
+        let enabled = |dirs: Vec<PathBuf>, disabled: &[String]| {
+            let dirs = dirs.into_iter().filter(|dir| configured[&*dir.to_string_lossy()]["enabled"] != false);
+            Vec::from_iter(dirs.map(read).filter(|bundle| !disabled.contains(&bundle.name)))
+        };
+        found.enabled = enabled(users, &disabled);
+
+        // A project can turn off its own bundles, and none of the user's.
+        if config.brand.reads_goose {
+            for file in goose::project_settings(working_dir) {
+                disabled.extend(disabled_in(&file).unwrap_or_default());
+            }
+        }
+        for mut bundle in enabled(projects, &disabled) {
+            let project = Project::of_bundle(config, &bundle.dir)?;
+            if let Some(project) = &project {
+                found.warnings.extend(project.warning(config));
+                found.lapse = found.lapse.or(project.check_not_lapsed(config).err());
+            }
+            bundle.hooks = project.filter(|project| project.trust == Trust::Trusted).map(|project| project.file);
+            found.enabled.push(bundle);
+        }
+        Ok(found)
+    }
+}
+
+fn read(dir: PathBuf) -> Bundle {
+    let named = MANIFESTS.iter().find_map(|file| Some(read_json(&dir.join(file)).ok()?["name"].as_str()?.to_owned()));
+    let name = named.unwrap_or_else(|| dir.file_name().unwrap_or_default().to_string_lossy().into());
+    // It goes into prompts and messages, on one line.
+    let name = name.chars().filter(|c| !c.is_control()).take(64).collect();
+    Bundle { name, hooks: Some(dir.join(HOOKS_FILE)).filter(|file| !files::is_absent(file)), dir }
+}
+
+fn disabled_in(file: &Path) -> Result<Vec<String>> {
+    let names = serde_json::from_value::<Option<_>>(read_json(file)?["disabledPlugins"].clone());
+    names.map(Option::unwrap_or_default).context(format_args!("{}: disabledPlugins", file.display()))
+}
+
+fn read_json(file: &Path) -> Result<Value> {
+    // Opening a pipe would wait for a writer.
+    let text = if file.metadata()?.is_file() { files::read_text(file)? } else { String::new() };
+    if text.trim().is_empty() { Ok(Value::Null) } else { serde_json::from_str(&text).context(file.display()) }
+}

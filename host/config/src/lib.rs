@@ -1,0 +1,18 @@
+//! What is configured on this machine: the brand, the policy, settings and secrets. It loads no plugin and starts no
+//! program.
+
+pub mod brand;
+pub mod bundles;
+mod config;
+pub mod credentials;
+pub mod goose;
+mod names;
+pub mod paths;
+pub mod policy;
+mod policy_rules;
+pub mod secrets;
+pub mod settings;
+mod trust;
+mod values;
+
+pub use self::config::{Config, PluginSettings};
