@@ -1,8 +1,7 @@
 //! What the executable does when the core has started it as a child.
 
+use brant_os::confine;
 use brant_sdk::Result;
-
-use crate::confine;
 
 /// Call this first in `main`, before any thread is started, and end the process if it gives a result.
 ///

@@ -11,8 +11,6 @@ mod app;
 mod budget;
 mod child;
 #[doc(hidden)]
-pub mod confine;
-#[doc(hidden)]
 pub mod distribution;
 #[doc(hidden)]
 pub mod entry;
@@ -28,7 +26,6 @@ pub mod jobs;
 pub mod mcp;
 #[doc(hidden)]
 pub mod plugin;
-mod process;
 #[doc(hidden)]
 pub mod providers;
 #[doc(hidden)]

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex};
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::{Mode, Settings};
+use brant_os::process::Launcher;
+use brant_os::sandbox::{Sandbox, SandboxLauncher};
 use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Context, Error, Open, Result};
@@ -14,13 +16,11 @@ use serde_json::Value;
 
 use crate::agent::SeenFiles;
 use crate::budget::Budget;
-use crate::confine::{Door, Sandbox};
 use crate::entry::Entry;
 use crate::extensions::Extensions;
 use crate::gate::{Gate, RunningCalls};
 use crate::jobs::{Pool, Source};
 use crate::plugin::{Instance, Plugin};
-use crate::process::Launcher;
 use crate::providers::Model;
 use crate::rewind::Checkpoints;
 use crate::services::SessionServices;
@@ -91,11 +91,11 @@ impl Scope {
         app.secrets.learn_from_folder(&working_dir);
         let sandbox = match parent {
             Some(parent) => parent.sandbox().cloned(),
-            None => Sandbox::load(app, &settings, &working_dir)?,
+            None => Sandbox::load(app, &settings, &working_dir, || app.plugins.places())?,
         };
         let launcher = Launcher::new(working_dir.clone(), session_id.clone().unwrap_or_default(), hidden, search_paths);
         Ok(Arc::new(Self {
-            launcher: launcher.through(sandbox.map(Door::new)),
+            launcher: launcher.sandboxed(sandbox.map(SandboxLauncher::new)),
             gate: match parent {
                 Some(parent) => parent.gate.clone(),
                 None => Arc::new(Gate::load(app, settings.mode()?)?),
@@ -163,7 +163,7 @@ impl Scope {
 
     /// What the session's tools run in, if anything.
     pub fn sandbox(&self) -> Option<&Arc<Sandbox>> {
-        self.launcher.door().map(|door| &door.sandbox)
+        self.launcher.sandbox_launcher().map(|sandbox_launcher| &sandbox_launcher.sandbox)
     }
 
     pub fn emit(&self, event: Event<'_>) {

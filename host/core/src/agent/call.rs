@@ -14,7 +14,6 @@ use brant_sdk::{Content, Error, Preview, Result, ToolResult};
 
 use super::seen::{Knowledge, fingerprint};
 use super::unmask;
-use crate::confine::sandbox;
 use crate::entry::Audit;
 use crate::extensions::{Resolved, Tool};
 use crate::gate::{Access, Footprint, Unseen};
@@ -129,7 +128,9 @@ impl<'a> Previewed<'a> {
         let was_asked = audit.as_ref().is_some_and(|audit| audit.by == "user");
         let result =
             self.check_nothing_is_lost(scope, step.as_ref(), &resting_on_checkpoint, was_asked).and_then(|()| {
-                sandbox::watch_call(scope, &self.action, audit, cancel, || self.execute(scope, cancel, on_progress))
+                super::sandboxed::watch_call(scope, &self.action, audit, cancel, || {
+                    self.execute(scope, cancel, on_progress)
+                })
             });
         if let Some(step) = step {
             scope.checkpoints.after(scope, step);

@@ -13,6 +13,7 @@ mod prompt;
 mod reply;
 mod resume;
 mod rewind;
+mod sandboxed;
 mod seen;
 mod start;
 mod tools;

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_config::policy::Sandbox as Level;
+use brant_config::settings::{Settings, Source};
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
@@ -12,6 +14,8 @@ use crate::session::{self, Filter, Kind, Selector, Session};
 
 /// Where a stored session keeps the id of its container.
 const CONTAINER: &str = "container";
+/// Where a stored session notes the sandbox that it last ran in.
+const SANDBOX: &str = "sandbox";
 /// How many other sessions are named to someone who has none here.
 const MAX_NAMED: u32 = 5;
 
@@ -71,4 +75,27 @@ pub fn remember(scope: &Scope, session: &Session) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A resumed session keeps its sandbox if that is the stricter, unless a flag or a variable names one for this run.
+pub fn keep_sandbox(app: &App, settings: &mut Settings, earlier: &Session) -> Result<()> {
+    let for_this_run = matches!(settings.lookup("SANDBOX"), Some((_, Source::Flag | Source::Variable(_))));
+    let own = app.sessions()?.state(&earlier.id, SANDBOX)?.and_then(|it| serde_json::from_value::<Level>(it).ok());
+    match own.filter(|_| !for_this_run && app.policy.check_unlocked("SANDBOX").is_ok()) {
+        Some(own) if own > settings.sandbox()? => settings.set_flag("SANDBOX", own.to_string()),
+        _ => Ok(()),
+    }
+}
+
+/// Readies the sandbox of a session that is starting, if it has one.
+pub fn open_sandbox(scope: &Scope, is_resumed: bool) -> Result<()> {
+    let Some(sandbox) = scope.sandbox() else {
+        let had_one = is_resumed && !scope.state(SANDBOX)?.is_null();
+        return if had_one { scope.set_state(SANDBOX, Level::Off.to_string().into()) } else { Ok(()) };
+    };
+    if scope.extensions.container().is_some() {
+        return Err(Error::invalid("--container cannot be used in a sandbox, from which Docker is out of reach"));
+    }
+    sandbox.open()?;
+    scope.set_state(SANDBOX, sandbox.level.to_string().into())
 }

@@ -14,7 +14,6 @@ use super::hints::Hints;
 use super::output::Outputs;
 use super::tools::Repetition;
 use super::{Agent, resume};
-use crate::confine::sandbox;
 use crate::entry::{Entry, Meta, ModelId};
 use crate::providers::{self, Model, Provider};
 use crate::scope::Scope;
@@ -128,7 +127,7 @@ impl Agent {
         settings.check_trust()?;
         options.flags.iter().try_for_each(|(key, value)| settings.set_flag(key, value.clone()))?;
         let mut mode = parent.map_or_else(|| mode(&mut settings, earlier.as_ref()), |parent| Ok(parent.mode()))?;
-        earlier.iter().try_for_each(|earlier| sandbox::resume(app, &mut settings, earlier))?;
+        earlier.iter().try_for_each(|earlier| resume::keep_sandbox(app, &mut settings, earlier))?;
         frontend.configure(&settings);
         let problems = settings.warnings().iter().cloned().chain(app.plugins.problems());
         problems.filter(|_| parent.is_none()).for_each(|problem| frontend.event(crate::Event::Warning(&problem)));
@@ -162,7 +161,7 @@ impl Agent {
         let assembled = Self::assemble(app, parent, settings, &options, working_dir, claim, frontend);
         let started = assembled.and_then(|mut agent| {
             let scope = agent.scope.clone();
-            sandbox::start(&scope, matches!(options.start, Start::Resume(_) | Start::Fork(_)))?;
+            resume::open_sandbox(&scope, matches!(options.start, Start::Resume(_) | Start::Fork(_)))?;
             scope.set_model(Model::open(&scope, provider, &model, cancel)?);
             if parent.is_none() {
                 scope.gate.open_guards(&scope, cancel)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, ExtensionKind};
+use brant_os::process::Spawn;
 use brant_sdk::mcp::{CallTool, GetPrompt, Prompt, PromptMessage, Resource, ResourceContents, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Context, Error, Preview, Result, ToolResult};
@@ -13,7 +14,6 @@ use serde_json::{Value, json};
 
 use super::{Backend, Extension, plugin};
 use crate::mcp;
-use crate::process::Spawn;
 use crate::scope::Scope;
 
 /// MCP has no place for what a plugin says besides its results, so our own server answers these two unlisted tools.

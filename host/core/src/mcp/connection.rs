@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use brant_base::Cancel;
 use brant_base::cancel::runtime;
 use brant_base::sync::lock;
+use brant_os::process::{Child, Launcher, Reader, STDERR, STDIN, STDOUT, Spawn};
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
 use rmcp::model::{ProtocolVersion, ServerResult};
@@ -25,7 +26,6 @@ use super::failure::{Cause, Failure};
 use super::peer::{Activity, Handler, Peer};
 use super::target::Remote;
 use super::transport::{self, HttpClient};
-use crate::process::{Child, Launcher, Reader, STDERR, STDIN, STDOUT, Spawn};
 
 /// How much of a server's standard error is kept, to explain its failure.
 const STDERR_BYTES: usize = 2000;

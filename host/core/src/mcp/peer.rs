@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_os::process::{Launcher, Spawn};
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use brant_sdk::{Error, Result};
 use reqwest::Url;
@@ -18,7 +19,6 @@ use tokio::sync::broadcast;
 
 use super::convert;
 use super::target::parse_url;
-use crate::process::{Launcher, Spawn};
 use crate::scope::Scope;
 use crate::{App, Event, Frontend};
 
@@ -135,7 +135,7 @@ impl Peer {
         let mut words = super::shorthand::split(chosen.as_deref().unwrap_or(usual))?.into_iter();
         let spawn = Spawn::new(words.next().unwrap_or_default()).args(words).args([url.as_str()]);
         // The browser is the user's, and no tool.
-        self.launcher.clone().through(None).spawn(&Spawn { detached: true, ..spawn }).map(drop)
+        self.launcher.clone().sandboxed(None).spawn(&Spawn { detached: true, ..spawn }).map(drop)
     }
 }
 

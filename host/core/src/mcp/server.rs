@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::ExtensionConfig;
+use brant_os::process::{Launcher, Spawn};
 use brant_sdk::{Context, Error, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +19,6 @@ use super::listing::Tools;
 use super::oauth::{OAuth, Refusal};
 use super::peer::Peer;
 use super::target::{Remote, Target};
-use crate::process::{Launcher, Spawn};
 use crate::scope::Scope;
 
 enum Route {

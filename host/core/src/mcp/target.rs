@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 
 use brant_config::settings::ExtensionKind;
+use brant_os::process::{STDERR, STDIN, STDOUT, Spawn};
 use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 
 use crate::extensions::container;
-use crate::process::{STDERR, STDIN, STDOUT, Spawn};
 use crate::scope::Scope;
 
 pub enum Target {

@@ -5,6 +5,7 @@ use std::io;
 use std::sync::Arc;
 
 use brant_base::cancel::runtime;
+use brant_os::process::Reader;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
@@ -16,7 +17,6 @@ use sse_stream::{Error as SseError, Sse};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
 use super::reading;
-use crate::process::Reader;
 
 const BUFFER_BYTES: usize = 64 << 10;
 

@@ -11,6 +11,7 @@ use brant_base::sync::lock;
 use brant_config::brand::Brand;
 use brant_config::paths::Paths;
 use brant_config::policy::Policy;
+use brant_os::sandbox::PluginPlaces;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
@@ -78,13 +79,17 @@ impl Catalogue {
         }
     }
 
-    /// The program in which plugins and tools are confined.
-    pub(crate) fn executable(&self) -> Option<&Path> {
-        self.site.executable.as_deref()
-    }
-
     pub(crate) fn search_path(&self) -> &[PathBuf] {
         &self.search_path
+    }
+
+    pub fn places(&self) -> PluginPlaces {
+        let sharing = self.all().into_iter().filter(|plugin| plugin.shares_its_data());
+        PluginPlaces {
+            executable: self.site.executable.clone(),
+            search_path: self.search_path.clone(),
+            shared_data: sharing.map(|plugin| plugin.data_dir()).collect(),
+        }
     }
 
     /// Every plugin in use, in the order of the sources.

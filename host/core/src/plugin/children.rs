@@ -11,6 +11,7 @@ use std::{io, mem};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_os::process::{Child, Launcher, Reader, Writer, kill_all, read_now};
 use brant_sdk::process::{
     CloseProcess, KillProcess, ReadProcess, Received, Spawn, Spawned, WaitProcess, Waited, WriteProcess,
 };
@@ -19,7 +20,6 @@ use brant_sdk::{Context, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::{Served, ServiceCall};
-use crate::process::{Child, Launcher, Reader, Writer, kill_all, read_now};
 
 /// The most that one read gives.
 const CHUNK: usize = 256 << 10;

@@ -5,11 +5,10 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_base::http;
 use brant_config::paths::Paths;
+use brant_os::confine::{Confinement, resolve};
 use brant_sdk::manifest::{Manifest, covers};
 use brant_sdk::{Error, Result};
 use reqwest::Url;
-
-use crate::confine::{Confinement, resolve};
 
 const WORKSPACE: &str = "$WORKSPACE";
 /// What an isolated plugin inherits of the environment, besides `LC_*`.

@@ -8,15 +8,16 @@ use brant_base::artifact::{self, Artifact};
 use brant_base::http::UrlCheck;
 use brant_base::sync::lock;
 use brant_base::{Cancel, files};
+use brant_os::confine::Confined;
+use brant_os::process::Launcher;
+use brant_os::sandbox::SandboxLauncher;
 use brant_sdk::manifest::Manifest;
-use brant_sdk::{Context, Error, Open, Result};
+use brant_sdk::{Context, Error, Open, Result, command, extension, provider};
 
 use super::cache::Snapshot;
 use super::native::{self, Native};
 use super::site::Site;
 use super::{Callback, Endpoint, Instance, Services, Source, crash, grants, manage, manifest};
-use crate::confine::Confined;
-use crate::process::Launcher;
 
 /// A plugin inside the executable, as the build script describes it.
 #[derive(Debug)]
@@ -112,6 +113,12 @@ impl Plugin {
         self.site.paths.own.data.join("plugin-data").join(&self.manifest.name)
     }
 
+    /// Whether every tool may use the plugin's data folder. An extension saves files there for other tools to read, but a
+    /// provider keeps its tokens there.
+    pub fn shares_its_data(&self) -> bool {
+        !self.manifest.extensions.is_empty() && self.manifest.providers.is_empty()
+    }
+
     /// What binds an instance and the programs that it starts; none if the plugin is trusted.
     pub fn confined(&self, working_dir: &Path) -> Result<Option<Confined>> {
         if self.trusted {
@@ -203,5 +210,28 @@ impl Plugin {
             }
             Ok(file.bytes)
         })
+    }
+}
+
+impl Plugin {
+    /// What starts an instance's programs, given the session's launcher; none if they run outside the sandbox.
+    pub fn sandbox_for(&self, session: &SandboxLauncher, interface: &str, id: &str) -> Option<SandboxLauncher> {
+        let needs = |service: &str| self.manifest.needs.services.iter().any(|name| name == service);
+        let launcher = match interface {
+            _ if !self.trusted => session.clone(),
+            extension::INTERFACE => session.clone().owned_by(id),
+            // A subcommand starts sessions, each with a sandbox of its own.
+            command::INTERFACE => return None,
+            // A provider that calls its model itself starts programs to fetch tokens, from the very files that are hidden.
+            provider::INTERFACE if needs("http") && !needs("gate") => return None,
+            // Any other has an agent do the work, which must reach its model.
+            provider::INTERFACE => session.clone().with_network(),
+            _ => session.clone(),
+        };
+        let runs_inside = !self.trusted || interface == extension::INTERFACE;
+        if runs_inside && !self.shares_its_data() {
+            return Some(launcher.with_own_data(&self.data_dir()));
+        }
+        Some(launcher)
     }
 }

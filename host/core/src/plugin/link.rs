@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_os::process::Launcher;
 use brant_sdk::ffi::{Packet, Put};
 use brant_sdk::wire::{Method, Reply};
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::RawValue;
-
-use crate::process::Launcher;
 
 /// The way into one instance: the ABI's `call`, in this process or over a pipe.
 pub trait Endpoint: Send + Sync {

@@ -2,13 +2,13 @@
 
 use brant_base::artifact::{Artifact, Item, PublicKey, Publisher, Publishers, Version};
 use brant_base::files;
+use brant_os::confine;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::to_raw_value;
 
 use super::site::Installed;
 use super::{Catalogue, Plugin, Source, manifest};
-use crate::confine;
 
 /// A plugin file whose signature and manifest have been checked.
 pub struct Candidate {

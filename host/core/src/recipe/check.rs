@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_os::process::{STDOUT, Spawn};
 use brant_sdk::guard::Action;
 use brant_sdk::{Context, Preview, Result};
 use tokio::io::AsyncReadExt;
 
 use super::Command;
 use crate::extensions::container;
-use crate::process::{STDOUT, Spawn};
 use crate::scope::Scope;
 
 /// How much of the end of a command's output is kept, in bytes.

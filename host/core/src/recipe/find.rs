@@ -8,6 +8,7 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_config::paths::expand_home;
 use brant_config::settings::Settings;
+use brant_os::process::{Launcher, STDERR, Spawn};
 use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -15,7 +16,6 @@ use tokio::io::AsyncReadExt;
 use super::problem::suggest;
 use super::{Origin, Template};
 use crate::App;
-use crate::process::{Launcher, STDERR, Spawn};
 
 const ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
 const MAX_BYTES: usize = 1 << 20;

@@ -11,6 +11,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use brant_config::bundles::Bundles;
+use brant_os::confine::Confinement;
+use brant_os::process::Launcher;
 use brant_sdk::guard::Action;
 use brant_sdk::manifest::Setting;
 use brant_sdk::service::{
@@ -22,9 +24,7 @@ use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Result, extension};
 
 use crate::Event;
-use crate::confine::Confinement;
 use crate::plugin::{Children, Connections, Plugin, Served, ServiceCall, Services};
-use crate::process::Launcher;
 use crate::scope::Scope;
 
 /// The service groups that need no mention in a manifest.
@@ -75,8 +75,11 @@ impl SessionServices {
         let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
         let is_tool = interface == extension::INTERFACE;
         let check = scope.sandbox().filter(|_| is_tool).and_then(|sandbox| sandbox.address_check()).or(check);
-        let door = scope.launcher.door().and_then(|door| door.for_instance(&plugin, interface, id));
-        let launcher = scope.launcher.clone().through(door);
+        let sandbox_launcher = scope
+            .launcher
+            .sandbox_launcher()
+            .and_then(|sandbox_launcher| plugin.sandbox_for(sandbox_launcher, interface, id));
+        let launcher = scope.launcher.clone().sandboxed(sandbox_launcher);
         let confined = plugin.confined(&scope.working_dir)?;
         let kind = interface.split('/').next().unwrap_or_default();
         Ok(Self {
@@ -84,7 +87,7 @@ impl SessionServices {
             id: id.into(),
             owner: if is_tool { id.into() } else { format!("{kind}/{id}") },
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
-            sandbox: (launcher.door().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
+            sandbox: (launcher.sandbox_launcher().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             other_model: Default::default(),
             connections: Connections::new(&scope.app.http, check),
             children: Children::new(launcher.confined(confined)),
@@ -188,7 +191,12 @@ impl SessionServices {
     }
 
     fn readable(&self, path: PathBuf) -> Result<PathBuf> {
-        if self.sandbox.as_ref().and_then(Launcher::door).is_some_and(|door| door.sandbox.hides(&path)) {
+        if self
+            .sandbox
+            .as_ref()
+            .and_then(Launcher::sandbox_launcher)
+            .is_some_and(|sandbox_launcher| sandbox_launcher.sandbox.hides(&path))
+        {
             return Err(Error::denied(format_args!("the sandbox hides {}", path.display())));
         }
         let Some(confinement) = &self.confinement else { return Ok(path) };

@@ -67,7 +67,7 @@ impl Args {
             out::line(format_args!("        note: `{}` is no field that this host knows", out::inert(&field)))?;
         }
 
-        if let (false, Err(reason)) = (self.trust, brant_core::confine::available()) {
+        if let (false, Err(reason)) = (self.trust, brant_os::confine::available()) {
             out::note(format_args!("warning: the plugin runs unconfined: {reason}"));
             self.trust = true;
         }

@@ -10,6 +10,7 @@ mod subject;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use brant_os::confine::Confinement;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::testing::Plugin;
 use brant_sdk::{Context, Result};
@@ -17,7 +18,6 @@ use brant_sdk::{Context, Result};
 pub use self::lint::{faults, unknown_fields};
 use self::subject::Subject;
 use super::native;
-use crate::confine::Confinement;
 
 /// One rule, tried on each thing that a plugin offers.
 pub struct Check {

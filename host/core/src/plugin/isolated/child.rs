@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{io, thread};
 
+use brant_os::confine::Confinement;
 use brant_sdk::ffi::{self, abi};
 use brant_sdk::{Context, Error, Result};
 
 use super::peer::Peer;
-use crate::confine::Confinement;
 use crate::plugin::native::{self, Native};
 use crate::plugin::{Callback, Endpoint};
 

@@ -11,6 +11,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::sync::lock;
+use brant_os::confine::Confinement;
+use brant_os::process::{self, Launcher, Plan, STDERR, STDIN, STDOUT};
+use brant_os::sandbox::SandboxLauncher;
 use brant_sdk::ffi::{self, Outcome, Packet, Put, abi};
 use brant_sdk::service::{Level, Log};
 use brant_sdk::wire::{Cancel, Close, Empty, Method, Open, Request};
@@ -21,8 +24,6 @@ use rustix::process::{Pid, Signal, WaitOptions};
 pub use self::child::serve;
 use self::peer::{End, Peer};
 use super::{Callback, Endpoint, crash};
-use crate::confine::{Confinement, Door};
-use crate::process::{self, Launcher, Plan, STDERR, STDIN, STDOUT};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--isolated-plugin";
@@ -126,17 +127,20 @@ impl Isolated {
             inputs.push((3, OwnedFd::from(File::open(&self.library)?).into()));
             library = "/proc/self/fd/3".into();
         }
+        let cell = sandbox.as_ref().and_then(Launcher::sandbox_launcher).map(SandboxLauncher::cell).transpose()?;
         // A session of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
-        let child = process::start(Plan {
-            program: crate::confine::own_program::path_to_start(executable),
-            args: &[FLAG.into(), library, serde_json::to_string(confinement)?],
-            env,
-            dir: "/".into(),
-            inputs,
-            outputs: vec![(STDOUT, OwnedFd::from(its_output).into()), (STDERR, its_errors)],
-            detached: false,
-            cell: sandbox.as_ref().and_then(Launcher::door).map(Door::cell).transpose()?,
-        })?;
+        let child = process::start(
+            Plan {
+                program: brant_os::confine::own_program::path_to_start(executable),
+                args: &[FLAG.into(), library, serde_json::to_string(confinement)?],
+                env,
+                dir: "/".into(),
+                inputs,
+                outputs: vec![(STDOUT, OwnedFd::from(its_output).into()), (STDERR, its_errors)],
+                detached: false,
+            },
+            cell.as_deref(),
+        )?;
 
         let process = Arc::new(Process { child: Mutex::new(Some(child)), fate: OnceLock::new() });
         let (ending, callback) = (process.clone(), self.callback.clone());

@@ -14,7 +14,7 @@ use brant_sdk::{Context, Error, Result};
 use rustix::process::Pid;
 
 use super::layers::{Access, Layer};
-use crate::process::{self, Plan};
+use crate::spawn::{Plan, spawn};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
@@ -57,7 +57,7 @@ impl Cell {
 
     pub(crate) fn start(&self, plan: Plan<'_>) -> io::Result<Pid> {
         let args = [&lock(&self.args)[..], &[plan.program.to_string_lossy().into()], plan.args].concat();
-        process::start(Plan { program: PROGRAM.into(), args: &args, ..plan })
+        spawn(Plan { program: PROGRAM.into(), args: &args, ..plan })
     }
 
     pub fn close(&self) {}

@@ -1,6 +1,6 @@
 //! Confinement on Linux: Landlock for files and signals, and a seccomp filter for what Landlock does not see.
 
-pub(crate) mod cell;
+pub mod cell;
 mod filter;
 
 use std::fs;

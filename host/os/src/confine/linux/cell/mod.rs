@@ -16,6 +16,7 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use brant_base::sync::lock;
+use brant_sdk::process::{STDIN, STDOUT};
 use brant_sdk::{Error, Result};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions};
@@ -23,9 +24,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::starter::serve;
+use crate::confine::layers::Layer;
 use crate::confine::own_program;
-use crate::confine::sandbox::layers::Layer;
-use crate::process::{self, Plan};
+use crate::spawn::{Plan, spawn};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--sandbox-cell";
@@ -42,15 +43,14 @@ impl Cell {
     pub fn open(executable: &Path, layers: &[Layer], network: bool) -> Result<Self> {
         super::available()?;
         let ((starter, its_input), (keeper, its_output)) = (UnixStream::pair()?, UnixStream::pair()?);
-        let pid = process::start(Plan {
+        let pid = spawn(Plan {
             program: own_program::path_to_start(executable),
             args: &[FLAG.into()],
             env: Default::default(),
             dir: "/".into(),
-            inputs: vec![(process::STDIN, OwnedFd::from(its_input).into())],
-            outputs: vec![(process::STDOUT, OwnedFd::from(its_output).into())],
+            inputs: vec![(STDIN, OwnedFd::from(its_input).into())],
+            outputs: vec![(STDOUT, OwnedFd::from(its_output).into())],
             detached: true,
-            cell: None,
         })?;
         let cell = Self { pid: Mutex::new(Some(pid)), starter: starter.into(), keeper: keeper.into() };
         let opened = ask(&lock(&cell.starter), &(layers, network));

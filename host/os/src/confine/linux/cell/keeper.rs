@@ -10,7 +10,7 @@ use rustix::io::retry_on_intr;
 
 use super::mounts::View;
 use super::{hear, say};
-use crate::confine::sandbox::layers::Layer;
+use crate::confine::layers::Layer;
 
 /// The kernel drops a mount a moment before the file that replaces its own can be seen.
 const SECOND_LOOK: Timespec = Timespec { tv_sec: 0, tv_nsec: 5_000_000 };

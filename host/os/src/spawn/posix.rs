@@ -13,7 +13,7 @@ use std::{io, iter, ptr};
 use libc::{posix_spawn_file_actions_t, posix_spawnattr_t};
 use rustix::process::Pid;
 
-use crate::process::launcher::Plan;
+use super::Plan;
 
 #[cfg(target_vendor = "apple")]
 const SET_SESSION: c_short = 0x0400;

@@ -13,7 +13,7 @@ use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY, MS_NODEV, MS_NOEXEC, MS_NOSUID};
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags};
 
 use super::check;
-use crate::confine::sandbox::layers::{Access, Layer};
+use crate::confine::layers::{Access, Layer};
 
 /// No disk is among them, through which root could read what is hidden.
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];

@@ -1,7 +1,6 @@
 //! Children on Unix. Each leads a session of its own, so it has no terminal and its descendants can be found.
 
 mod reaper;
-mod spawn;
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::path::PathBuf;
@@ -14,7 +13,8 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 pub use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 
 use super::Exit;
-use super::launcher::Plan;
+use crate::confine::Cell;
+use crate::spawn::{Plan, spawn};
 
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -44,11 +44,11 @@ pub fn executable(file: PathBuf) -> Option<PathBuf> {
     (file.is_file() && rustix::fs::access(&file, Access::EXEC_OK).is_ok()).then_some(file)
 }
 
-/// Starts `plan` as the leader of a new session, in its sandbox if it has one. The caller must wait for it.
-pub(crate) fn start(mut plan: Plan<'_>) -> io::Result<Pid> {
-    match plan.cell.take() {
+/// Starts `plan` as the leader of a new session, in `cell` if there is one. The caller must wait for it.
+pub fn start(plan: Plan<'_>, cell: Option<&Cell>) -> io::Result<Pid> {
+    match cell {
         Some(cell) => cell.start(plan),
-        None => spawn::spawn(plan),
+        None => spawn(plan),
     }
 }
 
@@ -59,8 +59,8 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn start(plan: Plan<'_>) -> io::Result<Self> {
-        let leader = if plan.detached { start(plan) } else { reaper::guard(|| start(plan)) }?;
+    pub fn start(plan: Plan<'_>, cell: Option<&Cell>) -> io::Result<Self> {
+        let leader = if plan.detached { start(plan, cell) } else { reaper::guard(|| start(plan, cell)) }?;
         Ok(Self { leader, reaped: AtomicBool::new(false) })
     }
 

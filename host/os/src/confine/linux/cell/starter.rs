@@ -15,7 +15,7 @@ use rustix::thread::CapabilitySet;
 use super::super::{NEWEST, close_all_but, filter, keep_capabilities};
 use super::request::{self, Request};
 use super::{check, hear, keeper, say, wait};
-use crate::confine::sandbox::layers::{Access, Layer};
+use crate::confine::layers::{Access, Layer};
 
 const STACK_BYTES: usize = 64 << 10;
 

@@ -22,8 +22,8 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
 
-use super::launcher::Plan;
 use super::{Exit, STDERR, STDIN, STDOUT};
+use crate::spawn::Plan;
 
 pub const DEFAULT_PATH: &str = r"C:\Windows\System32;C:\Windows";
 
@@ -54,7 +54,7 @@ pub struct Family {
 }
 
 impl Family {
-    pub fn start(plan: Plan<'_>) -> io::Result<Self> {
+    pub fn start(plan: Plan<'_>, _: Option<&crate::confine::Cell>) -> io::Result<Self> {
         let mut command = Command::new(&plan.program);
         command.args(plan.args).env_clear().envs(&plan.env).current_dir(&plan.dir);
         command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);

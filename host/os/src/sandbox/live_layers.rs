@@ -7,15 +7,15 @@ use std::time::SystemTime;
 
 use brant_sdk::Result;
 
-use super::layers::{self, Access, Layer};
 use super::places::Places;
+use crate::confine::layers::{self, Access, Layer};
 use brant_base::placeholder::{self, Placeholder};
 
 /// How deep the git folders of submodules are looked for.
 const MAX_DEPTH: usize = 8;
 
 #[derive(Debug)]
-pub struct Ward {
+pub struct LiveLayers {
     pub places: Places,
     pub layers: Vec<Layer>,
     grants: Option<Vec<Layer>>,
@@ -37,7 +37,7 @@ struct Guards {
     forbidden: Vec<PathBuf>,
 }
 
-impl Ward {
+impl LiveLayers {
     pub fn new(places: Places) -> Self {
         let (layers, grants, watched, placeholders, forbidden) = Default::default();
         Self { places, layers, grants, watched, placeholders, forbidden }

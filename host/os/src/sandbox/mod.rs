@@ -1,12 +1,9 @@
 //! The sandbox for tools: one per session and its jobs, which every program and extension of theirs runs in.
 
 mod blocked;
-mod door;
-pub(super) mod layers;
+mod launcher;
+mod live_layers;
 mod places;
-#[cfg(any(target_os = "macos", all(test, unix)))]
-pub(super) mod seatbelt;
-mod ward;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,21 +11,17 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::http::{self, UrlCheck};
 use brant_base::sync::lock;
+use brant_config::Config;
 use brant_config::policy::Sandbox as Level;
-use brant_config::settings::{Settings, Source};
+use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
-pub(crate) use self::blocked::watch_call;
-pub use self::door::Door;
-use self::layers::{Access, Layer};
+pub use self::launcher::SandboxLauncher;
+use self::live_layers::LiveLayers;
 use self::places::Places;
-use self::ward::Ward;
-use super::Cell;
-use crate::App;
-use crate::session::Session;
-
-/// Where a stored session notes the sandbox that it last ran in.
-const STATE_KEY: &str = "sandbox";
+pub use self::places::PluginPlaces;
+use crate::confine::Cell;
+use crate::confine::layers::{self, Access, Layer};
 
 #[derive(Debug)]
 pub struct Sandbox {
@@ -44,9 +37,9 @@ pub struct Sandbox {
 /// Nothing is made, on disk or in the kernel, until a program is to run.
 #[derive(Debug)]
 struct State {
-    /// They end before the ward lets go of its placeholders.
+    /// They end before the placeholders are let go.
     cells: BTreeMap<Reach, Arc<Cell>>,
-    ward: Ward,
+    live_layers: LiveLayers,
     closed: bool,
 }
 
@@ -59,50 +52,56 @@ struct Reach {
 }
 
 impl Reach {
-    fn layers(&self, ward: &Ward) -> Vec<Layer> {
+    fn layers(&self, live_layers: &LiveLayers) -> Vec<Layer> {
         match &self.own_data {
-            Some(folder) => layers::with_writable(&ward.layers, folder),
-            None => ward.layers.clone(),
+            Some(folder) => layers::with_writable(&live_layers.layers, folder),
+            None => live_layers.layers.clone(),
         }
     }
 }
 
 impl Sandbox {
     /// None if the settings ask for none. Fails if they ask for less than a policy does.
-    pub(crate) fn load(app: &App, settings: &Settings, workspace: &Path) -> Result<Option<Arc<Self>>> {
+    pub fn load(
+        config: &Config,
+        settings: &Settings,
+        workspace: &Path,
+        plugins: impl FnOnce() -> PluginPlaces,
+    ) -> Result<Option<Arc<Self>>> {
         let level = settings.sandbox()?;
         if level == Level::Off {
             return Ok(None);
         }
-        let ward = Ward::new(Places::find(app, settings, level, workspace)?);
+        let plugins = plugins();
+        let live_layers = LiveLayers::new(Places::find(config, settings, level, workspace, &plugins)?);
         Ok(Some(Arc::new(Self {
             level,
             network: settings.flag("SANDBOX_NETWORK")?,
-            required: app.policy.check_sandbox(Level::Off).is_err(),
-            executable: app.plugins.executable().map(Into::into),
-            state: Mutex::new(State { cells: Default::default(), ward, closed: false }),
+            required: config.policy.check_sandbox(Level::Off).is_err(),
+            executable: plugins.executable,
+            state: Mutex::new(State { cells: Default::default(), live_layers, closed: false }),
         })))
     }
 
     /// Sets it up now, so that a system that cannot enforce it refuses the run before anything is done.
-    pub(crate) fn open(&self) -> Result<()> {
+    pub fn open(&self) -> Result<()> {
         self.cell(&Reach { network: self.network, own_data: None }).map(drop)
     }
 
     /// Ends whatever still runs inside, and leaves the workspace as it was.
-    pub(crate) fn close(&self) {
+    pub fn close(&self) {
         let mut state = lock(&self.state);
         state.closed = true;
         for cell in std::mem::take(&mut state.cells).into_values() {
             cell.close();
         }
-        state.ward.release();
+        state.live_layers.release();
     }
 
     /// The rules, in words for a model.
     pub fn describe(&self) -> String {
         let writable =
-            lock(&self.state).ward.places.writable.iter().map(|it| it.display().to_string()).collect::<Vec<_>>();
+            lock(&self.state).live_layers.places.writable.iter().map(|it| it.display().to_string()).collect::<Vec<_>>();
         let network = if self.network { "" } else { " There is no network, but for servers that tools start." };
         format!(
             "Tools run in a sandbox. They can write only in {}, and not to git's config and hooks or agents' settings. \
@@ -112,26 +111,31 @@ impl Sandbox {
     }
 
     /// Whether tools cannot read `path`. The host asks before it reads a file for one, or for the model.
-    pub(crate) fn hides(&self, path: &Path) -> bool {
-        lock(&self.state).ward.places.hides(path)
+    pub fn hides(&self, path: &Path) -> bool {
+        lock(&self.state).live_layers.places.hides(path)
     }
 
-    pub(crate) fn lets_write(&self, path: &Path) -> bool {
+    pub fn lets_write(&self, path: &Path) -> bool {
         self.tend().is_ok() && self.access(path) == Access::Write
     }
 
     /// What the `http` service of an extension may reach; none if that is anything.
-    pub(crate) fn address_check(&self) -> Option<Box<UrlCheck>> {
+    pub fn address_check(&self) -> Option<Box<UrlCheck>> {
         let refuse = |url: &_| Err(Error::denied(format_args!("{}: {}", http::shown(url), blocked::NO_NETWORK)));
         (!self.network).then(|| Box::new(refuse) as Box<UrlCheck>)
     }
 
+    /// Removes what a call has made that would have git take its config from elsewhere, and gives those paths.
+    pub fn sweep(&self) -> Vec<PathBuf> {
+        lock(&self.state).live_layers.sweep()
+    }
+
     fn access(&self, path: &Path) -> Access {
-        layers::access(&lock(&self.state).ward.layers, &layers::follow(path))
+        layers::access(&lock(&self.state).live_layers.layers, &layers::follow(path))
     }
 
     /// Catches up with what has changed from outside, such as a repository that was made since.
-    fn tend(&self) -> Result<()> {
+    pub fn tend(&self) -> Result<()> {
         lock(&self.state).tend()
     }
 
@@ -142,7 +146,8 @@ impl Sandbox {
             return Ok(cell.clone());
         }
         let executable = self.executable.as_deref().ok_or_else(|| Error::denied("this program cannot confine tools"));
-        let cell = executable.and_then(|executable| Cell::open(executable, &reach.layers(&state.ward), reach.network));
+        let cell =
+            executable.and_then(|executable| Cell::open(executable, &reach.layers(&state.live_layers), reach.network));
         let cell = Arc::new(cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))?);
         state.cells.insert(reach.clone(), cell.clone());
         Ok(cell)
@@ -154,9 +159,9 @@ impl State {
         if self.closed {
             return Err(Error::cancelled());
         }
-        if self.ward.refresh().context("the sandbox")? {
-            let updated = self.cells.iter().try_for_each(|(reach, cell)| cell.update(&reach.layers(&self.ward)));
-            updated.inspect_err(|_| self.ward.forget()).context("the sandbox")?;
+        if self.live_layers.refresh().context("the sandbox")? {
+            let updated = self.cells.iter().try_for_each(|(reach, cell)| cell.update(&reach.layers(&self.live_layers)));
+            updated.inspect_err(|_| self.live_layers.forget()).context("the sandbox")?;
         }
         Ok(())
     }
@@ -166,27 +171,4 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.close();
     }
-}
-
-/// A resumed session keeps its sandbox if that is the stricter, unless a flag or a variable names one for this run.
-pub(crate) fn resume(app: &App, settings: &mut Settings, earlier: &Session) -> Result<()> {
-    let for_this_run = matches!(settings.lookup("SANDBOX"), Some((_, Source::Flag | Source::Variable(_))));
-    let own = app.sessions()?.state(&earlier.id, STATE_KEY)?.and_then(|it| serde_json::from_value::<Level>(it).ok());
-    match own.filter(|_| !for_this_run && app.policy.check_unlocked("SANDBOX").is_ok()) {
-        Some(own) if own > settings.sandbox()? => settings.set_flag("SANDBOX", own.to_string()),
-        _ => Ok(()),
-    }
-}
-
-/// Readies the sandbox of a session that is starting, if it has one.
-pub(crate) fn start(scope: &crate::scope::Scope, is_resumed: bool) -> Result<()> {
-    let Some(sandbox) = scope.sandbox() else {
-        let had_one = is_resumed && !scope.state(STATE_KEY)?.is_null();
-        return if had_one { scope.set_state(STATE_KEY, Level::Off.to_string().into()) } else { Ok(()) };
-    };
-    if scope.extensions.container().is_some() {
-        return Err(Error::invalid("--container cannot be used in a sandbox, from which Docker is out of reach"));
-    }
-    sandbox.open()?;
-    scope.set_state(STATE_KEY, sandbox.level.to_string().into())
 }

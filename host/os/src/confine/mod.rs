@@ -1,16 +1,18 @@
 //! Has the kernel hold a process, and all that it starts, to what a [`Confinement`] allows.
 //!
 //! A process confines itself, so another program is started through our own executable: see [`Confined`].
-//! The tools of a session share a [`Sandbox`], within which an untrusted plugin is confined further.
+//! The tools of a session share a [`Sandbox`](brant_core::sandbox::Sandbox), within which an untrusted plugin is confined further.
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod absent;
 mod exec;
+pub(crate) mod layers;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod os;
-pub(crate) mod own_program;
-pub(crate) mod sandbox;
+pub mod own_program;
+#[cfg(any(target_os = "macos", all(test, unix)))]
+mod seatbelt;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -19,15 +21,14 @@ use brant_sdk::Result;
 use serde::{Deserialize, Serialize};
 
 pub use self::exec::Confined;
-pub(crate) use self::exec::{FLAG, run_program};
-pub use self::sandbox::{Door, Sandbox};
+pub use self::exec::{FLAG, run_program};
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-pub(crate) use absent::Cell;
+pub use absent::Cell;
 #[cfg(target_os = "linux")]
-pub(crate) use os::cell::{self, Cell};
+pub use os::cell::{self, Cell};
 #[cfg(target_os = "macos")]
-pub(crate) use sandbox::seatbelt::Cell;
+pub use seatbelt::Cell;
 
 /// What a process may use besides the system's programs and libraries. It can never signal or inspect a process
 /// outside, or reach a Unix socket.
@@ -49,12 +50,12 @@ pub struct Confinement {
 impl Confinement {
     /// Confines this process for good, and closes its descriptors but for the standard three and `descriptors`.
     /// Call it before there is a second thread, as the rules bind only this one and those that it starts.
-    pub(crate) fn enter(&self, descriptors: &[u32]) -> Result<()> {
+    pub fn enter(&self, descriptors: &[u32]) -> Result<()> {
         os::enter(self, descriptors)
     }
 
     /// Where `path` leads, if that may be read. For reads that the host makes on a confined process's behalf.
-    pub(crate) fn readable_target(&self, path: &Path) -> Option<PathBuf> {
+    pub fn readable_target(&self, path: &Path) -> Option<PathBuf> {
         let real = resolve(path);
         let is_beneath = |places: &[PathBuf]| places.iter().any(|place| real.starts_with(place));
         let is_plain = real.components().all(|part| part != Component::ParentDir);
@@ -69,7 +70,7 @@ pub fn available() -> Result<()> {
 }
 
 /// `path` with the links resolved in as much of it as exists.
-pub(crate) fn resolve(path: &Path) -> PathBuf {
+pub fn resolve(path: &Path) -> PathBuf {
     let resolved = |base: &Path| Some(base.canonicalize().ok()?.join(path.strip_prefix(base).ok()?));
     path.ancestors().find_map(resolved).map_or_else(|| path.into(), |path| path.components().collect())
 }

@@ -1,18 +1,19 @@
 //! The one place that starts programs, and what it puts in their environment.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{env, io};
 
 use brant_base::cancel::runtime;
 use brant_config::paths::expand_home;
 use brant_sdk::{Context, Error, Result};
 
 use super::{Child, STDERR, STDIN, Spawn, os, plain};
-use crate::confine::{self, Cell, Confined, Door};
+use crate::confine::{self, Confined};
+use crate::sandbox::SandboxLauncher;
+use crate::spawn::Plan;
 
 const MAX_DESCRIPTOR: u32 = 63;
 
@@ -25,21 +26,7 @@ pub struct Launcher {
     search_paths: Vec<PathBuf>,
     is_plain: bool,
     confined: Option<Confined>,
-    door: Option<Door>,
-}
-
-/// A program to start, with nothing left to look up.
-pub(crate) struct Plan<'a> {
-    pub program: PathBuf,
-    pub args: &'a [String],
-    pub env: BTreeMap<OsString, OsString>,
-    pub dir: PathBuf,
-    /// The child's ends of its pipes, by descriptor.
-    pub inputs: Vec<(u32, PipeReader)>,
-    pub outputs: Vec<(u32, PipeWriter)>,
-    pub detached: bool,
-    #[cfg_attr(windows, expect(dead_code, reason = "there are no cells"))]
-    pub cell: Option<Arc<Cell>>,
+    sandbox_launcher: Option<SandboxLauncher>,
 }
 
 impl Launcher {
@@ -57,7 +44,7 @@ impl Launcher {
             search_paths,
             is_plain: false,
             confined: None,
-            door: None,
+            sandbox_launcher: None,
         }
     }
 
@@ -73,19 +60,19 @@ impl Launcher {
         Self { confined, ..self }
     }
 
-    /// Starts each child in the sandbox that `door` leads into; with none, outside any.
+    /// Starts each child in a sandbox; with none, outside any.
     #[must_use]
-    pub fn through(self, door: Option<Door>) -> Self {
-        Self { door, ..self }
+    pub fn sandboxed(self, sandbox_launcher: Option<SandboxLauncher>) -> Self {
+        Self { sandbox_launcher, ..self }
     }
 
-    pub(crate) fn door(&self) -> Option<&Door> {
-        self.door.as_ref()
+    pub fn sandbox_launcher(&self) -> Option<&SandboxLauncher> {
+        self.sandbox_launcher.as_ref()
     }
 
     /// The variables that a child inherits.
     #[cfg(unix)]
-    pub(crate) fn variables(&self) -> Result<BTreeMap<OsString, OsString>> {
+    pub fn variables(&self) -> Result<BTreeMap<OsString, OsString>> {
         self.environment(&Spawn::default(), &self.working_dir)
     }
 
@@ -116,8 +103,13 @@ impl Launcher {
             args.insert(0, confine::FLAG.into());
         }
         let (inputs, outputs) = (Vec::new(), Vec::new());
-        let cell = self.door.as_ref().map(|door| door.cell_for(&spawn.args)).transpose()?.flatten();
-        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached, cell };
+        let cell = self
+            .sandbox_launcher
+            .as_ref()
+            .map(|sandbox_launcher| sandbox_launcher.cell_for(&spawn.args))
+            .transpose()?
+            .flatten();
+        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached };
 
         let _runtime = runtime().enter();
         let (mut writers, mut readers) = (BTreeMap::new(), BTreeMap::new());
@@ -131,7 +123,7 @@ impl Launcher {
             plan.outputs.push((descriptor, theirs));
             readers.insert(descriptor, os::reader(ours)?);
         }
-        Child::watch(os::Family::start(plan)?, spawn.detached, writers, readers)
+        Child::watch(os::Family::start(plan, cell.as_deref())?, spawn.detached, writers, readers)
     }
 
     fn environment(&self, spawn: &Spawn, dir: &Path) -> Result<BTreeMap<OsString, OsString>> {

@@ -7,9 +7,9 @@ use brant_base::sync::lock;
 use rustix::process::{Pid, WaitOptions};
 
 use super::DEFAULT_PATH;
-use super::spawn::spawn;
 use crate::process::STDIN;
-use crate::process::launcher::Plan;
+use crate::spawn::Plan;
+use crate::spawn::spawn;
 
 static REAPER: Mutex<Reaper> = Mutex::new(Reaper { shell: None, leaders: Vec::new() });
 
@@ -70,7 +70,6 @@ fn start_shell() -> io::Result<(Pid, PipeWriter)> {
         inputs: vec![(STDIN, theirs)],
         outputs: Vec::new(),
         detached: true,
-        cell: None,
     };
     Ok((spawn(plan)?, ours))
 }

@@ -7,11 +7,11 @@ mod launcher;
 mod os;
 mod plain;
 
+#[cfg(unix)]
+pub use crate::spawn::Plan;
 pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
 pub use child::{Child, kill_all};
 pub use launcher::Launcher;
 #[cfg(unix)]
-pub(crate) use launcher::Plan;
-#[cfg(unix)]
-pub(crate) use os::start;
+pub use os::start;
 pub use os::{Reader, Writer, read_now};

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use brant_sdk::{Error, Result};
 
-use super::sandbox::layers::Layer;
+use super::layers::Layer;
 
 #[derive(Debug)]
 pub enum Cell {}
@@ -20,7 +20,7 @@ impl Cell {
     }
 
     #[cfg(unix)]
-    pub(crate) fn start(&self, _: crate::process::Plan<'_>) -> std::io::Result<rustix::process::Pid> {
+    pub(crate) fn start(&self, _: crate::spawn::Plan<'_>) -> std::io::Result<rustix::process::Pid> {
         match *self {}
     }
 

@@ -9,7 +9,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter, SeccompRule, TargetArch, sock_filter,
 };
 
-/// `fchmodat2`. Calls from this number on, x32's among them, look absent, so a new kernel opens no new door.
+/// `fchmodat2`. Calls from this number on, x32's among them, look absent, so a new kernel opens no new sandbox_launcher.
 const FIRST_UNKNOWN_CALL: u32 = 452;
 
 /// Refused to tools and isolated plugins alike.

@@ -3,16 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use brant_config::credentials;
 use brant_config::paths::expand_home;
 use brant_config::settings::Settings;
+use brant_config::{Config, credentials};
 use brant_sdk::{Context, Error, Result};
 
 use super::Level;
-use super::layers::{self, Access, Layer};
-use crate::App;
+use crate::confine::layers::{self, Access, Layer};
 use crate::confine::resolve;
-use crate::plugin::Plugin;
 
 /// What a login or a build runs, for when the home folder or a part of it is writable.
 const RUN_AT_HOME: [&str; 17] = [
@@ -57,9 +55,24 @@ pub struct Places {
     agent_folders: Vec<String>,
 }
 
+/// The places of plugins that the sandbox must protect or open.
+pub struct PluginPlaces {
+    /// The program in which tools are confined.
+    pub executable: Option<PathBuf>,
+    pub search_path: Vec<PathBuf>,
+    /// The data folders that every tool may use.
+    pub shared_data: Vec<PathBuf>,
+}
+
 impl Places {
-    pub fn find(app: &App, settings: &Settings, level: Level, workspace: &Path) -> Result<Self> {
-        let (paths, brand, workspace) = (&app.paths, &app.brand, resolve(workspace));
+    pub fn find(
+        config: &Config,
+        settings: &Settings,
+        level: Level,
+        workspace: &Path,
+        plugins: &PluginPlaces,
+    ) -> Result<Self> {
+        let (paths, brand, workspace) = (&config.paths, &config.brand, resolve(workspace));
         let (home, temp) = (resolve(&paths.home), resolve(&std::path::absolute(env::temp_dir())?));
         let locate = |path: &Path| workspace.join(expand_home(path));
         let mut projects = Vec::new();
@@ -78,10 +91,10 @@ impl Places {
         hidden.extend(folders.iter().flat_map(|it| ["config.yaml", "secrets.yaml"].map(|name| it.config.join(name))));
         hidden.extend(settings.gathered("SANDBOX_HIDDEN").iter().map(|path| locate(Path::new(path))));
 
-        let program = app.plugins.executable().map(Path::to_owned).into_iter().chain(brand.dir.clone());
+        let program = plugins.executable.clone().into_iter().chain(brand.dir.clone());
         let mut protected: Vec<_> = RUN_AT_HOME.iter().map(|name| home.join(name)).chain(program.clone()).collect();
-        protected.extend(app.plugins.search_path().iter().cloned());
-        protected.extend(app.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
+        protected.extend(plugins.search_path.iter().cloned());
+        protected.extend(config.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
         protected.extend([paths.system.clone(), "/sys".into()]);
         // Temp is writable, but not for the sake of a home or a project that happens to lie in it.
         let is_opened = |path: &PathBuf| projects.iter().any(|project| path.starts_with(project));
@@ -90,12 +103,10 @@ impl Places {
 
         let in_config = folders.iter().flat_map(|it| SHOWN_IN_CONFIG.map(|name| it.config.join(name)));
         let in_own = program.filter(|path| own.iter().any(|folder| path.starts_with(folder)));
-        let plugins = app.plugins.all();
-        let inside = plugins.iter().filter(|plugin| shares_its_data(plugin));
         let goose = brand.reads_goose.then(|| brant_config::goose::PROJECT_FOLDER.into());
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
-            plugin_data: inside.map(|plugin| plugin.data_dir()).collect(),
+            plugin_data: plugins.shared_data.clone(),
             made_later: ["plugin-cache", "tool-output"].map(|name| paths.own.state.join(name)).into(),
             shown: in_config.chain(in_own).chain((level == Level::ReadOnly).then_some(workspace)).collect(),
             reserved: own.into_iter().chain([paths.agents.clone(), home.join(".ssh")]).collect(),
@@ -140,12 +151,6 @@ impl Places {
     pub fn agent_folders(&self, project: &Path) -> Vec<PathBuf> {
         self.agent_folders.iter().map(|name| project.join(name)).collect()
     }
-}
-
-/// Whether every tool may use the plugin's data folder. An extension saves files there for other tools to read, but a
-/// provider keeps its tokens there.
-pub fn shares_its_data(plugin: &Plugin) -> bool {
-    !plugin.manifest.extensions.is_empty() && plugin.manifest.providers.is_empty()
 }
 
 /// Where a listed folder is. A link that an earlier session could have made must not lead it elsewhere.

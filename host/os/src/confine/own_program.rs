@@ -6,14 +6,14 @@ use std::sync::OnceLock;
 /// The file that this process was started from, if its `main` serves as a child.
 static STARTED_FROM: OnceLock<PathBuf> = OnceLock::new();
 
-pub(crate) fn note_start() {
+pub fn note_start() {
     if let Ok(path) = std::env::current_exe() {
         STARTED_FROM.get_or_init(|| path);
     }
 }
 
 /// The path by which to start `executable`. Another version at that path might not understand what we send it.
-pub(crate) fn path_to_start(executable: &Path) -> PathBuf {
+pub fn path_to_start(executable: &Path) -> PathBuf {
     #[cfg(target_os = "linux")]
     if STARTED_FROM.get().is_some_and(|started_from| started_from == executable) {
         // The link is not used otherwise, as it leads past the mount with which the sandbox protects the file.

@@ -15,7 +15,7 @@ use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
 };
 
-use crate::process::Plan;
+use crate::spawn::Plan;
 
 const CONTROL_BYTES: usize = rustix::cmsg_space!(ScmRights(64));
 
