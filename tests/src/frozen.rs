@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use brant_core::session::{Search, Store};
+use brant_store::session::{Search, Store};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 

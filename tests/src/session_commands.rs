@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use brant_core::entry::{Audience, Audit, Entry, Meta, ModelId};
-use brant_core::session::{Kind, Search, Session, Store, Whole};
 use brant_sdk::chat::{Message, Usage};
+use brant_store::entry::{Audience, Audit, Entry, Meta, ModelId};
+use brant_store::session::{Kind, Search, Session, Store, Whole};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 

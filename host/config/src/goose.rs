@@ -11,6 +11,10 @@ pub const SERVER_SECRET_VARIABLE: &str = "GOOSE_SERVER__SECRET_KEY";
 /// Its folder within a project.
 pub const PROJECT_FOLDER: &str = ".goose";
 pub const HINTS_FILE: &str = ".goosehints";
+/// Where a session's state lists its extensions, in goose's sessions and in ours.
+pub const EXTENSIONS_STATE: &str = "enabled_extensions.v0";
+/// What follows an extension's id in the key of its own state.
+pub const STATE_SUFFIX: &str = ".v0";
 pub(crate) const BUNDLE_MANIFEST: &str = ".goose-plugin/plugin.json";
 
 /// The config that an administrator has written for it, beside our own `system` folder.

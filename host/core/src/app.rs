@@ -10,9 +10,9 @@ use brant_config::paths::Paths;
 use brant_config::policy::Policy;
 use brant_config::secrets::Secrets;
 use brant_sdk::Result;
+use brant_store::session::{LazyStore, Store};
 
 use crate::plugin::{self, Catalogue};
-use crate::session::{self, LazyStore, Store};
 
 /// The product as installed on this machine.
 pub struct App {
@@ -76,7 +76,7 @@ impl App {
         self.warmed.call_once(|| {
             let app = self.clone();
             let _ = std::thread::Builder::new().spawn(move || {
-                if with_store && app.sessions_folder().join(session::FILE).exists() {
+                if with_store && app.sessions_folder().join(brant_store::database::SESSIONS_FILE).exists() {
                     let _ = app.sessions();
                 }
                 brant_base::cancel::runtime();

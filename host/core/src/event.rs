@@ -8,8 +8,8 @@ use brant_sdk::chat::{ToolCall, ToolOutput, Usage};
 use brant_sdk::guard::Action;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use brant_sdk::{Error, Preview};
+use brant_store::entry::Entry;
 
-use crate::entry::Entry;
 use crate::jobs;
 
 /// The terminal, an editor, or an embedding program. It may be called from several threads,

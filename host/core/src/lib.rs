@@ -13,8 +13,6 @@ mod child;
 #[doc(hidden)]
 pub mod distribution;
 #[doc(hidden)]
-pub mod entry;
-#[doc(hidden)]
 pub mod event;
 #[doc(hidden)]
 pub mod extensions;
@@ -33,15 +31,11 @@ pub mod recipe;
 #[doc(hidden)]
 pub mod review;
 #[doc(hidden)]
-pub mod rewind;
-#[doc(hidden)]
 pub mod schedule;
 #[doc(hidden)]
 pub mod scope;
 pub mod secret_filter;
 mod services;
-#[doc(hidden)]
-pub mod session;
 
 pub use app::App;
 pub use brant_base::Cancel;
@@ -52,10 +46,10 @@ pub use child::serve_if_child;
 #[doc(inline)]
 pub use self::{
     agent::{Agent, Options, Start, Stop},
-    entry::{Entry, ModelId},
     event::{Answer, Approval, Event, Frontend, LimitSource, Meter},
     extensions::Function,
     plugin::Setup,
-    session::{Selector, Session},
 };
 pub use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode};
+pub use brant_store::entry::{Entry, ModelId};
+pub use brant_store::session::{Selector, Session};

@@ -12,19 +12,19 @@ use brant_os::sandbox::{Sandbox, SandboxLauncher};
 use brant_sdk::chat::Usage;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Context, Error, Open, Result};
+use brant_store::entry::Entry;
+use brant_store::rewind::Checkpoints;
+use brant_store::session::Store;
 use serde_json::Value;
 
 use crate::agent::SeenFiles;
 use crate::budget::Budget;
-use crate::entry::Entry;
 use crate::extensions::Extensions;
 use crate::gate::{Gate, RunningCalls};
 use crate::jobs::{Pool, Source};
 use crate::plugin::{Instance, Plugin};
 use crate::providers::Model;
-use crate::rewind::Checkpoints;
 use crate::services::SessionServices;
-use crate::session::Store;
 use crate::{App, Event, Frontend};
 
 /// One session's surroundings. A command that opens a plugin outside any session makes one too.
@@ -103,7 +103,7 @@ impl Scope {
             budget: parent.map_or(Budget::new(settings.get("MAX_COST")?), |parent| parent.budget.clone()),
             checkpoints: match parent {
                 Some(parent) => parent.checkpoints.clone(),
-                None => Arc::new(Checkpoints::new(app, &settings, &working_dir, session_id.is_some())?),
+                None => Arc::new(Checkpoints::new(&app.paths, &settings, &working_dir, session_id.is_some())?),
             },
             seen_files: SeenFiles::default(),
             stricter_mode: Mutex::default(),
@@ -321,5 +321,15 @@ impl Scope {
         if let (None, Some(sandbox)) = (&self.parent, self.sandbox()) {
             sandbox.close();
         }
+    }
+}
+
+impl brant_store::rewind::Listener for Scope {
+    fn warn(&self, message: &str) {
+        Self::warn(self, message);
+    }
+
+    fn progress(&self, progress: &brant_sdk::service::Progress) {
+        self.emit(Event::Progress { call_id: None, progress });
     }
 }

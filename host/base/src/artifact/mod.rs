@@ -68,7 +68,7 @@ impl Artifact {
 
 /// SHA-256, in hex.
 pub fn hash(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Where the signature of `file` lies.

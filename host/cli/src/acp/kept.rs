@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
 use brant_core::agent::Options;
-use brant_core::session::Session;
+use brant_store::session::Session;
 
 /// By session, for as long as the process runs.
 #[derive(Default)]

@@ -6,8 +6,8 @@ use agent_client_protocol_schema::ProtocolVersion;
 use brant_base::sync::lock;
 use brant_config::settings::{ExtensionConfig, Settings};
 use brant_core::agent::{Options, Start};
-use brant_core::session::{Filter, Kind, Selector, Session};
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::session::{Filter, Kind, Selector, Session};
 use serde_json::{Value, json};
 
 use super::client::Abilities;
@@ -135,7 +135,7 @@ fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
     live.inspect(|live| live.close());
     if for_good {
         // Closing has removed one in which nothing was said.
-        let sessions = brant_core::session::with_descendants(&server.app, vec![id.into()])?;
+        let sessions = brant_store::removal::with_descendants(server.app.sessions()?, vec![id.into()])?;
         let mut removal = crate::commands::wipe_sessions(&server.app, sessions)?;
         removal.failures.pop().map_or(Ok(()), Err)?;
     }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use brant_core::entry::Entry;
 use brant_core::event::Meter;
 use brant_sdk::Preview;
 use brant_sdk::chat::{self, Part, Role, ToolOutput};
+use brant_store::entry::Entry;
 use serde_json::{Value, json};
 
 use super::schema::{

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use brant_core::session;
+use brant_store::session;
 
 // A doc comment here would replace the help text of every command that takes these flags.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -11,13 +11,13 @@ use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, Preview, Result, ToolResult};
+use brant_store::entry::Audit;
+use brant_store::rewind::{self, Intent, Step, Unseen};
 
 use super::seen::{Knowledge, fingerprint};
 use super::unmask;
-use crate::entry::Audit;
 use crate::extensions::{Resolved, Tool};
-use crate::gate::{Access, Footprint, Unseen};
-use crate::rewind::{self, Intent, Step};
+use crate::gate::{Access, Footprint};
 use crate::scope::Scope;
 
 /// How many of the files that a call names are looked at, for secrets and for what the model sees of them.
@@ -148,7 +148,8 @@ impl<'a> Previewed<'a> {
 
     fn intent(&self, scope: &Scope, footprint: &Footprint, most_needed: &[PathBuf]) -> Intent {
         let is_hidden = |path: &Path| scope.sandbox().is_some_and(|sandbox| sandbox.hides(path));
-        let mut targets: Vec<_> = footprint.changed().filter(|target| !is_hidden(&target.path)).cloned().collect();
+        let mut targets: Vec<_> =
+            footprint.changed().filter(|target| !is_hidden(&target.path)).map(rewind::Target::from).collect();
         // There is room for only so much.
         if !most_needed.is_empty() {
             let most_needed: std::collections::HashSet<_> = most_needed.iter().collect();

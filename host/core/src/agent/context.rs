@@ -4,9 +4,8 @@ use std::collections::HashSet;
 
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
+use brant_store::entry::{Audience, Entry, Meta, ModelId};
 use serde_json::value::RawValue;
-
-use crate::entry::{Audience, Entry, Meta, ModelId};
 
 /// Roughly what vendors charge for a picture or a page, whatever its size in bytes.
 const MEDIA_TOKENS: u64 = 1_500;

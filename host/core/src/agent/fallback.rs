@@ -6,10 +6,10 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::entry::ModelId;
 
 use super::Agent;
 use crate::Event;
-use crate::entry::ModelId;
 
 /// The `FALLBACK_MODELS` setting, each entry `provider/model`, or a provider alone for its usual model.
 pub fn configured(settings: &Settings) -> Result<VecDeque<String>> {

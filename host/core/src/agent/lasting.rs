@@ -1,9 +1,9 @@
 //! What outlasts a compaction word for word: the user's own messages, loaded skills, and the hints of subfolders.
 
 use brant_sdk::chat::Role;
+use brant_store::entry::Entry;
 
 use super::output::head_and_tail;
-use crate::entry::Entry;
 
 /// Less than this of a text is not worth keeping.
 const SHORTEST_PART: usize = 1_000;

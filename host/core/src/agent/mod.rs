@@ -26,6 +26,8 @@ use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context as _, Result};
+use brant_store::entry::{Entry, ModelId};
+use brant_store::session::{Lock, Session};
 
 pub(crate) use self::call::Previewed;
 pub(crate) use self::context::estimate;
@@ -37,12 +39,10 @@ pub(crate) use self::seen::SeenFiles;
 pub use self::start::{Options, Start};
 pub use self::turn::Stop;
 use crate::Event;
-use crate::entry::{Entry, ModelId};
 use crate::event::Meter;
 use crate::extensions::{Function, Toolset};
 use crate::providers::{self, Limit, Model};
 use crate::scope::Scope;
-use crate::session::{Lock, Session};
 
 /// The longest name that a session is given after its first message, in characters.
 const MAX_NAME: usize = 60;

@@ -1,8 +1,7 @@
 //! Making a tool's result safe to keep and to send: no secrets, and no more than the window can bear.
 
 use std::borrow::Cow;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use brant_base::Cancel;
@@ -10,23 +9,16 @@ use brant_config::secrets::Secrets;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
 use brant_sdk::{Content, Result, ToolResult};
+use brant_store::saved_outputs;
 use tempfile::TempDir;
 
-use crate::App;
 use crate::scope::Scope;
 
 /// Text this short fits any window, so the window's size need not be looked up for it.
 const ALWAYS_FITS: usize = 2_000;
-/// The most of one result that is saved to a file.
-const MAX_FILE: usize = 16 << 20;
-/// The most that the saved files may hold together; the oldest go first.
-const MAX_FOLDER: u64 = 256 << 20;
 /// The most base64 in one picture or other attachment, and the most of them in one result: the strictest vendors' limits.
 const MAX_ATTACHMENT: usize = 5 << 20;
 const MAX_ATTACHMENTS: usize = 20;
-
-const FILE_START: &str = "output-";
-const FILE_END: &str = ".txt";
 
 pub struct Outputs {
     max_bytes: usize,
@@ -71,18 +63,6 @@ impl Outputs {
         ToolOutput { id: call.id.clone(), name: call.name.clone(), content, is_error: result.is_error, structured }
     }
 
-    /// Deletes the file that holds the whole of `output`, if it was cut.
-    pub fn remove_saved(app: &App, output: &str) {
-        let start = folder(app).join(FILE_START).display().to_string();
-        for rest in output.split(&start).skip(1) {
-            let random = rest.split(FILE_END).next().unwrap_or_default();
-            if random.chars().all(|c| c.is_ascii_alphanumeric()) {
-                // It may have been pruned long ago.
-                let _ = std::fs::remove_file(format!("{start}{random}{FILE_END}"));
-            }
-        }
-    }
-
     /// At about four bytes a token, as many bytes as the window has tokens fill a quarter of it.
     fn budget(&self, scope: &Scope, size: usize, cancel: &Cancel) -> usize {
         let model = scope.model().ok().filter(|_| size > ALWAYS_FITS);
@@ -92,19 +72,11 @@ impl Outputs {
 
     fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
         let folder = match scope.session_id {
-            Some(_) => folder(&scope.app),
+            Some(_) => saved_outputs::folder(&scope.app.paths),
             None => self.scratch.get_or_init(TempDir::new).as_ref().map_err(brant_sdk::Error::other)?.path().into(),
         };
-        std::fs::create_dir_all(&folder)?;
-        prune(&folder)?;
-        let mut file = tempfile::Builder::new().prefix(FILE_START).suffix(FILE_END).tempfile_in(folder)?;
-        file.write_all(head_and_tail(text, MAX_FILE, "").as_bytes())?;
-        Ok(file.keep().map_err(|error| error.error)?.1)
+        saved_outputs::save(&folder, &head_and_tail(text, saved_outputs::MAX_FILE, ""))
     }
-}
-
-fn folder(app: &App) -> PathBuf {
-    app.paths.own.state.join("tool-output")
 }
 
 /// Turns embedded text and pictures into plain blocks, so that one cap covers all that a model reads.
@@ -146,22 +118,4 @@ pub fn head_and_tail<'a>(text: &'a str, budget: usize, note: &str) -> Cow<'a, st
     let tail = &text[text.ceil_char_boundary(text.len() - budget / 2)..];
     let tail = tail.split_once('\n').map(|(_, lines)| lines).filter(|lines| lines.len() > budget / 4).unwrap_or(tail);
     format!("{head}\n[... {} bytes left out{note} ...]\n{tail}", text.len() - head.len() - tail.len()).into()
-}
-
-fn prune(folder: &Path) -> Result<()> {
-    let describe = |entry: std::fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some((metadata.modified().ok()?, metadata.len(), entry.path()))
-    };
-    let mut files: Vec<_> = std::fs::read_dir(folder)?.flatten().filter_map(describe).collect();
-    files.sort();
-    let mut kept = MAX_FILE as u64;
-    for (_, size, path) in files.into_iter().rev() {
-        kept += size;
-        if kept > MAX_FOLDER {
-            // Another process may have got there first.
-            let _ = std::fs::remove_file(path);
-        }
-    }
-    Ok(())
 }

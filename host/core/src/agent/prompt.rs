@@ -7,11 +7,11 @@ use brant_base::{Cancel, files};
 use brant_config::paths::expand_home;
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Result};
+use brant_store::entry::Entry;
 use jiff::tz::TimeZone;
 
 use super::context::model_only;
 use super::output::head_and_tail;
-use crate::entry::Entry;
 use crate::extensions::Toolset;
 use crate::scope::Scope;
 

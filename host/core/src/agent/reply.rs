@@ -9,15 +9,14 @@ use brant_sdk::chat::{Message, Part, Role, Usage};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::entry::{Entry, Meta, ModelId};
+use brant_store::rewind::{Intent, Unseen};
 
 use super::Agent;
 use super::compact::Keep;
 use super::context::model_only;
 use crate::Event;
-use crate::entry::{Entry, Meta, ModelId};
-use crate::gate::Unseen;
 use crate::providers::{Model, Piece, Prompt};
-use crate::rewind::Intent;
 use crate::scope::Scope;
 
 /// How often a reply with no answer and no call is asked for again.
@@ -55,10 +54,10 @@ impl Agent {
             // An agent that stands in for the model runs its own tools as it replies.
             let by_agent = Intent { unseen: Unseen::Maybe, ..Intent::default() };
             let step =
-                if model.provider.has_own_tools() { scope.checkpoints.before(&scope, by_agent, cancel) } else { None };
+                if model.provider.has_own_tools() { scope.checkpoints.before(&*scope, by_agent, cancel) } else { None };
             let streamed = self.stream(&model, cancel);
             if let Some(step) = step {
-                scope.checkpoints.after(&scope, step);
+                scope.checkpoints.after(&*scope, step);
             }
             let overflow = match streamed {
                 Ok((id, reply)) => return self.record_reply(&model, id, reply),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use brant_config::policy::Sandbox as Level;
 use brant_config::settings::{Settings, Source};
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::session::{Filter, Kind, Selector, Session};
 use serde_json::Value;
 
 use super::Options;
 use crate::App;
 use crate::scope::Scope;
-use crate::session::{self, Filter, Kind, Selector, Session};
 
 /// Where a stored session keeps the id of its container.
 const CONTAINER: &str = "container";
@@ -68,10 +68,11 @@ pub fn remember(scope: &Scope, session: &Session) -> Result<()> {
         scope.set_state(CONTAINER, container.into())?;
     }
     if scope.working_dir != session.working_dir {
-        let mut folders: Vec<PathBuf> = serde_json::from_value(scope.state(session::FOLDERS)?).unwrap_or_default();
+        let mut folders: Vec<PathBuf> =
+            serde_json::from_value(scope.state(brant_store::removal::FOLDERS)?).unwrap_or_default();
         if !folders.contains(&scope.working_dir) {
             folders.push(scope.working_dir.clone());
-            scope.set_state(session::FOLDERS, serde_json::to_value(folders)?)?;
+            scope.set_state(brant_store::removal::FOLDERS, serde_json::to_value(folders)?)?;
         }
     }
     Ok(())

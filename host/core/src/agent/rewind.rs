@@ -2,11 +2,11 @@
 
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
+use brant_store::entry::{Audience, Entry, Meta};
+use brant_store::rewind::FileChange;
 
 use super::Agent;
 use super::context::model_only;
-use crate::entry::{Audience, Entry, Meta};
-use crate::rewind::FileChange;
 
 /// How many of the restored paths the model is told.
 const MAX_NAMED: usize = 50;

@@ -3,8 +3,8 @@
 use brant_base::Cancel;
 use brant_sdk::guard::Action;
 use brant_sdk::{Content, Error, Result, ToolResult};
+use brant_store::entry::Audit;
 
-use crate::entry::Audit;
 use crate::event::{Answer, Approval};
 use crate::scope::Scope;
 

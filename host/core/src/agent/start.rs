@@ -7,6 +7,8 @@ use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::{Context as _, ErrorKind, Result};
+use brant_store::entry::{Entry, Meta, ModelId};
+use brant_store::session::{Kind, Lock, Selector, Session};
 use serde_json::Value;
 
 use super::context::Context;
@@ -14,10 +16,8 @@ use super::hints::Hints;
 use super::output::Outputs;
 use super::tools::Repetition;
 use super::{Agent, resume};
-use crate::entry::{Entry, Meta, ModelId};
 use crate::providers::{self, Model, Provider};
 use crate::scope::Scope;
-use crate::session::{Kind, Lock, Selector, Session};
 use crate::{App, Frontend, extensions};
 
 /// Extensions that goose turns on by itself, so that their absence is no news. The loop does the work of `tom`.

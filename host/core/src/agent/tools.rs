@@ -6,12 +6,12 @@ use brant_base::Cancel;
 use brant_base::sync::side_by_side;
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
 use brant_sdk::{Error, Preview, Result, ToolResult};
+use brant_store::entry::{Audit, Entry, Meta};
 
 use super::Agent;
 use super::call::{Finished, Previewed, about};
 use super::context::model_only;
 use crate::Event;
-use crate::entry::{Audit, Entry, Meta};
 use crate::extensions::Resolved;
 use crate::gate::Subject;
 

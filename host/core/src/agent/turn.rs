@@ -6,11 +6,11 @@ use brant_sdk::chat::Message;
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::Finish;
 use brant_sdk::{ErrorKind, Result};
+use brant_store::entry::{Entry, Meta};
 
 use super::Agent;
 use super::context::model_only;
 use crate::Event;
-use crate::entry::{Entry, Meta};
 
 /// How many replies in a row may be cut by the limit on output, in the midst of their calls, before the turn ends.
 const MAX_CUT_REPLIES: u32 = 3;

@@ -13,8 +13,8 @@ use super::rule::Rule;
 use super::rules::Rules;
 use super::shell::among;
 use super::tool_name::{READ, WRITE};
+use crate::App;
 use crate::scope::Scope;
-use crate::{App, rewind};
 
 /// Files beside credentials that hold none.
 const PUBLIC_FILES: &str = "authorized_keys known_hosts known_hosts.old allowed_signers";
@@ -136,7 +136,7 @@ impl BuiltIn {
 
         let at_stake: Vec<_> = footprint.targets.iter().filter(|target| self.destroys_outside(target)).collect();
         if call.scope.gate.caller() == Caller::Model {
-            for target in rewind::beyond_record(call.scope, &at_stake) {
+            for target in call.scope.checkpoints.beyond_record(&at_stake) {
                 raise(
                     WRITE,
                     &target.place,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use brant_config::paths::repository_root;
 use brant_sdk::Preview;
+use brant_store::rewind::{self, Unseen};
 
 use super::expand::Expander;
 use super::places::Place;
@@ -36,17 +37,6 @@ pub struct Footprint {
     pub discards_work: bool,
 }
 
-/// Whether a call changes files that it does not name, from the best case to the worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unseen {
-    #[default]
-    Never,
-    /// As any program may.
-    Maybe,
-    /// As `git reset --hard` and `xargs rm` do.
-    Surely,
-}
-
 #[derive(Clone)]
 pub struct Target {
     pub place: Place,
@@ -57,6 +47,17 @@ pub struct Target {
     pub beneath: Option<Filter>,
     /// It is only one of the files that a command such as `git clean` may get to.
     pub is_incidental: bool,
+}
+
+impl From<&Target> for rewind::Target {
+    fn from(target: &Target) -> Self {
+        Self {
+            written: target.place.written.clone(),
+            path: target.path.clone(),
+            is_folder: target.beneath.is_some(),
+            is_incidental: target.is_incidental,
+        }
+    }
 }
 
 pub struct Argument {

@@ -30,19 +30,19 @@ use brant_sdk::chat::Message;
 use brant_sdk::guard::{Action, Judgement, Observation, Verdict};
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_sdk::{Error, Result};
+use brant_store::entry::{Audience, Audit, Entry, Meta};
 
 use self::built_in::BuiltIn;
 use self::call::Call;
 pub use self::cover::{Part, Standing};
 pub use self::explain::explain;
-pub(crate) use self::footprint::{Access, Footprint, Target, Unseen};
+pub(crate) use self::footprint::{Access, Footprint};
 use self::guards::Guards;
 pub(crate) use self::onward::RunningCalls;
 use self::rules::Rules;
 pub use self::rules::{Listed, listed};
 pub use self::ruling::Ruling;
 use crate::App;
-use crate::entry::{Audience, Audit, Entry, Meta};
 use crate::event::{Answer, Approval};
 use crate::extensions::Tool;
 use crate::scope::Scope;
@@ -194,7 +194,7 @@ impl Gate {
             return Vec::new();
         }
         targets.retain(|target| self.built_in(scope).destroys_outside(target));
-        let asked_about = crate::rewind::beyond_record(scope, &targets);
+        let asked_about = scope.checkpoints.beyond_record(&targets);
         let paths = targets.iter().filter(|target| asked_about.iter().all(|asked| asked.path != target.path));
         paths.map(|target| target.path.clone()).collect()
     }

@@ -1,10 +1,10 @@
 //! What a job takes from its parent, and the little that it may change.
 
 use brant_sdk::{Context, Error, Result};
+use brant_store::session::Kind;
 
 use crate::agent::{Options, Start};
 use crate::scope::Scope;
-use crate::session::Kind;
 
 /// How many parents a session may have above it.
 const MAX_DEPTH: usize = 3;

@@ -2,6 +2,7 @@
 
 use std::env::consts::{ARCH, OS};
 
+use brant_config::goose;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result, command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
@@ -118,7 +119,7 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
             return Err(broken(format_args!("the {kind} id {id:?} must be {NAME_RULE}")));
         }
         // An instance's state is stored under its id and a suffix, beside the commands that a resumed session starts.
-        if crate::session::EXTENSIONS.split('.').next() == Some(id) {
+        if goose::EXTENSIONS_STATE.strip_suffix(goose::STATE_SUFFIX) == Some(id) {
             return Err(broken(format_args!("the {kind} id {id:?} is reserved")));
         }
     }

@@ -11,11 +11,11 @@ use brant_config::settings::{Mode, Settings, Source};
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 use brant_sdk::{Error, Result};
+use brant_store::entry::ModelId;
 
 pub use self::limit::Limit;
 pub use self::model::{Model, Piece, Prompt};
 use crate::App;
-use crate::entry::ModelId;
 use crate::plugin::Plugin;
 
 /// A provider, and the plugin that serves it.

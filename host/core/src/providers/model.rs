@@ -9,6 +9,7 @@ use brant_sdk::provider::{
     ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
 };
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::entry::ModelId;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -17,7 +18,6 @@ use super::catalogue::{Lookup, Price};
 use super::limit::{KnownLimit, Limit};
 use crate::Event;
 use crate::agent::estimate;
-use crate::entry::ModelId;
 use crate::event::LimitSource;
 use crate::plugin::{Instance, Signal};
 use crate::scope::Scope;

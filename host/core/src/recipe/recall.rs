@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use brant_config::settings::as_text;
 use brant_sdk::Result;
+use brant_store::session::Session;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,7 +15,6 @@ use super::{Recipe, SubRecipe, Template, Values};
 use crate::App;
 use crate::agent::Options;
 use crate::scope::Scope;
-use crate::session::Session;
 
 const STATE_KEY: &str = "recipe_in_force";
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
+use brant_store::session::Kind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +23,6 @@ use crate::App;
 use crate::agent::Options;
 use crate::jobs::Job;
 use crate::recipe::{Template, Values};
-use crate::session::Kind;
 
 /// This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
+use brant_store::database::{self, Database, records};
+use brant_store::session::Lock;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::to_string;
 
 use super::{Outcome, Run, Safety, Schedule};
 use crate::App;
-use crate::session::Lock;
-use crate::session::database::{self, Database, records};
 
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
 /// How late a run may start, unless its schedule catches up.

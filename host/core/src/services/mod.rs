@@ -239,9 +239,9 @@ impl SessionServices {
         Ok(Lookup { value: scope.app.secrets.get(name)? })
     }
 
-    /// The suffix is what goose's sessions have. No manifest may have the id that would give the host's own key.
+    /// No manifest may have the id that would give the host's own key.
     fn state_key(&self) -> String {
-        format!("{}.v0", self.owner)
+        format!("{}{}", self.owner, brant_config::goose::STATE_SUFFIX)
     }
 
     fn undeclared(&self, kind: &str, name: &str) -> Error {

@@ -3,14 +3,14 @@
 use brant_sdk::agent::{PastMessage, PastMessages, ReadSession, SearchSessions};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
+use brant_store::entry::Entry;
+use brant_store::session::{Search, Session};
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
-use crate::entry::Entry;
 use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
-use crate::session::{Search, Session};
 
 const MAX_HITS: u32 = 100;
 

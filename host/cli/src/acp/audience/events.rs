@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use brant_core::entry::Entry;
 use brant_core::jobs::News;
 use brant_core::{App, Event};
 use brant_sdk::chat::{Part, Role};
+use brant_store::entry::Entry;
 use serde_json::json;
 
 use super::{Draft, Stage};

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_core::entry::Entry;
 use brant_core::{Answer, App, Approval, Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
+use brant_store::entry::Entry;
 use serde_json::{Value, json};
 
 use self::questions::Question;

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use brant_core::agent::Restore;
-use brant_core::rewind::{FileChange, Side};
-use brant_core::session::{Hit, Kind, Search};
 use brant_sdk::{Error, Result};
+use brant_store::rewind::{FileChange, Side};
+use brant_store::session::{Hit, Kind, Search};
 use serde_json::{Value, json};
 
 use super::{Request, Server};

@@ -1,11 +1,11 @@
 //! The `json` and `stream-json` formats, in goose's shapes.
 
 use brant_core::agent::{Agent, Stop};
-use brant_core::entry::{Entry, Meta};
-use brant_core::session::goose::message_json;
 use brant_core::{Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::chat::{Message, Part, Role, Text};
+use brant_store::entry::{Entry, Meta};
+use brant_store::session::goose::message_json;
 use serde_json::{Map, Value, json};
 
 use crate::out;

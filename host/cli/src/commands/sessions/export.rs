@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use brant_base::files;
 use brant_config::settings::Settings;
-use brant_core::{App, session};
+use brant_core::App;
 use brant_sdk::{Context, Result};
+use brant_store::session;
 use serde_json::json;
 
 use super::choose;
@@ -35,7 +36,7 @@ enum Format {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let export = session::export(app, &choose(app.sessions()?, &self.selector)?.id)?;
+        let export = session::export(app.sessions()?, &app.secrets, &choose(app.sessions()?, &self.selector)?.id)?;
         let text = match self.format {
             Format::Markdown => out::inert(&session::markdown(&export)).into_owned(),
             Format::Json => format!("{export:#}\n"),
@@ -60,7 +61,7 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn run(self, app: &App) -> Result<()> {
         let session = choose(app.sessions()?, &self.selector)?;
-        let export = session::export(app, &session.id)?;
+        let export = session::export(app.sessions()?, &app.secrets, &session.id)?;
         // A broken config may be the very thing to report.
         let settings = Settings::load(app, &session.working_dir);
         let problems = settings.as_ref().map_or_else(|error| vec![error.to_string()], |found| found.warnings().into());

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use brant_core::App;
-use brant_core::session::Session;
 use brant_sdk::{Error, Result};
+use brant_store::session::Session;
 
 use super::{one_line, title};
 use crate::out;

@@ -1,8 +1,8 @@
 //! `session list`.
 
 use brant_core::App;
-use brant_core::session::{Filter, Kind};
 use brant_sdk::Result;
+use brant_store::session::{Filter, Kind};
 
 use super::{one_line, time_and_place};
 use crate::out;

@@ -6,8 +6,8 @@ mod list;
 mod remove;
 
 use brant_core::App;
-use brant_core::session::{Filter, Heading, Kind, Session, Store};
 use brant_sdk::{Error, Result};
+use brant_store::session::{Filter, Heading, Kind, Session, Store};
 
 pub use self::remove::wipe_sessions;
 use super::selector::Selector;

@@ -1,8 +1,9 @@
 //! `session remove`.
 
 use brant_core::App;
-use brant_core::session::{self, Filter, Removal, Session, Store};
 use brant_sdk::{Error, Result};
+use brant_store::removal::Removal;
+use brant_store::session::{Filter, Session, Store};
 use regex::Regex;
 
 use super::{can_ask, choices, title};
@@ -24,7 +25,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let store = app.sessions()?;
-        let doomed = session::with_descendants(app, self.chosen(store)?)?;
+        let doomed = brant_store::removal::with_descendants(app.sessions()?, self.chosen(store)?)?;
         if doomed.is_empty() {
             return out::line("No sessions found");
         }
@@ -56,7 +57,7 @@ impl Args {
 
 /// Removes sessions, and takes what was typed in them out of the terminal's history too.
 pub fn wipe_sessions(app: &App, sessions: Vec<Session>) -> Result<Removal> {
-    let mut removal = session::remove(app, sessions)?;
+    let mut removal = brant_store::removal::remove(app.sessions()?, &app.paths, sessions)?;
     removal.failures.extend(crate::terminal::forget_typed(app, &removal.messages).err());
     Ok(removal)
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use brant_core::App;
-use brant_core::session::{Kind, Session};
 use brant_sdk::{Error, Result};
+use brant_store::session::{Kind, Session};
 use clap::Parser;
 use serde_json::Value;
 
@@ -107,7 +107,7 @@ impl Shell {
 
 fn session(app: &App, name: Option<String>) -> Result<Session> {
     let store = app.sessions()?;
-    let filter = brant_core::session::Filter { kinds: vec![Kind::Terminal], ..Default::default() };
+    let filter = brant_store::session::Filter { kinds: vec![Kind::Terminal], ..Default::default() };
     if let Some(name) = &name
         && let Some(shared) = store.list(&filter)?.into_iter().find(|session| session.name == *name)
     {

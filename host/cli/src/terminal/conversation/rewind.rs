@@ -2,9 +2,9 @@
 
 use brant_base::Cancel;
 use brant_core::agent::{Plan, Restore};
-use brant_core::rewind::{FileChange, Kind, Side};
 use brant_sdk::extension::Diff;
 use brant_sdk::{Error, Result};
+use brant_store::rewind::{FileChange, Kind, Side};
 
 use super::commands::usage;
 use super::{Conversation, Next};

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use anstyle::Style;
 use brant_core::Event;
-use brant_core::entry::Entry;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, ErrorKind, Preview};
+use brant_store::entry::Entry;
 
 use super::screen::{self, Screen};
 use super::text::{self, BOLD, Line, PLAIN};

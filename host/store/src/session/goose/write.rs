@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Brief;
 use crate::entry::Entry;
 use crate::session::Whole;
-use crate::session::store::EXTENSIONS;
+use brant_config::goose::EXTENSIONS_STATE;
 
 /// A Session with its conversation. What goose's shapes have no place for is under keys named `native`.
 pub fn whole_json(whole: &Whole) -> Value {
@@ -14,7 +14,7 @@ pub fn whole_json(whole: &Whole) -> Value {
     let mut value = json!(Brief::from(session));
     value["extension_data"] = json!(state);
     if let Some(extensions) = &session.extensions {
-        value["extension_data"][EXTENSIONS] = json!({"extensions": extensions});
+        value["extension_data"][EXTENSIONS_STATE] = json!({"extensions": extensions});
     }
     let restart = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
     value["conversation"] = entries.iter().enumerate().map(|(at, entry)| full_message(entry, at >= restart)).collect();

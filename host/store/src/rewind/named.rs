@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use brant_sdk::Result;
 
-use super::os;
 use super::store::Store;
 use super::version::{Kind, MAX_FILE_BYTES, Version};
-use crate::gate::Target;
+use super::{Target, os};
 
 const MAX_PATHS: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;
@@ -88,8 +87,8 @@ impl Snapshot {
                 snapshot.0.insert(missing.into(), None);
             }
             // `sed -i` and others replace a link, and leave alone what it led to.
-            let link = Some(&target.place.written).filter(|it| it.is_symlink()).and_then(|it| without_links_above(it));
-            let mut found = survey(&target.path, target.beneath.is_some(), &mut room);
+            let link = Some(&target.written).filter(|it| it.is_symlink()).and_then(|it| without_links_above(it));
+            let mut found = survey(&target.path, target.is_folder, &mut room);
             found.extend(link.map(|link| (link, true)));
             for (path, is_copied) in found {
                 if snapshot.0.get(&path).is_none_or(|known| known.is_some_and(|it| it.kind == Kind::Opaque)) {

@@ -6,36 +6,36 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use brant_base::files;
+use brant_config::paths::Paths;
 
 use super::version;
-use crate::App;
 
 pub const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 const DATABASE: &str = "1.db";
 const LOCK: &str = "lock";
 
-pub fn folder(app: &App) -> PathBuf {
-    app.paths.own.data.join("rewind")
+pub fn folder(paths: &Paths) -> PathBuf {
+    paths.own.data.join("rewind")
 }
 
-pub fn has_store(shelf: &Path, root: &Path) -> bool {
-    folder_for(shelf, root).join(DATABASE).exists()
+pub fn has_store(stores_folder: &Path, root: &Path) -> bool {
+    folder_for(stores_folder, root).join(DATABASE).exists()
 }
 
-fn folder_for(shelf: &Path, root: &Path) -> PathBuf {
+fn folder_for(stores_folder: &Path, root: &Path) -> PathBuf {
     let hash = version::hash(root.as_os_str().as_encoded_bytes());
-    shelf.join(hash[..12].iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    stores_folder.join(hex::encode(&hash[..12]))
 }
 
-/// A working folder's place on the shelf, which no session clears while another holds it.
+/// A working folder's place among the stores, which no session clears while another holds it.
 pub struct Place {
     folder: PathBuf,
     lock: File,
 }
 
 impl Place {
-    pub fn take(shelf: &Path, root: &Path) -> io::Result<Self> {
-        let folder = folder_for(shelf, root);
+    pub fn take(stores_folder: &Path, root: &Path) -> io::Result<Self> {
+        let folder = folder_for(stores_folder, root);
         files::create_private_folder(&folder)?;
         let lock = File::create(folder.join(LOCK))?;
         lock.lock_shared()?;

@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use super::pair::pair;
 use crate::entry::{Audience, Entry, Meta, ModelId};
-use crate::session::store::EXTENSIONS;
 use crate::session::{Session, Whole};
+use brant_config::goose::EXTENSIONS_STATE;
 
 /// What goose calls a request that it could not read.
 const UNREADABLE_CALL: &str = "unparseable_tool_call";
@@ -27,7 +27,7 @@ pub fn whole(value: &Value) -> Result<Whole> {
         return Err(Error::invalid("it was exported by a newer version; upgrade to import it"));
     }
     let mut whole = Whole { session: session(value), state: parse(&value["extension_data"]), ..Whole::default() };
-    whole.session.extensions = whole.state.remove(EXTENSIONS).and_then(|data| data.get("extensions").cloned());
+    whole.session.extensions = whole.state.remove(EXTENSIONS_STATE).and_then(|data| data.get("extensions").cloned());
     for (index, message) in messages.iter().enumerate() {
         whole.entries.extend(entries(message).context(format_args!("message {}", index + 1))?);
     }

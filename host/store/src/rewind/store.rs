@@ -11,9 +11,9 @@ use flate2::bufread::{DeflateDecoder, DeflateEncoder};
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 
-use super::shelf::{MAX_AGE, Place};
+use super::folders::{MAX_AGE, Place};
 use super::version::{self, Cause, Change, Hash, Record, Version};
-use crate::session::database::{PATIENCE, choose_journal};
+use crate::database::{PATIENCE, choose_journal};
 
 /// Format 1. A turn is named by the id of its first entry, which a fork of the session keeps.
 const SCHEMA: &str = "
@@ -48,8 +48,10 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(shelf: Option<&Path>, root: &Path, max_bytes: u64) -> Result<Self> {
-        let place = shelf.map(|shelf| Place::take(shelf, root).context(shelf.display())).transpose()?;
+    pub fn open(stores_folder: Option<&Path>, root: &Path, max_bytes: u64) -> Result<Self> {
+        let place = stores_folder
+            .map(|stores_folder| Place::take(stores_folder, root).context(stores_folder.display()))
+            .transpose()?;
         let path = place.as_ref().map_or_else(PathBuf::new, Place::database);
         let name = format!("the checkpoints in {} (deleting that file starts them anew)", path.display());
         let connected = connect(&path).or_else(|error| match error.sqlite_error_code() {

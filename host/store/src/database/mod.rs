@@ -1,5 +1,7 @@
 //! A SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
 
+mod network;
+
 use std::fs::{self, OpenOptions};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -13,7 +15,8 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
-use super::network;
+/// The database of sessions, the one that a run can do without.
+pub const SESSIONS_FILE: &str = "sessions.db";
 
 /// How long to wait for another process's write.
 pub const PATIENCE: Duration = Duration::from_secs(60);
@@ -184,7 +187,7 @@ pub fn records<T: DeserializeOwned>(db: &Connection, query: &str, values: impl P
 
 /// An aside for a database that cannot be written.
 fn way_out(path: &Path) -> &'static str {
-    if path.ends_with(super::FILE) { ", or run with --no-session" } else { "" }
+    if path.ends_with(SESSIONS_FILE) { ", or run with --no-session" } else { "" }
 }
 
 impl Fault {

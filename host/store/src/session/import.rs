@@ -9,10 +9,10 @@ use brant_sdk::{Context, Error, Result};
 use rusqlite::params;
 use serde_json::Value;
 
-use super::database::records;
 use super::goose::{self, Snapshot};
 use super::store::insert;
 use super::{Session, Store, Whole, export};
+use crate::database::records;
 
 const MAX_BYTES: u64 = 512 << 20;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";

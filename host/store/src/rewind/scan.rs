@@ -11,11 +11,9 @@ use brant_sdk::{Error, Result};
 use ignore::gitignore::Gitignore;
 use jiff::Timestamp;
 
-use super::os;
 use super::store::Store;
 use super::version::{self, Change, MAX_FILE_BYTES, Version};
-use crate::Event;
-use crate::scope::Scope;
+use super::{Listener, os};
 
 const MAX_PATHS: usize = 200_000;
 /// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
@@ -67,7 +65,7 @@ impl Scanner {
     /// had never seen that content. A folder past the limits is [`Invalid`](brant_sdk::ErrorKind::Invalid).
     pub fn checkpoint(
         &mut self,
-        scope: &Scope,
+        listener: &dyn Listener,
         store: &Store,
         is_within_step: bool,
         cancel: &Cancel,
@@ -94,7 +92,7 @@ impl Scanner {
                         total,
                         ..Progress::default()
                     };
-                    scope.emit(Event::Progress { call_id: None, progress: &progress });
+                    listener.progress(&progress);
                 }
                 let found = Version::read_at(&self.root.join(os::path(&path)));
                 let is_new_content = match &found {

@@ -5,8 +5,8 @@ use brant_sdk::Result;
 use jiff::Timestamp;
 use rusqlite::{Connection, params};
 
-use super::database::Outcome;
 use super::{Session, Store};
+use crate::database::Outcome;
 use crate::entry::Entry;
 
 /// How many entries one transaction indexes, so that other writers never wait long.

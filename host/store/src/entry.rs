@@ -115,7 +115,7 @@ impl Entry {
     }
 
     /// Whether it is a message of the user's, or the note of a rewind.
-    pub(crate) fn starts_turn(&self) -> bool {
+    pub fn starts_turn(&self) -> bool {
         self.meta.rewinds
             || (self.user_sees() && self.message.role == Role::User && self.message.tool_outputs().count() == 0)
     }

@@ -5,23 +5,23 @@ use brant_sdk::Result;
 use reqwest::Url;
 use serde_json::Value;
 
-use super::goose;
-use super::store::EXTENSIONS;
-use crate::App;
+use super::{Store, goose};
+use brant_config::goose::EXTENSIONS_STATE;
 
 /// The fields of an extension's config whose values may be secret.
 const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
 
 /// A session in goose's JSON shape, without any secret that we know of, or its extensions' variables and headers.
-pub fn export(app: &App, id: &str) -> Result<Value> {
-    let mut whole = app.sessions()?.whole(id)?;
+pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
+    let mut whole = store.whole(id)?;
     // Whoever knows the rest of a file could test guesses of its password against these.
     whole.entries.iter_mut().for_each(|entry| entry.meta.seen.clear());
     let mut document = goose::whole_json(&whole);
-    let secrets = &app.secrets;
     secrets.list()?;
     secrets.learn_from_folder(&whole.session.working_dir);
-    if let Some(Value::Array(extensions)) = document.pointer_mut(&format!("/extension_data/{EXTENSIONS}/extensions")) {
+    if let Some(Value::Array(extensions)) =
+        document.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
+    {
         extensions.iter_mut().for_each(|extension| mask(extension, secrets));
     }
     secrets.redact_value(&mut document, Secrets::redact);

@@ -14,16 +14,14 @@ use super::repository::{self, Head};
 use super::scan::Scanner;
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
-use super::{Checkpoints, State, os};
-use crate::gate::{Target, Unseen};
-use crate::scope::Scope;
+use super::{Checkpoints, Listener, State, os};
 
 /// Files are stamped by a clock that lags a little.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 /// What a call is about to change.
 #[derive(Default)]
-pub(crate) struct Intent {
+pub struct Intent {
     pub targets: Vec<Target>,
     /// What it reads, and so may copy.
     pub sources: Vec<PathBuf>,
@@ -36,8 +34,32 @@ pub(crate) struct Intent {
     pub texts: Vec<(PathBuf, String)>,
 }
 
+/// A path that a call names, and may change.
+#[derive(Clone)]
+pub struct Target {
+    /// As the call has it, which may be a link.
+    pub written: PathBuf,
+    /// The file that is acted on.
+    pub path: PathBuf,
+    /// It stands for all that lies beneath it too.
+    pub is_folder: bool,
+    /// It is only one of the files that a command such as `git clean` may get to.
+    pub is_incidental: bool,
+}
+
+/// Whether a call changes files that it does not name, from the best case to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Unseen {
+    #[default]
+    Never,
+    /// As any program may.
+    Maybe,
+    /// As `git reset --hard` and `xargs rm` do.
+    Surely,
+}
+
 /// A call that is under way.
-pub(crate) struct Step {
+pub struct Step {
     id: i64,
     turn: String,
     targets: Vec<Target>,
@@ -67,27 +89,27 @@ impl Step {
 
 impl Checkpoints {
     /// None if nothing is recorded. If recording fails, the user is told, and the session goes on without.
-    pub fn before(&self, scope: &Scope, intent: Intent, cancel: &Cancel) -> Option<Step> {
+    pub fn before(&self, listener: &dyn Listener, intent: Intent, cancel: &Cancel) -> Option<Step> {
         if !self.is_recording() {
             return None;
         }
-        self.open_step(scope, intent, cancel).map_err(|error| self.give_up(scope, &error)).ok()
+        self.open_step(listener, intent, cancel).map_err(|error| self.give_up(listener, &error)).ok()
     }
 
     /// It cannot be cancelled, as a command that was stopped halfway is the likeliest to be undone.
-    pub fn after(&self, scope: &Scope, step: Step) {
-        if let Err(error) = self.close_step(scope, &step) {
-            self.give_up(scope, &error);
+    pub fn after(&self, listener: &dyn Listener, step: Step) {
+        if let Err(error) = self.close_step(listener, &step) {
+            self.give_up(listener, &error);
         }
     }
 
-    fn give_up(&self, scope: &Scope, error: &Error) {
+    fn give_up(&self, listener: &dyn Listener, error: &Error) {
         if self.is_recording.swap(false, Ordering::Relaxed) {
-            scope.warn(format_args!("from here on, changes to files cannot be rewound: {error}"));
+            listener.warn(&format!("from here on, changes to files cannot be rewound: {error}"));
         }
     }
 
-    fn open_step(&self, scope: &Scope, intent: Intent, cancel: &Cancel) -> Result<Step> {
+    fn open_step(&self, listener: &dyn Listener, intent: Intent, cancel: &Cancel) -> Result<Step> {
         let state = &mut *lock(&self.state);
         let mut step = Step {
             id: fastrand::i64(1..),
@@ -106,7 +128,7 @@ impl Checkpoints {
         };
         if scans && !state.cannot_scan {
             // A first scan that was cut short would make all that it had not reached look new.
-            step.is_scanning = self.scan(scope, state, &step, cancel)? && !cancel.is_cancelled();
+            step.is_scanning = self.scan(listener, state, &step, cancel)? && !cancel.is_cancelled();
             state.scanning_steps += usize::from(step.is_scanning);
         }
         if intent.unseen != Unseen::Never && step.has_work() {
@@ -143,7 +165,7 @@ impl Checkpoints {
         Ok(step)
     }
 
-    fn close_step(&self, scope: &Scope, step: &Step) -> Result<()> {
+    fn close_step(&self, listener: &dyn Listener, step: &Step) -> Result<()> {
         if !step.has_work() {
             return Ok(());
         }
@@ -175,7 +197,7 @@ impl Checkpoints {
         })?;
         let mut is_whole = true;
         if step.is_scanning {
-            let scanned = self.scan(scope, state, step, &Cancel::new());
+            let scanned = self.scan(listener, state, step, &Cancel::new());
             state.scanning_steps -= 1;
             is_whole = scanned?;
         }
@@ -188,12 +210,12 @@ impl Checkpoints {
 
     /// Takes in what has changed in the working folder. While a step is scanning, that is put down to `step`.
     /// False if the folder cannot be scanned.
-    fn scan(&self, scope: &Scope, state: &mut State, step: &Step, cancel: &Cancel) -> Result<bool> {
+    fn scan(&self, listener: &dyn Listener, state: &mut State, step: &Step, cancel: &Cancel) -> Result<bool> {
         if state.cannot_scan {
             return Ok(false);
         }
         let store = self.store(&mut state.store)?;
-        let paths = &scope.app.paths;
+        let paths = &self.paths;
         let private = || vec![paths.own.config.clone(), paths.own.data.clone(), paths.own.state.clone()];
         let scanner =
             state.scanner.get_or_insert_with(|| Scanner::new(self.root.clone(), private(), self.max_bytes / 2));
@@ -201,13 +223,13 @@ impl Checkpoints {
         let found = if paths.is_or_holds_home(&self.root) {
             Err(Error::invalid("this is your home folder, or holds it"))
         } else {
-            scanner.checkpoint(scope, store, is_within_step, cancel)
+            scanner.checkpoint(listener, store, is_within_step, cancel)
         };
         let found = match found {
             Ok(found) => found,
             Err(error) if error.kind == ErrorKind::Cancelled => return Ok(false),
             Err(error) if error.kind == ErrorKind::Invalid => {
-                scope.warn(format_args!("from here on, only the files that a call names can be rewound: {error}"));
+                listener.warn(&format!("from here on, only the files that a call names can be rewound: {error}"));
                 state.cannot_scan = true;
                 return Ok(false);
             }

@@ -6,21 +6,18 @@ use std::sync::{Mutex, OnceLock};
 use std::thread;
 
 use brant_base::sync::side_by_side;
+use brant_config::goose::EXTENSIONS_STATE;
 use brant_sdk::chat::Usage;
 use brant_sdk::{Context, Error, Result};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, to_string};
 
-use super::database::{Database, Fault, Outcome, records};
 use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, goose, search};
+use crate::database::{Database, Fault, Outcome, SESSIONS_FILE, records};
 use crate::entry::Entry;
 
-pub(crate) const FILE: &str = "sessions.db";
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
-
-/// The key in `state` of [`Session::extensions`], which is large and seldom changes.
-pub(crate) const EXTENSIONS: &str = "enabled_extensions.v0";
 
 /// Every session of one user. Any number of threads and processes may use it at once.
 pub struct Store {
@@ -29,7 +26,7 @@ pub struct Store {
 
 /// A store that is opened on first use. A failure is not remembered, as its cause may be mended.
 #[derive(Default)]
-pub(crate) struct LazyStore {
+pub struct LazyStore {
     store: OnceLock<Store>,
     opening: Mutex<()>,
 }
@@ -66,7 +63,7 @@ pub struct Whole {
 impl Store {
     /// Opens the database in `folder`, creating both if need be.
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { db: Database::open(folder.join(FILE), MIGRATIONS)? })
+        Ok(Self { db: Database::open(folder.join(SESSIONS_FILE), MIGRATIONS)? })
     }
 
     pub fn path(&self) -> &Path {
@@ -171,7 +168,7 @@ impl Store {
             change(&mut session);
             session.id = id.into();
             save_brief(db, number, &session)?;
-            set_state(db, number, EXTENSIONS, session.extensions.as_ref().unwrap_or_default())?;
+            set_state(db, number, EXTENSIONS_STATE, session.extensions.as_ref().unwrap_or_default())?;
             Ok(session)
         })
     }
@@ -199,21 +196,21 @@ impl Store {
     }
 
     /// Leaves no trace of the sessions that have been removed.
-    pub(super) fn scrub(&self) -> Result<()> {
+    pub fn scrub(&self) -> Result<()> {
         // Until then the index only marks their words as deleted.
         self.db.write(|db| Ok(db.execute_batch("INSERT INTO words (words) VALUES ('optimize')")?))?;
         self.db.scrub()
     }
 
     /// The ids of all entries in the sessions whose first entry has the id `first`.
-    pub(super) fn entry_ids_of_logs_from(&self, first: &str) -> Result<HashSet<String>> {
+    pub fn entry_ids_of_logs_from(&self, first: &str) -> Result<HashSet<String>> {
         let query = "SELECT data -> 'id' FROM entries WHERE session IN (SELECT number FROM sessions WHERE ? =
             (SELECT iif(json_valid(data), data ->> 'id', NULL) FROM entries WHERE session = sessions.number ORDER BY number LIMIT 1))";
         self.db.read(|db| Ok(records(db, query, [first])?.into_iter().collect()))
     }
 
     /// The newest session in which a person has said something, and for whose folder `is_it` holds.
-    pub(crate) fn newest_where(&self, is_it: impl Fn(&Path) -> bool) -> Result<Option<Session>> {
+    pub fn newest_where(&self, is_it: impl Fn(&Path) -> bool) -> Result<Option<Session>> {
         // A process that was killed at its first prompt leaves a session with nothing in it.
         let query = "SELECT number, working_dir FROM sessions WHERE kind IN (SELECT value FROM json_each(?))
             AND EXISTS (SELECT 1 FROM entries WHERE session = sessions.number) ORDER BY updated DESC, number DESC";
@@ -293,7 +290,7 @@ pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
     save_brief(db, number, &session)?;
     add_entries(db, number, &entries)?;
     state.iter().try_for_each(|(key, value)| set_state(db, number, key, value))?;
-    session.extensions.iter().try_for_each(|value| set_state(db, number, EXTENSIONS, value))?;
+    session.extensions.iter().try_for_each(|value| set_state(db, number, EXTENSIONS_STATE, value))?;
     plugins.iter().try_for_each(|plugin| add_plugin(db, number, &plugin.name, &plugin.version, &plugin.hash))?;
     Ok(session)
 }
@@ -304,7 +301,7 @@ fn whole(db: &Connection, number: i64) -> Outcome<Whole> {
     Ok(Whole {
         session: load(db, number)?,
         entries: entries(db, number)?,
-        state: records(db, state, params![number, EXTENSIONS])?.into_iter().collect(),
+        state: records(db, state, params![number, EXTENSIONS_STATE])?.into_iter().collect(),
         plugins: records(db, plugins, [number])?,
     })
 }
@@ -317,7 +314,7 @@ fn number(db: &Connection, id: &str) -> Outcome<i64> {
 }
 
 fn load(db: &Connection, number: i64) -> Outcome<Session> {
-    Ok(Session { extensions: state(db, number, EXTENSIONS)?, ..load_brief(db, number)? })
+    Ok(Session { extensions: state(db, number, EXTENSIONS_STATE)?, ..load_brief(db, number)? })
 }
 
 fn load_brief(db: &Connection, number: i64) -> Outcome<Session> {

@@ -13,7 +13,7 @@ pub struct Lock {
 
 impl Lock {
     /// Gives `None` if someone holds it.
-    pub(crate) fn take(path: PathBuf) -> io::Result<Option<Self>> {
+    pub fn take(path: PathBuf) -> io::Result<Option<Self>> {
         loop {
             let file = File::create(&path)?;
             match file.try_lock() {

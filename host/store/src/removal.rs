@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
+use brant_config::paths::Paths;
 use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
 
-use super::{Filter, Session};
-use crate::agent::Outputs;
 use crate::entry::Entry;
-use crate::{App, rewind};
+use crate::session::{Filter, Session, Store};
+use crate::{rewind, saved_outputs};
 
 /// Where a session keeps the other folders that it has worked in, after its own was gone.
-pub(crate) const FOLDERS: &str = "other_folders";
+pub const FOLDERS: &str = "other_folders";
 
 /// What [`remove`] has done.
 #[derive(Default)]
@@ -24,8 +24,8 @@ pub struct Removal {
 }
 
 /// The sessions with these ids and all their descendants, which no list would show once their parents are gone.
-pub fn with_descendants(app: &App, ids: Vec<String>) -> Result<Vec<Session>> {
-    let mut all = app.sessions()?.list(&Filter::default())?;
+pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>> {
+    let mut all = store.list(&Filter::default())?;
     let mut ids: HashSet<_> = ids.into_iter().collect();
     loop {
         let is_child = |session: &&Session| session.parent.as_ref().is_some_and(|parent| ids.contains(parent));
@@ -40,8 +40,7 @@ pub fn with_descendants(app: &App, ids: Vec<String>) -> Result<Vec<Session>> {
 }
 
 /// Wipes the text of `sessions`, their saved outputs and their checkpoints. One that is in use does not spare the others.
-pub fn remove(app: &App, sessions: Vec<Session>) -> Result<Removal> {
-    let store = app.sessions()?;
+pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Removal> {
     let mut removal = Removal::default();
     let mut turns_by_folder = BTreeMap::<PathBuf, Vec<String>>::new();
     for session in sessions {
@@ -54,9 +53,9 @@ pub fn remove(app: &App, sessions: Vec<Session>) -> Result<Removal> {
         }
         let typed = entries.iter().filter(|entry| entry.user_sees() && entry.message.role == Role::User);
         removal.messages.extend(typed.map(|entry| entry.message.text()).filter(|text| !text.is_empty()));
-        let own = not_in_forks(app, &entries)?;
+        let own = not_in_forks(store, &entries)?;
         for output in own.iter().flat_map(|entry| entry.message.tool_outputs()) {
-            Outputs::remove_saved(app, &output.text());
+            saved_outputs::remove(paths, &output.text());
         }
         let others: Vec<PathBuf> = serde_json::from_value(others).unwrap_or_default();
         for folder in others.into_iter().chain([session.working_dir.clone()]) {
@@ -66,7 +65,7 @@ pub fn remove(app: &App, sessions: Vec<Session>) -> Result<Removal> {
         removal.removed.push(session);
     }
     for (folder, turns) in turns_by_folder {
-        removal.failures.extend(rewind::wipe(app, &folder, &turns).err());
+        removal.failures.extend(rewind::wipe(paths, &folder, &turns).err());
     }
     if !removal.removed.is_empty() {
         store.scrub()?;
@@ -75,8 +74,8 @@ pub fn remove(app: &App, sessions: Vec<Session>) -> Result<Removal> {
 }
 
 /// The entries of a removed session that no fork of it has too.
-fn not_in_forks<'a>(app: &App, entries: &'a [Entry]) -> Result<Vec<&'a Entry>> {
+fn not_in_forks<'a>(store: &Store, entries: &'a [Entry]) -> Result<Vec<&'a Entry>> {
     let Some(first) = entries.first() else { return Ok(Vec::new()) };
-    let shared = app.sessions()?.entry_ids_of_logs_from(&first.id)?;
+    let shared = store.entry_ids_of_logs_from(&first.id)?;
     Ok(entries.iter().filter(|entry| !shared.contains(&entry.id)).collect())
 }

@@ -1,13 +1,10 @@
 //! Sessions, stored in SQLite as they happen. `docs/sessions.md` describes the format.
 
-pub(crate) mod database;
 mod export;
 pub mod goose;
 mod import;
 mod lock;
 mod markdown;
-mod network;
-mod remove;
 mod search;
 mod store;
 
@@ -23,10 +20,8 @@ pub use self::export::export;
 pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;
-pub(crate) use self::remove::FOLDERS;
-pub use self::remove::{Removal, remove, with_descendants};
 pub use self::search::{Hit, Search};
-pub(crate) use self::store::{EXTENSIONS, FILE, LazyStore};
+pub use self::store::LazyStore;
 pub use self::store::{Heading, Store, Whole};
 use crate::entry::ModelId;
 

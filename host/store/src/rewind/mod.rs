@@ -3,13 +3,13 @@
 //! The paths that a call names are copied before it runs, and compared afterwards. Where a call may change more than
 //! it names, the working folder can also be scanned before and after. What differs at any other time is the user's.
 
+mod folders;
 mod named;
 mod os;
 mod plan;
 mod repository;
 mod restore;
 mod scan;
-mod shelf;
 mod step;
 mod store;
 mod version;
@@ -19,25 +19,31 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_base::sync::lock;
+use brant_config::paths::Paths;
 use brant_config::settings::Settings;
+use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
 
 pub use self::plan::{FileChange, Kept, Side};
 use self::scan::Scanner;
-pub(crate) use self::step::{Intent, Step};
+pub use self::step::{Intent, Step, Target, Unseen};
 use self::store::Store;
 pub use self::version::Kind;
-pub(crate) use self::version::MAX_FILE_BYTES;
+pub use self::version::MAX_FILE_BYTES;
 use self::version::{Cause, Record};
-use crate::App;
-use crate::gate::Target;
-use crate::scope::Scope;
+
+/// Who hears how the recording goes.
+pub trait Listener {
+    fn warn(&self, message: &str);
+    fn progress(&self, progress: &Progress);
+}
 
 /// The record of one session's changes to files, those of its subagents too. It touches no file until it is used.
-pub(crate) struct Checkpoints {
+pub struct Checkpoints {
     root: PathBuf,
+    paths: Paths,
     /// Where the stores of all working folders lie; none if nothing is to be stored.
-    shelf: Option<PathBuf>,
+    stores_folder: Option<PathBuf>,
     max_bytes: u64,
     is_recording: AtomicBool,
     /// Whether the folder is scanned around every call that may change what it does not name.
@@ -64,10 +70,11 @@ struct State {
 
 impl Checkpoints {
     /// It records nothing until it is [turned on](Self::turn_on).
-    pub fn new(app: &App, settings: &Settings, working_dir: &Path, is_stored: bool) -> Result<Self> {
+    pub fn new(paths: &Paths, settings: &Settings, working_dir: &Path, is_stored: bool) -> Result<Self> {
         Ok(Self {
             root: working_dir.into(),
-            shelf: is_stored.then(|| shelf::folder(app)),
+            paths: paths.clone(),
+            stores_folder: is_stored.then(|| folders::folder(paths)),
             max_bytes: settings.get::<u64>("REWIND_DISK_MB")?.unwrap_or_default().saturating_mul(1 << 20),
             is_recording: AtomicBool::new(false),
             scans_always: AtomicBool::new(false),
@@ -78,13 +85,26 @@ impl Checkpoints {
     /// A session that is not stored records only if someone is there who could rewind it.
     pub fn turn_on(&self, settings: &Settings, is_conversation: bool) -> Result<()> {
         let chosen: Option<bool> = settings.get("REWIND")?;
-        self.is_recording.store(chosen.unwrap_or(is_conversation || self.shelf.is_some()), Ordering::Relaxed);
+        self.is_recording.store(chosen.unwrap_or(is_conversation || self.stores_folder.is_some()), Ordering::Relaxed);
         self.scans_always.store(chosen.unwrap_or(is_conversation), Ordering::Relaxed);
         Ok(())
     }
 
     pub fn is_recording(&self) -> bool {
         self.is_recording.load(Ordering::Relaxed)
+    }
+
+    /// Those of `targets` that hold something of which a checkpoint would keep no copy.
+    pub fn beyond_record<T: Copy + Into<Target>>(&self, targets: &[T]) -> Vec<T> {
+        let mut room = if self.is_recording() { named::Room::within(self.max_bytes) } else { named::Room::NONE };
+        let mut beyond = Vec::new();
+        for &target in targets {
+            let Target { path, is_folder, .. } = target.into();
+            if named::survey(&path, is_folder, &mut room).iter().any(|(_, is_copied)| !is_copied) {
+                beyond.push(target);
+            }
+        }
+        beyond
     }
 
     /// Changes belong to `turn` from now on.
@@ -131,28 +151,16 @@ impl Checkpoints {
     fn store<'a>(&self, slot: &'a mut Option<Store>) -> Result<&'a Store> {
         match slot {
             Some(store) => Ok(store),
-            None => Ok(slot.insert(Store::open(self.shelf.as_deref(), &self.root, self.max_bytes)?)),
+            None => Ok(slot.insert(Store::open(self.stores_folder.as_deref(), &self.root, self.max_bytes)?)),
         }
     }
 }
 
-/// Those of `targets` that hold something of which a checkpoint would keep no copy.
-pub(crate) fn beyond_record<'a>(scope: &Scope, targets: &[&'a Target]) -> Vec<&'a Target> {
-    let checkpoints = &scope.checkpoints;
-    let mut room =
-        if checkpoints.is_recording() { named::Room::within(checkpoints.max_bytes) } else { named::Room::NONE };
-    let is_beyond = |target: &&Target| {
-        let found = named::survey(&target.path, target.beneath.is_some(), &mut room);
-        found.iter().any(|(_, is_copied)| !is_copied)
-    };
-    targets.iter().copied().filter(is_beyond).collect()
-}
-
 /// Wipes what is on record of `turns` in `working_dir`, with the copies that nothing else needs.
-pub(crate) fn wipe(app: &App, working_dir: &Path, turns: &[String]) -> Result<()> {
-    let shelf = shelf::folder(app);
-    if !shelf::has_store(&shelf, working_dir) {
+pub(crate) fn wipe(paths: &Paths, working_dir: &Path, turns: &[String]) -> Result<()> {
+    let stores_folder = folders::folder(paths);
+    if !folders::has_store(&stores_folder, working_dir) {
         return Ok(());
     }
-    Store::open(Some(&shelf), working_dir, u64::MAX)?.wipe(turns)
+    Store::open(Some(&stores_folder), working_dir, u64::MAX)?.wipe(turns)
 }
