@@ -1,6 +1,6 @@
 //! The executable: the command line, and the plugins and papers that the build script embedded.
 
-use brant_core::plugin::Bundled;
+use brant_loader::Bundled;
 
 static BUNDLE: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 static PAPERS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/papers.deflate"));

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use brant_core::App;
 use brant_core::agent::Stop;
-use brant_core::plugin::{Bundled, Setup};
+use brant_loader::{Bundled, Setup};
 use brant_sdk::Result;
 use clap::FromArgMatches;
 
@@ -51,7 +51,7 @@ pub fn main(bundle: &'static [Bundled], papers: &[u8]) -> ExitCode {
 }
 
 fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
-    if let Some(served) = brant_core::serve_if_child() {
+    if let Some(served) = brant_loader::serve_if_child() {
         return served.map(|()| Status::DONE);
     }
     signals::keep_exit_statuses();

@@ -9,10 +9,10 @@ use brant_config::brand::Brand;
 use brant_config::paths::Paths;
 use brant_config::policy::Policy;
 use brant_config::secrets::Secrets;
+use brant_loader::Catalogue;
+use brant_loader::Setup;
 use brant_sdk::Result;
 use brant_store::session::{LazyStore, Store};
-
-use crate::plugin::{self, Catalogue};
 
 /// The product as installed on this machine.
 pub struct App {
@@ -24,7 +24,7 @@ pub struct App {
     pub plugins: Arc<Catalogue>,
     #[doc(hidden)]
     pub http: Http,
-    setup: plugin::Setup,
+    setup: Setup,
     warmed: Once,
 }
 
@@ -38,7 +38,7 @@ impl std::ops::Deref for App {
 
 impl App {
     /// Finds the brand and its folders. Whatever costs time is put off until it is used.
-    pub fn load(setup: plugin::Setup) -> Result<Arc<Self>> {
+    pub fn load(setup: Setup) -> Result<Arc<Self>> {
         let brand = Brand::load()?;
         let paths = Paths::find(&brand)?;
         let policy = Policy::load(&brand, &paths)?;

@@ -9,9 +9,6 @@
 pub mod agent;
 mod app;
 mod budget;
-mod child;
-#[doc(hidden)]
-pub mod distribution;
 #[doc(hidden)]
 pub mod event;
 #[doc(hidden)]
@@ -22,8 +19,6 @@ pub mod gate;
 pub mod jobs;
 #[doc(hidden)]
 pub mod mcp;
-#[doc(hidden)]
-pub mod plugin;
 #[doc(hidden)]
 pub mod providers;
 #[doc(hidden)]
@@ -39,16 +34,15 @@ mod services;
 
 pub use app::App;
 pub use brant_base::Cancel;
+pub use brant_loader::{Setup, serve_if_child};
 #[doc(no_inline)]
 pub use brant_sdk::{Context, Error, ErrorKind, Result, chat::Message};
-pub use child::serve_if_child;
 
 #[doc(inline)]
 pub use self::{
     agent::{Agent, Options, Start, Stop},
     event::{Answer, Approval, Event, Frontend, LimitSource, Meter},
     extensions::Function,
-    plugin::Setup,
 };
 pub use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode};
 pub use brant_store::entry::{Entry, ModelId};

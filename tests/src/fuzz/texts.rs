@@ -1,7 +1,7 @@
 //! Manifests, the libraries that hold them, and recipes.
 
-use brant_core::plugin::manifest;
 use brant_core::recipe::{Template, Values};
+use brant_loader::manifest;
 use serde_json::Value;
 
 use super::fuzz;

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use brant_base::Cancel;
 use brant_core::App;
-use brant_core::distribution::{Channel, Installation, Inventory, Offer};
+use brant_dist::{Channel, Installation, Inventory, Offer};
 use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};

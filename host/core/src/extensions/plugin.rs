@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use brant_base::Cancel;
 use brant_config::settings::ExtensionConfig;
+use brant_loader::{Instance, Plugin, Signal, optional};
 use brant_sdk::extension::{GetContext, GetInstructions, GetUnfinished, INTERFACE, PreviewTool, ResolveTool};
 use brant_sdk::manifest::ExtensionInfo;
 use brant_sdk::mcp::{
@@ -17,7 +18,6 @@ use brant_sdk::{Error, ErrorKind, Preview, Result, ToolResult};
 use super::unopened::Unopened;
 use super::{Backend, Extension};
 use crate::App;
-use crate::plugin::{Instance, Plugin, Signal, optional};
 use crate::scope::Scope;
 
 struct PluginBackend {

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_loader::Plugin;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
 use brant_sdk::{Preview, Result, ToolResult};
 
 use super::Backend;
 use crate::App;
-use crate::plugin::Plugin;
 
 type Opener = Box<dyn Fn(&Cancel) -> Result<Box<dyn Backend>> + Send + Sync>;
 

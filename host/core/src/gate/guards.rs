@@ -7,6 +7,7 @@ use brant_base::sync::lock;
 use brant_base::{Cancel, files};
 use brant_config::bundles::Bundles;
 use brant_config::settings::Kind;
+use brant_loader::{Instance, optional};
 use brant_sdk::Result;
 use brant_sdk::guard::{Action, Ending, INTERFACE, Judgement, Observation, Verdict};
 use brant_sdk::manifest::Switches;
@@ -14,7 +15,6 @@ use serde_json::Value;
 
 use super::{Gate, Opinion};
 use crate::App;
-use crate::plugin::{Instance, optional};
 use crate::scope::Scope;
 
 /// How long a guard may be silent. A wait for a model or the user does not count.

@@ -8,6 +8,7 @@ mod model;
 use std::sync::Arc;
 
 use brant_config::settings::{Mode, Settings, Source};
+use brant_loader::Plugin;
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 use brant_sdk::{Error, Result};
@@ -16,7 +17,6 @@ use brant_store::entry::ModelId;
 pub use self::limit::Limit;
 pub use self::model::{Model, Piece, Prompt};
 use crate::App;
-use crate::plugin::Plugin;
 
 /// A provider, and the plugin that serves it.
 #[derive(Clone)]

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_loader::{Instance, Signal};
 use brant_sdk::chat::{Message, Usage};
 use brant_sdk::provider::{
     ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
@@ -19,7 +20,6 @@ use super::limit::{KnownLimit, Limit};
 use crate::Event;
 use crate::agent::estimate;
 use crate::event::LimitSource;
-use crate::plugin::{Instance, Signal};
 use crate::scope::Scope;
 
 /// The longest pause between tries that we choose ourselves.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brant_base::Cancel;
 use brant_config::settings::ExtensionConfig;
+use brant_loader::{Served, ServiceCall};
 use brant_sdk::agent::{ListSources, ListTasks, RunAgent, SourceList, Task, TaskList, WaitForTask};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
@@ -11,7 +12,6 @@ use brant_sdk::{Error, Result};
 use super::subagent_tools::ToolLimits;
 use crate::agent::Options;
 use crate::jobs::{Handle, Job, Outcome, Runner, Source};
-use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, ExtensionKind};
+use brant_loader::{Served, ServiceCall};
 use brant_sdk::agent::{
     DisableExtension, ExtensionList, ExtensionState, ListExtensionResources, ListExtensions, ProposeExtension,
     ReadExtensionResource,
@@ -14,7 +15,6 @@ use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Context, Error, Result};
 
 use crate::extensions::Extension;
-use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 
 pub fn serve(scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {

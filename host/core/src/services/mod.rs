@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use brant_config::bundles::Bundles;
+use brant_loader::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use brant_os::confine::Confinement;
 use brant_os::process::Launcher;
 use brant_sdk::guard::Action;
@@ -24,7 +25,6 @@ use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Result, extension};
 
 use crate::Event;
-use crate::plugin::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use crate::scope::Scope;
 
 /// The service groups that need no mention in a manifest.

@@ -1,10 +1,10 @@
 //! The `schedules` services, for trusted plugins.
 
+use brant_loader::{Served, ServiceCall};
 use brant_sdk::schedule::{AddSchedule, ChangeSchedule, ListSchedules, ScheduleInfo, ScheduleList, ScheduledRun};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
 
-use crate::plugin::{Served, ServiceCall};
 use crate::recipe::Template;
 use crate::schedule::{Run, Safety, Schedule, Schedules, Timetable};
 use crate::scope::Scope;

@@ -1,5 +1,6 @@
 //! The `sessions` services: what was said in stored sessions.
 
+use brant_loader::{Served, ServiceCall};
 use brant_sdk::agent::{PastMessage, PastMessages, ReadSession, SearchSessions};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
@@ -9,7 +10,6 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
-use crate::plugin::{Served, ServiceCall};
 use crate::scope::Scope;
 
 const MAX_HITS: u32 = 100;

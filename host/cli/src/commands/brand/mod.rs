@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 
 use brant_config::brand::{self, Brand};
 use brant_core::App;
-use brant_core::distribution::{self, Plan, Release};
+use brant_dist;
+use brant_dist::{Plan, Release};
 use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;
 
@@ -67,7 +68,8 @@ impl Command {
 
 impl Input {
     fn plan(&self, app: &App, papers: &Papers) -> Result<Plan> {
-        let release = self.release.as_deref().map_or_else(|| Release::running(app, &papers.0), Release::open)?;
+        let release =
+            self.release.as_deref().map_or_else(|| Release::running(&app.plugins, &papers.0), Release::open)?;
         let dir = self.dir.parent().filter(|_| self.dir.ends_with(brand::FILE_NAME)).unwrap_or(&self.dir);
         Plan::new(&Path::new(".").join(dir), release).inspect(|plan| plan.warnings().iter().for_each(out::warning))
     }
@@ -84,7 +86,7 @@ impl Build {
 
         tree.write_out(&self.out)?;
         let dir = self.publish.unwrap_or_else(|| self.out.join("publish"));
-        let archive = distribution::publish(&tree, &brand, key.as_ref(), &dir)?;
+        let archive = brant_dist::publish(&tree, &brand, key.as_ref(), &dir)?;
         if key.is_none() {
             out::warning(format_args!(
                 "the archive is not signed, so `update` will refuse it; make a key with `{} plugin keygen`",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::read_to_string;
 
-use brant_core::distribution::{Plan, Tree};
+use brant_dist::{Plan, Tree};
 use brant_sdk::Result;
 use clap::Command;
 use clap_complete::Shell;

@@ -8,8 +8,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use brant_base::artifact;
-use brant_core::plugin::conformance::{self, CHECKS};
-use brant_core::plugin::manifest;
+use brant_dist::conformance::{self, CHECKS};
+use brant_loader::manifest;
 use brant_sdk::{Context, Error, Result};
 use console::style;
 use serde::{Deserialize, Serialize};

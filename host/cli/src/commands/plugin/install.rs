@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use brant_base::Cancel;
 use brant_base::artifact::{Artifact, PublicKey};
 use brant_core::App;
-use brant_core::plugin::Candidate;
+use brant_loader::Candidate;
 use brant_sdk::{Error, Result};
 
 use super::describe::Sheet;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use brant_base::artifact::{self, PublicKey, SigningKey};
 use brant_base::files;
 use brant_core::App;
-use brant_core::plugin::manifest;
+use brant_loader::manifest;
 use brant_sdk::{Context, Error, Result};
 
 use super::done;

@@ -1,7 +1,7 @@
 //! `plugin list`.
 
 use brant_core::App;
-use brant_core::plugin::Plugin;
+use brant_loader::Plugin;
 use brant_sdk::Result;
 use serde_json::{Value, json};
 

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use brant_core::App;
-use brant_core::plugin::manifest;
+use brant_loader::manifest;
 use brant_sdk::{Context, Error, Result};
 use clap::ValueEnum;
 

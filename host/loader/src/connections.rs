@@ -14,7 +14,7 @@ use brant_sdk::{Error, Result};
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Request, Response};
 
-use super::{Served, ServiceCall};
+use crate::{Served, ServiceCall};
 
 const MAX_OPEN: usize = 64;
 /// How long the end of a body may trail its last event before the connection is given up.

@@ -17,7 +17,7 @@ use brant_sdk::{Context, Result};
 
 pub use self::lint::{faults, unknown_fields};
 use self::subject::Subject;
-use super::native;
+use brant_loader::native;
 
 /// One rule, tried on each thing that a plugin offers.
 pub struct Check {

@@ -14,7 +14,7 @@ pub fn serve_if_child() -> Option<Result<()>> {
         #[cfg(target_os = "linux")]
         confine::cell::FLAG => Some(confine::cell::serve()),
         #[cfg(unix)]
-        crate::plugin::isolated::FLAG => Some(crate::plugin::isolated::serve(args)),
+        crate::isolated::FLAG => Some(crate::isolated::serve(args)),
         _ => None,
     }
 }

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use brant_base::panics::contain_template;
 use brant_config::policy::Policy;
 use brant_config::settings::{Defaults, ExtensionKind};
+use brant_loader::Source;
 use brant_sdk::{Error, Result};
 
-use super::Plan;
-use crate::plugin::Source;
+use crate::Plan;
 
 impl Plan {
     /// Finds now what would otherwise fail on each user's machine.

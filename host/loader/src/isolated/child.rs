@@ -12,8 +12,8 @@ use brant_sdk::ffi::{self, abi};
 use brant_sdk::{Context, Error, Result};
 
 use super::peer::Peer;
-use crate::plugin::native::{self, Native};
-use crate::plugin::{Callback, Endpoint};
+use crate::native::{self, Native};
+use crate::{Callback, Endpoint};
 
 /// Serves one instance on standard input and output until the host closes them. Takes the library and the confinement.
 pub fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {

@@ -8,14 +8,13 @@ use std::process::Command;
 
 use brant_base::artifact::{self, Artifact};
 use brant_base::files;
+use brant_loader::{Bundled, Catalogue, manifest};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
-use super::inventory::{Inventory, Package};
-use super::tree::Tree;
-use super::{HOST_VERSION, command_path, platform};
-use crate::App;
-use crate::plugin::{Bundled, manifest};
+use crate::inventory::{Inventory, Package};
+use crate::tree::Tree;
+use crate::{HOST_VERSION, command_path, platform};
 
 /// The product's own licence, beside the inventory.
 pub(super) const LICENSE: &str = "LICENSE";
@@ -63,19 +62,19 @@ impl Library {
 impl Release {
     /// This program, with the plugins that it came with. What the user has installed has no part in it.
     /// `papers` holds what its build found out about licences: `packages.json`, and the texts.
-    pub fn running(app: &App, papers: &BTreeMap<String, String>) -> Result<Self> {
+    pub fn running(catalogue: &Catalogue, papers: &BTreeMap<String, String>) -> Result<Self> {
         let program = std::env::current_exe().context("cannot find this program")?;
         let mut host = artifact::read_file(&program).context(program.display())?;
-        blank(&mut host, app.plugins.embedded).context(program.display())?;
+        blank(&mut host, catalogue.embedded).context(program.display())?;
 
         let mut plugins = Vec::new();
-        for bundled in app.plugins.bundle {
+        for bundled in catalogue.bundle {
             plugins.push(Library {
                 manifest: manifest::parse(bundled.manifest.as_bytes())?,
                 code: Code::Embedded(bundled),
             });
         }
-        for path in app.plugins.distribution_files()? {
+        for path in catalogue.distribution_files()? {
             plugins.push(Library::read(&path)?);
         }
         let packages = serde_json::from_str(papers.get("packages.json").map_or("", String::as_str))?;

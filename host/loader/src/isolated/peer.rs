@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use brant_base::sync::lock;
 use brant_sdk::ffi::{Packet, Put};
 
-use crate::plugin::Callback;
+use crate::Callback;
 
 /// The calls that one end serves at once.
 const MAX_CALLS: usize = 128;

@@ -15,7 +15,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use super::{Callback, Endpoint, Served, ServiceCall, Services};
+use crate::{Callback, Endpoint, Served, ServiceCall, Services};
 
 /// The most that one call may put into its sink, events and result together.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -47,7 +47,7 @@ struct Running {
 }
 
 /// Serves the requests that a plugin makes of the host.
-struct Desk {
+struct ServiceDispatcher {
     services: Arc<dyn Services>,
     running: Mutex<HashMap<u64, Arc<Running>>>,
     closed: Cancel,
@@ -58,7 +58,7 @@ pub struct Instance {
     plugin: String,
     number: u64,
     endpoint: Arc<dyn Endpoint>,
-    desk: Arc<Desk>,
+    dispatcher: Arc<ServiceDispatcher>,
 }
 
 impl Instance {
@@ -70,12 +70,12 @@ impl Instance {
         services: Arc<dyn Services>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        let desk = Arc::new(Desk { services, running: Mutex::default(), closed: Cancel::new() });
+        let dispatcher = Arc::new(ServiceDispatcher { services, running: Mutex::default(), closed: Cancel::new() });
         // Weak, so that an abandoned call cannot keep the instance's children alive.
-        let weak = Arc::downgrade(&desk);
+        let weak = Arc::downgrade(&dispatcher);
         let endpoint = connect(Arc::new(move |method, request, put| {
-            let desk = weak.upgrade().ok_or_else(Error::cancelled);
-            match desk.and_then(|desk| desk.serve(method, request)) {
+            let dispatcher = weak.upgrade().ok_or_else(Error::cancelled);
+            match dispatcher.and_then(|dispatcher| dispatcher.serve(method, request)) {
                 Ok(Served { json, blob }) => {
                     put(Packet { json: &json, blob: &blob });
                     abi::OK
@@ -83,7 +83,7 @@ impl Instance {
                 Err(error) => ffi::fail(error, put),
             }
         }))?;
-        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, desk };
+        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, dispatcher };
         instance.call(open, cancel)?;
         Ok(instance)
     }
@@ -143,7 +143,7 @@ impl Instance {
         cancel.check()?;
         let (updates, mut inbox) = mpsc::channel(64);
         let running = Arc::new(Running { cancel: cancel.child(), updates, in_patient_service: AtomicU32::new(0) });
-        lock(&self.desk.running).insert(call, running.clone());
+        lock(&self.dispatcher.running).insert(call, running.clone());
         self.spawn(method, request, running.updates.clone());
         let ended = loop {
             let Ok(update) = cancel.wait_for(silence, inbox.recv()) else { break Err(Error::cancelled()) };
@@ -162,7 +162,7 @@ impl Instance {
             running.cancel.cancel();
             self.stop(call, &mut inbox);
         }
-        lock(&self.desk.running).remove(&call);
+        lock(&self.dispatcher.running).remove(&call);
         ended
     }
 
@@ -203,12 +203,12 @@ impl Instance {
 
 impl Drop for Instance {
     fn drop(&mut self) {
-        self.desk.closed.cancel();
+        self.dispatcher.closed.cancel();
         let _ = self.watch::<Close>(&Close {}, GRACE, &Cancel::new(), &mut |_| {});
     }
 }
 
-impl Desk {
+impl ServiceDispatcher {
     fn serve(&self, method: &str, request: Packet<'_>) -> Result<Served> {
         let Request::<&RawValue> { call, params, .. } = serde_json::from_slice(request.json)?;
         let running = lock(&self.running).get(&call).cloned();

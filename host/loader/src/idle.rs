@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plugin;
-use super::cache::Cache;
+use crate::Plugin;
+use crate::cache::Cache;
 
 /// All that a session needs to know of them. It is noted in the cache, once they have been read and found in order.
 #[derive(Clone, Serialize, Deserialize)]

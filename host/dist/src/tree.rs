@@ -12,7 +12,7 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::os;
+use crate::os;
 
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.

@@ -12,8 +12,8 @@ use brant_sdk::manifest::Manifest;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::Source;
-use super::cache::Cache;
+use crate::Source;
+use crate::cache::Cache;
 
 /// What the index holds about an installed version, so that no library is read in order to list it.
 #[derive(Debug, Serialize, Deserialize)]

@@ -14,7 +14,7 @@ use brant_sdk::ffi::{self, HostHandle, Packet, Put, Table, abi};
 use brant_sdk::{Error, Result};
 use libloading::Library;
 
-use super::{Callback, Endpoint, crash};
+use crate::{Callback, Endpoint, crash};
 
 /// The open instances. A plugin holds only a number, so using the host after `close` is an error and not a crash.
 static CALLBACKS: Mutex<BTreeMap<usize, Callback>> = Mutex::new(BTreeMap::new());

@@ -23,7 +23,7 @@ use rustix::process::{Pid, Signal, WaitOptions};
 
 pub use self::child::serve;
 use self::peer::{End, Peer};
-use super::{Callback, Endpoint, crash};
+use crate::{Callback, Endpoint, crash};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--isolated-plugin";

@@ -8,7 +8,7 @@ use brant_sdk::{Context, Error, Result, command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
 use serde_json::Value;
 
-use super::grants;
+use crate::grants;
 
 /// The interfaces that this host offers.
 const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];
@@ -30,7 +30,7 @@ pub fn read_for_any_system(library: &[u8]) -> Result<Manifest> {
 }
 
 /// The manifest as it lies in the file.
-pub(super) fn json(library: &[u8]) -> Result<&[u8]> {
+pub fn json(library: &[u8]) -> Result<&[u8]> {
     section(&open(library)?)
 }
 

@@ -7,8 +7,8 @@ use brant_base::artifact::{self, SigningKey};
 use brant_config::brand::Brand;
 use brant_sdk::{Context, Error, Result};
 
-use super::inventory::Inventory;
-use super::tree::{Entry, Tree};
+use crate::inventory::Inventory;
+use crate::tree::{Entry, Tree};
 
 const INSTALL_SCRIPT: &str = include_str!("install.sh");
 const ARCHIVE_SUFFIX: &str = ".tar.gz";

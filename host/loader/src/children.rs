@@ -19,7 +19,7 @@ use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Context, Error, Result};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{Served, ServiceCall};
+use crate::{Served, ServiceCall};
 
 /// The most that one read gives.
 const CHUNK: usize = 256 << 10;

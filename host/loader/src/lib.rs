@@ -1,9 +1,9 @@
-//! Finding, loading and calling plugins.
+//! Finding, loading and calling plugins. It knows no session, and nothing of what a plugin is called for.
 
 mod cache;
 mod catalogue;
+mod child;
 mod children;
-pub mod conformance;
 mod connections;
 mod crash;
 mod grants;
@@ -15,9 +15,10 @@ mod library;
 mod link;
 mod manage;
 pub mod manifest;
-mod native;
+pub mod native;
 mod site;
 
+pub use self::child::serve_if_child;
 pub use brant_config::policy::PluginSource as Source;
 pub use catalogue::{Catalogue, Setup};
 pub use children::Children;

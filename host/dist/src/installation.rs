@@ -12,10 +12,10 @@ use brant_base::http::Http;
 use brant_base::{Cancel, files};
 use brant_sdk::{Context, Error, Result};
 
-use super::inventory::Inventory;
-use super::publish::{Channel, archive_name};
-use super::tree::Tree;
-use super::{command_path, os, platform};
+use crate::inventory::Inventory;
+use crate::publish::{Channel, archive_name};
+use crate::tree::Tree;
+use crate::{command_path, os, platform};
 
 const VERSIONS: &str = "versions";
 const CURRENT: &str = "current";

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use brant_base::artifact::{self, PublicKey};
 use brant_base::files;
+use brant_loader::manifest::is_name;
 use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::tree::{Entry, Tree, check_path};
-use crate::plugin::manifest::is_name;
+use crate::tree::{Entry, Tree, check_path};
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const FILE_NAME: &str = "inventory.json";

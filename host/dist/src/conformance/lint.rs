@@ -27,7 +27,7 @@ pub fn faults(manifest: &Manifest) -> Vec<String> {
 /// The fields of a library's manifest that this host does not know: typing mistakes, or for a later host.
 pub fn unknown_fields(library: &[u8], manifest: &Manifest) -> Result<Vec<String>> {
     let mut found = Vec::new();
-    let given = serde_json::from_slice(crate::plugin::manifest::json(library)?)?;
+    let given = serde_json::from_slice(brant_loader::manifest::json(library)?)?;
     collect(&given, &serde_json::to_value(manifest)?, "", &mut found);
     Ok(found)
 }

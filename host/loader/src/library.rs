@@ -14,10 +14,10 @@ use brant_os::sandbox::SandboxLauncher;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Open, Result, command, extension, provider};
 
-use super::cache::Snapshot;
-use super::native::{self, Native};
-use super::site::Site;
-use super::{Callback, Endpoint, Instance, Services, Source, crash, grants, manage, manifest};
+use crate::cache::Snapshot;
+use crate::native::{self, Native};
+use crate::site::Site;
+use crate::{Callback, Endpoint, Instance, Services, Source, crash, grants, manage, manifest};
 
 /// A plugin inside the executable, as the build script describes it.
 #[derive(Debug)]
@@ -31,14 +31,14 @@ pub struct Bundled {
 }
 
 impl Bundled {
-    pub(crate) fn unpack(&self) -> Result<Vec<u8>> {
+    pub fn unpack(&self) -> Result<Vec<u8>> {
         let mut bytes = Vec::with_capacity(self.size as usize);
         (self.decoder)(self.packed).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     /// Whether this executable is a distribution's copy, in which it has been overwritten with zeros.
-    pub(crate) fn is_blanked(&self) -> bool {
+    pub fn is_blanked(&self) -> bool {
         // The compiler believes that it knows the text.
         std::hint::black_box(self.manifest).starts_with('\0')
     }

@@ -1,6 +1,7 @@
 //! Distributions: making one from a brand and a release, publishing it, and installing and updating it.
 
 mod check;
+pub mod conformance;
 mod installation;
 mod inventory;
 mod os;

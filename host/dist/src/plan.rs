@@ -6,13 +6,13 @@ use std::path::{Component, Path, PathBuf};
 use brant_base::artifact::{self, PublicKey};
 use brant_base::files;
 use brant_config::brand::{self, Brand};
+use brant_loader::manifest::is_name;
 use brant_sdk::{Context, Error, Result};
 
-use super::inventory::{self, Inventory, Package, PluginRow};
-use super::release::{LICENSE, Library, Release};
-use super::tree::{Entry, Tree};
-use super::{HOST_VERSION, command_path, library_extension, platform_of};
-use crate::plugin::manifest::is_name;
+use crate::inventory::{self, Inventory, Package, PluginRow};
+use crate::release::{LICENSE, Library, Release};
+use crate::tree::{Entry, Tree};
+use crate::{HOST_VERSION, command_path, library_extension, platform_of};
 
 /// Everything that will be shipped, read and checked.
 pub struct Plan {

@@ -7,8 +7,8 @@ use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::to_raw_value;
 
-use super::site::Installed;
-use super::{Catalogue, Plugin, Source, manifest};
+use crate::site::Installed;
+use crate::{Catalogue, Plugin, Source, manifest};
 
 /// A plugin file whose signature and manifest have been checked.
 pub struct Candidate {

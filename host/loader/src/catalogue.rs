@@ -15,10 +15,10 @@ use brant_os::sandbox::PluginPlaces;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
-use super::idle::{self, Idle, Note};
-use super::library::Origin;
-use super::site::{Installed, Site};
-use super::{Bundled, Plugin, Source, crash, manage, manifest};
+use crate::idle::{self, Idle, Note};
+use crate::library::Origin;
+use crate::site::{Installed, Site};
+use crate::{Bundled, Plugin, Source, crash, manage, manifest};
 
 /// What a program tells the core about its plugins.
 #[derive(Clone, Debug, Default)]
@@ -36,8 +36,8 @@ pub struct Setup {
 /// The plugins of every source, found on first use.
 pub struct Catalogue {
     /// What is inside the executable, whether it is in use or not.
-    pub(crate) embedded: &'static [Bundled],
-    pub(crate) bundle: &'static [Bundled],
+    pub embedded: &'static [Bundled],
+    pub bundle: &'static [Bundled],
     distribution: Vec<PathBuf>,
     /// The files and folders that the `PLUGIN_PATH` variable lists.
     search_path: Vec<PathBuf>,
@@ -79,7 +79,7 @@ impl Catalogue {
         }
     }
 
-    pub(crate) fn search_path(&self) -> &[PathBuf] {
+    pub fn search_path(&self) -> &[PathBuf] {
         &self.search_path
     }
 
@@ -98,12 +98,12 @@ impl Catalogue {
     }
 
     /// At least the plugins that may take part in a session unasked, as a guard or an extension that is on by default.
-    pub(crate) fn in_play(&self) -> Vec<Arc<Plugin>> {
+    pub fn in_play(&self) -> Vec<Arc<Plugin>> {
         self.found_so_far().plugins.clone()
     }
 
     /// The id and description of every extension on offer.
-    pub(crate) fn extension_offers(&self) -> Vec<(String, String)> {
+    pub fn extension_offers(&self) -> Vec<(String, String)> {
         let found = self.found_so_far();
         let mut offers = idle::extensions(&found.plugins);
         found.idle.iter().for_each(|idle| offers.extend_from_slice(&idle.extensions));
@@ -154,7 +154,7 @@ impl Catalogue {
     }
 
     /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced.
-    pub(crate) fn secret_names(&self) -> Vec<String> {
+    pub fn secret_names(&self) -> Vec<String> {
         let found = self.found_so_far();
         let mut names = idle::secrets(&found.plugins);
         names.extend(idle::secrets(&found.replaced));
@@ -163,7 +163,7 @@ impl Catalogue {
     }
 
     /// The libraries in the distribution's folders, whatever has replaced them.
-    pub(crate) fn distribution_files(&self) -> Result<Vec<PathBuf>> {
+    pub fn distribution_files(&self) -> Result<Vec<PathBuf>> {
         let files = self.distribution.iter().map(|place| libraries_in(place).context(place.display()));
         Ok(files.collect::<Result<Vec<_>>>()?.concat())
     }
