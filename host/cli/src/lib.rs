@@ -11,8 +11,7 @@ mod terminal;
 use std::io::Write;
 use std::process::ExitCode;
 
-use brant_core::App;
-use brant_core::agent::Stop;
+use brant_context::{App, Stop};
 use brant_loader::{Bundled, Setup};
 use brant_sdk::Result;
 use clap::FromArgMatches;

@@ -1,8 +1,8 @@
 //! The slash commands that work in `run -t` as well as in a conversation.
 
+use brant_agent::{Agent, Goal};
+use brant_automation::recipe::{self, Recipe, Template, Values};
 use brant_base::Cancel;
-use brant_core::agent::{Agent, Goal};
-use brant_core::recipe::{self, Recipe, Template, Values};
 use brant_sdk::mcp::GetPrompt;
 use brant_sdk::{Content, Error, Result};
 
@@ -81,7 +81,7 @@ pub fn recipe(agent: &Agent, line: &str, cancel: &Cancel) -> Result<Option<(Reci
         (None, Some(parameter)) => (Values::from([(parameter.key.clone(), rest.into())]), None),
         (None, None) => (Values::new(), Some(rest.to_owned())),
     };
-    template.ask(&mut values, &*scope.frontend, cancel);
+    template.ask(&mut values, &*scope.user.frontend, cancel);
     let recipe = template.render(&values, &scope.working_dir)?;
     let task = [recipe.instructions.clone(), recipe.prompt.clone(), more].into_iter().flatten().collect::<Vec<_>>();
     Ok(Some((recipe, task.join("\n\n"))))

@@ -1,97 +1,16 @@
-//! What every session of one process shares.
+//! The product, as an embedding program sees it.
 
-use std::path::PathBuf;
-use std::sync::{Arc, Once};
+use std::sync::Arc;
 
-use brant_base::http::Http;
-use brant_config::Config;
-use brant_config::brand::Brand;
-use brant_config::paths::Paths;
-use brant_config::policy::Policy;
-use brant_config::secrets::Secrets;
-use brant_loader::Catalogue;
 use brant_loader::Setup;
 use brant_sdk::Result;
-use brant_store::session::{LazyStore, Store};
 
 /// The product as installed on this machine.
-pub struct App {
-    config: Config,
-    #[doc(hidden)]
-    pub secrets: Secrets,
-    sessions: LazyStore,
-    #[doc(hidden)]
-    pub plugins: Arc<Catalogue>,
-    #[doc(hidden)]
-    pub http: Http,
-    setup: Setup,
-    warmed: Once,
-}
-
-impl std::ops::Deref for App {
-    type Target = Config;
-
-    fn deref(&self) -> &Config {
-        &self.config
-    }
-}
+pub struct App(pub(crate) Arc<brant_context::App>);
 
 impl App {
     /// Finds the brand and its folders. Whatever costs time is put off until it is used.
     pub fn load(setup: Setup) -> Result<Arc<Self>> {
-        let brand = Brand::load()?;
-        let paths = Paths::find(&brand)?;
-        let policy = Policy::load(&brand, &paths)?;
-        let plugins = Arc::new(Catalogue::new(setup.clone(), &brand, &paths, &policy));
-        let catalogue = plugins.clone();
-        let plugin_settings = Box::new(move || catalogue.setting_names());
-        let secrets = Secrets::new(&brand, &paths, &policy);
-        Ok(Arc::new(Self {
-            http: Http::new(format!("{}/{}", brand.name, brand.version)),
-            config: Config { brand, paths, policy, plugin_settings },
-            secrets,
-            plugins,
-            setup,
-            sessions: LazyStore::default(),
-            warmed: Once::new(),
-        }))
-    }
-
-    /// The same product, with its policy, secrets and plugins read anew.
-    pub(crate) fn reload(&self) -> Result<Arc<Self>> {
-        Self::load(self.setup.clone())
-    }
-
-    /// Takes up a change to the policy's files. It fails for as long as one cannot be read.
-    pub(crate) fn refresh_policy(&self) -> Result<()> {
-        if self.policy.refresh(&self.brand)? {
-            self.plugins.reload();
-        }
-        Ok(())
-    }
-
-    /// Has another core open what the first session will soon need. It creates no file, and leaves any failure for
-    /// that session to meet.
-    pub(crate) fn warm_up(self: &Arc<Self>, with_store: bool) {
-        self.warmed.call_once(|| {
-            let app = self.clone();
-            let _ = std::thread::Builder::new().spawn(move || {
-                if with_store && app.sessions_folder().join(brant_store::database::SESSIONS_FILE).exists() {
-                    let _ = app.sessions();
-                }
-                brant_base::cancel::runtime();
-                let _ = app.http.client();
-            });
-        });
-    }
-
-    /// The stored sessions. The database is opened on first use.
-    #[doc(hidden)]
-    pub fn sessions(&self) -> Result<&Store> {
-        self.sessions.get(&self.sessions_folder())
-    }
-
-    fn sessions_folder(&self) -> PathBuf {
-        self.paths.own.data.join("sessions")
+        Ok(Arc::new(Self(brant_context::App::load(setup)?)))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use brant_agent::Scope;
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::{RULES_FILE, Settings};
-use brant_core::gate::Subject;
-use brant_core::scope::Scope;
-use brant_core::{App, Event, Frontend};
+use brant_context::{App, Event, Frontend};
+use brant_gate::Subject;
 use brant_sdk::guard::Action;
 use brant_sdk::{Preview, Result};
 use serde_json::{Value, json};
@@ -56,7 +57,7 @@ fn scope(app: &Arc<App>, lists: Value) -> Result<Arc<Scope>> {
     let folder = std::env::current_dir()?;
     let mut settings = Settings::load(app, &folder)?;
     settings.set_flag("MODE", "smart_approve")?;
-    Scope::new(app, settings, folder, None, Arc::new(Nobody))
+    FEATURES.scope(app, settings, folder, Arc::new(Nobody))
 }
 
 fn is_allowed(scope: &Scope, preview: Preview) -> bool {

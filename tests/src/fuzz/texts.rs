@@ -1,6 +1,6 @@
 //! Manifests, the libraries that hold them, and recipes.
 
-use brant_core::recipe::{Template, Values};
+use brant_automation::recipe::{Template, Values};
 use brant_loader::manifest;
 use serde_json::Value;
 

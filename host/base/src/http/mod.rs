@@ -1,5 +1,6 @@
 //! The one HTTP client: for plugins, MCP servers and downloads alike.
 
+pub mod listen;
 mod stepwise;
 mod tls;
 

@@ -4,9 +4,9 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use brant_agent::Options;
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
-use brant_core::agent::Options;
 use brant_store::session::Session;
 
 /// By session, for as long as the process runs.

@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_agent::{Agent, Options, Scope};
+use brant_automation::FEATURES;
+use brant_automation::recipe::Recipe;
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_base::sync::lock;
 use brant_config::settings::ExtensionConfig;
-use brant_core::agent::{Options, Stop};
-use brant_core::recipe::Recipe;
-use brant_core::scope::Scope;
-use brant_core::{Agent, Event};
+use brant_context::{Event, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
@@ -49,8 +49,8 @@ impl Live {
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);
         recipe.iter().for_each(|recipe| recipe.configure(&server.app, &mut options));
-        let mut agent = Agent::start(&server.app, options, audience.clone(), &server.cancel)?;
-        agent.lend_extensions(lent, &server.cancel);
+        let mut agent = Agent::start(&server.app, &FEATURES, options, audience.clone(), &server.cancel)?;
+        agent.add_unstored_extensions(lent, &server.cancel);
         let (id, scope) = (agent.session().id.clone(), agent.scope().clone());
         let mut stage = audience.stage();
         (stage.session_id, stage.title) = (id.clone(), agent.session().name.clone());
@@ -126,7 +126,7 @@ impl Live {
     fn work(&self, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
         let (mut lent, running) = (std::mem::take(&mut *lock(&self.lent)), self.scope.extensions.running());
         lent.retain(|config| running.iter().all(|extension| extension.config != *config));
-        agent.lend_extensions(&lent, cancel);
+        agent.add_unstored_extensions(&lent, cancel);
         note_apps(agent, &self.audience, cancel)?;
         let own = lock(&self.recipe).take();
         if let Some(recipe) = own {
@@ -142,7 +142,7 @@ impl Live {
             }
             Some(Effect::Prompt(text)) => agent.prompt(Message::user(text), cancel),
             None => match slash::recipe(agent, &line, cancel)? {
-                Some((recipe, task)) => Ok(recipe.visit(agent, &Message::user(task), cancel)?.stop),
+                Some((recipe, task)) => Ok(recipe.perform_as_command(agent, &Message::user(task), cancel)?.stop),
                 None => agent.prompt(message, cancel),
             },
         }

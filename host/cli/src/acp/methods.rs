@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
+use brant_agent::{Options, Start};
 use brant_base::sync::lock;
 use brant_config::settings::{ExtensionConfig, Settings};
-use brant_core::agent::{Options, Start};
 use brant_sdk::{Error, ErrorKind, Result};
 use brant_store::session::{Filter, Kind, Selector, Session};
 use serde_json::{Value, json};

@@ -25,7 +25,7 @@ use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_base::sync::lock;
 use brant_config::settings::ExtensionConfig;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Error;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -156,7 +156,7 @@ impl Server {
 /// Reads a client's message. One with half an emoji, as JavaScript's `slice` leaves, must still get its answer.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes)
-        .or_else(|_| serde_json::from_str(&brant_core::mcp::mend_json(&brant_sdk::text::decode(bytes))))
+        .or_else(|_| serde_json::from_str(&brant_tools::mcp::mend_json(&brant_sdk::text::decode(bytes))))
 }
 
 /// The `_meta` that holds what we add to the protocol.

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use brant_agent::Scope;
+use brant_automation::recipe;
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
-use brant_core::scope::Scope;
-use brant_core::{providers, recipe};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
@@ -49,7 +49,7 @@ pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
     let (app, model) = (&server.app, scope.model()?);
     let modes = allowed_modes(scope).map(|(mode, name, about)| Choice::new(mode.as_str(), name).description(about));
     let providers =
-        providers::all(app, &scope.settings).into_iter().map(|it| Choice::new(it.info.id.clone(), it.name()));
+        brant_providers::all(app, &scope.settings).into_iter().map(|it| Choice::new(it.info.id.clone(), it.name()));
     let mut models = lock(&server.models).get(&model.id.provider).cloned().unwrap_or_default();
     models.retain(|name| *name != model.id.model && model.provider.check_policy(app, &scope.settings, name).is_ok());
     let models = [model.id.model.clone()].into_iter().chain(models).map(|name| Choice::new(name.clone(), name));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use brant_core::event::Meter;
+use brant_context::event::Meter;
 use brant_sdk::Preview;
 use brant_sdk::chat::{self, Part, Role, ToolOutput};
 use brant_store::entry::Entry;

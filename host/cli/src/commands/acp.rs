@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use brant_automation::schedule::Schedules;
 use brant_base::Cancel;
 use brant_config::settings::ExtensionConfig;
-use brant_core::schedule::Schedules;
-use brant_core::{App, Frontend};
+use brant_context::{App, Frontend};
 use brant_sdk::Result;
 
 use super::schedule::Unattended;

@@ -1,9 +1,9 @@
 //! The flags that `run` and `session` share.
 
+use brant_agent::{Options, Start};
 use brant_config::settings::ExtensionConfig;
-use brant_core::agent::{Options, Start};
-use brant_core::mcp;
 use brant_sdk::{Context, Error, Result};
+use brant_tools::mcp;
 use serde_json::Value;
 
 use super::selector::Selector;

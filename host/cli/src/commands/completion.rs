@@ -1,6 +1,6 @@
 //! `completion`: a script that completes this command line in a shell.
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Result;
 use clap::ValueEnum;
 use clap_complete::{Generator, shells};

@@ -1,7 +1,7 @@
 //! `config get|set|unset`.
 
 use brant_config::settings::{Settings, Source, as_text, edit, known};
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use brant_agent::{Agent, Options, Start};
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_core::agent::{Agent, Options, Start};
-use brant_core::{App, Event, Frontend};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 
 use crate::terminal::checkup::{self, Finding, Health};
@@ -47,6 +48,7 @@ fn examine(app: &Arc<App>, cancel: &Cancel) -> Vec<Finding> {
         let flags = vec![("MAX_RETRIES".into(), 0.into())];
         match Agent::start(
             app,
+            &FEATURES,
             Options { start: Start::Unstored, flags, ..Options::default() },
             warnings.clone(),
             cancel,

@@ -3,9 +3,10 @@
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
+use brant_agent::mcp_server::Server;
+use brant_automation::FEATURES;
 use brant_base::Cancel;
-use brant_core::mcp::serve::Server;
-use brant_core::{App, Event, Frontend};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out, signals};
@@ -31,7 +32,7 @@ impl Args {
 
     fn serve(&self, app: &Arc<App>, cancel: &Cancel) -> Result<()> {
         let working_dir = std::env::current_dir().context("the current folder")?;
-        let server = Server::start(app, &self.name, working_dir, Arc::new(Warnings), cancel)?;
+        let server = Server::start(app, &FEATURES, &self.name, working_dir, Arc::new(Warnings), cancel)?;
         let Some(address) = self.http else { return server.over_stdio(|bytes| out::write(bytes), cancel) };
         let name = app.brand.variable("MCP_TOKEN");
         let token = app.secrets.get(&name)?.filter(|token| token.len() >= SHORTEST_TOKEN).ok_or_else(|| {

@@ -32,7 +32,7 @@ mod update;
 use std::sync::Arc;
 
 use brant_config::brand::Brand;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 

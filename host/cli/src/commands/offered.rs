@@ -3,16 +3,15 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_core::App;
-use brant_core::scope::Scope;
+use brant_context::App;
 use brant_loader::Plugin;
 use brant_sdk::command::{self, RunCommand};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use clap::Command;
-use serde_json::Value;
 
 use crate::terminal::{self, Terminal};
 use crate::{Status, out};
@@ -72,7 +71,7 @@ fn run_in(app: &Arc<App>, plugin: &Arc<Plugin>, name: &str, args: impl Iterator<
     let args = args.map(text).collect::<Result<_>>()?;
     let working_dir = std::env::current_dir().context("the current folder")?;
     let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
-    let scope = Scope::new(app, Settings::load(app, &working_dir)?, working_dir, None, terminal)?;
-    let instance = scope.open(plugin, (command::INTERFACE, name), Value::Null, &[], &Cancel::new())?;
+    let scope = FEATURES.scope(app, Settings::load(app, &working_dir)?, working_dir, terminal)?;
+    let instance = scope.open(plugin, (command::INTERFACE, name), &Cancel::new())?;
     Ok(Status(instance.call_here(&RunCommand { args })?.status))
 }

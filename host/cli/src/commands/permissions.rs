@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_core::App;
-use brant_core::gate::{self, Part, Ruling, Standing};
-use brant_core::scope::Scope;
+use brant_context::App;
+use brant_gate::{Part, Ruling, Standing};
 use brant_sdk::Result;
 use brant_sdk::guard::Verdict;
 use serde_json::json;
@@ -64,11 +64,11 @@ impl Args {
     }
 
     fn list(&self, app: &App, settings: &Settings) -> Result<String> {
-        let (mode, rules) = (settings.mode()?, gate::listed(app)?);
+        let (mode, rules) = (settings.mode()?, brant_gate::listed(app)?);
         if self.format == Format::Json {
             return Ok(format!(
                 "{:#}\n",
-                json!({"mode": mode, "rules": serde_json::to_value(rules)?, "built_in": gate::built_in_rules(app)})
+                json!({"mode": mode, "rules": serde_json::to_value(rules)?, "built_in": brant_gate::built_in_rules(app)})
             ));
         }
         let mut report = format!("Mode: {mode}\n");
@@ -85,20 +85,20 @@ impl Args {
         report += "\nBuilt in: these ask in every mode, unless `always_allow` has the rule or a narrower one\n";
         report +=
             "  any destruction outside the project and temp that no checkpoint could undo; `write(PATH)` allows it\n";
-        report += &out::columns("  ", gate::built_in_rules(app).into_iter().map(|rule| vec![rule]));
+        report += &out::columns("  ", brant_gate::built_in_rules(app).into_iter().map(|rule| vec![rule]));
         Ok(report)
     }
 
     fn explain(&self, app: &Arc<App>, settings: Settings, tool: &str, input: &str, cancel: &Cancel) -> Result<String> {
-        let scope = Scope::new(app, settings, std::env::current_dir()?, None, Arc::new(Warnings))?;
-        let ruling = gate::explain(&scope, tool, input, cancel);
+        let scope = FEATURES.scope(app, settings, std::env::current_dir()?, Arc::new(Warnings))?;
+        let ruling = brant_agent::explain(&scope, tool, input, cancel);
         scope.close();
         let (ruling, mode) = (ruling?, scope.mode());
         if self.format == Format::Json {
             let parts: Vec<_> =
                 ruling.parts.iter().map(|it| json!({"what": it.what, "standing": standing(it)})).collect();
             let answer = json!({
-                "verdict": ruling.verdict(), "mode": mode, "by": ruling.by(), "reason": ruling.ground(),
+                "verdict": ruling.verdict(), "mode": mode, "by": ruling.by().as_str(), "reason": ruling.ground(),
                 "asks_model": ruling.is_for_model, "parts": parts, "allow_with": ruling.missing,
             });
             return Ok(format!("{answer:#}\n"));

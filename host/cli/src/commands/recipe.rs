@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use brant_agent::Options;
+use brant_automation::recipe::{self, Template};
 use brant_config::settings::Settings;
-use brant_core::App;
-use brant_core::agent::Options;
-use brant_core::recipe::{self, Template};
+use brant_context::App;
 use brant_sdk::Result;
 use serde_json::json;
 

@@ -3,10 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use brant_automation::recipe::{Recipe, SubRecipe, Template, Values};
 use brant_base::Cancel;
 use brant_config::settings::{Settings, as_text};
-use brant_core::recipe::{Recipe, SubRecipe, Template, Values};
-use brant_core::{App, Frontend};
+use brant_context::{App, Frontend};
 use brant_sdk::{Context, Error, Result};
 
 use crate::terminal::{self, Terminal};

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::io;
 use std::path::PathBuf;
 
+use brant_automation::recipe::{Recipe, Template, Values};
 use brant_config::settings::ExtensionKind;
-use brant_core::App;
-use brant_core::recipe::{Recipe, Template, Values};
+use brant_context::App;
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 

@@ -2,9 +2,8 @@
 
 use std::io::{self, IsTerminal, Read};
 
-use brant_config::settings::Settings;
-use brant_core::App;
-use brant_core::secret_filter::Filter;
+use brant_agent::secret_filter::Filter;
+use brant_context::App;
 use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};
@@ -56,7 +55,7 @@ impl Command {
                 out::write(out::columns("", rows))?;
             }
             Self::Redact { names } => {
-                let filter = Filter::new(app, &Settings::load(app, &std::env::current_dir()?)?, names);
+                let filter = Filter::new(app, names);
                 for line in io::stdin().lines() {
                     let mut value = serde_json::from_str(&line?).context("standard input must be lines of JSON")?;
                     filter.clean(&mut value)?;

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Context, Error, Result};
 
 use crate::serve::{Door, Site, tls};

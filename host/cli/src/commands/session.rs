@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use brant_core::App;
-use brant_core::agent::Start;
+use brant_agent::Start;
+use brant_context::App;
 use brant_sdk::Result;
 
 use super::agent_args::AgentArgs;

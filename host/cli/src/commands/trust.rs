@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use brant_config::settings::{Project, Settings, Trust};
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, Result};
 
 use crate::{Status, out};

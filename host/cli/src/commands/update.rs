@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use brant_base::Cancel;
-use brant_core::App;
+use brant_context::App;
 use brant_dist::{Channel, Installation, Inventory, Offer};
 use brant_sdk::{Context, Error, Result};
 

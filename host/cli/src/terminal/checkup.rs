@@ -2,11 +2,10 @@
 
 use std::time::Instant;
 
+use brant_agent::{Agent, Scope};
 use brant_base::Cancel;
-use brant_core::App;
-use brant_core::agent::Agent;
-use brant_core::providers::Model;
-use brant_core::scope::Scope;
+use brant_context::App;
+use brant_providers::Model;
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Result};
 
@@ -71,7 +70,7 @@ pub fn session(agent: &mut Agent, cancel: &Cancel) -> Vec<Finding> {
 /// Makes one small request, and says how it went.
 pub fn test_call(scope: &Scope, model: &Model, cancel: &Cancel) -> Result<String> {
     let began = Instant::now();
-    model.ask(scope, "This is a test of the connection.", &[Message::user("Reply with OK.")], cancel)?;
+    model.ask("This is a test of the connection.", &[Message::user("Reply with OK.")], cancel)?;
     Ok(format!("{} from {} answered in {:.1} s", model.id.model, model.id.provider, began.elapsed().as_secs_f64()))
 }
 

@@ -22,8 +22,8 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::Settings;
-use brant_core::event::{Answer, Approval};
-use brant_core::{App, Event, Frontend};
+use brant_context::event::{Answer, Approval};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 

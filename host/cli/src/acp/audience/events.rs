@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use brant_core::jobs::News;
-use brant_core::{App, Event};
+use brant_context::event::News;
+use brant_context::{App, Event};
 use brant_sdk::chat::{Part, Role};
 use brant_store::entry::Entry;
 use serde_json::json;

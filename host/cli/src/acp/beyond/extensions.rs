@@ -1,7 +1,7 @@
 //! Switching extensions, and reading their resources.
 
 use brant_config::settings::{ExtensionConfig, Settings, edit};
-use brant_core::{App, extensions};
+use brant_context::App;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
@@ -13,7 +13,7 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
         "" => Vec::new(),
         id => server.sessions.get(id)?.scope.extensions.running().iter().map(|it| it.config.clone()).collect(),
     };
-    let defaults = extensions::configured(app, settings.extensions());
+    let defaults = brant_tools::configured(app, settings.extensions());
     let is_in = |configs: &[ExtensionConfig], key: &str| configs.iter().any(|config| config.key() == key);
     let mut all = known(app, &settings);
     all.retain(|config| app.policy.check_extension(config).is_ok());

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use brant_automation::recipe::Values;
 use brant_base::sync::lock;
 use brant_config::settings::{Settings, edit};
-use brant_core::providers::{self, Provider};
-use brant_core::recipe::Values;
+use brant_providers::Provider;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
         json!({"name": key.name, "description": key.description, "secret": key.secret, "required": key.required,
             "default": key.default, "isSet": is_set, "value": value})
     };
-    let providers = providers::all(app, &settings).into_iter().map(|provider| {
+    let providers = brant_providers::all(app, &settings).into_iter().map(|provider| {
         let (info, name) = (&provider.info, provider.name());
         json!({"id": info.id, "name": name, "description": info.description, "defaultModel": info.default_model,
             "firstRun": info.first_run, "keys": Value::from_iter(info.keys.iter().map(key))})
@@ -65,7 +65,7 @@ struct Trial {
 impl Trial {
     fn of(server: &Server, request: &Request) -> Result<Self> {
         let (mut settings, mut changes) = (super::settings(server)?, Values::new());
-        let provider = providers::find(&server.app, &settings, request.text("provider")?)?;
+        let provider = brant_providers::find(&server.app, &settings, request.text("provider")?)?;
         for (name, value) in request.get::<Option<Values>>("values")?.unwrap_or_default() {
             let key = provider.info.keys.iter().find(|key| key.name == name);
             let key = key.ok_or_else(|| Error::invalid(format_args!("`{}` has no key {name}", provider.info.id)))?;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use brant_automation::recipe::{self, Recipe, Template, Values};
 use brant_config::settings::Settings;
-use brant_core::recipe::{self, Recipe, Template, Values};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 

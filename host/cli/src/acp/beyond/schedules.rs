@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use brant_core::Frontend;
-use brant_core::schedule::{Schedule, Schedules, Timetable};
+use brant_automation::schedule::{Schedule, Schedules, Timetable};
+use brant_context::Frontend;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use brant_core::agent::Restore;
+use brant_agent::Restore;
 use brant_sdk::{Error, Result};
 use brant_store::rewind::{FileChange, Side};
 use brant_store::session::{Hit, Kind, Search};

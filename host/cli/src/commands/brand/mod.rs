@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_config::brand::{self, Brand};
-use brant_core::App;
+use brant_context::App;
 use brant_dist;
 use brant_dist::{Plan, Release};
 use brant_sdk::{Context, Error, Result};

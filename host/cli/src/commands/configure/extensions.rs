@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use brant_config::settings::{ExtensionConfig, edit};
-use brant_core::{App, extensions};
+use brant_context::App;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
@@ -24,7 +24,7 @@ pub fn add(app: &Arc<App>) -> Result<()> {
 
 pub fn toggle(app: &Arc<App>) -> Result<()> {
     let settings = super::load(app)?;
-    let on: Vec<_> = extensions::configured(app, settings.extensions()).iter().map(ExtensionConfig::key).collect();
+    let on: Vec<_> = brant_tools::configured(app, settings.extensions()).iter().map(ExtensionConfig::key).collect();
     let mut all: BTreeMap<_, _> = settings.extensions().iter().map(|it| (it.key(), it.description.clone())).collect();
     all.extend(offers(app));
     let items: Vec<_> = all.iter().map(|(key, about)| (key.clone(), label(key), label(about))).collect();
@@ -49,7 +49,7 @@ pub fn remove(app: &Arc<App>) -> Result<()> {
     let menu = cliclack::select("Remove which?").items(any(&items, "no extension has been added")?);
     let key = menu.max_rows(ROWS).interact().answer()?;
     edit::remove_extension(app, &key)?;
-    let left = extensions::configured(app, super::load(app)?.extensions());
+    let left = brant_tools::configured(app, super::load(app)?.extensions());
     if left.iter().all(|config| config.key() != key) {
         return menus::done(format_args!("Removed {key}"));
     }
@@ -70,7 +70,7 @@ fn offers(app: &App) -> Vec<(String, String)> {
 }
 
 fn installed(app: &App) -> Result<ExtensionConfig> {
-    let on = extensions::configured(app, super::load(app)?.extensions());
+    let on = brant_tools::configured(app, super::load(app)?.extensions());
     let off = offers(app).into_iter().filter(|(id, _)| on.iter().all(|config| config.key() != *id));
     let items: Vec<_> = off.map(|(id, about)| (id.clone(), label(id), label(about))).collect();
     let menu = cliclack::select("Which one?").items(any(&items, "every installed extension is on already")?);

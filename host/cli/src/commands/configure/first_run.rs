@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use brant_base::{Cancel, files};
 use brant_config::settings::{Settings, Source};
-use brant_core::App;
-use brant_core::providers::{self, Provider};
+use brant_context::App;
+use brant_providers::Provider;
 use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
@@ -29,7 +29,7 @@ pub fn first_run(app: &Arc<App>) -> Result<bool> {
     let settings = super::load(app)?;
     let inherited = inherited(app, &settings);
     let is_set_up = settings.provider().is_some() && inherited.is_none();
-    if is_set_up || !terminal::can_ask() || providers::all(app, &settings).is_empty() {
+    if is_set_up || !terminal::can_ask() || brant_providers::all(app, &settings).is_empty() {
         return Ok(true);
     }
     menus::begin(app, &settings, "needs a model to work with")?;
@@ -76,7 +76,7 @@ fn offer(app: &Arc<App>, inherited: Option<String>) -> Result<()> {
 
 /// The providers that look ready for use, each with the reason.
 fn look_around(app: &Arc<App>, settings: &Settings, cancel: &Cancel) -> Vec<(Provider, String)> {
-    let all = providers::all(app, settings);
+    let all = brant_providers::all(app, settings);
     let servers: Vec<_> = std::thread::scope(|threads| {
         let (probing, (sender, receiver)) = (cancel.child(), mpsc::channel::<()>());
         let start = |provider| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use brant_base::Cancel;
 use brant_config::settings::{Settings, Source};
-use brant_core::{App, Event, Frontend};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 use cliclack::ThemeState;
 use console::Style;

@@ -9,7 +9,7 @@ mod settings;
 use std::sync::Arc;
 
 use brant_config::settings::Settings;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, ErrorKind, Result};
 
 pub use self::first_run::first_run;

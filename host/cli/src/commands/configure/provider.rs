@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use brant_agent::Scope;
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::{Settings, edit};
-use brant_core::providers::{self, Model, Provider};
-use brant_core::scope::Scope;
-use brant_core::{App, Event, Frontend};
+use brant_context::{App, Event, Frontend};
+use brant_providers::{Model, Provider};
 use brant_sdk::manifest::Setting;
 use brant_sdk::{ErrorKind, Result};
 
@@ -24,14 +25,14 @@ impl Frontend for Silent {
 
 pub fn choose(app: &Arc<App>) -> Result<()> {
     let settings = super::load(app)?;
-    let mut all = providers::all(app, &settings);
+    let mut all = brant_providers::all(app, &settings);
     if all.is_empty() {
-        return providers::choose(app, &settings, None, None, None).map(drop);
+        return brant_providers::choose(app, &settings, None, None, None).map(drop);
     }
     all.sort_by_key(|provider| Some(&provider.info.id) != settings.provider().as_ref());
     let items = all.iter().map(|it| (it.info.id.clone(), name(it), label(&it.info.description)));
     let menu = cliclack::select("Which provider? Type to search").items(&items.collect::<Vec<_>>());
-    let provider = providers::find(app, &settings, &menu.filter_mode().max_rows(ROWS).interact().answer()?)?;
+    let provider = brant_providers::find(app, &settings, &menu.filter_mode().max_rows(ROWS).interact().answer()?)?;
     let (changes, settings) = ask_keys(app, settings, &provider.info.keys)?;
     let model = choose_model(app, &settings, &provider)?;
     changes.iter().try_for_each(|(key, value)| edit::set(app, key, value.as_str()))?;
@@ -61,8 +62,8 @@ pub fn with_model<T>(
     let mut settings = settings.clone();
     // Policy may have locked it.
     let _ = settings.set_flag("MAX_RETRIES", 0);
-    let scope = Scope::new(app, settings, std::env::current_dir()?, None, frontend)?;
-    work(&scope, &Model::open(&scope, provider.clone(), model, cancel)?)
+    let scope = FEATURES.scope(app, settings, std::env::current_dir()?, frontend)?;
+    work(&scope, &scope.open_model(provider.clone(), model, cancel)?)
 }
 
 /// Secrets are stored at once. The other answers come back, and are in force in the settings, to be tried first.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brant_config::settings::known::{KNOWN, Known};
 use brant_config::settings::{Kind, Mode, edit};
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Result;
 
 use super::menus::{self, Asked, ROWS, label};

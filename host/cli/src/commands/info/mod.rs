@@ -5,11 +5,12 @@ mod sections;
 
 use std::sync::Arc;
 
+use brant_agent::Scope;
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_core::App;
-use brant_core::providers::{self, Model};
-use brant_core::scope::Scope;
+use brant_context::App;
+use brant_providers::Model;
 use brant_sdk::Result;
 
 use super::config;
@@ -84,9 +85,9 @@ fn with_model<T>(
 ) -> (Result<T>, Option<Signal>) {
     let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
     let ended = signals::interruptible(|cancel| {
-        let (provider, name) = providers::choose(app, settings, None, None, None)?;
-        let scope = Scope::new(app, settings.clone(), std::env::current_dir()?, None, terminal.clone())?;
-        work(&scope, &Model::open(&scope, provider, &name, cancel)?, cancel)
+        let (provider, name) = brant_providers::choose(app, settings, None, None, None)?;
+        let scope = FEATURES.scope(app, settings.clone(), std::env::current_dir()?, terminal.clone())?;
+        work(&scope, &scope.open_model(provider, &name, cancel)?, cancel)
     });
     terminal.settle();
     ended
@@ -96,7 +97,7 @@ fn with_model<T>(
 fn warnings(app: &App, settings: &Settings) -> Vec<String> {
     let name = &app.brand.name;
     let plugins = app.plugins.all();
-    let mut warnings = [settings.warnings(), &app.plugins.problems(), &providers::problems(app)].concat();
+    let mut warnings = [settings.warnings(), &app.plugins.problems(), &brant_providers::problems(app)].concat();
     warnings.extend(settings.mode().err().map(|error| error.message));
     let manifests: Vec<_> = plugins.iter().map(|plugin| &plugin.manifest).collect();
     for (name, part) in app.policy.idle_locks(&manifests) {
@@ -108,7 +109,7 @@ fn warnings(app: &App, settings: &Settings) -> Vec<String> {
     if plugins.iter().all(|plugin| plugin.manifest.providers.is_empty() && plugin.manifest.engines.is_empty()) {
         warnings.push(format!("no provider is installed; add one with `{name} plugin install FILE`"));
     } else {
-        let chosen = providers::choose(app, settings, None, None, None);
+        let chosen = brant_providers::choose(app, settings, None, None, None);
         let allowed = chosen.and_then(|(provider, model)| provider.check_policy(app, settings, &model));
         warnings.extend(allowed.err().map(|error| error.message));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use brant_config::policy::Part;
 use brant_config::secrets::MASK;
 use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings, known, show};
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, ErrorKind, Result};
 
 use super::masking;

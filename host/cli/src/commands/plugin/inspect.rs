@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brant_base::artifact::{self, PublicKey};
-use brant_core::App;
+use brant_context::App;
 use brant_loader::{Source, manifest};
 use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;

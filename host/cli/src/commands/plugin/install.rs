@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use brant_base::Cancel;
 use brant_base::artifact::{Artifact, PublicKey};
-use brant_core::App;
+use brant_context::App;
 use brant_loader::Candidate;
 use brant_sdk::{Error, Result};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use brant_base::artifact::{self, PublicKey, SigningKey};
 use brant_base::files;
-use brant_core::App;
+use brant_context::App;
 use brant_loader::manifest;
 use brant_sdk::{Context, Error, Result};
 

@@ -1,6 +1,6 @@
 //! `plugin list`.
 
-use brant_core::App;
+use brant_context::App;
 use brant_loader::Plugin;
 use brant_sdk::Result;
 use serde_json::{Value, json};

@@ -10,7 +10,7 @@ mod new;
 
 use std::sync::Arc;
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Result;
 use clap::Subcommand;
 

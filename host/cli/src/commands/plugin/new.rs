@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use brant_core::App;
+use brant_context::App;
 use brant_loader::manifest;
 use brant_sdk::{Context, Error, Result};
 use clap::ValueEnum;

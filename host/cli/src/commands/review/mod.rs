@@ -5,10 +5,10 @@ mod sarif;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_automation::review::{Check, Diff, Finding, Request, Severity, Unread};
 use brant_base::files;
-use brant_core::jobs::News;
-use brant_core::review::{Check, Diff, Finding, Request, Severity, Unread};
-use brant_core::{App, Event, Frontend};
+use brant_context::event::News;
+use brant_context::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 
 use crate::{Status, out, signals};

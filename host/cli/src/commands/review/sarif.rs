@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use brant_automation::review::{Finding, Review, Severity};
 use brant_config::brand::Brand;
-use brant_core::review::{Finding, Review, Severity};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 

@@ -1,7 +1,7 @@
 //! The `json` and `stream-json` formats, in goose's shapes.
 
-use brant_core::agent::{Agent, Stop};
-use brant_core::{Event, Frontend};
+use brant_agent::Agent;
+use brant_context::{Event, Frontend, Stop};
 use brant_sdk::Result;
 use brant_sdk::chat::{Message, Part, Role, Text};
 use brant_store::entry::{Entry, Meta};
@@ -76,7 +76,7 @@ fn message_line(entry: &Entry) -> Value {
 }
 
 fn totals(agent: Option<&Agent>) -> Map<String, Value> {
-    let usage = agent.map(|agent| agent.scope().total_usage()).unwrap_or_default();
+    let usage = agent.map(|agent| agent.scope().ledger.total()).unwrap_or_default();
     let fields = [
         ("total_tokens", Some(usage.total_tokens().into())),
         ("input_tokens", Some(usage.input_tokens.into())),
@@ -84,7 +84,7 @@ fn totals(agent: Option<&Agent>) -> Map<String, Value> {
         ("cache_read_input_tokens", Some(usage.cache_read_tokens.into())),
         ("cache_write_input_tokens", Some(usage.cache_write_tokens.into())),
         ("cost_usd", usage.cost_usd.map(Value::from)),
-        ("session_id", agent.and_then(|agent| agent.scope().session_id.as_deref()).map(Value::from)),
+        ("session_id", agent.and_then(|agent| agent.scope().state.session_id.as_deref()).map(Value::from)),
     ];
     fields.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect()
 }

@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use brant_agent::{Agent, Options};
+use brant_automation::FEATURES;
+use brant_automation::recipe::Recipe;
 use brant_base::Cancel;
-use brant_core::agent::{Agent, Options, Stop};
-use brant_core::recipe::Recipe;
-use brant_core::{App, Frontend};
+use brant_context::{App, Frontend, Stop};
 use brant_sdk::chat::{Message, Role};
 use brant_sdk::{Error, Result};
 
@@ -103,7 +104,7 @@ impl Args {
             ended
         };
         if let Some(agent) = progress.agent.as_ref().filter(|_| self.stats) {
-            let (usage, seconds) = (agent.scope().total_usage(), began.elapsed().as_secs_f64());
+            let (usage, seconds) = (agent.scope().ledger.total(), began.elapsed().as_secs_f64());
             let (input, cached, output) = (usage.input_tokens, usage.cache_read_tokens, usage.output_tokens);
             let cost = usage.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
             out::note(format_args!("{seconds:.1} s, {input} tokens in ({cached} cached), {output} out{cost}"));
@@ -155,7 +156,7 @@ impl Args {
     ) -> Result<Stop> {
         let front = Arc::new(Muted::new(frontend));
         let options = self.options(app, recipe.as_ref())?;
-        let agent = progress.agent.insert(Agent::start(app, options, front.clone(), cancel)?);
+        let agent = progress.agent.insert(Agent::start(app, &FEATURES, options, front.clone(), cancel)?);
         // Only what the user typed can be a command; piped text is data.
         let is_typed = recipe.is_none() && self.text.as_ref() == Some(&task);
         let effect = if is_typed { slash::run(agent, &task, cancel)? } else { None };
@@ -164,7 +165,7 @@ impl Args {
         let is_muted = keeps_back && (recipe.is_some() || guest.is_some() || !out::is_terminal());
         front.mute(is_muted);
         let ending = match (recipe, guest, effect.unwrap_or(Effect::Prompt(task))) {
-            (_, Some((recipe, text)), _) => recipe.visit(agent, &Message::user(text), cancel)?,
+            (_, Some((recipe, text)), _) => recipe.perform_as_command(agent, &Message::user(text), cancel)?,
             (Some(recipe), _, Effect::Prompt(text)) => recipe.perform(agent, &Message::user(text), cancel)?,
             (None, _, Effect::Prompt(text)) => {
                 let stop = agent.prompt(Message::user(text), cancel)?;

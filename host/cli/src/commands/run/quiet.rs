@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_core::event::{Answer, Approval};
-use brant_core::{Event, Frontend};
+use brant_context::event::{Answer, Approval};
+use brant_context::{Event, Frontend};
 use brant_sdk::service::{AskUser, UserAnswer};
 
 pub struct Muted(Arc<dyn Frontend>, AtomicBool);

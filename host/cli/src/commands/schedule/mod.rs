@@ -5,8 +5,8 @@ mod unit;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use brant_core::schedule::{Outcome, Run, Schedule, Schedules, Timetable, goose_file};
-use brant_core::{App, Event, Frontend};
+use brant_automation::schedule::{Outcome, Run, Schedule, Schedules, Timetable, goose_file};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};

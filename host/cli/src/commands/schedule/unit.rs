@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 
 use brant_base::files;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, Result};
 
 use crate::{commands, out};

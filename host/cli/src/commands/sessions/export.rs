@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use brant_base::files;
 use brant_config::settings::Settings;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Context, Result};
 use brant_store::session;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! `session list`.
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::Result;
 use brant_store::session::{Filter, Kind};
 

@@ -5,7 +5,7 @@ mod import;
 mod list;
 mod remove;
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, Result};
 use brant_store::session::{Filter, Heading, Kind, Session, Store};
 

@@ -1,6 +1,6 @@
 //! `session remove`.
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, Result};
 use brant_store::removal::Removal;
 use brant_store::session::{Filter, Session, Store};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Error, Result};
 use brant_store::session::{Kind, Session};
 use clap::Parser;

@@ -1,11 +1,12 @@
 //! The slash commands. This one table runs them, and feeds `/help` and completion.
 
+use brant_agent::{Agent, Start};
+use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode, edit};
-use brant_core::agent::{self, Agent, Start};
-use brant_core::{mcp, providers};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
+use brant_tools::mcp;
 
 use super::{Conversation, Next};
 use crate::slash::{self, Effect};
@@ -154,7 +155,7 @@ impl Conversation {
 
     fn start_anew(&mut self, _: &str, cancel: &Cancel) -> Result<Next> {
         let model = self.agent.session().model.clone().unwrap_or_default();
-        let mut options = agent::Options {
+        let mut options = brant_agent::Options {
             start: if self.options.start == Start::Unstored { Start::Unstored } else { Start::New },
             working_dir: Some(self.agent.scope().working_dir.clone()),
             name: None,
@@ -163,8 +164,9 @@ impl Conversation {
             ..self.options.clone()
         };
         options.flags.push(("MODE".into(), self.agent.mode().as_str().into()));
-        let agent =
-            self.terminal.busy("Starting", || Agent::start(&self.app, options, self.terminal.clone(), cancel))?;
+        let agent = self
+            .terminal
+            .busy("Starting", || Agent::start(&self.app, &FEATURES, options, self.terminal.clone(), cancel))?;
         self.say_how_to_resume();
         self.agent = agent;
         self.show_banner();
@@ -176,7 +178,8 @@ impl Conversation {
             [] => {
                 let scope = self.agent.scope();
                 let id = scope.model()?.id.clone();
-                let all: Vec<_> = providers::all(&self.app, &scope.settings).into_iter().map(|it| it.info.id).collect();
+                let all: Vec<_> =
+                    brant_providers::all(&self.app, &scope.settings).into_iter().map(|it| it.info.id).collect();
                 return self.say(&format!(
                     "The model is {} from {}.\nProviders: {}",
                     id.model,

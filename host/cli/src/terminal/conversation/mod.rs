@@ -10,10 +10,11 @@ mod trust;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
+use brant_agent::{Agent, Start};
+use brant_automation::FEATURES;
+use brant_automation::recipe::Recipe;
 use brant_base::{Cancel, files};
-use brant_core::App;
-use brant_core::agent::{self, Agent, Start, Stop};
-use brant_core::recipe::Recipe;
+use brant_context::{App, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 use reedline::Signal;
@@ -41,7 +42,7 @@ struct Conversation {
     terminal: Arc<Terminal>,
     agent: Agent,
     /// What the agent was started with, for `/new`.
-    options: agent::Options,
+    options: brant_agent::Options,
     pending: Option<Pending>,
 }
 
@@ -62,11 +63,12 @@ enum Next {
 
 /// Holds a conversation until the user leaves. Without a terminal, each line of standard input is a message,
 /// and the first failure ends it.
-pub fn converse(app: &Arc<App>, options: agent::Options, display: Options, opening: Opening) -> Result<Status> {
-    let (terminal, options) = (Arc::new(Terminal::new(app, display)), agent::Options { rewind: true, ..options });
+pub fn converse(app: &Arc<App>, options: brant_agent::Options, display: Options, opening: Opening) -> Result<Status> {
+    let (terminal, options) = (Arc::new(Terminal::new(app, display)), brant_agent::Options { rewind: true, ..options });
     let (started, signal) = signals::interruptible(|cancel| {
         trust::ask(app, &options, &terminal, cancel)?;
-        let agent = terminal.busy("Starting", || Agent::start(app, options.clone(), terminal.clone(), cancel))?;
+        let agent =
+            terminal.busy("Starting", || Agent::start(app, &FEATURES, options.clone(), terminal.clone(), cancel))?;
         let mut conversation = Conversation { app: app.clone(), terminal, agent, options, pending: None };
         conversation.open(&opening).map(|()| conversation)
     });
@@ -159,7 +161,9 @@ impl Conversation {
         self.terminal.update(|view| view.begin("Waiting"));
         let mut stop = match self.pending.take() {
             Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
-            Some(Pending::Guest(recipe)) => return Ok(recipe.visit(&mut self.agent, &message, cancel)?.stop),
+            Some(Pending::Guest(recipe)) => {
+                return Ok(recipe.perform_as_command(&mut self.agent, &message, cancel)?.stop);
+            }
             None => self.agent.prompt(message, cancel)?,
         };
         while let Stop::MaxTurns(turns) = stop

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use brant_base::Cancel;
 use brant_config::settings::ExtensionConfig;
-use brant_core::extensions::Extension;
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::{GetPrompt, Prompt};
 use brant_sdk::{Content, Error, Result};
+use brant_tools::Extension;
 
 use super::commands::usage;
 use super::{Conversation, Next};

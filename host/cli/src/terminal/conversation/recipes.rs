@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
+use brant_automation::recipe::{self, Shortcut};
 use brant_base::Cancel;
-use brant_core::recipe::{self, Shortcut};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 

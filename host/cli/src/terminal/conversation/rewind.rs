@@ -1,7 +1,7 @@
 //! `/rewind` and `/diff`.
 
+use brant_agent::{Plan, Restore};
 use brant_base::Cancel;
-use brant_core::agent::{Plan, Restore};
 use brant_sdk::extension::Diff;
 use brant_sdk::{Error, Result};
 use brant_store::rewind::{FileChange, Kind, Side};

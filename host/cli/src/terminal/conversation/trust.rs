@@ -1,9 +1,9 @@
 //! Asking whether a project's own config and hooks may take effect.
 
+use brant_agent::{Options, Start};
 use brant_base::Cancel;
 use brant_config::settings::{Project, Trust};
-use brant_core::App;
-use brant_core::agent::{Options, Start};
+use brant_context::App;
 use brant_sdk::Result;
 
 use crate::terminal::question::Choice;

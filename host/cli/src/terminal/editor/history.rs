@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use brant_base::files;
-use brant_core::App;
+use brant_context::App;
 use brant_sdk::{Context, Result};
 use reedline::{FileBackedHistory, HISTORY_SIZE};
 

@@ -1,7 +1,8 @@
 //! What subagents and other jobs do: one row for each of their calls.
 
-use brant_core::Event;
-use brant_core::jobs::{Handle, News};
+use brant_context::Event;
+use brant_context::event::News;
+use brant_context::job::Handle;
 
 use super::{Section, View};
 use crate::terminal::screen;

@@ -6,7 +6,7 @@ mod live;
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
-use brant_core::Event;
+use brant_context::Event;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::service::Progress;

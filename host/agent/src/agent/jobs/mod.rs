@@ -1,0 +1,161 @@
+//! The one way to run a session that nobody converses with: a subagent, a sub-recipe, a review's pass, a scheduled run.
+//!
+//! A job under a parent shares the parent's gate, settings and budget, so it can do nothing that the parent could not.
+
+mod inherit;
+mod relay;
+mod service;
+mod source;
+mod tool_limits;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use brant_base::Cancel;
+use brant_context::event::News;
+use brant_context::job::{Handle, Outcome};
+use brant_context::{App, Frontend, Pool, Stop};
+use brant_sdk::chat::{Message, Role};
+use brant_sdk::{Error, Result};
+use serde_json::Value;
+
+use self::relay::Relay;
+pub(super) use self::service::Subagents;
+pub use self::source::Source;
+use super::Features;
+use super::start::Starter;
+use crate::{Agent, Options, Scope};
+
+/// What is done with a job's session once it has started.
+pub type Work = Box<dyn FnOnce(&mut Agent, &Cancel) -> Result<Ending> + Send>;
+
+pub struct Job {
+    /// What the user is shown, and the session's name unless the options give one.
+    pub name: String,
+    /// Under a parent, what they leave open is the parent's: folder, model and extensions.
+    pub options: Options,
+    pub work: Work,
+}
+
+impl Job {
+    /// A job that answers one message.
+    pub fn prompt(name: impl Into<String>, options: Options, text: impl Into<String>) -> Self {
+        let message = Message::user(text.into());
+        let work = move |agent: &mut Agent, cancel: &Cancel| {
+            agent.prompt(message, cancel).map(|stop| Ending { stop, output: None })
+        };
+        Self { name: name.into(), options, work: Box::new(work) }
+    }
+}
+
+/// How a job's work ended, when nothing failed.
+pub struct Ending {
+    pub stop: Stop,
+    /// The answer as data, if the work asked the model for one.
+    pub output: Option<Value>,
+}
+
+/// Starts jobs. Those past the pool's bound wait their turn.
+#[derive(Clone)]
+pub struct Runner {
+    app: Arc<App>,
+    features: &'static Features,
+    frontend: Arc<dyn Frontend>,
+    parent: Option<Arc<Scope>>,
+    pool: Arc<Pool>,
+}
+
+impl Runner {
+    /// Jobs of a session. They end when it does, or when one of its turns is cancelled.
+    fn under(parent: &Arc<Scope>, features: &'static Features) -> Self {
+        let (app, frontend) = (parent.app.clone(), parent.user.frontend.clone());
+        Self { app, features, frontend, parent: Some(parent.clone()), pool: parent.jobs.clone() }
+    }
+
+    /// Jobs that each have the settings, gate and budget of a session of their own.
+    pub fn alone(
+        app: &Arc<App>,
+        features: &'static Features,
+        frontend: Arc<dyn Frontend>,
+        at_once: NonZeroUsize,
+    ) -> Self {
+        Self {
+            app: app.clone(),
+            features,
+            frontend,
+            parent: None,
+            pool: Arc::new(Pool::new(at_once.get(), Arc::default())),
+        }
+    }
+
+    pub fn pool(&self) -> &Pool {
+        &self.pool
+    }
+
+    /// Runs a job on this thread. If the user stops the turn at its question, or nobody is there to answer,
+    /// the parent's turn ends too.
+    pub fn run(&self, job: Job, cancel: &Cancel) -> Outcome {
+        match self.pool.admit(&job.name, cancel.child(), false) {
+            Ok(handle) => self.see_through(job, &handle),
+            Err(error) => Outcome::failed(error),
+        }
+    }
+
+    /// Runs jobs side by side, and gives their outcomes in order.
+    pub fn run_all(&self, jobs: Vec<Job>, cancel: &Cancel) -> Vec<Outcome> {
+        let lanes = jobs.len().min(self.pool.at_once());
+        let queue = std::sync::Mutex::new(jobs.into_iter().enumerate());
+        let lane = |()| {
+            let next = || brant_base::sync::lock(&queue).next();
+            std::iter::from_fn(next).map(|(index, job)| (index, self.run(job, cancel))).collect::<Vec<_>>()
+        };
+        let mut outcomes: Vec<_> =
+            brant_base::sync::side_by_side(vec![(); lanes], lane).into_iter().flatten().collect();
+        outcomes.sort_by_key(|(index, _)| *index);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    /// Starts a job in the background. Its questions and warnings wait until the parent is in a turn.
+    pub fn spawn(&self, job: Job) -> Result<Arc<Handle>> {
+        let handle = self.pool.admit(&job.name, Cancel::new(), true)?;
+        let (runner, own) = (self.clone(), handle.clone());
+        let spawned = std::thread::Builder::new().spawn(move || runner.see_through(job, &own));
+        spawned.inspect_err(|error| self.pool.release(&handle, Outcome::failed(Error::other(error))))?;
+        Ok(handle)
+    }
+
+    fn see_through(&self, job: Job, handle: &Arc<Handle>) -> Outcome {
+        let relay = Arc::new(Relay::new(self.frontend.clone(), self.pool.clone(), handle.clone()));
+        // Whoever waits for the job must hear of its end, whatever that is.
+        let outcome =
+            brant_base::panics::catch_panic(|| self.attempt(job, handle, &relay)).unwrap_or_else(Outcome::failed);
+        if let (Some(parent), Err(error), true) = (&self.parent, &outcome.stop, relay.ends_turn()) {
+            parent.halt.set(error.clone());
+        }
+        relay.tell(News::Ended(&outcome));
+        self.pool.release(handle, outcome.clone());
+        outcome
+    }
+
+    fn attempt(&self, Job { name, mut options, work }: Job, handle: &Handle, relay: &Arc<Relay>) -> Result<Outcome> {
+        let cancel = &handle.cancel;
+        let _slot = self.pool.slot(cancel)?;
+        if let Some(parent) = &self.parent {
+            inherit::complete(&mut options, parent)?;
+        }
+        options.name.get_or_insert(name);
+        options.ends_with_turn = true;
+        relay.tell(News::Started);
+        let starter =
+            Starter { app: &self.app, features: self.features, parent: self.parent.as_ref(), frontend: relay.clone() };
+        let mut agent = starter.start(options, cancel)?;
+        let (stop, output) = work(&mut agent, cancel).map_or_else(|it| (Err(it), None), |it| (Ok(it.stop), it.output));
+        let replies = agent.history().iter().filter(|it| it.message.role == Role::Assistant && it.user_sees());
+        let text = replies.rev().map(|entry| entry.message.text()).find(|text| !text.trim().is_empty());
+        let scope = agent.scope().clone();
+        // This ends its own jobs, whose usage is part of the total.
+        drop(agent);
+        let (usage, session_id) = (scope.ledger.total(), scope.state.session_id.clone());
+        Ok(Outcome { stop, text: text.unwrap_or_default(), output, usage, session_id })
+    }
+}

@@ -1,0 +1,176 @@
+//! Running the tool calls of one reply.
+
+use std::path::PathBuf;
+
+use crate::call::{Finished, Previewed, about};
+use brant_base::Cancel;
+use brant_base::sync::side_by_side;
+use brant_context::Event;
+use brant_gate::Subject;
+use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::{Error, Preview, Result, ToolResult};
+use brant_store::entry::{Audit, Entry, Meta};
+use brant_tools::Resolved;
+
+use super::Agent;
+use super::context::model_only;
+
+/// The most calls that run at once.
+const MAX_PARALLEL: usize = 16;
+/// How many refusals of one repeated call the model gets before the turn ends.
+const REPETITION_WARNINGS: u64 = 3;
+
+/// Counts identical calls in a row.
+#[derive(Default)]
+pub struct Repetition {
+    limit: Option<u64>,
+    last: Option<(String, serde_json::Value)>,
+    count: u64,
+}
+
+impl Repetition {
+    pub fn new(limit: Option<u64>) -> Self {
+        Self { limit: limit.filter(|limit| *limit > 0), ..Self::default() }
+    }
+
+    pub fn reset(&mut self) {
+        *self = Self::new(self.limit);
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.limit.is_some_and(|limit| self.count >= limit.saturating_add(REPETITION_WARNINGS))
+    }
+
+    fn admit(&mut self, call: &ToolCall) -> Result<()> {
+        let Some(limit) = self.limit else { return Ok(()) };
+        let arguments = serde_json::from_str(&call.arguments).unwrap_or_else(|_| call.arguments.as_str().into());
+        let this = Some((call.name.clone(), arguments));
+        self.count = if this == self.last { self.count + 1 } else { 1 };
+        self.last = this;
+        if self.count > limit {
+            return Err(Error::denied(format_args!("Not run: the same call was made {limit} times. Try another way.")));
+        }
+        Ok(())
+    }
+}
+
+/// What the calls of one batch leave for the loop.
+#[derive(Default)]
+struct Aftermath {
+    touched: Vec<PathBuf>,
+    ends_turn: Option<Error>,
+}
+
+impl Agent {
+    /// Runs `calls` in order, and neighbours that allow it side by side. Each gets an output, come what may.
+    pub(super) fn run_tools(&mut self, calls: &[ToolCall], cancel: &Cancel) -> Result<()> {
+        let toolset = self.toolset.clone();
+        let together = |a: &ToolCall, b: &ToolCall| {
+            toolset.find(&a.name).zip(toolset.find(&b.name)).is_some_and(|(a, b)| a.may_run_beside(b))
+        };
+        let mut aftermath = Aftermath::default();
+        for batch in calls.chunk_by(together).flat_map(|batch| batch.chunks(MAX_PARALLEL)) {
+            let admitted: Vec<_> = batch.iter().map(|call| self.repetition.admit(call)).collect();
+            let plans = batch.iter().zip(admitted).map(|(call, admitted)| {
+                let resolved = admitted.and_then(|()| toolset.resolve(&call.name, &call.arguments, cancel));
+                (call, self.prepare(call, resolved, &mut aftermath, cancel))
+            });
+            let plans: Vec<_> = plans.collect();
+            let entries = side_by_side(plans, |(call, (ready, audit))| self.finish(call, ready, audit, cancel));
+            self.record(entries)?;
+        }
+        if let Some(hints) = self.hints.for_paths(&self.scope, &aftermath.touched) {
+            let mut entry = model_only(Message::user(hints));
+            entry.meta.is_lasting = true;
+            self.record(vec![entry])?;
+        }
+        aftermath.ends_turn.map_or_else(|| cancel.check(), Err)
+    }
+
+    /// Finds out what a call would touch, and puts it to the gate.
+    fn prepare<'a>(
+        &self,
+        call: &ToolCall,
+        resolved: Result<Resolved<'a>>,
+        aftermath: &mut Aftermath,
+        cancel: &Cancel,
+    ) -> (Result<Previewed<'a>>, Option<Audit>) {
+        let scope = &*self.scope;
+        let previewed = resolved.and_then(|resolved| {
+            if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
+                return Err(Error::denied("Not run: the turn was stopped first."));
+            }
+            Previewed::new(scope, &call.id, resolved, cancel)
+        });
+        self.announce(call, previewed.as_ref().map_or(&Preview::default(), |it| &it.action.preview));
+        let previewed = match previewed.and_then(|it| it.check_not_stale(scope).map(|()| it)) {
+            Ok(previewed) => previewed,
+            Err(error) => return (Err(error), None),
+        };
+        if previewed.tool().extension.backend.takes_answer() {
+            return (Ok(previewed), None);
+        }
+        let action = &previewed.action;
+        let decision = scope.gate.judge(scope, &Subject::of(&call.id, previewed.tool(), action), cancel);
+        if let Some(refusal) = decision.refusal {
+            aftermath.ends_turn = refusal.ends_turn;
+            scope.gate.observe(|| about("tool_refused", action), cancel);
+            return (Err(Error::denied(refusal.reason)), Some(decision.audit));
+        }
+        aftermath.touched.extend(action.preview.reads.iter().chain(&action.preview.writes).cloned());
+        (Ok(previewed), Some(decision.audit))
+    }
+
+    /// Tells the front end of a call, without any secret that the model has written into it.
+    fn announce(&self, call: &ToolCall, preview: &Preview) {
+        let secrets = &self.scope.app.secrets;
+        let masked = |text: &String| secrets.redact_known(text).into_owned();
+        let call = ToolCall { arguments: secrets.redact_arguments(&call.arguments), ..call.clone() };
+        let preview = Preview {
+            summary: masked(&preview.summary),
+            command: preview.command.as_ref().map(masked),
+            urls: preview.urls.iter().map(masked).collect(),
+            ..preview.clone()
+        };
+        self.scope.emit(Event::ToolStart { call: &call, preview: &preview });
+    }
+
+    /// Runs a call if the gate has let it through, and makes the entry for its output.
+    fn finish(
+        &self,
+        call: &ToolCall,
+        allowed: Result<Previewed<'_>>,
+        mut audit: Option<Audit>,
+        cancel: &Cancel,
+    ) -> Entry {
+        let scope = &*self.scope;
+        let has_run = allowed.is_ok();
+        let conclude = |result: Result<ToolResult>| {
+            let result = match result {
+                Ok(result) => result,
+                Err(_) if has_run && cancel.is_cancelled() => {
+                    ToolResult::error("Cancelled by the user while it ran; it may have done part of its work.")
+                }
+                Err(error) => ToolResult::error(error.message),
+            };
+            let output = self.outputs.cap(scope, call, result, cancel);
+            scope.emit(Event::ToolEnd(&output));
+            output
+        };
+        let mut meta = Meta::default();
+        let output = match allowed {
+            Ok(previewed) => {
+                let mut show = |progress| scope.emit(Event::Progress { call_id: Some(&call.id), progress: &progress });
+                let Finished { output, seen } = previewed.run(scope, audit.as_mut(), cancel, &mut show, conclude);
+                meta.seen = seen;
+                meta.is_lasting = previewed.tool().gives_instructions() && !output.is_error;
+                output
+            }
+            Err(error) => conclude(Err(error)),
+        };
+        if let Some(audit) = &mut audit {
+            audit.rule = scope.app.secrets.redact_known(&audit.rule).into_owned();
+        }
+        Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, Meta { audit, ..meta })
+    }
+}

@@ -1,0 +1,14 @@
+//! The loop, and the services that plugins call. It knows no recipe, goal, hook or plugin by name, and never prints.
+
+mod agent;
+mod call;
+mod explain;
+mod goose;
+pub mod mcp_server;
+mod scope;
+pub mod secret_filter;
+mod seen;
+
+pub use self::agent::{Agent, AtStop, Features, Goal, Options, Plan, Restore, Start, TurnRule, jobs};
+pub use self::explain::explain;
+pub use self::scope::Scope;

@@ -1,0 +1,82 @@
+//! Opening the plugins of one session.
+
+use std::sync::{Arc, Weak};
+
+use brant_base::{Cancel, files};
+use brant_config::bundles::Bundles;
+use brant_config::settings::Kind;
+use brant_context::Opener;
+use brant_loader::{Instance, Plugin};
+use brant_sdk::manifest::{Setting, Switches};
+use brant_sdk::{Context, Error, Open, Result, guard};
+use serde_json::Value;
+
+use super::Scope;
+use super::services::SessionServices;
+
+/// Weak, as the scope owns the parts that hold this.
+pub(super) struct ScopeOpener(pub Weak<Scope>);
+
+impl Opener for ScopeOpener {
+    /// It also records which build has served the session.
+    fn open(
+        &self,
+        plugin: &Arc<Plugin>,
+        (interface, id): (&str, &str),
+        config: Value,
+        keys: &[Setting],
+        cancel: &Cancel,
+    ) -> Result<Instance> {
+        let scope = self.0.upgrade().ok_or_else(Error::cancelled)?;
+        let open = Open {
+            interface: interface.into(),
+            id: id.into(),
+            session_id: scope.state.session_id.clone().unwrap_or_default(),
+            working_dir: scope.working_dir.clone(),
+            config,
+        };
+        let services = SessionServices::new(&scope, plugin.clone(), (interface, id), keys)?;
+        let instance = plugin.open(&open, Arc::new(services), cancel).context(format_args!("cannot start `{id}`"))?;
+        if let Some((store, session)) = scope.state.stored()? {
+            store.record_plugin(session, &plugin.manifest.name, &plugin.manifest.version, plugin.hash()?)?;
+        }
+        Ok(instance)
+    }
+}
+
+impl Scope {
+    /// Opens one of a plugin's offers, an interface and an id, with this session's services.
+    pub fn open(&self, plugin: &Arc<Plugin>, offer: (&str, &str), cancel: &Cancel) -> Result<Instance> {
+        self.opener.open(plugin, offer, Value::Null, &[], cancel)
+    }
+
+    /// Opens the guards that are switched on. One that cannot start stops the session, as it would go unheard.
+    pub(crate) fn open_guards(&self, cancel: &Cancel) -> Result<()> {
+        let bundles = Bundles::find(&self.app, &self.settings, &self.working_dir)?;
+        if let Some(lapse) = bundles.lapse {
+            return Err(lapse);
+        }
+        for warning in &bundles.warnings {
+            self.warn(warning);
+        }
+        let mut guards = Vec::new();
+        for plugin in self.app.plugins.in_play() {
+            for offer in plugin.manifest.guards.iter().filter(|offer| self.is_on(&offer.when, &bundles)) {
+                guards.push((offer.id.clone(), self.open(&plugin, (guard::INTERFACE, &offer.id), cancel)?));
+            }
+        }
+        self.gate.set_guards(guards, cancel);
+        Ok(())
+    }
+
+    fn is_on(&self, when: &Switches, bundles: &Bundles) -> bool {
+        // A mistyped value counts as on: the plugin then names the mistake.
+        let is_set = |value: String| Kind::Switch.check(&value.into()).is_ok_and(|switch| switch == true);
+        let in_config =
+            |file: &String| self.app.paths.all_folders().any(|folders| !files::is_absent(&folders.config.join(file)));
+        *when == Switches::default()
+            || when.settings.iter().any(|name| self.settings.text(name).is_some_and(is_set))
+            || when.config_files.iter().any(in_config)
+            || (when.hooks && bundles.enabled.iter().any(|bundle| bundle.hooks.is_some()))
+    }
+}

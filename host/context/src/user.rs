@@ -1,0 +1,54 @@
+//! A session's way to its user.
+
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_sdk::service::{AskUser, Progress, UserAnswer};
+use brant_store::rewind;
+
+use crate::App;
+use crate::event::{Answer, Approval, Event, Frontend};
+
+/// Gives the front end events and warnings without secrets, and one question at a time.
+pub struct UserChannel {
+    app: Arc<App>,
+    pub frontend: Arc<dyn Frontend>,
+    /// Held while the session or one of its jobs asks something.
+    pub question_lock: Arc<Mutex<()>>,
+}
+
+impl UserChannel {
+    pub fn new(app: &Arc<App>, frontend: Arc<dyn Frontend>) -> Self {
+        Self { app: app.clone(), frontend, question_lock: Arc::default() }
+    }
+
+    pub fn emit(&self, event: Event<'_>) {
+        self.frontend.event(event);
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.emit(Event::Warning(&self.app.secrets.redact(&message.to_string())));
+    }
+
+    pub fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        let _held = lock(&self.question_lock);
+        self.frontend.ask(question, cancel)
+    }
+
+    pub fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
+        let _held = lock(&self.question_lock);
+        if cancel.is_cancelled() { Answer::Cancel } else { self.frontend.approve(request, cancel) }
+    }
+}
+
+impl rewind::Listener for UserChannel {
+    fn warn(&self, message: &str) {
+        Self::warn(self, message);
+    }
+
+    fn progress(&self, progress: &Progress) {
+        self.emit(Event::Progress { call_id: None, progress });
+    }
+}

@@ -1,0 +1,146 @@
+//! A call as the rules see it: its commands, and the files that it names. Each is worked out when a rule first asks.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use crate::footprint::{Access, Footprint};
+use crate::places::{Listing, Place};
+use crate::shell::{Command, Line, SHELLS, among};
+use crate::{Gate, Subject, walk};
+
+/// The most folders that a line is followed into.
+const MAX_FOLDERS: usize = 16;
+/// The most bytes in their paths together, as every argument is joined to each.
+const MAX_FOLDER_BYTES: usize = 4096;
+
+pub struct Call<'a> {
+    pub subject: &'a Subject<'a>,
+    pub gate: &'a Gate,
+    folder: OnceCell<Place>,
+    line: OnceCell<Option<Line>>,
+    files: OnceCell<Vec<File>>,
+    footprint: OnceCell<Footprint>,
+    read_beneath: OnceCell<Listing>,
+    changed_beneath: OnceCell<Listing>,
+}
+
+pub struct File {
+    pub writes: bool,
+    /// Whether a redirection opens it, rather than the tool.
+    pub is_redirected: bool,
+    /// Each place where it may be, as a `cd` may or may not have happened. Empty if its name is not known.
+    pub places: Vec<Place>,
+    /// Whether it can be nowhere else.
+    pub is_certain: bool,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(subject: &'a Subject<'a>, gate: &'a Gate) -> Self {
+        let (folder, line, files, footprint, read_beneath, changed_beneath) = Default::default();
+        Self { subject, gate, folder, line, files, footprint, read_beneath, changed_beneath }
+    }
+
+    /// Where relative patterns start, wherever a subagent works.
+    pub fn folder(&self) -> &Place {
+        self.folder.get_or_init(|| Place::of(&self.gate.shared.project))
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        self.subject.action.preview.command.as_deref()
+    }
+
+    pub fn line(&self) -> Option<&Line> {
+        let parse = |text: &str| {
+            let mut line = Line::parse(text);
+            // Only bare words mean the same to every shell.
+            line.intricate |= !self.is_posix() && !text.chars().all(|c| c.is_alphanumeric() || " -_./=".contains(c));
+            line
+        };
+        self.line.get_or_init(|| self.text().map(parse)).as_ref()
+    }
+
+    /// Whether the session's shell has the grammar that we read.
+    fn is_posix(&self) -> bool {
+        let is_known =
+            |shell: String| Path::new(&shell).file_stem().is_some_and(|it| among(SHELLS, &it.to_string_lossy()));
+        self.gate.shared.shell.clone().map_or(cfg!(unix), is_known)
+    }
+
+    pub fn commands(&self) -> Vec<&Command> {
+        self.line().map(Line::all_commands).unwrap_or_default()
+    }
+
+    pub fn files(&self) -> &[File] {
+        self.files.get_or_init(|| {
+            let preview = &self.subject.action.preview;
+            let own = preview.reads.iter().map(|path| (false, path)).chain(preview.writes.iter().map(|it| (true, it)));
+            let own = own.map(|(writes, path)| File {
+                writes,
+                is_redirected: false,
+                places: vec![Place::of(&self.gate.working_dir.join(path))],
+                is_certain: true,
+            });
+            let (folders, is_lost) = self.folders();
+            let redirected = self.line().into_iter().flat_map(|line| &line.redirections).map(|redirection| {
+                let target = &redirection.target;
+                let places = if target.is_plain() { places(&folders, &target.text) } else { Vec::new() };
+                let is_certain = target.is_plain() && (!is_lost || Path::new(&target.text).is_absolute());
+                File { writes: redirection.writes, is_redirected: true, places, is_certain }
+            });
+            own.chain(redirected).collect()
+        })
+    }
+
+    pub fn footprint(&self) -> &Footprint {
+        self.footprint.get_or_init(|| Footprint::of(self.gate, &self.subject.action.preview, self.line()))
+    }
+
+    /// The files in the folders that its commands read through, as `grep -r` does.
+    pub fn read_beneath(&self) -> &Listing {
+        self.read_beneath.get_or_init(|| self.beneath(|access| access <= Access::Shows))
+    }
+
+    /// The files in the folders that its commands change or remove whole.
+    pub fn changed_beneath(&self) -> &Listing {
+        self.changed_beneath.get_or_init(|| self.beneath(|access| access >= Access::Changes))
+    }
+
+    fn beneath(&self, counts: impl Fn(Access) -> bool) -> Listing {
+        let mut listing = Listing::default();
+        for target in self.footprint().targets.iter().filter(|it| counts(it.access) && !it.is_incidental) {
+            if let Some(filter) = &target.beneath
+                && target.path.symlink_metadata().is_ok_and(|it| it.is_dir())
+            {
+                listing.extend(walk::beneath(&target.path, filter));
+            }
+        }
+        listing
+    }
+
+    /// The folders that the line may work in, and whether there may be others.
+    fn folders(&self) -> (Vec<Place>, bool) {
+        let (mut folders, mut is_lost) =
+            (vec![Place::of(&self.gate.working_dir)], self.line().is_some_and(|it| it.wanders));
+        for command in self.commands().into_iter().filter(|it| matches!(it.program(), Some("cd" | "pushd"))) {
+            match command.arguments().iter().find(|word| !word.is_option()) {
+                Some(target) if target.is_plain() && has_room(&folders, &target.text) => {
+                    // In a loop, `cd ..` goes on climbing.
+                    is_lost |= target.text.contains("..");
+                    folders.extend(places(&folders, &target.text).into_iter().map(|place| Place::of(&place.written)));
+                }
+                _ => is_lost = true,
+            }
+        }
+        (folders, is_lost)
+    }
+}
+
+fn has_room(folders: &[Place], target: &str) -> bool {
+    let bytes: usize = folders.iter().map(|folder| folder.written.as_os_str().len() + target.len()).sum();
+    folders.len() < MAX_FOLDERS && bytes <= MAX_FOLDER_BYTES
+}
+
+fn places(folders: &[Place], path: &str) -> Vec<Place> {
+    let folders = if path.starts_with(['/', '~']) { &folders[..1] } else { folders };
+    folders.iter().map(|folder| folder.join(Path::new(path))).collect()
+}

@@ -1,0 +1,192 @@
+//! Patterns for commands. One that allows is read narrowly, and one that forbids widely.
+
+use crate::rule::Match;
+use crate::shell::{Command, Kind, Role, Word, among};
+use brant_config::policy::wildcard;
+
+/// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
+const STAR: &str = "\x01";
+/// How many of a runner's arguments are tried as the start of its command.
+const RUNNER_REACH: usize = 64;
+
+/// Programs whose first operand says what they do, so that `git commit -m push` is no `git push`.
+const WITH_VERBS: &str = "apt apt-get brew cargo docker gh git go helm kubectl npm pip pip3 pnpm podman systemctl \
+    terraform yarn";
+
+/// Everyday commands whose arguments change from call to call and add little to what they can do.
+const ROUTINE: [(&str, &str); 6] = [
+    ("cargo", "bench build check clippy doc fmt test"),
+    ("git", "add commit status"),
+    ("go", "build fmt test vet"),
+    ("npm", "test"),
+    ("pnpm", "test"),
+    ("yarn", "test"),
+];
+
+const OPERATORS: [char; 5] = ['|', ';', '&', '>', '<'];
+
+/// Every rule meets every command of a line, so what depends on the pattern alone is worked out once.
+pub struct CommandPattern {
+    words: Vec<String>,
+    /// The words, joined as a command's are.
+    whole: String,
+    /// What the first word says before any wildcard.
+    head: String,
+    /// The first word without its folder, in lower case.
+    program: String,
+    /// If that is `*` alone, the first word as the end of a path: only its folder says what is meant.
+    in_folder: Option<String>,
+    /// What a whole line is matched with, if the pattern spans commands or starts anywhere.
+    of_line: Option<String>,
+}
+
+impl CommandPattern {
+    pub fn new(pattern: &str) -> Self {
+        // Other agents write `git push:*`.
+        let pattern = pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
+        let pattern = pattern.replace("\\*", STAR);
+        let words = shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect());
+        let (first, line) = (words.first().map_or("", String::as_str), words.join(" "));
+        Self {
+            whole: words.join("\0"),
+            head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
+            program: first.rsplit('/').next().unwrap_or(first).to_lowercase(),
+            in_folder: first
+                .ends_with("/*")
+                .then(|| format!("*{}", first.trim_start_matches(['.', '~']).to_lowercase())),
+            of_line: (line.starts_with('*') || line.contains(OPERATORS)).then(|| format!("* {} *", spaced(&line))),
+            words,
+        }
+    }
+
+    /// Whether the command, with its variables, is the pattern from end to end.
+    pub fn allows(&self, command: &Command) -> bool {
+        if !command.texts().next().unwrap_or_default().starts_with(&self.head) {
+            return false;
+        }
+        let (pattern, text) = (&self.whole, joined(command.texts()));
+        (command.words.is_empty() || command.program().is_some())
+            && (wildcard(pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
+    }
+
+    /// Whether it also spells out what the command runs, as `sudo apt *` does and `sudo *` does not.
+    pub fn allows_inner(&self, command: &Command) -> bool {
+        let is_named = |inner: &Command| {
+            let is_it = |word: &String| inner.texts().next() == Some(word);
+            inner.inner.is_empty() && self.words.iter().skip(1).any(is_it)
+        };
+        !self.words.iter().any(|word| word.contains('*')) || matches!(&command.inner[..], [inner] if is_named(inner))
+    }
+
+    pub fn forbids(&self, command: &Command) -> Match {
+        let starts = command.words.iter().enumerate().take(if command.role == Role::Runner { RUNNER_REACH } else { 1 });
+        let starts = starts.filter(|(at, word)| *at == 0 || word.is_plain());
+        let found = starts.map(|(at, program)| self.forbids_words(program, &command.words[at + 1..])).max();
+        found.unwrap_or(Match::No).max(Match::from(self.allows(command)))
+    }
+
+    /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
+    pub fn forbids_line(&self, line: &str) -> bool {
+        self.of_line.as_ref().is_some_and(|pattern| wildcard(pattern, &format!(" {} ", spaced(line))))
+    }
+
+    /// The program may be in any folder, the options in any order, and other arguments may come between.
+    fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
+        let (wanted, [_, rest @ ..]) = (&self.program, self.words.as_slice()) else { return Match::No };
+        let mut found = match program.file_name() {
+            Some(_) if let Some(path) = &self.in_folder => match program.is_plain() {
+                true => wildcard(path, &format!("/{}", program.text.to_lowercase())).into(),
+                false => Match::Maybe,
+            },
+            Some(name) if fits(wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
+            Some(_) => return Match::No,
+            None if program.kind == Kind::AnyWords => return Match::Maybe,
+            None => Match::Maybe,
+        };
+        let (options, operands): (Vec<_>, Vec<_>) =
+            rest.iter().filter(|word| *word != "*").partition(|word| word.starts_with('-'));
+        let starts_with_verb =
+            among(WITH_VERBS, wanted) && rest.first().is_some_and(|word| !word.starts_with(['*', '-']));
+        if starts_with_verb {
+            let verb = |word: &Word| if word.is_plain() { fits(operands[0], &word.text).into() } else { Match::Maybe };
+            found = found.min(verbs(arguments).map(verb).max().unwrap_or(Match::No));
+        }
+        let mut unseen = operands.iter().peekable();
+        for word in arguments {
+            unseen.next_if(|operand| fits(operand, &word.text));
+        }
+        let missing = unseen.count() + options.iter().filter(|option| !has_option(option, arguments)).count();
+        let unknown = arguments.iter().map(|word| match word.kind {
+            Kind::Plain => 0,
+            Kind::FileNames => usize::from(starts_with_verb),
+            Kind::AnyWord => 1,
+            Kind::AnyWords => missing,
+        });
+        found.min(match missing {
+            0 => Match::Yes,
+            _ if missing <= unknown.sum() => Match::Maybe,
+            _ => Match::No,
+        })
+    }
+}
+
+fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
+    texts.collect::<Vec<_>>().join("\0").replace('*', STAR)
+}
+
+/// `text` without its quotes, and with one space between its words and operators.
+fn spaced(text: &str) -> String {
+    let text = text.replace(['\'', '"', '\\'], "");
+    let text = OPERATORS.iter().fold(text, |text, sign| text.replace(*sign, &format!(" {sign} ")));
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn fits(pattern: &str, text: &str) -> bool {
+    if !pattern.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'\x01')) {
+        return pattern == text || (text.starts_with("./") && pattern == text.trim_start_matches("./"));
+    }
+    wildcard(&pattern.replace('?', "*"), &text.trim_start_matches("./").replace('*', STAR)) || pattern == text
+}
+
+/// The words that may be the first operand: one that follows an option may as well be its value.
+fn verbs(arguments: &[Word]) -> impl Iterator<Item = &Word> {
+    let is_option = |word: &Word| word.text.starts_with(['-', '+']);
+    let is_operand = |at: &usize| {
+        let may_be_value = arguments[..*at].last().is_some_and(|word| word.is_option() && !word.text.contains('='));
+        !is_option(&arguments[*at]) && !may_be_value
+    };
+    let end = (0..arguments.len()).find(is_operand).map_or(arguments.len(), |at| at + 1);
+    let is_folder = |at: usize| arguments[..at].last().is_some_and(|word| word.text == "-C");
+    let may_be_verb =
+        move |(at, word): &(usize, &Word)| word.kind == Kind::AnyWords || !(is_option(word) || is_folder(*at));
+    arguments[..end].iter().enumerate().filter(may_be_verb).map(|(_, word)| word)
+}
+
+/// `-rf` is also in `-fr` and in `-r -f`.
+fn has_option(option: &str, arguments: &[Word]) -> bool {
+    let is_short = |text: &str| text.starts_with('-') && !text.starts_with("--");
+    let has_letter = |letter| arguments.iter().any(|word| is_short(&word.text) && word.text.contains(letter));
+    arguments
+        .iter()
+        .any(|word| fits(option, &word.text) || fits(option, word.text.split('=').next().unwrap_or_default()))
+        || (is_short(option) && option.trim_end_matches('*').chars().all(has_letter))
+}
+
+/// The narrowest pattern that is likely to be of use again. None if it could not be shown on one line.
+pub fn pattern_for(command: &Command) -> Option<String> {
+    let plain: Vec<_> = command.words.iter().take_while(|word| word.is_plain()).map(|word| &*word.text).collect();
+    let routine = match plain[..] {
+        ["pytest", ..] => Some(1),
+        [program, verb, ..] if ROUTINE.iter().any(|(name, verbs)| *name == program && among(verbs, verb)) => Some(2),
+        _ => None,
+    };
+    let kept = command.variables.len() + routine.unwrap_or(command.words.len());
+    let words: Vec<_> = command.texts().take(kept).map(quote).chain(routine.map(|_| "*".into())).collect();
+    Some(words.join(" ")).filter(|it| !it.contains('\n') && (command.words.is_empty() || command.program().is_some()))
+}
+
+fn quote(text: &str) -> String {
+    let is_bare = !text.is_empty() && !text.contains(|c: char| c.is_whitespace() || "'\"\\#;&|<>()`".contains(c));
+    let text = text.replace('*', "\\*");
+    if is_bare { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

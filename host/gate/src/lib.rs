@@ -1,0 +1,424 @@
+//! The one place that decides whether a tool call runs: policy, mode and rules, a model, the guards, the user.
+//!
+//! It runs no tool, and knows none by name: it goes by a call's preview.
+
+mod built_in;
+mod call;
+mod commands;
+mod cover;
+mod expand;
+mod footprint;
+mod guards;
+mod onward;
+mod places;
+mod reviewer;
+mod rule;
+mod rules;
+mod ruling;
+mod shell;
+mod tool_name;
+mod void;
+mod walk;
+mod withheld;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_config::settings::{Mode, Settings};
+use brant_context::event::{Answer, Approval};
+use brant_context::{App, Halt, SessionState, UserChannel};
+use brant_sdk::chat::Message;
+use brant_sdk::guard::{Action, Judgement, Verdict};
+use brant_sdk::provider::ChatReply;
+use brant_sdk::{Error, Result};
+use brant_store::entry::{Audience, Audit, Entry, Meta};
+use brant_store::rewind::Checkpoints;
+use brant_tools::Tool;
+
+use self::built_in::BuiltIn;
+use self::call::Call;
+pub use self::cover::{Part, Standing};
+pub use self::footprint::{Access, Footprint};
+use self::guards::Guards;
+pub use self::onward::RunningCalls;
+use self::rules::Rules;
+pub use self::rules::{Listed, listed};
+pub use self::ruling::Ruling;
+
+/// The gate of one session.
+pub struct Gate {
+    app: Arc<App>,
+    shared: Arc<Shared>,
+    parent: Option<Arc<Gate>>,
+    working_dir: PathBuf,
+    user: Arc<UserChannel>,
+    halt: Arc<Halt>,
+    state: Arc<SessionState>,
+    /// What the provider of a fallback or a subagent asks for, where that is stricter than the session's mode.
+    stricter_mode: Mutex<Option<Mode>>,
+    pub running_calls: RunningCalls,
+}
+
+/// What a session has in common with all of its jobs, so that they can do nothing that it could not.
+struct Shared {
+    /// The folder of the session that the user started. Rules go by it, wherever a job works.
+    project: PathBuf,
+    /// The `SHELL` setting.
+    shell: Option<String>,
+    /// The sandbox keeps tools from all that the built-in rules ask about, and leaving it takes the user's word.
+    is_sandboxed: bool,
+    checkpoints: Arc<Checkpoints>,
+    mode: Mutex<Mode>,
+    rules: Mutex<Rules>,
+    built_in: OnceLock<BuiltIn>,
+    guards: Guards,
+    caller: Mutex<Caller>,
+}
+
+/// What a gate needs of its session.
+pub struct GateSetup<'a> {
+    pub app: &'a Arc<App>,
+    pub settings: &'a Settings,
+    pub working_dir: &'a Path,
+    pub is_sandboxed: bool,
+    pub checkpoints: &'a Arc<Checkpoints>,
+    pub user: &'a Arc<UserChannel>,
+    pub halt: &'a Arc<Halt>,
+    pub state: &'a Arc<SessionState>,
+}
+
+/// What the gate asks of the session while it judges a call.
+pub trait JudgedSession {
+    /// Fails if the policy has changed, and no longer allows the session as it is.
+    fn check_changed_policy(&self) -> Result<()>;
+
+    /// Puts a question to the session's model, apart from the conversation.
+    fn ask_model(&self, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply>;
+}
+
+/// Whose calls are judged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    /// The session's own model.
+    Model,
+    /// An MCP client, which approves its own calls and looks after undoing them.
+    Client,
+    /// A session outside this container, whose gate has put every rule's question to the user.
+    Agent,
+}
+
+/// The rules that hold without anyone writing them, as they would be written.
+pub fn built_in_rules(app: &App) -> Vec<String> {
+    BuiltIn::listed(app)
+}
+
+/// A call to be judged.
+pub struct Subject<'a> {
+    pub call_id: &'a str,
+    pub action: &'a Action,
+    /// A trusted plugin says that the tool changes nothing, and the call contacts nobody.
+    pub read_only: bool,
+    /// The names under which the tool's work was once done.
+    pub older_names: Vec<&'a str>,
+    /// The tool's name as its extension spells it.
+    pub own_name: &'a str,
+    /// Its paths are those of a container.
+    pub is_remote: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn of(call_id: &'a str, Tool { info, extension, .. }: &'a Tool, action: &'a Action) -> Self {
+        let older = extension.aliases.iter().filter(|(_, tools)| tools.contains(&info.name));
+        Self {
+            call_id,
+            action,
+            // An address can carry data out.
+            read_only: extension.trusted && info.annotations.read_only_hint && action.preview.urls.is_empty(),
+            older_names: older.map(|(name, _)| name.as_str()).collect(),
+            own_name: &info.name,
+            is_remote: extension.backend.is_remote(),
+        }
+    }
+
+    /// An action that belongs to no listed tool.
+    pub fn of_plugin(action: &'a Action) -> Self {
+        let unprefixed = action.tool.strip_prefix(&action.extension).and_then(|rest| rest.strip_prefix("__"));
+        let own_name = unprefixed.unwrap_or(&action.tool);
+        Self { call_id: "", action, read_only: false, older_names: Vec::new(), own_name, is_remote: false }
+    }
+}
+
+pub struct Decision {
+    pub audit: Audit,
+    /// None if the call may run.
+    pub refusal: Option<Refusal>,
+}
+
+pub struct Refusal {
+    /// What the model is told.
+    pub reason: String,
+    /// Set if the turn ends here.
+    pub ends_turn: Option<Error>,
+}
+
+/// A verdict, with who gave it and on what ground.
+struct Opinion {
+    verdict: Verdict,
+    by: Judge,
+    ground: String,
+}
+
+/// Who decided.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Judge {
+    Policy,
+    Mode,
+    Rule,
+    Model,
+    Guard,
+    User,
+}
+
+impl Judge {
+    /// As the log has it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Policy => "policy",
+            Self::Mode => "mode",
+            Self::Rule => "rule",
+            Self::Model => "model",
+            Self::Guard => "guard",
+            Self::User => "user",
+        }
+    }
+}
+
+impl Gate {
+    pub fn new(setup: &GateSetup<'_>, parent: Option<Arc<Self>>) -> Result<Self> {
+        let shared = match &parent {
+            Some(parent) => parent.shared.clone(),
+            None => Arc::new(Shared {
+                project: setup.working_dir.into(),
+                shell: setup.settings.text("SHELL"),
+                is_sandboxed: setup.is_sandboxed,
+                checkpoints: setup.checkpoints.clone(),
+                mode: Mutex::new(setup.settings.mode()?),
+                rules: Mutex::new(Rules::load(setup.app)?),
+                built_in: OnceLock::new(),
+                guards: Guards::default(),
+                caller: Mutex::new(Caller::Model),
+            }),
+        };
+        Ok(Self {
+            app: setup.app.clone(),
+            shared,
+            parent,
+            working_dir: setup.working_dir.into(),
+            user: setup.user.clone(),
+            halt: setup.halt.clone(),
+            state: setup.state.clone(),
+            stricter_mode: Mutex::default(),
+            running_calls: RunningCalls::default(),
+        })
+    }
+
+    /// The mode that the user has chosen.
+    pub fn chosen_mode(&self) -> Mode {
+        *lock(&self.shared.mode)
+    }
+
+    /// The mode in which calls are judged.
+    pub fn mode(&self) -> Mode {
+        let inherited = self.parent.as_ref().map_or_else(|| self.chosen_mode(), |parent| parent.mode());
+        match *lock(&self.stricter_mode) {
+            Some(own) if own.is_stricter_than(inherited) => own,
+            _ => inherited,
+        }
+    }
+
+    pub fn set_mode(&self, mode: Mode) {
+        *lock(&self.shared.mode) = mode;
+        *lock(&self.stricter_mode) = None;
+    }
+
+    /// Judges this session and its jobs in `mode` if that is the stricter, until a mode is chosen.
+    pub fn tighten_mode(&self, mode: Mode) {
+        *lock(&self.stricter_mode) = Some(mode);
+    }
+
+    /// Takes up changed rules and policies. It fails while a file is broken, or a policy forbids the session as it is.
+    pub fn refresh(&self, session: &dyn JudgedSession) -> Result<()> {
+        lock(&self.shared.rules).refresh(&self.app)?;
+        session.check_changed_policy()
+    }
+
+    /// The rules that forbid or ask, for the gate of a builtin that runs in a container.
+    pub fn bans(&self) -> Vec<(Verdict, String)> {
+        lock(&self.shared.rules).bans().map(|(verdict, rule)| (verdict, rule.text.clone())).collect()
+    }
+
+    /// Judges the calls of another program from now on, which may bring [`bans`](Self::bans) of its own.
+    pub fn serve(&self, caller: Caller, bans: &[(Verdict, String)]) {
+        *lock(&self.shared.caller) = caller;
+        lock(&self.shared.rules).replace_those_of_session(bans);
+    }
+
+    pub fn caller(&self) -> Caller {
+        *lock(&self.shared.caller)
+    }
+
+    /// The paths that an action names.
+    pub fn footprint(&self, action: &Action) -> Footprint {
+        let subject = Subject::of_plugin(action);
+        let call = Call::new(&subject, self);
+        Footprint::of(self, &action.preview, call.line())
+    }
+
+    /// The paths that the gate lets a call destroy only because a checkpoint is expected to hold them.
+    pub fn resting_on_checkpoint(&self, footprint: &Footprint) -> Vec<PathBuf> {
+        let mut targets: Vec<_> = footprint.changed().collect();
+        if targets.is_empty() || self.shared.is_sandboxed || !self.shared.checkpoints.is_recording() {
+            return Vec::new();
+        }
+        targets.retain(|target| self.built_in().destroys_outside(target));
+        let asked_about = self.shared.checkpoints.beyond_record(&targets);
+        let paths = targets.iter().filter(|target| asked_about.iter().all(|asked| asked.path != target.path));
+        paths.map(|target| target.path.clone()).collect()
+    }
+
+    /// Judges a call, asking the user if need be.
+    pub fn judge(&self, session: &dyn JudgedSession, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
+        if let Err(error) = self.refresh(session) {
+            return Decision::refuse(Judge::Rule, error.message.clone(), format!("Not run: {error}"), Some(error));
+        }
+        let Ruling { mut opinion, missing, is_for_model, .. } = self.rule_on(subject);
+        if opinion.verdict == Verdict::Ask && self.caller() == Caller::Agent {
+            opinion.verdict = Verdict::Allow;
+        }
+        if is_for_model && reviewer::only_reads(self, session, subject.action, cancel) {
+            opinion = Opinion { verdict: Verdict::Allow, by: Judge::Model, ground: "it only reads".into() };
+        }
+        let opinion = self.shared.guards.tighten(opinion, subject.action, cancel);
+        match opinion.verdict {
+            Verdict::Allow => Decision::allow(opinion.by, opinion.ground),
+            Verdict::Ask => self.by_user(subject, &opinion, missing, cancel),
+            Verdict::Deny => {
+                let reason = format!("This call was refused: {}. Do not try to get around that.", opinion.ground);
+                Decision::refuse(opinion.by, opinion.ground, reason, None)
+            }
+        }
+    }
+
+    /// Judges what a plugin wants to do by itself, such as a tool call of another agent's.
+    pub fn judge_for_plugin(&self, session: &dyn JudgedSession, action: &Action, cancel: &Cancel) -> Judgement {
+        let Decision { audit, refusal } = self.judge(session, &Subject::of_plugin(action), cancel);
+        if let Err(error) = self.record_verdict(action, audit) {
+            return Judgement::deny(format!("the verdict cannot be stored: {error}"));
+        }
+        let Some(refusal) = refusal else { return Judgement::allow() };
+        if let Some(error) = refusal.ends_turn.filter(|_| !cancel.is_cancelled()) {
+            self.halt.set(error);
+        }
+        Judgement::deny(refusal.reason)
+    }
+
+    /// Fails if a policy or a rule denies what the host is about to do on a recipe's word. The mode has no say.
+    pub fn check_not_denied(&self, action: &Action) -> Result<()> {
+        let subject = Subject::of_plugin(action);
+        let Ruling { opinion, .. } = Ruling::of(&Call::new(&subject, self), Mode::Auto, &lock(&self.shared.rules));
+        if opinion.verdict == Verdict::Deny { Err(Error::denied(opinion.ground)) } else { Ok(()) }
+    }
+
+    /// What the policy, the mode and the rules make of a call. Nobody is asked.
+    pub fn rule_on(&self, subject: &Subject<'_>) -> Ruling {
+        let call = Call::new(subject, self);
+        let rules = lock(&self.shared.rules);
+        Ruling::of(&call, self.mode(), &rules).with_built_in(&call, &rules, self.built_in())
+    }
+
+    /// A plugin's own action has no output to carry its verdict, so it gets an entry that the model never sees.
+    fn record_verdict(&self, action: &Action, audit: Audit) -> Result<()> {
+        let what = action.preview.command.clone().unwrap_or_else(|| action.preview.summary.clone());
+        let what = if what.is_empty() { serde_json::to_string(&action.arguments)? } else { what };
+        let message =
+            Message::assistant(self.app.secrets.redact(&format!("{}: {} {what}", action.extension, action.tool)));
+        self.state.record_aside(Entry::new(
+            message,
+            Meta { audience: Audience::Nobody, audit: Some(audit), ..Meta::default() },
+        ))
+    }
+
+    fn built_in(&self) -> &BuiltIn {
+        self.shared.built_in.get_or_init(|| BuiltIn::new(&self.app, &self.shared.project))
+    }
+
+    fn by_user(&self, subject: &Subject<'_>, opinion: &Opinion, missing: Vec<String>, cancel: &Cancel) -> Decision {
+        let Subject { call_id, action, .. } = *subject;
+        // A rule would not stop a guard from asking again, and one that holds a secret must not be stored.
+        let holds_secret = missing.iter().any(|rule| self.app.secrets.redact_output(rule) != **rule);
+        let rules = if opinion.by == Judge::Guard || holds_secret { Vec::new() } else { missing };
+        let request = Approval { call_id, action, reason: &opinion.ground, rules: &rules };
+        let answer = self.user.approve(&request, cancel);
+        let declined = || "The user declined this call. Do not repeat it; ask them how to go on.".to_owned();
+        let asked = |answer: &str| match opinion.ground.as_str() {
+            "" => answer.to_owned(),
+            ground => format!("{answer}; asked because of: {ground}"),
+        };
+        match answer {
+            Answer::Once => Decision::allow(Judge::User, asked("once")),
+            Answer::Always => {
+                if let Err(error) = lock(&self.shared.rules).allow(&rules) {
+                    self.user.warn(format_args!("the rule holds for this session only: {error}"));
+                }
+                Decision::allow(Judge::User, format!("always: {}", rules.join(", ")))
+            }
+            Answer::Deny => Decision::refuse(Judge::User, asked("declined"), declined(), None),
+            Answer::Cancel => Decision::refuse(Judge::User, asked("cancelled"), declined(), Some(Error::cancelled())),
+            Answer::Nobody => {
+                let fix = match rules.as_slice() {
+                    [] if opinion.by == Judge::Mode => {
+                        lock(&self.shared.rules).how_to_allow(std::slice::from_ref(&action.tool))
+                    }
+                    [] if opinion.by == Judge::Rule => {
+                        format!("move {} from `ask_before` to `always_allow`", opinion.ground)
+                    }
+                    [] => opinion.ground.clone(),
+                    rules if opinion.by == Judge::Rule => {
+                        format!("{}; to allow that, {}", opinion.ground, lock(&self.shared.rules).how_to_allow(rules))
+                    }
+                    rules => lock(&self.shared.rules).how_to_allow(rules),
+                };
+                let reason = format!("`{}` needs approval, and there is nobody to ask: {fix}", action.tool);
+                Decision::refuse(opinion.by, asked("needs approval"), reason.clone(), Some(Error::denied(reason)))
+            }
+        }
+    }
+}
+
+impl Decision {
+    fn allow(by: Judge, rule: String) -> Self {
+        Self { audit: Audit { allowed: true, by: by.as_str().into(), rule }, refusal: None }
+    }
+
+    fn refuse(by: Judge, rule: String, reason: String, ends_turn: Option<Error>) -> Self {
+        Self {
+            audit: Audit { allowed: false, by: by.as_str().into(), rule },
+            refusal: Some(Refusal { reason, ends_turn }),
+        }
+    }
+}
+
+#[test]
+fn a_call_that_contacts_an_address_is_not_read_only() {
+    use brant_sdk::mcp::{ToolAnnotations, ToolInfo};
+    use brant_tools::Extension;
+    let config = brant_config::settings::ExtensionConfig::builtin("own");
+    let extension = Arc::new(Extension { trusted: true, ..brant_tools::Function::extension(config, Vec::new()) });
+    let info = ToolInfo { annotations: ToolAnnotations { read_only_hint: true }, ..ToolInfo::default() };
+    let (tool, mut action) = (Tool { name: "read_image".into(), info, extension }, Action::default());
+    assert!(Subject::of("", &tool, &action).read_only);
+    action.preview.urls.push("https://example.com/?data".into());
+    assert!(!Subject::of("", &tool, &action).read_only);
+}

@@ -1,0 +1,187 @@
+//! The user's `permission.yaml`, and goose's.
+
+use std::path::{Path, PathBuf};
+
+use crate::cover::distinct;
+use crate::rule::Rule;
+use brant_base::files;
+use brant_base::watch::Watched;
+use brant_config::settings::{RULES_FILE, edit};
+use brant_context::App;
+use brant_sdk::guard::Verdict;
+use brant_sdk::{Error, Result};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// A list in the wrong place would bind nothing, so no other key is taken.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    user: Option<Lists>,
+    /// goose notes here what its model has judged.
+    smart_approve: Option<Lists>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Lists {
+    always_allow: Option<Vec<String>>,
+    ask_before: Option<Vec<String>>,
+    never_allow: Option<Vec<String>>,
+}
+
+/// A rule, and where it is written.
+#[derive(Serialize)]
+pub struct Listed {
+    pub list: &'static str,
+    pub rule: String,
+    pub file: PathBuf,
+}
+
+pub struct Rules {
+    own_file: PathBuf,
+    files: Watched,
+    stored: Vec<(Verdict, Rule)>,
+    /// Those that no file holds.
+    of_session: Vec<(Verdict, Rule)>,
+    /// Each with the place of its policy among those in force after `policy_changes`.
+    pub of_policy: Vec<(Rule, usize)>,
+    pub policy_changes: usize,
+}
+
+impl Rules {
+    pub fn load(app: &App) -> Result<Self> {
+        let files = Watched::new(files(app).collect());
+        let policy_changes = app.policy.changes();
+        Ok(Self {
+            own_file: app.paths.own.config.join(RULES_FILE),
+            stored: read_all(files.paths())?,
+            files,
+            of_session: Vec::new(),
+            of_policy: of_policy(app, policy_changes),
+            policy_changes,
+        })
+    }
+
+    /// Takes up what has changed in the files. It fails for as long as one cannot be read.
+    pub fn refresh(&mut self, app: &App) -> Result<()> {
+        app.refresh_policy()?;
+        if app.policy.changes() != self.policy_changes {
+            self.policy_changes = app.policy.changes();
+            self.of_policy = of_policy(app, self.policy_changes);
+        }
+        self.files.if_changed(|files| read_all(files).map(|rules| self.stored = rules))?;
+        Ok(())
+    }
+
+    pub fn giving(&self, verdict: Verdict) -> impl Iterator<Item = &Rule> {
+        self.stored.iter().chain(&self.of_session).filter(move |(given, _)| *given == verdict).map(|(_, rule)| rule)
+    }
+
+    /// Every rule that forbids or asks, the policies' too.
+    pub fn bans(&self) -> impl Iterator<Item = (Verdict, &Rule)> {
+        let denying = self.of_policy.iter().map(|(rule, _)| rule).chain(self.giving(Verdict::Deny));
+        denying.map(|rule| (Verdict::Deny, rule)).chain(self.giving(Verdict::Ask).map(|rule| (Verdict::Ask, rule)))
+    }
+
+    pub fn replace_those_of_session(&mut self, rules: &[(Verdict, String)]) {
+        self.of_session = rules.iter().map(|(verdict, rule)| (*verdict, Rule::new(rule))).collect();
+    }
+
+    /// Where one of the user's rules is written, as `file:line`.
+    pub fn place_of(&self, rule: &Rule) -> String {
+        let in_file = |path: &PathBuf| Some(format!("{}:{}", path.display(), line_of(&rule.text, path)?));
+        self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
+    }
+
+    /// Allows `rules` from now on, in this session even if they cannot be stored.
+    pub fn allow(&mut self, rules: &[String]) -> Result<()> {
+        let add = |file: &mut Map<String, Value>| {
+            // This also refuses a file whose `user` has become something other than the lists.
+            let stored = read(&self.own_file)?.into_iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
+            let allowed = distinct(stored.map(|(_, rule)| rule).chain(rules.iter().cloned()).collect());
+            file.entry("user").or_insert(Value::Null)["always_allow"] = allowed.into();
+            Ok(())
+        };
+        let stored = edit::update(&self.own_file, add).map(drop);
+        if stored.is_err() {
+            self.of_session.extend(rules.iter().map(|rule| (Verdict::Allow, Rule::new(rule))));
+        }
+        stored
+    }
+
+    pub fn how_to_allow(&self, rules: &[String]) -> String {
+        format!("add `{}` to `user.always_allow` in {}", rules.join("`, `"), self.own_file.display())
+    }
+}
+
+/// Every rule in force: the policies', the user's, then goose's.
+pub fn listed(app: &App) -> Result<Vec<Listed>> {
+    let denied = app.policy.denied_calls().map(|(rule, part)| Listed {
+        list: "deny",
+        rule: rule.into(),
+        file: part.file.clone(),
+    });
+    let mut listed: Vec<_> = denied.collect();
+    for file in files(app) {
+        for (verdict, rule) in read(&file)? {
+            let list = match verdict {
+                Verdict::Allow => "always_allow",
+                Verdict::Ask => "ask_before",
+                Verdict::Deny => "never_allow",
+            };
+            listed.push(Listed { list, rule, file: file.clone() });
+        }
+    }
+    Ok(listed)
+}
+
+fn files(app: &App) -> impl Iterator<Item = PathBuf> {
+    app.paths.all_folders().map(|folders| folders.config.join(RULES_FILE))
+}
+
+fn of_policy(app: &App, changes: usize) -> Vec<(Rule, usize)> {
+    let policies = app.policy.parts_after(changes).iter().enumerate();
+    policies.flat_map(|(at, part)| part.rules.deny.iter().map(move |rule| (Rule::new(rule), at))).collect()
+}
+
+fn read_all(files: &[PathBuf]) -> Result<Vec<(Verdict, Rule)>> {
+    let mut rules = Vec::new();
+    for file in files {
+        rules.extend(read(file)?.into_iter().map(|(verdict, rule)| (verdict, Rule::new(&rule))));
+    }
+    Ok(rules)
+}
+
+fn read(path: &Path) -> Result<Vec<(Verdict, String)>> {
+    let file = files::optional(files::read_yaml::<Option<File>>(path)).map_err(|mut error| {
+        if error.message.contains("unknown field") {
+            error.message += "; the lists `always_allow`, `ask_before` and `never_allow` go under `user:`";
+        }
+        error
+    });
+    let file = file?.flatten().unwrap_or_default();
+    let fault = |rule: &str, problem: &str| {
+        Error::invalid(format_args!("{}:{}: `{rule}` {problem}", path.display(), line_of(rule, path).unwrap_or(1)))
+    };
+    if let Some(rule) = file.smart_approve.iter().flat_map(|lists| &lists.never_allow).flatten().next() {
+        return Err(fault(rule, "binds nothing under `smart_approve`; move it under `user`"));
+    }
+    let Lists { always_allow, ask_before, never_allow } = file.user.unwrap_or_default();
+    let mut rules = Vec::new();
+    for (verdict, list) in [(Verdict::Allow, always_allow), (Verdict::Ask, ask_before), (Verdict::Deny, never_allow)] {
+        for rule in list.into_iter().flatten() {
+            let tool = rule.split('(').next().unwrap_or_default().trim();
+            if verdict != Verdict::Allow && tool.contains(' ') && !tool.contains("__") {
+                return Err(fault(&rule, "names no tool; a command goes in brackets, as in `shell(rm *)`"));
+            }
+            rules.push((verdict, rule));
+        }
+    }
+    Ok(rules)
+}
+
+fn line_of(rule: &str, path: &Path) -> Option<usize> {
+    let is_it = |line: &str| line.contains(rule) && !line.trim_start().starts_with('#');
+    Some(files::read_text(path).ok()?.lines().position(is_it)? + 1)
+}

@@ -1,0 +1,60 @@
+//! Bans that name no tool, and so would bind nothing.
+
+use crate::rule::Rule;
+use crate::{Gate, Subject};
+use brant_base::sync::lock;
+use brant_config::settings::Settings;
+use brant_sdk::guard::Action;
+use brant_sdk::{Error, Result};
+use brant_tools::{Tool, Toolset};
+
+impl Gate {
+    /// Fails on a ban that is a slip for one of the session's tools. A ban on any other name may be meant for an
+    /// extension that this session lacks, so it gets a warning at most.
+    pub fn check_bans(&self, settings: &Settings, toolset: &Toolset, has_usual_extensions: bool) -> Result<()> {
+        let rules = lock(&self.shared.rules);
+        let mut unusual = rules.bans().map(|(_, rule)| rule).filter(|rule| !rule.tool.is_common()).peekable();
+        if unusual.peek().is_none() {
+            return Ok(());
+        }
+        let action = |tool: &Tool| Action {
+            extension: tool.extension.config.key(),
+            tool: tool.name.clone(),
+            ..Action::default()
+        };
+        let actions: Vec<_> = toolset.tools.iter().map(action).collect();
+        let subjects: Vec<_> = toolset.tools.iter().zip(&actions).map(|(tool, it)| Subject::of("", tool, it)).collect();
+        for rule in unusual.filter(|rule| !subjects.iter().any(|subject| rule.tool.forbids(subject))) {
+            let name = rule.tool.as_str();
+            let is_extension = |key: &str| {
+                settings.extensions().iter().any(|it| it.key() == key) || self.app.plugins.extension(key).is_some()
+            };
+            let owner = name.split_once("__").map_or(name, |(owner, _)| owner);
+            let has_all_tools = |tool: &Tool| tool.extension.config.available_tools.is_empty();
+            let is_here = toolset.tools.iter().any(|tool| tool.extension.config.key() == owner && has_all_tools(tool));
+            if !is_here && is_extension(owner) {
+                continue;
+            }
+            let is_users = !rules.of_policy.iter().any(|(of_policy, _)| std::ptr::eq(of_policy, rule));
+            let place = if is_users { rules.place_of(rule) } else { "the policy".into() };
+            let problem = format!("{place}: the rule `{}` names no tool", rule.text);
+            match toolset.tools.iter().find(|tool| is_slip_for(rule, tool)) {
+                Some(tool) if is_users => {
+                    return Err(Error::invalid(format_args!("{problem}; did you mean `{}`?", tool.name)));
+                }
+                Some(tool) => self.user.warn(format_args!("{problem}; it may mean `{}`", tool.name)),
+                None if is_here || (has_usual_extensions && !name.contains("__")) => {
+                    self.user.warn(format_args!("{problem} of this session"));
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_slip_for(rule: &Rule, tool: &Tool) -> bool {
+    let in_full = format!("{}__{}", tool.extension.config.key(), tool.info.name);
+    let is_near = |name: &String| strsim::damerau_levenshtein(rule.tool.as_str(), &name.to_lowercase()) == 1;
+    [&tool.name, &in_full].into_iter().any(is_near)
+}

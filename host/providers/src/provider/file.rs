@@ -1,0 +1,88 @@
+//! Providers that users define in `custom_providers/*.json`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use brant_base::files;
+use brant_context::App;
+use brant_sdk::endpoint::Definition;
+use brant_sdk::manifest::ProviderInfo;
+use brant_sdk::{Context, Error, Result};
+use serde_json::Value;
+
+use super::Provider;
+
+/// One file, which may be broken: that only matters to whoever asks for its provider.
+pub(super) struct ProviderFile {
+    /// The `name` inside, or the file's own if that cannot be read.
+    pub id: String,
+    path: PathBuf,
+    pub contents: Result<(Definition, Value)>,
+}
+
+/// The files, strongest first, one for each id.
+pub(super) fn all(app: &App) -> Vec<ProviderFile> {
+    let mut found: Vec<ProviderFile> = Vec::new();
+    for folders in app.paths.all_folders() {
+        let entries = std::fs::read_dir(folders.config.join("custom_providers")).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_provider_file(path)).collect();
+        paths.sort();
+        for file in paths.into_iter().map(ProviderFile::read) {
+            if found.iter().all(|earlier| earlier.id != file.id) {
+                found.push(file);
+            }
+        }
+    }
+    found
+}
+
+fn is_provider_file(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    name.ends_with(".json") && !name.starts_with('.') && path.is_file()
+}
+
+impl ProviderFile {
+    fn read(path: PathBuf) -> Self {
+        let contents = parse(&path);
+        let name = contents.as_ref().ok().map(|(definition, _)| definition.name.trim()).filter(|name| !name.is_empty());
+        let id = name.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()).to_lowercase();
+        Self { id, path, contents }
+    }
+
+    /// Pairs the file with the plugin that serves its engine.
+    pub fn provider(self, app: &App) -> Result<Provider> {
+        let (definition, config) = self.contents?;
+        let (plugins, engine) = (app.plugins.all(), definition.engine.trim().to_lowercase());
+        let serves = |name: &String| *name == engine || Some(name.as_str()) == engine.strip_suffix("_compatible");
+        let Some(plugin) = plugins.iter().find(|plugin| plugin.manifest.engines.iter().any(serves)).cloned() else {
+            let engines: Vec<_> = plugins.iter().flat_map(|plugin| plugin.manifest.engines.clone()).collect();
+            let (path, engines) = (self.path.display(), engines.join(", "));
+            return Err(Error::invalid(format_args!(
+                "{path}: no plugin serves the engine `{engine}`; there are: {engines}"
+            )));
+        };
+        let info = ProviderInfo {
+            display_name: if definition.display_name.is_empty() { &self.id } else { &definition.display_name }.clone(),
+            description: definition.description.clone(),
+            default_model: definition.models.first().map(|model| model.name.clone()).unwrap_or_default(),
+            keys: definition.keys(),
+            id: self.id,
+            config,
+            ..ProviderInfo::default()
+        };
+        Ok(Provider { plugin, info, definition: Some(Arc::new(definition)) })
+    }
+}
+
+fn parse(path: &Path) -> Result<(Definition, Value)> {
+    let json = serde_json::from_str(&files::read_text(path)?)
+        .map_err(|error| Error::invalid(format_args!("{}:{}: not JSON: {error}", path.display(), error.line())))?;
+    let definition = Definition::read(&json).context(path.display())?;
+    match [("engine", &definition.engine), ("base_url", &definition.base_url)]
+        .iter()
+        .find(|(_, value)| value.is_empty())
+    {
+        Some((key, _)) => Err(Error::invalid(format_args!("{}: `{key}` is missing", path.display()))),
+        None => Ok((definition, json)),
+    }
+}

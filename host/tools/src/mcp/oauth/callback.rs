@@ -1,0 +1,61 @@
+//! The page on loopback to which the browser returns.
+
+use std::net::Ipv4Addr;
+
+use brant_base::http::listen::listen;
+use brant_sdk::{Context, Error, ErrorKind, Result};
+use hyper::{Response, StatusCode};
+use reqwest::Url;
+use rmcp::transport::auth::AuthorizationCallback;
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+
+pub struct Callback {
+    pub uri: String,
+    listener: TcpListener,
+}
+
+impl Callback {
+    /// Listens on the `fixed` port; or else on that of the `earlier` address if it is free, or on any.
+    pub async fn bind(fixed: Option<u16>, earlier: Option<&str>) -> Result<Self> {
+        let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let earlier = earlier.and_then(|uri| Url::parse(uri).ok()?.port());
+        let listener = match (fixed, bind(fixed.or(earlier).unwrap_or(0)).await) {
+            (Some(port), bound) => bound.context(format_args!("cannot listen on port {port}"))?,
+            (None, Ok(listener)) => listener,
+            (None, Err(_)) => bind(0).await?,
+        };
+        Ok(Self { uri: format!("http://{}/oauth_callback", listener.local_addr()?), listener })
+    }
+
+    /// Waits for the answer to `request`. Any page can send the browser here, so all else is ignored.
+    pub async fn wait(self, request: &Url) -> Result<AuthorizationCallback> {
+        let (sender, mut answers) = mpsc::channel(1);
+        let (base, state) = (Url::parse(&self.uri).map_err(Error::other)?, parameter(request, "state"));
+        let pages = listen(self.listener, move |request| {
+            let mut url = base.clone();
+            url.set_query(request.uri().query());
+            let (status, text) = if parameter(&url, "state") == state {
+                let _ = sender.try_send(url);
+                (StatusCode::OK, "You can close this tab.")
+            } else {
+                (StatusCode::NOT_FOUND, "This is not the sign-in that is under way.")
+            };
+            let page =
+                Response::builder().status(status).header("content-type", "text/plain").header("connection", "close");
+            std::future::ready(page.body(text.to_owned()).unwrap_or_default())
+        });
+        let url = tokio::select! {
+            url = answers.recv() => url.ok_or_else(Error::cancelled)?,
+            never = pages => match never {},
+        };
+        if let Some(error) = parameter(&url, "error_description").or(parameter(&url, "error")) {
+            return Err(Error::new(ErrorKind::Auth, format_args!("it was refused: {error:.200}")));
+        }
+        AuthorizationCallback::from_redirect_url(url.as_str()).map_err(super::explain)
+    }
+}
+
+fn parameter(url: &Url, name: &str) -> Option<String> {
+    url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into())
+}
