@@ -1,12 +1,10 @@
 //! The command line and the terminal.
 
-mod acp;
 mod commands;
 mod out;
-mod serve;
 mod signals;
-mod slash;
 mod terminal;
+mod tty;
 
 use std::io::Write;
 use std::process::ExitCode;

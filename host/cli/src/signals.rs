@@ -77,7 +77,7 @@ fn handle(number: i32) {
 }
 
 fn exit(signal: Signal) -> ! {
-    crate::terminal::restore();
+    crate::tty::restore();
     std::process::exit(signal.status().0.into())
 }
 

@@ -1,8 +1,9 @@
 //! Patterns for commands. One that allows is read narrowly, and one that forbids widely.
 
-use crate::rule::Match;
-use crate::shell::{Command, Kind, Role, Word, among};
 use brant_config::policy::wildcard;
+
+use crate::matching::Match;
+use crate::shell::{Command, Kind, Role, Word, among};
 
 /// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
 const STAR: &str = "\x01";

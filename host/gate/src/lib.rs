@@ -9,6 +9,7 @@ mod cover;
 mod expand;
 mod footprint;
 mod guards;
+mod matching;
 mod onward;
 mod places;
 mod reviewer;

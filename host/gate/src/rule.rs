@@ -1,28 +1,15 @@
 //! One rule, `tool` or `tool(pattern)`, and what it covers.
 
-use crate::call::{Call, File};
-use crate::commands::CommandPattern;
-use crate::footprint::Access;
-use crate::places::{Listing, PathPattern, Place};
-use crate::shell::Command;
-use crate::tool_name::{READ, SHELL, ToolName, WRITE};
 use brant_config::policy::wildcard;
 use reqwest::Url;
 
-/// Whether a rule that forbids applies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Match {
-    No,
-    /// That depends on what the text does not show.
-    Maybe,
-    Yes,
-}
-
-impl From<bool> for Match {
-    fn from(applies: bool) -> Self {
-        if applies { Self::Yes } else { Self::No }
-    }
-}
+use crate::call::{Call, File};
+use crate::commands::CommandPattern;
+use crate::footprint::Access;
+use crate::matching::Match;
+use crate::places::{Listing, PathPattern, Place};
+use crate::shell::Command;
+use crate::tool_name::{READ, SHELL, ToolName, WRITE};
 
 pub struct Rule {
     pub text: String,

@@ -18,7 +18,7 @@ use brant_sdk::{Context, Error, Result};
 use crate::idle::{self, Idle, Note};
 use crate::library::Origin;
 use crate::site::{Installed, Site};
-use crate::{Bundled, Plugin, Source, crash, manage, manifest};
+use crate::{Bundled, Plugin, Source, crash, grants, manifest};
 
 /// What a program tells the core about its plugins.
 #[derive(Clone, Debug, Default)]
@@ -175,7 +175,7 @@ impl Catalogue {
 
     fn last_crash(&self) -> Option<String> {
         let (name, cause) = crash::take_note(&self.site.crash_note())?;
-        let can_isolate = self.named(&name).is_ok_and(|it| it.trusted && manage::check_isolable(&it.manifest).is_ok());
+        let can_isolate = self.named(&name).is_ok_and(|it| it.trusted && grants::check_isolable(&it.manifest).is_ok());
         let offer = format!("; `{} plugin isolate {name}` makes such a crash cost one call", self.site.command);
         Some(format!("the plugin {name} brought down the last run ({cause}){}", if can_isolate { &offer } else { "" }))
     }

@@ -5,9 +5,9 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_base::http;
 use brant_config::paths::Paths;
-use brant_os::confine::{Confinement, resolve};
+use brant_os::confine::{self, Confinement, resolve};
 use brant_sdk::manifest::{Manifest, covers};
-use brant_sdk::{Error, Result};
+use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 
 const WORKSPACE: &str = "$WORKSPACE";
@@ -19,6 +19,13 @@ pub fn is_path(path: &str) -> bool {
     let path = Path::new(path);
     let has_base = path.has_root() || path.starts_with("~") || path.starts_with(WORKSPACE);
     has_base && !path.components().any(|part| part == Component::ParentDir)
+}
+
+/// Fails, with the reason, if the plugin cannot run in a confined child here.
+pub(crate) fn check_isolable(manifest: &Manifest) -> Result<()> {
+    let owns_the_process = || Err(Error::denied("a subcommand takes over the whole process"));
+    let possible = if manifest.commands.is_empty() { confine::available() } else { owns_the_process() };
+    possible.context(format_args!("the plugin {} cannot run isolated", manifest.name))
 }
 
 /// The files of an instance whose own folder is `data_dir`. Its network is the `http` service.

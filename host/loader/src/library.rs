@@ -17,7 +17,7 @@ use brant_sdk::{Context, Error, Open, Result, command, extension, provider};
 use crate::cache::Snapshot;
 use crate::native::{self, Native};
 use crate::site::Site;
-use crate::{Callback, Endpoint, Instance, Services, Source, crash, grants, manage, manifest};
+use crate::{Callback, Endpoint, Instance, Services, Source, crash, grants, manifest};
 
 /// A plugin inside the executable, as the build script describes it.
 #[derive(Debug)]
@@ -124,7 +124,7 @@ impl Plugin {
         if self.trusted {
             return Ok(None);
         }
-        manage::check_isolable(&self.manifest)?;
+        grants::check_isolable(&self.manifest)?;
         let executable = self.site.executable.clone().ok_or_else(|| {
             Error::denied(format_args!(
                 "the plugin {} is not trusted, and this program cannot isolate it",

@@ -2,13 +2,12 @@
 
 use brant_base::artifact::{Artifact, Item, PublicKey, Publisher, Publishers, Version};
 use brant_base::files;
-use brant_os::confine;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::to_raw_value;
 
 use crate::site::Installed;
-use crate::{Catalogue, Plugin, Source, manifest};
+use crate::{Catalogue, Plugin, Source, grants, manifest};
 
 /// A plugin file whose signature and manifest have been checked.
 pub struct Candidate {
@@ -48,7 +47,7 @@ impl Catalogue {
         }
         match trust || candidate.publisher.is_some() {
             true => Ok(()),
-            false => check_isolable(new).map_err(|error| {
+            false => grants::check_isolable(new).map_err(|error| {
                 Error::denied(format_args!("{error}; if you trust it with your whole account, add --trust"))
             }),
         }
@@ -97,7 +96,7 @@ impl Catalogue {
         let mut names = self.site.isolated_names()?;
         if isolate || !names.iter().any(|other| other == name) {
             let plugin = self.named(name)?;
-            isolate.then(|| check_isolable(&plugin.manifest)).transpose()?;
+            isolate.then(|| grants::check_isolable(&plugin.manifest)).transpose()?;
         }
         names.retain(|other| other != name);
         names.extend(isolate.then(|| name.into()));
@@ -112,13 +111,6 @@ impl Catalogue {
         }
         self.site.store.change(name, edit).inspect(|()| self.reload())
     }
-}
-
-/// Fails, with the reason, if the plugin cannot run in a confined child here.
-pub(super) fn check_isolable(manifest: &Manifest) -> Result<()> {
-    let owns_the_process = || Err(Error::denied("a subcommand takes over the whole process"));
-    let possible = if manifest.commands.is_empty() { confine::available() } else { owns_the_process() };
-    possible.context(format_args!("the plugin {} cannot run isolated", manifest.name))
 }
 
 fn not_installed(plugin: &Plugin) -> Error {

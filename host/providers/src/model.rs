@@ -1,11 +1,8 @@
 //! One model behind one provider instance. Retrying and time-outs for every provider are here.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use crate::Provider;
-use crate::catalogue::{Lookup, Price};
-use crate::limit::{KnownLimit, Limit};
 use brant_base::Cancel;
 use brant_config::settings::Settings;
 use brant_context::event::LimitSource;
@@ -19,6 +16,10 @@ use brant_sdk::{Error, ErrorKind, Result};
 use brant_store::entry::ModelId;
 use serde::Serialize;
 use serde_json::value::RawValue;
+
+use crate::Provider;
+use crate::catalogue::{Lookup, Price};
+use crate::limit::{KnownLimit, Limit};
 
 /// The longest pause between tries that we choose ourselves.
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
@@ -159,6 +160,13 @@ impl Model {
         let reply = self.chat(&Prompt { system, tools: &[], messages }, cancel, &mut |_| {})?;
         self.ledger.count_aside(reply.usage.unwrap_or_default())?;
         Ok(reply)
+    }
+
+    /// Makes one small request, and says how it went.
+    pub fn test_connection(&self, cancel: &Cancel) -> Result<String> {
+        let began = Instant::now();
+        self.ask("This is a test of the connection.", &[Message::user("Reply with OK.")], cancel)?;
+        Ok(format!("{} from {} answered in {:.1} s", self.id.model, self.id.provider, began.elapsed().as_secs_f64()))
     }
 
     /// Asks for the next message, trying again after faults that may pass.

@@ -53,7 +53,7 @@ impl Frontend for Nobody {
 /// A session's scope under these lists of rules.
 fn scope(app: &Arc<App>, lists: Value) -> Result<Arc<Scope>> {
     std::fs::create_dir_all(&app.paths.own.config)?;
-    std::fs::write(app.paths.own.config.join(FILE), json!({"user": lists}).to_string())?;
+    std::fs::write(app.paths.own.config.join(RULES_FILE), json!({"user": lists}).to_string())?;
     let folder = std::env::current_dir()?;
     let mut settings = Settings::load(app, &folder)?;
     settings.set_flag("MODE", "smart_approve")?;

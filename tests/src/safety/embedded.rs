@@ -35,7 +35,8 @@ fn program() {
             Err(error) => println!("turn {turn}: {error}"),
         }
     }
-    let stored = app.sessions().unwrap().entries(&agent.session().id).unwrap();
+    let stored =
+        brant_context::App::load(Setup::default()).unwrap().sessions().unwrap().entries(&agent.session().id).unwrap();
     let mut ids = [agent.history(), &stored].map(|log| log.iter().map(|entry| &entry.id).collect::<Vec<_>>());
     ids.iter_mut().for_each(|ids| ids.sort());
     println!("the history is whole: {}", ids[0] == ids[1]);

@@ -218,7 +218,7 @@ fn ask(scope: &Scope, model: &Model, task: &str, text: String, cancel: &Cancel) 
     let mut task = task.to_owned();
     let mut problem = "";
     for _ in 0..SUMMARY_TRIES {
-        let reply = model.ask(&task, &request, cancel)?;
+        let reply = scope.ask(model, &task, &request, cancel)?;
         let summary = Message { role: Role::Assistant, parts: reply.parts }.text();
         problem = match reply.finish {
             Finish::Refusal => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use brant_context::{App, Frontend};
-use brant_providers::Provider;
+use brant_providers::{Model, Provider};
 use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::{Context as _, ErrorKind, Result};
 use brant_store::entry::{Entry, Meta, ModelId};
@@ -55,7 +55,19 @@ impl Agent {
         frontend: Arc<dyn Frontend>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        Starter { app, features, parent: None, frontend }.start(options, cancel)
+        Self::start_under(app, features, None, options, frontend, cancel)
+    }
+
+    /// The job runner has checked `options` against `parent`.
+    pub(super) fn start_under(
+        app: &Arc<App>,
+        features: &'static Features,
+        parent: Option<&Arc<Scope>>,
+        options: Options,
+        frontend: Arc<dyn Frontend>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        Starter { app, features, parent, frontend }.start(options, cancel)
     }
 
     fn open_plugins(mut self, options: &Options, choices: Choices, cancel: &Cancel) -> Result<Self> {
@@ -97,12 +109,12 @@ impl Agent {
 }
 
 /// What a session starts from, besides its options.
-pub(super) struct Starter<'a> {
-    pub app: &'a Arc<App>,
-    pub features: &'static Features,
-    /// The session whose job it is. The job runner has checked the options against it.
-    pub parent: Option<&'a Arc<Scope>>,
-    pub frontend: Arc<dyn Frontend>,
+struct Starter<'a> {
+    app: &'a Arc<App>,
+    features: &'static Features,
+    /// The session whose job it is.
+    parent: Option<&'a Arc<Scope>>,
+    frontend: Arc<dyn Frontend>,
 }
 
 /// What a starting session has settled on.
@@ -115,7 +127,7 @@ struct Choices {
 }
 
 impl Starter<'_> {
-    pub fn start(&self, mut options: Options, cancel: &Cancel) -> Result<Agent> {
+    fn start(&self, mut options: Options, cancel: &Cancel) -> Result<Agent> {
         let app = self.app;
         app.warm_up(options.start != Start::Unstored);
         app.refresh_policy()?;
@@ -219,7 +231,7 @@ impl Starter<'_> {
             session_id: lock.is_some().then(|| session.id.clone()),
             container: options.container.clone(),
             frontend: self.frontend.clone(),
-            more_services: self.features.service_groups(subagents.clone()),
+            more_services: subagents.clone().service_groups(),
         })?;
         scope.ledger.count(session.total_usage);
         if scope.working_dir != session.working_dir {
@@ -354,4 +366,44 @@ fn start_extensions(
         scope.warn(format_args!("going on without extensions that are not installed: {}", absent.join(", ")));
     }
     Ok(())
+}
+
+impl Features {
+    /// Does `work` with a model outside any session, and with no retries, as someone is waiting.
+    pub fn with_model<T>(
+        &'static self,
+        app: &Arc<App>,
+        settings: &Settings,
+        (provider, model): (&Provider, &str),
+        frontend: Arc<dyn Frontend>,
+        cancel: &Cancel,
+        work: impl FnOnce(&Model) -> Result<T>,
+    ) -> Result<T> {
+        let mut settings = settings.clone();
+        // Policy may have locked it.
+        let _ = settings.set_flag("MAX_RETRIES", 0);
+        let scope = self.scope(app, settings, std::env::current_dir()?, frontend)?;
+        work(&scope.open_model(provider.clone(), model, cancel)?)
+    }
+
+    /// A scope for opening plugins outside any session.
+    pub fn scope(
+        &'static self,
+        app: &Arc<App>,
+        settings: Settings,
+        working_dir: PathBuf,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Scope>> {
+        let more_services = Arc::new(Subagents::new(self)).service_groups();
+        Scope::new(ScopeSetup {
+            app,
+            parent: None,
+            settings,
+            working_dir,
+            session_id: None,
+            container: None,
+            frontend,
+            more_services,
+        })
+    }
 }

@@ -4,14 +4,12 @@ use std::net::TcpListener;
 use std::sync::Arc;
 
 use brant_base::Cancel;
-use brant_base::http::listen::listen;
+use brant_base::http::listen::{Token, listen, plain, with};
 use brant_sdk::Result;
 use http_body_util::BodyExt;
-use hyper::header::{AUTHORIZATION, WWW_AUTHENTICATE};
-use hyper::{Response, StatusCode};
+use hyper::StatusCode;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use sha2::{Digest, Sha256};
 
 use super::Server;
 
@@ -27,23 +25,17 @@ impl Server {
         let handler = self.handler.clone();
         let service =
             StreamableHttpService::new(move || Ok(handler.clone()), Arc::<LocalSessionManager>::default(), config);
-        // Hashes are compared, so that the time taken says nothing about the token.
-        let expected = Sha256::digest(token);
-        let answer = move |request: hyper::Request<_>| {
-            let header = request.headers().get(AUTHORIZATION).and_then(|header| header.to_str().ok()?.split_once(' '));
-            let is_known = header.is_some_and(|(scheme, token)| {
-                scheme.eq_ignore_ascii_case("bearer") && Sha256::digest(token.trim()) == expected
-            });
+        let expected = Token::new(token);
+        let answer = move |request, _| {
             let service = service.clone();
             async move {
-                if is_known {
-                    return service.handle(request).await;
+                if Token::of_bearer(&request) == Some(expected) {
+                    return service.handle(request).await.map(BodyExt::boxed_unsync);
                 }
-                let refusal = Response::builder().status(StatusCode::UNAUTHORIZED).header(WWW_AUTHENTICATE, "Bearer");
-                refusal.body("A bearer token is required.\n".to_owned().boxed()).expect("the header is valid")
+                with(plain(StatusCode::UNAUTHORIZED, "A bearer token is required.\n"), "www-authenticate", "Bearer")
             }
         };
         listener.set_nonblocking(true)?;
-        cancel.wait(async { match listen(tokio::net::TcpListener::from_std(listener)?, answer).await {} })?
+        cancel.wait(async { match listen(tokio::net::TcpListener::from_std(listener)?, None, answer).await {} })?
     }
 }

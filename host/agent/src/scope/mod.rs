@@ -187,6 +187,11 @@ impl Scope {
         Model::open(&setup, provider, name, cancel)
     }
 
+    /// Puts a question to a model, apart from the conversation.
+    pub fn ask(&self, model: &Model, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
+        model.ask(system, messages, cancel)
+    }
+
     /// Closes every instance while the services that their last words may need still answer.
     pub fn close(&self) {
         for job in self.jobs.close() {
@@ -223,7 +228,7 @@ impl JudgedSession for Scope {
     }
 
     fn ask_model(&self, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
-        self.model()?.ask(system, messages, cancel)
+        self.ask(&*self.model()?, system, messages, cancel)
     }
 }
 

@@ -15,14 +15,7 @@ use super::jinja::{Context, Engine};
 use super::problem::suggest;
 use super::skeleton::Skeleton;
 use super::sub::Tree;
-use super::{Parameter, Problem, Recipe, Requirement, Template, Values, read};
-
-/// All that is wrong with a recipe and its sub-recipes, and as much of it as could be read.
-#[derive(Debug, Default)]
-pub struct Report {
-    pub recipe: Recipe,
-    pub problems: Vec<Problem>,
-}
+use super::{Parameter, Problem, Recipe, Report, Requirement, Template, Values, read};
 
 impl Report {
     pub fn is_valid(&self) -> bool {

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use super::Recipe;
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Problem {
     pub file: String,
@@ -36,4 +38,11 @@ pub fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>, otherwi
         Some((distance, name)) if distance * 3 <= word.len() => format!("did you mean `{name}`?"),
         _ => otherwise.to_string(),
     }
+}
+
+/// All that is wrong with a recipe and its sub-recipes, and as much of it as could be read.
+#[derive(Debug, Default)]
+pub struct Report {
+    pub recipe: Recipe,
+    pub problems: Vec<Problem>,
 }

@@ -17,7 +17,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::fields::Node;
-use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Values};
+use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Values, describe};
 
 /// The most sub-recipes that one recipe may lead to, and the longest chain of them.
 const MAX_COUNT: usize = 256;
@@ -222,7 +222,7 @@ impl Source for Offer {
         let mut recipe = Recipe { is_trusted: self.is_trusted, ..sub.template.render(&values, working_dir)? };
         recipe.permit_reads(parent)?;
         if self.is_unasked {
-            super::library::check_adds_nothing(&recipe, parent)?;
+            check_adds_nothing(&recipe, parent)?;
         }
         // Its files are read anew, and a tool may have changed them. A server is reached from outside the sandbox.
         let is_new = |start: &(_, _)| matches!(start.0, "server" | "command") && !sub.starts.contains(start);
@@ -271,5 +271,17 @@ impl Offer {
             }
         };
         files.filter_map(|parameter| values.get(&parameter.key)).filter(|name| !name.is_empty()).try_for_each(check)
+    }
+}
+
+/// Nobody chose such a recipe for this session, so it may bring nothing that the session lacks.
+fn check_adds_nothing(recipe: &Recipe, parent: &Scope) -> Result<()> {
+    let running: Vec<_> = parent.extensions.running().iter().map(|it| describe(&it.config)).collect();
+    let sub_recipes = recipe.sub_recipes.iter().map(|sub| ("sub-recipe", sub.name.clone()));
+    match sub_recipes.chain(recipe.starts()).find(|start| !running.contains(start)) {
+        None => Ok(()),
+        Some((kind, line)) => Err(Error::denied(format_args!(
+            "the recipe needs more than this session has ({kind}: {line}); the user can run it with --recipe"
+        ))),
     }
 }

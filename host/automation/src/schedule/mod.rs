@@ -10,7 +10,6 @@ mod store;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use crate::goose::schedules_file as goose_file;
 use brant_agent::Options;
 use brant_agent::jobs::Job;
 use brant_config::settings::Settings;
@@ -19,11 +18,13 @@ use brant_sdk::{Error, Result};
 use brant_store::session::Kind;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 pub use self::cron::Timetable;
 pub use self::safety::Safety;
 pub(crate) use self::service::serve;
 pub use self::store::Schedules;
+pub use crate::goose::schedules_file as goose_file;
 use crate::recipe::{Template, Values};
 
 /// This is a stored format: fields may be added, never changed.
@@ -113,5 +114,14 @@ impl Schedule {
             ..Options::default()
         };
         template.render(&self.parameters, &self.working_dir)?.job(app, &self.id, options)
+    }
+}
+
+impl Schedule {
+    /// As lists and clients get it.
+    pub fn to_json(&self, last_run: Option<&Run>) -> Value {
+        json!({"id": self.id, "cron": self.timetable.cron, "time_zone": self.timetable.time_zone, "source": self.source,
+        "working_dir": self.working_dir, "paused": self.paused, "next_run": self.next_run, "last_run": last_run,
+        "catches_up": self.catches_up, "safety": self.safety, "error": self.timetable.check_zone().err().map(|error| error.message)})
     }
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use brant_acp_server::{Console, Server, stdio};
 use brant_automation::schedule::Schedules;
 use brant_base::Cancel;
-use brant_config::settings::ExtensionConfig;
-use brant_context::{App, Frontend};
+use brant_config::settings::{ExtensionConfig, Settings};
+use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 
 use super::schedule::Unattended;
-use crate::acp::{Server, stdio};
 use crate::{Status, out, signals};
 
 // A doc comment here would replace the help text of `serve`.
@@ -29,7 +29,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
-        self.serve(app, stdio::serve)
+        self.serve(app, |server, cancel| stdio::serve(server, out::line, cancel))
     }
 
     /// Has `transport` carry the protocol until it ends or a signal comes.
@@ -37,8 +37,10 @@ impl Args {
         let names = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         let extensions = names.map(ExtensionConfig::builtin).collect();
         let (outcome, signal) = signals::interruptible(|cancel| {
-            let (server, scheduling) =
-                (Server::start(app, extensions, self.max_sessions.into(), cancel), cancel.child());
+            let (server, scheduling) = (
+                Server::start(app, Arc::new(StandardError), extensions, self.max_sessions.into(), cancel),
+                cancel.child(),
+            );
             std::thread::scope(|threads| {
                 if self.enable_scheduler {
                     threads.spawn(|| run_schedules(app, &scheduling).map_err(out::warning));
@@ -54,4 +56,31 @@ impl Args {
 
 fn run_schedules(app: &Arc<App>, cancel: &Cancel) -> Result<()> {
     Schedules::open(app)?.serve(&(Arc::new(Unattended) as Arc<dyn Frontend>), &|_, _| {}, cancel)
+}
+
+/// Where a server's own warnings go, which editors log.
+struct StandardError;
+
+impl Frontend for StandardError {
+    fn configure(&self, settings: &Settings) {
+        out::configure_debug(settings);
+    }
+
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Warning(text) => out::warning(text),
+            Event::Debug(text) => out::debug(text),
+            _ => {}
+        }
+    }
+}
+
+impl Console for StandardError {
+    fn plugin_facts(&self, app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
+        super::plugin::facts(app, name)
+    }
+
+    fn forget_typed(&self, app: &App, messages: &[String]) -> Result<()> {
+        crate::terminal::forget_typed(app, messages)
+    }
 }

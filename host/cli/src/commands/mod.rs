@@ -36,7 +36,6 @@ use brant_context::App;
 use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::sessions::wipe_sessions;
 use crate::Status;
 
 /// An AI agent that works on your machine

@@ -4,10 +4,10 @@ use std::net::TcpListener;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use brant_acp_server::network::{AccessCheck, Site, tls};
 use brant_context::App;
 use brant_sdk::{Context, Error, Result};
 
-use crate::serve::{Door, Site, tls};
 use crate::{Status, out};
 
 const SECRET: &str = "SERVER__SECRET_KEY";
@@ -52,7 +52,7 @@ impl Args {
         let listener = TcpListener::bind((self.host.trim_matches(['[', ']']), self.port));
         let listener = listener.context(format_args!("cannot listen on {} at --port {}", self.host, self.port))?;
         let address = listener.local_addr()?;
-        let door = Door::new(secret.as_deref(), &self.allowed_origin, address.ip().is_loopback())?;
+        let access = AccessCheck::new(secret.as_deref(), &self.allowed_origin, address.ip().is_loopback())?;
         if !address.ip().is_loopback() && tls.is_none() {
             out::warning("the secret and all else travel unencrypted; use --tls, or put a TLS proxy in front");
         }
@@ -68,7 +68,7 @@ impl Args {
                     serving.cancel();
                 });
             }
-            let outcome = Site::new(server.clone(), door, tls).serve(listener, &serving);
+            let outcome = Site::new(server.clone(), access, tls).serve(listener, &serving);
             server.stop();
             outcome
         })

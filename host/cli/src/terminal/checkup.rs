@@ -1,12 +1,8 @@
 //! What `doctor` and `/doctor` look at, and how they report it.
 
-use std::time::Instant;
-
-use brant_agent::{Agent, Scope};
+use brant_agent::Agent;
 use brant_base::Cancel;
 use brant_context::App;
-use brant_providers::Model;
-use brant_sdk::chat::Message;
 use brant_sdk::{Context, Result};
 
 use super::text::{self, BOLD, Line, count};
@@ -59,19 +55,12 @@ pub fn session(agent: &mut Agent, cancel: &Cancel) -> Vec<Finding> {
         0 => "none".into(),
         tools => format!("{} from {}", count(tools, "tool"), running.join(", ")),
     });
-    let answered = scope.model().and_then(|model| test_call(&scope, &model, cancel));
+    let answered = scope.model().and_then(|model| model.test_connection(cancel));
     let context = answered.is_ok().then(|| agent.meter(cancel));
     let context =
         context.map(|meter| meter.map(|it| format!("{} tokens ({})", text::tokens(it.limit), it.limit_source)));
     let findings = [Finding::of("tools", tools), Finding::of("model", answered)];
     findings.into_iter().chain(context.map(|context| Finding::of("context", context))).collect()
-}
-
-/// Makes one small request, and says how it went.
-pub fn test_call(scope: &Scope, model: &Model, cancel: &Cancel) -> Result<String> {
-    let began = Instant::now();
-    model.ask("This is a test of the connection.", &[Message::user("Reply with OK.")], cancel)?;
-    Ok(format!("{} from {} answered in {:.1} s", model.id.model, model.id.provider, began.elapsed().as_secs_f64()))
 }
 
 pub fn render(findings: &[Finding], theme: &Theme, width: usize) -> Vec<Line> {

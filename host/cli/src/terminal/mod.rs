@@ -3,7 +3,6 @@
 pub mod checkup;
 mod conversation;
 mod diff;
-mod echo;
 mod editor;
 mod form;
 mod markdown;
@@ -98,15 +97,6 @@ impl Terminal {
             self.animator.get_or_init(|| thread::spawn(move || animate(&view)).thread().clone()).unpark();
         }
     }
-}
-
-/// Gives the terminal its modes back. Call it before any exit that skips destructors.
-pub fn restore() {
-    if crossterm::terminal::is_raw_mode_enabled().unwrap_or_default() {
-        let _ = crossterm::terminal::disable_raw_mode();
-        let _ = crossterm::execute!(std::io::stderr(), crossterm::event::DisableBracketedPaste);
-    }
-    echo::restore();
 }
 
 /// The brand's colour, for menus that are drawn by a library.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::path::Path;
 
-use super::find::{Found, Origin};
+use super::found::{Found, Origin};
 use super::secrecy::{SHORTEST_ANYWHERE, looks_generated, looks_random, suggests_secret, surely_names_secret};
 
 const LONGEST_NAME: usize = 100;

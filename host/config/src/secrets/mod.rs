@@ -2,6 +2,7 @@
 
 mod assignments;
 mod find;
+mod found;
 mod keyring;
 mod masking;
 mod masks;

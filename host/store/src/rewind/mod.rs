@@ -24,9 +24,10 @@ use brant_config::settings::Settings;
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
 
+pub use self::named::Target;
 pub use self::plan::{FileChange, Kept, Side};
 use self::scan::Scanner;
-pub use self::step::{Intent, Step, Target, Unseen};
+pub use self::step::{Intent, Step, Unseen};
 use self::store::Store;
 pub use self::version::Kind;
 pub use self::version::MAX_FILE_BYTES;

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use brant_sdk::Result;
 
+use super::os;
 use super::store::Store;
 use super::version::{Kind, MAX_FILE_BYTES, Version};
-use super::{Target, os};
 
 const MAX_PATHS: usize = 20_000;
 const MAX_BYTES: u64 = 256 << 20;
@@ -75,6 +75,19 @@ pub type Difference = (PathBuf, Option<Version>, Option<Version>);
 /// What stood at some paths at one moment. None is nothing there.
 #[derive(Default)]
 pub struct Snapshot(pub BTreeMap<PathBuf, Option<Version>>);
+
+/// A path that a call names, and may change.
+#[derive(Clone)]
+pub struct Target {
+    /// As the call has it, which may be a link.
+    pub written: PathBuf,
+    /// The file that is acted on.
+    pub path: PathBuf,
+    /// It stands for all that lies beneath it too.
+    pub is_folder: bool,
+    /// It is only one of the files that a command such as `git clean` may get to.
+    pub is_incidental: bool,
+}
 
 impl Snapshot {
     /// Stores a copy of each file among `targets` and beneath them, the earlier ones first.

@@ -9,7 +9,7 @@ use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_sdk::{Error, ErrorKind, Result};
 
-use super::named::Snapshot;
+use super::named::{Snapshot, Target};
 use super::repository::{self, Head};
 use super::scan::Scanner;
 use super::store::Store;
@@ -32,19 +32,6 @@ pub struct Intent {
     pub discards_work: bool,
     /// Files, each with the text that the change starts from. In an editor that may not have been saved.
     pub texts: Vec<(PathBuf, String)>,
-}
-
-/// A path that a call names, and may change.
-#[derive(Clone)]
-pub struct Target {
-    /// As the call has it, which may be a link.
-    pub written: PathBuf,
-    /// The file that is acted on.
-    pub path: PathBuf,
-    /// It stands for all that lies beneath it too.
-    pub is_folder: bool,
-    /// It is only one of the files that a command such as `git clean` may get to.
-    pub is_incidental: bool,
 }
 
 /// Whether a call changes files that it does not name, from the best case to the worst.

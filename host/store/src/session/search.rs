@@ -85,11 +85,3 @@ fn index_batch(db: &Connection) -> Outcome<()> {
     db.execute("UPDATE counters SET value = coalesce(?, value) WHERE name = 'indexed'", [last])?;
     Ok(())
 }
-
-/// Takes a session that is about to be deleted out of the index. Its entries' numbers may be used again.
-pub(super) fn forget(db: &Connection, session: i64) -> Outcome<()> {
-    db.execute("DELETE FROM words WHERE rowid IN (SELECT number FROM entries WHERE session = ?)", [session])?;
-    let last_kept = "coalesce((SELECT number FROM entries WHERE session != ? ORDER BY number DESC LIMIT 1), 0)";
-    db.execute(&format!("UPDATE counters SET value = min(value, {last_kept}) WHERE name = 'indexed'"), [session])?;
-    Ok(())
-}

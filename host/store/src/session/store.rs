@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
-use std::thread;
 
-use brant_base::sync::side_by_side;
 use brant_config::goose::EXTENSIONS_STATE;
 use brant_sdk::chat::Usage;
 use brant_sdk::{Context, Error, Result};
@@ -13,8 +11,8 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, to_string};
 
-use super::{Filter, Kind, Lock, PluginRecord, Selector, Session, goose, search};
-use crate::database::{Database, Fault, Outcome, SESSIONS_FILE, records};
+use super::{Filter, Kind, Lock, PluginRecord, Selector, Session};
+use crate::database::{Database, Outcome, SESSIONS_FILE, records};
 use crate::entry::Entry;
 
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
@@ -103,20 +101,9 @@ impl Store {
         self.select(filter, "data", |row| Ok(serde_json::from_str(&row.get::<_, String>(0)?)?))
     }
 
-    /// Each in JSON, as goose lists it. That takes longer than reading them, so a long list is shared among the cores.
-    pub fn list_for_goose(&self, filter: &Filter) -> Result<Vec<String>> {
-        let mut texts: Vec<String> = self.select(filter, "data", |row| Ok(row.get(0)?))?;
-        let convert = |texts: &mut [String]| {
-            texts.iter_mut().try_for_each(|text| {
-                *text = to_string(&goose::Brief::from(&serde_json::from_str::<Session>(text)?))?;
-                serde_json::Result::Ok(())
-            })
-        };
-        let share = texts.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1000);
-        for converted in side_by_side(texts.chunks_mut(share).collect(), convert) {
-            converted.map_err(|error| Fault::from(error).explain(self.path()))?;
-        }
-        Ok(texts)
+    /// The same, each as the JSON in which it is stored.
+    pub(super) fn list_as_stored(&self, filter: &Filter) -> Result<Vec<String>> {
+        self.select(filter, "data", |row| Ok(row.get(0)?))
     }
 
     /// What a line of a list shows of each, which is many times quicker to read.
@@ -189,7 +176,7 @@ impl Store {
         let _lock = self.lock(id)?;
         self.db.write(|db| {
             let number = number(db, id)?;
-            search::forget(db, number)?;
+            remove_from_index(db, number)?;
             db.execute("DELETE FROM sessions WHERE number = ?", [number])?;
             Ok(())
         })
@@ -363,5 +350,13 @@ fn set_state(db: &Connection, number: i64, key: &str, value: &Value) -> Outcome<
 fn add_plugin(db: &Connection, number: i64, name: &str, version: &str, hash: &str) -> Outcome<()> {
     db.prepare_cached("INSERT OR IGNORE INTO plugins VALUES (?, ?, ?, ?)")?
         .execute(params![number, name, version, hash])?;
+    Ok(())
+}
+
+/// Takes a session that is about to be deleted out of the index. Its entries' numbers may be used again.
+fn remove_from_index(db: &Connection, session: i64) -> Outcome<()> {
+    db.execute("DELETE FROM words WHERE rowid IN (SELECT number FROM entries WHERE session = ?)", [session])?;
+    let last_kept = "coalesce((SELECT number FROM entries WHERE session != ? ORDER BY number DESC LIMIT 1), 0)";
+    db.execute(&format!("UPDATE counters SET value = min(value, {last_kept}) WHERE name = 'indexed'"), [session])?;
     Ok(())
 }

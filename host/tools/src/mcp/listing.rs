@@ -1,6 +1,5 @@
 //! A server's lists, and keeping that of its tools fresh.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -8,34 +7,18 @@ use std::time::Duration;
 use brant_base::cancel::runtime;
 use brant_base::json_schema::Schema;
 use brant_base::sync::lock;
-use brant_sdk::mcp::{Content, ToolInfo};
+use brant_sdk::mcp::Content;
 use brant_sdk::{Error, Result, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::task::AbortHandle;
 
 use super::connection::Patience;
+use super::listed::{OutputSchema, Tools};
 use super::server::{Server, parse};
 
 const MAX_PAGES: usize = 1000;
 /// After each failure in a row, the tools are asked for again this much later than before.
 const RETRY_STEP: Duration = Duration::from_secs(15);
-
-/// The tools, as they were last listed.
-#[derive(Default)]
-pub struct Tools {
-    pub infos: Vec<ToolInfo>,
-    output_schemas: BTreeMap<String, Arc<OutputSchema>>,
-    failures_in_a_row: u32,
-    /// The timer that will mark them as stale.
-    expiry: Option<AbortHandle>,
-}
-
-struct OutputSchema {
-    source: Value,
-    /// Most tools are never called. None if it is not valid, which is no fault of a result.
-    compiled: OnceLock<Option<Schema>>,
-}
 
 #[derive(Default)]
 struct List {

@@ -6,6 +6,7 @@ mod backend;
 mod connection;
 mod exchange;
 mod failure;
+mod listed;
 mod listing;
 mod oauth;
 mod peer;

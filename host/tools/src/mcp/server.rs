@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use super::connection::{Connection, Patience};
 use super::failure::{Cause, Failure};
-use super::listing::Tools;
+use super::listed::Tools;
 use super::oauth::{OAuth, Refusal};
 use super::peer::Peer;
 use super::target::{Remote, Target};

@@ -5,7 +5,6 @@
 mod inherit;
 mod relay;
 mod service;
-mod source;
 mod tool_limits;
 
 use std::num::NonZeroUsize;
@@ -14,46 +13,15 @@ use std::sync::Arc;
 use brant_base::Cancel;
 use brant_context::event::News;
 use brant_context::job::{Handle, Outcome};
-use brant_context::{App, Frontend, Pool, Stop};
-use brant_sdk::chat::{Message, Role};
+use brant_context::{App, Frontend, Pool};
+use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
-use serde_json::Value;
 
 use self::relay::Relay;
 pub(super) use self::service::Subagents;
-pub use self::source::Source;
 use super::Features;
-use super::start::Starter;
-use crate::{Agent, Options, Scope};
-
-/// What is done with a job's session once it has started.
-pub type Work = Box<dyn FnOnce(&mut Agent, &Cancel) -> Result<Ending> + Send>;
-
-pub struct Job {
-    /// What the user is shown, and the session's name unless the options give one.
-    pub name: String,
-    /// Under a parent, what they leave open is the parent's: folder, model and extensions.
-    pub options: Options,
-    pub work: Work,
-}
-
-impl Job {
-    /// A job that answers one message.
-    pub fn prompt(name: impl Into<String>, options: Options, text: impl Into<String>) -> Self {
-        let message = Message::user(text.into());
-        let work = move |agent: &mut Agent, cancel: &Cancel| {
-            agent.prompt(message, cancel).map(|stop| Ending { stop, output: None })
-        };
-        Self { name: name.into(), options, work: Box::new(work) }
-    }
-}
-
-/// How a job's work ended, when nothing failed.
-pub struct Ending {
-    pub stop: Stop,
-    /// The answer as data, if the work asked the model for one.
-    pub output: Option<Value>,
-}
+pub use super::options::{Ending, Job, Source, Work};
+use crate::{Agent, Scope};
 
 /// Starts jobs. Those past the pool's bound wait their turn.
 #[derive(Clone)]
@@ -146,9 +114,8 @@ impl Runner {
         options.name.get_or_insert(name);
         options.ends_with_turn = true;
         relay.tell(News::Started);
-        let starter =
-            Starter { app: &self.app, features: self.features, parent: self.parent.as_ref(), frontend: relay.clone() };
-        let mut agent = starter.start(options, cancel)?;
+        let mut agent =
+            Agent::start_under(&self.app, self.features, self.parent.as_ref(), options, relay.clone(), cancel)?;
         let (stop, output) = work(&mut agent, cancel).map_or_else(|it| (Err(it), None), |it| (Ok(it.stop), it.output));
         let replies = agent.history().iter().filter(|it| it.message.role == Role::Assistant && it.user_sees());
         let text = replies.rev().map(|entry| entry.message.text()).find(|text| !text.trim().is_empty());

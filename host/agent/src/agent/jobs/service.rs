@@ -13,6 +13,7 @@ use brant_sdk::{Error, Result};
 
 use super::tool_limits::ToolLimits;
 use crate::jobs::{Job, Runner, Source};
+use crate::scope::ServiceGroup;
 use crate::{Features, Options, Scope};
 
 /// What one session can delegate.
@@ -37,7 +38,20 @@ impl Subagents {
         }
     }
 
-    pub fn serve(&self, scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
+    /// The `agent` services, and those that the features add.
+    pub fn service_groups(self: Arc<Self>) -> Vec<ServiceGroup> {
+        let mut groups = Vec::new();
+        for &(name, serve) in self.features.services {
+            groups
+                .push(ServiceGroup { name, serve: Box::new(move |scope, trusted, call| serve(scope, trusted, call)) });
+        }
+        let serve =
+            Box::new(move |scope: &Arc<Scope>, trusted, call: &ServiceCall<'_>| self.serve(scope, trusted, call));
+        groups.push(ServiceGroup { name: "agent", serve });
+        groups
+    }
+
+    fn serve(&self, scope: &Arc<Scope>, trusted: bool, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             ListSources::NAME => call.answer(|ListSources {}| {
                 let sources = self.sources(scope).iter().map(|source| source.about()).collect();

@@ -8,7 +8,6 @@ use std::path::{Path, PathBuf};
 
 use brant_config::brand::{self, Brand};
 use brant_context::App;
-use brant_dist;
 use brant_dist::{Plan, Release};
 use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use brant_automation::FEATURES;
 use brant_base::{Cancel, files};
 use brant_config::settings::{Settings, Source};
 use brant_context::App;
@@ -85,7 +86,7 @@ fn look_around(app: &Arc<App>, settings: &Settings, cancel: &Cancel) -> Vec<(Pro
                 let _running = sender;
                 let silent = Arc::new(provider::Silent);
                 let models =
-                    provider::with_model(app, settings, (provider, ""), silent, &probing, |_, it| it.list(&probing));
+                    FEATURES.with_model(app, settings, (provider, ""), silent, &probing, |model| model.list(&probing));
                 models.is_ok_and(|models| !models.is_empty()).then(|| format!("a server at {address}"))
             }))
         };

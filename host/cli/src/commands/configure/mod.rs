@@ -14,7 +14,6 @@ use brant_sdk::{Error, ErrorKind, Result};
 
 pub use self::first_run::first_run;
 use self::menus::Asked;
-pub use self::provider::{Silent, with_model};
 use crate::{Status, terminal};
 
 type Task = fn(&Arc<App>) -> Result<()>;

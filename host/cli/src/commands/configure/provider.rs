@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use brant_agent::Scope;
 use brant_automation::FEATURES;
-use brant_base::Cancel;
 use brant_config::settings::{Settings, edit};
 use brant_context::{App, Event, Frontend};
 use brant_providers::{Model, Provider};
@@ -12,7 +10,6 @@ use brant_sdk::manifest::Setting;
 use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
-use crate::terminal::checkup;
 
 /// A manifest lists a provider's keys with the most needed first; later ones are asked for only on request.
 const USUAL_KEYS: usize = 2;
@@ -48,22 +45,6 @@ pub fn save(app: &App, provider: &Provider, model: &str) -> Result<()> {
     edit::set_model(app, &provider.info.id, model)?;
     ["PROVIDER", "MODEL"].iter().try_for_each(|key| menus::check_in_force(app, key))?;
     menus::done(format_args!("Using {model} from {}", name(provider)))
-}
-
-/// Does `work` with a model outside any session, and with no retries, as someone is waiting.
-pub fn with_model<T>(
-    app: &Arc<App>,
-    settings: &Settings,
-    (provider, model): (&Provider, &str),
-    frontend: Arc<dyn Frontend>,
-    cancel: &Cancel,
-    work: impl FnOnce(&Scope, &Model) -> Result<T>,
-) -> Result<T> {
-    let mut settings = settings.clone();
-    // Policy may have locked it.
-    let _ = settings.set_flag("MAX_RETRIES", 0);
-    let scope = FEATURES.scope(app, settings, std::env::current_dir()?, frontend)?;
-    work(&scope, &scope.open_model(provider.clone(), model, cancel)?)
 }
 
 /// Secrets are stored at once. The other answers come back, and are in force in the settings, to be tried first.
@@ -111,7 +92,7 @@ pub fn is_in_environment(name: &str) -> bool {
 pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<String> {
     let usual = settings.model(&provider.info.id).unwrap_or_else(|| provider.info.default_model.clone());
     let listed = menus::waiting("Asking for its models", |cancel| {
-        with_model(app, settings, (provider, &usual), Arc::new(Silent), cancel, |_, model| model.list(cancel))
+        FEATURES.with_model(app, settings, (provider, &usual), Arc::new(Silent), cancel, |model| model.list(cancel))
     });
     let mut names: Vec<_> = match listed {
         Ok(models) => models.into_iter().map(|model| model.name).collect(),
@@ -123,8 +104,8 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
     loop {
         let model = pick(&names, &usual)?;
         let tried = menus::following("Trying it", |frontend, cancel| {
-            let call = |scope: &Scope, it: &Model| checkup::test_call(scope, it, cancel);
-            with_model(app, settings, (provider, &model), frontend, cancel, call)
+            let call = |model: &Model| model.test_connection(cancel);
+            FEATURES.with_model(app, settings, (provider, &model), frontend, cancel, call)
         });
         match tried {
             Ok(report) => return menus::done(report).map(|()| model),

@@ -5,7 +5,6 @@ mod sections;
 
 use std::sync::Arc;
 
-use brant_agent::Scope;
 use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
@@ -54,7 +53,7 @@ impl Args {
             section("Settings", sections::main_settings(app, &settings))?;
         }
         let asks = self.check || !settings.flag("OFFLINE")?;
-        let (limit, signal) = with_model(app, &settings, |_, model, cancel| {
+        let (limit, signal) = with_model(app, &settings, |model, cancel| {
             Ok(if asks { model.limit(cancel) } else { model.limit_offline() })
         });
         if let Some(signal) = signal {
@@ -69,7 +68,7 @@ impl Args {
 }
 
 fn check(app: &Arc<App>, settings: &Settings) -> Result<Status> {
-    let (answered, signal) = with_model(app, settings, terminal::checkup::test_call);
+    let (answered, signal) = with_model(app, settings, Model::test_connection);
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
@@ -81,13 +80,13 @@ fn check(app: &Arc<App>, settings: &Settings) -> Result<Status> {
 fn with_model<T>(
     app: &Arc<App>,
     settings: &Settings,
-    work: impl FnOnce(&Scope, &Model, &Cancel) -> Result<T>,
+    work: impl FnOnce(&Model, &Cancel) -> Result<T>,
 ) -> (Result<T>, Option<Signal>) {
     let terminal = Arc::new(Terminal::new(app, terminal::Options { quiet: true }));
     let ended = signals::interruptible(|cancel| {
         let (provider, name) = brant_providers::choose(app, settings, None, None, None)?;
         let scope = FEATURES.scope(app, settings.clone(), std::env::current_dir()?, terminal.clone())?;
-        work(&scope, &scope.open_model(provider, &name, cancel)?, cancel)
+        work(&scope.open_model(provider, &name, cancel)?, cancel)
     });
     terminal.settle();
     ended

@@ -16,13 +16,13 @@ use brant_base::Cancel;
 use brant_context::{App, Frontend, Stop};
 use brant_sdk::chat::{Message, Role};
 use brant_sdk::{Error, Result};
+use brant_slash::Effect;
 
 use self::input::Input;
 use self::json::Json;
 use self::quiet::Muted;
 use super::agent_args::AgentArgs;
 use super::recipe_args::RecipeArgs;
-use crate::slash::{self, Effect};
 use crate::terminal::{self, Terminal};
 use crate::{Status, out, signals};
 
@@ -159,8 +159,8 @@ impl Args {
         let agent = progress.agent.insert(Agent::start(app, &FEATURES, options, front.clone(), cancel)?);
         // Only what the user typed can be a command; piped text is data.
         let is_typed = recipe.is_none() && self.text.as_ref() == Some(&task);
-        let effect = if is_typed { slash::run(agent, &task, cancel)? } else { None };
-        let guest = if is_typed && effect.is_none() { slash::recipe(agent, &task, cancel)? } else { None };
+        let effect = if is_typed { brant_slash::run(agent, &task, cancel)? } else { None };
+        let guest = if is_typed && effect.is_none() { brant_slash::recipe(agent, &task, cancel)? } else { None };
         let keeps_back = self.quiet && self.output_format == Format::Text;
         let is_muted = keeps_back && (recipe.is_some() || guest.is_some() || !out::is_terminal());
         front.mute(is_muted);

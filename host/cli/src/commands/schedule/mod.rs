@@ -9,7 +9,7 @@ use brant_automation::schedule::{Outcome, Run, Schedule, Schedules, Timetable, g
 use brant_context::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::recipe_args;
 use crate::signals::{self, Signal};
@@ -200,7 +200,7 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
     let with_last_run = |schedule: Schedule| Ok((store.runs(&schedule.id, 1)?.pop(), schedule));
     let all: Vec<_> = store.all()?.into_iter().map(with_last_run).collect::<Result<_>>()?;
     if format.format == "json" {
-        return out::line(Value::from_iter(all.iter().map(|(last_run, it)| describe(it, last_run.as_ref()))));
+        return out::line(Value::from_iter(all.iter().map(|(last_run, it)| it.to_json(last_run.as_ref()))));
     }
     if all.is_empty() {
         goose_file(app)
@@ -215,12 +215,6 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
     out::write(out::columns("", all.iter().map(describe)))?;
     warn_if_idle(app, store);
     Ok(())
-}
-
-pub fn describe(it: &Schedule, last_run: Option<&Run>) -> Value {
-    json!({"id": it.id, "cron": it.timetable.cron, "time_zone": it.timetable.time_zone, "source": it.source,
-        "working_dir": it.working_dir, "paused": it.paused, "next_run": it.next_run, "last_run": last_run,
-        "catches_up": it.catches_up, "safety": it.safety, "error": it.timetable.check_zone().err().map(|it| it.message)})
 }
 
 fn row(schedule: &Schedule, run: &Run) -> Vec<String> {

@@ -9,7 +9,6 @@ use brant_context::App;
 use brant_sdk::{Error, Result};
 use brant_store::session::{Filter, Heading, Kind, Session, Store};
 
-pub use self::remove::wipe_sessions;
 use super::selector::Selector;
 use crate::terminal::can_ask;
 use crate::{Status, out};

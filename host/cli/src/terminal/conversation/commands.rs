@@ -6,10 +6,10 @@ use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode, edit};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
+use brant_slash::Effect;
 use brant_tools::mcp;
 
 use super::{Conversation, Next};
-use crate::slash::{self, Effect};
 use crate::terminal::editor::{self, Word};
 use crate::terminal::text::{self, Line, PLAIN};
 use crate::terminal::theme::Palette;
@@ -85,8 +85,8 @@ impl Conversation {
         }
         match command.run {
             Run::Here(run) => run(self, rest, cancel),
-            Run::Shared => match slash::run(&mut self.agent, &format!("{name} {rest}"), cancel)? {
-                Some(Effect::Say(text)) if name == "/skills" && text != slash::NO_SKILLS => self.tabulate(&text),
+            Run::Shared => match brant_slash::run(&mut self.agent, &format!("{name} {rest}"), cancel)? {
+                Some(Effect::Say(text)) if name == "/skills" && text != brant_slash::NO_SKILLS => self.tabulate(&text),
                 Some(Effect::Say(text)) if name == "/status" => self.tabulate(&text),
                 Some(Effect::Say(text)) => self.say(&text),
                 Some(Effect::Prompt(text)) => Ok(Next::send(&text)),

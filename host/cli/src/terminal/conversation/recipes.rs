@@ -8,7 +8,6 @@ use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 
 use super::{Conversation, Next};
-use crate::slash;
 
 impl Conversation {
     pub(super) fn draft_recipe(&mut self, name: &str, cancel: &Cancel) -> Result<Next> {
@@ -28,7 +27,7 @@ impl Conversation {
 
     /// Runs `line` if it names a recipe.
     pub(super) fn shortcut(&mut self, line: &str, cancel: &Cancel) -> Result<Option<Next>> {
-        Ok(slash::recipe(&self.agent, line, cancel)?.map(|(recipe, task)| {
+        Ok(brant_slash::recipe(&self.agent, line, cancel)?.map(|(recipe, task)| {
             self.pending = Some(super::Pending::Guest(recipe));
             Next::Send(Message::user(task))
         }))

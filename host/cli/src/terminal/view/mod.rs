@@ -17,7 +17,7 @@ use super::screen::{self, Screen};
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::{Palette, Theme};
 use super::tools::{self, Call, Frame};
-use super::{Options, echo, markdown};
+use super::{Options, markdown};
 use crate::out;
 
 pub struct View {
@@ -138,7 +138,7 @@ impl View {
         self.activity = None;
         self.calls.clear();
         self.screen.draw(&[]);
-        echo::restore();
+        crate::tty::restore_echo();
     }
 
     /// Prints `lines` as a section of their own.
@@ -169,7 +169,7 @@ impl View {
 
     pub fn begin(&mut self, label: &str) {
         if self.animated && self.activity.is_none() {
-            echo::hush();
+            crate::tty::hush();
         }
         self.activity.get_or_insert_with(|| Activity { label: String::new(), since: Instant::now() }).label =
             label.into();

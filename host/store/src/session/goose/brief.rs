@@ -1,13 +1,17 @@
 //! A session as goose lists it.
 
 use std::borrow::Cow;
+use std::thread;
 
+use brant_base::sync::side_by_side;
+use brant_sdk::Result;
 use brant_sdk::chat::Usage;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::session::{Kind, Session};
+use crate::database::Fault;
+use crate::session::{Filter, Kind, Session, Store};
 
 /// A Session with no conversation. It is no `Value`, as a list may have thousands.
 #[derive(Serialize)]
@@ -99,5 +103,23 @@ impl From<Usage> for Tokens {
             cache_read_input_tokens: usage.cache_read_tokens,
             cache_write_input_tokens: usage.cache_write_tokens,
         }
+    }
+}
+
+impl Store {
+    /// Each in JSON, as goose lists it. That takes longer than reading them, so a long list is shared among the cores.
+    pub fn list_for_goose(&self, filter: &Filter) -> Result<Vec<String>> {
+        let mut texts: Vec<String> = self.list_as_stored(filter)?;
+        let convert = |texts: &mut [String]| {
+            texts.iter_mut().try_for_each(|text| {
+                *text = serde_json::to_string(&Brief::from(&serde_json::from_str::<Session>(text)?))?;
+                serde_json::Result::Ok(())
+            })
+        };
+        let share = texts.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1000);
+        for converted in side_by_side(texts.chunks_mut(share).collect(), convert) {
+            converted.map_err(|error| Fault::from(error).explain(self.path()))?;
+        }
+        Ok(texts)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::net::Ipv4Addr;
 
-use brant_base::http::listen::listen;
+use brant_base::http::listen::{listen, plain, with};
 use brant_sdk::{Context, Error, ErrorKind, Result};
-use hyper::{Response, StatusCode};
+use hyper::StatusCode;
 use reqwest::Url;
 use rmcp::transport::auth::AuthorizationCallback;
 use tokio::net::TcpListener;
@@ -32,7 +32,7 @@ impl Callback {
     pub async fn wait(self, request: &Url) -> Result<AuthorizationCallback> {
         let (sender, mut answers) = mpsc::channel(1);
         let (base, state) = (Url::parse(&self.uri).map_err(Error::other)?, parameter(request, "state"));
-        let pages = listen(self.listener, move |request| {
+        let pages = listen(self.listener, None, move |request, _| {
             let mut url = base.clone();
             url.set_query(request.uri().query());
             let (status, text) = if parameter(&url, "state") == state {
@@ -41,9 +41,7 @@ impl Callback {
             } else {
                 (StatusCode::NOT_FOUND, "This is not the sign-in that is under way.")
             };
-            let page =
-                Response::builder().status(status).header("content-type", "text/plain").header("connection", "close");
-            std::future::ready(page.body(text.to_owned()).unwrap_or_default())
+            std::future::ready(with(plain(status, text), "connection", "close"))
         });
         let url = tokio::select! {
             url = answers.recv() => url.ok_or_else(Error::cancelled)?,

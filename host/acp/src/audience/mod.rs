@@ -1,0 +1,222 @@
+//! A session's front end: the clients that follow it, and what one that comes in mid-turn must be told.
+
+mod events;
+mod questions;
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_context::{App, Event, Frontend};
+use brant_core::{Answer, Approval};
+use brant_sdk::Result;
+use brant_sdk::service::{AskUser, UserAnswer};
+use brant_store::entry::Entry;
+use serde_json::{Value, json};
+
+use self::questions::Question;
+use crate::client::notification;
+use crate::request::Request;
+use crate::schema::{SessionUpdate, ToolCall};
+use crate::updates::{self, Apps};
+use crate::{Client, content, value};
+
+/// How many updates of a history go in one message, if the client wants that. A browser is slow over each message.
+const BATCH: usize = 250;
+
+pub struct Audience {
+    app: Arc<App>,
+    stage: Mutex<Stage>,
+}
+
+pub struct Stage {
+    console: Arc<dyn Frontend>,
+    pub session_id: String,
+    pub title: String,
+    pub apps: Apps,
+    /// The id of the last entry that the followers have been told.
+    pub last_entry: Option<String>,
+    /// The client whose prompt is being worked on.
+    prompter: Option<Arc<Client>>,
+    turn: Cancel,
+    followers: Vec<Arc<Client>>,
+    /// Whether any follower so far could show a form.
+    has_forms: bool,
+    /// What nobody was there to hear.
+    unheard: Vec<String>,
+    /// The reply that is being streamed.
+    draft: Draft,
+    /// The calls whose outputs are not yet in the log.
+    calls: Vec<ToolCall>,
+    question: Option<Question>,
+    usage: Option<SessionUpdate>,
+    last_progress: String,
+}
+
+#[derive(Default)]
+struct Draft {
+    id: String,
+    thought: String,
+    text: String,
+}
+
+impl Audience {
+    pub fn new(app: &Arc<App>, console: Arc<dyn Frontend>) -> Arc<Self> {
+        let stage = Stage {
+            console,
+            session_id: String::new(),
+            title: String::new(),
+            apps: Apps::default(),
+            last_entry: None,
+            prompter: None,
+            turn: Cancel::new(),
+            followers: Vec::new(),
+            has_forms: false,
+            unheard: Vec::new(),
+            draft: Draft::default(),
+            calls: Vec::new(),
+            question: None,
+            usage: None,
+            last_progress: String::new(),
+        };
+        Arc::new(Self { app: app.clone(), stage: Mutex::new(stage) })
+    }
+
+    pub fn stage(&self) -> std::sync::MutexGuard<'_, Stage> {
+        lock(&self.stage)
+    }
+}
+
+impl Stage {
+    /// Tells a client the part of `log` that the followers know, and all that is under way.
+    pub fn replay(&self, request: &Request, log: &[Entry]) {
+        let known = log.iter().rposition(|entry| Some(&entry.id) == self.last_entry.as_ref()).map_or(0, |at| at + 1);
+        let mut all = Vec::new();
+        let mut tell = |update| all.push(update);
+        updates::history(&log[..known], &self.apps, &mut tell);
+        let Draft { id, thought, text } = &self.draft;
+        let chunk = |text: &str| (!text.is_empty()).then(|| updates::chunk(id, content::text(text)));
+        chunk(thought).map(SessionUpdate::AgentThoughtChunk).into_iter().for_each(&mut tell);
+        chunk(text).map(SessionUpdate::AgentMessageChunk).into_iter().for_each(&mut tell);
+        self.calls.iter().cloned().map(SessionUpdate::ToolCall).for_each(tell);
+        if request.params["_meta"]["agent"]["batched"] == true {
+            let batch =
+                |updates| notification("_agent/history", json!({"sessionId": self.session_id, "updates": updates}));
+            all.chunks(BATCH).map(batch).for_each(|message| request.replay(message));
+        } else {
+            all.into_iter().for_each(|update| request.replay(self.wrap(update)));
+        }
+    }
+
+    /// From now on, `client` hears of the session and is asked its questions.
+    pub fn add(&mut self, client: &Arc<Client>) {
+        self.remove(client);
+        self.followers.push(client.clone());
+        self.has_forms |= client.can().has_forms;
+        self.usage.iter().for_each(|usage| client.send(&self.session_id, self.wrap(usage.clone())));
+        std::mem::take(&mut self.unheard).iter().for_each(|text| self.notice(text));
+        self.question.iter_mut().for_each(|question| question.put_to(client));
+    }
+
+    pub fn remove(&mut self, client: &Arc<Client>) {
+        self.followers.retain(|it| !Arc::ptr_eq(it, client) && !it.is_gone());
+        self.question.iter_mut().for_each(|question| question.spare(client));
+    }
+
+    pub fn is_followed(&self) -> bool {
+        self.followers.iter().any(|client| !client.is_gone())
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.prompter.is_some()
+    }
+
+    pub fn begin_turn(&mut self, prompter: &Arc<Client>, turn: &Cancel) {
+        if !self.followers.iter().any(|client| Arc::ptr_eq(client, prompter)) {
+            self.add(prompter);
+        }
+        (self.prompter, self.turn) = (Some(prompter.clone()), turn.clone());
+        self.notify_custom("_agent/turn", json!({"running": true}));
+    }
+
+    /// `outcome` is the reply to the prompt.
+    pub fn end_turn(&mut self, outcome: &Result<Value>) {
+        let is_unheard = !self.is_followed();
+        (self.prompter, self.turn, self.draft, self.calls) = Default::default();
+        let news = match outcome {
+            Ok(reply) => json!({"running": false, "stopReason": reply["stopReason"]}),
+            Err(error) => json!({"running": false, "error": error.message}),
+        };
+        self.notify_custom("_agent/turn", news);
+        if let (Err(error), true) = (outcome, is_unheard) {
+            self.notice(&error.message);
+        }
+    }
+
+    pub fn tell(&self, update: SessionUpdate) {
+        let message = self.wrap(update);
+        self.followers.iter().for_each(|client| client.send(&self.session_id, message.clone()));
+    }
+
+    /// Says something that is no part of the log, such as the answer to a slash command.
+    pub fn say(&self, text: &str) {
+        self.tell(SessionUpdate::AgentMessageChunk(updates::chunk(&Entry::new_id(), content::text(text))));
+    }
+
+    /// ACP has no place for a warning, so one that no client takes goes to standard error, which editors log.
+    pub fn notice(&mut self, text: &str) {
+        const MAX_UNHEARD: usize = 20;
+        if !self.is_followed() && self.unheard.len() < MAX_UNHEARD {
+            self.unheard.push(text.into());
+        } else if !self.notify_custom("_agent/notice", json!({"text": text})) {
+            self.console.event(Event::Warning(text));
+        }
+    }
+
+    /// Sends a notification of our own to those who take them. False if there are none.
+    fn notify_custom(&self, method: &str, mut params: Value) -> bool {
+        params["sessionId"] = self.session_id.as_str().into();
+        let message = notification(method, params);
+        let takers = self.followers.iter().filter(|client| client.can().wants_more && !client.is_gone());
+        takers.inspect(|client| client.send(&self.session_id, message.clone())).count() > 0
+    }
+
+    fn wrap(&self, update: SessionUpdate) -> String {
+        notification("session/update", value(crate::schema::SessionNotification::new(self.session_id.clone(), update)))
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        for text in &self.unheard {
+            self.console.event(Event::Warning(text));
+        }
+    }
+}
+
+impl Frontend for Audience {
+    fn configure(&self, settings: &brant_config::settings::Settings) {
+        self.stage().console.configure(settings);
+    }
+
+    fn event(&self, event: Event<'_>) {
+        self.stage().take(event, &self.app);
+    }
+
+    fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
+        questions::approve(self, request, cancel)
+    }
+
+    fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+        questions::form(self, question, cancel)
+    }
+
+    fn read_buffer(&self, path: &Path) -> Option<String> {
+        questions::buffer(self, path)
+    }
+
+    fn write_buffer(&self, path: &Path, text: &str) -> Result<()> {
+        questions::write_buffer(self, path, text)
+    }
+}

@@ -1,0 +1,152 @@
+//! What the session asks its clients.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use brant_base::Cancel;
+use brant_core::{Answer, Approval};
+use brant_sdk::service::{AskUser, UserAnswer};
+use brant_sdk::{Error, Result};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+use super::Audience;
+use crate::client::Answers;
+use crate::schema::{self, CLIENT_METHOD_NAMES as NAMES, PermissionOption, PermissionOptionKind as Kind};
+use crate::{Client, meta, updates, value};
+
+/// How long an editor gets to give a file's text, before the disk is read instead.
+const BUFFER_TIME: Duration = Duration::from_secs(10);
+
+/// It waits for the first answer, of a follower or of a client that comes later.
+pub struct Question {
+    method: &'static str,
+    params: Value,
+    answers: Answers,
+    asked: Vec<(Arc<Client>, u64)>,
+}
+
+impl Question {
+    pub fn put_to(&mut self, client: &Arc<Client>) {
+        if self.method != NAMES.elicitation_create || client.can().has_forms {
+            self.asked.push((client.clone(), client.ask(self.method, &self.params, self.answers.clone())));
+        }
+    }
+
+    pub fn spare(&mut self, client: &Arc<Client>) {
+        self.asked.extract_if(.., |(it, _)| Arc::ptr_eq(it, client)).for_each(|(it, id)| it.withdraw(id));
+    }
+}
+
+impl Drop for Question {
+    fn drop(&mut self) {
+        self.asked.iter().for_each(|(client, id)| client.withdraw(*id));
+    }
+}
+
+/// None if all who were asked answer with an error. A background job's question is cancelled with the turn too.
+fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel) -> Result<Option<Value>> {
+    let (answers, mut answered) = mpsc::unbounded_channel();
+    let mut question = Question { method, params, answers, asked: Vec::new() };
+    let mut stage = audience.stage();
+    stage.followers.iter().for_each(|client| question.put_to(client));
+    stage.question = Some(question);
+    let turn = stage.turn.clone();
+    drop(stage);
+    let answer = loop {
+        let answer = cancel.wait(async {
+            tokio::select! {
+                () = turn.cancelled() => None,
+                answer = answered.recv() => answer,
+            }
+        });
+        let stage = audience.stage();
+        let is_open = stage.question.iter().flat_map(|it| &it.asked).any(|(client, id)| client.owes(*id));
+        match answer {
+            Ok(Some(None)) if is_open || !answered.is_empty() => {}
+            Ok(Some(answer)) => break Ok(answer),
+            _ => break Err(Error::cancelled()),
+        }
+    };
+    audience.stage().question = None;
+    answer
+}
+
+pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> Answer {
+    let Approval { call_id, action, reason, rules } = *request;
+    // A subagent's call, or a plugin's own, is not among those that the client knows.
+    let id = if call_id.is_empty() { format!("ask_{:016x}", fastrand::u64(..)) } else { call_id.into() };
+    let stage = audience.stage();
+    let call = updates::call(&id, &action.tool, action.arguments.clone().into(), &action.preview, &stage.apps);
+    let always =
+        (!rules.is_empty()).then(|| ("allow_always", format!("Always allow {}", rules.join(", ")), Kind::AllowAlways));
+    let options = [
+        Some(("allow_once", "Allow".into(), Kind::AllowOnce)),
+        always,
+        Some(("reject_once", "Deny".into(), Kind::RejectOnce)),
+    ];
+    let options = options.into_iter().flatten().map(|(id, name, kind)| PermissionOption::new(id, name, kind));
+    let question = schema::RequestPermissionRequest::new(stage.session_id.clone(), call.into(), options.collect());
+    drop(stage);
+    let question = value(question.meta(meta(json!({"reason": reason, "rules": rules}))));
+    let Ok(reply) = ask(audience, NAMES.session_request_permission, question, cancel) else { return Answer::Cancel };
+    let outcome = &reply.unwrap_or_default()["outcome"];
+    let answer = match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
+        (Some("cancelled"), _) => return Answer::Cancel,
+        (Some("selected"), Some("allow_once")) => Answer::Once,
+        (Some("selected"), Some("allow_always")) if !rules.is_empty() => Answer::Always,
+        (None, _) => return Answer::Nobody,
+        _ => return Answer::Deny,
+    };
+    audience
+        .stage()
+        .change_call(&id, |_| schema::ToolCallUpdateFields::new().status(schema::ToolCallStatus::InProgress));
+    answer
+}
+
+pub fn form(audience: &Audience, question: &AskUser, cancel: &Cancel) -> UserAnswer {
+    let (session_id, has_forms) = {
+        let stage = audience.stage();
+        (stage.session_id.clone(), stage.has_forms)
+    };
+    let fields =
+        if question.schema.is_null() { &json!({"type": "object", "properties": {}}) } else { &question.schema };
+    let params =
+        json!({"sessionId": session_id, "mode": "form", "message": question.message, "requestedSchema": fields});
+    let mut answer = has_forms.then(|| ask(audience, NAMES.elicitation_create, params, cancel).ok()?).flatten();
+    match answer.take_if(|answer| answer["action"] == "accept") {
+        Some(mut answer) => UserAnswer { accepted: true, content: answer["content"].take() },
+        None => UserAnswer::default(),
+    }
+}
+
+pub fn buffer(audience: &Audience, path: &Path) -> Option<String> {
+    let request = schema::ReadTextFileRequest::new(audience.stage().session_id.clone(), path);
+    let editor = editor(audience)?;
+    ask_editor(&editor, NAMES.fs_read_text_file, value(request))?["content"].as_str().map(String::from)
+}
+
+pub fn write_buffer(audience: &Audience, path: &Path, text: &str) -> Result<()> {
+    let request = schema::WriteTextFileRequest::new(audience.stage().session_id.clone(), path, text);
+    let editor = editor(audience).filter(|editor| editor.can().writes_buffers);
+    let editor = editor.ok_or_else(|| Error::unsupported(NAMES.fs_write_text_file))?;
+    match ask_editor(&editor, NAMES.fs_write_text_file, value(request)) {
+        Some(_) => Ok(()),
+        None => Err(Error::other(format_args!("the user's editor did not confirm the change to {}", path.display()))),
+    }
+}
+
+/// The client that holds the user's files.
+fn editor(audience: &Audience) -> Option<Arc<Client>> {
+    audience.stage().followers.iter().rfind(|client| client.can().reads_buffers && !client.is_gone()).cloned()
+}
+
+/// None if it answers with an error, or not in time.
+fn ask_editor(editor: &Client, method: &'static str, params: Value) -> Option<Value> {
+    let (answers, mut answered) = mpsc::unbounded_channel();
+    let id = editor.ask(method, &params, answers);
+    let answer = Cancel::new().wait_for(BUFFER_TIME, answered.recv());
+    editor.withdraw(id);
+    answer.ok()???
+}

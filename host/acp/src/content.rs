@@ -1,0 +1,101 @@
+//! ACP's content blocks, to and from the parts of messages.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use brant_sdk::chat::{Media, Message, Part, Role};
+use brant_sdk::mcp::ResourceContents;
+use brant_sdk::{Content, Error, Result};
+
+use crate::schema::{
+    self, BlobResourceContents, ContentBlock, EmbeddedResource, EmbeddedResourceResource as Embedded,
+    TextResourceContents,
+};
+
+/// What an attached text lies between, so that the model can tell it from the user's words.
+const ATTACHMENT: (&str, &str, &str) = ("<attachment uri=\"", "\">\n", "\n</attachment>");
+
+pub fn message(prompt: Vec<ContentBlock>) -> Result<Message> {
+    let mut parts: Vec<_> = prompt.into_iter().map(part).collect::<Result<_>>()?;
+    parts.retain(|part| !matches!(part, Part::Text(it) if it.text.trim().is_empty()));
+    if parts.is_empty() { Err(Error::invalid("the prompt is empty")) } else { Ok(Message { role: Role::User, parts }) }
+}
+
+fn part(block: ContentBlock) -> Result<Part> {
+    let attached = |uri: &str, text: &str| {
+        let (start, middle, end) = ATTACHMENT;
+        Part::text([start, &uri.replace('"', "%22"), middle, text, end].concat())
+    };
+    Ok(match block {
+        ContentBlock::Text(it) => Part::text(it.text),
+        ContentBlock::Image(it) => Part::Image(Media { data: it.data, mime_type: it.mime_type, name: None }),
+        ContentBlock::ResourceLink(link) => Part::text(place(&link.uri)),
+        ContentBlock::Resource(EmbeddedResource { resource: Embedded::TextResourceContents(it), .. }) => {
+            attached(&it.uri, &it.text)
+        }
+        ContentBlock::Resource(EmbeddedResource { resource: Embedded::BlobResourceContents(it), .. }) => {
+            let name = place(&it.uri).rsplit('/').next().map(String::from);
+            let media = Media { data: it.blob, mime_type: it.mime_type.unwrap_or_default(), name };
+            match media.mime_type.as_str() {
+                "application/pdf" => Part::Document(media),
+                kind if kind.starts_with("image/") => Part::Image(media),
+                _ => match BASE64_STANDARD.decode(media.data).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
+                    Some(text) => attached(&it.uri, &text),
+                    None => return Err(Error::invalid(format_args!("{} is no text, image or PDF", place(&it.uri)))),
+                },
+            }
+        }
+        _ => return Err(Error::invalid("a prompt can hold text, images and resources, but no sound")),
+    })
+}
+
+/// A file's path, which tools take, or else the address.
+fn place(uri: &str) -> String {
+    let decode = |path| percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
+    uri.strip_prefix("file://").map_or_else(|| uri.into(), decode)
+}
+
+/// None for a part that is no content, such as a tool call.
+pub fn of_part(part: &Part) -> Option<ContentBlock> {
+    let (start, middle, end) = ATTACHMENT;
+    match part {
+        Part::Text(it) | Part::Reasoning(it) if it.text.is_empty() => None,
+        Part::Text(it) | Part::Reasoning(it) => {
+            let attached = it.text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)?.split_once(middle));
+            Some(match attached {
+                Some((uri, text)) => embedded(Embedded::TextResourceContents(TextResourceContents::new(text, uri))),
+                None => text(&it.text),
+            })
+        }
+        Part::Image(it) => Some(ContentBlock::Image(schema::ImageContent::new(&it.data, &it.mime_type))),
+        Part::Document(it) => {
+            let blob = BlobResourceContents::new(&it.data, it.name.as_deref().unwrap_or("document"));
+            Some(embedded(Embedded::BlobResourceContents(blob.mime_type(it.mime_type.clone()))))
+        }
+        _ => None,
+    }
+}
+
+pub fn of_result(content: &Content) -> Option<ContentBlock> {
+    Some(match content {
+        Content::Text { text: words, .. } => text(words),
+        Content::Image { data, mime_type } => ContentBlock::Image(schema::ImageContent::new(data, mime_type)),
+        Content::Audio { data, mime_type } => ContentBlock::Audio(schema::AudioContent::new(data, mime_type)),
+        Content::ResourceLink(link) => ContentBlock::ResourceLink(schema::ResourceLink::new(&link.name, &link.uri)),
+        Content::Resource { resource: ResourceContents { uri, mime_type, text, blob } } => embedded(match text {
+            Some(text) => {
+                Embedded::TextResourceContents(TextResourceContents::new(text, uri).mime_type(mime_type.clone()))
+            }
+            None => Embedded::BlobResourceContents(
+                BlobResourceContents::new(blob.as_ref()?, uri).mime_type(mime_type.clone()),
+            ),
+        }),
+        _ => return None,
+    })
+}
+
+pub fn text(text: &str) -> ContentBlock {
+    ContentBlock::Text(schema::TextContent::new(text))
+}
+
+fn embedded(resource: Embedded) -> ContentBlock {
+    ContentBlock::Resource(EmbeddedResource::new(resource))
+}

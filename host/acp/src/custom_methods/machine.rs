@@ -1,0 +1,76 @@
+//! The product and the machine: the brand, folders, trust and plugins.
+
+use std::fs;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use brant_config::brand::Brand;
+use brant_config::settings::{Project, Trust};
+use brant_sdk::{Context, Error, Result};
+use serde_json::{Value, json};
+
+use super::{Request, Server};
+
+/// For a binary that stands alone.
+const STOCK_LOGO: &[u8] = include_bytes!("../../../../branding/brant/logo.svg");
+
+pub fn info(server: &Server, _: &Request) -> Result<Value> {
+    let (brand, settings) = (&server.app.brand, super::settings(server)?);
+    let provider = settings.provider();
+    Ok(json!({
+        "name": brand.name, "displayName": brand.display_name, "version": brand.version, "accent": brand.theme.accent,
+        "logo": logo(brand), "links": brand.links, "home": server.app.paths.home.to_string_lossy(),
+        "cwd": std::env::current_dir()?.to_string_lossy(),
+        "model": provider.as_ref().and_then(|provider| settings.model(provider)), "provider": provider,
+    }))
+}
+
+fn logo(brand: &Brand) -> Option<String> {
+    let file = brand.logo.as_ref()?;
+    let bytes = brand.dir.as_ref().map_or(Ok(STOCK_LOGO.into()), |dir| fs::read(dir.join(file))).ok()?;
+    let kind = match file.extension()?.to_str()?.to_lowercase().as_str() {
+        "svg" => "svg+xml".into(),
+        "jpg" => "jpeg".into(),
+        other => other.to_owned(),
+    };
+    Some(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes)))
+}
+
+pub fn folders(_: &Server, request: &Request) -> Result<Value> {
+    let path = request.folder("path")?.canonicalize()?;
+    let entries = fs::read_dir(&path).context(path.display())?.flatten().filter(|entry| entry.path().is_dir());
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    Ok(
+        json!({"path": path.to_string_lossy(), "parent": path.parent().map(|it| it.to_string_lossy()), "folders": names}),
+    )
+}
+
+pub fn untrusted(server: &Server, request: &Request) -> Result<Value> {
+    let projects = Project::all(&server.app, &request.folder("cwd")?)?;
+    let files = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty());
+    let files = files
+        .map(|it| json!({"path": it.file.to_string_lossy(), "text": it.text, "changed": it.trust == Trust::Changed}));
+    Ok(json!({"files": Value::from_iter(files)}))
+}
+
+/// Trusts a file only as the user saw it.
+pub fn trust(server: &Server, request: &Request) -> Result<Value> {
+    let (path, text) = (request.text("path")?, request.text("text")?);
+    let projects = Project::all(&server.app, &request.folder("cwd")?)?;
+    let project = projects.iter().find(|it| it.file.as_os_str() == path && it.text == text);
+    project.ok_or_else(|| Error::denied(format_args!("{path} has changed; look at it again")))?.grant(&server.app)?;
+    Ok(Value::Null)
+}
+
+pub fn plugins(server: &Server, _: &Request) -> Result<Value> {
+    let app = &server.app;
+    // The user may have just installed one in a terminal.
+    app.plugins.reload();
+    let plugins = app.plugins.all().into_iter().map(|plugin| {
+        let it = &plugin.manifest;
+        let facts = server.console.plugin_facts(app, &it.name).unwrap_or_else(|error| vec![("Problem", error.message)]);
+        json!({"name": it.name, "version": it.version, "description": it.description, "source": plugin.source,
+            "trusted": plugin.trusted, "facts": facts})
+    });
+    Ok(json!({"plugins": Value::from_iter(plugins), "problems": app.plugins.problems()}))
+}

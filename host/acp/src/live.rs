@@ -1,0 +1,174 @@
+//! A session that is open: its agent, and its turns.
+
+use std::sync::{Arc, Mutex};
+
+use brant_agent::{Agent, Options, Scope};
+use brant_automation::FEATURES;
+use brant_automation::recipe::Recipe;
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
+use brant_base::sync::lock;
+use brant_config::settings::ExtensionConfig;
+use brant_context::{Event, Stop};
+use brant_sdk::chat::Message;
+use brant_sdk::{Error, ErrorKind, Result};
+use brant_slash::Effect;
+use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::audience::Audience;
+use crate::request::Request;
+use crate::schema::{PromptResponse, StopReason};
+use crate::{Server, content, options, value};
+
+pub struct Live {
+    pub id: String,
+    pub scope: Arc<Scope>,
+    pub audience: Arc<Audience>,
+    /// None once it is closed. A turn holds the lock throughout.
+    agent: Mutex<Option<(Agent, OwnedSemaphorePermit)>>,
+    /// The recipe whose task the next message is.
+    recipe: Mutex<Option<Recipe>>,
+    /// The servers of a client that came later, which start with the next turn.
+    pub lent: Mutex<Vec<ExtensionConfig>>,
+}
+
+pub fn busy() -> Error {
+    Error::denied("the session is in the midst of a turn; wait for its end, or stop it")
+}
+
+impl Live {
+    /// `lent` are the client's own servers.
+    pub fn open(
+        server: &Server,
+        mut options: Options,
+        lent: &[ExtensionConfig],
+        recipe: Option<Recipe>,
+    ) -> Result<Arc<Self>> {
+        let (seat, audience) = (server.sessions.seat()?, Audience::new(&server.app, server.console.clone()));
+        options.rewind = true;
+        options.extensions.clone_from(&server.extensions);
+        recipe.iter().for_each(|recipe| recipe.configure(&server.app, &mut options));
+        let mut agent = Agent::start(&server.app, &FEATURES, options, audience.clone(), &server.cancel)?;
+        agent.add_unstored_extensions(lent, &server.cancel);
+        let (id, scope) = (agent.session().id.clone(), agent.scope().clone());
+        let mut stage = audience.stage();
+        (stage.session_id, stage.title) = (id.clone(), agent.session().name.clone());
+        stage.last_entry = agent.history().last().map(|entry| entry.id.clone());
+        drop(stage);
+        scope.emit(Event::Meter(&agent.meter_so_far()?));
+        note_apps(&mut agent, &audience, &server.cancel)?;
+        let (agent, recipe) = (Mutex::new(Some((agent, seat))), Mutex::new(recipe));
+        Ok(Arc::new(Self { id, scope, audience, agent, recipe, lent: Mutex::default() }))
+    }
+
+    /// Answers a request for the session with `reply`, after its history if that is wanted, and has the client follow it.
+    pub fn welcome(&self, server: &Server, request: &Request, with_history: bool, mut reply: Value) -> Result<()> {
+        let (modes, choices) = (options::modes(&self.scope), options::all(server, &self.scope)?);
+        let commands = options::commands(&self.scope);
+        let idle = self.agent.try_lock().ok();
+        let mut stage = self.audience.stage();
+        if with_history {
+            request.client.prepare_for_history(&self.id)?;
+        }
+        match idle.as_ref().and_then(|idle| idle.as_ref()) {
+            _ if !with_history => {}
+            Some((agent, _)) => stage.replay(request, agent.history()),
+            None => stage.replay(request, &server.app.sessions()?.entries(&self.id)?),
+        }
+        (reply["modes"], reply["configOptions"]) = (value(modes), value(choices));
+        let ours = &mut reply["_meta"]["agent"];
+        (ours["cwd"], ours["title"]) = (value(&self.scope.working_dir), stage.title.as_str().into());
+        ours["running"] = stage.is_running().into();
+        request.reply(Ok(reply));
+        stage.add(&request.client);
+        stage.tell(commands);
+        Ok(())
+    }
+
+    pub fn has_jobs(&self) -> bool {
+        self.scope.jobs.background().iter().any(|job| !job.has_ended())
+    }
+
+    /// Does `work` between turns.
+    pub fn between_turns<T>(&self, work: impl FnOnce(&mut Agent) -> Result<T>) -> Result<T> {
+        if self.audience.stage().is_running() { Err(busy()) } else { self.with_agent(work) }
+    }
+
+    fn with_agent<T>(&self, work: impl FnOnce(&mut Agent) -> Result<T>) -> Result<T> {
+        work(&mut lock(&self.agent).as_mut().ok_or_else(|| Error::not_found("the session has been closed"))?.0)
+    }
+
+    pub fn close(&self) {
+        self.scope.jobs.cancel_all();
+        let _closed = lock(&self.agent).take();
+    }
+
+    fn turn(&self, request: &Request, cancel: &Cancel) -> Result<Value> {
+        let message = content::message(request.get("prompt")?)?;
+        self.audience.stage().begin_turn(&request.client, cancel);
+        let reason = match self.with_agent(|agent| self.work(agent, message, cancel)) {
+            // The protocol insists on this answer, whatever the cancelling has caused.
+            _ if cancel.is_cancelled() => StopReason::Cancelled,
+            Err(error) if error.kind == ErrorKind::Cancelled => StopReason::Cancelled,
+            Err(error) => return Err(error),
+            Ok(Stop::Done) => StopReason::EndTurn,
+            Ok(Stop::OutputLimit) => StopReason::MaxTokens,
+            Ok(Stop::Refusal) => StopReason::Refusal,
+            Ok(stop) => {
+                self.scope.warn(stop);
+                StopReason::MaxTurnRequests
+            }
+        };
+        Ok(value(PromptResponse::new(reason)))
+    }
+
+    fn work(&self, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
+        let (mut lent, running) = (std::mem::take(&mut *lock(&self.lent)), self.scope.extensions.running());
+        lent.retain(|config| running.iter().all(|extension| extension.config != *config));
+        agent.add_unstored_extensions(&lent, cancel);
+        note_apps(agent, &self.audience, cancel)?;
+        let own = lock(&self.recipe).take();
+        if let Some(recipe) = own {
+            return Ok(recipe.perform(agent, &message, cancel)?.stop);
+        }
+        // Only what the user typed can be a command; an attachment is data.
+        let line = if message.parts.len() == 1 { message.text() } else { String::new() };
+        match brant_slash::run(agent, &line, cancel)? {
+            Some(Effect::Say(text)) => {
+                let is_table = text.contains('\n');
+                self.audience.stage().say(&if is_table { format!("```\n{text}\n```") } else { text });
+                Ok(Stop::Done)
+            }
+            Some(Effect::Prompt(text)) => agent.prompt(Message::user(text), cancel),
+            None => match brant_slash::recipe(agent, &line, cancel)? {
+                Some((recipe, task)) => Ok(recipe.perform_as_command(agent, &Message::user(task), cancel)?.stop),
+                None => agent.prompt(message, cancel),
+            },
+        }
+    }
+}
+
+/// `session/prompt`, whose turn the server has put on record already.
+pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
+    let id = request.session_id();
+    let (live, cancel) = (server.sessions.get(id), lock(&server.turns).get(id).cloned().unwrap_or_default());
+    let outcome =
+        live.clone().and_then(|live| catch_panic(|| live.turn(request, &cancel))).map_err(|error| server.told(error));
+    // Under one lock, so that the next turn cannot begin between the two.
+    let stage = live.as_ref().ok().map(|live| live.audience.stage());
+    lock(&server.turns).remove(id);
+    stage.into_iter().for_each(|mut stage| stage.end_turn(&outcome));
+    outcome
+}
+
+fn note_apps(agent: &mut Agent, audience: &Audience, cancel: &Cancel) -> Result<()> {
+    let toolset = agent.tools(cancel)?;
+    let apps = toolset.tools.iter().filter_map(|tool| {
+        let meta = tool.info.meta.as_ref()?;
+        let uri = meta["ui"]["resourceUri"].as_str().or(meta["ui/resourceUri"].as_str())?;
+        Some((tool.name.clone(), json!({"extension": tool.extension.config.key(), "uri": uri})))
+    });
+    audience.stage().apps = apps.collect();
+    Ok(())
+}

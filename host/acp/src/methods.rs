@@ -1,0 +1,179 @@
+//! The methods of ACP itself.
+
+use std::sync::Arc;
+
+use agent_client_protocol_schema::ProtocolVersion;
+use brant_agent::{Options, Start};
+use brant_base::sync::lock;
+use brant_config::settings::{ExtensionConfig, Settings};
+use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::session::{Filter, Kind, Selector, Session};
+use serde_json::{Value, json};
+
+use crate::client::Abilities;
+use crate::live::{self, Live};
+use crate::request::Request;
+use crate::schema::{self, McpServer};
+use crate::{Server, custom_methods, meta, set_options, updates, value};
+
+const PAGE: u32 = 100;
+
+pub fn answer(server: &Arc<Server>, request: &Request) -> Result<Value> {
+    match request.method.as_str() {
+        "authenticate" => authenticate(server),
+        "session/new" => new(server, request),
+        "session/load" => load(server, request, true),
+        "session/resume" => load(server, request, false),
+        "session/list" => list(server, request),
+        "session/close" => close(server, request, false),
+        "session/delete" => close(server, request, true),
+        "session/prompt" => live::prompt(server, request),
+        "session/set_mode" => set_options::set(server, request, "mode", request.text("modeId")?),
+        "session/set_config_option" => {
+            set_options::set(server, request, request.text("configId")?, request.text("value")?)
+        }
+        _ => custom_methods::answer(server, request),
+    }
+}
+
+pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
+    let theirs = &request.params["clientCapabilities"];
+    request.get::<ProtocolVersion>("protocolVersion")?;
+    request.client.abilities.get_or_init(|| Abilities {
+        reads_buffers: theirs["fs"]["readTextFile"] == true,
+        writes_buffers: theirs["fs"]["writeTextFile"] == true,
+        has_forms: theirs["elicitation"]["form"].is_object(),
+        wants_more: theirs["_meta"]["agent"].is_object(),
+    });
+    let sessions = schema::SessionCapabilities::new()
+        .list(schema::SessionListCapabilities::new())
+        .delete(schema::SessionDeleteCapabilities::new())
+        .resume(schema::SessionResumeCapabilities::new())
+        .close(schema::SessionCloseCapabilities::new());
+    let ours = schema::AgentCapabilities::new()
+        .load_session(true)
+        .prompt_capabilities(schema::PromptCapabilities::new().image(true).embedded_context(true))
+        .mcp_capabilities(schema::McpCapabilities::new().http(true))
+        .session_capabilities(sessions);
+    let brand = &server.app.brand;
+    let set_up = schema::AuthMethodAgent::new("configure", "Set up a provider").description(how_to_set_up(server));
+    let reply = schema::InitializeResponse::new(ProtocolVersion::V1)
+        .agent_capabilities(ours)
+        .auth_methods(vec![schema::AuthMethod::Agent(set_up)])
+        .agent_info(schema::Implementation::new(&brand.name, &brand.version).title(brand.display_name.clone()));
+    Ok(value(reply))
+}
+
+fn how_to_set_up(server: &Server) -> String {
+    format!("Run `{} configure` in a terminal, then try again", server.app.brand.name)
+}
+
+fn authenticate(server: &Server) -> Result<Value> {
+    server.app.secrets.refresh();
+    has_provider(server, ".".as_ref()).map(|()| Value::Null)
+}
+
+fn has_provider(server: &Server, folder: &std::path::Path) -> Result<()> {
+    let missing = || Error::new(ErrorKind::Auth, format!("No provider is set up. {}", how_to_set_up(server)));
+    Settings::load(&server.app, folder)?.provider().map(drop).ok_or_else(missing)
+}
+
+fn new(server: &Arc<Server>, request: &Request) -> Result<Value> {
+    let folder = request.folder("cwd")?;
+    let recipe = custom_methods::recipes::for_session(server, &request.params["_meta"]["agent"], &folder)?;
+    let ours = recipe.as_ref().map(|recipe| json!({"prompt": recipe.prompt, "activities": recipe.activities}));
+    let options = Options { working_dir: Some(folder.clone()), kind: Kind::Acp, ..Options::default() };
+    let live = Live::open(server, options, &servers(request)?, recipe);
+    let live = live.map_err(|error| match error.kind {
+        ErrorKind::NotFound => has_provider(server, &folder).err().unwrap_or(error),
+        _ => error,
+    })?;
+    let claim = server.sessions.claim(&live.id);
+    claim.insert(&live);
+    live.welcome(server, request, false, json!({"sessionId": live.id, "_meta": {"agent": ours}}))?;
+    set_options::list_models(server, &live);
+    Ok(Value::Null)
+}
+
+fn load(server: &Arc<Server>, request: &Request, with_history: bool) -> Result<Value> {
+    let id = request.text("sessionId")?;
+    let claim = server.sessions.claim(id);
+    let lent = servers(request)?;
+    let session = server.app.sessions()?.get(id)?;
+    check_same_folder(&session, request)?;
+    let open = server.sessions.get(id).inspect(|live| lock(&live.lent).extend_from_slice(&lent));
+    let live = open.or_else(|_| {
+        // The session's own folder counts, unless it is gone.
+        let (start, working_dir) = (Start::Resume(Selector::Id(id.into())), request.folder("cwd").ok());
+        let options = Options { start, working_dir, ..server.kept.options(&session) };
+        Live::open(server, options, &lent, None).inspect(|live| claim.insert(live))
+    })?;
+    live.welcome(server, request, with_history, json!({}))?;
+    set_options::list_models(server, &live);
+    Ok(Value::Null)
+}
+
+/// The client would show one folder while the session changed another.
+fn check_same_folder(session: &Session, request: &Request) -> Result<()> {
+    // Such a client is told the session's folder in the answer.
+    if request.client.can().wants_more {
+        return Ok(());
+    }
+    let own = session.working_dir.canonicalize().ok();
+    let asked = request.folder("cwd").ok().and_then(|folder| folder.canonicalize().ok());
+    match own.zip(asked).filter(|(own, asked)| own != asked) {
+        Some((own, _)) => {
+            Err(Error::invalid(format_args!("session {} works in {}; give that as `cwd`", session.id, own.display())))
+        }
+        None => Ok(()),
+    }
+}
+
+fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
+    let id = request.text("sessionId")?;
+    let claim = server.sessions.claim(id);
+    let live = claim.remove();
+    server.cancel_turn(id);
+    live.inspect(|live| live.close());
+    if for_good {
+        // Closing has removed one in which nothing was said.
+        let sessions = brant_store::removal::with_descendants(server.app.sessions()?, vec![id.into()])?;
+        let mut removal = brant_store::removal::remove(server.app.sessions()?, &server.app.paths, sessions)?;
+        removal.failures.extend(server.console.forget_typed(&server.app, &removal.messages).err());
+        removal.failures.pop().map_or(Ok(()), Err)?;
+    }
+    Ok(Value::Null)
+}
+
+fn list(server: &Server, request: &Request) -> Result<Value> {
+    let (folder, cursor): (Option<String>, Option<String>) = (request.get("cwd")?, request.get("cursor")?);
+    let start: u32 =
+        cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| Error::invalid("the cursor is not one of ours"))?;
+    let folder = folder.map(|folder| std::fs::canonicalize(&folder).unwrap_or_else(|_| folder.into()));
+    let (working_dir, end) = (folder.as_ref().map(|it| it.display().to_string()), start.saturating_add(PAGE));
+    let filter = Filter { kinds: Kind::LISTED.into(), working_dir, limit: end.checked_add(1), ..Filter::default() };
+    let all = server.app.sessions()?.list(&filter)?;
+    let page = all.iter().take(end as usize).skip(start as usize);
+    let page = page.filter(|it| it.message_count > 0 && folder.as_ref().is_none_or(|folder| it.working_dir == *folder));
+    let next = (all.len() > end as usize).then(|| end.to_string());
+    let page =
+        page.map(|it| updates::describe(it).meta(server.is_running(&it.id).then(|| meta(json!({"running": true})))));
+    Ok(value(schema::ListSessionsResponse::new(page.collect()).next_cursor(next)))
+}
+
+/// The client's MCP servers, as entries of a config.
+fn servers(request: &Request) -> Result<Vec<ExtensionConfig>> {
+    let entry = |server| match server {
+        McpServer::Stdio(it) => {
+            let envs = Value::from_iter(it.env.into_iter().map(|it| (it.name, it.value)));
+            Ok(json!({"name": it.name, "cmd": it.command, "args": it.args, "envs": envs}))
+        }
+        McpServer::Http(it) => {
+            let headers = Value::from_iter(it.headers.into_iter().map(|it| (it.name, it.value)));
+            Ok(json!({"name": it.name, "uri": it.url, "headers": headers}))
+        }
+        _ => Err(Error::invalid("an MCP server must be a command or use streamable HTTP")),
+    };
+    let servers = request.get::<Option<Vec<McpServer>>>("mcpServers")?.into_iter().flatten();
+    servers.map(|server| crate::request::read("mcpServers", &entry(server)?)).collect()
+}

@@ -1,0 +1,60 @@
+//! Changing a session's mode, provider or model, and telling its clients.
+
+use std::sync::Arc;
+
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
+use serde_json::{Value, json};
+
+use crate::live::Live;
+use crate::request::Request;
+use crate::schema::{self, SessionConfigOption, SessionUpdate};
+use crate::{Server, options};
+
+/// Asks the provider for its models, once, and keeps nobody waiting for them.
+pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
+    let Ok(model) = live.scope.model() else { return };
+    let (server, live) = (server.clone(), live.clone());
+    if lock(&server.models).contains_key(&model.id.provider) {
+        return;
+    }
+    std::thread::spawn(move || {
+        let Ok(listed) = model.list(&server.cancel) else { return };
+        lock(&server.models).insert(model.id.provider.clone(), listed.into_iter().map(|it| it.name).collect());
+        let _ = announce(&server, &live);
+    });
+}
+
+/// `session/set_mode` and `session/set_config_option`.
+pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) -> Result<Value> {
+    let (live, cancel) = (server.sessions.get(request.session_id())?, &server.cancel);
+    let earlier_mode = live.scope.mode();
+    match option {
+        "mode" => {
+            live.scope.set_mode(choice.parse()?)?;
+            server.kept.note_mode(&live.id, live.scope.mode());
+        }
+        "provider" => {
+            // Not every provider has a default model.
+            let model = request.params["_meta"]["agent"]["model"].as_str();
+            live.between_turns(|agent| agent.set_model(Some(choice), model, cancel))?;
+        }
+        "model" => drop(live.between_turns(|agent| agent.set_model(None, Some(choice), cancel))?),
+        _ => return Err(Error::invalid(format_args!("there is no option `{option}`; use mode, provider or model"))),
+    }
+    let mode = live.scope.mode();
+    if mode != earlier_mode {
+        live.audience.stage().tell(SessionUpdate::CurrentModeUpdate(schema::CurrentModeUpdate::new(mode.as_str())));
+    }
+    let reply = json!({"configOptions": announce(server, &live)?});
+    request.reply(Ok(if request.method == "session/set_mode" { Value::Null } else { reply }));
+    list_models(server, &live);
+    Ok(Value::Null)
+}
+
+fn announce(server: &Server, live: &Live) -> Result<Vec<SessionConfigOption>> {
+    let stage = live.audience.stage();
+    let options = options::all(server, &live.scope)?;
+    stage.tell(SessionUpdate::ConfigOptionUpdate(schema::ConfigOptionUpdate::new(options.clone())));
+    Ok(options)
+}

@@ -1,0 +1,124 @@
+//! What a session's log, calls and meter come to as ACP's updates.
+
+use std::collections::HashMap;
+
+use brant_context::event::Meter;
+use brant_sdk::Preview;
+use brant_sdk::chat::{self, Part, Role, ToolOutput};
+use brant_store::entry::Entry;
+use brant_store::session::Session;
+use serde_json::{Value, json};
+
+use crate::schema::{
+    self, ContentBlock, ContentChunk, PlanEntryStatus, SessionUpdate, ToolCall, ToolCallContent, ToolCallStatus,
+    ToolKind,
+};
+use crate::{content, meta};
+
+/// The longest title of a call, in characters.
+const MAX_TITLE: usize = 200;
+
+/// The MCP app of each tool that has one.
+pub type Apps = HashMap<String, Value>;
+
+pub fn chunk(id: &str, block: ContentBlock) -> ContentChunk {
+    ContentChunk::new(block).message_id(schema::MessageId::new(id))
+}
+
+/// The words and pictures among an entry's parts.
+pub fn said(entry: &Entry, part: &Part) -> Option<SessionUpdate> {
+    let chunk = chunk(&entry.id, content::of_part(part)?);
+    Some(match (entry.message.role, part) {
+        (Role::User, _) => SessionUpdate::UserMessageChunk(chunk),
+        (_, Part::Reasoning(_)) => SessionUpdate::AgentThoughtChunk(chunk),
+        _ => SessionUpdate::AgentMessageChunk(chunk),
+    })
+}
+
+/// A whole log, each call with its output, and then the latest plan. A call that has no output yet is left out.
+pub fn history(entries: &[Entry], apps: &Apps, mut tell: impl FnMut(SessionUpdate)) {
+    let (mut open, mut latest_plan) = (HashMap::new(), None);
+    for entry in entries.iter().filter(|entry| entry.user_sees()) {
+        for part in &entry.message.parts {
+            match part {
+                Part::ToolCall(it) => drop(open.insert(&it.id, it)),
+                Part::ToolOutput(output) => {
+                    let Some(it) = open.remove(&output.id) else { continue };
+                    let mut whole = model_call(it, &Preview::default(), apps);
+                    whole.update(ending(output, Vec::new()));
+                    tell(SessionUpdate::ToolCall(whole));
+                    latest_plan = plan(output).or(latest_plan);
+                }
+                part => said(entry, part).into_iter().for_each(&mut tell),
+            }
+        }
+    }
+    latest_plan.into_iter().for_each(tell);
+}
+
+pub fn model_call(it: &chat::ToolCall, preview: &Preview, apps: &Apps) -> ToolCall {
+    let arguments = serde_json::from_str(&it.arguments).unwrap_or_else(|_| it.arguments.as_str().into());
+    call(&it.id, &it.name, arguments, preview, apps)
+}
+
+pub fn call(id: &str, tool: &str, arguments: Value, preview: &Preview, apps: &Apps) -> ToolCall {
+    let first_text = || arguments.as_object()?.values().find_map(Value::as_str);
+    let summary = Some(preview.summary.as_str()).filter(|summary| !summary.is_empty());
+    let detail = preview.command.as_deref().or(summary).or_else(first_text).unwrap_or_default().trim();
+    let shown: String = detail.lines().next().unwrap_or_default().chars().take(MAX_TITLE).collect();
+    let title = format!("{tool} {shown}{}", if shown.len() < detail.len() { " …" } else { "" });
+    let kind = match preview {
+        Preview { command: Some(_), .. } => ToolKind::Execute,
+        Preview { writes, .. } if !writes.is_empty() => ToolKind::Edit,
+        Preview { urls, .. } if !urls.is_empty() => ToolKind::Fetch,
+        Preview { reads, .. } if !reads.is_empty() => ToolKind::Read,
+        _ => ToolKind::Other,
+    };
+    let diffs =
+        preview.diffs.iter().map(|it| schema::Diff::new(&it.path, &it.after).old_text(it.before.clone()).into());
+    let mut ours = json!({"tool": tool});
+    preview.command.iter().for_each(|command| ours["command"] = command.as_str().into());
+    apps.get(tool).into_iter().for_each(|app| ours["app"] = app.clone());
+    ToolCall::new(id.to_owned(), title.trim_end())
+        .kind(kind)
+        .content(diffs.collect())
+        .locations(preview.writes.iter().chain(&preview.reads).map(schema::ToolCallLocation::new).collect())
+        .raw_input(arguments)
+        .meta(meta(ours))
+}
+
+/// How a call has ended. Of the content that it had, the diffs stay if they were carried out.
+pub fn ending(output: &ToolOutput, mut content: Vec<ToolCallContent>) -> schema::ToolCallUpdateFields {
+    content.retain(|it| matches!(it, ToolCallContent::Diff(_)) && !output.is_error);
+    content.extend(output.content.iter().filter_map(content::of_result).map(Into::into));
+    let status = if output.is_error { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
+    schema::ToolCallUpdateFields::new().status(status).content(content).raw_output(output.structured.clone())
+}
+
+pub fn plan(output: &ToolOutput) -> Option<SessionUpdate> {
+    let step = |step: &Value| {
+        let status = match step["status"].as_str()? {
+            "completed" => PlanEntryStatus::Completed,
+            "in_progress" => PlanEntryStatus::InProgress,
+            _ => PlanEntryStatus::Pending,
+        };
+        Some(schema::PlanEntry::new(step["content"].as_str()?, schema::PlanEntryPriority::Medium, status))
+    };
+    let steps = output.structured.as_ref()?["plan"].as_array()?.iter().map(step).collect::<Option<_>>()?;
+    Some(SessionUpdate::Plan(schema::Plan::new(steps)))
+}
+
+pub fn usage(Meter { tokens, limit, total, .. }: &Meter) -> SessionUpdate {
+    let ours = json!({"inputTokens": total.input_tokens, "outputTokens": total.output_tokens});
+    let cost = total.cost_usd.map(|usd| schema::Cost::new(usd, "USD"));
+    SessionUpdate::UsageUpdate(schema::UsageUpdate::new(*tokens, *limit).cost(cost).meta(meta(ours)))
+}
+
+pub fn title(title: &str) -> SessionUpdate {
+    SessionUpdate::SessionInfoUpdate(schema::SessionInfoUpdate::new().title(title.to_owned()))
+}
+
+pub fn describe(session: &Session) -> schema::SessionInfo {
+    let info = schema::SessionInfo::new(session.id.clone(), &session.working_dir);
+    info.title(session.name.clone()).updated_at(session.updated.to_string())
+}
