@@ -22,7 +22,7 @@ pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
     let is_xz = if is_optimised { !URGENT.contains(&plugin.name.as_str()) } else { plugin.name == "tutorial" };
     let (ending, decoder) =
         if is_xz { ("xz", "liblzma::bufread::XzDecoder") } else { ("deflate", "flate2::bufread::DeflateDecoder") };
-    let hash: String = Sha256::digest(&library).iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(Sha256::digest(&library));
     let packed = out.join(format!("{}.{ending}", plugin.name));
     let packed_hash = packed.with_added_extension("hash");
     if fs::read_to_string(&packed_hash).ok().as_ref() != Some(&hash) {
@@ -33,11 +33,8 @@ pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
     let manifest: serde_json::Value = serde_json::from_slice(&fs::read(plugin.dir.join("manifest.json"))?)
         .map_err(|error| format!("{}/manifest.json: {error}", plugin.dir.display()))?;
     let (manifest, size) = (manifest.to_string(), library.len());
-    // `seldom.ld` finds it by this name.
-    let length = fs::metadata(&packed)?.len();
-    let packed = format!("{{ static PACKED: [u8; {length}] = *include_bytes!({packed:?}); &PACKED }}");
     Ok(format!(
-        "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, packed: {packed}, \
+        "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, packed: include_bytes!({packed:?}), \
          decoder: |packed| Box::new({decoder}::new(packed)) }}"
     ))
 }

@@ -1,4 +1,4 @@
-//! Part of the build script: what makes an optimised executable smaller on Linux, on disk and in memory.
+//! Part of the build script: what makes an optimised executable smaller on Linux.
 
 use std::env;
 use std::path::Path;
@@ -17,9 +17,7 @@ pub fn shrink() -> Result<()> {
     if !Path::new(&libraries).with_file_name("bin").join("gcc-ld").exists() {
         return Ok(());
     }
-    println!("cargo::rerun-if-changed=build/seldom.ld");
-    let script = format!("-T{}/build/seldom.ld", env!("CARGO_MANIFEST_DIR"));
-    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned(), script];
+    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned()];
     // Packed relocations need glibc 2.36 to run.
     let glibc = output("getconf", &["GNU_LIBC_VERSION"]).unwrap_or_default();
     if glibc.strip_prefix("glibc 2.").and_then(|minor| minor.parse().ok()) >= Some(36) {

@@ -76,7 +76,7 @@ fn chosen(root: &Path) -> Result<Vec<Crate>> {
     if !is_bundling() {
         return Ok(Vec::new());
     }
-    for input in GROUPS.into_iter().chain(["plugins/save", "sdk", "Cargo.toml", "Cargo.lock"]) {
+    for input in GROUPS.into_iter().chain(["shared", "sdk", "Cargo.toml", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     let mut crates = Vec::new();

@@ -108,6 +108,9 @@ messages! {
         pub stays_with_agent: bool,
         /// Older tool names, each with the tools that now do its work. Calls to them go through `tools/resolve`.
         pub aliases: BTreeMap<String, Vec<String>>,
+        /// Tools that it no longer has, each with those that replace it. A ban that names one stops the run.
+        #[serde(skip_serializing_if = "is_default")]
+        pub removed: BTreeMap<String, Vec<String>>,
         /// Its tools, if they never change and it offers nothing else. The library is then not loaded until one is called.
         #[serde(skip_serializing_if = "is_default")]
         pub tools: Vec<ToolInfo>,

@@ -32,8 +32,8 @@
 //! # }
 //! ```
 
-mod desk;
 mod instance;
+mod services;
 mod web;
 
 use std::collections::{BTreeMap, VecDeque};

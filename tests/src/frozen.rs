@@ -115,7 +115,7 @@ fn its_checkpoints_still_rewind() {
     let stored = |name| fs::read(repository().join(REWIND).join(name)).unwrap();
     let session = String::from_utf8(stored("session.json")).unwrap().replace("/home/user/project", &folder);
     home.brant(&["session", "import", home.write("session.json", session).to_str().unwrap()]).ok();
-    let name: String = Sha256::digest(&folder)[..12].iter().map(|byte| format!("{byte:02x}")).collect();
+    let name: String = hex::encode(&Sha256::digest(&folder)[..12]);
     let store = home.write(&format!(".local/share/brant/rewind/{name}/1.db"), stored("1.db"));
     rusqlite::Connection::open(store).unwrap().execute("UPDATE turns SET began = unixepoch()", []).unwrap();
 
@@ -143,7 +143,7 @@ fn nothing_that_was_released_is_edited() {
         (REWIND, "4221434cf3f00be70acfc813d40b50a6b3d674b81077267b9cd020f01839ae10"),
     ] {
         let bytes: Vec<_> = files(&repository().join(path)).iter().flat_map(|file| fs::read(file).unwrap()).collect();
-        let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash: String = hex::encode(Sha256::digest(bytes));
         assert_eq!(hash, expected, "{path} is never changed; a later release adds files of its own beside it");
     }
 }

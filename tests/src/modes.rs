@@ -53,14 +53,40 @@ fn a_guard_tightens_the_verdict() {
 }
 
 #[test]
-fn a_ban_on_an_older_tool_holds_for_its_heirs() {
-    let old = call("developer__text_editor", json!({"command": "write", "path": "a", "file_text": "x"}));
-    let steps = [old, call("write", json!({"path": "a", "content": "x"})), shell("touch ran"), text("ok")];
-    let (home, model) = (Home::new(), Model::script(steps));
-    home.write(".config/goose/permission.yaml", "user: {never_allow: [developer__text_editor]}");
+fn a_ban_on_a_removed_tool_stops_the_run_until_it_names_the_replacements() {
+    let write = call("write", json!({"path": "a", "content": "x"}));
+    let (home, model) = (Home::new(), Model::script([write, text("ok")]));
+    home.write(".config/goose/permission.yaml", "user:\n  never_allow: [developer__text_editor]");
+    let problem = "goose/permission.yaml:2: the rule `developer__text_editor` names a tool that has been removed";
+    home.run(&model, &[]).fails(1, &format!("{problem}; name `read`, `write`, `edit`, `tree` in its place"));
+    home.brant(&["mcp", "developer"]).fails(1, problem);
+    // A question is less than the ban that was written.
+    home.write(".config/brant/permission.yaml", "user: {ask_before: [read, write, edit, tree]}");
+    home.run(&model, &[]).fails(1, problem);
+
+    home.write(".config/brant/permission.yaml", "user: {never_allow: [read, write, edit, tree]}");
     home.run(&model, &[]).ok();
-    model.last().tool_results()[..2].iter().for_each(|result| assert_contains(result, "was refused"));
-    assert_eq!((home.path("work/a").exists(), home.path("work/ran").exists()), (false, true));
+    assert_contains(&model.last().tool_results()[0], "was refused");
+    assert!(!home.path("work/a").exists());
+}
+
+#[test]
+fn a_policy_that_bans_a_removed_tool_stops_the_run() {
+    let (home, model) = (Home::new(), Model::script([]));
+    home.write("policy.yaml", "deny: ['image_processor(*.png)']");
+    let run = home.run(&model, &[]).env("BRANT_POLICY_FILE", home.path("policy.yaml"));
+    run.fails(1, "the policy: the rule `image_processor(*.png)` names a tool that has been removed; name `read_image`");
+}
+
+#[test]
+fn whoever_asks_for_a_removed_tool_is_told_its_replacements() {
+    let old = call("developer__text_editor", json!({"command": "write", "path": "a", "file_text": "x"}));
+    let (home, model) = (Home::new(), Model::script([old, text("ok")]));
+    home.write(".config/brant/config.yaml", "extensions: {developer: {available_tools: [text_editor, shell]}}");
+    let advice = "`text_editor` has been removed; use `read`, `write`, `edit`, `tree`";
+    assert_contains(&home.run(&model, &[]).ok().stderr, &format!("available_tools: {advice}"));
+    assert_contains(&model.last().tool_results()[0], advice);
+    assert!(!model.last().tool_names().contains(&"write".into()) && !home.path("work/a").exists());
 }
 
 #[cfg(unix)]

@@ -138,7 +138,7 @@ fn calls_that_change_things_run_in_the_order_given() {
 #[test]
 fn only_the_available_tools_are_offered_or_run() {
     let (home, model) = (Home::new(), Model::script([shell("touch ran"), text("ok")]));
-    let config = "extensions:\n  developer: {type: builtin, enabled: true, available_tools: [text_editor]}\n";
+    let config = "extensions:\n  developer: {type: builtin, enabled: true, available_tools: [read, write, edit]}\n";
     home.write(".config/brant/config.yaml", config);
     home.run(&model, &[]).ok();
     let offered = model.last().tool_names();

@@ -1,6 +1,7 @@
 //! The command line and the terminal.
 
 mod commands;
+mod goose;
 mod out;
 mod signals;
 mod terminal;

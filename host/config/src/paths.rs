@@ -69,12 +69,6 @@ impl Paths {
     }
 }
 
-/// Fills in a leading `~`, as no shell does for a path in a config file or in quotes.
-pub fn expand_home(path: &Path) -> PathBuf {
-    let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-    expanded.unwrap_or_else(|| path.into())
-}
-
 /// The top folder of the git repository that holds `folder`.
 pub fn repository_root(folder: &Path) -> Option<&Path> {
     // An empty `.git` is a sandbox's placeholder.

@@ -1,11 +1,12 @@
 //! The paths that a word of a shell line stands for, as far as that can be told before the line runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+
+use brant_sdk::path::expand_home;
+use glob::Pattern;
 
 use crate::places::Place;
 use crate::shell::{Kind, Line, Word, is_name};
-use brant_config::paths::expand_home;
-use glob::Pattern;
 
 /// A word that stands for more texts than this, or for more paths, counts as unknown.
 const MAX_TEXTS: usize = 1000;
@@ -154,7 +155,7 @@ fn matches(pattern: &str, folder: &Place) -> Option<Vec<PathBuf>> {
         return None;
     }
     let mut paths = vec![folder.written.clone()];
-    for name in &expand_home(Path::new(pattern)) {
+    for name in &expand_home(pattern) {
         match name.to_str().filter(|name| name.contains(WILDCARDS)) {
             Some(wanted) => paths = entries_that_fit(&paths, wanted)?,
             None => paths.iter_mut().for_each(|path| path.push(name)),

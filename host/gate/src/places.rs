@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
-use brant_config::paths::expand_home;
+use brant_sdk::path::expand_home;
 use globset::{GlobBuilder, GlobSet};
 
 /// As many as Linux follows.
@@ -92,7 +92,7 @@ impl PathPattern {
         let split = first_wildcard.map_or(pattern.len(), |at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
         let (base, rest) = pattern.split_at(split);
         let rest = if pattern.ends_with('/') { format!("{rest}**") } else { rest.into() };
-        Self { base: expand_home(Path::new(base)), rest, below_base: OnceLock::new(), anywhere: OnceLock::new() }
+        Self { base: expand_home(base), rest, below_base: OnceLock::new(), anywhere: OnceLock::new() }
     }
 
     /// Only where the path really leads counts, and a link in the working folder does not widen the pattern.

@@ -2,16 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cover::distinct;
-use crate::rule::Rule;
 use brant_base::files;
 use brant_base::watch::Watched;
 use brant_config::settings::{RULES_FILE, edit};
 use brant_context::App;
+use brant_loader::RemovedTool;
 use brant_sdk::guard::Verdict;
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+use crate::cover::distinct;
+use crate::rule::Rule;
 
 /// A list in the wrong place would bind nothing, so no other key is taken.
 #[derive(Default, Deserialize)]
@@ -47,20 +49,24 @@ pub struct Rules {
     /// Each with the place of its policy among those in force after `policy_changes`.
     pub of_policy: Vec<(Rule, usize)>,
     pub policy_changes: usize,
+    removed_tools: Vec<RemovedTool>,
 }
 
 impl Rules {
     pub fn load(app: &App) -> Result<Self> {
         let files = Watched::new(files(app).collect());
         let policy_changes = app.policy.changes();
-        Ok(Self {
+        let rules = Self {
             own_file: app.paths.own.config.join(RULES_FILE),
             stored: read_all(files.paths())?,
             files,
             of_session: Vec::new(),
             of_policy: of_policy(app, policy_changes),
             policy_changes,
-        })
+            removed_tools: app.plugins.removed_tools(),
+        };
+        rules.check_no_ban_on_removed_tool()?;
+        Ok(rules)
     }
 
     /// Takes up what has changed in the files. It fails for as long as one cannot be read.
@@ -71,7 +77,41 @@ impl Rules {
             self.of_policy = of_policy(app, self.policy_changes);
         }
         self.files.if_changed(|files| read_all(files).map(|rules| self.stored = rules))?;
+        self.check_no_ban_on_removed_tool()
+    }
+
+    /// Such a ban would leave the tools that now do that work unbound. It may stay once they are banned alike, since
+    /// its file may be one that another program reads too.
+    fn check_no_ban_on_removed_tool(&self) -> Result<()> {
+        let pattern = |rule: &Rule| rule.text.split_once('(').map(|(_, pattern)| pattern.to_owned());
+        for removed in &self.removed_tools {
+            for (verdict, rule) in self.bans().filter(|(_, rule)| removed.is_called(rule.tool.as_str())) {
+                let is_banned_alike = |tool: &String| {
+                    self.bans().any(|(other_verdict, other)| {
+                        other_verdict >= verdict
+                            && other.tool.is(tool, &removed.extension)
+                            && (pattern(other).is_none() || pattern(other) == pattern(rule))
+                    })
+                };
+                if !removed.replacements.iter().all(is_banned_alike) {
+                    return Err(Error::invalid(format_args!(
+                        "{}: the rule `{}` names a tool that has been removed; name {} in its place",
+                        self.place_of(rule),
+                        rule.text,
+                        removed.listed_replacements()
+                    )));
+                }
+            }
+        }
         Ok(())
+    }
+
+    pub fn is_of_policy(&self, rule: &Rule) -> bool {
+        self.of_policy.iter().any(|(of_policy, _)| std::ptr::eq(of_policy, rule))
+    }
+
+    pub fn names_removed_tool(&self, rule: &Rule) -> bool {
+        self.removed_tools.iter().any(|removed| removed.is_called(rule.tool.as_str()))
     }
 
     pub fn giving(&self, verdict: Verdict) -> impl Iterator<Item = &Rule> {
@@ -88,8 +128,11 @@ impl Rules {
         self.of_session = rules.iter().map(|(verdict, rule)| (*verdict, Rule::new(rule))).collect();
     }
 
-    /// Where one of the user's rules is written, as `file:line`.
+    /// Where a rule is written: for one of the user's, as `file:line`.
     pub fn place_of(&self, rule: &Rule) -> String {
+        if self.is_of_policy(rule) {
+            return "the policy".into();
+        }
         let in_file = |path: &PathBuf| Some(format!("{}:{}", path.display(), line_of(&rule.text, path)?));
         self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
     }

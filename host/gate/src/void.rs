@@ -13,7 +13,11 @@ impl Gate {
     /// extension that this session lacks, so it gets a warning at most.
     pub fn check_bans(&self, settings: &Settings, toolset: &Toolset, has_usual_extensions: bool) -> Result<()> {
         let rules = lock(&self.shared.rules);
-        let mut unusual = rules.bans().map(|(_, rule)| rule).filter(|rule| !rule.tool.is_common()).peekable();
+        let mut unusual = rules
+            .bans()
+            .map(|(_, rule)| rule)
+            .filter(|rule| !rule.tool.is_common() && !rules.names_removed_tool(rule))
+            .peekable();
         if unusual.peek().is_none() {
             return Ok(());
         }
@@ -35,9 +39,8 @@ impl Gate {
             if !is_here && is_extension(owner) {
                 continue;
             }
-            let is_users = !rules.of_policy.iter().any(|(of_policy, _)| std::ptr::eq(of_policy, rule));
-            let place = if is_users { rules.place_of(rule) } else { "the policy".into() };
-            let problem = format!("{place}: the rule `{}` names no tool", rule.text);
+            let is_users = !rules.is_of_policy(rule);
+            let problem = format!("{}: the rule `{}` names no tool", rules.place_of(rule), rule.text);
             match toolset.tools.iter().find(|tool| is_slip_for(rule, tool)) {
                 Some(tool) if is_users => {
                     return Err(Error::invalid(format_args!("{problem}; did you mean `{}`?", tool.name)));

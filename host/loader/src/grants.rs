@@ -33,9 +33,9 @@ pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, workin
     let folders = paths.all_folders();
     let hidden: Vec<_> = folders.flat_map(|it| [&it.config, &it.data, &it.state]).map(|dir| resolve(dir)).collect();
     let (home, workspace) = (resolve(&paths.home), resolve(working_dir));
-    let expand = |path: &String| {
-        let under = |prefix: &str, base: &Path| Some(base.join(Path::new(path).strip_prefix(prefix).ok()?));
-        under("~", &home).or_else(|| under(WORKSPACE, &workspace)).unwrap_or_else(|| path.into())
+    let expand = |path: &String| match Path::new(path).strip_prefix(WORKSPACE) {
+        Ok(rest) => workspace.join(rest),
+        Err(_) => brant_sdk::path::expand_home_to(path, &home),
     };
     // Links in these places are the plugin's or a project's doing, and must not widen a grant.
     let mut pliable: Vec<_> = manifest.needs.write.iter().map(|path| resolve(&expand(path))).collect();

@@ -45,7 +45,9 @@ impl Note {
     /// Writes it, unless one of `installed` may take part in a session unasked.
     pub fn write(self, installed: &[Arc<Plugin>], cache: &Cache) {
         let acts = |plugin: &Arc<Plugin>| {
-            !plugin.manifest.guards.is_empty() || plugin.manifest.extensions.iter().any(|offer| offer.default_enabled)
+            let manifest = &plugin.manifest;
+            !manifest.guards.is_empty()
+                || manifest.extensions.iter().any(|offer| offer.default_enabled || !offer.removed.is_empty())
         };
         if !installed.iter().any(acts) {
             let idle = Idle { beside: self.beside, secrets: secrets(installed), extensions: extensions(installed) };

@@ -16,6 +16,7 @@ mod link;
 mod manage;
 pub mod manifest;
 pub mod native;
+mod removed;
 mod site;
 
 pub use self::child::serve_if_child;
@@ -27,4 +28,5 @@ pub use instance::{Instance, Signal, optional};
 pub use library::{Bundled, Plugin};
 pub use link::{Callback, Endpoint, Served, ServiceCall, Services};
 pub use manage::Candidate;
+pub use removed::RemovedTool;
 pub use site::Installed;

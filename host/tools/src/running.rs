@@ -147,6 +147,11 @@ fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<
     policy.check_unlocked("extensions").or_else(|refusal| {
         configured(app, setup.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
     })?;
+    for removed in app.plugins.removed_tools().iter().filter(|removed| removed.extension == config.key()) {
+        if config.available_tools.iter().any(|name| removed.is_called(name)) {
+            setup.user.warn(format_args!("extension `{}`: available_tools: {removed}", config.key()));
+        }
+    }
     match config.kind {
         ExtensionKind::Builtin if setup.container.is_some() => container::open_builtin(setup, config, cancel),
         ExtensionKind::Builtin => plugin::open(setup, config, cancel),

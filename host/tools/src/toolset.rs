@@ -6,6 +6,7 @@ use std::sync::Arc;
 use brant_base::Cancel;
 use brant_config::settings::ExtensionKind;
 use brant_context::estimate_tokens;
+use brant_loader::RemovedTool;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::provider::ToolSpec;
 use brant_sdk::{Error, Result};
@@ -58,11 +59,13 @@ pub struct Toolset {
     pub instructions: Vec<Instructions>,
     /// What stands in for the servers' tools, when they load on demand.
     catalogue: Option<Arc<Extension>>,
+    removed: Vec<RemovedTool>,
 }
 
 impl Toolset {
     pub(crate) fn gather(setup: &ToolSetup, extensions: Vec<Arc<Extension>>, cancel: &Cancel) -> Result<Self> {
-        let (mut set, mut taken, mut groups) = (Self::default(), HashSet::new(), Vec::new());
+        let (mut set, mut taken, mut groups) =
+            (Self { removed: setup.app.plugins.removed_tools(), ..Self::default() }, HashSet::new(), Vec::new());
         for extension in extensions {
             match set.add(&extension, &mut taken, cancel) {
                 Ok(group) => groups.push((extension.config.kind != ExtensionKind::Builtin, group)),
@@ -142,6 +145,9 @@ impl Toolset {
     }
 
     fn unknown(&self, name: &str) -> Error {
+        if let Some(removed) = self.removed.iter().find(|removed| removed.is_called(name)) {
+            return Error::not_found(format_args!("{removed}."));
+        }
         let names: Vec<_> = self.tools.iter().take(50).map(|tool| tool.name.as_str()).collect();
         Error::not_found(match names.as_slice() {
             [] => format!("There is no tool `{name}`, nor any other."),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::desk::{Desk, next_number};
+use super::services::{FakeServices, next_number};
 use super::{HttpRequest, TestHost};
 use crate::chat::Message;
 use crate::export::lock;
@@ -20,7 +20,7 @@ use crate::{Context, Error, Preview, Result, ToolResult};
 
 /// An open provider, extension, guard or command. Share it between threads by reference; dropping it closes it.
 pub struct TestInstance {
-    desk: Arc<Desk>,
+    services: Arc<FakeServices>,
     _scratch: Scratch,
 }
 
@@ -70,8 +70,8 @@ impl TestInstance {
                 std::fs::create_dir(folder)?;
             }
         }
-        let instance = Self { desk: Desk::new(host, manifest), _scratch: scratch };
-        instance.call(&instance.desk.host.open)?;
+        let instance = Self { services: FakeServices::new(host, manifest), _scratch: scratch };
+        instance.call(&instance.services.host.open)?;
         Ok(instance)
     }
 
@@ -84,7 +84,7 @@ impl TestInstance {
         let mut outcome = Outcome::default();
         for message in &reply.messages {
             if let Some(event) = outcome.take_in(Packet::json(message)) {
-                lock(&self.desk.events).push(serde_json::from_str(event.get())?);
+                lock(&self.services.events).push(serde_json::from_str(event.get())?);
             }
         }
         Ok(outcome.finish(M::NAME, reply.status)?.0)
@@ -92,7 +92,7 @@ impl TestInstance {
 
     /// Sends any request, such as `{"params": {}}`, and adds only its `instance` and `call`.
     pub fn call_raw(&self, method: &str, request: Value) -> RawReply {
-        self.desk.call(method, request)
+        self.services.call(method, request)
     }
 
     /// Sends a provider one message from the user, for the model `test-model`.
@@ -118,37 +118,37 @@ impl TestInstance {
 
     /// Cancels the calls that are running on other threads. [`TestHost::cancel_at`] needs no thread.
     pub fn cancel(&self) {
-        self.desk.cancel_all();
+        self.services.cancel_all();
     }
 
     /// The events that a provider has streamed so far.
     pub fn events(&self) -> Vec<ChatEvent> {
-        parse_all(lock(&self.desk.events).iter())
+        parse_all(lock(&self.services.events).iter())
     }
 
     /// The HTTP requests so far.
     pub fn requests(&self) -> Vec<HttpRequest> {
-        lock(&self.desk.web).requests.clone()
+        lock(&self.services.web).requests.clone()
     }
 
     /// The requests so far for the service `M`, as in `asked::<Log>()`.
     pub fn asked<M: Method>(&self) -> Vec<M> {
-        parse_all(lock(&self.desk.asked).iter().filter(|(method, _)| method == M::NAME).map(|(_, params)| params))
+        parse_all(lock(&self.services.asked).iter().filter(|(method, _)| method == M::NAME).map(|(_, params)| params))
     }
 
     /// Why each request that the manifest does not cover was refused.
     pub fn refusals(&self) -> Vec<String> {
-        lock(&self.desk.refusals).clone()
+        lock(&self.services.refusals).clone()
     }
 
     /// What the extension has stored with the session.
     pub fn state(&self) -> Value {
-        lock(&self.desk.host.state).clone()
+        lock(&self.services.host.state).clone()
     }
 
     /// The session's folder.
     pub fn working_dir(&self) -> &Path {
-        &self.desk.host.open.working_dir
+        &self.services.host.open.working_dir
     }
 
     /// Closes the instance, as dropping it does, and says how that went.
@@ -157,14 +157,14 @@ impl TestInstance {
     }
 
     fn send_close(&self) -> Result<()> {
-        self.desk.shut();
+        self.services.shut();
         self.call(&Close {}).map(drop)
     }
 }
 
 impl Drop for TestInstance {
     fn drop(&mut self) {
-        if !self.desk.is_shut() {
+        if !self.services.is_shut() {
             let _ = self.send_close();
         }
     }

@@ -157,23 +157,3 @@ fn write_makes_folders_and_says_when_it_keeps_a_files_endings() {
     check(&home, &cases);
     assert_eq!(["work/a/b/c", "work/a/new", "note"].map(|file| home.read(file)), ["x\ny", "x\r\ny\n", ""]);
 }
-
-#[test]
-fn older_names_still_work() {
-    let home = Home::new();
-    let editor = |arguments, expected| ("text_editor", arguments, expected);
-    let insert =
-        |line: u32, text: &str| json!({"command": "insert", "path": "f", "insert_line": line, "new_str": text});
-    let cases = [
-        editor(json!({"command": "write", "path": "f", "file_text": "a\r\nb"}), "Created f (2 lines)."),
-        editor(json!({"command": "str_replace", "path": "f", "old_str": "a", "new_str": "A"}), "Edited f at line 1."),
-        editor(insert(2, "end"), "Edited f at line 3."),
-        editor(insert(0, "top\n"), "Edited f at line 1."),
-        editor(insert(9, "x"), "f is unchanged: line 9 is past the end: the file has 4 lines"),
-        editor(json!({"command": "view", "path": "f", "view_range": [3, -1]}), "b\r\nend\r\n"),
-        editor(json!({"command": "view", "path": "."}), "f (4 lines)"),
-        ("developer__text_editor", json!({"command": "view", "path": "f"}), "top\r\nA\r\nb\r\nend\r\n"),
-        ("image_processor", json!({"path": "f"}), "f is not a PNG, JPEG, GIF or WebP image; convert it with `shell`"),
-    ];
-    check(&home, &cases);
-}

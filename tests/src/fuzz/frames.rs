@@ -23,7 +23,7 @@ pub fn home() -> Home {
 /// What the model is told after the plugin has written each of `inputs` in place of an answer.
 #[track_caller]
 pub fn say(home: &Home, inputs: &[Vec<u8>]) -> Vec<String> {
-    let hex = |input: &Vec<u8>| input.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let hex = |input: &Vec<u8>| hex::encode(input);
     let calls: Vec<_> = inputs.iter().map(|input| ("babbler__say", json!({"hex": hex(input)}))).collect();
     let model = Model::script([model::calls(&calls), model::text("done")]);
     let output = home.run(&model, &["--no-session", "--no-profile", "--with-builtin", "babbler"]).ok();

@@ -63,7 +63,7 @@ impl Hub {
 }
 
 fn entry(name: &str, bytes: &[u8]) -> Value {
-    let sha256: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+    let sha256: String = hex::encode(Sha256::digest(bytes));
     json!({"rfilename": name, "size": bytes.len(), "lfs": {"sha256": sha256}})
 }
 

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::call::head_and_tail;
 use brant_base::panics::contain_template;
 use brant_base::{Cancel, files};
-use brant_config::paths::expand_home;
 use brant_sdk::chat::Message;
+use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Result};
 use brant_store::entry::Entry;
 use brant_tools::Toolset;
@@ -14,6 +13,7 @@ use jiff::tz::TimeZone;
 
 use super::context::model_only;
 use crate::Scope;
+use crate::call::head_and_tail;
 
 /// The most that one source may add to a turn.
 const MAX_NOTE: usize = 64 << 10;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
-use brant_config::paths::expand_home;
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_os::process::{Launcher, STDERR, Spawn};
+use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -55,7 +55,7 @@ impl Template {
         if name.contains("://") {
             return Self::from_link(name, working_dir);
         }
-        let path = working_dir.join(expand_home(Path::new(name)));
+        let path = working_dir.join(expand_home(name));
         let spellings = |folder: &Path| ENDINGS.map(|ending| folder.join(format!("{name}.{ending}")));
         let (folders, has_ending) = (folders(app, settings, working_dir), is_recipe_name(&path));
         let within = |folder: &PathBuf| has_ending.then(|| folder.join(name)).into_iter().chain(spellings(folder));

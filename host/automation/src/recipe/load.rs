@@ -76,8 +76,7 @@ impl Template {
         };
         report.problems.extend(problems);
         let files = parameters.iter().filter(|it| it.input_type == super::InputType::File);
-        let files =
-            files.filter_map(|it| self.given(values, it)).map(|name| brant_config::paths::expand_home(name.as_ref()));
+        let files = files.filter_map(|it| self.given(values, it)).map(brant_sdk::path::expand_home);
         report.recipe.reads.extend(files.map(|path| working_dir.join(path)));
         report.into_recipe()
     }

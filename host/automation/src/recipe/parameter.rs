@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use brant_base::files;
-use brant_config::paths::expand_home;
 use brant_config::settings::Kind;
+use brant_sdk::path::expand_home;
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -127,7 +127,7 @@ impl Parameter {
     pub(super) fn value(&self, text: &str, dir: &Path) -> Result<(minijinja::Value, String)> {
         match self.input_type {
             InputType::File if !text.is_empty() => {
-                Ok((files::read_text(&dir.join(expand_home(Path::new(text))))?.into(), String::new()))
+                Ok((files::read_text(&dir.join(expand_home(text)))?.into(), String::new()))
             }
             _ if Some(text) == self.default.as_deref() => self.check(text).or_else(|_| Ok((text.into(), text.into()))),
             _ => self.check(text),

@@ -9,9 +9,9 @@ use brant_agent::jobs::{Job, Source};
 use brant_agent::{Agent, Options, Scope};
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_config::paths::expand_home;
 use brant_config::settings::{ExtensionConfig, Kind, as_text};
 use brant_context::App;
+use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -264,7 +264,7 @@ impl Offer {
     fn check_files(&self, values: &Values) -> Result<()> {
         let files = self.sub.open_parameters().filter(|parameter| parameter.input_type == InputType::File);
         let check = |name: &String| {
-            let path = self.working_dir.join(expand_home(Path::new(name))).canonicalize().context(name)?;
+            let path = self.working_dir.join(expand_home(name)).canonicalize().context(name)?;
             match path.starts_with(self.working_dir.canonicalize()?) && path.is_file() {
                 true => Ok(()),
                 false => Err(Error::denied(format_args!("{name} is not a file in the working folder"))),

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use brant_base::files;
 use brant_config::settings::{Kind, as_text};
+use brant_sdk::front_matter::{self, FrontMatter};
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
@@ -54,12 +55,13 @@ impl Check {
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self> {
-        let lines: Vec<_> = text.trim_start().lines().collect();
-        let fences: Vec<_> = (0..lines.len()).filter(|at| lines[*at].trim_end() == "---").take(2).collect();
-        let (head, body) = match fences[..] {
-            [0, end] => (lines[..end].join("\n"), &lines[end + 1..]),
-            [0] => return Err(Error::invalid(format_args!("{}: no `---` line closes its head", path.display()))),
-            _ => (String::new(), &lines[..]),
+        let (head, body) = match front_matter::split(text) {
+            // The blank line stands for the first `---`, so that an error gives the right line.
+            FrontMatter::Found { head, body } => (format!("\n{head}"), body),
+            FrontMatter::Absent => (String::new(), text),
+            FrontMatter::Unclosed => {
+                return Err(Error::invalid(format_args!("{}: no `---` line closes its head", path.display())));
+            }
         };
         let head: Option<BTreeMap<String, Value>> = files::parse_yaml(&head, path)?;
         let field = |name: &str, kind: Kind| {
@@ -73,7 +75,7 @@ impl Check {
         Ok(Self {
             name: text("name", Kind::Text)?.unwrap_or_else(|| stem.into()),
             model: text("model", Kind::Text)?,
-            body: body.join("\n").trim().into(),
+            body: body.trim().replace("\r\n", "\n"),
             turn_limit: field("turn-limit", Kind::Count(1))?.and_then(|count| count.as_u64()),
             severity: text("severity-default", Kind::Choice(&Severity::NAMES))?.and_then(|name| name.parse().ok()),
             tools: tools.as_array().into_iter().flatten().filter_map(|tool| reading_tool(&as_text(tool))).collect(),

@@ -107,7 +107,12 @@ pub(super) fn verify(bytes: &[u8], signature: &str, known: &[PublicKey]) -> Resu
     let key = known.iter().chain(&carried).find(|key| key.id() == id).ok_or_else(|| {
         Error::not_found(format_args!("signed by the unknown key {id}; give its publisher's .pub file with --key"))
     })?;
-    let (quiet, print_the_file, allow_legacy) = (true, false, true);
+    if !signature.is_prehashed() {
+        return Err(Error::invalid("the signature is in minisign's legacy format; sign the file again without -l"));
+    }
+    let quiet = true;
+    let print_the_file = false;
+    let allow_legacy = false;
     match minisign::verify(&key.decode()?, &signature, Cursor::new(bytes), quiet, print_the_file, allow_legacy) {
         Ok(()) => Ok(key.clone()),
         Err(_) => Err(Error::denied(

@@ -3,9 +3,10 @@
 mod yaml_limits;
 
 use std::fs::{self, File};
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
+pub use brant_save::write_atomic;
 use brant_sdk::{Context, Error, ErrorKind, Result, text};
 use serde::de::DeserializeOwned;
 use yaml_edit::SyntaxKind;
@@ -126,37 +127,6 @@ pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
     folder.recursive(true).create(path)
-}
-
-/// Replaces a file whole or not at all, and makes its folder if need be.
-///
-/// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.
-pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
-    let write = || -> std::io::Result<()> {
-        let target = follow_links(&std::path::absolute(path)?)?;
-        let folder = target.parent().unwrap_or(&target);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(contents.as_ref())?;
-        if let Ok(old) = fs::metadata(&target) {
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        file.as_file().sync_all()?;
-        file.persist(&target)?;
-        Ok(())
-    };
-    write().context(format_args!("cannot write {}", path.display()))
-}
-
-/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
-fn follow_links(path: &Path) -> std::io::Result<PathBuf> {
-    let mut path = path.to_path_buf();
-    for _ in 0..40 {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path.pop();
-        path.push(target);
-    }
-    Err(std::io::Error::other("too many levels of symbolic links"))
 }
 
 /// Keeps other writers of `path` waiting until the result is dropped. Take it before reading what you will rewrite.

@@ -53,9 +53,7 @@ pub fn why_absent(app: &App, name: &str) -> Option<String> {
         _ if OPTIONAL.contains(&name) => Some(format!(
             "this build lacks the plugin `{name}`; build it with `--features {name}`, or use `{command} plugin install`"
         )),
-        "local-models" => Some(format!("`{command} run --provider local --model NAME` fetches a model on first use")),
-        "gateway" | "validate-extensions" => Some(format!("goose's `{name}` has no counterpart here")),
-        _ => None,
+        _ => crate::goose::why_absent(app, name),
     }
 }
 

@@ -8,7 +8,7 @@ use brant_acp_server::network::{AccessCheck, Site, tls};
 use brant_context::App;
 use brant_sdk::{Context, Error, Result};
 
-use crate::{Status, out};
+use crate::{Status, goose, out};
 
 const SECRET: &str = "SERVER__SECRET_KEY";
 
@@ -35,8 +35,6 @@ pub struct Args {
     /// Ask for no secret: whoever reaches the port can run commands as you
     #[arg(long)]
     dangerously_unauthenticated: bool,
-    #[arg(long, hide = true, value_parser = ["cli", "desktop"])]
-    platform: Option<String>,
     /// For a parent that must not leave the server behind.
     #[arg(long, hide = true)]
     until_stdin_closes: bool,
@@ -59,7 +57,7 @@ impl Args {
         allow_more_files();
         self.sessions.serve(app, |server, cancel| {
             out::line(format_args!("{}://{address}", if tls.is_some() { "https" } else { "http" }))?;
-            fingerprint.iter().try_for_each(|it| out::line(format_args!("{}={it}", fingerprint_label(app))))?;
+            fingerprint.iter().try_for_each(|it| out::line(format_args!("{}={it}", goose::fingerprint_label(app))))?;
             let serving = cancel.child();
             if self.until_stdin_closes {
                 let serving = serving.clone();
@@ -76,8 +74,7 @@ impl Args {
 
     fn secret(&self, app: &App) -> Result<Option<String>> {
         let (brand, name) = (&app.brand, app.brand.variable(SECRET));
-        let goose = || if brand.reads_goose { app.secrets.get(&format!("GOOSE_{SECRET}")) } else { Ok(None) };
-        let secret = app.secrets.get(&name)?.map_or_else(goose, |secret| Ok(Some(secret)))?;
+        let secret = app.secrets.get(&name)?.map_or_else(|| goose::server_secret(app), |secret| Ok(Some(secret)))?;
         // A blank one would match a request that has none.
         match secret.filter(|secret| !secret.trim().is_empty()) {
             None if !self.dangerously_unauthenticated => Err(Error::invalid(format_args!(
@@ -87,11 +84,6 @@ impl Args {
             secret => Ok(secret),
         }
     }
-}
-
-/// Programs that were written for goose look for its label.
-fn fingerprint_label(app: &App) -> &'static str {
-    if app.brand.reads_goose { "GOOSED_CERT_FINGERPRINT" } else { "CERT_FINGERPRINT" }
 }
 
 /// A session and a connection each hold a few descriptors, and many systems start a process with 256 or 1,024.

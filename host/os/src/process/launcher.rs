@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{env, io};
 
 use brant_base::cancel::runtime;
-use brant_config::paths::expand_home;
+use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 
 use super::{Child, STDERR, STDIN, Spawn, os, plain};
@@ -140,7 +140,7 @@ impl Launcher {
             variables.remove(&normal(name.into()));
         }
         let inherited = variables.get(OsStr::new("PATH")).map_or(OsStr::new(os::DEFAULT_PATH), OsString::as_os_str);
-        let folders = self.search_paths.iter().map(|folder| expand_home(folder)).chain(env::split_paths(inherited));
+        let folders = self.search_paths.iter().map(expand_home).chain(env::split_paths(inherited));
         let path = env::join_paths(folders).context("a folder in SEARCH_PATHS cannot be part of PATH")?;
         variables.insert("PATH".into(), path);
         variables.insert("PWD".into(), dir.into());

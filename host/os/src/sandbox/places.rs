@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use brant_config::paths::expand_home;
 use brant_config::settings::Settings;
 use brant_config::{Config, credentials};
+use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 
 use super::Level;

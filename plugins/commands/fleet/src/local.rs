@@ -182,8 +182,5 @@ fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
 }
 
 fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let draft = path.with_extension("new");
-    let mut file = File::create(&draft)?;
-    file.write_all(&serde_json::to_vec(value)?)?;
-    file.sync_data().and_then(|()| fs::rename(draft, path)).map_err(io::Error::into)
+    Ok(brant_save::write_atomic(path, serde_json::to_vec(value)?)?)
 }

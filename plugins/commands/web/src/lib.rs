@@ -102,5 +102,5 @@ fn open_browser(info: &HostInfo, entrance: &str) -> Result<NamedTempFile> {
 fn random() -> Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes).map_err(|error| Error::other(format_args!("no random numbers: {error}")))?;
-    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex::encode(bytes))
 }

@@ -11,13 +11,15 @@ mod sources;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use brant_sdk::mcp::CallTool;
-use brant_sdk::{Call, Context, Error, Extension, Host, Open, Preview, Result, Tool, ToolResult, Toolbox};
+use brant_sdk::path::expand_home;
+use brant_sdk::{Call, Context, Extension, Host, Open, Preview, Result, Tool, ToolResult, Toolbox};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sources::{Folder, Source};
+
+use self::sources::{Folder, Source};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Analyzer);
 
@@ -88,9 +90,7 @@ impl Tool<Analyzer> for Analyze {
 
 impl Analyze {
     fn locate(&self, analyzer: &Analyzer) -> Result<PathBuf> {
-        let in_home = Path::new(&self.path).strip_prefix("~").ok();
-        let in_home = in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        std::path::absolute(in_home.unwrap_or_else(|| analyzer.working_dir.join(&self.path))).map_err(Error::from)
+        Ok(std::path::absolute(analyzer.working_dir.join(expand_home(&self.path)))?)
     }
 }
 

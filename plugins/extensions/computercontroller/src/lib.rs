@@ -15,9 +15,10 @@ mod script;
 mod web;
 mod xlsx;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use brant_sdk::path::expand_home_to;
 use brant_sdk::{Error, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Computer);
@@ -59,8 +60,7 @@ impl Computer {
         if path.is_empty() {
             return Err(Error::invalid("the path is empty; name a file"));
         }
-        let in_home = Path::new(path).strip_prefix("~").map(|rest| self.home_dir.join(rest));
-        Ok(std::path::absolute(in_home.unwrap_or_else(|_| self.working_dir.join(path)))?)
+        Ok(std::path::absolute(self.working_dir.join(expand_home_to(path, &self.home_dir)))?)
     }
 }
 

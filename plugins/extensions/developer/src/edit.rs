@@ -6,7 +6,6 @@ use brant_sdk::{Call, Context, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::number::Number;
 use crate::text_file::TextFile;
 use crate::{Developer, files, replace};
 
@@ -18,9 +17,6 @@ pub struct Edit {
     before: String,
     /// Its replacement
     after: String,
-    /// For `text_editor`'s `insert`: the line that `after` is put below.
-    #[schemars(skip)]
-    insert_line: Option<Number>,
 }
 
 struct Change {
@@ -58,12 +54,9 @@ impl Edit {
     fn work_out(&self, path: &Path, call: &Call) -> Result<Change> {
         let file = TextFile::open(path, call)?;
         let text = file.text.as_bytes();
-        let replaced = match self.insert_line {
-            Some(Number(line)) => replace::insert(text, line as usize, self.after.as_bytes()),
-            None => replace::unique(text, self.before.as_bytes(), self.after.as_bytes(), &|line| {
-                files::masked(line, path, call)
-            }),
-        };
+        let replaced = replace::unique(text, self.before.as_bytes(), self.after.as_bytes(), &|line| {
+            files::masked(line, path, call)
+        });
         let (new, line) = replaced.context(format_args!("{} is unchanged", self.path))?;
         Ok(Change { new: String::from_utf8_lossy(&new).into_owned(), file, line })
     }

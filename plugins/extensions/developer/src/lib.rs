@@ -2,7 +2,6 @@
 //!
 //! The doc comments of the tools' types are sent to the model with every request, so they are kept short.
 
-mod aliases;
 mod edit;
 mod files;
 mod number;
@@ -19,7 +18,7 @@ mod write;
 
 use std::path::PathBuf;
 
-use brant_sdk::mcp::CallTool;
+use brant_sdk::path::expand_home;
 use brant_sdk::{Call, Error, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Developer);
@@ -55,10 +54,6 @@ impl Extension for Developer {
     fn unfinished(&self, _call: &Call) -> Result<String> {
         Ok(self.jobs.unfinished())
     }
-
-    fn resolve(&self, _call: &Call, old: CallTool) -> Result<CallTool> {
-        aliases::resolve(self, old)
-    }
 }
 
 impl Developer {
@@ -67,8 +62,6 @@ impl Developer {
         if path.is_empty() {
             return Err(Error::invalid("the path is empty; name a file, or `.` for the working folder"));
         }
-        let in_home = std::path::Path::new(path).strip_prefix("~").ok();
-        let in_home = in_home.and_then(|rest| Some(std::env::home_dir()?.join(rest)));
-        Ok(std::path::absolute(in_home.unwrap_or_else(|| self.working_dir.join(path)))?)
+        Ok(std::path::absolute(self.working_dir.join(expand_home(path)))?)
     }
 }

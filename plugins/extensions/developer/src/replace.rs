@@ -40,18 +40,6 @@ pub fn unique(text: &[u8], before: &[u8], after: &[u8], mask: Mask<'_>) -> Resul
     }
 }
 
-/// Puts `new` on lines of its own below line `line`, and gives the new text and the line where it starts.
-pub fn insert(text: &[u8], line: usize, new: &[u8]) -> Result<(Vec<u8>, usize)> {
-    let length = count_lines(text);
-    if line > length {
-        return Err(Error::invalid(format_args!("line {line} is past the end: the file has {}", files::lines(length))));
-    }
-    let at = lines(text).take(line).map(<[u8]>::len).sum();
-    let gap = |part: &[u8]| if part.ends_with(b"\n") { &b""[..] } else { b"\n" };
-    let new = [if at == 0 { b"" } else { gap(&text[..at]) }, new, gap(new)].concat();
-    Ok(([&text[..at], &new, &text[at..]].concat(), line + 1))
-}
-
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|byte| *byte == b'\n')
 }

@@ -1,7 +1,7 @@
 //! Reading and replacing small files, so that neither another session nor a kill loses what they hold.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -64,21 +64,6 @@ impl Turn {
         if text::is_binary(&bytes) {
             return Err(Error::invalid("a memory cannot hold a NUL character"));
         }
-        replace(path, &bytes).context(failed)
+        brant_save::write_atomic(path, bytes)
     }
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    // A link, as from a folder of dotfiles, stays one.
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
-    // The name is fixed, so what a killed writer left is cleared by the next.
-    let draft = path.with_file_name(".memory-draft");
-    let _ = fs::remove_file(&draft);
-    let mut file = File::create_new(&draft)?;
-    if let Ok(old) = path.metadata() {
-        file.set_permissions(old.permissions())?;
-    }
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(draft, path)
 }

@@ -97,7 +97,7 @@ fn global_memories_enter_the_prompt_and_a_bad_file_costs_a_warning() {
 
 #[test]
 fn concurrent_sessions_lose_nothing_even_after_a_killed_one() {
-    let home = &Home::with(&[("work/.test/memory/.memory-draft", b"half"), ("work/.test/memory/.lock", b"")]);
+    let home = &Home::with(&[("work/.test/memory/.tmpAbc123", b"half"), ("work/.test/memory/.lock", b"")]);
     std::thread::scope(|scope| {
         for number in 0..16 {
             scope.spawn(move || home.call("remember_memory", "c", &number.to_string()).unwrap());

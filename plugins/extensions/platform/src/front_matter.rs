@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use brant_sdk::front_matter::{self, FrontMatter};
 use brant_sdk::{Error, Result, text};
 
 pub const MAX_BYTES: usize = 16 << 10;
@@ -20,19 +21,11 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// The front matter and the body.
 pub fn split(file: &str) -> Result<(&str, &str)> {
-    let is_fence = |line: &str| line.trim_end() == "---";
-    let opened = file.trim_start().split_once('\n');
-    let Some((_, rest)) = opened.filter(|(first, _)| is_fence(first)) else {
-        return Err(Error::invalid("it must start with `name` and `description` between `---` lines"));
-    };
-    let mut end = 0;
-    for line in rest.split_inclusive('\n') {
-        if is_fence(line) {
-            return Ok((&rest[..end], &rest[end + line.len()..]));
-        }
-        end += line.len();
+    match front_matter::split(file) {
+        FrontMatter::Found { head, body } => Ok((head, body)),
+        FrontMatter::Absent => Err(Error::invalid("it must start with `name` and `description` between `---` lines")),
+        FrontMatter::Unclosed => Err(Error::invalid("no `---` line closes its front matter within 16 KiB")),
     }
-    Err(Error::invalid("no `---` line closes its front matter within 16 KiB"))
 }
 
 /// The name, which defaults to the folder's, and the description.

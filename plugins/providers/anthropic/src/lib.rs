@@ -1,7 +1,7 @@
 //! Anthropic, and every server that speaks its Messages format. The servers are rows in `manifest.json`.
 
+use brant_claude::{self as claude, Cache};
 use brant_sdk::adapt::{self, Refusals, list, text, url_part};
-use brant_sdk::claude::{self, Cache};
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Request, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
+use brant_sdk::path::expand_home_to;
 use brant_sdk::{Context, Host, Result};
 
 pub struct Profile {
@@ -33,7 +34,7 @@ impl Profile {
 fn read(host: &Host, setting: &str, name: &str) -> Result<String> {
     let home = host.info()?.home_dir;
     let path = PathBuf::from(host.setting(setting)?.unwrap_or_else(|| format!("~/.aws/{name}")));
-    let path = path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| home.join(rest));
+    let path = expand_home_to(path, &home);
     match brant_sdk::text::read(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
         other => other.context(format_args!("cannot read {}", path.display())),

@@ -1,8 +1,8 @@
 //! Writing a Converse request, straight from borrowed text.
 
+use brant_claude::{self as claude, Cache, Tuning};
 use brant_sdk::adapt::{self, Effort};
 use brant_sdk::chat::{self, Part, Role, ToolOutput};
-use brant_sdk::claude::{self, Cache, Tuning};
 use brant_sdk::provider::ChatRequest;
 use brant_sdk::{Content, Error, Result, completions};
 use serde::Serialize;

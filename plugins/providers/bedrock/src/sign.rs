@@ -27,12 +27,14 @@ pub fn headers(request: &Unsigned<'_>, keys: &Keys, region: &str, now: SystemTim
 
     let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
     let lines: String = headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
-    let canonical = [request.method, &path, &query, &lines, &names, &hex(&Sha256::digest(request.body))].join("\n");
+    let canonical =
+        [request.method, &path, &query, &lines, &names, &hex::encode(Sha256::digest(request.body))].join("\n");
     let scope = format!("{}/{region}/{SERVICE}/aws4_request", &time[..8]);
-    let to_sign = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{}", hex(&Sha256::digest(canonical)));
+    let to_sign = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{}", hex::encode(Sha256::digest(canonical)));
     let signature = scope.split('/').chain([&*to_sign]).fold(format!("AWS4{}", keys.secret).into_bytes(), hmac);
 
-    let credential = format!("Credential={}/{scope}, SignedHeaders={names}, Signature={}", keys.id, hex(&signature));
+    let credential =
+        format!("Credential={}/{scope}, SignedHeaders={names}, Signature={}", keys.id, hex::encode(signature));
     // The client writes `host` itself.
     headers[0] = ("authorization", format!("AWS4-HMAC-SHA256 {credential}"));
     headers
@@ -55,10 +57,6 @@ fn split(url: &str) -> (String, String, String) {
 fn hmac(key: Vec<u8>, text: &str) -> Vec<u8> {
     let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
     mac.chain_update(text).finalize().into_bytes().to_vec()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

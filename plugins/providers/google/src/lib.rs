@@ -6,8 +6,8 @@ mod schema;
 mod token;
 mod vertex;
 
+use brant_claude::{self as claude, Cache};
 use brant_sdk::adapt::{self, Refusals, list, text, url_part};
-use brant_sdk::claude::{self, Cache};
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, DescribeModel, ModelInfo, Stream};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use brant_automation::FEATURES;
 use brant_base::{Cancel, files};
-use brant_config::settings::{Settings, Source};
+use brant_config::settings::Settings;
 use brant_context::App;
 use brant_providers::Provider;
 use brant_sdk::{ErrorKind, Result};
@@ -28,7 +28,7 @@ enum Offer {
 /// Sets a provider up, if there is none and someone to ask. False if they gave up.
 pub fn first_run(app: &Arc<App>) -> Result<bool> {
     let settings = super::load(app)?;
-    let inherited = inherited(app, &settings);
+    let inherited = crate::goose::inherited_model(app, &settings);
     let is_set_up = settings.provider().is_some() && inherited.is_none();
     if is_set_up || !terminal::can_ask() || brant_providers::all(app, &settings).is_empty() {
         return Ok(true);
@@ -43,14 +43,6 @@ pub fn first_run(app: &Arc<App>) -> Result<bool> {
         }
         Err(error) => Err(error),
     }
-}
-
-/// What goose is set to use, until the user has a config of their own.
-fn inherited(app: &App, settings: &Settings) -> Option<String> {
-    let (_, Source::File(file)) = settings.lookup("PROVIDER")? else { return None };
-    let (provider, goose) = (settings.provider()?, app.paths.goose.as_ref()?);
-    let model = settings.model(&provider).map(|model| format!("{model} from ")).unwrap_or_default();
-    (file.starts_with(&goose.config) && !app.paths.config_file().exists()).then(|| format!("{model}{provider}"))
 }
 
 fn offer(app: &Arc<App>, inherited: Option<String>) -> Result<()> {

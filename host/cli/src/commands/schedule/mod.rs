@@ -75,8 +75,6 @@ pub enum Command {
         #[arg(long, value_name = "TIME")]
         after: Option<Timestamp>,
     },
-    #[command(hide = true, alias = "services-stop")]
-    ServicesStatus,
 }
 
 #[derive(clap::Args)]
@@ -187,10 +185,6 @@ impl Command {
                 });
                 moments.skip(1).take(5).try_for_each(|moment| out::line(timetable.show(moment)))?;
             }
-            Self::ServicesStatus if store.has_daemon() => {
-                out::line("A scheduler is running; end its process to stop it.")?
-            }
-            Self::ServicesStatus => out::line("No scheduler is running.")?,
         }
         Ok(Status::DONE)
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_sdk::path::expand_home_to;
 use reedline::{Span, Suggestion};
 
 /// A slash command, as the editor knows it.
@@ -54,8 +55,7 @@ impl Vocabulary {
             display_override: Some(name.clone()),
             ..suggest(&format!("{folder}{name}"))
         };
-        let folder =
-            folder.strip_prefix("~/").map_or_else(|| self.working_dir.join(folder), |rest| self.home.join(rest));
+        let folder = self.working_dir.join(expand_home_to(folder, &self.home));
         names_in(&folder, start).into_iter().map(path).collect()
     }
 }

@@ -11,7 +11,7 @@ use brant_sdk::{Call, Context, Error, ErrorKind, Result};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::{USUAL, convert, hex, is_gguf, is_plain};
+use super::{USUAL, convert, is_gguf, is_plain};
 use crate::{engine, report};
 
 const HUB: &str = "https://huggingface.co";
@@ -166,7 +166,7 @@ impl<'a> Repository<'a> {
                 report(self.call, "Checking the download", (at * STEP) as u64, size)?;
                 hash.update(bytes);
             }
-            is_whole = hex(&hash.finalize()).eq_ignore_ascii_case(sha256);
+            is_whole = hex::encode(hash.finalize()).eq_ignore_ascii_case(sha256);
         }
         if is_whole {
             return Ok(());

@@ -8,11 +8,12 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use brant_sdk::path::expand_home_to;
 use brant_sdk::service::{HostInfo, Progress};
 use brant_sdk::{Call, Context, Error, Result};
 use sha2::{Digest, Sha256};
 
-use hub::Repository;
+use self::hub::Repository;
 
 /// The quantisation that a name without one stands for.
 const USUAL: &str = "Q4_K_M";
@@ -31,8 +32,7 @@ impl Store {
 
     /// The file for a path or a repository on the hub, downloaded and converted if need be.
     pub fn file(&self, call: &Call, name: &str) -> Result<PathBuf> {
-        let in_home = Path::new(name).strip_prefix("~").map(|rest| self.home.join(rest));
-        let path = in_home.unwrap_or_else(|_| self.working_dir.join(name));
+        let path = self.working_dir.join(expand_home_to(name, &self.home));
         let (repository, quantisation) = name.split_once(':').unwrap_or((name, USUAL));
         match repository.split_once('/') {
             _ if path.is_dir() => self.in_folder(call, &path).context(path.display()),
@@ -77,7 +77,7 @@ impl Store {
             let facts = file.metadata()?;
             version.update(format!("{:?}", (file.canonicalize()?, facts.len(), facts.modified()?)));
         }
-        let file = self.dir.join("converted").join(format!("{}.gguf", hex(&version.finalize()[..8])));
+        let file = self.dir.join("converted").join(format!("{}.gguf", hex::encode(&version.finalize()[..8])));
         make_once(call, file, |scratch| convert::to_gguf(call, folder, scratch))
     }
 }
@@ -121,8 +121,4 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

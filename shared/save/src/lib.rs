@@ -1,4 +1,4 @@
-//! Changing a file's content and nothing else about it, so that a failure loses nothing.
+//! Writing a file so that a failure loses nothing.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -14,22 +14,46 @@ pub fn take_turn() -> MutexGuard<'static, ()> {
     TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Creates the file with its folders, or replaces its content.
+/// Replaces a file whole or not at all, and makes its folder if need be.
+///
+/// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.
+pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let target = follow_links(&std::path::absolute(path)?)?;
+        let folder = target.parent().unwrap_or(&target);
+        fs::create_dir_all(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
+        file.write_all(contents.as_ref())?;
+        if let Ok(old) = fs::metadata(&target) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(&target)?;
+        Ok(())
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
+fn follow_links(path: &Path) -> io::Result<PathBuf> {
+    let mut path = path.to_path_buf();
+    for _ in 0..40 {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("too many levels of symbolic links"))
+}
+
+/// Creates a user's file with its folders, or replaces its content. Unlike [`write_atomic`] it keeps the file's owner,
+/// hard links and attributes, and writes in place where a rename would lose them.
 pub fn save(path: &Path, content: &[u8]) -> Result<()> {
-    let target = follow_links(path);
-    let saved = match target.symlink_metadata() {
+    let saved = follow_links(path).and_then(|target| match target.symlink_metadata() {
         Ok(metadata) if metadata.is_file() => replace(&target, content),
         Ok(_) => Err(io::Error::other("it is not a regular file")),
         Err(_) => create(&target, content),
-    };
+    });
     saved.context(format_args!("cannot write {}", path.display()))
-}
-
-/// Unlike `canonicalize`, this also follows a link to a file that does not exist yet.
-fn follow_links(path: &Path) -> PathBuf {
-    const MAX_LINKS: usize = 40;
-    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }
 
 fn create(path: &Path, content: &[u8]) -> io::Result<()> {

@@ -1,11 +1,10 @@
 //! What each generation of Claude accepts. It is told by the name, as asking would delay the first request.
 
+use brant_sdk::Result;
+use brant_sdk::adapt::Effort;
+use brant_sdk::chat::{Message, Part, Role};
+use brant_sdk::provider::ChatRequest;
 use serde_json::{Map, Value, json};
-
-use crate::Result;
-use crate::adapt::Effort;
-use crate::chat::{Message, Part, Role};
-use crate::provider::ChatRequest;
 
 /// The least that a thinking budget may be.
 const MIN_BUDGET: u64 = 1024;
@@ -39,7 +38,7 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// For a request whose messages [alternate](crate::adapt::alternate).
+    /// For a request whose messages [alternate](brant_sdk::adapt::alternate).
     pub fn of(request: &ChatRequest) -> Result<Self> {
         let (version, options) = (version(&request.model), &request.options);
         let max_tokens = options.max_tokens.unwrap_or(match version {

@@ -1,13 +1,13 @@
 //! Writing a request, straight from borrowed text.
 
+use brant_sdk::chat::{self, Part, Role};
+use brant_sdk::provider::ChatRequest;
+use brant_sdk::{Content, Result, adapt, completions};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::{Cache, Tuning};
-use crate::chat::{self, Part, Role};
-use crate::provider::ChatRequest;
-use crate::{Content, Result, adapt, completions};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -114,7 +114,7 @@ fn block(part: &Part) -> Result<Option<Block<'_>>> {
             let content = output.content.iter().filter_map(output_block).collect();
             Block::ToolResult { tool_use_id: &output.id, content, is_error: output.is_error }
         }
-        Part::Unknown => return Ok(None),
+        _ => return Ok(None),
     }))
 }
 

@@ -24,7 +24,7 @@ use crate::{Error, Result};
 const MAX_CALL_BYTES: usize = 256 << 20;
 const OPEN_TO_ALL: [&str; 4] = ["host", "setting", "secret", "state"];
 
-pub(super) struct Desk {
+pub(super) struct FakeServices {
     pub host: TestHost,
     manifest: Manifest,
     handle: HostHandle,
@@ -38,12 +38,12 @@ pub(super) struct Desk {
     pub refusals: Mutex<Vec<String>>,
 }
 
-impl Desk {
+impl FakeServices {
     pub fn new(host: TestHost, manifest: Manifest) -> Arc<Self> {
-        Arc::new_cyclic(|desk: &std::sync::Weak<Self>| {
-            let desk = desk.clone();
+        Arc::new_cyclic(|services: &std::sync::Weak<Self>| {
+            let services = services.clone();
             let handle = HostHandle::leak(move |method, request, put| {
-                desk.upgrade().ok_or_else(Error::cancelled)?.serve(method, request, put)
+                services.upgrade().ok_or_else(Error::cancelled)?.serve(method, request, put)
             });
             Self {
                 host,

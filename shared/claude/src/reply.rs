@@ -1,13 +1,12 @@
 //! Reading a reply. Kinds of events and blocks that are not known here are skipped, as the format asks.
 
+use brant_sdk::adapt::{Draft, text};
+use brant_sdk::chat::{Part, ToolCall};
+use brant_sdk::http::{Response, failure};
+use brant_sdk::provider::{ChatReply, Finish, Stream};
+use brant_sdk::sse::{self, JsonEvent};
+use brant_sdk::{Error, Result};
 use serde_json::Value;
-
-use crate::adapt::{Draft, text};
-use crate::chat::{Part, ToolCall};
-use crate::http::{Response, failure};
-use crate::provider::{ChatReply, Finish, Stream};
-use crate::sse::{self, JsonEvent};
-use crate::{Error, Result};
 
 /// Reads a reply, streamed or whole, passing on the pieces. A failed status or a cut stream is the right error.
 pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {

@@ -4,11 +4,11 @@ mod model;
 mod reply;
 mod request;
 
-pub use model::{Tuning, version};
-pub use reply::read_reply;
-pub use request::body;
+use brant_sdk::{Error, Host, Result};
 
-use crate::{Error, Host, Result};
+pub use self::model::{Tuning, version};
+pub use self::reply::read_reply;
+pub use self::request::body;
 
 /// How long the server keeps a prompt for the next request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Cache {
         }
     }
 
-    /// Whether the message at `index`, of `count` that [alternate](crate::adapt::alternate), ends in a cache mark.
+    /// Whether the message at `index`, of `count` that [alternate](brant_sdk::adapt::alternate), ends in a cache mark.
     ///
     /// The last one does, to write the cache. So does the one that was last in the previous request, since the
     /// server looks back only 20 blocks for it, and parallel calls can add more.
