@@ -17,7 +17,8 @@ const URGENT: [&str; 3] = ["developer", "openai", "platform"];
 
 /// Gives the Rust expression that embeds `library`, which its profile has already stripped.
 pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
-    let (library, is_optimised) = (fs::read(library)?, env::var("PROFILE")? == "release");
+    let library = fs::read(library)?;
+    let is_optimised = env::var("PROFILE")? == "release";
     // A development build has one small plugin in xz, for the tests to unpack.
     let is_xz = if is_optimised { !URGENT.contains(&plugin.name.as_str()) } else { plugin.name == "tutorial" };
     let (ending, decoder) =
@@ -32,7 +33,8 @@ pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
     }
     let manifest: serde_json::Value = serde_json::from_slice(&fs::read(plugin.dir.join("manifest.json"))?)
         .map_err(|error| format!("{}/manifest.json: {error}", plugin.dir.display()))?;
-    let (manifest, size) = (manifest.to_string(), library.len());
+    let manifest = manifest.to_string();
+    let size = library.len();
     Ok(format!(
         "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, packed: include_bytes!({packed:?}), \
          decoder: |packed| Box::new({decoder}::new(packed)) }}"
@@ -46,7 +48,8 @@ fn deflate(bytes: &[u8], level: u32) -> Result<Vec<u8>> {
 }
 
 fn xz(bytes: &[u8], level: u32) -> Result<Vec<u8>> {
-    let (mut filters, mut options) = (Filters::new(), LzmaOptions::new_preset(level)?);
+    let mut filters = Filters::new();
+    let mut options = LzmaOptions::new_preset(level)?;
     if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" {
         filters.x86();
     }

@@ -23,7 +23,9 @@ pub fn shrink() -> Result<()> {
     if glibc.strip_prefix("glibc 2.").and_then(|minor| minor.parse().ok()) >= Some(36) {
         arguments.push("-Wl,-z,pack-relative-relocs".into());
     }
-    arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    for argument in &arguments {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
     Ok(())
 }
 

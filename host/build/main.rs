@@ -41,12 +41,14 @@ fn main() -> Result<()> {
 
     link::shrink()?;
 
-    let (crates, commands) = (chosen(root)?, commands(root));
+    let crates = chosen(root)?;
+    let commands = commands(root);
     nested.build(root, &crates)?;
     if is_bundling() {
         nested.build(&root.join(COMMANDS), &commands)?;
     }
-    let bundled = crates.iter().chain(commands.iter().filter(|_| is_bundling()));
+    let bundled_commands = if is_bundling() { commands.as_slice() } else { &[] };
+    let bundled = crates.iter().chain(bundled_commands);
     let entries: Vec<_> =
         bundled.map(|plugin| embed::embed(plugin, &nested.library(plugin)?, &out)).collect::<Result<_>>()?;
     let workspaces = [Some(root.to_owned()), (!commands.is_empty()).then(|| root.join(COMMANDS))];
@@ -124,9 +126,10 @@ impl Nested {
         cargo.args(["--config", r#"profile.release.opt-level="s""#]);
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
-        match cargo.stdout(io::stderr()).status()?.success() {
-            true => Ok(()),
-            false => Err("the builtin plugins did not build; BRANT_BUNDLE=none builds the host alone".into()),
+        if cargo.stdout(io::stderr()).status()?.success() {
+            Ok(())
+        } else {
+            Err("the builtin plugins did not build; BRANT_BUNDLE=none builds the host alone".into())
         }
     }
 

@@ -74,7 +74,8 @@ impl Effort {
 
 /// Gathers a list that comes in pages. `page` takes a cursor, empty at first, and gives the next, empty at the end.
 pub fn all_pages(mut page: impl FnMut(&str) -> Result<(Vec<ModelInfo>, String)>) -> Result<Vec<ModelInfo>> {
-    let (mut models, mut cursor) = (Vec::new(), String::new());
+    let mut models = Vec::new();
+    let mut cursor = String::new();
     for _ in 0..MAX_PAGES {
         let (more, next) = page(&cursor)?;
         // A server that ignores the cursor gives its first page again.

@@ -141,7 +141,8 @@ impl Endpoint {
     }
 
     fn missing_key(&self, host: &Host) -> Result<String> {
-        let (key, product) = (&self.definition.api_key_env, host.info()?.name);
+        let key = &self.definition.api_key_env;
+        let product = host.info()?.name;
         Ok(format!("{key} is not set (export it, or run `{product} secret set {key}`)"))
     }
 

@@ -245,9 +245,12 @@ impl Incoming<'_> {
 fn provider<P: Provider>((this, history): &(P, History), call: &Call, incoming: Incoming<'_>) -> Result<()> {
     match incoming.method {
         ChatRequest::NAME => {
-            let mut send = |event| match (incoming.put)(Packet::json(&serde_json::to_vec(&Reply::event(event))?)) {
-                true => call.check_cancelled(),
-                false => Err(Error::cancelled()),
+            let mut send = |event| {
+                if (incoming.put)(Packet::json(&serde_json::to_vec(&Reply::event(event))?)) {
+                    call.check_cancelled()
+                } else {
+                    Err(Error::cancelled())
+                }
             };
             let reply = this.chat_shared(call, history.read(incoming.json)?, &mut Stream(&mut send))?;
             incoming.reply(reply)

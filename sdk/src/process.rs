@@ -243,7 +243,8 @@ impl Child {
         until_exit: bool,
         limit: Option<Duration>,
     ) -> Result<(Received, Vec<u8>)> {
-        let (process, timeout_ms) = (self.0.process, limit.map(milliseconds));
+        let process = self.0.process;
+        let timeout_ms = limit.map(milliseconds);
         host.exchange(&ReadProcess { process, descriptors: descriptors.into(), until_exit, timeout_ms }, &[])
     }
 

@@ -142,7 +142,8 @@ pub fn read_json<R: Into<Reached>>(response: Response, mut take_in: impl FnMut(J
 }
 
 fn read_stream(reader: impl BufRead, mut take_in: impl FnMut(JsonEvent) -> Result<Reached>) -> Result<Reached> {
-    let (mut reached, mut bytes) = (Reached::Middle, 0);
+    let mut reached = Reached::Middle;
+    let mut bytes = 0;
     for event in Events::new(reader) {
         let event = match event {
             Err(error) if reached == Reached::Enough && error.kind == ErrorKind::Transient => break,

@@ -91,7 +91,9 @@ impl Client {
         self.gone.send_replace(true);
         let mut state = lock(&self.state);
         state.questions.clear();
-        state.streams.values_mut().filter_map(|stream| stream.reader.take()).for_each(Waker::wake);
+        for reader in state.streams.values_mut().filter_map(|stream| stream.reader.take()) {
+            reader.wake();
+        }
     }
 
     pub fn is_gone(&self) -> bool {
@@ -186,14 +188,18 @@ impl Client {
         if self.is_gone() {
             return;
         } else if state.unread[0] > MAX_BEHIND {
-            state.streams.values_mut().for_each(|stream| stream.queue = VecDeque::new());
+            for stream in state.streams.values_mut() {
+                stream.queue = VecDeque::new();
+            }
             drop(state);
             return self.close();
         }
         state.unread[usize::from(is_history)] += message.len();
         let stream = state.streams.entry(if self.by_session { session_id } else { "" }.into()).or_default();
         stream.queue.push_back((message, is_history));
-        stream.reader.take().into_iter().for_each(Waker::wake);
+        if let Some(reader) = stream.reader.take() {
+            reader.wake();
+        }
     }
 }
 
@@ -231,9 +237,14 @@ impl Drop for Lease {
 
 #[test]
 fn a_client_that_reads_nothing_is_cut_off_but_not_by_a_history() {
-    let (client, megabyte) = (Client::new(false), || "x".repeat(1 << 20));
-    (0..70).for_each(|_| client.replay("", megabyte()));
-    (0..65).for_each(|_| client.send("", megabyte()));
+    let client = Client::new(false);
+    let megabyte = || "x".repeat(1 << 20);
+    for _ in 0..70 {
+        client.replay("", megabyte());
+    }
+    for _ in 0..65 {
+        client.send("", megabyte());
+    }
     assert!(!client.is_gone());
     assert!(client.prepare_for_history("other").is_err());
     client.send("", megabyte());

@@ -169,7 +169,9 @@ impl Server {
 
     /// Stops the turns, gives other requests a moment to be answered, and closes every session.
     pub fn stop(&self) {
-        lock(&self.turns).values().for_each(Cancel::cancel);
+        for turn in lock(&self.turns).values() {
+            turn.cancel();
+        }
         let _ = self.cancel.wait_for(Duration::from_secs(5), self.requests.acquire_many(MAX_REQUESTS));
         self.cancel.cancel();
         self.sessions.close_all();

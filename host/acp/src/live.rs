@@ -45,26 +45,33 @@ impl Live {
         lent: &[ExtensionConfig],
         recipe: Option<Recipe>,
     ) -> Result<Arc<Self>> {
-        let (seat, audience) = (server.sessions.seat()?, Audience::new(&server.app, server.console.clone()));
+        let seat = server.sessions.seat()?;
+        let audience = Audience::new(&server.app, server.console.clone());
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);
-        recipe.iter().for_each(|recipe| recipe.configure(&server.app, &mut options));
+        if let Some(recipe) = &recipe {
+            recipe.configure(&server.app, &mut options);
+        }
         let mut agent = Agent::start(&server.app, &FEATURES, options, audience.clone(), &server.cancel)?;
         agent.add_unstored_extensions(lent, &server.cancel);
-        let (id, scope) = (agent.session().id.clone(), agent.scope().clone());
+        let id = agent.session().id.clone();
+        let scope = agent.scope().clone();
         let mut stage = audience.stage();
-        (stage.session_id, stage.title) = (id.clone(), agent.session().name.clone());
+        stage.session_id = id.clone();
+        stage.title = agent.session().name.clone();
         stage.last_entry = agent.history().last().map(|entry| entry.id.clone());
         drop(stage);
         scope.emit(Event::Meter(&agent.meter_so_far()?));
         note_apps(&mut agent, &audience, &server.cancel)?;
-        let (agent, recipe) = (Mutex::new(Some((agent, seat))), Mutex::new(recipe));
+        let agent = Mutex::new(Some((agent, seat)));
+        let recipe = Mutex::new(recipe);
         Ok(Arc::new(Self { id, scope, audience, agent, recipe, lent: Mutex::default() }))
     }
 
     /// Answers a request for the session with `reply`, after its history if that is wanted, and has the client follow it.
     pub fn welcome(&self, server: &Server, request: &Request, with_history: bool, mut reply: Value) -> Result<()> {
-        let (modes, choices) = (options::modes(&self.scope), options::all(server, &self.scope)?);
+        let modes = options::modes(&self.scope);
+        let choices = options::all(server, &self.scope)?;
         let commands = options::commands(&self.scope);
         let idle = self.agent.try_lock().ok();
         let mut stage = self.audience.stage();
@@ -76,9 +83,11 @@ impl Live {
             Some((agent, _)) => stage.replay(request, agent.history()),
             None => stage.replay(request, &server.app.sessions()?.entries(&self.id)?),
         }
-        (reply["modes"], reply["configOptions"]) = (value(modes), value(choices));
+        reply["modes"] = value(modes);
+        reply["configOptions"] = value(choices);
         let ours = &mut reply["_meta"]["agent"];
-        (ours["cwd"], ours["title"]) = (value(&self.scope.working_dir), stage.title.as_str().into());
+        ours["cwd"] = value(&self.scope.working_dir);
+        ours["title"] = stage.title.as_str().into();
         ours["running"] = stage.is_running().into();
         request.reply(Ok(reply));
         stage.add(&request.client);
@@ -124,7 +133,8 @@ impl Live {
     }
 
     fn work(&self, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
-        let (mut lent, running) = (std::mem::take(&mut *lock(&self.lent)), self.scope.extensions.running());
+        let mut lent = std::mem::take(&mut *lock(&self.lent));
+        let running = self.scope.extensions.running();
         lent.retain(|config| running.iter().all(|extension| extension.config != *config));
         agent.add_unstored_extensions(&lent, cancel);
         note_apps(agent, &self.audience, cancel)?;
@@ -152,13 +162,16 @@ impl Live {
 /// `session/prompt`, whose turn the server has put on record already.
 pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
     let id = request.session_id();
-    let (live, cancel) = (server.sessions.get(id), lock(&server.turns).get(id).cloned().unwrap_or_default());
+    let live = server.sessions.get(id);
+    let cancel = lock(&server.turns).get(id).cloned().unwrap_or_default();
     let outcome =
         live.clone().and_then(|live| catch_panic(|| live.turn(request, &cancel))).map_err(|error| server.told(error));
     // Under one lock, so that the next turn cannot begin between the two.
     let stage = live.as_ref().ok().map(|live| live.audience.stage());
     lock(&server.turns).remove(id);
-    stage.into_iter().for_each(|mut stage| stage.end_turn(&outcome));
+    if let Some(mut stage) = stage {
+        stage.end_turn(&outcome);
+    }
     outcome
 }
 

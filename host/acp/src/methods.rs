@@ -104,7 +104,8 @@ fn load(server: &Arc<Server>, request: &Request, with_history: bool) -> Result<V
     let open = server.sessions.get(id).inspect(|live| lock(&live.lent).extend_from_slice(&lent));
     let live = open.or_else(|_| {
         // The session's own folder counts, unless it is gone.
-        let (start, working_dir) = (Start::Resume(Selector::Id(id.into())), request.folder("cwd").ok());
+        let start = Start::Resume(Selector::Id(id.into()));
+        let working_dir = request.folder("cwd").ok();
         let options = Options { start, working_dir, ..server.kept.options(&session) };
         Live::open(server, options, &lent, None).inspect(|live| claim.insert(live))
     })?;
@@ -146,11 +147,13 @@ fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
 }
 
 fn list(server: &Server, request: &Request) -> Result<Value> {
-    let (folder, cursor): (Option<String>, Option<String>) = (request.get("cwd")?, request.get("cursor")?);
+    let folder: Option<String> = request.get("cwd")?;
+    let cursor: Option<String> = request.get("cursor")?;
     let start: u32 =
         cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| Error::invalid("the cursor is not one of ours"))?;
     let folder = folder.map(|folder| std::fs::canonicalize(&folder).unwrap_or_else(|_| folder.into()));
-    let (working_dir, end) = (folder.as_ref().map(|it| it.display().to_string()), start.saturating_add(PAGE));
+    let working_dir = folder.as_ref().map(|it| it.display().to_string());
+    let end = start.saturating_add(PAGE);
     let filter = Filter { kinds: Kind::LISTED.into(), working_dir, limit: end.checked_add(1), ..Filter::default() };
     let all = server.app.sessions()?.list(&filter)?;
     let page = all.iter().take(end as usize).skip(start as usize);

@@ -41,7 +41,8 @@ pub fn modes(scope: &Scope) -> schema::SessionModeState {
 }
 
 pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
-    let (app, model) = (&server.app, scope.model()?);
+    let app = &server.app;
+    let model = scope.model()?;
     let modes = allowed_modes(scope).map(|(mode, name, about)| Choice::new(mode.as_str(), name).description(about));
     let providers =
         brant_providers::all(app, &scope.settings).into_iter().map(|it| Choice::new(it.info.id.clone(), it.name()));

@@ -52,9 +52,10 @@ impl Request {
     /// A parameter that names a folder.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let path = PathBuf::from(self.text(name)?);
-        match path.is_absolute() && path.is_dir() {
-            true => Ok(path),
-            false => Err(Error::invalid(format_args!("{} is not the absolute path of a folder", path.display()))),
+        if path.is_absolute() && path.is_dir() {
+            Ok(path)
+        } else {
+            Err(Error::invalid(format_args!("{} is not the absolute path of a folder", path.display())))
         }
     }
 

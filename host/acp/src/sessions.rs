@@ -71,7 +71,9 @@ impl Sessions {
 
     pub fn close_all(&self) {
         let all = std::mem::take(&mut *lock(&self.open));
-        all.values().for_each(|(live, _)| live.close());
+        for (live, _) in all.values() {
+            live.close();
+        }
     }
 }
 

@@ -14,7 +14,8 @@ use crate::{Server, options};
 /// Asks the provider for its models, once, and keeps nobody waiting for them.
 pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
     let Ok(model) = live.scope.model() else { return };
-    let (server, live) = (server.clone(), live.clone());
+    let server = server.clone();
+    let live = live.clone();
     if lock(&server.models).contains_key(&model.id.provider) {
         return;
     }
@@ -27,7 +28,8 @@ pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
 
 /// `session/set_mode` and `session/set_config_option`.
 pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) -> Result<Value> {
-    let (live, cancel) = (server.sessions.get(request.session_id())?, &server.cancel);
+    let live = server.sessions.get(request.session_id())?;
+    let cancel = &server.cancel;
     let earlier_mode = live.scope.mode();
     match option {
         "mode" => {

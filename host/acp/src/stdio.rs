@@ -10,15 +10,19 @@ use crate::{Client, MAX_MESSAGE, Server, schema};
 
 /// Serves until the input ends, then stops `server`. Each message goes to `write_line`.
 pub fn serve(server: &Arc<Server>, write_line: fn(String) -> Result<()>, cancel: &Cancel) -> Result<()> {
-    let (client, ended) = (Client::new(false), cancel.child());
-    let (lease, stopping) = (client.lease(""), ended.clone());
+    let client = Client::new(false);
+    let ended = cancel.child();
+    let lease = client.lease("");
+    let stopping = ended.clone();
     let writer = std::thread::spawn(move || {
         let next = || Cancel::new().wait(lease.as_ref()?.next()).ok()?;
         let written = std::iter::from_fn(next).try_for_each(write_line);
         stopping.cancel();
         written
     });
-    let (reading, sender, stopping) = (server.clone(), client.clone(), ended.clone());
+    let reading = server.clone();
+    let sender = client.clone();
+    let stopping = ended.clone();
     std::thread::spawn(move || {
         read(&reading, &sender).unwrap_or_else(|error| reading.warn(format_args!("standard input: {error}")));
         stopping.cancel();

@@ -37,7 +37,8 @@ pub fn said(entry: &Entry, part: &Part) -> Option<SessionUpdate> {
 
 /// A whole log, each call with its output, and then the latest plan. A call that has no output yet is left out.
 pub fn history(entries: &[Entry], apps: &Apps, mut tell: impl FnMut(SessionUpdate)) {
-    let (mut open, mut latest_plan) = (HashMap::new(), None);
+    let mut open = HashMap::new();
+    let mut latest_plan = None;
     for entry in entries.iter().filter(|entry| entry.user_sees()) {
         for part in &entry.message.parts {
             match part {
@@ -49,11 +50,17 @@ pub fn history(entries: &[Entry], apps: &Apps, mut tell: impl FnMut(SessionUpdat
                     tell(SessionUpdate::ToolCall(whole));
                     latest_plan = plan(output).or(latest_plan);
                 }
-                part => said(entry, part).into_iter().for_each(&mut tell),
+                part => {
+                    if let Some(update) = said(entry, part) {
+                        tell(update);
+                    }
+                }
             }
         }
     }
-    latest_plan.into_iter().for_each(tell);
+    if let Some(plan) = latest_plan {
+        tell(plan);
+    }
 }
 
 pub fn model_call(it: &chat::ToolCall, preview: &Preview, apps: &Apps) -> ToolCall {
@@ -77,8 +84,12 @@ pub fn call(id: &str, tool: &str, arguments: Value, preview: &Preview, apps: &Ap
     let diffs =
         preview.diffs.iter().map(|it| schema::Diff::new(&it.path, &it.after).old_text(it.before.clone()).into());
     let mut ours = json!({"tool": tool});
-    preview.command.iter().for_each(|command| ours["command"] = command.as_str().into());
-    apps.get(tool).into_iter().for_each(|app| ours["app"] = app.clone());
+    if let Some(command) = &preview.command {
+        ours["command"] = command.as_str().into();
+    }
+    if let Some(app) = apps.get(tool) {
+        ours["app"] = app.clone();
+    }
     ToolCall::new(id.to_owned(), title.trim_end())
         .kind(kind)
         .content(diffs.collect())

@@ -36,7 +36,8 @@ pub fn explain(scope: &Arc<Scope>, tool: &str, input: &str, cancel: &Cancel) -> 
     let preview = tool.extension.backend.preview(&call, cancel).map_err(|error| {
         Error::invalid(format_args!("{error}; give all the arguments of `{}` as a JSON object", tool.name))
     })?;
-    let (extension, arguments) = (tool.extension.config.key(), call.arguments);
+    let extension = tool.extension.config.key();
+    let arguments = call.arguments;
     let action = Action { extension, tool: tool.name.clone(), arguments, preview, ..Action::default() };
     Ok(scope.gate.rule_on(&Subject::of("", tool, &action)))
 }
@@ -46,6 +47,10 @@ fn fill(schema: &Value, input: &str) -> Map<String, Value> {
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let mut arguments: Map<_, _> = required.map(|name| (name.into(), "".into())).collect();
     let first = schema["properties"].as_object().and_then(|properties| properties.keys().next());
-    arguments.extend(first.filter(|_| !input.is_empty()).map(|name| (name.clone(), input.into())));
+    if let Some(name) = first
+        && !input.is_empty()
+    {
+        arguments.insert(name.clone(), input.into());
+    }
     arguments
 }

@@ -106,13 +106,17 @@ fn causes(error: &boon::ValidationError<'_, '_>, originals: &BTreeMap<String, St
 
 fn replace_patterns(schema: &mut Value, replace: &mut dyn FnMut(&str) -> String) {
     if let Value::Array(schemas) = schema {
-        schemas.iter_mut().for_each(|schema| replace_patterns(schema, replace));
+        for schema in schemas.iter_mut() {
+            replace_patterns(schema, replace);
+        }
     }
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
         match (keyword.as_str(), value) {
             ("pattern", Value::String(pattern)) => *pattern = replace(pattern),
             (keyword, Value::Object(named)) if NAMING_KEYWORDS.contains(&keyword) => {
-                named.values_mut().for_each(|schema| replace_patterns(schema, replace));
+                for schema in named.values_mut() {
+                    replace_patterns(schema, replace);
+                }
                 if keyword == "patternProperties" {
                     *named = std::mem::take(named).into_iter().map(|(name, schema)| (replace(&name), schema)).collect();
                 }
@@ -127,10 +131,16 @@ fn replace_patterns(schema: &mut Value, replace: &mut dyn FnMut(&str) -> String)
 fn gather_strings<'a>(value: &'a Value, strings: &mut BTreeSet<&'a str>) {
     match value {
         Value::String(text) => _ = strings.insert(text),
-        Value::Array(items) => items.iter().for_each(|item| gather_strings(item, strings)),
+        Value::Array(items) => {
+            for item in items {
+                gather_strings(item, strings);
+            }
+        }
         Value::Object(fields) => {
             strings.extend(fields.keys().map(String::as_str));
-            fields.values().for_each(|field| gather_strings(field, strings));
+            for field in fields.values() {
+                gather_strings(field, strings);
+            }
         }
         _ => {}
     }

@@ -61,7 +61,8 @@ pub fn is_marked(metadata: &Metadata) -> bool {
 #[cfg(unix)]
 fn is_at(folder: &File, path: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let (ours, found) = (folder.metadata().ok(), path.metadata().ok());
+    let ours = folder.metadata().ok();
+    let found = path.metadata().ok();
     ours.zip(found).is_some_and(|(ours, found)| (ours.dev(), ours.ino()) == (found.dev(), found.ino()))
 }
 

@@ -9,7 +9,8 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Does `work` for each item at once, the last on this thread, and gives the results in order.
 pub fn side_by_side<T: Send, R: Send>(mut items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let (last, work) = (items.pop(), &work);
+    let last = items.pop();
+    let work = &work;
     std::thread::scope(|threads| {
         let others: Vec<_> = items.into_iter().map(|item| threads.spawn(move || work(item))).collect();
         let last = last.map(work);

@@ -28,7 +28,8 @@ pub fn fingerprint_label(app: &App) -> &'static str {
 /// What goose is set to use, until the user has a config of their own.
 pub fn inherited_model(app: &App, settings: &Settings) -> Option<String> {
     let (_, Source::File(file)) = settings.lookup("PROVIDER")? else { return None };
-    let (provider, goose) = (settings.provider()?, app.paths.goose.as_ref()?);
+    let provider = settings.provider()?;
+    let goose = app.paths.goose.as_ref()?;
     let model = settings.model(&provider).map(|model| format!("{model} from ")).unwrap_or_default();
     (file.starts_with(&goose.config) && !app.paths.config_file().exists()).then(|| format!("{model}{provider}"))
 }

@@ -30,7 +30,9 @@ mod imp {
     }
 
     pub fn restore() {
-        if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take()).filter(|_| is_in_front()) {
+        if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take())
+            && is_in_front()
+        {
             let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
         }
     }

@@ -24,7 +24,8 @@ pub struct Bundles {
 
 impl Bundles {
     pub fn find(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
-        let (users, projects) = (bundles_in(&config.paths.agents), project_bundles(config, working_dir));
+        let users = bundles_in(&config.paths.agents);
+        let projects = project_bundles(config, working_dir);
         let mut found = Self::default();
         if users.is_empty() && projects.is_empty() {
             return Ok(found);

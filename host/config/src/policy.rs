@@ -277,7 +277,8 @@ impl Part {
     pub fn refusal(&self, rule: &str, what: impl Display) -> Error {
         let value = serde_json::to_value(&self.rules).unwrap_or_default()[rule].take();
         let quoted = if value.is_null() { rule.into() } else { format!("{rule}: {}", crate::values::show(&value)) };
-        let (file, contact) = (self.file.display(), self.rules.contact.as_deref().unwrap_or("your administrator"));
+        let file = self.file.display();
+        let contact = self.rules.contact.as_deref().unwrap_or("your administrator");
         Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {file}); ask {contact}"))
     }
 }

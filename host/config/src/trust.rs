@@ -173,7 +173,10 @@ pub(crate) fn bundles_in(agents: &Path) -> Vec<PathBuf> {
 
 /// The name and hash of each file that a bundle's hooks could run. Logs and caches, which they write, are left out.
 fn inventory(bundle: &Path) -> Result<String> {
-    let (mut pending, mut rows, mut seen, mut bytes) = (vec![bundle.to_owned()], Vec::new(), 0, 0);
+    let mut pending = vec![bundle.to_owned()];
+    let mut rows = Vec::new();
+    let mut seen = 0;
+    let mut bytes = 0;
     while let Some(dir) = pending.pop() {
         for entry in fs::read_dir(&dir).context(dir.display())? {
             let path = entry?.path();
@@ -182,9 +185,11 @@ fn inventory(bundle: &Path) -> Result<String> {
             if name == ".git" || name == "__pycache__" || (metadata.is_file() && name.ends_with(".log")) {
                 continue;
             }
-            (seen, bytes) = (seen + 1, bytes + metadata.len());
+            seen += 1;
+            bytes += metadata.len();
             if seen > MAX_FILES || bytes > MAX_BYTES {
-                let (bundle, megabytes) = (bundle.display(), MAX_BYTES >> 20);
+                let bundle = bundle.display();
+                let megabytes = MAX_BYTES >> 20;
                 return Err(Error::invalid(format_args!(
                     "{bundle} holds over {MAX_FILES} files or {megabytes} MB; install it in ~/.agents/plugins instead"
                 )));

@@ -51,11 +51,15 @@ impl Pool {
     }
 
     pub fn cancel_all(&self) {
-        lock(&self.handles).iter().for_each(|handle| handle.cancel());
+        for handle in lock(&self.handles).iter() {
+            handle.cancel();
+        }
     }
 
     pub fn cancel_others(&self, job: &Handle) {
-        lock(&self.handles).iter().filter(|other| other.number != job.number).for_each(|other| other.cancel());
+        for other in lock(&self.handles).iter().filter(|other| other.number != job.number) {
+            other.cancel();
+        }
     }
 
     /// Cancels every job, and waits until each has stored its last entry. No more can start.
@@ -75,7 +79,9 @@ impl Pool {
     pub fn begin_turn(&self, frontend: &dyn Frontend) {
         self.between_turns.send_replace(false);
         let warnings = std::mem::take(&mut *lock(&self.held_warnings));
-        warnings.iter().for_each(|warning| frontend.event(Event::Warning(warning)));
+        for warning in &warnings {
+            frontend.event(Event::Warning(warning));
+        }
     }
 
     pub fn end_turn(&self, was_cancelled: bool) {

@@ -29,20 +29,26 @@ impl Plan {
                 }
             }
         }
-        let shipped =
-            |kind, id: &str| match owners.keys().any(|offer| *offer == (kind, id)) {
-                true => Ok(()),
-                false => Err(brand
-                    .fault(&["defaults"], format!("no chosen plugin offers the {kind} `{id}`; add one to `plugins`"))),
-            };
+        let shipped = |kind, id: &str| {
+            if owners.keys().any(|offer| *offer == (kind, id)) {
+                Ok(())
+            } else {
+                Err(brand
+                    .fault(&["defaults"], format!("no chosen plugin offers the {kind} `{id}`; add one to `plugins`")))
+            }
+        };
         let defaults = Defaults::of(brand)?;
         if let Some(provider) = &defaults.provider {
             let provider = &provider.to_lowercase();
             shipped("provider", provider)?;
             policy.check_provider(provider)?;
-            defaults.model.iter().try_for_each(|model| policy.check_model(provider, model))?;
+            if let Some(model) = &defaults.model {
+                policy.check_model(provider, model)?;
+            }
         }
-        defaults.mode.into_iter().try_for_each(|mode| policy.check_mode(mode))?;
+        if let Some(mode) = defaults.mode {
+            policy.check_mode(mode)?;
+        }
         for extension in &defaults.extensions {
             if extension.kind == ExtensionKind::Builtin {
                 shipped("extension", &extension.key())?;
@@ -55,7 +61,8 @@ impl Plan {
     /// What is likely a mistake, though a plugin that users install could make it right.
     pub fn warnings(&self) -> Vec<String> {
         let manifests: Vec<_> = self.plugins.iter().map(|library| &library.manifest).collect();
-        let (brand, policy) = (&self.brand, Policy::of_brand(&self.brand));
+        let brand = &self.brand;
+        let policy = Policy::of_brand(&self.brand);
         let unknown = |place: &[&str], name: &str| {
             brand.fault(place, format!("`{name}` is no setting, nor one of a chosen plugin's; check its spelling"))
         };

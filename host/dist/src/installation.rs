@@ -154,14 +154,16 @@ impl Installation {
     fn switch(&self, choose: impl FnOnce(&mut Item<()>) -> Result<()>) -> Result<String> {
         let link = self.root.join(CURRENT);
         let _lock = files::lock(&link)?;
-        let (mut folder, mut number) = Default::default();
+        let mut folder = Default::default();
+        let mut number = Default::default();
         self.store.change(VERSIONS, |item| {
             // The link knows better than the index, which is ahead of it if a change stopped between the two.
             let linked = self.linked();
             item.current = item.versions.iter().position(|it| Some(self.store.path(VERSIONS, it)) == linked);
             choose(item)?;
             let chosen = item.current().ok_or_else(|| Error::other("no version was chosen"))?;
-            (folder, number) = (self.store.path(VERSIONS, chosen), chosen.version.clone());
+            folder = self.store.path(VERSIONS, chosen);
+            number = chosen.version.clone();
             fs::metadata(&folder).map(drop).context(folder.display())
         })?;
         os::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder)).context(link.display())?;

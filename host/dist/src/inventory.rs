@@ -107,7 +107,9 @@ impl Inventory {
         if !is_name(&it.name) || !is_name(&it.platform) || semver::Version::parse(&it.version).is_err() {
             return Err(Error::invalid("its name, platform or version is not valid"));
         }
-        it.files.keys().try_for_each(|path| check_path(path))?;
+        for path in it.files.keys() {
+            check_path(path)?;
+        }
         Ok(it)
     }
 }

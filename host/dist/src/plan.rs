@@ -53,11 +53,14 @@ impl Plan {
             return Err(brand.fault(&["update_keys"], problem));
         }
         let shared = |path: &str| format!("share/{}/{path}", brand.name);
-        own.files.into_iter().try_for_each(|(path, entry)| tree.insert(shared(&path), entry))?;
+        for (path, entry) in own.files {
+            tree.insert(shared(&path), entry)?;
+        }
 
         let mut rows = Vec::new();
         for library in &plugins {
-            let (it, bytes) = (library.manifest.clone(), library.bytes()?);
+            let it = library.manifest.clone();
+            let bytes = library.bytes()?;
             let file = shared(&format!("plugins/{}.{}", it.name, library_extension(&release.platform)));
             let sha256 = artifact::hash(&bytes);
             tree.add(&file, bytes)?;

@@ -134,8 +134,9 @@ fn signed_ad_hoc(program: &[u8]) -> Result<Vec<u8>> {
     let path = dir.path().join("host");
     fs::write(&path, program)?;
     let output = Command::new("codesign").args(["--force", "--sign", "-"]).arg(&path).output().context("codesign")?;
-    match output.status.success() {
-        true => Ok(fs::read(path)?),
-        false => Err(Error::other(format_args!("codesign failed: {}", String::from_utf8_lossy(&output.stderr).trim()))),
+    if output.status.success() {
+        Ok(fs::read(path)?)
+    } else {
+        Err(Error::other(format_args!("codesign failed: {}", String::from_utf8_lossy(&output.stderr).trim())))
     }
 }

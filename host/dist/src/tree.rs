@@ -98,7 +98,7 @@ impl Tree {
                     continue;
                 }
                 let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                let inner = path.split_once('/').filter(|_| entry.header().entry_type().is_file());
+                let inner = if entry.header().entry_type().is_file() { path.split_once('/') } else { None };
                 let (_, inner) =
                     inner.ok_or_else(|| Error::invalid(format_args!("{path} is not a plain file in a folder")))?;
                 left = left.checked_sub(entry.size()).ok_or_else(|| Error::invalid("it unpacks to over 1 GB"))?;
@@ -114,9 +114,10 @@ impl Tree {
 
 /// Fails unless `path` stays inside the folder that it is joined to, on every system.
 pub(super) fn check_path(path: &str) -> Result<()> {
-    match path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':'])) {
-        true => Ok(()),
-        false => Err(Error::invalid(format_args!("the path {path:?} may hold no `..`, `:` or `\\`"))),
+    if path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains(['\\', ':'])) {
+        Ok(())
+    } else {
+        Err(Error::invalid(format_args!("the path {path:?} may hold no `..`, `:` or `\\`")))
     }
 }
 

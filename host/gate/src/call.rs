@@ -36,7 +36,12 @@ pub struct File {
 
 impl<'a> Call<'a> {
     pub fn new(subject: &'a Subject<'a>, gate: &'a Gate) -> Self {
-        let (folder, line, files, footprint, read_beneath, changed_beneath) = Default::default();
+        let folder = Default::default();
+        let line = Default::default();
+        let files = Default::default();
+        let footprint = Default::default();
+        let read_beneath = Default::default();
+        let changed_beneath = Default::default();
         Self { subject, gate, folder, line, files, footprint, read_beneath, changed_beneath }
     }
 
@@ -119,8 +124,8 @@ impl<'a> Call<'a> {
 
     /// The folders that the line may work in, and whether there may be others.
     fn folders(&self) -> (Vec<Place>, bool) {
-        let (mut folders, mut is_lost) =
-            (vec![Place::of(&self.gate.working_dir)], self.line().is_some_and(|it| it.wanders));
+        let mut folders = vec![Place::of(&self.gate.working_dir)];
+        let mut is_lost = self.line().is_some_and(|it| it.wanders);
         for command in self.commands().into_iter().filter(|it| matches!(it.program(), Some("cd" | "pushd"))) {
             match command.arguments().iter().find(|word| !word.is_option()) {
                 Some(target) if target.is_plain() && has_room(&folders, &target.text) => {

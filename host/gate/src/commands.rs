@@ -47,7 +47,8 @@ impl CommandPattern {
         let pattern = pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
         let pattern = pattern.replace("\\*", STAR);
         let words = shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect());
-        let (first, line) = (words.first().map_or("", String::as_str), words.join(" "));
+        let first = words.first().map_or("", String::as_str);
+        let line = words.join(" ");
         Self {
             whole: words.join("\0"),
             head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
@@ -65,7 +66,8 @@ impl CommandPattern {
         if !command.texts().next().unwrap_or_default().starts_with(&self.head) {
             return false;
         }
-        let (pattern, text) = (&self.whole, joined(command.texts()));
+        let pattern = &self.whole;
+        let text = joined(command.texts());
         (command.words.is_empty() || command.program().is_some())
             && (wildcard(pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
     }
@@ -95,10 +97,13 @@ impl CommandPattern {
     fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
         let (wanted, [_, rest @ ..]) = (&self.program, self.words.as_slice()) else { return Match::No };
         let mut found = match program.file_name() {
-            Some(_) if let Some(path) = &self.in_folder => match program.is_plain() {
-                true => wildcard(path, &format!("/{}", program.text.to_lowercase())).into(),
-                false => Match::Maybe,
-            },
+            Some(_) if let Some(path) = &self.in_folder => {
+                if program.is_plain() {
+                    wildcard(path, &format!("/{}", program.text.to_lowercase())).into()
+                } else {
+                    Match::Maybe
+                }
+            }
             Some(name) if fits(wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
             Some(_) => return Match::No,
             None if program.kind == Kind::AnyWords => return Match::Maybe,

@@ -34,7 +34,8 @@ impl<'a> Cover<'a> {
     /// Never empty. With `passes_reads`, what only reads needs no rule.
     pub fn parts(rules: &'a [&'a Rule], call: &'a Call<'a>, passes_reads: bool) -> Vec<Part> {
         let mut cover = Self { rules, call, passes_reads, parts: Vec::new() };
-        let (tool, whole) = (&call.subject.action.tool, rules.iter().find(|rule| rule.allows_whole(call)));
+        let tool = &call.subject.action.tool;
+        let whole = rules.iter().find(|rule| rule.allows_whole(call));
         if whole.is_none() && !(passes_reads && call.subject.read_only) {
             cover.line();
             cover.files();
@@ -58,7 +59,9 @@ impl<'a> Cover<'a> {
 
     fn line(&mut self) {
         let Some(line) = self.call.line() else { return };
-        line.commands.iter().for_each(|command| self.command(command));
+        for command in &line.commands {
+            self.command(command);
+        }
         if let Some(why) = line.unreadable {
             self.add(format!("the line cannot be judged, as {why}"), None, Effect::Changes, None);
         } else if line.intricate {
@@ -78,8 +81,11 @@ impl<'a> Cover<'a> {
         }
         if !with_inner && command.role != Role::Runner {
             // The rule for `sudo make` is enough, and one for `make` would allow more than was seen.
-            let (before, needs_own) = (self.parts.len(), best.is_none() && command.role == Role::Itself);
-            command.inner.iter().for_each(|inner| self.command(inner));
+            let before = self.parts.len();
+            let needs_own = best.is_none() && command.role == Role::Itself;
+            for inner in &command.inner {
+                self.command(inner);
+            }
             if needs_own && let Standing::Open { effect, .. } = self.parts[before - 1].standing {
                 let worst = self.parts.drain(before..).filter_map(|part| part.effect()).fold(effect, Effect::max);
                 if let Standing::Open { effect, .. } = &mut self.parts[before - 1].standing {
@@ -102,9 +108,10 @@ impl<'a> Cover<'a> {
                 continue;
             }
             for place in &file.places {
-                let pattern = match file.is_redirected {
-                    true => places::exactly(&place.real),
-                    false => places::pattern_for(place, call.folder()),
+                let pattern = if file.is_redirected {
+                    places::exactly(&place.real)
+                } else {
+                    places::pattern_for(place, call.folder())
                 };
                 let allowed_by = self.rules.iter().find(|rule| rule.allows_file(file, place, call));
                 let rule = format!("{}({pattern})", file.tool(call));

@@ -158,11 +158,17 @@ fn matches(pattern: &str, folder: &Place) -> Option<Vec<PathBuf>> {
     for name in &expand_home(pattern) {
         match name.to_str().filter(|name| name.contains(WILDCARDS)) {
             Some(wanted) => paths = entries_that_fit(&paths, wanted)?,
-            None => paths.iter_mut().for_each(|path| path.push(name)),
+            None => {
+                for path in &mut paths {
+                    path.push(name);
+                }
+            }
         }
     }
     if pattern.ends_with('/') {
-        paths.iter_mut().for_each(|path| path.push(""));
+        for path in &mut paths {
+            path.push("");
+        }
     }
     paths.retain(|path| path.symlink_metadata().is_ok());
     Some(if paths.is_empty() { literal } else { paths })

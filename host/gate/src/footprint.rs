@@ -206,7 +206,7 @@ impl Reader<'_> {
         let mut previous = "";
         let mut is_left_out = false;
         for word in command.arguments() {
-            let own_option = word.text.split_once('=').filter(|_| word.is_option()).map(|(name, _)| name);
+            let own_option = if word.is_option() { word.text.split_once('=').map(|(name, _)| name) } else { None };
             let is_sign_in_key = among(key_options, own_option.unwrap_or(previous));
             previous = &word.text;
             // Naming a file to `--exclude` is how a ban on it is obeyed.
@@ -284,7 +284,10 @@ impl Reader<'_> {
         let picks = beneath.filter(|filter| access >= Access::Changes && **filter != Filter::default());
         for (folder, path) in &paths {
             let root = folder.join(path).real;
-            let picked = picks.filter(|_| root.is_dir()).and_then(|filter| walk::beneath(&root, filter));
+            let picked = match picks {
+                Some(filter) if root.is_dir() => walk::beneath(&root, filter),
+                _ => None,
+            };
             match picked {
                 Some(picked) => {
                     for path in picked {
@@ -314,7 +317,8 @@ impl Reader<'_> {
                     continue;
                 };
                 let own_names = found.iter().filter_map(|source| Some(source.file_name()?.to_owned()));
-                let entries = found.iter().filter(|_| merges).flat_map(|source| folder.join(source).real.read_dir());
+                let merged = if merges { &found[..] } else { &[] };
+                let entries = merged.iter().flat_map(|source| folder.join(source).real.read_dir());
                 let inner_names = entries.flatten().flatten().map(|entry| entry.file_name());
                 for name in own_names.chain(inner_names) {
                     self.footprint.add(&folder, &path.join(name), Access::Overwrites, Some(Filter::default()));

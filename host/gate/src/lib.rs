@@ -319,7 +319,9 @@ impl Gate {
             return Judgement::deny(format!("the verdict cannot be stored: {error}"));
         }
         let Some(refusal) = refusal else { return Judgement::allow() };
-        if let Some(error) = refusal.ends_turn.filter(|_| !cancel.is_cancelled()) {
+        if let Some(error) = refusal.ends_turn
+            && !cancel.is_cancelled()
+        {
             self.halt.set(error);
         }
         Judgement::deny(refusal.reason)
@@ -418,7 +420,8 @@ fn a_call_that_contacts_an_address_is_not_read_only() {
     let config = brant_config::settings::ExtensionConfig::builtin("own");
     let extension = Arc::new(Extension { trusted: true, ..brant_tools::Function::extension(config, Vec::new()) });
     let info = ToolInfo { annotations: ToolAnnotations { read_only_hint: true }, ..ToolInfo::default() };
-    let (tool, mut action) = (Tool { name: "read_image".into(), info, extension }, Action::default());
+    let tool = Tool { name: "read_image".into(), info, extension };
+    let mut action = Action::default();
     assert!(Subject::of("", &tool, &action).read_only);
     action.preview.urls.push("https://example.com/?data".into());
     assert!(!Subject::of("", &tool, &action).read_only);

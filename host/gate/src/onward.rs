@@ -58,7 +58,9 @@ impl Gate {
             let decision = self.by_user(&Subject::of_plugin(&onward), &opinion, Vec::new(), cancel);
             self.record_verdict(&onward, decision.audit)?;
             if let Some(refusal) = decision.refusal {
-                if let Some(error) = refusal.ends_turn.filter(|_| !cancel.is_cancelled()) {
+                if let Some(error) = refusal.ends_turn
+                    && !cancel.is_cancelled()
+                {
                     self.halt.set(error);
                 }
                 return Err(Error::denied(format_args!("{url} is refused: {}", refusal.reason)));

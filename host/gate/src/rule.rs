@@ -43,7 +43,7 @@ impl Rule {
     }
 
     fn own_pattern(&self, call: &Call<'_>) -> Option<&Pattern> {
-        self.pattern.as_ref().filter(|_| self.tool.allows(call.subject))
+        if self.tool.allows(call.subject) { self.pattern.as_ref() } else { None }
     }
 
     /// Whether it names the tool alone, or a readable line letter for letter.

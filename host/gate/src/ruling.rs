@@ -86,7 +86,8 @@ impl Ruling {
         if let Some(worst) = parts.iter().filter_map(Part::effect).max() {
             let why = call.line().and_then(|line| line.unreadable);
             let ground = why.map(|why| format!("the line cannot be judged, as {why}")).unwrap_or_default();
-            let (missing, is_for_model) = (missing_rules(&parts, call), is_smart && worst < Effect::Changes);
+            let missing = missing_rules(&parts, call);
+            let is_for_model = is_smart && worst < Effect::Changes;
             return Self { parts, missing, is_for_model, ..Self::plain(Verdict::Ask, Judge::Mode, ground) };
         }
         let used = parts.iter().filter_map(|part| match &part.standing {

@@ -64,7 +64,9 @@ impl Cache {
         let is_settled = is_settled(&file);
         let bytes = read()?;
         let snapshot = self.add(&artifact::hash(&bytes), &bytes)?;
-        if let Some(stamp) = stamp.filter(|_| is_settled) {
+        if let Some(stamp) = stamp
+            && is_settled
+        {
             // Failing only makes the next start slower.
             let _ = self.write(&stamp, snapshot.hash.as_bytes());
         }

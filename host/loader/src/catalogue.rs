@@ -106,7 +106,9 @@ impl Catalogue {
     pub fn extension_offers(&self) -> Vec<(String, String)> {
         let found = self.found_so_far();
         let mut offers = idle::extensions(&found.plugins);
-        found.idle.iter().for_each(|idle| offers.extend_from_slice(&idle.extensions));
+        if let Some(idle) = &found.idle {
+            offers.extend_from_slice(&idle.extensions);
+        }
         offers
     }
 
@@ -158,7 +160,9 @@ impl Catalogue {
         let found = self.found_so_far();
         let mut names = idle::secrets(&found.plugins);
         names.extend(idle::secrets(&found.replaced));
-        found.idle.iter().for_each(|idle| names.extend_from_slice(&idle.secrets));
+        if let Some(idle) = &found.idle {
+            names.extend_from_slice(&idle.secrets);
+        }
         names
     }
 
@@ -218,8 +222,10 @@ impl Catalogue {
         }
         self.scan_places(&self.search_path, Source::Path, &mut found);
         found.drop_rivals();
-        if let Some(note) =
-            note.filter(|_| found.idle.is_none() && found.problems.is_empty() && found.replaced.is_empty())
+        if let Some(note) = note
+            && found.idle.is_none()
+            && found.problems.is_empty()
+            && found.replaced.is_empty()
         {
             note.write(&found.plugins[found.shipped.len()..], &self.site.cache);
         }

@@ -93,7 +93,8 @@ impl Children {
 
 impl Drop for Children {
     fn drop(&mut self) {
-        let (open, lingering) = (lock(&self.open), lock(&self.lingering));
+        let open = lock(&self.open);
+        let lingering = lock(&self.lingering);
         let all = open.values().map(|handle| &handle.child).chain(lingering.iter());
         kill_all(&all.map(Arc::as_ref).filter(|child| !child.detached).collect::<Vec<_>>());
     }
@@ -124,10 +125,7 @@ impl Handle {
             let mut exited = pin!(self.child.wait());
             let event = poll_fn(|context| {
                 let found = reading.look(|reader, bytes| pin!(reader.read_buf(bytes)).poll(context));
-                let over = match request.until_exit {
-                    true => exited.as_mut().poll(context).is_ready(),
-                    false => reading.closed(),
-                };
+                let over = if request.until_exit { exited.as_mut().poll(context).is_ready() } else { reading.closed() };
                 if over || !matches!(found, Ok(None)) { Poll::Ready(found) } else { Poll::Pending }
             });
             if request.timeout_ms != Some(0) {

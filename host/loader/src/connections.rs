@@ -99,7 +99,9 @@ impl Connections {
 
     fn close(&self, close: &CloseHttp, cancel: &Cancel) -> Result<()> {
         let found = lock(&self.open).remove(&close.handle);
-        if let Some(mut response) = found.filter(|_| close.drain) {
+        if let Some(mut response) = found
+            && close.drain
+        {
             cancel.wait_for(DRAIN, async { while let Ok(Some(_)) = response.chunk().await {} })?;
         }
         Ok(())

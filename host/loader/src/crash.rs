@@ -77,7 +77,9 @@ mod unix {
             action.sa_sigaction = on_signal as extern "C" fn(c_int) as usize;
             // The alternate stack, which Rust gives its threads, lets the handler run after a stack overflow.
             action.sa_flags = libc::SA_ONSTACK | libc::SA_RESETHAND;
-            FATAL.iter().for_each(|(signal, _)| _ = libc::sigaction(*signal, &raw const action, ptr::null_mut()));
+            for (signal, _) in &FATAL {
+                let _ = libc::sigaction(*signal, &raw const action, ptr::null_mut());
+            }
             libc::atexit(on_exit);
         }
     }

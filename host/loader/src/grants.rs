@@ -32,7 +32,8 @@ pub(crate) fn check_isolable(manifest: &Manifest) -> Result<()> {
 pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, working_dir: &Path) -> Confinement {
     let folders = paths.all_folders();
     let hidden: Vec<_> = folders.flat_map(|it| [&it.config, &it.data, &it.state]).map(|dir| resolve(dir)).collect();
-    let (home, workspace) = (resolve(&paths.home), resolve(working_dir));
+    let home = resolve(&paths.home);
+    let workspace = resolve(working_dir);
     let expand = |path: &String| match Path::new(path).strip_prefix(WORKSPACE) {
         Ok(rest) => workspace.join(rest),
         Err(_) => brant_sdk::path::expand_home_to(path, &home),
@@ -42,7 +43,8 @@ pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, workin
     pliable.push(resolve(&data_dir));
     pliable.extend([&workspace].into_iter().filter(|workspace| !home.starts_with(workspace)).cloned());
     let grant = |path: &String| {
-        let (asked, real) = (expand(path), resolve(&expand(path)));
+        let asked = expand(path);
+        let real = resolve(&expand(path));
         let on_the_way: Vec<_> = asked.ancestors().map(resolve).collect();
         let escapes =
             pliable.iter().any(|dir| !real.starts_with(dir) && on_the_way.iter().any(|it| it.starts_with(dir)));
@@ -52,7 +54,9 @@ pub fn confinement(manifest: &Manifest, paths: &Paths, data_dir: PathBuf, workin
     // A rule needs something to hold on to. The plugin could not make these folders itself.
     let new_folders = manifest.needs.write.iter().filter(|path| path.ends_with('/')).filter_map(grant);
     let temp = data_dir.join("tmp");
-    new_folders.chain([temp.clone()]).for_each(|dir| _ = fs::create_dir_all(dir));
+    for dir in new_folders.chain([temp.clone()]) {
+        let _ = fs::create_dir_all(dir);
+    }
 
     let text =
         |(name, value): (std::ffi::OsString, std::ffi::OsString)| name.into_string().ok().zip(value.into_string().ok());
@@ -86,7 +90,8 @@ impl Hosts {
         if self.patterns.iter().any(|it| fits(url, it)) || self.addresses.iter().any(|it| is_at(url, it.trim())) {
             return Ok(());
         }
-        let (name, url) = (&self.plugin, http::shown(url));
+        let name = &self.plugin;
+        let url = http::shown(url);
         Err(Error::denied(format_args!("the plugin {name} may not reach {url}, which its manifest does not ask for")))
     }
 }

@@ -168,9 +168,11 @@ impl Instance {
 
     /// Runs the call on a pooled thread. The runtime is never shut down, so nothing waits for a stuck plugin.
     fn spawn(&self, method: &'static str, request: Vec<u8>, updates: mpsc::Sender<Update>) {
-        let (endpoint, plugin) = (self.endpoint.clone(), self.plugin.clone());
+        let endpoint = self.endpoint.clone();
+        let plugin = self.plugin.clone();
         let work = move || {
-            let (mut outcome, mut bytes) = (Outcome::default(), 0_usize);
+            let mut outcome = Outcome::default();
+            let mut bytes = 0_usize;
             let status = endpoint.call(method, Packet::json(&request), &mut |packet| {
                 // Each message counts for something, so that a flood of empty ones ends too.
                 bytes = bytes.saturating_add(packet.json.len().max(64) + packet.blob.len());

@@ -188,7 +188,8 @@ impl Plugin {
     }
 
     fn copy_installed(&self, path: &Path, hash: &str) -> Result<Snapshot> {
-        let (name, command) = (&self.manifest.name, &self.site.command);
+        let name = &self.manifest.name;
+        let command = &self.site.command;
         let fix = format!("install it again, or run `{command} plugin rollback {name}`");
         let changed = || Error::denied(format_args!("{}: the file has changed since it was installed", path.display()));
         let snapshot = self.site.cache.copy(path, || {

@@ -28,7 +28,8 @@ impl Catalogue {
         let known: Vec<_> = key.cloned().into_iter().chain(self.publishers().keys()).collect();
         let signer = artifact.signer(&known)?;
         if let Some(key) = key.filter(|key| signer.as_ref() != Some(key)) {
-            let (origin, id) = (&artifact.origin, key.id());
+            let origin = &artifact.origin;
+            let id = key.id();
             return Err(Error::denied(format_args!("{origin}: no signature by the key {id} lies beside it")));
         }
         let manifest = manifest::read(&*artifact.bytes).context(&artifact.origin)?;
@@ -45,11 +46,12 @@ impl Catalogue {
                 return Err(Error::invalid(manifest::rivalry(&new.name, &old.name, offer)));
             }
         }
-        match trust || candidate.publisher.is_some() {
-            true => Ok(()),
-            false => grants::check_isolable(new).map_err(|error| {
+        if trust || candidate.publisher.is_some() {
+            Ok(())
+        } else {
+            grants::check_isolable(new).map_err(|error| {
                 Error::denied(format_args!("{error}; if you trust it with your whole account, add --trust"))
-            }),
+            })
         }
     }
 

@@ -54,7 +54,8 @@ impl Price {
     pub fn defined(definition: &Value, model: &str) -> Option<Self> {
         let entry = definition["models"].as_array()?.iter().find(|entry| entry["name"] == model)?;
         let in_dollars = entry["currency"].as_str().is_none_or(|it| it == "$" || it.eq_ignore_ascii_case("USD"));
-        let (input, output) = (rate(&entry["input_token_cost"])?, rate(&entry["output_token_cost"])?);
+        let input = rate(&entry["input_token_cost"])?;
+        let output = rate(&entry["output_token_cost"])?;
         in_dollars.then_some(Self { input, output, cache_read: None, cache_write: None })
     }
 
@@ -77,7 +78,7 @@ impl Lookup {
             key: key(model),
             file: app.paths.own.state.join("model-catalogue.json"),
             http: app.http.clone(),
-            url: url.filter(|_| asked_for || !offline),
+            url: if asked_for || !offline { url } else { None },
             asked_for,
             facts: Arc::default(),
             refreshed: std::sync::Once::new(),
@@ -96,7 +97,9 @@ impl Lookup {
 
     /// As [`facts`](Self::facts), but waits for the catalogue if the cache has no price.
     pub fn facts_with_price(&self, cancel: &Cancel) -> Result<Facts> {
-        if let Some(work) = self.refresh().filter(|_| self.cached().price.is_none()) {
+        if let Some(work) = self.refresh()
+            && self.cached().price.is_none()
+        {
             cancel.wait(work)?.context("cannot fetch the price catalogue")?;
         }
         Ok(self.facts())
@@ -112,8 +115,14 @@ impl Lookup {
     fn refresh(&self) -> Option<impl Future<Output = Result<()>> + use<>> {
         let age =
             std::fs::metadata(&self.file).and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
-        let url = self.url.clone().filter(|_| age.is_none_or(|age| age > MAX_AGE))?;
-        let (http, file, key, facts) = (self.http.clone(), self.file.clone(), self.key.clone(), self.facts.clone());
+        if age.is_some_and(|age| age <= MAX_AGE) {
+            return None;
+        }
+        let url = self.url.clone()?;
+        let http = self.http.clone();
+        let file = self.file.clone();
+        let key = self.key.clone();
+        let facts = self.facts.clone();
         Some(async move {
             let all = fetch(&http, &url).await?;
             *lock(&facts) = Some(all.get(&key).copied().unwrap_or_default());
@@ -157,7 +166,8 @@ async fn fetch(client: &Http, url: &str) -> Result<BTreeMap<String, Facts>> {
 /// Prices are decimal strings. A router whose price depends on where it sends a request has `-1`.
 fn price(pricing: &Value) -> Option<Price> {
     let rate = |name: &str| rate(&pricing[name]);
-    let (cache_read, cache_write) = (rate("input_cache_read"), rate("input_cache_write"));
+    let cache_read = rate("input_cache_read");
+    let cache_write = rate("input_cache_write");
     Some(Price { input: rate("prompt")?, output: rate("completion")?, cache_read, cache_write })
 }
 

@@ -66,7 +66,8 @@ fn skills(agent: &Agent, names: &str, cancel: &Cancel) -> Result<Effect> {
 /// The recipe that `line` names, if it is one of the user's own commands, and the message that starts it.
 pub fn recipe(agent: &Agent, line: &str, cancel: &Cancel) -> Result<Option<(Recipe, String)>> {
     let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-    let (scope, rest) = (agent.scope(), rest.trim());
+    let scope = agent.scope();
+    let rest = rest.trim();
     let shortcuts = if name.starts_with('/') { recipe::shortcuts(&scope.settings)? } else { Vec::new() };
     let Some(shortcut) = shortcuts.into_iter().find(|it| it.command == name.to_lowercase()) else { return Ok(None) };
     let template = Template::open(&scope.working_dir.join(shortcut.recipe_path))?;
@@ -88,8 +89,10 @@ pub fn recipe(agent: &Agent, line: &str, cancel: &Cancel) -> Result<Option<(Reci
 }
 
 fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {
-    let (tools, meter) = (agent.tools(cancel)?, agent.meter(cancel)?);
-    let (session, model) = (agent.session(), agent.scope().model()?);
+    let tools = agent.tools(cancel)?;
+    let meter = agent.meter(cancel)?;
+    let session = agent.session();
+    let model = agent.scope().model()?;
     let extensions: Vec<_> = tools.instructions.iter().map(|extension| extension.name.as_str()).collect();
     let cost = meter.total.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
     let rows = [

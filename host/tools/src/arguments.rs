@@ -18,7 +18,10 @@ pub fn unquote(arguments: &mut Map<String, Value>, schema: &Value) {
         let wanted = &schema["properties"][name.as_str()]["type"];
         let wants =
             |kind: &str| wanted == kind || wanted.as_array().is_some_and(|all| all.iter().any(|one| one == kind));
-        let Some(text) = value.as_str().filter(|_| !wanted.is_null() && !wants("string")) else { continue };
+        let Some(text) = value.as_str() else { continue };
+        if wanted.is_null() || wants("string") {
+            continue;
+        }
         let Ok(inner) = serde_json::from_str::<Value>(text) else { continue };
         let fits = match &inner {
             Value::Bool(_) => wants("boolean"),

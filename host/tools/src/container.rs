@@ -24,7 +24,8 @@ pub(super) fn open_builtin(setup: &ToolSetup, config: &ExtensionConfig, cancel: 
     if plugin.trusted && info.stays_with_agent {
         return plugin::open(setup, config, cancel);
     }
-    let (cmd, args) = (setup.app.brand.name.clone(), vec!["mcp".into(), config.key()]);
+    let cmd = setup.app.brand.name.clone();
+    let args = vec!["mcp".into(), config.key()];
     let kind = ExtensionKind::Stdio { cmd, args, envs: BTreeMap::new(), env_keys: Vec::new(), cwd: None };
     let server = mcp::open(setup, &ExtensionConfig { kind, ..config.clone() })?;
     Ok(Extension {

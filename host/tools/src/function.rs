@@ -29,7 +29,8 @@ impl Function {
         body: impl Fn(A, &Cancel) -> Result<String> + Send + Sync + 'static,
     ) -> Self {
         let mut settings = SchemaSettings::draft2020_12();
-        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
         let input_schema = settings.into_generator().into_root_schema_for::<A>().to_value();
         Self {
             info: ToolInfo { name: name.into(), description: description.into(), input_schema, ..ToolInfo::default() },

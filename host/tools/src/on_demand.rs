@@ -38,7 +38,8 @@ struct Catalogue(Vec<ToolGroup>);
 
 /// The extension that offers the two tools.
 pub fn extension(groups: Vec<ToolGroup>) -> Extension {
-    let (config, backend) = (ExtensionConfig::builtin("tools"), Box::new(Catalogue(groups)));
+    let config = ExtensionConfig::builtin("tools");
+    let backend = Box::new(Catalogue(groups));
     Extension { config, backend, trusted: true, unprefixed: true, aliases: BTreeMap::new() }
 }
 
@@ -90,7 +91,9 @@ impl Catalogue {
             let weights: Vec<_> = texts.iter().map(weight).collect();
             let rarity =
                 (1.0 + tools.len() as f64 / weights.iter().filter(|weight| **weight > 0).count().max(1) as f64).ln();
-            scores.iter_mut().zip(weights).for_each(|(score, weight)| *score += rarity * f64::from(weight));
+            for (score, weight) in scores.iter_mut().zip(weights) {
+                *score += rarity * f64::from(weight);
+            }
         }
         let mut ranked: Vec<_> = scores.into_iter().zip(tools).filter(|(score, _)| *score > 0.0).collect();
         ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
@@ -150,7 +153,7 @@ impl Backend for Catalogue {
     }
 
     fn call(&self, call: &CallTool, _: Duration, _: &Cancel, _: &mut dyn FnMut(Progress)) -> Result<ToolResult> {
-        let query = call.arguments.get("query").and_then(Value::as_str).filter(|_| call.name == SEARCH);
+        let query = if call.name == SEARCH { call.arguments.get("query").and_then(Value::as_str) } else { None };
         query
             .map(|query| ToolResult::text(self.search(query)))
             .ok_or_else(|| Error::invalid(format_args!("Call {SEARCH} with a `query`.")))

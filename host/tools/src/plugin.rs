@@ -38,7 +38,9 @@ pub fn offer(app: &App, id: &str) -> Result<(Arc<Plugin>, ExtensionInfo)> {
 pub fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
     let id = config.key();
     let (plugin, info) = offer(&setup.app, &id)?;
-    let (opener, source, entry) = (setup.opener.clone(), plugin.clone(), serde_json::to_value(config)?);
+    let opener = setup.opener.clone();
+    let source = plugin.clone();
+    let entry = serde_json::to_value(config)?;
     let open = move |cancel: &Cancel| -> Result<Box<dyn Backend>> {
         let instance = opener.open(&source, (INTERFACE, &id), entry.clone(), &[], cancel)?;
         Ok(Box::new(PluginBackend { id: id.clone(), plugin: source.clone(), instance }))

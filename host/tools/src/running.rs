@@ -68,7 +68,9 @@ impl Extensions {
         let optional: Vec<_> = self.chosen().into_iter().filter(is_in_config).collect();
         let failures = self.launch(configs, &optional, cancel);
         let has_started = |config: &&ExtensionConfig| failures.iter().all(|(key, _)| *key != config.key());
-        configs.iter().filter(has_started).for_each(|config| self.choose(config));
+        for config in configs.iter().filter(has_started) {
+            self.choose(config);
+        }
         failures
     }
 
@@ -140,7 +142,8 @@ impl Extensions {
 }
 
 fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
-    let (app, policy) = (&setup.app, &setup.app.policy);
+    let app = &setup.app;
+    let policy = &setup.app.policy;
     // The policy judges the words that would run.
     let mended = mcp::mend(config, &setup.working_dir)?;
     policy.check_extension(&mended)?;

@@ -64,8 +64,9 @@ pub struct Toolset {
 
 impl Toolset {
     pub(crate) fn gather(setup: &ToolSetup, extensions: Vec<Arc<Extension>>, cancel: &Cancel) -> Result<Self> {
-        let (mut set, mut taken, mut groups) =
-            (Self { removed: setup.app.plugins.removed_tools(), ..Self::default() }, HashSet::new(), Vec::new());
+        let mut set = Self { removed: setup.app.plugins.removed_tools(), ..Self::default() };
+        let mut taken = HashSet::new();
+        let mut groups = Vec::new();
         for extension in extensions {
             match set.add(&extension, &mut taken, cancel) {
                 Ok(group) => groups.push((extension.config.kind != ExtensionKind::Builtin, group)),
@@ -131,7 +132,8 @@ impl Toolset {
     pub fn find(&self, name: &str) -> Option<&Tool> {
         self.tools.iter().find(|tool| tool.name == name).or_else(|| {
             let mut near = self.tools.iter().filter(|tool| tool.info.name == strip_key(&tool.extension, name));
-            near.next().filter(|_| near.next().is_none())
+            let first = near.next();
+            if near.next().is_none() { first } else { None }
         })
     }
 
@@ -182,7 +184,8 @@ fn unique_name(wanted: &str, taken: &mut HashSet<String>) -> String {
     if !base.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         base.replace_range(..usize::from(base.len() == MAX_NAME), "_");
     }
-    let (mut name, mut number) = (base.clone(), 1);
+    let mut name = base.clone();
+    let mut number = 1;
     while !taken.insert(name.clone()) {
         number += 1;
         let suffix = format!("_{number}");

@@ -104,8 +104,8 @@ mod tests {
             let content = vec![Content::text(text)];
             Part::ToolOutput(ToolOutput { id: id.into(), name: "t".into(), content, ..ToolOutput::default() })
         };
-        let (model, user) =
-            (|parts| Message { role: Role::Assistant, parts }, |parts| Message { role: Role::User, parts });
+        let model = |parts| Message { role: Role::Assistant, parts };
+        let user = |parts| Message { role: Role::User, parts };
         let mut messages = vec![
             model(vec![Part::text(" \n"), call("a:0"), call("b")]),
             user(vec![output("b", "\n")]),

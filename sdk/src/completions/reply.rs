@@ -58,7 +58,8 @@ impl Draft {
     }
 
     fn take_delta(&mut self, delta: &Value, stream: &mut Stream<'_>) -> Result<()> {
-        let (thought, said) = (self.thoughts.text.len(), self.text.len());
+        let thought = self.thoughts.text.len();
+        let said = self.text.len();
         self.thoughts.take_in(delta);
         self.take_content(&delta["content"]);
         if let Some(refusal) = words(&delta["refusal"]) {
@@ -91,7 +92,8 @@ impl Draft {
 
     /// Merges a piece into its call, an empty value never winning. Says whether there was anything in it.
     fn take_call(&mut self, piece: &Value) -> Result<bool> {
-        let (id, name) = (words(&piece["id"]), words(&piece["function"]["name"]));
+        let id = words(&piece["id"]);
+        let name = words(&piece["function"]["name"]);
         let arguments = match &piece["function"]["arguments"] {
             whole @ Value::Object(_) => Some(whole.to_string()),
             part => words(part).map(String::from),

@@ -34,7 +34,8 @@ impl Dialect {
     pub fn body(&self, fields: Value, name: &str, history: &impl Serialize) -> Result<Vec<u8>> {
         let mut fields = if let Value::Object(fields) = fields { fields } else { Map::new() };
         fields.extend(self.parameters.clone());
-        let (mut body, fields) = (Vec::new(), fields.iter().filter(|(key, value)| !value.is_null() && *key != name));
+        let mut body = Vec::new();
+        let fields = fields.iter().filter(|(key, value)| !value.is_null() && *key != name);
         let mut serializer = serde_json::Serializer::new(&mut body);
         let mut object = serializer.serialize_map(None)?;
         for (key, value) in fields {
@@ -181,7 +182,8 @@ fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dia
     };
     let push_user = |messages: &mut Vec<Message<'a>>, content| {
         if dialect.reply_after_tools && ends_with_tool(messages) {
-            let (content, reasoning) = (Some("Noted.".into()), Replay::default());
+            let content = Some("Noted.".into());
+            let reasoning = Replay::default();
             messages.push(Message::Assistant { content, reasoning, tool_calls: Vec::new() });
         }
         messages.push(Message::User { content });
@@ -229,7 +231,8 @@ fn assistant<'a>(message: &'a chat::Message, thinks: &mut bool) -> Option<Messag
         function: Function { name: &call.name, arguments: &call.arguments },
         opaque: call.opaque.as_ref().and_then(Value::as_object),
     });
-    let (content, tool_calls): (_, Vec<_>) = (text(message), calls.collect());
+    let content = text(message);
+    let tool_calls: Vec<_> = calls.collect();
     let reasoning = Replay::of(message, thinks);
     (content.is_some() || !tool_calls.is_empty()).then_some(Message::Assistant { content, reasoning, tool_calls })
 }

@@ -69,8 +69,10 @@ impl TokenCommand {
 
     /// Standard output, which may hold the token, is never part of an error.
     fn collect(&self, host: &Host, child: &Child) -> Result<String> {
-        let (start, seconds) = (Instant::now(), self.timeout_seconds.unwrap_or(10));
-        let (mut output, mut complaints) = (Vec::new(), Vec::new());
+        let start = Instant::now();
+        let seconds = self.timeout_seconds.unwrap_or(10);
+        let mut output = Vec::new();
+        let mut complaints = Vec::new();
         let late = || Error::other(format_args!("it took over {seconds} s"));
         let exit = loop {
             let left = Duration::from_secs(seconds).checked_sub(start.elapsed()).ok_or_else(late)?;

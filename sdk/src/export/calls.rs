@@ -66,7 +66,9 @@ mod tests {
             panic!("on purpose");
         });
         assert!(panicked.is_err());
-        (1..=1000).for_each(|number| calls.cancel(number));
+        for number in 1..=1000 {
+            calls.cancel(number);
+        }
         assert!(calls.begin(1000).cancelled.load(Ordering::Relaxed));
         assert!(!calls.begin(1001).cancelled.load(Ordering::Relaxed));
         let state = lock(&calls.0);

@@ -58,7 +58,8 @@ impl BaseUrl {
     #[must_use]
     pub fn below(mut self, path: &str) -> Self {
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let (own, wanted) = (format!("{}/", self.path), format!("/{}/", path.trim_matches('/')));
+        let own = format!("{}/", self.path);
+        let wanted = format!("/{}/", path.trim_matches('/'));
         if wanted != "//" && !own.contains(&wanted) {
             let ends = wanted.match_indices('/').map(|(at, _)| at);
             let shared = ends.filter(|&end| self.path.ends_with(&wanted[..end])).max().unwrap_or(0);

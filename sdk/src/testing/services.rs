@@ -62,9 +62,12 @@ impl FakeServices {
 
     pub fn call(&self, method: &str, mut request: Value) -> RawReply {
         let call = next_number();
-        (request["instance"], request["call"]) = (self.instance.into(), call.into());
+        request["instance"] = self.instance.into();
+        request["call"] = call.into();
         lock(&self.running).insert(call, false);
-        let (request, mut messages, mut bytes) = (request.to_string(), Vec::new(), 0);
+        let request = request.to_string();
+        let mut messages = Vec::new();
+        let mut bytes = 0;
         let status = self.host.table.call(self.handle, method, Packet::json(request.as_bytes()), &mut |message| {
             bytes += message.json.len().max(64);
             if bytes <= MAX_CALL_BYTES {
@@ -79,7 +82,9 @@ impl FakeServices {
 
     pub fn cancel_all(&self) {
         let calls: Vec<_> = lock(&self.running).keys().copied().filter(|call| *call != 0).collect();
-        calls.into_iter().for_each(|call| self.cancel(call));
+        for call in calls {
+            self.cancel(call);
+        }
     }
 
     /// Ends the service requests that belong to no call.

@@ -40,7 +40,8 @@ pub struct Tuning {
 impl Tuning {
     /// For a request whose messages [alternate](brant_sdk::adapt::alternate).
     pub fn of(request: &ChatRequest) -> Result<Self> {
-        let (version, options) = (version(&request.model), &request.options);
+        let version = version(&request.model);
+        let options = &request.options;
         let max_tokens = options.max_tokens.unwrap_or(match version {
             None => 16_384,
             Some(version) if version < (3, 5) => 4096,
@@ -56,7 +57,7 @@ impl Tuning {
             _ => budgeted(effort.map_or(0, Effort::budget).min(max_tokens / 2)),
         };
         let takes_temperature = thinking.is_empty() && version.is_none_or(|version| version < (4, 7));
-        let temperature = options.temperature.filter(|_| takes_temperature).map(|value| value.min(1.0));
+        let temperature = if takes_temperature { options.temperature.map(|value| value.min(1.0)) } else { None };
         Ok(Self { max_tokens, temperature, thinking })
     }
 }

@@ -31,7 +31,8 @@ fn has_call(draft: &Draft<'_, '_>) -> bool {
 }
 
 fn take_event(draft: &mut Draft<'_, '_>, event: &Value) -> Result<()> {
-    let (index, delta) = (event["index"].as_u64().unwrap_or_default(), &event["delta"]);
+    let index = event["index"].as_u64().unwrap_or_default();
+    let delta = &event["delta"];
     match text(&event["type"]) {
         "message_start" => take_message(draft, &event["message"]),
         "content_block_start" => take_block(draft, index, &event["content_block"]),
@@ -77,7 +78,8 @@ fn take_block(draft: &mut Draft<'_, '_>, index: u64, block: &Value) -> Result<()
         "tool_use" => {
             let is_whole = block["input"].as_object().is_some_and(|input| !input.is_empty());
             let arguments = if is_whole { block["input"].to_string() } else { String::new() };
-            let (id, name) = (text(&block["id"]).into(), text(&block["name"]).into());
+            let id = text(&block["id"]).into();
+            let name = text(&block["name"]).into();
             draft.call(index, ToolCall { id, name, arguments, opaque: None })
         }
         _ => Ok(()),

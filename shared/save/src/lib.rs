@@ -98,7 +98,8 @@ fn twin(_path: &Path, _file: &File) -> Option<NamedTempFile> {
 
 /// Writes in place, and puts the old content back if that fails.
 fn overwrite(file: &mut File, content: &[u8]) -> io::Result<()> {
-    let (length, mut old) = (file.metadata()?.len(), Vec::new());
+    let length = file.metadata()?.len();
+    let mut old = Vec::new();
     Read::by_ref(file).take(content.len() as u64).read_to_end(&mut old)?;
     let write_at = |mut file: &File, at: usize, bytes: &[u8]| {
         file.seek(SeekFrom::Start(at as u64))?;

@@ -59,7 +59,9 @@ impl Stage {
             }
             Event::ToolEnd(output) => {
                 self.change_call(&output.id, |call| updates::ending(output, call.content.clone()));
-                updates::plan(output).into_iter().for_each(|plan| self.tell(plan));
+                if let Some(plan) = updates::plan(output) {
+                    self.tell(plan);
+                }
             }
             Event::Meter(meter) => {
                 let usage = updates::usage(meter);
@@ -111,12 +113,14 @@ impl Stage {
         }
         let is_news =
             |part: &&Part| entry.user_sees() && !(was_streamed && matches!(part, Part::Text(_) | Part::Reasoning(_)));
-        let author = self.prompter.as_ref().filter(|_| entry.message.role == Role::User);
+        let author = if entry.message.role == Role::User { self.prompter.as_ref() } else { None };
         for update in entry.message.parts.iter().filter(is_news).filter_map(|part| updates::said(entry, part)) {
             let message = self.wrap(update);
             let others =
                 self.followers.iter().filter(|client| author.is_none_or(|author| !Arc::ptr_eq(client, author)));
-            others.for_each(|client| client.send(&self.session_id, message.clone()));
+            for client in others {
+                client.send(&self.session_id, message.clone());
+            }
         }
         // A session is named after its first message.
         if self.title.is_empty()

@@ -97,15 +97,25 @@ impl Stage {
         updates::history(&log[..known], &self.apps, &mut tell);
         let Draft { id, thought, text } = &self.draft;
         let chunk = |text: &str| (!text.is_empty()).then(|| updates::chunk(id, content::text(text)));
-        chunk(thought).map(SessionUpdate::AgentThoughtChunk).into_iter().for_each(&mut tell);
-        chunk(text).map(SessionUpdate::AgentMessageChunk).into_iter().for_each(&mut tell);
-        self.calls.iter().cloned().map(SessionUpdate::ToolCall).for_each(tell);
+        if let Some(chunk) = chunk(thought) {
+            tell(SessionUpdate::AgentThoughtChunk(chunk));
+        }
+        if let Some(chunk) = chunk(text) {
+            tell(SessionUpdate::AgentMessageChunk(chunk));
+        }
+        for call in &self.calls {
+            tell(SessionUpdate::ToolCall(call.clone()));
+        }
         if request.params["_meta"]["agent"]["batched"] == true {
             let batch =
                 |updates| notification("_agent/history", json!({"sessionId": self.session_id, "updates": updates}));
-            all.chunks(BATCH).map(batch).for_each(|message| request.replay(message));
+            for message in all.chunks(BATCH).map(batch) {
+                request.replay(message);
+            }
         } else {
-            all.into_iter().for_each(|update| request.replay(self.wrap(update)));
+            for update in all {
+                request.replay(self.wrap(update));
+            }
         }
     }
 
@@ -114,14 +124,22 @@ impl Stage {
         self.remove(client);
         self.followers.push(client.clone());
         self.has_forms |= client.can().has_forms;
-        self.usage.iter().for_each(|usage| client.send(&self.session_id, self.wrap(usage.clone())));
-        std::mem::take(&mut self.unheard).iter().for_each(|text| self.notice(text));
-        self.question.iter_mut().for_each(|question| question.put_to(client));
+        if let Some(usage) = &self.usage {
+            client.send(&self.session_id, self.wrap(usage.clone()));
+        }
+        for text in &std::mem::take(&mut self.unheard) {
+            self.notice(text);
+        }
+        if let Some(question) = &mut self.question {
+            question.put_to(client);
+        }
     }
 
     pub fn remove(&mut self, client: &Arc<Client>) {
         self.followers.retain(|it| !Arc::ptr_eq(it, client) && !it.is_gone());
-        self.question.iter_mut().for_each(|question| question.spare(client));
+        if let Some(question) = &mut self.question {
+            question.spare(client);
+        }
     }
 
     pub fn is_followed(&self) -> bool {
@@ -136,14 +154,18 @@ impl Stage {
         if !self.followers.iter().any(|client| Arc::ptr_eq(client, prompter)) {
             self.add(prompter);
         }
-        (self.prompter, self.turn) = (Some(prompter.clone()), turn.clone());
+        self.prompter = Some(prompter.clone());
+        self.turn = turn.clone();
         self.notify_custom("_agent/turn", json!({"running": true}));
     }
 
     /// `outcome` is the reply to the prompt.
     pub fn end_turn(&mut self, outcome: &Result<Value>) {
         let is_unheard = !self.is_followed();
-        (self.prompter, self.turn, self.draft, self.calls) = Default::default();
+        self.prompter = Default::default();
+        self.turn = Default::default();
+        self.draft = Default::default();
+        self.calls = Default::default();
         let news = match outcome {
             Ok(reply) => json!({"running": false, "stopReason": reply["stopReason"]}),
             Err(error) => json!({"running": false, "error": error.message}),
@@ -156,7 +178,9 @@ impl Stage {
 
     pub fn tell(&self, update: SessionUpdate) {
         let message = self.wrap(update);
-        self.followers.iter().for_each(|client| client.send(&self.session_id, message.clone()));
+        for client in &self.followers {
+            client.send(&self.session_id, message.clone());
+        }
     }
 
     /// Says something that is no part of the log, such as the answer to a slash command.

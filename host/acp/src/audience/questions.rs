@@ -35,13 +35,17 @@ impl Question {
     }
 
     pub fn spare(&mut self, client: &Arc<Client>) {
-        self.asked.extract_if(.., |(it, _)| Arc::ptr_eq(it, client)).for_each(|(it, id)| it.withdraw(id));
+        for (it, id) in self.asked.extract_if(.., |(it, _)| Arc::ptr_eq(it, client)) {
+            it.withdraw(id);
+        }
     }
 }
 
 impl Drop for Question {
     fn drop(&mut self) {
-        self.asked.iter().for_each(|(client, id)| client.withdraw(*id));
+        for (client, id) in &self.asked {
+            client.withdraw(*id);
+        }
     }
 }
 
@@ -50,7 +54,9 @@ fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel
     let (answers, mut answered) = mpsc::unbounded_channel();
     let mut question = Question { method, params, answers, asked: Vec::new() };
     let mut stage = audience.stage();
-    stage.followers.iter().for_each(|client| question.put_to(client));
+    for client in &stage.followers {
+        question.put_to(client);
+    }
     stage.question = Some(question);
     let turn = stage.turn.clone();
     drop(stage);

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use super::{Request, Server};
 
 pub fn list(server: &Server, request: &Request) -> Result<Value> {
-    let (app, settings) = (&server.app, settings(server, request)?);
+    let app = &server.app;
+    let settings = settings(server, request)?;
     let running: Vec<_> = match request.session_id() {
         "" => Vec::new(),
         id => server.sessions.get(id)?.scope.extensions.running().iter().map(|it| it.config.clone()).collect(),
@@ -31,8 +32,10 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
 }
 
 pub fn set(server: &Server, request: &Request) -> Result<Value> {
-    let (app, settings) = (&server.app, settings(server, request)?);
-    let (key, enabled) = (request.text("id")?, request.get("on")?);
+    let app = &server.app;
+    let settings = settings(server, request)?;
+    let key = request.text("id")?;
+    let enabled = request.get("on")?;
     let config = known(app, &settings).into_iter().find(|config| config.key() == key);
     let config = config.map(|config| ExtensionConfig { enabled, ..config });
     let config = config.ok_or_else(|| {
@@ -42,9 +45,10 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
         "" if settings.extensions().iter().any(|it| it.key() == key) => edit::enable_extension(app, key, enabled)?,
         "" => edit::add_extension(app, &config?)?,
         id => server.sessions.get(id)?.between_turns(|agent| {
-            match enabled {
-                true => agent.add_extension(config?, &server.cancel)?,
-                false => app.policy.check_unlocked("extensions").map(|()| _ = agent.scope().extensions.remove(key))?,
+            if enabled {
+                agent.add_extension(config?, &server.cancel)?
+            } else {
+                app.policy.check_unlocked("extensions").map(|()| _ = agent.scope().extensions.remove(key))?
             }
             // Listing the tools stores the choice.
             agent.tools(&server.cancel).map(drop)
@@ -54,8 +58,8 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
 }
 
 pub fn read_resource(server: &Server, request: &Request) -> Result<Value> {
-    let (running, key) =
-        (server.sessions.get(request.session_id())?.scope.extensions.running(), request.text("extension")?);
+    let running = server.sessions.get(request.session_id())?.scope.extensions.running();
+    let key = request.text("extension")?;
     let extension = running.iter().find(|extension| extension.config.key() == key);
     let extension = extension.ok_or_else(|| Error::not_found(format_args!("the extension `{key}` is off")))?;
     Ok(json!({"contents": extension.backend.read_resource(request.text("uri")?, &server.cancel)?}))
@@ -71,7 +75,8 @@ fn settings(server: &Server, request: &Request) -> Result<Settings> {
 
 /// Those that plugins offer and those of the config.
 fn known(app: &App, settings: &Settings) -> Vec<ExtensionConfig> {
-    let (plugins, configured) = (app.plugins.all(), settings.extensions());
+    let plugins = app.plugins.all();
+    let configured = settings.extensions();
     let offers = plugins.iter().flat_map(|plugin| &plugin.manifest.extensions);
     let offers = offers.filter(|offer| configured.iter().all(|config| config.key() != offer.id));
     offers.map(|offer| ExtensionConfig::builtin(&offer.id)).chain(configured.iter().cloned()).collect()

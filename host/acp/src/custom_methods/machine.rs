@@ -14,7 +14,8 @@ use super::{Request, Server};
 const STOCK_LOGO: &[u8] = include_bytes!("../../../../branding/brant/logo.svg");
 
 pub fn info(server: &Server, _: &Request) -> Result<Value> {
-    let (brand, settings) = (&server.app.brand, super::settings(server)?);
+    let brand = &server.app.brand;
+    let settings = super::settings(server)?;
     let provider = settings.provider();
     Ok(json!({
         "name": brand.name, "displayName": brand.display_name, "version": brand.version, "accent": brand.theme.accent,
@@ -55,7 +56,8 @@ pub fn untrusted(server: &Server, request: &Request) -> Result<Value> {
 
 /// Trusts a file only as the user saw it.
 pub fn trust(server: &Server, request: &Request) -> Result<Value> {
-    let (path, text) = (request.text("path")?, request.text("text")?);
+    let path = request.text("path")?;
+    let text = request.text("text")?;
     let projects = Project::all(&server.app, &request.folder("cwd")?)?;
     let project = projects.iter().find(|it| it.file.as_os_str() == path && it.text == text);
     project.ok_or_else(|| Error::denied(format_args!("{path} has changed; look at it again")))?.grant(&server.app)?;

@@ -53,7 +53,11 @@ fn settings(server: &Server) -> Result<Settings> {
 fn without_nulls(mut value: Value) -> Value {
     fn prune(value: &mut Value) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(prune),
+            Value::Array(items) => {
+                for item in items.iter_mut() {
+                    prune(item);
+                }
+            }
             Value::Object(fields) => fields.retain(|_, value| {
                 prune(value);
                 !value.is_null()

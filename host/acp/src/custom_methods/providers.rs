@@ -12,15 +12,17 @@ use serde_json::{Value, json};
 use super::{Request, Server};
 
 pub fn list(server: &Server, _: &Request) -> Result<Value> {
-    let (app, settings) = (&server.app, super::settings(server)?);
+    let app = &server.app;
+    let settings = super::settings(server)?;
     let key = |key: &Setting| {
-        let value = settings.text(&key.name).filter(|_| !key.secret);
+        let value = if key.secret { None } else { settings.text(&key.name) };
         let is_set = value.is_some() || (key.secret && matches!(app.secrets.get(&key.name), Ok(Some(_))));
         json!({"name": key.name, "description": key.description, "secret": key.secret, "required": key.required,
             "default": key.default, "isSet": is_set, "value": value})
     };
     let providers = brant_providers::all(app, &settings).into_iter().map(|provider| {
-        let (info, name) = (&provider.info, provider.name());
+        let info = &provider.info;
+        let name = provider.name();
         json!({"id": info.id, "name": name, "description": info.description, "defaultModel": info.default_model,
             "firstRun": info.first_run, "keys": Value::from_iter(info.keys.iter().map(key))})
     });
@@ -28,7 +30,8 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
 }
 
 pub fn models(server: &Server, request: &Request) -> Result<Value> {
-    let (Trial { provider, settings, .. }, cancel) = (Trial::of(server, request)?, &server.cancel);
+    let Trial { provider, settings, .. } = Trial::of(server, request)?;
+    let cancel = &server.cancel;
     let usual = (&provider, provider.info.default_model.as_str());
     let listed = match FEATURES
         .with_model(&server.app, &settings, usual, server.console.clone(), cancel, |it| it.list(cancel))
@@ -41,14 +44,18 @@ pub fn models(server: &Server, request: &Request) -> Result<Value> {
 }
 
 pub fn set(server: &Server, request: &Request) -> Result<Value> {
-    let (app, cancel, model) = (&server.app, &server.cancel, request.text("model")?);
+    let app = &server.app;
+    let cancel = &server.cancel;
+    let model = request.text("model")?;
     let Trial { provider, settings, changes } = Trial::of(server, request)?;
     provider.check_policy(app, &settings, model)?;
     if request.params["force"] != true {
         let try_it = |model: &brant_providers::Model| model.test_connection(cancel);
         FEATURES.with_model(app, &settings, (&provider, model), server.console.clone(), cancel, try_it)?;
     }
-    changes.iter().try_for_each(|(key, value)| edit::set(app, key, value.as_str()))?;
+    for (key, value) in &changes {
+        edit::set(app, key, value.as_str())?;
+    }
     edit::set_model(app, &provider.info.id, model)?;
     lock(&server.models).remove(&provider.info.id);
     Ok(Value::Null)
@@ -63,7 +70,8 @@ struct Trial {
 
 impl Trial {
     fn of(server: &Server, request: &Request) -> Result<Self> {
-        let (mut settings, mut changes) = (super::settings(server)?, Values::new());
+        let mut settings = super::settings(server)?;
+        let mut changes = Values::new();
         let provider = brant_providers::find(&server.app, &settings, request.text("provider")?)?;
         for (name, value) in request.get::<Option<Values>>("values")?.unwrap_or_default() {
             let key = provider.info.keys.iter().find(|key| key.name == name);

@@ -11,7 +11,8 @@ use super::{Request, Server};
 use crate::request::read;
 
 pub fn list(server: &Server, request: &Request) -> Result<Value> {
-    let (app, folder) = (&server.app, request.folder("cwd")?);
+    let app = &server.app;
+    let folder = request.folder("cwd")?;
     let recipes = recipe::files(app, &Settings::load(app, &folder)?, &folder).into_iter().filter_map(|(name, path)| {
         let recipe = Template::open(&path).ok()?.validate().into_recipe().ok()?;
         Some(json!({"name": name, "path": path.to_string_lossy(), "title": recipe.title, "description": recipe.description}))
@@ -44,7 +45,8 @@ pub fn for_session(server: &Server, wanted: &Value, folder: &Path) -> Result<Opt
 
 /// What `recipe` and `values` in `wanted` name.
 pub fn find(server: &Server, wanted: &Value, folder: &Path) -> Result<(Template, Values)> {
-    let (app, name) = (&server.app, read::<String>("recipe", &wanted["recipe"])?);
+    let app = &server.app;
+    let name = read::<String>("recipe", &wanted["recipe"])?;
     let template = Template::find(app, &Settings::load(app, folder)?, folder, &name, &server.cancel)?;
     let values = wanted["values"].as_object().into_iter().flatten();
     Ok((template, values.map(|(key, value)| (key.clone(), brant_config::settings::as_text(value))).collect()))

@@ -19,22 +19,24 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
 }
 
 pub fn add(server: &Server, request: &Request) -> Result<Value> {
-    let (timetable, folder) =
-        (Timetable::new(request.text("cron")?, request.params["timeZone"].as_str())?, request.folder("cwd")?);
+    let timetable = Timetable::new(request.text("cron")?, request.params["timeZone"].as_str())?;
+    let folder = request.folder("cwd")?;
     let (template, values) = super::recipes::find(server, &request.params, &folder)?;
     Schedules::open(&server.app)?.add(Schedule::new(request.text("id")?, timetable, template, values, &folder)?)?;
     Ok(Value::Null)
 }
 
 pub fn change(server: &Server, request: &Request) -> Result<Value> {
-    let (store, id) = (Schedules::open(&server.app)?, request.text("id")?);
+    let store = Schedules::open(&server.app)?;
+    let id = request.text("id")?;
     match request.text("action")? {
         "pause" => drop(store.set_paused(id, true)?),
         "resume" => drop(store.set_paused(id, false)?),
         "stop" => drop(store.stop(id)?),
         "remove" => store.remove(id)?,
         "run" => {
-            let (id, cancel) = (store.get(id)?.id, server.cancel.clone());
+            let id = store.get(id)?.id;
+            let cancel = server.cancel.clone();
             let frontend: Arc<dyn Frontend> = server.console.clone();
             std::thread::spawn(move || {
                 if let Err(error) = store.run_now(&id, &frontend, &cancel) {

@@ -32,7 +32,8 @@ pub fn search(server: &Server, request: &Request) -> Result<Value> {
 }
 
 pub fn rename(server: &Server, request: &Request) -> Result<Value> {
-    let (id, title) = (request.text("sessionId")?, request.text("title")?.trim());
+    let id = request.text("sessionId")?;
+    let title = request.text("title")?.trim();
     if title.is_empty() {
         return Err(Error::invalid("the title is empty"));
     }

@@ -29,7 +29,8 @@ impl AccessCheck {
 
     /// Refuses what a foreign page has sent, also through a name of its own that leads here.
     pub(super) fn check_source(&self, request: &Request) -> Result<(), &'static str> {
-        let (origin, host) = (header(request, "origin").to_lowercase(), host_of(header(request, "host")));
+        let origin = header(request, "origin").to_lowercase();
+        let host = host_of(header(request, "host"));
         let takes_loopback = self.origins.is_empty() && self.secret.is_some();
         let is_allowed = self.origins.contains(&origin) || (takes_loopback && is_loopback(&host_of(&origin)));
         if request.headers().contains_key("origin") && !is_allowed {

@@ -63,7 +63,8 @@ impl Connections {
         } else if request.body().size_hint().lower() > MAX_MESSAGE as u64 {
             return Err(TOO_LARGE);
         }
-        let (id, session) = (header(&request, CONNECTION).to_owned(), header(&request, SESSION).to_owned());
+        let id = header(&request, CONNECTION).to_owned();
+        let session = header(&request, SESSION).to_owned();
         let body = Limited::new(request.into_body(), MAX_MESSAGE).collect().await.map_err(|error| {
             if error.is::<LengthLimitError>() { TOO_LARGE } else { (StatusCode::BAD_REQUEST, "The body broke off.") }
         })?;
@@ -73,7 +74,8 @@ impl Connections {
             return self.initialize(server, message).await;
         }
         let client = self.find(&id)?;
-        if let Some(params) = message["params"].as_object_mut().filter(|_| !session.is_empty())
+        if let Some(params) = message["params"].as_object_mut()
+            && !session.is_empty()
             && *params.entry("sessionId").or_insert(session.as_str().into()) != session
         {
             return Err((StatusCode::BAD_REQUEST, "Acp-Session-Id and `sessionId` differ."));
@@ -88,7 +90,8 @@ impl Connections {
         let client = Client::new(true);
         server.receive(&client, message);
         let reply = client.lease("").ok_or(FULL)?.next().await.unwrap_or_default();
-        let (mut all, id) = (lock(&self.0), format!("{:032x}", fastrand::u128(..)));
+        let mut all = lock(&self.0);
+        let id = format!("{:032x}", fastrand::u128(..));
         if all.len() >= MAX_CONNECTIONS {
             return Err(FULL);
         }

@@ -39,7 +39,8 @@ async fn converse(server: &Arc<Server>, upgraded: Upgraded) -> Option<()> {
     let config = WebSocketConfig::default().read_buffer_size(8 << 10).max_message_size(limit).max_frame_size(limit);
     let mut socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
     let client = Client::new(false);
-    let (lease, (mut sink, mut stream)) = (client.lease("")?, (&mut socket).split());
+    let lease = client.lease("")?;
+    let (mut sink, mut stream) = (&mut socket).split();
     let read = async {
         loop {
             match stream.next().await? {

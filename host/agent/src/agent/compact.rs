@@ -72,7 +72,8 @@ impl Agent {
     }
 
     pub(super) fn summarise(&mut self, keep: Keep, cancel: &Cancel) -> Result<()> {
-        let (model, before) = (self.scope.model()?, self.tokens());
+        let model = self.scope.model()?;
+        let before = self.tokens();
         self.scope.emit(Event::Compacting);
         let items = self.context.items();
         let room = if keep == Keep::Recent { (model.limit(cancel).tokens / 5).min(MAX_KEPT) } else { 0 };
@@ -188,7 +189,8 @@ fn transcribe(item: &Item) -> String {
 fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Cancel) -> Result<String> {
     // Two bytes to a token of the window fill about half of it.
     let fitting = || usize::try_from(model.limit(cancel).tokens.saturating_mul(2)).unwrap_or(usize::MAX);
-    let (mut size, mut notes) = (fitting().max(MIN_PIECE), String::new());
+    let mut size = fitting().max(MIN_PIECE);
+    let mut notes = String::new();
     while !transcript.is_empty() {
         let (piece, rest) = transcript.split_at(transcript.ceil_char_boundary(size));
         let request = match notes.as_str() {

@@ -39,7 +39,9 @@ impl Context {
     pub fn of(entries: &[Entry], model: ModelId) -> Self {
         let mut context = Self { model, ..Self::default() };
         let start = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
-        entries[start..].iter().for_each(|entry| context.push(entry));
+        for entry in &entries[start..] {
+            context.push(entry);
+        }
         context
     }
 
@@ -58,7 +60,9 @@ impl Context {
         if parts.iter().all(|part| matches!(part, Part::Reasoning(_))) {
             return;
         }
-        self.missing_outputs().iter().for_each(|output| self.add_output(output));
+        for output in &self.missing_outputs() {
+            self.add_output(output);
+        }
         // Some chat templates insist that roles alternate. So the turn's context joins the user's message (first, as
         // small models answer whatever comes last), and a message whose request failed gets a stand-in for its reply.
         if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {

@@ -27,7 +27,8 @@ pub struct Hints {
 
 impl Hints {
     pub fn load(scope: &Scope) -> Result<Self> {
-        let (paths, working_dir) = (&scope.app.paths, scope.working_dir.as_path());
+        let paths = &scope.app.paths;
+        let working_dir = scope.working_dir.as_path();
         let goose_hints = scope.app.brand.reads_goose.then_some(brant_config::goose::HINTS_FILE);
         let usual = || goose_hints.into_iter().chain(["AGENTS.md"]).map(String::from).collect();
         let root = repository_root(working_dir).unwrap_or(working_dir);
@@ -114,7 +115,8 @@ impl Reader<'_> {
         let mut text = brant_sdk::text::decode_start(&bytes).replace("\r\n", "\n");
         let mentions = text.split_whitespace().filter_map(|word| word.trim_start_matches('(').strip_prefix('@'));
         let names: Vec<_> = mentions.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()).collect();
-        for name in names.iter().filter(|_| depth < MAX_DEPTH) {
+        let names = if depth < MAX_DEPTH { names.as_slice() } else { &[] };
+        for name in names {
             let target = path.parent().and_then(|folder| folder.join(name).canonicalize().ok());
             if let Some(target) = target.filter(|target| self.may_include(target)) {
                 self.guarded_by.inspect(|scope| scope.app.secrets.learn_from_file(&target));

@@ -43,7 +43,9 @@ pub fn fitting(texts: &[String], mut room: usize) -> Vec<String> {
             kept[at] = Some(texts[at].clone());
         }
     }
-    if let Some(&at) = by_need.iter().find(|at| kept[**at].is_none()).filter(|_| room >= SHORTEST_PART) {
+    if let Some(&at) = by_need.iter().find(|at| kept[**at].is_none())
+        && room >= SHORTEST_PART
+    {
         kept[at] = Some(head_and_tail(&texts[at], room, "").into_owned());
     }
     kept.into_iter().flatten().collect()

@@ -138,7 +138,8 @@ impl Agent {
     }
 
     fn use_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
-        let (app, settings) = (&self.scope.app, &self.scope.settings);
+        let app = &self.scope.app;
+        let settings = &self.scope.settings;
         let (provider, name) = brant_providers::choose(app, settings, provider, model, Some(&self.scope.model()?.id))?;
         let model = self.scope.open_model(provider, &name, cancel)?;
         let id = model.id.clone();
@@ -173,9 +174,12 @@ impl Agent {
 
     /// Takes up new versions of the plugins in use, and says which ones changed. Calls under way end on the old ones.
     pub fn reload(&mut self, cancel: &Cancel) -> Result<Vec<String>> {
-        let (scope, mut changed) = (self.scope.clone(), Vec::new());
+        let scope = self.scope.clone();
+        let mut changed = Vec::new();
         scope.app.plugins.reload();
-        scope.app.plugins.problems().iter().for_each(|problem| scope.warn(problem));
+        for problem in &scope.app.plugins.problems() {
+            scope.warn(problem);
+        }
         let model = scope.model()?;
         let latest = brant_providers::find(&scope.app, &scope.settings, &model.id.provider)?.plugin;
         if !latest.is_same_build(&model.provider.plugin) {

@@ -20,7 +20,8 @@ const MAX_NOTE: usize = 64 << 10;
 
 /// The brand's prompt or the user's replacement, the extensions' instructions, then `extra`.
 pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String> {
-    let (brand, paths) = (&scope.app.brand, &scope.app.paths);
+    let brand = &scope.app.brand;
+    let paths = &scope.app.paths;
     let folders = paths.all_folders();
     let replacement = path_setting(scope, "SYSTEM_PROMPT_FILE_PATH")?;
     let replacement =
@@ -85,6 +86,6 @@ fn path_setting(scope: &Scope, key: &str) -> Result<Option<PathBuf>> {
 
 /// `TimeZone::system` lists the whole zone database to learn the zone's name, which would slow every start.
 fn local_zone() -> TimeZone {
-    let rules = std::fs::read("/etc/localtime").ok().filter(|_| std::env::var_os("TZ").is_none());
+    let rules = if std::env::var_os("TZ").is_none() { std::fs::read("/etc/localtime").ok() } else { None };
     rules.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 }

@@ -67,7 +67,10 @@ impl Agent {
                 Err(error) if error.kind == ErrorKind::ContextLength => error,
                 Err(error) => return Err(error),
             };
-            let Some(keep) = remedies.next().filter(|_| self.context.can_shrink()) else { return Err(overflow) };
+            let Some(keep) = remedies.next() else { return Err(overflow) };
+            if !self.context.can_shrink() {
+                return Err(overflow);
+            }
             scope.emit(Event::Retry { error: &overflow, delay: Duration::ZERO });
             self.summarise(keep, cancel)?;
         }
@@ -214,7 +217,8 @@ fn is_empty(message: &Message) -> bool {
 fn is_full(model: &Model, usage: &Usage, cancel: &Cancel) -> bool {
     /// No real model has a smaller window, nor a lower limit on output unless it is asked to.
     const SMALLEST: u64 = 2048;
-    let (total, cap) = (usage.total_tokens(), model.options.max_tokens);
+    let total = usage.total_tokens();
+    let cap = model.options.max_tokens;
     let far_below_cap = usage.output_tokens < cap.unwrap_or(SMALLEST) / 2;
     let at_known_limit = total >= model.limit(cancel).tokens / 100 * 98;
     cap.is_none_or(|cap| usage.output_tokens < cap) && (at_known_limit || (far_below_cap && total >= SMALLEST))

@@ -81,7 +81,10 @@ pub fn remember(scope: &Scope, session: &Session) -> Result<()> {
 pub fn keep_sandbox(app: &App, settings: &mut Settings, earlier: &Session) -> Result<()> {
     let for_this_run = matches!(settings.lookup("SANDBOX"), Some((_, Source::Flag | Source::Variable(_))));
     let own = app.sessions()?.state(&earlier.id, SANDBOX)?.and_then(|it| serde_json::from_value::<Level>(it).ok());
-    match own.filter(|_| !for_this_run && app.policy.check_unlocked("SANDBOX").is_ok()) {
+    if for_this_run || app.policy.check_unlocked("SANDBOX").is_err() {
+        return Ok(());
+    }
+    match own {
         Some(own) if own > settings.sandbox()? => settings.set_flag("SANDBOX", own.to_string()),
         _ => Ok(()),
     }

@@ -296,7 +296,7 @@ fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> 
 /// A resumed session keeps its mode if that is the stricter, unless a flag or a variable names one for this run.
 fn mode(settings: &mut Settings, earlier: Option<&Session>) -> Result<Mode> {
     let for_this_run = matches!(settings.lookup("MODE"), Some((_, Source::Flag | Source::Variable(_))));
-    let own = earlier.and_then(|session| session.mode.as_ref()?.parse::<Mode>().ok()).filter(|_| !for_this_run);
+    let own = if for_this_run { None } else { earlier.and_then(|session| session.mode.as_ref()?.parse::<Mode>().ok()) };
     if let Some(own) = own
         && own.is_stricter_than(settings.mode()?)
     {
@@ -340,7 +340,9 @@ fn start_extensions(
     required: &[ExtensionConfig],
     cancel: &Cancel,
 ) -> Result<()> {
-    usual.iter().for_each(|config| scope.extensions.choose(config));
+    for config in &usual {
+        scope.extensions.choose(config);
+    }
     let is_builtin =
         |key: &str| usual.iter().any(|config| config.key() == key && config.kind == ExtensionKind::Builtin);
     let mut absent = Vec::new();
@@ -354,7 +356,9 @@ fn start_extensions(
             return Err(error).context(format_args!("extension `{key}`"));
         } else if error.kind == ErrorKind::Unsupported {
             absent.push(key);
-        } else if let Some(container) = scope.extensions.container().filter(|_| is_builtin(&key)) {
+        } else if let Some(container) = scope.extensions.container()
+            && is_builtin(&key)
+        {
             let name = &scope.app.brand.name;
             return Err(error)
                 .context(format_args!("extension `{key}` needs `{name}` in the running container {container}"));

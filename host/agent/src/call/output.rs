@@ -65,7 +65,7 @@ impl Outputs {
 
     /// At about four bytes a token, as many bytes as the window has tokens fill a quarter of it.
     fn budget(&self, scope: &Scope, size: usize, cancel: &Cancel) -> usize {
-        let model = scope.model().ok().filter(|_| size > ALWAYS_FITS);
+        let model = if size > ALWAYS_FITS { scope.model().ok() } else { None };
         let window = model.map_or(usize::MAX, |model| model.limit(cancel).tokens.try_into().unwrap_or(usize::MAX));
         self.max_bytes.min(window.max(ALWAYS_FITS))
     }

@@ -37,7 +37,8 @@ pub fn watch_call(
         let question = format!("It failed in the sandbox: {reason}. Allow runs it again outside, this once.");
         if is_allowed(scope, &Approval { call_id: &action.call_id, action, reason: &question, rules: &[] }, cancel) {
             if let Some(audit) = audit {
-                (audit.by, audit.rule) = ("user".into(), "outside the sandbox, once".into());
+                audit.by = "user".into();
+                audit.rule = "outside the sandbox, once".into();
             }
             let mut result = sandbox_launcher.outside_once(&action.extension, line, run)?;
             result.content.push(Content::text("[The sandbox stopped this, and the user ran it again outside.]"));

@@ -18,7 +18,9 @@ pub fn arguments(
     files: &[PathBuf],
 ) -> Result<Option<Map<String, Value>>> {
     let mut masks = Vec::new();
-    arguments.values().for_each(|value| gather(value, &mut masks));
+    for value in arguments.values() {
+        gather(value, &mut masks);
+    }
     masks.sort_unstable();
     masks.dedup();
     if files.is_empty() {
@@ -54,15 +56,25 @@ pub fn arguments(
         return Ok(None);
     }
     let mut restored = arguments.clone();
-    restored.values_mut().for_each(|value| replace(value, &secrets));
+    for value in restored.values_mut() {
+        replace(value, &secrets);
+    }
     Ok(Some(restored))
 }
 
 fn gather<'a>(value: &'a Value, masks: &mut Vec<&'a str>) {
     match value {
         Value::String(text) => masks.extend(masks_in(text)),
-        Value::Array(items) => items.iter().for_each(|item| gather(item, masks)),
-        Value::Object(fields) => fields.values().for_each(|field| gather(field, masks)),
+        Value::Array(items) => {
+            for item in items {
+                gather(item, masks);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values() {
+                gather(field, masks);
+            }
+        }
         _ => {}
     }
 }
@@ -74,8 +86,16 @@ fn replace(value: &mut Value, secrets: &[(&str, &str)]) {
                 *text = text.replace(mask, secret);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| replace(item, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, secrets)),
+        Value::Array(items) => {
+            for item in items.iter_mut() {
+                replace(item, secrets);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                replace(field, secrets);
+            }
+        }
         _ => {}
     }
 }

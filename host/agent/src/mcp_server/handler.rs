@@ -40,7 +40,8 @@ impl Served {
     pub fn new(scope: Arc<Scope>, cancel: &Cancel) -> Result<Self> {
         scope.gate.serve(Caller::Client, &[]);
         let toolset = scope.extensions.toolset(cancel)?;
-        let (brand, about) = (&scope.app.brand, toolset.instructions.first());
+        let brand = &scope.app.brand;
+        let about = toolset.instructions.first();
         let info = convert(json!({
             "protocolVersion": rmcp::model::ProtocolVersion::LATEST_WITH_INITIALIZE,
             "capabilities": {"tools": {}, "resources": {}, "prompts": {}},
@@ -138,7 +139,8 @@ impl Handler {
         context: &Context,
         work: impl FnOnce(&Served, &Cancel) -> Result<Value> + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let (served, cancel) = (self.0.clone(), self.0.closed.child());
+        let served = self.0.clone();
+        let cancel = self.0.closed.child();
         let stop = cancel.clone();
         let done = context.ct.run_until_cancelled(tokio::task::spawn_blocking(move || work(&served, &cancel))).await;
         let result = done.and_then(Result::ok).unwrap_or_else(|| {
@@ -168,7 +170,8 @@ impl ServerHandler for Handler {
 
     async fn call_tool(&self, params: CallToolRequestParams, context: Context) -> Result<CallToolResponse, ErrorData> {
         let call = CallTool { name: params.name.into(), arguments: params.arguments.unwrap_or_default() };
-        let (client, token) = (context.peer.clone(), context.meta.get_progress_token());
+        let client = context.peer.clone();
+        let token = context.meta.get_progress_token();
         let work = move |served: &Served, cancel: &Cancel| {
             // MCP wants the number to rise with each notice, which a plugin's own need not.
             let mut count = 0.0;

@@ -49,7 +49,8 @@ impl Command {
             Some(id) => docker::inside(id, spawn),
             None => spawn,
         })?;
-        let (pipe, mut output) = (child.take_output(STDOUT), Vec::new());
+        let pipe = child.take_output(STDOUT);
+        let mut output = Vec::new();
         let exit = cancel.wait_for(Duration::from_secs(seconds), async {
             let mut read = std::pin::pin!(async {
                 let (Some(mut pipe), mut buffer) = (pipe, [0; 4096]) else { return };

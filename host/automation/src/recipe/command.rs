@@ -31,7 +31,8 @@ enum Within {
 
 impl Command {
     pub(super) fn new(pieces: &[Piece<'_>]) -> Result<Self> {
-        let (mut command, mut quoting) = (Self::default(), Quoting::default());
+        let mut command = Self::default();
+        let mut quoting = Quoting::default();
         for piece in pieces {
             let (script, shown) = match piece {
                 Piece::Text(text) => {
@@ -115,7 +116,8 @@ impl Quoting {
     fn follow(&mut self, text: &str) {
         use Within::{Arithmetic, Backticks, Comment, Double, Parentheses, Single};
         for c in text.chars() {
-            let (previous, at) = (self.previous.replace(c), self.text.len());
+            let previous = self.previous.replace(c);
+            let at = self.text.len();
             self.text.push(c);
             if std::mem::take(&mut self.is_escaping) {
                 self.previous = Some('x');

@@ -39,7 +39,8 @@ pub fn draft(agent: &Agent, cancel: &Cancel) -> Result<String> {
     if transcript.is_empty() {
         return Err(Error::invalid("there is no conversation to draft a recipe from yet"));
     }
-    let (scope, transcript) = (agent.scope(), format!("{transcript:.MAX_TRANSCRIPT$}"));
+    let scope = agent.scope();
+    let transcript = format!("{transcript:.MAX_TRANSCRIPT$}");
     let parts = scope.model()?.ask(TASK, &[Message::user(transcript)], cancel)?.parts;
     let reply = Message { role: Role::Assistant, parts }.text();
     let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));

@@ -121,9 +121,10 @@ impl<'a> Node<'a> {
             path if path.is_empty() => message.to_string(),
             path => format!("{path}: {message}"),
         };
-        match self.problems.borrow().len() < MAX_PLACED {
-            true => self.skeleton.problem_at(&keys, message),
-            false => self.skeleton.problem(None, message),
+        if self.problems.borrow().len() < MAX_PLACED {
+            self.skeleton.problem_at(&keys, message)
+        } else {
+            self.skeleton.problem(None, message)
         }
     }
 

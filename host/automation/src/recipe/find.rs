@@ -57,7 +57,8 @@ impl Template {
         }
         let path = working_dir.join(expand_home(name));
         let spellings = |folder: &Path| ENDINGS.map(|ending| folder.join(format!("{name}.{ending}")));
-        let (folders, has_ending) = (folders(app, settings, working_dir), is_recipe_name(&path));
+        let folders = folders(app, settings, working_dir);
+        let has_ending = is_recipe_name(&path);
         let within = |folder: &PathBuf| has_ending.then(|| folder.join(name)).into_iter().chain(spellings(folder));
         let mut candidates = has_ending.then(|| path.clone()).into_iter().chain(folders.iter().flat_map(within));
         if let Some(file) = candidates.find(|file| file.is_file()).or_else(|| path.is_file().then(|| path.clone())) {
@@ -87,7 +88,8 @@ impl Template {
         hidden.retain(|name| !matches!(name.as_str(), "GH_TOKEN" | "GITHUB_TOKEN"));
         let spawn = Spawn { program: "gh".into(), args, outputs: vec![STDERR], ..Spawn::default() };
         let mut child = Launcher::new(copy.path(), "", hidden, search_paths).spawn(&spawn)?;
-        let (pipe, mut said) = (child.take_output(STDERR), String::new());
+        let pipe = child.take_output(STDERR);
+        let mut said = String::new();
         let exit = cancel.wait_for(CLONE_TIME, async {
             if let Some(pipe) = pipe {
                 let _ = pipe.take(1 << 16).read_to_string(&mut said).await;
@@ -111,7 +113,8 @@ pub fn files(app: &App, settings: &Settings, working_dir: &Path) -> Vec<(String,
 }
 
 pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
-    let (mut found, mut names) = (Vec::new(), HashSet::new());
+    let mut found = Vec::new();
+    let mut names = HashSet::new();
     for folder in folders {
         let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|it| it.path()).filter(|it| is_recipe_name(it) && it.is_file()).collect();
@@ -125,7 +128,8 @@ pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
 
 /// Nearest first: the working folder, the project's from there up, `RECIPE_PATH`, the user's, the brand's.
 fn folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
-    let (paths, own) = (&app.paths, app.brand.project_dir_name());
+    let paths = &app.paths;
+    let own = app.brand.project_dir_name();
     let names =
         [Some(own.as_str()), paths.goose.as_ref().map(|_| brant_config::goose::PROJECT_FOLDER), Some(".agents")];
     let depth = working_dir.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or_default();
@@ -138,7 +142,8 @@ fn folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
 
 /// Those that no project chooses.
 pub(super) fn users_folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
-    let (paths, listed) = (&app.paths, settings.text("RECIPE_PATH").unwrap_or_default());
+    let paths = &app.paths;
+    let listed = settings.text("RECIPE_PATH").unwrap_or_default();
     let listed = std::env::split_paths(&listed).filter(|folder| !folder.as_os_str().is_empty());
     let mut folders: Vec<_> = listed.map(|folder| working_dir.join(expand_home(&folder))).collect();
     folders.extend(paths.all_folders().map(|folders| folders.config.join("recipes")));

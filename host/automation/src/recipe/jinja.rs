@@ -50,22 +50,27 @@ impl Engine {
         environment.set_fuel(Some(FUEL + texts.iter().map(|text| text.len() as u64).sum::<u64>() * PASSES / 64));
         environment.set_recursion_limit(MAX_RECURSION);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
-        environment.set_undefined_behavior(match is_strict {
-            true => UndefinedBehavior::SemiStrict,
-            false => UndefinedBehavior::Chainable,
+        environment.set_undefined_behavior(if is_strict {
+            UndefinedBehavior::SemiStrict
+        } else {
+            UndefinedBehavior::Chainable
         });
         environment.set_formatter(move |output, state, value| {
-            match value.is_undefined() || value.as_str() == Some("") {
-                true => Ok(write!(output, "{}", marks.empty)?),
-                false => minijinja::escape_formatter(output, state, value),
+            if value.is_undefined() || value.as_str() == Some("") {
+                Ok(write!(output, "{}", marks.empty)?)
+            } else {
+                minijinja::escape_formatter(output, state, value)
             }
         });
         environment.add_filter("indent", indent(marks.pad));
         numbers::add_filters(&mut environment);
         let has_spelled_numbers = values.values().any(numbers::is_spelled);
 
-        let (name, sources) = (template.name(), Arc::<Mutex<BTreeMap<_, _>>>::default());
-        let (typed, own, loaded) = (Vec::from_iter(given.keys().cloned()), template.clone(), sources.clone());
+        let name = template.name();
+        let sources = Arc::<Mutex<BTreeMap<_, _>>>::default();
+        let typed = Vec::from_iter(given.keys().cloned());
+        let own = template.clone();
+        let loaded = sources.clone();
         environment.set_loader(move |name| {
             let text = if name == own.name() { Some(own.text.clone()) } else { include(&own, name)? };
             let Some(text) = text.map(|text| text.replace("\r\n", "\n")) else { return Ok(None) };

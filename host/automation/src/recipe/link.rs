@@ -57,11 +57,19 @@ fn with_types(mut tree: Value) -> Value {
         "sequential_when_repeated",
     ];
     match &mut tree {
-        Value::Array(items) => items.iter_mut().for_each(|item| *item = with_types(item.take())),
+        Value::Array(items) => {
+            for item in items.iter_mut() {
+                *item = with_types(item.take());
+            }
+        }
         Value::Object(map) => {
             let is_free = |key: &str| matches!(key, "json_schema" | "values" | "envs" | "env" | "headers");
             for (key, value) in map.iter_mut().filter(|(key, _)| !is_free(key)) {
-                let typed = value.as_str().filter(|_| TYPED.contains(&key.as_str())).and_then(|it| it.parse().ok());
+                let typed = if TYPED.contains(&key.as_str()) {
+                    value.as_str().and_then(|text| text.parse().ok())
+                } else {
+                    None
+                };
                 *value = typed.unwrap_or_else(|| with_types(value.take()));
             }
         }

@@ -25,9 +25,10 @@ impl Report {
     /// The recipe with its warnings, or one error that lists the rest.
     pub fn into_recipe(self) -> Result<Recipe> {
         let errors: Vec<_> = self.problems.iter().filter(|it| !it.is_warning).map(Problem::to_string).collect();
-        match errors.is_empty() {
-            true => Ok(Recipe { warnings: self.problems, ..self.recipe }),
-            false => Err(Error::invalid(errors.join("\n"))),
+        if errors.is_empty() {
+            Ok(Recipe { warnings: self.problems, ..self.recipe })
+        } else {
+            Err(Error::invalid(errors.join("\n")))
         }
     }
 }
@@ -62,7 +63,8 @@ impl Template {
 
     /// The recipe for these values. The paths of files among them are relative to `working_dir`.
     pub fn render(&self, values: &Values, working_dir: &Path) -> Result<Recipe> {
-        let (parameters, mut problems) = (self.parameters(), Vec::new());
+        let parameters = self.parameters();
+        let mut problems = Vec::new();
         let context = self.bind(&parameters, values, working_dir, &mut problems, "");
         for parameter in parameters.iter().filter(|it| it.is_needed() && self.given(values, it).is_none()) {
             let about = Some(parameter.description.trim()).filter(|it| !it.is_empty());
@@ -70,9 +72,10 @@ impl Template {
             let message = format!("no value was given for the parameter {}{about}", parameter.signature());
             problems.push(Problem::new(self.name(), None, message));
         }
-        let mut report = match problems.iter().all(|problem| problem.is_warning) {
-            true => self.read(&parameters, context, &mut Tree::default()),
-            false => self.validate(),
+        let mut report = if problems.iter().all(|problem| problem.is_warning) {
+            self.read(&parameters, context, &mut Tree::default())
+        } else {
+            self.validate()
         };
         report.problems.extend(problems);
         let files = parameters.iter().filter(|it| it.input_type == super::InputType::File);
@@ -97,7 +100,8 @@ impl Template {
     }
 
     pub(super) fn examine(&self, values: &Values, dir: &Path, tree: &mut Tree) -> Report {
-        let (parameters, mut report) = (self.parameters(), Report::default());
+        let parameters = self.parameters();
+        let mut report = Report::default();
         let is_open = |it: &Parameter| it.is_needed() && self.given(values, it).is_none();
         // A name reads best, but text may also be used where a number must stand.
         for stand_in in ["{{ KEY }}", "1"].into_iter().take(1 + usize::from(parameters.iter().any(is_open))) {
@@ -186,7 +190,8 @@ impl Template {
         recipe.sub_recipes = tree.read(self, &root.get("sub_recipes"));
         recipe.parts =
             engine.included().into_iter().chain(recipe.sub_recipes.iter().flat_map(|it| it.parts())).collect();
-        let (name, mut problems) = (self.name(), problems.take());
+        let name = self.name();
+        let mut problems = problems.take();
         problems.sort_by(|a, b| (a.file != name, a).cmp(&(b.file != name, b)));
         problems.dedup();
         Report { recipe, problems }

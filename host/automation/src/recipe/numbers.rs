@@ -64,7 +64,10 @@ fn as_numbers(state: &State, value: Value, depth: usize) -> Result<Value, Error>
     if let Some(spelled) = value.downcast_object_ref::<Spelled>() {
         return Ok(spelled.number.clone());
     }
-    let Some(length) = value.len().filter(|_| depth > 0 && value.as_object().is_some()) else { return Ok(value) };
+    let Some(length) = value.len() else { return Ok(value) };
+    if depth == 0 || value.as_object().is_none() {
+        return Ok(value);
+    }
     state.consume_fuel(length as u64)?;
     if value.kind() == ValueKind::Map {
         let mut entries = Vec::new();

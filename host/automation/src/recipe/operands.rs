@@ -99,18 +99,32 @@ impl Finder {
             Expr::IfExpr(it) => {
                 self.expression(&it.test_expr, None);
                 self.expression(&it.true_expr, filter);
-                it.false_expr.iter().for_each(|branch| self.expression(branch, filter));
+                if let Some(branch) = &it.false_expr {
+                    self.expression(branch, filter);
+                }
             }
             Expr::Test(it) => {
                 let needed = if TEXT_TESTS.contains(&it.name) { AS_SPELLED } else { AS_NUMBERS };
                 self.expression(&it.expr, Some(needed));
                 self.arguments(&it.args, Some(needed));
             }
-            Expr::List(it) => it.items.iter().for_each(|item| self.expression(item, filter_of_items)),
-            Expr::Tuple(it) => it.items.iter().for_each(|item| self.expression(item, filter_of_items)),
+            Expr::List(it) => {
+                for item in &it.items {
+                    self.expression(item, filter_of_items);
+                }
+            }
+            Expr::Tuple(it) => {
+                for item in &it.items {
+                    self.expression(item, filter_of_items);
+                }
+            }
             Expr::Map(it) => {
-                it.keys.iter().for_each(|key| self.expression(key, Some(AS_NUMBER)));
-                it.values.iter().for_each(|value| self.expression(value, filter_of_items));
+                for key in &it.keys {
+                    self.expression(key, Some(AS_NUMBER));
+                }
+                for value in &it.values {
+                    self.expression(value, filter_of_items);
+                }
             }
             _ => self.fetched(expression, filter),
         }

@@ -148,9 +148,10 @@ impl Parameter {
                 numbers::parse(word).map(|number| (number, word.into())).ok_or_else(|| expected("a number"))
             }
             InputType::Date => {
-                match word.parse::<jiff::civil::Date>().is_ok() || word.parse::<jiff::Timestamp>().is_ok() {
-                    true => Ok(as_text(word)),
-                    false => Err(expected("a date such as 2026-01-31")),
+                if word.parse::<jiff::civil::Date>().is_ok() || word.parse::<jiff::Timestamp>().is_ok() {
+                    Ok(as_text(word))
+                } else {
+                    Err(expected("a date such as 2026-01-31"))
                 }
             }
             InputType::Select if !self.options.is_empty() => {

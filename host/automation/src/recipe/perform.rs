@@ -91,8 +91,10 @@ impl Recipe {
         let scope = agent.scope().clone();
         self.permit_reads(&scope)?;
         if let Some(retry) = &self.retry {
-            let mut commands = retry.checks.iter().map(|check| &check.command).chain(&retry.on_failure);
-            commands.try_for_each(|command| command.permit(&scope))?;
+            let commands = retry.checks.iter().map(|check| &check.command).chain(&retry.on_failure);
+            for command in commands {
+                command.permit(&scope)?;
+            }
         }
         // The session holds its extensions already, and keeps their variables out of exports.
         let stored = serde_json::to_string(&Self { extensions: None, ..self.clone() })?;
@@ -126,7 +128,8 @@ impl Recipe {
     fn attempts(&self, agent: &mut Agent, task: &Message, handed_in: &HandedIn, cancel: &Cancel) -> Result<Ending> {
         let scope = agent.scope().clone();
         let earlier: Vec<_> = agent.messages().into_iter().cloned().collect();
-        let (mut message, mut attempt) = (task.clone(), 1);
+        let mut message = task.clone();
+        let mut attempt = 1;
         loop {
             let stop = agent.prompt(message, cancel)?;
             let output = handed_in.take();
@@ -140,8 +143,8 @@ impl Recipe {
             let Some(Failure { summary, output: said }) = retry.check(&scope, cancel)? else {
                 return Ok(Ending { stop, output });
             };
-            let (said, most) =
-                (if said.is_empty() { said } else { format!(":\n{said}") }, retry.max_retries.saturating_add(1));
+            let said = if said.is_empty() { said } else { format!(":\n{said}") };
+            let most = retry.max_retries.saturating_add(1);
             if attempt == most {
                 return Err(Error::other(format_args!("after attempt {attempt} of {most}, the check {summary}{said}")));
             }

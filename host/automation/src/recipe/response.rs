@@ -45,7 +45,8 @@ impl Response {
 
     /// The extension with the one tool, which puts an answer that fits into `output`.
     pub(super) fn extension(&self, output: Arc<HandedIn>) -> Extension {
-        let (config, backend) = (ExtensionConfig::builtin("recipe"), Box::new(Tool { response: self.clone(), output }));
+        let config = ExtensionConfig::builtin("recipe");
+        let backend = Box::new(Tool { response: self.clone(), output });
         Extension { config, backend, trusted: true, unprefixed: false, aliases: BTreeMap::new() }
     }
 

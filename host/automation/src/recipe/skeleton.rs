@@ -71,7 +71,8 @@ pub enum Piece<'a> {
 
 impl Skeleton {
     pub fn new(file: &str, output: &str, spans: &[OutputSpan], marks: Marks) -> Self {
-        let (mut skeleton, mut line_start) = (Self { file: file.into(), marks, ..Self::default() }, 0);
+        let mut skeleton = Self { file: file.into(), marks, ..Self::default() };
+        let mut line_start = 0;
         for span in spans {
             skeleton.origins.push((skeleton.yaml.len(), span.name().into(), span.line()));
             let text = &output[span.output_range()];
@@ -84,7 +85,8 @@ impl Skeleton {
             let at_start = skeleton.yaml[line_start..].bytes().all(|byte| byte == b' ');
             let value = if at_start { text.trim_start_matches(marks.pad) } else { text };
             skeleton.yaml += &" ".repeat((text.len() - value.len()) / marks.pad.len_utf8());
-            let (column, is_bare) = (skeleton.yaml.len() - line_start, !skeleton.yaml.ends_with(['"', '\'']));
+            let column = skeleton.yaml.len() - line_start;
+            let is_bare = !skeleton.yaml.ends_with(['"', '\'']);
             skeleton.yaml += &format!("{0}{1}{0}", marks.slot, skeleton.slots.len());
             skeleton.slots.push(Slot { text: value.replace(marks.empty, ""), column, is_bare });
         }
@@ -93,7 +95,8 @@ impl Skeleton {
 
     /// A source as it stands, tags and all.
     pub fn verbatim(file: &str, source: &str) -> Self {
-        let (marks, origins) = (Marks::absent_from(&[source]), vec![(0, file.into(), 1)]);
+        let marks = Marks::absent_from(&[source]);
+        let origins = vec![(0, file.into(), 1)];
         Self { file: file.into(), yaml: source.into(), slots: Vec::new(), origins, marks }
     }
 
@@ -118,9 +121,11 @@ impl Skeleton {
     }
 
     pub fn pieces<'a>(&self, text: &'a str) -> Vec<Piece<'a>> {
-        let (mut pieces, mut column) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut column = 0;
         for (index, part) in text.split(self.marks.slot).enumerate() {
-            match self.slot(part).filter(|_| index % 2 == 1) {
+            let slot = if index % 2 == 1 { self.slot(part) } else { None };
+            match slot {
                 Some(slot) => {
                     pieces.push(Piece::Value(self.unpad(slot, column)));
                     column += part.len() + 2 * self.marks.slot.len_utf8();
@@ -176,7 +181,8 @@ impl Skeleton {
     }
 
     fn syntax_problem(&self, error: &serde_yaml::Error) -> Problem {
-        let (line, message) = (error.location().map(|place| place.line()), self.fill(&error.to_string()));
+        let line = error.location().map(|place| place.line());
+        let message = self.fill(&error.to_string());
         // The parser's own positions are those of the skeleton.
         let message = message.split(" at line ").next().unwrap_or_default();
         let hint = match line.map_or("", |line| files::pasting_hint(&self.yaml, line)) {
@@ -192,7 +198,8 @@ impl Skeleton {
 
     /// A slot's text, less as much of what `indent` added as the parser took from the slot's own line.
     fn unpad(&self, slot: &Slot, column: usize) -> String {
-        let (pad, taken) = (self.marks.pad, slot.column.checked_sub(column).filter(|it| *it > 0).unwrap_or(usize::MAX));
+        let pad = self.marks.pad;
+        let taken = slot.column.checked_sub(column).filter(|it| *it > 0).unwrap_or(usize::MAX);
         if !slot.text.contains(pad) {
             return slot.text.clone();
         }
@@ -248,8 +255,11 @@ impl<'de> Visitor<'de> for AsWritten<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        let mut known = self.0.as_sequence_mut().into_iter().flatten();
-        known.try_for_each(|item| items.next_element_seed(AsWritten(item)).map(drop))
+        let known = self.0.as_sequence_mut().into_iter().flatten();
+        for item in known {
+            items.next_element_seed(AsWritten(item)).map(drop)?;
+        }
+        Ok(())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {

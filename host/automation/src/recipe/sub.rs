@@ -46,9 +46,10 @@ pub struct SubRecipe {
 impl SubRecipe {
     /// One that the user adds by itself, under its file's name.
     pub fn new(template: Template) -> Result<Self> {
-        let path = template.path.clone().filter(|_| !template.origin.needs_consent());
+        let path = if template.origin.needs_consent() { None } else { template.path.clone() };
         let path = path.ok_or_else(|| Error::invalid("a sub-recipe must be a file on this machine"))?;
-        let (name, preview) = (path.file_stem().unwrap_or_default().display().to_string(), template.validate());
+        let name = path.file_stem().unwrap_or_default().display().to_string();
+        let preview = template.validate();
         Ok(Self { name, path, ..Self::default() }.with(template, preview.into_recipe()?))
     }
 
@@ -96,7 +97,8 @@ impl Tree {
     }
 
     fn read_one(&mut self, parent: &Template, node: &Node<'_>) -> Option<SubRecipe> {
-        let (name, at) = (node.required("name").and_then(|it| it.text()), node.required("path")?);
+        let name = node.required("name").and_then(|it| it.text());
+        let at = node.required("path")?;
         let values = node.get("values").entries().into_iter();
         let sub = SubRecipe {
             name: name.unwrap_or_default(),
@@ -112,7 +114,8 @@ impl Tree {
             return Some(sub);
         }
         let template = at.or_fail(self.open(parent, &sub.path))?;
-        let (path, parameters) = (template.path.clone()?, template.parameters());
+        let path = template.path.clone()?;
+        let parameters = template.parameters();
         let is_file = |key: &str| parameters.iter().any(|it| it.key == key && it.input_type == InputType::File);
         let mut known = sub.values.clone();
         known.retain(|key, value| !is_file(key) && !is_open(value));
@@ -123,10 +126,13 @@ impl Tree {
         for problem in &report.problems {
             // One with no line is about the values, which stand here.
             match problem {
-                Problem { line: None, file, message, is_warning } if *file == template.name() => match is_warning {
-                    true => node.get("values").warn(message),
-                    false => node.get("values").fail(message),
-                },
+                Problem { line: None, file, message, is_warning } if *file == template.name() => {
+                    if *is_warning {
+                        node.get("values").warn(message)
+                    } else {
+                        node.get("values").fail(message)
+                    }
+                }
                 _ => node.note(problem.clone()),
             }
         }
@@ -162,7 +168,9 @@ impl Tree {
 impl Recipe {
     /// The extensions that it and its sub-recipes name.
     pub fn all_extensions(&self) -> Vec<&ExtensionConfig> {
-        let (mut all, mut open, mut seen) = (Vec::new(), vec![self], BTreeSet::new());
+        let mut all = Vec::new();
+        let mut open = vec![self];
+        let mut seen = BTreeSet::new();
         while let Some(recipe) = open.pop() {
             all.extend(recipe.extensions.iter().flatten());
             open.extend(
@@ -175,7 +183,9 @@ impl Recipe {
     /// Its sub-recipes, for a session that works in `working_dir`.
     pub(super) fn sources(&self, app: &Arc<App>, working_dir: &Path) -> Vec<Arc<dyn Source>> {
         let offer = |sub: &SubRecipe| {
-            let (app, sub, working_dir) = (app.clone(), sub.clone(), working_dir.into());
+            let app = app.clone();
+            let sub = sub.clone();
+            let working_dir = working_dir.into();
             let is_trusted = self.is_trusted;
             Arc::new(Offer { app, sub, working_dir, is_trusted, is_unasked: false, turn: Arc::default() }) as _
         };
@@ -226,7 +236,9 @@ impl Source for Offer {
         }
         // Its files are read anew, and a tool may have changed them. A server is reached from outside the sandbox.
         let is_new = |start: &(_, _)| matches!(start.0, "server" | "command") && !sub.starts.contains(start);
-        if let Some((_, line)) = recipe.starts().into_iter().find(is_new).filter(|_| parent.sandbox().is_some()) {
+        if let Some((_, line)) = recipe.starts().into_iter().find(is_new)
+            && parent.sandbox().is_some()
+        {
             return Err(Error::denied(format_args!(
                 "`{line}` was not in the recipe at the start, as the sandbox requires"
             )));
@@ -241,7 +253,8 @@ impl Source for Offer {
         let task = task.collect::<Vec<_>>().join("\n\n");
         recipe.prompt = Some(if task.is_empty() { "Carry out your instructions.".into() } else { task });
 
-        let (most_turns, turn) = (recipe.max_turns(), sub.sequential_when_repeated.then(|| self.turn.clone()));
+        let most_turns = recipe.max_turns();
+        let turn = sub.sequential_when_repeated.then(|| self.turn.clone());
         let options = Options { working_dir: Some(working_dir.clone()), ..Options::default() };
         let Job { name, options, work } = recipe.job(&self.app, &sub.name, options)?;
         let work = move |agent: &mut Agent, cancel: &Cancel| {
@@ -256,7 +269,8 @@ impl Source for Offer {
 
 impl Offer {
     pub(super) fn unasked(scope: &Scope, sub: SubRecipe) -> Self {
-        let (app, working_dir) = (scope.app.clone(), scope.working_dir.clone());
+        let app = scope.app.clone();
+        let working_dir = scope.working_dir.clone();
         Self { app, sub, working_dir, is_trusted: false, is_unasked: true, turn: Arc::default() }
     }
 
@@ -265,9 +279,10 @@ impl Offer {
         let files = self.sub.open_parameters().filter(|parameter| parameter.input_type == InputType::File);
         let check = |name: &String| {
             let path = self.working_dir.join(expand_home(name)).canonicalize().context(name)?;
-            match path.starts_with(self.working_dir.canonicalize()?) && path.is_file() {
-                true => Ok(()),
-                false => Err(Error::denied(format_args!("{name} is not a file in the working folder"))),
+            if path.starts_with(self.working_dir.canonicalize()?) && path.is_file() {
+                Ok(())
+            } else {
+                Err(Error::denied(format_args!("{name} is not a file in the working folder")))
             }
         };
         files.filter_map(|parameter| values.get(&parameter.key)).filter(|name| !name.is_empty()).try_for_each(check)

@@ -22,7 +22,9 @@ pub struct Tag {
 
 /// The `{{ }}` and `{% %}` outside comments and raw blocks. What is not closed is left for the engine to report.
 pub fn find(source: &str) -> Vec<Tag> {
-    let (environment, mut tags, mut at) = (Environment::empty(), Vec::new(), 0);
+    let environment = Environment::empty();
+    let mut tags = Vec::new();
+    let mut at = 0;
     while let Some(start) = source[at..].find('{').map(|offset| at + offset) {
         let rest = &source[start..];
         let closer = match rest.as_bytes().get(1) {
@@ -58,7 +60,8 @@ pub fn find(source: &str) -> Vec<Tag> {
 
 /// The line at which `source` passes [`MAX_CHAIN`], if it does. Such a source must not reach the engine.
 pub fn long_chain(source: &str) -> Option<usize> {
-    let (mut operators, mut branches) = (0, 0);
+    let mut operators = 0;
+    let mut branches = 0;
     tokenize(source, false, Default::default()).map_while(Result::ok).find_map(|(token, span)| {
         match token {
             Token::VariableStart | Token::BlockStart => operators = 0,
@@ -75,15 +78,14 @@ pub fn long_chain(source: &str) -> Option<usize> {
 
 /// `source` as the engine should see it, line for line. `typed` are the parameters that are numbers or booleans.
 pub fn prepare(source: &str, typed: &[String]) -> String {
-    let (mut prepared, mut at) = (String::new(), 0);
+    let mut prepared = String::new();
+    let mut at = 0;
     for Tag { range, is_literal } in find(source) {
         prepared += &source[at..range.start];
         at = range.end;
         let tag = &source[range];
-        prepared += &match is_literal {
-            true => format!("{{% raw %}}{tag}{{% endraw %}}"),
-            false => keep_text(&unescape(tag), typed),
-        };
+        prepared +=
+            &if is_literal { format!("{{% raw %}}{tag}{{% endraw %}}") } else { keep_text(&unescape(tag), typed) };
     }
     prepared + &source[at..]
 }

@@ -44,7 +44,10 @@ impl Timetable {
 
     /// Fails if this machine does not know its zone.
     pub fn check_zone(&self) -> Result<()> {
-        let Some(name) = self.time_zone.as_ref().filter(|_| self.zone().is_err()) else { return Ok(()) };
+        let Some(name) = self.time_zone.as_ref() else { return Ok(()) };
+        if self.zone().is_ok() {
+            return Ok(());
+        }
         Err(Error::not_found(format_args!(
             "its time zone `{name}` is not on this machine; install the `tzdata` package"
         )))

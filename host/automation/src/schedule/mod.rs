@@ -87,10 +87,13 @@ impl Schedule {
         if id.trim().is_empty() || id.contains(char::is_control) {
             return Err(Error::invalid("a schedule's id must be one line of text"));
         }
-        let Some(source) = recipe.path.filter(|_| !recipe.origin.needs_consent()) else {
+        let source = if !recipe.origin.needs_consent() { recipe.path } else { None };
+        let Some(source) = source else {
             return Err(Error::denied("a recipe from elsewhere cannot be scheduled; read it, and save it as a file"));
         };
-        let (id, working_dir, recipe_dir) = (id.into(), working_dir.into(), recipe.dir);
+        let id = id.into();
+        let working_dir = working_dir.into();
+        let recipe_dir = recipe.dir;
         Ok(Self {
             id,
             timetable,
@@ -104,7 +107,8 @@ impl Schedule {
     }
 
     fn job(&self, app: &Arc<App>) -> Result<Job> {
-        let (path, dir) = (Some(self.source.clone()), self.recipe_dir.clone());
+        let path = Some(self.source.clone());
+        let dir = self.recipe_dir.clone();
         let template = Template { path, dir, text: self.recipe.clone(), ..Template::default() };
         let settings = Settings::load(app, &self.working_dir)?;
         let options = Options {

@@ -73,7 +73,8 @@ impl Schedules {
     fn attempt(&self, claim: &mut Claim, frontend: &Arc<dyn Frontend>, cancel: &Cancel) -> Result<Option<String>> {
         // A daemon may outlive many changes to the policy, the keys and the plugins.
         let app = self.app.reload()?;
-        let (Job { name, options, work }, (started, news)) = (claim.schedule.job(&app)?, mpsc::channel());
+        let Job { name, options, work } = claim.schedule.job(&app)?;
+        let (started, news) = mpsc::channel();
         let id = claim.schedule.id.clone();
         let work: jobs::Work = Box::new(move |agent: &mut Agent, cancel: &Cancel| {
             let session = &agent.session().id;

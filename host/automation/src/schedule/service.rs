@@ -55,8 +55,8 @@ fn list(store: &Schedules, schedules: Vec<Schedule>, runs: u32) -> Result<Schedu
             reason,
             session_id,
         };
-        let (runs, next_run) =
-            (store.runs(&id, runs)?.into_iter().map(run).collect(), next_run.map(|it| timetable.show(it)));
+        let runs = store.runs(&id, runs)?.into_iter().map(run).collect();
+        let next_run = next_run.map(|it| timetable.show(it));
         Ok(ScheduleInfo { id, cron: timetable.cron, recipe: source, paused, next_run, runs })
     };
     Ok(ScheduleList {

@@ -151,7 +151,8 @@ impl Schedules {
         schedule: Schedule,
         obstacle: Option<(Outcome, String)>,
     ) -> database::Outcome<Claim> {
-        let (owner, began) = (find(db, &schedule.id)?.0, Timestamp::now());
+        let owner = find(db, &schedule.id)?.0;
+        let began = Timestamp::now();
         let lock = self.lock(owner)?;
         let run = Run { began, ended: None, outcome: Outcome::Running, reason: String::new(), session_id: None };
         let run = match obstacle {
@@ -231,7 +232,7 @@ fn follow_clock(db: &Connection) -> database::Outcome<()> {
 
 /// Saves it with its next run, if it has one.
 fn plan(db: &Connection, schedule: Schedule) -> database::Outcome<Schedule> {
-    let next_run = schedule.timetable.next_after(Timestamp::now()).ok().filter(|_| !schedule.paused);
+    let next_run = if schedule.paused { None } else { schedule.timetable.next_after(Timestamp::now()).ok() };
     save(db, Schedule { next_run, ..schedule })
 }
 

@@ -114,8 +114,9 @@ fn download(url: &Url, limit: u64, http: &Http, cancel: &Cancel) -> Result<Vec<u
 
 fn check_size(size: u64, limit: u64) -> Result<()> {
     let shown = if limit < 1 << 20 { (limit >> 10, "KB") } else { (limit >> 20, "MB") };
-    match size <= limit {
-        true => Ok(()),
-        false => Err(Error::invalid(format_args!("larger than the limit of {} {}", shown.0, shown.1))),
+    if size <= limit {
+        Ok(())
+    } else {
+        Err(Error::invalid(format_args!("larger than the limit of {} {}", shown.0, shown.1)))
     }
 }

@@ -58,7 +58,10 @@ impl Publishers {
         if let Some(path) = self.managed.iter().find(holds_it) {
             return Err(Error::denied(format_args!("{name} is trusted by the policy, in {}", path.display())));
         }
-        self.own_files().iter().filter(holds_it).try_for_each(|path| fs::remove_file(path).context(path.display()))
+        for path in self.own_files().iter().filter(holds_it) {
+            fs::remove_file(path).context(path.display())?;
+        }
+        Ok(())
     }
 
     fn own_files(&self) -> Vec<PathBuf> {

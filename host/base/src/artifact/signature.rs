@@ -72,9 +72,10 @@ impl SigningKey {
         // Not `from_unencrypted_box`, which wants a checksum that `minisign -G -W` leaves out.
         let key = STANDARD.decode(key_line(&text)).ok().and_then(|bytes| SecretKey::from_bytes(&bytes).ok());
         let key = key.ok_or_else(|| Error::invalid("not a minisign secret key")).context(path.display())?;
-        match key.is_encrypted() {
-            true => SecretKey::from_box(text.into(), Some(password()?)).map(Self).context(path.display()),
-            false => Ok(Self(key)),
+        if key.is_encrypted() {
+            SecretKey::from_box(text.into(), Some(password()?)).map(Self).context(path.display())
+        } else {
+            Ok(Self(key))
         }
     }
 

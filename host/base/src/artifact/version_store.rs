@@ -127,7 +127,9 @@ impl<T: Serialize + DeserializeOwned> VersionStore<T> {
         self.change(name, |item| {
             let path = self.path(name, &version);
             files::write_atomic(&path, &artifact.bytes)?;
-            artifact.signature.iter().try_for_each(|text| files::write_atomic(&signature_path(&path), text))?;
+            if let Some(text) = &artifact.signature {
+                files::write_atomic(&signature_path(&path), text)?;
+            }
             item.push(version);
             Ok(())
         })

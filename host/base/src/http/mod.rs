@@ -110,7 +110,10 @@ fn onward(request: &Request) -> Option<Request> {
 
 fn redirect(response: &Response) -> Option<Url> {
     let moved = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
-    response.url().join(response.headers().get(LOCATION).filter(|_| moved)?.to_str().ok()?).ok()
+    if !moved {
+        return None;
+    }
+    response.url().join(response.headers().get(LOCATION)?.to_str().ok()?).ok()
 }
 
 /// An address without its password and query, which may hold secrets.
@@ -127,7 +130,8 @@ pub fn explain(error: &reqwest::Error) -> Error {
         .filter(|cause| !cause.starts_with("client error"))
         .collect();
     causes.dedup();
-    let (causes, place) = (causes.join(": "), error.url().map_or_else(|| "the server".into(), shown));
+    let causes = causes.join(": ");
+    let place = error.url().map_or_else(|| "the server".into(), shown);
     // The TLS error lies inside I/O errors that hide it from `source`, so only its text is to be had.
     if error.is_connect() && causes.contains("certificate") {
         let fix = "for a private authority, name its PEM file in SSL_CERT_FILE";

@@ -37,10 +37,8 @@ impl Args {
         let names = self.with_builtin.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         let extensions = names.map(ExtensionConfig::builtin).collect();
         let (outcome, signal) = signals::interruptible(|cancel| {
-            let (server, scheduling) = (
-                Server::start(app, Arc::new(StandardError), extensions, self.max_sessions.into(), cancel),
-                cancel.child(),
-            );
+            let server = Server::start(app, Arc::new(StandardError), extensions, self.max_sessions.into(), cancel);
+            let scheduling = cancel.child();
             std::thread::scope(|threads| {
                 if self.enable_scheduler {
                     threads.spawn(|| run_schedules(app, &scheduling).map_err(out::warning));

@@ -67,7 +67,9 @@ fn set(app: &App, key: &str, text: &str) -> Result<()> {
         out::warning(format_args!("saved, but no installed plugin lists {key}; check its spelling"));
     }
     let is_overridden = settings.lookup(key).is_some_and(|(value, _)| as_text(&value) != text);
-    if let Some(source) = other_source(app, &settings, key).filter(|_| is_overridden) {
+    if let Some(source) = other_source(app, &settings, key)
+        && is_overridden
+    {
         out::warning(format_args!("saved, but {source} overrides it"));
     }
     Ok(())

@@ -50,7 +50,9 @@ enum Format {
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let mut settings = config::settings(app)?;
-        self.mode.iter().try_for_each(|mode| settings.set_flag("MODE", mode.as_str()))?;
+        if let Some(mode) = &self.mode {
+            settings.set_flag("MODE", mode.as_str())?;
+        }
         let report = match &self.command {
             None | Some(Command::List) => self.list(app, &settings)?,
             Some(Command::Explain { tool, input }) => {
@@ -64,7 +66,8 @@ impl Args {
     }
 
     fn list(&self, app: &App, settings: &Settings) -> Result<String> {
-        let (mode, rules) = (settings.mode()?, brant_gate::listed(app)?);
+        let mode = settings.mode()?;
+        let rules = brant_gate::listed(app)?;
         if self.format == Format::Json {
             return Ok(format!(
                 "{:#}\n",
@@ -93,7 +96,8 @@ impl Args {
         let scope = FEATURES.scope(app, settings, std::env::current_dir()?, Arc::new(Warnings))?;
         let ruling = brant_agent::explain(&scope, tool, input, cancel);
         scope.close();
-        let (ruling, mode) = (ruling?, scope.mode());
+        let ruling = ruling?;
+        let mode = scope.mode();
         if self.format == Format::Json {
             let parts: Vec<_> =
                 ruling.parts.iter().map(|it| json!({"what": it.what, "standing": standing(it)})).collect();

@@ -64,9 +64,12 @@ impl Command {
             }
             Self::List { format, verbose } => list(app, format == "json", verbose)?,
             Self::Deeplink(Target { recipe, params }) => {
-                let (template, values) = (recipe_args::find(app, &recipe)?, params.into_iter().collect());
+                let template = recipe_args::find(app, &recipe)?;
+                let values = params.into_iter().collect();
                 let recipe = template.preview(&values, &std::env::current_dir()?).into_recipe()?;
-                recipe.warnings.iter().for_each(out::warning);
+                for warning in &recipe.warnings {
+                    out::warning(warning);
+                }
                 if !recipe.sub_recipes.is_empty() {
                     out::warning("the link does not hold the sub-recipes; they must lie where it is opened");
                 }
@@ -74,8 +77,11 @@ impl Command {
             }
             Self::Open(Target { recipe, params }) => {
                 let args = RecipeArgs { recipe: Some(recipe), params, ..RecipeArgs::default() };
-                let (recipe, mut options) = (args.load(app, false)?, Options::default());
-                recipe.iter().for_each(|recipe| recipe.configure(app, &mut options));
+                let recipe = args.load(app, false)?;
+                let mut options = Options::default();
+                if let Some(recipe) = &recipe {
+                    recipe.configure(app, &mut options);
+                }
                 let task = recipe.as_ref().and_then(|recipe| recipe.prompt.clone());
                 let opening = Opening { task, recipe, ..Opening::default() };
                 return terminal::converse(app, options, terminal::Options::default(), opening);
@@ -101,7 +107,8 @@ fn validate(app: &App, name: &str) -> Result<bool> {
 
 fn list(app: &App, as_json: bool, verbose: bool) -> Result<()> {
     let dir = std::env::current_dir()?;
-    let (mut rows, mut objects) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut objects = Vec::new();
     for (name, path) in recipe::files(app, &Settings::load(app, &dir)?, &dir) {
         // The working folder holds many files that are not meant as recipes.
         let is_meant =
@@ -119,7 +126,8 @@ fn list(app: &App, as_json: bool, verbose: bool) -> Result<()> {
                 continue;
             }
         };
-        let (title, description) = (&recipe.title, &recipe.description);
+        let title = &recipe.title;
+        let description = &recipe.description;
         objects
             .push(json!({"name": name, "source": "Local", "path": path, "title": title, "description": description}));
         rows.push(vec![name, description.lines().next().unwrap_or_default().into()]);

@@ -52,16 +52,24 @@ pub fn find(app: &App, name: &str) -> Result<Template> {
 impl RecipeArgs {
     /// Prints what `--explain` or `--render-recipe` asks for. False if neither does.
     pub fn show(&self, app: &Arc<App>) -> Result<bool> {
-        let Some(name) = self.recipe.as_ref().filter(|_| self.explain || self.render_recipe) else { return Ok(false) };
-        let (template, dir) = (find(app, name)?, std::env::current_dir()?);
-        let recipe = match self.explain {
-            true => self.complete(app, template.preview(&self.values(), &dir).into_recipe()?)?,
-            false => self.render(app, &template, &dir)?.0,
+        let Some(name) = self.recipe.as_ref() else { return Ok(false) };
+        if !self.explain || self.render_recipe {
+            return Ok(false);
+        }
+        let template = find(app, name)?;
+        let dir = std::env::current_dir()?;
+        let recipe = if self.explain {
+            self.complete(app, template.preview(&self.values(), &dir).into_recipe()?)?
+        } else {
+            self.render(app, &template, &dir)?.0
         };
-        recipe.warnings.iter().for_each(out::warning);
-        let text = match self.explain {
-            true => explain(&recipe, &template, &self.values()),
-            false => serde_yaml::to_string(&recipe).context("the recipe")?,
+        for warning in &recipe.warnings {
+            out::warning(warning);
+        }
+        let text = if self.explain {
+            explain(&recipe, &template, &self.values())
+        } else {
+            serde_yaml::to_string(&recipe).context("the recipe")?
         };
         out::write(if out::is_terminal() { out::inert(&text) } else { text.as_str().into() }.as_bytes()).map(|()| true)
     }
@@ -71,14 +79,18 @@ impl RecipeArgs {
         let Some(name) = &self.recipe else { return Ok(None) };
         let template = find(app, name)?;
         let (recipe, values) = self.render(app, &template, &std::env::current_dir()?)?;
-        recipe.warnings.iter().filter(|_| !is_quiet).for_each(out::warning);
+        if !is_quiet {
+            for warning in &recipe.warnings {
+                out::warning(warning);
+            }
+        }
         if recipe.origin.needs_consent() && !self.yes {
             out::note(explain(&recipe, &template, &values));
             for (label, text) in [("Instructions", &recipe.instructions), ("Prompt", &recipe.prompt)] {
                 let lines = text.iter().flat_map(|text| text.lines()).map(|line| format!("\n  {}", out::inert(line)));
-                text.iter()
-                    .map(|_| lines.clone().collect::<String>())
-                    .for_each(|it| out::note(format!("{label}:{it}\n")));
+                for it in text.iter().map(|_| lines.clone().collect::<String>()) {
+                    out::note(format!("{label}:{it}\n"));
+                }
             }
             if !terminal::can_ask() {
                 return Err(Error::denied(

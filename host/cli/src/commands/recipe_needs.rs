@@ -17,7 +17,8 @@ pub fn print(app: &App, template: &Template, each: bool) -> Result<()> {
     if template.origin.needs_consent() {
         return Err(Error::denied("this recipe comes from elsewhere; read it, save it as a file, and name that"));
     }
-    let (recipe, mut seen) = (template.validate().into_recipe()?, Seen::default());
+    let recipe = template.validate().into_recipe()?;
+    let mut seen = Seen::default();
     let mut about = seen.news(app, &recipe);
     about["path"] = serde_json::to_value(&template.path)?;
     about["title"] = recipe.title.into();
@@ -46,7 +47,8 @@ impl Seen {
     /// What `recipe` needs that no earlier line has told.
     fn news(&mut self, app: &App, recipe: &Recipe) -> Value {
         let files: Vec<_> = recipe.parts.iter().filter(|path| self.files.insert(path.into())).collect();
-        let (mut secrets, mut exposed) = (Vec::new(), Vec::new());
+        let mut secrets = Vec::new();
+        let mut exposed = Vec::new();
         for extension in recipe.all_extensions() {
             let (written, named): (Vec<_>, Vec<_>) = match &extension.kind {
                 ExtensionKind::Builtin => continue,

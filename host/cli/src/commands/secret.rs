@@ -37,7 +37,9 @@ impl Command {
         match self {
             Self::Set { key } => {
                 let saved = app.secrets.set(&key, &read_value(&key)?)?;
-                saved.notice.iter().for_each(out::warning);
+                if let Some(notice) = &saved.notice {
+                    out::warning(notice);
+                }
                 out::note(format_args!("Saved {key} in {}.", saved.place));
                 if std::env::var_os(&key).is_some_and(|value| !value.is_empty()) {
                     out::warning(format_args!("the environment variable {key} overrides it"));

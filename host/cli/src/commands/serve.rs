@@ -57,7 +57,9 @@ impl Args {
         allow_more_files();
         self.sessions.serve(app, |server, cancel| {
             out::line(format_args!("{}://{address}", if tls.is_some() { "https" } else { "http" }))?;
-            fingerprint.iter().try_for_each(|it| out::line(format_args!("{}={it}", goose::fingerprint_label(app))))?;
+            if let Some(it) = &fingerprint {
+                out::line(format_args!("{}={it}", goose::fingerprint_label(app)))?;
+            }
             let serving = cancel.child();
             if self.until_stdin_closes {
                 let serving = serving.clone();
@@ -73,7 +75,8 @@ impl Args {
     }
 
     fn secret(&self, app: &App) -> Result<Option<String>> {
-        let (brand, name) = (&app.brand, app.brand.variable(SECRET));
+        let brand = &app.brand;
+        let name = app.brand.variable(SECRET);
         let secret = app.secrets.get(&name)?.map_or_else(|| goose::server_secret(app), |secret| Ok(Some(secret)))?;
         // A blank one would match a request that has none.
         match secret.filter(|secret| !secret.trim().is_empty()) {

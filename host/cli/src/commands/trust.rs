@@ -22,7 +22,8 @@ impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let projects = Project::all(app, &self.dir)?;
         if projects.is_empty() {
-            let (dir, name) = (self.dir.display(), app.brand.project_dir_name());
+            let dir = self.dir.display();
+            let name = app.brand.project_dir_name();
             return Err(Error::not_found(format_args!(
                 "there is no {name}/config.yaml in `{dir}` or above it, and no hooks in its .agents/plugins"
             )));

@@ -66,7 +66,8 @@ impl Args {
         let source = self.from.as_ref().or(app.brand.update_url.as_ref());
         let source =
             source.ok_or_else(|| Error::invalid(format_args!("{name} has no update address; give one with --from")))?;
-        let (http, cancel) = (&app.http, &Cancel::new());
+        let http = &app.http;
+        let cancel = &Cancel::new();
         let channel = if self.canary { Channel::Canary } else { Channel::Latest };
         let wanted = match &self.to {
             Some(version) => Some(version.trim_start_matches('v').to_owned()),
@@ -82,7 +83,7 @@ impl Args {
             ));
         }
         let installation = installation(app, dir)?;
-        let place = wanted.as_ref().filter(|_| !source.ends_with(".tar.gz"));
+        let place = if source.ends_with(".tar.gz") { None } else { wanted.as_ref() };
         let place = place.map_or_else(|| source.clone(), |version| Offer::place(source, &ours, version));
         let offer = Offer::fetch(&place, update_keys, http, cancel)?;
 

@@ -77,7 +77,10 @@ impl Terminal {
     pub fn report(&self, findings: &[checkup::Finding]) -> Result<()> {
         let colour = out::is_terminal() && console::colors_enabled_stderr();
         let width = if out::is_terminal() { screen::width() } else { usize::MAX };
-        checkup::render(findings, &self.theme(), width).iter().try_for_each(|line| out::line(line.render(colour)))
+        for line in &checkup::render(findings, &self.theme(), width) {
+            out::line(line.render(colour))?;
+        }
+        Ok(())
     }
 
     fn theme(&self) -> Theme {

@@ -35,7 +35,10 @@ fn random_key() -> Vec<u8> {
 }
 
 fn store_unless_there(path: &Path, key: &[u8]) -> std::io::Result<()> {
-    let Some(folder) = path.parent().filter(|_| !path.exists()) else { return Ok(()) };
+    let Some(folder) = path.parent() else { return Ok(()) };
+    if path.exists() {
+        return Ok(());
+    }
     files::create_private_folder(folder)?;
     let mut file = tempfile::NamedTempFile::new_in(folder)?;
     file.write_all(key)?;

@@ -53,7 +53,8 @@ pub fn remove_extension(config: &Config, name: &str) -> Result<bool> {
 }
 
 fn set_all(config: &Config, changes: &[(&str, Value)]) -> Result<()> {
-    let (names, managed) = (Names::new(&config.brand), Settings::managed(config)?);
+    let names = Names::new(&config.brand);
+    let managed = Settings::managed(config)?;
     let set_one = |values: &mut Values, key: &str, value: &Value| {
         let name = names.canonical(key);
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {

@@ -52,7 +52,7 @@ impl Layer {
     pub fn model(&self, provider: &str) -> Option<String> {
         let is_it = |id: &str| id.eq_ignore_ascii_case(provider);
         let is_ours = self.values.get("PROVIDER").is_none_or(|written| is_it(&as_text(&written.value)));
-        let plain = self.values.get("MODEL").filter(|_| is_ours);
+        let plain = if is_ours { self.values.get("MODEL") } else { None };
         let entries = self.values.get("PROVIDERS").and_then(|written| written.value.as_object());
         let listed = entries.into_iter().flatten().find(|(id, _)| is_it(id)).map(|(_, entry)| &entry["model"]);
         let listed = listed.filter(|model| !is_empty(model));
@@ -105,7 +105,10 @@ fn merge<'a>(layers: &[&'a Layer]) -> BTreeMap<String, Merged<'a>> {
             let is_named_so = |fields: &Map<String, Value>| ExtensionConfig::key_of(&as_text(&fields["name"])) == key;
             let named =
                 merged.iter().find(|(_, other)| !std::ptr::eq(other.layer, *layer) && is_named_so(&other.fields));
-            let key = named.filter(|_| !merged.contains_key(&key)).map_or(&key, |(key, _)| key).clone();
+            let key = match named {
+                Some((named, _)) if !merged.contains_key(&key) => named.clone(),
+                _ => key.clone(),
+            };
             let mut fields = merged.remove(&key).map(|weaker| weaker.fields).unwrap_or_default();
             if entry.get("cmd").or(entry.get("uri")).is_some() {
                 // Another server under the same name must not be handed the first one's arguments or keys.

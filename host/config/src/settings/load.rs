@@ -155,7 +155,7 @@ fn overruled(loaded: &Loaded) -> Vec<String> {
     }
     let refusal = |key: &str, value| {
         let agrees = loaded.in_files(key).is_some_and(|(locked, _)| super::as_text(&locked) == super::as_text(value));
-        loaded.policy.check_unlocked(key).err().filter(|_| !agrees)
+        if agrees { None } else { loaded.policy.check_unlocked(key).err() }
     };
     let variables: Vec<_> = std::env::vars_os()
         .filter_map(|(name, _)| name.into_string().ok())

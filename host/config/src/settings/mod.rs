@@ -82,7 +82,8 @@ impl Settings {
 
     /// Fails if policy forbids this value, wherever it comes from: a flag, a command, a stored session.
     pub fn permit(&self, key: &str, value: impl Into<Value>) -> Result<()> {
-        let (policy, text) = (&self.loaded.policy, as_text(&value.into()));
+        let policy = &self.loaded.policy;
+        let text = as_text(&value.into());
         if policy.locker(key).is_some() && !self.text(key).is_some_and(|locked| locked.eq_ignore_ascii_case(&text)) {
             policy.check_unlocked(key)?;
         }
@@ -195,7 +196,9 @@ impl Settings {
     }
 
     fn default(&self, name: &str) -> Option<&'static str> {
-        if let Some((loosest, _)) = self.loaded.policy.sandbox().filter(|_| name == "SANDBOX") {
+        if let Some((loosest, _)) = self.loaded.policy.sandbox()
+            && name == "SANDBOX"
+        {
             return Some(loosest.as_str());
         }
         let allowed_mode = (name == "MODE").then(|| self.loaded.policy.default_mode()).flatten();

@@ -84,7 +84,10 @@ pub(super) fn check_document(config: &Config, document: &Document) -> Result<()>
 pub(super) fn check_variables(config: &Config) -> Result<()> {
     let names = Names::new(&config.brand);
     for (variable, value) in std::env::vars_os() {
-        let Some(variable) = variable.to_str().filter(|_| !value.is_empty()) else { continue };
+        let Some(variable) = variable.to_str() else { continue };
+        if value.is_empty() {
+            continue;
+        }
         let Some(prefix) = names.prefixes().find(|prefix| variable.to_uppercase().starts_with(prefix)) else {
             continue;
         };
@@ -108,7 +111,8 @@ pub(super) fn problem_with(config: &Config, key: &str, value: &Value) -> Option<
     if let Some(meant) = meant_key(config, key) {
         return Some(format!("`{key}` is no setting; did you mean `{}`? Rename it or remove it", meant.to_lowercase()));
     }
-    rule_list(config, &Names::new(&config.brand).canonical(key), value).filter(|_| !is_a_plugins(config, key))
+    let problem = rule_list(config, &Names::new(&config.brand).canonical(key), value)?;
+    if is_a_plugins(config, key) { None } else { Some(problem) }
 }
 
 fn meant_key(config: &Config, key: &str) -> Option<&'static str> {
@@ -125,7 +129,7 @@ fn meant_key(config: &Config, key: &str) -> Option<&'static str> {
     }
     let mut spellings = SAFETY_KEYS.into_iter().map(|key| (key, key)).chain(OTHER_NAMES);
     let (_, meant) = spellings.find(|(spelling, _)| is_near(bare, spelling))?;
-    Some(meant).filter(|_| !is_a_plugins(config, key))
+    if is_a_plugins(config, key) { None } else { Some(meant) }
 }
 
 fn problem_in_extension<'a>(config: &Config, fields: &'a Map<String, Value>) -> Option<(&'a str, String)> {
@@ -136,7 +140,9 @@ fn problem_in_extension<'a>(config: &Config, fields: &'a Map<String, Value>) -> 
         // `enable: true` and the like say what holds anyway.
         let is_idle = *value == true || is_empty(value) || value.as_array().is_some_and(Vec::is_empty);
         let meant = LIMITING_FIELDS.into_iter().find(|known| field != known && is_near(field, known));
-        if let Some(meant) = meant.filter(|_| !is_idle) {
+        if let Some(meant) = meant
+            && !is_idle
+        {
             return Some((field, format!("an extension has no field `{field}`; did you mean `{meant}`?")));
         }
     }

@@ -19,7 +19,8 @@ const THREADS: usize = 8;
 
 /// Two instances are open at once, and closing one leaves the other be.
 pub fn lifetime(subject: &Subject<'_>) -> Result<()> {
-    let (first, second) = (subject.open()?, subject.open()?);
+    let first = subject.open()?;
+    let second = subject.open()?;
     let cancel = Probe::of::<Cancel>(json!({"call": 0}));
     let before = cancel.send(&second)?;
     first.close().context("`close` failed")?;
@@ -127,15 +128,21 @@ fn provider_errors(subject: &Subject<'_>) -> Result<()> {
 
 pub fn concurrency(subject: &Subject<'_>) -> Result<()> {
     let instance = subject.open()?;
-    let (alone, start) = (answers(subject, &instance)?, Barrier::new(THREADS));
+    let alone = answers(subject, &instance)?;
+    let start = Barrier::new(THREADS);
     let work = || {
         start.wait();
-        alone.iter().try_for_each(|(probe, answer)| same(probe, &instance, answer, "beside other calls"))?;
+        for (probe, answer) in &alone {
+            same(probe, &instance, answer, "beside other calls")?;
+        }
         subject.open()?.close()
     };
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS).map(|_| scope.spawn(work)).collect();
-        threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| Error::other("the check panicked"))?)
+        for thread in threads.into_iter() {
+            thread.join().map_err(|_| Error::other("the check panicked"))??;
+        }
+        Ok(())
     })
 }
 

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 /// The mistakes that would keep the plugin from working.
 pub fn faults(manifest: &Manifest) -> Vec<String> {
-    let (mut faults, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut faults = Vec::new();
+    let mut seen = BTreeSet::new();
     for (kind, id) in manifest.offers().filter(|offer| !seen.insert(*offer)) {
         faults.push(format!("the {kind} `{id}` is listed twice"));
     }

@@ -49,11 +49,12 @@ impl Check {
         starting: impl Fn(&str),
     ) -> Result<()> {
         let plugin = Plugin { table: native::load(library)?, manifest: &serde_json::to_string(manifest)? };
-        manifest.offers().try_for_each(|(kind, id)| {
+        for (kind, id) in manifest.offers() {
             let offer = format!("{kind} {id}");
             starting(&offer);
-            (self.run)(&Subject { plugin, manifest, values, kind, id }).context(offer)
-        })
+            (self.run)(&Subject { plugin, manifest, values, kind, id }).context(offer)?;
+        }
+        Ok(())
     }
 }
 

@@ -30,7 +30,8 @@ pub fn target(link: &Path) -> Result<PathBuf> {
 pub fn link_command(command: &Path, link: &Path, program: &str) -> Result<PathBuf> {
     // Relative to the batch file, whose code page could not spell every prefix.
     let root = format!(r"%~dp0..\lib\{}", command.file_name().unwrap_or_default().display());
-    let (link, program) = (link.file_name().unwrap_or_default().display(), program.replace('/', r"\"));
+    let link = link.file_name().unwrap_or_default().display();
+    let program = program.replace('/', r"\");
     let path = command.with_extension("cmd");
     fs::write(
         &path,

@@ -39,7 +39,8 @@ const CHANGERS: &str = "chgrp chmod chown cp curl dd doas install kill killall l
 impl Command {
     /// What it does by itself, apart from the commands that it runs.
     pub fn effect(&self) -> Effect {
-        let (program, arguments) = (self.program().unwrap_or_default(), self.arguments());
+        let program = self.program().unwrap_or_default();
+        let arguments = self.arguments();
         let only_if = |reads: bool| if reads { Effect::Reads } else { Effect::Unknown };
         match program {
             _ if among(CHANGERS, program) => Effect::Changes,

@@ -75,7 +75,9 @@ impl<'a> Arguments<'a> {
                 sorted.operands.extend(rest.by_ref());
             } else if !word.is_option() || word.text == "-" {
                 sorted.operands.push(word);
-            } else if let Some((name, value)) = word.text.split_once('=').filter(|_| word.text.starts_with("--")) {
+            } else if let Some((name, value)) = word.text.split_once('=')
+                && word.text.starts_with("--")
+            {
                 sorted.options.push((name.into(), Some(part(value))));
             } else if word.text.starts_with("--") {
                 let value = if among(valued, &word.text) { rest.next().cloned() } else { None };
@@ -242,7 +244,7 @@ impl Operands {
         if arguments.has("-c -l -t --stdout --list --test") {
             return self.add(&arguments.operands, Access::Reads, None);
         }
-        let ending = ending.filter(|_| !arguments.has("-d --decompress"));
+        let ending = if arguments.has("-d --decompress") { None } else { ending };
         let is_recursive = arguments.has("-r --recursive");
         let access = if arguments.has("-k --keep") { Access::Reads } else { Access::Moves };
         self.add(&arguments.operands, access, everything_if(is_recursive));

@@ -86,7 +86,9 @@ impl<'a> Parser<'a> {
         let mut any = false;
         self.skip_blanks();
         while self.eat("\n") {
-            std::mem::take(&mut self.documents).iter().try_for_each(|document| self.document(document))?;
+            for document in &std::mem::take(&mut self.documents) {
+                self.document(document)?;
+            }
             self.skip_blanks();
             any = true;
         }
@@ -100,7 +102,9 @@ impl<'a> Parser<'a> {
 
     fn list(&mut self, end: End) -> Parsed {
         self.nested(|this| {
-            let (mut closers, mut after_command, mut awaits_command) = (Vec::new(), false, false);
+            let mut closers = Vec::new();
+            let mut after_command = false;
+            let mut awaits_command = false;
             loop {
                 after_command &= !this.skip_newlines()?;
                 let has_ended = match end {
@@ -212,7 +216,9 @@ impl<'a> Parser<'a> {
     }
 
     fn simple_command(&mut self) -> Parsed<bool> {
-        let (start, mut words, mut may_go_on) = (self.rest.len(), Vec::new(), true);
+        let start = self.rest.len();
+        let mut words = Vec::new();
+        let mut may_go_on = true;
         loop {
             self.skip_blanks();
             if let Some(operator) = self.redirection()? {
@@ -251,7 +257,10 @@ impl<'a> Parser<'a> {
         let operator = REDIRECTIONS.into_iter().find(|operator| rest.starts_with(operator));
         let is_word =
             rest.starts_with("<(") || rest.starts_with(">(") || (rest.starts_with('&') && rest.len() < self.rest.len());
-        let Some(operator) = operator.filter(|_| !is_word) else { return Ok(None) };
+        let Some(operator) = operator else { return Ok(None) };
+        if is_word {
+            return Ok(None);
+        }
         self.rest = &rest[operator.len()..];
         self.skip_blanks();
         if operator.ends_with('&') && self.eat("-") {

@@ -7,7 +7,9 @@ impl Parser<'_> {
     /// The word that comes next, if one does.
     pub fn word(&mut self) -> Parsed<Option<Word>> {
         // `bare` is what no quote covers.
-        let (start, mut word, mut bare) = (self.rest.len(), Word::default(), String::new());
+        let start = self.rest.len();
+        let mut word = Word::default();
+        let mut bare = String::new();
         loop {
             let before = self.rest;
             if self.eat("<(") || self.eat(">(") {
@@ -146,7 +148,8 @@ impl Parser<'_> {
     fn enclosed(&mut self, end: char) -> Parsed {
         self.line.intricate = true;
         self.nested(|this| {
-            let (mut open, mut ignored) = (0, Word::default());
+            let mut open = 0;
+            let mut ignored = Word::default();
             loop {
                 if !this.expansion(&mut ignored, true)? {
                     match this.take()? {

@@ -38,7 +38,8 @@ impl Parser<'_> {
         if among(KEYWORDS, &first.text) || has_subscript {
             return Err(UNUSUAL);
         }
-        let (program, arguments) = (command.program().unwrap_or_default(), command.arguments());
+        let program = command.program().unwrap_or_default();
+        let arguments = command.arguments();
         let (role, inner) = self.nested(|this| this.inner(program, arguments))?;
         // Under `sudo`, or with a variable set, a command is no longer the one that a rule allows.
         let changes_it = among("doas sudo", program) || !command.is_stock() || inner.is_empty();
@@ -84,7 +85,8 @@ impl Parser<'_> {
     }
 
     fn guesses(&mut self, arguments: &[Word]) -> (Role, Vec<Command>) {
-        let (commands, redirections) = (self.line.commands.len(), self.line.redirections.len());
+        let commands = self.line.commands.len();
+        let redirections = self.line.redirections.len();
         let marks = (self.line.unreadable, self.line.intricate);
         for word in arguments.iter().filter(|word| word.is_plain() && word.text.contains([' ', '\t', '\n', ';'])) {
             // It may be no script at all.
@@ -96,7 +98,8 @@ impl Parser<'_> {
     }
 
     fn run_by_shell(&mut self, arguments: &[Word]) -> Parsed<(Role, Vec<Command>)> {
-        let (mut rest, mut letters) = (arguments, String::new());
+        let mut rest = arguments;
+        let mut letters = String::new();
         while let [option, more @ ..] = rest
             && option.text.starts_with(['-', '+'])
         {
@@ -124,7 +127,8 @@ impl Parser<'_> {
     }
 
     fn run_by_find(&mut self, arguments: &[Word]) -> Parsed<Vec<Command>> {
-        let (mut inner, mut rest) = (Vec::new(), arguments.iter());
+        let mut inner = Vec::new();
+        let mut rest = arguments.iter();
         while let Some(action) = rest.find(|word| among("-exec -execdir -ok -okdir", &word.text)) {
             self.line.wanders |= action.text.ends_with("dir");
             let mut previous = "";
@@ -143,7 +147,8 @@ impl Parser<'_> {
         &(program, options, operands): &(&str, &str, usize),
         arguments: &[Word],
     ) -> Parsed<(Role, Vec<Command>)> {
-        let (mut rest, mut placeholder) = (arguments, None);
+        let mut rest = arguments;
+        let mut placeholder = None;
         while let [option, more @ ..] = rest
             && option.is_option()
         {
@@ -156,11 +161,13 @@ impl Parser<'_> {
             }
             let mut valued = options.split(' ').filter_map(|listed| listed.strip_suffix('='));
             let Some((name, mut value)) = valued.find_map(|name| Some((name, text.strip_prefix(name)?))) else {
-                (self.line.intricate, self.line.wanders) = (true, true);
+                self.line.intricate = true;
+                self.line.wanders = true;
                 return Ok(self.guesses(arguments));
             };
             if let ("", [next, more @ ..]) = (value, rest) {
-                (value, rest) = (&next.text, more);
+                value = &next.text;
+                rest = more;
             }
             placeholder = placeholder.or((name == "-I").then_some(value));
         }
@@ -176,9 +183,10 @@ impl Parser<'_> {
 }
 
 fn filled_in(word: &Word, placeholder: &str, kind: Kind) -> Word {
-    match word.text.contains(placeholder) {
-        true => Word { text: word.text.replace(placeholder, "{}"), kind: word.kind.max(kind) },
-        false => word.clone(),
+    if word.text.contains(placeholder) {
+        Word { text: word.text.replace(placeholder, "{}"), kind: word.kind.max(kind) }
+    } else {
+        word.clone()
     }
 }
 

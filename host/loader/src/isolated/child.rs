@@ -46,7 +46,8 @@ pub fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {
 
 /// Moves the link to descriptors of its own, so that what the plugin prints goes to the log.
 fn take_standard_streams() -> io::Result<(File, File)> {
-    let (input, output) = (io::stdin().as_fd().try_clone_to_owned()?, io::stdout().as_fd().try_clone_to_owned()?);
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     rustix::stdio::dup2_stdout(io::stderr())?;
     Ok((input.into(), output.into()))

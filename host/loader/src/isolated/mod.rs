@@ -64,7 +64,9 @@ struct Process {
 
 impl Isolated {
     pub fn new(name: &str, library: PathBuf, bounds: Bounds, callback: Callback) -> Self {
-        let (opened, starting, latest) = Default::default();
+        let opened = Default::default();
+        let starting = Default::default();
+        let latest = Default::default();
         Self { name: name.into(), library, bounds, callback, opened, starting, latest }
     }
 
@@ -83,7 +85,8 @@ impl Isolated {
 
     fn call_on(&self, link: &Link, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
         link.peer.call(method, request, put).ok_or_else(|| {
-            let (name, fate) = (&self.name, link.process.fate.wait());
+            let name = &self.name;
+            let fate = link.process.fate.wait();
             let sequel = if self.opened.get().is_some() { "; it is restarted for the next call" } else { "" };
             Error::transient(format_args!("the plugin {name} {fate}{sequel}"))
         })
@@ -118,7 +121,8 @@ impl Isolated {
             _ => confinement.iter().flat_map(|it| &it.variables).map(|(name, it)| (name.into(), it.into())).collect(),
         };
         // Sockets, as a tool beside it in the sandbox could open a pipe of its through `/proc`.
-        let ((writer, its_input), (reader, its_output)) = (UnixStream::pair()?, UnixStream::pair()?);
+        let (writer, its_input) = UnixStream::pair()?;
+        let (reader, its_output) = UnixStream::pair()?;
         let (printed, its_errors) = io::pipe()?;
         let mut inputs = vec![(STDIN, OwnedFd::from(its_input).into())];
         let mut library = self.library.to_string_lossy().into_owned();
@@ -143,7 +147,8 @@ impl Isolated {
         )?;
 
         let process = Arc::new(Process { child: Mutex::new(Some(child)), fate: OnceLock::new() });
-        let (ending, callback) = (process.clone(), self.callback.clone());
+        let ending = process.clone();
+        let callback = self.callback.clone();
         let peer = Peer::new(reader, writer, MAX_FRAME_BYTES, callback.clone(), move |end| ending.stop(&end));
         std::thread::Builder::new().spawn(move || log(printed, &callback))?;
         peer.listen()?;
@@ -187,7 +192,8 @@ impl Process {
 
 /// Hands what the child prints to the debug log, line by line.
 fn log(printed: PipeReader, callback: &Callback) {
-    let (mut printed, mut line) = (BufReader::new(printed), Vec::new());
+    let mut printed = BufReader::new(printed);
+    let mut line = Vec::new();
     while (&mut printed).take(MAX_LOG_LINE_BYTES).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         let params = Log { level: Level::Debug, message: String::from_utf8_lossy(&line).trim_end().into() };
         let request = serde_json::to_vec(&Request { instance: 0, call: 0, params }).unwrap_or_default();

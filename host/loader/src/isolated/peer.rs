@@ -142,7 +142,8 @@ impl Peer {
     fn route(&self, frame: Frame) -> Result<Option<(Frame, Arc<AtomicBool>)>, End> {
         let caller = match frame.kind {
             Kind::Call => {
-                let (mut serving, stopped) = (lock(&self.serving), Arc::<AtomicBool>::default());
+                let mut serving = lock(&self.serving);
+                let stopped = Arc::<AtomicBool>::default();
                 if serving.insert(frame.call, stopped.clone()).is_some() || serving.len() > MAX_CALLS {
                     return Err(End::Fault("had too many requests open at once"));
                 }
@@ -178,7 +179,9 @@ impl Peer {
         if waiting.is_some() {
             (self.on_end)(end);
         }
-        lock(&self.serving).values().for_each(|stopped| stopped.store(true, SeqCst));
+        for stopped in lock(&self.serving).values() {
+            stopped.store(true, SeqCst);
+        }
     }
 }
 

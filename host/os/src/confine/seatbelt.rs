@@ -65,10 +65,12 @@ impl Cell {
 
 /// Paths go in as parameters, so that no name can be read as a rule.
 fn arguments(layers: &[Layer], network: bool) -> Vec<String> {
-    let (mut profile, mut args) = (format!("{BASE}{}", if network { NETWORK } else { "" }), Vec::new());
+    let mut profile = format!("{BASE}{}", if network { NETWORK } else { "" });
+    let mut args = Vec::new();
     for (index, Layer { path, access }) in layers.iter().enumerate() {
         args.push(format!("-DP{index}={}", path.display()));
-        let (itself, all) = (format!("(literal (param \"P{index}\"))"), format!("(subpath (param \"P{index}\"))"));
+        let itself = format!("(literal (param \"P{index}\"))");
+        let all = format!("(subpath (param \"P{index}\"))");
         profile += &match access {
             Access::Write => format!("(allow file-read* file-write* {all})\n(deny file-write-unlink {itself})\n"),
             Access::Shown => format!("(allow file-read* {all})\n(deny file-write* {all})\n"),

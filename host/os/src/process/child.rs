@@ -30,7 +30,8 @@ impl Child {
         inputs: BTreeMap<u32, Writer>,
         outputs: BTreeMap<u32, Reader>,
     ) -> Result<Self> {
-        let (family, (sender, exit)) = (Arc::new(family), watch::channel(None));
+        let family = Arc::new(family);
+        let (sender, exit) = watch::channel(None);
         let child = Self { family: family.clone(), exit, detached, inputs, outputs };
         // A thread rather than SIGCHLD, whose handler belongs to the program that embeds us.
         let waiter = thread::Builder::new().stack_size(128 << 10);
@@ -85,9 +86,12 @@ impl Drop for Child {
 /// Ends `children` side by side, so that they share one period of grace.
 pub fn kill_all(children: &[&Child]) {
     for signal in [Family::terminate, Family::kill] {
-        children.iter().for_each(|child| signal(&child.family));
+        for child in children {
+            signal(&child.family);
+        }
         // The system has no event for a process group that has emptied.
-        let (deadline, mut pause) = (Instant::now() + GRACE, Duration::from_micros(250));
+        let deadline = Instant::now() + GRACE;
+        let mut pause = Duration::from_micros(250);
         while Instant::now() < deadline {
             if children.iter().all(|child| child.exit().is_some() && !child.family.is_running()) {
                 return;

@@ -102,7 +102,8 @@ impl Launcher {
             program = confine::own_program::path_to_start(&confined.executable);
             args.insert(0, confine::FLAG.into());
         }
-        let (inputs, outputs) = (Vec::new(), Vec::new());
+        let inputs = Vec::new();
+        let outputs = Vec::new();
         let cell = self
             .sandbox_launcher
             .as_ref()
@@ -112,7 +113,8 @@ impl Launcher {
         let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached };
 
         let _runtime = runtime().enter();
-        let (mut writers, mut readers) = (BTreeMap::new(), BTreeMap::new());
+        let mut writers = BTreeMap::new();
+        let mut readers = BTreeMap::new();
         for &descriptor in &spawn.inputs {
             let (theirs, ours) = io::pipe()?;
             plan.inputs.push((descriptor, theirs));

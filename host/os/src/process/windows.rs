@@ -91,7 +91,8 @@ impl Family {
 
     pub fn is_empty(&self) -> bool {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let (class, size) = (JobObjectBasicAccountingInformation, size_of_val(&counts) as u32);
+        let class = JobObjectBasicAccountingInformation;
+        let size = size_of_val(&counts) as u32;
         // SAFETY: the handle is open, and the buffer has the type and size of its class.
         unsafe {
             QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut counts).cast(), size, ptr::null_mut())
@@ -117,7 +118,8 @@ impl Family {
 fn new_job(detached: bool) -> io::Result<OwnedHandle> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = if detached { 0 } else { JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE };
-    let (class, size) = (JobObjectExtendedLimitInformation, size_of_val(&limits) as u32);
+    let class = JobObjectExtendedLimitInformation;
+    let size = size_of_val(&limits) as u32;
     // SAFETY: the new handle is checked and then owned by nothing else; the buffer has the type and size of its class.
     unsafe {
         let job = CreateJobObjectW(ptr::null(), ptr::null());

@@ -39,7 +39,11 @@ struct Guards {
 
 impl LiveLayers {
     pub fn new(places: Places) -> Self {
-        let (layers, grants, watched, placeholders, forbidden) = Default::default();
+        let layers = Default::default();
+        let grants = Default::default();
+        let watched = Default::default();
+        let placeholders = Default::default();
+        let forbidden = Default::default();
         Self { places, layers, grants, watched, placeholders, forbidden }
     }
 
@@ -99,10 +103,12 @@ impl LiveLayers {
         let Places { protected, reserved, projects, .. } = &self.places;
         let mut guards = Guards { protected: protected.clone(), reserved: reserved.clone(), ..Guards::default() };
         for (index, project) in projects.iter().enumerate() {
-            let (mut folders, git) = (self.places.agent_folders(project), project.join(".git"));
-            match is_git_folder(&git) {
-                true => guards.add_git(&git, 0),
-                false => folders.push(git),
+            let mut folders = self.places.agent_folders(project);
+            let git = project.join(".git");
+            if is_git_folder(&git) {
+                guards.add_git(&git, 0)
+            } else {
+                folders.push(git)
             }
             if is_git_folder(project) {
                 guards.add_git(project, 0);
@@ -129,7 +135,9 @@ impl Guards {
         }
         if depth < MAX_DEPTH {
             let inner = list(if is_git { folder.join("modules") } else { folder.into() });
-            inner.filter(|it| it.is_dir() && !it.is_symlink()).for_each(|it| self.add_git(&it, depth + 1));
+            for it in inner.filter(|it| it.is_dir() && !it.is_symlink()) {
+                self.add_git(&it, depth + 1);
+            }
         }
     }
 }
@@ -141,6 +149,6 @@ fn is_git_folder(path: &Path) -> bool {
 
 fn stamp(path: &Path) -> Stamp {
     let metadata = path.symlink_metadata().ok()?;
-    let changed = metadata.modified().ok().filter(|_| !metadata.is_dir() || placeholder::is_marked(&metadata));
+    let changed = if !metadata.is_dir() || placeholder::is_marked(&metadata) { metadata.modified().ok() } else { None };
     Some((metadata.file_type(), metadata.created().ok(), changed))
 }

@@ -72,8 +72,11 @@ impl Places {
         workspace: &Path,
         plugins: &PluginPlaces,
     ) -> Result<Self> {
-        let (paths, brand, workspace) = (&config.paths, &config.brand, resolve(workspace));
-        let (home, temp) = (resolve(&paths.home), resolve(&std::path::absolute(env::temp_dir())?));
+        let paths = &config.paths;
+        let brand = &config.brand;
+        let workspace = resolve(workspace);
+        let home = resolve(&paths.home);
+        let temp = resolve(&std::path::absolute(env::temp_dir())?);
         let locate = |path: &Path| workspace.join(expand_home(path));
         let mut projects = Vec::new();
         if level == Level::Workspace {
@@ -123,7 +126,9 @@ impl Places {
             fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
         }
         // A home may be read-only.
-        self.plugin_data.iter().chain(&self.made_later).for_each(|folder| _ = fs::create_dir_all(folder));
+        for folder in self.plugin_data.iter().chain(&self.made_later) {
+            let _ = fs::create_dir_all(folder);
+        }
         let shown = self.shown.iter().chain(&self.made_later).filter_map(|path| layers::entry(path));
         let writable = self.writable.iter().cloned().chain(self.plugin_data.iter().map(|path| resolve(path)));
         let layer = |access| move |path| Layer { path, access };
@@ -161,7 +166,9 @@ fn writable_target(asked: &Path, pliable: [&PathBuf; 2], home: &Path) -> Result<
         !home.starts_with(folder) && !real.starts_with(folder) && links.iter().any(|link| link.starts_with(folder))
     };
     if let Some(folder) = pliable.into_iter().find(leaves) {
-        let (asked, folder, real) = (asked.display(), folder.display(), real.display());
+        let asked = asked.display();
+        let folder = folder.display();
+        let real = real.display();
         return Err(Error::invalid(format_args!(
             "SANDBOX_WRITABLE: {asked} leads out of {folder} by a link; if you mean {real}, list that"
         )));

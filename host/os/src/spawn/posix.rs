@@ -38,8 +38,11 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
     let outputs = plan.outputs.into_iter().map(|(target, pipe)| (target.cast_signed(), pipe.into()));
     let pipes = above_targets(inputs.chain(outputs).collect())?;
 
-    let (mut actions, mut attributes, mut pid) = (MaybeUninit::uninit(), MaybeUninit::uninit(), 0);
-    let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
+    let mut actions = MaybeUninit::uninit();
+    let mut attributes = MaybeUninit::uninit();
+    let mut pid = 0;
+    let actions = actions.as_mut_ptr();
+    let attributes = attributes.as_mut_ptr();
     // SAFETY: each object is initialised before use, stays in place, and is destroyed once by its guard. The strings
     // and null-ended lists outlive the call.
     unsafe {
@@ -58,7 +61,8 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
             check(libc::posix_spawn_file_actions_addopen(actions, unused, c"/dev/null".as_ptr(), libc::O_RDWR, 0))?;
         }
         start_afresh(attributes)?;
-        let (argv, envp) = (pointers(&args), pointers(&env));
+        let argv = pointers(&args);
+        let envp = pointers(&env);
         check(libc::posix_spawn(&raw mut pid, args[0].as_ptr(), actions, attributes, argv.as_ptr(), envp.as_ptr()))?;
     }
     Pid::from_raw(pid).ok_or_else(|| io::Error::other("the system gave no process id"))

@@ -52,11 +52,13 @@ impl ProviderFile {
     /// Pairs the file with the plugin that serves its engine.
     pub fn provider(self, app: &App) -> Result<Provider> {
         let (definition, config) = self.contents?;
-        let (plugins, engine) = (app.plugins.all(), definition.engine.trim().to_lowercase());
+        let plugins = app.plugins.all();
+        let engine = definition.engine.trim().to_lowercase();
         let serves = |name: &String| *name == engine || Some(name.as_str()) == engine.strip_suffix("_compatible");
         let Some(plugin) = plugins.iter().find(|plugin| plugin.manifest.engines.iter().any(serves)).cloned() else {
             let engines: Vec<_> = plugins.iter().flat_map(|plugin| plugin.manifest.engines.clone()).collect();
-            let (path, engines) = (self.path.display(), engines.join(", "));
+            let path = self.path.display();
+            let engines = engines.join(", ");
             return Err(Error::invalid(format_args!(
                 "{path}: no plugin serves the engine `{engine}`; there are: {engines}"
             )));

@@ -113,7 +113,8 @@ pub fn choose(
 
 /// The error for a provider that is not there or not chosen, with what to do about it.
 fn missing(app: &App, settings: &Settings, wanted: &str, problem: impl std::fmt::Display) -> Error {
-    let (name, all) = (&app.brand.name, all(app, settings));
+    let name = &app.brand.name;
+    let all = all(app, settings);
     let ids: Vec<_> = all.iter().map(|provider| provider.info.id.as_str()).collect();
     let near: Vec<_> = ids.iter().copied().filter(|id| resembles(id, wanted)).collect();
     let keyless = all.iter().map(|it| &it.info).filter(|it| wanted.is_empty() && !it.first_run.is_empty());

@@ -153,14 +153,17 @@ pub(crate) fn choose_journal(db: &Connection, path: &Path, is_new: bool) -> rusq
 
 /// Reads the version again under the write lock, since another process may have got there first.
 fn migrate(db: &Connection, path: &Path, migrations: &[&str]) -> Outcome<()> {
-    let (found, known) = (version(db)?, migrations.len());
+    let found = version(db)?;
+    let known = migrations.len();
     let Some(pending) = migrations.get(found as usize..) else {
         return Err(Fault::Own(Error::invalid(format_args!(
             "{} was written by a newer version (schema {found}; this one knows up to {known}). Upgrade to open it.",
             path.display()
         ))));
     };
-    pending.iter().try_for_each(|migration| db.execute_batch(migration))?;
+    for migration in pending {
+        db.execute_batch(migration)?;
+    }
     Ok(db.pragma_update(None, "user_version", known as u32)?)
 }
 
@@ -192,7 +195,8 @@ fn way_out(path: &Path) -> &'static str {
 
 impl Fault {
     pub(super) fn explain(self, path: &Path) -> Error {
-        let (way_out, path) = (way_out(path), path.display());
+        let way_out = way_out(path);
+        let path = path.display();
         let error = match self {
             Self::Own(error) => return error,
             Self::Json(error) => return Error::invalid(format_args!("{path}: a record is not valid: {error}")),

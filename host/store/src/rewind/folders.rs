@@ -61,7 +61,9 @@ impl Place {
         let mut others = Vec::new();
         for entry in fs::read_dir(self.folder.parent().unwrap_or(&self.folder))? {
             let folder = entry?.path();
-            if let Some(meta) = fs::metadata(folder.join(DATABASE)).ok().filter(|_| folder != self.folder) {
+            if let Some(meta) = fs::metadata(folder.join(DATABASE)).ok()
+                && folder != self.folder
+            {
                 others.push((
                     SystemTime::now().duration_since(meta.modified()?).unwrap_or_default(),
                     meta.len(),

@@ -327,7 +327,7 @@ fn step_back(
 }
 
 fn merge(store: &Store, base: Version, ours: Version, theirs: Version) -> Option<Vec<u8>> {
-    let lines = |version: Version| text(store, version).filter(|_| version.kind == Kind::File);
+    let lines = |version: Version| if version.kind == Kind::File { text(store, version) } else { None };
     diffy::merge_bytes(&lines(base)?, &lines(ours)?, &lines(theirs)?).ok()
 }
 

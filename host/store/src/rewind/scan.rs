@@ -57,7 +57,10 @@ struct Walk {
 impl Scanner {
     pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64) -> Self {
         let private = private.into_iter().map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
-        let (known, closed, never_entered, rules) = Default::default();
+        let known = Default::default();
+        let closed = Default::default();
+        let never_entered = Default::default();
+        let rules = Default::default();
         Self { root, private, max_bytes, known, round: 0, closed, never_entered, rules }
     }
 
@@ -138,7 +141,8 @@ impl Scanner {
             self.never_entered.clear();
         }
         let trusts_before = Timestamp::now().as_second() - COARSEST_TICK_SECONDS;
-        let (root, mut walk) = (self.root.clone(), Walk { ends_step, trusts_before, ..Walk::default() });
+        let root = self.root.clone();
+        let mut walk = Walk { ends_step, trusts_before, ..Walk::default() };
         if let Some(depth) = root.ancestors().position(|folder| folder.join(".git").exists()) {
             walk.rules.extend(root.ancestors().skip(1).take(depth).filter_map(|folder| self.rules_of(folder)));
             walk.rules.reverse();
@@ -156,7 +160,8 @@ impl Scanner {
             return Ok(());
         };
         path.extend((!path.is_empty()).then_some(b'/'));
-        let (start, mut folders) = (path.len(), Vec::new());
+        let start = path.len();
+        let mut folders = Vec::new();
         for entry in entries.flatten() {
             let name = entry.file_name();
             let Ok(meta) = entry.metadata() else { continue };
@@ -209,7 +214,8 @@ impl Scanner {
                 return Ok(());
             }
         }
-        walk.stale.push((path.into(), stamp.filter(|_| os::marks(meta)[0] < walk.trusts_before)));
+        let is_settled = os::marks(meta)[0] < walk.trusts_before;
+        walk.stale.push((path.into(), if is_settled { stamp } else { None }));
         Ok(())
     }
 

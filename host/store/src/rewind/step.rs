@@ -120,7 +120,8 @@ impl Checkpoints {
         }
         if intent.unseen != Unseen::Never && step.has_work() {
             let time = (!intent.moves_nothing_in).then(|| SystemTime::now() - CLOCK_LAG);
-            step.outset = Some(Outset { time, head: Head::of(&self.root).filter(|_| !intent.discards_work) });
+            let head = if intent.discards_work { None } else { Head::of(&self.root) };
+            step.outset = Some(Outset { time, head });
         }
         let becomes_partial = intent.unseen != Unseen::Never && !step.is_scanning && !state.turn_is_partial;
         if state.turn_is_stored && !becomes_partial && !step.has_work() {
@@ -272,7 +273,10 @@ impl Step {
 
     /// Whether a program may have written `path` in a repository that the call only passed through, and that is still there.
     fn may_be_a_commit(&self, path: &Path) -> bool {
-        let Some(folder) = repository::folder_of(path).filter(|_| self.outset.is_some()) else { return false };
+        let Some(folder) = repository::folder_of(path) else { return false };
+        if self.outset.is_none() {
+            return false;
+        }
         let was_there = self.before.0.get(folder).is_some_and(Option::is_some);
         let is_intact = if folder.ends_with(".git") { folder.join("HEAD").exists() } else { folder.exists() };
         was_there && is_intact && !self.targets.iter().any(|target| target.path.starts_with(folder))

@@ -15,14 +15,18 @@ const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
 pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
     let mut whole = store.whole(id)?;
     // Whoever knows the rest of a file could test guesses of its password against these.
-    whole.entries.iter_mut().for_each(|entry| entry.meta.seen.clear());
+    for entry in &mut whole.entries {
+        entry.meta.seen.clear();
+    }
     let mut document = goose::whole_json(&whole);
     secrets.list()?;
     secrets.learn_from_folder(&whole.session.working_dir);
     if let Some(Value::Array(extensions)) =
         document.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
     {
-        extensions.iter_mut().for_each(|extension| mask(extension, secrets));
+        for extension in extensions.iter_mut() {
+            mask(extension, secrets);
+        }
     }
     secrets.redact_value(&mut document, Secrets::redact);
     Ok(document)
@@ -45,7 +49,9 @@ fn mask(extension: &mut Value, secrets: &Secrets) {
     for url in words.into_iter().chain(extension["uri"].as_str()).filter_map(|word| Url::parse(word).ok()) {
         note("password", url.password().unwrap_or_default());
         let query = url.query().unwrap_or_default().split('&');
-        query.filter_map(|pair| pair.split_once('=')).for_each(|(name, value)| note(name, value));
+        for (name, value) in query.filter_map(|pair| pair.split_once('=')) {
+            note(name, value);
+        }
     }
 }
 

@@ -42,7 +42,9 @@ impl Store {
             let mut whole = goose::whole(&document(&bytes)?)?;
             // Here that id is nobody's, or a stranger's.
             whole.session.parent = None;
-            whole.session.extensions.iter_mut().for_each(export::drop_masked);
+            if let Some(extensions) = &mut whole.session.extensions {
+                export::drop_masked(extensions);
+            }
             Ok(vec![Imported { session: self.db.write(|db| insert(db, whole))?, is_new: true }])
         };
         attempt().context(format_args!("cannot import {}", path.display()))

@@ -142,7 +142,9 @@ impl Store {
             add_entries(db, number, entries)?;
             let mut session = load_brief(db, number)?;
             session.updated = Timestamp::now();
-            entries.iter().for_each(|entry| account(&mut session, entry));
+            for entry in entries {
+                account(&mut session, entry);
+            }
             save_brief(db, number, &session)
         })
     }
@@ -276,9 +278,15 @@ pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
     let number = db.last_insert_rowid();
     save_brief(db, number, &session)?;
     add_entries(db, number, &entries)?;
-    state.iter().try_for_each(|(key, value)| set_state(db, number, key, value))?;
-    session.extensions.iter().try_for_each(|value| set_state(db, number, EXTENSIONS_STATE, value))?;
-    plugins.iter().try_for_each(|plugin| add_plugin(db, number, &plugin.name, &plugin.version, &plugin.hash))?;
+    for (key, value) in &state {
+        set_state(db, number, key, value)?;
+    }
+    if let Some(value) = &session.extensions {
+        set_state(db, number, EXTENSIONS_STATE, value)?;
+    }
+    for plugin in &plugins {
+        add_plugin(db, number, &plugin.name, &plugin.version, &plugin.hash)?;
+    }
     Ok(session)
 }
 

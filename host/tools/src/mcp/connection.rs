@@ -271,7 +271,8 @@ struct Process {
 
 impl Process {
     fn watch(mut child: Child, spawn: &Spawn) -> Self {
-        let (stderr, (sender, reading)) = (Arc::default(), watch::channel(()));
+        let stderr = Arc::default();
+        let (sender, reading) = watch::channel(());
         if let Some(pipe) = child.take_output(STDERR) {
             runtime().spawn(keep_tail(pipe, Arc::clone(&stderr), sender));
         }
@@ -287,7 +288,10 @@ impl Process {
 
     /// Adds to the loss of a connection how the process ended, and its last words.
     fn explain(process: Option<&Self>, mut failure: Failure) -> Failure {
-        let Some(process) = process.filter(|_| failure.cause == Cause::Lost) else { return failure };
+        let Some(process) = process else { return failure };
+        if failure.cause != Cause::Lost {
+            return failure;
+        }
         let mut reading = process.reading.clone();
         let _ = Cancel::new()
             .wait(async { timeout(MOMENT, async { tokio::join!(process.child.wait(), reading.changed()) }).await });

@@ -62,7 +62,10 @@ impl Server {
     /// Marks a result whose data is not of the shape that its tool declares. The call has run, so the rest stays.
     pub fn check_output(&self, tool: &str, result: &mut ToolResult) {
         let Some(schema) = lock(&self.tools).output_schemas.get(tool).cloned() else { return };
-        let Some(data) = result.structured_content.as_ref().filter(|_| !result.is_error) else { return };
+        let Some(data) = result.structured_content.as_ref() else { return };
+        if result.is_error {
+            return;
+        }
         if let Some(schema) = schema.compiled.get_or_init(|| Schema::new(&schema.source).ok())
             && let Err(causes) = schema.check(data)
         {

@@ -142,6 +142,8 @@ impl Server {
 
 /// Servers send null for what they leave out.
 pub fn parse<T: DeserializeOwned>(mut value: Value) -> Result<T> {
-    value.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, field| !field.is_null()));
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, field| !field.is_null());
+    }
     Ok(serde_json::from_value(value)?)
 }

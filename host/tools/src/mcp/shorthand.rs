@@ -61,7 +61,8 @@ pub fn mend(config: &ExtensionConfig, dir: &Path) -> Result<ExtensionConfig> {
     match args.as_slice() {
         [] if first_of_several(cmd).is_some() && !dir.join(&cmd).exists() => {
             let mut words = split(cmd)?.into_iter();
-            (*cmd, *args) = (words.next().unwrap_or_default(), words.collect());
+            *cmd = words.next().unwrap_or_default();
+            *args = words.collect();
         }
         [only] if first_of_several(only).is_some_and(|first| first.starts_with('-') && !first.contains('=')) => {
             *args = split(only)?
@@ -82,7 +83,8 @@ fn is_word(text: &str, others: &str) -> bool {
 }
 
 fn unused(wanted: &str, taken: &[ExtensionConfig]) -> String {
-    let (mut name, mut number) = (wanted.to_owned(), 1);
+    let mut name = wanted.to_owned();
+    let mut number = 1;
     while taken.iter().any(|config| config.key() == ExtensionConfig::key_of(&name)) {
         number += 1;
         name = format!("{wanted}_{number}");

@@ -31,8 +31,10 @@ impl Target {
             ExtensionKind::Stdio { cmd, args, envs, env_keys, cwd } => {
                 let env = variables(setup, envs, env_keys)?;
                 let dir = cwd.as_deref().map(|dir| expand(dir, &env)).transpose()?.map(Into::into);
-                let (program, args) = (cmd.clone(), args.clone());
-                let (inputs, outputs) = (vec![STDIN], vec![STDOUT, STDERR]);
+                let program = cmd.clone();
+                let args = args.clone();
+                let inputs = vec![STDIN];
+                let outputs = vec![STDOUT, STDERR];
                 let spawn = Spawn { program, args, env, dir, inputs, outputs, ..Spawn::default() };
                 Ok(Self::Child(match setup.container.as_deref() {
                     Some(id) => docker::inside(id, spawn),
@@ -82,7 +84,9 @@ pub fn parse_url(text: &str) -> Result<Url> {
 
 fn variables(setup: &ToolSetup, envs: &BTreeMap<String, String>, keys: &[String]) -> Result<BTreeMap<String, String>> {
     let mut all = envs.clone();
-    envs.iter().for_each(|(name, value)| setup.app.secrets.mask_if_secret(name, value));
+    for (name, value) in envs {
+        setup.app.secrets.mask_if_secret(name, value);
+    }
     for name in keys.iter().filter(|name| !envs.contains_key(*name)) {
         all.insert(name.clone(), secret(setup, name)?);
     }

@@ -23,7 +23,8 @@ pub fn complete(options: &mut Options, parent: &Scope) -> Result<()> {
     let folder = parent.working_dir.join(options.working_dir.take().unwrap_or_default());
     let folder = folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))?;
     if !folder.is_dir() || !folder.starts_with(parent.working_dir.canonicalize()?) {
-        let (folder, own) = (folder.display(), parent.working_dir.display());
+        let folder = folder.display();
+        let own = parent.working_dir.display();
         return Err(Error::denied(format_args!("a subagent cannot work in {folder}, only in a folder within {own}")));
     }
     options.working_dir = Some(folder);
@@ -38,11 +39,14 @@ pub fn complete(options: &mut Options, parent: &Scope) -> Result<()> {
         let (_, value) = options.flags.iter().rfind(|(key, _)| settings.canonical(key) == name)?;
         Some(brant_config::settings::as_text(value))
     };
-    let (provider, model) = (options.provider.clone().or(flag("PROVIDER")), options.model.clone().or(flag("MODEL")));
+    let provider = options.provider.clone().or(flag("PROVIDER"));
+    let model = options.model.clone().or(flag("MODEL"));
     let usual_provider = settings.text("SUBAGENT_PROVIDER");
     // The usual model is one of the usual provider's.
-    let usual_model = settings.text("SUBAGENT_MODEL").filter(|_| provider.is_none() || provider == usual_provider);
-    (options.provider, options.model) = (provider.or(usual_provider), model.or(usual_model));
+    let usual_model =
+        if provider.is_none() || provider == usual_provider { settings.text("SUBAGENT_MODEL") } else { None };
+    options.provider = provider.or(usual_provider);
+    options.model = model.or(usual_model);
     if let Some(turns) = settings.get::<u64>("SUBAGENT_MAX_TURNS")?
         && settings.permit("MAX_TURNS", turns).is_ok()
     {

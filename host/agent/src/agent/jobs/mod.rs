@@ -36,7 +36,8 @@ pub struct Runner {
 impl Runner {
     /// Jobs of a session. They end when it does, or when one of its turns is cancelled.
     fn under(parent: &Arc<Scope>, features: &'static Features) -> Self {
-        let (app, frontend) = (parent.app.clone(), parent.user.frontend.clone());
+        let app = parent.app.clone();
+        let frontend = parent.user.frontend.clone();
         Self { app, features, frontend, parent: Some(parent.clone()), pool: parent.jobs.clone() }
     }
 
@@ -86,7 +87,8 @@ impl Runner {
     /// Starts a job in the background. Its questions and warnings wait until the parent is in a turn.
     pub fn spawn(&self, job: Job) -> Result<Arc<Handle>> {
         let handle = self.pool.admit(&job.name, Cancel::new(), true)?;
-        let (runner, own) = (self.clone(), handle.clone());
+        let runner = self.clone();
+        let own = handle.clone();
         let spawned = std::thread::Builder::new().spawn(move || runner.see_through(job, &own));
         spawned.inspect_err(|error| self.pool.release(&handle, Outcome::failed(Error::other(error))))?;
         Ok(handle)
@@ -122,7 +124,8 @@ impl Runner {
         let scope = agent.scope().clone();
         // This ends its own jobs, whose usage is part of the total.
         drop(agent);
-        let (usage, session_id) = (scope.ledger.total(), scope.state.session_id.clone());
+        let usage = scope.ledger.total();
+        let session_id = scope.state.session_id.clone();
         Ok(Outcome { stop, text: text.unwrap_or_default(), output, usage, session_id })
     }
 }

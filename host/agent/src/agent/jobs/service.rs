@@ -89,7 +89,8 @@ impl Subagents {
         if !self.may_delegate(scope) {
             return Err(Error::denied("a subagent cannot delegate"));
         }
-        let (runner, in_background) = (Runner::under(scope, self.features), request.background);
+        let runner = Runner::under(scope, self.features);
+        let in_background = request.background;
         let limits = ToolLimits::of(scope, &request);
         let mut job = self.job(scope, request)?;
         if let Some(limits) = limits {
@@ -184,7 +185,8 @@ fn narrow(options: &mut Options, scope: &Scope, names: &[String]) -> Result<()> 
         return Err(Error::denied(format_args!("a subagent cannot have the extension `{key}`, only these: {known}")));
     }
     own.retain(|config| keys.contains(&config.key()));
-    (options.extensions, options.no_profile) = (own, true);
+    options.extensions = own;
+    options.no_profile = true;
     Ok(())
 }
 

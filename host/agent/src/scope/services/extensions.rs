@@ -70,7 +70,9 @@ fn known(scope: &Scope) -> Vec<Known> {
             ExtensionKind::Builtin => offers.iter().find(|(id, _)| *id == key).map(|(_, text)| text.clone()),
             _ => Some(config.description.clone()),
         };
-        if let Some(description) = description.filter(|_| known.iter().all(|other| other.key != key)) {
+        if let Some(description) = description
+            && known.iter().all(|other| other.key != key)
+        {
             known.push(Known { key, config, description });
         }
     }
@@ -86,7 +88,8 @@ fn known(scope: &Scope) -> Vec<Known> {
 fn list(scope: &Scope) -> ExtensionList {
     let running: Vec<_> = scope.extensions.running().iter().map(|extension| extension.config.key()).collect();
     let state = |Known { key, config, description }| {
-        let (enabled, is_server) = (running.contains(&key), config.kind != ExtensionKind::Builtin);
+        let enabled = running.contains(&key);
+        let is_server = config.kind != ExtensionKind::Builtin;
         let is_allowed = enabled || scope.app.policy.check_extension(&config).is_ok();
         is_allowed.then_some(ExtensionState { name: key, description, enabled, is_server })
     };

@@ -80,7 +80,10 @@ impl SessionServices {
         let keys = [keys, &plugin.manifest.settings].concat();
         let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
         let is_tool = interface == extension::INTERFACE;
-        let check = scope.sandbox().filter(|_| is_tool).and_then(|sandbox| sandbox.address_check()).or(check);
+        let check = match scope.sandbox() {
+            Some(sandbox) if is_tool => sandbox.address_check().or(check),
+            _ => check,
+        };
         let sandbox_launcher = scope
             .launcher
             .sandbox_launcher()
@@ -212,7 +215,8 @@ impl SessionServices {
     }
 
     fn host_info(&self, scope: &Scope) -> Result<HostInfo> {
-        let (brand, paths) = (&scope.app.brand, &scope.app.paths);
+        let brand = &scope.app.brand;
+        let paths = &scope.app.paths;
         Ok(HostInfo {
             name: brand.name.clone(),
             display_name: brand.display_name.clone(),

@@ -17,7 +17,8 @@ pub struct OtherModel(Mutex<Option<Arc<Model>>>);
 impl OtherModel {
     pub fn ask(&self, scope: &Arc<Scope>, request: &AskOtherModel, cancel: &Cancel) -> Result<ChatReply> {
         let own = scope.model().ok();
-        let (provider, name) = (request.provider.as_deref(), request.model.as_deref());
+        let provider = request.provider.as_deref();
+        let name = request.model.as_deref();
         let (provider, name) =
             brant_providers::choose(&scope.app, &scope.settings, provider, name, own.as_ref().map(|it| &it.id))?;
         let kept = lock(&self.0).clone();

@@ -28,8 +28,10 @@ pub fn serve(scope: &Scope, call: &ServiceCall<'_>) -> Result<Served> {
             Ok(PastMessages { messages, left_out: 0 })
         }),
         ReadSession::NAME => call.answer(|ReadSession { id, ends }| {
-            let (store, ends) = (scope.app.sessions()?, ends as usize);
-            let (session, mut entries) = (store.get(&id)?, store.entries(&id)?);
+            let store = scope.app.sessions()?;
+            let ends = ends as usize;
+            let session = store.get(&id)?;
+            let mut entries = store.entries(&id)?;
             entries.retain(|entry| entry.user_sees() && !entry.message.text().trim().is_empty());
             let start = ends.min(entries.len());
             let left_out = entries.drain(start..entries.len().saturating_sub(ends).max(start)).count() as u64;

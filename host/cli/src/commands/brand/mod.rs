@@ -69,8 +69,15 @@ impl Input {
     fn plan(&self, app: &App, papers: &Papers) -> Result<Plan> {
         let release =
             self.release.as_deref().map_or_else(|| Release::running(&app.plugins, &papers.0), Release::open)?;
-        let dir = self.dir.parent().filter(|_| self.dir.ends_with(brand::FILE_NAME)).unwrap_or(&self.dir);
-        Plan::new(&Path::new(".").join(dir), release).inspect(|plan| plan.warnings().iter().for_each(out::warning))
+        let dir = match self.dir.parent() {
+            Some(parent) if self.dir.ends_with(brand::FILE_NAME) => parent,
+            _ => &self.dir,
+        };
+        let plan = Plan::new(&Path::new(".").join(dir), release)?;
+        for warning in plan.warnings() {
+            out::warning(warning);
+        }
+        Ok(plan)
     }
 }
 
@@ -79,7 +86,8 @@ impl Build {
         let plan = self.input.plan(app, papers)?;
         let has_key = self.key.is_some() || keys::default_key(app).exists();
         let key = has_key.then(|| keys::signing_key(app, self.key)).transpose()?;
-        let (brand, platform) = (plan.brand.clone(), plan.release.platform.clone());
+        let brand = plan.brand.clone();
+        let platform = plan.release.platform.clone();
         let documents = papers.documents(&plan)?;
         let tree = plan.assemble(documents, key.as_ref().map(|key| key.public()).transpose()?)?;
 
@@ -105,9 +113,12 @@ impl Build {
 }
 
 fn describe(plan: &Plan) -> Result<String> {
-    let section = |title: &str, rows: Vec<Vec<String>>| match rows.is_empty() {
-        true => format!("\n{title}\n  nothing\n"),
-        false => format!("\n{title}\n{}", out::columns("  ", rows)),
+    let section = |title: &str, rows: Vec<Vec<String>>| {
+        if rows.is_empty() {
+            format!("\n{title}\n  nothing\n")
+        } else {
+            format!("\n{title}\n{}", out::columns("  ", rows))
+        }
     };
     let manifests = plan.plugins.iter().map(|library| &library.manifest);
     let plugins = manifests.map(|it| vec![it.name.clone(), it.version.clone(), it.description.clone()]);

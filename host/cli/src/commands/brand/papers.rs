@@ -22,7 +22,8 @@ impl Papers {
     }
 
     pub fn documents(&self, plan: &Plan) -> Result<Tree> {
-        let (brand, name) = (&plan.brand, &plan.brand.name);
+        let brand = &plan.brand;
+        let name = &plan.brand.name;
         let mut tree = Tree::default();
         let edition = manual::Edition::new(brand)?;
         for (path, text) in &self.0 {
@@ -57,5 +58,8 @@ fn add_man_pages(command: &Command, source: &str, tree: &mut Tree) -> Result<()>
     let mut page = Vec::new();
     man.render(&mut page)?;
     tree.add(format!("share/man/man1/{}", man.get_filename()), page)?;
-    command.get_subcommands().filter(|it| !it.is_hide_set()).try_for_each(|it| add_man_pages(it, source, tree))
+    for it in command.get_subcommands().filter(|it| !it.is_hide_set()) {
+        add_man_pages(it, source, tree)?;
+    }
+    Ok(())
 }

@@ -86,7 +86,8 @@ fn server(app: &App, kind: &str) -> Result<ExtensionConfig> {
         _ => Ok(()),
     })?;
     let mut entry = if kind == "stdio" { command(app)? } else { address(app, &name)? };
-    (entry["type"], entry["name"]) = (kind.into(), name.into());
+    entry["type"] = kind.into();
+    entry["name"] = name.into();
     Ok(serde_json::from_value(entry)?)
 }
 
@@ -125,7 +126,8 @@ fn address(app: &App, extension: &str) -> Result<Value> {
     let is_http = |uri: &str| ["http://", "https://"].iter().any(|start| uri.to_lowercase().starts_with(start));
     let uri =
         checked("Its address", move |uri| if is_http(uri) { Ok(()) } else { Err("Start with https:// or http://") })?;
-    let (mut headers, mut secrets) = (BTreeMap::new(), Vec::new());
+    let mut headers = BTreeMap::new();
+    let mut secrets = Vec::new();
     while let Some(header) = next_name("A header to send, or Enter for no more")? {
         let secret = format!("MCP_{}_{header}", ExtensionConfig::key_of(extension)).to_uppercase().replace('-', "_");
         menus::secret(app, &secret, format_args!("The value of {header}"), true)?;

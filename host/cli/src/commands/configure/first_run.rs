@@ -71,9 +71,12 @@ fn offer(app: &Arc<App>, inherited: Option<String>) -> Result<()> {
 fn look_around(app: &Arc<App>, settings: &Settings, cancel: &Cancel) -> Vec<(Provider, String)> {
     let all = brant_providers::all(app, settings);
     let servers: Vec<_> = std::thread::scope(|threads| {
-        let (probing, (sender, receiver)) = (cancel.child(), mpsc::channel::<()>());
+        let probing = cancel.child();
+        let (sender, receiver) = mpsc::channel::<()>();
         let start = |provider| {
-            let (address, probing, sender) = (local_address(settings, provider)?, probing.clone(), sender.clone());
+            let address = local_address(settings, provider)?;
+            let probing = probing.clone();
+            let sender = sender.clone();
             Some(threads.spawn(move || {
                 let _running = sender;
                 let silent = Arc::new(provider::Silent);
@@ -113,7 +116,8 @@ fn local_address(settings: &Settings, provider: &Provider) -> Option<String> {
     let given = keys.clone().filter_map(|key| settings.text(&key.name));
     // A default is not where the provider would go if another of its settings says otherwise.
     let untouched = given.clone().next().is_none() && !offline;
-    given.chain(keys.filter_map(|key| key.default.clone()).filter(|_| untouched)).find(|address| is_loopback(address))
+    let defaults = keys.filter_map(|key| if untouched { key.default.clone() } else { None });
+    given.chain(defaults).find(|address| is_loopback(address))
 }
 
 fn is_loopback(address: &str) -> bool {

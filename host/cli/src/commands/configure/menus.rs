@@ -79,7 +79,9 @@ pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Res
         return Ok(false);
     }
     let saved = app.secrets.set(name, value.trim())?;
-    saved.notice.iter().try_for_each(caution)?;
+    if let Some(notice) = &saved.notice {
+        caution(notice)?;
+    }
     done(format_args!("Saved in {}", saved.place)).map(|()| true)
 }
 

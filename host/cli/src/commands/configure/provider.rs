@@ -32,8 +32,12 @@ pub fn choose(app: &Arc<App>) -> Result<()> {
     let provider = brant_providers::find(app, &settings, &menu.filter_mode().max_rows(ROWS).interact().answer()?)?;
     let (changes, settings) = ask_keys(app, settings, &provider.info.keys)?;
     let model = choose_model(app, &settings, &provider)?;
-    changes.iter().try_for_each(|(key, value)| edit::set(app, key, value.as_str()))?;
-    changes.iter().try_for_each(|(key, _)| menus::check_in_force(app, key))?;
+    for (key, value) in &changes {
+        edit::set(app, key, value.as_str())?;
+    }
+    for (key, _) in &changes {
+        menus::check_in_force(app, key)?;
+    }
     save(app, &provider, &model)
 }
 
@@ -43,7 +47,8 @@ pub fn name(provider: &Provider) -> String {
 
 pub fn save(app: &App, provider: &Provider, model: &str) -> Result<()> {
     edit::set_model(app, &provider.info.id, model)?;
-    ["PROVIDER", "MODEL"].iter().try_for_each(|key| menus::check_in_force(app, key))?;
+    menus::check_in_force(app, "PROVIDER")?;
+    menus::check_in_force(app, "MODEL")?;
     menus::done(format_args!("Using {model} from {}", name(provider)))
 }
 
@@ -66,9 +71,13 @@ fn ask_keys(app: &App, mut settings: Settings, keys: &[Setting]) -> Result<(Vec<
         }
         Ok(())
     };
-    usual.iter().try_for_each(&mut ask)?;
+    for key in &usual {
+        ask(key)?;
+    }
     if !rare.is_empty() && cliclack::confirm("Go through its other settings?").interact().answer()? {
-        rare.iter().try_for_each(ask)?;
+        for key in &rare {
+            ask(key)?;
+        }
     }
     Ok((changes, settings))
 }

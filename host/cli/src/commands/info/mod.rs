@@ -62,7 +62,9 @@ impl Args {
         // The warnings and `--check` say why a model cannot be used.
         let limit = limit.map(|limit| vec!["context".into(), format!("{} tokens ({})", limit.tokens, limit.source)]);
         section("Model", limit.into_iter().collect())?;
-        warnings(app, &settings).iter().for_each(out::warning);
+        for warning in &warnings(app, &settings) {
+            out::warning(warning);
+        }
         if self.check { check(app, &settings) } else { Ok(Status::DONE) }
     }
 }

@@ -49,9 +49,10 @@ impl Sheet {
             let defaults = list(settings.filter_map(|setting| setting.default.clone()));
             if defaults.is_empty() { host.clone() } else { format!("{host} (by default {defaults})") }
         };
-        let runs = match trusted {
-            true => "trusted: in the host's process, able to do all that you can",
-            false => "isolated: in a confined process, with its own folder and only what follows",
+        let runs = if trusted {
+            "trusted: in the host's process, able to do all that you can"
+        } else {
+            "isolated: in a confined process, with its own folder and only what follows"
         };
         self.add("Runs", runs);
         self.add("Services", list(needs.services.clone()));

@@ -51,9 +51,10 @@ struct Kept {
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let is_name = manifest::is_name(&self.plugin) && !Path::new(&self.plugin).is_file();
-        let report = match is_name {
-            true => Report::of_plugin(app, &self.plugin, self.key.as_deref())?,
-            false => Report::of_file(app, &self.plugin, self.key.as_deref())?,
+        let report = if is_name {
+            Report::of_plugin(app, &self.plugin, self.key.as_deref())?
+        } else {
+            Report::of_file(app, &self.plugin, self.key.as_deref())?
         };
         match self.format {
             Format::Json => out::line(serde_json::to_string_pretty(&report)?)?,
@@ -65,7 +66,8 @@ impl Args {
 
 /// Who signed a plugin in use, and what it asks for.
 pub fn facts(app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
-    let (plugin, mut sheet) = (app.plugins.named(name)?, Sheet::default());
+    let plugin = app.plugins.named(name)?;
+    let mut sheet = Sheet::default();
     match plugin.source {
         // There is no signature to find, and looking would unpack it.
         Source::Bundled => sheet.add("Signed by", "nobody apart: it is inside the program"),
@@ -78,8 +80,11 @@ pub fn facts(app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
 impl Report {
     fn of_file(app: &App, place: &str, key: Option<&Path>) -> Result<Self> {
         let it = install::examine(app, place, key)?;
-        let (hash, trusted) = (artifact::hash(&it.artifact.bytes), it.publisher.is_some());
-        let (manifest, path, signer) = (it.manifest, it.artifact.origin, it.signer);
+        let hash = artifact::hash(&it.artifact.bytes);
+        let trusted = it.publisher.is_some();
+        let manifest = it.manifest;
+        let path = it.artifact.origin;
+        let signer = it.signer;
         Ok(Self { manifest, path, hash, source: None, trusted, signer, kept: Vec::new() })
     }
 
@@ -100,7 +105,8 @@ impl Report {
                 current: item.current == Some(index),
             })
         });
-        let (manifest, hash) = (plugin.manifest.clone(), plugin.hash()?.into());
+        let manifest = plugin.manifest.clone();
+        let hash = plugin.hash()?.into();
         Ok(Self {
             manifest,
             path,
@@ -115,7 +121,9 @@ impl Report {
     fn sheet(&self, app: &App) -> Sheet {
         let mut sheet = Sheet::default();
         sheet.add_identity(&self.manifest);
-        self.source.iter().for_each(|source| sheet.add("Source", source));
+        if let Some(source) = &self.source {
+            sheet.add("Source", source);
+        }
         sheet.add("File", &self.path);
         sheet.add("SHA-256", &self.hash);
         sheet.add_signer(self.signer.as_ref(), app.plugins.publishers());

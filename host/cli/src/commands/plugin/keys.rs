@@ -103,7 +103,8 @@ pub fn signing_key(app: &App, file: Option<PathBuf>) -> Result<SigningKey> {
     };
     let read = SigningKey::read(&key_file, || password(app, "The key's password")?.ok_or_else(missing));
     files::optional(read)?.ok_or_else(|| {
-        let (file, command) = (key_file.display(), &app.brand.name);
+        let file = key_file.display();
+        let command = &app.brand.name;
         Error::not_found(format_args!("{file}: no such key; run `{command} plugin keygen`, or give one with --key"))
     })
 }

@@ -18,7 +18,9 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let plugins = app.plugins.all();
-        app.plugins.problems().iter().for_each(|problem| out::note(format_args!("warning: {}", out::inert(problem))));
+        for problem in &app.plugins.problems() {
+            out::note(format_args!("warning: {}", out::inert(problem)));
+        }
         match self.format {
             Format::Json => {
                 let rows: Vec<_> = plugins.iter().map(|plugin| row(plugin)).collect::<Result<_>>()?;
@@ -31,7 +33,8 @@ impl Args {
             Format::Text => {
                 let width = plugins.iter().map(|plugin| plugin.manifest.name.len()).max().unwrap_or_default();
                 for plugin in &plugins {
-                    let (it, source) = (&plugin.manifest, plugin.source);
+                    let it = &plugin.manifest;
+                    let source = plugin.source;
                     let placement = describe::placement(plugin.trusted);
                     let about = out::inert(it.description.lines().next().unwrap_or_default());
                     out::line(format_args!(

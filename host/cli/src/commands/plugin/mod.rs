@@ -98,7 +98,9 @@ impl Command {
 fn report(app: &App, verb: &str, name: &str) -> Result<Status> {
     match app.plugins.named(name) {
         Ok(it) => {
-            let (version, source, placement) = (&it.manifest.version, it.source, describe::placement(it.trusted));
+            let version = &it.manifest.version;
+            let source = it.source;
+            let placement = describe::placement(it.trusted);
             done(format_args!("{verb} {name}. In use: {version} ({source}, {placement})."))
         }
         Err(_) => done(format_args!("{verb} {name}.")),

@@ -61,7 +61,8 @@ impl Args {
 
     fn write(&self, program: &str) -> Result<()> {
         let archive = io::read_to_string(flate2::bufread::DeflateDecoder::new(TEMPLATES))?;
-        let (language, kind) = (word(self.lang), word(self.kind));
+        let language = word(self.lang);
+        let kind = word(self.kind);
         let blanks = self.blanks(program, &kind);
         let mut fields = archive.split('\0');
         while let (Some((folder, path)), Some(text)) = (fields.next().and_then(|it| it.split_once('/')), fields.next())
@@ -79,7 +80,8 @@ impl Args {
     }
 
     fn blanks(&self, program: &str, kind: &str) -> [(&'static str, String); 6] {
-        let (name, stem) = (&self.name, self.name.replace('-', "_"));
+        let name = &self.name;
+        let stem = self.name.replace('-', "_");
         let upper = stem.to_uppercase();
         let trial = match self.kind {
             Kind::Provider => format!(

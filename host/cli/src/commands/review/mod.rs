@@ -107,9 +107,9 @@ impl Args {
         let request = self.request(&diff)?;
         if self.dry_run {
             let passes = request.passes(app, &diff)?;
-            passes
-                .iter()
-                .try_for_each(|pass| out::line(out::inert(&format!("==== {}\n{}", pass.name, pass.prompt))))?;
+            for pass in &passes {
+                out::line(out::inert(&format!("==== {}\n{}", pass.name, pass.prompt)))?;
+            }
             return Ok(Status::DONE);
         }
         for file in diff.files.iter().filter(|file| !file.has_lines()) {
@@ -126,9 +126,15 @@ impl Args {
         let floor = self.fail_on.map_or(self.severity, |bar| bar.min(self.severity));
         review.findings.retain(|finding| finding.severity >= floor);
         match self.format.unwrap_or(if out::is_terminal() { Format::Text } else { Format::Jsonl }) {
-            Format::Text => review.findings.iter().try_for_each(|finding| out::line(out::inert(&text(finding))))?,
+            Format::Text => {
+                for finding in &review.findings {
+                    out::line(out::inert(&text(finding)))?;
+                }
+            }
             Format::Jsonl => {
-                review.findings.iter().try_for_each(|finding| out::line(serde_json::to_string(finding)?))?
+                for finding in &review.findings {
+                    out::line(serde_json::to_string(finding)?)?;
+                }
             }
             Format::Sarif => out::line(format_args!("{:#}", sarif::log(&app.brand, &review)))?,
         }
@@ -155,7 +161,9 @@ impl Args {
         if self.checks_only && checks.is_empty() && !diff.files.is_empty() {
             return Err(Error::not_found("no check covers this diff, so --checks-only would read nothing"));
         }
-        checks.iter_mut().for_each(|check| check.model = self.override_model.clone().or(check.model.take()));
+        for check in &mut checks {
+            check.model = self.override_model.clone().or(check.model.take());
+        }
         Ok(Request {
             task: self.prompt.as_deref().map(files::read_text).transpose()?,
             instructions: self.instructions.clone().unwrap_or_default(),

@@ -60,7 +60,9 @@ impl Json {
         let mut summary = totals(agent);
         summary.extend(failure.clone().map(|error| ("error".into(), error.into())));
         if self.streams {
-            said.iter().try_for_each(|entry| out::line(message_line(entry)))?;
+            if let Some(entry) = &said {
+                out::line(message_line(entry))?;
+            }
             summary.shift_insert(0, "type".into(), if failure.is_some() { "error" } else { "complete" }.into());
             return out::line(Value::Object(summary));
         }

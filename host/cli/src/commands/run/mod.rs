@@ -95,7 +95,9 @@ impl Args {
             let terminal = Arc::new(Terminal::new(app, display));
             let ended = work(terminal.clone() as Arc<dyn Frontend>);
             terminal.settle();
-            progress.said.iter().try_for_each(|said| out::line(out::inert(said)))?;
+            if let Some(said) = &progress.said {
+                out::line(out::inert(said))?;
+            }
             ended
         } else {
             let json = Arc::new(Json { streams: self.output_format == Format::StreamJson });
@@ -103,9 +105,14 @@ impl Args {
             json.finish(progress.agent.as_ref(), progress.said.as_deref(), &ended.0)?;
             ended
         };
-        if let Some(agent) = progress.agent.as_ref().filter(|_| self.stats) {
-            let (usage, seconds) = (agent.scope().ledger.total(), began.elapsed().as_secs_f64());
-            let (input, cached, output) = (usage.input_tokens, usage.cache_read_tokens, usage.output_tokens);
+        if let Some(agent) = progress.agent.as_ref()
+            && self.stats
+        {
+            let usage = agent.scope().ledger.total();
+            let seconds = began.elapsed().as_secs_f64();
+            let input = usage.input_tokens;
+            let cached = usage.cache_read_tokens;
+            let output = usage.output_tokens;
             let cost = usage.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
             out::note(format_args!("{seconds:.1} s, {input} tokens in ({cached} cached), {output} out{cost}"));
         }
@@ -127,7 +134,9 @@ impl Args {
         if recipe.is_none() || self.text.is_some() || self.instructions.is_some() {
             *input = Input::gather(self.text.as_deref(), self.instructions.as_deref())?;
             let task = std::mem::take(&mut input.task);
-            self.instructions.iter().for_each(|file| app.secrets.learn_from_file(file));
+            if let Some(file) = &self.instructions {
+                app.secrets.learn_from_file(file);
+            }
             // A key that is typed is meant to be used. One in a diff or a log is there by accident.
             app.secrets.learn_from_output(task.strip_prefix(self.text.as_deref().unwrap_or_default()).unwrap_or(&task));
             more = Some(task);
@@ -142,7 +151,9 @@ impl Args {
 
     fn options(&self, app: &Arc<App>, recipe: Option<&Recipe>) -> Result<Options> {
         let mut options = Options { ends_with_turn: !self.interactive, ..self.agent.options()? };
-        recipe.iter().for_each(|recipe| recipe.configure(app, &mut options));
+        if let Some(recipe) = &recipe {
+            recipe.configure(app, &mut options);
+        }
         Ok(options)
     }
 
@@ -169,7 +180,9 @@ impl Args {
             (Some(recipe), _, Effect::Prompt(text)) => recipe.perform(agent, &Message::user(text), cancel)?,
             (None, _, Effect::Prompt(text)) => {
                 let stop = agent.prompt(Message::user(text), cancel)?;
-                progress.said = last_answer(agent).filter(|_| is_muted);
+                if is_muted {
+                    progress.said = last_answer(agent);
+                }
                 return Ok(stop);
             }
             (_, _, Effect::Say(text)) => {

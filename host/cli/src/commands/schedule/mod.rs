@@ -124,12 +124,14 @@ impl Frontend for Unattended {
 
 impl Command {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
-        let (store, frontend) = (Schedules::open(app)?, Arc::new(Unattended) as Arc<dyn Frontend>);
+        let store = Schedules::open(app)?;
+        let frontend = Arc::new(Unattended) as Arc<dyn Frontend>;
         match self {
             Self::Add(Add { id, cron, recipe_source, params, time_zone, catch_up }) => {
-                let (timetable, recipe) =
-                    (Timetable::new(&cron, time_zone.as_deref())?, recipe_args::find(app, &recipe_source)?);
-                let (values, folder) = (params.into_iter().collect(), std::env::current_dir()?);
+                let timetable = Timetable::new(&cron, time_zone.as_deref())?;
+                let recipe = recipe_args::find(app, &recipe_source)?;
+                let values = params.into_iter().collect();
+                let folder = std::env::current_dir()?;
                 let mut schedule = Schedule::new(&id.name, timetable, recipe, values, &folder)?;
                 schedule.catches_up = catch_up;
                 announce(&store.add(schedule)?)?;
@@ -144,7 +146,9 @@ impl Command {
             Self::RunNow(id) => {
                 let (run, signal) = signals::interruptible(|cancel| store.run_now(&id.name, &frontend, cancel));
                 let run = run?;
-                run.session_id.iter().try_for_each(out::line)?;
+                if let Some(id) = &run.session_id {
+                    out::line(id)?;
+                }
                 return match signal {
                     Some(signal) => Ok(signal.status()),
                     None if run.outcome == Outcome::Succeeded => Ok(Status::DONE),
@@ -152,7 +156,8 @@ impl Command {
                 };
             }
             Self::Sessions { id, limit, format } => {
-                let (schedule, runs) = (store.get(&id.name)?, store.runs(&id.name, limit)?);
+                let schedule = store.get(&id.name)?;
+                let runs = store.runs(&id.name, limit)?;
                 match format.format.as_str() {
                     "json" => out::line(serde_json::to_string(&runs)?)?,
                     _ if runs.is_empty() => say(&id.name, "has not run yet")?,
@@ -172,8 +177,12 @@ impl Command {
                 let file =
                     file.or_else(|| goose_file(app)).ok_or_else(|| Error::not_found("name the file to import"))?;
                 let outcomes = store.import(&file, time_zone.as_deref(), &std::env::current_dir()?)?;
-                outcomes.iter().flatten().try_for_each(announce)?;
-                outcomes.iter().filter_map(|outcome| outcome.as_ref().err()).for_each(out::error);
+                for schedule in outcomes.iter().flatten() {
+                    announce(schedule)?;
+                }
+                for error in outcomes.iter().filter_map(|outcome| outcome.as_ref().err()) {
+                    out::error(error);
+                }
                 warn_if_idle(app, &store);
                 return Ok(if outcomes.iter().all(Result::is_ok) { Status::DONE } else { Status::FAILED });
             }
@@ -183,7 +192,9 @@ impl Command {
                 let moments = std::iter::successors(Some(after.unwrap_or_else(Timestamp::now)), |at| {
                     timetable.next_after(*at).ok()
                 });
-                moments.skip(1).take(5).try_for_each(|moment| out::line(timetable.show(moment)))?;
+                for moment in moments.skip(1).take(5) {
+                    out::line(timetable.show(moment))?;
+                }
             }
         }
         Ok(Status::DONE)
@@ -197,9 +208,9 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
         return out::line(Value::from_iter(all.iter().map(|(last_run, it)| it.to_json(last_run.as_ref()))));
     }
     if all.is_empty() {
-        goose_file(app)
-            .iter()
-            .for_each(|file| out::note(format_args!("`schedule import` adds those of {}", file.display())));
+        if let Some(file) = &goose_file(app) {
+            out::note(format_args!("`schedule import` adds those of {}", file.display()));
+        }
         return out::line("No schedules");
     }
     let describe = |(last, it): &(Option<Run>, Schedule)| {
@@ -212,7 +223,8 @@ fn list(app: &App, store: &Schedules, format: &Format) -> Result<()> {
 }
 
 fn row(schedule: &Schedule, run: &Run) -> Vec<String> {
-    let (session, reason) = (run.session_id.clone().unwrap_or_default(), run.reason.replace('\n', " "));
+    let session = run.session_id.clone().unwrap_or_default();
+    let reason = run.reason.replace('\n', " ");
     vec![schedule.timetable.show(run.began), run.outcome.to_string(), session, reason]
 }
 

@@ -10,7 +10,8 @@ use brant_sdk::{Error, Result};
 use crate::{commands, out};
 
 pub fn install(app: &App) -> Result<()> {
-    let (name, program) = (format!("{}-scheduler", app.brand.name), commands::program(app)?);
+    let name = format!("{}-scheduler", app.brand.name);
+    let program = commands::program(app)?;
     // Where to find programs and the user's files, and no key.
     let kept = ["PATH", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"].map(String::from);
     let kept = kept.into_iter().chain([app.brand.variable("PATH_ROOT")]);
@@ -39,7 +40,8 @@ fn systemd(name: &str, program: &str, variables: &[(String, String)]) -> String 
         format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n").replace('%', "%%"))
     };
     let line = |(value, name): &(String, String)| format!("Environment={}\n", quote(&format!("{name}={value}")));
-    let (variables, program): (String, _) = (variables.iter().map(line).collect(), quote(program));
+    let variables: String = variables.iter().map(line).collect();
+    let program = quote(program);
     format!(
         "[Unit]\nDescription={name}\n\n[Service]\nExecStart={program} schedule daemon\n{variables}\
          SuccessExitStatus=143\nRestart=on-failure\nRestartSec=10\nKillMode=mixed\n\n[Install]\nWantedBy=default.target\n"
@@ -52,7 +54,8 @@ fn launchd(name: &str, program: &str, variables: &[(String, String)]) -> String 
     };
     let variables: String =
         variables.iter().map(|(value, name)| format!("<key>{name}</key>{}", string(value))).collect();
-    let (name, arguments) = (string(name), [program, "schedule", "daemon"].map(string).concat());
+    let name = string(name);
+    let arguments = [program, "schedule", "daemon"].map(string).concat();
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<plist version=\"1.0\"><dict>\n<key>Label</key>{name}\n\
          <key>ProgramArguments</key><array>{arguments}</array>\n<key>EnvironmentVariables</key><dict>{variables}</dict>\n\

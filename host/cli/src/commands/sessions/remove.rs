@@ -63,7 +63,9 @@ pub fn wipe_sessions(app: &App, sessions: Vec<Session>) -> Result<Removal> {
 }
 
 fn confirm(doomed: &[Session]) -> Result<bool> {
-    doomed.iter().for_each(|session| out::note(title(session)));
+    for session in doomed {
+        out::note(title(session));
+    }
     if !can_ask() {
         return Err(Error::invalid("there is no terminal to ask at; add --yes to remove these sessions"));
     }

@@ -114,7 +114,8 @@ fn session(app: &App, name: Option<String>) -> Result<Session> {
         return Ok(shared);
     }
     // As one that the user named, it outlives a first message that fails.
-    let (name, working_dir) = (name.unwrap_or_else(|| "Terminal".into()), std::env::current_dir()?);
+    let name = name.unwrap_or_else(|| "Terminal".into());
+    let working_dir = std::env::current_dir()?;
     store.create(Session { name, user_set_name: true, kind: Kind::Terminal, working_dir, ..Session::default() })
 }
 
@@ -127,10 +128,9 @@ fn log(app: &App, id: &str, command: &str) -> Result<()> {
         return Ok(());
     }
     let words = shlex::split(command).unwrap_or_else(|| command.split_whitespace().map(String::from).collect());
-    words
-        .iter()
-        .filter_map(|word| word.split_once(['=', ':']))
-        .for_each(|(name, value)| app.secrets.mask_if_secret(name, value));
+    for (name, value) in words.iter().filter_map(|word| word.split_once(['=', ':'])) {
+        app.secrets.mask_if_secret(name, value);
+    }
     let masked = masking::command("", &words);
     let shown = if masked.trim_start() == words.join(" ") { command } else { masked.trim_start() };
     let shown: String = app.secrets.redact(shown).chars().take(MAX_COMMAND_CHARS).collect();
@@ -144,7 +144,8 @@ fn log(app: &App, id: &str, command: &str) -> Result<()> {
 }
 
 fn send(app: &Arc<App>, id: &str, message: &str) -> Result<Status> {
-    let (folder, mut typed) = (std::env::current_dir()?, None);
+    let folder = std::env::current_dir()?;
+    let mut typed = None;
     app.sessions()?.update(id, |session| (session.working_dir, typed) = (folder, session.other.remove(TYPED)))?;
     let typed: String = typed
         .iter()

@@ -73,7 +73,8 @@ impl Conversation {
     /// Runs `line` if it is a command.
     pub(super) fn interpret(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
         let (word, rest) = line.trim_end().split_once(char::is_whitespace).unwrap_or((line.trim_end(), ""));
-        let (name, rest) = (word.to_lowercase(), rest.trim());
+        let name = word.to_lowercase();
+        let rest = rest.trim();
         let Some(command) = COMMANDS.iter().find(|command| command.names.contains(&name.as_str())) else {
             if let Some(next) = word.starts_with('/').then(|| self.shortcut(line, cancel)).transpose()?.flatten() {
                 return Ok(next);
@@ -219,7 +220,9 @@ impl Conversation {
         if names.is_empty() {
             return Err(usage("/builtin"));
         }
-        names.iter().try_for_each(|&name| self.agent.add_extension(ExtensionConfig::builtin(name), cancel))?;
+        for &name in &names {
+            self.agent.add_extension(ExtensionConfig::builtin(name), cancel)?;
+        }
         self.say(&format!("Added {}.", names.join(", ")))
     }
 

@@ -16,7 +16,9 @@ impl Conversation {
         if view.options.quiet || !can_ask() {
             return;
         }
-        let (theme, brand, session) = (view.theme, &self.app.brand, self.agent.session());
+        let theme = view.theme;
+        let brand = &self.app.brand;
+        let session = self.agent.session();
         let folder = &self.agent.scope().working_dir;
         let folder = folder.strip_prefix(&self.app.paths.home).map_or(folder.clone(), |rest| Path::new("~").join(rest));
         let said = self.agent.history().iter().filter(|entry| entry.user_sees()).count();

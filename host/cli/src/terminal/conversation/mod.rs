@@ -64,7 +64,8 @@ enum Next {
 /// Holds a conversation until the user leaves. Without a terminal, each line of standard input is a message,
 /// and the first failure ends it.
 pub fn converse(app: &Arc<App>, options: brant_agent::Options, display: Options, opening: Opening) -> Result<Status> {
-    let (terminal, options) = (Arc::new(Terminal::new(app, display)), brant_agent::Options { rewind: true, ..options });
+    let terminal = Arc::new(Terminal::new(app, display));
+    let options = brant_agent::Options { rewind: true, ..options };
     let (started, signal) = signals::interruptible(|cancel| {
         trust::ask(app, &options, &terminal, cancel)?;
         let agent =
@@ -88,13 +89,15 @@ impl Conversation {
         }
         self.show_banner();
         if let Some(recipe) = &opening.recipe {
-            let activities = recipe.activities.iter().filter(|_| opening.task.is_none());
+            let activities = if opening.task.is_none() { recipe.activities.iter() } else { [].iter() };
             let lines = activities.map(|text| format!("\n- {}", text.trim_start_matches("message:").trim()));
             self.say(&format!("{}: {}{}", recipe.title, recipe.description.trim(), lines.collect::<String>()))?;
             self.pending = Some(Pending::Own(recipe.clone()));
         }
         if opening.history {
-            self.agent.history().iter().for_each(|entry| self.terminal.view().replay(entry));
+            for entry in self.agent.history() {
+                self.terminal.view().replay(entry);
+            }
             self.terminal.settle();
         }
         Ok(())

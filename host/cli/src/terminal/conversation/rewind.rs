@@ -34,7 +34,9 @@ impl Conversation {
     }
 
     pub(super) fn rewind(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {
-        let (mut turn, mut restore, mut agreed) = (None, None, false);
+        let mut turn = None;
+        let mut restore = None;
+        let mut agreed = false;
         for word in arguments.to_lowercase().split_whitespace() {
             match word {
                 "files" => restore = Some(Restore::Files),
@@ -59,7 +61,9 @@ impl Conversation {
         };
         let Some(restore) = restore else { return self.say("Nothing was rewound.") };
         let failures = self.agent.rewind(&plan, restore)?;
-        failures.iter().for_each(|failure| self.terminal.view().warn(&failure.message));
+        for failure in &failures {
+            self.terminal.view().warn(&failure.message);
+        }
         if !failures.is_empty() {
             return Err(Error::other(format_args!("{} could not be put back", count(failures.len(), "file"))));
         }
@@ -72,7 +76,8 @@ impl Conversation {
 
     /// Where no one can choose, it lists the turns.
     fn choose_turn(&self, cancel: &Cancel) -> Option<usize> {
-        let (dim, room) = (self.terminal.theme().dim, screen::width().saturating_sub(20));
+        let dim = self.terminal.theme().dim;
+        let room = screen::width().saturating_sub(20);
         let start = |text: String| Line::of(PLAIN, text.lines().next().unwrap_or_default()).clip(room).render(false);
         let turns: Vec<_> = (1..).zip(self.agent.turns()).map(|(n, entry)| (n, start(entry.message.text()))).collect();
         if turns.is_empty() {
@@ -144,7 +149,8 @@ fn render(file: &FileChange, direction: Direction, limit: usize, theme: &Theme) 
         _ if !file.contents_differ() => Vec::new(),
         (Some(None), _) | (_, Some(None)) => vec![Line::of(theme.dim, "(binary or large)")],
         (before, after) => {
-            let (before, after) = (before.flatten(), after.flatten().unwrap_or_default());
+            let before = before.flatten();
+            let after = after.flatten().unwrap_or_default();
             let (mut rows, hidden) =
                 diff::render(&Diff { path: file.path.clone(), before, after }, limit, width, theme);
             rows.extend((hidden > 0).then(|| folded(hidden, "more line", theme)));

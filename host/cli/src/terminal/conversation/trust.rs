@@ -25,13 +25,17 @@ pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -
     };
     let folder = earlier.filter(|folder| folder.is_dir()).or(options.working_dir.clone()).unwrap_or_else(|| ".".into());
     let projects = Project::all(app, &folder)?;
-    let mut untrusted = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask());
-    untrusted.try_for_each(|project| ask_about(project, app, terminal, cancel))
+    let untrusted = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask());
+    for project in untrusted {
+        ask_about(project, app, terminal, cancel)?;
+    }
+    Ok(())
 }
 
 /// Shows the whole file first.
 fn ask_about(project: &Project, app: &App, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
-    let (theme, width) = (terminal.theme(), screen::width());
+    let theme = terminal.theme();
+    let width = screen::width();
     let mut lines = text::paragraph(Line::of(theme.yellow, "● "), BOLD, &project.file.to_string_lossy(), width);
     let rows = project.text.lines().flat_map(|line| Line::of(PLAIN, line).chop(width.saturating_sub(4)));
     lines.extend(rows.map(|row| Line::of(theme.dim, "  │ ").join(row)));

@@ -39,7 +39,9 @@ pub fn render(source: &str, layout: Layout) -> Vec<Line> {
         gap: false,
     };
     let mut events = parser(source);
-    events.by_ref().for_each(|event| writer.event(event));
+    for event in events.by_ref() {
+        writer.event(event);
+    }
     // The text that refers to these may have been printed before they arrived.
     let mut definitions: Vec<_> = events.reference_definitions().iter().collect();
     definitions.sort_by_key(|(_, definition)| definition.span.start);
@@ -79,7 +81,9 @@ impl Writer {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(text) | Event::Html(text) if self.code.is_some() => {
-                self.code.iter_mut().for_each(|(_, code)| code.push_str(&text));
+                if let Some((_, code)) = &mut self.code {
+                    code.push_str(&text);
+                }
             }
             Event::InlineHtml(tag) if self.table.is_some() && tag.starts_with("<br") => self.text(PLAIN, " "),
             Event::Text(text) | Event::InlineHtml(text) => self.text(PLAIN, &text),
@@ -136,7 +140,9 @@ impl Writer {
             Tag::Table(alignments) => self.table = Some(Table { alignments, rows: Vec::new() }),
             Tag::TableHead | Tag::TableRow => {
                 self.style(if tag == Tag::TableHead { BOLD } else { PLAIN });
-                self.table.iter_mut().for_each(|table| table.rows.push(Vec::new()));
+                if let Some(table) = &mut self.table {
+                    table.rows.push(Vec::new());
+                }
             }
             _ => {}
         }
@@ -174,7 +180,9 @@ impl Writer {
             }
             TagEnd::TableCell => {
                 let row = self.table.as_mut().and_then(|table| table.rows.last_mut());
-                row.into_iter().for_each(|row| row.push(std::mem::take(&mut self.inline)));
+                if let Some(row) = row {
+                    row.push(std::mem::take(&mut self.inline));
+                }
             }
             TagEnd::Item => {
                 self.flush();

@@ -64,7 +64,10 @@ impl Highlighter {
     }
 
     fn highlight(&mut self, text: &str) -> Option<Line> {
-        let state = self.state.as_mut().filter(|_| text.len() <= LONGEST_LINE)?;
+        if text.len() > LONGEST_LINE {
+            return None;
+        }
+        let state = self.state.as_mut()?;
         let text = format!("{text}\n");
         let changes = state.parse_line(&text, &GRAMMARS).ok()?;
         let mut line = Line::default();

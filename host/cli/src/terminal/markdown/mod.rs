@@ -173,14 +173,17 @@ impl Fence {
 /// `continued` is the number of the first item, if `source` goes on with a list.
 fn starts(source: &str, mut continued: Option<u64>) -> Vec<Start> {
     let mut starts = Vec::new();
-    let (mut depth, mut first_number, mut items) = (0_usize, None, 0);
+    let mut depth = 0_usize;
+    let mut first_number = None;
+    let mut items = 0;
     for (event, range) in blocks::parser(source).into_offset_iter() {
         let kind = match (&event, depth) {
             (Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))), 0) => {
                 Some(Kind::Fence { info: info.to_string() })
             }
             (Event::Start(Tag::List(start)), 0) => {
-                (first_number, items) = (continued.take().or(*start), 0);
+                first_number = continued.take().or(*start);
+                items = 0;
                 Some(Kind::Block)
             }
             (Event::Start(Tag::Item), 1) => {

@@ -21,7 +21,10 @@ impl View {
     }
 
     pub(super) fn live(&self) -> Vec<Line> {
-        let Some(activity) = self.activity.as_ref().filter(|_| self.animated) else { return Vec::new() };
+        let Some(activity) = self.activity.as_ref() else { return Vec::new() };
+        if !self.animated {
+            return Vec::new();
+        }
         let (columns, rows) = screen::size();
         let mut lines = self.thinking_lines(tools::last_bytes(&self.thinking, THINKING_BYTES));
         let tail = self.reply.as_ref().map_or(&[][..], |reply| reply.stream.tail());

@@ -163,7 +163,8 @@ impl View {
     pub fn decided(&mut self, call_id: &str, decision: Line) {
         self.screen.note(&[decision]);
         for call in self.calls.iter_mut().filter(|call| call.id == call_id) {
-            (call.reviewed, call.started) = (true, Instant::now());
+            call.reviewed = true;
+            call.started = Instant::now();
         }
     }
 
@@ -212,7 +213,8 @@ impl View {
 
     /// Shows an entry of an earlier sitting.
     pub fn replay(&mut self, entry: &Entry) {
-        let (message, text) = (&entry.message, entry.message.text());
+        let message = &entry.message;
+        let text = entry.message.text();
         if !entry.user_sees() {
             return;
         }
@@ -220,8 +222,12 @@ impl View {
             self.said(&text);
         }
         self.recorded(entry);
-        message.tool_calls().for_each(|call| self.tool_start(call, &Preview::default()));
-        message.tool_outputs().for_each(|output| self.tool_end(output));
+        for call in message.tool_calls() {
+            self.tool_start(call, &Preview::default());
+        }
+        for output in message.tool_outputs() {
+            self.tool_end(output);
+        }
     }
 
     /// In a log these stay on one line, so that they can be searched for.
@@ -339,7 +345,11 @@ impl View {
                 call.status = status;
             }
             None if status.is_empty() => {}
-            None => self.activity.iter_mut().for_each(|activity| activity.label.clone_from(&status)),
+            None => {
+                if let Some(activity) = &mut self.activity {
+                    activity.label.clone_from(&status);
+                }
+            }
         }
     }
 
@@ -359,7 +369,8 @@ impl View {
     fn tool_end(&mut self, output: &ToolOutput) {
         let Some(index) = self.calls.iter().position(|call| call.id == output.id) else { return };
         let call = self.calls.remove(index);
-        let (section, frame) = (Section::Call(call.id.clone()), self.frame());
+        let section = Section::Call(call.id.clone());
+        let frame = self.frame();
         if self.section != section {
             self.enter(section);
             let mark =

@@ -88,10 +88,13 @@ pub fn architecture() -> Result<TargetArch> {
 
 pub fn install(network: bool, signals_are_scoped: bool) -> Result<(), Box<dyn std::error::Error>> {
     let mut deny = Denials::default();
-    DENIED.iter().chain(DENIED_TO_PLUGINS).chain(DENIED_HERE).for_each(|call| deny.always(*call));
-    match network {
-        true => deny.when(libc::SYS_socket, &[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?,
-        false => deny.always(libc::SYS_socket),
+    for call in DENIED.iter().chain(DENIED_TO_PLUGINS).chain(DENIED_HERE) {
+        deny.always(*call);
+    }
+    if network {
+        deny.when(libc::SYS_socket, &[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?
+    } else {
+        deny.always(libc::SYS_socket)
     }
     deny.datagram_pairs()?;
     deny.when(libc::SYS_socketpair, &[(0, Ne, libc::AF_UNIX)])?;
@@ -108,7 +111,9 @@ pub fn install(network: bool, signals_are_scoped: bool) -> Result<(), Box<dyn st
 /// `unix_is_scoped` says whether Landlock keeps tools from the Unix sockets outside. If not, they can have none.
 pub fn install_for_tools(unix_is_scoped: bool) -> Result<(), Box<dyn std::error::Error>> {
     let mut deny = Denials::default();
-    DENIED.iter().for_each(|call| deny.always(*call));
+    for call in DENIED {
+        deny.always(*call);
+    }
     // These are the families that a network namespace holds.
     let families = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].into_iter();
     let others = families.chain(unix_is_scoped.then_some(libc::AF_UNIX)).map(|family| (0, Ne, family));
@@ -131,7 +136,10 @@ impl Denials {
     /// One of a pair of datagram sockets can send to any named socket. For Unix sockets, "raw" means datagram too.
     fn datagram_pairs(&mut self) -> Result<(), seccompiler::BackendError> {
         let kinds = [libc::SOCK_DGRAM, libc::SOCK_RAW];
-        kinds.into_iter().try_for_each(|kind| self.when(libc::SYS_socketpair, &[(1, MaskedEq(0xf), kind)]))
+        for kind in kinds.into_iter() {
+            self.when(libc::SYS_socketpair, &[(1, MaskedEq(0xf), kind)])?;
+        }
+        Ok(())
     }
 
     fn always(&mut self, call: libc::c_long) {

@@ -65,8 +65,12 @@ fn restrict(confinement: &Confinement) -> Result<(), landlock::RulesetError> {
 
     let mut grants = Vec::new();
     let readable = SYSTEM.iter().map(Path::new).chain(confinement.readable.iter().map(PathBuf::as_path));
-    readable.for_each(|path| grant(resolve(path), read, &hidden, &mut grants));
-    confinement.writable.iter().for_each(|path| grant(resolve(path), write, &hidden, &mut grants));
+    for path in readable {
+        grant(resolve(path), read, &hidden, &mut grants);
+    }
+    for path in &confinement.writable {
+        grant(resolve(path), write, &hidden, &mut grants);
+    }
     grants.push(("/dev/null".into(), write));
 
     // What the kernel has beyond `OLDEST` is used, and what it lacks is left to the filter.

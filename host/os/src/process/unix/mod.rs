@@ -128,7 +128,7 @@ fn groups_in_session(session: Pid) -> Option<Vec<Pid>> {
         let fields: Vec<_> = stat.rsplit_once(") ")?.1.splitn(5, ' ').collect();
         let [state, _parent, group, its_session, _] = fields[..] else { return None };
         let runs = state != "Z" && its_session.parse() == Ok(session.as_raw_pid());
-        Pid::from_raw(group.parse().ok().filter(|_| runs)?)
+        if runs { Pid::from_raw(group.parse().ok()?) } else { None }
     };
     let mut groups: Vec<_> = std::fs::read_dir("/proc").ok()?.flatten().filter_map(group).collect();
     groups.sort_by_key(|group| group.as_raw_pid());

@@ -67,7 +67,8 @@ impl History {
         let waiting = self.open.get_mut(&output.id).filter(|waiting| !waiting.is_empty());
         let place = waiting.map(|waiting| &mut self.entries[waiting.remove(0)]);
         if let Some(stand_in) = place.as_ref().and_then(|place| place.message.tool_outputs().next()) {
-            (output.id, output.name) = (stand_in.id.clone(), stand_in.name.clone());
+            output.id = stand_in.id.clone();
+            output.name = stand_in.name.clone();
         }
         let audience = Audience::of(row.user_sees(), place.as_ref().is_some_and(|place| place.model_sees()));
         let meta = Meta { audience, ..row.meta.clone() };

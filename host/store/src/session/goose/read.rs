@@ -92,7 +92,8 @@ fn entries(message: &Value) -> Result<Vec<Entry>> {
         message: Message { role, parts: Vec::new() },
         meta,
     };
-    let (mut notes, mut unknown) = (Vec::new(), Vec::new());
+    let mut notes = Vec::new();
+    let mut unknown = Vec::new();
     for block in blocks {
         match (part(block), notice(block)) {
             (Some(part), _) => entry.message.parts.push(part),
@@ -156,7 +157,8 @@ fn notice(block: &Value) -> Option<&str> {
 }
 
 fn tool_call(block: &Value) -> ToolCall {
-    let (call, native) = (&block["toolCall"]["value"], &block["native"]);
+    let call = &block["toolCall"]["value"];
+    let native = &block["native"];
     let arguments = native["arguments"].as_str().map_or_else(
         || match &call["arguments"] {
             Value::Null => "{}".into(),
@@ -174,7 +176,8 @@ fn tool_call(block: &Value) -> ToolCall {
 }
 
 fn tool_output(block: &Value) -> ToolOutput {
-    let (result, value) = (&block["toolResult"], &block["toolResult"]["value"]);
+    let result = &block["toolResult"];
+    let value = &block["toolResult"]["value"];
     let block_or_text =
         |block: &Value| Content::deserialize(block).unwrap_or_else(|_| Content::text(block.to_string()));
     let content = match &result["error"] {

@@ -31,7 +31,8 @@ impl Callback {
     /// Waits for the answer to `request`. Any page can send the browser here, so all else is ignored.
     pub async fn wait(self, request: &Url) -> Result<AuthorizationCallback> {
         let (sender, mut answers) = mpsc::channel(1);
-        let (base, state) = (Url::parse(&self.uri).map_err(Error::other)?, parameter(request, "state"));
+        let base = Url::parse(&self.uri).map_err(Error::other)?;
+        let state = parameter(request, "state");
         let pages = listen(self.listener, None, move |request, _| {
             let mut url = base.clone();
             url.set_query(request.uri().query());

@@ -33,7 +33,8 @@ impl OAuthHttpClient for Fetcher {
             let client = if is_server { &self.server_client } else { self.http.client()? };
             let mut response = client.execute(request).await.map_err(|error| explain(&error))?;
             let mut whole = hyper::Response::new(Vec::new());
-            (*whole.status_mut(), *whole.headers_mut()) = (response.status(), response.headers().clone());
+            *whole.status_mut() = response.status();
+            *whole.headers_mut() = response.headers().clone();
             while let Some(chunk) = response.chunk().await.map_err(|error| explain(&error))? {
                 whole.body_mut().extend(chunk);
                 if whole.body().len() > MAX_BODY_BYTES {

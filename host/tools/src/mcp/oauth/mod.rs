@@ -188,7 +188,8 @@ impl OAuth {
     ) -> Result<Registration> {
         let takes_documents =
             metadata.additional_fields.get("client_id_metadata_document_supported").is_some_and(|it| *it == true);
-        let known = remote.client_id.clone().or(self.metadata_url.clone().filter(|_| takes_documents));
+        let document = if takes_documents { self.metadata_url.clone() } else { None };
+        let known = remote.client_id.clone().or(document);
         let (client_id, client_secret) = match known {
             Some(id) => (id, None),
             None => {

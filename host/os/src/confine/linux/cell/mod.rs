@@ -42,7 +42,8 @@ pub struct Cell {
 impl Cell {
     pub fn open(executable: &Path, layers: &[Layer], network: bool) -> Result<Self> {
         super::available()?;
-        let ((starter, its_input), (keeper, its_output)) = (UnixStream::pair()?, UnixStream::pair()?);
+        let (starter, its_input) = UnixStream::pair()?;
+        let (keeper, its_output) = UnixStream::pair()?;
         let pid = spawn(Plan {
             program: own_program::path_to_start(executable),
             args: &[FLAG.into()],

@@ -60,7 +60,9 @@ impl View {
             };
             laid.context(format_args!("cannot mount {}", path.display()))?;
         }
-        unsealed.into_iter().try_for_each(|path| seal(path).context(path.display()))?;
+        for path in unsealed {
+            seal(path).context(path.display())?;
+        }
         Ok(Self { guards: layers.iter().filter(|layer| !layer.access.is_grant()).cloned().collect() })
     }
 
@@ -89,9 +91,14 @@ fn devices() -> io::Result<()> {
     let present = DEVICES.iter().map(Path::new).filter(|path| path.exists());
     let nodes = present.map(|path| Ok((copy(path, MOUNT_ATTR_RDONLY)?, path))).collect::<io::Result<Vec<_>>>()?;
     empty_folder("/dev".as_ref(), c"mode=755")?;
-    nodes.iter().try_for_each(|(node, path)| place(node, path))?;
-    DEVICE_LINKS.iter().try_for_each(|(link, target)| std::os::unix::fs::symlink(target, link))?;
-    ["/dev/pts", "/dev/shm"].iter().try_for_each(fs::create_dir)?;
+    for (node, path) in &nodes {
+        place(node, path)?;
+    }
+    for (link, target) in &DEVICE_LINKS {
+        std::os::unix::fs::symlink(target, link)?;
+    }
+    fs::create_dir("/dev/pts")?;
+    fs::create_dir("/dev/shm")?;
     mount(c"devpts", "/dev/pts".as_ref(), MS_NOSUID | MS_NOEXEC, c"newinstance,ptmxmode=666")?;
     empty_folder("/dev/shm".as_ref(), c"mode=1777")
 }
@@ -129,7 +136,7 @@ fn is_bare(path: &Path) -> bool {
 fn place(tree: &OwnedFd, path: &Path) -> io::Result<()> {
     if !path.exists() {
         let is_folder = File::from(tree.try_clone()?).metadata()?.is_dir();
-        fs::create_dir_all(path.parent().filter(|_| !is_folder).unwrap_or(path))?;
+        fs::create_dir_all(if is_folder { path } else { path.parent().unwrap_or(path) })?;
         (!is_folder).then(|| File::create_new(path)).transpose()?;
     }
     attach(tree, path)
@@ -171,7 +178,9 @@ fn set(at: c_int, path: &CStr, flags: c_int, attributes: u64) -> io::Result<()> 
 }
 
 fn attach(tree: &OwnedFd, path: &Path) -> io::Result<()> {
-    let (tree, path, flags) = (tree.as_raw_fd(), c_path(path)?, libc::MOVE_MOUNT_F_EMPTY_PATH);
+    let tree = tree.as_raw_fd();
+    let path = c_path(path)?;
+    let flags = libc::MOVE_MOUNT_F_EMPTY_PATH;
     // SAFETY: the strings outlive the call.
     let moved =
         unsafe { libc::syscall(libc::SYS_move_mount, tree, c"".as_ptr(), libc::AT_FDCWD, path.as_ptr(), flags) };

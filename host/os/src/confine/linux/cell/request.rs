@@ -35,14 +35,23 @@ pub fn send(mut socket: &UnixStream, plan: &Plan<'_>) -> io::Result<(i32, i32)> 
         if parts.iter().any(|part| part.contains(&0)) {
             return Err(io::Error::other("an argument or variable holds a NUL character"));
         }
-        parts.iter().for_each(|part| strings.extend_from_slice(part));
+        for part in parts {
+            strings.extend_from_slice(part);
+        }
         strings.push(0);
         Ok(())
     };
-    numbers.iter().try_for_each(|number| add(&[number.as_bytes()]))?;
-    [&plan.dir, &plan.program].iter().try_for_each(|path| add(&[path.as_os_str().as_bytes()]))?;
-    plan.args.iter().try_for_each(|arg| add(&[arg.as_bytes()]))?;
-    plan.env.iter().try_for_each(|(name, value)| add(&[name.as_bytes(), b"=", value.as_bytes()]))?;
+    for number in &numbers {
+        add(&[number.as_bytes()])?;
+    }
+    add(&[plan.dir.as_os_str().as_bytes()])?;
+    add(&[plan.program.as_os_str().as_bytes()])?;
+    for arg in plan.args {
+        add(&[arg.as_bytes()])?;
+    }
+    for (name, value) in &plan.env {
+        add(&[name.as_bytes(), b"=", value.as_bytes()])?;
+    }
 
     let header = [descriptors.len(), plan.args.len() + 1, strings.len()].map(usize::to_ne_bytes);
     let message = [header.as_flattened(), &strings].concat();

@@ -51,7 +51,8 @@ fn silence() -> io::Result<()> {
 }
 
 fn enter_namespaces(network: bool) -> Result<()> {
-    let (user, group) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    let user = rustix::process::geteuid().as_raw();
+    let group = rustix::process::getegid().as_raw();
     // In a namespace of users, root would lose its hold on the files of all others, the workspace's owner among them.
     let capabilities = rustix::thread::capabilities(None).map_err(io::Error::from)?;
     let of_users = !capabilities.effective.contains(CapabilitySet::SYS_ADMIN);
