@@ -19,7 +19,7 @@ case $(uname -s) in
   *) exe=.exe prefix='' suffix=dll ;;
 esac
 names=()
-for manifest in "$root"/plugins/{providers,extensions,guards}/*/manifest.json; do
+for manifest in "$root"/plugins/{providers,extensions,guards,middleware}/*/manifest.json; do
   [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
 done
 

@@ -13,7 +13,7 @@ use std::process::Command;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-const GROUPS: [&str; 3] = ["plugins/providers", "plugins/extensions", "plugins/guards"];
+const GROUPS: [&str; 4] = ["plugins/providers", "plugins/extensions", "plugins/guards", "plugins/middleware"];
 
 /// A workspace apart. Each of its plugins is bundled only with the feature of its name.
 const COMMANDS: &str = "plugins/commands";

@@ -1,5 +1,7 @@
 //! A conversation, in terms that belong to no vendor.
 
+mod edit;
+
 use schemars::JsonSchema;
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, MapAccess, Visitor};

@@ -16,9 +16,13 @@ use crate::extension::{GetContext, GetInstructions, GetUnfinished, PreviewTool, 
 use crate::ffi::{HostHandle, Packet, Put, abi};
 use crate::guard::{Action, Ending, Observation};
 use crate::mcp::{self, CallTool, GetPrompt, ListPrompts, ListResources, ListTools, ReadResource};
+use crate::middleware::{
+    CompleteSlash, Completions, GetStatus, Note, OnCall, OnCompact, OnPrompt, OnReply, OnRequest, OnResult, OnStart,
+    OnStop, RunSlash,
+};
 use crate::provider::{ChatRequest, DescribeModel, ListModels, ModelList, Stream};
 use crate::wire::{Cancel, Close, Empty, Method, Reply, Request};
-use crate::{Call, Command, Context, Error, Extension, Guard, Host, Open, Provider, Result};
+use crate::{Call, Command, Context, Error, Extension, Guard, Host, Middleware, Open, Provider, Result};
 
 /// Makes this crate a plugin. Give it the manifest, then each kind of thing that it offers with the type behind it.
 ///
@@ -47,8 +51,8 @@ use crate::{Call, Command, Context, Error, Extension, Guard, Host, Open, Provide
 ///
 /// It also defines `PLUGIN`, for the [test host](crate::testing). The crate may forbid unsafe code.
 ///
-/// The kinds are `provider`, `extension`, `guard` and `command`. A library with several of one kind names the id that
-/// each type serves, as in `extension "todo": Todo, extension "skills": Skills`.
+/// The kinds are `provider`, `extension`, `guard`, `middleware` and `command`. A library with several of one kind
+/// names the id that each type serves, as in `extension "todo": Todo, extension "skills": Skills`.
 #[macro_export]
 macro_rules! export {
     ($manifest:expr, $($kind:ident $($id:literal)?: $type:ty),+ $(,)?) => {
@@ -123,6 +127,10 @@ impl Factory {
 
     pub const fn guard<G: Guard>(id: &'static str) -> Self {
         Self { interface: crate::guard::INTERFACE, id, open: |host, open| bind(G::open(host, open), guard) }
+    }
+
+    pub const fn middleware<M: Middleware>(id: &'static str) -> Self {
+        Self { interface: crate::middleware::INTERFACE, id, open: |host, open| bind(M::open(host, open), middleware) }
     }
 
     pub const fn command<C: Command>(id: &'static str) -> Self {
@@ -294,6 +302,26 @@ fn guard<G: Guard>(this: &G, call: &Call, incoming: Incoming<'_>) -> Result<()> 
         Action::NAME => incoming.answer(|action: Action| this.check(call, action)),
         Ending::NAME => incoming.answer(|ending: Ending| this.check_ending(call, ending)),
         Observation::NAME => incoming.answer(|event: Observation| this.observe(call, event).map(|()| Empty {})),
+        unknown => Err(Error::unsupported(unknown)),
+    }
+}
+
+fn middleware<M: Middleware>(this: &M, call: &Call, incoming: Incoming<'_>) -> Result<()> {
+    let note = |text| Note { text };
+    match incoming.method {
+        OnStart::NAME => incoming.answer(|OnStart {}| this.start(call).map(note)),
+        OnPrompt::NAME => incoming.answer(|prompt: OnPrompt| this.prompt(call, prompt)),
+        OnRequest::NAME => incoming.answer(|request: OnRequest| this.request(call, request)),
+        OnReply::NAME => incoming.answer(|reply: OnReply| this.reply(call, reply)),
+        OnCall::NAME => incoming.answer(|tool_call: OnCall| this.call(call, tool_call)),
+        OnResult::NAME => incoming.answer(|result: OnResult| this.result(call, result)),
+        OnCompact::NAME => incoming.answer(|OnCompact { messages }| this.compact(call, messages).map(note)),
+        OnStop::NAME => incoming.answer(|stop: OnStop| this.stop(call, stop)),
+        RunSlash::NAME => incoming.answer(|command: RunSlash| this.slash(call, command)),
+        CompleteSlash::NAME => {
+            incoming.answer(|typed: CompleteSlash| Ok(Completions { words: this.complete(call, typed)? }))
+        }
+        GetStatus::NAME => incoming.answer(|GetStatus {}| this.status(call).map(note)),
         unknown => Err(Error::unsupported(unknown)),
     }
 }

@@ -5,6 +5,7 @@
 //! | [`Provider`] | `provider/1` | a way to talk to models |
 //! | [`Extension`] | `extension/1` | tools, resources and prompts |
 //! | [`Guard`] | `guard/1` | a second opinion on tool calls |
+//! | [`Middleware`] | `middleware/1` | a part in each turn, and slash commands |
 //! | [`Command`] | `command/1` | a subcommand |
 //!
 //! A plugin is a `cdylib` crate. It needs no async runtime and no TLS: [`Host`] lends it the host's.
@@ -81,6 +82,7 @@ mod host;
 pub mod http;
 pub mod manifest;
 pub mod mcp;
+pub mod middleware;
 pub mod path;
 pub mod process;
 pub mod provider;
@@ -98,6 +100,7 @@ pub use extension::{Extension, Preview};
 pub use guard::Guard;
 pub use host::{Call, Host};
 pub use mcp::{Content, ToolResult};
+pub use middleware::Middleware;
 pub use provider::Provider;
 pub use toolbox::{Tool, Toolbox};
 pub use wire::Open;

@@ -6,6 +6,7 @@ use std::net::Ipv4Addr;
 use serde_json::Value;
 
 use crate::mcp::ToolInfo;
+use crate::middleware::Point;
 use crate::wire::is_default;
 
 messages! {
@@ -33,6 +34,9 @@ messages! {
         pub extensions: Vec<ExtensionInfo>,
         /// The guards that it offers.
         pub guards: Vec<GuardInfo>,
+        /// The middleware that it offers.
+        #[serde(skip_serializing_if = "is_default")]
+        pub middleware: Vec<MiddlewareInfo>,
         /// The subcommands that it offers.
         pub commands: Vec<Offer>,
     }
@@ -51,6 +55,9 @@ messages! {
         pub read: Vec<String>,
         /// Paths that it reads and writes.
         pub write: Vec<String>,
+        /// Whether its middleware sees the conversation, as it does at every point but `start`, `slash` and `status`.
+        #[serde(skip_serializing_if = "is_default")]
+        pub conversation: bool,
     }
 
     /// A value that the user can give in the environment, the configuration or the secret store.
@@ -127,6 +134,38 @@ messages! {
         pub when: Switches,
     }
 
+    /// One middleware.
+    pub struct MiddlewareInfo {
+        /// Its name.
+        pub id: String,
+        /// One line for lists and help.
+        pub description: String,
+        /// Where it takes part. It is not called anywhere else.
+        pub points: Vec<Point>,
+        /// Its place between the user and the model: the higher, the nearer to the model. Equals go by their ids.
+        pub order: i32,
+        /// Whether its failure stops what it was asked about. Otherwise that goes on unchanged, with a warning.
+        pub required: bool,
+        /// For `reply`: whether text is shown as it streams, before this has seen it. For one that seldom changes text.
+        pub streams: bool,
+        /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
+        pub when: Switches,
+        /// Whether it takes no part, and is not loaded, until one of its slash commands is used.
+        pub waits_for_command: bool,
+        /// For `slash`: its commands.
+        pub commands: Vec<SlashInfo>,
+    }
+
+    /// One slash command.
+    pub struct SlashInfo {
+        /// Its name, without the slash.
+        pub name: String,
+        /// What may follow it, such as `[DAYS]`.
+        pub usage: String,
+        /// One line for help.
+        pub description: String,
+    }
+
     /// Conditions, of which one is enough.
     pub struct Switches {
         /// One of these settings has a value other than `false`, `0`, `no` or `off`.
@@ -147,13 +186,20 @@ messages! {
 }
 
 impl Manifest {
-    /// The ids that it offers, each after its kind: `provider`, `extension`, `guard` or `command`.
+    /// The ids that it offers, each after its kind: `provider`, `extension`, `guard`, `middleware` or `command`.
     pub fn offers(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let providers = self.providers.iter().map(|offer| ("provider", offer.id.as_str()));
         let extensions = self.extensions.iter().map(|offer| ("extension", offer.id.as_str()));
         let guards = self.guards.iter().map(|offer| ("guard", offer.id.as_str()));
         let commands = self.commands.iter().map(|offer| ("command", offer.id.as_str()));
-        providers.chain(extensions).chain(guards).chain(commands)
+        let middleware = self.middleware.iter().map(|offer| ("middleware", offer.id.as_str()));
+        providers.chain(extensions).chain(guards).chain(middleware).chain(commands)
+    }
+
+    /// Whether it reads what is said in sessions that it does not serve as their provider: as middleware, as a guard,
+    /// or through the `sessions` services.
+    pub fn sees_conversation(&self) -> bool {
+        self.needs.conversation || !self.guards.is_empty() || self.needs.services.iter().any(|name| name == "sessions")
     }
 }
 

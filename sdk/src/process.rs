@@ -187,6 +187,20 @@ impl Spawn {
         let Spawned { process, pid } = host.request(self)?;
         Ok(Child(Arc::new(Handle { host: host.unbound(), process, pid })))
     }
+
+    /// Runs it to its end. It gives how that went, and the first megabyte of its standard output and error together.
+    pub fn capture(self, host: &Host) -> Result<(Exit, String)> {
+        const MAX_BYTES: usize = 1 << 20;
+        let child = self.output(STDOUT).output(STDERR).start(host)?;
+        let mut printed = Vec::new();
+        loop {
+            let (received, bytes) = child.read(host, &[STDOUT, STDERR], true, None)?;
+            printed.extend(bytes.iter().take(MAX_BYTES - printed.len()));
+            if bytes.is_empty() && (received.closed || received.exit.is_some()) {
+                return Ok((child.wait(host)?, crate::text::decode_start(&printed).into_owned()));
+            }
+        }
+    }
 }
 
 impl Exit {

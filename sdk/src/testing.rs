@@ -112,7 +112,7 @@ impl TestHost {
         self
     }
 
-    /// Chooses among the manifest's providers, extensions, guards or commands. The default is the first.
+    /// Chooses among the manifest's providers, extensions, guards, middleware or commands. The default is the first.
     pub fn id(mut self, id: &str) -> Self {
         self.open.id = id.into();
         self

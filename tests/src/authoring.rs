@@ -28,7 +28,7 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) {
         // The repository's versions are the ones that need no network.
         std::fs::copy(plugins::repository().join("Cargo.lock"), dir.join("Cargo.lock")).unwrap();
         let printed = ["test", "build"].map(|verb| succeed(&mut plugins::cargo(&dir, &[verb, "--offline"]))).concat();
-        assert_contains(&printed, "2 passed");
+        assert_contains(&printed, if matches!(kind, "provider" | "extension") { "2 passed" } else { "1 passed" });
         std::fs::copy(plugins::target_dir().join("debug").join(library_name(name)), &library).unwrap();
         printed
     };
@@ -37,7 +37,7 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) {
     let file = library.to_str().unwrap();
     home.brant(&["plugin", "keygen"]).ok();
     home.brant(&["plugin", "sign", file]).ok();
-    let trust = if cfg!(target_os = "linux") { "--yes" } else { "--trust" };
+    let trust = if cfg!(target_os = "linux") && kind != "command" { "--yes" } else { "--trust" };
     home.brant(&["plugin", "install", trust, file]).ok();
 }
 
@@ -89,6 +89,29 @@ fn an_extension_in_rust() {
 #[test]
 fn an_extension_in_c() {
     counts_words("c-words", "c", json!({"text": "one \"two\"\nthree"}));
+}
+
+#[test]
+fn middleware_a_guard_and_a_command_in_rust() {
+    let home = Home::new();
+    make(&home, "middleware", "remind", "rust");
+    let model = Model::script([model::text("Bonjour")]);
+    assert_contains(
+        &home.brant(&["session"]).model(&model).stdin("/remind Answer in French\nHello\n").ok().stdout,
+        "Bonjour",
+    );
+    assert_contains(&model.last().texts("user")[0], "Answer in French");
+
+    let home = Home::new();
+    make(&home, "guard", "locks", "rust");
+    let model = Model::script([model::call("write", json!({"path": "a.lock", "content": ""})), model::text("done")]);
+    home.run(&model, &[]).ok();
+    assert_contains(&model.last().tool_results()[0], "is made by a program");
+
+    let home = Home::new();
+    make(&home, "command", "greet", "rust");
+    assert_eq!(home.brant(&["greet", "world"]).ok().stdout, "Hello, world\n");
+    home.brant(&["plugin", "new", "guard", "in-c", "--lang", "c"]).fails(1, "C has templates for a provider");
 }
 
 #[test]

@@ -37,7 +37,10 @@ fn every_bundled_plugin_passes() {
 
 #[test]
 fn the_examples_and_the_frozen_plugin_pass() {
-    for file in [plugins::example_guard(), plugins::example_command(), plugins::frozen(), plugins::unruly()] {
+    let files = [plugins::example_guard(), plugins::example_command(), plugins::unruly()];
+    for file in
+        files.into_iter().chain(["redact", "lint", "standup"].map(plugins::example)).chain(plugins::all_frozen())
+    {
         passes(&file);
     }
 }

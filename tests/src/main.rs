@@ -27,10 +27,15 @@ mod guards;
 mod headless;
 mod interruption;
 #[cfg(unix)]
+mod layers;
+#[cfg(unix)]
 mod limits;
 mod local;
+mod log;
 mod manual;
 mod mcp;
+#[cfg(target_os = "linux")]
+mod middleware;
 mod modes;
 mod openai;
 mod platform;

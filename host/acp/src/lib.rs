@@ -42,7 +42,14 @@ pub const MAX_MESSAGE: usize = 32 << 20;
 /// The most requests under way, of all clients together.
 const MAX_REQUESTS: u32 = 4096;
 /// The methods that take effect in the order in which a client sent them for a session.
-const MOVES: [&str; 5] = ["session/load", "session/resume", "session/close", "session/delete", "_agent/session/leave"];
+const MOVES: [&str; 6] = [
+    "session/load",
+    "session/resume",
+    "session/close",
+    "session/delete",
+    "_agent/session/leave",
+    "_agent/session/steer",
+];
 
 /// The process that the server runs in. As a front end, it gets the warnings and debug lines that no client takes.
 pub trait Console: Frontend {

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use brant_agent::{Agent, Options, Scope};
+use brant_agent::{Agent, Inbox, Options, Scope};
 use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::Cancel;
@@ -12,7 +12,7 @@ use brant_config::settings::ExtensionConfig;
 use brant_context::{Event, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_slash::Effect;
+use brant_slash::{Effect, Place};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -27,6 +27,9 @@ pub struct Live {
     pub audience: Arc<Audience>,
     /// None once it is closed. A turn holds the lock throughout.
     agent: Mutex<Option<(Agent, OwnedSemaphorePermit)>>,
+    inbox: Inbox,
+    /// Set from when a turn has looked into the inbox for the last time, until it is off the record.
+    is_ending: Mutex<bool>,
     /// The recipe whose task the next message is.
     recipe: Mutex<Option<Recipe>>,
     /// The servers of a client that came later, which start with the next turn.
@@ -63,16 +66,26 @@ impl Live {
         drop(stage);
         scope.emit(Event::Meter(&agent.meter_so_far()?));
         note_apps(&mut agent, &audience, &server.cancel)?;
+        let inbox = agent.inbox();
         let agent = Mutex::new(Some((agent, seat)));
         let recipe = Mutex::new(recipe);
-        Ok(Arc::new(Self { id, scope, audience, agent, recipe, lent: Mutex::default() }))
+        Ok(Arc::new(Self {
+            id,
+            scope,
+            audience,
+            agent,
+            inbox,
+            is_ending: Mutex::default(),
+            recipe,
+            lent: Mutex::default(),
+        }))
     }
 
     /// Answers a request for the session with `reply`, after its history if that is wanted, and has the client follow it.
     pub fn welcome(&self, server: &Server, request: &Request, with_history: bool, mut reply: Value) -> Result<()> {
         let modes = options::modes(&self.scope);
         let choices = options::all(server, &self.scope)?;
-        let commands = options::commands(&self.scope);
+        let commands = options::commands(brant_slash::list(&self.scope, Place::Elsewhere));
         let idle = self.agent.try_lock().ok();
         let mut stage = self.audience.stage();
         if with_history {
@@ -116,7 +129,19 @@ impl Live {
     fn turn(&self, request: &Request, cancel: &Cancel) -> Result<Value> {
         let message = content::message(request.get("prompt")?)?;
         self.audience.stage().begin_turn(&request.client, cancel);
-        let reason = match self.with_agent(|agent| self.work(agent, message, cancel)) {
+        let outcome = self.with_agent(|agent| {
+            let mut stop = self.work(agent, message, cancel)?;
+            while stop == Stop::Done && !self.begin_ending() {
+                stop = agent.proceed(cancel)?;
+            }
+            Ok(stop)
+        });
+        *lock(&self.is_ending) = true;
+        // A client cannot take a message back, and it may be wrong by the next turn.
+        for unsent in self.inbox.take_back()? {
+            self.scope.warn(format_args!("the turn ended before this was sent: {}", unsent.text()));
+        }
+        let reason = match outcome {
             // The protocol insists on this answer, whatever the cancelling has caused.
             _ if cancel.is_cancelled() => StopReason::Cancelled,
             Err(error) if error.kind == ErrorKind::Cancelled => StopReason::Cancelled,
@@ -132,6 +157,17 @@ impl Live {
         Ok(value(PromptResponse::new(reason)))
     }
 
+    /// Takes no more steering from now on, unless some is waiting.
+    fn begin_ending(&self) -> bool {
+        let mut is_ending = lock(&self.is_ending);
+        *is_ending = self.inbox.is_empty();
+        *is_ending
+    }
+
+    fn say(&self, text: &str) {
+        self.audience.stage().say(&if text.contains('\n') { format!("```\n{text}\n```") } else { text.into() });
+    }
+
     fn work(&self, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
         let mut lent = std::mem::take(&mut *lock(&self.lent));
         let running = self.scope.extensions.running();
@@ -144,19 +180,36 @@ impl Live {
         }
         // Only what the user typed can be a command; an attachment is data.
         let line = if message.parts.len() == 1 { message.text() } else { String::new() };
-        match brant_slash::run(agent, &line, cancel)? {
-            Some(Effect::Say(text)) => {
-                let is_table = text.contains('\n');
-                self.audience.stage().say(&if is_table { format!("```\n{text}\n```") } else { text });
-                Ok(Stop::Done)
+        match brant_slash::run(agent, line.trim(), Place::Elsewhere, cancel)? {
+            Some(Effect::Say(text)) => self.say(&text),
+            Some(Effect::Table(rows)) => self.say(&Effect::lines(&rows)),
+            Some(Effect::Send { notice, message }) => {
+                if !notice.is_empty() {
+                    self.say(&notice);
+                }
+                return agent.prompt(message, cancel);
             }
-            Some(Effect::Prompt(text)) => agent.prompt(Message::user(text), cancel),
-            None => match brant_slash::recipe(agent, &line, cancel)? {
-                Some((recipe, task)) => Ok(recipe.perform_as_command(agent, &Message::user(task), cancel)?.stop),
-                None => agent.prompt(message, cancel),
-            },
+            Some(Effect::Recipe(recipe, task)) => return Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
+            Some(Effect::Terminal(..)) | None => return agent.prompt(message, cancel),
         }
+        Ok(Stop::Done)
     }
+}
+
+/// `_agent/session/steer`, which answers as soon as the message is stored.
+pub fn steer(server: &Server, request: &Request) -> Result<Value> {
+    let live = server.sessions.get(request.session_id())?;
+    let message = content::message(request.get("prompt")?)?;
+    let is_ending = lock(&live.is_ending);
+    if *is_ending || !server.is_running(&live.id) {
+        return Err(Error::invalid("no turn is under way; send this with session/prompt"));
+    }
+    if request.params["_meta"]["agent"]["followUp"] == true {
+        live.inbox.follow_up(message)?;
+    } else {
+        live.inbox.steer(message)?;
+    }
+    Ok(Value::Null)
 }
 
 /// `session/prompt`, whose turn the server has put on record already.
@@ -166,11 +219,15 @@ pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
     let cancel = lock(&server.turns).get(id).cloned().unwrap_or_default();
     let outcome =
         live.clone().and_then(|live| catch_panic(|| live.turn(request, &cancel))).map_err(|error| server.told(error));
+    let is_ending = live.as_ref().ok().map(|live| lock(&live.is_ending));
     // Under one lock, so that the next turn cannot begin between the two.
     let stage = live.as_ref().ok().map(|live| live.audience.stage());
     lock(&server.turns).remove(id);
     if let Some(mut stage) = stage {
         stage.end_turn(&outcome);
+    }
+    if let Some(mut is_ending) = is_ending {
+        *is_ending = false;
     }
     outcome
 }

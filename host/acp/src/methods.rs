@@ -28,6 +28,7 @@ pub fn answer(server: &Arc<Server>, request: &Request) -> Result<Value> {
         "session/close" => close(server, request, false),
         "session/delete" => close(server, request, true),
         "session/prompt" => live::prompt(server, request),
+        "_agent/session/steer" => live::steer(server, request),
         "session/set_mode" => set_options::set(server, request, "mode", request.text("modeId")?),
         "session/set_config_option" => {
             set_options::set(server, request, request.text("configId")?, request.text("value")?)
@@ -92,6 +93,7 @@ fn new(server: &Arc<Server>, request: &Request) -> Result<Value> {
     claim.insert(&live);
     live.welcome(server, request, false, json!({"sessionId": live.id, "_meta": {"agent": ours}}))?;
     set_options::list_models(server, &live);
+    set_options::list_prompts(server, &live);
     Ok(Value::Null)
 }
 
@@ -111,6 +113,7 @@ fn load(server: &Arc<Server>, request: &Request, with_history: bool) -> Result<V
     })?;
     live.welcome(server, request, with_history, json!({}))?;
     set_options::list_models(server, &live);
+    set_options::list_prompts(server, &live);
     Ok(Value::Null)
 }
 

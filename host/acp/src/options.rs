@@ -1,10 +1,10 @@
 //! What a client can choose in a session: the mode, the provider, the model, and slash commands.
 
 use brant_agent::Scope;
-use brant_automation::recipe;
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
 use brant_sdk::Result;
+use brant_slash::Listed;
 
 use crate::Server;
 use crate::schema::{
@@ -17,16 +17,6 @@ const MODES: [(Mode, &str, &str); 4] = [
     (Mode::Approve, "Approve", "Asks before each tool call"),
     (Mode::SmartApprove, "Smart approve", "Asks before each call that may change something"),
     (Mode::Chat, "Chat", "Runs no tools"),
-];
-
-/// A name, what it does, and what may follow it.
-const COMMANDS: [(&str, &str, &str); 6] = [
-    ("status", "Show the model, tools and tokens", ""),
-    ("compact", "Summarise the conversation, to make room", ""),
-    ("clear", "Make the model forget the conversation", ""),
-    ("skills", "List the skills, or load some", "names"),
-    ("goal", "Set a goal that the model checks before it stops", "the goal, or off"),
-    ("grind", "Set a goal that the model keeps working on", "the goal, or off"),
 ];
 
 fn allowed_modes(scope: &Scope) -> impl Iterator<Item = (Mode, &'static str, &'static str)> {
@@ -59,14 +49,12 @@ pub fn all(server: &Server, scope: &Scope) -> Result<Vec<SessionConfigOption>> {
     ])
 }
 
-pub fn commands(scope: &Scope) -> SessionUpdate {
-    let command = |name: &str, about: &str, hint: &str| {
-        let input = schema::AvailableCommandInput::Unstructured(schema::UnstructuredCommandInput::new(hint));
-        AvailableCommand::new(name, about).input((!hint.is_empty()).then_some(input))
-    };
-    let recipes = recipe::shortcuts(&scope.settings).unwrap_or_default().into_iter().map(|it| {
-        command(it.command.trim_start_matches('/'), &format!("Run {}", it.recipe_path.display()), "its parameters")
-    });
-    let all = COMMANDS.into_iter().map(|(name, about, hint)| command(name, about, hint)).chain(recipes);
-    SessionUpdate::AvailableCommandsUpdate(schema::AvailableCommandsUpdate::new(all.collect()))
+pub fn commands(listed: Vec<Listed>) -> SessionUpdate {
+    let mut all = Vec::new();
+    for Listed { names, usage, about } in listed {
+        let input = (!usage.is_empty())
+            .then(|| schema::AvailableCommandInput::Unstructured(schema::UnstructuredCommandInput::new(usage)));
+        all.push(AvailableCommand::new(names[0].trim_start_matches('/'), about).input(input));
+    }
+    SessionUpdate::AvailableCommandsUpdate(schema::AvailableCommandsUpdate::new(all))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brant_base::sync::lock;
 use brant_sdk::{Error, Result};
+use brant_slash::Place;
 use serde_json::{Value, json};
 
 use crate::live::Live;
@@ -59,4 +60,16 @@ fn announce(server: &Server, live: &Live) -> Result<Vec<SessionConfigOption>> {
     let options = options::all(server, &live.scope)?;
     stage.tell(SessionUpdate::ConfigOptionUpdate(schema::ConfigOptionUpdate::new(options.clone())));
     Ok(options)
+}
+
+/// Tells the clients of the extensions' prompts, and keeps nobody waiting for them.
+pub fn list_prompts(server: &Server, live: &Arc<Live>) {
+    let cancel = server.cancel.clone();
+    let live = live.clone();
+    std::thread::spawn(move || {
+        let all = brant_slash::list_with_prompts(&live.scope, Place::Elsewhere, &cancel);
+        if all.len() > brant_slash::list(&live.scope, Place::Elsewhere).len() {
+            live.audience.stage().tell(options::commands(all));
+        }
+    });
 }

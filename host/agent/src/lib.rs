@@ -9,6 +9,7 @@ mod scope;
 pub mod secret_filter;
 mod seen;
 
-pub use self::agent::{Agent, AtStop, Features, Goal, Options, Plan, Restore, Start, TurnRule, jobs};
+pub use self::agent::{Agent, Features, Inbox, Options, Plan, Restore, Start, TurnRule, jobs};
 pub use self::explain::explain;
 pub use self::scope::Scope;
+pub use brant_middleware::AtStop;

@@ -29,6 +29,17 @@ impl Cancel {
         Self::default()
     }
 
+    /// A token that cancels itself once `time` has passed.
+    pub fn after(time: Duration) -> Self {
+        let token = CancellationToken::new();
+        let timed = token.clone();
+        runtime().spawn(async move {
+            tokio::time::sleep(time).await;
+            timed.cancel();
+        });
+        Self(token)
+    }
+
     /// A token that is cancelled with this one, and can also be cancelled alone.
     #[must_use]
     pub fn child(&self) -> Self {

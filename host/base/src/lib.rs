@@ -5,6 +5,7 @@ pub mod cancel;
 pub mod files;
 pub mod http;
 pub mod json_schema;
+pub mod log;
 pub mod panics;
 pub mod placeholder;
 pub mod sync;

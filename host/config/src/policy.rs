@@ -84,9 +84,9 @@ impl Policy {
     /// Fails if what takes effect only as a session starts is not as it was after so many changes.
     pub fn check_start_alike(&self, changes: usize) -> Result<()> {
         let at_start = |parts: &[Part]| {
-            let rules = parts
-                .iter()
-                .map(|Part { rules, .. }| (rules.locked.clone(), rules.sources.clone(), rules.publishers.clone()));
+            let rules = parts.iter().map(|Part { rules, .. }| {
+                (rules.locked.clone(), rules.sources.clone(), rules.publishers.clone(), rules.conversation.clone())
+            });
             rules.filter(|rules| *rules != Default::default()).collect::<Vec<_>>()
         };
         if at_start(self.parts()) == at_start(self.parts_after(changes)) {
@@ -152,9 +152,15 @@ impl Policy {
 
     /// Whether [`check_plugin`](Self::check_plugin) may refuse anything.
     pub fn restricts_plugins(&self) -> bool {
-        self.parts().iter().any(|Part { rules: Rules { sources, publishers, providers, extensions, .. }, .. }| {
-            sources.is_some() || publishers.is_some() || providers.is_some() || extensions.is_some()
-        })
+        self.parts().iter().any(
+            |Part { rules: Rules { sources, publishers, providers, extensions, conversation, .. }, .. }| {
+                sources.is_some()
+                    || publishers.is_some()
+                    || providers.is_some()
+                    || extensions.is_some()
+                    || conversation.is_some()
+            },
+        )
     }
 
     /// `is_signed_by` tells whether the plugin's file bears the signature of the public key in a file.
@@ -170,12 +176,17 @@ impl Policy {
         if matches!(source, PluginSource::Bundled | PluginSource::Distribution) {
             return Ok(());
         }
+        if manifest.sees_conversation() {
+            let what = format_args!("the plugin {name}, which sees the conversation,");
+            self.check("conversation", what, |rules| &rules.conversation, |pattern| wildcard(pattern, name))?;
+        }
         let serves_models = !manifest.providers.is_empty() || !manifest.engines.is_empty();
         for part in self.parts() {
-            let Rules { providers, extensions, publishers, .. } = &part.rules;
+            let Rules { providers, extensions, conversation, publishers, .. } = &part.rules;
             // A list of names would mean nothing if any file could claim one of them.
             let needs_publisher = publishers.is_some()
                 || (providers.is_some() && serves_models)
+                || (conversation.is_some() && manifest.sees_conversation())
                 || (extensions.is_some() && !manifest.extensions.is_empty());
             if needs_publisher && !part.publishers().any(|key| is_signed_by(&key)) {
                 let what = format_args!("the plugin {name}, which no allowed publisher has signed,");

@@ -9,15 +9,15 @@ use brant_config::brand::Brand;
 use brant_config::paths::Paths;
 use brant_config::policy::Policy;
 use brant_config::secrets::Secrets;
-use brant_loader::Catalogue;
-use brant_loader::Setup;
+use brant_config::settings::Settings;
+use brant_loader::{Catalogue, Setup};
 use brant_sdk::Result;
 use brant_store::session::{LazyStore, Store};
 
 /// The product as installed on this machine.
 pub struct App {
     config: Config,
-    pub secrets: Secrets,
+    pub secrets: Arc<Secrets>,
     sessions: LazyStore,
     pub plugins: Arc<Catalogue>,
     pub http: Http,
@@ -42,9 +42,11 @@ impl App {
         let plugins = Arc::new(Catalogue::new(setup.clone(), &brand, &paths, &policy));
         let catalogue = plugins.clone();
         let plugin_settings = Box::new(move || catalogue.setting_names());
-        let secrets = Secrets::new(&brand, &paths, &policy);
+        let secrets = Arc::new(Secrets::new(&brand, &paths, &policy));
+        let known_secrets = secrets.clone();
+        let mask = Arc::new(move |text: &str| known_secrets.redact(text).into_owned());
         Ok(Arc::new(Self {
-            http: Http::new(format!("{}/{}", brand.name, brand.version)),
+            http: Http::new(format!("{}/{}", brand.name, brand.version), mask),
             config: Config { brand, paths, policy, plugin_settings },
             secrets,
             plugins,
@@ -80,6 +82,14 @@ impl App {
                 let _ = app.http.client();
             });
         });
+    }
+
+    /// Starts the log, if `settings` ask for one.
+    pub fn start_log(&self, settings: &Settings) -> Result<()> {
+        match settings.text("LOG_FILE") {
+            Some(path) => brant_base::log::write_to(&brant_sdk::path::expand_home(path)),
+            None => Ok(()),
+        }
     }
 
     /// The stored sessions. The database is opened on first use.

@@ -18,6 +18,8 @@ pub enum Stop {
     Refusal,
     /// It answered while its work was still under way, in a session that has `Options::ends_with_turn`.
     Unfinished,
+    /// Middleware has ended the turn. A warning gives its reason.
+    Ended,
 }
 
 impl std::fmt::Display for Stop {
@@ -32,6 +34,7 @@ impl std::fmt::Display for Stop {
             Self::OutputLimit => {
                 write!(formatter, "the answer was cut by the limit on output (the max_tokens setting)")
             }
+            Self::Ended => write!(formatter, "stopped by middleware"),
             Self::Refusal => write!(formatter, "the model refused to answer"),
             Self::Unfinished => write!(formatter, "the model answered while its work was still under way"),
         }

@@ -29,7 +29,14 @@ impl UserChannel {
     }
 
     pub fn warn(&self, message: impl Display) {
-        self.emit(Event::Warning(&self.app.secrets.redact(&message.to_string())));
+        let message = self.mask(&message.to_string());
+        tracing::warn!(message = ?message);
+        self.emit(Event::Warning(&message));
+    }
+
+    /// `text` as the user may be shown it.
+    pub fn mask(&self, text: &str) -> String {
+        self.app.secrets.redact(text).into_owned()
     }
 
     pub fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use brant_automation::FEATURES;
 
 use crate::{
-    App, Cancel, Entry, ExtensionConfig, Frontend, Function, Message, Meter, Mode, ModelId, Options, Result, Session,
-    Stop,
+    App, Cancel, Entry, ExtensionConfig, Frontend, Function, Inbox, Message, Meter, Mode, ModelId, Options, Result,
+    Session, Stop,
 };
 
 /// A conversation with a model that can use tools. Dropping it ends its plugins' instances and their children.
@@ -47,6 +47,11 @@ impl Agent {
     /// Goes on from where the history ends.
     pub fn proceed(&mut self, cancel: &Cancel) -> Result<Stop> {
         self.0.proceed(cancel)
+    }
+
+    /// The way to steer a turn, or to queue a follow-up, from another thread.
+    pub fn inbox(&self) -> Inbox {
+        self.0.inbox()
     }
 
     /// Summarises the conversation now. False if there was nothing to summarise.

@@ -10,7 +10,7 @@ mod app;
 pub use brant_sdk::{Context, Error, ErrorKind, Result, chat::Message};
 #[doc(inline)]
 pub use {
-    brant_agent::{Options, Start},
+    brant_agent::{Inbox, Options, Start},
     brant_base::Cancel,
     brant_config::settings::{ExtensionConfig, ExtensionKind, Mode},
     brant_context::Stop,

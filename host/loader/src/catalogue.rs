@@ -97,7 +97,7 @@ impl Catalogue {
         self.found().plugins.clone()
     }
 
-    /// At least the plugins that may take part in a session unasked, as a guard or an extension that is on by default.
+    /// At least the plugins that may take part in a session unasked, such as guards and middleware.
     pub fn in_play(&self) -> Vec<Arc<Plugin>> {
         self.found_so_far().plugins.clone()
     }

@@ -47,6 +47,7 @@ impl Note {
         let acts = |plugin: &Arc<Plugin>| {
             let manifest = &plugin.manifest;
             !manifest.guards.is_empty()
+                || !manifest.middleware.is_empty()
                 || manifest.extensions.iter().any(|offer| offer.default_enabled || !offer.removed.is_empty())
         };
         if !installed.iter().any(acts) {

@@ -3,7 +3,8 @@
 use std::env::consts::{ARCH, OS};
 
 use brant_config::goose;
-use brant_sdk::manifest::Manifest;
+use brant_sdk::manifest::{Manifest, MiddlewareInfo};
+use brant_sdk::middleware::{self, Point};
 use brant_sdk::{Context, Error, Result, command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
 use serde_json::Value;
@@ -11,7 +12,8 @@ use serde_json::Value;
 use crate::grants;
 
 /// The interfaces that this host offers.
-const INTERFACES: [&str; 4] = [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, command::INTERFACE];
+const INTERFACES: [&str; 5] =
+    [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, middleware::INTERFACE, command::INTERFACE];
 const NAME_RULE: &str = "1 to 64 lower-case letters, digits, `-` or `_`";
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
 /// Far below the parser's own limit, which a manifest must not reach inside the index that all plugins share.
@@ -123,11 +125,40 @@ pub(super) fn check(manifest: &Manifest) -> Result<()> {
             return Err(broken(format_args!("the {kind} id {id:?} is reserved")));
         }
     }
+    for offer in &manifest.middleware {
+        check_middleware(offer, manifest)?;
+    }
     if let Some(provider) = manifest.providers.iter().find(|provider| depth(&provider.config) > MAX_CONFIG_DEPTH) {
         return Err(broken(format_args!("the `config` of {} is over {MAX_CONFIG_DEPTH} levels deep", provider.id)));
     }
     if let Some(path) = manifest.needs.read.iter().chain(&manifest.needs.write).find(|path| !grants::is_path(path)) {
         return Err(broken(format_args!("the path {path:?} must start with /, ~ or $WORKSPACE, and hold no `..`")));
+    }
+    Ok(())
+}
+
+fn check_middleware(offer: &MiddlewareInfo, manifest: &Manifest) -> Result<()> {
+    let id = &offer.id;
+    if offer.points.is_empty() {
+        return Err(broken(format_args!("the middleware {id:?} lists no `points`")));
+    }
+    if let Some(point) = offer.points.iter().find(|point| point.shows_conversation())
+        && !manifest.needs.conversation
+    {
+        return Err(broken(format_args!(
+            "the point `{point}` sees the conversation, so `needs.conversation` must be true"
+        )));
+    }
+    if offer.points.contains(&Point::Slash) == offer.commands.is_empty() {
+        return Err(broken(format_args!(
+            "the middleware {id:?} must have both the point `slash` and `commands`, or neither"
+        )));
+    }
+    if offer.waits_for_command && offer.commands.is_empty() {
+        return Err(broken(format_args!("the middleware {id:?} waits for a command, but has none")));
+    }
+    if let Some(command) = offer.commands.iter().find(|command| !is_name(&command.name)) {
+        return Err(broken(format_args!("the command name {:?} must be {NAME_RULE}", command.name)));
     }
     Ok(())
 }

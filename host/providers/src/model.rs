@@ -151,7 +151,8 @@ impl Model {
         self.limit.learn(tokens);
     }
 
-    /// A question on the side: no tools, nothing shown, and its usage counted.
+    /// A question on the side: no tools, nothing shown, and its usage counted. One that holds any of the user's data
+    /// must have been through the session's middleware.
     pub fn ask(&self, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
         let secrets = &self.app.secrets;
         let system = &secrets.redact(system);

@@ -1,111 +1,119 @@
-//! The slash commands that work in `run -t` as well as in a conversation.
+//! The slash commands of the terminal, `run` and ACP: what there is, and what each does. It draws nothing.
+//!
+//! Of two with one name the first counts: the host's own, the user's recipes, middleware's, then extensions' prompts.
 
-use brant_agent::{Agent, Goal};
-use brant_automation::recipe::{self, Recipe, Template, Values};
+mod effect;
+pub mod prompts;
+mod recipes;
+mod session;
+mod table;
+
+use brant_agent::{Agent, Scope};
+use brant_automation::recipe;
 use brant_base::Cancel;
-use brant_sdk::mcp::GetPrompt;
-use brant_sdk::{Content, Error, Result};
+use brant_sdk::chat::Message;
+use brant_sdk::{Error, Result};
 
-pub const NO_SKILLS: &str = "There are no skills.";
+pub use self::effect::{Effect, TerminalCommand};
+use self::table::{COMMANDS, Run};
 
-/// What a command leads to.
-pub enum Effect {
-    /// Tell the user this.
-    Say(String),
-    /// Send this to the model.
-    Prompt(String),
+/// Where a command is typed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Terminal,
+    /// `run`, or an ACP client.
+    Elsewhere,
 }
 
-/// Runs `line` if it is one of these commands.
-pub fn run(agent: &mut Agent, line: &str, cancel: &Cancel) -> Result<Option<Effect>> {
-    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-    Ok(Some(match (name, rest.trim()) {
-        ("/status", "") => Effect::Say(status(agent, cancel)?),
-        ("/compact" | "/summarize", "") => {
-            Effect::Say(if agent.compact(cancel)? { "Compacted." } else { "There is nothing to compact yet." }.into())
-        }
-        ("/skills", names) => skills(agent, names, cancel)?,
-        ("/clear", "") => {
-            agent.clear()?;
-            Effect::Say("The model has forgotten the conversation.".into())
-        }
-        ("/goal" | "/grind", "") => Effect::Say(match &agent.goal {
-            Some(Goal::Check(goal) | Goal::Grind(goal)) => format!("Goal: {goal}"),
-            None => format!("There is no goal. Set one with {name} TEXT."),
-        }),
-        ("/goal" | "/grind", "off") => {
-            agent.goal = None;
-            Effect::Say("There is no goal now.".into())
-        }
-        ("/goal" | "/grind", goal) => {
-            agent.goal = Some(if name == "/goal" { Goal::Check(goal.into()) } else { Goal::Grind(goal.into()) });
-            Effect::Prompt(goal.into())
-        }
-        _ => return Ok(None),
-    }))
+/// A command, for help and completion.
+#[derive(Clone)]
+pub struct Listed {
+    /// Its name, then any others, each with its slash.
+    pub names: Vec<String>,
+    /// What may follow it; empty if nothing may.
+    pub usage: String,
+    pub about: String,
 }
 
-/// Skills are the prompts of the extension of that name.
-fn skills(agent: &Agent, names: &str, cancel: &Cancel) -> Result<Effect> {
-    let extension = agent.scope().extensions.running().into_iter().find(|it| it.config.key() == "skills");
-    let backend = &extension.as_ref().ok_or_else(|| Error::not_found("the extension `skills` is off"))?.backend;
-    if names.is_empty() {
-        let skills = backend.prompts(cancel)?;
-        let width = skills.iter().map(|skill| skill.name.chars().count()).max().unwrap_or_default();
-        let rows: Vec<_> = skills.iter().map(|skill| format!("{:width$}  {}", skill.name, skill.description)).collect();
-        return Ok(Effect::Say(if rows.is_empty() { NO_SKILLS.into() } else { rows.join("\n") }));
+/// The commands that are known without asking an extension.
+pub fn list(scope: &Scope, place: Place) -> Vec<Listed> {
+    let mut all = Vec::new();
+    for command in COMMANDS.iter().filter(|command| command.works_in(place)) {
+        let names = command.names.iter().map(ToString::to_string).collect();
+        all.push(Listed { names, usage: command.usage.into(), about: command.about.into() });
     }
-    let mut content = Vec::new();
-    for name in names.split([',', ' ']).filter(|name| !name.is_empty()) {
-        let messages = backend.get_prompt(&GetPrompt { name: name.into(), ..GetPrompt::default() }, cancel)?;
-        content.extend(messages.into_iter().map(|message| message.content));
+    for shortcut in recipe::shortcuts(&scope.settings).unwrap_or_default() {
+        add(&mut all, shortcut.command, "[TEXT]".into(), format!("Run {}", shortcut.recipe_path.display()));
     }
-    Ok(Effect::Prompt(Content::join_text(&content)))
+    for command in scope.middleware.commands() {
+        add(&mut all, format!("/{}", command.name), command.usage, command.description);
+    }
+    all
 }
 
-/// The recipe that `line` names, if it is one of the user's own commands, and the message that starts it.
-pub fn recipe(agent: &Agent, line: &str, cancel: &Cancel) -> Result<Option<(Recipe, String)>> {
-    let (name, rest) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-    let scope = agent.scope();
+/// The same with the extensions' prompts, for which a server may keep us waiting.
+pub fn list_with_prompts(scope: &Scope, place: Place, cancel: &Cancel) -> Vec<Listed> {
+    let mut all = list(scope, place);
+    for offer in prompts::all(scope, cancel, &mut drop) {
+        if is_name(&offer.prompt.name) {
+            add(&mut all, format!("/{}", offer.prompt.name.to_lowercase()), offer.usage(), offer.prompt.description);
+        }
+    }
+    all
+}
+
+/// The words that may follow the command `name`, after `typed`.
+pub fn complete(scope: &Scope, name: &str, typed: &str) -> Vec<String> {
+    match table::find(name) {
+        Some(command) => (command.arguments)(scope),
+        None => scope.middleware.complete(name.trim_start_matches('/'), typed),
+    }
+}
+
+/// Runs `line` if it starts with a command. None if it is a message.
+pub fn run(agent: &mut Agent, line: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
+    let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let name = word.to_lowercase();
     let rest = rest.trim();
-    let shortcuts = if name.starts_with('/') { recipe::shortcuts(&scope.settings)? } else { Vec::new() };
-    let Some(shortcut) = shortcuts.into_iter().find(|it| it.command == name.to_lowercase()) else { return Ok(None) };
-    let template = Template::open(&scope.working_dir.join(shortcut.recipe_path))?;
-    let parameters = template.parameters();
-    let pair = |word: &String| {
-        let (key, value) = word.split_once('=').filter(|(key, _)| parameters.iter().any(|it| it.key == *key))?;
-        Some((key.into(), value.into()))
-    };
-    let pairs = shlex::split(rest).and_then(|words| words.iter().map(pair).collect::<Option<Values>>());
-    let (mut values, more) = match (pairs, parameters.iter().find(|it| it.is_needed()).or(parameters.first())) {
-        (Some(pairs), _) => (pairs, None),
-        (None, Some(parameter)) => (Values::from([(parameter.key.clone(), rest.into())]), None),
-        (None, None) => (Values::new(), Some(rest.to_owned())),
-    };
-    template.ask(&mut values, &*scope.user.frontend, cancel);
-    let recipe = template.render(&values, &scope.working_dir)?;
-    let task = [recipe.instructions.clone(), recipe.prompt.clone(), more].into_iter().flatten().collect::<Vec<_>>();
-    Ok(Some((recipe, task.join("\n\n"))))
+    let Some(bare_name) = name.strip_prefix('/') else { return Ok(None) };
+    if let Some(command) = table::find(&name).filter(|command| command.works_in(place)) {
+        if command.usage.is_empty() && !rest.is_empty() {
+            return match place {
+                Place::Terminal => Err(Error::invalid(format_args!("{name} takes nothing after it"))),
+                // A task may well start with a path such as `/status`.
+                Place::Elsewhere => Ok(None),
+            };
+        }
+        return match command.run {
+            Run::Anywhere(run) => run(agent, rest, cancel).map(Some),
+            Run::InTerminal(command) => Ok(Some(Effect::Terminal(command, rest.into()))),
+        };
+    }
+    let scope = agent.scope();
+    if let Some(effect) = recipes::run(scope, &name, rest, cancel)? {
+        return Ok(Some(effect));
+    }
+    if let Some(outcome) = scope.middleware.run_command(bare_name, rest, cancel)? {
+        if outcome.send.trim().is_empty() {
+            return Ok(Some(Effect::Say(outcome.say)));
+        }
+        return Ok(Some(Effect::Send { notice: outcome.say, message: Message::user(outcome.send) }));
+    }
+    if is_name(bare_name) { prompts::run(scope, bare_name, rest, cancel) } else { Ok(None) }
 }
 
-fn status(agent: &mut Agent, cancel: &Cancel) -> Result<String> {
-    let tools = agent.tools(cancel)?;
-    let meter = agent.meter(cancel)?;
-    let session = agent.session();
-    let model = agent.scope().model()?;
-    let extensions: Vec<_> = tools.instructions.iter().map(|extension| extension.name.as_str()).collect();
-    let cost = meter.total.cost_usd.map(|usd| format!(", an estimated ${usd:.4}")).unwrap_or_default();
-    let rows = [
-        (
-            "session",
-            if session.id.is_empty() { "not stored".into() } else { format!("{} {}", session.id, session.name) },
-        ),
-        ("folder", agent.scope().working_dir.display().to_string()),
-        ("model", format!("{} {}", model.id.provider, model.id.model)),
-        ("mode", agent.mode().to_string()),
-        ("tools", format!("{} ({})", tools.tools.len(), extensions.join(", "))),
-        ("context", format!("{} of {} tokens ({})", meter.tokens, meter.limit, meter.limit_source)),
-        ("used", format!("{} tokens in, {} out{cost}", meter.total.input_tokens, meter.total.output_tokens)),
-    ];
-    Ok(rows.map(|(label, value)| format!("{label:<8} {}", value.trim_end())).join("\n"))
+/// The error for one of the host's commands with the wrong arguments.
+pub fn usage(name: &str) -> Error {
+    Error::invalid(format_args!("use {name} {}", table::find(name).map_or("", |command| command.usage)))
+}
+
+/// Whether it could follow the slash of a command, as `usr/bin/x` could not.
+pub fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
+}
+
+fn add(all: &mut Vec<Listed>, name: String, usage: String, about: String) {
+    if all.iter().all(|listed| !listed.names.contains(&name)) {
+        all.push(Listed { names: vec![name], usage, about });
+    }
 }

@@ -77,9 +77,42 @@ pub struct Meta {
     /// For a compaction's summary: the lasting texts from before it, which the next one needs again.
     #[serde(skip_serializing_if = "is_default")]
     pub lasting: Vec<String>,
+    /// What middleware has changed: in this entry, or for a reply also in the request that led to it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changes: Vec<Change>,
+    /// It is a message that the user typed during a turn, which nobody sees until a later entry delivers it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub waits_as: Option<Waiting>,
+    /// The id of the waiting message that this entry delivers or, if nobody sees it, withdraws.
+    #[serde(skip_serializing_if = "is_default")]
+    pub settles: Option<String>,
     /// Fields from a later version or another program, kept as they came.
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+/// One change by one middleware. What is not given here is in the entry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    /// The middleware's id.
+    pub by: String,
+    /// Where in the turn, such as `prompt`.
+    pub point: String,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub before: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    pub after: Value,
+}
+
+/// When a message that was typed during a turn is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Waiting {
+    /// Before the next request.
+    Steering,
+    /// Once the model has answered.
+    FollowUp,
 }
 
 /// A model at a provider.

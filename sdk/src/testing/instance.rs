@@ -14,11 +14,14 @@ use crate::extension::PreviewTool;
 use crate::ffi::{Outcome, Packet};
 use crate::manifest::Manifest;
 use crate::mcp::{CallTool, ListTools, ToolInfo};
+use crate::middleware::{
+    IndexedMessage, OnPrompt, OnReply, OnRequest, PromptChange, ReplyChange, RunSlash, SlashOutcome,
+};
 use crate::provider::{ChatEvent, ChatReply, ChatRequest};
 use crate::wire::{Close, Method};
 use crate::{Context, Error, Preview, Result, ToolResult};
 
-/// An open provider, extension, guard or command. Share it between threads by reference; dropping it closes it.
+/// An open provider, extension, guard, middleware or command. Share it between threads by reference; dropping it closes it.
 pub struct TestInstance {
     services: Arc<FakeServices>,
     _scratch: Scratch,
@@ -114,6 +117,34 @@ impl TestInstance {
     /// Asks what a call to a tool would touch.
     pub fn preview(&self, name: &str, arguments: Value) -> Result<Preview> {
         self.call(&PreviewTool { name: name.into(), arguments: serde_json::from_value(arguments)? })
+    }
+
+    /// Sends middleware a message of the user's.
+    pub fn prompt(&self, text: &str) -> Result<PromptChange> {
+        self.call(&OnPrompt { message: Message::user(text) })
+    }
+
+    /// Sends middleware a new conversation, and gives that as the model would get it.
+    pub fn request(&self, mut messages: Vec<Message>) -> Result<Vec<Message>> {
+        let indexed = messages.iter().cloned().enumerate().map(|(index, message)| IndexedMessage { index, message });
+        let request = OnRequest { is_restart: true, messages: indexed.collect(), ..OnRequest::default() };
+        for IndexedMessage { index, message } in self.call(&request)?.messages {
+            let place =
+                messages.get_mut(index).ok_or_else(|| Error::invalid(format_args!("there is no message {index}")))?;
+            *place = message;
+        }
+        Ok(messages)
+    }
+
+    /// Sends middleware a reply of the model's.
+    pub fn reply(&self, text: &str) -> Result<ReplyChange> {
+        self.call(&OnReply { message: Message::assistant(text), ..OnReply::default() })
+    }
+
+    /// Runs a slash command as the user types it, such as `/standup week`.
+    pub fn slash(&self, line: &str) -> Result<SlashOutcome> {
+        let (name, arguments) = line.split_once(' ').unwrap_or((line, ""));
+        self.call(&RunSlash { name: name.trim_start_matches('/').into(), arguments: arguments.trim().into() })
     }
 
     /// Cancels the calls that are running on other threads. [`TestHost::cancel_at`] needs no thread.

@@ -4,6 +4,7 @@ mod app;
 mod editor;
 mod embedding;
 mod network;
+mod steering;
 
 use serde_json::{Value, json};
 

@@ -203,3 +203,43 @@ fn a_hook_runs_inside_the_sandbox() {
     home.run(&model, &["--sandbox", "workspace"]).ok();
     assert_eq!([ran(&home, "inside"), home.path("outside").exists()], [true, false]);
 }
+
+#[test]
+fn what_hooks_report_reaches_the_model() {
+    let home = Home::new();
+    let says = |command: &str| json!([{"hooks": [{"type": "command", "command": command}]}]);
+    let hooks = json!({"hooks": {
+        "SessionStart": says("echo on branch main"),
+        "UserPromptSubmit": says(r#"echo '{"hookSpecificOutput": {"additionalContext": "ticket 7 is open"}}'"#),
+        "PostToolUse": says(r#"echo '{"decision": "block", "reason": "format it first"}'"#),
+        "AfterFileEdit": says("echo a:1: unused; echo 1 problem >&2; exit 1"),
+        "PreToolUse": says("echo chatter"),
+    }});
+    home.write(&format!("{USERS}/hooks/hooks.json"), hooks.to_string());
+    let model =
+        Model::script([model::call("write", json!({"path": "a", "content": "x"})), text("done"), text("again")]);
+    home.brant(&["session"]).model(&model).stdin("go\nmore\n").ok();
+
+    let prompts = model.last().texts("user");
+    assert_contains(&prompts[0], "[The SessionStart hook of `my $(kit)` reports]\non branch main");
+    assert!(prompts.iter().all(|prompt| prompt.contains("ticket 7 is open")) && !prompts[1].contains("branch"));
+    let result = &model.last().tool_results()[0];
+    assert!(result.contains("reports]\nformat it first\n") && result.ends_with("a:1: unused\n1 problem"), "{result}");
+    assert!(!model.last().json().to_string().contains("chatter"));
+}
+
+#[test]
+fn a_subagents_calls_are_events_of_its_parents_session_and_its_start_is_none() {
+    let home = Home::new();
+    let rules = json!([{"hooks": [{"type": "command", "command": "cat >> events"}]}]);
+    let hooks: Value =
+        ["SessionStart", "UserPromptSubmit", "PostToolUse"].into_iter().map(|event| (event, rules.clone())).collect();
+    home.write(&format!("{USERS}/hooks/hooks.json"), json!({"hooks": hooks}).to_string());
+    home.write("work/sub/keep", "");
+    let delegate = model::call("delegate", json!({"instructions": "Do it", "working_dir": "sub"}));
+    home.run(&Model::script([delegate, shell("true"), text("did"), text("done")]), &[]).ok();
+    let events: Vec<Value> = home.read("work/events").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let names: Vec<_> = events.iter().map(|event| event["event"].as_str().unwrap()).collect();
+    assert_eq!(names, ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUse"]);
+    assert!(events.iter().all(|event| event["session_id"] == events[0]["session_id"]));
+}

@@ -28,7 +28,15 @@ fn program() {
     let mut agent = Agent::start(&app, Default::default(), Arc::new(Fragile), &Cancel::new()).unwrap();
     let broken =
         Function::new("broken", "Panics", |Nothing {}, _| -> brant_core::Result<String> { panic!("it broke") });
-    agent.add_functions("own", [broken]).unwrap();
+    let inbox = agent.inbox();
+    let typing = Function::new("typing", "Stands for a user who types", move |Nothing {}, _| {
+        inbox.follow_up(Message::user("never mind"))?;
+        let taken_back = inbox.take_back()?;
+        inbox.follow_up(Message::user("afterwards"))?;
+        inbox.steer(Message::user("right now"))?;
+        Ok(taken_back[0].text())
+    });
+    agent.add_functions("own", [broken, typing]).unwrap();
     for turn in 1..=2 {
         match agent.prompt(Message::user("go"), &Cancel::new()) {
             Ok(stop) => println!("turn {turn}: {stop}"),
@@ -37,8 +45,7 @@ fn program() {
     }
     let stored =
         brant_context::App::load(Setup::default()).unwrap().sessions().unwrap().entries(&agent.session().id).unwrap();
-    let mut ids = [agent.history(), &stored].map(|log| log.iter().map(|entry| &entry.id).collect::<Vec<_>>());
-    ids.iter_mut().for_each(|ids| ids.sort());
+    let ids = [agent.history(), &stored].map(|log| log.iter().map(|entry| &entry.id).collect::<Vec<_>>());
     println!("the history is whole: {}", ids[0] == ids[1]);
 }
 
@@ -73,4 +80,16 @@ fn the_history_has_the_verdicts_on_a_plugins_own_actions() {
     ]);
     assert_contains(&embedded(home, &model), "the history is whole: true");
     assert_contains(&model.last().tool_results()[0], "allow");
+}
+
+#[test]
+fn a_program_steers_a_turn_queues_a_follow_up_and_takes_one_back() {
+    let model = doing([call("own__typing", json!({})), text("Steered"), text("Followed")]);
+    assert_contains(&embedded(Home::new(), &model), "turn 1: done\nturn 2: done\nthe history is whole: true");
+    let prompts = model.requests()[2].texts("user");
+    assert!(
+        prompts.len() == 3 && prompts[1].ends_with("right now") && prompts[2].ends_with("afterwards"),
+        "{prompts:?}"
+    );
+    assert_eq!(model.requests()[1].tool_results(), ["never mind"]);
 }

@@ -111,6 +111,15 @@ pub fn frozen() -> PathBuf {
     c("frozen", &[])
 }
 
+/// That plugin and, where this machine can load it, its twin that was built with that release's Rust SDK.
+pub fn all_frozen() -> Vec<PathBuf> {
+    let mut all = vec![frozen()];
+    if cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        all.push(repository().join("tests/frozen/0.1.0-rust/libfrozen.so"));
+    }
+    all
+}
+
 /// The plugin `panicky`: a provider that panics, and an extension with the tools `panic` and `calm`.
 pub fn panicky() -> PathBuf {
     rust("brant-test-panicky")
@@ -134,6 +143,11 @@ pub fn example_guard() -> PathBuf {
 /// The command `matching TEXT`.
 pub fn example_command() -> PathBuf {
     rust("brant-example-command")
+}
+
+/// One of the example middleware plugins: `redact`, `lint` or `standup`.
+pub fn example(name: &str) -> PathBuf {
+    rust(&format!("brant-example-{name}"))
 }
 
 /// The provider `gateway` of the example brand.

@@ -113,7 +113,9 @@ impl Stage {
         }
         let is_news =
             |part: &&Part| entry.user_sees() && !(was_streamed && matches!(part, Part::Text(_) | Part::Reasoning(_)));
-        let author = if entry.message.role == Role::User { self.prompter.as_ref() } else { None };
+        // Every client is told when a steering message goes to the model, its sender too.
+        let is_prompt = entry.message.role == Role::User && entry.meta.settles.is_none();
+        let author = if is_prompt { self.prompter.as_ref() } else { None };
         for update in entry.message.parts.iter().filter(is_news).filter_map(|part| updates::said(entry, part)) {
             let message = self.wrap(update);
             let others =

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use brant_context::estimate_tokens;
+use brant_middleware::{Conversation, News};
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
 use brant_store::entry::{Audience, Entry, Meta, ModelId};
@@ -15,8 +16,6 @@ const MEDIA_TOKENS: u64 = 1_500;
 pub struct Item {
     pub message: Message,
     pub tokens: u64,
-    /// It is a summary that stands in for a tool's output.
-    pub is_summary: bool,
     /// How much of the context's JSON is its.
     bytes: usize,
 }
@@ -32,6 +31,8 @@ pub struct Context {
     call_ids: HashSet<String>,
     /// The provider's last count, and how many items it covers.
     counted: Option<(u64, usize)>,
+    /// What middleware has yet to hear of.
+    pub news: News,
 }
 
 impl Context {
@@ -114,6 +115,10 @@ impl Context {
         counted.saturating_add(self.items.iter().skip(covered).map(|item| item.tokens).sum())
     }
 
+    pub fn awaits_reply(&self) -> bool {
+        self.items.last().is_some_and(|item| item.message.role == Role::User)
+    }
+
     pub fn has_tool_calls(&self) -> bool {
         !self.call_ids.is_empty()
     }
@@ -130,6 +135,7 @@ impl Context {
 
     fn add(&mut self, message: Message) {
         let (item, json) = Item::with_json(message);
+        self.news.add(self.items.len());
         self.items.push(item);
         self.json += &json;
     }
@@ -151,7 +157,18 @@ impl Context {
         if let Some((counted, _)) = &mut self.counted {
             *counted = counted.saturating_add(item.tokens).saturating_sub(old.tokens);
         }
-        self.items[at] = Item { is_summary: true, ..item };
+        self.items[at] = item;
+        self.news.add(at);
+    }
+}
+
+impl Conversation for Context {
+    fn count(&self) -> usize {
+        self.items.len()
+    }
+
+    fn message(&self, index: usize) -> &Message {
+        &self.items[index].message
     }
 }
 
@@ -166,7 +183,7 @@ impl Item {
         let (count, bytes) = media.fold((0, 0), |(count, bytes), size| (count + 1, bytes + size));
         let tokens = estimate_tokens(json.len() - bytes) + count * MEDIA_TOKENS;
         let json = format!(",{json}");
-        (Self { message, tokens, is_summary: false, bytes: json.len() }, json)
+        (Self { message, tokens, bytes: json.len() }, json)
     }
 }
 

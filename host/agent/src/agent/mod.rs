@@ -5,13 +5,15 @@ mod compact;
 mod context;
 mod fallback;
 mod features;
-mod goal;
+mod fragments;
 mod hints;
+mod inbox;
 pub mod jobs;
 mod lasting;
 mod options;
 mod prompt;
 mod reply;
+mod request;
 mod resume;
 mod rewind;
 mod rules;
@@ -25,6 +27,7 @@ use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode};
 use brant_context::event::Meter;
 use brant_context::{Event, estimate_tokens};
+use brant_middleware::RequestView;
 use brant_providers::Limit;
 use brant_sdk::chat::Message;
 use brant_sdk::{Context as _, Result};
@@ -34,10 +37,10 @@ use brant_tools::{Function, Toolset};
 
 use self::context::{Context, model_only};
 pub use self::features::Features;
-pub use self::goal::Goal;
+pub use self::inbox::Inbox;
 pub use self::options::{Options, Start};
 pub use self::rewind::{Plan, Restore};
-pub use self::rules::{AtStop, TurnRule};
+pub use self::rules::TurnRule;
 use crate::Scope;
 
 /// The longest name that a session is given after its first message, in characters.
@@ -51,6 +54,9 @@ pub struct Agent {
     lock: Option<Lock>,
     entries: Vec<Entry>,
     context: Context,
+    /// What middleware has made of the context.
+    request: RequestView,
+    logged_changes: request::LoggedChanges,
 
     /// The cached prefix of every request, and what it is made from.
     system: String,
@@ -67,7 +73,7 @@ pub struct Agent {
     compact_at: f64,
     repetition: tools::Repetition,
     outputs: crate::call::Outputs,
-    pub goal: Option<Goal>,
+    inbox: Inbox,
     /// That of the task in hand.
     task_rule: Option<Arc<dyn TurnRule>>,
     subagents: Arc<jobs::Subagents>,
@@ -82,6 +88,11 @@ impl Agent {
     /// The session's name, folder, model and the like. Its id is empty if it is not stored.
     pub fn session(&self) -> &Session {
         &self.session
+    }
+
+    /// The way to reach the model while a turn is under way.
+    pub fn inbox(&self) -> Inbox {
+        self.inbox.clone()
     }
 
     /// The whole log, with what was compacted away.
@@ -199,7 +210,7 @@ impl Agent {
                 }
             }
         }
-        scope.open_guards(cancel)?;
+        changed.extend(scope.open_guards_and_middleware(cancel)?);
         Ok(changed)
     }
 
@@ -317,8 +328,11 @@ impl Drop for Agent {
     fn drop(&mut self) {
         // The extensions must close while the scope is there to hear their last warnings.
         self.toolset = Arc::default();
+        self.request = RequestView::default();
+        self.inbox.close();
         self.scope.close();
         self.lock = None;
+        self.entries.extend(self.scope.state.take_recorded_aside());
         if self.entries.is_empty() && !self.session.user_set_name {
             let _ = self.scope.state.stored().map(|stored| stored.map(|(store, id)| store.remove(id)));
         }

@@ -58,8 +58,8 @@ pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String
         .fold(text, |text, more| text + "\n\n" + more))
 }
 
-/// The time, the user's standing note and the extensions' notes.
-pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
+/// The time, the user's standing note, the extensions' notes and `more`.
+pub fn turn_context(scope: &Scope, more: Vec<String>, cancel: &Cancel) -> Result<Entry> {
     let mut notes = vec![
         jiff::Timestamp::now().to_zoned_datetime(local_zone()).strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string(),
     ];
@@ -72,6 +72,7 @@ pub fn turn_context(scope: &Scope, cancel: &Cancel) -> Result<Entry> {
         cancel.check()?;
         notes.extend(note.map_err(|error| scope.warn(format_args!("{}: {error}", extension.config.key()))).ok());
     }
+    notes.extend(more);
     let notes: Vec<_> =
         notes.iter().map(|note| head_and_tail(note.trim(), MAX_NOTE, "")).filter(|it| !it.is_empty()).collect();
     let text = format!("<turn-context>\n{}\n</turn-context>", scope.app.secrets.redact(&notes.join("\n")));

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
-use brant_config::secrets::MaskedStream;
 use brant_config::settings::Mode;
 use brant_context::Event;
 use brant_providers::{Model, Piece, Prompt};
@@ -11,24 +10,33 @@ use brant_sdk::chat::{Message, Part, Role, Usage};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_store::entry::{Entry, Meta, ModelId};
+use brant_store::entry::{Audience, Entry, Meta, ModelId};
 use brant_store::rewind::{Intent, Unseen};
 
 use super::Agent;
 use super::compact::Keep;
 use super::context::model_only;
-use crate::Scope;
+use super::fragments::Fragments;
 
 /// How often a reply with no answer and no call is asked for again.
 const EMPTY_RETRIES: u32 = 2;
 const WAS_EMPTY: &str = "Your reply was empty. Go on with the task or, if it is done, say what you did.";
+
+/// A reply as it has come, before middleware.
+struct Streamed {
+    /// The id that its fragments bore.
+    id: String,
+    reply: ChatReply,
+    /// Whether the front end has had its text.
+    is_shown: bool,
+}
 
 impl Agent {
     /// Gets and records a message that says or does something, unless it was refused or cut.
     pub(super) fn next_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
         let mut retries = 0;
         loop {
-            let (message, finish) = self.with_fallbacks(cancel, |agent| agent.fitting_reply(cancel))?;
+            let (message, finish) = self.accepted_reply(cancel)?;
             if finish != Finish::Stop || !is_empty(&message) {
                 return Ok((message, finish));
             }
@@ -44,11 +52,29 @@ impl Agent {
         }
     }
 
+    /// Asks until middleware has no more wish for another reply.
+    fn accepted_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
+        let mut retries = 0;
+        loop {
+            let streamed = self.with_fallbacks(cancel, |agent| agent.fitting_reply(cancel))?;
+            if let Some(accepted) = self.review(streamed, retries, cancel)? {
+                return Ok(accepted);
+            }
+            retries += 1;
+        }
+    }
+
     /// If the conversation does not fit, compacts it, harder each time.
-    fn fitting_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
+    fn fitting_reply(&mut self, cancel: &Cancel) -> Result<Streamed> {
+        // Middleware may shorten the conversation, and so spare a compaction.
+        self.prepare_request(cancel)?;
         self.make_room(cancel)?;
         let mut remedies = [Keep::Recent, Keep::Least].into_iter();
         loop {
+            // A compaction has made another conversation of it.
+            if self.context.news.is_restart() {
+                self.prepare_request(cancel)?;
+            }
             let scope = self.scope.clone();
             let model = scope.model()?;
             // An agent that stands in for the model runs its own tools as it replies.
@@ -63,7 +89,7 @@ impl Agent {
                 scope.checkpoints.after(&*scope.user, step);
             }
             let overflow = match streamed {
-                Ok((id, reply)) => return self.record_reply(&model, id, reply),
+                Ok(streamed) => return Ok(streamed),
                 Err(error) if error.kind == ErrorKind::ContextLength => error,
                 Err(error) => return Err(error),
             };
@@ -76,13 +102,14 @@ impl Agent {
         }
     }
 
-    /// Makes one request, and gives the reply with the id that its fragments bore.
-    fn stream(&mut self, model: &Model, cancel: &Cancel) -> Result<(String, ChatReply)> {
+    /// Makes one request.
+    fn stream(&mut self, model: &Model, cancel: &Cancel) -> Result<Streamed> {
         let scope = &*self.scope;
         // Some vendors refuse a history of tool calls unless tools are on offer.
         let offers_tools = scope.mode() != Mode::Chat || self.context.has_tool_calls();
         let tools = if offers_tools { self.toolset.specs.as_slice() } else { &[] };
-        let prompt = Prompt { system: &self.system, tools, messages: self.context.json() };
+        let messages = self.request.json().unwrap_or_else(|| self.context.json());
+        let prompt = Prompt { system: self.request.system(&self.system), tools, messages };
         let request = || {
             let ModelId { provider, model } = model.id.clone();
             Observation { provider, model, ..Observation::of("model_request") }
@@ -110,19 +137,34 @@ impl Agent {
             self.scope.ledger.count_aside(usage)?;
             return Err(Error::new(ErrorKind::ContextLength, "the context window filled up during the reply"));
         }
-        let text = Message { role: Role::Assistant, parts: reply.parts.clone() }.text();
-        if shown.is_empty() && !text.is_empty() {
-            // A provider need not stream.
-            self.scope.emit(Event::Text { id: &id, text: &self.scope.app.secrets.redact_known(&text) });
-        }
-        Ok((id, reply))
+        Ok(Streamed { id, reply, is_shown: !shown.is_empty() })
     }
 
-    /// Gives the message as the model wrote it. In the log it has masks for any secrets that the model has come by.
-    fn record_reply(&mut self, model: &Model, id: String, reply: ChatReply) -> Result<(Message, Finish)> {
-        let mut message = Message { role: Role::Assistant, parts: reply.parts };
-        if reply.finish == Finish::Refusal {
-            // A vendor's filter may have stopped the reply for these very calls.
+    /// Passes a reply through middleware, and records it. None if the model must reply again.
+    ///
+    /// Unless middleware changes it, the message is as the model wrote it. In the log it has masks for any secrets that
+    /// the model has come by.
+    fn review(&mut self, streamed: Streamed, retries: u32, cancel: &Cancel) -> Result<Option<(Message, Finish)>> {
+        let Streamed { id, reply: ChatReply { parts, finish, usage }, mut is_shown } = streamed;
+        let scope = self.scope.clone();
+        let mut message = Message { role: Role::Assistant, parts };
+        let written = self.masked(&message);
+        let reviewed = scope.middleware.reply(&written, finish == Finish::Length, retries, cancel);
+        if reviewed.is_err() {
+            scope.ledger.count_aside(usage.unwrap_or_default())?;
+        }
+        let reviewed = reviewed?;
+        let has_new_text = reviewed.message.as_ref().is_some_and(|changed| changed.text() != written.text());
+        if let Some(change) = reviewed.changes.last()
+            && (reviewed.retry.is_some() || (is_shown && has_new_text))
+        {
+            let error = Error::other(format_args!("the middleware `{}` has withdrawn the reply", change.by));
+            scope.emit(Event::Retry { error: &error, delay: Duration::ZERO });
+            is_shown = false;
+        }
+        message = reviewed.message.unwrap_or(message);
+        // A vendor's filter may have stopped the reply for these very calls.
+        if finish == Finish::Refusal || reviewed.retry.is_some() {
             message.parts.retain(|part| !matches!(part, Part::ToolCall(_)));
         }
         for part in &mut message.parts {
@@ -130,13 +172,37 @@ impl Agent {
                 self.context.claim_id(&mut call.id);
             }
         }
-        if is_empty(&message) {
-            self.scope.ledger.count_aside(reply.usage.unwrap_or_default())?;
-            return Ok((message, reply.finish));
+        if is_empty(&message) && reviewed.changes.is_empty() {
+            scope.ledger.count_aside(usage.unwrap_or_default())?;
+            return Ok(Some((message, finish)));
         }
+
+        let mut changes = self.take_request_changes();
+        changes.extend(reviewed.changes);
+        let meta = Meta { origin: Some(scope.model()?.id.clone()), usage, changes, ..Meta::default() };
+        let mut entry = Entry { id, ..Entry::new(self.masked(&message), meta) };
+        if is_empty(&message) {
+            entry.meta.audience = Audience::Nobody;
+        } else if reviewed.retry.is_some() {
+            entry.meta.audience = Audience::Model;
+        }
+        if let Some(reason) = reviewed.retry {
+            self.record(vec![entry, model_only(Message::user(reason))])?;
+            return Ok(None);
+        }
+        let text = entry.message.text();
+        // A provider need not stream, and middleware may have held the text back.
+        if !is_shown && !text.is_empty() {
+            scope.emit(Event::Text { id: &entry.id, text: &text });
+        }
+        self.record(vec![entry])?;
+        Ok(Some((message, finish)))
+    }
+
+    fn masked(&self, message: &Message) -> Message {
         let secrets = &self.scope.app.secrets;
-        let mut logged = message.clone();
-        for part in &mut logged.parts {
+        let mut masked = message.clone();
+        for part in &mut masked.parts {
             match part {
                 Part::ToolCall(call) => call.arguments = secrets.redact_arguments(&call.arguments),
                 // Signed reasoning must go back as it came.
@@ -145,67 +211,7 @@ impl Agent {
                 _ => {}
             }
         }
-        let meta = Meta { origin: Some(model.id.clone()), usage: reply.usage, ..Meta::default() };
-        self.record(vec![Entry { id, ..Entry::new(logged, meta) }])?;
-        Ok((message, reply.finish))
-    }
-}
-
-/// Passes the fragments of one reply to the front end, without secrets.
-struct Fragments<'a> {
-    scope: &'a Scope,
-    id: String,
-    shown: String,
-    text: MaskedStream,
-    reasoning: MaskedStream,
-}
-
-impl<'a> Fragments<'a> {
-    fn new(scope: &'a Scope) -> Self {
-        Self {
-            scope,
-            id: Entry::new_id(),
-            shown: String::new(),
-            text: MaskedStream::default(),
-            reasoning: MaskedStream::default(),
-        }
-    }
-
-    fn text(&mut self, piece: &str) {
-        self.end_reasoning();
-        let text = self.text.push(piece, &self.scope.app.secrets);
-        self.show(&text);
-    }
-
-    fn reasoning(&mut self, piece: &str) {
-        let text = self.reasoning.push(piece, &self.scope.app.secrets);
-        self.show_reasoning(&text);
-    }
-
-    /// The id of the fragments, and all their text.
-    fn finish(mut self) -> (String, String) {
-        self.end_reasoning();
-        let rest = self.text.finish(&self.scope.app.secrets);
-        self.show(&rest);
-        (self.id, self.shown)
-    }
-
-    fn end_reasoning(&mut self) {
-        let rest = self.reasoning.finish(&self.scope.app.secrets);
-        self.show_reasoning(&rest);
-    }
-
-    fn show(&mut self, text: &str) {
-        if !text.is_empty() {
-            self.scope.emit(Event::Text { id: &self.id, text });
-            self.shown += text;
-        }
-    }
-
-    fn show_reasoning(&self, text: &str) {
-        if !text.is_empty() {
-            self.scope.emit(Event::Reasoning { id: &self.id, text });
-        }
+        masked
     }
 }
 

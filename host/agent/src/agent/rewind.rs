@@ -93,7 +93,14 @@ fn seen_after(log: &[Entry]) -> Vec<Entry> {
     let start = log.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
     let copy = |entry: &Entry| {
         let meta = Meta { is_lasting: super::lasting::is_lasting(entry), ..entry.meta.clone() };
-        let meta = Meta { audience: Audience::Model, restarts_context: false, usage: None, audit: None, ..meta };
+        let meta = Meta {
+            audience: Audience::Model,
+            restarts_context: false,
+            usage: None,
+            audit: None,
+            changes: Vec::new(),
+            ..meta
+        };
         Entry::new(entry.message.clone(), meta)
     };
     log[start..].iter().filter(|entry| entry.model_sees()).map(copy).collect()

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_middleware::AtStop;
 use brant_sdk::Result;
+use brant_sdk::middleware::Point;
+use brant_store::entry::Change;
 
 use crate::Scope;
 
@@ -16,14 +19,27 @@ pub trait TurnRule: Send + Sync {
     fn take_answer(&self) -> Option<String> {
         None
     }
+
+    /// What the log notes when this rule decides, if it is middleware.
+    fn change(&self) -> Option<Change> {
+        None
+    }
 }
 
-/// What a rule makes of the model's wish to stop.
-pub enum AtStop {
-    /// The next rule decides. After the last, the turn ends.
-    Pass,
-    /// The model is told this, and goes on.
-    GoOn(String),
+/// Asks one middleware.
+pub(super) struct MiddlewareRule {
+    pub scope: Arc<Scope>,
+    pub id: String,
+}
+
+impl TurnRule for MiddlewareRule {
+    fn on_stop(&self, answer: &str, times_sent_back: u64, cancel: &Cancel) -> Result<AtStop> {
+        self.scope.middleware.stop(&self.id, answer, times_sent_back, cancel)
+    }
+
+    fn change(&self) -> Option<Change> {
+        Some(Change { by: self.id.clone(), point: Point::Stop.to_string(), ..Change::default() })
+    }
 }
 
 /// Sends the model back once if the session would end while its work is under way.

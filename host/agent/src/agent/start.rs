@@ -15,8 +15,9 @@ use brant_store::session::{Lock, Session};
 use super::context::Context;
 use super::hints::Hints;
 use super::jobs::Subagents;
+use super::request::LoggedChanges;
 use super::tools::Repetition;
-use super::{Agent, Features, Options, Start, resume};
+use super::{Agent, Features, Inbox, Options, Start, resume};
 use crate::call::Outputs;
 use crate::scope::ScopeSetup;
 use crate::{Scope, goose};
@@ -76,9 +77,8 @@ impl Agent {
         let goes_on = matches!(options.start, Start::Resume(_) | Start::Fork(_));
         resume::open_sandbox(&scope, goes_on)?;
         scope.model.set(Some(scope.open_model(provider, &model.model, cancel)?));
-        if scope.parent.is_none() {
-            scope.open_guards(cancel)?;
-        } else {
+        scope.open_guards_and_middleware(cancel)?;
+        if scope.parent.is_some() {
             scope.take_provider_mode()?;
         }
         start_extensions(&scope, usual_extensions, &options.extensions, cancel)?;
@@ -266,7 +266,9 @@ impl Starter<'_> {
             repetition: Repetition::new(settings.get("MAX_TOOL_REPETITIONS")?),
             outputs: Outputs::new(settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX)),
             fallbacks: super::fallback::configured(settings)?,
-            goal: None,
+            inbox: Inbox::resume(&scope, &entries),
+            request: Default::default(),
+            logged_changes: LoggedChanges::of(&entries),
             task_rule: None,
             subagents,
             session,

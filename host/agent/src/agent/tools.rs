@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
-use crate::call::{Finished, Previewed, about};
 use brant_base::Cancel;
 use brant_base::sync::side_by_side;
 use brant_context::Event;
 use brant_gate::Subject;
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
 use brant_sdk::{Error, Preview, Result, ToolResult};
-use brant_store::entry::{Audit, Entry, Meta};
+use brant_store::entry::{Entry, Meta};
 use brant_tools::Resolved;
 
 use super::Agent;
 use super::context::model_only;
+use crate::call::{Finished, Previewed, about};
 
 /// The most calls that run at once.
 const MAX_PARALLEL: usize = 16;
@@ -73,10 +73,12 @@ impl Agent {
             let admitted: Vec<_> = batch.iter().map(|call| self.repetition.admit(call)).collect();
             let plans = batch.iter().zip(admitted).map(|(call, admitted)| {
                 let resolved = admitted.and_then(|()| toolset.resolve(&call.name, &call.arguments, cancel));
-                (call, self.prepare(call, resolved, &mut aftermath, cancel))
+                let mut meta = Meta::default();
+                let allowed = self.prepare(call, resolved, &mut meta, &mut aftermath, cancel);
+                (call, allowed, meta)
             });
             let plans: Vec<_> = plans.collect();
-            let entries = side_by_side(plans, |(call, (ready, audit))| self.finish(call, ready, audit, cancel));
+            let entries = side_by_side(plans, |(call, allowed, meta)| self.finish(call, allowed, meta, cancel));
             self.record(entries)?;
         }
         if let Some(hints) = self.hints.for_paths(&self.scope, &aftermath.touched) {
@@ -87,45 +89,57 @@ impl Agent {
         aftermath.ends_turn.map_or_else(|| cancel.check(), Err)
     }
 
-    /// Finds out what a call would touch, and puts it to the gate.
+    /// Finds out what a call would touch, and puts it to the gate. `meta` gets the verdict, and middleware's changes.
     fn prepare<'a>(
         &self,
         call: &ToolCall,
         resolved: Result<Resolved<'a>>,
+        meta: &mut Meta,
         aftermath: &mut Aftermath,
         cancel: &Cancel,
-    ) -> (Result<Previewed<'a>>, Option<Audit>) {
+    ) -> Result<Previewed<'a>> {
         let scope = &*self.scope;
         let previewed = resolved.and_then(|resolved| {
             if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
                 return Err(Error::denied("Not run: the turn was stopped first."));
             }
+            if self.inbox.has_steering() {
+                return Err(Error::denied(
+                    "Skipped: the user sent a message first. Read it, and call again if that is still right.",
+                ));
+            }
             Previewed::new(scope, &call.id, resolved, cancel)
         });
-        self.announce(call, previewed.as_ref().map_or(&Preview::default(), |it| &it.action.preview));
-        let previewed = match previewed.and_then(|it| it.check_not_stale(scope).map(|()| it)) {
-            Ok(previewed) => previewed,
-            Err(error) => return (Err(error), None),
-        };
+        self.announce(call, previewed.as_ref().ok());
+        let previewed = previewed?;
+        meta.changes.clone_from(&previewed.changes);
+        previewed.check_not_stale(scope)?;
         if previewed.tool().extension.backend.takes_answer() {
-            return (Ok(previewed), None);
+            return Ok(previewed);
         }
         let action = &previewed.action;
         let decision = scope.gate.judge(scope, &Subject::of(&call.id, previewed.tool(), action), cancel);
+        meta.audit = Some(decision.audit);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;
             scope.gate.observe(|| about("tool_refused", action), cancel);
-            return (Err(Error::denied(refusal.reason)), Some(decision.audit));
+            return Err(Error::denied(refusal.reason));
         }
         aftermath.touched.extend(action.preview.reads.iter().chain(&action.preview.writes).cloned());
-        (Ok(previewed), Some(decision.audit))
+        Ok(previewed)
     }
 
-    /// Tells the front end of a call, without any secret that the model has written into it.
-    fn announce(&self, call: &ToolCall, preview: &Preview) {
+    /// Tells the front end of a call as it would run, without any secret that the model has written into it.
+    fn announce(&self, call: &ToolCall, previewed: Option<&Previewed<'_>>) {
+        let no_preview = Preview::default();
+        let preview = previewed.map_or(&no_preview, |previewed| &previewed.action.preview);
+        let changed = previewed.and_then(|previewed| previewed.changes.last()).map(|change| change.after.to_string());
         let secrets = &self.scope.app.secrets;
         let masked = |text: &String| secrets.redact_known(text).into_owned();
-        let call = ToolCall { arguments: secrets.redact_arguments(&call.arguments), ..call.clone() };
+        let call = ToolCall {
+            arguments: secrets.redact_arguments(changed.as_ref().unwrap_or(&call.arguments)),
+            ..call.clone()
+        };
         let preview = Preview {
             summary: masked(&preview.summary),
             command: preview.command.as_ref().map(masked),
@@ -136,13 +150,7 @@ impl Agent {
     }
 
     /// Runs a call if the gate has let it through, and makes the entry for its output.
-    fn finish(
-        &self,
-        call: &ToolCall,
-        allowed: Result<Previewed<'_>>,
-        mut audit: Option<Audit>,
-        cancel: &Cancel,
-    ) -> Entry {
+    fn finish(&self, call: &ToolCall, allowed: Result<Previewed<'_>>, mut meta: Meta, cancel: &Cancel) -> Entry {
         let scope = &*self.scope;
         let has_run = allowed.is_ok();
         let conclude = |result: Result<ToolResult>| {
@@ -153,24 +161,24 @@ impl Agent {
                 }
                 Err(error) => ToolResult::error(error.message),
             };
-            let output = self.outputs.cap(scope, call, result, cancel);
-            scope.emit(Event::ToolEnd(&output));
-            output
+            self.outputs.cap(scope, call, result, cancel)
         };
-        let mut meta = Meta::default();
         let output = match allowed {
             Ok(previewed) => {
                 let mut show = |progress| scope.emit(Event::Progress { call_id: Some(&call.id), progress: &progress });
-                let Finished { output, seen } = previewed.run(scope, audit.as_mut(), cancel, &mut show, conclude);
+                let Finished { output, seen, changes } =
+                    previewed.run(scope, meta.audit.as_mut(), cancel, &mut show, conclude);
                 meta.seen = seen;
+                meta.changes.extend(changes);
                 meta.is_lasting = previewed.tool().gives_instructions() && !output.is_error;
                 output
             }
             Err(error) => conclude(Err(error)),
         };
-        if let Some(audit) = &mut audit {
+        scope.emit(Event::ToolEnd(&output));
+        if let Some(audit) = &mut meta.audit {
             audit.rule = scope.app.secrets.redact_known(&audit.rule).into_owned();
         }
-        Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, Meta { audit, ..meta })
+        Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, meta)
     }
 }

@@ -5,19 +5,29 @@ use std::sync::Arc;
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_context::{Event, Stop};
-use brant_sdk::chat::Message;
+use brant_middleware::{AtStop, Prompted};
+use brant_sdk::chat::{Message, ToolCall};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::Finish;
 use brant_sdk::{ErrorKind, Result};
-use brant_store::entry::{Entry, Meta};
+use brant_store::entry::{Audience, Entry, Meta};
 
-use super::Agent;
 use super::context::model_only;
-use super::rules::{AtStop, GuardsObjections, TurnRule, UnfinishedWork};
+use super::rules::{GuardsObjections, MiddlewareRule, TurnRule, UnfinishedWork};
+use super::{Agent, inbox, prompt};
 
 /// How many replies in a row may be cut by the limit on output, in the midst of their calls, before the turn ends.
 const MAX_CUT_REPLIES: u32 = 3;
 const WAS_CUT: &str = "Your reply was cut by the limit on output. Do the work in smaller steps.";
+
+/// What has happened since the user last spoke.
+struct Turn {
+    replies: u64,
+    /// How many of the latest replies were cut.
+    cut_replies: u32,
+    /// Those that have a say when the model wants to stop, in order.
+    rules: Vec<CountedRule>,
+}
 
 /// A rule, and how often in this turn it has sent the model back to work.
 struct CountedRule {
@@ -27,24 +37,19 @@ struct CountedRule {
     judges_handed_in: bool,
 }
 
+/// How a step ends.
+enum Next {
+    GoOn,
+    Stop(Stop),
+}
+
 impl Agent {
     /// Gives the model a message of the user's, and works until it has answered.
     /// However that ends, the history is whole and the session can go on.
     pub fn prompt(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
         self.scope.app.secrets.learn_from_folder(&self.scope.working_dir);
-        let written = message.text();
-        self.scope.app.secrets.learn_from_user(&written);
-        let message = self.scope.app.secrets.redact_message(message);
-        let text = message.text();
-        if text != written {
-            self.scope.warn("a secret in the message was masked; commands can use one through a variable or a file");
-        }
-        self.observe("prompt", text.clone(), cancel);
-        self.scope.halt.check()?;
-        self.name_after(&text)?;
-        let context = super::prompt::turn_context(&self.scope, cancel)?;
-        self.record(vec![Entry::new(message, Meta::default()), context])?;
-        self.repetition.reset();
+        let message = inbox::masked(&self.scope.app, &self.scope.user, message);
+        self.record_prompt(message, None, cancel)?;
         self.proceed(cancel)
     }
 
@@ -61,69 +66,144 @@ impl Agent {
     }
 
     fn work(&mut self, cancel: &Cancel) -> Result<Stop> {
-        let mut rules = self.rules();
-        let mut cut_replies = 0;
-        for _ in 0..self.max_turns {
-            if self.scope.ledger.budget.is_spent() {
-                return Ok(Stop::Budget);
-            }
-            self.scope.gate.refresh(&*self.scope)?;
-            self.refresh_prefix(cancel)?;
-            let (reply, finish) = match self.next_reply(cancel) {
-                // A summary, a subagent or a reply that broke off has spent the rest.
-                Err(error) if error.kind == ErrorKind::Denied && self.scope.ledger.budget.is_spent() => {
-                    return Ok(Stop::Budget);
+        // A message may have come just after the last turn had looked for one.
+        if !self.context.awaits_reply() && !self.inbox.is_empty() && !self.deliver_next(cancel)? {
+            return Ok(Stop::Done);
+        }
+        let mut turn = self.new_turn();
+        loop {
+            while let Some(steering) = self.inbox.take_steering() {
+                if self.deliver(steering, cancel)? {
+                    turn = self.new_turn();
                 }
-                Err(error) if error.kind == ErrorKind::Refused => {
-                    self.scope.warn(error);
-                    (Message::default(), Finish::Refusal)
-                }
-                outcome => outcome?,
-            };
-            cut_replies = if finish == Finish::Length { cut_replies + 1 } else { 0 };
-            let calls: Vec<_> = reply.tool_calls().cloned().collect();
-            if calls.is_empty() {
-                self.scope.halt.check()?;
-                let answer = self.scope.app.secrets.redact_known(&reply.text()).into_owned();
-                if finish == Finish::Stop && self.send_back(&answer, rules.iter_mut(), cancel)? {
-                    continue;
-                }
-                self.observe("stop", answer, cancel);
-                return Ok(match finish {
-                    Finish::Length => Stop::OutputLimit,
-                    Finish::Refusal => Stop::Refusal,
-                    _ => self.done_unless_unfinished(cancel)?,
-                });
             }
-            self.run_tools(&calls, cancel)?;
-            self.scope.halt.check()?;
-            if let Some(answer) = self.task_rule.as_ref().and_then(|rule| rule.take_answer()) {
-                if self.send_back(&answer, rules.iter_mut().filter(|rule| rule.judges_handed_in), cancel)? {
-                    continue;
-                }
-                return self.conclude(answer, cancel);
-            }
-            if self.repetition.is_hopeless() {
-                return Ok(Stop::Repeating);
-            }
-            match cut_replies {
-                0 => {}
-                MAX_CUT_REPLIES => return Ok(Stop::OutputLimit),
-                _ => self.record(vec![model_only(Message::user(WAS_CUT))])?,
+            match self.step(&mut turn, cancel)? {
+                Next::GoOn => {}
+                Next::Stop(Stop::Done) if self.deliver_next(cancel)? => turn = self.new_turn(),
+                Next::Stop(stop) => return Ok(stop),
             }
         }
-        Ok(Stop::MaxTurns(self.max_turns))
     }
 
-    /// Those that have a say when the model wants to stop, in order.
-    fn rules(&self) -> Vec<CountedRule> {
+    /// One reply, and what follows from it.
+    fn step(&mut self, turn: &mut Turn, cancel: &Cancel) -> Result<Next> {
+        if turn.replies >= self.max_turns {
+            return Ok(Next::Stop(Stop::MaxTurns(self.max_turns)));
+        }
+        if self.scope.ledger.budget.is_spent() {
+            return Ok(Next::Stop(Stop::Budget));
+        }
+        self.scope.gate.refresh(&*self.scope)?;
+        self.refresh_prefix(cancel)?;
+        let (reply, finish) = match self.next_reply(cancel) {
+            // A summary, a subagent or a reply that broke off has spent the rest.
+            Err(error) if error.kind == ErrorKind::Denied && self.scope.ledger.budget.is_spent() => {
+                return Ok(Next::Stop(Stop::Budget));
+            }
+            Err(error) if error.kind == ErrorKind::Refused => {
+                self.scope.warn(error);
+                (Message::default(), Finish::Refusal)
+            }
+            outcome => outcome?,
+        };
+        turn.replies += 1;
+        turn.cut_replies = if finish == Finish::Length { turn.cut_replies + 1 } else { 0 };
+        let calls: Vec<_> = reply.tool_calls().cloned().collect();
+        if calls.is_empty() {
+            self.after_answer(&reply, finish, turn, cancel)
+        } else {
+            self.after_calls(&calls, turn, cancel)
+        }
+    }
+
+    fn after_answer(&mut self, reply: &Message, finish: Finish, turn: &mut Turn, cancel: &Cancel) -> Result<Next> {
+        self.scope.halt.check()?;
+        if self.inbox.has_steering() {
+            // The user has the next word, and nobody need judge an answer that they have overtaken.
+            return Ok(Next::Stop(Stop::Done));
+        }
+        let answer = self.scope.app.secrets.redact_known(&reply.text()).into_owned();
+        if finish == Finish::Stop
+            && let Some(next) = self.ask_rules(&answer, turn.rules.iter_mut(), cancel)?
+        {
+            return Ok(next);
+        }
+        self.observe("stop", answer, cancel);
+        Ok(Next::Stop(match finish {
+            Finish::Length => Stop::OutputLimit,
+            Finish::Refusal => Stop::Refusal,
+            _ => self.done_unless_unfinished(cancel)?,
+        }))
+    }
+
+    fn after_calls(&mut self, calls: &[ToolCall], turn: &mut Turn, cancel: &Cancel) -> Result<Next> {
+        self.run_tools(calls, cancel)?;
+        self.scope.halt.check()?;
+        if let Some(answer) = self.task_rule.as_ref().and_then(|rule| rule.take_answer()) {
+            let rules = turn.rules.iter_mut().filter(|rule| rule.judges_handed_in);
+            return match self.ask_rules(&answer, rules, cancel)? {
+                Some(next) => Ok(next),
+                None => self.conclude(answer, cancel).map(Next::Stop),
+            };
+        }
+        if self.repetition.is_hopeless() {
+            return Ok(Next::Stop(Stop::Repeating));
+        }
+        match turn.cut_replies {
+            0 => {}
+            MAX_CUT_REPLIES => return Ok(Next::Stop(Stop::OutputLimit)),
+            _ => self.record(vec![model_only(Message::user(WAS_CUT))])?,
+        }
+        Ok(Next::GoOn)
+    }
+
+    /// Passes a message of the user's through middleware and the guards, and logs it. `settles` is its id in the inbox.
+    fn record_prompt(&mut self, message: Message, settles: Option<String>, cancel: &Cancel) -> Result<()> {
+        let Prompted { message, notes, changes } = self.scope.middleware.prompt(message, cancel)?;
+        let text = message.text();
+        self.observe("prompt", text.clone(), cancel);
+        self.scope.halt.check()?;
+        self.name_after(&text)?;
+        let context = prompt::turn_context(&self.scope, notes, cancel)?;
+        self.record(vec![Entry::new(message, Meta { changes, settles, ..Meta::default() }), context])?;
+        self.repetition.reset();
+        Ok(())
+    }
+
+    /// Delivers a message from the inbox. False if it is refused, which costs only that message.
+    fn deliver(&mut self, waiting: Entry, cancel: &Cancel) -> Result<bool> {
+        match self.record_prompt(waiting.message.clone(), Some(waiting.id.clone()), cancel) {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind == ErrorKind::Denied => {
+                self.scope.warn(error);
+                self.inbox.withdraw(&waiting)?;
+                Ok(false)
+            }
+            Err(error) => {
+                self.inbox.put_back(waiting);
+                Err(error)
+            }
+        }
+    }
+
+    /// Delivers the next message that waits for the model's answer, and says whether there was one.
+    fn deliver_next(&mut self, cancel: &Cancel) -> Result<bool> {
+        while let Some(waiting) = self.inbox.take_next() {
+            if self.deliver(waiting, cancel)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn new_turn(&self) -> Turn {
         let mut rules = Vec::new();
         let mut add = |rule, judges_handed_in| rules.push(CountedRule { rule, times_sent_back: 0, judges_handed_in });
         if let Some(rule) = &self.task_rule {
             add(rule.clone(), false);
         }
-        if let Some(goal) = &self.goal {
-            add(Arc::new(goal.clone()), false);
+        for id in self.scope.middleware.at_stop() {
+            add(Arc::new(MiddlewareRule { scope: self.scope.clone(), id }), false);
         }
         if self.ends_with_turn {
             add(Arc::new(UnfinishedWork(self.scope.clone())), true);
@@ -131,24 +211,33 @@ impl Agent {
         if self.scope.parent.is_none() {
             add(Arc::new(GuardsObjections(self.scope.clone())), false);
         }
-        rules
+        Turn { replies: 0, cut_replies: 0, rules }
     }
 
-    /// Gives a model that wants to stop a reason to go on, and says whether there was one.
-    fn send_back<'a>(
+    /// What the first of `rules` that has a word makes of the model's wish to stop.
+    fn ask_rules<'a>(
         &mut self,
         answer: &str,
         rules: impl Iterator<Item = &'a mut CountedRule>,
         cancel: &Cancel,
-    ) -> Result<bool> {
-        for counted in rules {
-            if let AtStop::GoOn(reason) = counted.rule.on_stop(answer, counted.times_sent_back, cancel)? {
-                counted.times_sent_back += 1;
-                self.record(vec![model_only(Message::user(reason))])?;
-                return Ok(true);
-            }
+    ) -> Result<Option<Next>> {
+        for CountedRule { rule, times_sent_back, .. } in rules {
+            let (text, audience, next) = match rule.on_stop(answer, *times_sent_back, cancel)? {
+                AtStop::Pass => continue,
+                AtStop::GoOn(reason) => {
+                    *times_sent_back += 1;
+                    (reason, Audience::Model, Next::GoOn)
+                }
+                AtStop::End(reason) => {
+                    self.scope.warn(&reason);
+                    (self.scope.user.mask(&reason), Audience::Nobody, Next::Stop(Stop::Ended))
+                }
+            };
+            let meta = Meta { audience, changes: rule.change().into_iter().collect(), ..Meta::default() };
+            self.record(vec![Entry::new(Message::user(text), meta)])?;
+            return Ok(Some(next));
         }
-        Ok(false)
+        Ok(None)
     }
 
     fn done_unless_unfinished(&self, cancel: &Cancel) -> Result<Stop> {

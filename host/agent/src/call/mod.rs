@@ -7,7 +7,6 @@ mod unmask;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::seen::Knowledge;
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_config::secrets::MaskedStream;
@@ -17,12 +16,13 @@ use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, Preview, Result, ToolResult};
-use brant_store::entry::Audit;
+use brant_store::entry::{Audit, Change};
 use brant_store::rewind::{self, Intent, Step, Unseen};
 use brant_tools::{Resolved, Tool};
 
 pub(crate) use self::output::{Outputs, head_and_tail};
 use crate::Scope;
+use crate::seen::Knowledge;
 
 /// How many of the files that a call names are looked at, for secrets and for what the model sees of them.
 const MAX_FILES_NOTED: usize = 200;
@@ -33,6 +33,8 @@ pub(crate) struct Previewed<'a> {
     resolved: Resolved<'a>,
     /// As the model wrote it, and with no secret in its diffs.
     pub action: Action,
+    /// What middleware has done to its arguments.
+    pub changes: Vec<Change>,
     /// The text that each diff starts from.
     texts: Vec<(PathBuf, String)>,
     /// The files that the change rests on, as they were when the preview was made.
@@ -43,12 +45,18 @@ pub(crate) struct Finished {
     pub output: ToolOutput,
     /// The fingerprints of the files that the model has now seen.
     pub seen: BTreeMap<String, String>,
+    /// What middleware has done to its result.
+    pub changes: Vec<Change>,
 }
 
 impl<'a> Previewed<'a> {
     pub fn new(scope: &Scope, call_id: &str, mut resolved: Resolved<'a>, cancel: &Cancel) -> Result<Self> {
         let tool = resolved.tool;
         let backend = &tool.extension.backend;
+        // First of all, so that the preview, the gate and the user see the call as it would run.
+        let changes =
+            scope.middleware.call(&tool.extension.config.key(), &tool.name, &mut resolved.call.arguments, cancel);
+        let changes = changes.inspect_err(|error| scope.halt.set(error.clone()))?;
         let arguments = resolved.call.arguments.clone();
         for text in arguments.values().filter_map(|value| value.as_str()) {
             scope.app.secrets.learn_from_model(text);
@@ -81,7 +89,7 @@ impl<'a> Previewed<'a> {
             preview,
             working_dir: scope.working_dir.clone(),
         };
-        Ok(Self { resolved, action, texts, bases })
+        Ok(Self { resolved, action, changes, texts, bases })
     }
 
     pub fn tool(&self) -> &'a Tool {
@@ -111,7 +119,7 @@ impl<'a> Previewed<'a> {
         audit: Option<&mut Audit>,
         cancel: &Cancel,
         on_progress: &mut dyn FnMut(Progress),
-        conclude: impl FnOnce(Result<ToolResult>) -> ToolOutput,
+        conclude: impl Fn(Result<ToolResult>) -> ToolOutput,
     ) -> Finished {
         let is_remote = self.tool().extension.backend.is_remote();
         let footprint = if is_remote { Footprint::default() } else { scope.gate.footprint(&self.action) };
@@ -140,13 +148,31 @@ impl<'a> Previewed<'a> {
         }
 
         learn_secrets(scope, &footprint);
-        let output = conclude(result);
+        let (output, changes) = self.amended(scope, conclude(result), conclude, cancel);
         let event =
             || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", &self.action) };
         scope.gate.observe(event, cancel);
         let seen =
             if output.is_error || is_remote { BTreeMap::new() } else { self.note_seen(scope, &output, shown, known) };
-        Finished { output, seen }
+        Finished { output, seen, changes }
+    }
+
+    /// `output` after middleware. If one that is required fails, nothing of it is kept, and the turn ends.
+    fn amended(
+        &self,
+        scope: &Scope,
+        mut output: ToolOutput,
+        conclude: impl Fn(Result<ToolResult>) -> ToolOutput,
+        cancel: &Cancel,
+    ) -> (ToolOutput, Vec<Change>) {
+        match scope.middleware.result(&self.action, &mut output, |result| conclude(Ok(result)), cancel) {
+            Ok(changes) => (output, changes),
+            Err(error) => {
+                let withheld = Error::other(format_args!("The call has run, but its result is withheld: {error}"));
+                scope.halt.set(error);
+                (conclude(Err(withheld)), Vec::new())
+            }
+        }
     }
 
     fn intent(&self, scope: &Scope, footprint: &Footprint, most_needed: &[PathBuf]) -> Intent {

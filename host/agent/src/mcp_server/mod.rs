@@ -38,7 +38,7 @@ impl Server {
         let is_it = |config: &&ExtensionConfig| config.key() == wanted.key() && config.kind == ExtensionKind::Builtin;
         let config = settings.extensions().iter().find(is_it).unwrap_or(&wanted).clone();
         let scope = features.scope(app, settings, working_dir, frontend)?;
-        scope.open_guards(cancel)?;
+        scope.open_guards_and_middleware(cancel)?;
         match scope.extensions.start(&[config], cancel).pop() {
             Some((key, error)) if error.kind == ErrorKind::Unsupported => {
                 let plugins = app.plugins.all();

@@ -7,11 +7,11 @@ use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use crate::seen::SeenFiles;
 use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
 use brant_context::{App, Event, Frontend, Halt, Ledger, Pool, SessionState, UserChannel};
 use brant_gate::{Gate, GateSetup, JudgedSession};
+use brant_middleware::Chain;
 use brant_os::process::Launcher;
 use brant_os::sandbox::{Sandbox, SandboxLauncher};
 use brant_providers::{CurrentModel, Model, ModelSetup, Provider};
@@ -23,6 +23,7 @@ use brant_tools::{Extensions, ToolSetup};
 
 use self::plugins::ScopeOpener;
 pub(crate) use self::services::ServiceGroup;
+use crate::seen::SeenFiles;
 
 /// The parts of one session. A command that opens a plugin outside any session has one too.
 pub struct Scope {
@@ -34,6 +35,7 @@ pub struct Scope {
     pub ledger: Arc<Ledger>,
     pub gate: Arc<Gate>,
     pub extensions: Extensions,
+    pub middleware: Chain,
     pub jobs: Arc<Pool>,
     pub launcher: Launcher,
     /// The session whose job this is.
@@ -64,6 +66,7 @@ pub(crate) struct ScopeSetup<'a> {
 impl Scope {
     pub(crate) fn new(setup: ScopeSetup<'_>) -> Result<Arc<Self>> {
         let ScopeSetup { app, parent, settings, working_dir, session_id, container, frontend, more_services } = setup;
+        app.start_log(&settings)?;
         let launcher = launcher(app, parent, &settings, &working_dir, session_id.as_deref())?;
         let checkpoints = match parent {
             Some(parent) => parent.checkpoints.clone(),
@@ -104,6 +107,7 @@ impl Scope {
                 app: app.clone(),
                 settings,
                 working_dir,
+                middleware: Chain::new(app, &user, opener.clone()),
                 seen_files: SeenFiles::new(app, &user, &checkpoints),
                 user,
                 state,
@@ -187,9 +191,29 @@ impl Scope {
         Model::open(&setup, provider, name, cancel)
     }
 
-    /// Puts a question to a model, apart from the conversation.
+    /// Puts a question to a model, apart from the conversation. Middleware sees it, as it sees every request.
     pub fn ask(&self, model: &Model, system: &str, messages: &[Message], cancel: &Cancel) -> Result<ChatReply> {
-        model.ask(system, messages, cancel)
+        self.ask_for(None, model, system, messages, cancel)
+    }
+
+    /// The same for the middleware `asker`, which does not get its own question.
+    fn ask_for(
+        &self,
+        asker: Option<&str>,
+        model: &Model,
+        system: &str,
+        messages: &[Message],
+        cancel: &Cancel,
+    ) -> Result<ChatReply> {
+        let secrets = &self.app.secrets;
+        let masked = messages.iter().map(|message| secrets.redact_message(message.clone())).collect();
+        let mut reply = ChatReply::default();
+        let ask = |system: &str, messages: &[Message]| {
+            reply = model.ask(system, messages, cancel)?;
+            Ok(std::mem::take(&mut reply.parts))
+        };
+        let parts = self.middleware.aside(asker, &secrets.redact(system), masked, ask, cancel)?;
+        Ok(ChatReply { parts, ..reply })
     }
 
     /// Closes every instance while the services that their last words may need still answer.
@@ -198,6 +222,7 @@ impl Scope {
             self.warn(format_args!("the session has ended, so its background task `{}` was stopped", job.name));
         }
         self.extensions.clear();
+        self.middleware.close();
         if self.parent.is_none() {
             self.gate.close_guards();
         }

@@ -7,7 +7,9 @@ use brant_config::bundles::Bundles;
 use brant_config::settings::Kind;
 use brant_context::Opener;
 use brant_loader::{Instance, Plugin};
+use brant_middleware::Offer;
 use brant_sdk::manifest::{Setting, Switches};
+use brant_sdk::middleware::Placement;
 use brant_sdk::{Context, Error, Open, Result, guard};
 use serde_json::Value;
 
@@ -50,23 +52,61 @@ impl Scope {
         self.opener.open(plugin, offer, Value::Null, &[], cancel)
     }
 
-    /// Opens the guards that are switched on. One that cannot start stops the session, as it would go unheard.
-    pub(crate) fn open_guards(&self, cancel: &Cancel) -> Result<()> {
-        let bundles = Bundles::find(&self.app, &self.settings, &self.working_dir)?;
+    /// Opens the guards and the middleware that are switched on, and says which middleware is new or gone.
+    /// A guard that cannot start stops the session, as it would go unheard. A job has its parent's guards.
+    pub(crate) fn open_guards_and_middleware(&self, cancel: &Cancel) -> Result<Vec<String>> {
+        let bundles = self.bundles()?;
         if let Some(lapse) = bundles.lapse {
             return Err(lapse);
         }
+        if self.parent.is_none() {
+            self.open_guards(&bundles, cancel)?;
+        }
+        let root = self.root();
+        let placement = Placement {
+            is_subagent: self.parent.is_some(),
+            root_session_id: root.state.session_id.clone().unwrap_or_default(),
+            root_dir: root.working_dir.clone(),
+        };
+        self.middleware.set(self.middleware_offers(&bundles)?, &placement, cancel)
+    }
+
+    /// Those of the session that the user started, wherever a job works.
+    pub(super) fn bundles(&self) -> Result<Bundles> {
+        Bundles::find(&self.app, &self.settings, &self.root().working_dir)
+    }
+
+    fn open_guards(&self, bundles: &Bundles, cancel: &Cancel) -> Result<()> {
         for warning in &bundles.warnings {
             self.warn(warning);
         }
         let mut guards = Vec::new();
         for plugin in self.app.plugins.in_play() {
-            for offer in plugin.manifest.guards.iter().filter(|offer| self.is_on(&offer.when, &bundles)) {
+            for offer in plugin.manifest.guards.iter().filter(|offer| self.is_on(&offer.when, bundles)) {
                 guards.push((offer.id.clone(), self.open(&plugin, (guard::INTERFACE, &offer.id), cancel)?));
             }
         }
         self.gate.set_guards(guards, cancel);
         Ok(())
+    }
+
+    fn middleware_offers(&self, bundles: &Bundles) -> Result<Vec<Offer>> {
+        let mut offers = Vec::new();
+        for plugin in self.app.plugins.in_play() {
+            for info in plugin.manifest.middleware.iter().filter(|info| self.is_on(&info.when, bundles)) {
+                offers.push(Offer { plugin: plugin.clone(), info: info.clone() });
+            }
+        }
+        for id in self.settings.gathered("REQUIRED_MIDDLEWARE") {
+            let Some(offer) = offers.iter_mut().find(|offer| offer.info.id == id) else {
+                return Err(Error::denied(format_args!(
+                    "the middleware `{id}` is in required_middleware, but is not installed or not switched on; see `{} plugin list`",
+                    self.app.brand.name
+                )));
+            };
+            offer.info.required = true;
+        }
+        Ok(offers)
     }
 
     fn is_on(&self, when: &Switches, bundles: &Bundles) -> bool {

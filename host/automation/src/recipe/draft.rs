@@ -41,7 +41,7 @@ pub fn draft(agent: &Agent, cancel: &Cancel) -> Result<String> {
     }
     let scope = agent.scope();
     let transcript = format!("{transcript:.MAX_TRANSCRIPT$}");
-    let parts = scope.model()?.ask(TASK, &[Message::user(transcript)], cancel)?.parts;
+    let parts = scope.ask(&*scope.model()?, TASK, &[Message::user(transcript)], cancel)?.parts;
     let reply = Message { role: Role::Assistant, parts }.text();
     let object = reply.find('{').zip(reply.rfind('}')).and_then(|(start, end)| reply.get(start..=end));
     let draft: Draft = serde_json::from_str(object.unwrap_or_default()).context("the model's draft is no recipe")?;

@@ -5,9 +5,10 @@ mod stepwise;
 mod tls;
 
 use std::error::Error as _;
+use std::fmt::Display;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use brant_sdk::{Error, ErrorKind, Result};
 use reqwest::header::LOCATION;
@@ -24,10 +25,14 @@ const HARMLESS_HEADERS: [&str; 6] = ["accept", "accept-encoding", "accept-langua
 /// Decides whether an address may be reached. It sees the first one, and each redirect to another origin.
 pub type UrlCheck = dyn Fn(&Url) -> Result<()> + Send + Sync;
 
+/// Takes the secrets out of a line for the log.
+pub type Mask = Arc<dyn Fn(&str) -> String + Send + Sync>;
+
 /// Clones share one client and its connections.
 #[derive(Clone)]
 pub struct Http {
     user_agent: String,
+    mask: Mask,
     client: Arc<OnceLock<Result<Client>>>,
     /// It follows no redirect by itself.
     stepwise_client: Arc<OnceLock<Result<Client>>>,
@@ -35,8 +40,14 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(user_agent: String) -> Self {
-        Self { user_agent, client: Arc::default(), stepwise_client: Arc::default(), left_this_machine: Arc::default() }
+    pub fn new(user_agent: String, mask: Mask) -> Self {
+        Self {
+            user_agent,
+            mask,
+            client: Arc::default(),
+            stepwise_client: Arc::default(),
+            left_this_machine: Arc::default(),
+        }
     }
 
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
@@ -71,12 +82,36 @@ impl Http {
         }
     }
 
+    /// Sends one request with one of our clients, and logs it.
+    pub async fn execute(&self, client: &Client, request: Request) -> Result<Response> {
+        let method = request.method().clone();
+        let url = request.url().clone();
+        let began = Instant::now();
+        let response = client.execute(request).await.map_err(|error| explain(&error));
+        match &response {
+            Ok(response) => self.log(&method, &url, response.status().as_u16(), began),
+            Err(error) => self.log(&method, &url, error, began),
+        }
+        response
+    }
+
+    /// Logs a request whose headers have just come back, or which has failed.
+    pub fn log(&self, method: &Method, url: &Url, status: impl Display, began: Instant) {
+        tracing::info!(
+            %method,
+            address = %(self.mask)(&shown(url)),
+            status = (self.mask)(&status.to_string()),
+            milliseconds = began.elapsed().as_millis(),
+            "http"
+        );
+    }
+
     /// Sends `request`. A `GET` or `HEAD` follows redirects to other origins too, leaving its credentials behind.
     pub async fn send(&self, mut request: Request, check: Option<&UrlCheck>) -> Result<Response> {
         for _ in 0..=MAX_REDIRECTS {
             check.map_or(Ok(()), |check| check(request.url()))?;
             let next = onward(&request);
-            let response = self.client()?.execute(request).await.map_err(|error| explain(&error))?;
+            let response = self.execute(self.client()?, request).await?;
             self.note_peer(&response);
             let (Some(next), Some(url)) = (next, redirect(&response)) else { return Ok(response) };
             if response.url().scheme() == "https" && url.scheme() != "https" {

@@ -5,7 +5,7 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Request, Response, StatusCode, Url};
 
-use super::{Http, MAX_REDIRECTS, UrlCheck, explain, onward, redirect, shown};
+use super::{Http, MAX_REDIRECTS, UrlCheck, onward, redirect, shown};
 use crate::Cancel;
 
 /// Decides whether a redirect is followed. It may wait for the user.
@@ -27,7 +27,7 @@ impl Http {
                 check(request.url())?;
             }
             let sent = request.try_clone();
-            let response = cancel.wait(async { client.execute(request).await })?.map_err(|error| explain(&error))?;
+            let response = cancel.wait(self.execute(client, request))??;
             self.note_peer(&response);
             let Some(next) = sent.and_then(|sent| next_request(sent, &response)) else { return Ok(response) };
             if response.url().scheme() == "https" && next.url().scheme() != "https" {

@@ -32,6 +32,7 @@ mod update;
 use std::sync::Arc;
 
 use brant_config::brand::Brand;
+use brant_config::settings::Settings;
 use brant_context::App;
 use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -113,6 +114,12 @@ fn program(app: &App) -> Result<String> {
 
 impl Cli {
     pub fn run(self, app: &Arc<App>, papers: &[u8]) -> Result<Status> {
+        // These download without a session, which would start the log. They must work while the settings are broken.
+        if matches!(self.command, Some(Command::Plugin(_) | Command::Update(_) | Command::Recipe(_)))
+            && let Ok(settings) = Settings::load(app, ".")
+        {
+            app.start_log(&settings)?;
+        }
         match self.command {
             Some(Command::Completion(args)) => args.run(app),
             Some(Command::Run(args)) => args.run(app),

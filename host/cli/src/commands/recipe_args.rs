@@ -53,7 +53,7 @@ impl RecipeArgs {
     /// Prints what `--explain` or `--render-recipe` asks for. False if neither does.
     pub fn show(&self, app: &Arc<App>) -> Result<bool> {
         let Some(name) = self.recipe.as_ref() else { return Ok(false) };
-        if !self.explain || self.render_recipe {
+        if !self.explain && !self.render_recipe {
             return Ok(false);
         }
         let template = find(app, name)?;

@@ -27,6 +27,9 @@ pub struct Rules {
     pub publishers: Option<Vec<PathBuf>>,
     #[serde(deserialize_with = "present")]
     pub sources: Option<Vec<PluginSource>>,
+    /// Names of the plugins that may see the conversation, besides those that come with the program.
+    #[serde(deserialize_with = "present")]
+    pub conversation: Option<Vec<String>>,
     /// Settings that only the brand's defaults and the system's config can set.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub locked: Vec<String>,

@@ -12,7 +12,7 @@ use crate::Config;
 use crate::names::Names;
 use crate::values::document::Document;
 
-const SAFETY_KEYS: [&str; 15] = [
+const SAFETY_KEYS: [&str; 16] = [
     "MODE",
     "SANDBOX",
     "SANDBOX_HIDDEN",
@@ -23,6 +23,7 @@ const SAFETY_KEYS: [&str; 15] = [
     "MAX_TOOL_REPETITIONS",
     "SUBAGENT_MAX_TURNS",
     "OFFLINE",
+    "REQUIRED_MIDDLEWARE",
     "REWIND",
     "EXTENSIONS",
     "SECURITY_PROMPT_ENABLED",

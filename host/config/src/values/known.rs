@@ -47,6 +47,7 @@ pub static KNOWN: &[Known] = &[
     row("AUTO_COMPACT_THRESHOLD", Number(0.0, 1.0), "0.8", "Share of the context at which it is compacted; 0 is never"),
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
     row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
+    row("REQUIRED_MIDDLEWARE", List, "", "Middleware without which no session starts, and whose failure stops a turn"),
     row("REWIND", Flag, "", "True scans for changes to `/rewind` in headless runs too; false records none"),
     row("REWIND_DISK_MB", Count(1), "1024", "Megabytes that those records may take, for all folders together"),
 
@@ -92,6 +93,7 @@ pub static KNOWN: &[Known] = &[
     // The machine
     row("DISABLE_KEYRING", Switch, "false", "Keep secrets in `secrets.yaml` and leave the system keyring alone"),
     row("OFFLINE", Flag, "false", "Make no probe or download that was not asked for"),
+    row("LOG_FILE", Text, "", "A file for the lines that plugins log, and for each HTTP request"),
     row("DEBUG", Flag, "false", "Show tool calls and results in full"),
 ];
 

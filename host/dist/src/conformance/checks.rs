@@ -11,9 +11,10 @@ use brant_sdk::wire::{Cancel, Method};
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
+use super::probe::Probe;
 use super::reply::{self, Answer, describe, gist};
 use super::require;
-use super::subject::{Probe, Subject};
+use super::subject::Subject;
 
 const THREADS: usize = 8;
 

@@ -16,7 +16,8 @@ pub fn faults(manifest: &Manifest) -> Vec<String> {
     for interface in &manifest.interfaces {
         let kind = interface.split('/').next().unwrap_or_default();
         if !manifest.offers().any(|offer| offer.0 == kind) && (kind != "provider" || manifest.engines.is_empty()) {
-            faults.push(format!("`interfaces` has {interface}, but `{kind}s` is empty"));
+            let field = if kind == "middleware" { kind.into() } else { format!("{kind}s") };
+            faults.push(format!("`interfaces` has {interface}, but `{field}` is empty"));
         }
     }
     for service in manifest.needs.services.iter().filter(|service| service.contains('/')) {

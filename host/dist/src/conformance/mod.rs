@@ -4,6 +4,8 @@
 
 mod checks;
 mod lint;
+mod middleware;
+mod probe;
 mod reply;
 mod subject;
 

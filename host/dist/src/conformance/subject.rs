@@ -6,13 +6,14 @@ use brant_sdk::extension::{GetContext, GetInstructions, PreviewTool};
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::mcp::{CallTool, ListPrompts, ListResources, ListTools};
+use brant_sdk::process::Spawn;
 use brant_sdk::provider::{ChatRequest, DescribeModel, ListModels};
+use brant_sdk::service::AskModel;
 use brant_sdk::testing::{HttpReply, Plugin, TestHost, TestInstance};
-use brant_sdk::wire::Method;
-use brant_sdk::{Context, Result};
-use serde_json::{Value, json};
+use brant_sdk::{Context, Error, Result};
+use serde_json::json;
 
-use super::reply::{self, Answer};
+use super::probe::Probe;
 
 pub struct Subject<'a> {
     pub plugin: Plugin<'a>,
@@ -20,37 +21,6 @@ pub struct Subject<'a> {
     pub values: &'a BTreeMap<String, String>,
     pub kind: &'a str,
     pub id: &'a str,
-}
-
-/// A request that changes nothing.
-#[derive(Clone)]
-pub struct Probe {
-    pub method: &'static str,
-    pub request: Value,
-    /// Whether the interface is useless without it.
-    pub required: bool,
-    pub fits: fn(Value) -> serde_json::Result<()>,
-}
-
-impl Probe {
-    pub fn of<M: Method>(params: Value) -> Self {
-        let fits = |result| serde_json::from_value::<M::Output>(result).map(drop);
-        Self { method: M::NAME, request: json!({"params": params}), required: false, fits }
-    }
-
-    fn required(self) -> Self {
-        Self { required: true, ..self }
-    }
-
-    /// Sends it, and holds the reply to the rules and to its schema.
-    pub fn send(&self, instance: &TestInstance) -> Result<Answer> {
-        let judged = reply::judge(self.method, &instance.call_raw(self.method, self.request.clone()));
-        let fitted = judged.and_then(|answer| {
-            answer.iter().cloned().try_for_each(self.fits).context("the result does not fit its schema")?;
-            Ok(answer)
-        });
-        fitted.context(format_args!("`{}`", self.method))
-    }
 }
 
 impl Subject<'_> {
@@ -70,6 +40,9 @@ impl Subject<'_> {
         for (name, value) in self.values {
             host = host.setting(name, value).secret(name, value);
         }
+        // Left unanswered they would be "unsupported", and a plugin that passes that on would seem to lack a method.
+        let host = host.service(|_: Spawn| Err(Error::other("the check starts no program")));
+        let host = host.service(|_: AskModel| Err(Error::other("the check asks no model")));
         host.server(move |_| reply.clone())
     }
 
@@ -98,6 +71,10 @@ impl Subject<'_> {
                 Probe::of::<Action>(action).required(),
                 Probe::of::<Observation>(json!({"event": "from_a_later_version"})),
             ],
+            "middleware" => {
+                let offers = self.manifest.middleware.iter().filter(|offer| offer.id == self.id);
+                offers.flat_map(|offer| super::middleware::probes(offer, &action)).collect()
+            }
             _ => Vec::new(),
         })
     }

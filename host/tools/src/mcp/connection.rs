@@ -87,7 +87,7 @@ impl Connection {
             let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str());
             let transport = || {
                 StreamableHttpClientTransport::with_client(
-                    HttpClient(client.clone()),
+                    HttpClient { client: client.clone(), http: peer.app.http.clone() },
                     config.custom_headers(remote.headers.clone()),
                 )
             };

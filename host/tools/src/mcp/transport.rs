@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::sync::Arc;
+use std::time::Instant;
 
 use brant_base::cancel::runtime;
+use brant_base::http::{Http, explain};
 use brant_os::process::Reader;
 use futures_util::stream::{self, BoxStream, StreamExt};
+use reqwest::Method;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
@@ -54,7 +57,33 @@ async fn copy_messages(mut from: BufReader<Reader>, mut to: DuplexStream) -> io:
 
 /// An answer that is one JSON body needs no help: if it cannot be parsed, rmcp fails its request and says why.
 #[derive(Clone)]
-pub struct HttpClient(pub AuthClient<reqwest::Client>);
+pub struct HttpClient {
+    pub client: AuthClient<reqwest::Client>,
+    pub http: Http,
+}
+
+impl HttpClient {
+    /// rmcp keeps the status of a success to itself.
+    async fn logged<T>(
+        &self,
+        method: Method,
+        uri: &str,
+        request: impl Future<Output = HttpResult<T>>,
+    ) -> HttpResult<T> {
+        let began = Instant::now();
+        let outcome = request.await;
+        if let Ok(url) = uri.parse() {
+            let status = match &outcome {
+                Ok(_) => "2xx".into(),
+                // Its own message has the whole address.
+                Err(StreamableHttpError::Client(error)) => explain(error).message,
+                Err(error) => format!("{:.200}", error.to_string()),
+            };
+            self.http.log(&method, &url, status, began);
+        }
+        outcome
+    }
+}
 
 impl StreamableHttpClient for HttpClient {
     type Error = reqwest::Error;
@@ -71,12 +100,17 @@ impl StreamableHttpClient for HttpClient {
             ClientJsonRpcMessage::Request(request) => json!(request.id),
             _ => Value::Null,
         };
-        Ok(match self.0.post_message(uri, message, session, token, headers).await? {
-            StreamableHttpPostResponse::Sse(events, session) => {
-                StreamableHttpPostResponse::Sse(readable(events, request_id), session)
-            }
-            other => other,
-        })
+        Ok(
+            match self
+                .logged(Method::POST, &uri, self.client.post_message(uri.clone(), message, session, token, headers))
+                .await?
+            {
+                StreamableHttpPostResponse::Sse(events, session) => {
+                    StreamableHttpPostResponse::Sse(readable(events, request_id), session)
+                }
+                other => other,
+            },
+        )
     }
 
     async fn get_stream(
@@ -87,7 +121,11 @@ impl StreamableHttpClient for HttpClient {
         token: Option<String>,
         headers: Headers,
     ) -> HttpResult<Events> {
-        Ok(readable(self.0.get_stream(uri, session, last_event, token, headers).await?, Value::Null))
+        Ok(readable(
+            self.logged(Method::GET, &uri, self.client.get_stream(uri.clone(), session, last_event, token, headers))
+                .await?,
+            Value::Null,
+        ))
     }
 
     async fn delete_session(
@@ -97,7 +135,7 @@ impl StreamableHttpClient for HttpClient {
         token: Option<String>,
         headers: Headers,
     ) -> HttpResult<()> {
-        self.0.delete_session(uri, session, token, headers).await
+        self.logged(Method::DELETE, &uri, self.client.delete_session(uri.clone(), session, token, headers)).await
     }
 }
 

@@ -1,21 +1,24 @@
-//! The `hooks` guard: runs the commands of bundles' `hooks.json` files at a session's events.
+//! Runs the commands of bundles' `hooks.json` files at a session's events: as a guard where they judge, and as
+//! middleware where they report to the model.
 #![forbid(unsafe_code)]
 
 mod claude;
 mod file;
+mod reports;
 mod run;
 
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_sdk::guard::{Action, Ending, Judgement, Observation, Verdict};
-use brant_sdk::service::{EndTurn, GetBundles, Level};
+use brant_sdk::service::{GetBundles, Level};
 use brant_sdk::{Call, Guard, Host, Open, Result};
-use file::{Hook, OnFailure};
-use run::{Answer, Ended};
 use serde_json::{Value, json};
 
-brant_sdk::export!(include_str!("../manifest.json"), guard: Hooks);
+use self::file::{Hook, OnFailure};
+use self::run::{Answer, Ended};
+
+brant_sdk::export!(include_str!("../manifest.json"), guard: Hooks, middleware: reports::Reports);
 
 struct Hooks {
     hooks: Vec<Hook>,
@@ -49,6 +52,8 @@ struct Decision {
     judgement: Judgement,
     /// The fields of `PreToolUseResult`.
     details: Value,
+    /// What those that had no objection want the model to know.
+    reports: Vec<String>,
 }
 
 impl<'a> Event<'a> {
@@ -67,17 +72,13 @@ impl<'a> Event<'a> {
 }
 
 impl Guard for Hooks {
-    fn open(host: &Host, Open { session_id, working_dir, .. }: Open) -> Result<Self> {
-        let mut hooks = Vec::new();
-        for bundle in host.request(&GetBundles {})?.bundles {
-            hooks.extend(file::read(&bundle, &mut |warning| host.log(Level::Warning, warning))?);
-        }
-        Ok(Self { hooks, session_id, working_dir, has_objected: AtomicBool::new(false) })
+    fn open(host: &Host, open: Open) -> Result<Self> {
+        Self::read(host, open.session_id, open.working_dir, &mut |warning| host.log(Level::Warning, warning))
     }
 
     fn check(&self, call: &Call, action: Action) -> Result<Judgement> {
         let event = Event::of_tool("PreToolUse", &action);
-        let Decision { mut judgement, details } = self.decide(call, &event)?;
+        let Decision { mut judgement, details, .. } = self.decide(call, &event)?;
         self.notify(call, Event { name: "PreToolUseResult", details, ..event })?;
 
         let paths: Vec<_> = action.preview.reads.iter().map(|path| path.to_string_lossy()).collect();
@@ -114,29 +115,25 @@ impl Guard for Hooks {
         Ok(Judgement::allow())
     }
 
-    fn observe(&self, call: &Call, Observation { event, text, action, is_error, .. }: Observation) -> Result<()> {
-        let action = &action.unwrap_or_default();
-        match event.as_str() {
-            "session_start" => self.notify(call, Event::plain("SessionStart")),
-            "session_end" => self.notify(call, Event::plain("SessionEnd")),
-            "prompt" => self.check_prompt(call, &text),
-            "tool_result" if is_error => self.notify(call, Event::of_tool("PostToolUseFailure", action)),
-            "tool_result" => {
-                self.notify(call, Event::of_tool("PostToolUse", action))?;
-                if let Some(line) = &action.preview.command {
-                    self.notify(call, Event::of_part("AfterShellExecution", line, action))?;
-                }
-                for path in &action.preview.writes {
-                    self.notify(call, Event::of_part("AfterFileEdit", &path.to_string_lossy(), action))?;
-                }
-                Ok(())
-            }
-            _ => Ok(()),
+    fn observe(&self, call: &Call, observation: Observation) -> Result<()> {
+        match observation.event.as_str() {
+            "session_end" => drop(self.notify(call, Event::plain("SessionEnd"))?),
+            "prompt" => self.has_objected.store(false, Ordering::Relaxed),
+            _ => {}
         }
+        Ok(())
     }
 }
 
 impl Hooks {
+    fn read(host: &Host, session_id: String, working_dir: PathBuf, warn: &mut dyn FnMut(String)) -> Result<Self> {
+        let mut hooks = Vec::new();
+        for bundle in host.request(&GetBundles {})?.bundles {
+            hooks.extend(file::read(&bundle, warn)?);
+        }
+        Ok(Self { hooks, session_id, working_dir, has_objected: AtomicBool::new(false) })
+    }
+
     fn matching(&self, event: &Event<'_>) -> impl Iterator<Item = &Hook> {
         self.hooks.iter().filter(|hook| hook.event == event.name).filter(|hook| match (&hook.matcher, event.subject) {
             (None, _) | (_, Subject::Nothing) => true,
@@ -147,30 +144,21 @@ impl Hooks {
         })
     }
 
-    fn check_prompt(&self, call: &Call, text: &str) -> Result<()> {
-        self.has_objected.store(false, Ordering::Relaxed);
-        let details = json!({"message": text});
-        let event = Event { subject: Subject::Text(text), details, ..Event::plain("UserPromptSubmit") };
-        let judgement = self.decide(call, &event)?.judgement;
-        if judgement.verdict != Verdict::Allow {
-            call.request(&EndTurn { reason: format!("the message was not sent: {}", judgement.reason) })?;
-        }
-        Ok(())
-    }
-
     /// Runs the hooks of an event that they can block, until one does.
     fn decide(&self, call: &Call, event: &Event<'_>) -> Result<Decision> {
         let mut judgement = Judgement::allow();
         let mut details = json!({"decision": "allow", "policy_evaluated": false});
+        let mut reports = Vec::new();
         for hook in self.matching(event) {
             let Hook { bundle, on_failure, .. } = hook;
-            let answer = self.run(hook, event, call).and_then(|ended| ended.answer(*on_failure));
+            let ended = self.run(hook, event, call);
+            let answer = ended.as_ref().map_err(Clone::clone).and_then(|ended| ended.answer(*on_failure));
             call.check_cancelled()?;
             if answer.is_ok() {
                 details["policy_evaluated"] = true.into();
             }
             match answer {
-                Ok(Answer::Allow) => {}
+                Ok(Answer::Allow) => reports.extend(ended.ok().and_then(|ended| report(hook, &ended))),
                 Ok(Answer::Ask(reason)) => judgement = Judgement::ask(format!("`{bundle}` says: {reason}")),
                 Ok(Answer::Block(reason) | Answer::Halt(reason)) => {
                     details["cause"] = "policy_denial".into();
@@ -193,19 +181,23 @@ impl Hooks {
                 break;
             }
         }
-        Ok(Decision { judgement, details })
+        Ok(Decision { judgement, details, reports })
     }
 
-    /// Runs the hooks of an event that they cannot block.
-    fn notify(&self, call: &Call, event: Event<'_>) -> Result<()> {
+    /// Runs the hooks of an event that they cannot block, and gives what they report.
+    fn notify(&self, call: &Call, event: Event<'_>) -> Result<Vec<String>> {
+        let mut reports = Vec::new();
         for hook in self.matching(&event) {
-            let outcome = self.run(hook, &event, call).and_then(|ended| ended.success());
+            let ended = self.run(hook, &event, call);
             call.check_cancelled()?;
-            if let Err(error) = outcome {
+            if let Ok(ended) = &ended {
+                reports.extend(report(hook, ended));
+            }
+            if let Err(error) = ended.and_then(|ended| ended.success()) {
                 call.log(Level::Warning, format!("a {} hook of `{}` failed: {error}", event.name, hook.bundle));
             }
         }
-        Ok(())
+        Ok(reports)
     }
 
     fn run(&self, hook: &Hook, event: &Event<'_>, call: &Call) -> Result<Ended> {
@@ -241,4 +233,9 @@ impl Hooks {
         }
         payload
     }
+}
+
+/// The model is told who speaks, as a report stands beside a tool's output or the user's words.
+fn report(hook: &Hook, ended: &Ended) -> Option<String> {
+    Some(format!("[The {} hook of `{}` reports]\n{}", hook.event, hook.bundle, ended.report()?))
 }

@@ -38,7 +38,7 @@ pub enum Answer {
 pub fn run(hook: &Hook, payload: &str, project: &Path, call: &Call) -> Result<Ended> {
     let spawn = Spawn::new("sh").args(["-c", &hook.command]).env("PLUGIN_ROOT", hook.root.to_string_lossy());
     let spawn = spawn.env("CLAUDE_PLUGIN_ROOT", hook.root.to_string_lossy());
-    let spawn = spawn.env("CLAUDE_PROJECT_DIR", project.to_string_lossy());
+    let spawn = spawn.env("CLAUDE_PROJECT_DIR", project.to_string_lossy()).dir(project);
     let child = spawn.input(STDIN).output(STDOUT).output(STDERR).start(call)?;
     // On its own thread and unchecked, as a hook need not read its input.
     let (mut input, payload) = (child.pipe(call, STDIN), payload.to_owned());
@@ -69,6 +69,31 @@ impl Ended {
     pub fn success(&self) -> Result<()> {
         let said = tidy(&text::decode_start(&self.stderr)).map(|text| format!(": {text}")).unwrap_or_default();
         if self.exit.success() { Ok(()) } else { Err(Error::other(format_args!("{}{said}", self.exit))) }
+    }
+
+    /// What it has for the model: the fields of its JSON that are meant so, or else its output, and its errors if it failed.
+    pub fn report(&self) -> Option<String> {
+        let stdout = text::decode_start(&self.stdout);
+        let stderr = text::decode_start(&self.stderr);
+        let output: Value = serde_json::from_str(&stdout).unwrap_or_default();
+        let mut texts = Vec::new();
+        let is_for_us = output == serde_json::json!({})
+            || output["additionalContext"].is_string()
+            || read_decision(&output).is_some();
+        if is_for_us {
+            texts.extend(output["hookSpecificOutput"]["additionalContext"].as_str());
+            texts.extend(output["additionalContext"].as_str());
+            if matches!(read_decision(&output), Some(Answer::Block(_))) {
+                texts.extend(output["reason"].as_str());
+            }
+        } else {
+            texts.push(stdout.trim());
+        }
+        if !self.exit.success() {
+            texts.push(stderr.trim());
+        }
+        let report = texts.join("\n");
+        if report.trim().is_empty() { None } else { Some(report.trim().into()) }
     }
 
     /// An error if it gave no decision. A stray line of output is one only for a hook that blocks on failure.

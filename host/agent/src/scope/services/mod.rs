@@ -7,7 +7,6 @@ mod sessions;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
-use brant_config::bundles::Bundles;
 use brant_context::Event;
 use brant_loader::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use brant_os::confine::Confinement;
@@ -122,9 +121,7 @@ impl SessionServices {
     fn serve_in(&self, scope: &Arc<Scope>, call: &ServiceCall<'_>) -> Result<Served> {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
-            GetBundles::NAME => call.answer(|GetBundles {}| {
-                Ok(BundleList { bundles: Bundles::find(&scope.app, &scope.settings, &scope.working_dir)?.enabled })
-            }),
+            GetBundles::NAME => call.answer(|GetBundles {}| Ok(BundleList { bundles: scope.bundles()?.enabled })),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
                 Ok(Empty {})
@@ -166,12 +163,13 @@ impl SessionServices {
                 scope.halt.set(Error::denied(format_args!("{}: {}", self.id, scope.app.secrets.redact(&reason))));
                 Ok(Empty {})
             }),
-            AskModel::NAME => {
-                call.answer(|AskModel { system, messages }| scope.model()?.ask(&system, &messages, call.cancel))
-            }
-            AskOtherModel::NAME => {
-                call.answer(|request: AskOtherModel| self.other_model.ask(scope, &request, call.cancel))
-            }
+            AskModel::NAME => call.answer(|AskModel { system, messages }| {
+                scope.ask_for(self.as_middleware(), &*scope.model()?, &system, &messages, call.cancel)
+            }),
+            AskOtherModel::NAME => call.answer(|request: AskOtherModel| {
+                let model = self.other_model.open(scope, &request, call.cancel)?;
+                scope.ask_for(self.as_middleware(), &model, &request.system, &request.messages, call.cancel)
+            }),
             ReadBuffer::NAME => call.answer(|ReadBuffer { path }| {
                 Ok(Buffer { text: scope.user.frontend.read_buffer(&self.readable(path)?) })
             }),
@@ -189,6 +187,11 @@ impl SessionServices {
                 None => Err(Error::unsupported(method)),
             },
         }
+    }
+
+    /// The id, if the instance is middleware.
+    fn as_middleware(&self) -> Option<&str> {
+        self.owner.strip_prefix("middleware/")
     }
 
     /// An approval can become a lasting rule about the tool, so an untrusted plugin may name only its own.
@@ -235,7 +238,11 @@ impl SessionServices {
         let line = format!("{}: {}", self.id, log.message);
         match log.level {
             Level::Warning => scope.warn(line),
-            _ => scope.emit(Event::Debug(&scope.app.secrets.redact(&line))),
+            _ => {
+                let line = scope.user.mask(&line);
+                tracing::debug!(message = ?line);
+                scope.emit(Event::Debug(&line));
+            }
         }
     }
 

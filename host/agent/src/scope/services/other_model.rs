@@ -6,7 +6,6 @@ use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_providers::Model;
 use brant_sdk::Result;
-use brant_sdk::provider::ChatReply;
 use brant_sdk::service::AskOtherModel;
 
 use crate::Scope;
@@ -15,7 +14,7 @@ use crate::Scope;
 pub struct OtherModel(Mutex<Option<Arc<Model>>>);
 
 impl OtherModel {
-    pub fn ask(&self, scope: &Arc<Scope>, request: &AskOtherModel, cancel: &Cancel) -> Result<ChatReply> {
+    pub fn open(&self, scope: &Arc<Scope>, request: &AskOtherModel, cancel: &Cancel) -> Result<Arc<Model>> {
         let own = scope.model().ok();
         let provider = request.provider.as_deref();
         let name = request.model.as_deref();
@@ -31,6 +30,6 @@ impl OtherModel {
                     model
                 }
             };
-        model.ask(&request.system, &request.messages, cancel)
+        Ok(model)
     }
 }

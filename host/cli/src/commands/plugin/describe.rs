@@ -70,6 +70,15 @@ impl Sheet {
         if !manifest.guards.is_empty() {
             self.add("Sees", "every tool call, as a guard");
         }
+        if manifest.sees_conversation() {
+            self.add("Sees", "the conversation: your messages, the model's answers and tools' output");
+        }
+        for offer in &manifest.middleware {
+            let points = list(offer.points.iter().map(ToString::to_string));
+            let if_required = if offer.required { "; a turn stops if it fails" } else { "" };
+            self.add("Acts at", format_args!("{points}{if_required}"));
+            self.add("Commands", list(offer.commands.iter().map(|command| format!("/{}", command.name))));
+        }
     }
 
     pub fn text(&self) -> String {

@@ -30,6 +30,9 @@ pub struct Args {
 enum Kind {
     Provider,
     Extension,
+    Middleware,
+    Guard,
+    Command,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,6 +48,9 @@ impl Args {
             return Err(Error::invalid(format_args!(
                 "{name:?} cannot name a plugin; use up to 64 lower-case letters, digits, `-` or `_`, a letter first"
             )));
+        }
+        if matches!(self.lang, Language::C) && !matches!(self.kind, Kind::Provider | Kind::Extension) {
+            return Err(Error::invalid("C has templates for a provider and an extension; start from one, or use Rust"));
         }
         fs::create_dir(name).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => Error::invalid(format_args!("./{name} already exists; choose another name")),
@@ -79,7 +85,7 @@ impl Args {
         Ok(())
     }
 
-    fn blanks(&self, program: &str, kind: &str) -> [(&'static str, String); 6] {
+    fn blanks(&self, program: &str, kind: &str) -> [(&'static str, String); 7] {
         let name = &self.name;
         let stem = self.name.replace('-', "_");
         let upper = stem.to_uppercase();
@@ -89,6 +95,9 @@ impl Args {
                  {program} run --provider {name} --model MODEL -t 'Hello'"
             ),
             Kind::Extension => format!("{program} run --with-builtin {name} -t 'How many words are in README.md?'"),
+            Kind::Middleware => format!("{program} run -t '/{name} Answer in French'"),
+            Kind::Guard => format!("{program} run -t 'Add a comment to Cargo.lock'"),
+            Kind::Command => format!("{program} {name} world"),
         };
         [
             ("{{name}}", name.clone()),
@@ -96,6 +105,8 @@ impl Args {
             ("{{kind}}", kind.into()),
             ("{{program}}", program.into()),
             ("{{library}}", format!("{DLL_PREFIX}{stem}{DLL_SUFFIX}")),
+            // A subcommand takes over the whole process, so it cannot run isolated.
+            ("{{trust}}", if matches!(self.kind, Kind::Command) { " --trust".into() } else { String::new() }),
             ("{{try}}", trial),
         ]
     }

@@ -16,7 +16,7 @@ use brant_base::Cancel;
 use brant_context::{App, Frontend, Stop};
 use brant_sdk::chat::{Message, Role};
 use brant_sdk::{Error, Result};
-use brant_slash::Effect;
+use brant_slash::{Effect, Place};
 
 use self::input::Input;
 use self::json::Json;
@@ -170,30 +170,37 @@ impl Args {
         let agent = progress.agent.insert(Agent::start(app, &FEATURES, options, front.clone(), cancel)?);
         // Only what the user typed can be a command; piped text is data.
         let is_typed = recipe.is_none() && self.text.as_ref() == Some(&task);
-        let effect = if is_typed { brant_slash::run(agent, &task, cancel)? } else { None };
-        let guest = if is_typed && effect.is_none() { brant_slash::recipe(agent, &task, cancel)? } else { None };
+        let effect = if is_typed { brant_slash::run(agent, task.trim(), Place::Elsewhere, cancel)? } else { None };
         let keeps_back = self.quiet && self.output_format == Format::Text;
-        let is_muted = keeps_back && (recipe.is_some() || guest.is_some() || !out::is_terminal());
+        let is_recipe = recipe.is_some() || matches!(effect, Some(Effect::Recipe(..)));
+        let is_muted = keeps_back && (is_recipe || !out::is_terminal());
         front.mute(is_muted);
-        let ending = match (recipe, guest, effect.unwrap_or(Effect::Prompt(task))) {
-            (_, Some((recipe, text)), _) => recipe.perform_as_command(agent, &Message::user(text), cancel)?,
-            (Some(recipe), _, Effect::Prompt(text)) => recipe.perform(agent, &Message::user(text), cancel)?,
-            (None, _, Effect::Prompt(text)) => {
-                let stop = agent.prompt(Message::user(text), cancel)?;
-                if is_muted {
-                    progress.said = last_answer(agent);
-                }
-                return Ok(stop);
-            }
-            (_, _, Effect::Say(text)) => {
+        let stop = match (effect, recipe) {
+            (Some(Effect::Say(text)), _) => {
                 progress.said = Some(text);
                 return Ok(Stop::Done);
             }
+            (Some(Effect::Table(rows)), _) => {
+                progress.said = Some(Effect::lines(&rows));
+                return Ok(Stop::Done);
+            }
+            (Some(Effect::Send { notice, message }), _) => {
+                if !notice.is_empty() && !self.quiet {
+                    out::note(out::inert(&notice));
+                }
+                agent.prompt(message, cancel)?
+            }
+            (Some(Effect::Recipe(recipe, task)), _) => recipe.perform_as_command(agent, &task, cancel)?.stop,
+            (Some(Effect::Terminal(..)) | None, Some(recipe)) => {
+                recipe.perform(agent, &Message::user(task), cancel)?.stop
+            }
+            (Some(Effect::Terminal(..)) | None, None) => agent.prompt(Message::user(task), cancel)?,
         };
-        if keeps_back && ending.stop == Stop::Done {
+        // A recipe that has not finished has no result.
+        if is_muted && (stop == Stop::Done || !is_recipe) {
             progress.said = last_answer(agent);
         }
-        Ok(ending.stop)
+        Ok(stop)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The slash commands. This one table runs them, and feeds `/help` and completion.
+//! Slash commands in the terminal: showing what they lead to, and running those that only it has.
 
 use brant_agent::{Agent, Start};
 use brant_automation::FEATURES;
@@ -6,60 +6,12 @@ use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode, edit};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
-use brant_slash::Effect;
+use brant_slash::{Effect, Listed, Place, TerminalCommand, usage};
 use brant_tools::mcp;
 
-use super::{Conversation, Next};
-use crate::terminal::editor::{self, Word};
+use super::{Conversation, Next, Pending};
 use crate::terminal::text::{self, Line, PLAIN};
-use crate::terminal::theme::Palette;
-use crate::terminal::{checkup, screen};
-
-struct Command {
-    /// Its name, then any others.
-    names: &'static [&'static str],
-    /// Its arguments; empty if it takes none.
-    usage: &'static str,
-    about: &'static str,
-    run: Run,
-}
-
-enum Run {
-    Here(fn(&mut Conversation, &str, &Cancel) -> Result<Next>),
-    /// One of those that `run` takes too.
-    Shared,
-}
-
-const fn command(names: &'static [&'static str], usage: &'static str, about: &'static str, run: Run) -> Command {
-    Command { names, usage, about, run }
-}
-
-#[rustfmt::skip]
-static COMMANDS: &[Command] = &[
-    command(&["/help", "/?"], "", "Show this list", Run::Here(Conversation::help)),
-    command(&["/exit", "/quit"], "", "Leave", Run::Here(|_, _, _| Ok(Next::Leave))),
-    command(&["/new"], "", "Start a new session", Run::Here(Conversation::start_anew)),
-    command(&["/clear"], "", "Make the model forget the conversation", Run::Shared),
-    command(&["/compact", "/summarize"], "", "Summarise the conversation to make room", Run::Shared),
-    command(&["/diff"], "", "Show what this session has changed", Run::Here(Conversation::diff)),
-    command(&["/rewind"], "[TURN] [files|chat] [-y]", "Go back to before a turn", Run::Here(Conversation::rewind)),
-    command(&["/status"], "", "Show the model, tools and tokens", Run::Shared),
-    command(&["/model"], "[--provider ID] [NAME]", "Show or change the model", Run::Here(Conversation::model)),
-    command(&["/mode"], "[NAME]", "Show or change which calls need approval", Run::Here(Conversation::mode)),
-    command(&["/goal"], "TEXT|off", "Have the model check a goal before it stops", Run::Shared),
-    command(&["/grind"], "TEXT|off", "Keep the model at a goal until the turn limit", Run::Shared),
-    command(&["/edit"], "[TEXT]", "Write a message in your editor", Run::Here(Conversation::compose)),
-    command(&["/builtin"], "NAME,...", "Add installed extensions to this session", Run::Here(Conversation::builtin)),
-    command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", Run::Here(Conversation::extension)),
-    command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Run::Shared),
-    command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Run::Here(Conversation::list_prompts)),
-    command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Run::Here(Conversation::use_prompt)),
-    command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", Run::Here(Conversation::draft_recipe)),
-    command(&["/reload"], "", "Take up new versions of plugins", Run::Here(Conversation::reload)),
-    command(&["/doctor"], "", "Check the setup, with one call to the model", Run::Here(Conversation::doctor)),
-    command(&["/t", "/theme"], "[light|dark|ansi]", "Change the colours", Run::Here(Conversation::change_theme)),
-    command(&["/r"], "", "Fold or unfold tools' output from now on", Run::Here(Conversation::fold)),
-];
+use crate::terminal::{checkup, editor, screen};
 
 const KEYS: [(&str, &str); 5] = [
     ("Ctrl-J, Alt-Enter", "Start a new line"),
@@ -72,56 +24,54 @@ const KEYS: [(&str, &str); 5] = [
 impl Conversation {
     /// Runs `line` if it is a command.
     pub(super) fn interpret(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
-        let (word, rest) = line.trim_end().split_once(char::is_whitespace).unwrap_or((line.trim_end(), ""));
-        let name = word.to_lowercase();
-        let rest = rest.trim();
-        let Some(command) = COMMANDS.iter().find(|command| command.names.contains(&name.as_str())) else {
-            if let Some(next) = word.starts_with('/').then(|| self.shortcut(line, cancel)).transpose()?.flatten() {
-                return Ok(next);
+        match brant_slash::run(&mut self.agent, line, Place::Terminal, cancel)? {
+            Some(Effect::Say(text)) => self.say(&text),
+            Some(Effect::Table(rows)) => {
+                let dim = self.terminal.theme().dim;
+                let rows: Vec<_> = rows.iter().map(|(label, value)| (Line::of(dim, label), value.as_str())).collect();
+                self.show(&text::columns(&rows, screen::width()))
             }
-            return if looks_like_command(word) { Err(unknown(&name)) } else { Ok(Next::send(line)) };
-        };
-        if command.usage.is_empty() && !rest.is_empty() {
-            return Err(Error::invalid(format_args!("{name} takes nothing after it")));
-        }
-        match command.run {
-            Run::Here(run) => run(self, rest, cancel),
-            Run::Shared => match brant_slash::run(&mut self.agent, &format!("{name} {rest}"), cancel)? {
-                Some(Effect::Say(text)) if name == "/skills" && text != brant_slash::NO_SKILLS => self.tabulate(&text),
-                Some(Effect::Say(text)) if name == "/status" => self.tabulate(&text),
-                Some(Effect::Say(text)) => self.say(&text),
-                Some(Effect::Prompt(text)) => Ok(Next::send(&text)),
-                None => Err(unknown(&name)),
-            },
+            Some(Effect::Send { notice, message }) => {
+                if !notice.is_empty() {
+                    self.say(&notice)?;
+                }
+                Ok(Next::Send(message))
+            }
+            Some(Effect::Recipe(recipe, task)) => {
+                self.pending = Some(Pending::Command(*recipe));
+                Ok(Next::Send(task))
+            }
+            Some(Effect::Terminal(command, rest)) => self.run_own(command, &rest, cancel),
+            None => {
+                let word = line.split(char::is_whitespace).next().unwrap_or_default();
+                if looks_like_command(word) {
+                    return Err(unknown(&word.to_lowercase(), &brant_slash::list(self.agent.scope(), Place::Terminal)));
+                }
+                Ok(Next::send(line))
+            }
         }
     }
 
-    /// The commands, for the editor.
-    pub(super) fn words(&self) -> Vec<Word> {
-        let arguments = |name| match name {
-            "/mode" => Mode::ALL.map(|mode| mode.to_string()).into(),
-            "/t" => Palette::ALL.map(|palette| palette.name().into()).into(),
-            "/builtin" => (self.app.plugins.all().iter())
-                .flat_map(|plugin| plugin.manifest.extensions.iter().map(|extension| extension.id.clone()))
-                .collect(),
-            "/model" => vec!["--provider".into()],
-            _ => Vec::new(),
-        };
-        let words = |command: &'static Command| {
-            command.names.iter().map(move |&name| Word {
-                name: name.into(),
-                usage: command.usage.into(),
-                about: command.about.into(),
-                arguments: arguments(command.names[0]),
-            })
-        };
-        let recipes = self.shortcuts().into_iter().map(|shortcut| Word {
-            name: shortcut.command,
-            usage: "[TEXT]".into(),
-            about: shortcut.recipe_path.display().to_string(),
-            arguments: Vec::new(),
-        });
-        COMMANDS.iter().flat_map(words).chain(recipes).collect()
+    fn run_own(&mut self, command: TerminalCommand, rest: &str, cancel: &Cancel) -> Result<Next> {
+        match command {
+            TerminalCommand::Help => self.help(rest, cancel),
+            TerminalCommand::Exit => Ok(Next::Leave),
+            TerminalCommand::New => self.start_anew(rest, cancel),
+            TerminalCommand::Diff => self.diff(rest, cancel),
+            TerminalCommand::Rewind => self.rewind(rest, cancel),
+            TerminalCommand::Model => self.model(rest, cancel),
+            TerminalCommand::Mode => self.mode(rest, cancel),
+            TerminalCommand::Edit => self.compose(rest, cancel),
+            TerminalCommand::Builtin => self.builtin(rest, cancel),
+            TerminalCommand::Extension => self.extension(rest, cancel),
+            TerminalCommand::Prompts => self.list_prompts(rest, cancel),
+            TerminalCommand::Prompt => self.use_prompt(rest, cancel),
+            TerminalCommand::Recipe => self.draft_recipe(rest, cancel),
+            TerminalCommand::Reload => self.reload(rest, cancel),
+            TerminalCommand::Doctor => self.doctor(rest, cancel),
+            TerminalCommand::Theme => self.change_theme(rest, cancel),
+            TerminalCommand::Fold => self.fold(rest, cancel),
+        }
     }
 
     pub(super) fn say(&self, text: &str) -> Result<Next> {
@@ -134,23 +84,16 @@ impl Conversation {
         Ok(Next::Wait)
     }
 
-    /// Shows lines that each start with a label.
-    fn tabulate(&self, text: &str) -> Result<Next> {
-        let dim = self.terminal.theme().dim;
-        let rows = text.lines().filter_map(|line| line.split_once(' '));
-        let rows: Vec<_> = rows.map(|(label, value)| (Line::of(dim, label), value.trim_start())).collect();
-        self.show(&text::columns(&rows, screen::width()))
-    }
-
-    fn help(&mut self, _: &str, _: &Cancel) -> Result<Next> {
+    fn help(&mut self, _: &str, cancel: &Cancel) -> Result<Next> {
         let theme = self.terminal.theme();
-        let commands = COMMANDS.iter().map(|command| {
-            let usage = format!(" {}", command.usage);
-            (Line::of(theme.accent, command.names.join(", ")).and(theme.dim, usage.trim_end()), command.about)
-        });
-        let keys = KEYS.map(|(keys, about)| (Line::of(theme.accent, keys), about));
-        let recipes = self.shortcuts().into_iter().map(|it| (Line::of(theme.accent, it.command), "Run your recipe"));
-        let rows: Vec<_> = commands.chain(recipes).chain([(Line::default(), "")]).chain(keys).collect();
+        let commands = brant_slash::list_with_prompts(self.agent.scope(), Place::Terminal, cancel);
+        let mut rows = Vec::new();
+        for Listed { names, usage, about } in &commands {
+            let label = Line::of(theme.accent, names.join(", ")).and(theme.dim, format!(" {usage}").trim_end());
+            rows.push((label, about.as_str()));
+        }
+        rows.push((Line::default(), ""));
+        rows.extend(KEYS.map(|(keys, about)| (Line::of(theme.accent, keys), about)));
         self.show(&text::columns(&rows, screen::width()))
     }
 
@@ -272,20 +215,14 @@ impl Next {
     }
 }
 
-pub(super) fn usage(name: &str) -> Error {
-    let command = COMMANDS.iter().find(|command| command.names.contains(&name));
-    Error::invalid(format_args!("use {name} {}", command.map_or("", |command| command.usage)))
-}
-
 /// Whether it is a slash and a name, unlike `/usr/bin/x`, `/tmp` or `//`.
 fn looks_like_command(word: &str) -> bool {
-    let is_name = |name: &str| name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'));
-    word.strip_prefix('/')
-        .is_some_and(|name| name.is_empty() || (is_name(name) && !std::path::Path::new(word).exists()))
+    let Some(name) = word.strip_prefix('/') else { return false };
+    name.is_empty() || (brant_slash::is_name(name) && !std::path::Path::new(word).exists())
 }
 
-fn unknown(name: &str) -> Error {
-    let names = COMMANDS.iter().flat_map(|command| command.names);
+fn unknown(name: &str, commands: &[Listed]) -> Error {
+    let names = commands.iter().flat_map(|command| &command.names);
     let closest = names.map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
     let advice = match closest.filter(|(distance, _)| distance * 3 < name.len()) {
         Some((_, close)) => format!("Did you mean {close}?"),

@@ -53,14 +53,14 @@ impl Conversation {
         };
         let mut line = Line::of(colour, "━".repeat(filled)).and(theme.dim, "─".repeat(BAR_CELLS - filled));
         line = line.and(theme.dim, format!(" {} of {}", text::tokens(meter.tokens), text::tokens(meter.limit)));
+        let statuses = self.agent.scope().middleware.statuses();
         let details = [
             Some(self.agent.mode()).filter(|mode| *mode != Mode::Auto).map(|mode| mode.to_string()),
             self.agent.scope().sandbox().map(|sandbox| format!("sandbox {}", sandbox.level)),
             meter.total.cost_usd.map(|usd| format!("${usd:.2}")),
             self.agent.session().model.as_ref().map(|id| id.model.clone()),
-            Some("/help".into()),
         ];
-        for detail in details.into_iter().flatten() {
+        for detail in details.into_iter().flatten().chain(statuses).chain(["/help".into()]) {
             let longer = line.clone().and(theme.dim, format!(" · {detail}"));
             if longer.width() + 3 <= screen::width() {
                 line = longer;

@@ -51,7 +51,7 @@ enum Pending {
     /// The one that the session was started with.
     Own(Recipe),
     /// A slash command's.
-    Guest(Recipe),
+    Command(Recipe),
 }
 
 /// What a line of input leads to.
@@ -164,7 +164,7 @@ impl Conversation {
         self.terminal.update(|view| view.begin("Waiting"));
         let mut stop = match self.pending.take() {
             Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
-            Some(Pending::Guest(recipe)) => {
+            Some(Pending::Command(recipe)) => {
                 return Ok(recipe.perform_as_command(&mut self.agent, &message, cancel)?.stop);
             }
             None => self.agent.prompt(message, cancel)?,
@@ -203,11 +203,7 @@ impl Conversation {
         self.terminal.view().before_prompt();
         loop {
             let status = if warned { Line::of(theme.yellow, "Ctrl-C again to leave") } else { self.status_line() };
-            let vocabulary = Vocabulary {
-                commands: self.words(),
-                working_dir: self.agent.scope().working_dir.clone(),
-                home: self.app.paths.home.clone(),
-            };
+            let vocabulary = Vocabulary::of(self.agent.scope());
             match editor.read(Surroundings { theme, status, vocabulary })? {
                 Signal::Success(line) => {
                     self.terminal.view().after_prompt();

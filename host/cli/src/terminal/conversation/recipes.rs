@@ -1,10 +1,9 @@
-//! Recipes in a conversation: drafting one, and those that are slash commands.
+//! `/recipe`: drafting a recipe from a conversation.
 
 use std::io::Write;
 
-use brant_automation::recipe::{self, Shortcut};
+use brant_automation::recipe;
 use brant_base::Cancel;
-use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 
 use super::{Conversation, Next};
@@ -23,17 +22,5 @@ impl Conversation {
             .and_then(|()| std::fs::File::create_new(&path)?.write_all(text.as_bytes()))
             .context(path.display())?;
         self.say(&format!("Wrote {}. Read it over, then use `{} run --recipe`.", path.display(), self.app.brand.name))
-    }
-
-    /// Runs `line` if it names a recipe.
-    pub(super) fn shortcut(&mut self, line: &str, cancel: &Cancel) -> Result<Option<Next>> {
-        Ok(brant_slash::recipe(&self.agent, line, cancel)?.map(|(recipe, task)| {
-            self.pending = Some(super::Pending::Guest(recipe));
-            Next::Send(Message::user(task))
-        }))
-    }
-
-    pub(super) fn shortcuts(&self) -> Vec<Shortcut> {
-        recipe::shortcuts(&self.agent.scope().settings).unwrap_or_default()
     }
 }

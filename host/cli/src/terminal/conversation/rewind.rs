@@ -6,12 +6,12 @@ use brant_sdk::extension::Diff;
 use brant_sdk::{Error, Result};
 use brant_store::rewind::{FileChange, Kind, Side};
 
-use super::commands::usage;
 use super::{Conversation, Next};
 use crate::terminal::question::Choice;
 use crate::terminal::text::{self, BOLD, Line, PLAIN, count};
 use crate::terminal::theme::Theme;
 use crate::terminal::{can_ask, diff, screen};
+use brant_slash::usage;
 
 /// What is shown unless output is unfolded: so many files, and so many lines of each.
 const FOLDED: (usize, usize) = (100, 40);

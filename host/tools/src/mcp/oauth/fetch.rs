@@ -31,7 +31,7 @@ impl OAuthHttpClient for Fetcher {
             // Either client follows redirects only within an origin.
             let is_server = request.url().origin() == self.server.origin();
             let client = if is_server { &self.server_client } else { self.http.client()? };
-            let mut response = client.execute(request).await.map_err(|error| explain(&error))?;
+            let mut response = self.http.execute(client, request).await?;
             let mut whole = hyper::Response::new(Vec::new());
             *whole.status_mut() = response.status();
             *whole.headers_mut() = response.headers().clone();

@@ -1,0 +1,99 @@
+//! One middleware in one session.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use brant_base::Cancel;
+use brant_base::sync::lock;
+use brant_context::{Opener, UserChannel};
+use brant_loader::{Instance, Plugin};
+use brant_sdk::manifest::MiddlewareInfo;
+use brant_sdk::middleware::{INTERFACE, Placement, Point};
+use brant_sdk::wire::Method;
+use brant_sdk::{Error, Result};
+use brant_store::entry::Change;
+use serde_json::Value;
+
+/// How long middleware may be silent. A wait for a model or the user does not count.
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+pub(crate) struct Member {
+    pub plugin: Arc<Plugin>,
+    pub info: MiddlewareInfo,
+    placement: Placement,
+    opener: Arc<dyn Opener>,
+    user: Arc<UserChannel>,
+    /// Whether it takes part in turns. One that waits for a command does not, until that is used.
+    is_active: AtomicBool,
+    instance: Mutex<Option<Arc<Instance>>>,
+}
+
+impl Member {
+    pub fn new(
+        plugin: Arc<Plugin>,
+        info: MiddlewareInfo,
+        placement: Placement,
+        opener: Arc<dyn Opener>,
+        user: Arc<UserChannel>,
+    ) -> Self {
+        let is_active = AtomicBool::new(!info.waits_for_command);
+        Self { plugin, info, placement, opener, user, is_active, instance: Mutex::default() }
+    }
+
+    pub fn is_at(&self, point: Point) -> bool {
+        self.is_active.load(Ordering::Relaxed) && self.info.points.contains(&point)
+    }
+
+    pub fn activate(&self) {
+        self.is_active.store(true, Ordering::Relaxed);
+    }
+
+    /// The instance, opened on first use.
+    pub fn instance(&self, cancel: &Cancel) -> Result<Arc<Instance>> {
+        if let Some(instance) = &*lock(&self.instance) {
+            return Ok(instance.clone());
+        }
+        // No lock is held meanwhile, as the plugin may call back.
+        let config = serde_json::to_value(&self.placement)?;
+        let opened = Arc::new(self.opener.open(&self.plugin, (INTERFACE, &self.info.id), config, &[], cancel)?);
+        Ok(lock(&self.instance).get_or_insert_with(|| opened.clone()).clone())
+    }
+
+    pub fn close(&self) {
+        let instance = lock(&self.instance).take();
+        drop(instance);
+    }
+
+    pub fn call<M: Method>(&self, params: &M, cancel: &Cancel) -> Result<M::Output> {
+        self.instance(cancel)?.watch::<M>(params, TIMEOUT, cancel, &mut |_| {})
+    }
+
+    /// Calls it, and gives the result that changes nothing if it fails and is not required.
+    pub fn ask<M: Method<Output: Default>>(&self, params: &M, cancel: &Cancel) -> Result<M::Output> {
+        Ok(self.unless_failed(self.call(params, cancel), cancel)?.unwrap_or_default())
+    }
+
+    /// A failure is an error if the middleware is required, and else a warning.
+    pub fn unless_failed<T>(&self, outcome: Result<T>, cancel: &Cancel) -> Result<Option<T>> {
+        let error = match outcome {
+            Ok(value) => return Ok(Some(value)),
+            Err(error) => error,
+        };
+        cancel.check()?;
+        let id = &self.info.id;
+        if self.info.required {
+            // Its own kind might have the request tried again, or with another model.
+            return Err(Error::other(format_args!(
+                "the middleware `{id}` is required, and failed: {}",
+                self.user.mask(&error.message)
+            )));
+        }
+        self.user.warn(format_args!("going on without the middleware `{id}`: {error}"));
+        Ok(None)
+    }
+
+    pub fn change(&self, point: Point, before: Value, after: Value) -> Change {
+        Change { by: self.info.id.clone(), point: point.to_string(), before, after }
+    }
+}
