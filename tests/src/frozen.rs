@@ -138,6 +138,8 @@ fn the_installed_plugin_keeps_its_publishers_trust_and_runs() {
 fn nothing_that_was_released_is_edited() {
     for (path, expected) in [
         ("tests/plugins/frozen.c", "b22d795b15d2de49e157f4974b0120d08f0fb40df7c573bb8a220783ba69c50a"),
+        ("tests/plugins/frozen.rs", "761824115d8b682d51e8e2ef3996b63f62b8457c053831efc6d789b7d3635246"),
+        ("tests/frozen/0.1.0-rust", "c0edcdac334bb5e37bbf2d933e6915239d495bcd68256725e7671d42fbd67060"),
         ("tests/abi-1", "b7c1bc78dd733f6d07ee34601f5294daf1a93a3679c46a482e539a6ad0e80534"),
         (RELEASE, "6edc930951ca792cfb9b61f0ba03d1603c9b958a444421bf50ba108ef4c72f60"),
         (REWIND, "4221434cf3f00be70acfc813d40b50a6b3d674b81077267b9cd020f01839ae10"),
