@@ -100,7 +100,9 @@ class Crate:
                 return
             except graphlib.CycleError as error:
                 cycle: list[Module] = error.args[1][::-1]
-                yield " uses ".join("::".join(module) for module in cycle) + "; move what they share into its own module"
+                yield (
+                    " uses ".join("::".join(module) for module in cycle) + "; move what they share into its own module"
+                )
                 graph[cycle[0]].remove(cycle[1])
 
 

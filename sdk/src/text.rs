@@ -10,6 +10,8 @@
 //! # Ok::<(), brant_sdk::Error>(())
 //! ```
 
+mod words;
+
 use std::borrow::Cow;
 use std::io;
 use std::path::Path;
@@ -19,6 +21,7 @@ use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use similar::{Algorithm, DiffTag};
 
+pub use self::words::{ceil_word_boundary, floor_word_boundary};
 use crate::{Error, Result};
 
 /// How far into a file a NUL byte is looked for, as git does.

@@ -1,7 +1,8 @@
 /* Middleware that gives canned replies, and notes each request that it gets.
  *
  * MANIFEST is its manifest. REPLIES is rows of {method, reply}: each is used once, and the last for a method again and
- * again. The reply "crash" ends the process. Each request goes on a line of the file NOTES, unless that is empty. */
+ * again. The reply "crash" ends the process, and one that starts with "params" is put to the model.
+ * Each request goes on a line of the file NOTES, unless that is empty. */
 #include <brant.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,8 +23,12 @@ static void note(brant_bytes method, brant_bytes json) {
   fclose(file);
 }
 
+static int32_t ignore(void *context, brant_message message) {
+  (void)context, (void)message;
+  return 0;
+}
+
 static int32_t call(brant_host host, brant_bytes method, brant_message request, brant_sink sink) {
-  (void)host;
   if (is(method, "close") || is(method, "cancel")) return BRANT_OK;
   note(method, request.json);
   const char *reply = NULL;
@@ -34,7 +39,12 @@ static int32_t call(brant_host host, brant_bytes method, brant_message request, 
   }
   if (!reply) return is(method, "open") ? BRANT_OK : BRANT_UNSUPPORTED;
   if (!strcmp(reply, "crash")) abort();
-  sink.put(sink.ctx, (brant_message){{(const uint8_t *)reply, strlen(reply)}, {NULL, 0}});
+  brant_message message = {{(const uint8_t *)reply, strlen(reply)}, {NULL, 0}};
+  if (!strncmp(reply, "{\"params\"", 9)) {
+    host.call(host.ctx, (brant_bytes){(const uint8_t *)"model/chat", 10}, message, (brant_sink){NULL, ignore});
+    return BRANT_OK;
+  }
+  sink.put(sink.ctx, message);
   return strncmp(reply, "{\"error\"", 8) ? BRANT_OK : BRANT_FAILED;
 }
 

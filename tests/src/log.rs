@@ -33,7 +33,7 @@ fn it_has_plugins_lines_and_each_request_and_no_secret() {
             &format!("method=POST address={}/v1/chat/completions status=\"{status}\" milliseconds=", model.url()),
         );
     }
-    assert_contains(&log, &format!("address={}/hook/[redacted", server.url()));
+    assert_contains(&log, &format!("address={}/hook/...", server.url()));
     assert_contains(&log, "talker: key [redacted");
     assert!(!log.contains(SECRET) && !log.contains("in-the-query") && !log.contains('\x1b'), "{log}");
     assert!(log.lines().all(|line| line.starts_with("20")), "{log}");
@@ -55,4 +55,27 @@ fn an_editors_agent_writes_it_too_and_it_is_bounded() {
 fn a_file_that_cannot_be_written_stops_the_run() {
     let (home, model) = (Home::new(), Model::script([]));
     home.run(&model, &[]).env("BRANT_LOG_FILE", home.path("work")).fails(1, "cannot write the log");
+}
+
+#[cfg(unix)]
+#[test]
+fn it_follows_no_link_that_a_command_puts_in_its_place() {
+    let model = Model::script([crate::support::model::shell("ln -sf ../precious agent.log"), text("done")]);
+    let home = Home::new();
+    home.write("precious", "whole");
+    home.run(&model, &[]).env("BRANT_LOG_FILE", "agent.log").ok();
+    home.run(&model, &[]).env("BRANT_LOG_FILE", "agent.log").fails(1, "it is a symbolic link");
+    assert_eq!(home.read("precious"), "whole");
+}
+
+#[test]
+fn it_says_why_a_run_failed_and_leaves_out_a_key_in_a_path() {
+    let (home, model) = (Home::new(), Model::script([error(401, "the key has lapsed")]));
+    let server = Server::start(|_| Response::new(404, ""));
+    let address = format!("{}/s/3f2b8c1e-77aa-4c0d-9b1e-5d6f7a8b9c0d/mcp", server.url());
+    let config = json!({"extensions": {"remote": {"type": "streamable_http", "uri": address}}});
+    home.write(".config/brant/config.yaml", config.to_string());
+    home.run(&model, &[]).env("BRANT_LOG_FILE", "~/log").fails(1, "the key has lapsed");
+    let log = home.read("log");
+    assert!(log.contains("the key has lapsed") && log.contains("/s/.../mcp") && !log.contains("3f2b8c1e"), "{log}");
 }

@@ -5,9 +5,11 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use brant_sdk::{Context, Result};
+use brant_sdk::{Context, Error, Result};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::fmt::writer::OptionalWriter;
 use tracing_subscriber::layer::SubscriberExt;
 
@@ -21,16 +23,42 @@ pub fn write_to(path: &Path) -> Result<()> {
     if STARTED.is_completed() {
         return Ok(());
     }
-    let path = std::path::absolute(path)?;
-    open(&path).context(format_args!("cannot write the log {}", path.display()))?;
+    let failed = format!("cannot write the log {}", path.display());
+    let path = with_real_folder(path).context(&failed)?;
+    if path.is_symlink() && !may_follow(&path) {
+        return Err(Error::invalid(format_args!("{failed}: it is a symbolic link; name the file itself")));
+    }
+    open(&path).context(&failed)?;
     STARTED.call_once(|| start(path));
     Ok(())
 }
 
+/// Makes the file's folder, and resolves the links that lead to that.
+fn with_real_folder(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    Ok(folder.canonicalize()?.join(name))
+}
+
+/// The log may lie where a sandboxed command can put a link in its place, and the host writes with the user's rights.
+/// The system's own links, such as `/dev/stderr`, are safe.
+fn may_follow(path: &Path) -> bool {
+    path.parent() == Some(Path::new("/dev"))
+}
+
+/// The time, and the process: several may share the file.
+fn stamp(line: &mut Writer<'_>) -> std::fmt::Result {
+    SystemTime.format_time(line)?;
+    write!(line, " [{}]", std::process::id())
+}
+
 fn start(path: PathBuf) {
     // Opened for each line, as other processes may write and rotate the same file.
-    let file =
-        tracing_subscriber::fmt::layer().with_target(false).with_writer(move || OptionalWriter::from(open(&path).ok()));
+    let file = tracing_subscriber::fmt::layer()
+        .with_target(false)
+        .with_timer(stamp as fn(&mut Writer<'_>) -> std::fmt::Result)
+        .with_writer(move || OptionalWriter::from(open(&path).ok()));
     // Libraries log headers and bodies, which nobody has masked.
     let ours = Targets::new().with_target("brant_", LevelFilter::DEBUG);
     let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(ours).with(file));
@@ -40,9 +68,13 @@ fn open(path: &Path) -> io::Result<File> {
     let mut options = File::options();
     options.create(true).append(true);
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
+    {
+        use std::os::unix::fs::OpenOptionsExt;
+        // A pipe that nobody reads must not hold the host up.
+        options.mode(0o600).custom_flags(if may_follow(path) { 0 } else { libc::O_NOFOLLOW | libc::O_NONBLOCK });
+    }
+    if with_real_folder(path)? != path {
+        return Err(io::Error::other("its folder has become a link"));
     }
     let file = options.open(path)?;
     if file.metadata()?.len() < MAX_BYTES {

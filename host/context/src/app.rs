@@ -61,6 +61,11 @@ impl App {
         Self::load(self.setup.clone())
     }
 
+    /// Notes in the log file why a session did not start, or a turn failed.
+    pub fn log_failure(&self, error: &brant_sdk::Error) {
+        tracing::error!(message = ?self.secrets.redact(&error.message));
+    }
+
     /// Takes up a change to the policy's files. It fails for as long as one cannot be read.
     pub fn refresh_policy(&self) -> Result<()> {
         if self.policy.refresh(&self.brand)? {

@@ -15,6 +15,10 @@ impl Halt {
         *lock(&self.0) = Some(error);
     }
 
+    pub fn is_set(&self) -> bool {
+        lock(&self.0).is_some()
+    }
+
     /// Gives the error, once.
     pub fn check(&self) -> Result<()> {
         match lock(&self.0).take() {

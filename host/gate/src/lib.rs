@@ -196,6 +196,11 @@ impl Judge {
     }
 }
 
+/// Fails if the rules would keep a session from starting.
+pub fn check_rules(app: &App) -> Result<()> {
+    Rules::load(app).map(drop)
+}
+
 impl Gate {
     pub fn new(setup: &GateSetup<'_>, parent: Option<Arc<Self>>) -> Result<Self> {
         let shared = match &parent {
@@ -416,9 +421,8 @@ impl Decision {
 #[test]
 fn a_call_that_contacts_an_address_is_not_read_only() {
     use brant_sdk::mcp::{ToolAnnotations, ToolInfo};
-    use brant_tools::Extension;
     let config = brant_config::settings::ExtensionConfig::builtin("own");
-    let extension = Arc::new(Extension { trusted: true, ..brant_tools::Function::extension(config, Vec::new()) });
+    let extension = Arc::new(brant_tools::function_extension(config, Vec::new()));
     let info = ToolInfo { annotations: ToolAnnotations { read_only_hint: true }, ..ToolInfo::default() };
     let tool = Tool { name: "read_image".into(), info, extension };
     let mut action = Action::default();

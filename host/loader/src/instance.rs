@@ -53,7 +53,7 @@ struct ServiceDispatcher {
     closed: Cancel,
 }
 
-/// One provider, extension, guard or command, opened for one session. Dropping it closes it.
+/// One provider, extension, guard, middleware or command, opened for one session. Dropping it closes it.
 pub struct Instance {
     plugin: String,
     number: u64,
@@ -86,6 +86,11 @@ impl Instance {
         let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, dispatcher };
         instance.call(open, cancel)?;
         Ok(instance)
+    }
+
+    /// How often it has lost its memory in a crash. It is opened again for the next call.
+    pub fn deaths(&self) -> u64 {
+        self.endpoint.deaths()
     }
 
     /// Calls a method that should be quick.

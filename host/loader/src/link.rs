@@ -16,6 +16,11 @@ pub trait Endpoint: Send + Sync {
 
     /// A call has ignored `cancel`. End it if that can be done.
     fn kill(&self) {}
+
+    /// How often the instance has lost its memory, as its process has ended.
+    fn deaths(&self) -> u64 {
+        0
+    }
 }
 
 /// The way back: what an endpoint does with a plugin's call to the host.

@@ -8,5 +8,5 @@ mod points;
 mod request;
 
 pub use self::chain::{Chain, Offer};
-pub use self::points::{AtStop, Prompted, Reviewed};
+pub use self::points::{AtPrompt, AtStop, Prompted, Reviewed};
 pub use self::request::{Conversation, News, RequestView};

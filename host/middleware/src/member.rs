@@ -1,6 +1,6 @@
 //! One middleware in one session.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -26,7 +26,11 @@ pub(crate) struct Member {
     user: Arc<UserChannel>,
     /// Whether it takes part in turns. One that waits for a command does not, until that is used.
     is_active: AtomicBool,
+    /// Whether it has been told of the session's start.
+    pub has_started: AtomicBool,
     instance: Mutex<Option<Arc<Instance>>>,
+    /// The restarts of the instances before this one, and their own ends.
+    earlier_restarts: AtomicU64,
 }
 
 impl Member {
@@ -38,11 +42,26 @@ impl Member {
         user: Arc<UserChannel>,
     ) -> Self {
         let is_active = AtomicBool::new(!info.waits_for_command);
-        Self { plugin, info, placement, opener, user, is_active, instance: Mutex::default() }
+        Self {
+            plugin,
+            info,
+            placement,
+            opener,
+            user,
+            is_active,
+            has_started: AtomicBool::new(false),
+            instance: Mutex::default(),
+            earlier_restarts: AtomicU64::new(0),
+        }
     }
 
     pub fn is_at(&self, point: Point) -> bool {
         self.is_active.load(Ordering::Relaxed) && self.info.points.contains(&point)
+    }
+
+    /// Whether it is called in turns, and not only for a command or a status text.
+    pub fn takes_part(&self) -> bool {
+        self.info.points.iter().any(|point| point.shows_conversation() && self.is_at(*point))
     }
 
     pub fn activate(&self) {
@@ -60,9 +79,18 @@ impl Member {
         Ok(lock(&self.instance).get_or_insert_with(|| opened.clone()).clone())
     }
 
+    /// The next call opens another instance.
     pub fn close(&self) {
         let instance = lock(&self.instance).take();
-        drop(instance);
+        if let Some(instance) = instance {
+            self.earlier_restarts.fetch_add(instance.deaths() + 1, Ordering::Relaxed);
+        }
+    }
+
+    /// How often it has forgotten what it was told.
+    pub fn restarts(&self) -> u64 {
+        let deaths = lock(&self.instance).as_ref().map_or(0, |instance| instance.deaths());
+        self.earlier_restarts.load(Ordering::Relaxed) + deaths
     }
 
     pub fn call<M: Method>(&self, params: &M, cancel: &Cancel) -> Result<M::Output> {

@@ -1,7 +1,6 @@
 //! Passing a prompt, a reply, a call, a result, a compaction or a stop through the chain.
 
 use brant_base::Cancel;
-use brant_base::sync::lock;
 use brant_config::secrets::Secrets;
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::guard::Action;
@@ -14,6 +13,12 @@ use crate::Chain;
 
 /// How often in a row middleware may ask for another reply.
 const MAX_RETRIES: u32 = 3;
+
+/// What is made of a message of the user's.
+pub enum AtPrompt {
+    Passed(Prompted),
+    Refused(Error),
+}
 
 /// A message of the user's, after the chain.
 pub struct Prompted {
@@ -44,8 +49,7 @@ pub enum AtStop {
 }
 
 impl Chain {
-    /// Fails if the message is refused.
-    pub fn prompt(&self, message: Message, cancel: &Cancel) -> Result<Prompted> {
+    pub fn prompt(&self, message: Message, cancel: &Cancel) -> Result<AtPrompt> {
         let mut prompted = Prompted { message, notes: Vec::new(), changes: Vec::new() };
         for member in self.toward_model(Point::Prompt) {
             let answer = member.call(&OnPrompt { message: prompted.message.clone() }, cancel).and_then(|change| {
@@ -60,7 +64,10 @@ impl Chain {
             let Some(change) = member.unless_failed(answer, cancel)? else { continue };
             if let Some(reason) = change.refusal {
                 let reason = self.app.secrets.redact(&reason);
-                return Err(Error::denied(format_args!("{}: the message was not sent: {reason}", member.info.id)));
+                return Ok(AtPrompt::Refused(Error::denied(format_args!(
+                    "{}: the message was not sent: {reason}",
+                    member.info.id
+                ))));
             }
             if let Some(message) = change.message {
                 let message = self.app.secrets.redact_message(Message { role: Role::User, ..message });
@@ -74,10 +81,10 @@ impl Chain {
                 prompted.notes.push(note);
             }
         }
-        let (notes, changes): (Vec<_>, Vec<_>) = std::mem::take(&mut *lock(&self.start_notes)).into_iter().unzip();
+        let (notes, changes) = self.take_due_start_notes();
         prompted.notes.splice(..0, notes);
         prompted.changes.splice(..0, changes);
-        Ok(prompted)
+        Ok(AtPrompt::Passed(prompted))
     }
 
     /// Whether a reply's text must not be shown until it has been through [`reply`](Self::reply).
@@ -156,15 +163,19 @@ impl Chain {
     ) -> Result<Vec<Change>> {
         let members = self.toward_model(Point::Result);
         let mut changes = Vec::new();
-        // After a cancel none can be asked. The output may still be kept, unless one that is required has not seen it.
-        if members.is_empty() || (cancel.is_cancelled() && members.iter().all(|member| !member.info.required)) {
+        if members.is_empty() {
             return Ok(changes);
         }
         let mut question = OnResult { action: action.clone(), output: ToolOutput::default() };
         question.action.preview.diffs.clear();
-        for member in members {
+        for (at, member) in members.iter().enumerate() {
             question.output = output.clone();
-            let change = member.ask(&question, cancel)?;
+            let change = match member.ask(&question, cancel) {
+                Ok(change) => change,
+                // The call has run. Its output is kept, unless one that is required has not seen it.
+                Err(_) if cancel.is_cancelled() && members[at..].iter().all(|rest| !rest.info.required) => break,
+                Err(error) => return Err(error),
+            };
             if let Some(content) = change.content {
                 *output = cap(ToolResult { content, is_error: output.is_error, ..ToolResult::default() });
             }

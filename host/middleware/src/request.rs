@@ -12,7 +12,8 @@ use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::middleware::{IndexedMessage, OnReply, OnRequest, Point, RequestChange};
 use brant_sdk::{Error, Result};
 use brant_store::entry::Change;
-use serde_json::{Map, Value, json};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::Chain;
 use crate::member::Member;
@@ -66,6 +67,8 @@ struct Stage {
     member: Arc<Member>,
     /// What it has yet to be told.
     news: News,
+    /// [`Member::restarts`] when it was last told.
+    restarts: u64,
     /// The system prompt as it was last given it.
     given_system: Option<String>,
     system: Option<String>,
@@ -95,6 +98,11 @@ impl RequestView {
         system_after(&self.stages, own)
     }
 
+    /// One message of `conversation`, as it is sent.
+    pub fn message<'a>(&'a self, conversation: &'a dyn Conversation, index: usize) -> &'a Message {
+        message_after(&self.stages, conversation, index)
+    }
+
     /// The messages to send, with commas between; none if they are the conversation's own.
     pub fn json(&self) -> Option<&str> {
         self.json.strip_prefix(',')
@@ -106,6 +114,10 @@ impl RequestView {
         let (earlier, rest) = self.stages.split_at_mut(at);
         let Some((stage, later)) = rest.split_first_mut() else { return Ok(()) };
         let system = system_after(earlier, system);
+        let restarts = stage.member.restarts();
+        if std::mem::replace(&mut stage.restarts, restarts) != restarts {
+            stage.news = News::Restart;
+        }
         let (is_restart, indexes) = match stage.news.take() {
             News::Restart => (true, (0..conversation.count()).collect()),
             News::Changed(indexes) => (false, indexes),
@@ -123,7 +135,10 @@ impl RequestView {
             system: has_new_system.then(|| system.into()),
             messages: messages.collect(),
         };
-        let answer = stage.member.call(&request, cancel).and_then(|change| checked(change, conversation));
+        let mut answer = stage.member.call(&request, cancel).and_then(|change| checked(change, conversation));
+        if answer.is_ok() && !is_restart && stage.member.restarts() != restarts {
+            answer = Err(Error::other("it was restarted just then, and has lost the conversation"));
+        }
         if answer.is_err() {
             // It may have crashed, and forgotten what it knew.
             stage.news = News::Restart;
@@ -191,8 +206,14 @@ impl RequestView {
     }
 
     fn of(members: Vec<Arc<Member>>) -> Self {
-        let stage =
-            |member| Stage { member, news: News::Restart, given_system: None, system: None, replaced: BTreeMap::new() };
+        let stage = |member| Stage {
+            member,
+            news: News::Restart,
+            restarts: 0,
+            given_system: None,
+            system: None,
+            replaced: BTreeMap::new(),
+        };
         Self { stages: members.into_iter().map(stage).collect(), ..Self::default() }
     }
 }
@@ -245,6 +266,9 @@ impl Chain {
         ask: impl FnOnce(&str, &[Message]) -> Result<Vec<Part>>,
         cancel: &Cancel,
     ) -> Result<Vec<Part>> {
+        if self.is_closed() {
+            return Err(Error::denied("the session is closing, so no model can be asked"));
+        }
         let is_other = |member: &Arc<Member>| Some(member.info.id.as_str()) != asker;
         let mut view = RequestView::of(self.toward_model(Point::Request).into_iter().filter(is_other).collect());
         for at in 0..view.stages.len() {
@@ -254,8 +278,16 @@ impl Chain {
         }
         let sent: Vec<_> =
             (0..messages.len()).map(|index| message_after(&view.stages, &messages, index).clone()).collect();
-        let mut parts = ask(view.system(system), &sent)?;
-        for member in self.toward_user(Point::Reply).into_iter().filter(is_other) {
+        let parts = ask(view.system(system), &sent)?;
+        self.aside_reply(asker, parts, cancel)
+    }
+
+    /// Passes the answer to a question that is apart from the conversation back through the chain.
+    pub fn aside_reply(&self, asker: Option<&str>, mut parts: Vec<Part>, cancel: &Cancel) -> Result<Vec<Part>> {
+        for member in self.toward_user(Point::Reply) {
+            if Some(member.info.id.as_str()) == asker {
+                continue;
+            }
             let reply = OnReply { message: Message { role: Role::Assistant, parts }, is_cut: false, is_aside: true };
             parts = self.counting_aside(|| member.ask(&reply, cancel))?.message.unwrap_or(reply.message).parts;
         }
@@ -298,7 +330,9 @@ fn checked(change: RequestChange, conversation: &dyn Conversation) -> Result<Req
         }
         let is_broken = |part: &Part| match part {
             Part::Text(text) => text.text.is_empty() && text.opaque.is_none(),
-            Part::ToolCall(call) => serde_json::from_str::<Map<String, Value>>(&call.arguments).is_err(),
+            Part::ToolCall(call) => {
+                !serde_json::from_str::<&RawValue>(&call.arguments).is_ok_and(|json| json.get().starts_with('{'))
+            }
             Part::ToolOutput(output) => output.content.is_empty(),
             _ => false,
         };

@@ -52,6 +52,7 @@ pub fn status(agent: &mut Agent, _: &str, cancel: &Cancel) -> Result<Effect> {
         ("tools", format!("{} ({})", tools.tools.len(), extensions.join(", "))),
         ("context", format!("{} of {} tokens ({})", meter.tokens, meter.limit, meter.limit_source)),
         ("used", format!("{} tokens in, {} out{cost}", meter.total.input_tokens, meter.total.output_tokens)),
+        ("middleware", scope.middleware.taking_part().join(", ")),
         ("plugins", scope.middleware.statuses().join(" · ")),
     ];
     let filled = rows.into_iter().filter(|(_, value)| !value.is_empty());

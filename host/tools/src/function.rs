@@ -15,7 +15,7 @@ use serde_json::Value;
 
 type Body = dyn Fn(Value, &Cancel) -> Result<String> + Send + Sync;
 
-/// A tool for [`Agent::add_functions`](brant_agent::Agent::add_functions).
+/// A tool for `Agent::add_functions`.
 pub struct Function {
     info: ToolInfo,
     body: Box<Body>,
@@ -46,16 +46,11 @@ impl Function {
         self.info.annotations.read_only_hint = true;
         self
     }
+}
 
-    pub fn extension(config: ExtensionConfig, functions: Vec<Self>) -> Extension {
-        Extension {
-            config,
-            backend: Box::new(functions),
-            trusted: true,
-            unprefixed: false,
-            aliases: Default::default(),
-        }
-    }
+/// An extension whose tools are `functions`.
+pub fn function_extension(config: ExtensionConfig, functions: Vec<Function>) -> Extension {
+    Extension { config, backend: Box::new(functions), trusted: true, unprefixed: false, aliases: Default::default() }
 }
 
 impl Backend for Vec<Function> {

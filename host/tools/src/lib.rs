@@ -14,7 +14,7 @@ mod toolset;
 mod unopened;
 
 pub use self::extension::{Backend, Extension};
-pub use self::function::Function;
+pub use self::function::{Function, function_extension};
 pub use self::running::{Extensions, configured};
 pub use self::setup::{Bans, ToolSetup};
 pub use self::toolset::{Resolved, Tool, Toolset};

@@ -12,7 +12,7 @@ const MIN_BUDGET: u64 = 1024;
 /// The generation of a Claude model, under any cloud's name for it; none for another maker's model.
 ///
 /// ```
-/// use brant_sdk::claude::version;
+/// use brant_claude::version;
 ///
 /// assert_eq!(version("us.anthropic.claude-haiku-4-5-20251001-v1:0"), Some((4, 5)));
 /// assert_eq!(version("claude-sonnet-4@20250514"), Some((4, 0)));

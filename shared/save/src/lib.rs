@@ -34,6 +34,12 @@ pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write().context(format_args!("cannot write {}", path.display()))
 }
 
+/// Whether `name` is that of a file which [`write_atomic`] has yet to move into place.
+pub fn is_draft(name: &std::ffi::OsStr) -> bool {
+    let random_part = name.to_str().and_then(|name| name.strip_prefix(".tmp"));
+    random_part.is_some_and(|part| part.len() == 6 && part.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
 /// Unlike `canonicalize`, this also follows a link whose target does not exist yet.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_path_buf();

@@ -74,7 +74,7 @@ fn a_waiting_message_outlasts_a_kill_and_is_sent_once() {
     });
     assert_contains(&warnings, "goes with the next turn: do not lose this");
     home.run(&model, &["--resume", "--session-id", &id]).ok();
-    assert_eq!(model.requests().iter().map(last_words).collect::<Vec<_>>(), ["go", "do not lose this", "go"]);
+    assert_eq!(model.requests().iter().map(last_words).collect::<Vec<_>>(), ["do not lose this\ngo", "go"]);
 }
 
 #[test]
@@ -90,4 +90,31 @@ fn a_cancel_withdraws_what_waits_and_says_so() {
     peer.prompt(&id, "something else");
     assert!(!model.last().json().to_string().contains("delete it all"));
     assert_contains(&peer.finish().stderr, "the turn ended before this was sent: delete it all");
+}
+
+#[test]
+fn messages_that_wait_together_go_as_one_and_a_refused_one_skips_no_stop_hook() {
+    let home = Home::new();
+    let says = |matcher, command| json!([{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}]);
+    let hooks = json!({"hooks": {"UserPromptSubmit": says("forbidden", "exit 2"), "Stop": says("", "touch stopped")}});
+    home.write(".agents/plugins/kit/hooks/hooks.json", hooks.to_string());
+    let folder = home.path("");
+    let model = Model::new(move |number, _| {
+        std::fs::write(folder.join(format!("begun{number}")), "").unwrap();
+        wait_until("the user has steered", || folder.join(format!("go{number}")).exists());
+        text("An answer")
+    });
+    let mut peer = editor(&home, &model, "auto");
+    let id = peer.open(&home.path("work"));
+    let turn = peer.begin_prompt(&id, "go");
+    for (number, messages) in [&["one", "two"][..], &["forbidden"]].into_iter().enumerate() {
+        wait_until("the request has come", || home.path(&format!("begun{number}")).exists());
+        for message in messages {
+            peer.call("_agent/session/steer", steering(&id, message, false));
+        }
+        home.write(&format!("go{number}"), "");
+    }
+    assert_eq!(peer.reply_to(turn)["result"]["stopReason"], "end_turn");
+    assert_eq!(model.requests().iter().map(last_words).collect::<Vec<_>>(), ["go", "one\ntwo"]);
+    assert!(home.path("work/stopped").exists());
 }

@@ -243,3 +243,27 @@ fn a_subagents_calls_are_events_of_its_parents_session_and_its_start_is_none() {
     assert_eq!(names, ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUse"]);
     assert!(events.iter().all(|event| event["session_id"] == events[0]["session_id"]));
 }
+
+#[test]
+fn what_a_sessions_start_reports_outlasts_a_compaction_and_clear() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    hook(&home, USERS, "SessionStart", "", json!({"command": "echo on branch main"}));
+    for command in ["/compact", "/clear"] {
+        home.brant(&["session"]).model(&model).stdin(format!("go\n{command}\nmore\n")).ok();
+        assert_contains(model.last().texts("user").last().unwrap(), "on branch main");
+    }
+}
+
+#[test]
+fn reload_reads_the_hooks_again_and_a_refused_goal_is_not_set() {
+    let home = Home::new();
+    hook(&home, USERS, "UserPromptSubmit", "", json!({"command": "true"}));
+    let model = Model::new(|_, _| text("An answer"));
+    let pty = home.brant(&["session"]).model(&model).on_terminal(100);
+    pty.at_prompt();
+    hook(&home, USERS, "UserPromptSubmit", "forbidden", json!({"command": "echo not that >&2; exit 2"}));
+    pty.press("/reload\r").sees("No plugin").at_prompt().press("/goal forbidden\r").sees("not that").at_prompt();
+    pty.press("next\r").sees("An answer").at_prompt();
+    assert_eq!(model.requests().len(), 1);
+    assert!(!model.last().json().to_string().contains("forbidden"));
+}

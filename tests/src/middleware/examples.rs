@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use super::*;
+use crate::support::model::{call_delta, reply};
 
 const ID: &str = "CUST-4711";
 
@@ -91,4 +92,44 @@ fn standup_sends_the_latest_commits() {
     pty.at_prompt().press("/standup year\r").sees("/standup: give one of: day, week, month").at_prompt();
     pty.press("/standup we\t").sees("❯ /standup week").press("\r").sees("The roof is mended.");
     assert_contains(&model.last().texts("user")[0], "of the last week:\n- tester: Mend the roof");
+}
+
+#[test]
+fn nor_is_half_of_it_where_text_is_cut() {
+    let home = with_example("redact");
+    let ids = Vec::from_iter((7_000_000..7_009_000).map(|number| format!("CUST-{number}"))).join(",");
+    home.write("work/ids", format!("{ids}xxx"));
+    let reads = [shell("cat ids"), call("read", json!({"path": "ids"})), call("search", json!({"pattern": "7000300"}))];
+    let model = Model::script(reads.into_iter().chain([text("done"), text("Notes"), text("{}")]));
+    home.brant(&["session"]).model(&model).env("BRANT_CONTEXT_LIMIT", "900000").stdin("go\n/compact\n").ok();
+    assert_contains(&model.last().system(), "You keep notes");
+    let sent = bodies(&model).replace("7000300", "");
+    for half in ["CUS", "T-7", "\\n700", " 700"] {
+        assert_eq!(sent.find(half).map(|at| &sent[at - 40..at + 40]), None);
+    }
+}
+
+#[test]
+fn nor_is_it_in_what_a_plugin_asks_as_the_session_starts_or_ends() {
+    let home = with_example("redact");
+    let question = json!({"params": {"system": "", "messages": [message("user", ID)]}}).to_string();
+    let mut asker = Canned::named("asker").at("stop", json!({})).replying("open", &question);
+    asker.manifest["needs"]["services"] = json!(["model"]);
+    asker.manifest["interfaces"] = json!(["middleware/1", "guard/1"]);
+    asker.manifest["guards"] = json!([{"id": "asker"}]);
+    asker.replies += &format!(r#"{{"guard/observe", {}, 0}},"#, json!(question));
+    let model = Model::new(|_, _| text("done"));
+    home.run(&model, &[]).plugin(&asker.build()).ok();
+    // Both its offers open, and the guard hears of the session's start and end, the turn's, and the request's.
+    assert_eq!(bodies(&model).matches("[customer-1]").count(), 8);
+    assert!(!bodies(&model).contains("CUST-"));
+}
+
+#[test]
+fn arguments_that_only_just_parse_do_not_block_a_redacted_session() {
+    let home = with_example("redact");
+    let odd = call_delta(0, "shell", r#"{"command": "echo CUST-5 \ud83d"}"#);
+    let model = Model::script([reply([odd], "tool_calls", 10), text("done")]);
+    home.run(&model, &[]).ok();
+    assert!(!bodies(&model).contains("CUST-"));
 }

@@ -97,7 +97,7 @@ fn seeing_the_conversation_must_be_asked_for_is_shown_and_can_be_refused() {
     add(&plugins::example("standup")).env("BRANT_POLICY_FILE", &policy).ok();
     let shown = install(&home, &redact);
     assert_contains(&shown, "Sees        the conversation");
-    assert_contains(&shown, "Acts at     request, reply; a turn stops if it fails");
+    assert_contains(&shown, "Can change  what the model is sent, the model's replies; a turn stops if it fails");
 
     let model = Model::script([text("done")]);
     assert_contains(&home.run(&model, &[]).env("BRANT_POLICY_FILE", &policy).ok().stderr, "sees the conversation");
@@ -110,4 +110,30 @@ fn check_finds_a_point_that_is_listed_and_not_answered() {
     let plugin = Canned::named("m").with("points", json!(["result"])).build();
     let output = Home::new().brant(&["plugin", "check", plugin.to_str().unwrap()]).output().expect(1);
     assert_contains(&output.stdout, "`middleware/result` must be supported");
+}
+
+#[test]
+fn no_further_call_runs_after_a_required_one_has_failed() {
+    for point in ["call", "result"] {
+        let touch = |name| ("shell", json!({"command": format!("touch {name}")}));
+        let (home, model) = (Home::new(), Model::script([calls(&[touch("first"), touch("second")])]));
+        let plugin = Canned::named("m").with("required", true).failing_at(point).at(point, json!({})).build();
+        home.run(&model, &[]).plugin(&plugin).fails(1, "is required, and failed");
+        assert!(!home.path("work/second").exists(), "{point}");
+    }
+}
+
+#[test]
+fn after_a_crash_at_another_point_the_whole_conversation_is_sent_again() {
+    let (home, model) = (Home::new(), Model::script([shell("true"), text("done")]));
+    let mut plugin = Canned::named("m").at("request", json!({})).replying("result", "crash");
+    plugin.manifest["needs"]["write"] = json!(["$WORKSPACE"]);
+    plugin.notes = home.write("work/heard", "");
+    install(&home, &plugin.build());
+    let log = home.path("log");
+    home.run(&model, &[]).env("BRANT_LOG_FILE", &log).ok();
+    std::fs::copy(home.path("work/heard"), home.path("heard")).unwrap();
+    let heard = heard(&home, "request");
+    assert_eq!((&heard[1]["is_restart"], heard[1]["messages"].as_array().unwrap().len()), (&json!(true), 3));
+    assert_contains(&home.read("log"), "crashed");
 }

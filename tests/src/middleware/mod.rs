@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::support::model::{call, shell, text};
+use crate::support::model::{call, calls, shell, text};
 use crate::support::{Home, Model, assert_contains, plugins};
 
 /// Builds `tests/plugins/canned.c`.

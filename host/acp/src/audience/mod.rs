@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_context::event::{Answer, Approval};
 use brant_context::{App, Event, Frontend};
-use brant_core::{Answer, Approval};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_store::entry::Entry;

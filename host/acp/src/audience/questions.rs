@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
-use brant_core::{Answer, Approval};
+use brant_context::event::{Answer, Approval};
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};

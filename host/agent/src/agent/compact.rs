@@ -66,6 +66,7 @@ impl Agent {
 
     pub(super) fn summarise(&mut self, keep: Keep, cancel: &Cancel) -> Result<()> {
         let model = self.scope.model()?;
+        self.prepare_request(cancel)?;
         let before = self.tokens();
         self.scope.emit(Event::Compacting);
         let items = self.context.items();
@@ -75,7 +76,7 @@ impl Agent {
         let messages = || old.iter().map(|item| item.message.clone()).collect();
         let (notes, change) = match self.scope.middleware.compact(messages, cancel)? {
             Some((notes, change)) => (notes, Some(change)),
-            None => (write_notes(&self.scope, &model, &old.iter().map(transcribe).collect::<String>(), cancel)?, None),
+            None => (self.notes_on(old.len(), &model, cancel)?, None),
         };
         let mut text = format!("The conversation so far was replaced by these notes.\n\n{notes}");
         // A summary that left the window nearly as full would be made again at once.
@@ -104,7 +105,7 @@ impl Agent {
         let request = self.entries.iter().rfind(|entry| entry.starts_turn()).map(|entry| entry.message.text());
         if !answered && !request.is_some_and(|request| is_kept(&request)) {
             // The user's standing note came with that message, and must hold for the rest of the turn.
-            entries.push(super::prompt::turn_context(&self.scope, Vec::new(), cancel)?);
+            entries.push(super::prompt::turn_context(&self.scope, self.scope.middleware.start_notes(), cancel)?);
         }
         if kept.first().map_or(answered, is_prompt) {
             entries.push(model_only(Message::assistant("Noted.")));
@@ -120,6 +121,16 @@ impl Agent {
         }
         self.scope.emit(Event::Compacted { before, after: self.tokens() });
         Ok(())
+    }
+
+    /// The model's notes on the first `count` messages. It gets them as middleware has left them, as cutting them first
+    /// would hide from middleware what it looks for.
+    fn notes_on(&self, count: usize, model: &Model, cancel: &Cancel) -> Result<String> {
+        let transcript: String =
+            (0..count).map(|index| transcribe(self.request.message(&self.context, index))).collect();
+        let notes = write_notes(&self.scope, model, &self.scope.app.secrets.redact(&transcript), cancel)?;
+        let parts = self.scope.middleware.aside_reply(None, vec![Part::text(notes)], cancel)?;
+        Ok(Message { role: Role::Assistant, parts }.text())
     }
 }
 
@@ -142,8 +153,8 @@ fn cut(items: &[Item], room: u64) -> usize {
 }
 
 /// A message as plain text, which any model can read in pieces of any size.
-fn transcribe(item: &Item) -> String {
-    let speaker = if item.message.role == Role::User { "User" } else { "Agent" };
+fn transcribe(message: &Message) -> String {
+    let speaker = if message.role == Role::User { "User" } else { "Agent" };
     let line = |part: &Part| match part {
         Part::Text(text) => format!("{speaker}: {}\n", text.text),
         Part::ToolCall(call) => {
@@ -156,7 +167,7 @@ fn transcribe(item: &Item) -> String {
         Part::Image(_) | Part::Document(_) => format!("{speaker} attached a file.\n"),
         _ => String::new(),
     };
-    item.message.parts.iter().map(line).collect()
+    message.parts.iter().map(line).collect()
 }
 
 /// Reads the transcript in pieces that fit, carrying the notes from one to the next.
@@ -173,7 +184,7 @@ fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Canc
                 format!("Notes so far:\n{}\n\nThe transcript goes on:\n{piece}", head_and_tail(notes, size / 2, ""))
             }
         };
-        match ask(scope, model, SUMMARISE, request, cancel) {
+        match ask(model, SUMMARISE, request, cancel) {
             Ok(written) => (notes, transcript) = (written, rest),
             Err(error) if error.kind != ErrorKind::ContextLength => return Err(error),
             Err(_) if piece.len() / 2 >= MIN_PIECE => size = (piece.len() / 2).min(fitting()).max(MIN_PIECE),
@@ -189,12 +200,12 @@ fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Canc
 }
 
 /// Only a whole summary may stand in for what it sums up.
-fn ask(scope: &Scope, model: &Model, task: &str, text: String, cancel: &Cancel) -> Result<String> {
+fn ask(model: &Model, task: &str, text: String, cancel: &Cancel) -> Result<String> {
     let request = [Message::user(text)];
     let mut task = task.to_owned();
     let mut problem = "";
     for _ in 0..SUMMARY_TRIES {
-        let reply = scope.ask(model, &task, &request, cancel)?;
+        let reply = model.ask(&task, &request, cancel)?;
         let summary = Message { role: Role::Assistant, parts: reply.parts }.text();
         problem = match reply.finish {
             Finish::Refusal => {

@@ -31,6 +31,8 @@ pub struct Context {
     call_ids: HashSet<String>,
     /// The provider's last count, and how many items it covers.
     counted: Option<(u64, usize)>,
+    /// Whether the user's latest message had waited in the inbox.
+    has_waited: bool,
     /// What middleware has yet to hear of.
     pub news: News,
 }
@@ -65,10 +67,17 @@ impl Context {
             self.add_output(output);
         }
         // Some chat templates insist that roles alternate. So the turn's context joins the user's message (first, as
-        // small models answer whatever comes last), and a message whose request failed gets a stand-in for its reply.
-        if let Some(prompt) = self.items.pop_if(|item| entry.meta.turn_context && is_prompt(item)) {
+        // small models answer whatever comes last), messages that have waited join their neighbours, and a message
+        // whose request failed gets a stand-in for its reply.
+        let has_waited = entry.meta.settles.is_some();
+        let joins = entry.message.role == Role::User && (entry.meta.turn_context || has_waited || self.has_waited);
+        if !entry.meta.turn_context {
+            self.has_waited = has_waited;
+        }
+        if let Some(prompt) = self.items.pop_if(|item| joins && is_prompt(item)) {
             self.json.truncate(self.json.len() - prompt.bytes);
-            parts.extend(prompt.message.parts);
+            let at = if entry.meta.turn_context { parts.len() } else { 0 };
+            parts.splice(at..at, prompt.message.parts);
         } else if entry.message.role == Role::User && self.items.last().is_some_and(is_prompt) {
             self.add(Message::assistant("(Interrupted before a reply.)"));
         }

@@ -58,8 +58,10 @@ impl Inbox {
     pub(super) fn resume(scope: &Scope, log: &[Entry]) -> Self {
         let settled: HashSet<_> = log.iter().filter_map(|entry| entry.meta.settles.as_ref()).collect();
         let is_waiting = |entry: &&Entry| entry.meta.waits_as.is_some() && !settled.contains(&entry.id);
-        let waiting: Vec<_> = log.iter().filter(is_waiting).cloned().collect();
-        for entry in &waiting {
+        let mut waiting: Vec<_> = log.iter().filter(is_waiting).cloned().collect();
+        for entry in &mut waiting {
+            // It goes before whatever the user says on their return.
+            entry.meta.waits_as = Some(Waiting::Steering);
             scope.warn(format_args!(
                 "this was not sent before the session ended, and goes with the next turn: {}",
                 entry.message.text()

@@ -3,6 +3,7 @@
 
 mod compact;
 mod context;
+mod deliver;
 mod fallback;
 mod features;
 mod fragments;
@@ -179,7 +180,7 @@ impl Agent {
         let config = ExtensionConfig::builtin(name);
         self.scope.app.policy.check_extension(&config)?;
         self.scope.app.policy.check_unlocked("extensions")?;
-        self.scope.extensions.insert(Function::extension(config, functions.into_iter().collect()));
+        self.scope.extensions.insert(brant_tools::function_extension(config, functions.into_iter().collect()));
         Ok(())
     }
 
@@ -257,6 +258,9 @@ impl Agent {
         for entry in entries {
             if entry.starts_turn() && self.scope.parent.is_none() {
                 self.scope.checkpoints.begin_turn(&entry.id);
+            }
+            if entry.meta.restarts_context {
+                self.scope.middleware.repeat_start_notes();
             }
             self.scope.seen_files.recall(&entry.meta.seen);
             self.scope.ledger.count(entry.meta.usage.unwrap_or_default());

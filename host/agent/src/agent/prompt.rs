@@ -12,8 +12,8 @@ use brant_tools::Toolset;
 use jiff::tz::TimeZone;
 
 use super::context::model_only;
-use crate::Scope;
 use crate::call::head_and_tail;
+use crate::{Scope, goose};
 
 /// The most that one source may add to a turn.
 const MAX_NOTE: usize = 64 << 10;
@@ -63,8 +63,8 @@ pub fn turn_context(scope: &Scope, more: Vec<String>, cancel: &Cancel) -> Result
     let mut notes = vec![
         jiff::Timestamp::now().to_zoned_datetime(local_zone()).strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string(),
     ];
-    notes.extend(scope.settings.text("MOIM_MESSAGE_TEXT"));
-    if let Some(path) = path_setting(scope, "MOIM_MESSAGE_FILE")? {
+    notes.extend(scope.settings.text(goose::NOTE_TEXT));
+    if let Some(path) = path_setting(scope, goose::NOTE_FILE)? {
         notes.extend(files::read_text(&path).map_err(|error| scope.warn(error)).ok());
     }
     for extension in scope.extensions.running() {

@@ -8,7 +8,7 @@ use brant_sdk::Result;
 use brant_sdk::middleware::Point;
 use brant_store::entry::Change;
 
-use crate::Scope;
+use crate::{Scope, goose};
 
 /// A party that can keep a turn going, or end it.
 pub trait TurnRule: Send + Sync {
@@ -81,8 +81,8 @@ impl TurnRule for GuardsObjections {
     fn on_stop(&self, answer: &str, times_sent_back: u64, cancel: &Cancel) -> Result<AtStop> {
         let scope = &self.0;
         let Some(objection) = scope.gate.objection(answer, cancel)? else { return Ok(AtStop::Pass) };
-        if times_sent_back >= scope.settings.get("STOP_HOOK_BLOCK_CAP")?.unwrap_or_default() {
-            scope.warn(format_args!("{objection}; stopping all the same (stop_hook_block_cap)"));
+        if times_sent_back >= scope.settings.get(goose::MAX_OBJECTIONS)?.unwrap_or_default() {
+            scope.warn(format_args!("{objection}; stopping all the same ({})", goose::MAX_OBJECTIONS.to_lowercase()));
             return Ok(AtStop::Pass);
         }
         scope.warn(format_args!("{objection}; going on"));

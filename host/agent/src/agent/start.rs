@@ -68,7 +68,7 @@ impl Agent {
         frontend: Arc<dyn Frontend>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        Starter { app, features, parent, frontend }.start(options, cancel)
+        Starter { app, features, parent, frontend }.start(options, cancel).inspect_err(|error| app.log_failure(error))
     }
 
     fn open_plugins(mut self, options: &Options, choices: Choices, cancel: &Cancel) -> Result<Self> {

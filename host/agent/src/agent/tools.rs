@@ -100,7 +100,7 @@ impl Agent {
     ) -> Result<Previewed<'a>> {
         let scope = &*self.scope;
         let previewed = resolved.and_then(|resolved| {
-            if aftermath.ends_turn.is_some() || cancel.is_cancelled() {
+            if aftermath.ends_turn.is_some() || scope.halt.is_set() || cancel.is_cancelled() {
                 return Err(Error::denied("Not run: the turn was stopped first."));
             }
             if self.inbox.has_steering() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_context::{Event, Stop};
-use brant_middleware::{AtStop, Prompted};
+use brant_middleware::{AtPrompt, AtStop, Prompted};
 use brant_sdk::chat::{Message, ToolCall};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::Finish;
@@ -49,7 +49,12 @@ impl Agent {
     pub fn prompt(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
         self.scope.app.secrets.learn_from_folder(&self.scope.working_dir);
         let message = inbox::masked(&self.scope.app, &self.scope.user, message);
-        self.record_prompt(message, None, cancel)?;
+        // What is left from an earlier turn is older, and must not have the last word.
+        self.deliver_steering(cancel)?;
+        match self.scope.middleware.prompt(message, cancel)? {
+            AtPrompt::Passed(prompted) => self.record_prompt(prompted, None, cancel)?,
+            AtPrompt::Refused(error) => return Err(error),
+        }
         self.proceed(cancel)
     }
 
@@ -62,7 +67,7 @@ impl Agent {
         let stop = stop.and_then(|stop| halted.map(|()| stop));
         self.scope.jobs.end_turn(stop.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled));
         self.entries.extend(self.scope.state.take_recorded_aside());
-        stop
+        stop.inspect_err(|error| self.scope.app.log_failure(error))
     }
 
     fn work(&mut self, cancel: &Cancel) -> Result<Stop> {
@@ -72,10 +77,8 @@ impl Agent {
         }
         let mut turn = self.new_turn();
         loop {
-            while let Some(steering) = self.inbox.take_steering() {
-                if self.deliver(steering, cancel)? {
-                    turn = self.new_turn();
-                }
+            if self.deliver_steering(cancel)? {
+                turn = self.new_turn();
             }
             match self.step(&mut turn, cancel)? {
                 Next::GoOn => {}
@@ -118,9 +121,10 @@ impl Agent {
 
     fn after_answer(&mut self, reply: &Message, finish: Finish, turn: &mut Turn, cancel: &Cancel) -> Result<Next> {
         self.scope.halt.check()?;
-        if self.inbox.has_steering() {
-            // The user has the next word, and nobody need judge an answer that they have overtaken.
-            return Ok(Next::Stop(Stop::Done));
+        // Nobody need judge an answer that the user has overtaken.
+        if self.deliver_steering(cancel)? {
+            *turn = self.new_turn();
+            return Ok(Next::GoOn);
         }
         let answer = self.scope.app.secrets.redact_known(&reply.text()).into_owned();
         if finish == Finish::Stop
@@ -157,9 +161,9 @@ impl Agent {
         Ok(Next::GoOn)
     }
 
-    /// Passes a message of the user's through middleware and the guards, and logs it. `settles` is its id in the inbox.
-    fn record_prompt(&mut self, message: Message, settles: Option<String>, cancel: &Cancel) -> Result<()> {
-        let Prompted { message, notes, changes } = self.scope.middleware.prompt(message, cancel)?;
+    /// Shows the guards a message of the user's, and logs it. `settles` is its id in the inbox.
+    pub(super) fn record_prompt(&mut self, prompted: Prompted, settles: Option<String>, cancel: &Cancel) -> Result<()> {
+        let Prompted { message, notes, changes } = prompted;
         let text = message.text();
         self.observe("prompt", text.clone(), cancel);
         self.scope.halt.check()?;
@@ -168,32 +172,6 @@ impl Agent {
         self.record(vec![Entry::new(message, Meta { changes, settles, ..Meta::default() }), context])?;
         self.repetition.reset();
         Ok(())
-    }
-
-    /// Delivers a message from the inbox. False if it is refused, which costs only that message.
-    fn deliver(&mut self, waiting: Entry, cancel: &Cancel) -> Result<bool> {
-        match self.record_prompt(waiting.message.clone(), Some(waiting.id.clone()), cancel) {
-            Ok(()) => Ok(true),
-            Err(error) if error.kind == ErrorKind::Denied => {
-                self.scope.warn(error);
-                self.inbox.withdraw(&waiting)?;
-                Ok(false)
-            }
-            Err(error) => {
-                self.inbox.put_back(waiting);
-                Err(error)
-            }
-        }
-    }
-
-    /// Delivers the next message that waits for the model's answer, and says whether there was one.
-    fn deliver_next(&mut self, cancel: &Cancel) -> Result<bool> {
-        while let Some(waiting) = self.inbox.take_next() {
-            if self.deliver(waiting, cancel)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
     }
 
     fn new_turn(&self) -> Turn {

@@ -11,7 +11,7 @@ use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_config::secrets::MaskedStream;
 use brant_config::settings::ExtensionKind;
-use brant_gate::{Access, Footprint};
+use brant_gate::{Access, Footprint, Judge};
 use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
@@ -138,7 +138,7 @@ impl<'a> Previewed<'a> {
         let resting_on_checkpoint = scope.gate.resting_on_checkpoint(&footprint);
         let step =
             scope.checkpoints.before(&*scope.user, self.intent(scope, &footprint, &resting_on_checkpoint), cancel);
-        let was_asked = audit.as_ref().is_some_and(|audit| audit.by == "user");
+        let was_asked = audit.as_ref().is_some_and(|audit| audit.by == Judge::User.as_str());
         let result =
             self.check_nothing_is_lost(scope, step.as_ref(), &resting_on_checkpoint, was_asked).and_then(|()| {
                 sandboxed::watch_call(scope, &self.action, audit, cancel, || self.execute(scope, cancel, on_progress))

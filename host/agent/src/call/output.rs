@@ -8,6 +8,7 @@ use brant_base::Cancel;
 use brant_config::secrets::Secrets;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
+use brant_sdk::text::{ceil_word_boundary, floor_word_boundary};
 use brant_sdk::{Content, Result, ToolResult};
 use brant_store::saved_outputs;
 use tempfile::TempDir;
@@ -108,14 +109,15 @@ fn normalise(content: Vec<Content>) -> Vec<Content> {
     content.into_iter().map(plain).filter_map(bounded).collect()
 }
 
-/// The start and the end of `text`, `budget` bytes together, cut at line ends where there are any nearby.
+/// The start and the end of `text`, `budget` bytes together, cut at line ends where there are any nearby, and
+/// else between words.
 pub fn head_and_tail<'a>(text: &'a str, budget: usize, note: &str) -> Cow<'a, str> {
     if text.len() <= budget {
         return text.into();
     }
-    let head = &text[..text.floor_char_boundary(budget / 2)];
+    let head = &text[..floor_word_boundary(text, budget / 2)];
     let head = head.rsplit_once('\n').map(|(lines, _)| lines).filter(|lines| lines.len() > budget / 4).unwrap_or(head);
-    let tail = &text[text.ceil_char_boundary(text.len() - budget / 2)..];
+    let tail = &text[ceil_word_boundary(text, text.len() - budget / 2)..];
     let tail = tail.split_once('\n').map(|(_, lines)| lines).filter(|lines| lines.len() > budget / 4).unwrap_or(tail);
     format!("{head}\n[... {} bytes left out{note} ...]\n{tail}", text.len() - head.len() - tail.len()).into()
 }

@@ -37,7 +37,7 @@ pub fn watch_call(
         let question = format!("It failed in the sandbox: {reason}. Allow runs it again outside, this once.");
         if is_allowed(scope, &Approval { call_id: &action.call_id, action, reason: &question, rules: &[] }, cancel) {
             if let Some(audit) = audit {
-                audit.by = "user".into();
+                audit.by = brant_gate::Judge::User.as_str().into();
                 audit.rule = "outside the sandbox, once".into();
             }
             let mut result = sandbox_launcher.outside_once(&action.extension, line, run)?;
@@ -56,7 +56,7 @@ fn is_allowed(scope: &Scope, request: &Approval<'_>, cancel: &Cancel) -> bool {
         return false;
     }
     let answer = scope.user.approve(request, cancel);
-    if answer == Answer::Cancel {
+    if answer == Answer::Cancel && !cancel.is_cancelled() {
         scope.halt.set(Error::cancelled());
     }
     answer == Answer::Once

@@ -205,6 +205,10 @@ impl Scope {
         messages: &[Message],
         cancel: &Cancel,
     ) -> Result<ChatReply> {
+        // Outside a session, as for a plugin's subcommand, nothing has opened it yet.
+        if !self.middleware.is_set() {
+            self.open_middleware(&self.bundles()?, cancel)?;
+        }
         let secrets = &self.app.secrets;
         let masked = messages.iter().map(|message| secrets.redact_message(message.clone())).collect();
         let mut reply = ChatReply::default();
@@ -222,10 +226,10 @@ impl Scope {
             self.warn(format_args!("the session has ended, so its background task `{}` was stopped", job.name));
         }
         self.extensions.clear();
-        self.middleware.close();
         if self.parent.is_none() {
             self.gate.close_guards();
         }
+        self.middleware.close();
         self.model.set(None);
         if self.parent.is_none()
             && let Some(sandbox) = self.sandbox()

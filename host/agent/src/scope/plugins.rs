@@ -59,16 +59,23 @@ impl Scope {
         if let Some(lapse) = bundles.lapse {
             return Err(lapse);
         }
+        // First, as a guard may ask a model as soon as it is open.
+        let changed = self.open_middleware(&bundles, cancel)?;
         if self.parent.is_none() {
             self.open_guards(&bundles, cancel)?;
         }
+        self.middleware.start(cancel)?;
+        Ok(changed)
+    }
+
+    pub(super) fn open_middleware(&self, bundles: &Bundles, cancel: &Cancel) -> Result<Vec<String>> {
         let root = self.root();
         let placement = Placement {
             is_subagent: self.parent.is_some(),
             root_session_id: root.state.session_id.clone().unwrap_or_default(),
             root_dir: root.working_dir.clone(),
         };
-        self.middleware.set(self.middleware_offers(&bundles)?, &placement, cancel)
+        self.middleware.set(self.middleware_offers(bundles)?, &placement, cancel)
     }
 
     /// Those of the session that the user started, wherever a job works.

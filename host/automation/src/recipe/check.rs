@@ -73,7 +73,7 @@ impl Command {
         };
         let redact = |text: &str| scope.app.secrets.redact(text).into_owned();
         let output = redact(String::from_utf8_lossy(&output).trim_end());
-        let output = match output.ceil_char_boundary(output.len().saturating_sub(KEPT)) {
+        let output = match brant_sdk::text::ceil_word_boundary(&output, output.len().saturating_sub(KEPT)) {
             0 => output,
             cut => format!("[...]{}", &output[cut..]),
         };

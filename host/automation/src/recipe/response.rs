@@ -72,7 +72,7 @@ impl HandedIn {
 
 impl TurnRule for HandedIn {
     fn on_stop(&self, _: &str, times_sent_back: u64, _: &Cancel) -> Result<AtStop> {
-        if times_sent_back >= MAX_REMINDERS {
+        if times_sent_back >= MAX_REMINDERS || lock(&self.result).is_some() {
             return Ok(AtStop::Pass);
         }
         Ok(AtStop::GoOn(format!("The task is not done until you hand in its result with {TOOL}.")))

@@ -57,7 +57,7 @@ impl Check {
     fn parse(text: &str, path: &Path) -> Result<Self> {
         let (head, body) = match front_matter::split(text) {
             // The blank line stands for the first `---`, so that an error gives the right line.
-            FrontMatter::Found { head, body } => (format!("\n{head}"), body),
+            FrontMatter::Found { head, body } => (format!("\n{}", head.trim_end()), body),
             FrontMatter::Absent => (String::new(), text),
             FrontMatter::Unclosed => {
                 return Err(Error::invalid(format_args!("{}: no `---` line closes its head", path.display())));

@@ -186,7 +186,7 @@ fn pieces(file: &FileDiff) -> Vec<Piece<'_>> {
     let mut pieces = Vec::new();
     let mut rest = file.text.as_str();
     while !rest.is_empty() {
-        let mut end = rest.floor_char_boundary(PASS_BYTES);
+        let mut end = brant_sdk::text::floor_word_boundary(rest, PASS_BYTES);
         if end < rest.len() {
             end = rest[..end].rfind('\n').map_or(end, |newline| newline + 1);
         }

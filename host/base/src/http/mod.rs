@@ -99,7 +99,7 @@ impl Http {
     pub fn log(&self, method: &Method, url: &Url, status: impl Display, began: Instant) {
         tracing::info!(
             %method,
-            address = %(self.mask)(&shown(url)),
+            address = %without_tokens(&(self.mask)(&shown(url))),
             status = (self.mask)(&status.to_string()),
             milliseconds = began.elapsed().as_millis(),
             "http"
@@ -155,6 +155,19 @@ fn redirect(response: &Response) -> Option<Url> {
 pub fn shown(url: &Url) -> String {
     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
     format!("{}://{}{port}{}", url.scheme(), url.host_str().unwrap_or_default(), url.path())
+}
+
+/// Some servers take their key as a part of the path, where nothing marks it as a secret.
+fn without_tokens(address: &str) -> String {
+    /// The scheme, the nothing between its slashes, and the host.
+    const BEFORE_PATH: usize = 3;
+    let mut parts: Vec<_> = address.split('/').collect();
+    for part in parts.iter_mut().skip(BEFORE_PATH) {
+        if part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()) {
+            *part = "...";
+        }
+    }
+    parts.join("/")
 }
 
 /// Names the causes, which reqwest's own message leaves out, and says whether trying again may help.

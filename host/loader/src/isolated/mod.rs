@@ -8,6 +8,7 @@ use std::io::{self, BufRead, BufReader, PipeReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::sync::lock;
@@ -47,6 +48,8 @@ pub struct Isolated {
     /// Held while a child starts, so that no call overtakes its `open`.
     starting: Mutex<()>,
     latest: Mutex<Option<Link>>,
+    /// How many children have been started.
+    starts: AtomicU64,
 }
 
 #[derive(Clone)]
@@ -67,7 +70,7 @@ impl Isolated {
         let opened = Default::default();
         let starting = Default::default();
         let latest = Default::default();
-        Self { name: name.into(), library, bounds, callback, opened, starting, latest }
+        Self { name: name.into(), library, bounds, callback, opened, starting, latest, starts: AtomicU64::new(0) }
     }
 
     fn try_call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
@@ -87,6 +90,7 @@ impl Isolated {
         link.peer.call(method, request, put).ok_or_else(|| {
             let name = &self.name;
             let fate = link.process.fate.wait();
+            tracing::warn!(plugin = name, method, "{fate}");
             let sequel = if self.opened.get().is_some() { "; it is restarted for the next call" } else { "" };
             Error::transient(format_args!("the plugin {name} {fate}{sequel}"))
         })
@@ -104,7 +108,9 @@ impl Isolated {
         }
         let link = self.start().context(format_args!("cannot start the plugin {}", self.name))?;
         *lock(&self.latest) = Some(link.clone());
+        self.starts.fetch_add(1, Ordering::Relaxed);
         if let Some(open) = self.opened.get() {
+            tracing::warn!(plugin = self.name, "restarted");
             let mut outcome = Outcome::default();
             let status =
                 self.call_on(&link, Open::NAME, Packet::json(open), &mut |it| outcome.take_in(it).is_none())?;
@@ -165,6 +171,10 @@ impl Endpoint for Isolated {
         if let Some(link) = self.living() {
             link.process.stop(&End::Fault("was stopped, as a call did not return"));
         }
+    }
+
+    fn deaths(&self) -> u64 {
+        self.starts.load(Ordering::Relaxed).saturating_sub(self.living().is_some().into())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Has the kernel hold a process, and all that it starts, to what a [`Confinement`] allows.
 //!
 //! A process confines itself, so another program is started through our own executable: see [`Confined`].
-//! The tools of a session share a [`Sandbox`](brant_core::sandbox::Sandbox), within which an untrusted plugin is confined further.
+//! The tools of a session share a [`Sandbox`](crate::sandbox::Sandbox), within which an untrusted plugin is confined further.
 
 #[cfg(not(any(target_os = "linux", target_os = "macos")))]
 mod absent;

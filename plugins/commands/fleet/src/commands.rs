@@ -29,7 +29,7 @@ pub fn run(product: &Product, Args { command, server }: Args) -> Result<u8> {
     let ended = match (address, command) {
         (Some(address), Command::Worker(shift)) => Temporal::connect(product, &address, server)?.work(shift),
         (Some(address), command) => {
-            Desk { product, store: &Temporal::connect(product, &address, server)? }.perform(command)
+            FleetCommands { product, store: &Temporal::connect(product, &address, server)? }.perform(command)
         }
         (None, command) => {
             let detaches =
@@ -37,7 +37,9 @@ pub fn run(product: &Product, Args { command, server }: Args) -> Result<u8> {
             let is_remote = detaches || server.wants_tls() || server.namespace.or(server.task_queue).is_some();
             ensure!(!is_remote, "that flag needs a server; add --temporal ADDRESS");
             let store = Local::new(product);
-            Desk { product, store: &store }.perform(command).map(|status| *store.signal.get().unwrap_or(&status))
+            FleetCommands { product, store: &store }
+                .perform(command)
+                .map(|status| *store.signal.get().unwrap_or(&status))
         }
     };
     match ended {
@@ -49,12 +51,12 @@ pub fn run(product: &Product, Args { command, server }: Args) -> Result<u8> {
     }
 }
 
-struct Desk<'a, S> {
+struct FleetCommands<'a, S> {
     product: &'a Product,
     store: &'a S,
 }
 
-impl<S: Store> Desk<'_, S> {
+impl<S: Store> FleetCommands<'_, S> {
     fn perform(&self, command: Command) -> Result<u8> {
         match command {
             Command::Run { order, name, pace } => return self.run(&order, name, &pace),

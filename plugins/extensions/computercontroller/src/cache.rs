@@ -59,7 +59,7 @@ impl Cache {
 /// One page of `text`, which is the content of the cached `file`.
 pub fn page(text: &str, offset: usize, file: &Path) -> String {
     let start = text.floor_char_boundary(offset);
-    let end = text.floor_char_boundary(start + PAGE_BYTES);
+    let end = brant_sdk::text::floor_word_boundary(text, start + PAGE_BYTES);
     let mut page = text[start..end].to_owned();
     if end < text.len() {
         let (left, file) = (text.len() - end, file.display());

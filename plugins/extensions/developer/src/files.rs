@@ -106,8 +106,9 @@ pub fn excerpt(line: &str, focus: usize) -> String {
     const MAX_BYTES: usize = 300;
     const LEAD_BYTES: usize = 100;
     let line = line.trim_end_matches(['\r', '\n']);
-    let start = line.floor_char_boundary(focus.saturating_sub(LEAD_BYTES).min(line.len().saturating_sub(MAX_BYTES)));
-    let end = line.floor_char_boundary(start + MAX_BYTES);
+    let start = focus.saturating_sub(LEAD_BYTES).min(line.len().saturating_sub(MAX_BYTES));
+    let end = brant_sdk::text::ceil_word_boundary(line, start + MAX_BYTES);
+    let start = brant_sdk::text::floor_word_boundary(line, start);
     let before = if start > 0 { "[...] " } else { "" };
     let after = if end < line.len() { " [...]" } else { "" };
     format!("{before}{}{after}", &line[start..end])

@@ -92,7 +92,7 @@ fn take_lines(
         let line = str::from_utf8(&bytes).map_or_else(|_| text::decode_start(&bytes), Into::into);
         if page.is_empty() && line.len() > PAGE_BYTES {
             let line = mask(&line)?;
-            let start = &line[..line.floor_char_boundary(PAGE_BYTES)];
+            let start = &line[..text::floor_word_boundary(&line, PAGE_BYTES)];
             let after = next + 1;
             return Ok(format!("{start}\n[Line {next} is cut; `shell` can show the rest. Next line: offset {after}.]"));
         }

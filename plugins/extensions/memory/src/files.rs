@@ -42,12 +42,19 @@ pub fn take_turn(dir: &Path, call: &Call) -> Result<Turn> {
     // A blocking lock could not be cancelled.
     loop {
         match file.try_lock() {
-            Ok(()) => return Ok(Turn { _held: file }),
+            Ok(()) => break,
             Err(TryLockError::WouldBlock) => call.check_cancelled()?,
             Err(TryLockError::Error(error)) => return Err(error).context(&failed),
         }
         std::thread::sleep(Duration::from_millis(5));
     }
+    // A writer that was killed has left a copy of memories, which the user may since have had forgotten.
+    for entry in fs::read_dir(dir).context(&failed)?.flatten() {
+        if brant_save::is_draft(&entry.file_name()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(Turn { _held: file })
 }
 
 impl Turn {

@@ -104,6 +104,7 @@ fn concurrent_sessions_lose_nothing_even_after_a_killed_one() {
         }
     });
     assert_eq!(entry::parse(&fs::read_to_string(home.path(OWN)).unwrap()).len(), 16);
+    assert!(!home.path("work/.test/memory/.tmpAbc123").exists());
 }
 
 #[test]

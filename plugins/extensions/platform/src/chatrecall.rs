@@ -103,8 +103,9 @@ fn excerpt(text: &str, words: &str, bytes: usize) -> String {
         Some((word.len(), folded.find(word).or_else(|| folded.find(stem))?))
     };
     let (_, found) = words.split_whitespace().filter_map(find).max().unwrap_or_default();
-    let start = text.floor_char_boundary(found.saturating_sub(bytes / 3).min(text.len().saturating_sub(bytes)));
-    let end = text.floor_char_boundary(start + bytes);
+    let start = found.saturating_sub(bytes / 3).min(text.len().saturating_sub(bytes));
+    let end = brant_sdk::text::ceil_word_boundary(text, start + bytes);
+    let start = brant_sdk::text::floor_word_boundary(text, start);
     let mark = |is_cut| if is_cut { "…" } else { "" };
     format!("{}{}{}", mark(start > 0), &text[start..end], mark(end < text.len()))
 }

@@ -166,7 +166,7 @@ impl Hooks {
                 }
                 Err(error) => {
                     details["cause"] = "hook_failure".into();
-                    let reason = format!("a {} hook of `{bundle}` failed: {error}", event.name);
+                    let reason = format!("the {} hook of `{bundle}` failed: {error}", event.name);
                     match on_failure {
                         OnFailure::Allow => call.log(Level::Warning, reason),
                         OnFailure::Ask => judgement = Judgement::ask(reason),
@@ -194,7 +194,7 @@ impl Hooks {
                 reports.extend(report(hook, ended));
             }
             if let Err(error) = ended.and_then(|ended| ended.success()) {
-                call.log(Level::Warning, format!("a {} hook of `{}` failed: {error}", event.name, hook.bundle));
+                call.log(Level::Warning, format!("the {} hook of `{}` failed: {error}", event.name, hook.bundle));
             }
         }
         Ok(reports)

@@ -3,12 +3,14 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use brant_sdk::middleware::{CompleteSlash, OnStop, RunSlash, SlashOutcome, StopDecision};
+use brant_sdk::middleware::{CompleteSlash, OnPrompt, OnStop, PromptChange, RunSlash, SlashOutcome, StopDecision};
 use brant_sdk::{Call, Host, Middleware, Open, Result};
 
 brant_sdk::export!(include_str!("../manifest.json"), middleware: Goals);
 
 struct Goals {
+    /// It counts once its message has got past all other middleware, which the manifest's high `order` puts first.
+    proposed: Mutex<Option<Goal>>,
     current: Mutex<Option<Goal>>,
 }
 
@@ -21,12 +23,12 @@ enum Goal {
 
 impl Middleware for Goals {
     fn open(_: &Host, _: Open) -> Result<Self> {
-        Ok(Self { current: Mutex::default() })
+        Ok(Self { proposed: Mutex::default(), current: Mutex::default() })
     }
 
     fn slash(&self, _: &Call, RunSlash { name, arguments }: RunSlash) -> Result<SlashOutcome> {
         let say = |say: String| Ok(SlashOutcome { say, ..SlashOutcome::default() });
-        let mut current = self.current();
+        let mut current = lock(&self.current);
         match (arguments.as_str(), &*current) {
             ("", Some(Goal::Check(goal) | Goal::Grind(goal))) => say(format!("Goal: {goal}")),
             ("", None) => say(format!("There is no goal. Set one with /{name} TEXT.")),
@@ -35,18 +37,29 @@ impl Middleware for Goals {
                 say("There is no goal now.".into())
             }
             (goal, _) => {
-                *current = Some(if name == "grind" { Goal::Grind(goal.into()) } else { Goal::Check(goal.into()) });
+                *lock(&self.proposed) =
+                    Some(if name == "grind" { Goal::Grind(goal.into()) } else { Goal::Check(goal.into()) });
                 Ok(SlashOutcome { send: arguments, ..SlashOutcome::default() })
             }
         }
     }
 
+    fn prompt(&self, _: &Call, OnPrompt { message }: OnPrompt) -> Result<PromptChange> {
+        let proposed = lock(&self.proposed).take();
+        if let Some(Goal::Check(goal) | Goal::Grind(goal)) = &proposed
+            && message.text().contains(goal)
+        {
+            *lock(&self.current) = proposed;
+        }
+        Ok(PromptChange::default())
+    }
+
     fn complete(&self, _: &Call, _: CompleteSlash) -> Result<Vec<String>> {
-        Ok(if self.current().is_some() { vec!["off".into()] } else { Vec::new() })
+        Ok(if lock(&self.current).is_some() { vec!["off".into()] } else { Vec::new() })
     }
 
     fn stop(&self, _: &Call, stop: OnStop) -> Result<StopDecision> {
-        let go_on = match &*self.current() {
+        let go_on = match &*lock(&self.current) {
             Some(Goal::Check(goal)) if stop.times_sent_back == 0 => {
                 Some(format!("Before you finish, check that this goal is met, and go on if it is not: {goal}"))
             }
@@ -59,7 +72,7 @@ impl Middleware for Goals {
     }
 
     fn status(&self, _: &Call) -> Result<String> {
-        Ok(match &*self.current() {
+        Ok(match &*lock(&self.current) {
             Some(Goal::Check(goal)) => format!("goal: {goal}"),
             Some(Goal::Grind(goal)) => format!("grind: {goal}"),
             None => String::new(),
@@ -67,10 +80,8 @@ impl Middleware for Goals {
     }
 }
 
-impl Goals {
-    fn current(&self) -> MutexGuard<'_, Option<Goal>> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+fn lock(goal: &Mutex<Option<Goal>>) -> MutexGuard<'_, Option<Goal>> {
+    goal.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[test]
@@ -79,8 +90,11 @@ fn a_goal_is_checked_once_and_a_grind_never_ends() -> Result<()> {
     let goes_on =
         |times_sent_back| goals.call(&OnStop { times_sent_back, ..OnStop::default() }).unwrap().go_on.is_some();
     for (line, expected) in [("/goal a", [true, false]), ("/grind a", [true, true]), ("/goal off", [false, false])] {
-        goals.slash(line)?;
+        goals.prompt(&goals.slash(line)?.send)?;
         assert_eq!([goes_on(0), goes_on(1)], expected, "{line}");
     }
+    goals.slash("/grind what a hook refuses")?;
+    goals.prompt("the next message")?;
+    assert!(!goes_on(0));
     Ok(())
 }

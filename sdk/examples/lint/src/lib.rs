@@ -1,4 +1,4 @@
-//! Middleware that runs `LINT_COMMAND` on each file that a call has written, and tells the model if it fails.
+//! Middleware that runs `LINT_COMMAND` on each file that `write` or `edit` has changed, and tells the model if it fails.
 //!
 //! It goes by the call's preview, and so knows no tool by name.
 #![forbid(unsafe_code)]

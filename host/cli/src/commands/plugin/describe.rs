@@ -2,6 +2,7 @@
 
 use brant_base::artifact::{PublicKey, Publishers};
 use brant_sdk::manifest::{Manifest, Setting};
+use brant_sdk::middleware::Point;
 
 use crate::out;
 
@@ -74,15 +75,31 @@ impl Sheet {
             self.add("Sees", "the conversation: your messages, the model's answers and tools' output");
         }
         for offer in &manifest.middleware {
-            let points = list(offer.points.iter().map(ToString::to_string));
             let if_required = if offer.required { "; a turn stops if it fails" } else { "" };
-            self.add("Acts at", format_args!("{points}{if_required}"));
+            let powers = list(offer.points.iter().filter_map(|point| power(*point)).map(String::from));
+            if !powers.is_empty() {
+                self.add("Can change", format_args!("{powers}{if_required}"));
+            }
+            self.add("On with", list(offer.when.settings.iter().chain(&offer.when.config_files).cloned()));
             self.add("Commands", list(offer.commands.iter().map(|command| format!("/{}", command.name))));
         }
     }
 
     pub fn text(&self) -> String {
         Vec::from_iter(self.0.iter().map(|(label, value)| format!("{label:<12}{value}"))).join("\n")
+    }
+}
+
+/// What middleware at `point` can change.
+fn power(point: Point) -> Option<&'static str> {
+    match point {
+        Point::Start | Point::Request | Point::Compact => Some("what the model is sent"),
+        Point::Prompt => Some("your messages"),
+        Point::Reply => Some("the model's replies"),
+        Point::Call => Some("tool calls"),
+        Point::Result => Some("tools' results"),
+        Point::Stop => Some("when a turn ends"),
+        _ => None,
     }
 }
 

@@ -95,9 +95,9 @@ impl Args {
                  {program} run --provider {name} --model MODEL -t 'Hello'"
             ),
             Kind::Extension => format!("{program} run --with-builtin {name} -t 'How many words are in README.md?'"),
-            Kind::Middleware => format!("{program} run -t '/{name} Answer in French'"),
+            Kind::Middleware => format!("{program}    # type `/{name} Answer in French`, and then a question"),
             Kind::Guard => format!("{program} run -t 'Add a comment to Cargo.lock'"),
-            Kind::Command => format!("{program} {name} world"),
+            Kind::Command => format!("{program} {name} world    # a subcommand cannot run isolated, hence --trust"),
         };
         [
             ("{{name}}", name.clone()),

@@ -267,7 +267,7 @@ impl Tab {
 
     fn note(&mut self, note: &str) {
         if self.notes.len() < MAX_NOTES {
-            self.notes.push(note[..note.floor_char_boundary(MAX_NOTE_BYTES)].into());
+            self.notes.push(note[..brant_sdk::text::floor_word_boundary(note, MAX_NOTE_BYTES)].into());
         }
     }
 
