@@ -15,8 +15,8 @@ use crate::{Crate, Result};
 /// Those that most first runs wait for. xz is a quarter smaller than deflate, but several times slower to unpack.
 const URGENT: [&str; 3] = ["developer", "openai", "platform"];
 
-/// Gives the Rust expression that embeds `library`, which its profile has already stripped.
-pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
+/// Packs `library`, which its profile has already stripped, onto the end of `all`. It gives the Rust expression for it.
+pub fn embed(plugin: &Crate, library: &Path, out: &Path, all: &mut Vec<u8>) -> Result<String> {
     let library = fs::read(library)?;
     let is_optimised = env::var("PROFILE")? == "release";
     // A development build has one small plugin in xz, for the tests to unpack.
@@ -35,8 +35,11 @@ pub fn embed(plugin: &Crate, library: &Path, out: &Path) -> Result<String> {
         .map_err(|error| format!("{}/manifest.json: {error}", plugin.dir.display()))?;
     let manifest = manifest.to_string();
     let size = library.len();
+    let start = all.len();
+    all.extend(fs::read(&packed)?);
+    let end = all.len();
     Ok(format!(
-        "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, packed: include_bytes!({packed:?}), \
+        "Bundled {{ manifest: {manifest:?}, hash: {hash:?}, size: {size}, packed: library({start}, {end}), \
          decoder: |packed| Box::new({decoder}::new(packed)) }}"
     ))
 }

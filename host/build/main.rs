@@ -48,9 +48,12 @@ fn main() -> Result<()> {
         nested.build(&root.join(COMMANDS), &commands)?;
     }
     let bundled_commands = if is_bundling() { commands.as_slice() } else { &[] };
-    let bundled = crates.iter().chain(bundled_commands);
-    let entries: Vec<_> =
-        bundled.map(|plugin| embed::embed(plugin, &nested.library(plugin)?, &out)).collect::<Result<_>>()?;
+    let mut entries = Vec::new();
+    let mut libraries = Vec::new();
+    for plugin in crates.iter().chain(bundled_commands) {
+        entries.push(embed::embed(plugin, &nested.library(plugin)?, &out, &mut libraries)?);
+    }
+    fs::write(out.join("libraries.packed"), libraries)?;
     let workspaces = [Some(root.to_owned()), (!commands.is_empty()).then(|| root.join(COMMANDS))];
     fs::write(out.join("papers.deflate"), papers::pack(root, workspaces.into_iter().flatten())?)?;
     Ok(fs::write(out.join("bundle.rs"), format!("&[{}]", entries.join(",")))?)

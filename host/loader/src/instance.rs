@@ -15,7 +15,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
-use crate::{Callback, Endpoint, Served, ServiceCall, Services};
+use crate::link::Receiver;
+use crate::{Callback, Endpoint, Served, ServiceCall, Services, handover};
 
 /// The most that one call may put into its sink, events and result together.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -39,6 +40,14 @@ enum Update {
     Done(Outcome, i32),
 }
 
+/// Gathers one call's result, and passes on its events.
+struct Collector {
+    plugin: String,
+    outcome: Outcome,
+    bytes: usize,
+    updates: mpsc::Sender<Update>,
+}
+
 /// A call under way, as its service requests see it.
 struct Running {
     cancel: Cancel,
@@ -59,6 +68,8 @@ pub struct Instance {
     number: u64,
     endpoint: Arc<dyn Endpoint>,
     dispatcher: Arc<ServiceDispatcher>,
+    /// Whether most calls are over in microseconds, and are followed at once by others of their kind.
+    pub has_short_calls: bool,
 }
 
 impl Instance {
@@ -83,7 +94,8 @@ impl Instance {
                 Err(error) => ffi::fail(error, put),
             }
         }))?;
-        let instance = Self { plugin: plugin.into(), number: next_number(), endpoint, dispatcher };
+        let instance =
+            Self { plugin: plugin.into(), number: next_number(), endpoint, dispatcher, has_short_calls: false };
         instance.call(open, cancel)?;
         Ok(instance)
     }
@@ -151,8 +163,8 @@ impl Instance {
         lock(&self.dispatcher.running).insert(call, running.clone());
         self.spawn(method, request, running.updates.clone());
         let ended = loop {
-            let Ok(update) = cancel.wait_for(silence, inbox.recv()) else { break Err(Error::cancelled()) };
-            match update.flatten() {
+            let Ok(update) = self.next_update(&mut inbox, silence, cancel) else { break Err(Error::cancelled()) };
+            match update {
                 Some(Update::Done(outcome, status)) => break Ok((outcome, status)),
                 Some(Update::Signal(signal)) => on_signal(signal),
                 Some(Update::Alive) => {}
@@ -171,30 +183,42 @@ impl Instance {
         ended
     }
 
-    /// Runs the call on a pooled thread. The runtime is never shut down, so nothing waits for a stuck plugin.
+    /// None after `silence`.
+    fn next_update(
+        &self,
+        inbox: &mut mpsc::Receiver<Update>,
+        silence: Duration,
+        cancel: &Cancel,
+    ) -> Result<Option<Update>> {
+        if self.has_short_calls
+            && !cancel.is_cancelled()
+            && let Some(update) = handover::await_answer(|| inbox.try_recv().ok())
+        {
+            return Ok(Some(update));
+        }
+        Ok(cancel.wait_for(silence, inbox.recv())?.flatten())
+    }
+
+    /// Starts the call, on a pooled thread if it needs one. The runtime is never shut down, so nothing waits for a stuck
+    /// plugin.
     fn spawn(&self, method: &'static str, request: Vec<u8>, updates: mpsc::Sender<Update>) {
+        let mut receiver: Box<dyn Receiver> =
+            Box::new(Collector { plugin: self.plugin.clone(), outcome: Outcome::default(), bytes: 0, updates });
+        if self.has_short_calls {
+            let Some(given_back) = self.endpoint.try_start(method, Packet::json(&request), receiver) else { return };
+            receiver = given_back;
+        }
         let endpoint = self.endpoint.clone();
-        let plugin = self.plugin.clone();
         let work = move || {
-            let mut outcome = Outcome::default();
-            let mut bytes = 0_usize;
-            let status = endpoint.call(method, Packet::json(&request), &mut |packet| {
-                // Each message counts for something, so that a flood of empty ones ends too.
-                bytes = bytes.saturating_add(packet.json.len().max(64) + packet.blob.len());
-                if bytes > MAX_CALL_BYTES {
-                    let error = Error::other(format_args!("{plugin} sent over {} MB", MAX_CALL_BYTES >> 20));
-                    ffi::fail(error, &mut |packet| outcome.take_in(packet).is_none());
-                    return false;
-                }
-                match outcome.take_in(packet) {
-                    Some(event) => updates.blocking_send(Update::Signal(Signal::Event(event.to_owned()))).is_ok(),
-                    None => !outcome.failed(),
-                }
-            });
+            let status = endpoint.call(method, Packet::json(&request), &mut |packet| receiver.put(packet));
             drop(request);
-            let _ = updates.blocking_send(Update::Done(outcome, status));
+            receiver.finish(status);
         };
-        brant_base::cancel::runtime().spawn_blocking(work);
+        if self.has_short_calls {
+            handover::run(Box::new(work));
+        } else {
+            brant_base::cancel::runtime().spawn_blocking(work);
+        }
     }
 
     /// Tells the plugin to end `call`, and waits a moment for it to.
@@ -212,6 +236,26 @@ impl Drop for Instance {
     fn drop(&mut self) {
         self.dispatcher.closed.cancel();
         let _ = self.watch::<Close>(&Close {}, GRACE, &Cancel::new(), &mut |_| {});
+    }
+}
+
+impl Receiver for Collector {
+    fn put(&mut self, packet: Packet<'_>) -> bool {
+        // Each message counts for something, so that a flood of empty ones ends too.
+        self.bytes = self.bytes.saturating_add(packet.json.len().max(64) + packet.blob.len());
+        if self.bytes > MAX_CALL_BYTES {
+            let error = Error::other(format_args!("{} sent over {} MB", self.plugin, MAX_CALL_BYTES >> 20));
+            ffi::fail(error, &mut |packet| self.outcome.take_in(packet).is_none());
+            return false;
+        }
+        match self.outcome.take_in(packet) {
+            Some(event) => self.updates.blocking_send(Update::Signal(Signal::Event(event.to_owned()))).is_ok(),
+            None => !self.outcome.failed(),
+        }
+    }
+
+    fn finish(self: Box<Self>, status: i32) {
+        let _ = self.updates.blocking_send(Update::Done(self.outcome, status));
     }
 }
 

@@ -7,6 +7,7 @@ mod children;
 mod connections;
 mod crash;
 mod grants;
+mod handover;
 mod idle;
 mod instance;
 #[cfg(unix)]
@@ -26,7 +27,7 @@ pub use children::Children;
 pub use connections::Connections;
 pub use instance::{Instance, Signal, optional};
 pub use library::{Bundled, Plugin};
-pub use link::{Callback, Endpoint, Served, ServiceCall, Services};
+pub use link::{Callback, Endpoint, Receiver, Served, ServiceCall, Services};
 pub use manage::Candidate;
 pub use removed::RemovedTool;
 pub use site::Installed;

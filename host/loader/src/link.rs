@@ -14,6 +14,11 @@ pub trait Endpoint: Send + Sync {
     /// Blocks until the plugin returns, and gives its status.
     fn call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> i32;
 
+    /// Starts a call that needs no thread to wait for it. If that cannot be done at once, `receiver` is given back.
+    fn try_start(&self, _method: &str, _request: Packet<'_>, receiver: Box<dyn Receiver>) -> Option<Box<dyn Receiver>> {
+        Some(receiver)
+    }
+
     /// A call has ignored `cancel`. End it if that can be done.
     fn kill(&self) {}
 
@@ -21,6 +26,15 @@ pub trait Endpoint: Send + Sync {
     fn deaths(&self) -> u64 {
         0
     }
+}
+
+/// Takes in what one call gives.
+pub trait Receiver: Send {
+    /// False if no more is wanted.
+    fn put(&mut self, packet: Packet<'_>) -> bool;
+
+    /// The call has returned.
+    fn finish(self: Box<Self>, status: i32);
 }
 
 /// The way back: what an endpoint does with a plugin's call to the host.

@@ -75,7 +75,9 @@ impl Member {
         }
         // No lock is held meanwhile, as the plugin may call back.
         let config = serde_json::to_value(&self.placement)?;
-        let opened = Arc::new(self.opener.open(&self.plugin, (INTERFACE, &self.info.id), config, &[], cancel)?);
+        let mut opened = self.opener.open(&self.plugin, (INTERFACE, &self.info.id), config, &[], cancel)?;
+        opened.has_short_calls = true;
+        let opened = Arc::new(opened);
         Ok(lock(&self.instance).get_or_insert_with(|| opened.clone()).clone())
     }
 

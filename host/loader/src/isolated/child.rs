@@ -70,7 +70,8 @@ fn confine(path: &Path, confinement: Option<Confinement>, link: [&File; 2]) -> R
 }
 
 /// The host has gone. This ends what the plugin started too, and runs none of its destructors, which might hang.
-fn leave() {
+fn leave() -> Error {
     let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
     let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+    Error::cancelled()
 }

@@ -24,6 +24,7 @@ use rustix::process::{Pid, Signal, WaitOptions};
 
 pub use self::child::serve;
 use self::peer::{End, Peer};
+use crate::link::Receiver;
 use crate::{Callback, Endpoint, crash};
 
 /// The first argument that makes our executable call [`serve`].
@@ -87,13 +88,8 @@ impl Isolated {
     }
 
     fn call_on(&self, link: &Link, method: &str, request: Packet<'_>, put: Put<'_>) -> Result<i32> {
-        link.peer.call(method, request, put).ok_or_else(|| {
-            let name = &self.name;
-            let fate = link.process.fate.wait();
-            tracing::warn!(plugin = name, method, "{fate}");
-            let sequel = if self.opened.get().is_some() { "; it is restarted for the next call" } else { "" };
-            Error::transient(format_args!("the plugin {name} {fate}{sequel}"))
-        })
+        let is_restarted = self.opened.get().is_some();
+        link.peer.call(method, request, put).ok_or_else(|| link.process.death(&self.name, is_restarted))
     }
 
     fn living(&self) -> Option<Link> {
@@ -106,11 +102,13 @@ impl Isolated {
         if let Some(link) = self.living() {
             return Ok(link);
         }
+        if let Some(fate) = lock(&self.latest).as_ref().and_then(|link| link.process.fate.get()) {
+            tracing::warn!(plugin = self.name, "it {fate}, and is restarted");
+        }
         let link = self.start().context(format_args!("cannot start the plugin {}", self.name))?;
         *lock(&self.latest) = Some(link.clone());
         self.starts.fetch_add(1, Ordering::Relaxed);
         if let Some(open) = self.opened.get() {
-            tracing::warn!(plugin = self.name, "restarted");
             let mut outcome = Outcome::default();
             let status =
                 self.call_on(&link, Open::NAME, Packet::json(open), &mut |it| outcome.take_in(it).is_none())?;
@@ -154,8 +152,13 @@ impl Isolated {
 
         let process = Arc::new(Process { child: Mutex::new(Some(child)), fate: OnceLock::new() });
         let ending = process.clone();
+        let name = self.name.clone();
+        let on_end = move |end| {
+            ending.stop(&end);
+            ending.death(&name, true)
+        };
         let callback = self.callback.clone();
-        let peer = Peer::new(reader, writer, MAX_FRAME_BYTES, callback.clone(), move |end| ending.stop(&end));
+        let peer = Peer::new(reader, writer, MAX_FRAME_BYTES, callback.clone(), on_end);
         std::thread::Builder::new().spawn(move || log(printed, &callback))?;
         peer.listen()?;
         Ok(Link { peer, process })
@@ -165,6 +168,14 @@ impl Isolated {
 impl Endpoint for Isolated {
     fn call(&self, method: &str, request: Packet<'_>, put: Put<'_>) -> i32 {
         self.try_call(method, request, put).unwrap_or_else(|error| ffi::fail(error, put))
+    }
+
+    fn try_start(&self, method: &str, request: Packet<'_>, receiver: Box<dyn Receiver>) -> Option<Box<dyn Receiver>> {
+        let Ok(_not_starting) = self.starting.try_lock() else { return Some(receiver) };
+        match self.living() {
+            Some(link) => link.peer.try_start(method, request, receiver),
+            None => Some(receiver),
+        }
     }
 
     fn kill(&self) {
@@ -185,6 +196,13 @@ impl Drop for Isolated {
 }
 
 impl Process {
+    /// The error for a call that the end of the plugin `name` has cut short.
+    fn death(&self, name: &str, is_restarted: bool) -> Error {
+        let fate = self.fate.wait();
+        let sequel = if is_restarted { "; it is restarted for the next call" } else { "" };
+        Error::transient(format_args!("the plugin {name} {fate}{sequel}"))
+    }
+
     fn stop(&self, end: &End) {
         let mut slot = lock(&self.child);
         let Some(child) = slot.take() else { return };

@@ -1,19 +1,26 @@
 //! One end of the pipes between the host and an isolated plugin. Each end both makes calls and serves them.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::sync::{Arc, Mutex, mpsc};
 
 use brant_base::sync::lock;
-use brant_sdk::ffi::{Packet, Put};
+use brant_sdk::Error;
+use brant_sdk::ffi::{self, Packet, Put, abi};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::Callback;
+use crate::link::Receiver;
 
 /// The calls that one end serves at once.
 const MAX_CALLS: usize = 128;
 const BUFFER: usize = 64 << 10;
+/// Linux reports room in a socket once three quarters of its 200 KB are free, so this much never blocks.
+const SMALL_REQUEST: usize = 16 << 10;
 
 /// What a frame says about the call that it names.
 #[derive(Clone, Copy)]
@@ -44,33 +51,41 @@ pub enum End {
     Fault(&'static str),
 }
 
+/// Who waits for the frames of one of our calls.
+#[derive(Clone)]
+enum Caller {
+    Thread(mpsc::SyncSender<Frame>),
+    /// The thread that reads hands them over itself.
+    Receiver(Arc<Mutex<Option<Box<dyn Receiver>>>>),
+}
+
 pub struct Peer {
     reader: Mutex<BufReader<Box<dyn Read + Send>>>,
-    writer: Mutex<BufWriter<Box<dyn Write + Send>>>,
+    writer: Mutex<BufWriter<File>>,
     max_frame_bytes: u64,
     next_call: AtomicU32,
     /// Our calls that wait for frames; none once the link has ended.
-    waiting: Mutex<Option<HashMap<u32, mpsc::SyncSender<Frame>>>>,
+    waiting: Mutex<Option<HashMap<u32, Caller>>>,
     /// Their calls that we are serving, each with whether it was told to stop.
     serving: Mutex<HashMap<u32, Arc<AtomicBool>>>,
     /// The threads that read, or wait their turn to.
     listeners: AtomicU32,
     serve: Callback,
-    on_end: Box<dyn Fn(End) + Send + Sync>,
+    on_end: Box<dyn Fn(End) -> Error + Send + Sync>,
 }
 
 impl Peer {
-    /// `on_end` runs once, before the calls under way fail. Frames are taken in once a thread runs `listen`.
+    /// `on_end` runs once, and gives the error for the calls under way. Frames are taken in once a thread runs `listen`.
     pub fn new(
         reader: impl Read + Send + 'static,
-        writer: impl Write + Send + 'static,
+        writer: impl Into<OwnedFd>,
         max_frame_bytes: u64,
         serve: Callback,
-        on_end: impl Fn(End) + Send + Sync + 'static,
+        on_end: impl Fn(End) -> Error + Send + Sync + 'static,
     ) -> Arc<Self> {
         Arc::new(Self {
             reader: Mutex::new(BufReader::with_capacity(BUFFER, Box::new(reader))),
-            writer: Mutex::new(BufWriter::with_capacity(BUFFER, Box::new(writer))),
+            writer: Mutex::new(BufWriter::with_capacity(BUFFER, File::from(writer.into()))),
             max_frame_bytes,
             next_call: AtomicU32::new(0),
             waiting: Mutex::new(Some(HashMap::new())),
@@ -86,7 +101,7 @@ impl Peer {
         let call = self.next_call.fetch_add(1, SeqCst);
         // Bounded, so that a flood waits in the pipe and not in our memory.
         let (sender, frames) = mpsc::sync_channel(2);
-        lock(&self.waiting).as_mut()?.insert(call, sender);
+        lock(&self.waiting).as_mut()?.insert(call, Caller::Thread(sender));
         self.send(Kind::Call, call, 0, method, request);
         let mut wants_more = true;
         loop {
@@ -99,6 +114,28 @@ impl Peer {
                 self.send(Kind::Stop, call, 0, "", Packet::json(&[]));
             }
         }
+    }
+
+    /// Starts a call whose frames go to `receiver`, which is given back if sending might block.
+    pub fn try_start(
+        &self,
+        method: &str,
+        request: Packet<'_>,
+        receiver: Box<dyn Receiver>,
+    ) -> Option<Box<dyn Receiver>> {
+        let Ok(mut writer) = self.writer.try_lock() else { return Some(receiver) };
+        if writer.buffer().len() + request.json.len() + request.blob.len() > SMALL_REQUEST
+            || !has_room(writer.get_ref())
+        {
+            return Some(receiver);
+        }
+        let call = self.next_call.fetch_add(1, SeqCst);
+        match lock(&self.waiting).as_mut() {
+            Some(waiting) => waiting.insert(call, Caller::Receiver(Arc::new(Mutex::new(Some(receiver))))),
+            None => return Some(receiver),
+        };
+        write_frame(&mut writer, Kind::Call, call, 0, method, request);
+        None
     }
 
     /// Starts another thread that takes in frames until the link ends.
@@ -156,33 +193,65 @@ impl Peer {
             Kind::Put => lock(&self.waiting).as_ref().and_then(|waiting| waiting.get(&frame.call).cloned()),
             Kind::Return => lock(&self.waiting).as_mut().and_then(|waiting| waiting.remove(&frame.call)),
         };
-        let _ = caller.ok_or(End::Fault("answered a call that was not made"))?.send(frame);
+        match caller.ok_or(End::Fault("answered a call that was not made"))? {
+            Caller::Thread(sender) => drop(sender.send(frame)),
+            Caller::Receiver(receiver) => self.hand_over(&frame, &mut lock(&receiver)),
+        }
         Ok(None)
     }
 
-    /// A write fails only when the other end has gone, which the reader finds out too.
-    fn send(&self, kind: Kind, call: u32, status: i32, method: &str, packet: Packet<'_>) {
-        let parts = [method.as_bytes(), packet.json, packet.blob];
-        let lengths = parts.map(|part| u32::try_from(part.len()).unwrap_or(u32::MAX));
-        let header = [kind as u32, call, status.cast_unsigned(), lengths[0], lengths[1], lengths[2]];
-        let mut writer = lock(&self.writer);
-        let _ = writer.write_all(header.map(u32::to_le_bytes).as_flattened());
-        let _ = parts.iter().try_for_each(|part| writer.write_all(part));
-        // A result is of no use until its call returns, so the two share one write and one wake-up.
-        if !(matches!(kind, Kind::Put) && packet.json.starts_with(b"{\"result\"")) {
-            let _ = writer.flush();
+    /// A receiver that wants no more is finished at once, and the rest of its call's frames are dropped.
+    fn hand_over(&self, frame: &Frame, slot: &mut Option<Box<dyn Receiver>>) {
+        let Some(mut receiver) = slot.take() else { return };
+        if let Kind::Return = frame.kind {
+            receiver.finish(frame.status);
+        } else if receiver.put(Packet { json: &frame.json, blob: &frame.blob }) {
+            *slot = Some(receiver);
+        } else {
+            receiver.finish(abi::FAILED);
+            self.send(Kind::Stop, frame.call, 0, "", Packet::json(&[]));
         }
+    }
+
+    fn send(&self, kind: Kind, call: u32, status: i32, method: &str, packet: Packet<'_>) {
+        write_frame(&mut lock(&self.writer), kind, call, status, method, packet);
     }
 
     fn end(&self, end: End) {
         let waiting = lock(&self.waiting).take();
-        if waiting.is_some() {
-            (self.on_end)(end);
+        if let Some(waiting) = waiting {
+            let error = (self.on_end)(end);
+            for caller in waiting.into_values() {
+                if let Caller::Receiver(receiver) = caller
+                    && let Some(mut receiver) = lock(&receiver).take()
+                {
+                    let status = ffi::fail(error.clone(), &mut |packet| receiver.put(packet));
+                    receiver.finish(status);
+                }
+            }
         }
         for stopped in lock(&self.serving).values() {
             stopped.store(true, SeqCst);
         }
     }
+}
+
+/// A write fails only when the other end has gone, which the reader finds out too.
+fn write_frame(writer: &mut BufWriter<File>, kind: Kind, call: u32, status: i32, method: &str, packet: Packet<'_>) {
+    let parts = [method.as_bytes(), packet.json, packet.blob];
+    let lengths = parts.map(|part| u32::try_from(part.len()).unwrap_or(u32::MAX));
+    let header = [kind as u32, call, status.cast_unsigned(), lengths[0], lengths[1], lengths[2]];
+    let _ = writer.write_all(header.map(u32::to_le_bytes).as_flattened());
+    let _ = parts.iter().try_for_each(|part| writer.write_all(part));
+    // A result is of no use until its call returns, so the two share one write and one wake-up.
+    if !(matches!(kind, Kind::Put) && packet.json.starts_with(b"{\"result\"")) {
+        let _ = writer.flush();
+    }
+}
+
+fn has_room(socket: &File) -> bool {
+    let mut watched = [PollFd::new(socket, PollFlags::OUT)];
+    poll(&mut watched, Some(&Timespec::default())).is_ok() && watched[0].revents() == PollFlags::OUT
 }
 
 impl Frame {
