@@ -16,13 +16,13 @@ fn reading_then(path: &'static str, next: impl Fn(&str) -> Response + Send + Syn
 #[test]
 fn a_file_gets_its_secrets_back() {
     let changes: [fn(&str) -> Response; 2] =
-        [|seen| write(".env", &seen.replace("80", "81")), |seen| edit(".env", seen, &seen.replace("80", "81"))];
+        [|seen| write(".env", &seen.replace("=80", "=81")), |seen| edit(".env", seen, &seen.replace("=80", "=81"))];
     for change in changes {
         let home = Home::new();
         home.write("work/.env", ENV);
         let model = reading_then(".env", change);
         let output = home.run(&model, &[]).ok();
-        assert_eq!(home.read("work/.env"), ENV.replace("80", "81"));
+        assert_eq!(home.read("work/.env"), ENV.replace("=80", "=81"));
         assert_contains(&model.last().tool_results()[0], "OPENAI_API_KEY=[redacted:OPENAI_API_KEY]\n");
         let shown = typed(&home, "/diff").ok().stderr;
         assert_contains(&shown, "PORT=81");
@@ -56,7 +56,7 @@ fn a_mask_from_an_earlier_run_still_stands_for_its_secret() {
     let home = project("mkdir api; printf 'TOKEN=abcd1234efgh\\nPORT=80\\n' > api/.env");
     let seen = results(&home, &[], [read("api/.env")]).remove(0);
     assert!(seen.starts_with("TOKEN=[redacted:TOKEN."), "{seen}");
-    results(&home, &["-r"], [write("api/.env", &seen.replace("80", "81"))]);
+    results(&home, &["-r"], [write("api/.env", &seen.replace("=80", "=81"))]);
     assert_eq!(home.read("work/api/.env"), "TOKEN=abcd1234efgh\nPORT=81\n");
 }
 
