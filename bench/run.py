@@ -27,7 +27,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "flood": (agent.flood, 3),
     "plugins": (installed.startup, 100),
     "isolation": (installed.isolation, 15),
-    "middleware": (middleware.measure, 9),
+    "middleware": (middleware.measure, 30),
     "gate": (gate.measure, 9),
     "sandbox": (sandbox.measure, 7),
     "rewind": (rewind.measure, 5),
