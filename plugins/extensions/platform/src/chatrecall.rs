@@ -111,13 +111,14 @@ fn excerpt(text: &str, words: &str, bytes: usize) -> String {
 }
 
 #[test]
-fn an_excerpt_holds_the_match() {
+fn an_excerpt_holds_the_match_and_whole_words() {
     for (text, words, expected) in [
         ("short", "absent", "short"),
-        ("aaaaaaaaaaaa Needle bbbbbbbbbbbb", "a NEEDLE", "…aaa Needle b…"),
-        ("aaaaaaaaaaaa migrate", "migrating", "…aaaa migrate"),
-        ("éééééééééééé x éééééééééééé", "x", "…éé x éé…"),
-        ("aaaaaaaaaaaaaaaa", "", "aaaaaaaaaaaa…"),
+        ("aa aa aa aa aa Needle bb bb bb bb", "a NEEDLE", "… aa Needle bb…"),
+        ("aa aa aa aa migrate", "migrating", "…aa aa migrate"),
+        ("éé éé éé x éé éé éé", "x", "…éé x éé éé…"),
+        ("aa aa aa aa aa aa", "", "aa aa aa aa …"),
+        ("see CUST-4711 x CUST-4712 too", "x", "…CUST-4711 x CUST-4712…"),
     ] {
         assert_eq!(excerpt(text, words, 12), expected);
     }
