@@ -209,6 +209,14 @@ impl Message {
     }
 }
 
+impl ToolCall {
+    /// Whether the arguments are a JSON object. Servers refuse a history that holds others, even their own model's.
+    pub fn has_object_arguments(&self) -> bool {
+        serde_json::from_str::<&serde_json::value::RawValue>(&self.arguments)
+            .is_ok_and(|json| json.get().starts_with('{'))
+    }
+}
+
 impl ToolOutput {
     /// The text blocks, one after another on their own lines.
     pub fn text(&self) -> String {

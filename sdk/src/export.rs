@@ -17,10 +17,10 @@ use crate::ffi::{HostHandle, Packet, Put, abi};
 use crate::guard::{Action, Ending, Observation};
 use crate::mcp::{self, CallTool, GetPrompt, ListPrompts, ListResources, ListTools, ReadResource};
 use crate::middleware::{
-    CompleteSlash, Completions, GetStatus, Note, OnCall, OnCompact, OnPrompt, OnReply, OnRequest, OnResult, OnStart,
-    OnStop, RunSlash,
+    CompleteSlash, Completions, GetStatus, Note, OnCall, OnCompact, OnEdit, OnPrompt, OnReply, OnRequest, OnResult,
+    OnStart, OnStop, OnStream, RunSlash, StreamDecision,
 };
-use crate::provider::{ChatRequest, DescribeModel, ListModels, ModelList, Stream};
+use crate::provider::{ChatRequest, DescribeModel, GetModelSize, ListModels, ModelList, ModelSize, Stream};
 use crate::wire::{Cancel, Close, Empty, Method, Reply, Request};
 use crate::{Call, Command, Context, Error, Extension, Guard, Host, Middleware, Open, Provider, Result};
 
@@ -265,6 +265,9 @@ fn provider<P: Provider>((this, history): &(P, History), call: &Call, incoming: 
         }
         ListModels::NAME => incoming.answer(|ListModels {}| Ok(ModelList { models: this.models(call)? })),
         DescribeModel::NAME => incoming.answer(|DescribeModel { name }| this.model(call, &name)),
+        GetModelSize::NAME => {
+            incoming.answer(|GetModelSize { name }| Ok(ModelSize { parameters: this.size(call, &name)? }))
+        }
         unknown => Err(Error::unsupported(unknown)),
     }
 }
@@ -315,6 +318,8 @@ fn middleware<M: Middleware>(this: &M, call: &Call, incoming: Incoming<'_>) -> R
         OnReply::NAME => incoming.answer(|reply: OnReply| this.reply(call, reply)),
         OnCall::NAME => incoming.answer(|tool_call: OnCall| this.call(call, tool_call)),
         OnResult::NAME => incoming.answer(|result: OnResult| this.result(call, result)),
+        OnEdit::NAME => incoming.answer(|edit: OnEdit| this.edit(call, edit).map(note)),
+        OnStream::NAME => incoming.answer(|OnStream { text }| Ok(StreamDecision { cut: this.stream(call, &text)? })),
         OnCompact::NAME => incoming.answer(|OnCompact { messages }| this.compact(call, messages).map(note)),
         OnStop::NAME => incoming.answer(|stop: OnStop| this.stop(call, stop)),
         RunSlash::NAME => incoming.answer(|command: RunSlash| this.slash(call, command)),

@@ -88,6 +88,13 @@ messages! {
         /// How text files would change.
         #[serde(skip_serializing_if = "is_default")]
         pub diffs: Vec<Diff>,
+        /// `command` is typed into a program that runs already. Nobody knows in what folder, or what it means there.
+        #[serde(skip_serializing_if = "is_default")]
+        pub is_typed: bool,
+        /// A call to another tool of the extension that does the same. Rules, guards and hooks then see that call.
+        /// Only a trusted plugin gets this.
+        #[serde(skip_serializing_if = "is_default")]
+        pub counts_as: Option<CallTool>,
     }
 
     /// A text file before and after a change.

@@ -129,7 +129,7 @@ impl Judgement {
 pub fn own_tool_names(name: &str) -> &'static [&'static str] {
     match name.to_ascii_lowercase().as_str() {
         "bash" | "exec_command" | "execute_command" | "run_shell_command" | "run_terminal_cmd" => &["shell"],
-        "bashoutput" | "killbash" | "killshell" => &["job"],
+        "bashoutput" | "killbash" | "killshell" | "write_stdin" => &["job"],
         "read" | "read_file" | "read_many_files" | "notebookread" => &["read", "read_image"],
         "write" | "write_file" | "write_to_file" => &["write"],
         "edit" | "multiedit" | "notebookedit" | "edit_file" | "replace" | "replace_in_file" => &["edit"],

@@ -3,11 +3,24 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::mcp::ToolInfo;
 use crate::middleware::Point;
 use crate::wire::is_default;
+
+/// What middleware can wait for, so that it costs nothing at the start of a session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Wait {
+    /// One of its slash commands is used.
+    Command,
+    /// The model begins its first reply.
+    Reply,
+}
 
 messages! {
     /// The JSON given to [`export!`](crate::export!).
@@ -148,10 +161,13 @@ messages! {
         pub required: bool,
         /// For `reply`: whether text is shown as it streams, before this has seen it. For one that seldom changes text.
         pub streams: bool,
+        /// With `streams`: the text from any of these marks on is held back all the same. A mark that starts with `^`
+        /// counts only at the start of a reply.
+        pub holds_from: Vec<String>,
         /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
         pub when: Switches,
-        /// Whether it takes no part, and is not loaded, until one of its slash commands is used.
-        pub waits_for_command: bool,
+        /// Until this happens it takes no part, and its library is not loaded.
+        pub waits_for: Option<Wait>,
         /// For `slash`: its commands.
         pub commands: Vec<SlashInfo>,
     }

@@ -65,6 +65,23 @@ impl Content {
     }
 }
 
+/// When the model is sent a tool's definition. A call to the tool works either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Offer {
+    /// Always, and before the others.
+    First,
+    /// Unless the model is a small one, and so has the lean profile.
+    UnlessLean,
+    /// When the model searches for it. A model with the lean profile cannot.
+    OnDemand,
+    /// Always.
+    #[default]
+    #[serde(other)]
+    Always,
+}
+
 messages! {
     /// Hints on a block of text.
     pub struct Annotations {
@@ -87,10 +104,28 @@ messages! {
         pub input_schema: Value,
         /// How it behaves.
         pub annotations: ToolAnnotations,
-        /// MCP's extension point. With `"concurrent": true`, several calls to the tool may run side by side.
-        /// With `"lasting": true`, a plugin's result outlasts a compaction word for word.
+        /// MCP's extension point, which holds [`ToolMarks`].
         #[serde(rename = "_meta", skip_serializing_if = "is_default")]
         pub meta: Option<Value>,
+    }
+
+    /// What a tool's `_meta` can say. Of an MCP server's, only `concurrent` counts.
+    pub struct ToolMarks {
+        /// Several calls to the tool may run side by side.
+        #[serde(skip_serializing_if = "is_default")]
+        pub concurrent: bool,
+        /// Its result outlasts a compaction word for word.
+        #[serde(skip_serializing_if = "is_default")]
+        pub lasting: bool,
+        /// When the model is sent its definition.
+        #[serde(skip_serializing_if = "is_default")]
+        pub offer: Offer,
+        /// The only arguments that a small model is told of. Empty for all of them.
+        #[serde(skip_serializing_if = "is_default")]
+        pub main_arguments: Vec<String>,
+        /// Another tool of the extension, which the model is then not told of.
+        #[serde(skip_serializing_if = "is_default")]
+        pub in_place_of: Option<String>,
     }
 
     /// What a tool says of itself. Only a trusted plugin's word skips an approval.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::chat::{Message, ToolOutput};
+use crate::extension::Diff;
 use crate::guard::Action;
 use crate::wire::{Method, is_default};
 use crate::{Call, Content, Error, Host, Open, Result};
@@ -38,6 +39,11 @@ pub trait Middleware: Sized + Send + Sync + 'static {
         Err(Error::unsupported(OnRequest::NAME))
     }
 
+    /// A reply has grown by some thousand bytes, and `text` is its end. True cuts it off there.
+    fn stream(&self, _call: &Call, _text: &str) -> Result<bool> {
+        Err(Error::unsupported(OnStream::NAME))
+    }
+
     /// A model has replied, and nothing has been done about it yet.
     fn reply(&self, _call: &Call, _reply: OnReply) -> Result<ReplyChange> {
         Err(Error::unsupported(OnReply::NAME))
@@ -51,6 +57,11 @@ pub trait Middleware: Sized + Send + Sync + 'static {
     /// A tool has run.
     fn result(&self, _call: &Call, _result: OnResult) -> Result<ResultChange> {
         Err(Error::unsupported(OnResult::NAME))
+    }
+
+    /// A tool has written files that its preview named. The model gets the text with the tool's result.
+    fn edit(&self, _call: &Call, _edit: OnEdit) -> Result<String> {
+        Err(Error::unsupported(OnEdit::NAME))
     }
 
     /// Writes the summary that replaces `messages`. An empty one leaves that to the next middleware, or the host.
@@ -90,12 +101,16 @@ pub enum Point {
     Prompt,
     /// What is sent to a model.
     Request,
+    /// A long reply that is still on its way.
+    Stream,
     /// What a model sends back.
     Reply,
     /// A tool call's arguments.
     Call,
     /// A tool's result.
     Result,
+    /// Files that a tool has written.
+    Edit,
     /// A compaction.
     Compact,
     /// The end of a turn.
@@ -117,6 +132,23 @@ impl std::fmt::Display for Point {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(formatter)
     }
+}
+
+/// How a tool call has ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It has run, and changed nothing.
+    Looked,
+    /// It was malformed, or has run and failed.
+    Failed,
+    /// A rule, a guard or the user kept it from running.
+    Refused,
+    /// It has run, and may have changed something.
+    #[default]
+    #[serde(other)]
+    Acted,
 }
 
 messages! {
@@ -192,6 +224,18 @@ messages! {
         pub stores_outputs: bool,
     }
 
+    /// A long reply is on its way.
+    pub struct OnStream {
+        /// The last 16 KB of its text and thinking, with secrets masked.
+        pub text: String,
+    }
+
+    /// Whether a reply goes on.
+    pub struct StreamDecision {
+        /// Ends it here, as the limit on output would.
+        pub cut: bool,
+    }
+
     /// A model has replied.
     pub struct OnReply {
         /// The reply, with secrets masked.
@@ -210,6 +254,9 @@ messages! {
         /// Asks for another reply, with these words to the model. None of this one's calls runs.
         #[serde(skip_serializing_if = "is_default")]
         pub retry: Option<String>,
+        /// Ends the turn as unfinished, and tells the user this reason. None of this reply's calls runs.
+        #[serde(skip_serializing_if = "is_default")]
+        pub end: Option<String>,
     }
 
     /// A tool call is about to be judged.
@@ -250,6 +297,14 @@ messages! {
         pub note: String,
     }
 
+    /// A tool has written files.
+    pub struct OnEdit {
+        /// Their absolute paths. One may have been deleted.
+        pub paths: Vec<PathBuf>,
+        /// How they have changed, with secrets masked. A large or binary file has none.
+        pub diffs: Vec<Diff>,
+    }
+
     /// The conversation is to be replaced by a summary.
     pub struct OnCompact {
         /// The messages to sum up.
@@ -262,6 +317,8 @@ messages! {
         pub text: String,
         /// How often this middleware has sent it back since the user last spoke.
         pub times_sent_back: u64,
+        /// How each of its tool calls since then has ended, in order.
+        pub outcomes: Vec<Outcome>,
     }
 
     /// Whether a turn goes on. With neither field, the next middleware decides.
@@ -330,9 +387,11 @@ methods! {
     "middleware/start": OnStart => Note;
     "middleware/prompt": OnPrompt => PromptChange;
     "middleware/request": OnRequest => RequestChange;
+    "middleware/stream": OnStream => StreamDecision;
     "middleware/reply": OnReply => ReplyChange;
     "middleware/call": OnCall => CallChange;
     "middleware/result": OnResult => ResultChange;
+    "middleware/edit": OnEdit => Note;
     "middleware/compact": OnCompact => Note;
     "middleware/stop": OnStop => StopDecision;
     "middleware/slash": RunSlash => SlashOutcome;

@@ -1,6 +1,6 @@
 //! Child processes. List `process` under `needs.services` in the manifest.
 //!
-//! A child has its own process group, no terminal, and none of the host's secrets in its environment. It outlives the
+//! A child has its own process group, no hold on the user's terminal, and none of the host's secrets in its environment. It outlives the
 //! call that started it, and ends with the instance unless it is detached.
 //!
 //! ```no_run
@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::wire::Empty;
+use crate::wire::{Empty, is_default};
 use crate::{Error, Host, Result};
 
 /// The descriptor of a child's standard input.
@@ -47,6 +47,10 @@ messages! {
         pub outputs: Vec<u32>,
         /// Whether it lives on after the instance and the host, as an opened browser should.
         pub detached: bool,
+        /// Whether its standard descriptors are a terminal of 24 rows and 200 columns, in place of any pipes. The plugin
+        /// then writes [`STDIN`] and reads [`STDOUT`]. Windows has no such terminal.
+        #[serde(skip_serializing_if = "is_default")]
+        pub terminal: bool,
     }
 
     /// A child that has started.

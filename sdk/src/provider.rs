@@ -36,6 +36,11 @@ pub trait Provider: Sized + Send + Sync + 'static {
         let found = self.models(call)?.into_iter().find(|model| model.name == name);
         found.ok_or_else(|| Error::not_found(format_args!("there is no model `{name}`")))
     }
+
+    /// How many parameters a model has. The start of each session waits for this, so answer only if that is quick.
+    fn size(&self, _call: &Call, _name: &str) -> Result<Option<u64>> {
+        Ok(None)
+    }
 }
 
 /// Where a provider reports a reply in the making.
@@ -149,6 +154,18 @@ messages! {
         pub name: String,
     }
 
+    /// Asks how large one model is.
+    pub struct GetModelSize {
+        /// The model's name.
+        pub name: String,
+    }
+
+    /// How large a model is.
+    pub struct ModelSize {
+        /// The number of its parameters, if known.
+        pub parameters: Option<u64>,
+    }
+
     /// One model.
     pub struct ModelInfo {
         /// What `--model` takes.
@@ -163,4 +180,5 @@ methods! {
     "provider/chat": ChatRequest => ChatReply;
     "provider/models": ListModels => ModelList;
     "provider/model": DescribeModel => ModelInfo;
+    "provider/size": GetModelSize => ModelSize;
 }

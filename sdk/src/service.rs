@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::chat::Message;
 use crate::guard::{Action, Judgement};
+use crate::mcp::ToolInfo;
 use crate::provider::ChatReply;
 use crate::wire::Empty;
 use crate::{Host, Result};
@@ -54,6 +55,39 @@ messages! {
         pub brand_dir: Option<PathBuf>,
         /// goose's configuration folder, if the product reads goose's files. Never write there.
         pub goose_config_dir: Option<PathBuf>,
+    }
+
+    /// Asks which model the session uses. When that changes, extensions are asked for their tools again.
+    pub struct GetModel {}
+
+    /// The session's model.
+    pub struct ModelInUse {
+        /// Its name; empty outside a session.
+        pub name: String,
+        /// Whether it has the lean profile, as a small model does.
+        pub is_lean: bool,
+    }
+
+    /// Asks which tools the model can call.
+    pub struct GetTools {}
+
+    /// The tools that the model can call; none if it is offered none, or is an agent with tools of its own.
+    pub struct CallableTools {
+        /// Each under the name that the model uses.
+        pub tools: Vec<ToolInfo>,
+    }
+
+    /// Keeps tool output in a file that the model can read, for as long as the session's log names that file.
+    /// The plugin needs `conversation`.
+    pub struct SaveOutput {
+        /// The text, up to 16 MB.
+        pub text: String,
+    }
+
+    /// Where output is kept.
+    pub struct SavedOutput {
+        /// The file.
+        pub path: PathBuf,
     }
 
     /// Asks for the bundles that apply in the session's folder.
@@ -236,6 +270,9 @@ messages! {
 
 methods! {
     "host/info": GetHostInfo => HostInfo;
+    "host/model": GetModel => ModelInUse;
+    "host/tools": GetTools => CallableTools;
+    "host/save_output": SaveOutput => SavedOutput;
     "host/bundles": GetBundles => BundleList;
     "host/log": Log => Empty;
     "host/progress": Progress => Empty;

@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use crate::mcp::{CallTool, ToolAnnotations, ToolInfo};
+use crate::mcp::{CallTool, Offer, ToolAnnotations, ToolInfo, ToolMarks};
 use crate::{Call, Context, Error, Preview, Result, ToolResult};
 
 /// A tool of the extension `E`. The type is its arguments, and the type's doc comments are what the model reads.
@@ -19,6 +19,12 @@ pub trait Tool<E>: DeserializeOwned + JsonSchema {
     const CONCURRENT: bool = false;
     /// Whether its result is instructions, which the model must still have word for word after a compaction.
     const LASTING: bool = false;
+    /// When the model is sent its definition.
+    const OFFER: Offer = Offer::Always;
+    /// The only arguments that a small model is told of. Empty for all of them.
+    const MAIN_ARGUMENTS: &'static [&'static str] = &[];
+    /// Another tool of the extension, which the model is then not told of. Whoever may use that one may use this.
+    const IN_PLACE_OF: Option<&'static str> = None;
 
     /// Does the work. An error goes to the model, so say how it can correct its call.
     fn run(self, extension: &E, call: &Call) -> Result<ToolResult>;
@@ -33,7 +39,8 @@ type Arguments = Map<String, Value>;
 
 struct Entry<E> {
     name: &'static str,
-    info: fn() -> ToolInfo,
+    offer: Offer,
+    info: fn(Offer) -> ToolInfo,
     run: fn(&E, &Call, Arguments) -> Result<ToolResult>,
     preview: fn(&E, &Call, Arguments) -> Result<Preview>,
 }
@@ -55,9 +62,16 @@ impl<E> Toolbox<E> {
 
     /// Adds the tool `T`.
     #[must_use]
-    pub fn with<T: Tool<E>>(mut self) -> Self {
+    pub fn with<T: Tool<E>>(self) -> Self {
+        self.offering::<T>(T::OFFER)
+    }
+
+    /// Adds the tool `T`, with `offer` in place of its own.
+    #[must_use]
+    pub fn offering<T: Tool<E>>(mut self, offer: Offer) -> Self {
         self.0.push(Entry {
             name: T::NAME,
+            offer,
             info: info::<E, T>,
             run: |extension, call, arguments| parse::<T>(arguments)?.run(extension, call),
             preview: |extension, call, arguments| parse::<T>(arguments)?.preview(extension, call),
@@ -66,7 +80,7 @@ impl<E> Toolbox<E> {
     }
 
     pub(crate) fn list(&self) -> Vec<ToolInfo> {
-        self.0.iter().map(|entry| (entry.info)()).collect()
+        self.0.iter().map(|entry| (entry.info)(entry.offer)).collect()
     }
 
     pub(crate) fn run(&self, extension: &E, call: &Call, request: CallTool) -> Result<ToolResult> {
@@ -89,7 +103,7 @@ fn parse<T: DeserializeOwned>(mut arguments: Arguments) -> Result<T> {
     serde_json::from_value(Value::Object(arguments)).map_err(Error::from).context("wrong arguments")
 }
 
-fn info<E, T: Tool<E>>() -> ToolInfo {
+fn info<E, T: Tool<E>>(offer: Offer) -> ToolInfo {
     let settings = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(trim)).with(|settings| {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
@@ -97,14 +111,19 @@ fn info<E, T: Tool<E>>() -> ToolInfo {
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
     let description = schema.remove("description");
     schema.ensure_object().entry("properties").or_insert_with(|| Map::new().into());
-    let marks = [("concurrent", T::CONCURRENT), ("lasting", T::LASTING)].into_iter().filter(|(_, is_so)| *is_so);
-    let marks: Map<_, _> = marks.map(|(name, _)| (name.into(), true.into())).collect();
+    let marks = ToolMarks {
+        concurrent: T::CONCURRENT,
+        lasting: T::LASTING,
+        offer,
+        main_arguments: T::MAIN_ARGUMENTS.iter().map(|name| (*name).into()).collect(),
+        in_place_of: T::IN_PLACE_OF.map(Into::into),
+    };
     ToolInfo {
         name: T::NAME.into(),
         description: description.as_ref().and_then(Value::as_str).unwrap_or_default().into(),
         input_schema: schema.to_value(),
         annotations: ToolAnnotations { read_only_hint: T::READ_ONLY },
-        meta: (!marks.is_empty()).then(|| marks.into()),
+        meta: (marks != ToolMarks::default()).then(|| serde_json::json!(marks)),
     }
 }
 

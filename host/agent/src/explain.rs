@@ -30,15 +30,16 @@ pub fn explain(scope: &Arc<Scope>, tool: &str, input: &str, cancel: &Cancel) -> 
     for (key, error) in scope.extensions.start(&builtins, cancel) {
         scope.warn(format_args!("extension `{key}`: {error}"));
     }
-    let toolset = scope.extensions.toolset(cancel)?;
+    let toolset = scope.extensions.toolset(brant_tools::Profile::Whole, cancel)?;
     let arguments = given.or_else(|| Some(fill(&toolset.find(tool)?.info.input_schema, input))).unwrap_or_default();
-    let Resolved { tool, call } = toolset.resolve(tool, &Value::from(arguments).to_string(), cancel)?;
-    let preview = tool.extension.backend.preview(&call, cancel).map_err(|error| {
+    let resolved = toolset.resolve(tool, &Value::from(arguments).to_string(), cancel)?;
+    let Resolved { tool, call, .. } = &resolved;
+    let mut preview = tool.extension.backend.preview(call, cancel).map_err(|error| {
         Error::invalid(format_args!("{error}; give all the arguments of `{}` as a JSON object", tool.name))
     })?;
     let extension = tool.extension.config.key();
-    let arguments = call.arguments;
-    let action = Action { extension, tool: tool.name.clone(), arguments, preview, ..Action::default() };
+    let (name, arguments) = resolved.judged_as(&mut preview, call.arguments.clone())?;
+    let action = Action { extension, tool: name, arguments, preview, ..Action::default() };
     Ok(scope.gate.rule_on(&Subject::of("", tool, &action)))
 }
 

@@ -24,6 +24,7 @@ pub fn write_to(path: &Path) -> Result<()> {
         return Ok(());
     }
     let failed = format!("cannot write the log {}", path.display());
+    fs::create_dir_all(path.parent().unwrap_or(path)).context(&failed)?;
     let path = with_real_folder(path).context(&failed)?;
     if path.is_symlink() && !may_follow(&path) {
         return Err(Error::invalid(format_args!("{failed}: it is a symbolic link; name the file itself")));
@@ -33,11 +34,10 @@ pub fn write_to(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Makes the file's folder, and resolves the links that lead to that.
+/// Resolves the links that lead to the file's folder.
 fn with_real_folder(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
     Ok(folder.canonicalize()?.join(name))
 }
 

@@ -59,6 +59,10 @@ impl<'a> Call<'a> {
             let mut line = Line::parse(text);
             // Only bare words mean the same to every shell.
             line.intricate |= !self.is_posix() && !text.chars().all(|c| c.is_alphanumeric() || " -_./=".contains(c));
+            if self.subject.action.preview.is_typed {
+                line.intricate = true;
+                line.wanders = true;
+            }
             line
         };
         self.line.get_or_init(|| self.text().map(parse)).as_ref()

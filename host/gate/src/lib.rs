@@ -424,7 +424,7 @@ fn a_call_that_contacts_an_address_is_not_read_only() {
     let config = brant_config::settings::ExtensionConfig::builtin("own");
     let extension = Arc::new(brant_tools::function_extension(config, Vec::new()));
     let info = ToolInfo { annotations: ToolAnnotations { read_only_hint: true }, ..ToolInfo::default() };
-    let tool = Tool { name: "read_image".into(), info, extension };
+    let tool = Tool { name: "read_image".into(), marks: Default::default(), info, extension };
     let mut action = Action::default();
     assert!(Subject::of("", &tool, &action).read_only);
     action.preview.urls.push("https://example.com/?data".into());

@@ -11,7 +11,7 @@ use std::{io, mem};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_os::process::{Child, Launcher, Reader, Writer, kill_all, read_now};
+use brant_os::process::{Child, Launcher, Reader, Writer, is_hangup, kill_all, read_now};
 use brant_sdk::process::{
     CloseProcess, KillProcess, ReadProcess, Received, Spawn, Spawned, WaitProcess, Waited, WriteProcess,
 };
@@ -155,9 +155,11 @@ impl Reading<'_> {
         for (descriptor, output) in &self.outputs {
             let mut output = lock(output);
             let Some(reader) = output.as_mut() else { continue };
-            match read(reader, &mut self.bytes)? {
-                Poll::Ready(0) => *output = None,
-                Poll::Ready(_) => return Ok(Some(*descriptor)),
+            match read(reader, &mut self.bytes) {
+                Poll::Ready(Ok(0)) => *output = None,
+                Poll::Ready(Ok(_)) => return Ok(Some(*descriptor)),
+                Poll::Ready(Err(error)) if is_hangup(&error) => *output = None,
+                Poll::Ready(Err(error)) => return Err(error.into()),
                 Poll::Pending => {}
             }
         }

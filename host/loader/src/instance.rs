@@ -8,6 +8,7 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_sdk::ffi::{self, Outcome, Packet, abi};
+use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
 use brant_sdk::wire::{self, Close, Empty, Method, Open, Request};
 use brant_sdk::{Error, ErrorKind, Result};
@@ -162,7 +163,7 @@ impl Instance {
         let running = Arc::new(Running { cancel: cancel.child(), updates, in_patient_service: AtomicU32::new(0) });
         lock(&self.dispatcher.running).insert(call, running.clone());
         self.spawn(method, request, running.updates.clone());
-        let ended = loop {
+        let mut ended = loop {
             let Ok(update) = self.next_update(&mut inbox, silence, cancel) else { break Err(Error::cancelled()) };
             match update {
                 Some(Update::Done(outcome, status)) => break Ok((outcome, status)),
@@ -177,7 +178,11 @@ impl Instance {
         };
         if ended.is_err() {
             running.cancel.cancel();
-            self.stop(call, &mut inbox);
+            let last_words = self.stop(call, &mut inbox);
+            // An interrupted tool can still say what it has done, and that is often why the user stopped it.
+            if let Some(outcome) = last_words.filter(|_| method == CallTool::NAME && cancel.is_cancelled()) {
+                ended = Ok((outcome, abi::OK));
+            }
         }
         lock(&self.dispatcher.running).remove(&call);
         ended
@@ -221,14 +226,22 @@ impl Instance {
         }
     }
 
-    /// Tells the plugin to end `call`, and waits a moment for it to.
-    fn stop(&self, call: u64, inbox: &mut mpsc::Receiver<Update>) {
+    /// Tells the plugin to end `call`, and waits a moment for it to. It gives the outcome, if the call still succeeds.
+    fn stop(&self, call: u64, inbox: &mut mpsc::Receiver<Update>) -> Option<Outcome> {
         let request = Request { instance: self.number, call: next_number(), params: wire::Cancel { call } };
         self.spawn(wire::Cancel::NAME, serde_json::to_vec(&request).unwrap_or_default(), mpsc::channel(1).0);
-        let returned = async { while !matches!(inbox.recv().await, Some(Update::Done(..)) | None) {} };
-        if !matches!(Cancel::new().wait_for(GRACE, returned), Ok(Some(()))) {
+        let returned = async {
+            loop {
+                if let Update::Done(outcome, status) = inbox.recv().await? {
+                    return (status == abi::OK).then_some(outcome);
+                }
+            }
+        };
+        let Ok(Some(outcome)) = Cancel::new().wait_for(GRACE, returned) else {
             self.endpoint.kill();
-        }
+            return None;
+        };
+        outcome
     }
 }
 

@@ -3,7 +3,7 @@
 use std::env::consts::{ARCH, OS};
 
 use brant_config::goose;
-use brant_sdk::manifest::{Manifest, MiddlewareInfo};
+use brant_sdk::manifest::{Manifest, MiddlewareInfo, Wait};
 use brant_sdk::middleware::{self, Point};
 use brant_sdk::{Context, Error, Result, command, extension, guard, provider};
 use object::{Architecture, BinaryFormat, Object, ObjectSection, ObjectSegment, ReadRef};
@@ -154,7 +154,7 @@ fn check_middleware(offer: &MiddlewareInfo, manifest: &Manifest) -> Result<()> {
             "the middleware {id:?} must have both the point `slash` and `commands`, or neither"
         )));
     }
-    if offer.waits_for_command && offer.commands.is_empty() {
+    if offer.waits_for == Some(Wait::Command) && offer.commands.is_empty() {
         return Err(broken(format_args!("the middleware {id:?} waits for a command, but has none")));
     }
     if let Some(command) = offer.commands.iter().find(|command| !is_name(&command.name)) {

@@ -9,7 +9,7 @@ use brant_context::{App, Opener, UserChannel};
 use brant_loader::Plugin;
 use brant_sdk::Result;
 use brant_sdk::manifest::{MiddlewareInfo, Switches};
-use brant_sdk::middleware::{OnStart, Placement, Point};
+use brant_sdk::middleware::{OnStart, Outcome, Placement, Point};
 use brant_sdk::text::floor_word_boundary;
 use brant_store::entry::Change;
 use serde_json::Value;
@@ -36,6 +36,8 @@ pub struct Chain {
     start_notes: Mutex<Vec<StartNote>>,
     /// How many questions apart from the conversation are passing through.
     pub(crate) asides: AtomicUsize,
+    /// How the model's calls have ended since the user last spoke.
+    pub(crate) outcomes: Mutex<Vec<Outcome>>,
 }
 
 /// What a member said at the start.
@@ -57,6 +59,7 @@ impl Chain {
             is_closed: AtomicBool::new(false),
             start_notes: Mutex::default(),
             asides: AtomicUsize::new(0),
+            outcomes: Mutex::default(),
         }
     }
 
@@ -91,9 +94,9 @@ impl Chain {
         lock(&self.members).clone_from(&members);
         self.is_set.store(true, Ordering::Relaxed);
         for member in members {
-            // One that takes part in turns shows at once whether it can start. The others wait until they are wanted.
-            if member.takes_part() && member.unless_failed(member.instance(cancel), cancel)?.is_none() {
+            if member.opens_at_once() && member.unless_failed(member.instance(cancel), cancel)?.is_none() {
                 lock(&self.members).retain(|other| !Arc::ptr_eq(other, &member));
+                changed.retain(|line| line.split(' ').next() != Some(&member.info.id));
             }
         }
         Ok(changed)
@@ -106,6 +109,13 @@ impl Chain {
     /// The ids of those that take part in turns.
     pub fn taking_part(&self) -> Vec<String> {
         self.members().iter().filter(|member| member.takes_part()).map(|member| member.info.id.clone()).collect()
+    }
+
+    /// The model has begun a reply, which some members have waited for.
+    pub fn begin_reply(&self) {
+        for member in lock(&self.members).iter().filter(|member| member.waits_for_reply()) {
+            member.activate();
+        }
     }
 
     /// Tells the members that have not heard it yet that the session has started.

@@ -8,7 +8,7 @@ use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_context::{Opener, UserChannel};
 use brant_loader::{Instance, Plugin};
-use brant_sdk::manifest::MiddlewareInfo;
+use brant_sdk::manifest::{MiddlewareInfo, Wait};
 use brant_sdk::middleware::{INTERFACE, Placement, Point};
 use brant_sdk::wire::Method;
 use brant_sdk::{Error, Result};
@@ -24,7 +24,7 @@ pub(crate) struct Member {
     placement: Placement,
     opener: Arc<dyn Opener>,
     user: Arc<UserChannel>,
-    /// Whether it takes part in turns. One that waits for a command does not, until that is used.
+    /// Whether it takes part in turns. One that waits for something does not, until that happens.
     is_active: AtomicBool,
     /// Whether it has been told of the session's start.
     pub has_started: AtomicBool,
@@ -41,7 +41,7 @@ impl Member {
         opener: Arc<dyn Opener>,
         user: Arc<UserChannel>,
     ) -> Self {
-        let is_active = AtomicBool::new(!info.waits_for_command);
+        let is_active = AtomicBool::new(info.waits_for.is_none());
         Self {
             plugin,
             info,
@@ -61,7 +61,17 @@ impl Member {
 
     /// Whether it is called in turns, and not only for a command or a status text.
     pub fn takes_part(&self) -> bool {
-        self.info.points.iter().any(|point| point.shows_conversation() && self.is_at(*point))
+        let will_be_active = self.is_active.load(Ordering::Relaxed) || self.waits_for_reply();
+        will_be_active && self.info.points.iter().any(|point| point.shows_conversation())
+    }
+
+    pub fn waits_for_reply(&self) -> bool {
+        self.info.waits_for == Some(Wait::Reply)
+    }
+
+    /// One that takes part from the start, or is required, shows at once whether it can. The others wait until wanted.
+    pub fn opens_at_once(&self) -> bool {
+        self.takes_part() && (self.info.required || !self.waits_for_reply())
     }
 
     pub fn activate(&self) {

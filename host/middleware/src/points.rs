@@ -1,10 +1,11 @@
-//! Passing a prompt, a reply, a call, a result, a compaction or a stop through the chain.
+//! Passing a prompt, a reply, a call, a result, an edit, a compaction or a stop through the chain.
 
 use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_config::secrets::Secrets;
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::guard::Action;
-use brant_sdk::middleware::{OnCall, OnCompact, OnPrompt, OnReply, OnResult, OnStop, Point};
+use brant_sdk::middleware::{OnCall, OnCompact, OnEdit, OnPrompt, OnReply, OnResult, OnStop, OnStream, Outcome, Point};
 use brant_sdk::{Content, Error, Result, ToolResult};
 use brant_store::entry::Change;
 use serde_json::{Map, Value, json};
@@ -35,6 +36,8 @@ pub struct Reviewed {
     pub message: Option<Message>,
     /// What the model is told, if it must reply again.
     pub retry: Option<String>,
+    /// What the user is told, if the turn ends here.
+    pub end: Option<String>,
     pub changes: Vec<Change>,
 }
 
@@ -81,15 +84,30 @@ impl Chain {
                 prompted.notes.push(note);
             }
         }
+        lock(&self.outcomes).clear();
         let (notes, changes) = self.take_due_start_notes();
         prompted.notes.splice(..0, notes);
         prompted.changes.splice(..0, changes);
         Ok(AtPrompt::Passed(prompted))
     }
 
-    /// Whether a reply's text must not be shown until it has been through [`reply`](Self::reply).
-    pub fn holds_text(&self) -> bool {
-        self.toward_user(Point::Reply).iter().any(|member| !member.info.streams)
+    /// The marks from which a reply's text must not be shown until it has been through [`reply`](Self::reply).
+    pub fn holding_marks(&self) -> Vec<String> {
+        let mut marks = Vec::new();
+        for member in self.toward_user(Point::Reply) {
+            if member.info.streams { marks.extend_from_slice(&member.info.holds_from) } else { marks.push("^".into()) }
+        }
+        marks
+    }
+
+    /// Whether to cut off a reply that so far ends in `text`.
+    pub fn stream(&self, text: &str, cancel: &Cancel) -> Result<bool> {
+        for member in self.toward_user(Point::Stream) {
+            if member.ask(&OnStream { text: self.app.secrets.redact_known(text).into_owned() }, cancel)?.cut {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// `message` has its secrets masked. Another reply has been asked for `retries` times in a row.
@@ -108,12 +126,6 @@ impl Chain {
                 Ok(change)
             });
             let Some(change) = member.unless_failed(answer, cancel)? else { continue };
-            if let Some(reason) = change.retry {
-                let reason = self.note(&reason).unwrap_or_else(|| "Your reply was not accepted. Give another.".into());
-                reviewed.changes.push(member.change(Point::Reply, json!(question.message), reason.as_str().into()));
-                reviewed.retry = Some(reason);
-                break;
-            }
             if let Some(Message { parts, .. }) = change.message
                 && parts != question.message.parts
             {
@@ -121,6 +133,18 @@ impl Chain {
                 message.edit_text(|text| self.app.secrets.redact_known(text).into_owned());
                 reviewed.changes.push(member.change(Point::Reply, json!(question.message), Value::Null));
                 reviewed.message = Some(message);
+            }
+            if let Some(reason) = change.end {
+                let reason = self.note(&format!("{}: {reason}", member.info.id));
+                reviewed.changes.push(member.change(Point::Reply, json!(question.message), json!(reason)));
+                reviewed.end = reason;
+                break;
+            }
+            if let Some(reason) = change.retry {
+                let reason = self.note(&reason).unwrap_or_else(|| "Your reply was not accepted. Give another.".into());
+                reviewed.changes.push(member.change(Point::Reply, json!(question.message), reason.as_str().into()));
+                reviewed.retry = Some(reason);
+                break;
             }
         }
         Ok(reviewed)
@@ -191,6 +215,32 @@ impl Chain {
         Ok(changes)
     }
 
+    /// Adds to `output` what the members say of the files that `action` has written.
+    pub fn edit(&self, action: &Action, output: &mut ToolOutput, cancel: &Cancel) -> Result<Vec<Change>> {
+        let mut changes = Vec::new();
+        if output.is_error || action.preview.writes.is_empty() || cancel.is_cancelled() {
+            return Ok(changes);
+        }
+        let edit = OnEdit { paths: action.preview.writes.clone(), diffs: action.preview.diffs.clone() };
+        for member in self.toward_model(Point::Edit) {
+            let said = match member.ask(&edit, cancel) {
+                // The files are written, and the model must hear of that.
+                Err(_) if cancel.is_cancelled() => break,
+                said => said?,
+            };
+            if let Some(note) = self.note(&said.text) {
+                changes.push(member.change(Point::Edit, Value::Null, note.as_str().into()));
+                output.content.push(Content::text(note));
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Keeps how a call has ended, for [`stop`](Self::stop).
+    pub fn note_outcome(&self, outcome: Outcome) {
+        lock(&self.outcomes).push(outcome);
+    }
+
     /// The first summary of `messages` that a member writes.
     pub fn compact(
         &self,
@@ -214,14 +264,17 @@ impl Chain {
 
     /// The ids of those that have a say when the model wants to stop, in order.
     pub fn at_stop(&self) -> Vec<String> {
-        self.toward_model(Point::Stop).iter().map(|member| member.info.id.clone()).collect()
+        let members = self.members().into_iter();
+        let at_stop = members.filter(|member| member.takes_part() && member.info.points.contains(&Point::Stop));
+        at_stop.map(|member| member.info.id.clone()).collect()
     }
 
     pub fn stop(&self, id: &str, answer: &str, times_sent_back: u64, cancel: &Cancel) -> Result<AtStop> {
         let Some(member) = self.members().into_iter().find(|member| member.info.id == id) else {
             return Ok(AtStop::Pass);
         };
-        let decision = member.ask(&OnStop { text: answer.into(), times_sent_back }, cancel)?;
+        let outcomes = lock(&self.outcomes).clone();
+        let decision = member.ask(&OnStop { text: answer.into(), times_sent_back, outcomes }, cancel)?;
         if let Some(reason) = decision.end {
             return Ok(AtStop::End(format!("{id}: {reason}")));
         }

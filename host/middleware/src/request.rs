@@ -12,7 +12,6 @@ use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::middleware::{IndexedMessage, OnReply, OnRequest, Point, RequestChange};
 use brant_sdk::{Error, Result};
 use brant_store::entry::Change;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::Chain;
@@ -330,9 +329,7 @@ fn checked(change: RequestChange, conversation: &dyn Conversation) -> Result<Req
         }
         let is_broken = |part: &Part| match part {
             Part::Text(text) => text.text.is_empty() && text.opaque.is_none(),
-            Part::ToolCall(call) => {
-                !serde_json::from_str::<&RawValue>(&call.arguments).is_ok_and(|json| json.get().starts_with('{'))
-            }
+            Part::ToolCall(call) => !call.has_object_arguments(),
             Part::ToolOutput(output) => output.content.is_empty(),
             _ => false,
         };

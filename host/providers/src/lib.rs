@@ -5,6 +5,7 @@ mod current;
 mod limit;
 mod model;
 mod provider;
+mod size;
 
 pub use self::current::CurrentModel;
 pub use self::limit::Limit;

@@ -10,7 +10,7 @@ use brant_context::{App, Event, Ledger, Opener, UserChannel, estimate_tokens};
 use brant_loader::{Instance, Signal};
 use brant_sdk::chat::{Message, Usage};
 use brant_sdk::provider::{
-    ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, INTERFACE, ListModels, ModelInfo,
+    ChatEvent, ChatOptions, ChatReply, ChatRequest, DescribeModel, GetModelSize, INTERFACE, ListModels, ModelInfo,
 };
 use brant_sdk::{Error, ErrorKind, Result};
 use brant_store::entry::ModelId;
@@ -41,6 +41,8 @@ pub struct Model {
     pub id: ModelId,
     pub provider: Provider,
     pub options: ChatOptions,
+    /// Whether it gets the core tools alone.
+    pub is_lean: bool,
     app: Arc<App>,
     user: Arc<UserChannel>,
     ledger: Arc<Ledger>,
@@ -103,13 +105,15 @@ impl Model {
                 ))
             })?;
         }
+        let instance = opener.open(&provider.plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)?;
         Ok(Self {
+            is_lean: is_lean(settings, &instance, name, cancel),
             catalogue,
             id: ModelId { provider: info.id.clone(), model: name.into() },
             app: app.clone(),
             user: user.clone(),
             ledger: ledger.clone(),
-            instance: opener.open(&provider.plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)?,
+            instance,
             silence: silence.map_or(Duration::MAX, Duration::from_secs),
             max_retries: settings.get("MAX_RETRIES")?.unwrap_or_default(),
             first_delay: Duration::from_millis(settings.get("RETRY_DELAY_MS")?.unwrap_or_default()),
@@ -288,5 +292,19 @@ impl Model {
         };
         error.message = format!("{}: {}{note}", self.id.provider, error.message);
         error
+    }
+}
+
+fn is_lean(settings: &Settings, provider: &Instance, name: &str, cancel: &Cancel) -> bool {
+    match settings.text("TOOL_PROFILE").unwrap_or_default().to_lowercase().as_str() {
+        "lean" => true,
+        "full" => false,
+        // With no name, the model is opened only to list the others.
+        _ if name.is_empty() => false,
+        _ => {
+            let request = GetModelSize { name: name.into() };
+            let size = provider.watch::<GetModelSize>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
+            crate::size::is_small(name, size.ok().and_then(|size| size.parameters))
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Tool definitions on demand. Past a budget, the model gets two fixed tools in place of every MCP server's: one
+//! Tool definitions on demand. The model gets two fixed tools in place of many that it seldom needs: one
 //! gives definitions as its output, and one calls a tool by name. So finding a tool never changes the cached prefix.
 
 use std::collections::BTreeMap;
@@ -26,12 +26,6 @@ const NAMED: usize = 40;
 pub struct ToolGroup {
     pub about: Instructions,
     pub specs: Vec<ToolSpec>,
-}
-
-impl ToolGroup {
-    pub fn bytes(&self) -> usize {
-        json!(self.specs).to_string().len() + self.about.instructions.len()
-    }
 }
 
 struct Catalogue(Vec<ToolGroup>);
@@ -103,7 +97,7 @@ impl Catalogue {
     fn search(&self, query: &str) -> String {
         let ranked = self.rank(query);
         if ranked.is_empty() {
-            return format!("No tool matches. Try other words, or a server's name:{}", self.overview());
+            return format!("No tool matches. Try other words, or an extension's name:{}", self.overview());
         }
         let (best, rest) = ranked.split_at(ranked.len().min(DEFINED));
         let mut lines: Vec<_> = best.iter().map(|(_, spec)| json!(spec).to_string()).collect();
@@ -128,7 +122,7 @@ impl Backend for Catalogue {
             name: SEARCH.into(),
             description: format!(
                 "Find more tools and get their definitions, then use them with {CALL}. \
-                 The servers, with how many tools each has and some of them:{}",
+                 Their extensions, with how many each has:{}",
                 self.overview()
             ),
             input_schema: json!({

@@ -9,20 +9,27 @@ use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_context::App;
 use brant_sdk::{Error, Result};
 
-use crate::{Extension, ToolSetup, Toolset, container, mcp, plugin};
+use crate::{Extension, Profile, ToolSetup, Toolset, container, mcp, plugin};
 
 pub struct Extensions {
     setup: ToolSetup,
     running: Mutex<Vec<Arc<Extension>>>,
     /// What the session has asked for, whether or not it could start this time.
     chosen: Mutex<Vec<ExtensionConfig>>,
+    asked_for: Mutex<Vec<String>>,
     /// Offered beside the others for one task, and never stored.
     for_task: Mutex<Option<Arc<Extension>>>,
 }
 
 impl Extensions {
     pub fn new(setup: ToolSetup) -> Self {
-        Self { setup, running: Mutex::default(), chosen: Mutex::default(), for_task: Mutex::default() }
+        Self {
+            setup,
+            running: Mutex::default(),
+            chosen: Mutex::default(),
+            asked_for: Mutex::default(),
+            for_task: Mutex::default(),
+        }
     }
 
     pub fn running(&self) -> Vec<Arc<Extension>> {
@@ -30,10 +37,16 @@ impl Extensions {
     }
 
     /// Asks each extension for its tools. One that fails costs only its own.
-    pub fn toolset(&self, cancel: &Cancel) -> Result<Toolset> {
+    pub fn toolset(&self, profile: Profile, cancel: &Cancel) -> Result<Toolset> {
         let mut extensions = self.running();
         extensions.extend(lock(&self.for_task).clone());
-        Toolset::gather(&self.setup, extensions, cancel)
+        let asked_for = lock(&self.asked_for).clone();
+        Toolset::gather(&self.setup, extensions, profile, &asked_for, cancel)
+    }
+
+    /// Notes that the user or a recipe wants this extension in particular.
+    pub fn note_asked_for(&self, config: &ExtensionConfig) {
+        lock(&self.asked_for).push(config.key());
     }
 
     pub fn offer_for_task(&self, extension: Option<Extension>) {

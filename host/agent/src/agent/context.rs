@@ -7,7 +7,6 @@ use brant_middleware::{Conversation, News};
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
 use brant_store::entry::{Audience, Entry, Meta, ModelId};
-use serde_json::value::RawValue;
 
 /// Roughly what vendors charge for a picture or a page, whatever its size in bytes.
 const MEDIA_TOKENS: u64 = 1_500;
@@ -238,8 +237,7 @@ fn for_model(part: &Part, own: bool) -> Option<Part> {
         }
         Part::ToolCall(call) => {
             call.opaque.take_if(|_| !own);
-            // Servers refuse a history that holds broken JSON, even their own model's.
-            if !serde_json::from_str::<&RawValue>(&call.arguments).is_ok_and(|json| json.get().starts_with('{')) {
+            if !call.has_object_arguments() {
                 call.arguments = "{}".into();
             }
         }

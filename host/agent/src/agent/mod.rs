@@ -8,6 +8,7 @@ mod fallback;
 mod features;
 mod fragments;
 mod hints;
+mod hold;
 mod inbox;
 pub mod jobs;
 mod lasting;
@@ -34,7 +35,7 @@ use brant_sdk::chat::Message;
 use brant_sdk::{Context as _, Result};
 use brant_store::entry::{Entry, ModelId};
 use brant_store::session::{Lock, Session};
-use brant_tools::{Function, Toolset};
+use brant_tools::{Function, Profile, Toolset};
 
 use self::context::{Context, model_only};
 pub use self::features::Features;
@@ -73,7 +74,6 @@ pub struct Agent {
     /// The share of the window at which the conversation is compacted; 0 for never.
     compact_at: f64,
     repetition: tools::Repetition,
-    outputs: crate::call::Outputs,
     inbox: Inbox,
     /// That of the task in hand.
     task_rule: Option<Arc<dyn TurnRule>>,
@@ -156,12 +156,15 @@ impl Agent {
         let model = self.scope.open_model(provider, &name, cancel)?;
         let id = model.id.clone();
         self.scope.model.set(Some(model));
+        // Another model may get other tools.
+        self.scope.extensions.tools_changed();
         self.context = Context::of(&self.entries, id.clone());
         Ok(id)
     }
 
     /// Adds an extension to this session alone.
     pub fn add_extension(&mut self, config: ExtensionConfig, cancel: &Cancel) -> Result<()> {
+        self.scope.extensions.note_asked_for(&config);
         match self.scope.extensions.start(&[config], cancel).pop() {
             Some((key, error)) => Err(error).context(format_args!("extension `{key}`")),
             None => Ok(()),
@@ -295,17 +298,20 @@ impl Agent {
         })
     }
 
-    /// Builds the system prompt and the tool list again if, and only if, the extensions have changed.
+    /// Builds the system prompt and the tool list again if, and only if, the extensions or the model have changed.
     fn refresh_prefix(&mut self, cancel: &Cancel) -> Result<()> {
         if !self.scope.extensions.take_changed() {
             return Ok(());
         }
-        let toolset = self.scope.extensions.toolset(cancel).inspect_err(|_| self.scope.extensions.tools_changed())?;
+        let profile = if self.scope.model()?.is_lean { Profile::Lean } else { Profile::Full };
+        let toolset =
+            self.scope.extensions.toolset(profile, cancel).inspect_err(|_| self.scope.extensions.tools_changed())?;
         let system = prompt::system(&self.scope, &toolset, &[&self.hints.text, &self.instructions])?;
         self.system = self.scope.app.secrets.redact(&system).into_owned();
         self.prefix_tokens =
             estimate_tokens(self.system.len() + toolset.specs.iter().map(|it| it.get().len()).sum::<usize>());
         self.toolset = Arc::new(toolset);
+        *brant_base::sync::lock(&self.scope.toolset) = Arc::downgrade(&self.toolset);
         let chosen = Some(serde_json::to_value(self.scope.extensions.chosen())?);
         if chosen != self.session.extensions {
             self.update(|session| session.extensions.clone_from(&chosen))?;

@@ -27,18 +27,26 @@ struct Streamed {
     /// The id that its fragments bore.
     id: String,
     reply: ChatReply,
-    /// Whether the front end has had its text.
-    is_shown: bool,
+    /// As much of its text as the front end has had.
+    shown: String,
+}
+
+/// A reply that is in the log.
+pub(super) struct Replied {
+    pub message: Message,
+    pub finish: Finish,
+    /// Middleware has ended the turn with it.
+    pub ends_turn: bool,
 }
 
 impl Agent {
     /// Gets and records a message that says or does something, unless it was refused or cut.
-    pub(super) fn next_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
+    pub(super) fn next_reply(&mut self, cancel: &Cancel) -> Result<Replied> {
         let mut retries = 0;
         loop {
-            let (message, finish) = self.accepted_reply(cancel)?;
-            if finish != Finish::Stop || !is_empty(&message) {
-                return Ok((message, finish));
+            let replied = self.accepted_reply(cancel)?;
+            if replied.finish != Finish::Stop || replied.ends_turn || !is_empty(&replied.message) {
+                return Ok(replied);
             }
             let error = Error::other(format_args!("{}: the model's reply was empty", self.scope.model()?.id.provider));
             if retries == EMPTY_RETRIES {
@@ -53,7 +61,7 @@ impl Agent {
     }
 
     /// Asks until middleware has no more wish for another reply.
-    fn accepted_reply(&mut self, cancel: &Cancel) -> Result<(Message, Finish)> {
+    fn accepted_reply(&mut self, cancel: &Cancel) -> Result<Replied> {
         let mut retries = 0;
         loop {
             let streamed = self.with_fallbacks(cancel, |agent| agent.fitting_reply(cancel))?;
@@ -116,13 +124,28 @@ impl Agent {
         };
         self.tell_guards(request, cancel);
         let mut fragments = Fragments::new(scope);
-        let reply = model.chat(&prompt, cancel, &mut |piece| match piece {
-            Piece::Event(ChatEvent::Text { text }) => fragments.text(&text),
-            Piece::Event(ChatEvent::Reasoning { text }) => fragments.reasoning(&text),
-            Piece::Event(_) => {}
-            Piece::Restart => fragments = Fragments::new(scope),
+        // What middleware has made of the reply so far: nothing, a failure, or the end at which it cut it off.
+        let mut watched = Ok(None);
+        let cut_off = cancel.child();
+        let mut reply = model.chat(&prompt, &cut_off, &mut |piece| {
+            match &piece {
+                _ if cut_off.is_cancelled() => return,
+                Piece::Event(ChatEvent::Text { text }) => fragments.text(text),
+                Piece::Event(ChatEvent::Reasoning { text }) => fragments.reasoning(text),
+                Piece::Event(_) => {}
+                Piece::Restart => fragments = Fragments::new(scope),
+            }
+            if let Piece::Event(ChatEvent::Text { text } | ChatEvent::Reasoning { text }) = &piece {
+                watched = fragments.watch(text, cancel);
+                if !matches!(watched, Ok(None)) {
+                    cut_off.cancel();
+                }
+            }
         });
         let (id, shown) = fragments.finish();
+        if let Some(end) = watched.transpose() {
+            reply = end.map(|end| ChatReply { parts: vec![Part::text(end)], finish: Finish::Length, usage: None });
+        }
         let usage = reply.as_ref().ok().and_then(|reply| reply.usage);
         let is_error = reply.is_err();
         self.tell_guards(|| Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
@@ -137,34 +160,36 @@ impl Agent {
             self.scope.ledger.count_aside(usage)?;
             return Err(Error::new(ErrorKind::ContextLength, "the context window filled up during the reply"));
         }
-        Ok(Streamed { id, reply, is_shown: !shown.is_empty() })
+        Ok(Streamed { id, reply, shown })
     }
 
     /// Passes a reply through middleware, and records it. None if the model must reply again.
     ///
     /// Unless middleware changes it, the message is as the model wrote it. In the log it has masks for any secrets that
     /// the model has come by.
-    fn review(&mut self, streamed: Streamed, retries: u32, cancel: &Cancel) -> Result<Option<(Message, Finish)>> {
-        let Streamed { id, reply: ChatReply { parts, finish, usage }, mut is_shown } = streamed;
+    fn review(&mut self, streamed: Streamed, retries: u32, cancel: &Cancel) -> Result<Option<Replied>> {
+        let Streamed { id, reply: ChatReply { parts, finish, usage }, mut shown } = streamed;
         let scope = self.scope.clone();
         let mut message = Message { role: Role::Assistant, parts };
         let written = self.masked(&message);
+        scope.middleware.begin_reply();
         let reviewed = scope.middleware.reply(&written, finish == Finish::Length, retries, cancel);
         if reviewed.is_err() {
             scope.ledger.count_aside(usage.unwrap_or_default())?;
         }
         let reviewed = reviewed?;
-        let has_new_text = reviewed.message.as_ref().is_some_and(|changed| changed.text() != written.text());
+        let unsays = |changed: &Message| !changed.text().starts_with(shown.trim_end());
         if let Some(change) = reviewed.changes.last()
-            && (reviewed.retry.is_some() || (is_shown && has_new_text))
+            && (reviewed.retry.is_some() || reviewed.message.as_ref().is_some_and(unsays))
         {
             let error = Error::other(format_args!("the middleware `{}` has withdrawn the reply", change.by));
             scope.emit(Event::Retry { error: &error, delay: Duration::ZERO });
-            is_shown = false;
+            shown.clear();
         }
         message = reviewed.message.unwrap_or(message);
         // A vendor's filter may have stopped the reply for these very calls.
-        if finish == Finish::Refusal || reviewed.retry.is_some() {
+        let ends_turn = reviewed.end.is_some();
+        if finish == Finish::Refusal || reviewed.retry.is_some() || ends_turn {
             message.parts.retain(|part| !matches!(part, Part::ToolCall(_)));
         }
         for part in &mut message.parts {
@@ -174,7 +199,7 @@ impl Agent {
         }
         if is_empty(&message) && reviewed.changes.is_empty() {
             scope.ledger.count_aside(usage.unwrap_or_default())?;
-            return Ok(Some((message, finish)));
+            return Ok(Some(Replied { message, finish, ends_turn }));
         }
 
         let mut changes = self.take_request_changes();
@@ -190,13 +215,16 @@ impl Agent {
             self.record(vec![entry, model_only(Message::user(reason))])?;
             return Ok(None);
         }
-        let text = entry.message.text();
-        // A provider need not stream, and middleware may have held the text back.
-        if !is_shown && !text.is_empty() {
-            scope.emit(Event::Text { id: &entry.id, text: &text });
+        // A provider need not stream, and middleware may have held text back.
+        let rest = unshown(&entry.message, &shown);
+        if !rest.is_empty() {
+            scope.emit(Event::Text { id: &entry.id, text: &rest });
         }
         self.record(vec![entry])?;
-        Ok(Some((message, finish)))
+        if let Some(reason) = reviewed.end {
+            scope.warn(reason);
+        }
+        Ok(Some(Replied { message, finish, ends_turn }))
     }
 
     fn masked(&self, message: &Message) -> Message {
@@ -213,6 +241,16 @@ impl Agent {
         }
         masked
     }
+}
+
+/// The text of `message` that follows `shown`. Several parts stream with nothing between them.
+fn unshown(message: &Message, shown: &str) -> String {
+    if let Some(rest) = message.text().strip_prefix(shown) {
+        return rest.into();
+    }
+    let texts =
+        message.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&*text.text) } else { None });
+    texts.collect::<String>().strip_prefix(shown).unwrap_or_default().into()
 }
 
 fn is_empty(message: &Message) -> bool {

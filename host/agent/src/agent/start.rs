@@ -18,7 +18,6 @@ use super::jobs::Subagents;
 use super::request::LoggedChanges;
 use super::tools::Repetition;
 use super::{Agent, Features, Inbox, Options, Start, resume};
-use crate::call::Outputs;
 use crate::scope::ScopeSetup;
 use crate::{Scope, goose};
 
@@ -264,7 +263,6 @@ impl Starter<'_> {
             max_turns: settings.get("MAX_TURNS")?.filter(|turns| *turns > 0).unwrap_or(u64::MAX),
             compact_at: settings.get("AUTO_COMPACT_THRESHOLD")?.unwrap_or_default(),
             repetition: Repetition::new(settings.get("MAX_TOOL_REPETITIONS")?),
-            outputs: Outputs::new(settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX)),
             fallbacks: super::fallback::configured(settings)?,
             inbox: Inbox::resume(&scope, &entries),
             request: Default::default(),
@@ -344,6 +342,9 @@ fn start_extensions(
 ) -> Result<()> {
     for config in &usual {
         scope.extensions.choose(config);
+    }
+    for config in required {
+        scope.extensions.note_asked_for(config);
     }
     let is_builtin =
         |key: &str| usual.iter().any(|config| config.key() == key && config.kind == ExtensionKind::Builtin);

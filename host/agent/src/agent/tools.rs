@@ -7,7 +7,8 @@ use brant_base::sync::side_by_side;
 use brant_context::Event;
 use brant_gate::Subject;
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
-use brant_sdk::{Error, Preview, Result, ToolResult};
+use brant_sdk::middleware::Outcome;
+use brant_sdk::{Error, ErrorKind, Preview, Result, ToolResult};
 use brant_store::entry::{Entry, Meta};
 use brant_tools::Resolved;
 
@@ -161,20 +162,26 @@ impl Agent {
                 }
                 Err(error) => ToolResult::error(error.message),
             };
-            self.outputs.cap(scope, call, result, cancel)
+            scope.outputs.cap(scope, call, result, cancel)
         };
+        let is_refused = allowed.as_ref().is_err_and(|error| error.kind == ErrorKind::Denied) && meta.audit.is_some();
+        let mut outcome = if is_refused { Outcome::Refused } else { Outcome::Failed };
         let output = match allowed {
             Ok(previewed) => {
                 let mut show = |progress| scope.emit(Event::Progress { call_id: Some(&call.id), progress: &progress });
-                let Finished { output, seen, changes } =
+                let Finished { output, seen, changes, may_have_acted } =
                     previewed.run(scope, meta.audit.as_mut(), cancel, &mut show, conclude);
+                if !output.is_error {
+                    outcome = if may_have_acted { Outcome::Acted } else { Outcome::Looked };
+                }
                 meta.seen = seen;
                 meta.changes.extend(changes);
-                meta.is_lasting = previewed.tool().gives_instructions() && !output.is_error;
+                meta.is_lasting = previewed.tool().marks.lasting && !output.is_error;
                 output
             }
             Err(error) => conclude(Err(error)),
         };
+        scope.middleware.note_outcome(outcome);
         scope.emit(Event::ToolEnd(&output));
         if let Some(audit) = &mut meta.audit {
             audit.rule = scope.app.secrets.redact_known(&audit.rule).into_owned();

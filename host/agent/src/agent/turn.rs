@@ -13,6 +13,7 @@ use brant_sdk::{ErrorKind, Result};
 use brant_store::entry::{Audience, Entry, Meta};
 
 use super::context::model_only;
+use super::reply::Replied;
 use super::rules::{GuardsObjections, MiddlewareRule, TurnRule, UnfinishedWork};
 use super::{Agent, inbox, prompt};
 
@@ -98,17 +99,20 @@ impl Agent {
         }
         self.scope.gate.refresh(&*self.scope)?;
         self.refresh_prefix(cancel)?;
-        let (reply, finish) = match self.next_reply(cancel) {
+        let Replied { message: reply, finish, ends_turn } = match self.next_reply(cancel) {
             // A summary, a subagent or a reply that broke off has spent the rest.
             Err(error) if error.kind == ErrorKind::Denied && self.scope.ledger.budget.is_spent() => {
                 return Ok(Next::Stop(Stop::Budget));
             }
             Err(error) if error.kind == ErrorKind::Refused => {
                 self.scope.warn(error);
-                (Message::default(), Finish::Refusal)
+                Replied { message: Message::default(), finish: Finish::Refusal, ends_turn: false }
             }
             outcome => outcome?,
         };
+        if ends_turn {
+            return Ok(Next::Stop(Stop::Ended));
+        }
         turn.replies += 1;
         turn.cut_replies = if finish == Finish::Length { turn.cut_replies + 1 } else { 0 };
         let calls: Vec<_> = reply.tool_calls().cloned().collect();

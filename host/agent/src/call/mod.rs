@@ -13,6 +13,7 @@ use brant_config::secrets::MaskedStream;
 use brant_config::settings::ExtensionKind;
 use brant_gate::{Access, Footprint, Judge};
 use brant_sdk::chat::ToolOutput;
+use brant_sdk::extension::Diff;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, Preview, Result, ToolResult};
@@ -47,6 +48,8 @@ pub(crate) struct Finished {
     pub seen: BTreeMap<String, String>,
     /// What middleware has done to its result.
     pub changes: Vec<Change>,
+    /// False if it is known only to have looked.
+    pub may_have_acted: bool,
 }
 
 impl<'a> Previewed<'a> {
@@ -81,10 +84,11 @@ impl<'a> Previewed<'a> {
                 *text = scope.app.secrets.redact_known(text).into_owned();
             }
         }
+        let (name, arguments) = resolved.judged_as(&mut preview, arguments)?;
         let action = Action {
             call_id: call_id.into(),
             extension: tool.extension.config.key(),
-            tool: tool.name.clone(),
+            tool: name,
             arguments,
             preview,
             working_dir: scope.working_dir.clone(),
@@ -136,8 +140,10 @@ impl<'a> Previewed<'a> {
         shown.extend(fingerprints(scope, piped.map(|it| &it.path).filter(is_new)));
 
         let resting_on_checkpoint = scope.gate.resting_on_checkpoint(&footprint);
-        let step =
-            scope.checkpoints.before(&*scope.user, self.intent(scope, &footprint, &resting_on_checkpoint), cancel);
+        let intent = self.intent(scope, &footprint, &resting_on_checkpoint);
+        let may_have_acted = !intent.targets.is_empty() || intent.unseen != Unseen::Never;
+        let may_have_acted = may_have_acted || self.tool().extension.backend.works_through_subagents();
+        let step = scope.checkpoints.before(&*scope.user, intent, cancel);
         let was_asked = audit.as_ref().is_some_and(|audit| audit.by == Judge::User.as_str());
         let result =
             self.check_nothing_is_lost(scope, step.as_ref(), &resting_on_checkpoint, was_asked).and_then(|()| {
@@ -148,13 +154,13 @@ impl<'a> Previewed<'a> {
         }
 
         learn_secrets(scope, &footprint);
-        let (output, changes) = self.amended(scope, conclude(result), conclude, cancel);
+        let (output, changes) = self.amended(scope, conclude(self.resolved.remarked_on(result)), conclude, cancel);
         let event =
             || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", &self.action) };
         scope.gate.observe(event, cancel);
         let seen =
             if output.is_error || is_remote { BTreeMap::new() } else { self.note_seen(scope, &output, shown, known) };
-        Finished { output, seen, changes }
+        Finished { output, seen, changes, may_have_acted }
     }
 
     /// `output` after middleware. If one that is required fails, nothing of it is kept, and the turn ends.
@@ -165,7 +171,19 @@ impl<'a> Previewed<'a> {
         conclude: impl Fn(Result<ToolResult>) -> ToolOutput,
         cancel: &Cancel,
     ) -> (ToolOutput, Vec<Change>) {
-        match scope.middleware.result(&self.action, &mut output, |result| conclude(Ok(result)), cancel) {
+        let is_remote = self.tool().extension.backend.is_remote();
+        let mut amend = || {
+            let mut changes =
+                if is_remote { Vec::new() } else { scope.middleware.edit(&self.action, &mut output, cancel)? };
+            changes.extend(scope.middleware.result(
+                &self.action,
+                &mut output,
+                |result| conclude(Ok(result)),
+                cancel,
+            )?);
+            Result::<_>::Ok(changes)
+        };
+        match amend() {
             Ok(changes) => (output, changes),
             Err(error) => {
                 let withheld = Error::other(format_args!("The call has run, but its result is withheld: {error}"));
@@ -288,7 +306,8 @@ impl<'a> Previewed<'a> {
         for (path, fingerprint) in shown.into_iter().filter(|(path, _)| !changed.contains(path)) {
             note(&path, fingerprint, Knowledge::Shown(&text));
         }
-        let written: Vec<_> = self.action.arguments.values().filter_map(|value| value.as_str()).collect();
+        let texts = self.action.arguments.values().filter_map(|value| value.as_str());
+        let written: Vec<_> = texts.chain(preview.diffs.iter().flat_map(new_lines)).collect();
         let written = if changed.is_empty() { String::new() } else { written.join("\n") };
         let replaced: Vec<_> = preview.replaces.iter().map(|path| real(path)).collect();
         for (path, fingerprint) in fingerprints(scope, &changed) {
@@ -300,6 +319,11 @@ impl<'a> Previewed<'a> {
         }
         seen
     }
+}
+
+fn new_lines(diff: &Diff) -> impl Iterator<Item = &str> {
+    let old: std::collections::HashSet<_> = diff.before.iter().flat_map(|text| text.lines()).collect();
+    diff.after.lines().filter(move |line| !old.contains(line))
 }
 
 /// The files whose new content is made from what the model believes them to hold.

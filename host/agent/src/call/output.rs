@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_config::secrets::Secrets;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
@@ -24,12 +25,16 @@ const MAX_ATTACHMENTS: usize = 20;
 pub struct Outputs {
     max_bytes: usize,
     /// Where a session that stores nothing saves long results, until it ends.
-    scratch: OnceLock<std::io::Result<TempDir>>,
+    scratch: Mutex<Option<TempDir>>,
 }
 
 impl Outputs {
     pub fn new(max_bytes: usize) -> Self {
-        Self { max_bytes, scratch: OnceLock::new() }
+        Self { max_bytes, scratch: Mutex::default() }
+    }
+
+    pub fn close(&self) {
+        *lock(&self.scratch) = None;
     }
 
     pub fn cap(&self, scope: &Scope, call: &ToolCall, result: ToolResult, cancel: &Cancel) -> ToolOutput {
@@ -71,10 +76,13 @@ impl Outputs {
         self.max_bytes.min(window.max(ALWAYS_FITS))
     }
 
-    fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
+    pub fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
         let folder = match scope.state.session_id {
             Some(_) => saved_outputs::folder(&scope.app.paths),
-            None => self.scratch.get_or_init(TempDir::new).as_ref().map_err(brant_sdk::Error::other)?.path().into(),
+            None => match &mut *lock(&self.scratch) {
+                Some(folder) => folder.path().into(),
+                none => none.insert(TempDir::new()?).path().into(),
+            },
         };
         saved_outputs::save(&folder, &head_and_tail(text, saved_outputs::MAX_FILE, ""))
     }

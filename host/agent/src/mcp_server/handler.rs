@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::Scope;
-use crate::call::{Outputs, Previewed};
+use crate::call::Previewed;
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -32,14 +32,13 @@ pub struct Served {
     scope: Arc<Scope>,
     info: ServerConfig,
     toolset: Mutex<Arc<Toolset>>,
-    outputs: Mutex<Option<Arc<Outputs>>>,
     closed: Cancel,
 }
 
 impl Served {
     pub fn new(scope: Arc<Scope>, cancel: &Cancel) -> Result<Self> {
         scope.gate.serve(Caller::Client, &[]);
-        let toolset = scope.extensions.toolset(cancel)?;
+        let toolset = scope.extensions.toolset(brant_tools::Profile::Whole, cancel)?;
         let brand = &scope.app.brand;
         let about = toolset.instructions.first();
         let info = convert(json!({
@@ -48,17 +47,13 @@ impl Served {
             "serverInfo": {"name": format!("{}-{}", brand.name, about.map_or("", |about| &about.name)), "version": brand.version},
             "instructions": about.map(|about| &about.instructions).filter(|text| !text.is_empty()),
         }))?;
-        let outputs = Mutex::new(Some(Arc::new(Outputs::new(
-            scope.settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX),
-        ))));
-        Ok(Self { scope, info, toolset: Mutex::new(Arc::new(toolset)), outputs, closed: Cancel::new() })
+        Ok(Self { scope, info, toolset: Mutex::new(Arc::new(toolset)), closed: Cancel::new() })
     }
 
     /// Lets go of everything here and now, as the runtime's tasks may hold on to this for longer.
     pub fn close(&self) {
         self.closed.cancel();
         *lock(&self.toolset) = Arc::default();
-        *lock(&self.outputs) = None;
         self.scope.close();
     }
 
@@ -69,7 +64,7 @@ impl Served {
     fn toolset(&self, cancel: &Cancel) -> Result<Arc<Toolset>> {
         let mut toolset = lock(&self.toolset);
         if self.scope.extensions.take_changed() {
-            *toolset = Arc::new(self.scope.extensions.toolset(cancel)?);
+            *toolset = Arc::new(self.scope.extensions.toolset(brant_tools::Profile::Whole, cancel)?);
         }
         Ok(toolset.clone())
     }
@@ -85,9 +80,8 @@ impl Served {
         let toolset = self.toolset(cancel)?;
         let asked = ToolCall { name: call.name, arguments: json!(call.arguments).to_string(), ..ToolCall::default() };
         let resolved = toolset.resolve(&asked.name, &asked.arguments, cancel)?;
-        let outputs = lock(&self.outputs).clone().ok_or_else(Error::cancelled)?;
         let conclude = |result: Result<ToolResult>| {
-            outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
+            scope.outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
         };
         let output = match self.admit(resolved, cancel) {
             Ok(previewed) => previewed.run(scope, None, cancel, on_progress, conclude).output,

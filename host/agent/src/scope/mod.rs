@@ -5,7 +5,7 @@ mod services;
 
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
@@ -19,10 +19,11 @@ use brant_sdk::Result;
 use brant_sdk::chat::Message;
 use brant_sdk::provider::ChatReply;
 use brant_store::rewind::Checkpoints;
-use brant_tools::{Extensions, ToolSetup};
+use brant_tools::{Extensions, ToolSetup, Toolset};
 
 use self::plugins::ScopeOpener;
 pub(crate) use self::services::ServiceGroup;
+use crate::call::Outputs;
 use crate::seen::SeenFiles;
 
 /// The parts of one session. A command that opens a plugin outside any session has one too.
@@ -45,6 +46,9 @@ pub struct Scope {
     /// One for a session and all of its jobs.
     pub(crate) checkpoints: Arc<Checkpoints>,
     pub(crate) seen_files: SeenFiles,
+    pub(crate) outputs: Outputs,
+    /// The tools that the model has. Weak, as they must close before the scope does.
+    pub(crate) toolset: Mutex<Weak<Toolset>>,
     opener: Arc<ScopeOpener>,
     more_services: Vec<ServiceGroup>,
     /// How often the policy had changed when the session began.
@@ -77,6 +81,7 @@ impl Scope {
         let halt = Arc::new(Halt::default());
         let ledger = Ledger::new(parent.map(|parent| parent.ledger.clone()), settings.get("MAX_COST")?, &state, &user);
         let jobs = Pool::new(settings.get("MAX_BACKGROUND_TASKS")?.unwrap_or(1), user.question_lock.clone());
+        let outputs = Outputs::new(settings.get("MAX_TOOL_RESPONSE_SIZE")?.unwrap_or(usize::MAX));
         let gate_setup = GateSetup {
             app,
             settings: &settings,
@@ -120,6 +125,8 @@ impl Scope {
                 model: CurrentModel::default(),
                 halt,
                 checkpoints,
+                outputs,
+                toolset: Mutex::default(),
                 opener,
                 more_services,
                 policy_changes: parent.map_or_else(|| app.policy.changes(), |parent| parent.policy_changes),
@@ -231,6 +238,7 @@ impl Scope {
         }
         self.middleware.close();
         self.model.set(None);
+        self.outputs.close();
         if self.parent.is_none()
             && let Some(sandbox) = self.sandbox()
         {

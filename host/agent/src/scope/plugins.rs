@@ -113,6 +113,8 @@ impl Scope {
             };
             offer.info.required = true;
         }
+        let disabled = self.settings.gathered("DISABLED_MIDDLEWARE");
+        offers.retain(|offer| offer.info.required || !disabled.contains(&offer.info.id));
         Ok(offers)
     }
 

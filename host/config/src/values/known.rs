@@ -48,6 +48,7 @@ pub static KNOWN: &[Known] = &[
     row("TOOL_CALL_CUTOFF", Count(0), "", "Tool results kept whole; older ones are summarised"),
     row("MAX_TOOL_RESPONSE_SIZE", Count(1), "50000", "Bytes past which a tool result is cut, with the rest in a file"),
     row("REQUIRED_MIDDLEWARE", List, "", "Middleware without which no session starts, and whose failure stops a turn"),
+    row("DISABLED_MIDDLEWARE", List, "", "Middleware to do without, such as `trim`, unless it is required"),
     row("REWIND", Flag, "", "True scans for changes to `/rewind` in headless runs too; false records none"),
     row("REWIND_DISK_MB", Count(1), "1024", "Megabytes that those records may take, for all folders together"),
 
@@ -65,6 +66,9 @@ pub static KNOWN: &[Known] = &[
 
     // Tools
     row("SHELL", Text, "", "The shell that runs commands"),
+    row("TOOL_PROFILE", Kind::Choice(&["auto", "lean", "full"]), "auto", "`lean` offers the core tools alone; `auto` does so for small models"),
+    row("EDIT_TOOL", Kind::Choice(&["auto", "edit", "apply_patch"]), "auto", "The tool for changing files; `auto` goes by the model"),
+    row("EDIT_CHECK", Text, "", "A command that lints or formats each edited file, whose path is added to it"),
     row("SEARCH_PATHS", List, "", "Folders searched for programs before `PATH`"),
     row("DEFAULT_EXTENSION_TIMEOUT", Count(0), "300", "Seconds that a tool call may take, unless its extension says"),
     row("MCP_TOOL_BUDGET", Count(0), "8000", "Tokens of MCP tool definitions past which they load on demand"),

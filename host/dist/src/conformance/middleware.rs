@@ -2,8 +2,8 @@
 
 use brant_sdk::manifest::MiddlewareInfo;
 use brant_sdk::middleware::{
-    CompleteSlash, GetStatus, OnCall, OnCompact, OnPrompt, OnReply, OnRequest, OnResult, OnStart, OnStop, Point,
-    RunSlash,
+    CompleteSlash, GetStatus, OnCall, OnCompact, OnEdit, OnPrompt, OnReply, OnRequest, OnResult, OnStart, OnStop,
+    OnStream, Point, RunSlash,
 };
 use serde_json::{Value, json};
 
@@ -26,6 +26,8 @@ pub fn probes(offer: &MiddlewareInfo, action: &Value) -> Vec<Probe> {
             Point::Reply => Probe::of::<OnReply>(json!({"message": message("assistant")})),
             Point::Call => Probe::of::<OnCall>(action.clone()),
             Point::Result => Probe::of::<OnResult>(json!({"action": action, "output": output})),
+            Point::Stream => Probe::of::<OnStream>(json!({"text": "So far"})),
+            Point::Edit => Probe::of::<OnEdit>(json!({"paths": [], "diffs": []})),
             Point::Compact => Probe::of::<OnCompact>(json!({"messages": [message("user"), message("assistant")]})),
             Point::Stop => Probe::of::<OnStop>(json!({"text": "Done.", "times_sent_back": 0})),
             Point::Slash => Probe::of::<RunSlash>(json!({"name": "from-a-later-version", "arguments": ""})),

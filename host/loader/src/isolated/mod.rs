@@ -145,6 +145,7 @@ impl Isolated {
                 dir: "/".into(),
                 inputs,
                 outputs: vec![(STDOUT, OwnedFd::from(its_output).into()), (STDERR, its_errors)],
+                terminal: None,
                 detached: false,
             },
             cell.as_deref(),

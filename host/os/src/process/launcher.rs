@@ -10,7 +10,7 @@ use brant_base::cancel::runtime;
 use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 
-use super::{Child, STDERR, STDIN, Spawn, os, plain};
+use super::{Child, STDERR, STDIN, STDOUT, Spawn, os, plain};
 use crate::confine::{self, Confined};
 use crate::sandbox::SandboxLauncher;
 use crate::spawn::Plan;
@@ -110,17 +110,24 @@ impl Launcher {
             .map(|sandbox_launcher| sandbox_launcher.cell_for(&spawn.args))
             .transpose()?
             .flatten();
-        let mut plan = Plan { program, args: &args, env, dir, inputs, outputs, detached: spawn.detached };
+        let mut plan =
+            Plan { program, args: &args, env, dir, inputs, outputs, terminal: None, detached: spawn.detached };
 
         let _runtime = runtime().enter();
         let mut writers = BTreeMap::new();
         let mut readers = BTreeMap::new();
-        for &descriptor in &spawn.inputs {
+        if spawn.terminal {
+            let (keyboard, screen) = os::attach_terminal(&mut plan)?;
+            writers.insert(STDIN, keyboard);
+            readers.insert(STDOUT, screen);
+        }
+        let is_pipe = |descriptor: &&u32| !spawn.terminal || **descriptor > STDERR;
+        for &descriptor in spawn.inputs.iter().filter(is_pipe) {
             let (theirs, ours) = io::pipe()?;
             plan.inputs.push((descriptor, theirs));
             writers.insert(descriptor, os::writer(ours)?);
         }
-        for &descriptor in &spawn.outputs {
+        for &descriptor in spawn.outputs.iter().filter(is_pipe) {
             let (ours, theirs) = io::pipe()?;
             plan.outputs.push((descriptor, theirs));
             readers.insert(descriptor, os::reader(ours)?);

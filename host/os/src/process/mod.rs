@@ -14,4 +14,4 @@ pub use child::{Child, kill_all};
 pub use launcher::Launcher;
 #[cfg(unix)]
 pub use os::start;
-pub use os::{Reader, Writer, read_now};
+pub use os::{Reader, Writer, is_hangup, read_now};

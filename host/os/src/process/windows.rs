@@ -41,6 +41,14 @@ pub fn read_now(reader: &mut Reader, bytes: &mut Vec<u8>) -> Poll<io::Result<usi
     read.ok().flatten().map_or(Poll::Pending, Poll::Ready)
 }
 
+pub fn attach_terminal(_: &mut Plan<'_>) -> io::Result<(Writer, Reader)> {
+    Err(io::Error::other("a program cannot be given a terminal on Windows"))
+}
+
+pub fn is_hangup(_: &io::Error) -> bool {
+    false
+}
+
 pub fn executable(file: PathBuf) -> Option<PathBuf> {
     let endings = ["exe", "com", "cmd", "bat"].map(|ending| file.with_added_extension(ending));
     endings.into_iter().chain(file.extension().is_some().then_some(file)).find(|file| file.is_file())

@@ -20,5 +20,7 @@ pub struct Plan<'a> {
     /// The child's ends of its pipes, by descriptor.
     pub inputs: Vec<(u32, PipeReader)>,
     pub outputs: Vec<(u32, PipeWriter)>,
+    /// The device of its terminal, if its standard descriptors are one.
+    pub terminal: Option<PathBuf>,
     pub detached: bool,
 }

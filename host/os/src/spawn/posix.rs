@@ -34,6 +34,7 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
     let env = env.collect::<io::Result<Vec<_>>>()?;
     let dir = c_string(plan.dir.as_os_str().as_bytes())?;
     let deleted = if plan.dir.is_dir() { None } else { Some(deleted_folder(&plan.dir)?) };
+    let terminal = plan.terminal.map(|device| c_string(device.as_os_str().as_bytes())).transpose()?;
     let inputs = plan.inputs.into_iter().map(|(target, pipe)| (target.cast_signed(), pipe.into()));
     let outputs = plan.outputs.into_iter().map(|(target, pipe)| (target.cast_signed(), pipe.into()));
     let pipes = above_targets(inputs.chain(outputs).collect())?;
@@ -59,6 +60,10 @@ pub fn spawn(plan: Plan<'_>) -> io::Result<Pid> {
         }
         for unused in (0..=2).filter(|standard| pipes.iter().all(|(target, _)| target != standard)) {
             check(libc::posix_spawn_file_actions_addopen(actions, unused, c"/dev/null".as_ptr(), libc::O_RDWR, 0))?;
+        }
+        // The first terminal that the leader of a session opens becomes that session's own.
+        if let Some(device) = &terminal {
+            check(libc::posix_spawn_file_actions_addopen(actions, 0, device.as_ptr(), libc::O_RDWR, 0))?;
         }
         start_afresh(attributes)?;
         let argv = pointers(&args);

@@ -1,7 +1,9 @@
 //! What each grammar calls its definitions, calls and imports.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 
+use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 use tree_sitter_language::LanguageFn;
 
 /// The label of a definition that can be called.
@@ -22,6 +24,15 @@ impl Language {
     pub fn of(path: &Path) -> Option<&'static Self> {
         let extension = path.extension()?.to_str()?.to_ascii_lowercase();
         ALL.iter().find(|language| language.extensions.contains(&extension.as_str()))
+    }
+
+    /// None once `may_go_on` says no.
+    pub fn parse(&self, text: &[u8], may_go_on: impl Fn() -> bool) -> Option<Tree> {
+        let mut parser = Parser::new();
+        parser.set_language(&self.grammar.into()).ok()?;
+        let mut go_on = |_: &ParseState| if may_go_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        let options = ParseOptions::new().progress_callback(&mut go_on);
+        parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options))
     }
 
     /// The names of all of them, as a list in prose.

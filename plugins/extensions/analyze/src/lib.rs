@@ -1,8 +1,9 @@
-//! The `analyze` extension: outlines of source code, and who calls what.
+//! The `analyze` extension: outlines of source code, and who calls what. Its grammars also serve `diagnostics`.
 //!
 //! The manifest repeats the tool's definition, so that the host loads the grammars only when the tool is called.
 #![forbid(unsafe_code)]
 
+mod diagnostics;
 mod graph;
 mod languages;
 mod outline;
@@ -13,7 +14,7 @@ mod tests;
 
 use std::path::PathBuf;
 
-use brant_sdk::mcp::CallTool;
+use brant_sdk::mcp::{CallTool, Offer};
 use brant_sdk::path::expand_home;
 use brant_sdk::{Call, Context, Extension, Host, Open, Preview, Result, Tool, ToolResult, Toolbox};
 use schemars::JsonSchema;
@@ -21,7 +22,7 @@ use serde::Deserialize;
 
 use self::sources::{Folder, Source};
 
-brant_sdk::export!(include_str!("../manifest.json"), extension: Analyzer);
+brant_sdk::export!(include_str!("../manifest.json"), extension: Analyzer, middleware: diagnostics::Diagnostics);
 
 /// The longest answer without `force`.
 const MAX_ANSWER_BYTES: usize = 20_000;
@@ -57,6 +58,7 @@ struct Analyze {
 impl Tool<Analyzer> for Analyze {
     const NAME: &'static str = "analyze";
     const READ_ONLY: bool = true;
+    const OFFER: Offer = Offer::OnDemand;
 
     fn run(self, analyzer: &Analyzer, call: &Call) -> Result<ToolResult> {
         let path = self.locate(analyzer)?;

@@ -1,9 +1,7 @@
 //! One file's definitions, calls and imports, from its syntax tree.
 
-use std::ops::ControlFlow;
-
 use brant_sdk::{Call, Error, Result};
-use tree_sitter::{Node, ParseOptions, ParseState, Parser};
+use tree_sitter::Node;
 
 use crate::languages::{FUNCTION, Language};
 
@@ -46,12 +44,7 @@ impl Definition {
 
 impl Outline {
     pub fn parse(language: &'static Language, text: &[u8], call: &Call) -> Result<Self> {
-        let mut parser = Parser::new();
-        parser.set_language(&language.grammar.into()).map_err(Error::other)?;
-        let mut go_on = |_: &ParseState| call.check_cancelled().map_or(ControlFlow::Break(()), ControlFlow::Continue);
-        let options = ParseOptions::new().progress_callback(&mut go_on);
-        let tree = parser.parse_with_options(&mut |at, _| text.get(at..).unwrap_or_default(), None, Some(options));
-        let tree = tree.ok_or_else(Error::cancelled)?;
+        let tree = language.parse(text, || call.check_cancelled().is_ok()).ok_or_else(Error::cancelled)?;
         let outline = Self { has_errors: tree.root_node().has_error(), ..Self::default() };
         let mut reader = Reader { language, text, outline };
 

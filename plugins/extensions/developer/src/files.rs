@@ -19,7 +19,7 @@ pub fn check_regular(path: &Path) -> Result<()> {
     match path.metadata() {
         Ok(metadata) if metadata.is_file() => Ok(()),
         Ok(metadata) if metadata.is_dir() => {
-            Err(Error::invalid(format_args!("{shown} is a folder; name a file in it")))
+            Err(Error::invalid(format_args!("{shown} is a folder; name a file in it. It holds: {}", listing(path))))
         }
         Ok(_) => Err(Error::invalid(format_args!("{shown} is a pipe, socket or device, not a file; use `shell`"))),
         Err(error) => Err(unreachable_path(path, error)),
@@ -28,9 +28,7 @@ pub fn check_regular(path: &Path) -> Result<()> {
 
 pub fn unreachable_path(path: &Path, error: io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::NotFound => {
-            Error::not_found(format_args!("{} does not exist; check the path with `tree`", path.display()))
-        }
+        io::ErrorKind::NotFound => Error::not_found(format_args!("{} does not exist", path.display())),
         _ => Error::other(format_args!("cannot open {}: {error}", path.display())),
     }
 }
@@ -80,6 +78,28 @@ pub fn walk(root: &Path) -> Result<WalkBuilder> {
     walk.require_git(false).hidden(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| [".git", ".hg", ".jj", ".svn"].iter().all(|name| entry.file_name() != *name));
     Ok(walk)
+}
+
+/// The names at the top of a folder, on one line. Those of folders end in a slash.
+pub fn listing(folder: &Path) -> String {
+    const MAX_NAMES: usize = 40;
+    let Ok(mut walk) = walk(folder) else { return "nothing".into() };
+    let entries = walk.max_depth(Some(1)).build().flatten().filter(|entry| entry.depth() > 0);
+    let name = |entry: ignore::DirEntry| {
+        let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
+        format!("{}{slash}", one_line(&entry.file_name().to_string_lossy()))
+    };
+    let mut names: Vec<_> = entries.map(name).collect();
+    if names.len() > MAX_NAMES {
+        let more = names.split_off(MAX_NAMES).len();
+        names.push(format!("and {more} more"));
+    }
+    if names.is_empty() { "nothing".into() } else { names.join(", ") }
+}
+
+/// A name as it can stand in a list. Whoever made it must not be able to end that list, or a tag around it.
+pub fn one_line(name: &str) -> String {
+    name.replace(|c: char| c.is_control() || c == '<', "?")
 }
 
 pub fn count_newlines(bytes: &[u8]) -> usize {

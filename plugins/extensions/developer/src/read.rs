@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader, Read as _};
 use std::path::Path;
 
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,10 +12,12 @@ use crate::number::Number;
 use crate::{Developer, PAGE_BYTES, files};
 
 const PAGE_LINES: usize = 1900;
+/// About what a line's number adds to it.
+const NUMBER_BYTES: usize = 5;
 /// How much of a long line is looked at for secrets that lie across the cut.
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
-/// Read a text file.
+/// Read a text file. Each line is given with its number.
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
     path: String,
@@ -27,19 +30,25 @@ pub struct Read {
 impl Tool<Developer> for Read {
     const NAME: &'static str = "read";
     const READ_ONLY: bool = true;
+    const OFFER: Offer = Offer::First;
+    const MAIN_ARGUMENTS: &'static [&'static str] = &["path"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
+        let of_text =
+            |text: &str| self.page(&path, text.as_bytes(), &files::lines(files::count_lines(text.as_bytes())), call);
         let page = match files::editor_buffer(&path, call) {
-            Some(text) => self.page(&path, text.as_bytes(), call),
+            Some(text) => of_text(&text),
             // Its lines are decoded one by one.
             None if files::is_huge(&path) => {
-                self.page(&path, BufReader::with_capacity(64 << 10, files::open(&path, call)?), call)
+                let length = format!("{} MB", path.metadata()?.len() >> 20);
+                self.page(&path, BufReader::with_capacity(64 << 10, files::open(&path, call)?), &length, call)
             }
             None => {
-                let bytes = files::read_whole(files::open(&path, call)?, path.display(), files::MAX_WHOLE_BYTES)?;
+                let file = files::open(&developer.locate_existing(&self.path)?, call)?;
+                let bytes = files::read_whole(file, path.display(), files::MAX_WHOLE_BYTES)?;
                 files::check_text(&path, &bytes)?;
-                self.page(&path, text::decode(&bytes).as_bytes(), call)
+                of_text(&text::decode(&bytes))
             }
         };
         page.map(ToolResult::text)
@@ -51,7 +60,7 @@ impl Tool<Developer> for Read {
 }
 
 impl Read {
-    fn page(&self, path: &Path, mut file: impl BufRead, call: &Call) -> Result<String> {
+    fn page(&self, path: &Path, mut file: impl BufRead, length: &str, call: &Call) -> Result<String> {
         let start = file.fill_buf().context(format_args!("cannot read {}", path.display()))?;
         files::check_text(path, start)?;
         if start.starts_with(b"\xff\xfe") || start.starts_with(b"\xfe\xff") {
@@ -72,34 +81,54 @@ impl Read {
             }
         }
         let limit = self.limit.filter(|limit| limit.0 > 0).map_or(PAGE_LINES, |limit| PAGE_LINES.min(limit.0 as usize));
-        take_lines(file, first, limit, |line| files::masked(line, path, call))
+        let (page, ending) = take_lines(file, limit)?;
+        // Before the lines are numbered or cut, as a secret is known by how it stands in the file.
+        let page = files::masked(&page, path, call)?;
+        let shown =
+            if ending == Ending::LongLine { &page[..text::floor_word_boundary(&page, PAGE_BYTES)] } else { &page };
+        let mut numbered = String::new();
+        let mut next = first;
+        for line in shown.lines() {
+            numbered += &format!("{next}\t{line}\n");
+            next += 1;
+        }
+        let last = next - 1;
+        let note = match ending {
+            Ending::EndOfFile => format!("The file has {}.", files::lines(last)),
+            Ending::FullPage => format!("The file has {length}. Read on with offset {next}."),
+            Ending::LongLine => format!("Line {last} is cut; `shell` can show the rest. The file has {length}."),
+        };
+        Ok(format!("{numbered}[{note}]"))
     }
 }
 
-/// Up to `limit` lines, numbered from `first`, and how to go on if there are more.
-fn take_lines(
-    mut file: impl BufRead,
-    first: usize,
-    limit: usize,
-    mask: impl Fn(&str) -> Result<String>,
-) -> Result<String> {
-    let (mut page, mut bytes, mut next) = (String::new(), Vec::new(), first);
+/// Why a page ends.
+#[derive(PartialEq)]
+enum Ending {
+    EndOfFile,
+    FullPage,
+    /// Its only line is longer than a page.
+    LongLine,
+}
+
+/// Up to `limit` lines.
+fn take_lines(mut file: impl BufRead, limit: usize) -> Result<(String, Ending)> {
+    let mut page = String::new();
+    let mut bytes = Vec::new();
+    let mut count = 0;
     loop {
         bytes.clear();
         if file.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? == 0 {
-            return Ok(page);
+            return Ok((page, Ending::EndOfFile));
         }
         let line = str::from_utf8(&bytes).map_or_else(|_| text::decode_start(&bytes), Into::into);
         if page.is_empty() && line.len() > PAGE_BYTES {
-            let line = mask(&line)?;
-            let start = &line[..text::floor_word_boundary(&line, PAGE_BYTES)];
-            let after = next + 1;
-            return Ok(format!("{start}\n[Line {next} is cut; `shell` can show the rest. Next line: offset {after}.]"));
+            return Ok((line.into(), Ending::LongLine));
         }
-        if next - first == limit || page.len() + line.len() > PAGE_BYTES {
-            return Ok(format!("{page}[Lines {first}-{} shown. Read on with offset {next}.]", next - 1));
+        if count == limit || page.len() + count * NUMBER_BYTES + line.len() > PAGE_BYTES {
+            return Ok((page, Ending::FullPage));
         }
         page.push_str(&line);
-        next += 1;
+        count += 1;
     }
 }

@@ -3,6 +3,7 @@
 use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult};
 use image::codecs::jpeg::JpegEncoder;
 use image::metadata::Orientation;
@@ -38,6 +39,7 @@ struct Crop {
 impl Tool<Developer> for ReadImage {
     const NAME: &'static str = "read_image";
     const READ_ONLY: bool = true;
+    const OFFER: Offer = Offer::UnlessLean;
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let bytes = self.load(developer, call)?;
@@ -99,7 +101,7 @@ impl ReadImage {
                 status => Err(Error::other(format_args!("{} answered with HTTP status {status}", self.source))),
             };
         }
-        files::read_whole(files::open(&developer.locate(self.path())?, call)?, &self.source, MAX_FILE_BYTES)
+        files::read_whole(files::open(&developer.locate_existing(self.path())?, call)?, &self.source, MAX_FILE_BYTES)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Replacing a piece of UTF-8 text whatever its line endings. Saving gives the new lines the file's own endings.
+//! Replacing a piece of text whatever its line endings. Saving gives the new lines the file's own endings.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -6,81 +6,135 @@ use std::iter;
 
 use brant_sdk::{Error, Result};
 use memchr::memmem;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::files::{self, count_lines, count_newlines};
+use crate::whitespace;
 
 const MAX_PLACES_LISTED: usize = 10;
 const MAX_LINES_QUOTED: usize = 20;
 
 /// Takes the secrets out of text that is to be quoted.
-type Mask<'a> = &'a dyn Fn(&str) -> Result<String>;
+pub type Mask<'a> = &'a dyn Fn(&str) -> Result<String>;
 
-/// Replaces the one occurrence of `before`, and gives the new text and the line where it starts.
-pub fn unique(text: &[u8], before: &[u8], after: &[u8], mask: Mask<'_>) -> Result<(Vec<u8>, usize)> {
-    let (plain, before) = (with_plain_endings(text), with_plain_endings(before));
-    if before.is_empty() && !text.is_empty() {
-        return Err(Error::invalid("`before` is empty; to add text, put a nearby line in both `before` and `after`"));
-    }
-    if before == with_plain_endings(after) {
-        return Err(Error::invalid("`before` and `after` are the same; put the new text in `after`"));
-    }
-    let finder = memmem::Finder::new(&before);
-    // Occurrences that overlap count too: either could be the one that was meant.
-    let next = |last: &usize| Some(last + 1 + finder.find(plain.get(last + 1..)?)?);
-    let places: Vec<_> = iter::successors(finder.find(&plain), next).take(MAX_PLACES_LISTED + 1).collect();
-    let line = |place: usize| count_newlines(&plain[..place]) + 1;
-    match places[..] {
-        [] => Err(not_found(&plain, &before, mask)?),
-        [start] => {
-            let head = &text[..stored_offset(text, start)];
-            let tail = &text[stored_offset(text, start + before.len())..];
-            Ok(([head, after, tail].concat(), line(start)))
+#[derive(Clone, Deserialize, JsonSchema)]
+pub struct Replacement {
+    pub before: String,
+    pub after: String,
+    pub replace_all: Option<bool>,
+}
+
+pub struct Replaced {
+    pub text: String,
+    /// Such as `at line 3`.
+    pub report: String,
+}
+
+impl Replacement {
+    pub fn apply(&self, text: &str, mask: Mask<'_>) -> Result<Replaced> {
+        let plain = text.replace("\r\n", "\n");
+        let before = self.before.replace("\r\n", "\n");
+        let after = self.after.replace("\r\n", "\n");
+        if before.is_empty() && !text.is_empty() {
+            return Err(Error::invalid(
+                "`before` is empty; to add text, put a nearby line in both `before` and `after`",
+            ));
         }
-        _ => Err(ambiguous(&places.into_iter().map(line).collect::<Vec<_>>())),
+        if before == after {
+            return Err(Error::invalid("`before` and `after` are the same; put the new text in `after`"));
+        }
+        let finder = memmem::Finder::new(&before);
+        // Occurrences that overlap count too: either could be the one that was meant.
+        let next = |last: &usize| Some(last + 1 + finder.find(plain.as_bytes().get(last + 1..)?)?);
+        let places: Vec<_> =
+            iter::successors(finder.find(plain.as_bytes()), next).take(MAX_PLACES_LISTED + 1).collect();
+        match places[..] {
+            [] => apply_loosely(&plain, &before, &after, mask),
+            [start] => {
+                let head = &text[..stored_offset(text, start)];
+                let tail = &text[stored_offset(text, start + before.len())..];
+                Ok(Replaced {
+                    text: [head, &self.after, tail].concat(),
+                    report: format!("at line {}", line_at(&plain, start)),
+                })
+            }
+            _ if self.replace_all == Some(true) => apply_everywhere(&plain, &before, &after),
+            _ => Err(ambiguous(&plain, &places, ", or set `replace_all` to true to change them all")),
+        }
     }
+}
+
+fn apply_everywhere(text: &str, before: &str, after: &str) -> Result<Replaced> {
+    let count = text.matches(before).count();
+    if text.len() + count.saturating_mul(after.len().saturating_sub(before.len())) > files::MAX_WHOLE_BYTES {
+        return Err(Error::invalid(format_args!("it would grow past {} MB", files::MAX_WHOLE_BYTES >> 20)));
+    }
+    let places: Vec<_> = text.match_indices(before).map(|(at, _)| at).take(MAX_PLACES_LISTED).collect();
+    let more = if count > places.len() { " and more" } else { "" };
+    let report = format!("in {count} places (lines {}{more})", list_lines(text, &places));
+    Ok(Replaced { text: text.replace(before, after), report })
+}
+
+/// Replaces the one run of lines that differs from `before` only in whitespace.
+fn apply_loosely(text: &str, before: &str, after: &str, mask: Mask<'_>) -> Result<Replaced> {
+    let places = whitespace::find(text, before, MAX_PLACES_LISTED + 1);
+    if places.len() > 1 {
+        let starts: Vec<_> = places.iter().map(|place| place.start).collect();
+        return Err(ambiguous(text, &starts, ", and copy its whitespace exactly"));
+    }
+    if let [place] = &places[..]
+        && let Some(after) = whitespace::refit(text, place.clone(), before, after)
+        && after != text[place.clone()]
+    {
+        let report = format!("at line {}, where the whitespace differed", line_at(text, place.start));
+        // Lines that are deleted take their last ending with them.
+        let tail = text[place.end..].strip_prefix('\n').filter(|_| after.is_empty()).unwrap_or(&text[place.end..]);
+        return Ok(Replaced { text: [&text[..place.start], &after, tail].concat(), report });
+    }
+    let is_numbered =
+        |line: &str| line.trim_start().split_once('\t').is_some_and(|(start, _)| start.parse::<u32>().is_ok());
+    let advice = if before.lines().all(is_numbered) { "leave out the line numbers" } else { "copy it exactly" };
+    Err(Error::invalid(format_args!("`before` was not found; {advice}. {}", quote_closest(text, before, mask)?)))
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.split_inclusive(|byte| *byte == b'\n')
 }
 
-fn with_plain_endings(text: &[u8]) -> Vec<u8> {
-    let (mut plain, mut from) = (Vec::with_capacity(text.len()), 0);
-    for at in memmem::find_iter(text, b"\r\n") {
-        plain.extend(&text[from..at]);
-        from = at + 1;
-    }
-    plain.extend(&text[from..]);
-    plain
+fn line_at(text: &str, offset: usize) -> usize {
+    count_newlines(&text.as_bytes()[..offset]) + 1
 }
 
-/// Where an offset into `with_plain_endings(text)` lies in `text`. It never parts a CR from its LF.
-fn stored_offset(text: &[u8], offset: usize) -> usize {
-    let removed = memmem::find_iter(text, b"\r\n").enumerate().take_while(|(earlier, at)| at - earlier < offset);
-    offset + removed.count()
+fn list_lines(text: &str, offsets: &[usize]) -> String {
+    offsets.iter().map(|offset| line_at(text, *offset).to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn ambiguous(lines: &[usize]) -> Error {
-    let listed: Vec<_> = lines.iter().take(MAX_PLACES_LISTED).map(usize::to_string).collect();
-    let count = format!("{}{}", if lines.len() > listed.len() { "over " } else { "" }, listed.len());
+/// Where an offset into `text` without its CRs lies in `text`. It never parts a CR from its LF.
+fn stored_offset(text: &str, offset: usize) -> usize {
+    let endings = memmem::find_iter(text.as_bytes(), b"\r\n");
+    offset + endings.enumerate().take_while(|(earlier, at)| at - earlier < offset).count()
+}
+
+fn ambiguous(text: &str, places: &[usize], more_advice: &str) -> Error {
+    let listed = &places[..places.len().min(MAX_PLACES_LISTED)];
+    let count = format!("{}{}", if places.len() > listed.len() { "over " } else { "" }, listed.len());
+    let lines = list_lines(text, listed);
     Error::invalid(format_args!(
-        "{count} places match (lines {}); add a neighbouring line to `before`",
-        listed.join(", ")
+        "{count} places match (lines {lines}); add a neighbouring line to `before`{more_advice}"
     ))
 }
 
-fn not_found(text: &[u8], before: &[u8], mask: Mask<'_>) -> Result<Error> {
-    let Some(start) = closest(text, before) else {
-        return Ok(Error::invalid("`before` was not found; read the file, and copy the text exactly"));
+/// What the file has in place of `wanted`, which is not there. A short file is quoted whole.
+pub fn quote_closest(text: &str, wanted: &str, mask: Mask<'_>) -> Result<String> {
+    let (title, start, count) = match closest(text.as_bytes(), wanted.as_bytes()) {
+        Some(start) => (format!("The closest text is at line {}", start + 1), start, count_lines(wanted.as_bytes())),
+        None if count_lines(text.as_bytes()) <= MAX_LINES_QUOTED => ("The file holds".into(), 0, MAX_LINES_QUOTED),
+        None => return Ok("Read the file again.".into()),
     };
-    let quoted: Vec<_> = lines(text).skip(start).take(count_lines(before).min(MAX_LINES_QUOTED)).collect();
-    let quoted = mask(&String::from_utf8_lossy(&quoted.concat()))?;
-    let quoted: Vec<_> = quoted.lines().map(|line| files::excerpt(line, 0)).collect();
-    Ok(Error::invalid(format_args!(
-        "`before` was not found; copy it exactly. The closest text is at line {}:\n{}",
-        start + 1,
-        quoted.join("\n")
-    )))
+    let quoted: String = text.split_inclusive('\n').skip(start).take(count.min(MAX_LINES_QUOTED)).collect();
+    let quoted: Vec<_> = mask(&quoted)?.lines().map(|line| files::excerpt(line, 0)).collect();
+    Ok(format!("{title}:\n{}", quoted.join("\n")))
 }
 
 /// The index of the line where `before` most nearly starts: where most of its lines match but for indentation,

@@ -3,71 +3,82 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use brant_sdk::mcp::Offer;
 use brant_sdk::service::GetWithheld;
-use brant_sdk::{Call, Context, Preview, Result, Tool, ToolResult, text};
+use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult, text};
 use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::overrides::OverrideBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::number::Number;
 use crate::{Developer, PAGE_BYTES, files};
 
 const MAX_MATCHES: usize = 200;
+const MAX_CONTEXT: usize = 50;
 const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// Find the lines in files that match a regular expression.
+/// Find text in files, or with only a glob, files by name.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    pattern: String,
+    /// Regular expression
+    pattern: Option<String>,
     /// Folder or file
     path: Option<String>,
     /// File names, such as *.rs
     glob: Option<String>,
+    ignore_case: Option<bool>,
+    /// Lines around each match
+    context: Option<Number>,
+    /// List only the files
+    names_only: Option<bool>,
 }
 
 impl Tool<Developer> for Search {
     const NAME: &'static str = "search";
     const READ_ONLY: bool = true;
+    const OFFER: Offer = Offer::First;
+    const MAIN_ARGUMENTS: &'static [&'static str] = &["pattern"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
-        let root = developer.locate(self.path())?;
-        let matcher = RegexMatcherBuilder::new().multi_line(true).crlf(true).build(&self.pattern);
-        let matcher = matcher.context("`pattern` is not a valid regular expression (put \\ before a literal sign)")?;
-        let names = OverrideBuilder::new(&root).add(self.glob.as_deref().unwrap_or("")).and_then(|names| names.build());
+        let root = developer.locate_existing(self.path())?;
+        let glob = self.glob.as_deref().unwrap_or("");
+        let mut finder = self.finder()?;
+        if finder.is_none() && glob.is_empty() {
+            return Err(Error::invalid("give a `pattern` to find text, or a `glob` to find files by name"));
+        }
+        let mut names = OverrideBuilder::new(&root);
+        let names = names.case_insensitive(self.ignore_case == Some(true)).and_then(|names| names.add(glob)?.build());
         let names = names.context("`glob` is not valid")?;
-        let mut searcher = SearcherBuilder::new();
-        searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
-        let mut searcher = searcher.line_terminator(grep_matcher::LineTerminator::crlf()).build();
-
-        let mut found = Found::default();
         if !root.is_dir() {
             files::check_regular(&root)?;
         }
+
+        let mut found = Found::default();
         for entry in files::walk(&root)?.build() {
             call.check_cancelled()?;
             let Ok(entry) = entry.inspect_err(|_| found.unreadable += 1) else { continue };
             // Links are not followed, as they may lead out of the folder that the gate was asked about.
             let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-            if !is_file || names.matched(entry.path(), false).is_ignore() {
+            let path = entry.path();
+            if !is_file || names.matched(path, false).is_ignore() {
                 continue;
             }
-            let path = entry.path();
-            let Ok(lines) = matching_lines(&mut searcher, &matcher, path, call) else {
+            let Ok(lines) = finder.as_mut().map(|finder| finder.lines_in(path, call)).transpose() else {
                 found.unreadable += 1;
                 continue;
             };
-            if lines.is_empty() || is_withheld(&root, path, call)? {
+            if lines.as_ref().is_some_and(Vec::is_empty) || is_withheld(&root, path, call)? {
                 continue;
             }
-            let name = path.strip_prefix(&developer.working_dir).unwrap_or(path).display();
-            for (number, line) in lines {
-                let line = files::masked(&line, path, call)?;
-                let focus = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |it| it.start());
-                if !found.add(&format!("{name}:{number}:{}\n", files::excerpt(&line, focus))) {
-                    break;
+            let name = path.strip_prefix(&developer.working_dir).unwrap_or(path).display().to_string();
+            match finder.as_ref().zip(lines).filter(|_| self.names_only != Some(true)) {
+                Some((finder, lines)) => {
+                    finder.report(&lines, &name, &mut found, |line| files::masked(line, path, call))?
                 }
+                None => found.add(&name, true),
             }
             if found.full {
                 break;
@@ -77,7 +88,8 @@ impl Tool<Developer> for Search {
     }
 
     fn preview(self, developer: &Developer, _call: &Call) -> Result<Preview> {
-        let summary = format!("{} in {}", self.pattern, self.path());
+        let wanted = self.pattern.as_deref().or(self.glob.as_deref()).unwrap_or_default();
+        let summary = format!("{wanted} in {}", self.path());
         Ok(Preview { summary, reads: vec![developer.locate(self.path())?], excerpts_only: true, ..Preview::default() })
     }
 }
@@ -86,34 +98,103 @@ impl Search {
     fn path(&self) -> &str {
         self.path.as_deref().filter(|path| !path.is_empty()).unwrap_or(".")
     }
+
+    /// None if it looks for names alone.
+    fn finder(&self) -> Result<Option<Finder>> {
+        let Some(pattern) = self.pattern.as_deref().filter(|pattern| !pattern.is_empty()) else { return Ok(None) };
+        let mut matcher = RegexMatcherBuilder::new();
+        let matcher =
+            matcher.multi_line(true).crlf(true).case_insensitive(self.ignore_case == Some(true)).build(pattern);
+        let matcher = matcher.context("`pattern` is not a valid regular expression (put \\ before a literal sign)")?;
+        let context = self.context.map_or(0, |lines| lines.0 as usize);
+        if context > MAX_CONTEXT {
+            return Err(Error::invalid(format_args!("`context` is at most {MAX_CONTEXT}; `read` shows more")));
+        }
+        let mut searcher = SearcherBuilder::new();
+        searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(MAX_LINE_BYTES));
+        searcher.line_terminator(grep_matcher::LineTerminator::crlf()).before_context(context).after_context(context);
+        let most = if self.names_only == Some(true) { 1 } else { MAX_MATCHES + 1 };
+        Ok(Some(Finder { matcher, searcher: searcher.build(), most }))
+    }
 }
 
-/// One more line than can be shown, each with its number.
-fn matching_lines(
-    searcher: &mut Searcher,
-    matcher: &RegexMatcher,
-    path: &Path,
-    call: &Call,
-) -> Result<Vec<(u64, String)>> {
-    let mut lines = Vec::new();
-    let sink = sinks::Lossy(|number, line| {
-        lines.push((number, line.to_owned()));
-        io::Result::Ok(lines.len() <= MAX_MATCHES)
-    });
-    let mut file = files::open(path, call)?;
-    let mut bytes = Vec::new();
-    // Most of a binary file is never read.
-    file.by_ref().take(8192).read_to_end(&mut bytes)?;
-    if text::is_binary(&bytes) {
-        return Ok(Vec::new());
+struct Finder {
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    /// How many matches of one file are of use.
+    most: usize,
+}
+
+struct Line {
+    number: u64,
+    text: String,
+    is_match: bool,
+}
+
+impl Finder {
+    fn lines_in(&mut self, path: &Path, call: &Call) -> Result<Vec<Line>> {
+        let mut gathered = Gathered { lines: Vec::new(), room: self.most };
+        let mut file = files::open(path, call)?;
+        let mut bytes = Vec::new();
+        // Most of a binary file is never read.
+        file.by_ref().take(8192).read_to_end(&mut bytes)?;
+        if text::is_binary(&bytes) {
+            return Ok(Vec::new());
+        }
+        if files::is_huge(path) {
+            self.searcher.search_reader(&self.matcher, bytes.chain(file), &mut gathered)?;
+        } else {
+            file.take(files::MAX_WHOLE_BYTES as u64).read_to_end(&mut bytes)?;
+            self.searcher.search_slice(&self.matcher, text::decode(&bytes).as_bytes(), &mut gathered)?;
+        }
+        Ok(gathered.lines)
     }
-    if files::is_huge(path) {
-        searcher.search_reader(matcher, bytes.chain(file), sink)?;
-    } else {
-        file.take(files::MAX_WHOLE_BYTES as u64).read_to_end(&mut bytes)?;
-        searcher.search_slice(matcher, text::decode(&bytes).as_bytes(), sink)?;
+
+    /// Adds lines as grep prints them, with `:` for a match and `-` for what lies around it.
+    fn report(
+        &self,
+        lines: &[Line],
+        name: &str,
+        found: &mut Found,
+        mask: impl Fn(&str) -> Result<String>,
+    ) -> Result<()> {
+        for Line { number, text, is_match } in lines {
+            if found.full {
+                break;
+            }
+            let text = mask(text)?;
+            let focus = self.matcher.find(text.as_bytes()).ok().flatten().map_or(0, |it| it.start());
+            let sign = if *is_match { ':' } else { '-' };
+            found.add(&format!("{name}{sign}{number}{sign}{}", files::excerpt(&text, focus)), *is_match);
+        }
+        Ok(())
     }
-    Ok(lines)
+}
+
+struct Gathered {
+    lines: Vec<Line>,
+    /// How many more matches are wanted.
+    room: usize,
+}
+
+impl Gathered {
+    fn push(&mut self, number: Option<u64>, bytes: &[u8], is_match: bool) -> io::Result<bool> {
+        self.lines.push(Line { number: number.unwrap_or_default(), text: text::decode(bytes).into_owned(), is_match });
+        self.room -= usize::from(is_match);
+        Ok(self.room > 0)
+    }
+}
+
+impl Sink for Gathered {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
+        self.push(line.line_number(), line.bytes(), true)
+    }
+
+    fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
+        self.push(line.line_number(), line.bytes(), false)
+    }
 }
 
 /// Not even that it has a match is told, as that would give away what it holds.
@@ -130,14 +211,12 @@ struct Found {
 }
 
 impl Found {
-    /// Gives false once there is no room.
-    fn add(&mut self, line: &str) -> bool {
-        self.full = self.matches == MAX_MATCHES || self.text.len() + line.len() > PAGE_BYTES;
+    fn add(&mut self, line: &str, is_match: bool) {
+        self.full = (is_match && self.matches == MAX_MATCHES) || self.text.len() + line.len() >= PAGE_BYTES;
         if !self.full {
-            self.text.push_str(line);
-            self.matches += 1;
+            self.text.extend([line, "\n"]);
+            self.matches += usize::from(is_match);
         }
-        !self.full
     }
 
     fn report(mut self) -> String {

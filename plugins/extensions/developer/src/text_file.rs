@@ -36,6 +36,19 @@ impl TextFile {
         is_small.then(|| Diff { path: self.path.clone(), before: Some(self.text.clone()), after })
     }
 
+    /// Renames the file, which so keeps its permissions, and then gives it the text `new`.
+    pub fn move_to(&self, destination: &Path, new: &str) -> Result<()> {
+        let unchanged = format!("{} is unchanged", self.path.display());
+        if self.is_unsaved || self.path.is_symlink() || destination.is_symlink() {
+            return Err(Error::denied("a link, or a file with unsaved changes in the editor, cannot be moved"))
+                .context(unchanged);
+        }
+        let bytes = text::rewrite(&self.bytes, new).context(&unchanged)?;
+        std::fs::create_dir_all(destination.parent().unwrap_or(destination)).context(&unchanged)?;
+        std::fs::rename(&self.path, destination).context(&unchanged)?;
+        brant_save::save(destination, &bytes)
+    }
+
     /// Gives the text as it was saved, with the file's own line endings.
     pub fn save(&self, new: &str, call: &Call) -> Result<String> {
         let bytes = text::rewrite(&self.bytes, new).context(format_args!("{} is unchanged", self.path.display()))?;

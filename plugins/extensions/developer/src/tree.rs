@@ -1,5 +1,6 @@
 //! The `tree` tool.
 
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Error, Preview, Result, Tool, ToolResult};
 use ignore::DirEntry;
 use schemars::JsonSchema;
@@ -23,9 +24,10 @@ pub struct Tree {
 impl Tool<Developer> for Tree {
     const NAME: &'static str = "tree";
     const READ_ONLY: bool = true;
+    const OFFER: Offer = Offer::UnlessLean;
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
-        let root = developer.locate(self.path())?;
+        let root = developer.locate_existing(self.path())?;
         if root.is_file() {
             return Err(Error::invalid(format_args!("{} is a file; use `read`", root.display())));
         }

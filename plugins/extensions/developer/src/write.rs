@@ -1,6 +1,9 @@
 //! The `write` tool.
 
+use std::path::Path;
+
 use brant_sdk::extension::Diff;
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,32 +20,21 @@ pub struct Write {
 
 impl Tool<Developer> for Write {
     const NAME: &'static str = "write";
+    const OFFER: Offer = Offer::First;
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
         let _turn = brant_save::take_turn();
-        let verb = if path.exists() { files::check_regular(&path).map(|()| "Overwrote")? } else { "Created" };
-        let mut note = "";
-        match TextFile::open(&path, call) {
-            Ok(file) => {
-                if file.save(&self.content, call)? != self.content {
-                    note = " It keeps its own line endings; `shell` can convert them.";
-                }
-            }
-            // What is new, or was no text, has no encoding to keep.
-            Err(_) => call.check_cancelled().and_then(|()| brant_save::save(&path, self.content.as_bytes()))?,
-        }
+        let verb = if path.exists() { "Overwrote" } else { "Created" };
+        let is_exact = replace(&path, &self.content, call)?;
+        let note = if is_exact { "" } else { " It keeps its own line endings; `shell` can convert them." };
         let length = files::lines(files::count_lines(self.content.as_bytes()));
         Ok(ToolResult::text(format!("{verb} {} ({length}).{note}", self.path)))
     }
 
     fn preview(self, developer: &Developer, call: &Call) -> Result<Preview> {
         let path = developer.locate(&self.path)?;
-        let diff = if path.exists() {
-            TextFile::open(&path, call).ok().and_then(|file| file.diff(&self.content))
-        } else {
-            Some(Diff { path: path.clone(), before: None, after: self.content })
-        };
+        let diff = diff(&path, &self.content, call);
         let mut preview = Preview { writes: vec![path.clone()], replaces: vec![path], ..Preview::default() };
         // With no diff there is no summary either, so that the user is shown the arguments.
         if let Some(diff) = diff {
@@ -50,5 +42,28 @@ impl Tool<Developer> for Write {
             preview.summary = self.path;
         }
         Ok(preview)
+    }
+}
+
+/// Makes `content` all that the file holds. False if its line endings had to change for that.
+pub fn replace(path: &Path, content: &str, call: &Call) -> Result<bool> {
+    if path.exists() {
+        files::check_regular(path)?;
+    }
+    if let Ok(file) = TextFile::open(path, call) {
+        return Ok(file.save(content, call)? == content);
+    }
+    call.check_cancelled()?;
+    // What is new, or was no text, has no encoding to keep.
+    brant_save::save(path, content.as_bytes())?;
+    Ok(true)
+}
+
+/// What [`replace`] would do, if that can be shown.
+pub fn diff(path: &Path, content: &str, call: &Call) -> Option<Diff> {
+    if path.exists() {
+        TextFile::open(path, call).ok()?.diff(content)
+    } else {
+        Some(Diff { path: path.into(), before: None, after: content.into() })
     }
 }

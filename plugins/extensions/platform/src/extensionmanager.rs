@@ -3,6 +3,7 @@
 use brant_sdk::agent::{
     DisableExtension, ExtensionState, ListExtensionResources, ListExtensions, ProposeExtension, ReadExtensionResource,
 };
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Content, Extension, Host, Open, Preview, Result, Tool, ToolResult, Toolbox};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +34,7 @@ struct Search {}
 
 impl Tool<ExtensionManager> for Search {
     const NAME: &'static str = "search_available_extensions";
+    const OFFER: Offer = Offer::OnDemand;
     const READ_ONLY: bool = true;
 
     fn run(self, _: &ExtensionManager, call: &Call) -> Result<ToolResult> {
@@ -61,6 +63,7 @@ enum Action {
 
 impl Tool<ExtensionManager> for Manage {
     const NAME: &'static str = "manage_extensions";
+    const OFFER: Offer = Offer::OnDemand;
 
     fn run(self, _: &ExtensionManager, call: &Call) -> Result<ToolResult> {
         let name = self.extension_name.clone();
@@ -85,6 +88,7 @@ struct ListResources {
 
 impl Tool<ExtensionManager> for ListResources {
     const NAME: &'static str = "list_resources";
+    const OFFER: Offer = Offer::OnDemand;
     const READ_ONLY: bool = true;
 
     fn run(self, _: &ExtensionManager, call: &Call) -> Result<ToolResult> {
@@ -115,6 +119,7 @@ struct ReadResource {
 // Not read-only, as an address can carry data out.
 impl Tool<ExtensionManager> for ReadResource {
     const NAME: &'static str = "read_resource";
+    const OFFER: Offer = Offer::OnDemand;
 
     fn run(self, _: &ExtensionManager, call: &Call) -> Result<ToolResult> {
         let contents = call.request(&ReadExtensionResource { name: self.extension_name, uri: self.uri })?.contents;

@@ -74,6 +74,18 @@ pub fn translate(payload: &mut Value, action: Option<&Action>, tool_name: Option
             payload["tool_input"][theirs] = value.clone();
         }
     }
+    let edits = action.arguments.get("edits").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    for (ours, theirs) in ARGUMENTS {
+        let mut texts = Vec::new();
+        for (index, text) in edits.iter().enumerate().filter_map(|(index, edit)| Some((index, edit[ours].as_str()?))) {
+            payload["tool_input"]["edits"][index][theirs] = text.into();
+            texts.push(text);
+        }
+        // A script for single edits then sees the text of all.
+        if !texts.is_empty() {
+            payload["tool_input"][theirs] = texts.join("\n").into();
+        }
+    }
     if let Some(path) = action.preview.writes.first().or(action.preview.reads.first()) {
         payload["tool_input"]["file_path"] = path.to_string_lossy().into();
     }

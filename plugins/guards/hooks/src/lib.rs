@@ -81,10 +81,12 @@ impl Guard for Hooks {
         let Decision { mut judgement, details, .. } = self.decide(call, &event)?;
         self.notify(call, Event { name: "PreToolUseResult", details, ..event })?;
 
+        let other_files = other_files_of(&action);
         let paths: Vec<_> = action.preview.reads.iter().map(|path| path.to_string_lossy()).collect();
         let commands = action.preview.command.iter().map(|line| Event::of_part("BeforeShellExecution", line, &action));
         let reads = paths.iter().map(|path| Event::of_part("BeforeReadFile", path, &action));
-        for event in commands.chain(reads) {
+        let others = other_files.iter().map(|other| Event::of_tool("PreToolUse", other));
+        for event in others.chain(commands).chain(reads) {
             if judgement.verdict == Verdict::Deny {
                 break;
             }
@@ -238,4 +240,16 @@ impl Hooks {
 /// The model is told who speaks, as a report stands beside a tool's output or the user's words.
 fn report(hook: &Hook, ended: &Ended) -> Option<String> {
     Some(format!("[The {} hook of `{}` reports]\n{}", hook.event, hook.bundle, ended.report()?))
+}
+
+/// A hook takes a call to be about its one `path`. So a call that writes more files is put to it for each of the others.
+fn other_files_of(action: &Action) -> Vec<Action> {
+    let others = action.preview.writes.iter().skip(1).filter(|_| action.arguments.contains_key("path"));
+    let about = |path: &PathBuf| {
+        let mut other = action.clone();
+        other.arguments.insert("path".into(), path.to_string_lossy().into());
+        other.preview.writes = vec![path.clone()];
+        other
+    };
+    others.map(about).collect()
 }

@@ -5,7 +5,7 @@ use brant_sdk::middleware::{OnPrompt, OnResult, Placement, PromptChange, ResultC
 use brant_sdk::{Call, Host, Middleware, Open, Result};
 use serde_json::json;
 
-use crate::{Event, Hooks, Subject};
+use crate::{Event, Hooks, Subject, other_files_of};
 
 pub struct Reports {
     hooks: Hooks,
@@ -45,7 +45,9 @@ impl Middleware for Reports {
         if output.is_error {
             reports.extend(self.hooks.notify(call, Event::of_tool("PostToolUseFailure", &action))?);
         } else {
-            reports.extend(self.hooks.notify(call, Event::of_tool("PostToolUse", &action))?);
+            for action in [&action].into_iter().chain(&other_files_of(&action)) {
+                reports.extend(self.hooks.notify(call, Event::of_tool("PostToolUse", action))?);
+            }
             if let Some(line) = &action.preview.command {
                 reports.extend(self.hooks.notify(call, Event::of_part("AfterShellExecution", line, &action))?);
             }

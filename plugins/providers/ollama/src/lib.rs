@@ -55,6 +55,11 @@ impl Provider for Ollama {
     fn model(&self, call: &Call, name: &str) -> Result<ModelInfo> {
         Ok(ModelInfo { name: name.into(), context_limit: self.show(call, name)?.context })
     }
+
+    /// A chat needs the same answer of the server, so this costs no request.
+    fn size(&self, call: &Call, name: &str) -> Result<Option<u64>> {
+        Ok(self.show(call, name)?.parameters)
+    }
 }
 
 impl Ollama {

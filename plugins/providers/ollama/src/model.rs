@@ -13,6 +13,7 @@ pub struct Model {
     /// It runs in Ollama's cloud, always at its full size.
     pub is_remote: bool,
     pub thinks_in_levels: bool,
+    pub parameters: Option<u64>,
     capabilities: Vec<Value>,
 }
 
@@ -31,6 +32,7 @@ impl Model {
             context: if is_remote { full } else { Some(local) },
             is_remote,
             thinks_in_levels: ["gptoss", "gpt-oss"].contains(&text(&shown["details"]["family"])),
+            parameters: info["general.parameter_count"].as_u64().filter(|count| *count > 0),
             capabilities: list(&shown["capabilities"]).into(),
         }
     }

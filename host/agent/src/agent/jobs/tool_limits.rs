@@ -36,7 +36,7 @@ impl ToolLimits {
 
     /// Cuts `extensions` down to the tools that the limits leave, of those that `scope` has.
     pub fn apply(&self, extensions: &mut Vec<ExtensionConfig>, scope: &Arc<Scope>, cancel: &Cancel) -> Result<()> {
-        let tools = scope.extensions.toolset(cancel)?.tools;
+        let tools = scope.extensions.toolset(brant_tools::Profile::Whole, cancel)?.tools;
         for entry in &self.denied {
             if own_tool_names(entry).is_empty() && !tools.iter().any(|tool| names(entry, tool)) {
                 scope.warn(format_args!("a subagent is to do without `{entry}`, which is no tool here"));

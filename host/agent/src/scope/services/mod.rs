@@ -7,16 +7,20 @@ mod sessions;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use brant_base::sync::lock;
+use brant_config::settings::Mode;
 use brant_context::Event;
 use brant_loader::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use brant_os::confine::Confinement;
 use brant_os::process::Launcher;
 use brant_sdk::guard::Action;
 use brant_sdk::manifest::Setting;
+use brant_sdk::mcp::ToolInfo;
 use brant_sdk::service::{
-    AskGate, AskModel, AskOtherModel, AskUser, Buffer, BundleList, CheckAddress, EndTurn, GetBundles, GetHostInfo,
-    GetSecret, GetSetting, GetState, GetWithheld, HostInfo, Level, Log, Lookup, MaskText, MaskedText, Progress,
-    ReadBuffer, State, ToolsChanged, Withheld, WriteBuffer,
+    AskGate, AskModel, AskOtherModel, AskUser, Buffer, BundleList, CallableTools, CheckAddress, EndTurn, GetBundles,
+    GetHostInfo, GetModel, GetSecret, GetSetting, GetState, GetTools, GetWithheld, HostInfo, Level, Log, Lookup,
+    MaskText, MaskedText, ModelInUse, Progress, ReadBuffer, SaveOutput, SavedOutput, State, ToolsChanged, Withheld,
+    WriteBuffer,
 };
 use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Result, extension};
@@ -122,6 +126,18 @@ impl SessionServices {
         match call.method {
             GetHostInfo::NAME => call.answer(|GetHostInfo {}| self.host_info(scope)),
             GetBundles::NAME => call.answer(|GetBundles {}| Ok(BundleList { bundles: scope.bundles()?.enabled })),
+            GetModel::NAME => call.answer(|GetModel {}| {
+                let model =
+                    scope.model().map(|model| ModelInUse { name: model.id.model.clone(), is_lean: model.is_lean });
+                Ok(model.unwrap_or_default())
+            }),
+            GetTools::NAME => call.answer(|GetTools {}| Ok(callable_tools(scope))),
+            SaveOutput::NAME => call.answer(|SaveOutput { text }| {
+                if !self.plugin.manifest.needs.conversation {
+                    return Err(self.undeclared("need", "conversation"));
+                }
+                Ok(SavedOutput { path: scope.outputs.save(scope, &scope.app.secrets.redact_known(&text))? })
+            }),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
                 Ok(Empty {})
@@ -267,6 +283,17 @@ impl SessionServices {
         let plugin = &self.plugin.manifest.name;
         Error::denied(format_args!("the manifest of plugin `{plugin}` does not ask for the {kind} `{name}`"))
     }
+}
+
+fn callable_tools(scope: &Scope) -> CallableTools {
+    let has_own_tools = scope.model().is_ok_and(|model| model.provider.has_own_tools());
+    let toolset = lock(&scope.toolset).upgrade().filter(|_| !has_own_tools && scope.mode() != Mode::Chat);
+    let tools = toolset.iter().flat_map(|toolset| &toolset.tools).map(|tool| ToolInfo {
+        name: tool.name.clone(),
+        meta: Some(serde_json::json!(tool.marks)),
+        ..tool.info.clone()
+    });
+    CallableTools { tools: tools.collect() }
 }
 
 /// None unless `keys` has the setting.

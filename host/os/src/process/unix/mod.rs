@@ -1,6 +1,7 @@
-//! Children on Unix. Each leads a session of its own, so it has no terminal and its descendants can be found.
+//! Children on Unix. Each leads a session of its own, so it cannot reach the user's terminal and its descendants can be found.
 
 mod reaper;
+mod terminal;
 
 use std::io::{self, PipeReader, PipeWriter};
 use std::path::PathBuf;
@@ -12,6 +13,7 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 pub use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 
+pub use self::terminal::{attach_terminal, is_hangup};
 use super::Exit;
 use crate::confine::Cell;
 use crate::spawn::{Plan, spawn};

@@ -69,6 +69,7 @@ fn start_shell() -> io::Result<(Pid, PipeWriter)> {
         dir: "/".into(),
         inputs: vec![(STDIN, theirs)],
         outputs: Vec::new(),
+        terminal: None,
         detached: true,
     };
     Ok((spawn(plan)?, ours))

@@ -68,7 +68,12 @@ impl Capture {
             self.head.extend(format!("\n[... {dropped} bytes dropped ...]\n").as_bytes());
         }
         self.head.extend_from_slice(self.tail.make_contiguous());
-        String::from_utf8_lossy(&self.head).into_owned()
+        super::screen::render(String::from_utf8_lossy(&self.head).into_owned())
+    }
+
+    /// Whether its last line is unfinished, as a prompt is.
+    pub fn ends_mid_line(&self) -> bool {
+        self.tail.back().or(self.head.last()).is_some_and(|last| *last != b'\n')
     }
 }
 

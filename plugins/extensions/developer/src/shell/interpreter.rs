@@ -8,6 +8,23 @@ use brant_sdk::{Call, Error, ErrorKind, Result};
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
 
+/// Nobody is there to close an editor, page through output or type a password.
+const UNATTENDED: [(&str, &str); 13] = [
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GH_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("SYSTEMD_PAGER", "cat"),
+    ("AWS_PAGER", ""),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+
 pub struct Interpreter {
     /// The user's choice.
     chosen: Option<String>,
@@ -22,10 +39,23 @@ impl Interpreter {
         Path::new(self.program()).file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
     }
 
-    pub fn start(&self, command: &str, call: &Call) -> Result<Child> {
+    /// `command` after a change to `folder`. The rules then follow it there, as they follow any `cd`.
+    pub fn in_folder(&self, folder: Option<&Path>, command: &str) -> String {
+        let Some(folder) = folder.map(Path::to_string_lossy) else { return command.into() };
+        let is_plain = folder.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
+        match self.name().as_str() {
+            "cmd" => format!("cd /d \"{folder}\" & {command}"),
+            _ if is_plain => format!("cd {folder}; {command}"),
+            "powershell" | "pwsh" => format!("cd '{}'; {command}", folder.replace('\'', "''")),
+            _ => format!("cd '{}'; {command}", folder.replace('\'', r"'\''")),
+        }
+    }
+
+    pub fn start(&self, command: &str, folder: Option<&Path>, has_terminal: bool, call: &Call) -> Result<Child> {
         if command.trim().is_empty() {
             return Err(Error::invalid("`command` is empty; give a command line, such as `ls`"));
         }
+        let command = self.in_folder(folder, command);
         if command.len() > MAX_COMMAND_BYTES {
             return Err(Error::invalid("`command` is over 128 KB; put the long part in a file with `write`"));
         }
@@ -34,8 +64,15 @@ impl Interpreter {
             "cmd" => &["/D", "/C"],
             _ => &["-c"],
         };
-        let start =
-            |program| Spawn::new(program).args([flags, &[command]].concat()).output(STDOUT).output(STDERR).start(call);
+        let mut spawn = Spawn::default().args([flags, &[&command]].concat()).output(STDOUT).output(STDERR);
+        spawn.env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
+        // Should the `cd` fail, the command must not run in another folder.
+        spawn.dir = folder.map(Into::into);
+        if has_terminal {
+            // Programs then redraw little, and edit no lines.
+            spawn = Spawn { terminal: true, ..spawn.env("TERM", "dumb") };
+        }
+        let start = |program: &str| Spawn { program: program.into(), ..spawn.clone() }.start(call);
         match start(self.program()) {
             // Small container images have no bash.
             Err(error) if error.kind == ErrorKind::NotFound && self.chosen.is_none() => start("sh").or(Err(error)),

@@ -1,9 +1,11 @@
 //! One running command. Its output is collected all the while, so that it never stops on a full pipe.
 
+use std::io::Write;
+use std::path::PathBuf;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use brant_sdk::process::{Child, Exit, STDERR, STDOUT};
+use brant_sdk::process::{Child, Exit, STDERR, STDIN, STDOUT};
 use brant_sdk::service::Progress;
 use brant_sdk::{Call, Host, Result};
 
@@ -17,10 +19,14 @@ const HEARTBEAT: Duration = Duration::from_millis(500);
 /// More than the pipes can hold: what comes after this much since the exit is a background process's.
 const MAX_BACKLOG_BYTES: usize = 2 << 20;
 
-#[derive(Clone, Copy)]
+/// How long a program in a terminal must be quiet to count as waiting for input: after a prompt, and otherwise.
+const AFTER_PROMPT: Duration = Duration::from_millis(300);
+const AFTER_LINE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum Until {
-    /// The shell has exited.
-    Exit,
+    /// The shell has exited, or seems to wait for input in its terminal.
+    Pause,
     /// The shell has exited, and nothing that it started holds its output open.
     Silence,
 }
@@ -28,6 +34,9 @@ pub enum Until {
 pub struct Job {
     /// The first line of its command.
     pub title: String,
+    /// The folder that it was told to start in.
+    pub folder: Option<PathBuf>,
+    pub has_terminal: bool,
     child: Child,
     state: Mutex<State>,
     changed: Condvar,
@@ -39,14 +48,17 @@ struct State {
     /// Set once the shell has exited and all that it wrote is in `output`.
     exit: Option<Exit>,
     over: bool,
+    last_output: Option<Instant>,
     /// Collecting stopped before the output ended, as it does when the instance closes.
     was_cut_off: bool,
 }
 
 impl Job {
-    pub fn new(child: Child, command: &str) -> Self {
+    pub fn new(child: Child, command: &str, folder: Option<PathBuf>, has_terminal: bool) -> Self {
         Self {
             title: command.trim().lines().next().unwrap_or_default().into(),
+            folder,
+            has_terminal,
             child,
             state: Mutex::default(),
             changed: Condvar::new(),
@@ -63,9 +75,12 @@ impl Job {
     }
 
     fn read_all(&self, host: &Host) -> Result<()> {
+        let descriptors: &[u32] = if self.has_terminal { &[STDOUT] } else { &[STDOUT, STDERR] };
         let read = |until_exit| {
-            let (received, bytes) = self.child.read(host, &[STDOUT, STDERR], until_exit, None)?;
-            self.state().output.push(received.descriptor, &bytes);
+            let (received, bytes) = self.child.read(host, descriptors, until_exit, None)?;
+            let mut state = self.state();
+            state.output.push(received.descriptor, &bytes);
+            state.last_output = Some(Instant::now());
             Result::<_>::Ok((received, bytes.len()))
         };
         let mut backlog = 0;
@@ -86,8 +101,9 @@ impl Job {
 
     /// Shows the user live output while it waits. Gives false if `limit` came first.
     pub fn wait(&self, call: &Call, until: Until, limit: Duration) -> Result<bool> {
-        let pending = |state: &mut State| !(state.over || matches!(until, Until::Exit) && state.exit.is_some());
         let started = Instant::now();
+        let has_paused = |state: &State| state.exit.is_some() || (self.has_terminal && state.seems_to_wait(started));
+        let pending = |state: &mut State| !(state.over || until == Until::Pause && has_paused(state));
         let mut reported = started;
         loop {
             let pause = TICK.min(limit.saturating_sub(started.elapsed()));
@@ -104,6 +120,10 @@ impl Job {
                 reported = Instant::now();
             }
         }
+    }
+
+    pub fn type_in(&self, keys: &str, call: &Call) -> Result<()> {
+        Ok(self.child.pipe(call, STDIN).write_all(keys.as_bytes())?)
     }
 
     /// Whether the shell has not exited.
@@ -125,10 +145,29 @@ impl Job {
     /// Where it stands, with the output since the last report.
     pub fn report(&self) -> Report {
         let mut state = self.state();
-        Report { output: std::mem::take(&mut state.output), exit: state.exit, over: state.over }
+        Report {
+            output: std::mem::take(&mut state.output),
+            exit: state.exit,
+            over: state.over,
+            has_terminal: self.has_terminal,
+        }
+    }
+
+    /// As [`report`](Self::report), once the last words of a job that was killed have had a moment to arrive.
+    pub fn last_report(&self) -> Report {
+        drop(self.changed.wait_timeout_while(self.state(), TICK, |state| !state.over));
+        self.report()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         super::lock(&self.state)
+    }
+}
+
+impl State {
+    /// Whether it has been quiet for long enough, counted from `start` at the earliest.
+    fn seems_to_wait(&self, start: Instant) -> bool {
+        let quiet = self.last_output.map_or(start, |last| last.max(start)).elapsed();
+        quiet >= if self.output.ends_mid_line() { AFTER_PROMPT } else { AFTER_LINE }
     }
 }

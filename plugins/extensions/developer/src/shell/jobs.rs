@@ -1,11 +1,11 @@
 //! The commands of one session that outlasted their call.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use brant_sdk::process::Child;
-use brant_sdk::service::{GetState, Level, State};
+use brant_sdk::service::{GetModel, GetState, Level, State, ToolsChanged};
 use brant_sdk::{Error, Host, Result};
 
 use serde_json::json;
@@ -17,16 +17,21 @@ pub struct Jobs {
     host: Host,
     kept: Mutex<BTreeMap<u32, Arc<Job>>>,
     collectors: Mutex<Vec<JoinHandle<()>>>,
+    has_had_any: AtomicBool,
 }
 
 impl Jobs {
     pub fn new(host: &Host) -> Self {
-        Self { host: host.unbound(), kept: Mutex::default(), collectors: Mutex::default() }
+        Self { host: host.unbound(), kept: Mutex::default(), collectors: Mutex::default(), has_had_any: false.into() }
     }
 
-    /// Starts to collect the output of `child`.
-    pub fn watch(&self, child: Child, command: &str) -> Result<Arc<Job>> {
-        let job = Arc::new(Job::new(child, command));
+    pub fn has_had_any(&self) -> bool {
+        self.has_had_any.load(Ordering::Relaxed)
+    }
+
+    /// Starts to collect the output of `job`.
+    pub fn watch(&self, job: Job) -> Result<Arc<Job>> {
+        let job = Arc::new(job);
         let host = self.host.clone();
         let collected = job.clone();
         let collector = thread::Builder::new().spawn(move || collected.collect(&host))?;
@@ -43,6 +48,10 @@ impl Jobs {
         let id = last as u32 + 1;
         self.host.request(&State { value: json!({"last_job": id}) })?;
         kept.insert(id, job);
+        if !self.has_had_any.swap(true, Ordering::Relaxed) && self.host.request(&GetModel {}).is_ok_and(|it| it.is_lean)
+        {
+            self.host.request(&ToolsChanged {})?;
+        }
         Ok(id)
     }
 

@@ -11,6 +11,7 @@ pub struct Report {
     pub exit: Option<Exit>,
     /// Whether there can be no more output.
     pub over: bool,
+    pub has_terminal: bool,
 }
 
 impl Report {
@@ -18,11 +19,20 @@ impl Report {
     pub fn for_shell(self, job: Option<u32>) -> ToolResult {
         let failure = self.exit.filter(|exit| !exit.success());
         let running = if self.exit.is_some() { "A background process is still running" } else { "Still running" };
+        let uses = if self.has_terminal { "type into, read or stop" } else { "read, wait for or stop" };
         let notes = [
             failure.map(|exit| format!("Ended with {exit}.")),
-            job.map(|id| format!("{running} as job {id}. Use `job` to read, wait for or stop it.")),
+            job.map(|id| format!("{running} as job {id}. Use `job` to {uses} it.")),
         ];
         self.into_result(notes.into_iter().flatten().collect(), job, failure.is_some())
+    }
+
+    pub fn interrupted(self) -> ToolResult {
+        self.into_result(
+            vec!["Cancelled by the user while it ran; it may have done part of its work.".into()],
+            None,
+            true,
+        )
     }
 
     pub fn for_job(self, id: u32, stopped: bool) -> ToolResult {
@@ -37,7 +47,7 @@ impl Report {
     /// The notes come last, as the host keeps the end of a long result.
     fn into_result(self, mut notes: Vec<String>, job: Option<u32>, is_error: bool) -> ToolResult {
         let mut structured = json!({"exit_code": self.exit.and_then(|exit| exit.code)});
-        if let Some([stdout, stderr]) = self.output.streams() {
+        if let Some([stdout, stderr]) = self.output.streams().filter(|_| !self.has_terminal) {
             (structured["stdout"], structured["stderr"]) = (stdout.into(), stderr.into());
         }
         if let Some(id) = job {

@@ -8,6 +8,7 @@ mod tools;
 use std::collections::BTreeMap;
 
 use brant_sdk::agent::{ListSources, ListTasks, Task};
+use brant_sdk::mcp::Offer;
 use brant_sdk::{Call, Error, Extension, Host, Open, Result, ToolResult, Toolbox};
 
 use self::tools::Tools;
@@ -44,7 +45,7 @@ impl Extension for Summon {
 
     fn tools(&self) -> Toolbox<Self> {
         if self.may_delegate {
-            Toolbox::new().with::<delegate::Delegate>().with::<load::Load>()
+            Toolbox::new().offering::<delegate::Delegate>(Offer::UnlessLean).offering::<load::Load>(Offer::OnDemand)
         } else {
             Toolbox::new()
         }

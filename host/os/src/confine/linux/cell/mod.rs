@@ -51,6 +51,7 @@ impl Cell {
             dir: "/".into(),
             inputs: vec![(STDIN, OwnedFd::from(its_input).into())],
             outputs: vec![(STDOUT, OwnedFd::from(its_output).into())],
+            terminal: None,
             detached: true,
         })?;
         let cell = Self { pid: Mutex::new(Some(pid)), starter: starter.into(), keeper: keeper.into() };

@@ -151,6 +151,8 @@ extern "C" fn become_program(launch: *mut c_void) -> c_int {
             && launch.descriptors.iter().all(|(number, it)| libc::dup2(it.as_raw_fd(), *number) != -1)
             && libc::chdir(launch.dir.as_ptr()) != -1
         {
+            // If its input is a terminal, that becomes the session's own. On anything else this fails.
+            libc::ioctl(0, libc::TIOCSCTTY, 0);
             libc::execve(launch.args[0], launch.args.as_ptr(), launch.variables.as_ptr());
         }
         launch.errno = *libc::__errno_location();
