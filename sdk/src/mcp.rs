@@ -120,7 +120,7 @@ messages! {
         /// When the model is sent its definition.
         #[serde(skip_serializing_if = "is_default")]
         pub offer: Offer,
-        /// The only arguments that a small model is told of. Empty for all of them.
+        /// The only arguments that a small model is told of, with `?` after any that it may leave out. Empty for all.
         #[serde(skip_serializing_if = "is_default")]
         pub main_arguments: Vec<String>,
         /// Another tool of the extension, which the model is then not told of.

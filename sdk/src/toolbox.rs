@@ -21,7 +21,7 @@ pub trait Tool<E>: DeserializeOwned + JsonSchema {
     const LASTING: bool = false;
     /// When the model is sent its definition.
     const OFFER: Offer = Offer::Always;
-    /// The only arguments that a small model is told of. Empty for all of them.
+    /// The only arguments that a small model is told of, with `?` after any that it may leave out. Empty for all.
     const MAIN_ARGUMENTS: &'static [&'static str] = &[];
     /// Another tool of the extension, which the model is then not told of. Whoever may use that one may use this.
     const IN_PLACE_OF: Option<&'static str> = None;

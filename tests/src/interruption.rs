@@ -11,8 +11,10 @@ use crate::support::{Home, Model, Output, assert_contains, plugins, wait_until};
 #[test]
 fn every_open_call_has_a_result_after_a_signal() {
     let check = |signal, status, first: &str, second: &str| {
-        let slow =
-            [("shell", json!({"command": "touch started; sleep 600"})), ("shell", json!({"command": "touch ran"}))];
+        let slow = [
+            ("shell", json!({"command": "echo so far; touch started; sleep 600"})),
+            ("shell", json!({"command": "touch ran"})),
+        ];
         let (home, model) = (Home::new(), Model::script([shell("echo first"), calls(&slow), text("Resumed.")]));
         let child = home.run(&model, &[]).spawn();
         wait_until("the call runs", || home.path("work/started").exists());
@@ -26,7 +28,7 @@ fn every_open_call_has_a_result_after_a_signal() {
         assert_contains(&results[2], second);
         assert!(!home.path("work/ran").exists());
     };
-    check(Signal::INT, Some(130), "Cancelled", "Not run");
+    check(Signal::INT, Some(130), "so far\n[Cancelled", "Not run");
     check(Signal::TERM, Some(143), "Cancelled", "Not run");
     check(Signal::KILL, None, "Interrupted", "Interrupted");
 }

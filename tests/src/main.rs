@@ -24,6 +24,8 @@ mod fuzz;
 #[cfg(unix)]
 mod gate;
 mod guards;
+#[cfg(unix)]
+mod harness;
 mod headless;
 mod interruption;
 #[cfg(unix)]

@@ -203,3 +203,17 @@ fn no_finding_is_lost_in_an_unclear_answer() {
         assert_eq!(review(&home, &model, &["--fail-on", "high", "-f", "gone"]).output().status, Some(1), "{answer}");
     }
 }
+
+#[test]
+fn the_main_pass_reads_and_searches_the_repository_and_nothing_else() {
+    let home = repository_after("echo 'old()' > caller; echo old > lib; git add .; git commit -qm one; echo new > lib");
+    home.write("outside", "private");
+    let read = |path| ("read", json!({"path": path}));
+    let looks = [("search", json!({"pattern": "old"})), read("../outside"), read(".git/config")];
+    let model = Model::script([crate::support::model::calls(&looks), text(r#"{"findings": []}"#)]);
+    review(&home, &model, &[]).ok();
+    assert_eq!(model.last().tool_names(), ["read", "search", "tree"]);
+    let results = model.last().tool_results();
+    assert_eq!(results[0], "caller:1:old()");
+    assert!(results[1..].iter().all(|result| result.contains("only the project's own files")), "{results:?}");
+}

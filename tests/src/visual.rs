@@ -42,3 +42,49 @@ fn an_app_is_written_on_the_side_and_outlasts_the_session() {
     home.run(&model, &["--with-builtin", "apps"]).ok();
     assert_contains(&model.last().tool_results()[0], "tally: Tally");
 }
+
+fn bars(svg: &str) -> Vec<&str> {
+    svg.split("<path ").filter(|path| path.contains("<title>")).collect()
+}
+
+#[test]
+fn a_stacked_chart_is_drawn_from_a_file_as_people_save_it() {
+    let home = Home::new();
+    let tables: [&[u8]; 4] = [
+        b"Month,North,South\nJan,1200.5,30\nFeb,40,\n",
+        b"\xef\xbb\xbfMonth;North;South;\r\nJan;1.200,5;30;\r\n;;;\r\nFeb;40;;\r\n",
+        b"sep=,\n\"Month\", North ,South\nJan,\"$1,200.50\",30\nFeb,40\n\n",
+        b"Month\tNorth\tSouth\nJan\t1200.5\t30\nFeb\t40\t",
+    ];
+    let chart = |path: &str| {
+        let arguments =
+            json!({"data": {"type": "bar", "stacked": true}, "table": {"path": path}, "output": "out/c.svg"});
+        let model = Model::script([model::call("autovisualiser__show_chart", arguments), model::text("ok")]);
+        home.run(&model, &["--with-builtin", "autovisualiser"]).ok();
+        model.last().tool_results().remove(0)
+    };
+    let mut pictures = Vec::new();
+    for table in tables {
+        home.write("work/t.csv", table);
+        assert_contains(
+            &chart("t.csv"),
+            "Drew North, South over 2 rows, from Jan to Feb. 1 of the cells have no value",
+        );
+        pictures.push(home.read("work/out/c.svg"));
+    }
+    let cells = json!([["Month", "North", "South"], ["Jan", 1200.5, 30], ["Feb", 40]]);
+    let fill = json!({"path": "t.xlsx", "operation": "update_cell", "row": 1, "col": 1, "values": cells});
+    let filling = Model::script([model::call("computercontroller__xlsx_tool", fill), model::text("ok")]);
+    home.run(&filling, &["--with-builtin", "computercontroller"]).ok();
+    assert_contains(&chart("t.xlsx"), "Drew North, South");
+    pictures.push(home.read("work/out/c.svg"));
+    assert!(pictures.iter().all(|picture| *picture == pictures[0]));
+    let left_edge = |bar: &str| bar.split_once("d=\"M").unwrap().1.split([' ', ',']).next().unwrap().to_owned();
+    let edges: Vec<_> = bars(&pictures[0]).into_iter().map(left_edge).collect();
+    assert!(edges.len() == 3 && edges[0] == edges[2] && edges[0] != edges[1], "{edges:?}");
+
+    home.write("work/t.csv", "Month;North\nJan;1.200\n");
+    assert_contains(&chart("t.csv"), "t.csv: row 2, column `North`: `1.200` is not plainly one number");
+    home.write(".config/brant/permission.yaml", "user:\n  never_allow: ['read(t.csv)']");
+    assert_contains(&chart("t.csv"), "This call was refused");
+}

@@ -23,6 +23,7 @@ mod walk;
 mod withheld;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::Cancel;
@@ -76,6 +77,8 @@ struct Shared {
     built_in: OnceLock<BuiltIn>,
     guards: Guards,
     caller: Mutex<Caller>,
+    /// Whether calls may name only the files of the project.
+    keeps_to_project: AtomicBool,
 }
 
 /// What a gate needs of its session.
@@ -215,6 +218,7 @@ impl Gate {
                 built_in: OnceLock::new(),
                 guards: Guards::default(),
                 caller: Mutex::new(Caller::Model),
+                keeps_to_project: AtomicBool::new(false),
             }),
         };
         Ok(Self {
@@ -269,6 +273,12 @@ impl Gate {
     pub fn serve(&self, caller: Caller, bans: &[(Verdict, String)]) {
         *lock(&self.shared.caller) = caller;
         lock(&self.shared.rules).replace_those_of_session(bans);
+    }
+
+    /// For work on code that nobody has vetted. From now on a call is refused if it names a file outside the project or
+    /// inside `.git`, or if a rule would ask about it.
+    pub fn keep_to_project(&self) {
+        self.shared.keeps_to_project.store(true, Ordering::Relaxed);
     }
 
     pub fn caller(&self) -> Caller {
@@ -343,7 +353,8 @@ impl Gate {
     pub fn rule_on(&self, subject: &Subject<'_>) -> Ruling {
         let call = Call::new(subject, self);
         let rules = lock(&self.shared.rules);
-        Ruling::of(&call, self.mode(), &rules).with_built_in(&call, &rules, self.built_in())
+        let ruling = Ruling::of(&call, self.mode(), &rules).with_built_in(&call, &rules, self.built_in());
+        if self.shared.keeps_to_project.load(Ordering::Relaxed) { ruling.kept_to_project(&call) } else { ruling }
     }
 
     /// A plugin's own action has no output to carry its verdict, so it gets an entry that the model never sees.

@@ -7,6 +7,7 @@ use crate::built_in::BuiltIn;
 use crate::call::Call;
 use crate::cover::{Cover, Part, Standing, distinct, missing_rules};
 use crate::matching::Match;
+use crate::places::Place;
 use crate::rule::Rule;
 use crate::rules::Rules;
 use crate::shell::Effect;
@@ -62,6 +63,20 @@ impl Ruling {
         self.is_for_model = false;
         self.missing = distinct(concerns.into_iter().map(|it| it.lifted_by).chain(self.missing).collect());
         self
+    }
+
+    pub(super) fn kept_to_project(self, call: &Call<'_>) -> Self {
+        let is_inside = |place: &Place| {
+            let within = place.real.strip_prefix(&call.folder().real);
+            within.is_ok_and(|path| !path.iter().any(|name| name.eq_ignore_ascii_case(".git")))
+        };
+        if !call.files().iter().flat_map(|file| &file.places).all(is_inside) {
+            return Self::plain(Verdict::Deny, Judge::Rule, "only the project's own files may be read here".into());
+        }
+        match (self.verdict(), self.by()) {
+            (Verdict::Ask, Judge::Rule) => Self::plain(Verdict::Deny, Judge::Rule, self.opinion.ground),
+            _ => self,
+        }
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -36,7 +36,9 @@ impl Tool {
         if let Some(Value::Object(properties)) = spec.input_schema.get_mut("properties")
             && !main.is_empty()
         {
-            properties.retain(|name, _| main.contains(name));
+            properties.retain(|name, _| main.iter().any(|main| main.trim_end_matches('?') == name));
+            // Some templates sort the properties by name, and a model then takes their order from this list.
+            spec.input_schema["required"] = main.iter().filter(|name| !name.ends_with('?')).cloned().collect();
         }
         spec
     }

@@ -173,3 +173,26 @@ fn a_browser_that_fails_to_start_is_explained() {
     let ended = act("navigate", page, "…the browser ended with exit code 1…");
     check_with(&home, &[ended], |run| run.env("CHROME_PATH", "false"));
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn chromium_reports_the_console_and_failed_requests_and_evaluates_scripts() {
+    let page =
+        "<title>Log</title><script>console.warn('low', {left: 2}); fetch('/gone'); var stock = [1, {a: 2}]</script>";
+    let site = Server::start(move |request| match request.path.as_str() {
+        "/" => Response::new(200, page).header("content-type", "text/html"),
+        _ => Response::new(404, "no"),
+    });
+    let evaluate = |script: &str, expected| act("evaluate", json!({"text": script}), expected);
+    let loaded = "…[Console warning: low {left: 2}]\n[Request failed: GET http://…/gone gave status 404]\nLog…";
+    browse(
+        &Home::new(),
+        &[
+            act("navigate", json!({"url": site.url()}), loaded),
+            evaluate("stock", r#"[1,{"a":2}]"#),
+            evaluate("console.log('hi'); Promise.resolve(document.title)", "[Console log: hi]\n\"Log\""),
+            evaluate("await Promise.resolve(6 * 7)", "42"),
+            evaluate("missing()", "the script threw ReferenceError: missing is not defined…"),
+        ],
+    );
+}

@@ -48,15 +48,68 @@ fn edits_keep_endings_and_bytes() {
 }
 
 #[test]
+fn a_match_that_differs_only_in_whitespace_takes_the_files_own() {
+    check_edits(&[
+        (b"a\n\tif x\n\t\ty\n", "  if x\n    y", "  if x\n    if z\n      y", b"a\n\tif x\n\t\tif z\n\t\t\ty\n"),
+        (b"f:\n    a\n    b  =  1\n", "a\nb = 1\n", "A\nb = 1\n", b"f:\n    A\n    b  =  1\n"),
+        (b"f:\r\n    a \r\n\r\n    b\r\n", "  a\n  b", "  a\nc", b"f:\r\n    a\r\nc\r\n"),
+        (b"f:\n  a\n  b\nc\n", "a\nb\n", "", b"f:\nc\n"),
+        // Two places, other words, and nesting that would take a guess.
+        (b" a\n b\n  a\n  b\n", "a\nb", "c", b" a\n b\n  a\n  b\n"),
+        (b"a b\n", "ab", "c", b"a b\n"),
+        (b"if a:\n    b\n", "if a:\nb", "if a:\nb\nc", b"if a:\n    b\n"),
+    ]);
+}
+
+#[test]
+fn a_symbol_is_renamed_with_one_call_a_file() {
+    let home = Home::new();
+    home.write("work/lib.py", "def area(r):\n    return r\n\nassert area(0) == area(0)\n");
+    home.write("work/main.py", "from lib import area\nareas = [area(42)]\nprint(areas)\n");
+    let edits =
+        [json!({"before": "import area", "after": "import size"}), json!({"before": "area(", "after": "size("})];
+    let cases = [
+        ("search", json!({"pattern": "area", "names_only": true}), "lib.py\nmain.py"),
+        (
+            "edit",
+            json!({"path": "lib.py", "before": "area", "after": "size", "replace_all": true}),
+            "Edited lib.py in 3 places (lines 1, 4, 4).",
+        ),
+        ("edit", json!({"path": "main.py", "edits": edits}), "Edited main.py at line 1; at line 2."),
+        ("shell", json!({"command": "python3 -B main.py"}), "[42]\n"),
+    ];
+    check(&home, &cases);
+}
+
+#[test]
+fn several_edits_apply_together_or_not_at_all() {
+    let home = Home::new();
+    home.write("work/f", "a\n");
+    let edits = json!({"path": "f", "edits": [{"before": "a", "after": "b"}, {"before": "z", "after": "c"}]});
+    assert!(results(&home, &[("edit", edits)])[0].starts_with("f is unchanged: edit 2 of 2: `before` was not found"));
+    assert_eq!(home.read("work/f"), "a\n");
+}
+
+#[test]
 fn a_refused_edit_changes_nothing_and_says_what_to_do() {
     let cases: [(&[u8], &str, &str, &str); 8] = [
-        (b"x\ny\nx\n", "x", "z", "2 places match (lines 1, 3); add a neighbouring line to `before`"),
-        (b"aaa", "aa", "b", "2 places match (lines 1, 1); add a neighbouring line to `before`"),
-        (b"one\n", "two", "z", "`before` was not found; read the file, and copy the text exactly"),
-        (b"a\n\tif x\n\t\ty\n", "  if x\n    y", "z", "The closest text is at line 2:\n\tif x\n\t\ty"),
+        (
+            b"x\ny\nx\n",
+            "x",
+            "z",
+            "2 places match (lines 1, 3); add a neighbouring line to `before`, or set `replace_all` to true to change them all",
+        ),
+        (
+            b"aaa",
+            "aa",
+            "b",
+            "2 places match (lines 1, 1); add a neighbouring line to `before`, or set `replace_all` to true to change them all",
+        ),
+        (b"one\n", "two", "z", "`before` was not found; copy it exactly. The file holds:\none"),
+        (b"a\n\tif x\n\t\ty\n", "  if x\n    q", "z", "The closest text is at line 2:\n\tif x\n\t\ty"),
         (b"a\nlet size = 10;\n", "let size = 12;", "z", "The closest text is at line 2:\nlet size = 10;"),
         (b"a\n", "", "z", "`before` is empty; to add text, put a nearby line in both `before` and `after`"),
-        (b"a\n", "a", "a", "`before` and `after` are the same; put the new text in `after`"),
+        (b"a\n", "a", "a", "and the right text in `after`. The file holds:\na"),
         (b"a\0", "a", "b", "is binary; use `read_image` for a picture, or else `shell`"),
     ];
     let results = check_edits(&cases.map(|(file, before, after, _)| (file, before, after, file)));
@@ -150,9 +203,13 @@ fn write_makes_folders_and_says_when_it_keeps_a_files_endings() {
         write("a/b/c", "x\r\ny", "Overwrote a/b/c (2 lines). It keeps its own line endings; `shell` can convert them."),
         write("a/new", "x\r\ny\n", "Created a/new (2 lines)."),
         write("~/note", "", "Created ~/note (0 lines)."),
-        write("a", "x", "WORK/a is a folder; name a file in it"),
+        write("a", "x", "WORK/a is a folder; name a file in it. It holds: b/c, new"),
         write("", "x", "the path is empty; name a file, or `.` for the working folder"),
-        ("write", json!({"path": "a/b/c"}), "wrong arguments: missing field `content`"),
+        (
+            "write",
+            json!({"path": "a/b/c"}),
+            "Not run: `content` is missing. `write` takes {path: string, content: string}.",
+        ),
     ];
     check(&home, &cases);
     assert_eq!(["work/a/b/c", "work/a/new", "note"].map(|file| home.read(file)), ["x\ny", "x\r\ny\n", ""]);

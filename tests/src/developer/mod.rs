@@ -1,9 +1,12 @@
 //! The `developer` extension and the child processes under it, as the model sees them.
 
 mod editing;
+mod patches;
 mod processes;
 mod reading;
 mod shell;
+mod surroundings;
+mod terminals;
 
 use serde_json::Value;
 
@@ -44,7 +47,7 @@ fn the_definitions_are_small() {
     home.write(".config/brant/config.yaml", "extensions: {analyze: false}");
     run(&home, &model).ok();
     let request = model.last();
-    assert_eq!(request.tool_names(), ["shell", "read", "write", "edit", "search", "tree", "read_image", "job"]);
+    assert_eq!(request.tool_names(), ["shell", "read", "edit", "write", "search", "tree", "job", "read_image"]);
     let (tools, whole) = (request.json()["tools"].to_string().len(), request.body.len());
-    assert!(tools < 3000 && whole < 5000, "{tools} bytes of tools in a request of {whole}");
+    assert!(tools < 3700 && whole < 5000, "{tools} bytes of tools in a request of {whole}");
 }

@@ -16,12 +16,12 @@ fn read_gives_the_lines_asked_for() {
     home.write("work/f", b"\xef\xbb\xbfone\ntw\xffo\nthree");
     home.write("work/empty", "");
     let cases = [
-        ("read", json!({"path": "f"}), "one\ntw\u{fffd}o\nthree"),
-        ("read", json!({"path": "f", "limit": 1}), "one\n[Lines 1-1 shown. Read on with offset 2.]"),
-        ("read", json!({"path": "f", "offset": "3", "limit": 1.0}), "three"),
+        ("read", json!({"path": "f"}), "1\tone\n2\ttw\u{fffd}o\n3\tthree\n[The file has 3 lines.]"),
+        ("read", json!({"path": "f", "limit": 1}), "1\tone\n[The file has 3 lines. Read on with offset 2.]"),
+        ("read", json!({"path": "f", "offset": "3", "limit": 1.0}), "3\tthree\n[The file has 3 lines.]"),
         ("read", json!({"path": "f", "offset": 4}), "offset 4 is past the end: the file has 3 lines"),
         ("read", json!({"path": "empty"}), "[The file is empty.]"),
-        ("read", json!({"path": "gone"}), "WORK/gone does not exist; check the path with `tree`"),
+        ("read", json!({"path": "gone"}), "gone does not exist. The working folder holds: empty, f"),
     ];
     check(&home, &cases);
 }
@@ -32,13 +32,16 @@ fn pages_pass_the_hosts_cap_whole() {
     let line = format!("{}\n", "x".repeat(99));
     home.write("work/long", line.repeat(500));
     home.write("work/wide", format!("{}\nnext", "é".repeat(100_000)));
-    let first = format!("{}[Lines 1-400 shown. Read on with offset 401.]", line.repeat(400));
-    let cut = format!("{}\n[Line 1 is cut; `shell` can show the rest. Next line: offset 2.]", "é".repeat(20_000));
+    let numbered =
+        |numbers: std::ops::RangeInclusive<u32>| numbers.map(|at| format!("{at}\t{line}")).collect::<String>();
+    let first = numbered(1..=381) + "[The file has 500 lines. Read on with offset 382.]";
+    let rest = numbered(382..=500) + "[The file has 500 lines.]";
+    let cut = format!("1\t{}\n[Line 1 is cut; `shell` can show the rest. The file has 2 lines.]", "é".repeat(20_000));
     let cases = [
         ("read", json!({"path": "long"}), &*first),
-        ("read", json!({"path": "long", "offset": 401}), &line.repeat(100)),
+        ("read", json!({"path": "long", "offset": 382}), &rest),
         ("read", json!({"path": "wide"}), &cut),
-        ("read", json!({"path": "wide", "offset": 2}), "next"),
+        ("read", json!({"path": "wide", "offset": 2}), "2\tnext\n[The file has 2 lines.]"),
     ];
     check(&home, &cases);
 }
@@ -87,7 +90,15 @@ fn search_finds_lines_in_the_files_that_matter() {
         ("search", json!({"pattern": "needle", "glob": "*.rs"}), "src/deep/lib.rs:2:needle"),
         ("search", json!({"pattern": "(?i)TOO", "path": "notes.md"}), "notes.md:2:hay \u{fffd} needle too"),
         ("search", json!({"pattern": "needle", "path": "target"}), "target/built.rs:1:needle"),
-        ("search", json!({"pattern": "x", "path": "gone"}), "WORK/gone does not exist; check the path with `tree`"),
+        (
+            "search",
+            json!({"pattern": "x", "path": "gone"}),
+            "gone does not exist. The working folder holds: .gitignore, link, notes.md, src/deep/lib.rs",
+        ),
+        ("search", json!({"pattern": "HAY", "ignore_case": true, "names_only": true}), "notes.md\nsrc/deep/lib.rs"),
+        ("search", json!({"pattern": "^hay$", "context": 1}), "src/deep/lib.rs:1:hay\nsrc/deep/lib.rs-2-needle"),
+        ("search", json!({"glob": "*.rs"}), "src/deep/lib.rs"),
+        ("search", json!({}), "give a `pattern` to find text, or a `glob` to find files by name"),
     ];
     check(&project(), &cases);
 }

@@ -106,10 +106,7 @@ impl Recipe {
         self.remember(&scope)?;
         let handed_in = Arc::new(HandedIn::default());
         let Some(response) = &self.response else { return self.attempts(agent, task, &handed_in, cancel) };
-        scope.extensions.offer_for_task(Some(response.extension(handed_in.clone())));
-        let ending = agent.under_rule(handed_in.clone(), |agent| self.attempts(agent, task, &handed_in, cancel));
-        scope.extensions.offer_for_task(None);
-        ending
+        response.while_expected(agent, &handed_in, |agent| self.attempts(agent, task, &handed_in, cancel))
     }
 
     /// The host has read its files for it, so what tools may not read is refused here.

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use brant_agent::{AtStop, TurnRule};
-use brant_base::Cancel;
+use brant_agent::jobs::Ending;
+use brant_agent::{Agent, AtStop, TurnRule};
 use brant_base::json_schema::Schema;
 use brant_base::sync::lock;
+use brant_base::{Cancel, files};
 use brant_config::settings::ExtensionConfig;
+use brant_context::Stop;
+use brant_sdk::chat::Message;
 use brant_sdk::mcp::{CallTool, ToolInfo};
 use brant_sdk::service::Progress;
-use brant_sdk::{Result, ToolResult};
+use brant_sdk::{Context, Error, Result, ToolResult};
 use brant_tools::{Backend, Extension};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -43,8 +47,40 @@ impl Response {
         Ok(Self { compiled: Arc::new(Schema::new(&json_schema)?), json_schema })
     }
 
+    /// The schema in a file of JSON or YAML.
+    pub fn read(path: &Path) -> Result<Self> {
+        let schema: Value = files::parse_yaml(&files::read_text(path)?, path)?;
+        if !schema.is_object() {
+            return Err(Error::invalid(format_args!("{}: expected a JSON Schema, which is an object", path.display())));
+        }
+        Self::new(schema).context(path.display())
+    }
+
+    /// Has the model do `task`, and hand in a result that fits. It is an error if it does not.
+    pub fn ask(&self, agent: &mut Agent, task: Message, cancel: &Cancel) -> Result<Ending> {
+        let handed_in = Arc::new(HandedIn::default());
+        let stop = self.while_expected(agent, &handed_in, |agent| agent.prompt(task, cancel))?;
+        match (stop, handed_in.take()) {
+            (Stop::Done, None) => Err(Error::other("the model did not hand in the result that the schema asks for")),
+            (stop, output) => Ok(Ending { stop, output: output.filter(|_| stop == Stop::Done) }),
+        }
+    }
+
+    /// Does `work` while the model has the tool for its result, and may not stop without using it.
+    pub(super) fn while_expected<T>(
+        &self,
+        agent: &mut Agent,
+        handed_in: &Arc<HandedIn>,
+        work: impl FnOnce(&mut Agent) -> T,
+    ) -> T {
+        agent.scope().extensions.offer_for_task(Some(self.extension(handed_in.clone())));
+        let outcome = agent.under_rule(handed_in.clone(), work);
+        agent.scope().extensions.offer_for_task(None);
+        outcome
+    }
+
     /// The extension with the one tool, which puts an answer that fits into `output`.
-    pub(super) fn extension(&self, output: Arc<HandedIn>) -> Extension {
+    fn extension(&self, output: Arc<HandedIn>) -> Extension {
         let config = ExtensionConfig::builtin("recipe");
         let backend = Box::new(Tool { response: self.clone(), output });
         Extension { config, backend, trusted: true, unprefixed: false, aliases: BTreeMap::new() }

@@ -5,7 +5,7 @@ use brant_sdk::Result;
 use reqwest::Url;
 use serde_json::Value;
 
-use super::{Store, goose};
+use super::{Session, Store, goose};
 use brant_config::goose::EXTENSIONS_STATE;
 
 /// The fields of an extension's config whose values may be secret.
@@ -19,8 +19,7 @@ pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
         entry.meta.seen.clear();
     }
     let mut document = goose::whole_json(&whole);
-    secrets.list()?;
-    secrets.learn_from_folder(&whole.session.working_dir);
+    learn_secrets(&whole.session, secrets)?;
     if let Some(Value::Array(extensions)) =
         document.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
     {
@@ -30,6 +29,16 @@ pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
     }
     secrets.redact_value(&mut document, Secrets::redact);
     Ok(document)
+}
+
+/// Has `secrets` know all that a session's log may hold.
+pub(super) fn learn_secrets(session: &Session, secrets: &Secrets) -> Result<()> {
+    secrets.list()?;
+    secrets.learn_from_folder(&session.working_dir);
+    for extension in session.extensions.iter().filter_map(Value::as_array).flatten() {
+        mask(&mut extension.clone(), secrets);
+    }
+    Ok(())
 }
 
 /// Masks an extension's private values, and notes those that must not show anywhere else either.

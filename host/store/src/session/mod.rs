@@ -1,5 +1,6 @@
 //! Sessions, stored in SQLite as they happen. `docs/sessions.md` describes the format.
 
+mod atif;
 mod export;
 pub mod goose;
 mod import;
@@ -16,6 +17,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::atif::atif;
 pub use self::export::export;
 pub use self::import::Imported;
 pub use self::lock::Lock;

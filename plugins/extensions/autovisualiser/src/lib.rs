@@ -6,6 +6,7 @@ mod figures;
 mod input;
 mod page;
 mod scale;
+mod sheet;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -16,7 +17,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use brant_sdk::mcp::{Resource, ResourceContents};
-use brant_sdk::{Call, Content, Context, Extension, Host, Open, Result, ToolResult, Toolbox};
+use brant_sdk::{Call, Content, Context, Error, Extension, Host, Open, Preview, Result, ToolResult, Toolbox};
 use page::Page;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -29,11 +30,12 @@ const IN_ADDRESS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b':').remove
 
 struct Visualiser {
     dir: PathBuf,
+    working_dir: PathBuf,
 }
 
 impl Extension for Visualiser {
-    fn open(host: &Host, _open: Open) -> Result<Self> {
-        Ok(Self { dir: host.info()?.data_dir })
+    fn open(host: &Host, open: Open) -> Result<Self> {
+        Ok(Self { dir: host.info()?.data_dir, working_dir: open.working_dir })
     }
 
     fn tools(&self) -> Toolbox<Self> {
@@ -46,8 +48,28 @@ impl Extension for Visualiser {
 }
 
 impl Visualiser {
+    fn locate(&self, path: &str) -> Result<PathBuf> {
+        Ok(std::path::absolute(self.working_dir.join(brant_sdk::path::expand_home(path)))?)
+    }
+
+    /// The file that the model wants the picture in, if any.
+    fn output_file(&self, output: Option<&str>) -> Result<Option<PathBuf>> {
+        let Some(output) = output.filter(|output| !output.is_empty()) else { return Ok(None) };
+        if ![".svg", ".html"].iter().any(|ending| output.to_lowercase().ends_with(ending)) {
+            return Err(Error::invalid(
+                "`output` must end in .svg or .html; `shell` can convert the picture afterwards",
+            ));
+        }
+        self.locate(output).map(Some)
+    }
+
+    fn preview(&self, output: Option<&str>) -> Result<Preview> {
+        let writes = Vec::from_iter(self.output_file(output)?);
+        Ok(Preview { replaces: writes.clone(), writes, ..Preview::default() })
+    }
+
     /// Saves the page and its picture under a name that follows from the content, so that nothing else is replaced.
-    fn publish(&self, page: &Page) -> Result<ToolResult> {
+    fn publish(&self, page: &Page, output: Option<&str>) -> Result<ToolResult> {
         let (html, mut hasher) = (page.html(), DefaultHasher::new());
         html.hash(&mut hasher);
         let words = page.title.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
@@ -59,12 +81,20 @@ impl Visualiser {
             .and_then(|()| fs::write(&picture_file, &page.svg))
             .context(format_args!("cannot save to {}", self.dir.display()))?;
 
+        let mut said = page.notes.iter().fold(String::new(), |said, note| format!("{said}{note} "));
+        if let Some(file) = self.output_file(output)? {
+            let is_picture = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
+            brant_save::save(&file, if is_picture { &page.svg } else { &html }.as_bytes())?;
+            said += &format!("Saved to {}.", output.unwrap_or_default());
+        } else {
+            said += &format!("Saved as a page, with the picture beside it as {name}.svg.");
+        }
+
         let mime_type = Some("text/html".to_owned());
         let uri = format!("ui://autovisualiser/{name}");
         let resource = ResourceContents { uri, mime_type: mime_type.clone(), text: Some(html), blob: None };
         let link = Resource { uri: address(&page_file), name: format!("{name}.html"), mime_type, description: None };
-        let said = page.notes.iter().fold(String::new(), |said, note| format!("{said}{note} "));
-        let mut result = ToolResult::text(format!("{said}Saved as a page, with the picture beside it as {name}.svg."));
+        let mut result = ToolResult::text(said);
         result.content.extend([Content::ResourceLink(link), Content::Resource { resource }]);
         Ok(result)
     }

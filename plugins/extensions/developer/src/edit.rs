@@ -38,7 +38,7 @@ struct Change {
 impl Tool<Developer> for Edit {
     const NAME: &'static str = "edit";
     const OFFER: Offer = Offer::First;
-    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "before", "after", "replace_all"];
+    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "before", "after", "replace_all?"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate_existing(&self.path)?;

@@ -80,19 +80,27 @@ pub fn walk(root: &Path) -> Result<WalkBuilder> {
     Ok(walk)
 }
 
-/// The names at the top of a folder, on one line. Those of folders end in a slash.
+/// What a folder holds, on one line: every file if there are few, and else the names at its top.
 pub fn listing(folder: &Path) -> String {
     const MAX_NAMES: usize = 40;
-    let Ok(mut walk) = walk(folder) else { return "nothing".into() };
-    let entries = walk.max_depth(Some(1)).build().flatten().filter(|entry| entry.depth() > 0);
-    let name = |entry: ignore::DirEntry| {
-        let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-        format!("{}{slash}", one_line(&entry.file_name().to_string_lossy()))
+    const FEW: usize = 20;
+    let names_down_to = |depth, most| -> Vec<_> {
+        let entries = walk(folder).into_iter().flat_map(|mut walk| walk.max_depth(depth).build().flatten().skip(1));
+        let name = |entry: ignore::DirEntry| {
+            let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
+            one_line(&format!("{}{slash}", entry.path().strip_prefix(folder).unwrap_or(entry.path()).display()))
+        };
+        entries.take(most).map(name).collect()
     };
-    let mut names: Vec<_> = entries.map(name).collect();
-    if names.len() > MAX_NAMES {
-        let more = names.split_off(MAX_NAMES).len();
-        names.push(format!("and {more} more"));
+    let mut names = names_down_to(None, FEW + 1);
+    if names.len() > FEW {
+        names = names_down_to(Some(1), MAX_NAMES + 1);
+    } else {
+        let all = names.clone();
+        names.retain(|name| !name.ends_with('/') || !all.iter().any(|other| other != name && other.starts_with(name)));
+    }
+    if let Some(one_too_many) = names.get_mut(MAX_NAMES) {
+        *one_too_many = "and more".into();
     }
     if names.is_empty() { "nothing".into() } else { names.join(", ") }
 }

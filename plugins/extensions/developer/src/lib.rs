@@ -35,6 +35,10 @@ const PAGE_BYTES: usize = 40_000;
 const CONDUCT: &str = "Keep the user's uncommitted work: never discard or overwrite it. Commit or push only when asked. \
     Say what you did not verify.";
 
+/// What larger models know without being told.
+const FOR_SMALL_MODELS: &str = "Do the work yourself, with one tool call at a time, and do only what was asked. \
+    To change a file, `read` it and then `edit` it. For all else, such as git or moving files, use `shell`.";
+
 struct Developer {
     host: Host,
     working_dir: PathBuf,
@@ -61,9 +65,8 @@ impl Extension for Developer {
 
     fn instructions(&self, _call: &Call) -> Result<String> {
         let shell = self.shell.name();
-        Ok(format!(
-            "Commands run in {shell}. Paths may be relative to the working folder. Read a file before you edit it.\n{CONDUCT}"
-        ))
+        let method = if self.is_lean() { FOR_SMALL_MODELS } else { "Read a file before you edit it." };
+        Ok(format!("Commands run in {shell}. Paths may be relative to the working folder. {method}\n{CONDUCT}"))
     }
 
     fn context(&self, call: &Call) -> Result<String> {
@@ -76,6 +79,10 @@ impl Extension for Developer {
 }
 
 impl Developer {
+    fn is_lean(&self) -> bool {
+        self.host.request(&GetModel {}).is_ok_and(|model| model.is_lean)
+    }
+
     fn prefers_patches(&self) -> bool {
         match self.host.setting("EDIT_TOOL").ok().flatten().unwrap_or_default().to_lowercase().as_str() {
             "edit" => false,

@@ -42,7 +42,11 @@ impl Replacement {
             ));
         }
         if before == after {
-            return Err(Error::invalid("`before` and `after` are the same; put the new text in `after`"));
+            return Err(Error::invalid(format_args!(
+                "`before` and `after` are the same. Call `edit` again, with the wrong text in `before` and the right \
+                 text in `after`. {}",
+                quote_whole(&plain, mask)?
+            )));
         }
         let finder = memmem::Finder::new(&before);
         // Occurrences that overlap count too: either could be the one that was meant.
@@ -125,16 +129,24 @@ fn ambiguous(text: &str, places: &[usize], more_advice: &str) -> Error {
     ))
 }
 
-/// What the file has in place of `wanted`, which is not there. A short file is quoted whole.
+/// What the file has in place of `wanted`, which is not there.
 pub fn quote_closest(text: &str, wanted: &str, mask: Mask<'_>) -> Result<String> {
-    let (title, start, count) = match closest(text.as_bytes(), wanted.as_bytes()) {
-        Some(start) => (format!("The closest text is at line {}", start + 1), start, count_lines(wanted.as_bytes())),
-        None if count_lines(text.as_bytes()) <= MAX_LINES_QUOTED => ("The file holds".into(), 0, MAX_LINES_QUOTED),
-        None => return Ok("Read the file again.".into()),
-    };
+    let Some(start) = closest(text.as_bytes(), wanted.as_bytes()) else { return quote_whole(text, mask) };
+    let lines = quote(text, start, count_lines(wanted.as_bytes()), mask)?;
+    Ok(format!("The closest text is at line {}:\n{lines}", start + 1))
+}
+
+/// The text of a short file. The start of a longer one would be of little use.
+pub fn quote_whole(text: &str, mask: Mask<'_>) -> Result<String> {
+    if count_lines(text.as_bytes()) > MAX_LINES_QUOTED {
+        return Ok("Read the file to see what it holds.".into());
+    }
+    Ok(format!("The file holds:\n{}", quote(text, 0, MAX_LINES_QUOTED, mask)?))
+}
+
+fn quote(text: &str, start: usize, count: usize, mask: Mask<'_>) -> Result<String> {
     let quoted: String = text.split_inclusive('\n').skip(start).take(count.min(MAX_LINES_QUOTED)).collect();
-    let quoted: Vec<_> = mask(&quoted)?.lines().map(|line| files::excerpt(line, 0)).collect();
-    Ok(format!("{title}:\n{}", quoted.join("\n")))
+    Ok(mask(&quoted)?.lines().map(|line| files::excerpt(line, 0)).collect::<Vec<_>>().join("\n"))
 }
 
 /// The index of the line where `before` most nearly starts: where most of its lines match but for indentation,

@@ -52,7 +52,10 @@ fn unsaved_text_is_read_and_never_saved_for_the_user() {
     let developer = open(Some("a\nunsaved\n"));
     let path = developer.working_dir().join("f");
     fs::write(&path, "\u{feff}a\r\n").unwrap();
-    assert_eq!(developer.tool("read", json!({"path": "f"})).unwrap(), ToolResult::text("a\nunsaved\n"));
+    assert_eq!(
+        developer.tool("read", json!({"path": "f"})).unwrap(),
+        ToolResult::text("1\ta\n2\tunsaved\n[The file has 2 lines.]")
+    );
     developer.tool("edit", json!({"path": "f", "before": "saved", "after": "done"})).unwrap_err();
     assert_eq!(fs::read_to_string(path).unwrap(), "\u{feff}a\r\n");
 }

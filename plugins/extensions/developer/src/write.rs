@@ -1,15 +1,16 @@
 //! The `write` tool.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use brant_sdk::extension::Diff;
 use brant_sdk::mcp::Offer;
-use brant_sdk::{Call, Preview, Result, Tool, ToolResult};
+use brant_sdk::{Call, Error, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::text_file::TextFile;
-use crate::{Developer, files};
+use crate::{Developer, files, replace};
 
 /// Create a file, or replace all of its content.
 #[derive(Deserialize, JsonSchema)]
@@ -25,6 +26,14 @@ impl Tool<Developer> for Write {
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
         let _turn = brant_save::take_turn();
+        if let Some(old) = self.text_at_risk(&path, developer, call) {
+            return Err(Error::invalid(format_args!(
+                "Not written: most of what {} holds would be lost. To change or add a part, call `edit`. To start \
+                 anew, delete the file first. {}",
+                self.path,
+                replace::quote_whole(&old, &|text| files::masked(text, &path, call))?
+            )));
+        }
         let verb = if path.exists() { "Overwrote" } else { "Created" };
         let is_exact = replace(&path, &self.content, call)?;
         let note = if is_exact { "" } else { " It keeps its own line endings; `shell` can convert them." };
@@ -35,7 +44,9 @@ impl Tool<Developer> for Write {
     fn preview(self, developer: &Developer, call: &Call) -> Result<Preview> {
         let path = developer.locate(&self.path)?;
         let diff = diff(&path, &self.content, call);
-        let mut preview = Preview { writes: vec![path.clone()], replaces: vec![path], ..Preview::default() };
+        // The refusal quotes the file.
+        let reads = Vec::from_iter(self.text_at_risk(&path, developer, call).map(|_| path.clone()));
+        let mut preview = Preview { reads, writes: vec![path.clone()], replaces: vec![path], ..Preview::default() };
         // With no diff there is no summary either, so that the user is shown the arguments.
         if let Some(diff) = diff {
             preview.diffs.push(diff);
@@ -43,6 +54,24 @@ impl Tool<Developer> for Write {
         }
         Ok(preview)
     }
+}
+
+impl Write {
+    /// Small models send `write` only the lines that they want to add or change. This gives the file's text if it is
+    /// such a model's call, and keeps under half of the file's words.
+    fn text_at_risk(&self, path: &Path, developer: &Developer, call: &Call) -> Option<String> {
+        if !path.is_file() || !developer.is_lean() {
+            return None;
+        }
+        let old = TextFile::open(path, call).ok()?.text;
+        let kept: HashSet<_> = words(&self.content).collect();
+        let lost = words(&old).filter(|word| !kept.contains(word)).count();
+        (lost * 2 > words(&old).count()).then_some(old)
+    }
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// Makes `content` all that the file holds. False if its line endings had to change for that.

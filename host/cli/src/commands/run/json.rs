@@ -50,12 +50,19 @@ impl Frontend for Json {
 
 impl Json {
     /// Writes the one object of `json`, or the last line of `stream-json`. `said` is a slash command's answer.
-    pub fn finish(&self, agent: Option<&Agent>, said: Option<&str>, outcome: &Result<Stop>) -> Result<()> {
+    pub fn finish(
+        &self,
+        agent: Option<&Agent>,
+        said: Option<&str>,
+        result: Option<Value>,
+        outcome: &Result<Stop>,
+    ) -> Result<()> {
         let failure = match outcome {
             Ok(Stop::Done) => None,
             Ok(stop) => Some(stop.to_string()),
             Err(error) => Some(error.to_string()),
         };
+        let result = result.or(said.map(Value::from)).filter(|_| failure.is_none());
         let said = said.map(|text| Entry::new(Message::assistant(text), Meta::default()));
         let mut summary = totals(agent);
         summary.extend(failure.clone().map(|error| ("error".into(), error.into())));
@@ -64,12 +71,13 @@ impl Json {
                 out::line(message_line(entry))?;
             }
             summary.shift_insert(0, "type".into(), if failure.is_some() { "error" } else { "complete" }.into());
+            summary.insert("result".into(), json!(result));
             return out::line(Value::Object(summary));
         }
         summary.insert("status".into(), if failure.is_some() { "error" } else { "completed" }.into());
         let entries = agent.into_iter().flat_map(Agent::history).filter(|entry| entry.user_sees()).chain(&said);
         let messages: Vec<_> = entries.map(message_json).collect();
-        out::line(format_args!("{:#}", json!({"messages": messages, "metadata": summary})))
+        out::line(format_args!("{:#}", json!({"messages": messages, "metadata": summary, "result": result})))
     }
 }
 

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
+use brant_agent::jobs::Ending;
 use brant_agent::{Agent, Options};
 use brant_automation::FEATURES;
-use brant_automation::recipe::Recipe;
+use brant_automation::recipe::{Recipe, Response};
 use brant_base::Cancel;
 use brant_context::{App, Frontend, Stop};
 use brant_sdk::chat::{Message, Role};
@@ -46,6 +47,9 @@ pub struct Args {
     /// The form of the result
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     output_format: Format,
+    /// A file with a JSON Schema. The answer is then JSON that fits it
+    #[arg(long, value_name = "FILE", conflicts_with = "interactive")]
+    output_schema: Option<PathBuf>,
     #[command(flatten)]
     recipe: RecipeArgs,
     #[command(flatten)]
@@ -65,6 +69,8 @@ struct Progress {
     agent: Option<Agent>,
     /// A slash command's answer, or a recipe's that has been kept back.
     said: Option<String>,
+    /// The answer of a run that has finished: its data if a schema was given, and else its text.
+    result: Option<serde_json::Value>,
 }
 
 impl Args {
@@ -102,7 +108,7 @@ impl Args {
         } else {
             let json = Arc::new(Json { streams: self.output_format == Format::StreamJson });
             let ended = work(json.clone());
-            json.finish(progress.agent.as_ref(), progress.said.as_deref(), &ended.0)?;
+            json.finish(progress.agent.as_ref(), progress.said.as_deref(), progress.result.take(), &ended.0)?;
             ended
         };
         if let Some(agent) = progress.agent.as_ref()
@@ -160,22 +166,31 @@ impl Args {
     fn work(
         &self,
         app: &Arc<App>,
-        (task, recipe): (String, Option<Recipe>),
+        (task, mut recipe): (String, Option<Recipe>),
         frontend: Arc<dyn Frontend>,
         progress: &mut Progress,
         cancel: &Cancel,
     ) -> Result<Stop> {
+        let response = self.output_schema.as_deref().map(Response::read).transpose()?;
+        if let Some(recipe) = &mut recipe
+            && response.is_some()
+        {
+            recipe.response.clone_from(&response);
+        }
         let front = Arc::new(Muted::new(frontend));
         let options = self.options(app, recipe.as_ref())?;
         let agent = progress.agent.insert(Agent::start(app, &FEATURES, options, front.clone(), cancel)?);
         // Only what the user typed can be a command; piped text is data.
-        let is_typed = recipe.is_none() && self.text.as_ref() == Some(&task);
+        let is_typed = recipe.is_none() && response.is_none() && self.text.as_ref() == Some(&task);
         let effect = if is_typed { brant_slash::run(agent, task.trim(), Place::Elsewhere, cancel)? } else { None };
-        let keeps_back = self.quiet && self.output_format == Format::Text;
-        let is_recipe = recipe.is_some() || matches!(effect, Some(Effect::Recipe(..)));
-        let is_muted = keeps_back && (is_recipe || !out::is_terminal());
+        let has_schema = response.is_some() || recipe.as_ref().is_some_and(|recipe| recipe.response.is_some());
+        // Data is for a program to read, so nothing else may stand beside it.
+        let keeps_back = (self.quiet || has_schema) && self.output_format == Format::Text;
+        let is_task = has_schema || recipe.is_some() || matches!(effect, Some(Effect::Recipe(..)));
+        let is_muted = keeps_back && (is_task || !out::is_terminal());
         front.mute(is_muted);
-        let stop = match (effect, recipe) {
+        let in_words = |stop| Ending { stop, output: None };
+        let Ending { stop, output } = match (effect, recipe) {
             (Some(Effect::Say(text)), _) => {
                 progress.said = Some(text);
                 return Ok(Stop::Done);
@@ -188,16 +203,18 @@ impl Args {
                 if !notice.is_empty() && !self.quiet {
                     out::note(out::inert(&notice));
                 }
-                agent.prompt(message, cancel)?
+                in_words(agent.prompt(message, cancel)?)
             }
-            (Some(Effect::Recipe(recipe, task)), _) => recipe.perform_as_command(agent, &task, cancel)?.stop,
-            (Some(Effect::Terminal(..)) | None, Some(recipe)) => {
-                recipe.perform(agent, &Message::user(task), cancel)?.stop
-            }
-            (Some(Effect::Terminal(..)) | None, None) => agent.prompt(Message::user(task), cancel)?,
+            (Some(Effect::Recipe(recipe, task)), _) => recipe.perform_as_command(agent, &task, cancel)?,
+            (Some(Effect::Terminal(..)) | None, Some(recipe)) => recipe.perform(agent, &Message::user(task), cancel)?,
+            (Some(Effect::Terminal(..)) | None, None) => match response {
+                Some(response) => response.ask(agent, Message::user(task), cancel)?,
+                None => in_words(agent.prompt(Message::user(task), cancel)?),
+            },
         };
-        // A recipe that has not finished has no result.
-        if is_muted && (stop == Stop::Done || !is_recipe) {
+        progress.result = output.or_else(|| last_answer(agent).map(Into::into));
+        // A task that has not finished has no result.
+        if is_muted && (stop == Stop::Done || !is_task) {
             progress.said = last_answer(agent);
         }
         Ok(stop)

@@ -21,7 +21,7 @@ pub struct Args {
     /// The file to write, instead of standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// JSON and YAML can be imported again
+    /// JSON and YAML can be imported again; ATIF is for benchmarks such as Terminal-Bench
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
 }
@@ -32,15 +32,21 @@ enum Format {
     Markdown,
     Json,
     Yaml,
+    Atif,
 }
 
 impl Args {
     pub fn run(self, app: &App) -> Result<()> {
-        let export = session::export(app.sessions()?, &app.secrets, &choose(app.sessions()?, &self.selector)?.id)?;
+        let store = app.sessions()?;
+        let id = choose(store, &self.selector)?.id;
+        let export = || session::export(store, &app.secrets, &id);
         let text = match self.format {
-            Format::Markdown => out::inert(&session::markdown(&export)).into_owned(),
-            Format::Json => format!("{export:#}\n"),
-            Format::Yaml => serde_yaml::to_string(&export).context("cannot write YAML")?,
+            Format::Markdown => out::inert(&session::markdown(&export()?)).into_owned(),
+            Format::Json => format!("{:#}\n", export()?),
+            Format::Yaml => serde_yaml::to_string(&export()?).context("cannot write YAML")?,
+            Format::Atif => {
+                format!("{:#}\n", session::atif(store, &app.secrets, &id, (&app.brand.name, &app.brand.version))?)
+            }
         };
         match &self.output {
             Some(path) => save(path, &text, "Session exported to"),

@@ -1,5 +1,6 @@
 //! The `browser` tool.
 
+mod console;
 mod launch;
 mod page;
 mod tab;
@@ -22,7 +23,8 @@ pub struct Slot {
     url: Mutex<String>,
 }
 
-/// Drive a real browser, which keeps its page between calls. Actions answer with the page's text and controls.
+/// Drive a real browser, which keeps its page between calls. Actions answer with the page's text and controls,
+/// its console messages and its failed requests.
 #[derive(Deserialize, JsonSchema)]
 pub struct Browser {
     action: Action,
@@ -30,7 +32,7 @@ pub struct Browser {
     url: Option<String>,
     /// CSS, of the element to click, type in, read or scroll to
     selector: Option<String>,
-    /// To type in place of the field's text; or the key to press, such as Enter
+    /// To type in place of the field's text; or the key to press, such as Enter; or JavaScript to evaluate
     text: Option<String>,
     /// Accept a dialog that the action opens
     #[serde(default)]
@@ -46,6 +48,7 @@ enum Action {
     Type,
     Press,
     Screenshot,
+    Evaluate,
     Close,
 }
 
@@ -100,11 +103,13 @@ impl Browser {
         if destination.is_none() {
             tab.check_address(call)?;
         }
+        let mut value = None;
         match (self.action, destination) {
             (_, Some(address)) => tab.navigate(&address.url(), call)?,
             (Action::Click, _) => page::click(tab, element?, call)?,
             (Action::Type, _) => page::fill(tab, element?, text?, call)?,
             (Action::Press, _) => page::press(tab, selector, text?, call)?,
+            (Action::Evaluate, _) => value = Some(page::evaluate(tab, text?, call)?),
             (Action::Screenshot, _) => {
                 tab.settle(call)?;
                 tab.check_address(call)?;
@@ -116,8 +121,8 @@ impl Browser {
         }
         tab.settle(call)?;
         tab.check_address(call)?;
-        let text = page::read(tab, selector.filter(|_| self.action == Action::Read), call)?;
-        let notes: String = tab.notes.drain(..).map(|note| format!("[{note}]\n")).collect();
+        let text = value.map_or_else(|| page::read(tab, selector.filter(|_| self.action == Action::Read), call), Ok)?;
+        let notes: String = tab.take_notes().iter().map(|note| format!("[{note}]\n")).collect();
         Ok(ToolResult::text(computer.cache.shorten("page", notes + &text)?))
     }
 }

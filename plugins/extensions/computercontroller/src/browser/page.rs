@@ -4,7 +4,11 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_sdk::{Call, Context, Error, Result};
 use serde_json::{Value, json};
 
+use super::console;
 use super::tab::Tab;
+
+/// A script that runs for longer is stopped.
+const SCRIPT_MILLISECONDS: u32 = 30_000;
 
 /// Names as the DOM has them, and Windows' key codes, by which Chromium edits and scrolls on every system.
 const KEYS: [(&str, u32); 14] = [
@@ -78,6 +82,27 @@ pub fn screenshot(tab: &mut Tab, selector: Option<&str>, call: &Call) -> Result<
     tab.ask("Page.bringToFront", json!({}), call)?;
     let reply = tab.ask("Page.captureScreenshot", json!({"format": "png"}), call)?;
     BASE64_STANDARD.decode(reply["data"].as_str().unwrap_or_default()).context("the browser sent no picture")
+}
+
+/// Runs the model's script as the browser's console would, and gives its value as JSON.
+pub fn evaluate(tab: &mut Tab, script: &str, call: &Call) -> Result<String> {
+    let request = json!({"expression": script, "replMode": true, "awaitPromise": true, "timeout": SCRIPT_MILLISECONDS});
+    let mut reply = tab.ask("Runtime.evaluate", request, call)?;
+    if reply["result"]["subtype"] == "promise" {
+        reply = tab.ask("Runtime.awaitPromise", json!({"promiseObjectId": reply["result"]["objectId"]}), call)?;
+    }
+    if let Some(thrown) = reply["exceptionDetails"].get("exception") {
+        return Err(Error::invalid(format_args!("the script threw {}", console::describe(thrown))));
+    }
+    let result = &reply["result"];
+    if result["type"] != "object" || !matches!(result["subtype"].as_str(), None | Some("array")) {
+        return Ok(result.get("value").map_or_else(|| console::describe(result), Value::to_string));
+    }
+    let as_json =
+        json!({"objectId": result["objectId"], "functionDeclaration": "function () { return JSON.stringify(this) }"});
+    let json = tab.ask("Runtime.callFunctionOn", as_json, call)?;
+    // An object that holds itself has no JSON.
+    Ok(json["result"]["value"].as_str().map_or_else(|| console::describe(result), Into::into))
 }
 
 /// Calls a function of `page.js`. The arguments go as JSON, so that they stay data.

@@ -10,6 +10,7 @@ use brant_sdk::{Call, Context, Error, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::console::Console;
 use super::launch::{self, COMMANDS, REPLIES};
 
 const REPLY_WAIT: Duration = Duration::from_secs(60);
@@ -43,7 +44,11 @@ pub struct Tab {
     pub accepts_dialogs: bool,
     pub url: String,
     /// What happened that the page's text does not show.
-    pub notes: Vec<String>,
+    notes: Vec<String>,
+    /// Kept apart from the notes, so that a talkative page crowds none of those out.
+    console: Console,
+    console_lines: Vec<String>,
+    console_lines_left_out: usize,
     /// Set once the browser has ended or stopped answering.
     pub is_lost: bool,
 }
@@ -73,6 +78,9 @@ impl Tab {
             accepts_dialogs: false,
             url: String::new(),
             notes: Vec::new(),
+            console: Console::default(),
+            console_lines: Vec::new(),
+            console_lines_left_out: 0,
             is_lost: false,
         };
         tab.ask("Browser.setDownloadBehavior", json!({"behavior": "deny"}), call)?;
@@ -98,7 +106,7 @@ impl Tab {
         let reply = reply?;
         let Some(error) = reply["errorText"].as_str().filter(|error| !error.is_empty()) else { return Ok(()) };
         let error = self.refusal.take().unwrap_or_else(|| Error::other(error));
-        self.notes.clear();
+        self.take_notes();
         Err(error).context(format_args!("cannot load {url}"))
     }
 
@@ -203,6 +211,11 @@ impl Tab {
     fn observe(&mut self, event: &str, params: &Value, call: &Call) -> Result<()> {
         let text = |pointer| params.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         let is_top = params["frameId"] == self.frame;
+        match self.console.observe(event, params) {
+            Some(line) if self.console_lines.len() < MAX_NOTES => self.console_lines.push(shortened(&line)),
+            Some(_) => self.console_lines_left_out += 1,
+            None => {}
+        }
         match event {
             "Page.frameStartedLoading" if is_top => self.is_loading = true,
             "Page.frameStoppedLoading" if is_top => self.is_loading = false,
@@ -267,12 +280,26 @@ impl Tab {
 
     fn note(&mut self, note: &str) {
         if self.notes.len() < MAX_NOTES {
-            self.notes.push(note[..brant_sdk::text::floor_word_boundary(note, MAX_NOTE_BYTES)].into());
+            self.notes.push(shortened(note));
         }
+    }
+
+    /// All that has happened since the last time.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        let mut notes = std::mem::take(&mut self.notes);
+        notes.append(&mut self.console_lines);
+        if let left_out @ 1.. = std::mem::take(&mut self.console_lines_left_out) {
+            notes.push(format!("{left_out} more console messages or failed requests"));
+        }
+        notes
     }
 
     fn lose(&mut self, why: &str) -> Error {
         self.is_lost = true;
         Error::other(format_args!("{why}; `navigate` starts a new browser"))
     }
+}
+
+fn shortened(note: &str) -> String {
+    note[..brant_sdk::text::floor_word_boundary(note, MAX_NOTE_BYTES)].into()
 }

@@ -1,14 +1,16 @@
 //! The formats in which families of open models write their calls.
 
-use super::{Setting, Written, is_name, json, python, tags};
+use super::{Setting, Written, find_tool, is_name, json, python, tags};
 
 /// Calls, and the text after them.
 pub type Parsed<'a> = Option<(Vec<Written>, &'a str)>;
 type Parser = for<'a> fn(&'a str) -> Parsed<'a>;
 
 /// Each mark that begins a call, with the parser for what follows it.
-const FORMATS: [(&str, Parser); 9] = [
+const FORMATS: [(&str, Parser); 10] = [
     ("<tool_call>", tool_call),
+    // Small models borrow the tag around the tools' definitions.
+    ("<tools>", json::calls),
     ("<function=", tags::function),
     ("[TOOL_CALLS]", mistral),
     ("<|python_tag|>", |text| json::calls(text).or_else(|| python::calls(text))),
@@ -21,8 +23,9 @@ const FORMATS: [(&str, Parser); 9] = [
 /// Marks that open a group of calls.
 const GROUP_MARKS: [&str; 3] = ["<｜tool▁calls▁begin｜>", "<|tool▁calls▁begin|>", "<|tool_calls_section_begin|>"];
 /// What closes a call or a group of them, and says nothing else.
-const CLOSERS: [&str; 14] = [
+const CLOSERS: [&str; 15] = [
     "</tool_call>",
+    "</tools>",
     "</function>",
     "[/TOOL_CALLS]",
     "<｜tool▁call▁end｜>",
@@ -37,8 +40,8 @@ const CLOSERS: [&str; 14] = [
     "}",
     "]",
 ];
-/// Tokens at which a server should have stopped. What follows one is the model's fancy.
-const STOPS: [&str; 5] = ["<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
+/// Tokens at which the reply should have ended. What follows one is the model's fancy.
+const STOPS: [&str; 7] = ["</think>", "<tool_response>", "<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
 
 pub fn first_mark(text: &str) -> Option<usize> {
     let is_mark =
@@ -65,7 +68,7 @@ pub fn marked(mut text: &str) -> Option<(Vec<Written>, Vec<&str>)> {
 /// For text that is nothing but calls with no mark: those calls, or an inner none if they are broken.
 pub fn unmarked(text: &str, setting: &Setting<'_>) -> Option<Option<Vec<Written>>> {
     let text = text.trim();
-    let is_known = |name: &str| setting.tools.iter().any(|tool| tool.name == name);
+    let is_known = |name: &str| find_tool(setting.tools, name).is_some();
     let Some((calls, rest)) = json::calls(text).or_else(|| json::keyed_by_name(text)).or_else(|| python::calls(text))
     else {
         return json::is_broken_call(text, is_known).then_some(None);

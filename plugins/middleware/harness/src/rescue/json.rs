@@ -4,7 +4,7 @@ use brant_sdk::mcp::ToolInfo;
 use serde_json::{Deserializer, Map, Value};
 
 use super::formats::Parsed;
-use super::{Written, is_name};
+use super::{Written, find_tool, is_name};
 
 const NAME_KEYS: [&str; 3] = ["name", "tool", "function"];
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
@@ -78,5 +78,5 @@ pub fn is_broken_call(text: &str, is_known: impl Fn(&str) -> bool) -> bool {
 /// Whether a call to one of `tools` begins anywhere in `text`.
 pub fn holds_a_call(text: &str, tools: &[ToolInfo]) -> bool {
     let mut names = text.match_indices('{').filter_map(|(at, _)| leading_name(&text[at..]));
-    names.any(|name| tools.iter().any(|tool| tool.name == name))
+    names.any(|name| find_tool(tools, name).is_some())
 }

@@ -20,7 +20,8 @@ const MAX_RETRIES: u32 = 2;
 /// No model writes a longer reply, so a longer one is not looked through.
 const MAX_REPLY_BYTES: usize = 2 << 20;
 
-const AFTER_BROKEN: &str = "Your tool call was incomplete or not well formed, so nothing ran. Send it again, whole.";
+const AFTER_BROKEN: &str = "Your tool call was cut or not well formed, so nothing ran. Send one call, with its name and \
+    the values of its arguments, and no other text.";
 const AFTER_UNCLEAR: &str = "Nothing ran, as your reply only showed a tool call. To make that call, send it alone, with no \
     other text. If you meant only to show it, give your answer again.";
 
@@ -83,8 +84,10 @@ impl Middleware for Rescue {
             ReplyChange { retry: Some(words.into()), ..ReplyChange::default() }
         };
         Ok(match prose::read(&text, &setting) {
-            // The rest of a call that was cut may have mattered. The host tells the user of the limit.
-            _ if is_cut => ReplyChange::default(),
+            // Tags may be left open, so nothing shows whether more arguments were to come.
+            Reading::Calls { calls, .. } if is_cut && calls.iter().any(|call| call.is_untyped) => {
+                ReplyChange::default()
+            }
             Reading::Calls { lead_in, calls } => {
                 ReplyChange { message: Some(with_calls(message, lead_in, calls, &tools)), ..ReplyChange::default() }
             }
@@ -104,7 +107,7 @@ fn with_calls(mut message: Message, lead_in: &str, calls: Vec<Written>, tools: &
         message.parts.push(Part::text(lead_in));
     }
     for Written { name, mut arguments, is_untyped } in calls {
-        if let Some(tool) = tools.iter().find(|tool| is_untyped && tool.name == name) {
+        if let Some(tool) = find_tool(tools, &name).filter(|_| is_untyped) {
             for (name, value) in &mut arguments {
                 give_type(value, &tool.input_schema["properties"][name]);
             }
@@ -139,6 +142,12 @@ fn give_type(value: &mut Value, schema: &Value) {
     if fits {
         *value = spelled;
     }
+}
+
+/// The host takes a name without its extension's prefix too.
+fn find_tool<'a>(tools: &'a [ToolInfo], name: &str) -> Option<&'a ToolInfo> {
+    let without_prefix = || tools.iter().find(|tool| tool.name.split_once("__").is_some_and(|(_, own)| own == name));
+    tools.iter().find(|tool| tool.name == name).or_else(without_prefix)
 }
 
 /// Whether a tool could have this name.

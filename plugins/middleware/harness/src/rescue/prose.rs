@@ -37,7 +37,8 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
         }
         Some(_) => Reading::Unclear,
         // gpt-oss marks its answers too.
-        None if leads_to_a_call(lead_in) && !marked.contains("<|channel|>final") => Reading::Broken,
+        None if marked.contains("<|channel|>final") => Reading::Answer,
+        None if leads_to_a_call(lead_in) && (setting.is_lean || !marked.starts_with("<tools>")) => Reading::Broken,
         None => Reading::Answer,
     }
 }

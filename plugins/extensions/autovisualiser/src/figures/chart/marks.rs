@@ -11,13 +11,14 @@ pub fn line(canvas: &mut Canvas, axes: &Axes, series: &Series) {
     let thickness = look.border_width.map_or(2.5, |width| width.0.clamp(0.5, 12.0));
     let tension = look.tension.map_or(0.0, |tension| tension.0.clamp(0.0, 0.5));
     for run in marks.split(|mark| mark.y.is_none()).filter(|run| !run.is_empty()) {
-        let points: Vec<_> = run.iter().filter_map(|mark| Some(axes.at(mark.x, mark.y?))).collect();
+        let points: Vec<_> = run.iter().filter_map(|mark| Some(axes.at(mark.x, mark.top()?))).collect();
         let path = curve(&points, tension);
         if look.fill == Some(true) {
-            let [start, end] = [&run[0], &run[run.len() - 1]].map(|mark| axes.at(mark.x, 0.0));
+            let floor: Vec<_> = run.iter().rev().map(|mark| axes.at(mark.x, mark.base)).collect();
+            let floor = curve(&floor, tension).replacen('M', "L", 1);
             let fill = chosen(&look.background_color, 0).unwrap_or(colour);
             let opacity = if fill.contains("a(") { 1.0 } else { 0.2 };
-            canvas.shape(&format!("{path}L{end}L{start}Z"), format!(r#"fill="{fill}" fill-opacity="{opacity}""#), "");
+            canvas.shape(&format!("{path}{floor}Z"), format!(r#"fill="{fill}" fill-opacity="{opacity}""#), "");
         }
         let stroke = format!(r#"fill="none" stroke="{colour}" stroke-width="{thickness}" stroke-linejoin="round""#);
         canvas.shape(&path, stroke, "");
@@ -66,12 +67,8 @@ pub fn bars(canvas: &mut Canvas, axes: &Axes, all: &[Series], place: usize) {
     let widest = greatest(values.map(|value| width(&number(value), 11.0)));
     for (index, mark) in series.marks.iter().enumerate() {
         let Some(value) = mark.y else { continue };
-        let (base, end) = (axes.at(mark.x + offset, 0.0), axes.at(mark.x + offset, value));
-        let (centre, across) = (Point((base.0 + end.0) / 2.0, (base.1 + end.1) / 2.0), thickness * 0.94);
-        let bar = match axes.sideways {
-            true => Area::around(centre, (end.0 - base.0).abs(), across),
-            false => Area::around(centre, across, (end.1 - base.1).abs()),
-        };
+        let bar = bar(axes, mark.x + offset, [0.0, value], thickness);
+        let centre = bar.centre();
         canvas.shape(&bar.path(), paint(series, index), &mark.tip);
         if axes.sideways && bar.right() + widest < canvas.width - 8.0 {
             canvas.text(Point(bar.right() + 5.0, centre.1), Pen { size: 11.0, ..START }, &number(value));
@@ -80,6 +77,26 @@ pub fn bars(canvas: &mut Canvas, axes: &Axes, all: &[Series], place: usize) {
             let y = if hangs { bar.bottom() + 9.0 } else { bar.top - 8.0 };
             canvas.text(Point(centre.0, y), Pen { size: 11.0, ..MIDDLE }, &number(value));
         }
+    }
+}
+
+/// One series' part of stacked bars. Its values are in the tips and the table.
+pub fn segments(canvas: &mut Canvas, axes: &Axes, series: &Series) {
+    let thickness = (axes.band() * 0.76).min(90.0);
+    for (index, mark) in series.marks.iter().enumerate() {
+        let Some(top) = mark.top() else { continue };
+        canvas.shape(&bar(axes, mark.x, [mark.base, top], thickness).path(), paint(series, index), &mark.tip);
+    }
+}
+
+fn bar(axes: &Axes, x: f64, values: [f64; 2], thickness: f64) -> Area {
+    let [base, end] = values.map(|value| axes.at(x, value));
+    let centre = Point((base.0 + end.0) / 2.0, (base.1 + end.1) / 2.0);
+    let across = thickness * 0.94;
+    if axes.sideways {
+        Area::around(centre, (end.0 - base.0).abs(), across)
+    } else {
+        Area::around(centre, across, (end.1 - base.1).abs())
     }
 }
 

@@ -3,6 +3,8 @@
 mod axes;
 mod marks;
 
+use std::collections::HashMap;
+
 use axes::{Axes, Domain};
 use brant_sdk::{Error, Result};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -14,6 +16,7 @@ use crate::canvas::Canvas;
 use crate::colour::{self, Colour};
 use crate::input::{Label, Number, Several, at_most};
 use crate::page::{Page, Table};
+use crate::sheet::Columns;
 use crate::text::number;
 
 #[derive(Deserialize, JsonSchema)]
@@ -21,7 +24,11 @@ use crate::text::number;
 pub struct Chart {
     #[serde(rename = "type")]
     kind: Kind,
+    #[serde(default)]
+    #[schemars(!default)]
     datasets: Vec<Dataset>,
+    /// Put each dataset on top of the one before.
+    stacked: Option<bool>,
     /// One for each value, unless the values have an x.
     labels: Option<Vec<Label>>,
     title: Option<Label>,
@@ -41,7 +48,7 @@ enum Kind {
     Bar,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct Dataset {
     label: Option<Label>,
@@ -93,7 +100,43 @@ struct Mark {
     /// A number, or the index of a category.
     x: f64,
     y: Option<f64>,
+    /// What it stands on: 0, unless it is stacked.
+    base: f64,
     tip: String,
+}
+
+impl Mark {
+    fn top(&self) -> Option<f64> {
+        Some(self.base + self.y?)
+    }
+}
+
+impl Chart {
+    pub fn fill_from(&mut self, columns: Columns) -> Result<()> {
+        if self.labels.is_some() || self.datasets.iter().any(|dataset| !dataset.data.is_empty()) {
+            return Err(Error::invalid("with `table`, leave `labels` and `datasets` out of `data`"));
+        }
+        let label = |text: String| Label::try_from(Value::String(text)).map_err(Error::invalid);
+        self.x_axis_label = Some(self.x_axis_label.take().map_or_else(|| label(columns.x_name), Ok)?);
+        self.labels = Some(columns.labels.into_iter().map(label).collect::<Result<_>>()?);
+        self.datasets.clear();
+        for (name, values) in columns.series {
+            let data = values.into_iter().map(|y| Datum { x: None, y }).collect();
+            self.datasets.push(Dataset { label: Some(label(name)?), data, ..Dataset::default() });
+        }
+        Ok(())
+    }
+}
+
+/// Puts each mark on those of earlier series at its place. Negative values pile up below the axis.
+fn stack(all: &mut [Series]) {
+    let mut heights = HashMap::new();
+    for mark in all.iter_mut().flat_map(|series| &mut series.marks) {
+        let Some(y) = mark.y else { continue };
+        let height = heights.entry((mark.x.to_bits(), y < 0.0)).or_insert(0.0);
+        mark.base = *height;
+        *height += y;
+    }
 }
 
 pub fn draw(chart: Chart) -> Result<Page> {
@@ -101,6 +144,10 @@ pub fn draw(chart: Chart) -> Result<Page> {
     let [title, subtitle, x_title, y_title] =
         [chart.title, chart.subtitle, chart.x_axis_label, chart.y_axis_label].map(Option::unwrap_or_default);
     let data = || chart.datasets.iter().flat_map(|dataset| dataset.data.iter().enumerate());
+    let is_stacked = chart.stacked == Some(true);
+    if is_stacked && chart.kind == Kind::Scatter {
+        return Err(Error::invalid("only bar and line charts can be `stacked`"));
+    }
     at_most(50, chart.datasets.len(), "datasets")?;
     at_most(10_000, data().count().max(labels.len()), "values")?;
     if !labels.is_empty() && data().any(|(index, datum)| datum.x.is_none() && index >= labels.len()) {
@@ -130,21 +177,25 @@ pub fn draw(chart: Chart) -> Result<Page> {
                 None => categories.place(&key) as f64,
             };
             table.add(&[name, &key, &value]);
-            marks.push(Mark { x, y: datum.y, tip: format!("{name}\n{key}: {value}").trim_start().into() });
+            marks.push(Mark { x, y: datum.y, base: 0.0, tip: format!("{name}\n{key}: {value}").trim_start().into() });
         }
         let (fill, border) = (chosen(&look.background_color, 0), chosen(&look.border_color, 0));
         let colour = if chart.kind == Kind::Line { border.or(fill) } else { fill.or(border) };
         all.push(Series { look, name, colour: colour.map_or_else(|| colour::nth(index), Into::into), marks });
     }
 
+    if is_stacked {
+        stack(&mut all);
+    }
+
     let mut canvas = Canvas::new("Chart", &title, &subtitle);
     let marks = || all.iter().flat_map(|series| &series.marks);
-    let mut values: Vec<_> = marks().filter_map(|mark| mark.y).collect();
+    let mut values: Vec<_> = marks().filter_map(Mark::top).collect();
     if values.is_empty() {
         return Ok(canvas.finish_empty(table));
     }
     // The size of a bar or an area is its value only if it starts at 0.
-    if chart.kind == Kind::Bar || all.iter().any(|series| series.look.fill == Some(true)) {
+    if chart.kind == Kind::Bar || is_stacked || all.iter().any(|series| series.look.fill == Some(true)) {
         values.push(0.0);
     }
     canvas.legend(all.iter().map(|series| (series.name, series.colour.clone())));
@@ -152,12 +203,17 @@ pub fn draw(chart: Chart) -> Result<Page> {
         true => Domain::numbers(marks().map(|mark| mark.x).collect()),
         false => Domain::Categories(categories.list),
     };
-    let bars = if chart.kind == Kind::Bar { all.len() } else { 0 };
+    let bars = match chart.kind {
+        Kind::Bar if is_stacked => 1,
+        Kind::Bar => all.len(),
+        _ => 0,
+    };
     let axes = Axes::draw(&mut canvas, domain, values, [&x_title, &y_title], bars);
     for (index, series) in all.iter().enumerate() {
         match chart.kind {
             Kind::Line => marks::line(&mut canvas, &axes, series),
             Kind::Scatter => marks::dots(&mut canvas, &axes, series),
+            Kind::Bar if is_stacked => marks::segments(&mut canvas, &axes, series),
             Kind::Bar => marks::bars(&mut canvas, &axes, &all, index),
         }
     }

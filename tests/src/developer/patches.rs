@@ -1,0 +1,147 @@
+//! `apply_patch`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::results_with;
+use crate::support::model::{call, text};
+use crate::support::{Home, Model, assert_contains};
+
+const RULES: &str = ".config/brant/permission.yaml";
+const CHANGE: &str = "*** Update File: f\n-old\n+new";
+
+fn patch(body: &str) -> (&'static str, Value) {
+    ("apply_patch", json!({"input": format!("*** Begin Patch\n{body}\n*** End Patch")}))
+}
+
+fn apply(home: &Home, calls: &[(&str, Value)]) -> Vec<String> {
+    results_with(home, calls, |model| home.run(model, &[]).env("BRANT_MODEL", "gpt-5.1-codex"))
+}
+
+#[test]
+fn models_that_know_it_get_it_in_edits_place() {
+    let cases = [
+        ("gpt-5", "auto", "apply_patch"),
+        ("gpt-4.1", "auto", "edit"),
+        ("gpt-5", "edit", "edit"),
+        ("x", "apply_patch", "apply_patch"),
+    ];
+    for (name, setting, expected) in cases {
+        let model = Model::script([text("done")]);
+        Home::new().run(&model, &[]).env("BRANT_MODEL", name).env("BRANT_EDIT_TOOL", setting).ok();
+        assert_eq!(model.last().tool_names()[2..4], [expected, "write"]);
+    }
+}
+
+#[test]
+fn a_patch_adds_changes_moves_and_deletes_and_can_be_rewound() {
+    let home = Home::new();
+    home.write("work/a.txt", b"fn one\r\n  x\r\nfn two\r\n  x\r\ncaf\xe9\r\n");
+    fs::set_permissions(home.write("work/run.sh", "old\n"), PermissionsExt::from_mode(0o755)).unwrap();
+    home.write("work/gone", "bye\n");
+    let before = files_in(&home.path("work"));
+    let body = "*** Update File: a.txt\n@@ fn two\n-x\n+  y\n*** Add File: new/n\n+hi\n\
+        *** Update File: run.sh\n*** Move to: bin/run\n@@\n-old\n+new\n*** Delete File: gone";
+    assert_eq!(
+        apply(&home, &[patch(body)]),
+        ["Success. Updated the following files:\nM a.txt\nA new/n\nM bin/run\nD gone"]
+    );
+    let expected: [(&str, &[u8]); 3] =
+        [("a.txt", b"fn one\r\n  x\r\nfn two\r\n  y\r\ncaf\xe9\r\n"), ("bin/run", b"new\n"), ("new/n", b"hi\n")];
+    assert_eq!(files_in(&home.path("work")), expected.map(|(path, bytes)| (path.into(), bytes.into())).into());
+    assert_eq!(home.path("work/bin/run").metadata().unwrap().mode() & 0o777, 0o755);
+    home.brant(&["session", "--resume"]).model(&Model::script([])).stdin("/rewind 1 files -y\n").ok();
+    assert_eq!(files_in(&home.path("work")), before);
+}
+
+#[test]
+fn a_patch_that_fails_says_what_is_done_and_what_to_mend() {
+    let home = Home::new();
+    home.write("work/f", "older\n");
+    let bodies = [
+        "*** Add File: a\n+1\n*** Update File: f\n-oldest\n+new",
+        "*** Update File: f\nolder",
+        &format!("{CHANGE}\n{CHANGE}"),
+    ];
+    let told = apply(&home, &bodies.map(patch));
+    assert!(
+        told[0].ends_with("The closest text is at line 1:\nolder\nThe patch stopped there. These are done:\nA a"),
+        "{}",
+        told[0]
+    );
+    assert_eq!(told[1], "no file is changed: line 3: each line of a hunk must start with a space, `-` or `+`");
+    assert_contains(&told[2], "f is named twice");
+    assert_eq!(home.read("work/f"), "older\n");
+}
+
+#[test]
+fn the_rules_for_edit_and_write_hold_for_it() {
+    let add = "*** Add File: g\n+new";
+    let move_away = "*** Update File: f\n*** Move to: locked/f";
+    let cases = [
+        ("edit", CHANGE),
+        ("write", add),
+        ("apply_patch", CHANGE),
+        ("edit(f)", "*** Delete File: f"),
+        ("write(locked/**)", move_away),
+    ];
+    for (ban, body) in cases {
+        let home = Home::new();
+        home.write("work/f", "old\n");
+        home.write(RULES, format!("user:\n  never_allow: ['{ban}']"));
+        assert_contains(&apply(&home, &[patch(body)])[0], "This call was refused");
+    }
+    let home = Home::new();
+    home.write("work/f", "old\n");
+    home.write(RULES, "user:\n  always_allow: [edit]");
+    let model = Model::script([CHANGE, add].map(patch).map(|(name, arguments)| call(name, arguments)));
+    home.run(&model, &["--mode", "approve"]).env("BRANT_MODEL", "gpt-5").fails(1, "`write` needs approval");
+    assert_eq!(home.read("work/f"), "new\n");
+}
+
+#[test]
+fn a_hook_sees_each_file_of_a_patch() {
+    let home = Home::new();
+    let hook = json!({"type": "command", "command": r#"! grep -q '"file_path":"[^"]*/locked"' || exit 2"#});
+    let hooks = json!({"hooks": {"PreToolUse": [{"matcher": "Edit|Write", "hooks": [hook]}]}});
+    home.write(".agents/plugins/guard/hooks/hooks.json", hooks.to_string());
+    assert_contains(
+        &apply(&home, &[patch("*** Add File: a\n+1\n*** Add File: locked\n+2")])[0],
+        "This call was refused",
+    );
+}
+
+/// `CODEX_SCENARIOS` names a copy of `codex-rs/apply-patch/tests/fixtures/scenarios`.
+#[test]
+#[ignore = "needs Codex's files"]
+fn codexs_scenarios_pass() {
+    let scenarios = fs::read_dir(std::env::var_os("CODEX_SCENARIOS").unwrap()).unwrap();
+    let scenarios: Vec<_> = scenarios.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()).collect();
+    assert!(!scenarios.is_empty());
+    for scenario in scenarios {
+        let home = Home::new();
+        for (path, bytes) in files_in(&scenario.join("input")) {
+            home.write(&format!("work/{}", path.display()), bytes);
+        }
+        let told =
+            apply(&home, &[("apply_patch", json!({"input": fs::read_to_string(scenario.join("patch.txt")).unwrap()}))]);
+        assert_eq!(files_in(&home.path("work")), files_in(&scenario.join("expected")), "{scenario:?}: {told:?}");
+    }
+}
+
+fn files_in(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        if entry.path().is_dir() {
+            files.extend(files_in(&entry.path()).into_iter().map(|(path, bytes)| (name.join(path), bytes)));
+        } else {
+            files.insert(name, fs::read(entry.path()).unwrap());
+        }
+    }
+    files
+}
