@@ -121,6 +121,7 @@ messages! {
         #[serde(skip_serializing_if = "is_default")]
         pub offer: Offer,
         /// The only arguments that a small model is told of, with `?` after any that it may leave out. Empty for all.
+        /// `before as old_string` shows one under a well-known name, which the host turns back.
         #[serde(skip_serializing_if = "is_default")]
         pub main_arguments: Vec<String>,
         /// Another tool of the extension, which the model is then not told of.

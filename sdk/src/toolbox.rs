@@ -22,6 +22,7 @@ pub trait Tool<E>: DeserializeOwned + JsonSchema {
     /// When the model is sent its definition.
     const OFFER: Offer = Offer::Always;
     /// The only arguments that a small model is told of, with `?` after any that it may leave out. Empty for all.
+    /// `before as old_string` shows one under a well-known name, which the host turns back.
     const MAIN_ARGUMENTS: &'static [&'static str] = &[];
     /// Another tool of the extension, which the model is then not told of. Whoever may use that one may use this.
     const IN_PLACE_OF: Option<&'static str> = None;

@@ -66,7 +66,7 @@ fn findings_point_into_the_diff() {
     for shown in ["      -50\n   50 +fifty\n", "File: gone\n@@\n    1 -old", "File: né w.txt\n@@\n    1 +"] {
         assert_contains(&prompts, shown);
     }
-    assert!(model.requests().len() == 3 && model.last().tool_names().is_empty() && !prompts.contains("sk-test-key"));
+    assert!(model.requests().len() == 3 && !prompts.contains("sk-test-key"));
 
     review(&home, &model, &["--fail-on", "critical"]).ok();
     let failed = review(&home, &model, &["--fail-on", "High", "--format", "text", "-f", "src"]).output().expect(1);

@@ -13,13 +13,14 @@ const MAX_SENT: usize = 100;
 const CATALOGUE_TOOLS: usize = 2;
 
 /// Whom the tools are for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Profile {
     /// A small model, which is sent the core tools alone.
     Lean,
     /// Any other model, which searches for those that are seldom used.
     Full,
     /// No model: every tool stands for itself.
+    #[default]
     Whole,
 }
 

@@ -96,7 +96,7 @@ impl Toolset {
         }
         let mut message = format!("There is no tool `{name}`.");
         if let Some(tool) = self.nearest(name) {
-            message += &format!(" `{}` may do that job, with {}.", tool.name, tool.outline());
+            message += &format!(" `{}` may do that job, with {}.", tool.name, self.outline(tool));
         }
         let names: Vec<_> = self.offered.iter().take(MAX_LISTED).map(String::as_str).collect();
         message += &format!(" The tools include: {}.", names.join(", "));
@@ -104,6 +104,11 @@ impl Toolset {
             message += &format!(" Look for others with {}.", on_demand::SEARCH);
         }
         Error::not_found(message)
+    }
+
+    /// A tool's arguments in a line, as the model has been told of them.
+    fn outline(&self, tool: &Tool) -> String {
+        arguments::outline(&tool.spec_for(self.profile).input_schema)
     }
 
     /// The tool that does another agent's job, one with a name that is alike, or the one that can do anything.
@@ -138,7 +143,7 @@ impl Resolved<'_> {
     }
 
     fn advice(&self, faults: &[String]) -> String {
-        format!("{}. `{}` takes {}.", faults.join(", and "), self.tool.name, self.tool.outline())
+        format!("{}. `{}` takes {}.", faults.join(", and "), self.tool.name, self.toolset.outline(self.tool))
     }
 
     /// The tool's result, with what the model should know of its arguments.

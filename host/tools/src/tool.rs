@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use brant_sdk::mcp::{ToolInfo, ToolMarks};
 use brant_sdk::provider::ToolSpec;
-use serde_json::{Value, json};
+use serde_json::{Map, json};
 
-use crate::{Extension, arguments};
+use crate::{Extension, Profile};
 
 pub struct Tool {
     /// The name that the model and the rules use.
@@ -30,21 +30,28 @@ impl Tool {
     }
 
     /// Its definition with its main arguments alone.
-    pub(crate) fn brief_spec(&self) -> ToolSpec {
+    fn brief_spec(&self) -> ToolSpec {
         let mut spec = self.spec();
-        let main = &self.marks.main_arguments;
-        if let Some(Value::Object(properties)) = spec.input_schema.get_mut("properties")
-            && !main.is_empty()
-        {
-            properties.retain(|name, _| main.iter().any(|main| main.trim_end_matches('?') == name));
-            // Some templates sort the properties by name, and a model then takes their order from this list.
-            spec.input_schema["required"] = main.iter().filter(|name| !name.ends_with('?')).cloned().collect();
+        if self.marks.main_arguments.is_empty() {
+            return spec;
         }
+        let mut properties = Map::new();
+        // Some templates sort the properties by name, and a model then takes their order from this list.
+        let mut required = Vec::new();
+        for entry in &self.marks.main_arguments {
+            let names = entry.trim_end_matches('?');
+            let (own, shown) = names.split_once(" as ").unwrap_or((names, names));
+            properties.insert(shown.into(), spec.input_schema["properties"][own].clone());
+            if !entry.ends_with('?') {
+                required.push(shown);
+            }
+        }
+        spec.input_schema = json!({"type": "object", "properties": properties, "required": required});
         spec
     }
 
-    /// Its arguments in a line, for an error.
-    pub(crate) fn outline(&self) -> String {
-        arguments::outline(&self.info.input_schema)
+    /// Its definition for a model with this profile.
+    pub(crate) fn spec_for(&self, profile: Profile) -> ToolSpec {
+        if profile == Profile::Lean { self.brief_spec() } else { self.spec() }
     }
 }

@@ -8,7 +8,6 @@ use brant_config::settings::ExtensionKind;
 use brant_loader::RemovedTool;
 use brant_sdk::Result;
 use brant_sdk::mcp::{Offer, ToolInfo, ToolMarks};
-use brant_sdk::provider::ToolSpec;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
 
@@ -28,6 +27,7 @@ pub struct Toolset {
     /// A serialised `ToolSpec` for each tool that the model is sent.
     pub specs: Vec<Box<RawValue>>,
     pub instructions: Vec<Instructions>,
+    pub(crate) profile: Profile,
     /// The names of the tools that the model is sent.
     pub(crate) offered: Vec<String>,
     /// What stands in for the tools that load on demand.
@@ -43,7 +43,7 @@ impl Toolset {
         asked_for: &[String],
         cancel: &Cancel,
     ) -> Result<Self> {
-        let mut set = Self { removed: setup.app.plugins.removed_tools(), ..Self::default() };
+        let mut set = Self { profile, removed: setup.app.plugins.removed_tools(), ..Self::default() };
         let mut taken = HashSet::new();
         let mut abouts = Vec::new();
         for extension in extensions {
@@ -93,16 +93,16 @@ impl Toolset {
             set.catalogue = Some(catalogue);
             placings.resize(set.tools.len(), Placing::Sent);
         }
-        set.send(&placings, profile)?;
+        set.send(&placings)?;
         Ok(set)
     }
 
-    fn send(&mut self, placings: &[Placing], profile: Profile) -> Result<()> {
+    fn send(&mut self, placings: &[Placing]) -> Result<()> {
         let sent = self.tools.iter().zip(placings).filter(|(_, placing)| **placing == Placing::Sent);
         let mut sent: Vec<_> = sent.map(|(tool, _)| tool).collect();
         sent.sort_by_key(|tool| tool.marks.offer != Offer::First);
         for tool in sent {
-            let spec: ToolSpec = if profile == Profile::Lean { tool.brief_spec() } else { tool.spec() };
+            let spec = tool.spec_for(self.profile);
             self.specs.push(to_raw_value(&spec)?);
             self.offered.push(spec.name);
         }

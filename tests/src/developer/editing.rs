@@ -86,7 +86,9 @@ fn several_edits_apply_together_or_not_at_all() {
     let home = Home::new();
     home.write("work/f", "a\n");
     let edits = json!({"path": "f", "edits": [{"before": "a", "after": "b"}, {"before": "z", "after": "c"}]});
-    assert!(results(&home, &[("edit", edits)])[0].starts_with("f is unchanged: edit 2 of 2: `before` was not found"));
+    assert!(
+        results(&home, &[("edit", edits)])[0].starts_with("f is unchanged: edit 2 of 2: the old text was not found")
+    );
     assert_eq!(home.read("work/f"), "a\n");
 }
 
@@ -97,19 +99,19 @@ fn a_refused_edit_changes_nothing_and_says_what_to_do() {
             b"x\ny\nx\n",
             "x",
             "z",
-            "2 places match (lines 1, 3); add a neighbouring line to `before`, or set `replace_all` to true to change them all",
+            "2 places match (lines 1, 3); add a neighbouring line to the old text, or set `replace_all` to true to change them all",
         ),
         (
             b"aaa",
             "aa",
             "b",
-            "2 places match (lines 1, 1); add a neighbouring line to `before`, or set `replace_all` to true to change them all",
+            "2 places match (lines 1, 1); add a neighbouring line to the old text, or set `replace_all` to true to change them all",
         ),
-        (b"one\n", "two", "z", "`before` was not found; copy it exactly. The file holds:\none"),
+        (b"one\n", "two", "z", "the old text was not found; copy it exactly. The file holds:\none"),
         (b"a\n\tif x\n\t\ty\n", "  if x\n    q", "z", "The closest text is at line 2:\n\tif x\n\t\ty"),
         (b"a\nlet size = 10;\n", "let size = 12;", "z", "The closest text is at line 2:\nlet size = 10;"),
-        (b"a\n", "", "z", "`before` is empty; to add text, put a nearby line in both `before` and `after`"),
-        (b"a\n", "a", "a", "and the right text in `after`. The file holds:\na"),
+        (b"a\n", "", "z", "in both the old and the new, or `write` with `append`"),
+        (b"a\n", "a", "a", "with the change in the new text. The file holds:\na"),
         (b"a\0", "a", "b", "is binary; use `read_image` for a picture, or else `shell`"),
     ];
     let results = check_edits(&cases.map(|(file, before, after, _)| (file, before, after, file)));
@@ -202,15 +204,16 @@ fn write_makes_folders_and_says_when_it_keeps_a_files_endings() {
         write("a/b/c", "two\n", "Overwrote a/b/c (1 line)."),
         write("a/b/c", "x\r\ny", "Overwrote a/b/c (2 lines). It keeps its own line endings; `shell` can convert them."),
         write("a/new", "x\r\ny\n", "Created a/new (2 lines)."),
+        ("write", json!({"path": "a/b/c", "content": "z\n", "append": true}), "Added 1 line to a/b/c."),
         write("~/note", "", "Created ~/note (0 lines)."),
         write("a", "x", "WORK/a is a folder; name a file in it. It holds: b/c, new"),
         write("", "x", "the path is empty; name a file, or `.` for the working folder"),
         (
             "write",
             json!({"path": "a/b/c"}),
-            "Not run: `content` is missing. `write` takes {path: string, content: string}.",
+            "Not run: `content` is missing. `write` takes {path: string, content: string, append?: boolean}.",
         ),
     ];
     check(&home, &cases);
-    assert_eq!(["work/a/b/c", "work/a/new", "note"].map(|file| home.read(file)), ["x\ny", "x\r\ny\n", ""]);
+    assert_eq!(["work/a/b/c", "work/a/new", "note"].map(|file| home.read(file)), ["x\ny\nz\n", "x\r\ny\n", ""]);
 }

@@ -19,15 +19,15 @@ fn patch(body: &str) -> (&'static str, Value) {
 }
 
 fn apply(home: &Home, calls: &[(&str, Value)]) -> Vec<String> {
-    results_with(home, calls, |model| home.run(model, &[]).env("BRANT_MODEL", "gpt-5.1-codex"))
+    results_with(home, calls, |model| home.run(model, &[]).env("BRANT_EDIT_TOOL", "apply_patch"))
 }
 
 #[test]
 fn models_that_know_it_get_it_in_edits_place() {
     let cases = [
-        ("gpt-5", "auto", "apply_patch"),
+        ("gateway/gpt-5", "auto", "apply_patch"),
         ("gpt-4.1", "auto", "edit"),
-        ("gpt-5", "edit", "edit"),
+        ("gateway/gpt-5", "edit", "edit"),
         ("x", "apply_patch", "apply_patch"),
     ];
     for (name, setting, expected) in cases {
@@ -99,7 +99,7 @@ fn the_rules_for_edit_and_write_hold_for_it() {
     home.write("work/f", "old\n");
     home.write(RULES, "user:\n  always_allow: [edit]");
     let model = Model::script([CHANGE, add].map(patch).map(|(name, arguments)| call(name, arguments)));
-    home.run(&model, &["--mode", "approve"]).env("BRANT_MODEL", "gpt-5").fails(1, "`write` needs approval");
+    home.run(&model, &["--mode", "approve"]).env("BRANT_EDIT_TOOL", "apply_patch").fails(1, "`write` needs approval");
     assert_eq!(home.read("work/f"), "new\n");
 }
 

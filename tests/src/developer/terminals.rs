@@ -64,7 +64,7 @@ fn the_gate_judges_what_is_typed_and_where_a_command_runs() {
     home.write(".config/brant/permission.yaml", "user:\n  never_allow: ['shell(touch *)', 'read(private/key)']");
     home.write("work/private/key", "hidden");
     let in_folder = ("shell", json!({"command": "cat key", "cwd": "private"}));
-    let told = results(&home, &[in_terminal("sh"), typing("true\ntouch ran"), finishing("exit"), in_folder]);
+    let told = results(&home, &[in_terminal("head -1"), typing("true\ntouch ran"), finishing("exit"), in_folder]);
     assert_contains(&told[1], "This call was refused: the rule `shell(touch *)`");
     assert_contains(&told[3], "This call was refused: the rule `read(private/key)`");
     assert!(!home.path("work/ran").exists());
@@ -75,8 +75,9 @@ fn leave_to_follow_jobs_is_no_leave_to_type() {
     use crate::support::Model;
     use crate::support::model::call;
     let home = Home::new();
-    home.write(".config/brant/permission.yaml", "user:\n  always_allow: ['shell(sh)', job]");
-    let model = Model::script([in_terminal("sh"), typing("touch ran")].map(|(name, arguments)| call(name, arguments)));
+    home.write(".config/brant/permission.yaml", "user:\n  always_allow: ['shell(head *)', job]");
+    let model =
+        Model::script([in_terminal("head -1"), typing("touch ran")].map(|(name, arguments)| call(name, arguments)));
     home.run(&model, &["--mode", "approve"]).fails(1, "needs approval");
     assert!(model.requests().len() == 2 && !home.path("work/ran").exists());
 }

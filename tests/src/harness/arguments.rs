@@ -55,7 +55,7 @@ fn no_argument_is_ignored_in_silence_and_an_error_gives_the_next_step() {
         (
             "write",
             json!({"path": "ran"}),
-            "Not run: `content` is missing. `write` takes {path: string, content: string}.",
+            "Not run: `content` is missing. `write` takes {path: string, content: string, append?: boolean}.",
         ),
         ("read", json!({"path": "x", "limit": "all"}), "`limit` must be integer"),
         ("job", json!({"id": 1, "action": "kill"}), r#"`action` must be "read" | "wait" | "stop""#),

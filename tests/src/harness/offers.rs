@@ -79,6 +79,20 @@ fn a_small_model_cannot_write_a_scrap_over_a_file() {
     let write = |content| call("write", json!({"path": "list", "content": content}));
     let model = doing([write("tea\n"), write("eggs\nmilk\nrice\ntea\n")]);
     small(&home, &model).ok();
-    assert!(model.last().tool_results()[0].ends_with("delete the file first. The file holds:\neggs\nmilk\nrice"));
+    assert_contains(&model.last().tool_results()[0], "would be lost. The file holds:\neggs\nmilk\nrice\nTo change");
     assert_eq!(home.read("work/list"), "eggs\nmilk\nrice\ntea\n");
+}
+
+#[test]
+fn a_small_model_is_helped_past_its_usual_slips() {
+    let home = Home::new();
+    home.write("work/a.py", "def calc(): pass\ncalc()\n");
+    let rename =
+        json!({"name": "edit", "arguments": {"path": "a.py", "old_string": "def calc", "new_string": "def add"}});
+    let model = doing([text(""), text(&format!("I'll rename it now:\n```json\n{rename}\n```"))]);
+    small(&home, &model).ok();
+    let edit = &model.last().json()["tools"][2]["function"]["parameters"];
+    assert_eq!(edit["required"], json!(["path", "old_string", "new_string"]));
+    assert_contains(&last_told(&model), "Use one of these: shell, read, edit, write, search.");
+    assert_contains(&model.last().tool_results()[0], "`calc` is still used elsewhere in the file");
 }

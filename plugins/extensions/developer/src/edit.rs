@@ -18,9 +18,9 @@ const MAX_EDITS: usize = 200;
 #[derive(Deserialize, JsonSchema)]
 pub struct Edit {
     path: String,
-    /// Exact text that occurs once, without line numbers
+    /// The old text: exact, unique, and without line numbers
     before: Option<String>,
-    /// Its replacement
+    /// The new text
     after: Option<String>,
     /// Replace every occurrence
     replace_all: Option<bool>,
@@ -38,14 +38,20 @@ struct Change {
 impl Tool<Developer> for Edit {
     const NAME: &'static str = "edit";
     const OFFER: Offer = Offer::First;
-    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "before", "after", "replace_all?"];
+    // Small models take `before` and `after` for places in the file.
+    const MAIN_ARGUMENTS: &'static [&'static str] =
+        &["path", "before as old_string", "after as new_string", "replace_all?"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate_existing(&self.path)?;
         let _turn = brant_save::take_turn();
         let change = self.work_out(&path, call)?;
         change.file.save(&change.new, call)?;
-        Ok(ToolResult::text(format!("Edited {} {}.", self.path, change.reports.join("; "))))
+        let mut text = format!("Edited {} {}.", self.path, change.reports.join("; "));
+        if let Some(name) = self.name_left_behind(&change.new).filter(|_| developer.is_lean()) {
+            text += &format!(" `{name}` is still used elsewhere in the file; `replace_all` would change that too.");
+        }
+        Ok(ToolResult::text(text))
     }
 
     /// An edit that would fail still has a preview: its error quotes the file, so it must pass the gate first.
@@ -77,10 +83,16 @@ impl Edit {
             }
             _ if !edits.is_empty() => Err(Error::invalid("give either `edits`, or `before` and `after`, and not both")),
             (Some(before), Some(after)) => Ok(vec![Replacement { before, after, replace_all: self.replace_all }]),
-            _ => {
-                Err(Error::invalid("give both `before`, the text that the file has now, and `after`, its replacement"))
-            }
+            _ => Err(Error::invalid("give both the old text as `before` and the new text as `after`")),
         }
+    }
+
+    /// The one name that the edit has taken out, if the file still has it. Small models rename only a definition.
+    fn name_left_behind(&self, new: &str) -> Option<&str> {
+        let after = self.after.as_deref()?;
+        let mut gone = files::words(self.before.as_deref()?).filter(|word| files::words(after).all(|it| it != *word));
+        let name = gone.next().filter(|name| name.len() > 2 && name.starts_with(char::is_alphabetic))?;
+        (gone.next().is_none() && files::words(new).any(|word| word == name)).then_some(name)
     }
 
     fn work_out(&self, path: &Path, call: &Call) -> Result<Change> {

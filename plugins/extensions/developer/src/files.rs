@@ -110,6 +110,10 @@ pub fn one_line(name: &str) -> String {
     name.replace(|c: char| c.is_control() || c == '<', "?")
 }
 
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 pub fn count_newlines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }

@@ -36,8 +36,8 @@ const CONDUCT: &str = "Keep the user's uncommitted work: never discard or overwr
     Say what you did not verify.";
 
 /// What larger models know without being told.
-const FOR_SMALL_MODELS: &str = "Do the work yourself, with one tool call at a time, and do only what was asked. \
-    To change a file, `read` it and then `edit` it. For all else, such as git or moving files, use `shell`.";
+const FOR_SMALL_MODELS: &str = "Do the work yourself, with one tool call at a time. Read a file before you change it. \
+    Use `shell` for commands such as git, rm and mv.";
 
 struct Developer {
     host: Host,

@@ -17,7 +17,7 @@ const NUMBER_BYTES: usize = 5;
 /// How much of a long line is looked at for secrets that lie across the cut.
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
-/// Read a text file. Each line is given with its number.
+/// Read a text file.
 #[derive(Deserialize, JsonSchema)]
 pub struct Read {
     path: String,

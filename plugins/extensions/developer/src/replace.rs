@@ -38,13 +38,12 @@ impl Replacement {
         let after = self.after.replace("\r\n", "\n");
         if before.is_empty() && !text.is_empty() {
             return Err(Error::invalid(
-                "`before` is empty; to add text, put a nearby line in both `before` and `after`",
+                "the old text is empty; to add text, put a nearby line in both the old and the new, or `write` with `append`",
             ));
         }
         if before == after {
             return Err(Error::invalid(format_args!(
-                "`before` and `after` are the same. Call `edit` again, with the wrong text in `before` and the right \
-                 text in `after`. {}",
+                "the old and the new text are the same; call again, with the change in the new text. {}",
                 quote_whole(&plain, mask)?
             )));
         }
@@ -99,7 +98,7 @@ fn apply_loosely(text: &str, before: &str, after: &str, mask: Mask<'_>) -> Resul
     let is_numbered =
         |line: &str| line.trim_start().split_once('\t').is_some_and(|(start, _)| start.parse::<u32>().is_ok());
     let advice = if before.lines().all(is_numbered) { "leave out the line numbers" } else { "copy it exactly" };
-    Err(Error::invalid(format_args!("`before` was not found; {advice}. {}", quote_closest(text, before, mask)?)))
+    Err(Error::invalid(format_args!("the old text was not found; {advice}. {}", quote_closest(text, before, mask)?)))
 }
 
 fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -125,7 +124,7 @@ fn ambiguous(text: &str, places: &[usize], more_advice: &str) -> Error {
     let count = format!("{}{}", if places.len() > listed.len() { "over " } else { "" }, listed.len());
     let lines = list_lines(text, listed);
     Error::invalid(format_args!(
-        "{count} places match (lines {lines}); add a neighbouring line to `before`{more_advice}"
+        "{count} places match (lines {lines}); add a neighbouring line to the old text{more_advice}"
     ))
 }
 

@@ -9,27 +9,36 @@ use brant_sdk::{Call, Error, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::files::{self, words};
 use crate::text_file::TextFile;
-use crate::{Developer, files, replace};
+use crate::{Developer, replace};
 
 /// Create a file, or replace all of its content.
 #[derive(Deserialize, JsonSchema)]
 pub struct Write {
     path: String,
     content: String,
+    /// Add to its end instead
+    append: Option<bool>,
 }
 
 impl Tool<Developer> for Write {
     const NAME: &'static str = "write";
     const OFFER: Offer = Offer::First;
+    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "content"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;
         let _turn = brant_save::take_turn();
+        if let Some((file, new)) = self.appended(&path, call)? {
+            file.save(&new, call)?;
+            let added = files::lines(files::count_lines(self.content.as_bytes()));
+            return Ok(ToolResult::text(format!("Added {added} to {}.", self.path)));
+        }
         if let Some(old) = self.text_at_risk(&path, developer, call) {
             return Err(Error::invalid(format_args!(
-                "Not written: most of what {} holds would be lost. To change or add a part, call `edit`. To start \
-                 anew, delete the file first. {}",
+                "Not written, as most of {} would be lost. {}\nTo change a part of that, call `edit`. To add to its end, \
+                 call `write` again with \"append\": true.",
                 self.path,
                 replace::quote_whole(&old, &|text| files::masked(text, &path, call))?
             )));
@@ -43,6 +52,11 @@ impl Tool<Developer> for Write {
 
     fn preview(self, developer: &Developer, call: &Call) -> Result<Preview> {
         let path = developer.locate(&self.path)?;
+        if self.append == Some(true) && path.exists() {
+            let diff = self.appended(&path, call).ok().flatten().and_then(|(file, new)| file.diff(&new));
+            let summary = if diff.is_some() { self.path } else { String::new() };
+            return Ok(Preview { summary, writes: vec![path], diffs: Vec::from_iter(diff), ..Preview::default() });
+        }
         let diff = diff(&path, &self.content, call);
         // The refusal quotes the file.
         let reads = Vec::from_iter(self.text_at_risk(&path, developer, call).map(|_| path.clone()));
@@ -57,6 +71,18 @@ impl Tool<Developer> for Write {
 }
 
 impl Write {
+    /// The file with its text afterwards, if the content is to be added to one. That starts on a line of its own.
+    fn appended(&self, path: &Path, call: &Call) -> Result<Option<(TextFile, String)>> {
+        if self.append != Some(true) || !path.exists() {
+            return Ok(None);
+        }
+        let file = TextFile::open(path, call)?;
+        let is_apart =
+            file.text.is_empty() || file.text.ends_with(['\n', '\r']) || self.content.starts_with(['\n', '\r']);
+        let new = [file.text.as_str(), if is_apart { "" } else { "\n" }, &self.content].concat();
+        Ok(Some((file, new)))
+    }
+
     /// Small models send `write` only the lines that they want to add or change. This gives the file's text if it is
     /// such a model's call, and keeps under half of the file's words.
     fn text_at_risk(&self, path: &Path, developer: &Developer, call: &Call) -> Option<String> {
@@ -68,10 +94,6 @@ impl Write {
         let lost = words(&old).filter(|word| !kept.contains(word)).count();
         (lost * 2 > words(&old).count()).then_some(old)
     }
-}
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
 /// Makes `content` all that the file holds. False if its line endings had to change for that.

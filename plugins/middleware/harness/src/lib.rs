@@ -9,6 +9,9 @@ mod trim;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use brant_sdk::mcp::{ToolInfo, ToolMarks};
+use serde::Deserialize;
+
 brant_sdk::export!(
     include_str!("../manifest.json"),
     middleware "edit-check": edit_check::EditCheck,
@@ -20,4 +23,8 @@ brant_sdk::export!(
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn marks(tool: &ToolInfo) -> ToolMarks {
+    tool.meta.as_ref().and_then(|meta| ToolMarks::deserialize(meta).ok()).unwrap_or_default()
 }

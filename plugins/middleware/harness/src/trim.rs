@@ -6,13 +6,11 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
-use brant_sdk::mcp::{ToolInfo, ToolMarks};
 use brant_sdk::middleware::{IndexedMessage, OnRequest, RequestChange};
 use brant_sdk::service::{GetTools, SaveOutput};
 use brant_sdk::{Call, Content, Host, Middleware, Open, Result};
-use serde::Deserialize;
 
-use crate::lock;
+use crate::{lock, marks};
 
 /// The output of so many of the latest replies stays, and at least so many bytes of the latest output.
 const KEPT_REPLIES: usize = 10;
@@ -60,7 +58,7 @@ impl Middleware for Trim {
             return Ok(change);
         }
         let tools = call.request(&GetTools {})?.tools;
-        due.retain(|(_, output)| !tools.iter().any(|tool| tool.name == output.name && gives_instructions(tool)));
+        due.retain(|(_, output)| !tools.iter().any(|tool| tool.name == output.name && marks(tool).lasting));
         let texts: Vec<_> =
             due.iter().map(|(_, output)| format!("{}\n", output.text().trim_end_matches('\n'))).collect();
         let path = call.request(&SaveOutput { text: texts.concat() })?.path;
@@ -77,10 +75,6 @@ impl Middleware for Trim {
         }
         Ok(change)
     }
-}
-
-fn gives_instructions(tool: &ToolInfo) -> bool {
-    tool.meta.as_ref().is_some_and(|meta| ToolMarks::deserialize(meta).is_ok_and(|marks| marks.lasting))
 }
 
 impl History {

@@ -9,7 +9,7 @@ system_prompt: prompt.md
 # update_url: https://example.com/NAME
 
 # Stock plugins by name, and your own by path. Without this key, every stock plugin is shipped.
-# plugins: [openai, developer, ./plugins]
+# plugins: [openai, developer, harness, ./plugins]
 
 # Any setting. Users can override those that the policy does not lock.
 # defaults:

@@ -30,13 +30,13 @@ const MAX_INPUT_BYTES: usize = 4000;
 /// Ctrl-C and Ctrl-D.
 const CONTROL_KEYS: [&str; 2] = ["\x03", "\x04"];
 
-/// Run a command in a new shell. If it takes long, it keeps running as a job.
+/// Run a command in a new shell.
 #[derive(Deserialize, JsonSchema)]
 pub struct Shell {
     command: String,
     /// Folder to run in
     cwd: Option<String>,
-    /// Wait before it becomes a job; default 30
+    /// After this it keeps running as a job; default 30
     timeout_secs: Option<Number>,
     /// Give it a terminal, to type into with `job`; otherwise it has no input
     tty: Option<bool>,

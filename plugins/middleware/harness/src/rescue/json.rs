@@ -75,8 +75,8 @@ pub fn is_broken_call(text: &str, is_known: impl Fn(&str) -> bool) -> bool {
     leading_name(text).is_some_and(is_known) && value(text).is_none()
 }
 
-/// Whether a call to one of `tools` begins anywhere in `text`.
-pub fn holds_a_call(text: &str, tools: &[ToolInfo]) -> bool {
-    let mut names = text.match_indices('{').filter_map(|(at, _)| leading_name(&text[at..]));
-    names.any(|name| find_tool(tools, name).is_some())
+/// Where in `text` the first call to one of `tools` begins.
+pub fn find_call(text: &str, tools: &[ToolInfo]) -> Option<usize> {
+    let is_call = |at: &usize| leading_name(&text[*at..]).is_some_and(|name| find_tool(tools, name).is_some());
+    text.match_indices('{').map(|(at, _)| at).find(is_call)
 }

@@ -9,7 +9,7 @@ mod tags;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use brant_sdk::chat::{Message, Part, ToolCall};
-use brant_sdk::mcp::ToolInfo;
+use brant_sdk::mcp::{Offer, ToolInfo};
 use brant_sdk::middleware::{OnReply, ReplyChange};
 use brant_sdk::service::{GetModel, GetTools};
 use brant_sdk::{Call, Host, Middleware, Open, Result};
@@ -22,6 +22,7 @@ const MAX_REPLY_BYTES: usize = 2 << 20;
 
 const AFTER_BROKEN: &str = "Your tool call was cut or not well formed, so nothing ran. Send one call, with its name and \
     the values of its arguments, and no other text.";
+const AFTER_EMPTY: &str = "Your reply was empty, or called a tool that does not exist. Use one of these:";
 const AFTER_UNCLEAR: &str = "Nothing ran, as your reply only showed a tool call. To make that call, send it alone, with no \
     other text. If you meant only to show it, give your answer again.";
 
@@ -71,7 +72,11 @@ impl Middleware for Rescue {
         }
         let retries = self.retries.swap(0, Ordering::Relaxed);
         let text = message.text();
-        if message.tool_calls().next().is_some() || text.len() > MAX_REPLY_BYTES || !text.contains(['{', '<', '[']) {
+        let is_empty = text.trim().is_empty();
+        if message.tool_calls().next().is_some()
+            || text.len() > MAX_REPLY_BYTES
+            || !(is_empty || text.contains(['{', '<', '[']))
+        {
             return Ok(ReplyChange::default());
         }
         let tools = call.request(&GetTools {})?.tools;
@@ -83,6 +88,14 @@ impl Middleware for Rescue {
             self.retries.store(retries + 1, Ordering::Relaxed);
             ReplyChange { retry: Some(words.into()), ..ReplyChange::default() }
         };
+        // Ollama drops a call to a tool that was not offered, and small models invent many.
+        if is_empty && setting.is_lean && retries == 0 && !is_cut {
+            let is_core = |tool: &&ToolInfo| crate::marks(tool).offer == Offer::First;
+            let names: Vec<_> = tools.iter().filter(is_core).map(|tool| tool.name.as_str()).collect();
+            if !names.is_empty() {
+                return Ok(ask_again(&format!("{AFTER_EMPTY} {}.", names.join(", "))));
+            }
+        }
         Ok(match prose::read(&text, &setting) {
             // Tags may be left open, so nothing shows whether more arguments were to come.
             Reading::Calls { calls, .. } if is_cut && calls.iter().any(|call| call.is_untyped) => {

@@ -5,9 +5,9 @@
 use super::{Reading, Setting, formats, json};
 
 /// Words with which a call is shown, refused or supposed, and not made.
-const SHOWING_WORDS: &str = "avoid can't cannot cite contains could don't e.g example examples format hypothetically \
-    if illustration instance like literal might never not quote quoted reads said sample says shown \
-    suppose syntax template warning won't would wrote";
+const SHOWING_WORDS: &str = "avoid can't cannot cite contains could demonstrate don't e.g example examples explain \
+    format hypothetically if illustrate illustration instance like literal might never not quote quoted reads said \
+    sample says show showing shown suppose syntax template warning won't would wrote";
 /// How a model announces what it is about to do.
 const ANNOUNCEMENTS: [&str; 7] = ["let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i am going to"];
 const SENTENCE_ENDS: [char; 5] = ['.', '!', '。', '！', '…'];
@@ -24,8 +24,8 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
         };
     }
     let Some(start) = formats::first_mark(text) else {
-        let shows_a_call = setting.is_lean && json::holds_a_call(text, setting.tools);
-        return if shows_a_call { Reading::Unclear } else { Reading::Answer };
+        let start = json::find_call(text, setting.tools).filter(|_| setting.is_lean);
+        return start.map_or(Reading::Answer, |start| read_amid_prose(text, start));
     };
     let (lead_in, marked) = text.split_at(start);
     if is_in_markup(lead_in) {
@@ -40,6 +40,20 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
         None if marked.contains("<|channel|>final") => Reading::Answer,
         None if leads_to_a_call(lead_in) && (setting.is_lean || !marked.starts_with("<tools>")) => Reading::Broken,
         None => Reading::Answer,
+    }
+}
+
+/// For a small model's call in plain JSON, which begins at `start`. It runs if it is announced, and ends the reply.
+fn read_amid_prose(text: &str, start: usize) -> Reading<'_> {
+    let (before, written) = text.split_at(start);
+    let lead_in = before.trim_end().trim_end_matches("json").trim_end_matches("```");
+    let words = lead_in.to_lowercase().replace('’', "'");
+    let is_announced = ANNOUNCEMENTS.iter().any(|announcement| words.contains(announcement)) && !shows(&words);
+    match json::calls(written) {
+        Some((calls, rest)) if is_announced && !is_in_markup(lead_in) && ["", "```"].contains(&rest.trim()) => {
+            Reading::Calls { lead_in, calls }
+        }
+        _ => Reading::Unclear,
     }
 }
 
@@ -85,21 +99,21 @@ fn is_in_markup(before: &str) -> bool {
 /// Whether a call that follows `text` is plainly being made.
 fn leads_to_a_call(text: &str) -> bool {
     let paragraph = text.trim().rsplit("\n\n").next().unwrap_or_default().to_lowercase().replace('’', "'");
-    let mut words =
-        paragraph.split(|c: char| !c.is_alphanumeric() && !"'.".contains(c)).map(|word| word.trim_matches('.'));
-    if words.any(|word| SHOWING_WORDS.split(' ').any(|showing| showing == word)) {
-        return false;
-    }
     let last_sentence = paragraph.trim_end_matches(SENTENCE_ENDS).rsplit(". ").next().unwrap_or_default();
     let is_announced = ANNOUNCEMENTS.iter().any(|words| last_sentence.contains(words));
-    let shows = ["show", "demonstrate", "illustrate", "explain"].iter().any(|verb| last_sentence.contains(verb));
     // Nobody quotes a thing by joining it to a word.
     let is_joined = text.ends_with(|c: char| c.is_ascii_alphabetic());
-    !shows && (is_announced || is_joined || paragraph.ends_with(SENTENCE_ENDS) || is_stray(text))
+    !shows(&paragraph) && (is_announced || is_joined || paragraph.ends_with(SENTENCE_ENDS) || is_stray(text))
+}
+
+/// Whether `text`, in lower case, has any of the words for that.
+fn shows(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && !"'.".contains(c)).map(|word| word.trim_matches('.'));
+    words.any(|word| SHOWING_WORDS.split(' ').any(|showing| showing == word))
 }
 
 /// Whether `text` is too little to say anything about a call: nothing, or one plain word.
 fn is_stray(text: &str) -> bool {
     let text = text.trim();
-    text.bytes().all(|byte| byte.is_ascii_lowercase()) && !SHOWING_WORDS.split(' ').any(|showing| showing == text)
+    text.bytes().all(|byte| byte.is_ascii_lowercase()) && !shows(text)
 }

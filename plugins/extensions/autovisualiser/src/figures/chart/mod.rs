@@ -25,7 +25,6 @@ pub struct Chart {
     #[serde(rename = "type")]
     kind: Kind,
     #[serde(default)]
-    #[schemars(!default)]
     datasets: Vec<Dataset>,
     /// Put each dataset on top of the one before.
     stacked: Option<bool>,
