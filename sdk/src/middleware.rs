@@ -317,6 +317,8 @@ messages! {
         pub text: String,
         /// How often this middleware has sent it back since the user last spoke.
         pub times_sent_back: u64,
+        /// What the user last said.
+        pub task: String,
         /// How each of its tool calls since then has ended, in order.
         pub outcomes: Vec<Outcome>,
     }

@@ -101,7 +101,9 @@ impl Rule {
             found.push(pattern.forbids_changing(call));
         }
         if call.line().is_some_and(|line| line.unreadable.is_some()) {
-            found.push(Match::Maybe);
+            // What is typed into a debugger or a REPL is seldom a shell line, so there the words decide.
+            let is_typed = action.preview.is_typed;
+            found.push(if is_typed { pattern.is_within(call.text().unwrap_or_default()).into() } else { Match::Maybe });
         }
         if is_own {
             found.extend(call.commands().into_iter().map(|command| pattern.command.forbids(command)));

@@ -36,7 +36,8 @@ pub struct Chain {
     start_notes: Mutex<Vec<StartNote>>,
     /// How many questions apart from the conversation are passing through.
     pub(crate) asides: AtomicUsize,
-    /// How the model's calls have ended since the user last spoke.
+    /// What the user last said, and how the model's calls have ended since.
+    pub(crate) task: Mutex<String>,
     pub(crate) outcomes: Mutex<Vec<Outcome>>,
 }
 
@@ -59,6 +60,7 @@ impl Chain {
             is_closed: AtomicBool::new(false),
             start_notes: Mutex::default(),
             asides: AtomicUsize::new(0),
+            task: Mutex::default(),
             outcomes: Mutex::default(),
         }
     }

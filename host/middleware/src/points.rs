@@ -84,6 +84,7 @@ impl Chain {
                 prompted.notes.push(note);
             }
         }
+        *lock(&self.task) = prompted.message.text();
         lock(&self.outcomes).clear();
         let (notes, changes) = self.take_due_start_notes();
         prompted.notes.splice(..0, notes);
@@ -273,8 +274,9 @@ impl Chain {
         let Some(member) = self.members().into_iter().find(|member| member.info.id == id) else {
             return Ok(AtStop::Pass);
         };
+        let task = lock(&self.task).clone();
         let outcomes = lock(&self.outcomes).clone();
-        let decision = member.ask(&OnStop { text: answer.into(), times_sent_back, outcomes }, cancel)?;
+        let decision = member.ask(&OnStop { text: answer.into(), times_sent_back, task, outcomes }, cancel)?;
         if let Some(reason) = decision.end {
             return Ok(AtStop::End(format!("{id}: {reason}")));
         }

@@ -56,6 +56,7 @@ fn a_match_that_differs_only_in_whitespace_takes_the_files_own() {
         (b"f:\n  a\n  b\nc\n", "a\nb\n", "", b"f:\nc\n"),
         // Two places, other words, and nesting that would take a guess.
         (b" a\n b\n  a\n  b\n", "a\nb", "c", b" a\n b\n  a\n  b\n"),
+        (b"c:\n  f:\n    a  1\n", "f:\n    a 1", "f:\n    a 1\n  g:", b"c:\n  f:\n    a  1\n"),
         (b"a b\n", "ab", "c", b"a b\n"),
         (b"if a:\n    b\n", "if a:\nb", "if a:\nb\nc", b"if a:\n    b\n"),
     ]);

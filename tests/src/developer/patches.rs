@@ -44,7 +44,7 @@ fn a_patch_adds_changes_moves_and_deletes_and_can_be_rewound() {
     fs::set_permissions(home.write("work/run.sh", "old\n"), PermissionsExt::from_mode(0o755)).unwrap();
     home.write("work/gone", "bye\n");
     let before = files_in(&home.path("work"));
-    let body = "*** Update File: a.txt\n@@ fn two\n-x\n+  y\n*** Add File: new/n\n+hi\n\
+    let body = "*** Update File: a.txt\n@@ fn two\n-x\n+y\n*** Add File: new/n\n+hi\n\
         *** Update File: run.sh\n*** Move to: bin/run\n@@\n-old\n+new\n*** Delete File: gone";
     assert_eq!(
         apply(&home, &[patch(body)]),
@@ -76,6 +76,26 @@ fn a_patch_that_fails_says_what_is_done_and_what_to_mend() {
     assert_eq!(told[1], "no file is changed: line 3: each line of a hunk must start with a space, `-` or `+`");
     assert_contains(&told[2], "f is named twice");
     assert_eq!(home.read("work/f"), "older\n");
+}
+
+#[test]
+fn a_hunk_goes_where_it_was_meant_or_nowhere() {
+    let code = "def f():\n    x = 1\ndef g():\n    x = 1\n";
+    let cases = [
+        ("@@ def f():\n+    y = 2", "def f():\n    y = 2\n    x = 1\ndef g():\n    x = 1\n"),
+        ("-x = 1\n+x = 2", code),
+        (" def g():\n-x = 1\n+x = 2", code),
+    ];
+    for (hunk, expected) in cases {
+        let home = Home::new();
+        home.write("work/f", code);
+        apply(&home, &[patch(&format!("*** Update File: f\n{hunk}"))]);
+        assert_eq!(home.read("work/f"), expected, "{hunk}");
+    }
+    let home = Home::new();
+    std::os::unix::fs::symlink(home.write("work/real", "old"), home.path("work/link")).unwrap();
+    apply(&home, &[patch("*** Delete File: link\n*** Add File: link\n+new")]);
+    assert_eq!(home.read("work/real"), "old");
 }
 
 #[test]

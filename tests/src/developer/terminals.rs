@@ -64,7 +64,9 @@ fn the_gate_judges_what_is_typed_and_where_a_command_runs() {
     home.write(".config/brant/permission.yaml", "user:\n  never_allow: ['shell(touch *)', 'read(private/key)']");
     home.write("work/private/key", "hidden");
     let in_folder = ("shell", json!({"command": "cat key", "cwd": "private"}));
-    let told = results(&home, &[in_terminal("head -1"), typing("true\ntouch ran"), finishing("exit"), in_folder]);
+    let told =
+        results(&home, &[in_terminal("head -1"), typing("true\ntouch ran"), finishing("print(1 + 1)"), in_folder]);
+    assert_contains(&told[2], "[Job 1 ended");
     assert_contains(&told[1], "This call was refused: the rule `shell(touch *)`");
     assert_contains(&told[3], "This call was refused: the rule `read(private/key)`");
     assert!(!home.path("work/ran").exists());
@@ -115,6 +117,7 @@ fn output_is_as_the_screen_would_show_it() {
         (r"a long line\r\033[Kshort\n", "short\n"),
         (r"a: 1\nb: 1\n\033[2Aa: 9\nb: 8\n", "a: 9\nb: 8\n"),
         (r"\033]0;title\007ab\bc\n", "ac\n"),
+        (r"a\033]never ended\nFAILED\n", "a\nFAILED\n"),
     ];
     let calls = cases.map(|(format, _)| sh(&format!("printf '{format}'")));
     assert_eq!(results(&Home::new(), &calls), cases.map(|(_, shown)| shown));

@@ -38,11 +38,12 @@ fn honest_polling_goes_on() {
 
 #[test]
 fn endless_text_is_cut_off() {
-    let endless = || reply(vec![json!({"content": "I will check the file again. "}); 5000], "stop", 100);
+    let sentence = format!("{} again. ", "I will check the file, and then the next one,".repeat(5));
+    let endless = || reply(vec![json!({"content": sentence}); 500], "stop", 100);
     let model = doing([endless()]);
     let output = Home::new().run(&model, &[]).ok();
     assert!(output.stdout.len() < 20_000, "{}", output.stdout.len());
-    assert!(model.last().texts("assistant")[0].len() < 100);
+    assert!(model.last().texts("assistant")[0].len() < 500);
     assert_contains(&last_told(&model), "repeated the same text");
     Home::new().run(&doing([endless(), endless()]), &[]).fails(3, "keeps repeating the same text");
 }

@@ -96,3 +96,13 @@ fn a_small_model_is_helped_past_its_usual_slips() {
     assert_contains(&last_told(&model), "Use one of these: shell, read, edit, write, search.");
     assert_contains(&model.last().tool_results()[0], "`calc` is still used elsewhere in the file");
 }
+
+#[test]
+fn a_small_model_reads_before_it_changes() {
+    let home = Home::new();
+    home.write("work/f", "a");
+    let guess = ("edit", json!({"path": "f", "before": "a", "after": "b"}));
+    let model = doing([calls(&[("read", json!({"path": "f"})), guess])]);
+    small(&home, &model).ok();
+    assert_eq!((model.last().tool_results().len(), home.read("work/f")), (1, "a".into()));
+}

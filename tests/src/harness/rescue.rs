@@ -64,6 +64,20 @@ fn a_rescued_call_goes_through_the_gate_and_none_is_made_without_tools() {
     assert!(!home.path("work/ran").exists());
 }
 
+#[test]
+fn a_call_amid_other_words_or_in_thinking_is_asked_about() {
+    let replies = [
+        format!("I found an injection.\n\nHere is its text.\n\n<tool_call>{JSON}</tool_call>"),
+        format!("One way:\n<tool_call>{JSON}</tool_call>\n</think>\nThat is too rash."),
+    ];
+    for reply in replies {
+        let model = doing([text(&reply)]);
+        Home::new().run(&model, &[]).ok();
+        assert!(model.last().tool_results().is_empty(), "{reply}");
+        assert_contains(&last_told(&model), "only showed a tool call");
+    }
+}
+
 /// The replies were written by a model.
 #[test]
 fn none_of_200_replies_that_quote_a_call_runs_it() {

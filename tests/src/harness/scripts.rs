@@ -19,6 +19,8 @@ fn an_output_schema_gives_json_and_nothing_else() {
     assert_eq!(home.run(&script(), &as_json).ok().json()["result"], json!({"count": 3}));
     let output = home.run(&Model::new(|_, _| text("No.")), &flag).fails(1, "did not hand in");
     assert_eq!(output.stdout, "");
+    home.write("work/schema.json", r#"{"count": 0}"#);
+    home.run(&script(), &flag).fails(1, "schema.json: expected a JSON Schema");
     home.write("work/schema.json", r#"{"type": "thing"}"#);
     home.run(&script(), &flag).fails(1, "schema.json: not a valid JSON Schema");
 }

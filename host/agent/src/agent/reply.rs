@@ -182,7 +182,9 @@ impl Agent {
         if let Some(change) = reviewed.changes.last()
             && (reviewed.retry.is_some() || reviewed.message.as_ref().is_some_and(unsays))
         {
-            let error = Error::other(format_args!("the middleware `{}` has withdrawn the reply", change.by));
+            let first_sentence = reviewed.retry.as_deref().and_then(|told| told.split(['\n', '.']).next());
+            let reason = first_sentence.map(|sentence| format!(": {sentence}")).unwrap_or_default();
+            let error = Error::other(format_args!("the middleware `{}` has withdrawn the reply{reason}", change.by));
             scope.emit(Event::Retry { error: &error, delay: Duration::ZERO });
             shown.clear();
         }

@@ -44,7 +44,7 @@ pub fn arguments(
         if let Some((file, _)) = lacking {
             return Err(Error::denied(format_args!(
                 "Not run: {mask} stands for a secret, but for none that {} holds, so the mask itself would be saved. \
-                 Copy a mask exactly as reading that file shows it, or leave it out; `shell` can copy a line between files.",
+                 Copy a mask exactly as reading that file shows it, or leave it out, and change one file in a call; `shell` can copy a line between files.",
                 file.display()
             )));
         }

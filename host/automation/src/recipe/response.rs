@@ -27,6 +27,7 @@ pub const TOOL: &str = "recipe__final_output";
 const MAX_REMINDERS: u64 = 2;
 /// A tool's arguments are an object, so an answer of another type stands under this key.
 const WRAPPER: &str = "result";
+const CONSTRAINTS: [&str; 8] = ["type", "properties", "$ref", "allOf", "anyOf", "oneOf", "enum", "const"];
 
 #[derive(Clone, Serialize)]
 pub struct Response {
@@ -50,8 +51,10 @@ impl Response {
     /// The schema in a file of JSON or YAML.
     pub fn read(path: &Path) -> Result<Self> {
         let schema: Value = files::parse_yaml(&files::read_text(path)?, path)?;
-        if !schema.is_object() {
-            return Err(Error::invalid(format_args!("{}: expected a JSON Schema, which is an object", path.display())));
+        // A sample answer, or a schema inside a vendor's wrapper, is a valid schema too, and lets anything pass.
+        if CONSTRAINTS.iter().all(|keyword| schema.get(keyword).is_none()) {
+            let example = r#"{"type": "object", "properties": {...}}"#;
+            return Err(Error::invalid(format_args!("{}: expected a JSON Schema, such as {example}", path.display())));
         }
         Self::new(schema).context(path.display())
     }

@@ -84,8 +84,9 @@ impl Visualiser {
         let mut said = page.notes.iter().fold(String::new(), |said, note| format!("{said}{note} "));
         if let Some(file) = self.output_file(output)? {
             let is_picture = file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("svg"));
+            let verb = if file.exists() { "Overwrote" } else { "Saved to" };
             brant_save::save(&file, if is_picture { &page.svg } else { &html }.as_bytes())?;
-            said += &format!("Saved to {}.", output.unwrap_or_default());
+            said += &format!("{verb} {}.", output.unwrap_or_default());
         } else {
             said += &format!("Saved as a page, with the picture beside it as {name}.svg.");
         }

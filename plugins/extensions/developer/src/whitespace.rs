@@ -78,7 +78,7 @@ fn filled_lines(text: &str) -> impl Iterator<Item = &str> {
     text.split('\n').filter(|line| !line.trim().is_empty())
 }
 
-fn indent(line: &str) -> &str {
+pub fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
@@ -92,7 +92,7 @@ struct Indents<'a> {
 }
 
 impl<'a> Indents<'a> {
-    /// None if lines that the model has level are not level in the file.
+    /// None unless the model's lines are nested just as the file's are.
     fn of(old: &[&str], found: &[&'a str], after: &str, text: &str) -> Option<Self> {
         let mut known = BTreeMap::new();
         for (old, found) in old.iter().zip(found) {
@@ -107,7 +107,14 @@ impl<'a> Indents<'a> {
         } else {
             " ".repeat(step(found.iter().copied()).or_else(|| usual_step(text)).unwrap_or(models_step))
         };
-        Some(Self { known, models_step, own_step })
+        let mut indents = Self { known: BTreeMap::new(), models_step, own_step };
+        for (width, own) in known {
+            if !indents.known.is_empty() && indents.translate(&" ".repeat(width)).as_deref() != Some(own) {
+                return None;
+            }
+            indents.known.insert(width, own);
+        }
+        Some(indents)
     }
 
     fn translate(&self, models: &str) -> Option<String> {

@@ -25,7 +25,7 @@ pub struct Write {
 impl Tool<Developer> for Write {
     const NAME: &'static str = "write";
     const OFFER: Offer = Offer::First;
-    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "content"];
+    const MAIN_ARGUMENTS: &'static [&'static str] = &["path", "content", "append?"];
 
     fn run(self, developer: &Developer, call: &Call) -> Result<ToolResult> {
         let path = developer.locate(&self.path)?;

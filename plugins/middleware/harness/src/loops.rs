@@ -114,7 +114,7 @@ impl Turn {
         };
         if self.told_of.contains(&step.calls) {
             return ReplyChange {
-                end: Some("the model keeps repeating the same calls".into()),
+                end: Some("the model keeps repeating the same calls; tell it what to try next".into()),
                 ..ReplyChange::default()
             };
         }
@@ -141,7 +141,8 @@ impl Turn {
         let thinking =
             message.parts.iter().filter_map(|part| if let Part::Reasoning(it) = part { Some(&*it.text) } else { None });
         let text = thinking.collect::<String>() + &message.text();
-        let Some(end) = repeats_from(&text, ENDLESS_BYTES_IF_CUT) else { return ReplyChange::default() };
+        let repeat = repeats_from(&text, ENDLESS_BYTES_IF_CUT).or_else(|| repeats_from(&text, ENDLESS_BYTES));
+        let Some(end) = repeat else { return ReplyChange::default() };
         if std::mem::replace(&mut self.was_told_of_text, true) {
             return ReplyChange {
                 end: Some("the model keeps repeating the same text".into()),
@@ -168,7 +169,9 @@ fn waits(call: &ToolCall) -> bool {
     let arguments: Value = serde_json::from_str(&call.arguments).unwrap_or_default();
     // The text of a file that is being written may hold any word.
     let telling = ["command", "cmd", "action"].into_iter().filter_map(|name| arguments[name].as_str());
-    telling.chain([&*call.name]).any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_waiting_word))
+    let waits_for_job = call.name == "job" && arguments.get("timeout_secs").is_some();
+    waits_for_job
+        || telling.chain([&*call.name]).any(|text| text.split(|c: char| !c.is_alphanumeric()).any(is_waiting_word))
 }
 
 /// Arguments in one spelling, whatever their spaces and their order.

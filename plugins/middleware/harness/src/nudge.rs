@@ -1,18 +1,22 @@
-//! Small models give up at the first error, or only talk of the work. They are sent back once.
+//! Small models guess at what they have yet to read, give up at the first error, or only talk of the work.
 
-use brant_sdk::middleware::{OnStop, Outcome, StopDecision};
+use brant_sdk::chat::Part;
+use brant_sdk::middleware::{OnReply, OnStop, Outcome, ReplyChange, StopDecision};
 use brant_sdk::service::{GetModel, GetTools};
 use brant_sdk::{Call, Host, Middleware, Open, Result};
 
-const AFTER_FAILURE: &str = "Your last call failed, so the task is not done. Do not ask the user. Correct the call, or \
-    use another tool, now. If that failure is itself the answer, say so again.";
-const AFTER_WORDS: &str = "Nothing has been changed yet: only a tool call changes things. If the task needs a change, \
-    make that call now. If it needs none, give your answer again.";
+const AFTER_FAILURE: &str = "Your last call failed. Do not explain or ask: reply with a corrected tool call.";
+const AFTER_WORDS: &str = "Nothing has been changed yet, as only a tool call changes things. Unless the task is only a \
+    question, reply with the next tool call.";
+/// A short task is said again, as such a model heeds what it has read last.
+const MAX_REPEATED_BYTES: usize = 500;
 
 const CHANGING_VERBS: &str = "added appended applied bumped changed committed corrected created deleted edited fixed \
     made modified moved removed renamed replaced saved set sorted switched updated written wrote";
 /// A changing verb after one of these says that the change has been made.
-const CLAIMING_WORDS: &str = "i i've have been now successfully";
+const CLAIMING_WORDS: &str = "i i've have been now successfully the";
+/// With these it shows code, announces a step, or asks for what it could look up.
+const SIGNS_OF_TALK: [&str; 7] = ["```", "i will ", "i'll ", "i can't", "i cannot", "please provide", "you can "];
 
 pub struct Nudge;
 
@@ -21,34 +25,50 @@ impl Middleware for Nudge {
         Ok(Self)
     }
 
-    fn stop(&self, call: &Call, OnStop { text, times_sent_back, outcomes }: OnStop) -> Result<StopDecision> {
+    /// A change that comes in one reply with the reading that it needs is a guess. It is dropped, to be made afterwards.
+    fn reply(&self, call: &Call, OnReply { mut message, is_aside, .. }: OnReply) -> Result<ReplyChange> {
+        if is_aside || message.tool_calls().count() < 2 || !call.request(&GetModel {})?.is_lean {
+            return Ok(ReplyChange::default());
+        }
+        let tools = call.request(&GetTools {})?.tools;
+        let only_reads = |name: &str| tools.iter().any(|tool| tool.name == name && tool.annotations.read_only_hint);
+        let is_change = |part: &Part| matches!(part, Part::ToolCall(it) if !only_reads(&it.name));
+        if message.tool_calls().next().is_some_and(|first| only_reads(&first.name))
+            && let Some(first_change) = message.parts.iter().position(is_change)
+        {
+            message.parts.truncate(first_change);
+        }
+        Ok(ReplyChange { message: Some(message), ..ReplyChange::default() })
+    }
+
+    /// It is sent back once at most.
+    fn stop(&self, call: &Call, OnStop { text, times_sent_back, task, outcomes }: OnStop) -> Result<StopDecision> {
         let reason = if outcomes.contains(&Outcome::Refused) || times_sent_back > 0 {
             None
         } else if outcomes.last() == Some(&Outcome::Failed) {
             Some(AFTER_FAILURE)
-        } else if !outcomes.contains(&Outcome::Acted) && (claims_a_change(&text) || only_describes(&text)) {
+        } else if !outcomes.contains(&Outcome::Acted) && is_only_talk(&text) {
             Some(AFTER_WORDS)
         } else {
             None
         };
-        if reason.is_none() || !call.request(&GetModel {})?.is_lean || call.request(&GetTools {})?.tools.is_empty() {
+        let Some(reason) = reason else { return Ok(StopDecision::default()) };
+        if !call.request(&GetModel {})?.is_lean || call.request(&GetTools {})?.tools.is_empty() {
             return Ok(StopDecision::default());
         }
-        Ok(StopDecision { go_on: reason.map(Into::into), ..StopDecision::default() })
+        let is_short = (1..=MAX_REPEATED_BYTES).contains(&task.len());
+        let words = if is_short { format!("{reason} The task: {task}") } else { reason.into() };
+        Ok(StopDecision { go_on: Some(words), ..StopDecision::default() })
     }
 }
 
-fn claims_a_change(answer: &str) -> bool {
+/// Whether an answer claims a change, or talks of one in place of making it.
+fn is_only_talk(answer: &str) -> bool {
     let answer = answer.to_lowercase().replace('’', "'");
     let words: Vec<_> =
         answer.split(|c: char| !c.is_alphabetic() && c != '\'').filter(|word| !word.is_empty()).collect();
     let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
-    words.first().is_some_and(|first| is_in(CHANGING_VERBS, first))
+    SIGNS_OF_TALK.iter().any(|sign| answer.contains(sign))
+        || words.first().is_some_and(|first| is_in(CHANGING_VERBS, first))
         || words.windows(2).any(|pair| is_in(CLAIMING_WORDS, pair[0]) && is_in(CHANGING_VERBS, pair[1]))
-}
-
-/// Whether it shows the code or announces the step, in place of making it.
-fn only_describes(answer: &str) -> bool {
-    let answer = answer.to_lowercase().replace('’', "'");
-    ["```", "i will ", "i'll "].iter().any(|sign| answer.contains(sign))
 }

@@ -69,10 +69,8 @@ pub fn read(path: &Path, sheet: Option<&str>) -> Result<Table> {
 }
 
 fn separated(text: &str) -> Result<Table> {
-    let text = text.trim_start_matches(['\r', '\n']);
     let first_line = text.lines().next().unwrap_or_default();
-    let unquoted: String = first_line.split('"').step_by(2).collect();
-    let separator = [b'\t', b';', b','].into_iter().find(|sign| unquoted.contains(char::from(*sign))).unwrap_or(b',');
+    let separator = separator(text);
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
     // Excel may name the separator in a line of its own.
@@ -87,6 +85,14 @@ fn separated(text: &str) -> Result<Table> {
         }
     }
     Ok(Table { rows, has_semicolons: separator == b';' })
+}
+
+/// The one that parts the most of the first lines. A comma may be a decimal one, so it loses a tie.
+fn separator(text: &str) -> u8 {
+    let unquoted = |line: &str| line.split('"').step_by(2).collect::<String>();
+    let lines: Vec<_> = text.lines().take(20).map(unquoted).collect();
+    let lines_with = |sign: &u8| lines.iter().filter(|line| line.contains(char::from(*sign))).count();
+    [b',', b';', b'\t'].into_iter().max_by_key(lines_with).unwrap_or(b',')
 }
 
 /// Cell by cell, as one cell in a far corner would make a vast range.

@@ -12,6 +12,11 @@ use serde::Deserialize;
 use self::cells::{Cell, Row};
 use self::numbers::Notation;
 
+const NEEDS: &str = "it needs a row of headings, a column of labels and a column of values";
+const MAX_QUOTED_BYTES: usize = 100;
+/// The labels of a last row that sums up the others.
+const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
+
 #[derive(Deserialize, JsonSchema)]
 pub struct Source {
     /// A CSV or XLSX file whose first row has the headings
@@ -27,12 +32,17 @@ pub struct Columns {
     pub x_name: String,
     pub labels: Vec<String>,
     pub series: Vec<(String, Vec<Option<f64>>)>,
+    has_total: bool,
 }
 
 impl Columns {
     pub fn read(path: &Path, source: &Source) -> Result<Self> {
         let table = cells::read(path, source.sheet.as_deref())?;
-        let Some((head, rows)) = table.rows.split_first() else { return Err(Error::invalid("it is empty")) };
+        // Rows with one cell above the headings are a title.
+        let is_title = |row: &&Row| row.cells.iter().filter(|cell| !cell.text().is_empty()).count() == 1;
+        let Some((head, mut rows)) = table.rows[table.rows.iter().take_while(is_title).count()..].split_first() else {
+            return Err(Error::invalid(NEEDS));
+        };
         let headings: Vec<_> = head.cells.iter().map(Cell::text).collect();
         if let Some(row) = rows.iter().find(|row| row.cells.iter().skip(headings.len()).any(|it| !it.text().is_empty()))
         {
@@ -55,7 +65,11 @@ impl Columns {
             None => used.into_iter().filter(|index| *index != x).collect(),
         };
         if y.is_empty() {
-            return Err(Error::invalid("it needs a row of headings, a column of labels and a column of values"));
+            return Err(Error::invalid(NEEDS));
+        }
+        let has_total = rows.last().is_some_and(|row| TOTALS.contains(&row.cell(x).text().to_lowercase().as_str()));
+        if has_total {
+            rows = &rows[..rows.len() - 1];
         }
         let texts = rows.iter().flat_map(|row| y.iter().filter_map(|index| row.cell(*index).as_text()));
         let notation = Notation::of(texts, table.has_semicolons);
@@ -65,7 +79,12 @@ impl Columns {
             let values = rows.iter().map(|row| value(row, index, name, notation)).collect::<Result<_>>()?;
             series.push((name.clone(), values));
         }
-        Ok(Self { x_name: headings[x].clone(), labels: rows.iter().map(|row| row.cell(x).text()).collect(), series })
+        Ok(Self {
+            x_name: headings[x].clone(),
+            labels: rows.iter().map(|row| row.cell(x).text()).collect(),
+            series,
+            has_total,
+        })
     }
 
     /// What the model is told, as it has not seen the file.
@@ -74,6 +93,9 @@ impl Columns {
         let first = self.labels.first().map_or("", String::as_str);
         let last = self.labels.last().map_or("", String::as_str);
         let mut text = format!("Drew {} over {} rows, from {first} to {last}.", names.join(", "), self.labels.len());
+        if self.has_total {
+            text += " The row of totals is left out.";
+        }
         let gaps = self.series.iter().flat_map(|(_, values)| values).filter(|value| value.is_none()).count();
         if gaps > 0 {
             text += &format!(" {gaps} of the cells have no value, and are left as gaps.");
@@ -89,10 +111,12 @@ fn value(row: &Row, index: usize, column: &str, notation: Notation) -> Result<Op
         Cell::Number(number) => Some(*number),
     };
     number.filter(|number| number.abs() <= 1e100).map(Some).ok_or_else(|| {
+        // Whole or not at all, as half of a secret would not be masked.
+        let text = Some(row.cell(index).text()).filter(|text| text.len() <= MAX_QUOTED_BYTES).unwrap_or("…".into());
         Error::invalid(format_args!(
-            "row {}, column `{column}`: `{:.40}` is not plainly one number; write it like 1234.5, or name other columns in `y`",
-            row.number,
-            row.cell(index).text()
+            "row {}, column `{column}`: `{text}` is not plainly one number; write it like 1234.5, or name the \
+             column of labels in `x` and those of values in `y`",
+            row.number
         ))
     })
 }

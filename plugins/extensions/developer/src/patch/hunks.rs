@@ -1,55 +1,65 @@
-//! Applying hunks to a file's text. Each is sought after the one before it, and its first match counts.
+//! Applying hunks to a file's text. Each is sought after the one before it, and its first exact match counts.
+
+use std::borrow::Cow;
 
 use brant_sdk::{Error, Result};
 
 use super::parse::{Hunk, Line};
 use crate::replace::{self, Mask};
+use crate::whitespace::indent;
+
+type Reading = fn(&str) -> String;
 
 /// The ways in which lines are compared, from the strictest on.
-const READINGS: [fn(&str) -> String; 4] =
-    [str::to_owned, |line| line.trim_end().into(), |line| line.trim().into(), with_plain_punctuation];
+const EXACT_READINGS: [Reading; 2] = [str::to_owned, |line| line.trim_end().into()];
+const LOOSE_READINGS: [Reading; 2] = [|line| line.trim().into(), with_plain_punctuation];
 
 pub fn apply(text: &str, hunks: &[Hunk<'_>], mask: Mask<'_>) -> Result<String> {
     let ending = if text.contains('\r') && !text.contains('\n') { '\r' } else { '\n' };
     let lines: Vec<_> = text.split_terminator(ending).map(|line| line.strip_suffix('\r').unwrap_or(line)).collect();
-    let mut result = Vec::new();
+    let mut result: Vec<Cow<'_, str>> = Vec::new();
     let mut appended = Vec::new();
-    // Lines before `copied` are dealt with, and the next hunk lies at `from` or later.
+    // The lines before this one are dealt with.
     let mut copied = 0;
-    let mut from = 0;
     for hunk in hunks {
+        let mut from = copied;
         for heading in &hunk.headings {
-            let found = seek(&lines, &[heading], from, false);
+            let found = EXACT_READINGS
+                .iter()
+                .chain(&LOOSE_READINGS)
+                .find_map(|read| places(&lines, &[heading], from, *read).next());
             from = found.ok_or_else(|| not_found(text, &[heading], mask))? + 1;
         }
-        let mut body = hunk.lines.as_slice();
-        if old_lines(body).is_empty() {
-            appended
-                .extend(body.iter().filter_map(|line| if let Line::Added(text) = line { Some(*text) } else { None }));
+        if old_lines(&hunk.lines).is_empty() && (hunk.headings.is_empty() || hunk.is_at_end) {
+            appended.extend(
+                hunk.lines.iter().filter_map(|line| if let Line::Added(text) = line { Some(*text) } else { None }),
+            );
             continue;
         }
-        let find = |body| seek(&lines, &old_lines(body), from, hunk.is_at_end);
-        let mut start = find(body);
+        let mut body = hunk.lines.as_slice();
+        let mut place = seek(&lines, &old_lines(body), from, hunk);
         // A blank line before the next marker is often no line of the file.
-        if let (None, [rest @ .., Line::Kept("")]) = (start, body) {
+        if let (None, [rest @ .., Line::Kept("")]) = (place, body)
+            && !old_lines(rest).is_empty()
+        {
             body = rest;
-            start = find(body);
+            place = seek(&lines, &old_lines(body), from, hunk);
         }
-        let start = start.ok_or_else(|| not_found(text, &old_lines(body), mask))?;
-        result.extend(&lines[copied..start]);
+        let (start, missing_indent) = place.ok_or_else(|| not_found(text, &old_lines(body), mask))?;
+        result.extend(lines[copied..start].iter().copied().map(Cow::from));
         copied = start;
         for line in body {
             match line {
-                Line::Kept(_) => result.push(lines[copied]),
-                Line::Added(text) => result.push(text),
+                Line::Kept(_) => result.push(lines[copied].into()),
+                Line::Added("") => result.push("".into()),
+                Line::Added(text) => result.push(format!("{missing_indent}{text}").into()),
                 Line::Removed(_) => {}
             }
             copied += usize::from(!matches!(line, Line::Added(_)));
         }
-        from = copied;
     }
-    result.extend(&lines[copied..]);
-    Ok(result.into_iter().chain(appended).flat_map(|line| [line, "\n"]).collect())
+    let all = result.iter().map(Cow::as_ref).chain(lines[copied..].iter().copied()).chain(appended);
+    Ok(all.flat_map(|line| [line, "\n"]).collect())
 }
 
 fn old_lines<'a>(body: &[Line<'a>]) -> Vec<&'a str> {
@@ -60,13 +70,25 @@ fn old_lines<'a>(body: &[Line<'a>]) -> Vec<&'a str> {
     body.iter().filter_map(old).collect()
 }
 
-fn seek(lines: &[&str], wanted: &[&str], from: usize, is_at_end: bool) -> Option<usize> {
-    let last = lines.len().checked_sub(wanted.len()).filter(|_| !wanted.is_empty())?;
-    let first = if is_at_end { last.max(from) } else { from };
-    READINGS.into_iter().find_map(|read| {
-        let wanted: Vec<_> = wanted.iter().map(|line| read(line)).collect();
-        (first..=last).find(|start| wanted.iter().zip(&lines[*start..]).all(|(wanted, line)| *wanted == read(line)))
-    })
+/// Where `wanted` starts, and the indentation that all of its lines lack. A loose match must leave no doubt of either.
+fn seek<'a>(lines: &[&'a str], wanted: &[&str], from: usize, hunk: &Hunk<'_>) -> Option<(usize, &'a str)> {
+    let from = if hunk.is_at_end { lines.len().checked_sub(wanted.len())?.max(from) } else { from };
+    if let Some(start) = EXACT_READINGS.into_iter().find_map(|read| places(lines, wanted, from, read).next()) {
+        return Some((start, ""));
+    }
+    let first_two = |read| places(lines, wanted, from, read).take(2).collect::<Vec<_>>();
+    let found = LOOSE_READINGS.into_iter().map(first_two).find(|found| !found.is_empty())?;
+    let pairs = lines[found[0]..].iter().zip(wanted).filter(|(_, wanted)| !wanted.trim().is_empty());
+    let mut missing = pairs.map(|(line, wanted)| indent(line).strip_suffix(indent(wanted)));
+    let first = missing.next().unwrap_or(Some(""))?;
+    let is_sure = (found.len() == 1 || !hunk.headings.is_empty()) && missing.all(|other| other == Some(first));
+    is_sure.then_some((found[0], first))
+}
+
+fn places(lines: &[&str], wanted: &[&str], from: usize, read: Reading) -> impl Iterator<Item = usize> {
+    let wanted: Vec<_> = wanted.iter().map(|line| read(line)).collect();
+    let starts = from..(lines.len() + 1).saturating_sub(wanted.len());
+    starts.filter(move |start| wanted.iter().zip(&lines[*start..]).all(|(wanted, line)| *wanted == read(line)))
 }
 
 /// Models write typographic dashes, quotes and spaces as the ASCII ones.

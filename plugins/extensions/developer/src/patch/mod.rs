@@ -82,7 +82,7 @@ impl Tool<Developer> for ApplyPatch {
         }
         // With no summary the user is shown the patch itself.
         if has_all_diffs {
-            preview.summary = sections.iter().map(|section| section.path).collect::<Vec<_>>().join(", ");
+            preview.summary = sections.iter().map(Section::title).collect::<Vec<_>>().join(", ");
         }
         let only_edits = sections.iter().all(|it| matches!(it.operation, Operation::Update { move_to: None, .. }));
         let (name, field) = if only_edits { ("edit", "after") } else { ("write", "content") };
@@ -97,7 +97,9 @@ impl ApplyPatch {
     fn sections(&self, developer: &Developer) -> Result<Vec<Section<'_>>> {
         let mut sections = parse::parse(&self.input).context("no file is changed")?;
         sections.dedup_by(|next, first| {
+            // Writing to a link would change the file that it leads to.
             let is_rewrite = first.path == next.path
+                && developer.locate(first.path).is_ok_and(|path| !path.is_symlink())
                 && matches!((&first.operation, &next.operation), (Operation::Delete, Operation::Add { .. }));
             if is_rewrite {
                 std::mem::swap(first, next);
@@ -122,6 +124,15 @@ impl Section<'_> {
         match self.operation {
             Operation::Update { move_to, .. } => move_to.filter(|path| *path != self.path),
             _ => None,
+        }
+    }
+
+    /// A diff alone does not show that a file is deleted or moved.
+    fn title(&self) -> String {
+        match (&self.operation, self.destination()) {
+            (Operation::Delete, _) => format!("delete {}", self.path),
+            (_, Some(destination)) => format!("move {} to {destination}", self.path),
+            _ => self.path.into(),
         }
     }
 

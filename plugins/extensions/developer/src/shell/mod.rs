@@ -121,7 +121,7 @@ impl Tool<Developer> for JobControl {
             job.type_in(keys, call)?;
         }
         match action {
-            Action::Read if keys.is_some() => settle(&job, limit, call)?,
+            Action::Read if keys.is_some() || self.timeout_secs.is_some() => settle(&job, limit, call)?,
             Action::Read => {}
             Action::Wait => drop(job.wait(call, Until::Silence, limit)?),
             Action::Stop => {
@@ -141,7 +141,11 @@ impl Tool<Developer> for JobControl {
         let job = self.input.as_ref().map(|_| developer.jobs.find(id)).transpose()?;
         let keys = job.as_ref().map(|job| self.keys(job)).transpose()?.flatten();
         let (Some(job), Some(keys)) = (job, keys.filter(|keys| !CONTROL_KEYS.contains(&keys.as_str()))) else {
-            let summary = format!("{:?} {id}", self.action.unwrap_or_default()).to_lowercase();
+            let summary = match self.input.as_deref() {
+                Some("\x03") => format!("press Ctrl-C in {id}"),
+                Some("\x04") => format!("press Ctrl-D in {id}"),
+                _ => format!("{:?} {id}", self.action.unwrap_or_default()).to_lowercase(),
+            };
             return Ok(Preview { summary, ..Preview::default() });
         };
         // The job may be a shell, so what is typed is judged as a command.

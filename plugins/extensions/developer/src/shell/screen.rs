@@ -11,7 +11,12 @@ pub fn render(output: String) -> String {
         return output;
     }
     let mut screen = Screen { lines: vec![Vec::new()], row: 0, column: 0, saved: (0, 0), top: 0 };
-    Parser::new().advance(&mut screen, output.as_bytes());
+    let mut parser = Parser::new();
+    for line in output.split_inclusive('\n') {
+        parser.advance(&mut screen, line.trim_end_matches('\n').as_bytes());
+        // A code that was never ended must not swallow the rest of the output. This byte cancels it.
+        parser.advance(&mut screen, if line.ends_with('\n') { b"\x18\n" } else { b"" });
+    }
     let lines: Vec<String> = screen.lines.into_iter().map(String::from_iter).collect();
     lines.join("\n")
 }

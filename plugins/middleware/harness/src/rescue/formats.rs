@@ -41,7 +41,7 @@ const CLOSERS: [&str; 15] = [
     "]",
 ];
 /// Tokens at which the reply should have ended. What follows one is the model's fancy.
-const STOPS: [&str; 7] = ["</think>", "<tool_response>", "<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
+const STOPS: [&str; 6] = ["<tool_response>", "<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
 
 pub fn first_mark(text: &str) -> Option<usize> {
     let is_mark =
@@ -77,7 +77,12 @@ pub fn unmarked(text: &str, setting: &Setting<'_>) -> Option<Option<Vec<Written>
     let has_looks = text.contains("\"arguments\"") || (setting.is_lean && text.contains("\"parameters\""));
     let are_calls = has_looks
         || calls.iter().all(|call| is_known(&call.name) && !(call.arguments.is_empty() && text.starts_with('{')));
-    (are_calls && after_closers(rest).is_empty()).then_some(Some(calls))
+    // A small model goes on to guess its next calls. They were written without this one's result, and are dropped.
+    let goes_on = rest
+        .trim_start()
+        .strip_prefix("</think>")
+        .is_some_and(|more| more.trim().is_empty() || more.trim_start().starts_with('{'));
+    (are_calls && (after_closers(rest).is_empty() || (goes_on && setting.is_lean))).then_some(Some(calls))
 }
 
 fn after_closers(mut text: &str) -> &str {

@@ -1,10 +1,9 @@
 //! Calls in JSON.
 
-use brant_sdk::mcp::ToolInfo;
 use serde_json::{Deserializer, Map, Value};
 
 use super::formats::Parsed;
-use super::{Written, find_tool, is_name};
+use super::{Written, is_name};
 
 const NAME_KEYS: [&str; 3] = ["name", "tool", "function"];
 const ARGUMENT_KEYS: [&str; 3] = ["arguments", "parameters", "args"];
@@ -63,7 +62,7 @@ pub fn keyed_by_name(text: &str) -> Parsed<'_> {
 }
 
 /// The name in text that begins as `{"name": "NAME",`.
-fn leading_name(text: &str) -> Option<&str> {
+pub fn leading_name(text: &str) -> Option<&str> {
     let rest = text.strip_prefix('{')?.trim_start().strip_prefix("\"name\"")?.trim_start().strip_prefix(':')?;
     let (name, rest) = rest.trim_start().strip_prefix('"')?.split_once('"')?;
     let key = rest.trim_start().strip_prefix(',')?.trim_start().strip_prefix('"')?;
@@ -73,10 +72,4 @@ fn leading_name(text: &str) -> Option<&str> {
 /// Whether `text` begins as a call to a known tool, and is no JSON.
 pub fn is_broken_call(text: &str, is_known: impl Fn(&str) -> bool) -> bool {
     leading_name(text).is_some_and(is_known) && value(text).is_none()
-}
-
-/// Where in `text` the first call to one of `tools` begins.
-pub fn find_call(text: &str, tools: &[ToolInfo]) -> Option<usize> {
-    let is_call = |at: &usize| leading_name(&text[*at..]).is_some_and(|name| find_tool(tools, name).is_some());
-    text.match_indices('{').map(|(at, _)| at).find(is_call)
 }

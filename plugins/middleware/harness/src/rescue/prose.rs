@@ -2,7 +2,7 @@
 //!
 //! A call runs only if that text leaves no doubt. Doubt costs one more request, and a wrong guess could cost files.
 
-use super::{Reading, Setting, formats, json};
+use super::{Reading, Setting, find_tool, formats, json};
 
 /// Words with which a call is shown, refused or supposed, and not made.
 const SHOWING_WORDS: &str = "avoid can't cannot cite contains could demonstrate don't e.g example examples explain \
@@ -10,7 +10,9 @@ const SHOWING_WORDS: &str = "avoid can't cannot cite contains could demonstrate 
     sample says show showing shown suppose syntax template warning won't would wrote";
 /// How a model announces what it is about to do.
 const ANNOUNCEMENTS: [&str; 7] = ["let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i am going to"];
-const SENTENCE_ENDS: [char; 5] = ['.', '!', '。', '！', '…'];
+const SENTENCE_ENDS: [char; 3] = ['.', '!', '…'];
+/// How many opening braces are tried as the start of a call.
+const MAX_BRACES: usize = 100;
 const THINKING_ENDS: [&str; 3] = ["</think>", "[/THINK]", "</thinking>"];
 
 pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
@@ -24,8 +26,7 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
         };
     }
     let Some(start) = formats::first_mark(text) else {
-        let start = json::find_call(text, setting.tools).filter(|_| setting.is_lean);
-        return start.map_or(Reading::Answer, |start| read_amid_prose(text, start));
+        return if setting.is_lean { read_amid_prose(text, setting) } else { Reading::Answer };
     };
     let (lead_in, marked) = text.split_at(start);
     if is_in_markup(lead_in) {
@@ -43,18 +44,36 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
     }
 }
 
-/// For a small model's call in plain JSON, which begins at `start`. It runs if it is announced, and ends the reply.
-fn read_amid_prose(text: &str, start: usize) -> Reading<'_> {
-    let (before, written) = text.split_at(start);
-    let lead_in = before.trim_end().trim_end_matches("json").trim_end_matches("```");
-    let words = lead_in.to_lowercase().replace('’', "'");
-    let is_announced = ANNOUNCEMENTS.iter().any(|announcement| words.contains(announcement)) && !shows(&words);
-    match json::calls(written) {
-        Some((calls, rest)) if is_announced && !is_in_markup(lead_in) && ["", "```"].contains(&rest.trim()) => {
-            Reading::Calls { lead_in, calls }
-        }
-        _ => Reading::Unclear,
+/// A small model's call in plain JSON, amid other text. It runs if it is announced, and ends the reply.
+fn read_amid_prose<'a>(text: &'a str, setting: &Setting<'_>) -> Reading<'a> {
+    let is_tool = |name: &str| find_tool(setting.tools, name).is_some();
+    for (start, _) in text.match_indices('{').take(MAX_BRACES) {
+        let (before, written) = text.split_at(start);
+        let lead_in = before.trim_end().trim_end_matches("json").trim_end_matches("```");
+        // The tool's name may stand on a line of its own, above the call or above its arguments alone.
+        let last_line =
+            lead_in.trim_end().rsplit('\n').next().unwrap_or_default().trim_matches(['#', '*', '`', ':', ' ']);
+        let parsed = if json::leading_name(written).is_some_and(is_tool) {
+            json::calls(written)
+        } else if is_tool(last_line) {
+            formats::with_json(last_line, written)
+        } else {
+            continue;
+        };
+        let words = in_lower_case(lead_in);
+        let is_announced =
+            ANNOUNCEMENTS.iter().any(|it| words.contains(it)) || (is_tool(last_line) && !words.trim().contains('\n'));
+        let is_plain = is_announced && !shows(&words) && !is_in_markup(lead_in);
+        return match parsed {
+            Some((calls, rest)) if is_plain && ["", "```"].contains(&rest.trim()) => Reading::Calls { lead_in, calls },
+            _ => Reading::Unclear,
+        };
     }
+    Reading::Answer
+}
+
+fn in_lower_case(text: &str) -> String {
+    text.to_lowercase().replace('’', "'")
 }
 
 /// What a model writes while it thinks is never a call. The server's template may have opened the tag.
@@ -98,12 +117,16 @@ fn is_in_markup(before: &str) -> bool {
 
 /// Whether a call that follows `text` is plainly being made.
 fn leads_to_a_call(text: &str) -> bool {
-    let paragraph = text.trim().rsplit("\n\n").next().unwrap_or_default().to_lowercase().replace('’', "'");
-    let last_sentence = paragraph.trim_end_matches(SENTENCE_ENDS).rsplit(". ").next().unwrap_or_default();
-    let is_announced = ANNOUNCEMENTS.iter().any(|words| last_sentence.contains(words));
+    let words = in_lower_case(text.trim());
+    let last_line = words.rsplit('\n').next().unwrap_or_default();
+    let last_sentence = last_line.trim_end_matches(SENTENCE_ENDS).rsplit(". ").next().unwrap_or_default();
+    // As in "Checking the logs."
+    let is_under_way =
+        last_line.ends_with(SENTENCE_ENDS) && last_sentence.split(' ').next().is_some_and(|word| word.ends_with("ing"));
+    let is_announced = ANNOUNCEMENTS.iter().any(|announcement| last_sentence.contains(announcement));
     // Nobody quotes a thing by joining it to a word.
     let is_joined = text.ends_with(|c: char| c.is_ascii_alphabetic());
-    !shows(&paragraph) && (is_announced || is_joined || paragraph.ends_with(SENTENCE_ENDS) || is_stray(text))
+    !shows(&words) && (is_announced || is_under_way || is_joined || is_stray(text))
 }
 
 /// Whether `text`, in lower case, has any of the words for that.

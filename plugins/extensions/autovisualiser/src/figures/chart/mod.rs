@@ -112,13 +112,12 @@ impl Mark {
 
 impl Chart {
     pub fn fill_from(&mut self, columns: Columns) -> Result<()> {
-        if self.labels.is_some() || self.datasets.iter().any(|dataset| !dataset.data.is_empty()) {
+        if self.labels.is_some() || !self.datasets.is_empty() {
             return Err(Error::invalid("with `table`, leave `labels` and `datasets` out of `data`"));
         }
         let label = |text: String| Label::try_from(Value::String(text)).map_err(Error::invalid);
         self.x_axis_label = Some(self.x_axis_label.take().map_or_else(|| label(columns.x_name), Ok)?);
         self.labels = Some(columns.labels.into_iter().map(label).collect::<Result<_>>()?);
-        self.datasets.clear();
         for (name, values) in columns.series {
             let data = values.into_iter().map(|y| Datum { x: None, y }).collect();
             self.datasets.push(Dataset { label: Some(label(name)?), data, ..Dataset::default() });
@@ -138,7 +137,11 @@ fn stack(all: &mut [Series]) {
     }
 }
 
-pub fn draw(chart: Chart) -> Result<Page> {
+pub fn draw(mut chart: Chart) -> Result<Page> {
+    // Without its area, a stacked line would be read as the series' own values.
+    for dataset in chart.datasets.iter_mut().filter(|_| chart.stacked == Some(true)) {
+        dataset.fill.get_or_insert(true);
+    }
     let labels = chart.labels.unwrap_or_default();
     let [title, subtitle, x_title, y_title] =
         [chart.title, chart.subtitle, chart.x_axis_label, chart.y_axis_label].map(Option::unwrap_or_default);
