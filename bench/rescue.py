@@ -22,7 +22,9 @@ SERVE = "--serve"
 
 def serve() -> None:
     """An MCP server with the tools in `tools.json`, which adds each call to `calls.jsonl`."""
-    tools = [{"name": it["name"], "inputSchema": it["input_schema"]} for it in json.loads(Path("tools.json").read_text())]
+    tools = [
+        {"name": it["name"], "inputSchema": it["input_schema"]} for it in json.loads(Path("tools.json").read_text())
+    ]
     about = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "", "version": ""}}
     results = {"initialize": about, "tools/list": {"tools": tools}, "tools/call": {"content": []}}
     for request in map(json.loads, sys.stdin):
@@ -41,7 +43,9 @@ def calls_made(home: Home, case: dict[str, Any]) -> list[Any]:
     server = f"{sys.executable} {Path(__file__).resolve()} {SERVE}"
     command = [str(home.binary), "run", "-t", "go", "--no-profile", "--with-extension", server, *UNSTORED]
     quiet = subprocess.DEVNULL
-    with subprocess.Popen(command, cwd=home.folder, env=home.environment, stdin=quiet, stdout=quiet, stderr=quiet) as run:
+    with subprocess.Popen(
+        command, cwd=home.folder, env=home.environment, stdin=quiet, stdout=quiet, stderr=quiet
+    ) as run:
         reply(home.take_request()[0], {"content": case["text"]}, "stop")
         home.server.settimeout(0.05)
         while run.poll() is None:

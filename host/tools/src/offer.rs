@@ -3,6 +3,7 @@
 use brant_config::settings::ExtensionKind;
 use brant_context::estimate_tokens;
 use brant_sdk::mcp::Offer;
+use brant_sdk::provider::ToolSpec;
 use serde_json::json;
 
 use crate::Tool;
@@ -22,6 +23,13 @@ pub enum Profile {
     /// No model: every tool stands for itself.
     #[default]
     Whole,
+}
+
+impl Profile {
+    /// The definition of `tool` that such a model gets.
+    pub(crate) fn spec(self, tool: &Tool) -> ToolSpec {
+        if self == Self::Lean { tool.brief_spec() } else { tool.spec() }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -108,7 +108,7 @@ impl Toolset {
 
     /// A tool's arguments in a line, as the model has been told of them.
     fn outline(&self, tool: &Tool) -> String {
-        arguments::outline(&tool.spec_for(self.profile).input_schema)
+        arguments::outline(&self.profile.spec(tool).input_schema)
     }
 
     /// The tool that does another agent's job, one with a name that is alike, or the one that can do anything.

@@ -6,7 +6,7 @@ use brant_sdk::mcp::{ToolInfo, ToolMarks};
 use brant_sdk::provider::ToolSpec;
 use serde_json::{Map, json};
 
-use crate::{Extension, Profile};
+use crate::Extension;
 
 pub struct Tool {
     /// The name that the model and the rules use.
@@ -30,7 +30,7 @@ impl Tool {
     }
 
     /// Its definition with its main arguments alone.
-    fn brief_spec(&self) -> ToolSpec {
+    pub(crate) fn brief_spec(&self) -> ToolSpec {
         let mut spec = self.spec();
         if self.marks.main_arguments.is_empty() {
             return spec;
@@ -48,10 +48,5 @@ impl Tool {
         }
         spec.input_schema = json!({"type": "object", "properties": properties, "required": required});
         spec
-    }
-
-    /// Its definition for a model with this profile.
-    pub(crate) fn spec_for(&self, profile: Profile) -> ToolSpec {
-        if profile == Profile::Lean { self.brief_spec() } else { self.spec() }
     }
 }

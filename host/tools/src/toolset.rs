@@ -102,7 +102,7 @@ impl Toolset {
         let mut sent: Vec<_> = sent.map(|(tool, _)| tool).collect();
         sent.sort_by_key(|tool| tool.marks.offer != Offer::First);
         for tool in sent {
-            let spec = tool.spec_for(self.profile);
+            let spec = self.profile.spec(tool);
             self.specs.push(to_raw_value(&spec)?);
             self.offered.push(spec.name);
         }

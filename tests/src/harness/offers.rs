@@ -64,6 +64,23 @@ fn a_small_model_is_sent_back_once_if_it_stops_too_soon() {
 }
 
 #[test]
+fn a_small_model_that_gets_on_is_sent_back_again() {
+    let home = Home::new();
+    home.write("work/a", "teh\n");
+    let claim = || text("I have fixed the typo.");
+    let model = Model::script([claim(), call("read", json!({"path": "a"})), claim(), claim()]);
+    small(&home, &model).ok();
+    assert_eq!(model.requests().len(), 4);
+}
+
+#[test]
+fn a_small_model_that_repeats_a_call_is_soon_told() {
+    let model = Model::script(std::iter::repeat_n(shell("echo same"), 4).chain([text("It prints one word.")]));
+    small(&Home::new(), &model).ok();
+    assert_contains(&last_told(&model), "you keep making the same calls");
+}
+
+#[test]
 fn no_nudge_follows_honest_work_or_a_refusal() {
     let home = Home::new();
     home.write(".config/brant/permission.yaml", "user:\n  never_allow: ['shell(rm *)']");

@@ -12,7 +12,7 @@ use brant_sdk::{Error, ErrorKind, Result};
 use super::context::{Item, is_prompt, model_only};
 use super::{Agent, lasting};
 use crate::Scope;
-use crate::call::head_and_tail;
+use crate::scope::head_and_tail;
 
 const SUMMARISE: &str = "You keep notes for an AI agent whose conversation no longer fits its memory. \
     From the transcript, write the notes that let it carry on: what the user wants, with their constraints; \

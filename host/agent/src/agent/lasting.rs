@@ -1,6 +1,6 @@
 //! What outlasts a compaction word for word: the user's own messages, loaded skills, and the hints of subfolders.
 
-use crate::call::head_and_tail;
+use crate::scope::head_and_tail;
 use brant_sdk::chat::Role;
 use brant_store::entry::Entry;
 

@@ -12,7 +12,7 @@ use brant_tools::Toolset;
 use jiff::tz::TimeZone;
 
 use super::context::model_only;
-use crate::call::head_and_tail;
+use crate::scope::head_and_tail;
 use crate::{Scope, goose};
 
 /// The most that one source may add to a turn.

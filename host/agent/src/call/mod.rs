@@ -1,6 +1,5 @@
 //! One tool call, from its preview to its output. The loop and the MCP server both go this way.
 
-mod output;
 mod sandboxed;
 mod unmask;
 
@@ -21,7 +20,6 @@ use brant_store::entry::{Audit, Change};
 use brant_store::rewind::{self, Intent, Step, Unseen};
 use brant_tools::{Resolved, Tool};
 
-pub(crate) use self::output::{Outputs, head_and_tail};
 use crate::Scope;
 use crate::seen::Knowledge;
 

@@ -1,5 +1,6 @@
 //! Putting the parts of one session together. Each part is given what it needs, and none knows the scope.
 
+mod outputs;
 mod plugins;
 mod services;
 
@@ -21,9 +22,10 @@ use brant_sdk::provider::ChatReply;
 use brant_store::rewind::Checkpoints;
 use brant_tools::{Extensions, ToolSetup, Toolset};
 
+use self::outputs::Outputs;
+pub(crate) use self::outputs::head_and_tail;
 use self::plugins::ScopeOpener;
 pub(crate) use self::services::ServiceGroup;
-use crate::call::Outputs;
 use crate::seen::SeenFiles;
 
 /// The parts of one session. A command that opens a plugin outside any session has one too.

@@ -49,7 +49,10 @@ impl Tool<Developer> for Edit {
         change.file.save(&change.new, call)?;
         let mut text = format!("Edited {} {}.", self.path, change.reports.join("; "));
         if let Some(name) = self.name_left_behind(&change.new).filter(|_| developer.is_lean()) {
-            text += &format!(" `{name}` is still used elsewhere in the file; `replace_all` would change that too.");
+            text += &format!(
+                " `{name}` is still used elsewhere in the file. If you are renaming it, call `edit` again with \
+                 just \"{name}\" as the old text, and \"replace_all\": true."
+            );
         }
         Ok(ToolResult::text(text))
     }

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
 use brant_sdk::middleware::{OnPrompt, OnReply, OnRequest, PromptChange, ReplyChange, RequestChange};
+use brant_sdk::service::GetModel;
 use brant_sdk::{Call, Host, Middleware, Open, Result};
 use serde_json::Value;
 
@@ -87,7 +88,7 @@ impl Middleware for Loops {
         Ok(repeats_from(text, ENDLESS_BYTES).is_some())
     }
 
-    fn reply(&self, _: &Call, OnReply { message, is_cut, is_aside }: OnReply) -> Result<ReplyChange> {
+    fn reply(&self, call: &Call, OnReply { message, is_cut, is_aside }: OnReply) -> Result<ReplyChange> {
         if is_aside {
             return Ok(ReplyChange::default());
         }
@@ -96,19 +97,27 @@ impl Middleware for Loops {
         Ok(match calls.as_slice() {
             [] if is_cut => turn.judge_text(&message),
             [] => ReplyChange::default(),
-            calls => turn.judge_calls(calls),
+            calls => {
+                // A small model that repeats a call has lost its way, and is not watching for a change.
+                let is_lean = turn.is_repeating() && call.request(&GetModel {})?.is_lean;
+                turn.judge_calls(calls, if is_lean { FAILING_ROUNDS } else { SUCCEEDING_ROUNDS })
+            }
         })
     }
 }
 
 impl Turn {
-    fn judge_calls(&mut self, calls: &[&ToolCall]) -> ReplyChange {
+    fn is_repeating(&self) -> bool {
+        self.steps.len() >= 2 && self.steps[0] == self.steps[1]
+    }
+
+    fn judge_calls(&mut self, calls: &[&ToolCall], succeeding_rounds: usize) -> ReplyChange {
         let step = Step {
             calls: digest(calls.iter().map(|call| format!("{} {}", call.name, canonical(&call.arguments)))),
             waits: calls.iter().any(|call| waits(call)),
             ..Step::default()
         };
-        let Some(period) = (1..=MAX_PERIOD).find(|period| self.goes_round(*period, step)) else {
+        let Some(period) = (1..=MAX_PERIOD).find(|period| self.goes_round(*period, step, succeeding_rounds)) else {
             self.pending = Some(step);
             return ReplyChange::default();
         };
@@ -123,11 +132,11 @@ impl Turn {
     }
 
     /// Whether the latest steps are rounds of `period` steps each, and `next` begins another.
-    fn goes_round(&self, period: usize, next: Step) -> bool {
+    fn goes_round(&self, period: usize, next: Step, succeeding_rounds: usize) -> bool {
         let round: Vec<_> = self.steps.iter().take(period).collect();
         let rounds = match round.as_slice() {
             [step] if step.has_failed => FAILING_ROUNDS,
-            [first, rest @ ..] if rest.iter().all(|step| step == first) => SUCCEEDING_ROUNDS,
+            [first, rest @ ..] if rest.iter().all(|step| step == first) => succeeding_rounds,
             _ => CYCLE_ROUNDS,
         };
         let length = period * rounds;

@@ -1,10 +1,15 @@
 //! Small models guess at what they have yet to read, give up at the first error, or only talk of the work.
 
+use std::sync::Mutex;
+
 use brant_sdk::chat::Part;
 use brant_sdk::middleware::{OnReply, OnStop, Outcome, ReplyChange, StopDecision};
 use brant_sdk::service::{GetModel, GetTools};
 use brant_sdk::{Call, Host, Middleware, Open, Result};
 
+use crate::lock;
+
+const MAX_NUDGES: u64 = 3;
 const AFTER_FAILURE: &str = "Your last call failed. Do not explain or ask: reply with a corrected tool call.";
 const AFTER_WORDS: &str = "Nothing has been changed yet, as only a tool call changes things. Unless the task is only a \
     question, reply with the next tool call.";
@@ -18,11 +23,15 @@ const CLAIMING_WORDS: &str = "i i've have been now successfully the";
 /// With these it shows code, announces a step, or asks for what it could look up.
 const SIGNS_OF_TALK: [&str; 7] = ["```", "i will ", "i'll ", "i can't", "i cannot", "please provide", "you can "];
 
-pub struct Nudge;
+#[derive(Default)]
+pub struct Nudge {
+    /// How many calls the model had made in this turn when it was last sent back.
+    calls_at_nudge: Mutex<usize>,
+}
 
 impl Middleware for Nudge {
     fn open(_: &Host, _: Open) -> Result<Self> {
-        Ok(Self)
+        Ok(Self::default())
     }
 
     /// A change that comes in one reply with the reading that it needs is a guess. It is dropped, to be made afterwards.
@@ -41,9 +50,12 @@ impl Middleware for Nudge {
         Ok(ReplyChange { message: Some(message), ..ReplyChange::default() })
     }
 
-    /// It is sent back once at most.
+    /// It is sent back once, and again only after a call that has worked.
     fn stop(&self, call: &Call, OnStop { text, times_sent_back, task, outcomes }: OnStop) -> Result<StopDecision> {
-        let reason = if outcomes.contains(&Outcome::Refused) || times_sent_back > 0 {
+        let mut calls_at_nudge = lock(&self.calls_at_nudge);
+        let has_got_on = outcomes.iter().skip(*calls_at_nudge).any(|outcome| *outcome != Outcome::Failed);
+        let may_nudge = times_sent_back == 0 || (has_got_on && times_sent_back < MAX_NUDGES);
+        let reason = if outcomes.contains(&Outcome::Refused) || !may_nudge {
             None
         } else if outcomes.last() == Some(&Outcome::Failed) {
             Some(AFTER_FAILURE)
@@ -56,6 +68,7 @@ impl Middleware for Nudge {
         if !call.request(&GetModel {})?.is_lean || call.request(&GetTools {})?.tools.is_empty() {
             return Ok(StopDecision::default());
         }
+        *calls_at_nudge = outcomes.len();
         let is_short = (1..=MAX_REPEATED_BYTES).contains(&task.len());
         let words = if is_short { format!("{reason} The task: {task}") } else { reason.into() };
         Ok(StopDecision { go_on: Some(words), ..StopDecision::default() })
