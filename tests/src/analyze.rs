@@ -10,7 +10,7 @@ fn it_is_offered_by_default_and_loaded_by_its_first_call() {
     home.write("work/a.py", "def leaf(): pass\ndef main():\n  leaf()\n");
     let quiet = Model::script([model::text("done")]);
     home.run(&quiet, &[]).ok();
-    assert!(quiet.last().tool_names().contains(&"analyze".into()));
+    assert_contains(&quiet.last().json()["tools"].to_string(), "analyze");
     assert!(!home.has_loaded("analyze") && home.has_loaded("developer"));
 
     let calls = [

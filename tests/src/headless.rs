@@ -141,7 +141,7 @@ fn no_session_leaves_no_word_on_disk() {
 fn slash_commands_work_as_the_task() {
     let (home, model) = (Home::new(), Model::script([text("half"), text("whole")]));
     let status = home.brant(&["run", "-t", "/status"]).model(&model).ok().stdout;
-    assert_contains(&status, "model    openai test-model\nmode     auto\n");
+    assert_contains(&status, "model       openai test-model\nmode        auto\n");
     assert_contains(&status, "of 128000 tokens (a guess)");
     home.brant(&["run", "-t", "/goal tests pass"]).model(&model).ok();
     assert_contains(model.last().texts("user").last().unwrap(), "check that this goal is met");

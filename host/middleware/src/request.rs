@@ -74,6 +74,12 @@ struct Stage {
     replaced: BTreeMap<usize, Message>,
 }
 
+impl Stage {
+    fn new(member: Arc<Member>) -> Self {
+        Self { member, news: News::Restart, restarts: 0, given_system: None, system: None, replaced: BTreeMap::new() }
+    }
+}
+
 impl News {
     pub fn add(&mut self, index: usize) {
         if let Self::Changed(indexes) = self {
@@ -205,15 +211,16 @@ impl RequestView {
     }
 
     fn of(members: Vec<Arc<Member>>) -> Self {
-        let stage = |member| Stage {
-            member,
-            news: News::Restart,
-            restarts: 0,
-            given_system: None,
-            system: None,
-            replaced: BTreeMap::new(),
-        };
-        Self { stages: members.into_iter().map(stage).collect(), ..Self::default() }
+        Self { stages: members.into_iter().map(Stage::new).collect(), ..Self::default() }
+    }
+
+    /// Gives a stage to each of `members` that has just joined. The others need not hear the conversation again.
+    fn admit(&mut self, members: Vec<Arc<Member>>) {
+        for (at, member) in members.into_iter().enumerate() {
+            if !self.stages.iter().any(|stage| Arc::ptr_eq(&stage.member, &member)) {
+                self.stages.insert(at, Stage::new(member));
+            }
+        }
     }
 }
 
@@ -236,10 +243,11 @@ impl Chain {
         cancel: &Cancel,
     ) -> Result<()> {
         let members = self.toward_model(Point::Request);
-        let has_same_members =
-            members.iter().map(Arc::as_ptr).eq(view.stages.iter().map(|stage| Arc::as_ptr(&stage.member)));
+        let has_all_stayed =
+            view.stages.iter().all(|stage| members.iter().any(|member| Arc::ptr_eq(member, &stage.member)));
         match news {
-            News::Changed(indexes) if has_same_members => {
+            News::Changed(indexes) if has_all_stayed => {
+                view.admit(members);
                 for index in indexes {
                     view.forget_json_from(index);
                     for stage in &mut view.stages {

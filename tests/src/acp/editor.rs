@@ -136,7 +136,7 @@ fn models_modes_and_slash_commands() {
         peer.prompt(&id, &line);
         assert!(!model.last().texts("user").contains(&line), "{line} is offered, but unknown");
     }
-    assert_contains(&peer.chunks("agent_message_chunk"), "model    openai other");
+    assert_contains(&peer.chunks("agent_message_chunk"), "model       openai other");
 }
 
 #[test]

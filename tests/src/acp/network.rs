@@ -127,7 +127,7 @@ fn a_client_that_cannot_answer_leaves_the_question_to_the_others() {
 
 #[test]
 fn a_client_that_reads_nothing_stalls_no_other() {
-    let long = "word ".repeat(100_000);
+    let long: String = (0..80_000).map(|number| format!("{number} ")).collect();
     let reply = model::reply(vec![json!({"content": long}); 24], "stop", 100);
     let (home, model) = (Home::new(), Model::script([reply]));
     let served = home.brant(&["serve", "--max-sessions", "1"]).model(&model).served();

@@ -32,7 +32,9 @@ fn models_that_know_it_get_it_in_edits_place() {
     ];
     for (name, setting, expected) in cases {
         let model = Model::script([text("done")]);
-        Home::new().run(&model, &[]).env("BRANT_MODEL", name).env("BRANT_EDIT_TOOL", setting).ok();
+        let home = Home::new();
+        let run = home.run(&model, &[]).env("OPENAI_BASE_PATH", "chat/completions");
+        run.env("BRANT_MODEL", name).env("BRANT_EDIT_TOOL", setting).ok();
         assert_eq!(model.last().tool_names()[2..4], [expected, "write"]);
     }
 }

@@ -31,7 +31,7 @@ impl Trial {
         home.program = std::env::var_os("KILL_PROGRAM").map_or(home.program.clone(), Into::into);
         let histories = Arc::<Histories>::default();
         let sent = histories.clone();
-        let model = Model::new(move |_, request| {
+        let model = Model::new(move |turn, request| {
             let (system, messages) = (request.system(), request.messages());
             let is_finished = messages.last().unwrap().to_string().contains(FINISH);
             let mut sent = sent.lock().unwrap();
@@ -40,7 +40,7 @@ impl Trial {
             if is_finished || messages.len() > longest.len() {
                 *longest = messages;
             }
-            if is_finished { text("ok") } else { shell("echo step") }
+            if is_finished { text("ok") } else { shell(&format!("echo step {turn}")) }
         });
         Self { home, model, histories, early: AtomicU64::new(0) }
     }
@@ -85,7 +85,8 @@ impl Trial {
         assert!(history.starts_with(&sent), "{name} was sent\n{sent:#?}\nand resumed with\n{history:#?}");
         for line in killed.stdout.lines().flat_map(serde_json::from_str::<Value>) {
             let shown = &line["message"]["content"][0];
-            let is_kept = |message: &Value| message["tool_call_id"] == shown["id"] && message["content"] == "step\n";
+            let output = &shown["toolResult"]["value"]["content"][0]["text"];
+            let is_kept = |message: &Value| message["tool_call_id"] == shown["id"] && message["content"] == *output;
             assert!(shown["type"] != "toolResponse" || history.iter().any(is_kept), "{name} lost {shown}");
         }
         span

@@ -84,14 +84,20 @@ fn none_of_200_replies_that_quote_a_call_runs_it() {
     let quotes: Vec<Value> =
         include_str!("quotes.jsonl").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(quotes.len(), 200);
+    let mut that_ran = Vec::new();
     for profile in ["full", "lean"] {
         let home = Home::new();
         for quote in quotes.iter().map(|quote| quote["text"].as_str().unwrap()) {
             let answer = text(quote);
-            let model = Model::new(move |_, _| answer.clone());
+            let model = Model::new(
+                move |_, request| if request.tool_results().is_empty() { answer.clone() } else { text("Done.") },
+            );
             let run = home.run(&model, &["--no-session", "--no-profile", "--with-builtin", "developer"]);
             run.env("BRANT_TOOL_PROFILE", profile).ok();
-            assert!(model.last().tool_results().is_empty(), "{profile}: {quote}");
+            if !model.last().tool_results().is_empty() {
+                that_ran.push((profile, quote));
+            }
         }
     }
+    assert_eq!(that_ran, []);
 }

@@ -232,5 +232,5 @@ fn five_hundred_tools_load_on_demand_behind_a_fixed_prefix() {
     );
     assert_eq!(results[1..3], [r#"{"count":2}"#, "{}"]);
     assert_contains(&results[3], "This call was refused");
-    assert_contains(&results[4], "Look for one with search_tools");
+    assert_contains(&results[4], "Look for others with search_tools");
 }

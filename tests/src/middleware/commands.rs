@@ -18,7 +18,7 @@ fn a_command_works_in_run_and_over_acp_and_replaces_none_of_the_hosts() {
     let output = home.brant(&["run", "-t", "/Deploy to staging"]).model(&model).plugin(&plugin).ok();
     assert_eq!((output.stdout.trim(), output.stderr.trim()), ("Deployed", "On it."));
     assert_eq!(heard(&home, "slash"), [json!({"name": "deploy", "arguments": "to staging"})]);
-    assert_contains(&home.brant(&["run", "-t", "/status"]).model(&model).plugin(&plugin).ok().stdout, "plugins  3 ");
+    assert_contains(&home.brant(&["run", "-t", "/status"]).model(&model).plugin(&plugin).ok().stdout, "plugins     3 ");
     home.brant(&["run", "-i", "-"]).stdin("/deploy").model(&model).plugin(&plugin).ok();
     assert!(model.last().texts("user")[0].ends_with("/deploy"));
 

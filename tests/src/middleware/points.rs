@@ -132,7 +132,8 @@ fn the_model_is_sent_back_or_the_turn_ends() {
     assert_eq!(model.last().texts("user").last().unwrap(), "Run the tests.");
     assert_eq!(
         heard(&home, "stop"),
-        [json!({"text": "one", "times_sent_back": 0}), json!({"text": "two", "times_sent_back": 1})]
+        [("one", 0), ("two", 1)]
+            .map(|(text, times)| json!({"text": text, "times_sent_back": times, "task": "go", "outcomes": []}))
     );
     assert_eq!(changes(&home).len(), 2);
 }

@@ -20,7 +20,7 @@ fn the_default_extensions_make_a_small_first_request() {
     let (home, model) = (Home::new(), Model::script([text("done")]));
     home.run(&model, &[]).ok();
     let (names, bytes) = (model.last().tool_names(), model.last().body.len());
-    for name in ["shell", "delegate", "load", "extensionmanager__manage_extensions"] {
+    for name in ["shell", "delegate", "search_tools"] {
         assert!(names.contains(&name.into()), "{name} is not in {names:?}");
     }
     assert!(bytes <= GOOSE_FIRST_REQUEST / 2, "{bytes}");

@@ -21,7 +21,18 @@ const CHANGING_VERBS: &str = "added appended applied bumped changed committed co
 /// A changing verb after one of these says that the change has been made.
 const CLAIMING_WORDS: &str = "i i've have been now successfully the";
 /// With these it shows code, announces a step, or asks for what it could look up.
-const SIGNS_OF_TALK: [&str; 7] = ["```", "i will ", "i'll ", "i can't", "i cannot", "please provide", "you can "];
+const SIGNS_OF_TALK: [&str; 10] = [
+    "```",
+    "i will ",
+    "i'll ",
+    "i need to ",
+    "i can't",
+    "i cannot",
+    "you can ",
+    "please provide",
+    "please confirm",
+    "shall i ",
+];
 
 #[derive(Default)]
 pub struct Nudge {

@@ -49,10 +49,10 @@ pub struct XlsxTool {
     #[serde(default, deserialize_with = "lenient::whole")]
     col: Option<u32>,
     /// A number, text, or ISO date for a date cell; never a formula
-    #[schemars(with = "Option<String>")]
+    #[schemars(extend("anyOf" = cell_kinds()))]
     value: Option<Value>,
     /// In place of value: rows of them, starting at row and col
-    #[schemars(with = "Option<Vec<Vec<String>>>")]
+    #[schemars(extend("items" = {"type": "array", "items": {"anyOf": cell_kinds()}}))]
     values: Option<Vec<Vec<Value>>>,
     /// In place of value, such as =SUM(A1:A9)
     formula: Option<String>,
@@ -147,4 +147,9 @@ impl XlsxTool {
         let name = &book.sheets[sheet].name;
         Ok(format!("Wrote {written} in {}worksheet `{name}`.", if is_new { "the new " } else { "" }))
     }
+}
+
+/// A number and its digits as text are stored differently, so the schema must allow both.
+fn cell_kinds() -> Value {
+    serde_json::json!([{"type": "string"}, {"type": "number"}, {"type": "boolean"}])
 }

@@ -40,8 +40,8 @@ const CLOSERS: [&str; 15] = [
     "}",
     "]",
 ];
-/// Tokens at which the reply should have ended. What follows one is the model's fancy.
-const STOPS: [&str; 6] = ["<tool_response>", "<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
+/// Tokens at which the reply should have ended. More tokens after one are the model's fancy, as is a tool's response.
+const STOPS: [&str; 5] = ["<|call|>", "<|eom_id|>", "<|eot_id|>", "<|eom|>", "<|eot|>"];
 
 pub fn first_mark(text: &str) -> Option<usize> {
     let is_mark =
@@ -89,9 +89,10 @@ fn after_closers(mut text: &str) -> &str {
     while let Some(rest) = CLOSERS.iter().find_map(|closer| text.trim_start().strip_prefix(closer)) {
         text = rest;
     }
-    let is_over =
-        STOPS.iter().any(|stop| text.trim_start().starts_with(stop)) || "</tool_call>".starts_with(text.trim());
-    if is_over { "" } else { text }
+    let after_stop = STOPS.iter().find_map(|stop| text.trim_start().strip_prefix(stop));
+    let rest = after_stop.unwrap_or(text).trim_start();
+    let is_fancy = rest.starts_with("<tool_response>") || (after_stop.is_some() && rest.starts_with('<'));
+    if is_fancy || "</tool_call>".starts_with(rest.trim_end()) { "" } else { after_stop.unwrap_or(text) }
 }
 
 /// Qwen's JSON or XML, or GLM's pairs of tags.

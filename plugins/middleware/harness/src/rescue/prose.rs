@@ -40,6 +40,7 @@ pub fn read<'a>(reply: &'a str, setting: &Setting<'_>) -> Reading<'a> {
         // gpt-oss marks its answers too.
         None if marked.contains("<|channel|>final") => Reading::Answer,
         None if leads_to_a_call(lead_in) && (setting.is_lean || !marked.starts_with("<tools>")) => Reading::Broken,
+        None if setting.is_lean => read_amid_prose(text, setting),
         None => Reading::Answer,
     }
 }
