@@ -103,7 +103,7 @@ fn a_call_that_is_wrong_gets_an_answer_that_says_how() {
     ];
     let (home, model) = (Home::new(), Model::script([broken, calls(&near), text("ok")]));
     home.run(&model, &[]).ok();
-    let expected = ["not a JSON object", "There is no tool `teleport`", "missing field `command`", "prefixed"];
+    let expected = ["not a JSON object", "There is no tool `teleport`", "`command` is missing", "prefixed"];
     model.last().tool_results().iter().zip(expected).for_each(|(result, part)| assert_contains(result, part));
     assert_eq!(model.last().messages()[2]["tool_calls"][0]["function"]["arguments"], "{}");
 }

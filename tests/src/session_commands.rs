@@ -437,7 +437,8 @@ fn an_imported_session_resumes_in_one_process_at_a_time() {
 #[test]
 fn a_long_log_is_not_left_for_the_next_start() {
     let home = Home::new();
-    home.run(&Model::script([model::text(&"word ".repeat(60_000))]), &[]).env("BRANT_CONTEXT_LIMIT", "1000000").ok();
+    let long: String = (0..50_000).map(|number| format!("{number} ")).collect();
+    home.run(&Model::script([model::text(&long)]), &[]).env("BRANT_CONTEXT_LIMIT", "1000000").ok();
     let log = fs::metadata(home.path(&format!("{DATABASE}-wal"))).unwrap().len();
     assert!((1..20_000).contains(&log), "{log}");
 }

@@ -47,7 +47,7 @@ fn the_limit_on_turns_holds() {
 }
 
 #[test]
-fn a_result_must_fit_its_schema_and_is_the_last_line() {
+fn a_result_must_fit_its_schema_and_is_all_that_is_printed() {
     let answer = |n| call("recipe__final_output", json!({"n": n}));
     let script = || Model::script([text("Thinking aloud."), answer(json!("many")), answer(json!(3))]);
     let (home, model) = (home_with(RESPONSE), script());
@@ -55,7 +55,7 @@ fn a_result_must_fit_its_schema_and_is_the_last_line() {
     assert_contains(&model.requests()[1].texts("user").concat(), "hand in its result");
     assert_contains(&model.last().tool_results()[0], "at `/n`: want integer, but got string");
 
-    assert_eq!(run(&home, &script(), &[]).ok().stdout, "Thinking aloud.\n{\"n\":3}\n");
+    assert_eq!(run(&home, &script(), &[]).ok().stdout, "{\"n\":3}\n");
     let json = run(&home, &script(), &["--output-format", "json"]).ok().json();
     assert_eq!(json["messages"].as_array().unwrap().last().unwrap()["content"][0]["text"], "{\"n\":3}");
 }

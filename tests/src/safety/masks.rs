@@ -8,7 +8,7 @@ const ENV: &str = "OPENAI_API_KEY=sk-test-key\nDB_PASSWORD='hunter2'\n# OLD_TOKE
 fn reading_then(path: &'static str, next: impl Fn(&str) -> Response + Send + Sync + 'static) -> Model {
     Model::new(move |index, request| match index {
         0 => read(path),
-        1 => next(&request.tool_results()[0]),
+        1 => next(&unnumbered(&request.tool_results()[0])),
         _ => text("Done"),
     })
 }
@@ -33,6 +33,17 @@ fn a_file_gets_its_secrets_back() {
 }
 
 #[test]
+fn line_numbers_are_not_written_back() {
+    let home = project(r"printf 'a\n\nb\n' > notes; printf '1\ta\n' > table");
+    let page = results(&home, &[], [read("notes")]).remove(0);
+    let writes = [write("notes", &page), write("notes", "1\ta\n2\n3\tc\n"), write("table", "1\ta\n2\tb\n")];
+    for answer in &results(&home, &[], writes)[..2] {
+        assert_contains(answer, "the content has the line numbers");
+    }
+    assert_eq!([home.read("work/notes"), home.read("work/table")], ["a\n\nb\n", "1\ta\n2\tb\n"]);
+}
+
+#[test]
 fn a_mask_goes_nowhere_else() {
     let attempts: [fn(&str) -> Response; 5] = [
         |seen| write("copy", seen),
@@ -54,7 +65,7 @@ fn a_mask_goes_nowhere_else() {
 #[test]
 fn a_mask_from_an_earlier_run_still_stands_for_its_secret() {
     let home = project("mkdir api; printf 'TOKEN=abcd1234efgh\\nPORT=80\\n' > api/.env");
-    let seen = results(&home, &[], [read("api/.env")]).remove(0);
+    let seen = unnumbered(&results(&home, &[], [read("api/.env")])[0]);
     assert!(seen.starts_with("TOKEN=[redacted:TOKEN."), "{seen}");
     results(&home, &["-r"], [write("api/.env", &seen.replace("=80", "=81"))]);
     assert_eq!(home.read("work/api/.env"), "TOKEN=abcd1234efgh\nPORT=81\n");
@@ -82,7 +93,7 @@ fn stand_ins_words_and_references_are_left_alone() {
     let model = doing([read("page"), write("copy", source)]);
     let run = home.run(&model, &[]).env("OPENAI_API_KEY", "placeholder").env("POSTGRES_PASSWORD", "postgres");
     run.env("DB_PASSWORD", "bookstore").ok();
-    assert_eq!((model.last().tool_results()[0].as_str(), home.read("work/copy").as_str()), (source, source));
+    assert_eq!([unnumbered(&model.last().tool_results()[0]), home.read("work/copy")], [source; 2]);
 
     let patch = json!({"patch": "+    image: postgres:16"}).to_string() + "\n";
     let filter = home.brant(&["secret", "redact"]).env("POSTGRES_PASSWORD", "postgres");
@@ -95,7 +106,7 @@ fn masks_of_one_name_keep_their_meanings_in_a_later_run() {
     let home = Home::new();
     home.write("work/a", address("Dummy1local"));
     home.write("work/b", address("Dummy2staging") + &address("Dummy3prod"));
-    let seen = results(&home, &[], [read("a"), read("b")]);
+    let seen: Vec<_> = results(&home, &[], [read("a"), read("b")]).iter().map(|page| unnumbered(page)).collect();
     let staging = seen[1].lines().next().unwrap();
     let answers = results(&home, &["-r"], [write("b", &format!("{}{staging}\n", seen[1])), write("b", &seen[0])]);
     assert_eq!(home.read("work/b"), ["Dummy2staging", "Dummy3prod", "Dummy2staging"].map(address).concat());
@@ -136,6 +147,6 @@ import shop_api, acme-shop; app.secret_key = 1
     let made_up = "TEST_API_KEY = 'a1b2c3d4e5f6'\n";
     let steps = [read("code"), read("templates/secrets.yaml"), write("test", made_up), read("test"), read(".env")];
     let answers = results(&home, &[], steps);
-    assert_eq!([&answers[0], &answers[1], &answers[3]], [source, "key: database-url\n", made_up]);
+    assert_eq!([0, 1, 3].map(|at| unnumbered(&answers[at])), [source, "key: database-url\n", made_up]);
     assert_eq!(answers[4].matches("=[redacted:").count(), 3);
 }

@@ -33,6 +33,11 @@ fn project(script: &str) -> Home {
     home
 }
 
+/// The text of a whole file, from what `read` has shown of it.
+fn unnumbered(page: &str) -> String {
+    page.split_inclusive('\n').filter_map(|line| Some(line.split_once('\t')?.1)).collect()
+}
+
 /// What the user does meanwhile.
 #[track_caller]
 fn by_hand(home: &Home, script: &str) {

@@ -67,16 +67,18 @@ fn writing_back_what_was_read_changes_no_byte() {
     let mut rng = rng();
     let home = Home::new();
     let name = |index: usize| format!("{index}/{}", [".env", "notes.txt"][index % 2]);
-    for index in 0..FILES {
-        home.write(&format!("work/{}", name(index)), any_file(&mut rng));
+    let files: Vec<_> = (0..FILES).map(|_| any_file(&mut rng)).collect();
+    for (index, bytes) in files.iter().enumerate() {
+        home.write(&format!("work/{}", name(index)), bytes);
     }
     let before = files_in(&home.path("work"));
     let model = Model::new(move |step, request| {
         let seen = request.tool_results();
         let write = |index: usize| {
-            // Models seldom write a carriage return.
-            let is_tidied = index.is_multiple_of(3) && !seen[index].contains("\r\r");
-            let content = if is_tidied { seen[index].replace("\r\n", "\n") } else { seen[index].clone() };
+            let mut content = unnumbered(&seen[index]);
+            if !files[index].ends_with(b"\n") && !files[index].ends_with(b"\n\0") {
+                content.pop();
+            }
             ("write", json!({"path": name(index), "content": content}))
         };
         match step {

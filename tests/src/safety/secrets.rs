@@ -206,7 +206,7 @@ fn every_secret_of_a_line_and_every_line_of_a_secret_is_masked() {
     files.iter().for_each(|(name, content)| drop(home.write(&format!("work/{name}"), content)));
     let answers = results(&home, &[], files.map(|(name, _)| read(name)));
     assert_kept_secret(&answers.concat(), &["canary"]);
-    assert!(answers[3].ends_with("\"\nPORT=80\n") && answers[4].ends_with("  port: 80\n"), "{answers:?}");
+    assert!(answers[3].contains("\"\n3\tPORT=80\n") && answers[4].contains("\t  port: 80\n"), "{answers:?}");
 }
 
 #[test]

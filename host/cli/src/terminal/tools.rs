@@ -101,7 +101,9 @@ impl Call {
         } else if !self.preview.diffs.is_empty() && !self.reviewed {
             frame.diffs(&self.preview, false)
         } else if only_reads && self.preview.command.is_none() && !full && text.lines().nth(1).is_some() {
-            vec![Line::of(theme.dim, count(text.lines().count(), "line"))]
+            // A tool's closing note, such as a file's length, is not part of what was read.
+            let has_note = text.lines().last().is_some_and(|line| line.starts_with('[') && line.ends_with(".]"));
+            vec![Line::of(theme.dim, count(text.lines().count() - usize::from(has_note), "line"))]
         } else {
             frame.folded(theme.dim, &text)
         };

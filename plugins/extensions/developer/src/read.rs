@@ -88,7 +88,10 @@ impl Read {
             if ending == Ending::LongLine { &page[..text::floor_word_boundary(&page, PAGE_BYTES)] } else { &page };
         let mut numbered = String::new();
         let mut next = first;
-        for line in shown.lines() {
+        for line in shown.split_inclusive('\n') {
+            // A carriage return that is more than a line's ending must be seen to be written back.
+            let line = line.strip_suffix("\r\n").filter(|rest| !rest.ends_with('\r')).unwrap_or(line);
+            let line = line.trim_end_matches('\n');
             numbered += &format!("{next}\t{line}\n");
             next += 1;
         }

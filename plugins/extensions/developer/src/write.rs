@@ -35,6 +35,12 @@ impl Tool<Developer> for Write {
             let added = files::lines(files::count_lines(self.content.as_bytes()));
             return Ok(ToolResult::text(format!("Added {added} to {}.", self.path)));
         }
+        if self.copies_line_numbers(&path, call) {
+            return Err(Error::invalid(
+                "Not written, as the content has the line numbers that `read` shows. Leave them out. If you do mean to \
+                 number the file's lines, use `shell`.",
+            ));
+        }
         if let Some(old) = self.text_at_risk(&path, developer, call) {
             return Err(Error::invalid(format_args!(
                 "Not written, as most of {} would be lost. {}\nTo change a part of that, call `edit`. To add to its end, \
@@ -81,6 +87,14 @@ impl Write {
             file.text.is_empty() || file.text.ends_with(['\n', '\r']) || self.content.starts_with(['\n', '\r']);
         let new = [file.text.as_str(), if is_apart { "" } else { "\n" }, &self.content].concat();
         Ok(Some((file, new)))
+    }
+
+    /// Whether each line starts with its number and a tab, and the file's own do not.
+    fn copies_line_numbers(&self, path: &Path, call: &Call) -> bool {
+        let mut lines = self.content.lines().take_while(|line| !line.starts_with("[The file has ")).zip(1..);
+        self.content.starts_with("1\t")
+            && lines.all(|(line, number)| line.split('\t').next() == Some(&number.to_string()))
+            && TextFile::open(path, call).is_ok_and(|file| !file.text.is_empty() && !file.text.starts_with("1\t"))
     }
 
     /// Small models send `write` only the lines that they want to add or change. This gives the file's text if it is
