@@ -71,6 +71,16 @@ fn a_small_model_that_gets_on_is_sent_back_again() {
     let model = Model::script([claim(), call("read", json!({"path": "a"})), claim(), claim()]);
     small(&home, &model).ok();
     assert_eq!(model.requests().len(), 4);
+    assert_contains(&last_told(&model), "with a call of `edit`");
+}
+
+#[test]
+fn a_small_model_is_sent_back_if_the_task_asks_for_a_change() {
+    for (task, requests) in [("It has a typo. Please fix it.", 2), ("Explain the fix.", 1)] {
+        let model = Model::new(|_, _| text("The second word is wrong."));
+        Home::new().brant(&["run", "-t", task]).model(&model).env("BRANT_TOOL_PROFILE", "lean").ok();
+        assert_eq!(model.requests().len(), requests);
+    }
 }
 
 #[test]

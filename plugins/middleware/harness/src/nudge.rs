@@ -13,9 +13,14 @@ const MAX_NUDGES: u64 = 3;
 const AFTER_FAILURE: &str = "Your last call failed. Do not explain or ask: reply with a corrected tool call.";
 const AFTER_WORDS: &str = "Nothing has been changed yet, as only a tool call changes things. Unless the task is only a \
     question, reply with the next tool call.";
+const AFTER_READING: &str = "Nothing has been changed yet, as text in a reply changes no file. Unless the task is only \
+    a question, make the change now, with a call of `edit`.";
 /// A short task is said again, as such a model heeds what it has read last.
 const MAX_REPEATED_BYTES: usize = 500;
 
+/// A sentence of a task that starts with one of these asks for a change.
+const COMMANDING_VERBS: &str = "add append apply change commit correct create delete edit fix make modify move remove \
+    rename replace save set update";
 const CHANGING_VERBS: &str = "added appended applied bumped changed committed corrected created deleted edited fixed \
     made modified moved removed renamed replaced saved set sorted switched updated written wrote";
 /// A changing verb after one of these says that the change has been made.
@@ -70,15 +75,18 @@ impl Middleware for Nudge {
             None
         } else if outcomes.last() == Some(&Outcome::Failed) {
             Some(AFTER_FAILURE)
-        } else if !outcomes.contains(&Outcome::Acted) && is_only_talk(&text) {
+        } else if !outcomes.contains(&Outcome::Acted) && (asks_for_change(&task) || is_only_talk(&text)) {
             Some(AFTER_WORDS)
         } else {
             None
         };
         let Some(reason) = reason else { return Ok(StopDecision::default()) };
-        if !call.request(&GetModel {})?.is_lean || call.request(&GetTools {})?.tools.is_empty() {
+        let tools = if call.request(&GetModel {})?.is_lean { call.request(&GetTools {})?.tools } else { Vec::new() };
+        if tools.is_empty() {
             return Ok(StopDecision::default());
         }
+        let can_edit_now = !outcomes.is_empty() && tools.iter().any(|tool| tool.name == "edit");
+        let reason = if reason == AFTER_WORDS && can_edit_now { AFTER_READING } else { reason };
         *calls_at_nudge = outcomes.len();
         let is_short = (1..=MAX_REPEATED_BYTES).contains(&task.len());
         let words = if is_short { format!("{reason} The task: {task}") } else { reason.into() };
@@ -91,8 +99,18 @@ fn is_only_talk(answer: &str) -> bool {
     let answer = answer.to_lowercase().replace('’', "'");
     let words: Vec<_> =
         answer.split(|c: char| !c.is_alphabetic() && c != '\'').filter(|word| !word.is_empty()).collect();
-    let is_in = |list: &str, word: &str| list.split(' ').any(|it| it == word);
     SIGNS_OF_TALK.iter().any(|sign| answer.contains(sign))
         || words.first().is_some_and(|first| is_in(CHANGING_VERBS, first))
         || words.windows(2).any(|pair| is_in(CLAIMING_WORDS, pair[0]) && is_in(CHANGING_VERBS, pair[1]))
+}
+
+fn asks_for_change(task: &str) -> bool {
+    let task = task.to_lowercase();
+    let sentences = task.lines().flat_map(|line| line.split(". "));
+    let mut first_words = sentences.filter_map(|sentence| sentence.split_whitespace().find(|word| *word != "please"));
+    first_words.any(|word| is_in(COMMANDING_VERBS, word))
+}
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|it| it == word)
 }
