@@ -137,6 +137,15 @@ fn a_hook_sees_each_file_of_a_patch() {
     );
 }
 
+#[test]
+fn lines_that_stay_keep_their_own_endings() {
+    let home = Home::new();
+    home.write("work/a", "north\r\neast\nsouth\rwest\n");
+    let patch = "*** Begin Patch\n*** Update File: a\n@@\n south\n-west\n+up\n*** End Patch";
+    apply(&home, &[("apply_patch", json!({"input": patch}))]);
+    assert_eq!(home.read("work/a"), "north\r\neast\nsouth\rup\r\n");
+}
+
 /// `CODEX_SCENARIOS` names a copy of `codex-rs/apply-patch/tests/fixtures/scenarios`.
 #[test]
 #[ignore = "needs Codex's files"]

@@ -49,6 +49,15 @@ impl TextFile {
         brant_save::save(destination, &bytes)
     }
 
+    /// As [`Self::save`], for a text whose line endings are already as they should be.
+    pub fn save_with_endings(&self, new: &str, call: &Call) -> Result<()> {
+        let is_plain_utf8 = self.bytes == self.text.as_bytes();
+        if is_plain_utf8 && !self.is_unsaved {
+            return brant_save::save(&self.path, new.as_bytes());
+        }
+        self.save(new, call).map(drop)
+    }
+
     /// Gives the text as it was saved, with the file's own line endings.
     pub fn save(&self, new: &str, call: &Call) -> Result<String> {
         let bytes = text::rewrite(&self.bytes, new).context(format_args!("{} is unchanged", self.path.display()))?;

@@ -10,13 +10,14 @@ use crate::whitespace::indent;
 
 type Reading = fn(&str) -> String;
 
+const ENDINGS: [char; 2] = ['\r', '\n'];
 /// The ways in which lines are compared, from the strictest on.
 const EXACT_READINGS: [Reading; 2] = [str::to_owned, |line| line.trim_end().into()];
 const LOOSE_READINGS: [Reading; 2] = [|line| line.trim().into(), with_plain_punctuation];
 
 pub fn apply(text: &str, hunks: &[Hunk<'_>], mask: Mask<'_>) -> Result<String> {
-    let ending = if text.contains('\r') && !text.contains('\n') { '\r' } else { '\n' };
-    let lines: Vec<_> = text.split_terminator(ending).map(|line| line.strip_suffix('\r').unwrap_or(line)).collect();
+    let whole_lines = with_endings(text);
+    let lines: Vec<_> = whole_lines.iter().map(|line| line.trim_end_matches(ENDINGS)).collect();
     let mut result: Vec<Cow<'_, str>> = Vec::new();
     let mut appended = Vec::new();
     // The lines before this one are dealt with.
@@ -46,11 +47,11 @@ pub fn apply(text: &str, hunks: &[Hunk<'_>], mask: Mask<'_>) -> Result<String> {
             place = seek(&lines, &old_lines(body), from, hunk);
         }
         let (start, missing_indent) = place.ok_or_else(|| not_found(text, &old_lines(body), mask))?;
-        result.extend(lines[copied..start].iter().copied().map(Cow::from));
+        result.extend(whole_lines[copied..start].iter().copied().map(Cow::from));
         copied = start;
         for line in body {
             match line {
-                Line::Kept(_) => result.push(lines[copied].into()),
+                Line::Kept(_) => result.push(whole_lines[copied].into()),
                 Line::Added("") => result.push("".into()),
                 Line::Added(text) => result.push(format!("{missing_indent}{text}").into()),
                 Line::Removed(_) => {}
@@ -58,8 +59,22 @@ pub fn apply(text: &str, hunks: &[Hunk<'_>], mask: Mask<'_>) -> Result<String> {
             copied += usize::from(!matches!(line, Line::Added(_)));
         }
     }
-    let all = result.iter().map(Cow::as_ref).chain(lines[copied..].iter().copied()).chain(appended);
-    Ok(all.flat_map(|line| [line, "\n"]).collect())
+    let all = result.iter().map(Cow::as_ref).chain(whole_lines[copied..].iter().copied()).chain(appended);
+    // A new line ends as the file's first does.
+    let first_ending = lines.first().map(|first| &whole_lines[0][first.len()..]).filter(|ending| !ending.is_empty());
+    Ok(all.flat_map(|line| [line, if line.ends_with(ENDINGS) { "" } else { first_ending.unwrap_or("\n") }]).collect())
+}
+
+/// The lines of `text`, each with its LF, CRLF or CR.
+fn with_endings(text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    let mut start = 0;
+    for (at, _) in text.match_indices(ENDINGS).filter(|(at, _)| !text[*at..].starts_with("\r\n")) {
+        lines.push(&text[start..=at]);
+        start = at + 1;
+    }
+    lines.extend(Some(&text[start..]).filter(|last| !last.is_empty()));
+    lines
 }
 
 fn old_lines<'a>(body: &[Line<'a>]) -> Vec<&'a str> {

@@ -163,7 +163,7 @@ impl Section<'_> {
         let (file, new) = self.updated(&path, call).context(format_args!("{} is unchanged", self.path))?;
         match self.destination() {
             Some(destination) => file.move_to(&developer.locate(destination)?, &new)?,
-            None => drop(file.save(&new, call)?),
+            None => file.save_with_endings(&new, call)?,
         }
         Ok(format!("M {}", self.destination().unwrap_or(self.path)))
     }
