@@ -79,11 +79,15 @@ impl Served {
         let scope = &self.scope;
         let toolset = self.toolset(cancel)?;
         let asked = ToolCall { name: call.name, arguments: json!(call.arguments).to_string(), ..ToolCall::default() };
-        let resolved = toolset.resolve(&asked.name, &asked.arguments, cancel)?;
+        let resolved = match toolset.resolve(&asked.name, &asked.arguments, cancel) {
+            // In MCP an unknown tool is the request's fault. Wrong arguments get a result, for the model to read.
+            Err(error) if error.kind == ErrorKind::NotFound => return Err(error),
+            resolved => resolved,
+        };
         let conclude = |result: Result<ToolResult>| {
             scope.outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
         };
-        let output = match self.admit(resolved, cancel) {
+        let output = match resolved.and_then(|resolved| self.admit(resolved, cancel)) {
             Ok(previewed) => previewed.run(scope, None, cancel, on_progress, conclude).output,
             Err(error) => conclude(Err(error)),
         };
