@@ -23,6 +23,8 @@ def project(binary: Path, folder: Path, level: str) -> Home:
         (folder / name).mkdir(parents=True)
     home = Home(binary, folder / "work")
     home.environment |= {"HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp"), "BRANT_SANDBOX": level}
+    # The same call is made in turn after turn, which would count as a loop.
+    home.environment["BRANT_DISABLED_MIDDLEWARE"] = "loops"
     home.command("git", "init", "--quiet")
     home.write("notes.txt", "a line of notes\n")
     return home
