@@ -19,13 +19,14 @@ mod token;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-pub use definition::{DefinedModel, Definition};
+pub use definition::{DefinedModel, Definition, variables};
 pub use expiring::Expiring;
 pub use token::TokenCommand;
 
 use crate::export::lock;
 use crate::http::{BaseUrl, Request, Response};
 use crate::provider::ModelInfo;
+use crate::sign_in::GetToken;
 use crate::{Context, Error, ErrorKind, Host, Open, Result};
 
 /// One server, and how to sign in to it. Secrets are looked up at the first request.
@@ -103,8 +104,21 @@ impl Endpoint {
         }
     }
 
-    /// The lock is held throughout, so that calls side by side run a token command once.
+    /// The host is asked for a sign-in's token each time and under no lock, as it may wait minutes for the user.
     fn pass(&self, host: &Host, refused: Option<&Arc<Pass>>) -> Result<Arc<Pass>> {
+        let kept = self.kept_pass(host, refused)?;
+        if kept.credential.is_some() || self.definition.oauth.is_none() {
+            return Ok(kept);
+        }
+        let refused = refused.and_then(|pass| pass.value()).map(String::from);
+        let value = host.request(&GetToken { client: self.definition.oauth.clone(), refused })?.token;
+        let source = "that the account which is signed in may use this server".into();
+        let credential = Credential { source, header: "authorization".into(), value, expires: None };
+        Ok(Arc::new(Pass { headers: kept.headers.clone(), credential: Some(credential) }))
+    }
+
+    /// The lock is held throughout, so that calls side by side run a token command once.
+    fn kept_pass(&self, host: &Host, refused: Option<&Arc<Pass>>) -> Result<Arc<Pass>> {
         let mut slot = lock(&self.pass);
         let is_good = |pass: &&Arc<Pass>| {
             let expires = pass.credential.as_ref().and_then(|credential| credential.expires);
@@ -120,7 +134,8 @@ impl Endpoint {
     }
 
     fn credential(&self, host: &Host) -> Result<Option<Credential>> {
-        let Definition { api_key_env, auth_header, bearer_token_env, auth, requires_auth, .. } = &self.definition;
+        let Definition { api_key_env, auth_header, bearer_token_env, auth, oauth, requires_auth, .. } =
+            &self.definition;
         let places = [(api_key_env, auth_header.as_str()), (bearer_token_env, "authorization")];
         for (name, header) in places.into_iter().filter(|(name, _)| !name.is_empty()) {
             if let Some(value) = host.secret(name)? {
@@ -135,7 +150,7 @@ impl Endpoint {
                 let source = format!("the token from `{}`", command.command);
                 Ok(Some(Credential { source, header, value, expires: command.expiry() }))
             }
-            None if *requires_auth == Some(false) || api_key_env.is_empty() => Ok(None),
+            None if oauth.is_some() || *requires_auth == Some(false) || api_key_env.is_empty() => Ok(None),
             None => Err(Error::new(ErrorKind::Auth, self.missing_key(host)?)),
         }
     }

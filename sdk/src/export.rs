@@ -20,7 +20,9 @@ use crate::middleware::{
     CompleteSlash, Completions, GetStatus, Note, OnCall, OnCompact, OnEdit, OnPrompt, OnReply, OnRequest, OnResult,
     OnStart, OnStop, OnStream, RunSlash, StreamDecision,
 };
-use crate::provider::{ChatRequest, DescribeModel, GetModelSize, ListModels, ModelList, ModelSize, Stream};
+use crate::provider::{
+    ChatRequest, DescribeModel, GetModelSize, ListModels, Login, Logout, ModelList, ModelSize, Stream,
+};
 use crate::wire::{Cancel, Close, Empty, Method, Reply, Request};
 use crate::{Call, Command, Context, Error, Extension, Guard, Host, Middleware, Open, Provider, Result};
 
@@ -268,6 +270,8 @@ fn provider<P: Provider>((this, history): &(P, History), call: &Call, incoming: 
         GetModelSize::NAME => {
             incoming.answer(|GetModelSize { name }| Ok(ModelSize { parameters: this.size(call, &name)? }))
         }
+        Login::NAME => incoming.answer(|request: Login| this.login(call, request).map(|()| Empty {})),
+        Logout::NAME => incoming.answer(|Logout {}| this.logout(call).map(|()| Empty {})),
         unknown => Err(Error::unsupported(unknown)),
     }
 }

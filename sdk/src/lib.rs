@@ -88,6 +88,7 @@ pub mod process;
 pub mod provider;
 pub mod schedule;
 pub mod service;
+pub mod sign_in;
 pub mod sse;
 pub mod testing;
 pub mod text;

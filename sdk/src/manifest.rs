@@ -107,6 +107,9 @@ messages! {
         pub notice: String,
         /// Its settings and secrets, the ones to ask for first.
         pub keys: Vec<Setting>,
+        /// Whether it answers `provider/login` itself. With `oauth` in its `config` it need not: the host does.
+        #[serde(skip_serializing_if = "is_default")]
+        pub signs_in: bool,
         /// Passed back as [`Open::config`](crate::Open::config), so that one implementation can serve many ids.
         pub config: Value,
     }

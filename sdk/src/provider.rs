@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::chat::{Message, Part, Usage};
+use crate::sign_in::Flow;
 use crate::transcript::SharedRequest;
-use crate::wire::{Method, is_default};
+use crate::wire::{Empty, Method, is_default};
 use crate::{Call, Error, Host, Open, Result};
 
 /// The interface's name in a manifest.
@@ -40,6 +41,17 @@ pub trait Provider: Sized + Send + Sync + 'static {
     /// How many parameters a model has. The start of each session waits for this, so answer only if that is quick.
     fn size(&self, _call: &Call, _name: &str) -> Result<Option<u64>> {
         Ok(None)
+    }
+
+    /// Signs the user in by a scheme of the provider's own, if the manifest says `signs_in`. OAuth needs no code here:
+    /// see [`sign_in`](crate::sign_in).
+    fn login(&self, _call: &Call, _request: Login) -> Result<()> {
+        Err(Error::unsupported(Login::NAME))
+    }
+
+    /// Tells the server that the sign-in is over. The host then removes the provider's credentials, whatever came of it.
+    fn logout(&self, _call: &Call) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -166,6 +178,16 @@ messages! {
         pub parameters: Option<u64>,
     }
 
+    /// Asks the provider to sign the user in.
+    pub struct Login {
+        /// The way that the user has asked for, if any.
+        #[serde(skip_serializing_if = "is_default")]
+        pub flow: Option<Flow>,
+    }
+
+    /// Asks the provider to end the user's sign-in.
+    pub struct Logout {}
+
     /// One model.
     pub struct ModelInfo {
         /// What `--model` takes.
@@ -181,4 +203,6 @@ methods! {
     "provider/models": ListModels => ModelList;
     "provider/model": DescribeModel => ModelInfo;
     "provider/size": GetModelSize => ModelSize;
+    "provider/login": Login => Empty;
+    "provider/logout": Logout => Empty;
 }

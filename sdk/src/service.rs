@@ -1,7 +1,7 @@
 //! The host's smaller services. [`Host::request`] sends any of them; the common ones have a shorthand.
 //!
-//! Every plugin may use the groups `host`, `setting`, `secret` and `state`. The others must be listed under
-//! `needs.services` in its manifest.
+//! Every plugin may use the groups `host`, `setting`, `secret` and `state`, and every provider
+//! [`sign_in`](crate::sign_in). The others must be listed under `needs.services` in its manifest.
 
 use std::path::PathBuf;
 

@@ -73,6 +73,8 @@ pub struct TestHost {
     keys: Vec<Setting>,
     settings: BTreeMap<String, String>,
     secrets: BTreeMap<String, String>,
+    credentials: Mutex<BTreeMap<String, String>>,
+    is_signed_in: bool,
     state: Mutex<Value>,
     replies: Mutex<VecDeque<HttpReply>>,
     server: Option<Server>,
@@ -98,6 +100,8 @@ impl TestHost {
             keys: Vec::new(),
             settings: BTreeMap::new(),
             secrets: BTreeMap::new(),
+            credentials: Mutex::default(),
+            is_signed_in: true,
             state: Mutex::default(),
             replies: Mutex::default(),
             server: None,
@@ -152,6 +156,17 @@ impl TestHost {
     pub fn secret(mut self, name: &str, value: impl Into<String>) -> Self {
         self.secrets.insert(name.into(), value.into());
         self
+    }
+
+    /// Has a provider find a credential that it stored earlier.
+    pub fn credential(self, name: &str, value: impl Into<String>) -> Self {
+        crate::export::lock(&self.credentials).insert(name.into(), value.into());
+        self
+    }
+
+    /// Has `sign_in/token` fail. Otherwise it gives `test-token`, and `renewed-test-token` after a refusal.
+    pub fn signed_out(self) -> Self {
+        Self { is_signed_in: false, ..self }
     }
 
     /// Resumes a session in which the extension stored this.
@@ -217,6 +232,9 @@ impl TestHost {
             if config.is_null() {
                 config.clone_from(&provider.config);
             }
+        }
+        if interface == crate::command::INTERFACE {
+            self.keys.extend(manifest.providers.iter().flat_map(|provider| provider.keys.clone()));
         }
         TestInstance::open(self, manifest)
     }

@@ -24,6 +24,7 @@ pub struct Abilities {
     pub reads_buffers: bool,
     pub writes_buffers: bool,
     pub has_forms: bool,
+    pub has_notices: bool,
     /// It takes the notifications that go beyond ACP.
     pub wants_more: bool,
 }

@@ -71,6 +71,8 @@ pub struct Server {
     turns: Mutex<HashMap<String, Cancel>>,
     /// The models of each provider that has listed them.
     models: Mutex<HashMap<String, Vec<String>>>,
+    /// Calls off the last `_agent/providers/login`.
+    login: Mutex<Cancel>,
     requests: Arc<Semaphore>,
     cancel: Cancel,
 }
@@ -91,6 +93,7 @@ impl Server {
             kept: Kept::default(),
             turns: Mutex::default(),
             models: Mutex::default(),
+            login: Mutex::default(),
             requests: Arc::new(Semaphore::new(MAX_REQUESTS as usize)),
             cancel: cancel.child(),
         });
@@ -179,6 +182,7 @@ impl Server {
         for turn in lock(&self.turns).values() {
             turn.cancel();
         }
+        lock(&self.login).cancel();
         let _ = self.cancel.wait_for(Duration::from_secs(5), self.requests.acquire_many(MAX_REQUESTS));
         self.cancel.cancel();
         self.sessions.close_all();

@@ -44,6 +44,7 @@ pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
         reads_buffers: theirs["fs"]["readTextFile"] == true,
         writes_buffers: theirs["fs"]["writeTextFile"] == true,
         has_forms: theirs["elicitation"]["form"].is_object(),
+        has_notices: theirs["session"]["notices"].is_object(),
         wants_more: theirs["_meta"]["agent"].is_object(),
     });
     let sessions = schema::SessionCapabilities::new()
@@ -66,7 +67,8 @@ pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
 }
 
 fn how_to_set_up(server: &Server) -> String {
-    format!("Run `{} configure` in a terminal, then try again", server.app.brand.name)
+    let command = &server.app.brand.name;
+    format!("Run `{command} configure` in a terminal, or `{command} login` to sign in, then try again")
 }
 
 fn authenticate(server: &Server) -> Result<Value> {
@@ -75,7 +77,12 @@ fn authenticate(server: &Server) -> Result<Value> {
 }
 
 fn has_provider(server: &Server, folder: &std::path::Path) -> Result<()> {
-    let missing = || Error::new(ErrorKind::Auth, format!("No provider is set up. {}", how_to_set_up(server)));
+    let missing = || {
+        Error::new(
+            ErrorKind::Auth,
+            format!("No provider is set up. Run `{} configure` in a terminal, then try again", server.app.brand.name),
+        )
+    };
     Settings::load(&server.app, folder)?.provider().map(drop).ok_or_else(missing)
 }
 

@@ -31,6 +31,19 @@ pub trait Frontend: Send + Sync {
         UserAnswer::default()
     }
 
+    /// Whether someone is watching who could sign in now. If not, a turn that needs a sign-in fails at once.
+    fn is_attended(&self) -> bool {
+        false
+    }
+
+    /// Shows where to sign in. It must not wait: the sign-in is noticed by itself.
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.event(Event::Warning(&prompt.to_string()));
+    }
+
+    /// That sign-in is over, however it went.
+    fn end_sign_in(&self) {}
+
     /// The text of a file as an editor holds it, unsaved changes included.
     fn read_buffer(&self, _path: &std::path::Path) -> Option<String> {
         None
@@ -119,6 +132,24 @@ impl std::fmt::Display for LimitSource {
             Self::OverflowError => "learnt from an overflow",
             Self::Guess => "a guess",
         })
+    }
+}
+
+/// Where the user can sign in to a provider.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SignInPrompt {
+    /// The provider's id.
+    pub provider: String,
+    /// An `http` or `https` address, in ASCII and without spaces.
+    pub url: String,
+    /// What to enter there, in letters, digits and separators; empty if the address is enough.
+    pub code: String,
+}
+
+impl std::fmt::Display for SignInPrompt {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "To sign in to {}, open {}", self.provider, self.url)?;
+        if self.code.is_empty() { Ok(()) } else { write!(formatter, " and enter the code {}", self.code) }
     }
 }
 

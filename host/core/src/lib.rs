@@ -14,7 +14,7 @@ pub use {
     brant_base::Cancel,
     brant_config::settings::{ExtensionConfig, ExtensionKind, Mode},
     brant_context::Stop,
-    brant_context::event::{Answer, Approval, Event, Frontend, LimitSource, Meter},
+    brant_context::event::{Answer, Approval, Event, Frontend, LimitSource, Meter, SignInPrompt},
     brant_loader::{Setup, serve_if_child},
     brant_store::entry::{Entry, ModelId},
     brant_store::session::{Selector, Session},

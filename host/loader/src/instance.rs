@@ -17,7 +17,7 @@ use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
 use crate::link::Receiver;
-use crate::{Callback, Endpoint, Served, ServiceCall, Services, handover};
+use crate::{CallUnderWay, Callback, Endpoint, Served, ServiceCall, Services, handover};
 
 /// The most that one call may put into its sink, events and result together.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -26,7 +26,7 @@ const QUICK: Duration = Duration::from_secs(30);
 /// How long a cancelled call has to return before it is abandoned or killed.
 const GRACE: Duration = Duration::from_secs(2);
 /// Services that wait for a person, a model or a server: time spent in them is not the plugin's silence.
-const PATIENT_SERVICES: [&str; 6] = ["user", "gate", "model", "agent", "sessions", "extensions"];
+const PATIENT_SERVICES: [&str; 7] = ["user", "sign_in", "gate", "model", "agent", "sessions", "extensions"];
 
 /// A sign of life from a running call.
 pub enum Signal {
@@ -54,6 +54,7 @@ struct Running {
     cancel: Cancel,
     updates: mpsc::Sender<Update>,
     in_patient_service: AtomicU32,
+    under_way: CallUnderWay,
 }
 
 /// Serves the requests that a plugin makes of the host.
@@ -160,7 +161,12 @@ impl Instance {
     ) -> Result<(Outcome, i32)> {
         cancel.check()?;
         let (updates, mut inbox) = mpsc::channel(64);
-        let running = Arc::new(Running { cancel: cancel.child(), updates, in_patient_service: AtomicU32::new(0) });
+        let running = Arc::new(Running {
+            cancel: cancel.child(),
+            updates,
+            in_patient_service: AtomicU32::new(0),
+            under_way: CallUnderWay::new(method),
+        });
         lock(&self.dispatcher.running).insert(call, running.clone());
         self.spawn(method, request, running.updates.clone());
         let mut ended = loop {
@@ -170,6 +176,7 @@ impl Instance {
                 Some(Update::Signal(signal)) => on_signal(signal),
                 Some(Update::Alive) => {}
                 None if running.in_patient_service.load(Ordering::Relaxed) > 0 => {}
+                None if running.under_way.waits_for_user() => {}
                 None => {
                     let seconds = silence.as_secs_f64();
                     break Err(Error::transient(format_args!("{} made no progress for {seconds} s", self.plugin)));
@@ -277,7 +284,8 @@ impl ServiceDispatcher {
         let Request::<&RawValue> { call, params, .. } = serde_json::from_slice(request.json)?;
         let running = lock(&self.running).get(&call).cloned();
         let cancel = running.as_ref().map_or(&self.closed, |running| &running.cancel);
-        let service = ServiceCall { method, params, blob: request.blob, cancel };
+        let during = running.as_ref().map(|running| &running.under_way);
+        let service = ServiceCall { method, params, blob: request.blob, cancel, during };
         match &running {
             Some(running) if method == Progress::NAME => service.answer(|progress: Progress| {
                 let _ = cancel.wait(running.updates.send(Update::Signal(Signal::Progress(progress))))?;

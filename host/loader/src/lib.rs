@@ -19,6 +19,7 @@ pub mod manifest;
 pub mod native;
 mod removed;
 mod site;
+mod under_way;
 
 pub use self::child::serve_if_child;
 pub use brant_config::policy::PluginSource as Source;
@@ -31,3 +32,4 @@ pub use link::{Callback, Endpoint, Receiver, Served, ServiceCall, Services};
 pub use manage::Candidate;
 pub use removed::RemovedTool;
 pub use site::Installed;
+pub use under_way::CallUnderWay;

@@ -9,6 +9,8 @@ use brant_sdk::wire::{Method, Reply};
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::RawValue;
 
+use crate::under_way::CallUnderWay;
+
 /// The way into one instance: the ABI's `call`, in this process or over a pipe.
 pub trait Endpoint: Send + Sync {
     /// Blocks until the plugin returns, and gives its status.
@@ -57,6 +59,8 @@ pub struct ServiceCall<'a> {
     pub blob: &'a [u8],
     /// Cancelled with the plugin's call, or with the instance if the request belongs to no call.
     pub cancel: &'a Cancel,
+    /// The plugin's call that it belongs to, if any.
+    pub during: Option<&'a CallUnderWay>,
 }
 
 /// A service's reply, ready for the sink.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::TokenCommand;
 use crate::http::BaseUrl;
 use crate::manifest::Setting;
+use crate::sign_in::OAuthClient;
 use crate::{Context, Error, Host, Result};
 
 /// The keys whose values are not text, and which people quote all the same.
@@ -39,6 +40,8 @@ pub struct Definition {
     pub bearer_token_env: String,
     /// A command that prints a token, for when there is neither.
     pub auth: Option<TokenCommand>,
+    /// A client of an OAuth server, for when there is none of these.
+    pub oauth: Option<OAuthClient>,
     /// False if the server also works without a key.
     pub requires_auth: Option<bool>,
     /// More headers. Values may hold `${NAME}`; a header whose setting is not set is left out.
@@ -88,12 +91,18 @@ impl Definition {
     /// The settings and secrets that it reads, for [`ProviderInfo::keys`](crate::manifest::ProviderInfo::keys).
     pub fn keys(&self) -> Vec<Setting> {
         let key = |name: &str, secret, required| Setting { name: name.into(), secret, required, ..Setting::default() };
-        let needs_key = self.requires_auth != Some(false) && self.auth.is_none() && self.bearer_token_env.is_empty();
+        let has_other_way = self.auth.is_some() || self.oauth.is_some() || !self.bearer_token_env.is_empty();
+        let needs_key = self.requires_auth != Some(false) && !has_other_way;
         let mut all = vec![key(&self.api_key_env, true, needs_key)];
         all.extend(self.env_vars.iter().cloned());
         all.extend([&self.bearer_token_env, &self.headers_env].map(|name| key(name, true, false)));
         all.extend(variables(&self.base_url).map(|name| key(name, false, true)));
         all.extend(self.headers.values().flat_map(|value| variables(value)).map(|name| key(name, false, false)));
+        if let Some(mut client) = self.oauth.clone() {
+            let is_only_way = self.api_key_env.is_empty();
+            all.extend(variables(&client.client_secret).map(|name| key(name, true, is_only_way)));
+            all.extend(client.texts_mut().flat_map(|text| variables(text)).map(|name| key(name, false, is_only_way)));
+        }
         let mut seen = vec![String::new()];
         all.retain(|key| (!seen.contains(&key.name)).then(|| seen.push(key.name.clone())).is_some());
         all
@@ -160,7 +169,8 @@ impl Definition {
     }
 }
 
-fn variables(template: &str) -> impl Iterator<Item = &str> {
+/// The name in each `${NAME}`.
+pub fn variables(template: &str) -> impl Iterator<Item = &str> {
     template.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
 }
 
@@ -172,8 +182,10 @@ fn tidy(key: &str, value: &Value) -> Value {
             let present = fields.iter().filter(|(name, value)| !(value.is_null() || typed(name) && *value == ""));
             present.map(|(name, value)| (name, tidy(if key == "headers" { key } else { name }, value))).collect()
         }
+        Value::Array(_) if key == "scopes" => value.clone(),
         Value::Array(items) => items.iter().map(|item| tidy(key, item)).collect(),
         Value::String(name) if key == "models" => Value::from_iter([("name", name.as_str())]),
+        Value::String(names) if key == "scopes" => names.split_whitespace().collect(),
         Value::String(text) if NUMBERS.contains(&key) || FLAGS.contains(&key) => {
             text.to_lowercase().parse().unwrap_or_else(|_| value.clone())
         }

@@ -17,8 +17,11 @@ use crate::service::{
     AskGate, AskUser, CheckAddress, GetBundles, GetHostInfo, GetSecret, GetSetting, GetState, GetWithheld, Log,
     MaskText, Progress, ReadBuffer, State, ToolsChanged,
 };
+use crate::sign_in::{
+    GetCredential, GetToken, LockCredentials, ShowSignIn, SignInWithOAuth, StoreCredential, UnlockCredentials,
+};
 use crate::wire::{Cancel, Method, Request};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// Past this, a call's sink says stop.
 const MAX_CALL_BYTES: usize = 256 << 20;
@@ -117,7 +120,12 @@ impl FakeServices {
         let Request::<Value> { call, params, .. } = serde_json::from_slice(request.json)?;
         lock(&self.asked).push((method.into(), params.clone()));
         let group = method.split('/').next().unwrap_or_default();
-        if !OPEN_TO_ALL.contains(&group) && !self.manifest.needs.services.iter().any(|service| service == group) {
+        if group == "sign_in" {
+            if self.host.open.interface != crate::provider::INTERFACE {
+                return Err(self.refuse("`sign_in` is for providers, and this is not one".into()));
+            }
+        } else if !OPEN_TO_ALL.contains(&group) && !self.manifest.needs.services.iter().any(|service| service == group)
+        {
             return Err(self.refuse(format!("`{group}` is not listed under `needs.services`")));
         }
         if call != 0 && self.host.cancel_at.as_deref() == Some(method) {
@@ -143,6 +151,21 @@ impl FakeServices {
             GetBundles::NAME => json!({"bundles": []}),
             GetSetting::NAME => json!({"value": self.setting(name)?}),
             GetSecret::NAME => json!({"value": self.secret(name)?}),
+            GetToken::NAME if !self.host.is_signed_in => {
+                return Err(Error::new(ErrorKind::Auth, "you are not signed in"));
+            }
+            GetToken::NAME if params["refused"].is_string() => json!({"token": "renewed-test-token"}),
+            GetToken::NAME => json!({"token": "test-token"}),
+            GetCredential::NAME => json!({"value": lock(&self.host.credentials).get(name)}),
+            StoreCredential::NAME => {
+                let mut credentials = lock(&self.host.credentials);
+                match params["value"].as_str() {
+                    Some(value) => credentials.insert(name.into(), value.into()),
+                    None => credentials.remove(name),
+                };
+                json!({})
+            }
+            SignInWithOAuth::NAME | ShowSignIn::NAME | LockCredentials::NAME | UnlockCredentials::NAME => json!({}),
             GetWithheld::NAME => json!({"paths": []}),
             MaskText::NAME => json!({"text": params["text"]}),
             GetState::NAME => json!({"value": *lock(&self.host.state)}),

@@ -22,6 +22,7 @@ const MODULES: &[(&[MethodSchema], &str)] = &[
     (brant_sdk::middleware::METHODS, "plugin"),
     (brant_sdk::command::METHODS, "plugin"),
     (brant_sdk::service::METHODS, "host"),
+    (brant_sdk::sign_in::METHODS, "host"),
     (brant_sdk::agent::METHODS, "host"),
     (brant_sdk::schedule::METHODS, "host"),
     (brant_sdk::http::METHODS, "host"),

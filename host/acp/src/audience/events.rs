@@ -76,7 +76,7 @@ impl Stage {
                 let how = outcome.failure().map_or("is done".into(), |failure| format!("has ended: {failure}"));
                 self.notice(&format!("The background task `{}` {how}", job.name));
             }
-            Event::Warning(text) => self.notice(text),
+            Event::Warning(text) => self.warn(text),
             Event::Debug(_) => self.console.event(event),
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! A session's front end: the clients that follow it, and what one that comes in mid-turn must be told.
 
+mod alerts;
 mod events;
 mod questions;
 
@@ -8,13 +9,14 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_context::event::{Answer, Approval};
+use brant_context::event::{Answer, Approval, SignInPrompt};
 use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_store::entry::Entry;
 use serde_json::{Value, json};
 
+pub use self::alerts::sign_in_params;
 use self::questions::Question;
 use crate::client::notification;
 use crate::request::Request;
@@ -50,6 +52,8 @@ pub struct Stage {
     /// The calls whose outputs are not yet in the log.
     calls: Vec<ToolCall>,
     question: Option<Question>,
+    /// The sign-in that the turn waits for.
+    sign_in: Option<SignInPrompt>,
     usage: Option<SessionUpdate>,
     last_progress: String,
 }
@@ -77,6 +81,7 @@ impl Audience {
             draft: Draft::default(),
             calls: Vec::new(),
             question: None,
+            sign_in: None,
             usage: None,
             last_progress: String::new(),
         };
@@ -133,6 +138,7 @@ impl Stage {
         if let Some(question) = &mut self.question {
             question.put_to(client);
         }
+        self.show_sign_in_to(client);
     }
 
     pub fn remove(&mut self, client: &Arc<Client>) {
@@ -188,7 +194,7 @@ impl Stage {
         self.tell(SessionUpdate::AgentMessageChunk(updates::chunk(&Entry::new_id(), content::text(text))));
     }
 
-    /// ACP has no place for a warning, so one that no client takes goes to standard error, which editors log.
+    /// What no client takes as `_agent/notice` goes to standard error, which editors log.
     pub fn notice(&mut self, text: &str) {
         const MAX_UNHEARD: usize = 20;
         if !self.is_followed() && self.unheard.len() < MAX_UNHEARD {
@@ -234,6 +240,19 @@ impl Frontend for Audience {
 
     fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {
         questions::form(self, question, cancel)
+    }
+
+    fn is_attended(&self) -> bool {
+        let stage = self.stage();
+        stage.is_running() && stage.is_followed()
+    }
+
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.stage().begin_sign_in(prompt);
+    }
+
+    fn end_sign_in(&self) {
+        self.stage().end_sign_in();
     }
 
     fn read_buffer(&self, path: &Path) -> Option<String> {

@@ -1,5 +1,6 @@
 //! The methods that an app needs and ACP lacks.
 
+mod caller;
 mod extensions;
 mod machine;
 mod providers;
@@ -24,6 +25,9 @@ pub fn answer(server: &Server, request: &Request) -> Result<Value> {
         "_agent/providers" => providers::list,
         "_agent/providers/models" => providers::models,
         "_agent/providers/set" => providers::set,
+        "_agent/providers/login" => providers::login,
+        "_agent/providers/login/cancel" => providers::cancel_login,
+        "_agent/providers/logout" => providers::logout,
         "_agent/sessions/search" => sessions::search,
         "_agent/session/rename" => sessions::rename,
         "_agent/session/leave" => sessions::leave,

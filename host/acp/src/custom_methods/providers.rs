@@ -9,6 +9,7 @@ use brant_sdk::manifest::Setting;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
+use super::caller::Caller;
 use super::{Request, Server};
 
 pub fn list(server: &Server, _: &Request) -> Result<Value> {
@@ -24,7 +25,7 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
         let info = &provider.info;
         let name = provider.name();
         json!({"id": info.id, "name": name, "description": info.description, "defaultModel": info.default_model,
-            "firstRun": info.first_run, "keys": Value::from_iter(info.keys.iter().map(key))})
+            "firstRun": info.first_run, "signsIn": provider.signs_in(), "keys": Value::from_iter(info.keys.iter().map(key))})
     });
     Ok(json!({"providers": Value::from_iter(providers)}))
 }
@@ -34,7 +35,7 @@ pub fn models(server: &Server, request: &Request) -> Result<Value> {
     let cancel = &server.cancel;
     let usual = (&provider, provider.info.default_model.as_str());
     let listed = match FEATURES
-        .with_model(&server.app, &settings, usual, server.console.clone(), cancel, |it| it.list(cancel))
+        .with_model(&server.app, &settings, usual, Caller::of(server, request), cancel, |it| it.list(cancel))
     {
         Err(error) if error.kind == ErrorKind::Unsupported => Vec::new(),
         listed => listed?,
@@ -51,7 +52,7 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
     provider.check_policy(app, &settings, model)?;
     if request.params["force"] != true {
         let try_it = |model: &brant_providers::Model| model.test_connection(cancel);
-        FEATURES.with_model(app, &settings, (&provider, model), server.console.clone(), cancel, try_it)?;
+        FEATURES.with_model(app, &settings, (&provider, model), Caller::of(server, request), cancel, try_it)?;
     }
     for (key, value) in &changes {
         edit::set(app, key, value.as_str())?;
@@ -59,6 +60,26 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
     edit::set_model(app, &provider.info.id, model)?;
     lock(&server.models).remove(&provider.info.id);
     Ok(Value::Null)
+}
+
+/// It answers once the user has signed in. One waits at a time, so a page that was closed holds nothing up.
+pub fn login(server: &Server, request: &Request) -> Result<Value> {
+    let Trial { provider, settings, .. } = Trial::of(server, request)?;
+    let cancel = server.cancel.child();
+    std::mem::replace(&mut *lock(&server.login), cancel.clone()).cancel();
+    let scope = FEATURES.scope(&server.app, settings, std::env::current_dir()?, Caller::of(server, request))?;
+    scope.login(&provider, None, &cancel).map(|()| Value::Null)
+}
+
+pub fn cancel_login(server: &Server, _: &Request) -> Result<Value> {
+    lock(&server.login).cancel();
+    Ok(Value::Null)
+}
+
+pub fn logout(server: &Server, request: &Request) -> Result<Value> {
+    let Trial { provider, settings, .. } = Trial::of(server, request)?;
+    let scope = FEATURES.scope(&server.app, settings, std::env::current_dir()?, Caller::of(server, request))?;
+    Ok(json!({"wasSignedIn": scope.logout(&provider, &server.cancel)?}))
 }
 
 /// A provider with the values that the user has given: secrets stored, and the others in force but not yet saved.

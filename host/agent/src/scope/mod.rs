@@ -1,8 +1,10 @@
 //! Putting the parts of one session together. Each part is given what it needs, and none knows the scope.
 
+mod login;
 mod outputs;
 mod plugins;
 mod services;
+mod sign_in;
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -18,7 +20,9 @@ use brant_os::sandbox::{Sandbox, SandboxLauncher};
 use brant_providers::{CurrentModel, Model, ModelSetup, Provider};
 use brant_sdk::Result;
 use brant_sdk::chat::Message;
+use brant_sdk::manifest::Setting;
 use brant_sdk::provider::ChatReply;
+use brant_sdk::service::Lookup;
 use brant_store::rewind::Checkpoints;
 use brant_tools::{Extensions, ToolSetup, Toolset};
 
@@ -157,6 +161,13 @@ impl Scope {
 
     pub fn warn(&self, message: impl Display) {
         self.user.warn(message);
+    }
+
+    /// A setting as a plugin gets it; none unless its `keys` have that setting.
+    fn declared_setting(&self, keys: &[Setting], name: &str) -> Option<Lookup> {
+        // Settings come from the environment too, so calling a provider's key a setting must not reveal it.
+        let key = keys.iter().find(|key| key.name == name && !key.secret && !self.launcher.hides(name))?;
+        Some(Lookup { value: self.settings.text(name).or_else(|| key.default.clone()) })
     }
 
     /// The mode in which calls are judged.

@@ -37,7 +37,7 @@ impl Opener for ScopeOpener {
             working_dir: scope.working_dir.clone(),
             config,
         };
-        let services = SessionServices::new(&scope, plugin.clone(), (interface, id), keys)?;
+        let services = SessionServices::new(&scope, plugin.clone(), &open, keys)?;
         let instance = plugin.open(&open, Arc::new(services), cancel).context(format_args!("cannot start `{id}`"))?;
         if let Some((store, session)) = scope.state.stored()? {
             store.record_plugin(session, &plugin.manifest.name, &plugin.manifest.version, plugin.hash()?)?;

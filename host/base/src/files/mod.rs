@@ -133,12 +133,22 @@ pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
 ///
 /// The lock is on a hidden file beside `path`, since [`write_atomic`] replaces the file itself.
 pub fn lock(path: &Path) -> Result<File> {
-    let take = || -> std::io::Result<File> {
-        let lock = path.with_file_name(format!(".{}.lock", path.file_name().unwrap_or_default().display()));
-        fs::create_dir_all(lock.parent().unwrap_or(path))?;
-        let file = File::options().create(true).write(true).truncate(false).open(lock)?;
-        file.lock()?;
-        Ok(file)
-    };
-    take().context(format_args!("cannot lock {}", path.display()))
+    let locked = open_lock(path).and_then(|file| file.lock().map(|()| file));
+    locked.context(format_args!("cannot lock {}", path.display()))
+}
+
+/// As [`lock`], but none if someone else holds it.
+pub fn try_lock(path: &Path) -> Result<Option<File>> {
+    let locked = open_lock(path).and_then(|file| match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(fs::TryLockError::WouldBlock) => Ok(None),
+        Err(fs::TryLockError::Error(error)) => Err(error),
+    });
+    locked.context(format_args!("cannot lock {}", path.display()))
+}
+
+fn open_lock(path: &Path) -> std::io::Result<File> {
+    let lock = path.with_file_name(format!(".{}.lock", path.file_name().unwrap_or_default().display()));
+    fs::create_dir_all(lock.parent().unwrap_or(path))?;
+    File::options().create(true).write(true).truncate(false).open(lock)
 }

@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use brant_agent::{Agent, Options, Start};
 use brant_automation::FEATURES;
 use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_config::settings::Settings;
+use brant_context::event::SignInPrompt;
 use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 
@@ -13,21 +15,36 @@ use crate::terminal::checkup::{self, Finding, Health};
 use crate::terminal::{self, Terminal};
 use crate::{Status, signals};
 
-/// Keeps warnings for the report.
-#[derive(Default)]
-struct Warnings(Mutex<Vec<Finding>>);
+/// Keeps the warnings of a session's start for the report. Later ones are shown at once, as a provider may be waiting
+/// for the user to act on one.
+struct Warnings {
+    terminal: Arc<Terminal>,
+    /// None once the session has started.
+    kept: Mutex<Option<Vec<Finding>>>,
+}
 
 impl Frontend for Warnings {
     fn event(&self, event: Event<'_>) {
-        if let (Event::Warning(text), Ok(mut warnings)) = (event, self.0.lock()) {
-            warnings.push(Finding::warning(text.into()));
+        let Event::Warning(text) = event else { return };
+        match lock(&self.kept).as_mut() {
+            Some(kept) => kept.push(Finding::warning(text.into())),
+            None => self.terminal.event(event),
         }
+    }
+
+    fn is_attended(&self) -> bool {
+        self.terminal.is_attended()
+    }
+
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.terminal.show_sign_in(prompt);
     }
 }
 
 pub fn run(app: &Arc<App>) -> Result<Status> {
-    let terminal = Terminal::new(app, terminal::Options::default());
-    let (findings, signal) = signals::interruptible(|cancel| terminal.busy("Checking", || examine(app, cancel)));
+    let terminal = Arc::new(Terminal::new(app, terminal::Options::default()));
+    let (findings, signal) =
+        signals::interruptible(|cancel| terminal.busy("Checking", || examine(app, &terminal, cancel)));
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
@@ -35,7 +52,7 @@ pub fn run(app: &Arc<App>) -> Result<Status> {
     Ok(if findings.iter().any(|finding| finding.health == Health::Broken) { Status::FAILED } else { Status::DONE })
 }
 
-fn examine(app: &Arc<App>, cancel: &Cancel) -> Vec<Finding> {
+fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Finding> {
     let mut findings = checkup::installation(app);
     let settings = Settings::load(app, ".");
     let source = settings.clone().map(|settings| match settings.lookup("PROVIDER") {
@@ -44,19 +61,16 @@ fn examine(app: &Arc<App>, cancel: &Cancel) -> Vec<Finding> {
     });
     findings.push(Finding::of("settings", source));
     if settings.is_ok() {
-        let warnings = Arc::new(Warnings::default());
+        let warnings = Arc::new(Warnings { terminal: terminal.clone(), kept: Mutex::new(Some(Vec::new())) });
         let flags = vec![("MAX_RETRIES".into(), 0.into())];
-        match Agent::start(
-            app,
-            &FEATURES,
-            Options { start: Start::Unstored, flags, ..Options::default() },
-            warnings.clone(),
-            cancel,
-        ) {
+        let options = Options { start: Start::Unstored, flags, ..Options::default() };
+        let started = Agent::start(app, &FEATURES, options, warnings.clone(), cancel);
+        let of_start = lock(&warnings.kept).take();
+        match started {
             Ok(mut agent) => findings.extend(checkup::session(&mut agent, cancel)),
             Err(error) => findings.push(Finding::of("session", Err(error))),
         }
-        findings.extend(warnings.0.lock().map(|mut warnings| std::mem::take(&mut *warnings)).unwrap_or_default());
+        findings.extend(of_start.unwrap_or_default());
     }
     findings
 }

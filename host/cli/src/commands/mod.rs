@@ -10,6 +10,7 @@ mod config;
 pub mod configure;
 mod doctor;
 mod info;
+mod login;
 mod mcp;
 pub mod offered;
 mod permissions;
@@ -66,6 +67,10 @@ enum Command {
     Term(term::Command),
     /// Set up the provider, extensions and settings, with menus
     Configure,
+    /// Sign in to a provider
+    Login(login::Login),
+    /// Sign out of a provider, and remove its tokens
+    Logout(login::Logout),
     /// Show the version, folders, policy and settings in force
     Info(info::Args),
     /// Read and change settings
@@ -127,6 +132,8 @@ impl Cli {
             Some(Command::Schedule(command)) => command.run(app),
             Some(Command::Review(args)) => args.run(app),
             Some(Command::Term(command)) => command.run(app),
+            Some(Command::Login(args)) => args.run(app),
+            Some(Command::Logout(args)) => args.run(app),
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),

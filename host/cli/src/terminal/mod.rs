@@ -21,7 +21,7 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::Settings;
-use brant_context::event::{Answer, Approval};
+use brant_context::event::{Answer, Approval, SignInPrompt};
 use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
@@ -174,6 +174,14 @@ impl Frontend for Terminal {
         }
         view.tick();
         answer
+    }
+
+    fn is_attended(&self) -> bool {
+        can_ask()
+    }
+
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.update(|view| view.sign_in(prompt));
     }
 
     fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {

@@ -7,6 +7,7 @@ mod keyring;
 mod masking;
 mod masks;
 mod secrecy;
+mod sign_in;
 mod tags;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub use self::masking::MaskedStream;
 pub use self::masks::MASK;
 pub use self::masks::{Meaning, masks_in};
 pub use self::secrecy::suggests_secret;
+pub use self::sign_in::Owner;
 use crate::brand::Brand;
 use crate::paths::Paths;
 use crate::policy::Policy;
@@ -81,16 +83,25 @@ impl Secrets {
 
     /// The secret, which [`redact`](Self::redact) masks from now on.
     pub fn get(&self, name: &str) -> Result<Option<String>> {
+        // Manifests and files choose the names that are asked for here.
+        if name.starts_with(sign_in::PREFIX) {
+            return Err(Error::denied(format_args!("{name} belongs to a provider's sign-in, and is for it alone")));
+        }
         if self.policy.locker(name).is_some() {
             return Ok(self.settings()?.text(name).inspect(|value| self.mask(name, value)));
         }
         if let Some(value) = self.mask_variable(name) {
             return Ok(Some(value));
         }
+        self.find(name, self.places()?)
+    }
+
+    /// The value in the first of `places` that has one.
+    fn find(&self, name: &str, places: Vec<Place>) -> Result<Option<String>> {
         // A bus that cannot be reached, as under `su`, must not stop a server that needs no key. But a key from
         // further down the list may be an older one.
         let mut unreachable = None;
-        for place in self.places()? {
+        for place in places {
             let mut values = match self.read(&place) {
                 Ok(values) => values,
                 Err(Failure::Absent(_)) => continue,
@@ -170,11 +181,18 @@ impl Secrets {
 
     /// In the order searched. Our file comes first: it holds only what was saved while the keyring was out of use.
     fn places(&self) -> Result<Vec<Place>> {
-        let keyring_is_on = self.keyring_is_on()?;
-        let keyring = |service: &str| keyring_is_on.then(|| Place::Keyring(service.into()));
-        let own = [Some(Place::File(self.file())), keyring(&self.brand.name)];
-        let goose = self.goose_file().map(|file| [keyring(crate::goose::NAME), Some(Place::File(file))]);
-        Ok(own.into_iter().chain(goose.into_iter().flatten()).flatten().collect())
+        let mut places = self.own_places()?;
+        if let Some(file) = self.goose_file() {
+            places.extend(self.keyring_is_on()?.then(|| Place::Keyring(crate::goose::NAME.into())));
+            places.push(Place::File(file));
+        }
+        Ok(places)
+    }
+
+    fn own_places(&self) -> Result<Vec<Place>> {
+        let mut places = vec![Place::File(self.file())];
+        places.extend(self.keyring_is_on()?.then(|| Place::Keyring(self.brand.name.clone())));
+        Ok(places)
     }
 
     fn settings(&self) -> Result<Settings> {

@@ -185,3 +185,9 @@ fn find(program: &str, path: &OsStr, dir: &Path) -> Result<PathBuf> {
         Error::not_found(format_args!("it is not in PATH ({path}); install it, or add its folder to SEARCH_PATHS"))
     })
 }
+
+/// The words of a command line. On Windows a backslash belongs to a path, and escapes nothing.
+pub fn split_command(line: &str) -> Result<Vec<String>> {
+    let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.into() };
+    shlex::split(&line).ok_or_else(|| Error::invalid("a quote in the command is not closed"))
+}

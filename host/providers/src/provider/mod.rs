@@ -32,6 +32,12 @@ impl Provider {
         self.plugin.manifest.needs.services.iter().any(|name| name == "gate")
     }
 
+    /// Whether a user can sign in to it: by its own scheme, or with the OAuth client in its `config`.
+    pub fn signs_in(&self) -> bool {
+        let client = &self.info.config["oauth"];
+        self.info.signs_in || (client.is_object() && client["flow"] != "client_credentials")
+    }
+
     /// The mode that it asks for, if that is stricter than `current`, the user has set none, and policy allows it.
     pub fn stricter_mode(&self, settings: &Settings, current: Mode) -> Option<Mode> {
         let mode: Mode = self.info.default_mode.parse().ok()?;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_context::{App, UserChannel};
-use brant_os::process::{Launcher, Spawn};
+use brant_os::process::Launcher;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use brant_sdk::{Error, Result};
 use reqwest::Url;
@@ -119,16 +119,7 @@ impl Peer {
 
     /// Opens a web address in the user's browser.
     pub fn browse(&self, url: &Url) -> Result<()> {
-        let usual = match std::env::consts::OS {
-            "macos" => "open",
-            "windows" => "rundll32 url.dll,FileProtocolHandler",
-            _ => "xdg-open",
-        };
-        let chosen = std::env::var("BROWSER").ok().filter(|command| !command.trim().is_empty());
-        let mut words = super::shorthand::split(chosen.as_deref().unwrap_or(usual))?.into_iter();
-        let spawn = Spawn::new(words.next().unwrap_or_default()).args(words).args([url.as_str()]);
-        // The browser is the user's, and no tool.
-        self.launcher.clone().sandboxed(None).spawn(&Spawn { detached: true, ..spawn }).map(drop)
+        brant_sign_in::open_in_browser(&self.launcher, url)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use brant_config::settings::{ExtensionConfig, ExtensionKind};
+use brant_os::process::split_command;
 use brant_sdk::{Error, Result};
 
 use super::target::parse_url;
@@ -14,7 +15,7 @@ pub fn from_command_line(line: &str, taken: &[ExtensionConfig]) -> Result<Extens
     let is_name =
         |(name, rest): &(&str, &str)| is_word(name, "_-.") && !rest.starts_with('\\') && !rest.starts_with("//");
     let named = line.trim().split_once(':').filter(is_name);
-    let mut words = split(named.map_or(line, |(_, rest)| rest))?.into_iter().peekable();
+    let mut words = split_command(named.map_or(line, |(_, rest)| rest))?.into_iter().peekable();
     let mut envs = BTreeMap::new();
     while let Some((name, value)) =
         words.peek().and_then(|word| word.split_once('=')).filter(|(name, _)| is_word(name, "_"))
@@ -60,22 +61,16 @@ pub fn mend(config: &ExtensionConfig, dir: &Path) -> Result<ExtensionConfig> {
     let first_of_several = |text: &str| text.trim().split_once(char::is_whitespace).map(|(first, _)| first.to_owned());
     match args.as_slice() {
         [] if first_of_several(cmd).is_some() && !dir.join(&cmd).exists() => {
-            let mut words = split(cmd)?.into_iter();
+            let mut words = split_command(cmd)?.into_iter();
             *cmd = words.next().unwrap_or_default();
             *args = words.collect();
         }
         [only] if first_of_several(only).is_some_and(|first| first.starts_with('-') && !first.contains('=')) => {
-            *args = split(only)?
+            *args = split_command(only)?
         }
         _ => {}
     }
     Ok(config)
-}
-
-/// The words of a command line. On Windows a backslash belongs to a path, and escapes nothing.
-pub(super) fn split(line: &str) -> Result<Vec<String>> {
-    let line = if cfg!(windows) { line.replace('\\', "\\\\") } else { line.into() };
-    shlex::split(&line).ok_or_else(|| Error::invalid("a quote in the command is not closed"))
 }
 
 fn is_word(text: &str, others: &str) -> bool {

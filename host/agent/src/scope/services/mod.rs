@@ -23,8 +23,9 @@ use brant_sdk::service::{
     WriteBuffer,
 };
 use brant_sdk::wire::{Empty, Method};
-use brant_sdk::{Error, Result, extension};
+use brant_sdk::{Error, Open, Result, command, extension, provider};
 
+use super::sign_in::SignIn;
 use crate::Scope;
 
 /// The service groups that need no mention in a manifest.
@@ -51,6 +52,8 @@ pub(crate) struct SessionServices {
     /// Set if the instance itself runs in the sandbox.
     sandbox: Option<Launcher>,
     other_model: other_model::OtherModel,
+    /// Set if the instance is a provider.
+    sign_in: Option<SignIn>,
     connections: Connections,
     children: Children,
 }
@@ -58,6 +61,10 @@ pub(crate) struct SessionServices {
 impl Services for SessionServices {
     fn serve(&self, call: &ServiceCall<'_>) -> Result<Served> {
         let group = call.group();
+        if group == "sign_in" {
+            let sign_in = self.sign_in.as_ref().ok_or_else(|| Error::denied("`sign_in` is for providers alone"))?;
+            return sign_in.serve(self.scope.upgrade().ok_or_else(Error::cancelled)?, call);
+        }
         if !OPEN_GROUPS.contains(&group) && !self.plugin.manifest.needs.services.iter().any(|name| name == group) {
             return Err(self.undeclared("service", group));
         }
@@ -74,14 +81,15 @@ impl Services for SessionServices {
 }
 
 impl SessionServices {
-    pub fn new(
-        scope: &Arc<Scope>,
-        plugin: Arc<Plugin>,
-        (interface, id): (&str, &str),
-        keys: &[Setting],
-    ) -> Result<Self> {
-        let keys = [keys, &plugin.manifest.settings].concat();
-        let check = plugin.address_check(|name| read_setting(scope, &keys, name)?.value);
+    pub fn new(scope: &Arc<Scope>, plugin: Arc<Plugin>, open: &Open, keys: &[Setting]) -> Result<Self> {
+        let interface = open.interface.as_str();
+        let id = open.id.as_str();
+        let sign_in = (interface == provider::INTERFACE).then(|| SignIn::new(scope, &plugin, id, &open.config, keys));
+        let mut keys = [keys, &plugin.manifest.settings].concat();
+        if interface == command::INTERFACE {
+            keys.extend(plugin.manifest.providers.iter().flat_map(|provider| provider.keys.clone()));
+        }
+        let check = plugin.address_check(|name| scope.declared_setting(&keys, name)?.value);
         let is_tool = interface == extension::INTERFACE;
         let check = match scope.sandbox() {
             Some(sandbox) if is_tool => sandbox.address_check().or(check),
@@ -101,6 +109,7 @@ impl SessionServices {
             confinement: confined.as_ref().map(|it| it.confinement.clone()),
             sandbox: (launcher.sandbox_launcher().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             other_model: Default::default(),
+            sign_in,
             connections: Connections::new(&scope.app.http, check),
             children: Children::new(launcher.confined(confined)),
             keys,
@@ -263,13 +272,13 @@ impl SessionServices {
     }
 
     fn setting(&self, scope: &Scope, name: &str) -> Result<Lookup> {
-        read_setting(scope, &self.keys, name).ok_or_else(|| self.undeclared("setting", name))
+        scope.declared_setting(&self.keys, name).ok_or_else(|| self.undeclared_key("setting", name))
     }
 
     fn secret(&self, scope: &Scope, name: &str) -> Result<Lookup> {
         let keys = self.keys.iter().filter(|key| key.secret).map(|key| &key.name);
         if !keys.chain(&self.plugin.manifest.needs.secrets).any(|declared| declared == name) {
-            return Err(self.undeclared("secret", name));
+            return Err(self.undeclared_key("secret", name));
         }
         Ok(Lookup { value: scope.app.secrets.get(name)? })
     }
@@ -277,6 +286,17 @@ impl SessionServices {
     /// No manifest may have the id that would give the host's own key.
     fn state_key(&self) -> String {
         format!("{}{}", self.owner, brant_config::goose::STATE_SUFFIX)
+    }
+
+    fn undeclared_key(&self, kind: &str, name: &str) -> Error {
+        let mut error = self.undeclared(kind, name);
+        let has_key = |keys: &[Setting]| keys.iter().any(|key| key.name == name);
+        if let Some(provider) = self.plugin.manifest.providers.iter().find(|provider| has_key(&provider.keys))
+            && !has_key(&self.keys)
+        {
+            error.message += &format!(" but for the provider `{}`; list it under `settings` to share it", provider.id);
+        }
+        error
     }
 
     fn undeclared(&self, kind: &str, name: &str) -> Error {
@@ -294,11 +314,4 @@ fn callable_tools(scope: &Scope) -> CallableTools {
         ..tool.info.clone()
     });
     CallableTools { tools: tools.collect() }
-}
-
-/// None unless `keys` has the setting.
-fn read_setting(scope: &Scope, keys: &[Setting], name: &str) -> Option<Lookup> {
-    // Settings come from the environment too, so calling a provider's key a setting must not reveal it.
-    let key = keys.iter().find(|key| key.name == name && !key.secret && !scope.launcher.hides(name))?;
-    Some(Lookup { value: scope.settings.text(name).or_else(|| key.default.clone()) })
 }

@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
+use brant_base::sync::lock;
 use brant_config::settings::{Settings, Source};
+use brant_context::event::SignInPrompt;
 use brant_context::{App, Event, Frontend};
 use brant_sdk::{Error, Result};
 use cliclack::ThemeState;
@@ -90,22 +92,58 @@ pub fn waiting<T>(text: &str, work: impl FnOnce(&Cancel) -> Result<T>) -> Result
     following(text, |_, cancel| work(cancel))
 }
 
-struct Spinner(cliclack::ProgressBar);
+struct Spinner {
+    text: String,
+    bar: Mutex<cliclack::ProgressBar>,
+}
 
-impl Frontend for Spinner {
-    fn event(&self, event: Event<'_>) {
-        if let Event::Progress { progress, .. } = event {
-            self.0.set_message(label(terminal::progress::describe(progress)));
-        }
+impl Spinner {
+    fn start(text: &str) -> cliclack::ProgressBar {
+        let bar = cliclack::spinner();
+        bar.start(text);
+        bar
+    }
+
+    /// Makes way for what `print` prints, and goes on below it.
+    fn pause_for(&self, print: impl FnOnce() -> Result<()>) {
+        let mut bar = lock(&self.bar);
+        bar.clear();
+        // A terminal that has gone is noticed by the next menu.
+        let _ = print();
+        *bar = Self::start(&self.text);
     }
 }
 
-/// As [`waiting`], with a front end that shows progress beside the spinner.
+impl Frontend for Spinner {
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Progress { progress, .. } => {
+                lock(&self.bar).set_message(label(terminal::progress::describe(progress)))
+            }
+            Event::Warning(text) => self.pause_for(|| caution(text)),
+            _ => {}
+        }
+    }
+
+    fn is_attended(&self) -> bool {
+        true
+    }
+
+    fn show_sign_in(&self, SignInPrompt { provider, url, code }: &SignInPrompt) {
+        // The address is left for the terminal to wrap, so that it can be copied whole.
+        let mut text = format!("To sign in to {}, open\n{url}", label(provider));
+        if !code.is_empty() {
+            text += &format!("\nand enter the code {code}");
+        }
+        self.pause_for(|| cliclack::log::info(text).answer());
+    }
+}
+
+/// As [`waiting`], with a front end that shows progress beside the spinner, and warnings and sign-ins above it.
 pub fn following<T>(text: &str, work: impl FnOnce(Arc<dyn Frontend>, &Cancel) -> Result<T>) -> Result<T> {
-    let spinner = cliclack::spinner();
-    spinner.start(text);
-    let (result, signal) = signals::interruptible(|cancel| work(Arc::new(Spinner(spinner.clone())), cancel));
-    spinner.clear();
+    let spinner = Arc::new(Spinner { text: text.into(), bar: Mutex::new(Spinner::start(text)) });
+    let (result, signal) = signals::interruptible(|cancel| work(spinner.clone(), cancel));
+    lock(&spinner.bar).clear();
     match signal {
         Some(signal) if !signal.is_interrupt() => std::process::exit(signal.status().0.into()),
         Some(_) => Err(Error::cancelled()),

@@ -100,9 +100,15 @@ pub fn is_in_environment(name: &str) -> bool {
 /// A model that has answered, or that the user wants all the same.
 pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<String> {
     let usual = settings.model(&provider.info.id).unwrap_or_else(|| provider.info.default_model.clone());
-    let listed = menus::waiting("Asking for its models", |cancel| {
-        FEATURES.with_model(app, settings, (provider, &usual), Arc::new(Silent), cancel, |model| model.list(cancel))
-    });
+    let list = || {
+        menus::following("Asking for its models", |frontend, cancel| {
+            FEATURES.with_model(app, settings, (provider, &usual), frontend, cancel, |model| model.list(cancel))
+        })
+    };
+    let mut listed = list();
+    if provider.signs_in() && listed.as_ref().is_err_and(|error| error.kind == ErrorKind::Auth) {
+        listed = sign_in(app, settings, provider).and_then(|()| list());
+    }
     let mut names: Vec<_> = match listed {
         Ok(models) => models.into_iter().map(|model| model.name).collect(),
         Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
@@ -128,6 +134,13 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
             None => return Err(brant_sdk::Error::cancelled()),
         }
     }
+}
+
+fn sign_in(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<()> {
+    menus::following("Signing in", |frontend, cancel| {
+        FEATURES.scope(app, settings.clone(), std::env::current_dir()?, frontend)?.login(provider, None, cancel)
+    })?;
+    menus::done(format_args!("Signed in to {}", name(provider)))
 }
 
 fn pick(names: &[String], usual: &str) -> Result<String> {

@@ -52,12 +52,16 @@ impl Sheet {
         };
         let runs = if trusted {
             "trusted: in the host's process, able to do all that you can"
+        } else if !manifest.commands.is_empty() {
+            "only if you trust it: its subcommand takes over the process, so it cannot be isolated"
         } else {
             "isolated: in a confined process, with its own folder and only what follows"
         };
         self.add("Runs", runs);
         self.add("Services", list(needs.services.clone()));
         self.add("Secrets", list(needs.secrets.iter().cloned().chain(names(true))));
+        let with_sign_in = manifest.providers.iter().filter(|it| it.signs_in || it.config["oauth"].is_object());
+        self.add("Sign-in", list(with_sign_in.map(|provider| provider.id.clone())));
         self.add("Settings", list(names(false)));
         self.add("Hosts", list(needs.hosts.iter().map(with_default)));
         self.add("Reads", list(needs.read.clone()));

@@ -7,6 +7,7 @@ mod install;
 pub(super) mod keys;
 mod list;
 mod new;
+mod remove;
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ pub enum Command {
     Inspect(inspect::Args),
     /// Install a plugin from a file or an address
     Install(install::Args),
-    /// Delete every installed version of a plugin
+    /// Delete every installed version of a plugin, and its sign-ins
     #[command(alias = "uninstall")]
     Remove {
         /// The plugin's name
@@ -77,7 +78,7 @@ impl Command {
             Self::List(args) => args.run(app),
             Self::Inspect(args) => args.run(app),
             Self::Install(args) => args.run(app),
-            Self::Remove { name } => plugins.remove(&name).and_then(|()| report(app, "Removed", &name)),
+            Self::Remove { name } => remove::run(app, &name),
             Self::Rollback { name, to } => {
                 plugins.roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
             }

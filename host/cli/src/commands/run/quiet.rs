@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_base::Cancel;
 use brant_config::settings::Settings;
-use brant_context::event::{Answer, Approval};
+use brant_context::event::{Answer, Approval, SignInPrompt};
 use brant_context::{Event, Frontend};
 use brant_sdk::service::{AskUser, UserAnswer};
 
@@ -35,6 +35,18 @@ impl Frontend for Muted {
 
     fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
         self.0.approve(request, cancel)
+    }
+
+    fn is_attended(&self) -> bool {
+        self.0.is_attended()
+    }
+
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.0.show_sign_in(prompt);
+    }
+
+    fn end_sign_in(&self) {
+        self.0.end_sign_in();
     }
 
     fn ask(&self, question: &AskUser, cancel: &Cancel) -> UserAnswer {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anstyle::Style;
 use brant_context::Event;
+use brant_context::event::SignInPrompt;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::service::Progress;
@@ -185,6 +186,16 @@ impl View {
 
     pub fn warn(&mut self, text: &str) {
         self.labelled(self.theme.yellow.bold(), "warning: ", text);
+    }
+
+    /// The address is left for the terminal to wrap, so that it can be copied whole.
+    pub fn sign_in(&mut self, prompt: &SignInPrompt) {
+        let address = Line::of(PLAIN, "  ").and(self.theme.accent, &prompt.url);
+        let mut lines = vec![Line::of(BOLD, format!("To sign in to {}, open", prompt.provider)), address];
+        if !prompt.code.is_empty() {
+            lines.push(Line::of(BOLD, "and enter the code ").and(self.theme.accent.bold(), &prompt.code));
+        }
+        self.show(&lines);
     }
 
     /// Says why a turn or a command did not finish.

@@ -2,7 +2,6 @@
 //!
 //! rmcp refreshes tokens by itself, through the [`Vault`].
 
-mod callback;
 mod fetch;
 mod vault;
 
@@ -12,12 +11,13 @@ use std::time::{Duration, Instant};
 
 use brant_base::sync::lock;
 use brant_sdk::{Context, Error, ErrorKind, Result};
+use brant_sign_in::Callback;
 use reqwest::header::AUTHORIZATION;
 use rmcp::transport::auth::{
-    AuthClient, AuthError, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig, WWWAuthenticateParams,
+    AuthClient, AuthError, AuthorizationCallback, AuthorizationManager, AuthorizationMetadata, OAuthClientConfig,
+    WWWAuthenticateParams,
 };
 
-use self::callback::Callback;
 use self::fetch::{Fetcher, check_safe};
 use self::vault::{Registration, Vault};
 use super::connection::Patience;
@@ -170,6 +170,7 @@ impl OAuth {
         // Without a browser, the address above is all that we can offer.
         let _ = self.peer.browse(&url);
         let answer = callback.wait(&url).await?;
+        let answer = AuthorizationCallback::from_redirect_url(answer.as_str()).map_err(explain)?;
         self.vault.expect(registration);
         let exchange =
             manager.exchange_code_for_token_with_issuer(&answer.code, &answer.csrf_token, answer.issuer.as_deref());

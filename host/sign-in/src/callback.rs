@@ -6,7 +6,6 @@ use brant_base::http::listen::{listen, plain, with};
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use hyper::StatusCode;
 use reqwest::Url;
-use rmcp::transport::auth::AuthorizationCallback;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 
@@ -28,8 +27,23 @@ impl Callback {
         Ok(Self { uri: format!("http://{}/oauth_callback", listener.local_addr()?), listener })
     }
 
+    /// Listens for an address that a client is registered with: on its port if it names one, and else on any.
+    pub async fn bind_for(redirect_uri: &str) -> Result<Self> {
+        let is_here = |url: &Url| url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost"));
+        let Some(mut url) = Url::parse(redirect_uri).ok().filter(is_here) else {
+            return Err(Error::invalid("`redirect_uri` must start with http://127.0.0.1 or http://localhost"));
+        };
+        let listener = Self::bind(url.port(), None).await?.listener;
+        if url.port().is_some() {
+            // Servers compare the text, so not even a slash is added.
+            return Ok(Self { uri: redirect_uri.into(), listener });
+        }
+        let _ = url.set_port(Some(listener.local_addr()?.port()));
+        Ok(Self { uri: url.into(), listener })
+    }
+
     /// Waits for the answer to `request`. Any page can send the browser here, so all else is ignored.
-    pub async fn wait(self, request: &Url) -> Result<AuthorizationCallback> {
+    pub async fn wait(self, request: &Url) -> Result<Url> {
         let (sender, mut answers) = mpsc::channel(1);
         let base = Url::parse(&self.uri).map_err(Error::other)?;
         let state = parameter(request, "state");
@@ -51,10 +65,10 @@ impl Callback {
         if let Some(error) = parameter(&url, "error_description").or(parameter(&url, "error")) {
             return Err(Error::new(ErrorKind::Auth, format_args!("it was refused: {error:.200}")));
         }
-        AuthorizationCallback::from_redirect_url(url.as_str()).map_err(super::explain)
+        Ok(url)
     }
 }
 
-fn parameter(url: &Url, name: &str) -> Option<String> {
+pub(crate) fn parameter(url: &Url, name: &str) -> Option<String> {
     url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into())
 }

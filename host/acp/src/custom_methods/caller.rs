@@ -1,0 +1,43 @@
+//! The front end of what a client asks for outside any session.
+
+use std::sync::Arc;
+
+use brant_context::event::SignInPrompt;
+use brant_context::{Event, Frontend};
+use serde_json::json;
+
+use crate::audience::sign_in_params;
+use crate::client::notification;
+use crate::request::Request;
+use crate::{Client, Server};
+
+pub struct Caller {
+    client: Arc<Client>,
+    console: Arc<dyn Frontend>,
+}
+
+impl Caller {
+    pub fn of(server: &Server, request: &Request) -> Arc<Self> {
+        Arc::new(Self { client: request.client.clone(), console: server.console.clone() })
+    }
+}
+
+impl Frontend for Caller {
+    fn event(&self, event: Event<'_>) {
+        match event {
+            Event::Warning(text) if self.client.can().wants_more => {
+                self.client.send("", notification("_agent/warning", json!({"text": text})));
+            }
+            _ => self.console.event(event),
+        }
+    }
+
+    /// Only `_agent/providers/login` comes to this, so its caller expects it.
+    fn show_sign_in(&self, prompt: &SignInPrompt) {
+        self.client.send("", notification("_agent/sign_in", sign_in_params(prompt)));
+    }
+
+    fn end_sign_in(&self) {
+        self.client.send("", notification("_agent/sign_in/ended", json!({})));
+    }
+}

@@ -1,0 +1,62 @@
+//! Signing in to a provider and out of it, because the user asks for that.
+
+use brant_base::Cancel;
+use brant_context::Opener;
+use brant_loader::{Instance, optional};
+use brant_providers::Provider;
+use brant_sdk::provider::{INTERFACE, Login, Logout};
+use brant_sdk::sign_in::Flow;
+use brant_sdk::{Error, Result};
+use brant_sign_in::Occasion;
+
+use super::Scope;
+use super::sign_in::SignIn;
+
+impl Scope {
+    /// Signs the user in anew, by `flow` if they have chosen one.
+    pub fn login(&self, provider: &Provider, flow: Option<Flow>, cancel: &Cancel) -> Result<()> {
+        provider.check_policy(&self.app, &self.settings, "")?;
+        if !provider.signs_in() {
+            return Err(self.has_no_sign_in(provider));
+        }
+        if provider.info.signs_in {
+            return self.open_provider(provider, cancel)?.call(&Login { flow }, cancel).map(drop);
+        }
+        let sign_in = self.sign_in(provider);
+        let mut client = sign_in.client(self, None)?;
+        client.flow = flow.or(client.flow);
+        sign_in.account.login(&client, Occasion::Login, cancel)
+    }
+
+    /// Removes the provider's credentials, even if its server cannot be told. False if there were none.
+    pub fn logout(&self, provider: &Provider, cancel: &Cancel) -> Result<bool> {
+        let sign_in = self.sign_in(provider);
+        if self.app.secrets.credentials_of(&sign_in.account.store.owner)?.is_empty() {
+            return Ok(false);
+        }
+        if provider.info.signs_in {
+            let told = self.open_provider(provider, cancel).and_then(|it| optional(it.call(&Logout {}, cancel)));
+            if let Err(error) = told {
+                self.warn(format_args!("the server of {} may not know of this: {error}", provider.info.id));
+            }
+        }
+        // If the server needs a secret that is no longer set, the revocation says so.
+        let client_secret = sign_in.client(self, None).map(|client| client.client_secret).unwrap_or_default();
+        sign_in.account.logout(client_secret, cancel).map(|()| true)
+    }
+
+    fn sign_in(&self, Provider { plugin, info, .. }: &Provider) -> SignIn {
+        SignIn::new(self, plugin, &info.id, &info.config, &info.keys)
+    }
+
+    fn open_provider(&self, Provider { plugin, info, .. }: &Provider, cancel: &Cancel) -> Result<Instance> {
+        self.opener.open(plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)
+    }
+
+    fn has_no_sign_in(&self, provider: &Provider) -> Error {
+        let command = &self.app.brand.name;
+        let key = provider.info.keys.iter().find(|key| key.secret);
+        let fix = key.map(|key| format!("; store its key with `{command} secret set {}`", key.name));
+        Error::invalid(format_args!("`{}` has no sign-in{}", provider.info.id, fix.unwrap_or_default()))
+    }
+}
