@@ -58,6 +58,8 @@ mod session_commands;
 mod settings;
 #[cfg(unix)]
 mod setup;
+#[cfg(unix)]
+mod sign_in;
 mod support;
 mod term;
 #[cfg(unix)]
