@@ -13,6 +13,9 @@ out=${1:-$target/releases}
 profile=${CARGO_PROFILE:-release}
 built=${profile/#dev/debug}
 
+# A trial run must not start to fail with the calendar.
+[[ $profile != release ]] || python3 "$root/scripts/model_facts.py" check "$(date +%F)"
+
 case $(uname -s) in
   Darwin) exe='' prefix=lib suffix=dylib ;;
   Linux) exe='' prefix=lib suffix=so ;;

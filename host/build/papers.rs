@@ -25,7 +25,7 @@ pub fn pack(root: &Path, workspaces: impl Iterator<Item = PathBuf>) -> Result<Ve
         }
         papers.insert("LICENSE".into(), read(&root.join("LICENSE"))?);
         add_manual(root, &mut papers)?;
-        add_licences(workspaces, &mut papers)?;
+        add_licences(root, workspaces, &mut papers)?;
     }
     let mut encoder = DeflateEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(&serde_json::to_vec(&papers)?)?;
@@ -70,7 +70,7 @@ fn is_word(c: char) -> bool {
 }
 
 /// Covers every plugin, bundled or not, since a release puts them beside a bare host.
-fn add_licences(workspaces: impl Iterator<Item = PathBuf>, papers: &mut Papers) -> Result<()> {
+fn add_licences(root: &Path, workspaces: impl Iterator<Item = PathBuf>, papers: &mut Papers) -> Result<()> {
     let all: Vec<_> = workspaces.map(|workspace| metadata(&workspace)).collect::<Result<_>>()?;
     let graphs =
         all.iter().map(|it| (it, Graph { packages: by_id(&it["packages"]), nodes: by_id(&it["resolve"]["nodes"]) }));
@@ -101,9 +101,21 @@ fn add_licences(workspaces: impl Iterator<Item = PathBuf>, papers: &mut Papers) 
             json!({"name": name, "version": version, "license": license, "used_by": used_by, "notices": notices}),
         );
     }
+    packages.push(model_facts(&root.join("host/providers/data"), papers)?);
     papers.extend(paths_by_text.into_iter().map(|(text, path)| (path, text)));
     papers.insert("packages.json".into(), serde_json::to_string(&packages)?);
     Ok(())
+}
+
+/// The snapshot of model facts is no crate, but is in the host all the same. Its first line names its source's version.
+fn model_facts(data: &Path, papers: &mut Papers) -> Result<Value> {
+    let snapshot = read(&data.join("models.tsv"))?;
+    let version = snapshot.split([' ', ',']).nth(4).ok_or("models.tsv does not name its source")?;
+    let notice = format!("licenses/litellm-catalogue-{version}-LICENSE");
+    papers.insert(notice.clone(), read(&data.join("LICENSE"))?);
+    Ok(
+        json!({"name": "litellm-catalogue", "version": version, "license": "MIT", "used_by": ["host"], "notices": [notice]}),
+    )
 }
 
 fn metadata(workspace: &Path) -> Result<Value> {

@@ -3,12 +3,10 @@
 
 mod draft;
 mod history;
-mod refusals;
 mod schema;
 
 pub use draft::Draft;
-pub use history::{alternate, input, lift_images};
-pub use refusals::Refusals;
+pub use history::{alternate, input, lift_images, lift_images_if, short_id};
 pub use schema::plain_schema;
 
 use serde_json::Value;

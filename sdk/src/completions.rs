@@ -21,14 +21,18 @@
 //! }
 //! ```
 
+mod dialect;
+mod parameters;
 mod reasoning;
 mod reply;
 mod request;
 
 use serde_json::Value;
 
+pub use dialect::{CallIds, Dialect};
+pub use parameters::parameters;
 pub use reply::read_reply;
-pub use request::{BodyWriter, DataUrl, Dialect, body, parameters};
+pub use request::{BodyWriter, DataUrl, body};
 
 use crate::http::{Request, Response};
 use crate::provider::{ChatReply, ChatRequest, ModelInfo, Stream};

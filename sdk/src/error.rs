@@ -58,6 +58,10 @@ pub struct Error {
     /// The model's context size in tokens, where an overflow error gave it away.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context_limit: Option<u64>,
+    /// A provider's own name for a feature of its request that the server has refused, and that it can do without.
+    /// The host then asks again, with that name in `refused_features` among the options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused_feature: Option<String>,
 }
 
 impl Error {
@@ -112,6 +116,17 @@ impl Error {
     #[must_use]
     pub fn context_limit(mut self, tokens: u64) -> Self {
         self.context_limit = Some(tokens);
+        self
+    }
+
+    /// Sets [`refused_feature`](Self::refused_feature) to the first of `features` that the message of an
+    /// [`ErrorKind::Invalid`] names. Give those that the request has used.
+    #[must_use]
+    pub fn blaming<'a>(mut self, features: impl IntoIterator<Item = &'a str>) -> Self {
+        if self.kind == ErrorKind::Invalid && self.refused_feature.is_none() {
+            let words: Vec<_> = self.message.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
+            self.refused_feature = features.into_iter().find(|feature| words.contains(feature)).map(String::from);
+        }
         self
     }
 }

@@ -1,5 +1,7 @@
 //! `provider/1`: a way to talk to models.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -139,6 +141,40 @@ messages! {
         /// The context size that the user set, for servers that allocate it per request.
         #[serde(skip_serializing_if = "is_default")]
         pub context_limit: Option<u64>,
+        /// A limit on output for a provider that would send none. It is set once the server's own has proved low.
+        #[serde(skip_serializing_if = "is_default")]
+        pub default_max_tokens: Option<u64>,
+        /// What to do without: each [`Error::refused_feature`] that the provider has reported for this model.
+        #[serde(skip_serializing_if = "is_default")]
+        pub refused_features: Vec<String>,
+        /// What the host knows of the model.
+        #[serde(skip_serializing_if = "is_default")]
+        pub facts: ModelFacts,
+    }
+
+    /// Facts from the host's catalogue. What is unset is not known.
+    pub struct ModelFacts {
+        /// The size of the context window in tokens.
+        #[serde(skip_serializing_if = "is_default")]
+        pub context_limit: Option<u64>,
+        /// The most tokens that one reply can have.
+        #[serde(skip_serializing_if = "is_default")]
+        pub output_limit: Option<u64>,
+        /// Whether it reasons.
+        #[serde(skip_serializing_if = "is_default")]
+        pub reasoning: Option<bool>,
+        /// Whether it decides by itself how long to think, and so takes an effort in place of a budget.
+        #[serde(skip_serializing_if = "is_default")]
+        pub adaptive_thinking: Option<bool>,
+        /// Whether it takes a temperature.
+        #[serde(skip_serializing_if = "is_default")]
+        pub temperature: Option<bool>,
+        /// False if it is served only through Responses.
+        #[serde(skip_serializing_if = "is_default")]
+        pub chat_completions: Option<bool>,
+        /// Whether it takes each level of effort, such as `xhigh`.
+        #[serde(skip_serializing_if = "is_default")]
+        pub efforts: BTreeMap<String, bool>,
     }
 
     /// The model's whole message. A stream that ended early is an error, never a reply.
@@ -195,6 +231,21 @@ messages! {
         /// The size of its context window in tokens, as the server reports it.
         #[serde(skip_serializing_if = "is_default")]
         pub context_limit: Option<u64>,
+    }
+}
+
+impl ChatOptions {
+    /// Whether the server has refused this feature.
+    pub fn is_refused(&self, feature: &str) -> bool {
+        self.refused_features.iter().any(|refused| refused == feature)
+    }
+}
+
+impl ModelFacts {
+    /// The limit on output to ask for, up to `most`. Servers take it out of the window, so it leaves half of that.
+    pub fn output_limit_up_to(&self, most: u64) -> Option<u64> {
+        let half_window = self.context_limit.map_or(u64::MAX, |tokens| tokens / 2);
+        Some(self.output_limit?.min(half_window).min(most))
     }
 }
 

@@ -65,8 +65,10 @@ fn a_compacted_session_resumes_compacted() {
 #[test]
 fn an_overflow_is_compacted_and_a_full_window_is_one_too() {
     let refused = error(400, "This model's maximum context length is 8192 tokens. However, you requested 9000 tokens.");
-    for overflow in [refused, reply([json!({"content": "Hal"})], "length", 8182)] {
-        let model = summarising(json!([]), vec![shell("echo early"), overflow, text("Done.")]);
+    // It is asked for a second time, with a limit on output, in case the server's own was the cause.
+    let cut = reply([json!({"content": "Hal"})], "length", 8182);
+    for overflow in [vec![refused], vec![cut.clone(), cut]] {
+        let model = summarising(json!([]), [vec![shell("echo early")], overflow, vec![text("Done.")]].concat());
         assert_eq!(Home::new().run(&model, &[]).ok().stdout, "Done.\n");
         assert_eq!(summaries(&model).len(), 1);
     }

@@ -79,6 +79,9 @@ def gemini(body: Json) -> None:
         genai.Content.model_validate_json(json.dumps(content))
     for tool in body.pop("tools", []):
         genai.Tool.model_validate(tool)
+    genai.GenerateContentConfig.model_validate_json(
+        json.dumps({"continuationToken": body.pop("continuationToken", None)})
+    )
     genai.GenerationConfig.model_validate(body.pop("generationConfig"))
     expect(body, {})
 

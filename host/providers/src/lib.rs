@@ -2,12 +2,18 @@
 
 mod catalogue;
 mod current;
+mod inline_reasoning;
 mod limit;
+mod missing_model;
 mod model;
+pub mod picture;
 mod provider;
+mod repair;
 mod size;
 
 pub use self::current::CurrentModel;
+pub use self::inline_reasoning::as_written;
 pub use self::limit::Limit;
 pub use self::model::{Model, ModelSetup, Piece, Prompt};
 pub use self::provider::{Provider, all, choose, find, problems, secret_names};
+pub use self::repair::NO_REPLY;

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::value::RawValue;
 
-use crate::chat::{Media, Message, Part, Role, ToolCall};
+use crate::chat::{Media, Message, Part, Role, ToolCall, ToolOutput};
 use crate::{Content, Result};
 
 const MAX_NAME: usize = 64;
@@ -38,10 +38,18 @@ pub fn alternate(messages: &mut Vec<Message>) {
 
 /// Moves the images in tool outputs to the end of their message, for formats whose outputs hold only text.
 pub fn lift_images(messages: &mut [Message]) {
+    lift_images_if(messages, |_| true);
+}
+
+/// As [`lift_images`], for the outputs that `is_text_only` picks.
+pub fn lift_images_if(messages: &mut [Message], is_text_only: impl Fn(&ToolOutput) -> bool) {
     for message in messages {
         let mut lifted = Vec::new();
         for part in &mut message.parts {
             let Part::ToolOutput(output) = part else { continue };
+            if !is_text_only(output) {
+                continue;
+            }
             for block in output.content.iter_mut().filter(|block| matches!(block, Content::Image { .. })) {
                 let note = Content::text("(an image, shown below)");
                 if let Content::Image { data, mime_type } = std::mem::replace(block, note) {
@@ -57,6 +65,17 @@ pub fn lift_images(messages: &mut [Message]) {
 /// A call's arguments, to be written as an object exactly as the model wrote them.
 pub fn input(call: &ToolCall) -> Result<&RawValue> {
     Ok(serde_json::from_str(&call.arguments)?)
+}
+
+/// A call's id as nine letters and digits, which every vendor takes. The same id always gives the same.
+pub fn short_id(id: &str) -> String {
+    const LENGTH: usize = 9;
+    const SIGNS: &[u8; 62] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    if id.len() == LENGTH && id.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return id.into();
+    }
+    let rests = std::iter::successors(Some(fingerprint(&id)), |rest| Some(rest / 62));
+    rests.take(LENGTH).map(|rest| char::from(SIGNS[(rest % 62) as usize])).collect()
 }
 
 /// Mends a part, and says whether it is worth sending.
@@ -86,7 +105,7 @@ fn make_plain(word: &mut String) {
     }
 }
 
-pub(super) fn fingerprint(value: &impl Hash) -> u64 {
+fn fingerprint(value: &impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
@@ -95,7 +114,6 @@ pub(super) fn fingerprint(value: &impl Hash) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chat::ToolOutput;
 
     #[test]
     fn any_history_comes_out_strict() {

@@ -12,6 +12,8 @@ use crate::chat::{Message, Part, Text};
 const TEXT_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 /// OpenRouter's and LiteLLM's.
 const BLOCK_FIELDS: [&str; 2] = ["reasoning_details", "thinking_blocks"];
+/// Databricks' blocks, which come and go inside the message's content.
+const SUMMARY: &str = "summary";
 /// The keys of a block that arrive in pieces.
 const BLOCK_TEXTS: [&str; 3] = ["text", "summary", "thinking"];
 
@@ -20,6 +22,7 @@ const BLOCK_TEXTS: [&str; 3] = ["text", "summary", "thinking"];
 pub(super) struct Thoughts {
     pub text: String,
     opaque: Map<String, Value>,
+    summary: Vec<Value>,
 }
 
 impl Thoughts {
@@ -42,17 +45,32 @@ impl Thoughts {
         }
     }
 
-    pub fn into_part(self) -> Option<Part> {
+    pub fn take_summary(&mut self, pieces: &Value) {
+        for piece in pieces.as_array().into_iter().flatten() {
+            add_piece(&mut self.summary, piece);
+        }
+    }
+
+    pub fn into_part(mut self) -> Option<Part> {
+        // Only Claude's are signed, and only those are wanted back.
+        self.summary.retain(is_sealed);
+        if !self.summary.is_empty() {
+            self.opaque.insert(SUMMARY.into(), self.summary.into());
+        }
         let opaque = (!self.opaque.is_empty()).then_some(self.opaque.into());
         (opaque.is_some() || !self.text.is_empty()).then_some(Part::Reasoning(Text { text: self.text, opaque }))
     }
+}
+
+fn is_sealed(block: &Value) -> bool {
+    words(&block["signature"]).is_some() || words(&block["data"]).is_some()
 }
 
 /// A block's text comes in pieces, and its signature ends it. Encrypted blocks come whole.
 fn add_piece(blocks: &mut Vec<Value>, piece: &Value) {
     let continues = |last: &&mut Value| {
         let same = last["type"] == piece["type"] && last["index"] == piece["index"];
-        same && words(&last["signature"]).is_none() && words(&last["data"]).is_none()
+        same && !is_sealed(last)
     };
     let (Some(Value::Object(last)), Value::Object(fields)) = (blocks.last_mut().filter(continues), piece) else {
         return blocks.push(piece.clone());
@@ -89,6 +107,11 @@ impl<'a> Replay<'a> {
         *thinks |= text.is_some_and(|(field, _)| field == TEXT_FIELDS[0]);
         let empty = (*thinks && message.tool_calls().next().is_some()).then_some((TEXT_FIELDS[0], ""));
         Self { text: text.or(empty), opaque: stored.map(|(_, opaque)| opaque) }
+    }
+
+    /// The blocks that go at the start of the message's content.
+    pub fn summary(&self) -> &'a [Value] {
+        self.opaque.map_or(&[], |opaque| crate::adapt::list(&opaque[SUMMARY]))
     }
 }
 

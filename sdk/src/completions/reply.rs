@@ -11,8 +11,8 @@ use crate::sse::{self, JsonEvent, Reached};
 use crate::{Error, Result};
 
 const MAX_CALLS: usize = 1000;
-/// Where Gemini's signature rides on a call: from Google, and through LiteLLM.
-const CALL_EXTRAS: [&str; 2] = ["extra_content", "provider_specific_fields"];
+/// Where Gemini's signature rides on a call: from Google, through LiteLLM, and on Databricks.
+const CALL_EXTRAS: [&str; 3] = ["extra_content", "provider_specific_fields", "thoughtSignature"];
 
 /// Reads a reply, streamed or whole, passing on the pieces. A failed status or a cut stream is the right [`Error`].
 pub fn read_reply(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {
@@ -87,6 +87,7 @@ impl Draft {
             self.text.extend(words(&block["text"]));
             let thoughts = [&block["thinking"], &block["summary"]].into_iter().filter_map(Value::as_array).flatten();
             self.thoughts.text.extend(thoughts.filter_map(|thought| words(&thought["text"])));
+            self.thoughts.take_summary(&block["summary"]);
         }
     }
 
@@ -98,7 +99,7 @@ impl Draft {
             whole @ Value::Object(_) => Some(whole.to_string()),
             part => words(part).map(String::from),
         };
-        let extras = CALL_EXTRAS.iter().filter(|key| piece[key].is_object());
+        let extras = CALL_EXTRAS.iter().filter(|key| piece[key].is_object() || words(&piece[key]).is_some());
         let extras: Map<_, _> = extras.map(|&key| (key.into(), piece[key].clone())).collect();
         if id.is_none() && name.is_none() && arguments.is_none() && extras.is_empty() {
             return Ok(false);

@@ -2,50 +2,15 @@
 
 use std::borrow::Cow;
 
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::reasoning::Replay;
+use super::{CallIds, Dialect, parameters};
 use crate::chat::{self, Part, Role, ToolOutput};
 use crate::provider::ChatRequest;
 use crate::transcript::{SharedRequest, Transcript};
 use crate::{Content, Result};
-
-/// The ways in which a server departs from the usual format. The default suits most.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Dialect {
-    /// It cannot stream.
-    pub no_stream: bool,
-    /// It refuses `stream_options`.
-    pub no_stream_options: bool,
-    /// It wants `max_completion_tokens` rather than `max_tokens`.
-    pub max_completion_tokens: bool,
-    /// It refuses a user's message straight after a tool's, so a short reply is put between them.
-    pub reply_after_tools: bool,
-    /// More fields for the body. They replace ours of the same name, and null leaves one out.
-    pub parameters: Map<String, Value>,
-}
-
-impl Dialect {
-    /// A JSON body: the `fields` of an object, changed by `parameters` and less the nulls, then `history` as `name`.
-    pub fn body(&self, fields: Value, name: &str, history: &impl Serialize) -> Result<Vec<u8>> {
-        let mut fields = if let Value::Object(fields) = fields { fields } else { Map::new() };
-        fields.extend(self.parameters.clone());
-        let mut body = Vec::new();
-        let fields = fields.iter().filter(|(key, value)| !value.is_null() && *key != name);
-        let mut serializer = serde_json::Serializer::new(&mut body);
-        let mut object = serializer.serialize_map(None)?;
-        for (key, value) in fields {
-            object.serialize_entry(key, value)?;
-        }
-        object.serialize_entry(name, history)?;
-        object.end()?;
-        Ok(body)
-    }
-}
 
 /// Serialises as a `data:` URL, without a copy of the data.
 #[derive(Clone, Copy, Debug)]
@@ -66,38 +31,52 @@ impl Serialize for DataUrl<'_> {
 #[serde(tag = "role", rename_all = "snake_case")]
 enum Message<'a> {
     System {
-        content: &'a str,
+        content: Blocks<'a>,
     },
     User {
-        content: UserContent<'a>,
+        content: Blocks<'a>,
     },
     Assistant {
-        content: Option<Cow<'a, str>>,
+        content: Option<Blocks<'a>>,
         #[serde(flatten)]
         reasoning: Replay<'a>,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tool_calls: Vec<Call<'a>>,
     },
     Tool {
-        tool_call_id: &'a str,
-        content: Cow<'a, str>,
+        tool_call_id: Cow<'a, str>,
+        content: Blocks<'a>,
     },
 }
 
 /// Plain text goes as a string, since not every server takes a list.
 #[derive(Serialize)]
 #[serde(untagged)]
-enum UserContent<'a> {
+enum Blocks<'a> {
     Text(Cow<'a, str>),
-    Blocks(Vec<Block<'a>>),
+    List(Vec<Block<'a>>),
 }
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Block<'a> {
-    Text { text: &'a str },
-    ImageUrl { image_url: Image<'a> },
-    File { file: File<'a> },
+    Text {
+        text: &'a str,
+    },
+    #[serde(rename = "text")]
+    MarkedText {
+        text: String,
+        cache_control: Value,
+    },
+    Reasoning {
+        summary: &'a [Value],
+    },
+    ImageUrl {
+        image_url: Image<'a>,
+    },
+    File {
+        file: File<'a>,
+    },
 }
 
 #[derive(Serialize)]
@@ -114,7 +93,7 @@ struct File<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
 struct Call<'a> {
-    id: &'a str,
+    id: Cow<'a, str>,
     function: Function<'a>,
     #[serde(flatten)]
     opaque: Option<&'a Map<String, Value>>,
@@ -140,15 +119,23 @@ pub struct BodyWriter(Transcript<Before>);
 impl BodyWriter {
     /// The JSON body of a request.
     pub fn body(&self, request: &SharedRequest, dialect: &Dialect) -> Result<Vec<u8>> {
-        let head = dialect.body(fields(request, dialect), "messages", &system(request))?;
-        self.0.append(head, request, |stretch, before| messages(stretch, before, dialect))
+        let head = dialect.body(fields(request, dialect), "messages", &system(request, dialect))?;
+        self.0.append(head, request, |stretch, before| {
+            let mut written = messages(stretch, before, dialect);
+            // The stretch that ends the request is written anew each time, so the mark moves along.
+            if stretch.as_ptr_range().end == request.messages.as_ptr_range().end {
+                mark_last(&mut written, dialect);
+            }
+            written
+        })
     }
 }
 
 /// The JSON body of a request.
 pub fn body(request: &ChatRequest, dialect: &Dialect) -> Result<Vec<u8>> {
-    let mut all = system(request);
+    let mut all = system(request, dialect);
     all.extend(messages(&request.messages, &mut Before::default(), dialect));
+    mark_last(&mut all, dialect);
     dialect.body(fields(request, dialect), "messages", &all)
 }
 
@@ -165,13 +152,41 @@ fn fields(request: &ChatRequest, dialect: &Dialect) -> Value {
         "stream": !dialect.no_stream,
         "stream_options": asks_for_usage.then(|| json!({"include_usage": true})),
         "temperature": request.options.temperature,
-        max_tokens: request.options.max_tokens,
+        max_tokens: request.options.max_tokens.or(request.options.default_max_tokens),
         "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
     })
 }
 
-fn system(request: &ChatRequest) -> Vec<Message<'_>> {
-    Vec::from_iter((!request.system.is_empty()).then_some(Message::System { content: &request.system }))
+fn system<'a>(request: &'a ChatRequest, dialect: &Dialect) -> Vec<Message<'a>> {
+    let content = Blocks::Text(request.system.as_str().into());
+    let mut system = Vec::from_iter((!request.system.is_empty()).then_some(Message::System { content }));
+    mark_last(&mut system, dialect);
+    system
+}
+
+/// Asks for all up to the last text to be cached. A mark on blank text is refused.
+fn mark_last(messages: &mut [Message<'_>], dialect: &Dialect) {
+    let Some(cache_control) = &dialect.cache_control else { return };
+    let marked = |text: &str| Block::MarkedText { text: text.into(), cache_control: cache_control.clone() };
+    let Some(Message::System { content } | Message::User { content } | Message::Tool { content, .. }) =
+        messages.last_mut()
+    else {
+        return;
+    };
+    match content {
+        Blocks::Text(text) if text.trim().is_empty() => {}
+        Blocks::Text(text) => *content = Blocks::List(vec![marked(text)]),
+        Blocks::List(blocks) => {
+            for block in blocks.iter_mut().rev() {
+                if let Block::Text { text } = block
+                    && !text.trim().is_empty()
+                {
+                    *block = marked(text);
+                    break;
+                }
+            }
+        }
+    }
 }
 
 fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dialect) -> Vec<Message<'a>> {
@@ -182,7 +197,7 @@ fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dia
     };
     let push_user = |messages: &mut Vec<Message<'a>>, content| {
         if dialect.reply_after_tools && ends_with_tool(messages) {
-            let content = Some("Noted.".into());
+            let content = Some(Blocks::Text("Noted.".into()));
             let reasoning = Replay::default();
             messages.push(Message::Assistant { content, reasoning, tool_calls: Vec::new() });
         }
@@ -192,14 +207,14 @@ fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dia
     let mut images = Vec::new();
     for (index, message) in stretch.iter().enumerate() {
         if message.role == Role::Assistant {
-            messages.extend(assistant(message, &mut before.thinks));
+            messages.extend(assistant(message, &mut before.thinks, dialect.call_ids));
             continue;
         }
-        messages.extend(message.tool_outputs().map(|output| tool(output, &mut images)));
+        messages.extend(message.tool_outputs().map(|output| tool(output, &mut images, dialect.call_ids)));
         let more_outputs = stretch.get(index + 1).is_some_and(|next| next.tool_outputs().next().is_some());
         if !images.is_empty() && !more_outputs {
             images.insert(0, Block::Text { text: "The images from the tool results above:" });
-            push_user(&mut messages, UserContent::Blocks(std::mem::take(&mut images)));
+            push_user(&mut messages, Blocks::List(std::mem::take(&mut images)));
         }
         if let Some(content) = user(message) {
             push_user(&mut messages, content);
@@ -209,9 +224,9 @@ fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dia
     messages
 }
 
-fn user(message: &chat::Message) -> Option<UserContent<'_>> {
+fn user(message: &chat::Message) -> Option<Blocks<'_>> {
     if !message.parts.iter().any(|part| matches!(part, Part::Image(_) | Part::Document(_))) {
-        return text(message).map(UserContent::Text);
+        return text(message).map(Blocks::Text);
     }
     let blocks = message.parts.iter().filter_map(|part| match part {
         Part::Text(text) if !text.text.is_empty() => Some(Block::Text { text: &text.text }),
@@ -222,22 +237,32 @@ fn user(message: &chat::Message) -> Option<UserContent<'_>> {
         }
         _ => None,
     });
-    Some(UserContent::Blocks(blocks.collect()))
+    Some(Blocks::List(blocks.collect()))
 }
 
-fn assistant<'a>(message: &'a chat::Message, thinks: &mut bool) -> Option<Message<'a>> {
+fn assistant<'a>(message: &'a chat::Message, thinks: &mut bool, ids: CallIds) -> Option<Message<'a>> {
     let calls = message.tool_calls().map(|call| Call {
-        id: &call.id,
+        id: ids.fit(&call.id),
         function: Function { name: &call.name, arguments: &call.arguments },
         opaque: call.opaque.as_ref().and_then(Value::as_object),
     });
-    let content = text(message);
     let tool_calls: Vec<_> = calls.collect();
     let reasoning = Replay::of(message, thinks);
-    (content.is_some() || !tool_calls.is_empty()).then_some(Message::Assistant { content, reasoning, tool_calls })
+    let said = text(message);
+    if said.is_none() && tool_calls.is_empty() {
+        return None;
+    }
+    let content = match reasoning.summary() {
+        [] => said.map(Blocks::Text),
+        summary => {
+            let thoughts = summary.chunks(1).map(|summary| Block::Reasoning { summary });
+            Some(Blocks::List(thoughts.chain(texts(message).map(|text| Block::Text { text })).collect()))
+        }
+    };
+    Some(Message::Assistant { content, reasoning, tool_calls })
 }
 
-fn tool<'a>(output: &'a ToolOutput, images: &mut Vec<Block<'a>>) -> Message<'a> {
+fn tool<'a>(output: &'a ToolOutput, images: &mut Vec<Block<'a>>, ids: CallIds) -> Message<'a> {
     let blocks = output.content.iter().filter_map(|block| match block {
         Content::Text { text, .. } => Some(text.as_str()),
         Content::Image { data, mime_type } => {
@@ -246,7 +271,7 @@ fn tool<'a>(output: &'a ToolOutput, images: &mut Vec<Block<'a>>) -> Message<'a> 
         }
         _ => None,
     });
-    Message::Tool { tool_call_id: &output.id, content: lines(blocks).unwrap_or_default() }
+    Message::Tool { tool_call_id: ids.fit(&output.id), content: Blocks::Text(lines(blocks).unwrap_or_default()) }
 }
 
 fn image<'a>(mime_type: &'a str, data: &'a str) -> Block<'a> {
@@ -254,50 +279,19 @@ fn image<'a>(mime_type: &'a str, data: &'a str) -> Block<'a> {
 }
 
 fn text(message: &chat::Message) -> Option<Cow<'_, str>> {
-    lines(message.parts.iter().filter_map(|part| match part {
+    lines(texts(message))
+}
+
+fn texts(message: &chat::Message) -> impl Iterator<Item = &str> {
+    message.parts.iter().filter_map(|part| match part {
         Part::Text(text) if !text.text.is_empty() => Some(text.text.as_str()),
         _ => None,
-    }))
+    })
 }
 
 /// Joins texts, with no copy if there is only one.
 fn lines<'a>(texts: impl Iterator<Item = &'a str>) -> Option<Cow<'a, str>> {
     texts.map(Cow::Borrowed).reduce(|all, next| all + "\n" + next)
-}
-
-/// A tool's schema within OpenAI's rules, since one that breaks them fails the whole request: a plain object at the
-/// top, and `items` on every array.
-pub fn parameters(schema: &Value) -> Value {
-    let mut top = schema.as_object().cloned().unwrap_or_default();
-    let mut properties =
-        top.get_mut("properties").and_then(Value::as_object_mut).map(std::mem::take).unwrap_or_default();
-    let choices = ["allOf", "anyOf", "oneOf", "enum", "not"].map(|keyword| top.shift_remove(keyword));
-    let branches = choices.iter().flatten().filter_map(Value::as_array).flatten();
-    for (name, property) in branches.filter_map(|branch| branch["properties"].as_object()).flatten() {
-        properties.entry(name).or_insert_with(|| property.clone());
-    }
-    top.insert("type".into(), "object".into());
-    top.insert("properties".into(), properties.into());
-    let mut schema = top.into();
-    add_items(&mut schema);
-    schema
-}
-
-fn add_items(schema: &mut Value) {
-    let Value::Object(keywords) = schema else { return };
-    let is_array =
-        |kind: &Value| kind == "array" || kind.as_array().is_some_and(|kinds| kinds.contains(&"array".into()));
-    if keywords.get("type").is_some_and(is_array) {
-        keywords.entry("items").or_insert_with(|| json!({}));
-    }
-    for (keyword, value) in keywords {
-        match (keyword.as_str(), value) {
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => named.values_mut().for_each(add_items),
-            ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(list)) => list.iter_mut().for_each(add_items),
-            ("items" | "additionalProperties", inner) => add_items(inner),
-            _ => {}
-        }
-    }
 }
 
 #[test]
@@ -314,7 +308,7 @@ fn a_writer_gives_the_same_body_whatever_it_wrote_before() {
         json!({"role": "assistant", "parts": []}),
     ]
     .map(|message| serde_json::from_value::<chat::Message>(message).unwrap());
-    let dialect = Dialect { reply_after_tools: true, ..Dialect::default() };
+    let dialect = Dialect { reply_after_tools: true, cache_control: Some(json!({})), ..Dialect::default() };
     let writer = BodyWriter::default();
     for series in 0..kinds.len().pow(4) {
         let picks = (0..4).map(|place| series / kinds.len().pow(place) % kinds.len());

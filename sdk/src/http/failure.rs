@@ -29,6 +29,15 @@ const OVERFLOW: &[(&str, Option<&str>)] = &[
     ("longer than the maximum model length", Some("model length of")), // vLLM
     ("longer than the model's context length", Some("context length")), // SGLang
     ("`max_new_tokens` must be <=", Some("must be <=")), // TGI
+    ("maximum context length of", Some("context length of")), // LiteLLM
+    ("maximum context length (", Some("context length")), // Ollama on MLX, LiteLLM
+    ("maximum allowed input length of", Some("input length of")), // Some of OpenRouter's hosts
+    ("but the configured context size is", Some("context size is")), // DS4
+    ("prompt too long", None),                        // Z.AI
+    ("prompt exceeds max length", None),              // Zhipu
+    ("decoded body exceeds", None),                   // OpenCode
+    ("request_too_large", None),                      // Anthropic, through a gateway
+    ("context window exceeded", None),                // LiteLLM
     ("input is too long", None),                      // Bedrock
     ("exceeds the context", None),                    // OpenAI's Responses, Ollama
     ("context window exceeds", None),                 // MiniMax
@@ -44,7 +53,14 @@ const CREDITS: &[&str] = &[
     "credit balance is too low",
     "billing_hard_limit",
     "billing_error",
+    // The limits of a plan, which last for hours: OpenCode's, and Z.AI's.
+    "usagelimiterror",
+    "usage limit reached",
 ];
+/// Z.AI's code for the same, whatever the language of its message.
+const PLAN_LIMIT_CODE: &str = "1308";
+/// Groq checks the model's calls itself, and reports a bad one as the client's fault. The next may well be good.
+const BAD_REPLY_CODES: &[&str] = &["tool_use_failed", "output_parse_failed"];
 const AUTH: &[&str] =
     &["invalid_api_key", "api_key_invalid", "incorrect api key", "authentication_error", "permission_error"];
 const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "resource_exhausted", "throttling"];
@@ -53,6 +69,8 @@ const INVALID: &[&str] = &[
     "invalid_prompt",
     "invalid_argument",
     "validationexception",
+    "invalid_encrypted_content",
+    "invalid_file",
     "invalid_image",
     "invalid_base64_image",
     "image_too_",
@@ -69,17 +87,25 @@ const REFUSAL_CODES: &[&str] = &["_policy", "policy_violation", "content_filter"
 /// `Transient` unless the body says otherwise.
 pub fn failure(status: Option<u16>, body: &str) -> Error {
     let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let said = excerpt(&message(&json).unwrap_or_else(|| body.into()), 1000);
+    let details = if json["error"].is_object() { &json["error"] } else { &json };
+    let mut said = excerpt(&message(&json).unwrap_or_else(|| body.into()), 1000);
+    // OpenAI may name the field at fault only here.
+    if let Some(field) = details["param"].as_str().filter(|field| !said.contains(field)) {
+        said += &format!(" (in {})", excerpt(field, 100));
+    }
     let lower = format!("{said} {body}").to_lowercase();
     let code =
         status.map(u64::from).or_else(|| json["error"]["code"].as_u64().filter(|code| (400..600).contains(code)));
-    let details = if json["error"].is_object() { &json["error"] } else { &json };
-    let named = details["code"].as_str().unwrap_or_default();
+    let named = details["code"].as_str().map_or_else(|| details["code"].to_string(), String::from);
     if REFUSAL_CODES.iter().any(|ending| named.ends_with(ending)) {
         let explanation = details["misalignment"]["detailed_explanation"].as_str().unwrap_or_default();
         return Error::new(ErrorKind::Refused, format!("{said} ({named}) {}", excerpt(explanation, 1000)).trim_end());
     }
-    let kind = kind(code, &lower);
+    let kind = match named.as_str() {
+        PLAN_LIMIT_CODE => ErrorKind::Credits,
+        named if BAD_REPLY_CODES.contains(&named) => ErrorKind::Transient,
+        _ => kind(code, &lower),
+    };
     let mut error = match (status, said.as_str()) {
         (Some(status), "") => Error::new(kind, format_args!("HTTP {status}")),
         (Some(status), said) => Error::new(kind, format_args!("HTTP {status}: {said}")),
@@ -190,6 +216,12 @@ mod tests {
             ("request (9021 tokens) exceeds the available context size (4096 tokens), try increasing it", Some(4096)),
             ("the model is loaded with context length of only 4,096 tokens, which is not enough", Some(4096)),
             ("Range of input length should be [1, 30720]", Some(30720)),
+            ("input length (9000 tokens) exceeds the model's maximum context length (4096 tokens)", Some(4096)),
+            ("Requested token count exceeds the model's maximum context length of 131,072 tokens", Some(131_072)),
+            ("Input length (265330) exceeds model's maximum context length (262144).", Some(262_144)),
+            ("Input length 131393 exceeds the maximum allowed input length of 131040 tokens.", Some(131_040)),
+            ("Prompt too long", None),
+            ("Prompt exceeds max length", None),
             ("Please reduce the length of the messages or completion.", None),
             ("the input length exceeds the context length", None),
         ] {
@@ -205,6 +237,9 @@ mod tests {
             (Some(400), r#"[{"error":{"message":"no","reason":"API_KEY_INVALID"}}]"#, Auth, "HTTP 400: no"),
             (Some(429), r#"{"error":{"message":"no","code":"insufficient_quota"}}"#, Credits, "HTTP 429: no"),
             (Some(429), "reduce the length of the messages", RateLimit, "HTTP 429: reduce the length of the messages"),
+            (Some(429), r#"{"error":{"message":"no","code":"1308"}}"#, Credits, "HTTP 429: no"),
+            (Some(429), r#"{"error":{"message":"no","type":"GoUsageLimitError"}}"#, Credits, "HTTP 429: no"),
+            (Some(400), r#"{"error":{"message":"no","param":"top_p"}}"#, Invalid, "HTTP 400: no (in top_p)"),
             (Some(404), r#"{"detail":"no"}"#, NotFound, "HTTP 404: no"),
             (Some(502), "<p>\n  down", Transient, "HTTP 502: <p> down"),
             (Some(422), "", Invalid, "HTTP 422"),

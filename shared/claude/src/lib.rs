@@ -4,11 +4,30 @@ mod model;
 mod reply;
 mod request;
 
-use brant_sdk::{Error, Host, Result};
+use brant_sdk::chat::Message;
+use brant_sdk::provider::ChatOptions;
+use brant_sdk::{Error, Host, Result, adapt};
+use serde_json::{Value, json};
 
 pub use self::model::{Tuning, version};
 pub use self::reply::read_reply;
 pub use self::request::body;
+
+/// The fields that a request can do without, should a server refuse one.
+pub const CACHE_CONTROL: &str = "cache_control";
+pub const DISPLAY: &str = "display";
+pub const EAGER_INPUT: &str = "eager_input_streaming";
+
+/// Brings a history within Claude's rules, one of which is that a failed call's result holds only text.
+pub fn prepare(messages: &mut Vec<Message>) {
+    adapt::alternate(messages);
+    adapt::lift_images_if(messages, |output| output.is_error);
+}
+
+/// Names the field for which the server has refused a request, if it is one of those above.
+pub fn blame(error: Error, options: &ChatOptions) -> Error {
+    error.blaming([CACHE_CONTROL, DISPLAY, EAGER_INPUT].into_iter().filter(|field| !options.is_refused(field)))
+}
 
 /// How long the server keeps a prompt for the next request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +49,15 @@ impl Cache {
             "1h" => Ok(Self::OneHour),
             "off" | "false" => Ok(Self::Off),
             other => Err(Error::invalid(format_args!("CACHE_TTL is `{other}`; use 5m, 1h or off"))),
+        }
+    }
+
+    /// The value of `cache_control`.
+    pub fn control(self) -> Option<Value> {
+        match self {
+            Self::Off => None,
+            Self::FiveMinutes => Some(json!({"type": "ephemeral"})),
+            Self::OneHour => Some(json!({"type": "ephemeral", "ttl": "1h"})),
         }
     }
 

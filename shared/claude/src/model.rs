@@ -1,11 +1,15 @@
-//! What each generation of Claude accepts. It is told by the name, as asking would delay the first request.
+//! What each generation of Claude accepts. The host's facts decide, and the name where there are none.
 
 use brant_sdk::Result;
 use brant_sdk::adapt::Effort;
 use brant_sdk::chat::{Message, Part, Role};
-use brant_sdk::provider::ChatRequest;
+use brant_sdk::provider::ChatOptions;
 use serde_json::{Map, Value, json};
 
+use crate::DISPLAY;
+
+/// A higher limit on output would only keep more of the window from the conversation.
+const USUAL_LIMIT: u64 = 64_000;
 /// The least that a thinking budget may be.
 const MIN_BUDGET: u64 = 1024;
 
@@ -38,37 +42,44 @@ pub struct Tuning {
 }
 
 impl Tuning {
-    /// For a request whose messages [alternate](brant_sdk::adapt::alternate).
-    pub fn of(request: &ChatRequest) -> Result<Self> {
-        let version = version(&request.model);
-        let options = &request.options;
-        let max_tokens = options.max_tokens.unwrap_or(match version {
+    /// For one request.
+    pub fn of(model: &str, options: &ChatOptions, messages: &[Message]) -> Result<Self> {
+        let version = version(model);
+        let facts = &options.facts;
+        let max_tokens = options.max_tokens.or(facts.output_limit_up_to(USUAL_LIMIT)).unwrap_or(match version {
             None => 16_384,
             Some(version) if version < (3, 5) => 4096,
             Some(version) if version < (3, 7) => 8192,
             Some(version) if version < (4, 5) => 32_000,
-            Some(_) => 64_000,
+            Some(_) => USUAL_LIMIT,
         });
         let effort = Effort::parse(options.thinking_effort.as_deref())?;
         let thinking = match version {
-            Some(version) if version >= (4, 6) => adaptive(effort, version >= (5, 0)),
-            Some(version) if version < (3, 7) => Map::new(),
-            Some(_) if began_without_thinking(&request.messages) => Map::new(),
+            Some(version) if facts.adaptive_thinking.unwrap_or(version >= (4, 6)) => adaptive(effort, version, options),
+            Some(version) if !facts.reasoning.unwrap_or(version >= (3, 7)) => Map::new(),
+            Some(_) if began_without_thinking(messages) => Map::new(),
             _ => budgeted(effort.map_or(0, Effort::budget).min(max_tokens / 2)),
         };
-        let takes_temperature = thinking.is_empty() && version.is_none_or(|version| version < (4, 7));
-        let temperature = if takes_temperature { options.temperature.map(|value| value.min(1.0)) } else { None };
-        Ok(Self { max_tokens, temperature, thinking })
+        let takes_temperature = facts.temperature.unwrap_or(version.is_none_or(|version| version < (4, 7)));
+        let temperature = options.temperature.filter(|_| takes_temperature && thinking.is_empty());
+        Ok(Self { max_tokens, temperature: temperature.map(|value| value.min(1.0)), thinking })
     }
 }
 
 /// Most models that think unasked refuse to be told not to, so for them `Off` is the lowest effort.
-fn adaptive(effort: Option<Effort>, thinks_unasked: bool) -> Map<String, Value> {
-    let mut fields = Map::new();
-    if thinks_unasked || effort > Some(Effort::Off) {
-        fields.insert("thinking".into(), json!({"type": "adaptive", "display": "summarized"}));
-        fields.extend(effort.map(|effort| ("output_config".into(), json!({"effort": effort.level()}))));
+fn adaptive(effort: Option<Effort>, version: (u8, u8), options: &ChatOptions) -> Map<String, Value> {
+    let thinks_unasked = version >= (5, 0);
+    if !thinks_unasked && effort <= Some(Effort::Off) {
+        return Map::new();
     }
+    let mut fields = Map::from_iter([("thinking".into(), json!({"type": "adaptive"}))]);
+    if !options.is_refused(DISPLAY) {
+        fields["thinking"][DISPLAY] = "summarized".into();
+    }
+    let wants_xhigh = options.thinking_effort.as_ref().is_some_and(|word| word.trim().eq_ignore_ascii_case("xhigh"));
+    let takes_xhigh = options.facts.efforts.get("xhigh").copied().unwrap_or(version >= (4, 7));
+    let level = effort.map(|effort| if wants_xhigh && takes_xhigh { "xhigh" } else { effort.level() });
+    fields.extend(level.map(|level| ("output_config".into(), json!({"effort": level}))));
     fields
 }
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::{Cache, Tuning};
+use super::{CACHE_CONTROL, Cache, EAGER_INPUT, Tuning};
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -51,14 +51,21 @@ struct Source<'a> {
     data: &'a str,
 }
 
-/// The JSON body of a request whose messages [alternate](adapt::alternate).
+/// The JSON body of a request whose messages have been [prepared](crate::prepare).
 ///
-/// `more` holds further fields, which replace ours of the same name; null leaves one out.
-pub fn body(request: &ChatRequest, cache: Cache, more: &Map<String, Value>) -> Result<Vec<u8>> {
-    let tuning = Tuning::of(request)?;
+/// `more` holds further fields, which replace ours of the same name; null leaves one out. With `streams_input`, a
+/// call's arguments arrive as they are written, and not after minutes of silence.
+pub fn body(request: &ChatRequest, cache: Cache, streams_input: bool, more: &Map<String, Value>) -> Result<Vec<u8>> {
+    let options = &request.options;
+    let tuning = Tuning::of(&request.model, options, &request.messages)?;
+    let cache = if options.is_refused(CACHE_CONTROL) { Cache::Off } else { cache };
     let tools = request.tools.iter().map(|tool| {
         let schema = completions::parameters(&tool.input_schema);
-        json!({"name": tool.name, "description": tool.description, "input_schema": schema})
+        let mut tool = json!({"name": tool.name, "description": tool.description, "input_schema": schema});
+        if streams_input && !options.is_refused(EAGER_INPUT) {
+            tool[EAGER_INPUT] = true.into();
+        }
+        tool
     });
     let fields = [
         ("model", json!(request.model)),
@@ -88,11 +95,7 @@ fn message(message: &chat::Message, cache: Cache) -> Result<Message<'_>> {
 fn marked(blocks: Vec<Block<'_>>, cache: Cache) -> Vec<Marked<'_>> {
     let mut blocks: Vec<_> = blocks.into_iter().map(|block| Marked { block, cache_control: None }).collect();
     if let Some(last) = blocks.last_mut() {
-        last.cache_control = match cache {
-            Cache::Off => None,
-            Cache::FiveMinutes => Some(json!({"type": "ephemeral"})),
-            Cache::OneHour => Some(json!({"type": "ephemeral", "ttl": "1h"})),
-        };
+        last.cache_control = cache.control();
     }
     blocks
 }

@@ -45,13 +45,8 @@ fn the_project_location_and_model_make_the_address() {
     let claude = "publishers/anthropic/models/claude-sonnet-5-5:streamRawPredict";
     let (gcloud, project) = (("authorization", "Bearer auth+print-access-token"), ("GCP_PROJECT_ID", "p"));
     for (wire, settings, path, header) in [
-        (
-            &VERTEX,
-            &[project, ("GOOGLE_API_KEY", KEY)][..],
-            format!("projects/p/locations/us-central1/{gemini}"),
-            gcloud,
-        ),
-        (&CLAUDE, &[project, ("GCP_LOCATION", "global")], format!("projects/p/locations/global/{claude}"), gcloud),
+        (&VERTEX, &[project, ("GOOGLE_API_KEY", KEY)][..], format!("projects/p/locations/global/{gemini}"), gcloud),
+        (&CLAUDE, &[project, ("GCP_LOCATION", "us-east5")], format!("projects/p/locations/us-east5/{claude}"), gcloud),
         (&VERTEX, &[("GOOGLE_API_KEY", KEY)], gemini.into(), ("x-goog-api-key", KEY)),
     ] {
         let (home, vendor) = (Home::new(), Vendor::script(wire, [wire.says("Done.")]));
@@ -132,4 +127,14 @@ fn failures_say_what_to_do() {
         home.write(USUAL_FILE, json!({"type": kind, "token_uri": tokens.url()}).to_string());
         run(&home, &vendor).fails(1, message);
     }
+}
+
+#[test]
+fn a_model_that_a_region_lacks_names_the_setting() {
+    let missing = Response::json(404, json!({"error": {"message": "Publisher Model was not found."}}));
+    let (home, vendor) = (Home::new(), Vendor::script(&VERTEX, [missing]));
+    run(&home, &vendor)
+        .with(&[("GCP_PROJECT_ID", "p"), ("GCP_LOCATION", "europe-west4")])
+        .fails(1, "GCP_LOCATION is europe-west4");
+    assert_eq!(vendor.requests().len(), 1);
 }

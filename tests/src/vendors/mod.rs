@@ -2,9 +2,13 @@
 
 #[cfg(unix)]
 mod aws;
+mod facts;
+mod gateways;
 #[cfg(unix)]
 mod google;
 mod options;
+mod pictures;
+mod repairs;
 pub mod streams;
 mod suite;
 mod vendor;

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::streams::Reply;
 use super::vendor::{Vendor, list};
 use super::wires::{CONVERSE, GEMINI, KEY, MESSAGES, OLLAMA, Wire};
-use crate::support::Home;
 use crate::support::server::{Piece, Response};
+use crate::support::{Home, assert_contains};
 
 /// Compares the request's fields that `expected` names.
 #[track_caller]
@@ -56,12 +56,15 @@ fn each_claude_gets_the_thinking_and_temperature_that_it_takes() {
     claude("claude-opus-5-5", "off", &adaptive, Some("low"), None);
     claude("claude-opus-4-7", "off", &Value::Null, None, None);
     claude("claude-sonnet-4-6", "Max", &adaptive, Some("max"), None);
+    claude("claude-opus-5-5", "xhigh", &adaptive, Some("xhigh"), None);
+    claude("claude-sonnet-4-6", "xhigh", &adaptive, Some("high"), None);
     claude("claude-haiku-4-5-20251001", "medium", &budget, None, None);
     claude("claude-haiku-4-5", "", &Value::Null, None, Some(0.5));
     let expected =
         json!({"additionalModelRequestFields": {"thinking": budget}, "inferenceConfig": {"maxTokens": 64000}});
     check(&CONVERSE, CONVERSE.model, &effort("medium"), expected);
-    let expected = json!({"additionalModelRequestFields": null, "inferenceConfig": {"temperature": 0.5}});
+    let expected =
+        json!({"additionalModelRequestFields": null, "inferenceConfig": {"maxTokens": 8192, "temperature": 0.5}});
     check(&CONVERSE, "meta.llama4-scout-17b-instruct-v1:0", &effort("medium"), expected);
 }
 
@@ -168,4 +171,51 @@ fn a_damaged_bedrock_frame_is_never_believed() {
     let endless = Response::new(200, "<html>").then(Piece::Repeat(b"<p>".repeat(9)));
     let vendor = Vendor::script(&CONVERSE, [Response::new(200, bytes), endless, CONVERSE.says("Right.")]);
     assert_eq!(vendor.run(&Home::new(), &[]).ok().stdout, "Right.\n");
+}
+
+#[test]
+fn only_anthropics_own_api_is_asked_to_stream_a_calls_arguments() {
+    let (home, vendor) = (Home::new(), Vendor::script(&MESSAGES, [MESSAGES.says("Done."), MESSAGES.says("Done.")]));
+    vendor.run(&home, &[]).ok();
+    let other = home.brant(&["run", "-t", "go", "--provider", "zai"]);
+    other.env("ZAI_BASE_URL", vendor.url()).env("ZHIPU_API_KEY", KEY).ok();
+    let asked =
+        vendor.requests().into_iter().map(|request| request.json()["tools"][0]["eager_input_streaming"].clone());
+    assert_eq!(Value::from_iter(asked), json!([true, null]));
+}
+
+#[test]
+fn gov_cloud_gets_its_own_profile_and_no_display_of_thinking() {
+    let (home, vendor) = (Home::new(), Vendor::script(&CONVERSE, [CONVERSE.says("Done.")]));
+    let run = vendor.run_model(&home, "global.anthropic.claude-sonnet-5-5", &[]);
+    run.env("AWS_REGION", "us-gov-west-1").ok();
+    let request = vendor.last();
+    assert_eq!(request.path, "/model/us-gov.anthropic.claude-sonnet-5-5/converse-stream");
+    assert_eq!(request.json()["additionalModelRequestFields"], json!({"thinking": {"type": "adaptive"}}));
+}
+
+#[test]
+fn a_models_arn_names_its_region() {
+    let vendor = Vendor::script(&CONVERSE, [CONVERSE.says("Done.")]);
+    let arn = "arn:aws:bedrock:eu-west-3:123456789012:application-inference-profile/abc";
+    vendor.run_model(&Home::new(), arn, &[]).env("AWS_REGION", "us-east-1").ok();
+    assert_contains(&vendor.last().headers["authorization"], "/eu-west-3/bedrock/");
+}
+
+#[test]
+fn a_reply_that_gemini_pauses_goes_on_with_its_token() {
+    let chunk = |text: &str, reason: &str, token: Option<&str>| {
+        let candidate =
+            json!({"content": {"parts": [{"text": text}]}, "finishReason": reason, "continuationToken": token});
+        let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 10});
+        Response::events([json!({"candidates": [candidate], "usageMetadata": usage})])
+    };
+    let vendor =
+        Vendor::script(&GEMINI, [chunk("Half", "CONTINUATION", Some("bmV4dA==")), chunk("way.", "STOP", None)]);
+    let result = vendor.run(&Home::new(), &["--output-format", "json"]).ok().json();
+    assert_eq!(result["messages"][1]["content"], json!([{"type": "text", "text": "Halfway."}]));
+    assert_eq!(result["metadata"]["output_tokens"], 20);
+    let mut again = vendor.requests()[0].json();
+    again["continuationToken"] = "bmV4dA==".into();
+    assert_eq!(vendor.last().json(), again);
 }

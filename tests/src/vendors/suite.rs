@@ -11,7 +11,8 @@ use crate::support::server::{Piece, Response};
 use crate::support::{Home, assert_contains};
 
 /// One pixel.
-const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+pub const PNG: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 /// The reasoning, the signature and the encrypted reasoning of `Reply::thoughtful`.
 const PRIVATE: [&str; 3] = ["Let me think", "c2lnbmVk", "c2VjcmV0"];
 
@@ -93,10 +94,33 @@ for_every_wire! {
         assert_eq!(vendor.last().text().matches(PNG).count(), 1);
     }
 
+    fn a_refused_picture_is_left_out_after_a_resume_too(wire) {
+        let look = wire.reply(&Reply::call("read_image", json!({"source": "dot.png"})));
+        let refused = refusal("Could not process image");
+        let vendor = Vendor::script(wire, [look, refused, wire.says("Done."), wire.says("Again.")]);
+        let home = Home::new();
+        home.write("work/dot.png", BASE64_STANDARD.decode(PNG).unwrap());
+        assert_contains(&vendor.run(&home, &[]).ok().stderr, "the latest pictures are left out");
+        vendor.run(&home, &["--resume"]).ok();
+        let shown: Vec<_> = vendor.requests().iter().map(|request| request.text().contains(PNG)).collect();
+        assert_eq!(shown, [false, true, false, false]);
+    }
+
+    fn reasoning_between_tags_is_no_answer_and_goes_back_as_it_was_written(wire) {
+        let vendor = Vendor::script(wire, [wire.says("<think>Two and two.</think>\n\nFour."), wire.says("Again.")]);
+        let home = Home::new();
+        assert_eq!(vendor.run(&home, &[]).ok().stdout, "Four.\n");
+        vendor.run(&home, &["--resume"]).ok();
+        let replayed = json!(vendor.models_entries()).to_string();
+        assert_contains(&replayed, "<think>Two and two.</think>");
+        assert!(!["thinking", "reasoning", "thought"].iter().any(|field| replayed.contains(field)), "{replayed}");
+    }
+
     fn an_overflow_or_a_full_window_is_compacted(wire) {
         let full = wire.reply(&Reply { is_cut_short: true, prompt_tokens: 8182, ..Reply::text("Hal") });
-        for overflow in [(wire.overflow)(), full] {
-            let vendor = Vendor::script(wire, [echo(wire, 100), overflow, wire.says("Done.")]);
+        // A short reply is first asked for again with a limit on output, in case the server's own is low.
+        for overflow in [vec![(wire.overflow)()], vec![full.clone(), full]] {
+            let vendor = Vendor::script(wire, [vec![echo(wire, 100)], overflow, vec![wire.says("Done.")]].concat());
             assert!(vendor.run(&Home::new(), &[]).ok().stdout.ends_with("Done.\n"));
             assert_contains(&vendor.last().text(), "NOTES");
         }
@@ -192,15 +216,20 @@ fn a_tool_that_the_server_refuses_is_left_out() {
 #[test]
 fn reasoning_whose_signature_is_refused_is_left_out() {
     let unbound = "messages.1.content.0: Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
-    for (wire, complaint) in
-        [(&wires::MESSAGES, unbound), (&wires::CONVERSE, unbound), (&wires::GEMINI, "Corrupted thought signature.")]
-    {
+    for (wire, complaint) in [
+        (&wires::MESSAGES, unbound),
+        (&wires::CONVERSE, unbound),
+        (&wires::GEMINI, "Corrupted thought signature."),
+        (&wires::GEMINI, "Invalid thought signature."),
+        (&wires::RESPONSES, "The encrypted content for item rs_1 could not be verified."),
+    ] {
         let vendor = Vendor::script(
             wire,
             [wire.reply(&Reply::thoughtful()), refusal(complaint), echo(wire, 100), wire.says("Done.")],
         );
         vendor.run(&Home::new(), &[]).ok();
-        let signed: Vec<_> = vendor.requests().iter().map(|request| request.text().contains(PRIVATE[2])).collect();
+        let signed: Vec<_> =
+            vendor.requests().iter().map(|request| PRIVATE[1..].iter().any(|it| request.text().contains(it))).collect();
         assert_eq!(signed, [false, true, false, false]);
         assert_contains(&vendor.last().text(), "echo two");
     }

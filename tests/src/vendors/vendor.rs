@@ -49,6 +49,16 @@ impl Vendor {
     /// Reports `context` as the model's size, answers a request for a summary with `NOTES`, and others with `steps`.
     pub fn sized(wire: &'static Wire, context: u64, steps: impl IntoIterator<Item = Response>) -> Self {
         let steps = Mutex::new(Vec::from_iter(steps).into_iter());
+        let next = move || steps.lock().unwrap().next().unwrap_or_else(|| refusal("the script has ended"));
+        Self::answering(wire, context, move |_| next())
+    }
+
+    /// As `sized`, with `answer` in place of steps.
+    pub fn answering(
+        wire: &'static Wire,
+        context: u64,
+        answer: impl Fn(&Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
         let requests = Arc::new(Mutex::new(Vec::new()));
         let log = requests.clone();
         let server = Server::start(move |request| {
@@ -60,7 +70,7 @@ impl Vendor {
             match broken_rule(wire, &request.json()) {
                 Some(rule) => refusal(rule),
                 None if request.text().contains("You keep notes") => wire.says("NOTES"),
-                None => steps.lock().unwrap().next().unwrap_or_else(|| refusal("the script has ended")),
+                None => answer(&request),
             }
         });
         Self { wire, server, requests }

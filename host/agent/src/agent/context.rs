@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use brant_context::estimate_tokens;
 use brant_middleware::{Conversation, News};
+use brant_providers::{NO_REPLY, as_written, picture};
 use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
 use brant_store::entry::{Audience, Entry, Meta, ModelId};
@@ -78,7 +79,7 @@ impl Context {
             let at = if entry.meta.turn_context { parts.len() } else { 0 };
             parts.splice(at..at, prompt.message.parts);
         } else if entry.message.role == Role::User && self.items.last().is_some_and(is_prompt) {
-            self.add(Message::assistant("(Interrupted before a reply.)"));
+            self.add(Message::assistant(NO_REPLY));
         }
         let message = Message { role: entry.message.role, parts };
         self.open.extend(message.tool_calls().cloned());
@@ -226,6 +227,8 @@ fn for_model(part: &Part, own: bool) -> Option<Part> {
     let mut part = match part {
         Part::ToolOutput(_) | Part::Unknown => return None,
         Part::Reasoning(_) if !own => return None,
+        Part::Reasoning(text) => as_written(text).map_or_else(|| part.clone(), Part::text),
+        Part::Image(media) => picture::checked_part(media),
         part => part.clone(),
     };
     match &mut part {
@@ -253,12 +256,8 @@ fn block_for_model(block: &Content) -> Option<Content> {
             let wanted = !text.is_empty() && (audience.is_empty() || audience.contains(&Role::Assistant));
             wanted.then(|| Content::text(text))
         }
-        Content::Image { mime_type, .. }
-            if ["image/png", "image/jpeg", "image/gif", "image/webp"].contains(&&**mime_type) =>
-        {
-            Some(block.clone())
-        }
-        Content::Image { mime_type, .. } | Content::Audio { mime_type, .. } => {
+        Content::Image { data, mime_type } => Some(picture::checked_block(data, mime_type)),
+        Content::Audio { mime_type, .. } => {
             Some(Content::text(format!("[{mime_type} content, which cannot be shown to you]")))
         }
         Content::Resource { resource } if resource.uri.starts_with("ui://") => None,

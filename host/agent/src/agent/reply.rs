@@ -5,8 +5,8 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_config::settings::Mode;
 use brant_context::Event;
-use brant_providers::{Model, Piece, Prompt};
-use brant_sdk::chat::{Message, Part, Role, Usage};
+use brant_providers::{Model, Piece, Prompt, as_written};
+use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
 use brant_sdk::{Error, ErrorKind, Result};
@@ -155,7 +155,7 @@ impl Agent {
             return Err(Error::cancelled());
         }
         let reply = reply?;
-        if let Some(usage) = usage.filter(|usage| reply.finish == Finish::Length && is_full(model, usage, cancel)) {
+        if let Some(usage) = usage.filter(|_| model.has_filled_window(&reply, cancel)) {
             model.learn_limit(usage.total_tokens());
             self.scope.ledger.count_aside(usage)?;
             return Err(Error::new(ErrorKind::ContextLength, "the context window filled up during the reply"));
@@ -236,7 +236,7 @@ impl Agent {
             match part {
                 Part::ToolCall(call) => call.arguments = secrets.redact_arguments(&call.arguments),
                 // Signed reasoning must go back as it came.
-                Part::Reasoning(text) if text.opaque.is_some() => {}
+                Part::Reasoning(text) if text.opaque.is_some() && as_written(text).is_none() => {}
                 Part::Text(text) | Part::Reasoning(text) => text.text = secrets.redact_known(&text.text).into_owned(),
                 _ => {}
             }
@@ -257,15 +257,4 @@ fn unshown(message: &Message, shown: &str) -> String {
 
 fn is_empty(message: &Message) -> bool {
     message.text().trim().is_empty() && message.tool_calls().next().is_none()
-}
-
-/// Whether a reply that was cut short met the end of the context window, and not the limit on output.
-fn is_full(model: &Model, usage: &Usage, cancel: &Cancel) -> bool {
-    /// No real model has a smaller window, nor a lower limit on output unless it is asked to.
-    const SMALLEST: u64 = 2048;
-    let total = usage.total_tokens();
-    let cap = model.options.max_tokens;
-    let far_below_cap = usage.output_tokens < cap.unwrap_or(SMALLEST) / 2;
-    let at_known_limit = total >= model.limit(cancel).tokens / 100 * 98;
-    cap.is_none_or(|cap| usage.output_tokens < cap) && (at_known_limit || (far_below_cap && total >= SMALLEST))
 }

@@ -206,6 +206,7 @@ impl Scope {
             settings: &self.settings,
             user: &self.user,
             ledger: &self.ledger,
+            state: &self.state,
             opener: &*self.opener,
         };
         Model::open(&setup, provider, name, cancel)

@@ -1,7 +1,7 @@
 //! Anthropic, and every server that speaks its Messages format. The servers are rows in `manifest.json`.
 
 use brant_claude::{self as claude, Cache};
-use brant_sdk::adapt::{self, Refusals, list, text, url_part};
+use brant_sdk::adapt::{self, list, text, url_part};
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Request, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};
@@ -18,7 +18,8 @@ struct Anthropic {
     cache: Cache,
     /// The effort when the request names none.
     thinking: Option<String>,
-    refusals: Refusals,
+    /// Whether to ask for calls' arguments as they are written, which other makers' servers do not know.
+    streams_input: bool,
 }
 
 impl Provider for Anthropic {
@@ -33,21 +34,19 @@ impl Provider for Anthropic {
             root: endpoint.root("v1", &["messages"]),
             cache: Cache::from_settings(host)?,
             thinking: host.setting("CLAUDE_THINKING_TYPE")?,
-            refusals: Refusals::default(),
+            streams_input: open.config["eager_input_streaming"] == true,
             endpoint,
         })
     }
 
     fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
-        adapt::alternate(&mut request.messages);
+        claude::prepare(&mut request.messages);
         request.options.thinking_effort = request.options.thinking_effort.or_else(|| self.thinking.clone());
         let streams = self.endpoint.definition.supports_streaming != Some(false);
         let more = Map::from_iter([("stream".into(), streams.into())]);
-        self.refusals.chat(call, request, |request| {
-            let body = claude::body(request, self.cache, &more)?;
-            let post = call.post(self.root.join("messages")).body("application/json", &body);
-            claude::read_reply(self.send(call, post)?, stream)
-        })
+        let body = claude::body(&request, self.cache, self.streams_input, &more)?;
+        let post = call.post(self.root.join("messages")).body("application/json", &body);
+        claude::read_reply(self.send(call, post).map_err(|error| claude::blame(error, &request.options))?, stream)
     }
 
     fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {

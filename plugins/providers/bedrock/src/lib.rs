@@ -10,7 +10,7 @@ mod sign;
 use std::time::SystemTime;
 
 use brant_claude::{self as claude, Cache};
-use brant_sdk::adapt::{self, Refusals, list, text, url_part};
+use brant_sdk::adapt::{self, list, text, url_part};
 use brant_sdk::endpoint::Expiring;
 use brant_sdk::http::{BaseUrl, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, DescribeModel, ModelInfo, Stream};
@@ -26,14 +26,12 @@ brant_sdk::export!(include_str!("../manifest.json"), provider: Bedrock);
 
 struct Bedrock {
     region: String,
-    runtime: BaseUrl,
     /// Where the models are listed.
     control: BaseUrl,
     cache: Cache,
     /// Whether to cache, whatever the model.
     caching: Option<bool>,
     credentials: Expiring<Credentials>,
-    refusals: Refusals,
 }
 
 impl Provider for Bedrock {
@@ -44,26 +42,28 @@ impl Provider for Bedrock {
         };
         let region = adapt::region(&region).context("AWS_REGION")?;
         Ok(Self {
-            runtime: address(host, "bedrock-runtime", &region)?,
             control: address(host, "bedrock", &region)?,
             cache: Cache::from_settings(host)?,
             caching: host.flag("BEDROCK_ENABLE_CACHING")?,
             credentials: Expiring::default(),
-            refusals: Refusals::default(),
             region,
         })
     }
 
     fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
+        let region = region_in_arn(&request.model)?.unwrap_or_else(|| self.region.clone());
+        if region.starts_with("us-gov-") {
+            fit_to_gov_cloud(&mut request);
+        }
         request::prepare(&mut request);
         let can_cache =
             claude::version(&request.model).map_or(request::is_full_featured(&request.model), |of| of >= (3, 7));
         let cache = if self.caching.unwrap_or(can_cache) { self.cache } else { Cache::Off };
-        let url = self.runtime.join(&format!("model/{}/converse-stream", url_part(&request.model)));
-        self.refusals.chat(call, request, |request| {
-            let body = request::body(request, cache)?;
-            reply::read(self.send(call, &Unsigned { method: "POST", url: &url, body: &body })?, stream)
-        })
+        let path = format!("model/{}/converse-stream", url_part(&request.model));
+        let url = address(call, "bedrock-runtime", &region)?.join(&path);
+        let body = request::body(&request, cache)?;
+        let response = self.send(call, &region, &Unsigned { method: "POST", url: &url, body: &body });
+        reply::read(response.map_err(|error| claude::blame(error, &request.options))?, stream)
     }
 
     /// Most recent models are reached only through an inference profile, so those come first.
@@ -86,16 +86,16 @@ impl Provider for Bedrock {
 
 impl Bedrock {
     fn get(&self, call: &Call, path: &str) -> Result<Value> {
-        self.send(call, &Unsigned { method: "GET", url: &self.control.join(path), body: &[] })?.json()
+        self.send(call, &self.region, &Unsigned { method: "GET", url: &self.control.join(path), body: &[] })?.json()
     }
 
-    fn send(&self, call: &Call, unsigned: &Unsigned<'_>) -> Result<Response> {
+    fn send(&self, call: &Call, region: &str, unsigned: &Unsigned<'_>) -> Result<Response> {
         let send = |credentials: &Credentials| {
             let request = call.http(unsigned.method, unsigned.url).body("application/json", unsigned.body);
             let (request, token) = match credentials {
                 Credentials::Bearer(token) => (request.bearer(token), None),
                 Credentials::Keys(keys) => {
-                    let headers = sign::headers(unsigned, keys, &self.region, SystemTime::now()).into_iter();
+                    let headers = sign::headers(unsigned, keys, region, SystemTime::now()).into_iter();
                     (
                         headers.fold(request, |request, (name, value)| request.header(name, value)),
                         keys.session_token.as_ref(),
@@ -110,6 +110,20 @@ impl Bedrock {
         };
         self.credentials.with(|| credentials::find(call), send)
     }
+}
+
+/// An ARN is known only in its own region: `arn:aws:bedrock:REGION:...`.
+fn region_in_arn(model: &str) -> Result<Option<String>> {
+    let region = model.strip_prefix("arn:").and_then(|arn| arn.split(':').nth(2)).filter(|region| !region.is_empty());
+    region.map(adapt::region).transpose().context("the model's ARN")
+}
+
+/// GovCloud has no global profiles, and refuses to be asked for a summary of Claude's thinking.
+fn fit_to_gov_cloud(request: &mut ChatRequest) {
+    if let Some(model) = request.model.strip_prefix("global.") {
+        request.model = format!("us-gov.{model}");
+    }
+    request.options.refused_features.push(claude::DISPLAY.into());
 }
 
 fn address(host: &Host, service: &str, region: &str) -> Result<BaseUrl> {

@@ -9,6 +9,8 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+/// For other makers' models. Bedrock reserves the limit against the account's quota, so it is a moderate one.
+const USUAL_LIMIT: u64 = 16_384;
 /// Documents' formats, by how their media type ends.
 const DOCUMENTS: [(&str, &str); 9] = [
     ("pdf", "pdf"),
@@ -79,7 +81,7 @@ pub fn is_full_featured(model: &str) -> bool {
 
 /// Brings the history within the model's rules.
 pub fn prepare(request: &mut ChatRequest) {
-    adapt::alternate(&mut request.messages);
+    claude::prepare(&mut request.messages);
     if is_full_featured(&request.model) {
         return;
     }
@@ -126,11 +128,12 @@ pub fn body(request: &ChatRequest, cache: Cache) -> Result<Vec<u8>> {
 fn fields(request: &ChatRequest) -> Result<Map<String, Value>> {
     let options = &request.options;
     let (max_tokens, temperature, own) = if claude::version(&request.model).is_some() {
-        let tuning = Tuning::of(request)?;
+        let tuning = Tuning::of(&request.model, options, &request.messages)?;
         (Some(tuning.max_tokens), tuning.temperature, tuning.thinking.into())
     } else {
         let effort = Effort::parse(options.thinking_effort.as_deref())?;
-        (options.max_tokens, options.temperature.map(|value| value.min(1.0)), reasoning(&request.model, effort))
+        let limit = options.max_tokens.or(options.default_max_tokens).or(options.facts.output_limit_up_to(USUAL_LIMIT));
+        (limit, options.temperature.map(|value| value.min(1.0)), reasoning(&request.model, effort))
     };
     let tools = request.tools.iter().map(|tool| {
         let description = if tool.description.is_empty() { &tool.name } else { &tool.description };

@@ -7,7 +7,7 @@ mod token;
 mod vertex;
 
 use brant_claude::{self as claude, Cache};
-use brant_sdk::adapt::{self, Refusals, list, text, url_part};
+use brant_sdk::adapt::{self, list, text, url_part};
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, DescribeModel, ModelInfo, Stream};
@@ -21,7 +21,6 @@ brant_sdk::export!(include_str!("../manifest.json"), provider: Google);
 
 struct Google {
     server: Server,
-    refusals: Refusals,
 }
 
 enum Server {
@@ -43,7 +42,7 @@ impl Provider for Google {
             let root = endpoint.root("v1beta", &["models"]);
             Server::Gemini(endpoint.into(), root)
         };
-        Ok(Self { server, refusals: Refusals::default() })
+        Ok(Self { server })
     }
 
     fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
@@ -55,8 +54,7 @@ impl Provider for Google {
         }
         request::prepare(&mut request);
         let method = format!("{}:streamGenerateContent?alt=sse", model_path(&request.model));
-        self.refusals
-            .chat(call, request, |request| reply::read(self.post(call, &method, &request::body(request)?)?, stream))
+        reply::read(|continuation| self.post(call, &method, &request::body(&request, continuation)?), stream)
     }
 
     fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {
@@ -102,14 +100,13 @@ impl Google {
         mut request: ChatRequest,
         stream: &mut Stream<'_>,
     ) -> Result<ChatReply> {
-        adapt::alternate(&mut request.messages);
+        claude::prepare(&mut request.messages);
         let method = format!("publishers/anthropic/{}:streamRawPredict", model_path(&request.model));
         let more =
             Map::from_iter([("model".into(), Value::Null), ("anthropic_version".into(), "vertex-2023-10-16".into())]);
-        let cache = Cache::from_settings(call)?;
-        self.refusals.chat(call, request, |request| {
-            claude::read_reply(vertex.post(call, &method, &claude::body(request, cache, &more)?)?, stream)
-        })
+        let body = claude::body(&request, Cache::from_settings(call)?, false, &more)?;
+        let response = vertex.post(call, &method, &body).map_err(|error| claude::blame(error, &request.options))?;
+        claude::read_reply(response, stream)
     }
 }
 

@@ -8,12 +8,33 @@ use brant_sdk::sse::{self, JsonEvent};
 use brant_sdk::{Error, Result};
 use serde_json::{Map, Value, json};
 
-pub fn read(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {
+/// After so many pauses a reply counts as cut by the limit on output.
+const MAX_CONTINUATIONS: usize = 20;
+
+/// The server may pause a long reply, and give a token to go on with. `send` makes the request, with that token.
+pub fn read(send: impl Fn(Option<&str>) -> Result<Response>, stream: &mut Stream<'_>) -> Result<ChatReply> {
     let mut draft = Draft::new(stream);
-    sse::read_json(response, |(JsonEvent::Data(chunk) | JsonEvent::Whole(chunk))| {
-        take_chunk(&mut draft, &chunk)?;
-        Ok(draft.finish.is_some())
-    })?;
+    let mut continuation = None;
+    let mut output_tokens_in_all = 0;
+    for _ in 0..=MAX_CONTINUATIONS {
+        draft.finish = None;
+        draft.usage.output_tokens = 0;
+        let mut is_paused = false;
+        sse::read_json(send(continuation.take().as_deref())?, |(JsonEvent::Data(chunk) | JsonEvent::Whole(chunk))| {
+            take_chunk(&mut draft, &chunk)?;
+            let candidate = &chunk["candidates"][0];
+            is_paused |= candidate["finishReason"] == "CONTINUATION";
+            if let Some(token) = candidate["continuationToken"].as_str() {
+                continuation = Some(token.to_owned());
+            }
+            Ok(draft.finish.is_some())
+        })?;
+        output_tokens_in_all = draft.usage.output_tokens.saturating_add(output_tokens_in_all);
+        if !is_paused || continuation.is_none() {
+            break;
+        }
+    }
+    draft.usage.output_tokens = output_tokens_in_all;
     Ok(draft.into_reply())
 }
 

@@ -92,8 +92,9 @@ pub fn prepare(request: &mut ChatRequest) {
     }
 }
 
-pub fn body(request: &ChatRequest) -> Result<Vec<u8>> {
-    let mut fields = Map::new();
+/// `continuation` is the token with which the server has paused its reply to this same request.
+pub fn body(request: &ChatRequest, continuation: Option<&str>) -> Result<Vec<u8>> {
+    let mut fields = Map::from_iter(continuation.map(|token| ("continuationToken".into(), token.into())));
     if !request.system.trim().is_empty() {
         fields.insert("systemInstruction".into(), json!({"parts": [{"text": request.system}]}));
     }
@@ -109,7 +110,7 @@ pub fn body(request: &ChatRequest) -> Result<Vec<u8>> {
     }
     let options = [
         ("temperature", json!(request.options.temperature)),
-        ("maxOutputTokens", json!(request.options.max_tokens)),
+        ("maxOutputTokens", json!(request.options.max_tokens.or(request.options.default_max_tokens))),
         ("thinkingConfig", thinking(request)?),
     ];
     fields.insert("generationConfig".into(), options.into_iter().filter(|(_, value)| !value.is_null()).collect());

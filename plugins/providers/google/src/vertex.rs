@@ -3,9 +3,12 @@
 use brant_sdk::adapt::{self, url_part};
 use brant_sdk::endpoint::Expiring;
 use brant_sdk::http::{BaseUrl, Request, Response};
-use brant_sdk::{Context, Error, Host, Result};
+use brant_sdk::{Context, Error, ErrorKind, Host, Result};
 
 use crate::token::{self, Token};
+
+/// Google's own clients choose this too. Recent models are in no single region.
+const GLOBAL: &str = "global";
 
 pub struct Vertex {
     project: Option<String>,
@@ -21,10 +24,9 @@ impl Vertex {
         let project = host.setting("GCP_PROJECT_ID")?.or(host.setting("GOOGLE_CLOUD_PROJECT")?);
         let express_key = if project.is_none() { host.secret("GOOGLE_API_KEY")? } else { None };
         let location = host.setting("GCP_LOCATION")?.or(host.setting("GOOGLE_CLOUD_LOCATION")?);
-        let usual = if express_key.is_some() { "global" } else { "us-central1" };
-        let location = adapt::region(location.as_deref().unwrap_or(usual)).context("GCP_LOCATION")?;
+        let location = adapt::region(location.as_deref().unwrap_or(GLOBAL)).context("GCP_LOCATION")?;
         let address = host.setting("GCP_HOST")?.unwrap_or_else(|| match location.as_str() {
-            "global" => "aiplatform.googleapis.com".into(),
+            GLOBAL => "aiplatform.googleapis.com".into(),
             "us" | "eu" => format!("aiplatform.{location}.rep.googleapis.com"),
             _ => format!("{location}-aiplatform.googleapis.com"),
         });
@@ -34,10 +36,18 @@ impl Vertex {
 
     /// Posts to `method`, such as `publishers/google/models/NAME:streamGenerateContent`.
     pub fn post(&self, host: &Host, method: &str, body: &[u8]) -> Result<Response> {
-        self.send(host, |project| {
+        let response = self.send(host, |project| {
             let place = project.map(|project| format!("projects/{}/locations/{}/", url_part(project), self.location));
             host.post(self.root.join(&format!("v1/{}{method}", place.unwrap_or_default())))
                 .body("application/json", body)
+        });
+        // The region is the user's choice, perhaps for where their data may go, so no other is tried.
+        response.map_err(|mut error| {
+            if error.kind == ErrorKind::NotFound && self.location != GLOBAL {
+                let location = &self.location;
+                error.message += &format!(" (GCP_LOCATION is {location}; many models are only in global, us and eu)");
+            }
+            error
         })
     }
 

@@ -1,4 +1,6 @@
-//! OpenAI's reasoning models, known by their names: the API has no way to ask, and other models refuse an effort.
+//! The efforts that a model takes: by the host's facts, and where those are silent by the names of OpenAI's models.
+
+use brant_sdk::provider::ModelFacts;
 
 const LEVELS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
@@ -31,18 +33,21 @@ impl Family {
 }
 
 /// The nearest effort that the model takes. A word that is not known here is left for the server to judge.
-pub fn level(family: Option<Family>, wish: &str) -> String {
+pub fn level(family: Option<Family>, facts: &ModelFacts, wish: &str) -> String {
     let wish = wish.trim().to_lowercase();
-    let rank = |word: &str| LEVELS.iter().position(|level| *level == word).or((word == "off").then_some(0));
-    match (family, wish.as_str()) {
-        (Some(Family(levels)), wish) if rank(wish).is_some() => {
-            levels.iter().copied().find(|level| rank(level) >= rank(wish)).unwrap_or(levels[levels.len() - 1])
-        }
-        (None, "off") => "low",
-        (None, "max") => "high",
-        (_, other) => other,
-    }
-    .into()
+    let by_name = family.map_or(&LEVELS[2..5], |Family(levels)| levels);
+    let takes = |level: &&str| facts.efforts.get(*level).copied().unwrap_or(by_name.contains(level));
+    let is_unknown = family.is_none() && facts.efforts.is_empty();
+    let wished = match wish.as_str() {
+        "off" => 0,
+        "none" | "minimal" | "xhigh" if is_unknown => return wish,
+        word => match LEVELS.iter().position(|level| *level == word) {
+            Some(rank) => rank,
+            None => return wish,
+        },
+    };
+    let next_higher = LEVELS[wished..].iter().copied().find(takes);
+    next_higher.or(LEVELS.into_iter().rfind(takes)).map_or(wish, String::from)
 }
 
 /// Splits a name such as `o3-mini-high` into the model and the effort.

@@ -1,5 +1,7 @@
 //! OpenAI, and every server that speaks one of its formats. The servers are rows in `manifest.json`.
 
+mod chat;
+mod choice;
 mod effort;
 mod responses;
 mod routes;
@@ -7,32 +9,26 @@ mod routes;
 mod tests;
 mod vendors;
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use brant_sdk::completions::{self, BodyWriter, Dialect};
+use brant_sdk::completions::{self, BodyWriter};
 use brant_sdk::http::Response;
-use brant_sdk::provider::{ChatOptions, ChatReply, ChatRequest, ModelInfo, Stream};
+use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};
+use brant_sdk::service::Level;
 use brant_sdk::transcript::{SharedRequest, Transcript};
 use brant_sdk::{Call, Error, ErrorKind, Host, Open, Provider, Result};
-use serde_json::json;
 
-use effort::Family;
-use vendors::{EffortField, Server};
+use choice::Choice;
+use vendors::Server;
 
 brant_sdk::export!(include_str!("../manifest.json"), provider: OpenAi);
-
-/// The model and options of a request, as they are sent.
-struct Choice {
-    model: String,
-    options: ChatOptions,
-    /// Which of OpenAI's reasoning models it is, if any.
-    family: Option<Family>,
-}
 
 struct OpenAi {
     server: Server,
     /// Set once the server has shown that it serves a model of OpenAI's only through Chat Completions.
     lacks_responses: AtomicBool,
+    warned_of_effort: Once,
     chat_writer: BodyWriter,
     responses_so_far: Transcript<()>,
 }
@@ -42,6 +38,7 @@ impl Provider for OpenAi {
         Ok(Self {
             server: Server::open(host, &open)?,
             lacks_responses: AtomicBool::new(false),
+            warned_of_effort: Once::new(),
             chat_writer: BodyWriter::default(),
             responses_so_far: Transcript::default(),
         })
@@ -52,7 +49,13 @@ impl Provider for OpenAi {
     }
 
     fn chat_shared(&self, call: &Call, request: SharedRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
-        self.exchange(call, &request, &self.choose(&request), stream)
+        let choice = Choice::new(&self.server, &request);
+        let wish = request.options.thinking_effort.as_deref().unwrap_or_default().trim();
+        if choice.options.thinking_effort.is_none() && !["", "off", "none"].contains(&wish) {
+            let warning = format!("the thinking effort is not sent, as {} is not known to take one", request.model);
+            self.warned_of_effort.call_once(|| call.log(Level::Warning, warning));
+        }
+        self.exchange(call, &request, &choice, stream)
     }
 
     fn models(&self, call: &Call) -> Result<Vec<ModelInfo>> {
@@ -82,29 +85,6 @@ impl Provider for OpenAi {
 }
 
 impl OpenAi {
-    /// Keeps of the request's options only what its model takes.
-    fn choose(&self, request: &ChatRequest) -> Choice {
-        let Server { endpoint, routes, deployment, effort_field, .. } = &self.server;
-        let mut model = request.model.clone();
-        let mut options = request.options.clone();
-        let family = Family::of(&model);
-        // Gateways have real models with such names.
-        if family.is_some() && routes.responses.is_some() && !model.contains('/') {
-            options.thinking_effort = effort::take_suffix(&mut model).or(options.thinking_effort.take());
-        }
-        let reasons = family.is_some()
-            || model.contains("gpt-oss")
-            || endpoint.definition.model(&model).is_some_and(|model| model.reasoning)
-            || *effort_field == EffortField::Reasoning;
-        let wish = options.thinking_effort.take().filter(|_| reasons);
-        options.thinking_effort = wish.map(|wish| effort::level(family, &wish));
-        options.temperature = options.temperature.filter(|_| family.is_none());
-        if let Some(name) = deployment {
-            model.clone_from(name);
-        }
-        Choice { model, options, family }
-    }
-
     fn exchange(
         &self,
         call: &Call,
@@ -113,46 +93,37 @@ impl OpenAi {
         stream: &mut Stream<'_>,
     ) -> Result<ChatReply> {
         let routes = &self.server.routes;
-        let Some(chat_url) = routes.chat_url(&choice.model) else {
-            return responses::read_reply(self.post_responses(call, request, choice)?, stream);
-        };
-        if routes.responses.is_none() || choice.family.is_none() || self.lacks_responses.load(Ordering::Relaxed) {
-            return completions::read_reply(self.post_chat(call, chat_url, request, choice)?, stream);
-        }
-        match self.post_responses(call, request, choice) {
-            Err(error) if error.kind == ErrorKind::NotFound => {
-                let response = self.post_chat(call, chat_url, request, choice)?;
-                self.lacks_responses.store(true, Ordering::Relaxed);
-                completions::read_reply(response, stream)
-            }
-            other => responses::read_reply(other?, stream),
+        let spare = routes.responses_if_told.as_ref().filter(|_| choice.needs_responses);
+        let responses_url = routes.responses.as_ref().or(spare);
+        let prefers_responses =
+            (choice.is_openai_reasoner || choice.needs_responses) && !self.lacks_responses.load(Ordering::Relaxed);
+        match (routes.chat_url(&choice.model), responses_url) {
+            (Some(chat_url), Some(url)) if prefers_responses => match self.post_responses(call, url, request, choice) {
+                Err(error) if error.kind == ErrorKind::NotFound => {
+                    let response = self.post_chat(call, &chat_url, request, choice)?;
+                    self.lacks_responses.store(true, Ordering::Relaxed);
+                    completions::read_reply(response, stream)
+                }
+                other => responses::read_reply(other?, stream),
+            },
+            (Some(url), _) => completions::read_reply(self.post_chat(call, &url, request, choice)?, stream),
+            (None, Some(url)) => responses::read_reply(self.post_responses(call, url, request, choice)?, stream),
+            (None, None) => Err(Error::invalid("the provider has no address for a chat")),
         }
     }
 
-    fn post_chat(&self, call: &Call, url: String, request: &SharedRequest, choice: &Choice) -> Result<Response> {
-        let mut dialect: Dialect = self.server.dialect.clone();
-        dialect.max_completion_tokens |=
-            choice.family.is_some() && self.server.effort_field == EffortField::ReasoningEffort;
-        dialect.parameters.entry("model").or_insert(json!(choice.model));
-        dialect.parameters.entry("temperature").or_insert(json!(choice.options.temperature));
-        if let Some(effort) = &choice.options.thinking_effort {
-            // Only Responses has this level.
-            let effort = if effort == "max" { "xhigh" } else { effort.as_str() };
-            let (field, value) = match self.server.effort_field {
-                EffortField::ReasoningEffort => ("reasoning_effort", json!(effort)),
-                EffortField::Reasoning => ("reasoning", json!({"effort": effort})),
-            };
-            dialect.parameters.entry(field).or_insert(value);
-        }
-        self.post(call, url, &self.chat_writer.body(request, &dialect)?)
+    fn post_chat(&self, call: &Call, url: &str, request: &SharedRequest, choice: &Choice) -> Result<Response> {
+        let dialect = chat::dialect(&self.server, request, choice)?;
+        let response = self.post(call, url, &self.chat_writer.body(request, &dialect)?);
+        response.map_err(|error| chat::blame(error, &dialect, &choice.options))
     }
 
-    fn post_responses(&self, call: &Call, request: &SharedRequest, choice: &Choice) -> Result<Response> {
+    fn post_responses(&self, call: &Call, url: &str, request: &SharedRequest, choice: &Choice) -> Result<Response> {
         let body = responses::body(request, choice, &self.server.dialect, &self.responses_so_far)?;
-        self.post(call, self.server.routes.responses.clone().unwrap_or_default(), &body)
+        self.post(call, url, &body).map_err(|error| responses::blame(error, &choice.options))
     }
 
-    fn post(&self, call: &Call, url: String, body: &[u8]) -> Result<Response> {
+    fn post(&self, call: &Call, url: &str, body: &[u8]) -> Result<Response> {
         self.server.endpoint.send(call, call.post(url).body("application/json", body))
     }
 }

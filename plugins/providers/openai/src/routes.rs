@@ -12,6 +12,8 @@ pub struct Routes {
     /// `{model}` stands for the model's name.
     pub chat: Option<String>,
     pub responses: Option<String>,
+    /// Where to turn if the server says that a model needs Responses, when that format is not otherwise used.
+    pub responses_if_told: Option<String>,
     /// Lists of models, to try in turn.
     pub models: Vec<String>,
 }
@@ -24,6 +26,7 @@ impl Routes {
         Self {
             chat: (!responses_only).then(|| root.join(CHAT)),
             responses: (responses_only || has_responses && !chat_only).then(|| root.join(RESPONSES)),
+            responses_if_told: (!chat_only).then(|| root.join(RESPONSES)),
             models: vec![root.join("models")],
         }
     }

@@ -1,8 +1,9 @@
 //! From a definition to a server. Most need only their data; OpenAI, Azure and Databricks have keys and paths of
 //! their own.
 
+use brant_claude::Cache;
 use brant_sdk::adapt::url_part;
-use brant_sdk::completions::Dialect;
+use brant_sdk::completions::{CallIds, Dialect};
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::BaseUrl;
 use brant_sdk::{Context, Error, Host, Open, Result};
@@ -12,13 +13,20 @@ use serde_json::{Map, Value};
 use crate::routes::{CHAT, Routes};
 
 const OPENAI: &str = "https://api.openai.com";
-const AZURE_API_VERSION: &str = "2024-10-21";
+/// For an address that names a deployment, and no version.
+const AZURE_DATED_VERSION: &str = "2024-10-21";
+/// The rule of OpenAI's and Azure's Chat Completions.
+const OPENAI_IDS: CallIds = CallIds::UpTo(40);
 
 pub struct Server {
     pub endpoint: Endpoint,
     pub routes: Routes,
     pub dialect: Dialect,
     pub effort_field: EffortField,
+    /// For Claude.
+    pub cache: Cache,
+    /// The highest limit on output to send unasked, where the server's own default is low.
+    pub max_tokens: Option<u64>,
     /// The name to send in place of the model's.
     pub deployment: Option<String>,
 }
@@ -31,6 +39,8 @@ pub enum EffortField {
     ReasoningEffort,
     /// OpenRouter's, which it takes for any model.
     Reasoning,
+    /// Databricks': Claude gets Anthropic's own fields, and other models `reasoning_effort`.
+    ThinkingForClaude,
 }
 
 /// This plugin's own keys in a definition.
@@ -39,6 +49,7 @@ pub enum EffortField {
 struct Extras {
     dialect: Option<Dialect>,
     effort_field: Option<EffortField>,
+    max_tokens: Option<u64>,
     /// A setting with more fields for the body, as JSON.
     parameters_env: Option<String>,
     /// A setting with the path of the endpoint.
@@ -61,6 +72,8 @@ impl Server {
             routes: routes(host, &endpoint, vendor, extras.base_path_env.as_deref())?,
             dialect: extras.dialect.unwrap_or_default(),
             effort_field: extras.effort_field.unwrap_or_default(),
+            cache: Cache::from_settings(host)?,
+            max_tokens: extras.max_tokens,
             deployment: None,
             endpoint,
         };
@@ -73,6 +86,7 @@ impl Server {
             "openai" if server.endpoint.address.origin == OPENAI => {
                 server.endpoint.definition.requires_auth = Some(true);
                 server.dialect.max_completion_tokens = true;
+                server.dialect.call_ids = OPENAI_IDS;
             }
             "azure_openai" => server.azure_openai(host)?,
             "azure_foundry" => server.azure_foundry(host)?,
@@ -82,14 +96,26 @@ impl Server {
         Ok(server)
     }
 
+    /// Whether `model` takes its effort in Anthropic's own fields here.
+    pub fn thinks_as_claude(&self, model: &str) -> bool {
+        self.effort_field == EffortField::ThinkingForClaude && brant_claude::version(model).is_some()
+    }
+
     fn azure_openai(&mut self, host: &Host) -> Result<()> {
         self.deployment = setting(host, "AZURE_OPENAI_DEPLOYMENT_NAME")?;
-        let (address, version) = (self.endpoint.address.clone(), setting(host, "AZURE_OPENAI_API_VERSION")?);
-        let version = version.as_deref().unwrap_or(AZURE_API_VERSION);
-        if address.path.contains("/openai/v1") || ["v1", "preview"].contains(&version) {
-            self.routes = Routes::usual(&address.below("openai/v1"), "", true);
+        self.dialect.call_ids = OPENAI_IDS;
+        let address = self.endpoint.address.clone();
+        let version = setting(host, "AZURE_OPENAI_API_VERSION")?;
+        let names_dated_api = address.path.contains("/deployments") || address.query.contains("api-version=");
+        let is_v1 = version.as_deref().map_or(!names_dated_api, |version| ["v1", "preview"].contains(&version));
+        if is_v1 || address.path.contains("/openai/v1") {
+            // Its list has base models, which are not what a request names.
+            self.routes = Routes { models: Vec::new(), ..Routes::usual(&address.below("openai/v1"), "", true) };
             return Ok(());
         }
+        let version = version.as_deref().unwrap_or(AZURE_DATED_VERSION);
+        let before_api = address.path.split("/openai/").next().unwrap_or_default();
+        let responses_if_told = Some(self.origin().below(before_api).below("openai/v1").join("responses"));
         // The portal shows the whole address of a deployment, version included.
         let whole = address.ends_in(CHAT) || address.ends_in("responses");
         let mut address = if whole { address } else { address.below("openai/deployments") };
@@ -99,8 +125,7 @@ impl Server {
         if !address.query.contains("api-version=") {
             address.query = format!("api-version={}", url_part(version));
         }
-        // Its list has base models, which are not what a request names.
-        self.routes = Routes { models: Vec::new(), ..Routes::usual(&address, "", false) };
+        self.routes = Routes { models: Vec::new(), responses_if_told, ..Routes::usual(&address, "", false) };
         Ok(())
     }
 
@@ -125,18 +150,14 @@ impl Server {
 
     fn databricks(&mut self, gateway: bool) {
         let origin = self.origin();
-        self.routes = match gateway {
-            true => Routes {
-                chat: Some(origin.join("ai-gateway/mlflow/v1/chat/completions")),
-                responses: Some(origin.join("ai-gateway/openai/v1/responses")),
-                models: vec![origin.join("api/ai-gateway/v2/endpoints")],
-            },
-            false => Routes {
-                chat: Some(origin.join("serving-endpoints/{model}/invocations")),
-                responses: None,
-                models: vec![origin.join("api/2.0/serving-endpoints")],
-            },
-        };
+        let [chat, responses, models] = if gateway {
+            ["ai-gateway/mlflow/v1/chat/completions", "ai-gateway/openai/v1/responses", "api/ai-gateway/v2/endpoints"]
+        } else {
+            ["serving-endpoints/{model}/invocations", "serving-endpoints/responses", "api/2.0/serving-endpoints"]
+        }
+        .map(|path| origin.join(path));
+        self.routes =
+            Routes { chat: Some(chat), responses: Some(responses), responses_if_told: None, models: vec![models] };
         self.add_token_argument(origin.origin);
     }
 

@@ -6,4 +6,4 @@ mod reply;
 mod request;
 
 pub use reply::read_reply;
-pub use request::body;
+pub use request::{blame, body};

@@ -67,6 +67,7 @@ impl Draft {
         // Some servers give the items only here, and others only as they finish.
         match response.get_mut("output").map(Value::take) {
             Some(Value::Array(items)) if items.len() > self.items.len() => self.items = items,
+            Some(Value::Array(items)) => self.fill_in_reasoning(&items),
             _ => {}
         }
         self.finish = match response["incomplete_details"]["reason"].as_str() {
@@ -76,6 +77,16 @@ impl Draft {
         };
         self.usage = usage(&response["usage"]);
         Ok(Reached::End)
+    }
+
+    /// Azure may give an item's encrypted reasoning only at the end.
+    fn fill_in_reasoning(&mut self, final_items: &[Value]) {
+        for item in &mut self.items {
+            let is_lacking = item["type"] == "reasoning" && string(&item["encrypted_content"]).is_empty();
+            if is_lacking && let Some(whole) = final_items.iter().find(|whole| whole["id"] == item["id"]) {
+                item["encrypted_content"] = whole["encrypted_content"].clone();
+            }
+        }
     }
 
     fn into_reply(self, stream: &mut Stream<'_>) -> Result<ChatReply> {

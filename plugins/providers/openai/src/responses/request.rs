@@ -1,13 +1,22 @@
 //! Writing a request, straight from borrowed text.
 
+use std::borrow::Cow;
+
 use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolOutput};
-use brant_sdk::completions::{DataUrl, Dialect, parameters};
+use brant_sdk::completions::{CallIds, DataUrl, Dialect, parameters};
+use brant_sdk::provider::ChatOptions;
 use brant_sdk::transcript::{SharedRequest, Transcript};
-use brant_sdk::{Content, Result};
+use brant_sdk::{Content, Error, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::Choice;
+use crate::choice::Choice;
+
+const CALL_IDS: CallIds = CallIds::UpTo(64);
+/// Fields that a request can do without.
+const INCLUDE: &str = "include";
+const STORE: &str = "store";
+const SUMMARY: &str = "summary";
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -19,12 +28,12 @@ enum Item<'a> {
         phase: Option<&'a str>,
     },
     FunctionCall {
-        call_id: &'a str,
+        call_id: Cow<'a, str>,
         name: &'a str,
         arguments: &'a str,
     },
     FunctionCallOutput {
-        call_id: &'a str,
+        call_id: Cow<'a, str>,
         output: Blocks<'a>,
     },
     #[serde(untagged)]
@@ -57,23 +66,39 @@ pub fn body(request: &SharedRequest, choice: &Choice, dialect: &Dialect, so_far:
         json!({"type": "function", "name": name, "description": description, "parameters": parameters, "strict": false})
     });
     // A summary needs a verified organisation, so it is asked for only along with an effort.
-    let reasoning = choice.options.thinking_effort.as_deref().map(|effort| match effort {
+    let options = &choice.options;
+    let reasoning = options.thinking_effort.as_deref().map(|effort| match effort {
         "none" | "minimal" => json!({"effort": effort}),
-        _ => json!({"effort": effort, "summary": "auto"}),
+        _ if options.is_refused(SUMMARY) => json!({"effort": effort}),
+        _ => json!({"effort": effort, SUMMARY: "auto"}),
     });
     let fields = json!({
         "model": choice.model,
         "stream": !dialect.no_stream,
-        "store": false,
+        STORE: (!options.is_refused(STORE)).then_some(false),
         // Only OpenAI's reasoning models can be asked for this; others refuse.
-        "include": choice.family.is_some().then_some(["reasoning.encrypted_content"]),
+        INCLUDE: (choice.is_openai_reasoner && !options.is_refused(INCLUDE)).then_some(["reasoning.encrypted_content"]),
         "reasoning": reasoning,
-        "temperature": choice.options.temperature,
-        "max_output_tokens": choice.options.max_tokens,
+        "temperature": options.temperature,
+        "max_output_tokens": options.max_tokens,
         "instructions": (!request.system.is_empty()).then_some(&request.system),
         "tools": (!request.tools.is_empty()).then(|| Value::from_iter(tools)),
     });
+    // Databricks names the model in the address of a chat, but here in the body.
+    let mut dialect = dialect.clone();
+    dialect.parameters.retain(|name, value| name != "model" || !value.is_null());
     so_far.append(dialect.body(fields, "input", &json!([]))?, request, |stretch, ()| items(stretch))
+}
+
+/// Names the field that the server has refused, if the next request can do without it.
+pub fn blame(error: Error, options: &ChatOptions) -> Error {
+    // These are everyday words too, and a request without `store` is kept on the server.
+    let is_named = |field: &&str| {
+        let forms = [format!("'{field}'"), format!("`{field}`"), format!("\"{field}\""), format!("{field})")];
+        forms.iter().any(|form| error.message.contains(form)) || error.message.contains(&format!("reasoning.{field}"))
+    };
+    let named = [SUMMARY, INCLUDE, STORE].into_iter().filter(|field| !options.is_refused(field)).find(is_named);
+    error.blaming(named)
 }
 
 fn items(messages: &[Message]) -> Vec<Item<'_>> {
@@ -95,7 +120,7 @@ fn assistant<'a>(message: &'a Message, input: &mut Vec<Item<'a>>) {
         }
         Part::Reasoning(Text { opaque: Some(item), .. }) if item["type"] == "reasoning" => Some(Item::Reasoning(item)),
         Part::ToolCall(call) => {
-            Some(Item::FunctionCall { call_id: &call.id, name: &call.name, arguments: &call.arguments })
+            Some(Item::FunctionCall { call_id: CALL_IDS.fit(&call.id), name: &call.name, arguments: &call.arguments })
         }
         _ => None,
     }));
@@ -123,7 +148,7 @@ fn output(output: &ToolOutput) -> Item<'_> {
         Content::Image { data, mime_type } => Some(image(mime_type, data)),
         _ => None,
     });
-    Item::FunctionCallOutput { call_id: &output.id, output: gather(blocks).unwrap_or(Blocks::Text("")) }
+    Item::FunctionCallOutput { call_id: CALL_IDS.fit(&output.id), output: gather(blocks).unwrap_or(Blocks::Text("")) }
 }
 
 fn image<'a>(mime_type: &'a str, data: &'a str) -> Block<'a> {

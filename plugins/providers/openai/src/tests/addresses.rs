@@ -47,7 +47,9 @@ fn azure_and_databricks_have_paths_of_their_own() {
         check("azure_openai", &keys, model, &format!("https://a.test/openai/{path}"));
     };
     let (name, version) = (("AZURE_OPENAI_DEPLOYMENT_NAME", "d"), ("AZURE_OPENAI_API_VERSION", "2025-04-01-preview"));
-    azure("a.test", &[name], "gpt-5", "deployments/d/chat/completions?api-version=2024-10-21");
+    azure("a.test", &[], "gpt-5.6-sol", "v1/responses");
+    azure("a.test", &[("AZURE_OPENAI_DEPLOYMENT_NAME", "gpt-5.6-sol")], "gpt-4o", "v1/responses");
+    azure("a.test/openai/deployments/e", &[], "gpt-5", "deployments/e/chat/completions?api-version=2024-10-21");
     azure("a.test/openai/", &[version], "a/b?", "deployments/a%2Fb%3F/chat/completions?api-version=2025-04-01-preview");
     let pasted = "a.test/openai/deployments/e/chat/completions?api-version=1";
     azure(pasted, &[], "m", "deployments/e/chat/completions?api-version=1");
@@ -62,6 +64,11 @@ fn azure_and_databricks_have_paths_of_their_own() {
     }
     let keys = [("DATABRICKS_HOST", "a.test/?o=1"), ("DATABRICKS_TOKEN", "key")];
     check("databricks", &keys, "m", "https://a.test/serving-endpoints/m/invocations");
+    let gpt = sent(provider("databricks", &keys), json!({"model": "databricks-gpt-5-6-sol"}));
+    assert_eq!(
+        (&*gpt.url, &gpt.json()["model"]),
+        ("https://a.test/serving-endpoints/responses", &json!("databricks-gpt-5-6-sol"))
+    );
     check("databricks_v2", &keys, "m", "https://a.test/ai-gateway/mlflow/v1/chat/completions");
     check("databricks_v2", &keys, "databricks-gpt-5-5", "https://a.test/ai-gateway/openai/v1/responses");
 }
@@ -97,7 +104,8 @@ fn every_row_works_with_the_keys_that_it_declares() {
         let needed = row.keys.iter().filter(|key| key.required || key.secret && !key.name.ends_with("_HEADERS"));
         let keys: Vec<_> = needed.map(|key| (key.name.as_str(), "a.test")).collect();
         let request = sent(provider(&row.id, &keys), json!({"model": "m"}));
-        assert!(request.url.contains("/chat/completions") || request.url.ends_with("/invocations"), "{}", request.url);
+        let endpoints = ["/chat/completions", "/responses", "/invocations"];
+        assert!(endpoints.iter().any(|endpoint| request.url.ends_with(endpoint)), "{}", request.url);
         let signed = request.headers.iter().any(|(_, value)| value.ends_with("a.test"));
         assert_eq!(signed, row.keys.iter().any(|key| key.secret), "{}", row.id);
     }

@@ -1,4 +1,4 @@
-//! Prices and context sizes from a catalogue in the format of OpenRouter's model list, kept in a cache file.
+//! Prices and context sizes from a list in the format of OpenRouter's, kept in a cache file.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,76 +10,50 @@ use brant_base::sync::lock;
 use brant_base::{Cancel, files};
 use brant_config::settings::Settings;
 use brant_context::App;
-use brant_sdk::chat::Usage;
 use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::name::key;
+use super::price::{Price, rate};
 
 const URL_KEY: &str = "PRICE_CATALOGUE";
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 const TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_BYTES: usize = 16 << 20;
 
-/// US dollars for one token.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Price {
-    pub input: f64,
-    pub output: f64,
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
-}
-
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct Listed {
     pub price: Option<Price>,
     pub context_limit: Option<u64>,
 }
 
-/// What the catalogue says of one model.
-pub struct Lookup {
+/// What the list says of one model.
+pub struct LiveList {
     key: String,
     file: PathBuf,
     http: Http,
     /// None if fetching is turned off.
     url: Option<String>,
     /// The user named the address, rather than the brand.
-    asked_for: bool,
+    pub is_users_choice: bool,
     /// None until the cache has been read.
-    facts: Arc<Mutex<Option<Facts>>>,
+    facts: Arc<Mutex<Option<Listed>>>,
     refreshed: std::sync::Once,
 }
 
-impl Price {
-    /// The price that a provider's definition gives for `model`, if it is in dollars.
-    pub fn defined(definition: &Value, model: &str) -> Option<Self> {
-        let entry = definition["models"].as_array()?.iter().find(|entry| entry["name"] == model)?;
-        let in_dollars = entry["currency"].as_str().is_none_or(|it| it == "$" || it.eq_ignore_ascii_case("USD"));
-        let input = rate(&entry["input_token_cost"])?;
-        let output = rate(&entry["output_token_cost"])?;
-        in_dollars.then_some(Self { input, output, cache_read: None, cache_write: None })
-    }
-
-    pub fn of(&self, usage: &Usage) -> f64 {
-        let fresh = usage.input_tokens.saturating_sub(usage.cache_read_tokens).saturating_sub(usage.cache_write_tokens);
-        fresh as f64 * self.input
-            + usage.cache_read_tokens as f64 * self.cache_read.unwrap_or(self.input)
-            + usage.cache_write_tokens as f64 * self.cache_write.unwrap_or(self.input)
-            + usage.output_tokens as f64 * self.output
-    }
-}
-
-impl Lookup {
+impl LiveList {
     /// Reads and fetches nothing yet.
     pub fn new(app: &App, settings: &Settings, model: &str) -> Result<Self> {
         let offline = settings.flag("OFFLINE")?;
         let url = settings.text(URL_KEY).filter(|url| url.contains("://"));
-        let asked_for = url.as_ref().is_some_and(|url| app.brand.defaults.values().all(|default| default != url));
+        let is_users_choice = url.as_ref().is_some_and(|url| app.brand.defaults.values().all(|default| default != url));
         Ok(Self {
             key: key(model),
             file: app.paths.own.state.join("model-catalogue.json"),
             http: app.http.clone(),
-            url: if asked_for || !offline { url } else { None },
-            asked_for,
+            url: if is_users_choice || !offline { url } else { None },
+            is_users_choice,
             facts: Arc::default(),
             refreshed: std::sync::Once::new(),
         })
@@ -87,27 +61,27 @@ impl Lookup {
 
     /// What the cache says now. A stale cache is refreshed in the background, for later turns,
     /// but not by a process that has so far talked to this machine alone.
-    pub fn facts(&self) -> Facts {
+    pub fn listed(&self) -> Listed {
         let known = *lock(&self.facts).get_or_insert_with(|| self.cached());
-        if self.asked_for || self.http.has_left_this_machine() {
+        if self.is_users_choice || self.http.has_left_this_machine() {
             self.refreshed.call_once(|| drop(self.refresh().map(|work| brant_base::cancel::runtime().spawn(work))));
         }
         known
     }
 
-    /// As [`facts`](Self::facts), but waits for the catalogue if the cache has no price.
-    pub fn facts_with_price(&self, cancel: &Cancel) -> Result<Facts> {
+    /// Waits for the list if the cache has no price.
+    pub fn fetch_if_unpriced(&self, cancel: &Cancel) -> Result<()> {
         if let Some(work) = self.refresh()
             && self.cached().price.is_none()
         {
             cancel.wait(work)?.context("cannot fetch the price catalogue")?;
         }
-        Ok(self.facts())
+        Ok(())
     }
 
-    fn cached(&self) -> Facts {
+    fn cached(&self) -> Listed {
         let bytes = std::fs::read(&self.file).unwrap_or_default();
-        let all: BTreeMap<&str, Facts> = serde_json::from_slice(&bytes).unwrap_or_default();
+        let all: BTreeMap<&str, Listed> = serde_json::from_slice(&bytes).unwrap_or_default();
         all.get(self.key.as_str()).copied().unwrap_or_default()
     }
 
@@ -133,13 +107,13 @@ impl Lookup {
     }
 }
 
-async fn fetch(client: &Http, url: &str) -> Result<BTreeMap<String, Facts>> {
+async fn fetch(client: &Http, url: &str) -> Result<BTreeMap<String, Listed>> {
     #[derive(Deserialize)]
     struct List {
-        data: Vec<Listed>,
+        data: Vec<Model>,
     }
     #[derive(Deserialize)]
-    struct Listed {
+    struct Model {
         id: String,
         #[serde(default)]
         context_length: Value,
@@ -159,7 +133,7 @@ async fn fetch(client: &Http, url: &str) -> Result<BTreeMap<String, Facts>> {
     let mut listed = serde_json::from_slice::<List>(&body)?.data;
     // Where a dated snapshot and its alias share a key, the alias, which is shorter, comes last and stands.
     listed.sort_by_key(|model| std::cmp::Reverse(model.id.len()));
-    let facts = |model: &Listed| Facts { price: price(&model.pricing), context_limit: model.context_length.as_u64() };
+    let facts = |model: &Model| Listed { price: price(&model.pricing), context_limit: model.context_length.as_u64() };
     Ok(listed.iter().map(|model| (key(&model.id), facts(model))).collect())
 }
 
@@ -169,43 +143,4 @@ fn price(pricing: &Value) -> Option<Price> {
     let cache_read = rate("input_cache_read");
     let cache_write = rate("input_cache_write");
     Some(Price { input: rate("prompt")?, output: rate("completion")?, cache_read, cache_write })
-}
-
-fn rate(value: &Value) -> Option<f64> {
-    value.as_f64().or_else(|| value.as_str()?.parse().ok()).filter(|rate| rate.is_finite() && *rate >= 0.0)
-}
-
-/// One spelling for a model that vendors and gateways name in several: without the vendor, the region and the date.
-fn key(name: &str) -> String {
-    let name = name.rsplit('/').next().unwrap_or_default().to_lowercase();
-    let mut name = name.trim_start_matches("databricks-").trim_end_matches("-latest");
-    // Bedrock writes `us.anthropic.claude-x-20250101-v1:0`.
-    while let Some((_, rest)) = name.split_once('.').filter(|(word, _)| word.bytes().all(|c| c.is_ascii_alphabetic())) {
-        name = rest;
-    }
-    let name = name.trim_end_matches("-v1:0").replace(['.', '@'], "-");
-    let words: Vec<_> = name.split('-').collect();
-    let digits = |word: &str, count| word.len() == count && word.bytes().all(|c| c.is_ascii_digit());
-    match words.as_slice() {
-        [rest @ .., date] if digits(date, 8) => rest.join("-"),
-        [rest @ .., year, month, day] if digits(year, 4) && digits(month, 2) && digits(day, 2) => rest.join("-"),
-        _ => name,
-    }
-}
-
-#[test]
-fn vendors_names_meet_the_catalogues() {
-    for (used, listed) in [
-        ("gpt-4.1-2025-04-14", "openai/gpt-4.1"),
-        ("claude-sonnet-4-5-20250929", "anthropic/claude-sonnet-4.5"),
-        ("claude-sonnet-4-5@20250929", "anthropic/claude-sonnet-4.5"),
-        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", "anthropic/claude-sonnet-4.5"),
-        ("databricks-claude-sonnet-4-5", "anthropic/claude-sonnet-4.5"),
-        ("models/Gemini-2.5-Pro", "google/gemini-2.5-pro"),
-    ] {
-        assert_eq!(key(used), key(listed));
-    }
-    assert_ne!(key("gpt-4.1"), key("openai/gpt-4.1-mini"));
-    assert_ne!(key("qwen3:8b"), key("qwen/qwen3-8b"));
-    assert_ne!(key("qwen/qwen3-8b:free"), key("qwen/qwen3-8b"));
 }

@@ -1,0 +1,63 @@
+//! The one check that a picture passes before a model is sent it, wherever it came from.
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use brant_sdk::Content;
+use brant_sdk::chat::{Media, Part};
+use imagesize::ImageType;
+
+/// No vendor takes more. One that takes less refuses the picture, which is then left out.
+const MAX_BYTES: usize = 20 << 20;
+const MAX_SIDE: usize = 8000;
+
+/// Writes base64 with its padding, and reads it either way.
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// An attached picture under its true type, or a note that says why it cannot be sent.
+pub fn checked_part(media: &Media) -> Part {
+    match check(&media.data, &media.mime_type) {
+        Ok(checked) => Part::Image(Media { name: media.name.clone(), ..checked }),
+        Err(note) => Part::text(note),
+    }
+}
+
+/// The same for a picture in a tool's result.
+pub fn checked_block(data: &str, mime_type: &str) -> Content {
+    match check(data, mime_type) {
+        Ok(Media { data, mime_type, .. }) => Content::Image { data, mime_type },
+        Err(note) => Content::text(note),
+    }
+}
+
+/// The longer side of a picture, in pixels.
+pub(crate) fn longer_side(data: &str) -> Option<usize> {
+    let size = imagesize::blob_size(&BASE64.decode(data).ok()?).ok()?;
+    Some(size.width.max(size.height))
+}
+
+fn check(data: &str, claimed_type: &str) -> Result<Media, String> {
+    let note = |reason: &str| format!("[{claimed_type} content, which cannot be shown to you: {reason}]");
+    if data.len() / 4 * 3 > MAX_BYTES {
+        return Err(note(&format!("it is over {} MB", MAX_BYTES >> 20)));
+    }
+    // Tools also send a whole `data:` address, or base64 in lines.
+    let encoded: String = data.rsplit(',').next().unwrap_or(data).split_ascii_whitespace().collect();
+    let bytes = BASE64.decode(encoded).map_err(|_| note("it is not base64"))?;
+    let mime_type = match imagesize::image_type(&bytes) {
+        Ok(ImageType::Png) => "image/png",
+        Ok(ImageType::Jpeg) => "image/jpeg",
+        Ok(ImageType::Gif) => "image/gif",
+        Ok(ImageType::Webp) => "image/webp",
+        _ => return Err(note("it is no PNG, JPEG, GIF or WebP picture")),
+    };
+    let size = imagesize::blob_size(&bytes).ok().filter(|size| size.width > 0 && size.height > 0);
+    let size = size.ok_or_else(|| note("it is damaged"))?;
+    if size.width.max(size.height) > MAX_SIDE {
+        return Err(note(&format!("it has {}x{} pixels, and {MAX_SIDE} a side is the most", size.width, size.height)));
+    }
+    Ok(Media { data: BASE64.encode(bytes), mime_type: mime_type.into(), name: None })
+}
