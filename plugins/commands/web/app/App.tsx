@@ -6,6 +6,7 @@ import { SchedulesPage } from "./pages/Schedules";
 import { SettingsPage } from "./pages/Settings";
 import { Setup } from "./pages/Setup";
 import { Sidebar } from "./Sidebar";
+import { SignIn } from "./SignIn";
 import { info, problem, status } from "./state/agent";
 import { route } from "./state/route";
 import { needsSetup } from "./state/setup";
@@ -29,6 +30,7 @@ export function App() {
           <CurrentPage />
         </div>
       )}
+      <SignIn />
     </>
   );
 }

@@ -5,6 +5,7 @@ import type { Provider, ProviderKey, Values } from "../protocol/methods";
 import { call, info, refreshInfo } from "../state/agent";
 import { go, route } from "../state/route";
 import { isMissing, needsSetup } from "../state/setup";
+import { setupWarning, withSignIn } from "../state/signIn";
 import { logo } from "../state/theme";
 import { Field, Loaded, Problem } from "../ui/controls";
 import { useAction, useLoad, useTitle } from "../ui/hooks";
@@ -98,13 +99,16 @@ function Connect({ provider, onBack }: { provider: Provider; onBack(): void }) {
   const action = useAction();
   const form = useRef<HTMLFormElement>(null);
   useEffect(() => form.current?.querySelector<HTMLElement>("input, select, .primary")?.focus(), [step]);
+  useEffect(() => {
+    setupWarning.value = "";
+  }, []);
 
   async function listModels(form: FormData) {
     const given = provider.keys.map((key) => [key, String(form.get(key.name)).trim()] as const);
     const changed = given.filter(([key, value]) => value && value !== key.value);
     const values = Object.fromEntries(changed.map(([key, value]) => [key.name, value]));
     typed.current = values;
-    await call("_agent/providers/models", { provider: provider.id, values }).then(
+    await withSignIn(provider, values, () => call("_agent/providers/models", { provider: provider.id, values })).then(
       ({ models }) => setStep({ models }),
       (error) => setStep({ models: [], problem: `The models could not be listed: ${error.message}` }),
     );
@@ -112,9 +116,18 @@ function Connect({ provider, onBack }: { provider: Provider; onBack(): void }) {
 
   async function save(form: FormData) {
     const [model, force] = [String(form.get("model")).trim(), form.has("force")];
-    await call("_agent/providers/set", { provider: provider.id, model, values: typed.current, force });
+    const values = typed.current;
+    await withSignIn(provider, values, () =>
+      call("_agent/providers/set", { provider: provider.id, model, values, force }),
+    );
     await refreshInfo();
     finish();
+  }
+
+  async function signOut() {
+    setupWarning.value = "";
+    const { wasSignedIn } = await call("_agent/providers/logout", { provider: provider.id });
+    setupWarning.value ||= wasSignedIn ? "You are signed out." : "You were not signed in.";
   }
 
   const isMain = (key: ProviderKey, place: number) => isMissing(key) || (key.secret && (key.required || place === 0));
@@ -142,8 +155,18 @@ function Connect({ provider, onBack }: { provider: Provider; onBack(): void }) {
           )}
         </>
       )}
+      {setupWarning.value && (
+        <p class="caution" role="status">
+          {setupWarning.value}
+        </p>
+      )}
       <Problem text={action.error} />
       <div class="actions">
+        {provider.signsIn && !step && (
+          <button type="button" class="quiet" onClick={() => action.run(signOut)}>
+            Sign out
+          </button>
+        )}
         <button type="button" onClick={() => action.run(async () => (step ? setStep(undefined) : onBack()))}>
           Back
         </button>

@@ -32,7 +32,16 @@ export interface Provider {
   description: string;
   defaultModel: string;
   firstRun: string;
+  signsIn: boolean;
   keys: ProviderKey[];
+}
+
+export interface SignInPrompt {
+  /** Set if a turn waits for it. */
+  sessionId?: string;
+  provider: string;
+  url: string;
+  code: string;
 }
 
 export interface Parameter {
@@ -149,6 +158,9 @@ export interface Methods {
   "_agent/providers": [Nothing, { providers: Provider[] }];
   "_agent/providers/models": [{ provider: string; values: Values }, { models: string[] }];
   "_agent/providers/set": [{ provider: string; model: string; values: Values; force: boolean }, unknown];
+  "_agent/providers/login": [{ provider: string; values: Values }, unknown];
+  "_agent/providers/login/cancel": [Nothing, unknown];
+  "_agent/providers/logout": [{ provider: string }, { wasSignedIn: boolean }];
   "_agent/folders": [{ path: string }, { path: string; parent?: string; folders: string[] }];
   "_agent/trust": [InFolder, { files: ProjectFile[] }];
   "_agent/trust/grant": [InFolder & { path: string; text: string }, unknown];
@@ -189,4 +201,9 @@ export type SessionEvent =
   | { method: "_agent/notice"; params: InSession & { text: string } }
   | { method: "_agent/retry"; params: InSession & { messageId: string } };
 
-export type Incoming = SessionEvent | { method: "$/cancel_request"; params: { requestId: Id } };
+export type Incoming =
+  | SessionEvent
+  | { method: "$/cancel_request"; params: { requestId: Id } }
+  | { method: "_agent/sign_in"; params: SignInPrompt }
+  | { method: "_agent/sign_in/ended"; params: Partial<InSession> }
+  | { method: "_agent/warning"; params: { text: string } };

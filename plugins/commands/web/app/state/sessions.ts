@@ -5,6 +5,7 @@ import { type Incoming, meta, type RecipeChoice } from "../protocol/methods";
 import { call, info } from "./agent";
 import { type Attachment, Chat } from "./chat";
 import { route } from "./route";
+import { setupWarning, signInPrompt } from "./signIn";
 
 export const sessions = signal<SessionInfo[]>([]);
 export const nextPage = signal<string | null | undefined>(undefined);
@@ -89,9 +90,19 @@ export function release() {
 }
 
 export function receive(message: Incoming) {
-  if (message.method === "$/cancel_request") {
-    for (const chat of followed.value) chat.dropQuestion(message.params.requestId);
-    return;
+  switch (message.method) {
+    case "$/cancel_request":
+      for (const chat of followed.value) chat.dropQuestion(message.params.requestId);
+      return;
+    case "_agent/sign_in":
+      signInPrompt.value = message.params;
+      return;
+    case "_agent/sign_in/ended":
+      if (signInPrompt.value?.sessionId === message.params.sessionId) signInPrompt.value = undefined;
+      return;
+    case "_agent/warning":
+      setupWarning.value = message.params.text;
+      return;
   }
   find(message.params.sessionId)?.receive(message);
   const isTitle = message.method === "session/update" && message.params.update.sessionUpdate === "session_info_update";
