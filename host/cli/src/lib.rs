@@ -1,39 +1,16 @@
-//! The command line and the terminal.
+//! The command line.
 
 mod commands;
 mod goose;
-mod out;
-mod signals;
-mod terminal;
-mod tty;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use brant_context::{App, Stop};
+use brant_context::App;
 use brant_loader::{Bundled, Setup};
 use brant_sdk::Result;
+use brant_terminal::{self as terminal, Status, out, signals};
 use clap::FromArgMatches;
-
-/// How the process ends. 2, for a usage error, is clap's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Status(pub u8);
-
-impl Status {
-    pub const DONE: Self = Self(0);
-    pub const FAILED: Self = Self(1);
-    /// Stopped at a limit, such as that on turns.
-    pub const LIMIT: Self = Self(3);
-
-    /// What a turn that ended so means for a script.
-    pub fn after(stop: Stop) -> Self {
-        match stop {
-            Stop::Done => Self::DONE,
-            Stop::Refusal | Stop::Unfinished => Self::FAILED,
-            _ => Self::LIMIT,
-        }
-    }
-}
 
 /// Runs the command line, with the plugins, the manual and the licences that are inside the executable.
 pub fn main(bundle: &'static [Bundled], papers: &[u8]) -> ExitCode {

@@ -10,8 +10,8 @@ use brant_slash::prompts::{self, Offer};
 use brant_slash::usage;
 
 use super::{Conversation, Next};
-use crate::terminal::screen;
-use crate::terminal::text::{self, Line};
+use crate::screen;
+use crate::text::{self, Line};
 
 impl Conversation {
     pub(super) fn list_prompts(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {

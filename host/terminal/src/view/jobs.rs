@@ -5,8 +5,8 @@ use brant_context::event::News;
 use brant_context::job::Handle;
 
 use super::{Section, View};
-use crate::terminal::screen;
-use crate::terminal::text::Line;
+use crate::screen;
+use crate::text::Line;
 
 impl View {
     pub(super) fn job(&mut self, job: &Handle, news: News<'_>) {

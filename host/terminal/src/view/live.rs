@@ -1,8 +1,8 @@
 //! What the live area shows: unfinished text, running calls and the spinner.
 
 use super::{Section, View};
-use crate::terminal::text::{self, Line};
-use crate::terminal::{screen, tools};
+use crate::text::{self, Line};
+use crate::{screen, tools};
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 const SPINNER_STEP_MS: u128 = 80;

@@ -10,8 +10,8 @@ use brant_slash::{Effect, Listed, Place, TerminalCommand, usage};
 use brant_tools::mcp;
 
 use super::{Conversation, Next, Pending};
-use crate::terminal::text::{self, Line, PLAIN};
-use crate::terminal::{checkup, editor, screen};
+use crate::text::{self, Line, PLAIN};
+use crate::{checkup, editor, screen};
 
 const KEYS: [(&str, &str); 5] = [
     ("Ctrl-J, Alt-Enter", "Start a new line"),

@@ -7,10 +7,10 @@ use brant_sdk::{Error, Result};
 use brant_store::rewind::{FileChange, Kind, Side};
 
 use super::{Conversation, Next};
-use crate::terminal::question::Choice;
-use crate::terminal::text::{self, BOLD, Line, PLAIN, count};
-use crate::terminal::theme::Theme;
-use crate::terminal::{can_ask, diff, screen};
+use crate::question::Choice;
+use crate::text::{self, BOLD, Line, PLAIN, count};
+use crate::theme::Theme;
+use crate::{can_ask, diff, screen};
 use brant_slash::usage;
 
 /// What is shown unless output is unfolded: so many files, and so many lines of each.

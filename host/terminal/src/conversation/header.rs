@@ -5,8 +5,8 @@ use std::path::Path;
 use brant_config::settings::Mode;
 
 use super::Conversation;
-use crate::terminal::text::{self, Line, PLAIN, count};
-use crate::terminal::{can_ask, screen};
+use crate::text::{self, Line, PLAIN, count};
+use crate::{can_ask, screen};
 
 const BAR_CELLS: usize = 10;
 

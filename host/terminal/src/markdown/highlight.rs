@@ -6,8 +6,8 @@ use anstyle::Style;
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use crate::terminal::text::{Line, PLAIN};
-use crate::terminal::theme::Theme;
+use crate::text::{Line, PLAIN};
+use crate::theme::Theme;
 
 /// The grammars' patterns can take quadratic time on one line.
 const LONGEST_LINE: usize = 1000;

@@ -5,8 +5,8 @@ use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, T
 
 use super::highlight::Highlighter;
 use super::table::Table;
-use crate::terminal::text::{BOLD, Line, PLAIN};
-use crate::terminal::theme::Theme;
+use crate::text::{BOLD, Line, PLAIN};
+use crate::theme::Theme;
 
 pub const CODE_INDENT: &str = "  ";
 

@@ -6,12 +6,16 @@ mod diff;
 mod editor;
 mod form;
 mod markdown;
+pub mod out;
 pub mod progress;
 mod question;
 mod screen;
+pub mod signals;
+mod status;
 mod text;
 mod theme;
 mod tools;
+mod tty;
 mod view;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
@@ -30,10 +34,10 @@ pub use self::conversation::{Opening, converse};
 pub use self::editor::history::forget as forget_typed;
 use self::question::Choice;
 pub use self::question::can_ask;
+pub use self::status::Status;
 use self::text::Line;
 use self::theme::{Palette, Theme};
 use self::view::View;
-use crate::out;
 
 const FRAME: Duration = Duration::from_millis(40);
 

@@ -6,9 +6,9 @@ use brant_config::settings::{Project, Trust};
 use brant_context::App;
 use brant_sdk::Result;
 
-use crate::terminal::question::Choice;
-use crate::terminal::text::{self, BOLD, Line, PLAIN};
-use crate::terminal::{Terminal, can_ask, screen};
+use crate::question::Choice;
+use crate::text::{self, BOLD, Line, PLAIN};
+use crate::{Terminal, can_ask, screen};
 
 #[derive(Clone, Copy)]
 enum Answer {

@@ -2,8 +2,8 @@
 
 use pulldown_cmark::Alignment;
 
-use crate::terminal::text::{Line, PLAIN, hang};
-use crate::terminal::theme::Theme;
+use crate::text::{Line, PLAIN, hang};
+use crate::theme::Theme;
 
 const GAP: &str = "  ";
 /// Below this, a column is harder to read than a list.
