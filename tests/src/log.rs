@@ -39,6 +39,19 @@ fn it_has_plugins_lines_and_each_request_and_no_secret() {
     assert!(log.lines().all(|line| line.starts_with("20")), "{log}");
 }
 
+#[test]
+fn debug_shows_each_request_and_an_error_names_its_address() {
+    let model = Model::script([error(503, "busy"), Response::new(501, "")]);
+    let home = Home::new();
+    let run = home.run(&model, &["--debug"]).env("OPENAI_HOST", format!("{}/{SECRET}", model.url()));
+    let request = format!("POST {}/.../v1/chat/completions", model.url());
+    let said = run.fails(1, &format!("openai: HTTP 501 (after 2 tries) [{request}]\n")).stderr;
+    for status in [503, 501] {
+        assert_contains(&said, &format!("debug: openai: {request}: {status} after "));
+    }
+    assert!(!said.contains(SECRET), "{said}");
+}
+
 #[cfg(unix)]
 #[test]
 fn an_editors_agent_writes_it_too_and_it_is_bounded() {

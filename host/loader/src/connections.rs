@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use brant_base::http::{Http, RedirectCheck, UrlCheck, explain};
@@ -20,10 +20,16 @@ const MAX_OPEN: usize = 64;
 /// How long the end of a body may trail its last event before the connection is given up.
 const DRAIN: Duration = Duration::from_millis(100);
 
+/// Hears a line about each request: its method, address, status and time.
+type Report = dyn Fn(&str) + Send + Sync;
+
 /// Dropping it drops the connections that are still open.
 pub struct Connections {
     http: Http,
     check: Option<Box<UrlCheck>>,
+    report: Box<Report>,
+    /// The method and address of the latest request, if its status was no success.
+    failed_request: Mutex<Option<String>>,
     /// A body is taken out while it is read, so a read that fails or is cancelled drops its connection.
     open: Mutex<HashMap<u64, Response>>,
     next_handle: AtomicU64,
@@ -31,8 +37,19 @@ pub struct Connections {
 
 impl Connections {
     /// `check` confines an isolated plugin to the addresses that it was granted.
-    pub fn new(http: &Http, check: Option<Box<UrlCheck>>) -> Self {
-        Self { http: http.clone(), check, open: Mutex::default(), next_handle: AtomicU64::new(1) }
+    pub fn new(http: &Http, check: Option<Box<UrlCheck>>, report: Box<Report>) -> Self {
+        Self {
+            http: http.clone(),
+            check,
+            report,
+            failed_request: Mutex::default(),
+            open: Mutex::default(),
+            next_handle: AtomicU64::new(1),
+        }
+    }
+
+    pub fn take_failed_request(&self) -> Option<String> {
+        lock(&self.failed_request).take()
     }
 
     pub fn serve(&self, call: &ServiceCall<'_>, may_follow: Option<&RedirectCheck<'_>>) -> Result<Served> {
@@ -56,11 +73,7 @@ impl Connections {
         if lock(&self.open).len() >= MAX_OPEN {
             return Err(Error::denied(format_args!("{MAX_OPEN} responses are open already; close one")));
         }
-        let request = self.request(open, body)?;
-        let response = match may_follow {
-            Some(may_follow) => self.http.send_stepwise(request, self.check.as_deref(), may_follow, cancel)?,
-            None => cancel.wait(self.http.send(request, self.check.as_deref()))??,
-        };
+        let response = self.send(self.request(open, body)?, may_follow, cancel)?;
         let text = |value: &HeaderValue| String::from_utf8_lossy(value.as_bytes()).into_owned();
         let head = HttpHead {
             handle: self.next_handle.fetch_add(1, Ordering::Relaxed),
@@ -69,6 +82,20 @@ impl Connections {
         };
         lock(&self.open).insert(head.handle, response);
         Ok(head)
+    }
+
+    fn send(&self, request: Request, may_follow: Option<&RedirectCheck<'_>>, cancel: &Cancel) -> Result<Response> {
+        let name = format!("{} {}", request.method(), self.http.masked(request.url()));
+        let began = Instant::now();
+        let response = match may_follow {
+            Some(may_follow) => self.http.send_stepwise(request, self.check.as_deref(), may_follow, cancel),
+            None => cancel.wait(self.http.send(request, self.check.as_deref())).flatten(),
+        };
+        let status = response.as_ref().ok().map(Response::status);
+        let outcome = status.map_or_else(|| "no answer".into(), |status| status.as_u16().to_string());
+        (self.report)(&format!("{name}: {outcome} after {} ms", began.elapsed().as_millis()));
+        *lock(&self.failed_request) = status.is_some_and(|status| !status.is_success()).then_some(name);
+        response
     }
 
     fn request(&self, OpenHttp { method, url, headers }: OpenHttp, body: &[u8]) -> Result<Request> {

@@ -107,6 +107,11 @@ impl Instance {
         self.endpoint.deaths()
     }
 
+    /// See [`Services::take_failed_request`].
+    pub fn take_failed_request(&self) -> Option<String> {
+        self.dispatcher.services.take_failed_request()
+    }
+
     /// Calls a method that should be quick.
     pub fn call<M: Method>(&self, params: &M, cancel: &Cancel) -> Result<M::Output> {
         self.watch::<M>(params, QUICK, cancel, &mut |_| {})

@@ -50,6 +50,11 @@ pub trait Services: Send + Sync {
     fn sandbox(&self) -> Option<Launcher> {
         None
     }
+
+    /// The method and address of the instance's latest HTTP request, if its status was no success. It is given once.
+    fn take_failed_request(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A plugin's request for a service.
@@ -65,8 +70,8 @@ pub struct ServiceCall<'a> {
 
 /// A service's reply, ready for the sink.
 pub struct Served {
-    pub(super) json: Vec<u8>,
-    pub(super) blob: Vec<u8>,
+    pub json: Vec<u8>,
+    pub blob: Vec<u8>,
 }
 
 impl ServiceCall<'_> {

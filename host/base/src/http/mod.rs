@@ -95,11 +95,16 @@ impl Http {
         response
     }
 
+    /// An address with nothing in it that is a secret, or looks like one.
+    pub fn masked(&self, url: &Url) -> String {
+        without_tokens(&(self.mask)(&shown(url)))
+    }
+
     /// Logs a request whose headers have just come back, or which has failed.
     pub fn log(&self, method: &Method, url: &Url, status: impl Display, began: Instant) {
         tracing::info!(
             %method,
-            address = %without_tokens(&(self.mask)(&shown(url))),
+            address = %self.masked(url),
             status = (self.mask)(&status.to_string()),
             milliseconds = began.elapsed().as_millis(),
             "http"
@@ -163,11 +168,16 @@ fn without_tokens(address: &str) -> String {
     const BEFORE_PATH: usize = 3;
     let mut parts: Vec<_> = address.split('/').collect();
     for part in parts.iter_mut().skip(BEFORE_PATH) {
-        if part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase()) {
+        if may_be_a_token(part) {
             *part = "...";
         }
     }
     parts.join("/")
+}
+
+/// Whether a part of a path looks like a key.
+pub fn may_be_a_token(part: &str) -> bool {
+    part.len() >= 20 && part.contains(|c: char| c.is_ascii_digit() || c.is_ascii_uppercase())
 }
 
 /// Names the causes, which reqwest's own message leaves out, and says whether trying again may help.

@@ -14,8 +14,11 @@ pub struct AgentArgs {
     #[command(flatten)]
     pub selector: Selector,
     /// Go on with a stored session: the one named, or this project's newest
-    #[arg(short, long)]
+    #[arg(short, long, visible_short_alias = 'c', visible_alias = "continue")]
     pub resume: bool,
+    /// Work in a git worktree of its own, on a branch of that name
+    #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    pub worktree: Option<String>,
     /// Store nothing
     #[arg(long, conflicts_with_all = ["resume", "name", "session_id", "path"])]
     pub no_session: bool,
@@ -46,7 +49,7 @@ pub struct AgentArgs {
     /// Also record what commands change without naming it, for /rewind once the session is resumed
     #[arg(long)]
     pub rewind: bool,
-    /// Show tools' output in full, and plugins' debug lines
+    /// Show tools' output in full, and plugins' requests and debug lines
     #[arg(long)]
     pub debug: bool,
     /// Leave out the configured extensions
@@ -94,6 +97,7 @@ impl AgentArgs {
             instructions: self.system.clone().unwrap_or_default(),
             extensions: self.extensions()?,
             no_profile: self.no_profile,
+            working_dir: self.worktree.as_deref().map(super::worktree::enter).transpose()?,
             container: self.container.clone(),
             ..Options::default()
         })

@@ -229,6 +229,7 @@ impl Model {
     }
 
     fn explain(&self, mut error: Error, retries: u32, cancel: &Cancel) -> Error {
+        let request = self.instance.take_failed_request().map(|request| format!(" [{request}]")).unwrap_or_default();
         if missing_model::is_suspected(&error) {
             let listed = self.instance.watch::<ListModels>(&ListModels {}, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
             error.message.extend(missing_model::alternatives(&self.id.model, listed.unwrap_or_default().models));
@@ -239,7 +240,7 @@ impl Model {
             (0, None) => String::new(),
             _ => format!(" (after {} tries)", retries + 1),
         };
-        error.message = format!("{}: {}{note}", self.id.provider, error.message);
+        error.message = format!("{}: {}{note}{request}", self.id.provider, error.message);
         error
     }
 }

@@ -78,6 +78,10 @@ impl Services for SessionServices {
     fn sandbox(&self) -> Option<Launcher> {
         self.sandbox.clone()
     }
+
+    fn take_failed_request(&self) -> Option<String> {
+        self.connections.take_failed_request()
+    }
 }
 
 impl SessionServices {
@@ -102,6 +106,13 @@ impl SessionServices {
         let launcher = scope.launcher.clone().sandboxed(sandbox_launcher);
         let confined = plugin.confined(&scope.working_dir)?;
         let kind = interface.split('/').next().unwrap_or_default();
+        let user = Arc::downgrade(&scope.user);
+        let label = id.to_owned();
+        let report = move |line: &str| {
+            if let Some(user) = user.upgrade() {
+                user.emit(Event::Debug(&format!("{label}: {line}")));
+            }
+        };
         Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
@@ -110,7 +121,7 @@ impl SessionServices {
             sandbox: (launcher.sandbox_launcher().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             other_model: Default::default(),
             sign_in,
-            connections: Connections::new(&scope.app.http, check),
+            connections: Connections::new(&scope.app.http, check, Box::new(report)),
             children: Children::new(launcher.confined(confined)),
             keys,
             plugin,
