@@ -8,9 +8,10 @@ use flate2::Compression;
 use flate2::write::DeflateEncoder;
 
 /// Places in the repository, and where they go in the archive.
-const CONTENTS: [(&str, &str); 8] = [
+const CONTENTS: [(&str, &str); 9] = [
     ("host/cli/templates", ""),
     ("sdk/include", "c"),
+    ("sdk/include/brant.h", "go/brant/brant.h"),
     ("sdk/Cargo.toml", "rust/vendor/brant-sdk/Cargo.toml"),
     ("sdk/README.md", "rust/vendor/brant-sdk/README.md"),
     ("sdk/src", "rust/vendor/brant-sdk/src"),

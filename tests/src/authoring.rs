@@ -24,6 +24,15 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) {
         built
             + &succeed(Command::new("cc").args(sources).current_dir(&dir))
             + &succeed(&mut Command::new(dir.join("run-tests")))
+    } else if language == "go" {
+        let go = |program: &str, args: &[&str]| {
+            // conda-forge's Go has cgo off, and would look for a compiler of conda's.
+            succeed(Command::new(program).args(args).env("CGO_ENABLED", "1").env("CC", "cc").current_dir(&dir))
+        };
+        assert_eq!(go("gofmt", &["-l", "."]), "");
+        let tested = go("go", &["test"]);
+        assert_contains(&tested, "PASS");
+        tested + &go("go", &["build", "-buildmode=c-shared", "-o", library.to_str().unwrap()])
     } else {
         // The repository's versions are the ones that need no network.
         std::fs::copy(plugins::repository().join("Cargo.lock"), dir.join("Cargo.lock")).unwrap();
@@ -69,6 +78,51 @@ fn a_provider_in_c() {
         let model = Model::script([say(json!({"content": "done"}))]);
         through(&home, "c-gateway", &model).env("C_GATEWAY_HOST", format!("{}{ending}", model.url())).ok();
         assert_eq!(model.last().path, "/v1/chat/completions");
+    }
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_provider_and_an_extension_in_go() {
+    let home = Home::new();
+    make(&home, "provider", "go-gateway", "go");
+    let model = Model::script([model::shell("echo '\"é😀'"), model::text("done")]);
+    assert_eq!(through(&home, "go-gateway", &model).ok().stdout, "done\n");
+    assert_contains(&model.last().tool_results()[0], "\"é😀");
+    assert_eq!(model.last().headers["authorization"], "Bearer gateway-key");
+
+    let model =
+        Model::script([model::text("Grüße"), model::call("weather", json!({"city": "Zürich"})), model::text("Rain")]);
+    let record = home.brant(&["plugin", "record", "go-gateway", "recording.json"]);
+    record.env("GO_GATEWAY_HOST", model.url()).env("GO_GATEWAY_API_KEY", "gateway-key").ok();
+    crate::replay::passes(&home, &home.path("work/go-gateway").join(library_name("go-gateway")), "recording.json");
+
+    counts_words("go-words", "go", json!({"text": "one \"two\"\nthree"}));
+}
+
+#[test]
+fn the_copy_of_the_sdk_is_updated_and_the_old_one_kept() {
+    for (language, file, own) in [
+        ("rust", "vendor/brant-sdk/src/lib.rs", "src/lib.rs"),
+        ("c", "brant_json.h", "words.c"),
+        ("go", "brant/shim.c", "main.go"),
+    ] {
+        let home = Home::new();
+        home.brant(&["plugin", "new", "extension", "words", "--lang", language]).ok();
+        let update = || home.brant(&["plugin", "update-sdk", "words"]).ok().stderr;
+        let current = home.read(&format!("work/words/{file}"));
+        home.write(&format!("work/words/{file}"), current.replace('\n', "\r\n"));
+        assert_eq!(update(), "The SDK is up to date.\n");
+
+        home.write(&format!("work/words/{own}"), "mine");
+        for kept in ["_old-sdk", "_old-sdk-2"] {
+            home.write(&format!("work/words/{file}"), kept);
+            assert_contains(&update(), kept);
+            assert_eq!(home.read(&format!("work/words/{kept}/{file}")), kept);
+            assert_eq!(home.read(&format!("work/words/{file}")), current);
+        }
+        assert_eq!(home.read(&format!("work/words/{own}")), "mine");
+        home.brant(&["plugin", "update-sdk"]).fails(1, ". has no copy of the SDK");
     }
 }
 

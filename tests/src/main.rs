@@ -46,6 +46,7 @@ mod policy;
 mod prompt;
 #[cfg(unix)]
 mod recipes;
+mod replay;
 mod retries;
 mod review;
 mod rewind;

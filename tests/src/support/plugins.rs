@@ -130,6 +130,11 @@ pub fn relay() -> PathBuf {
     rust("brant-test-relay")
 }
 
+/// The provider `sample`, which makes the mistake that `SAMPLE_FAULT` names.
+pub fn sample() -> PathBuf {
+    rust("brant-test-sample")
+}
+
 /// The extension `curious`, with the tool `ask {question}` and the prompt `greet`.
 pub fn curious() -> PathBuf {
     rust("brant-test-curious")

@@ -6,11 +6,12 @@ use brant_base::{Cancel, files};
 use brant_config::bundles::Bundles;
 use brant_config::settings::Kind;
 use brant_context::Opener;
-use brant_loader::{Instance, Plugin};
+use brant_loader::{Instance, Plugin, Services};
 use brant_middleware::Offer;
+use brant_providers::Provider;
 use brant_sdk::manifest::{Setting, Switches};
 use brant_sdk::middleware::Placement;
-use brant_sdk::{Context, Error, Open, Result, guard};
+use brant_sdk::{Context, Error, Open, Result, guard, provider};
 use serde_json::Value;
 
 use super::Scope;
@@ -50,6 +51,27 @@ impl Scope {
     /// Opens one of a plugin's offers, an interface and an id, with this session's services.
     pub fn open(&self, plugin: &Arc<Plugin>, offer: (&str, &str), cancel: &Cancel) -> Result<Instance> {
         self.opener.open(plugin, offer, Value::Null, &[], cancel)
+    }
+
+    /// Opens a provider by itself, with no retries, and with what `wrap` makes of its services.
+    pub fn open_wrapped(
+        self: &Arc<Self>,
+        provider: &Provider,
+        wrap: impl FnOnce(Box<dyn Services>) -> Arc<dyn Services>,
+        cancel: &Cancel,
+    ) -> Result<Instance> {
+        let open = Open {
+            interface: provider::INTERFACE.into(),
+            id: provider.info.id.clone(),
+            session_id: self.state.session_id.clone().unwrap_or_default(),
+            working_dir: self.working_dir.clone(),
+            config: provider.info.config.clone(),
+        };
+        let services = SessionServices::new(self, provider.plugin.clone(), &open, &provider.info.keys)?;
+        provider
+            .plugin
+            .open(&open, wrap(Box::new(services)), cancel)
+            .context(format_args!("cannot start `{}`", open.id))
     }
 
     /// Opens the guards and the middleware that are switched on, and says which middleware is new or gone.

@@ -6,6 +6,9 @@ mod checks;
 mod lint;
 mod middleware;
 mod probe;
+mod record;
+mod recording;
+mod replay;
 mod reply;
 mod subject;
 
@@ -18,43 +21,74 @@ use brant_sdk::testing::Plugin;
 use brant_sdk::{Context, Result};
 
 pub use self::lint::{faults, unknown_fields};
+pub use self::record::{Recorder, Wrap};
+pub use self::recording::Recording;
+use self::replay::{Stage, Starting};
 use self::subject::Subject;
 use brant_loader::native;
 
-/// One rule, tried on each thing that a plugin offers.
 pub struct Check {
     /// What holds if it passes.
     pub name: &'static str,
-    run: fn(&Subject<'_>) -> Result<()>,
+    rule: Rule,
+}
+
+enum Rule {
+    /// It is tried on each thing that a plugin offers.
+    Offer(fn(&Subject<'_>) -> Result<()>),
+    /// It is tried on each call of a recording.
+    Replay(fn(&Stage<'_>, Starting<'_>) -> Result<()>),
 }
 
 /// In order. If the first fails, the others have nothing to say.
 pub const CHECKS: &[Check] = &[
-    Check { name: "it loads, opens and closes", run: checks::lifetime },
-    Check { name: "replies fit their schemas", run: checks::schemas },
-    Check { name: "unknown methods are unsupported", run: checks::unknown_methods },
-    Check { name: "unknown fields are ignored", run: checks::unknown_fields },
-    Check { name: "malformed requests do no harm", run: checks::malformed_requests },
-    Check { name: "errors have the right kind", run: checks::errors },
-    Check { name: "calls can run side by side", run: checks::concurrency },
-    Check { name: "cancelled calls return", run: checks::cancelling },
-    Check { name: "it asks only for what the manifest lists", run: checks::needs },
+    Check { name: "it loads, opens and closes", rule: Rule::Offer(checks::lifetime) },
+    Check { name: "replies fit their schemas", rule: Rule::Offer(checks::schemas) },
+    Check { name: "unknown methods are unsupported", rule: Rule::Offer(checks::unknown_methods) },
+    Check { name: "unknown fields are ignored", rule: Rule::Offer(checks::unknown_fields) },
+    Check { name: "malformed requests do no harm", rule: Rule::Offer(checks::malformed_requests) },
+    Check { name: "errors have the right kind", rule: Rule::Offer(checks::errors) },
+    Check { name: "calls can run side by side", rule: Rule::Offer(checks::concurrency) },
+    Check { name: "cancelled calls return", rule: Rule::Offer(checks::cancelling) },
+    Check { name: "it asks only for what the manifest lists", rule: Rule::Offer(checks::needs) },
+    Check { name: "recorded answers give the recorded replies", rule: Rule::Replay(replay::whole) },
+    Check { name: "answers may come a byte at a time", rule: Rule::Replay(replay::byte_by_byte) },
+    Check { name: "answers may be cut at any event", rule: Rule::Replay(replay::cut) },
 ];
 
 impl Check {
-    /// Loads `library` and tries the rule. `values` are for settings and secrets; `starting` hears of each offer.
+    pub fn needs_a_recording(&self) -> bool {
+        matches!(self.rule, Rule::Replay(_))
+    }
+
+    /// Loads `library` and tries the rule. `values` are for settings and secrets; `starting` hears of each step.
     pub fn run(
         &self,
         library: &Path,
         manifest: &Manifest,
         values: &BTreeMap<String, String>,
+        recordings: &[Recording],
         starting: impl Fn(&str),
     ) -> Result<()> {
         let plugin = Plugin { table: native::load(library)?, manifest: &serde_json::to_string(manifest)? };
-        for (kind, id) in manifest.offers() {
-            let offer = format!("{kind} {id}");
-            starting(&offer);
-            (self.run)(&Subject { plugin, manifest, values, kind, id }).context(offer)?;
+        match self.rule {
+            Rule::Offer(rule) => {
+                for (kind, id) in manifest.offers() {
+                    let offer = format!("{kind} {id}");
+                    starting(&offer);
+                    rule(&Subject { plugin, manifest, values, kind, id }).context(offer)?;
+                }
+            }
+            Rule::Replay(rule) => {
+                for recording in recordings {
+                    for call in &recording.calls {
+                        let place = format!("provider {}, {}", recording.provider, call.name);
+                        starting(&place);
+                        let stage = Stage { plugin, values, recording, call };
+                        rule(&stage, &|step| starting(&format!("{place}: {step}"))).context(&place)?;
+                    }
+                }
+            }
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! A request to the plugin under test, and the check of its reply.
 
-use brant_sdk::testing::TestInstance;
+use brant_sdk::testing::{RawReply, TestInstance};
 use brant_sdk::wire::Method;
 use brant_sdk::{Context, Result};
 use serde_json::{Value, json};
@@ -27,9 +27,13 @@ impl Probe {
         Self { required: true, ..self }
     }
 
-    /// Sends it, and holds the reply to the rules and to its schema.
     pub fn send(&self, instance: &TestInstance) -> Result<Answer> {
-        let judged = reply::judge(self.method, &instance.call_raw(self.method, self.request.clone()));
+        self.judge(&instance.call_raw(self.method, self.request.clone()))
+    }
+
+    /// Holds a reply to the rules and to its schema.
+    pub fn judge(&self, raw: &RawReply) -> Result<Answer> {
+        let judged = reply::judge(self.method, raw);
         let fitted = judged.and_then(|answer| {
             answer.iter().cloned().try_for_each(self.fits).context("the result does not fit its schema")?;
             Ok(answer)

@@ -8,8 +8,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use brant_base::artifact;
-use brant_dist::conformance::{self, CHECKS};
+use brant_dist::conformance::{self, CHECKS, Recording};
 use brant_loader::manifest;
+use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use console::style;
 use serde::{Deserialize, Serialize};
@@ -20,6 +21,9 @@ use crate::{Status, out};
 pub struct Args {
     /// The plugin's library
     file: PathBuf,
+    /// Also play a provider's recording to it: whole, a byte at a time, and cut at every event
+    #[arg(long, value_name = "RECORDING")]
+    replay: Vec<PathBuf>,
     /// A value for a setting or secret; required ones get a placeholder otherwise
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
@@ -49,13 +53,14 @@ impl Args {
     pub fn run(mut self) -> Result<Status> {
         let bytes = artifact::read_file(&self.file).context(self.file.display())?;
         let manifest = manifest::read(&*bytes).context(self.file.display())?;
+        let recordings = self.recordings(&manifest)?;
         if let Some(check) = self.child.and_then(|index| CHECKS.get(index)) {
             if !self.trust {
                 conformance::confine(self.file.parent().unwrap_or(&self.file), &out::descriptors())?;
             }
             let send = |report: Report| out::line(serde_json::to_string(&report)?);
             let starting = |offer: &str| drop(send(Report::Starting(offer.into())));
-            let outcome = check.run(&self.file, &manifest, &self.set.into_iter().collect(), starting);
+            let outcome = check.run(&self.file, &manifest, &self.set.into_iter().collect(), &recordings, starting);
             return send(Report::Done(outcome)).map(|()| Status::DONE);
         }
 
@@ -76,7 +81,15 @@ impl Args {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let copy = scratch.path().join(format!("plugin{}", std::env::consts::DLL_SUFFIX));
         fs::write(&copy, &bytes).context(copy.display())?;
+        // The same for the recordings, one of which may be a pipe.
+        for (index, (path, recording)) in self.replay.iter_mut().zip(&recordings).enumerate() {
+            *path = scratch.path().join(format!("recording-{index}.json"));
+            fs::write(&path, serde_json::to_vec(recording)?).context(path.display())?;
+        }
         for (index, check) in CHECKS.iter().enumerate() {
+            if check.needs_a_recording() && recordings.is_empty() {
+                continue;
+            }
             let passed = show(check.name, &self.in_child(index, &copy, scratch.path()))?;
             failures += usize::from(!passed);
             if !passed && index == 0 {
@@ -89,11 +102,34 @@ impl Args {
         }
     }
 
+    fn recordings(&self, manifest: &Manifest) -> Result<Vec<Recording>> {
+        let mut recordings = Vec::new();
+        for path in &self.replay {
+            let recording = Recording::read(path)?;
+            let is_offered = manifest.providers.iter().any(|provider| provider.id == recording.provider);
+            let serves_its_file = !recording.config.is_null() && recording.plugin == manifest.name;
+            if !is_offered && !serves_its_file {
+                return Err(Error::invalid(format_args!(
+                    "{}: it is of the provider `{}`, which {} does not offer; check the plugin {} with it",
+                    path.display(),
+                    recording.provider,
+                    manifest.name,
+                    recording.plugin
+                )));
+            }
+            recordings.push(recording);
+        }
+        Ok(recordings)
+    }
+
     fn in_child(&self, index: usize, library: &Path, scratch: &Path) -> Result<()> {
         let log = scratch.join("stderr");
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["plugin", "check", &format!("--child={index}")]).arg(library);
         command.args(self.trust.then_some("--trust"));
+        for recording in self.replay.iter().filter(|_| CHECKS[index].needs_a_recording()) {
+            command.arg("--replay").arg(recording);
+        }
         // The user's keys are none of the plugin's business.
         if !self.trust {
             command.env_clear().env("HOME", scratch);

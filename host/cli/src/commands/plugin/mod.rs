@@ -7,7 +7,10 @@ mod install;
 pub(super) mod keys;
 mod list;
 mod new;
+mod record;
 mod remove;
+mod templates;
+mod update_sdk;
 
 use std::sync::Arc;
 
@@ -57,6 +60,10 @@ pub enum Command {
     },
     /// Start a new plugin in the folder ./NAME
     New(new::Args),
+    /// Replace the copy of the SDK in a plugin's folder with this version's
+    UpdateSdk(update_sdk::Args),
+    /// Record a few exchanges of a provider with its real server, with secrets masked
+    Record(record::Args),
     /// Test a plugin against the rules of the ABI, offline and confined
     Check(check::Args),
     /// Make a key pair to sign plugins with
@@ -90,6 +97,8 @@ impl Command {
             Self::Keygen(args) => args.run(app),
             Self::Sign(args) => args.run(app),
             Self::New(args) => args.run(app),
+            Self::UpdateSdk(args) => args.run(app),
+            Self::Record(args) => args.run(app),
             Self::Check(args) => args.run(),
         }
     }

@@ -2,18 +2,16 @@
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::Path;
 
 use brant_context::App;
 use brant_loader::manifest;
-use brant_sdk::{Context, Error, Result};
+use brant_sdk::{Error, Result};
 use clap::ValueEnum;
 
+use super::templates::{self, Language, word};
 use crate::{Status, out};
-
-/// Paths and texts, each ended by a NUL. A path starts with a language, or with `LANGUAGE-KIND`.
-const TEMPLATES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/templates.deflate"));
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,12 +33,6 @@ enum Kind {
     Command,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Language {
-    Rust,
-    C,
-}
-
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let name = &self.name;
@@ -49,8 +41,11 @@ impl Args {
                 "{name:?} cannot name a plugin; use up to 64 lower-case letters, digits, `-` or `_`, a letter first"
             )));
         }
-        if matches!(self.lang, Language::C) && !matches!(self.kind, Kind::Provider | Kind::Extension) {
-            return Err(Error::invalid("C has templates for a provider and an extension; start from one, or use Rust"));
+        if self.lang != Language::Rust && !matches!(self.kind, Kind::Provider | Kind::Extension) {
+            let language = if self.lang == Language::C { "C" } else { "Go" };
+            return Err(Error::invalid(format_args!(
+                "{language} has templates for a provider and an extension; start from one, or use Rust"
+            )));
         }
         fs::create_dir(name).map_err(|error| match error.kind() {
             ErrorKind::AlreadyExists => Error::invalid(format_args!("./{name} already exists; choose another name")),
@@ -60,27 +55,23 @@ impl Args {
         let test = match self.lang {
             Language::Rust => "cargo test",
             Language::C => "make test",
+            Language::Go => "go test",
         };
         out::note(format_args!("Made ./{name}. Try `cd {name} && {test}`; its README.md goes on from there."));
         Ok(Status::DONE)
     }
 
     fn write(&self, program: &str) -> Result<()> {
-        let archive = io::read_to_string(flate2::bufread::DeflateDecoder::new(TEMPLATES))?;
-        let language = word(self.lang);
         let kind = word(self.kind);
         let blanks = self.blanks(program, &kind);
-        let mut fields = archive.split('\0');
-        while let (Some((folder, path)), Some(text)) = (fields.next().and_then(|it| it.split_once('/')), fields.next())
-        {
-            if folder != language && folder != format!("{language}-{kind}") {
-                continue;
+        for mut template in templates::of(self.lang, None)?.into_iter().chain(templates::of(self.lang, Some(&kind))?) {
+            if !template.is_of_the_sdk(self.lang) {
+                for (blank, value) in &blanks {
+                    template.text = template.text.replace(blank, value);
+                }
+                template.path = template.path.replace("NAME", &self.name);
             }
-            let blanks = if path.starts_with("vendor/") { &[][..] } else { &blanks };
-            let text = blanks.iter().fold(text.to_owned(), |text, (blank, value)| text.replace(blank, value));
-            let path = Path::new(&self.name).join(path.replace("NAME", &self.name));
-            let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
-            written.context(path.display())?;
+            template.write_into(Path::new(&self.name))?;
         }
         Ok(())
     }
@@ -110,9 +101,4 @@ impl Args {
             ("{{try}}", trial),
         ]
     }
-}
-
-/// A choice as the user types it.
-fn word(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
 }

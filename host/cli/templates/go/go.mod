@@ -1,0 +1,3 @@
+module {{name}}.plugin
+
+go 1.22
