@@ -1,5 +1,6 @@
 //! Signing in to a provider, against a scripted server. `tests/oidc` does the same with a real one.
 
+mod databricks;
 mod flows;
 mod front_ends;
 mod issuer;
@@ -55,13 +56,9 @@ impl Waiting {
     fn start(run: Run) -> Self {
         let mut child = run.spawn();
         let mut stderr = BufReader::new(child.stderr.take().unwrap());
-        let mut said = String::new();
-        loop {
-            assert!(stderr.read_line(&mut said).unwrap() > 0, "it ended with:\n{said}");
-            if let Some(url) = said.split_whitespace().find(|word| word.starts_with("http")) {
-                return Self { url: url.into(), child, stderr };
-            }
-        }
+        let address_in = |line: String| line.split_whitespace().find(|word| word.starts_with("http")).map(String::from);
+        let url = stderr.by_ref().lines().map_while(Result::ok).find_map(address_in);
+        Self { child, stderr, url: url.expect("it shows an address") }
     }
 
     /// With what it has said since the line with the address.

@@ -31,7 +31,8 @@ impl Origin {
         let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
         let is_template = ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word))
             || path.parent().is_some_and(|folder| folder.ends_with("templates"));
-        let is_env = name.starts_with(".env") || matches!(ending, "env" | "tfvars" | "npmrc" | "pypirc");
+        let is_env =
+            name.starts_with(".env") || matches!(ending, "env" | "tfvars" | "npmrc" | "pypirc" | "databrickscfg");
         let is_data = matches!(ending, "" | "ini" | "json" | "properties" | "toml" | "yaml" | "yml");
         let is_named_so = name == ".dev.vars" || (is_data && matches!(stem, "credentials" | "secrets" | ".secrets"));
         if (is_env || is_named_so) && !is_template { Self::SecretsFile } else { Self::Output }

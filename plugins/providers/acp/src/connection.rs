@@ -50,7 +50,7 @@ pub struct Connection {
 impl Connection {
     pub fn open(call: &Call, program: &Program) -> Result<Self> {
         let (child, name) = program.start(call)?;
-        let (host, sign_in) = (call.unbound(), program.sign_in.clone());
+        let (host, sign_in) = (call.unbound(), program.sign_in_command(call)?);
         let (unread, log) = Default::default();
         Ok(Self { child, host, name, sign_in, unread, searched: 0, log, last_id: 0, is_awaiting: false })
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use brant_sdk::process::{Child, STDERR, STDIN, STDOUT, Spawn};
+use brant_sdk::sign_in::GetToken;
 use brant_sdk::{Context, Error, ErrorKind, Host, Open, Result};
 use serde::Deserialize;
 
@@ -16,16 +17,40 @@ pub struct Program {
     command: Vec<String>,
     /// Its name on npm.
     package: Option<String>,
-    /// The command that signs the user in.
-    pub sign_in: Option<String>,
+    /// The agent's own command that signs the user in.
+    sign_in: Option<String>,
+    token: Option<TokenVariable>,
+    #[serde(skip)]
+    id: String,
     #[serde(skip)]
     pub dir: PathBuf,
+}
+
+/// How the agent is given the token of a sign-in through the host, in place of its own sign-in.
+#[derive(Deserialize)]
+struct TokenVariable {
+    /// The setting that asks for this.
+    when: String,
+    variable: String,
 }
 
 impl Program {
     pub fn of(open: Open) -> Result<Self> {
         let config: Option<Self> = serde_json::from_value(open.config)?;
-        Ok(Self { dir: open.working_dir, ..config.unwrap_or_default() })
+        Ok(Self { id: open.id, dir: open.working_dir, ..config.unwrap_or_default() })
+    }
+
+    /// The command that signs the user in, if one is known.
+    pub fn sign_in_command(&self, host: &Host) -> Result<Option<String>> {
+        match self.token_in_use(host)? {
+            Some(_) => Ok(Some(format!("{} login {}", host.info()?.name, self.id))),
+            None => Ok(self.sign_in.clone()),
+        }
+    }
+
+    fn token_in_use(&self, host: &Host) -> Result<Option<&TokenVariable>> {
+        let Some(token) = &self.token else { return Ok(None) };
+        Ok(host.setting(&token.when)?.is_some_and(|value| !value.trim().is_empty()).then_some(token))
     }
 
     /// Gives the child, and its name.
@@ -37,7 +62,11 @@ impl Program {
         let [name, args @ ..] = command.as_slice() else {
             return Err(Error::invalid(format_args!("set {COMMAND} to the agent's command, such as `opencode acp`")));
         };
-        let child = Spawn::new(name).args(args).input(STDIN).output(STDOUT).output(STDERR).start(host);
+        let mut spawn = Spawn::new(name).args(args).input(STDIN).output(STDOUT).output(STDERR);
+        if let Some(token) = self.token_in_use(host)? {
+            spawn = spawn.env(&token.variable, host.request(&GetToken::default())?.token);
+        }
+        let child = spawn.start(host);
         let child = child.map_err(|error| match (error.kind, &self.package) {
             (ErrorKind::NotFound, Some(package)) => {
                 Error::not_found(format_args!("{error}. `npm install -g {package}` installs it"))

@@ -29,6 +29,9 @@ impl Provider for Anthropic {
         if open.id == "anthropic" && definition.engine.is_empty() && prefers_base_url(host)? {
             definition.base_url = "${ANTHROPIC_BASE_URL}".into();
         }
+        if open.id == "snowflake" && definition.engine.is_empty() && names_snowflake_account(host)? {
+            definition.base_url = "https://${SNOWFLAKE_HOST}.snowflakecomputing.com/api/v2/cortex/v1".into();
+        }
         let endpoint = Endpoint::new(host, &open, definition, "x-api-key")?;
         Ok(Self {
             root: endpoint.root("v1", &["messages"]),
@@ -88,6 +91,11 @@ fn prefers_base_url(host: &Host) -> Result<bool> {
     Ok(!has_host && host.setting("ANTHROPIC_BASE_URL")?.is_some())
 }
 
+/// Snowflake shows an account as `ORG-ACCOUNT`, which would be taken for a machine on the local network.
+fn names_snowflake_account(host: &Host) -> Result<bool> {
+    Ok(host.setting("SNOWFLAKE_HOST")?.is_some_and(|address| !address.contains(['.', ':', '/'])))
+}
+
 #[cfg(test)]
 mod tests {
     use brant_sdk::provider::ListModels;
@@ -102,6 +110,20 @@ mod tests {
             let plugin = host.reply(HttpReply::json(200, json!({"data": []}))).open().unwrap();
             plugin.call(&ListModels {}).unwrap();
             assert_eq!(plugin.requests()[0].url, format!("{expected}/v1/models?limit=1000"));
+        }
+    }
+
+    #[test]
+    fn snowflake_takes_an_account_or_an_address_and_a_bearer_token() {
+        for address in ["org-acct", "org-acct.snowflakecomputing.com", "https://org-acct.snowflakecomputing.com/"] {
+            let host = TestHost::new(super::PLUGIN).id("snowflake").setting("SNOWFLAKE_HOST", address);
+            let answer =
+                json!({"type": "message", "content": [{"type": "text", "text": "Hi"}], "stop_reason": "end_turn"});
+            let plugin = host.secret("SNOWFLAKE_TOKEN", "pat").reply(HttpReply::json(200, answer)).open().unwrap();
+            plugin.chat("Hello").unwrap();
+            let request = &plugin.requests()[0];
+            assert_eq!(request.url, "https://org-acct.snowflakecomputing.com/api/v2/cortex/v1/messages");
+            assert_eq!([request.header("authorization"), request.header("x-api-key")], [Some("Bearer pat"), None]);
         }
     }
 

@@ -2,9 +2,11 @@
 
 mod chat;
 mod choice;
+mod databricks;
 mod effort;
 mod responses;
 mod routes;
+mod settings;
 #[cfg(test)]
 mod tests;
 mod vendors;

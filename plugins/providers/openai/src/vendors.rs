@@ -10,7 +10,9 @@ use brant_sdk::{Context, Error, Host, Open, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::databricks;
 use crate::routes::{CHAT, Routes};
+use crate::settings::setting;
 
 const OPENAI: &str = "https://api.openai.com";
 /// For an address that names a deployment, and no version.
@@ -66,6 +68,8 @@ impl Server {
         let vendor = if definition.engine.is_empty() { open.id.as_str() } else { "" };
         if vendor == "openai" {
             use_clients_names(host, &mut definition)?;
+        } else if vendor.starts_with("databricks") {
+            databricks::complete(host, &mut definition)?;
         }
         let endpoint = Endpoint::new(host, open, definition, "authorization")?;
         let mut server = Self {
@@ -158,7 +162,6 @@ impl Server {
         .map(|path| origin.join(path));
         self.routes =
             Routes { chat: Some(chat), responses: Some(responses), responses_if_told: None, models: vec![models] };
-        self.add_token_argument(origin.origin);
     }
 
     fn add_token_argument(&mut self, argument: String) {
@@ -218,8 +221,4 @@ fn parameters(host: &Host, name: Option<&str>) -> Result<Map<String, Value>> {
     let Some(name) = name else { return Ok(Map::new()) };
     let json = setting(host, name)?.unwrap_or_else(|| "{}".into());
     serde_json::from_str(&json).map_err(|error| Error::invalid(format_args!("{name} must be a JSON object: {error}")))
-}
-
-fn setting(host: &Host, name: &str) -> Result<Option<String>> {
-    Ok(host.setting(name)?.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty()))
 }

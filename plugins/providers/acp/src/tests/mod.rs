@@ -198,6 +198,18 @@ fn the_command_is_split_and_a_missing_program_is_named() {
 }
 
 #[test]
+fn copilot_gets_the_hosts_token_only_with_the_users_own_client() {
+    let environment = |client_id: &str| {
+        let host = Agent::new([says("A")]).host(json!({})).id("github_copilot");
+        let provider = host.setting("GITHUB_COPILOT_CLIENT_ID", client_id).open().unwrap();
+        chat(&provider, &["a"]).unwrap();
+        json!(provider.asked::<Spawn>()[0].env)
+    };
+    assert_eq!(environment(""), json!({}));
+    assert_eq!(environment("mine"), json!({"COPILOT_GITHUB_TOKEN": "test-token"}));
+}
+
+#[test]
 fn the_model_and_an_asking_mode_are_chosen() {
     let models =
         json!({"id": "m", "category": "model", "options": [{"value": "small"}, {"options": [{"value": "big"}]}]});
