@@ -6,6 +6,7 @@ model_facts.py check [DATE]      fails if a default retires within 30 days of DA
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,8 +24,14 @@ CATALOGUE = "litellm/model_prices_and_context_window_backup.json"
 NOTICE = timedelta(days=30)
 COLUMNS = (
     "# providers, model, window, output limit, US dollars for a million tokens of input, of output, read from the"
-    " cache and written to it, abilities, efforts, the day it retires"
+    " cache and written to it, abilities, efforts, the day it retires, a long prompt's length and prices"
 )
+COSTS = [
+    "input_cost_per_token",
+    "output_cost_per_token",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost",
+]
 EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 # The catalogue's name for a provider, and ours.
@@ -88,16 +95,28 @@ def abilities(entry: Json) -> str:
     return signed(known)
 
 
+def prices(entry: Json, ending: str = "") -> list[str]:
+    """For a million tokens."""
+    costs = (entry.get(name + ending) for name in COSTS)
+    return ["" if cost is None else f"{cost * 1e6:.5g}" for cost in costs]
+
+
+def long_prompt(entry: Json) -> str:
+    for name in entry:
+        if found := re.fullmatch(r"input_cost_per_token(_above_(\d+)k_tokens)", name):
+            return ",".join([f"{found[2]}000", *prices(entry, found[1])])
+    return ""
+
+
 def columns(entry: Json) -> list[str]:
     limits = [entry.get("max_input_tokens"), entry.get("max_output_tokens")]
-    costs = ["input_cost_per_token", "output_cost_per_token"]
-    costs += ["cache_read_input_token_cost", "cache_creation_input_token_cost"]
     return [
         *(str(int(limit)) if limit else "" for limit in limits),
-        *(f"{entry[cost] * 1e6:.5g}" if entry.get(cost) is not None else "" for cost in costs),
+        *prices(entry),
         abilities(entry),
         efforts(entry),
         entry.get("deprecation_date", ""),
+        long_prompt(entry),
     ]
 
 

@@ -1,7 +1,7 @@
 //! Reasoning that a model writes between tags at the start of its text, as servers with no parser for it pass it on.
 
 use brant_sdk::chat::{Part, Text};
-use brant_sdk::provider::ChatEvent;
+use brant_sdk::provider::{ChatEvent, Finish};
 use serde_json::json;
 
 /// Before a call, Nova and Claude say between these what the call is for. That is all their text, and is kept as such.
@@ -98,14 +98,17 @@ impl Splitter {
 }
 
 /// Makes a part of its own of the reasoning in a reply's first text.
-pub fn separate(parts: &mut Vec<Part>) {
+pub fn separate(parts: &mut Vec<Part>, finish: Finish) {
     let has_reasoning = parts.iter().any(|part| matches!(part, Part::Reasoning(_)));
     let has_calls = parts.iter().any(|part| matches!(part, Part::ToolCall(_)));
     let Some(at) = parts.iter().position(|part| matches!(part, Part::Text(_))) else { return };
     let Part::Text(first) = &mut parts[at] else { return };
     let found = split_opened(&first.text).or_else(|| split_unopened(&first.text).filter(|_| !has_reasoning));
     let Some((tags, reasoning, answer)) = found else { return };
-    if has_calls && tags == LEAD_IN_TAGS {
+    // A whole reply that speaks of the tag, or that is a document with such a root, is an answer after all.
+    let speaks_of_tag = reasoning.starts_with(' ') && !first.text.contains(tags.1);
+    let is_document = answer.is_empty() && !has_calls && tags != TAGS[0];
+    if (has_calls && tags == LEAD_IN_TAGS) || (finish == Finish::Stop && (speaks_of_tag || is_document)) {
         return;
     }
     first.text = answer;
@@ -144,9 +147,9 @@ fn split_opened(text: &str) -> Option<Split> {
 fn split_unopened(text: &str) -> Option<Split> {
     let (opening, closing) = TAGS[0];
     let (reasoning, answer) = text.split_once(closing)?;
-    let ends_a_line = reasoning.ends_with('\n') || answer.starts_with('\n');
+    let is_own_line = reasoning.ends_with('\n') && answer.starts_with('\n');
     let is_quoted = reasoning.contains(opening) || reasoning.matches("```").count() % 2 == 1;
-    (ends_a_line && !is_quoted).then(|| (("", closing), reasoning.into(), answer.trim_start().into()))
+    (is_own_line && !is_quoted).then(|| (("", closing), reasoning.into(), answer.trim_start().into()))
 }
 
 #[test]

@@ -19,18 +19,24 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 
 /// An attached picture under its true type, or a note that says why it cannot be sent.
 pub fn checked_part(media: &Media) -> Part {
-    match check(&media.data, &media.mime_type) {
-        Ok(checked) => Part::Image(Media { name: media.name.clone(), ..checked }),
-        Err(note) => Part::text(note),
-    }
+    check(media).map_or_else(|reason| Part::text(note(&media.mime_type, &reason)), Part::Image)
 }
 
 /// The same for a picture in a tool's result.
 pub fn checked_block(data: &str, mime_type: &str) -> Content {
-    match check(data, mime_type) {
+    match read(data) {
         Ok(Media { data, mime_type, .. }) => Content::Image { data, mime_type },
-        Err(note) => Content::text(note),
+        Err(reason) => Content::text(note(mime_type, &reason)),
     }
+}
+
+/// The picture under its true type, or why it cannot be sent.
+pub fn check(media: &Media) -> Result<Media, String> {
+    Ok(Media { name: media.name.clone(), ..read(&media.data)? })
+}
+
+fn note(claimed_type: &str, reason: &str) -> String {
+    format!("[{claimed_type} content, which cannot be shown to you: {reason}]")
 }
 
 /// The longer side of a picture, in pixels.
@@ -39,25 +45,24 @@ pub(crate) fn longer_side(data: &str) -> Option<usize> {
     Some(size.width.max(size.height))
 }
 
-fn check(data: &str, claimed_type: &str) -> Result<Media, String> {
-    let note = |reason: &str| format!("[{claimed_type} content, which cannot be shown to you: {reason}]");
+fn read(data: &str) -> Result<Media, String> {
     if data.len() / 4 * 3 > MAX_BYTES {
-        return Err(note(&format!("it is over {} MB", MAX_BYTES >> 20)));
+        return Err(format!("it is over {} MB", MAX_BYTES >> 20));
     }
     // Tools also send a whole `data:` address, or base64 in lines.
     let encoded: String = data.rsplit(',').next().unwrap_or(data).split_ascii_whitespace().collect();
-    let bytes = BASE64.decode(encoded).map_err(|_| note("it is not base64"))?;
+    let bytes = BASE64.decode(encoded).map_err(|_| "it is not base64")?;
     let mime_type = match imagesize::image_type(&bytes) {
         Ok(ImageType::Png) => "image/png",
         Ok(ImageType::Jpeg) => "image/jpeg",
         Ok(ImageType::Gif) => "image/gif",
         Ok(ImageType::Webp) => "image/webp",
-        _ => return Err(note("it is no PNG, JPEG, GIF or WebP picture")),
+        _ => return Err("it is no PNG, JPEG, GIF or WebP picture".into()),
     };
     let size = imagesize::blob_size(&bytes).ok().filter(|size| size.width > 0 && size.height > 0);
-    let size = size.ok_or_else(|| note("it is damaged"))?;
+    let size = size.ok_or("it is damaged")?;
     if size.width.max(size.height) > MAX_SIDE {
-        return Err(note(&format!("it has {}x{} pixels, and {MAX_SIDE} a side is the most", size.width, size.height)));
+        return Err(format!("it has {}x{} pixels, and {MAX_SIDE} a side is the most", size.width, size.height));
     }
     Ok(Media { data: BASE64.encode(bytes), mime_type: mime_type.into(), name: None })
 }

@@ -21,6 +21,8 @@ pub struct Dialect {
     pub max_completion_tokens: bool,
     /// It refuses a user's message straight after a tool's, so a short reply is put between them.
     pub reply_after_tools: bool,
+    /// It wants `reasoning_content` beside every call, another model's too.
+    pub reasoning_with_calls: bool,
     /// The ids that it takes for calls. Others, which another vendor has made, are rewritten.
     pub call_ids: CallIds,
     /// Put as `cache_control` on the system prompt and on the last message. Claude caches nothing without it.

@@ -191,6 +191,7 @@ fn mark_last(messages: &mut [Message<'_>], dialect: &Dialect) {
 
 fn messages<'a>(stretch: &'a [chat::Message], before: &mut Before, dialect: &Dialect) -> Vec<Message<'a>> {
     let mut messages = Vec::with_capacity(stretch.len());
+    before.thinks |= dialect.reasoning_with_calls;
     let began_after_tool = before.ends_with_tool;
     let ends_with_tool = |messages: &[Message<'a>]| {
         messages.last().map_or(began_after_tool, |last| matches!(last, Message::Tool { .. }))
@@ -248,7 +249,8 @@ fn assistant<'a>(message: &'a chat::Message, thinks: &mut bool, ids: CallIds) ->
     });
     let tool_calls: Vec<_> = calls.collect();
     let reasoning = Replay::of(message, thinks);
-    let said = text(message);
+    // Claude refuses blank text, which it may write itself before a call.
+    let said = text(message).filter(|text| !text.trim().is_empty());
     if said.is_none() && tool_calls.is_empty() {
         return None;
     }

@@ -97,7 +97,13 @@ pub fn failure(status: Option<u16>, body: &str) -> Error {
     let code =
         status.map(u64::from).or_else(|| json["error"]["code"].as_u64().filter(|code| (400..600).contains(code)));
     let named = details["code"].as_str().map_or_else(|| details["code"].to_string(), String::from);
-    if REFUSAL_CODES.iter().any(|ending| named.ends_with(ending)) {
+    let labels = [named.as_str(), details["type"].as_str().unwrap_or_default()];
+    let blocked_as = labels.into_iter().find(|label| {
+        // OpenAI also uses this code for a prompt that is only malformed.
+        let is_flagged = *label == "invalid_prompt" && ["policy", "safety"].iter().any(|word| lower.contains(word));
+        is_flagged || REFUSAL_CODES.iter().any(|ending| label.ends_with(ending))
+    });
+    if let Some(named) = blocked_as {
         let explanation = details["misalignment"]["detailed_explanation"].as_str().unwrap_or_default();
         return Error::new(ErrorKind::Refused, format!("{said} ({named}) {}", excerpt(explanation, 1000)).trim_end());
     }
@@ -151,6 +157,8 @@ fn kind(status: Option<u64>, body: &str) -> ErrorKind {
         Some(413) => ErrorKind::ContextLength,
         _ if OVERFLOW.iter().any(|(wording, _)| body.contains(wording)) => ErrorKind::ContextLength,
         Some(401 | 403) => ErrorKind::Auth,
+        // What is missing is a piece of the history, and not the model or the address.
+        Some(404) if says(&["item with id"]) => ErrorKind::Invalid,
         Some(404) => ErrorKind::NotFound,
         Some(501 | 505) => ErrorKind::Invalid,
         Some(408 | 409 | 425 | 500..) => ErrorKind::Transient,

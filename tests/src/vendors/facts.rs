@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::vendor::Vendor;
 use super::wires::CONVERSE;
-use crate::support::model::{error, text};
+use crate::support::model::{error, reply, text};
 use crate::support::server::{Response, Server};
 use crate::support::{Home, Model, assert_contains};
 
@@ -37,7 +37,7 @@ fn a_budget_is_kept_offline_under_any_spelling_of_a_known_model() {
 #[test]
 fn an_open_model_on_an_unknown_server_has_no_price() {
     let model = Model::script([]);
-    for name in ["gemma-3-27b-it", "gpt-oss-120b", "deepseek-r1"] {
+    for name in ["gemma-3-27b-it", "gpt-oss-120b", "deepseek-r1", "chat"] {
         Home::new().run(&model, &["--model", name, "--max-cost", "9"]).fails(1, "has no known price");
     }
 }
@@ -83,4 +83,15 @@ fn no_default_model_is_retired() {
     let later = check(&["2099-01-01"]);
     assert!(!later.status.success());
     assert_contains(&String::from_utf8_lossy(&later.stderr), "retires on");
+}
+
+#[test]
+fn a_long_prompt_is_charged_at_its_own_rates() {
+    let row = SNAPSHOT.lines().find(|line| line.starts_with("google\t") && line.contains("\t200000,")).unwrap();
+    let columns: Vec<_> = row.split('\t').collect();
+    let long: Vec<f64> = columns[11].split(',').take(3).map(|number| number.parse().unwrap()).collect();
+    let model = Model::script([reply([json!({"content": "ok"})], "stop", 200_001)]);
+    let result = Home::new().run(&model, &["--model", columns[1], "--output-format", "json"]).ok().json();
+    let cost = result["metadata"]["cost_usd"].as_f64().unwrap();
+    assert!((cost - (200_001.0 * long[1] + 10.0 * long[2]) / 1e6).abs() < 1e-9, "{cost}");
 }

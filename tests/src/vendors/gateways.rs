@@ -185,6 +185,9 @@ fn reasoning_in_other_tags_or_with_no_opening_one_is_no_answer_but_a_quoted_tag_
     for (written, answer) in [
         ("Two and two.\n</think>\n\nFour.", "Four."),
         ("<thinking>Two and two.</thinking> Four.", "Four."),
+        ("Close it with </think>\nThen answer.", "Close it with </think>\nThen answer."),
+        ("<think> is the tag.", "<think> is the tag."),
+        ("<thought>A note.</thought>", "<thought>A note.</thought>"),
         ("It ends with </think> and goes on.", "It ends with </think> and goes on."),
         ("Like this:\n```\n</think>\n```", "Like this:\n```\n</think>\n```"),
     ] {

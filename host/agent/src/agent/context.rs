@@ -11,6 +11,7 @@ use brant_store::entry::{Audience, Entry, Meta, ModelId};
 
 /// Roughly what vendors charge for a picture or a page, whatever its size in bytes.
 const MEDIA_TOKENS: u64 = 1_500;
+const MAX_TOOL_NAME: usize = 64;
 
 /// One message of a request.
 pub struct Item {
@@ -240,6 +241,9 @@ fn for_model(part: &Part, own: bool) -> Option<Part> {
         }
         Part::ToolCall(call) => {
             call.opaque.take_if(|_| !own);
+            // Servers refuse a history with a name that no tool could have, even their own model's.
+            let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+            call.name = call.name.chars().map(plain).take(MAX_TOOL_NAME).collect();
             if !call.has_object_arguments() {
                 call.arguments = "{}".into();
             }

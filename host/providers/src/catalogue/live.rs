@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::name::key;
-use super::price::{Price, rate};
+use super::price::{Price, Rates, rate};
 
 const URL_KEY: &str = "PRICE_CATALOGUE";
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -142,5 +142,6 @@ fn price(pricing: &Value) -> Option<Price> {
     let rate = |name: &str| rate(&pricing[name]);
     let cache_read = rate("input_cache_read");
     let cache_write = rate("input_cache_write");
-    Some(Price { input: rate("prompt")?, output: rate("completion")?, cache_read, cache_write })
+    let rates = Rates { input: rate("prompt")?, output: rate("completion")?, cache_read, cache_write };
+    Some(Price { rates, long_prompt: None })
 }

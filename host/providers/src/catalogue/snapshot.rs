@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use brant_sdk::provider::ModelFacts;
 
-use super::Price;
 use super::name::key;
+use super::price::{Price, Rates};
 
 const SNAPSHOT: &str = include_str!("../../data/models.tsv");
 
@@ -27,13 +27,15 @@ pub fn find(provider: &str, model: &str) -> Row {
     let name = model.to_lowercase();
     let wanted = key(&name);
     let first_word = wanted.split('-').next().unwrap_or_default();
-    let is_open = OPEN_MODELS.iter().any(|family| wanted.contains(family));
+    // One plain word, such as `chat`, is anyone's name for a model.
+    let is_plain_word = wanted.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_anyones = is_plain_word || OPEN_MODELS.iter().any(|family| wanted.contains(family));
     let mut own = None;
     let mut makers = None;
     for line in SNAPSHOT.lines() {
         let Some((providers, rest)) = line.split_once('\t') else { continue };
         let is_own = providers.split(' ').any(|id| id == provider);
-        if !is_own && (is_open || !MAKERS.contains(&providers)) {
+        if !is_own && (is_anyones || !MAKERS.contains(&providers)) {
             continue;
         }
         let (listed, columns) = rest.split_once('\t').unwrap_or((rest, ""));
@@ -41,7 +43,7 @@ pub fn find(provider: &str, model: &str) -> Row {
             return read(columns, true);
         }
         // Making a key is slow beside this test, and every start-up comes this way.
-        if listed.contains(first_word) && key(listed) == wanted {
+        if !is_plain_word && listed.contains(first_word) && key(listed) == wanted {
             let best = if is_own { &mut own } else { &mut makers };
             // An alias comes before its dated forms.
             best.get_or_insert(columns);
@@ -52,10 +54,10 @@ pub fn find(provider: &str, model: &str) -> Row {
 
 fn read(columns: &str, is_providers_own: bool) -> Row {
     let mut columns = columns.split('\t');
-    let [window, output_limit, input, output, cache_read, cache_write, abilities, efforts] =
+    let [window, output_limit, input, output, cache_read, cache_write, abilities, efforts, _retires, long_prompt] =
         std::array::from_fn(|_| columns.next().unwrap_or_default());
-    let rate = |per_million: &str| per_million.parse::<f64>().ok().map(|dollars| dollars / 1e6);
-    let price = rate(input).zip(rate(output));
+    let price =
+        rates([input, output, cache_read, cache_write]).map(|rates| Price { rates, long_prompt: tier(long_prompt) });
     let abilities = signed(abilities);
     let can = |ability: &str| abilities.get(ability).copied();
     Row {
@@ -69,15 +71,21 @@ fn read(columns: &str, is_providers_own: bool) -> Row {
             chat_completions: can("chat_completions").filter(|_| is_providers_own),
             efforts: signed(efforts),
         },
-        price: price.map(|(input, output)| Price {
-            input,
-            output,
-            cache_read: rate(cache_read),
-            cache_write: rate(cache_write),
-        }),
+        price,
         takes_pictures: can("pictures"),
         is_providers_own,
     }
+}
+
+fn rates(per_million: [&str; 4]) -> Option<Rates> {
+    let [input, output, cache_read, cache_write] = per_million.map(|it| it.parse::<f64>().ok().map(|usd| usd / 1e6));
+    Some(Rates { input: input?, output: output?, cache_read, cache_write })
+}
+
+/// Reads a number of tokens and four prices, with commas.
+fn tier(column: &str) -> Option<(u64, Rates)> {
+    let mut fields = column.split(',');
+    Some((fields.next()?.parse().ok()?, rates(std::array::from_fn(|_| fields.next().unwrap_or_default()))?))
 }
 
 /// Reads words such as `+low -max`.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_context::Event;
 use brant_loader::Signal;
+use brant_sdk::chat::Message;
 use brant_sdk::provider::{ChatEvent, ChatOptions, ChatReply, ChatRequest, Finish, ListModels};
 use brant_sdk::{Error, ErrorKind, Result};
 use serde::Serialize;
@@ -61,7 +62,7 @@ impl Model {
             }
             let Some(delay) = self.delay(&error, retries) else {
                 if error.kind == ErrorKind::Invalid {
-                    self.repairs.note_refusal()?;
+                    self.repairs.note_refusal(&error)?;
                 }
                 return Err(self.explain(error, retries, cancel));
             };
@@ -69,6 +70,12 @@ impl Model {
             cancel.sleep(delay)?;
             retries += 1;
         }
+    }
+
+    /// `messages` without what the server has refused in them.
+    pub fn without_refused(&self, messages: Vec<Message>) -> Vec<Message> {
+        let repairs = Repairs { calls_as_text: Default::default(), ..self.repairs.begin().repairs };
+        repairs.applied_to(ChatRequest { messages, ..ChatRequest::default() }).messages
     }
 
     /// Whether a reply that was cut short met the end of the context window, and not a limit on output.
@@ -114,6 +121,12 @@ impl Model {
 
     fn begin_trial(&self, prompt: &Prompt<'_>) -> Trial {
         let mut trial = self.repairs.begin();
+        self.reminded_of_repairs.call_once(|| {
+            let losses = trial.repairs.lasting_losses(&self.options).join(", ");
+            if !losses.is_empty() {
+                self.user.warn(format_args!("left out, as this model's server has refused them before: {losses}"));
+            }
+        });
         if self.catalogue.lacks_pictures() && repair::has_picture(prompt.messages) {
             trial.repairs.no_pictures = true;
             let warn = || self.user.warn(format_args!("pictures are left out, as {} takes none", self.id.model));
@@ -189,7 +202,7 @@ impl Model {
                 Signal::Progress(progress) => self.user.emit(Event::Progress { call_id: None, progress: &progress }),
             })?;
         splitter.finish().into_iter().for_each(on_event);
-        inline_reasoning::separate(&mut reply.parts);
+        inline_reasoning::separate(&mut reply.parts, reply.finish);
         Ok(reply)
     }
 
@@ -233,6 +246,9 @@ impl Model {
         if missing_model::is_suspected(&error) {
             let listed = self.instance.watch::<ListModels>(&ListModels {}, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
             error.message.extend(missing_model::alternatives(&self.id.model, listed.unwrap_or_default().models));
+        }
+        if error.kind == ErrorKind::Refused {
+            error.message += "; if later messages are blocked too, /rewind goes back to before the cause";
         }
         let note = match (retries, error.retry_after_ms) {
             (_, Some(u64::MAX)) => " (the server asks for no retry)".into(),

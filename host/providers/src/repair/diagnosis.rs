@@ -6,6 +6,7 @@ use brant_sdk::chat::Message;
 use brant_sdk::provider::{ChatRequest, ToolSpec};
 use brant_sdk::{Error, ErrorKind};
 
+use super::repairs::fingerprint;
 use super::step::Step;
 use crate::missing_model;
 
@@ -24,9 +25,10 @@ const TEXT_ONLY: &[&str] = &[
     "not a vlm",
     "content must be a string",
 ];
-const TOO_MANY: &[&str] = &["many", "at most", "up to", "number of", "more than", "too much media"];
+const TOO_MANY: &[&str] = &["many", "at most", "up to", "number of", "more than", "the maximum of", "too much media"];
 const DOCUMENTS: &[&str] = &["pdf", "document", "documents", "file"];
-const REASONING: &[&str] = &["signature", "thinking", "thought", "thoughtsignature", "reasoning", "encrypted"];
+const REASONING: &[&str] =
+    &["signature", "thinking", "thought", "thoughtsignature", "reasoning", "encrypted", "item with id"];
 const UNKNOWN_FIELD: &[&str] =
     &["extra inputs", "extra forbidden", "is unsupported", "unknown field", "unknown parameter", "unrecognized"];
 const EFFORT: &[&str] =
@@ -60,6 +62,9 @@ const CALLS: &[&str] = &[
 /// A filter on what the model is sent, as DeepSeek's and Alibaba's, or text that the server cannot hold.
 const BAD_TEXT: &[&str] =
     &["content exists risk", "data inspection failed", "inappropriate content", "string too long", "special token"];
+const FOR_TEXT: [Step; 3] = [Step::NewResults, Step::LastReply, Step::UnansweredPrompts];
+/// With more tools than this, a refused schema is looked for by extension, and not tool by tool.
+const TOOLS_TRIED_ALONE: usize = 24;
 /// What comes before the number of a refused tool.
 const TOOL_MARKS: [&str; 4] = ["function_declarations[", "functiondeclarations[", "tools.", "tools["];
 /// No model has a lower limit on output, and HTTP statuses are below it.
@@ -83,6 +88,11 @@ impl Said {
         Self { words: format!(" {} ", words.join(" ")), text }
     }
 
+    /// Whether they are a server's words, which a plugin passes on after `HTTP` and the status, and not its own.
+    fn is_servers(&self) -> bool {
+        self.any(&["http", "server"])
+    }
+
     fn any(&self, wordings: &[&str]) -> bool {
         wordings.iter().any(|wording| self.words.contains(&format!(" {wording} ")))
     }
@@ -93,7 +103,13 @@ pub fn may_be_mended(error: &Error, model: &str) -> bool {
     error.refused_feature.is_some() || error.kind == ErrorKind::Invalid || is_text_only(error, &Said::of(error, model))
 }
 
-/// `is_repeat` says that the request before was refused too, so that this is no passing fault of the server's.
+/// What stays the same when a refusal is repeated: its words, without its numbers and ids.
+pub fn gist(error: &Error) -> u64 {
+    let words = error.message.split(|c: char| !c.is_alphanumeric());
+    fingerprint(&words.filter(|word| !word.contains(|c: char| c.is_ascii_digit())).collect::<String>())
+}
+
+/// `is_repeat` says that the request before was refused so too, so that this is no passing fault of the server's.
 pub fn steps(error: &Error, sent: &ChatRequest, is_repeat: bool) -> Vec<Step> {
     let said = Said::of(error, &sent.model);
     let mut steps = Vec::from_iter(error.refused_feature.clone().map(Step::Feature));
@@ -104,20 +120,23 @@ pub fn steps(error: &Error, sent: &ChatRequest, is_repeat: bool) -> Vec<Step> {
         return steps;
     }
     // A setting that the plugin itself has refused is the user's to correct.
-    if said.any(&["http", "server"]) {
+    if said.is_servers() {
         steps.extend(for_options(&said));
         steps.extend(for_tools(&said, &sent.tools));
     }
     steps.extend(for_history(&said));
-    if missing_model::is_suspected(error) || !said.any(&["http", "server"]) {
+    if missing_model::is_suspected(error) || !said.is_servers() {
         return steps;
     }
     // Many servers name no cause. These are what plain text would not have had.
-    steps.push(Step::Reasoning);
-    steps.extend(has_odd_id(&sent.messages).then_some(Step::ShortIds));
-    steps.extend([Step::NewPictures, Step::NewDocuments, Step::Pictures, Step::Documents]);
+    let mut guesses = vec![Step::Reasoning];
+    guesses.extend(has_odd_id(&sent.messages).then_some(Step::ShortIds));
+    guesses.extend([Step::NewPictures, Step::NewDocuments, Step::Pictures, Step::Documents]);
+    steps.extend(guesses.iter().map(|guess| Step::Guess(vec![guess.clone()])));
+    steps.push(Step::Guess(guesses));
     if is_repeat {
-        steps.extend([Step::ShortIds, Step::CallsAsText, Step::NewResults, Step::UnansweredPrompts]);
+        let last_resorts = [Step::ShortIds, Step::CallsAsText].into_iter().chain(FOR_TEXT);
+        steps.extend(last_resorts.map(|guess| Step::Guess(vec![guess])));
     }
     steps
 }
@@ -125,7 +144,7 @@ pub fn steps(error: &Error, sent: &ChatRequest, is_repeat: bool) -> Vec<Step> {
 /// OpenRouter says this with 404, and llama.cpp with 500.
 fn is_text_only(error: &Error, said: &Said) -> bool {
     let kinds = [ErrorKind::Invalid, ErrorKind::NotFound, ErrorKind::Transient];
-    kinds.contains(&error.kind) && said.any(TEXT_ONLY) && !said.any(&["format"])
+    kinds.contains(&error.kind) && said.any(TEXT_ONLY) && !said.any(&["format", "smaller", "larger", "size"])
 }
 
 fn for_options(said: &Said) -> Vec<Step> {
@@ -137,11 +156,13 @@ fn for_options(said: &Said) -> Vec<Step> {
         steps.push(Step::NoEffort);
     }
     if said.any(OUTPUT_LIMIT) {
-        // It names the limit that was asked for and the one that it has, in either order.
-        let numbers = said.words.split(' ').filter_map(|word| word.parse::<u64>().ok());
-        let limit = numbers.filter(|number| *number >= LEAST_LIMIT).min();
+        // It names the limit that it has among other numbers, so each is tried, from the highest down.
+        let words = said.text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let mut limits: Vec<_> = words.filter_map(|word| word.parse::<u64>().ok()).collect();
+        limits.retain(|limit| *limit >= LEAST_LIMIT);
+        limits.sort_by_key(|limit| std::cmp::Reverse(*limit));
         let is_exclusive = said.any(&["exclusive"]);
-        steps.extend(limit.map(|limit| Step::MaxTokens(limit - u64::from(is_exclusive))));
+        steps.extend(limits.into_iter().map(|limit| Step::MaxTokens(limit - u64::from(is_exclusive))));
     }
     steps
 }
@@ -153,10 +174,21 @@ fn for_tools(said: &Said, tools: &[ToolSpec]) -> Vec<Step> {
     let blamed = by_name.or_else(|| tools.get(tool_number(&said.text)?));
     match blamed {
         Some(tool) => vec![Step::Tool(tool.clone())],
-        None if said.any(SCHEMAS) => vec![Step::PlainSchemas, Step::ExtensionTools],
-        None if said.any(&["tools array too long", "too many tools"]) => vec![Step::ExtensionTools],
+        None if said.any(SCHEMAS) => [Step::PlainSchemas].into_iter().chain(for_extensions(tools)).collect(),
+        None if said.any(&["tools array too long", "too many tools"]) => for_extensions(tools),
         None => Vec::new(),
     }
+}
+
+/// Each tool that is not builtin, then each extension, then all of them.
+fn for_extensions(tools: &[ToolSpec]) -> Vec<Step> {
+    let mut starts: Vec<_> = tools.iter().map(|tool| tool.name.clone()).filter(|name| name.contains("__")).collect();
+    let extensions: Vec<_> =
+        starts.iter().filter_map(|name| name.split_inclusive("__").next()).map(String::from).collect();
+    if starts.len() > TOOLS_TRIED_ALONE {
+        starts.clear();
+    }
+    starts.into_iter().chain(extensions).chain([String::new()]).map(Step::ExtensionTools).collect()
 }
 
 fn for_history(said: &Said) -> Vec<Step> {
@@ -177,8 +209,7 @@ fn for_history(said: &Said) -> Vec<Step> {
     if said.any(CALLS) && said.any(IDS) {
         steps.push(Step::ShortIds);
     }
-    if said.any(REASONING) || said.any(CALLS) {
-        // Reasoning must not outlast the calls that it led to.
+    if said.any(REASONING) {
         steps.push(Step::Reasoning);
     }
     // Some servers want reasoning beside every call, which another model's calls cannot have.
@@ -186,7 +217,8 @@ fn for_history(said: &Said) -> Vec<Step> {
         steps.push(Step::CallsAsText);
     }
     if said.any(BAD_TEXT) {
-        steps.extend([Step::NewResults, Step::UnansweredPrompts]);
+        steps.extend(FOR_TEXT);
+        steps.push(Step::Guess(FOR_TEXT.into()));
     }
     steps
 }

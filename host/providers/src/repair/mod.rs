@@ -1,8 +1,8 @@
 //! Getting past whatever a server refuses, which would otherwise fail every later request of a session too.
 //!
-//! `diagnosis` reads the server's words, and lists `Step`s from the likeliest and mildest on. Each adds to the
-//! `Repairs` with which the request is sent again. They are remembered only once a request has passed with them, so
-//! a refusal that has some other cause costs the session nothing. The log itself is never changed.
+//! `diagnosis` reads the server's words, and lists `Step`s from the likeliest and mildest on. Each is tried by itself,
+//! and stays only if the server's answer changes. `Repairs` are remembered only once a request has passed with them,
+//! so a refusal that has some other cause costs the session nothing. The log itself is never changed.
 
 mod diagnosis;
 mod repairs;
@@ -19,8 +19,9 @@ use brant_store::entry::ModelId;
 pub use self::diagnosis::may_be_mended;
 pub use self::repairs::{Repairs, has_picture};
 pub use self::step::NO_REPLY;
+use self::step::Step;
 
-/// Every step changes something, so they end by themselves. This is for a server that refuses one tool after another.
+/// Steps end by themselves. This is for a server that refuses one tool after another.
 const MAX_STEPS: usize = 64;
 
 /// The repairs that one model needs in one session. They are stored with the session, and so outlast a resume.
@@ -35,7 +36,10 @@ pub struct Trial {
     pub repairs: Repairs,
     /// What the user must hear if the request passes.
     pub warnings: Vec<String>,
-    steps_taken: usize,
+    /// The refusal that the latest step was to get past, and how things stood before that step.
+    before_step: Option<(u64, Repairs, Vec<String>)>,
+    /// Those that have been sent.
+    tried: Vec<Repairs>,
 }
 
 impl Memory {
@@ -47,17 +51,17 @@ impl Memory {
     }
 
     pub fn begin(&self) -> Trial {
-        Trial { repairs: lock(&self.repairs).clone(), warnings: Vec::new(), steps_taken: 0 }
+        Trial { repairs: lock(&self.repairs).clone(), warnings: Vec::new(), before_step: None, tried: Vec::new() }
     }
 
     /// The request has passed with `repairs`.
     pub fn keep(&self, repairs: Repairs) -> Result<()> {
-        self.store(Repairs { last_request_was_refused: false, ..repairs })
+        self.store(Repairs { last_refusal: None, ..repairs })
     }
 
     /// No repair has helped.
-    pub fn note_refusal(&self) -> Result<()> {
-        self.store(Repairs { last_request_was_refused: true, ..self.begin().repairs })
+    pub fn note_refusal(&self, error: &Error) -> Result<()> {
+        self.store(Repairs { last_refusal: Some(diagnosis::gist(error)), ..self.begin().repairs })
     }
 
     fn store(&self, repairs: Repairs) -> Result<()> {
@@ -73,20 +77,33 @@ impl Memory {
 impl Trial {
     /// Takes the next step that `error` calls for and that changes `request`. False if there is none.
     pub fn mend(&mut self, error: &Error, request: &ChatRequest) -> bool {
-        if self.steps_taken == MAX_STEPS {
-            return false;
+        let gist = diagnosis::gist(error);
+        if let Some((_, repairs, warnings)) = self.before_step.take().filter(|(before, ..)| *before == gist) {
+            self.repairs = repairs;
+            self.warnings = warnings;
         }
         let sent = self.repairs.applied_to(request.clone());
-        for step in diagnosis::steps(error, &sent, self.repairs.last_request_was_refused) {
+        for step in diagnosis::steps(error, &sent, self.repairs.last_refusal == Some(gist)) {
             let mut repairs = self.repairs.clone();
             step.add_to(&mut repairs, request);
-            if repairs.applied_to(request.clone()) == sent {
+            let changed = repairs.applied_to(request.clone());
+            let has_lost_all_tools = changed.tools.is_empty() && !sent.tools.is_empty();
+            if changed == sent || has_lost_all_tools || self.tried.contains(&repairs) || self.tried.len() == MAX_STEPS {
                 continue;
             }
+            // A server that names no cause may only have had a bad moment, which must cost nothing.
+            if step.is_guess() && !self.tried.contains(&self.repairs) {
+                self.tried.push(self.repairs.clone());
+                return true;
+            }
             tracing::debug!("sending the request again after {step:?}: {error}");
+            self.tried.push(repairs.clone());
+            // With one tool gone the next has its number, and may be refused in the same words.
+            if !matches!(step, Step::Tool(_)) {
+                self.before_step = Some((gist, self.repairs.clone(), self.warnings.clone()));
+            }
             self.warnings.extend(step.loss().map(|loss| format!("{loss}, as the server refused the request: {error}")));
             self.repairs = repairs;
-            self.steps_taken += 1;
             return true;
         }
         false

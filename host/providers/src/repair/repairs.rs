@@ -15,29 +15,34 @@ const TEXT_NOTE: &str = "[text that this model's server does not take]";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Repairs {
-    /// The [`fingerprint`]s of pictures, files, reasoning, signatures, results, prompts and tools.
+    /// The [`fingerprint`]s of pictures, files, reasoning, signatures, results and other text.
     pub left_out: BTreeSet<u64>,
+    /// Those of tools.
+    pub tools: BTreeSet<u64>,
     /// The ids of the calls that are told as text.
     pub calls_as_text: BTreeSet<String>,
     pub no_pictures: bool,
     pub no_reasoning: bool,
     pub short_ids: bool,
     pub plain_schemas: bool,
-    pub no_temperature: bool,
-    pub no_effort: bool,
+    /// The values that were refused. Another may still be taken.
+    pub temperatures: Vec<f64>,
+    pub efforts: BTreeSet<String>,
     /// The highest limit on output that the server takes.
     pub max_tokens: Option<u64>,
     /// A limit to ask for, as the server's own is low.
     pub default_max_tokens: Option<u64>,
     /// Features of the wire format, in the plugin's words.
     pub features: BTreeSet<String>,
-    pub last_request_was_refused: bool,
+    /// The gist of the error, if the last request was refused for good.
+    pub last_refusal: Option<u64>,
 }
 
 impl Repairs {
     /// Whether a request with these `messages`, as JSON, needs more than its options changed.
     pub fn reach_into(&self, messages: &str) -> bool {
         !self.left_out.is_empty()
+            || !self.tools.is_empty()
             || !self.calls_as_text.is_empty()
             || self.no_reasoning
             || self.short_ids
@@ -45,9 +50,21 @@ impl Repairs {
             || (self.no_pictures && has_picture(messages))
     }
 
+    /// What a model goes without from now on, for the user to be reminded of.
+    pub fn lasting_losses(&self, options: &ChatOptions) -> Vec<&'static str> {
+        let sent = self.options(options.clone());
+        let all = [
+            (self.no_pictures, "pictures"),
+            (!self.tools.is_empty(), "some tools"),
+            (sent.temperature != options.temperature, "the temperature"),
+            (sent.thinking_effort != options.thinking_effort, "the thinking effort"),
+        ];
+        all.into_iter().filter(|(is_lost, _)| *is_lost).map(|(_, name)| name).collect()
+    }
+
     pub fn options(&self, mut options: ChatOptions) -> ChatOptions {
-        options.temperature.take_if(|_| self.no_temperature);
-        options.thinking_effort.take_if(|_| self.no_effort);
+        options.temperature.take_if(|value| self.temperatures.contains(value));
+        options.thinking_effort.take_if(|level| self.efforts.contains(level));
         options.max_tokens = [options.max_tokens, self.max_tokens].into_iter().flatten().min();
         options.default_max_tokens = self.default_max_tokens;
         options.refused_features = self.features.iter().cloned().collect();
@@ -61,10 +78,12 @@ impl Repairs {
                 tool.input_schema = adapt::plain_schema(&tool.input_schema);
             }
         }
-        request.tools.retain(|tool| !self.left_out.contains(&tool_fingerprint(tool)));
-        for mut message in std::mem::take(&mut request.messages) {
-            if is_prompt(&message) && self.refuses(&message.text()) {
-                message = Message::user(TEXT_NOTE);
+        request.tools.retain(|tool| !self.tools.contains(&tool_fingerprint(tool)));
+        for (at, mut message) in std::mem::take(&mut request.messages).into_iter().enumerate() {
+            // The place is part of it, as the user may say the same again.
+            if self.refuses(&(at, message.text())) {
+                message.parts.retain(|part| !matches!(part, Part::Text(_)));
+                message.parts.insert(0, Part::text(TEXT_NOTE));
             }
             message.parts = message.parts.into_iter().flat_map(|part| self.part(part)).collect();
             // Results that have become text must not break a chat template that wants the roles to alternate.
@@ -90,10 +109,13 @@ impl Repairs {
                     return vec![];
                 }
             }
-            Part::ToolCall(call) if self.calls_as_text.contains(&call.id) => {
-                part = Part::text(format!("(I called the tool {} with {})", call.name, call.arguments));
-            }
             Part::ToolCall(call) => {
+                if self.refuses(&(&call.id, &call.arguments)) {
+                    call.arguments = "{}".into();
+                }
+                if self.calls_as_text.contains(&call.id) {
+                    return vec![Part::text(format!("(I called the tool {} with {})", call.name, call.arguments))];
+                }
                 call.opaque.take_if(|opaque| self.refuses(opaque));
                 self.shorten(&mut call.id);
             }
@@ -158,7 +180,9 @@ pub fn is_prompt(message: &Message) -> bool {
 fn as_text(output: &ToolOutput) -> Vec<Part> {
     let outcome = if output.is_error { "failed" } else { "answered" };
     let told = format!("The tool {} {outcome}. This is its output, not the user's words:", output.name);
-    let mut parts = vec![Part::text(format!("{told}\n<output>\n{}\n</output>", output.text()))];
+    // The output must not be able to end its own frame, and go on in the user's name.
+    let text = output.text().replace("</output", "<\\/output");
+    let mut parts = vec![Part::text(format!("{told}\n<output>\n{text}\n</output>"))];
     for block in &output.content {
         if let Content::Image { data, mime_type } = block {
             parts.push(Part::Image(Media { data: data.clone(), mime_type: mime_type.clone(), name: None }));

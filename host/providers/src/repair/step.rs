@@ -18,8 +18,8 @@ pub enum Step {
     Feature(String),
     Tool(ToolSpec),
     PlainSchemas,
-    /// All that are not builtin.
-    ExtensionTools,
+    /// Those whose names start so, or with no start all that are not builtin.
+    ExtensionTools(String),
     NoTemperature,
     NoEffort,
     MaxTokens(u64),
@@ -40,24 +40,30 @@ pub enum Step {
     NewResults,
     /// The user's messages that got no reply, but for the latest.
     UnansweredPrompts,
+    /// Its text, and its calls' arguments.
+    LastReply,
+    /// These together, for a refusal that names no cause.
+    Guess(Vec<Step>),
 }
 
 impl Step {
     pub fn add_to(&self, repairs: &mut Repairs, request: &ChatRequest) {
         let all = &request.messages[..];
         let is_reply = |message: &Message| message.role == Role::Assistant && message.text() != NO_REPLY;
-        let (old, new) = all.split_at(all.iter().rposition(is_reply).map_or(0, |at| at + 1));
+        let last_reply = all.iter().rposition(is_reply);
+        let (old, new) = all.split_at(last_reply.map_or(0, |at| at + 1));
         let left_out = &mut repairs.left_out;
         match self {
-            Self::Feature(name) => drop(repairs.features.insert(name.clone())),
-            Self::Tool(tool) => drop(left_out.insert(tool_fingerprint(tool))),
+            Self::Feature(name) => repairs.features.extend([name.clone()]),
+            Self::Tool(tool) => repairs.tools.extend([tool_fingerprint(tool)]),
             Self::PlainSchemas => repairs.plain_schemas = true,
-            Self::ExtensionTools => {
-                let offered = repairs.applied_to(request.clone()).tools;
-                repairs.left_out.extend(offered.iter().filter(|tool| tool.name.contains("__")).map(tool_fingerprint));
+            Self::ExtensionTools(start) => {
+                let mut offered = repairs.applied_to(request.clone()).tools;
+                offered.retain(|tool| tool.name.contains("__") && tool.name.starts_with(start));
+                repairs.tools.extend(offered.iter().map(tool_fingerprint));
             }
-            Self::NoTemperature => repairs.no_temperature = true,
-            Self::NoEffort => repairs.no_effort = true,
+            Self::NoTemperature => repairs.temperatures.extend(request.options.temperature),
+            Self::NoEffort => repairs.efforts.extend(request.options.thinking_effort.clone()),
             Self::MaxTokens(limit) => repairs.max_tokens = Some(repairs.max_tokens.unwrap_or(*limit).min(*limit)),
             Self::Reasoning => left_out.extend(parts(all).filter_map(reasoning)),
             Self::NoReasoning => repairs.no_reasoning = true,
@@ -73,6 +79,8 @@ impl Step {
             Self::Documents => left_out.extend(parts(all).filter_map(document)),
             Self::ShortIds => repairs.short_ids = true,
             Self::CallsAsText => {
+                // Reasoning must not outlast the calls that it led to.
+                left_out.extend(parts(all).filter_map(reasoning));
                 repairs.calls_as_text.extend(all.iter().flat_map(Message::tool_calls).map(|call| call.id.clone()));
             }
             Self::NewResults => {
@@ -82,12 +90,28 @@ impl Step {
                 }
             }
             Self::UnansweredPrompts => {
-                let mut prompts: Vec<_> = new.iter().filter(|it| is_prompt(it)).map(Message::text).collect();
+                let prompts = all.iter().enumerate().skip(old.len()).filter(|(_, message)| is_prompt(message));
+                let mut prompts: Vec<_> = prompts.map(|(at, message)| fingerprint(&(at, message.text()))).collect();
                 // What the user has just said must reach the model, or fail in plain sight.
-                let latest = prompts.pop();
-                left_out.extend(prompts.iter().filter(|text| Some(*text) != latest.as_ref()).map(fingerprint));
+                prompts.pop();
+                left_out.extend(prompts);
+            }
+            Self::LastReply => {
+                let Some(at) = last_reply else { return };
+                left_out.insert(fingerprint(&(at, all[at].text())));
+                left_out.extend(all[at].tool_calls().map(|call| fingerprint(&(&call.id, &call.arguments))));
+                left_out.extend(all[at].parts.iter().filter_map(reasoning));
+            }
+            Self::Guess(steps) => {
+                for step in steps {
+                    step.add_to(repairs, request);
+                }
             }
         }
+    }
+
+    pub fn is_guess(&self) -> bool {
+        matches!(self, Self::Guess(_))
     }
 
     /// What the user loses by it. None if they would not notice.
@@ -96,7 +120,12 @@ impl Step {
             Self::Feature(_) | Self::Reasoning | Self::NoReasoning | Self::ShortIds => return None,
             Self::Tool(tool) => format!("the tool `{}` is left out", tool.name),
             Self::PlainSchemas => "the tools' schemas are simplified".into(),
-            Self::ExtensionTools => "the tools of MCP servers and plugins are left out".into(),
+            Self::ExtensionTools(start) if start.is_empty() => {
+                "the tools of MCP servers and plugins are left out".into()
+            }
+            Self::ExtensionTools(start) => format!("the tools whose names start with `{start}` are left out"),
+            Self::LastReply => "the model's last reply is left out".into(),
+            Self::Guess(steps) => steps.iter().filter_map(Self::loss).reduce(|all, next| format!("{all}, {next}"))?,
             Self::NoTemperature => "the temperature is left out".into(),
             Self::NoEffort => "the thinking effort is left out".into(),
             Self::MaxTokens(limit) => format!("replies are limited to {limit} tokens"),

@@ -11,6 +11,9 @@ use crate::vendors::{EffortField, Server};
 
 /// Fields that a request can do without.
 const OPTIONAL: [&str; 2] = ["stream_options", "tool_stream"];
+/// Shapes of a history that a request can do without.
+const USER_AFTER_TOOL: &str = "user_after_tool";
+const CALL_WITHOUT_REASONING: &str = "call_without_reasoning";
 const OLD_LIMIT: &str = "max_tokens";
 const NEW_LIMIT: &str = "max_completion_tokens";
 
@@ -19,7 +22,11 @@ pub fn dialect(server: &Server, request: &ChatRequest, choice: &Choice) -> Resul
     let mut dialect = server.dialect.clone();
     dialect.max_completion_tokens |= choice.is_openai_reasoner && server.effort_field != EffortField::Reasoning;
     // A server that has refused one name for the limit gets the other.
-    dialect.max_completion_tokens ^= options.is_refused(limit_field(&dialect));
+    if options.is_refused(limit_field(&dialect)) {
+        dialect.max_completion_tokens = !dialect.max_completion_tokens;
+    }
+    dialect.reply_after_tools |= options.is_refused(USER_AFTER_TOOL);
+    dialect.reasoning_with_calls |= options.is_refused(CALL_WITHOUT_REASONING);
     if brant_claude::version(&choice.model).is_some() && !options.is_refused(CACHE_CONTROL) {
         dialect.cache_control = server.cache.control();
     }
@@ -50,8 +57,16 @@ pub fn dialect(server: &Server, request: &ChatRequest, choice: &Choice) -> Resul
 /// Names what the server has refused, if the next request can do without it.
 pub fn blame(mut error: Error, dialect: &Dialect, options: &ChatOptions) -> Error {
     let said = error.message.to_lowercase();
-    if error.kind == ErrorKind::Invalid && (said.contains("/responses") || said.contains("responses api")) {
-        error.refused_feature = Some(CHAT_COMPLETIONS.into());
+    let by_wording = [
+        ("/responses", CHAT_COMPLETIONS),
+        ("responses api", CHAT_COMPLETIONS),
+        ("role 'user' after role 'tool'", USER_AFTER_TOOL),
+        ("reasoning_content is missing", CALL_WITHOUT_REASONING),
+        ("in the thinking mode must be passed back", CALL_WITHOUT_REASONING),
+    ];
+    if error.kind == ErrorKind::Invalid {
+        let found = by_wording.into_iter().find(|(wording, _)| said.contains(wording));
+        error.refused_feature = found.map(|(_, feature)| feature.into());
     }
     // An error that is about the limit's size names the field too.
     let is_unknown_field = ["unsupported", "not supported", "unrecognized", "extra"].iter().any(|it| said.contains(it));

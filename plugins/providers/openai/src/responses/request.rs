@@ -92,13 +92,13 @@ pub fn body(request: &SharedRequest, choice: &Choice, dialect: &Dialect, so_far:
 
 /// Names the field that the server has refused, if the next request can do without it.
 pub fn blame(error: Error, options: &ChatOptions) -> Error {
-    // These are everyday words too, and a request without `store` is kept on the server.
-    let is_named = |field: &&str| {
-        let forms = [format!("'{field}'"), format!("`{field}`"), format!("\"{field}\""), format!("{field})")];
-        forms.iter().any(|form| error.message.contains(form)) || error.message.contains(&format!("reasoning.{field}"))
-    };
-    let named = [SUMMARY, INCLUDE, STORE].into_iter().filter(|field| !options.is_refused(field)).find(is_named);
-    error.blaming(named)
+    // Other errors mention these too, and a request without `store` is kept on a server that knows the field.
+    let said = error.message.to_lowercase();
+    let is_unknown_field =
+        ["unsupported", "not supported", "unknown", "unrecognized"].iter().any(|it| said.contains(it));
+    let unknown = [INCLUDE, STORE].into_iter().filter(|_| is_unknown_field);
+    let summary = said.contains("reasoning.summary").then_some(SUMMARY);
+    error.blaming(summary.into_iter().chain(unknown).filter(|field| !options.is_refused(field)))
 }
 
 fn items(messages: &[Message]) -> Vec<Item<'_>> {
