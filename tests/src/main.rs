@@ -36,6 +36,8 @@ mod local;
 mod log;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod message_box;
 #[cfg(target_os = "linux")]
 mod middleware;
 mod modes;

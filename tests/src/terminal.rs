@@ -15,19 +15,19 @@ const CTRL_D: &str = "\x04";
 /// Shown once a question takes keys.
 pub const LISTENING: &str = "Enter to confirm";
 
-fn session(home: &Home, model: &Model, args: &[&str]) -> Pty {
+pub fn session(home: &Home, model: &Model, args: &[&str]) -> Pty {
     let pty = home.brant(&[&["session"], args].concat()).model(model).on_terminal(80);
     pty.at_prompt();
     pty
 }
 
 /// The user's messages in the last request, without the turn's context.
-fn sent(model: &Model) -> Vec<String> {
+pub fn sent(model: &Model) -> Vec<String> {
     model.last().texts("user").iter().map(|text| text.rsplit("</turn-context>\n").next().unwrap().to_owned()).collect()
 }
 
 /// A reply that starts with `start`, and never ends.
-fn stalled(start: &str) -> Response {
+pub fn stalled(start: &str) -> Response {
     Response::events([delta(json!({"content": start}))]).then(Piece::Repeat(b": wait\n\n".into()))
 }
 
@@ -158,7 +158,7 @@ fn ctrl_c_stops_the_turn_and_keeps_the_session() {
     let (home, model) =
         (Home::new(), Model::script([stalled("Half an"), shell("echo $((40 + 2)); sleep 600"), text("Here")]));
     let mut pty = session(&home, &model, &[]);
-    pty.press("one\r").sees("Half an").sees("Ctrl-C to stop").press(CTRL_C).sees("Half an\n\nStopped.").at_prompt();
+    pty.press("one\r").sees("Half an").sees("Esc to stop").press(CTRL_C).sees("Half an\n\nStopped.").at_prompt();
     pty.press("two\r").sees("│ 42").press(CTRL_C).at_prompt();
     pty.press("three\r").sees("Here").at_prompt().sees("110 of 128k");
     assert_eq!(sent(&model), ["one", "two", "three"]);
@@ -347,15 +347,4 @@ fn messages_come_from_prompts_and_from_the_editor() {
         pty.at_prompt().press(line).press("\r").sees(said);
     }
     assert_eq!(sent(&model), ["Greet the world", "start and end"]);
-}
-
-#[test]
-fn what_is_typed_during_a_turn_is_the_next_message() {
-    let steps = [shell("until [ -e typed ]; do sleep 0.05; done"), text("First"), text("Second")];
-    let (home, model) = (Home::new(), Model::script(steps));
-    let pty = session(&home, &model, &[]);
-    pty.press("one\r").sees("Running").press("two\r");
-    home.write("work/typed", "");
-    pty.sees("First\n\n❯ two\n\nSecond");
-    assert_eq!(sent(&model), ["one", "two"]);
 }

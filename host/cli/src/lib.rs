@@ -43,6 +43,10 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
             let message = format!("unrecognized subcommand '{}': {reason}", first.display());
             definition.error(clap::error::ErrorKind::InvalidSubcommand, message).exit();
         }
+        let is_one_word = |word: &str| word.is_ascii() && !word.starts_with('-') && !word.contains(char::is_whitespace);
+        if first.to_str().is_some_and(|word| is_one_word(word) && word != "help") {
+            definition = commands::definition_without_task(&app.brand);
+        }
         definition = commands::offered::extend(definition, &app);
     }
     let matches = match definition.try_get_matches() {

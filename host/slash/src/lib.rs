@@ -1,12 +1,16 @@
 //! The slash commands of the terminal, `run` and ACP: what there is, and what each does. It draws nothing.
 //!
 //! Of two with one name the first counts: the host's own, the user's recipes, middleware's, then extensions' prompts.
+//! A few of the host's have names that users give their own commands, and come last instead.
 
+mod attachments;
 mod effect;
 pub mod prompts;
 mod recipes;
+mod reports;
 mod session;
 mod table;
+mod tasks;
 
 use brant_agent::{Agent, Scope};
 use brant_automation::recipe;
@@ -14,8 +18,10 @@ use brant_base::Cancel;
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
 
+pub use self::attachments::{attached, typed_text, with_attachments};
 pub use self::effect::{Effect, TerminalCommand};
-use self::table::{COMMANDS, Run};
+pub use self::table::EFFORTS;
+use self::table::{COMMANDS, Command, Run};
 
 /// Where a command is typed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,8 +43,18 @@ pub struct Listed {
 
 /// The commands that are known without asking an extension.
 pub fn list(scope: &Scope, place: Place) -> Vec<Listed> {
+    list_with(scope, place, Vec::new())
+}
+
+/// The same with the extensions' prompts, for which a server may keep us waiting.
+pub fn list_with_prompts(scope: &Scope, place: Place, cancel: &Cancel) -> Vec<Listed> {
+    list_with(scope, place, prompts::all(scope, cancel, &mut drop))
+}
+
+fn list_with(scope: &Scope, place: Place, prompts: Vec<prompts::Offer>) -> Vec<Listed> {
+    let own = || COMMANDS.iter().filter(|command| command.works_in(place));
     let mut all = Vec::new();
-    for command in COMMANDS.iter().filter(|command| command.works_in(place)) {
+    for command in own().filter(|command| !command.gives_way) {
         let names = command.names.iter().map(ToString::to_string).collect();
         all.push(Listed { names, usage: command.usage.into(), about: command.about.into() });
     }
@@ -48,16 +64,11 @@ pub fn list(scope: &Scope, place: Place) -> Vec<Listed> {
     for command in scope.middleware.commands() {
         add(&mut all, format!("/{}", command.name), command.usage, command.description);
     }
-    all
-}
-
-/// The same with the extensions' prompts, for which a server may keep us waiting.
-pub fn list_with_prompts(scope: &Scope, place: Place, cancel: &Cancel) -> Vec<Listed> {
-    let mut all = list(scope, place);
-    for offer in prompts::all(scope, cancel, &mut drop) {
-        if is_name(&offer.prompt.name) {
-            add(&mut all, format!("/{}", offer.prompt.name.to_lowercase()), offer.usage(), offer.prompt.description);
-        }
+    for offer in prompts.into_iter().filter(|offer| is_name(&offer.prompt.name)) {
+        add(&mut all, format!("/{}", offer.prompt.name.to_lowercase()), offer.usage(), offer.prompt.description);
+    }
+    for command in own().filter(|command| command.gives_way) {
+        add(&mut all, command.names[0].into(), command.usage.into(), command.about.into());
     }
     all
 }
@@ -76,21 +87,32 @@ pub fn run(agent: &mut Agent, line: &str, place: Place, cancel: &Cancel) -> Resu
     let name = word.to_lowercase();
     let rest = rest.trim();
     let Some(bare_name) = name.strip_prefix('/') else { return Ok(None) };
-    if let Some(command) = table::find(&name).filter(|command| command.works_in(place)) {
-        if command.usage.is_empty() && !rest.is_empty() {
-            return match place {
-                Place::Terminal => Err(Error::invalid(format_args!("{name} takes nothing after it"))),
-                // A task may well start with a path such as `/status`.
-                Place::Elsewhere => Ok(None),
-            };
-        }
-        return match command.run {
-            Run::Anywhere(run) => run(agent, rest, cancel).map(Some),
-            Run::InTerminal(command) => Ok(Some(Effect::Terminal(command, rest.into()))),
+    let own = table::find(&name).filter(|command| command.works_in(place));
+    if own.is_none_or(|command| command.gives_way)
+        && let Some(effect) = run_added(agent.scope(), bare_name, rest, cancel)?
+    {
+        return Ok(Some(effect));
+    }
+    own.map_or(Ok(None), |command| run_own(agent, command, rest, place, cancel))
+}
+
+fn run_own(agent: &mut Agent, command: &Command, rest: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
+    if command.usage.is_empty() && !rest.is_empty() {
+        return match place {
+            Place::Terminal => Err(Error::invalid(format_args!("{} takes nothing after it", command.names[0]))),
+            // A task may well start with a path such as `/status`.
+            Place::Elsewhere => Ok(None),
         };
     }
-    let scope = agent.scope();
-    if let Some(effect) = recipes::run(scope, &name, rest, cancel)? {
+    match command.run {
+        Run::Anywhere(run) => run(agent, rest, cancel).map(Some),
+        Run::InTerminal(command) => Ok(Some(Effect::Terminal(command, rest.into()))),
+    }
+}
+
+/// A recipe's, middleware's or extension's command.
+fn run_added(scope: &Scope, bare_name: &str, rest: &str, cancel: &Cancel) -> Result<Option<Effect>> {
+    if let Some(effect) = recipes::run(scope, &format!("/{bare_name}"), rest, cancel)? {
         return Ok(Some(effect));
     }
     if let Some(outcome) = scope.middleware.run_command(bare_name, rest, cancel)? {
@@ -110,6 +132,13 @@ pub fn usage(name: &str) -> Error {
 /// Whether it could follow the slash of a command, as `usr/bin/x` could not.
 pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
+}
+
+/// Whether `line` starts with a slash and a name, unlike `/usr/bin/x`, `/tmp` or `//`.
+pub fn looks_like_command(line: &str) -> bool {
+    let word = line.split(char::is_whitespace).next().unwrap_or_default();
+    let Some(name) = word.strip_prefix('/') else { return false };
+    name.is_empty() || (is_name(name) && (table::find(word).is_some() || !std::path::Path::new(word).exists()))
 }
 
 fn add(all: &mut Vec<Listed>, name: String, usage: String, about: String) {

@@ -13,8 +13,8 @@ pub fn clear(agent: &mut Agent, _: &str, _: &Cancel) -> Result<Effect> {
     Ok(Effect::Say("The model has forgotten the conversation.".into()))
 }
 
-pub fn compact(agent: &mut Agent, _: &str, cancel: &Cancel) -> Result<Effect> {
-    let outcome = if agent.compact(cancel)? { "Compacted." } else { "There is nothing to compact yet." };
+pub fn compact(agent: &mut Agent, wishes: &str, cancel: &Cancel) -> Result<Effect> {
+    let outcome = if agent.compact_with(wishes, cancel)? { "Compacted." } else { "There is nothing to compact yet." };
     Ok(Effect::Say(outcome.into()))
 }
 

@@ -1,12 +1,18 @@
 //! The front end for people. Standard output holds the model's answers, and standard error all the rest.
 
+mod approval;
+mod attention;
 pub mod checkup;
 mod conversation;
 mod diff;
 mod editor;
 mod form;
+mod keyboard;
 mod markdown;
+mod message_box;
 pub mod out;
+mod picker;
+mod programs;
 pub mod progress;
 mod question;
 mod screen;
@@ -18,6 +24,7 @@ mod tools;
 mod tty;
 mod view;
 
+use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -32,6 +39,7 @@ use brant_sdk::service::{AskUser, UserAnswer};
 
 pub use self::conversation::{Opening, converse};
 pub use self::editor::history::forget as forget_typed;
+use self::keyboard::Keyboard;
 use self::question::Choice;
 pub use self::question::can_ask;
 pub use self::status::Status;
@@ -51,12 +59,36 @@ pub struct Terminal {
     view: Arc<Mutex<View>>,
     /// Started when something first moves, which it never does for a pipe.
     animator: OnceLock<Thread>,
+    keyboard: Keyboard,
+}
+
+/// The view under its lock. Printing takes the live area away, so it is drawn again when the lock is given up.
+struct Locked<'a>(MutexGuard<'a, View>);
+
+impl Deref for Locked<'_> {
+    type Target = View;
+
+    fn deref(&self) -> &View {
+        &self.0
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut View {
+        &mut self.0
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.0.mend_live_area();
+    }
 }
 
 impl Terminal {
     pub fn new(app: &App, options: Options) -> Self {
         let view = View::new(options, app.brand.theme.accent.clone());
-        Self { view: Arc::new(Mutex::new(view)), animator: OnceLock::new() }
+        Self { view: Arc::new(Mutex::new(view)), animator: OnceLock::new(), keyboard: Keyboard::default() }
     }
 
     /// Ends a turn, however it went. Call it before printing anything else.
@@ -91,8 +123,8 @@ impl Terminal {
         self.view().theme
     }
 
-    fn view(&self) -> MutexGuard<'_, View> {
-        lock(&self.view)
+    fn view(&self) -> Locked<'_> {
+        Locked(lock(&self.view))
     }
 
     /// Changes the view, and keeps it moving if it needs to.
@@ -151,33 +183,14 @@ impl Frontend for Terminal {
 
     fn event(&self, event: Event<'_>) {
         self.update(|view| view.event(event));
+        // A message may have left the queue, or the mode have changed.
+        if matches!(event, Event::Meter(_) | Event::Warning(_)) {
+            self.follow_session();
+        }
     }
 
     fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
-        if !can_ask() {
-            return Answer::Nobody;
-        }
-        self.view().review(request.call_id, request.action);
-        let rules = request.rules.join(", ");
-        let mut choices = vec![Choice::new(Answer::Once, "Allow", "")];
-        choices.extend((!rules.is_empty()).then(|| Choice::new(Answer::Always, "Always allow", &rules)));
-        choices.push(Choice::new(Answer::Deny, "Deny", "and let the model go on"));
-        choices.push(Choice::new(Answer::Cancel, "Cancel", "and stop this turn"));
-        let title = format!("Allow {}?\n{}", request.action.tool, request.reason);
-        let answer = self.choose(&title, choices, cancel).unwrap_or(Answer::Cancel);
-        let mut view = self.view();
-        let decision = match answer {
-            Answer::Once => Line::of(view.theme.green, "  ✓ Allowed"),
-            Answer::Always => Line::of(view.theme.green, "  ✓ Always allowed ").and(view.theme.dim, rules),
-            Answer::Deny => Line::of(view.theme.red, "  ✗ Denied"),
-            Answer::Cancel | Answer::Nobody => Line::of(view.theme.red, "  ✗ Cancelled"),
-        };
-        view.decided(request.call_id, decision);
-        if !matches!(answer, Answer::Once | Answer::Always) {
-            view.forget(request.call_id);
-        }
-        view.tick();
-        answer
+        self.ask_approval(request, cancel)
     }
 
     fn is_attended(&self) -> bool {

@@ -1,18 +1,21 @@
-//! Questions in the live area. Unlike a library's prompts, they can be called off, and they ignore type-ahead.
+//! Questions in the live area. Unlike a library's prompts, they can be called off, and text that is
+//! meant for the message box goes there.
 
+use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
+use std::sync::MutexGuard;
 use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
+use super::keyboard::POLL;
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::Theme;
-use super::{Terminal, screen};
+use super::{Terminal, screen, tty};
 
 /// A question listens only once no key has come for this long, so that what was meant for the prompt cannot answer it.
 const QUIET: Duration = Duration::from_millis(400);
-const POLL: Duration = Duration::from_millis(50);
 
 /// Whether someone is there to answer.
 pub fn can_ask() -> bool {
@@ -32,54 +35,115 @@ impl<T> Choice<T> {
     }
 }
 
-/// The terminal in raw mode, for as long as a question is open.
-struct Open<'a> {
+/// The keyboard, for as long as a question is open.
+pub struct Open<'a> {
     terminal: &'a Terminal,
     cancel: &'a Cancel,
+    _keys: MutexGuard<'a, ()>,
     listens_from: Instant,
+    /// The user has turned to the question, so a message that is half written does not keep the keys.
+    has_focus: bool,
+    /// Whether it is answered with text, of which this is what was pasted and has not yet been read.
+    takes_text: bool,
+    pasted: VecDeque<char>,
 }
 
 impl<'a> Open<'a> {
-    fn new(terminal: &'a Terminal, cancel: &'a Cancel) -> Option<Self> {
+    /// For a question that the user has not expected.
+    fn new(terminal: &'a Terminal, takes_text: bool, cancel: &'a Cancel) -> Option<Self> {
+        let mut open = Self::asked_for(terminal, cancel)?;
+        open.takes_text = takes_text;
+        open.stop_listening();
+        terminal.view().attention.iter().for_each(|attention| attention.begin_question());
+        Some(open)
+    }
+
+    pub fn asked_for(terminal: &'a Terminal, cancel: &'a Cancel) -> Option<Self> {
+        let keys = terminal.keyboard.claim();
         crossterm::terminal::enable_raw_mode().ok()?;
-        Some(Self { terminal, cancel, listens_from: Instant::now() + QUIET })
+        let listens_from = Instant::now();
+        Some(Self {
+            terminal,
+            cancel,
+            _keys: keys,
+            listens_from,
+            has_focus: true,
+            takes_text: true,
+            pasted: VecDeque::new(),
+        })
     }
 
     /// Shows what `draw` gives until a key is pressed. Its argument says whether keys count yet.
     /// None if the question was called off.
-    fn key(&mut self, draw: impl Fn(bool) -> Vec<Line>) -> Option<KeyCode> {
+    pub fn key(&mut self, draw: impl Fn(bool) -> Vec<Line>) -> Option<KeyEvent> {
         while !self.cancel.is_cancelled() {
-            let listening = Instant::now() >= self.listens_from;
+            if let Some(character) = self.pasted.pop_front() {
+                return Some(KeyCode::Char(character).into());
+            }
+            let is_quiet = Instant::now() >= self.listens_from;
+            // Enter must never approve something when it was meant to send a message.
+            let is_writing = !self.has_focus && self.terminal.with_box(|it| !it.draft.is_empty()) == Some(true);
+            let listening = is_quiet && !is_writing;
             let mut view = self.terminal.view();
             view.question = draw(listening);
+            if is_quiet && is_writing {
+                view.question.pop();
+                let hint = keys("↓ to answer, or finish your message", true, &view.theme);
+                view.question.extend(hint);
+            }
             view.tick();
             drop(view);
             if !event::poll(POLL).ok()? {
                 continue;
             }
-            let Event::Key(key @ KeyEvent { code, modifiers, .. }) = event::read().ok()? else { continue };
-            match code {
-                _ if key.is_release() => {}
-                KeyCode::Char('c' | 'd') if modifiers == KeyModifiers::CONTROL => return None,
-                _ if !listening => self.stop_listening(),
-                KeyCode::Esc => return None,
-                KeyCode::Char('j') if modifiers == KeyModifiers::CONTROL => return Some(KeyCode::Enter),
-                KeyCode::Char(_) if modifiers == KeyModifiers::CONTROL => {}
-                _ => return Some(code),
+            let key = match event::read().ok()? {
+                Event::Key(key) if key.is_release() => continue,
+                Event::Key(key) => key,
+                Event::Paste(text) if listening && self.takes_text => {
+                    self.pasted.extend(text.chars().map(|c| if c.is_control() { ' ' } else { c }));
+                    continue;
+                }
+                other => {
+                    if matches!(other, Event::Paste(_)) {
+                        self.stop_listening();
+                    }
+                    self.terminal.pass_to_box(other, self.cancel);
+                    continue;
+                }
+            };
+            let with_ctrl = key.modifiers == KeyModifiers::CONTROL;
+            match key.code {
+                KeyCode::Char('c' | 'd') if with_ctrl => return None,
+                KeyCode::Esc if listening || tty::is_taken_over() => return None,
+                KeyCode::Down if is_quiet && is_writing => self.has_focus = true,
+                _ if !listening => self.pass_on(key),
+                KeyCode::Char('j') if with_ctrl => return Some(KeyCode::Enter.into()),
+                KeyCode::Char(_) if with_ctrl => {}
+                _ => return Some(key),
             }
         }
         None
     }
 
+    /// For a key that is no answer: the user is still typing something else.
+    fn pass_on(&mut self, key: KeyEvent) {
+        self.stop_listening();
+        self.terminal.pass_to_box(Event::Key(key), self.cancel);
+    }
+
     fn stop_listening(&mut self) {
         self.listens_from = Instant::now() + QUIET;
+        self.has_focus = false;
     }
 }
 
 impl Drop for Open<'_> {
     fn drop(&mut self) {
-        let _ = crossterm::terminal::disable_raw_mode();
+        if !tty::is_taken_over() {
+            let _ = crossterm::terminal::disable_raw_mode();
+        }
         let mut view = self.terminal.view();
+        view.attention.iter_mut().for_each(|attention| attention.end_question());
         view.question.clear();
         view.tick();
     }
@@ -98,17 +162,17 @@ impl Terminal {
         choices: Vec<Choice<T>>,
         cancel: &Cancel,
     ) -> Option<T> {
-        let mut open = Open::new(self, cancel)?;
+        let mut open = Open::new(self, false, cancel)?;
         let theme = self.theme();
         let last = choices.len().checked_sub(1)?;
         loop {
-            match open.key(|listening| menu(title, &choices, selected, listening, &theme))? {
+            let key = open.key(|listening| menu(title, &choices, selected, listening, &theme))?;
+            match key.code {
                 KeyCode::Enter => return choices.into_iter().nth(selected).map(|choice| choice.value),
                 KeyCode::Up | KeyCode::BackTab => selected = selected.checked_sub(1).unwrap_or(last),
                 KeyCode::Down | KeyCode::Tab => selected = if selected == last { 0 } else { selected + 1 },
                 KeyCode::Char(digit @ '1'..='9') => selected = last.min(digit as usize - '1' as usize),
-                // They are still typing something else.
-                _ => open.stop_listening(),
+                _ => open.pass_on(key),
             }
         }
     }
@@ -126,7 +190,7 @@ impl Terminal {
         parse: impl Fn(&str) -> Result<T, String>,
         cancel: &Cancel,
     ) -> Option<T> {
-        let mut open = Open::new(self, cancel)?;
+        let mut open = Open::new(self, true, cancel)?;
         let theme = self.theme();
         let mut problem = String::new();
         loop {
@@ -137,7 +201,7 @@ impl Terminal {
                 lines.extend(keys("Enter to confirm · Esc to cancel", listening, &theme));
                 lines
             };
-            match open.key(draw)? {
+            match open.key(draw)?.code {
                 KeyCode::Enter => match parse(typed.trim()) {
                     Ok(value) => return Some(value),
                     Err(reason) => problem = reason,
@@ -150,11 +214,11 @@ impl Terminal {
     }
 }
 
-fn heading(title: &str, theme: &Theme) -> Vec<Line> {
+pub fn heading(title: &str, theme: &Theme) -> Vec<Line> {
     text::paragraph(Line::of(theme.accent.bold(), "? "), BOLD, title, screen::width())
 }
 
-fn keys(help: &str, listening: bool, theme: &Theme) -> Vec<Line> {
+pub fn keys(help: &str, listening: bool, theme: &Theme) -> Vec<Line> {
     let rows = text::paragraph(Line::of(PLAIN, "  "), theme.dim, help, screen::width());
     if listening { rows } else { vec![Line::default(); rows.len()] }
 }

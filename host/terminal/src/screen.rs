@@ -13,9 +13,18 @@ const END_FRAME: &str = "\x1b[?2026l";
 pub struct Screen {
     /// The live area as it was last drawn.
     live: Vec<Line>,
+    /// Where in it the cursor was left. None for the row below it.
+    cursor: Option<Cursor>,
     in_frame: bool,
     /// Whether the last row of the scrollback has text, so that a new section needs a gap.
     after_text: bool,
+}
+
+/// A place in the live area.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Cursor {
+    pub rows_below: usize,
+    pub column: usize,
 }
 
 /// Whether standard error is a terminal that can move its cursor.
@@ -35,15 +44,13 @@ pub fn width() -> usize {
 }
 
 /// Writes text or escape codes to standard error.
-fn control(codes: &str) {
+pub fn control(codes: &str) {
     let _ = io::stderr().write_all(codes.as_bytes());
 }
 
-/// Takes back a prompt that was left empty.
-pub fn erase_previous_row() {
-    if can_redraw() {
-        control("\x1b[A\r\x1b[K");
-    }
+/// Leaves the screen empty, and the scrollback as it is.
+pub fn clear() {
+    control("\x1b[H\x1b[2J");
 }
 
 impl Screen {
@@ -68,9 +75,9 @@ impl Screen {
         }
     }
 
-    /// Notes that something else has added text to the scrollback.
-    pub fn written_elsewhere(&mut self) {
-        self.after_text = true;
+    /// Whether the live area has been taken away to print something, and not yet drawn again.
+    pub fn is_in_frame(&self) -> bool {
+        self.in_frame
     }
 
     pub fn after_text(&self) -> bool {
@@ -78,18 +85,26 @@ impl Screen {
     }
 
     /// Replaces the live area. What has scrolled away cannot be erased, so only the rows that fit are drawn.
-    pub fn draw(&mut self, lines: &[Line]) {
+    pub fn draw(&mut self, lines: &[Line], cursor: Option<Cursor>) {
         if lines.is_empty() && self.live.is_empty() && !self.in_frame {
             return;
         }
         let (columns, rows) = size();
         let mut shown: Vec<_> = lines.iter().flat_map(|line| line.chop(columns)).collect();
         shown.drain(..shown.len().saturating_sub(rows.saturating_sub(2).max(1)));
-        if shown != self.live || self.in_frame {
-            control(&format!("{}{}{END_FRAME}", self.erase(), render(&shown, true)));
-            self.live = shown;
-            self.in_frame = false;
+        let cursor = cursor.filter(|cursor| cursor.rows_below < shown.len());
+        if shown == self.live && cursor == self.cursor && !self.in_frame {
+            return;
         }
+        let mut codes = self.erase() + &render(&shown, true);
+        if let Some(Cursor { rows_below, column }) = cursor {
+            codes.truncate(codes.trim_end_matches(['\r', '\n']).len());
+            codes += &format!("{}\x1b[{}G", up(rows_below), column + 1);
+        }
+        control(&(codes + END_FRAME));
+        self.live = shown;
+        self.cursor = cursor;
+        self.in_frame = false;
     }
 
     fn make_room(&mut self, lines: &[Line]) -> bool {
@@ -105,12 +120,21 @@ impl Screen {
         let begin = if std::mem::replace(&mut self.in_frame, true) { "" } else { BEGIN_FRAME };
         // A terminal that was made narrower has folded the rows since.
         let columns = width().max(1);
-        match self.live.drain(..).map(|line| line.width().div_ceil(columns).max(1)).sum::<usize>() {
-            0 => format!("{begin}\r\x1b[K"),
-            // The first row is cleared by itself: from the top corner, tmux would copy the screen to its history.
-            rows => format!("{begin}\r\x1b[{rows}A\x1b[K\x1b[B\x1b[J\x1b[A"),
+        let live = std::mem::take(&mut self.live);
+        let (passed, column) = self.cursor.take().map_or((0, 0), |it| (it.rows_below + 1, it.column));
+        let above = live[..live.len() - passed].iter().map(|line| line.width().div_ceil(columns).max(1));
+        let rows = above.sum::<usize>() + column / columns;
+        if rows == 0 && live.len() <= 1 {
+            return format!("{begin}\r\x1b[K");
         }
+        // The first row is cleared by itself: from the top corner, tmux would copy the screen to its history.
+        format!("{begin}\r{}\x1b[K\x1b[B\x1b[J\x1b[A", up(rows))
     }
+}
+
+/// The code that moves the cursor up. With a count of 0 it would move by one.
+fn up(rows: usize) -> String {
+    if rows == 0 { String::new() } else { format!("\x1b[{rows}A") }
 }
 
 fn render(lines: &[Line], to_terminal: bool) -> String {

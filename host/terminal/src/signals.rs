@@ -58,6 +58,17 @@ pub fn keep_exit_statuses() {
     }
 }
 
+/// Ctrl-C, where it has come as a key.
+pub(crate) fn interrupt() {
+    handle(SIGINT);
+}
+
+/// Ctrl-Z, where it has come as a key. It returns when the shell has brought the process back.
+pub(crate) fn suspend() {
+    #[cfg(unix)]
+    let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TSTP);
+}
+
 fn handle(number: i32) {
     let signal = Signal(number);
     match &mut *work() {

@@ -1,6 +1,7 @@
 //! Styled lines, and fitting them to a width. Text gets in only through [`Line::push`], which makes it inert.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use crate::out::inert;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
+/// The marks that must not start a row in Chinese and Japanese.
+const NEVER_FIRST: &str = "。、，．！？：；）」』】〕〉》ー々ゃゅょっャュョッ";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Look {
@@ -60,6 +63,20 @@ impl Line {
         self.glyphs().map(|glyph| glyph.width).sum()
     }
 
+    /// Gives `style` to these bytes of the text, as [`render`](Self::render) gives it with no colour.
+    pub fn restyle(&mut self, range: &Range<usize>, style: Style) {
+        let mut start = 0;
+        for (text, look) in std::mem::take(&mut self.0) {
+            let [from, to] = [range.start, range.end].map(|at| at.saturating_sub(start).min(text.len()));
+            for (piece, style) in [(&text[..from], look.style), (&text[from..to], style), (&text[to..], look.style)] {
+                if !piece.is_empty() {
+                    self.0.push((piece.into(), Look { style, link: look.link.clone() }));
+                }
+            }
+            start += text.len();
+        }
+    }
+
     /// Breaks it at spaces, and within a word only if the word is wider than a row.
     pub fn wrap(&self, width: usize) -> Vec<Self> {
         let glyphs: Vec<_> = self.glyphs().collect();
@@ -72,7 +89,8 @@ impl Line {
                 return rows;
             }
             // Scripts of wide characters have no spaces, and break anywhere.
-            let end = (1..=fit).rev().find(|&end| rest[end].text == " " || rest[end - 1].width > 1).unwrap_or(fit);
+            let follows_wide = |end: usize| rest[end - 1].width > 1 && !NEVER_FIRST.contains(rest[end].text);
+            let end = (1..=fit).rev().find(|&end| rest[end].text == " " || follows_wide(end)).unwrap_or(fit);
             rows.push(Self::from_glyphs(&rest[..end]));
             rest = &rest[end + rest[end..].iter().take_while(|glyph| glyph.text == " ").count()..];
             if rest.is_empty() {

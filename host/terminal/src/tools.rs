@@ -71,6 +71,13 @@ impl Call {
         self.output = last_bytes(&self.output, LIVE_BYTES).into();
     }
 
+    /// A plan is shown as a list, which the heading need not repeat.
+    pub fn note_result(&mut self, output: &ToolOutput) {
+        if !plan(output).is_empty() {
+            self.summary.clear();
+        }
+    }
+
     pub fn heading(&self, lead: Line, frame: Frame) -> Vec<Line> {
         let title = Line::of(BOLD, &self.name).and(PLAIN, if self.summary.is_empty() { "" } else { " " });
         let title = title.and(PLAIN, self.summary.trim());
@@ -98,6 +105,8 @@ impl Call {
         let only_reads = !self.preview.reads.is_empty() && self.preview.writes.is_empty();
         let mut rows = if output.is_error {
             frame.folded(PLAIN, &text)
+        } else if !plan(output).is_empty() {
+            plan(output).iter().flat_map(|step| frame.step(step)).collect()
         } else if !self.preview.diffs.is_empty() && !self.reviewed {
             frame.diffs(&self.preview, false)
         } else if only_reads && self.preview.command.is_none() && !full && text.lines().nth(1).is_some() {
@@ -188,9 +197,24 @@ impl Frame {
         rows
     }
 
+    fn step(self, step: &Value) -> Vec<Line> {
+        let (mark, style) = match step["status"].as_str() {
+            Some("completed") => (Line::of(self.theme.green, "✓ "), self.theme.dim),
+            Some("in_progress") => (Line::of(self.theme.accent, "› "), BOLD),
+            _ => (Line::of(self.theme.dim, "○ "), PLAIN),
+        };
+        text::paragraph(mark, style, step["content"].as_str().unwrap_or_default(), self.room())
+    }
+
     fn more(self, hidden: usize) -> Line {
         Line::of(self.theme.dim.italic(), format!("… {}", count(hidden, "more line")))
     }
+}
+
+/// The steps of a to-do list, which any tool can give as `plan` in its structured result.
+fn plan(output: &ToolOutput) -> &[Value] {
+    let steps = output.structured.as_ref().map_or(&[][..], |data| brant_sdk::adapt::list(&data["plan"]));
+    if steps.iter().all(|step| step["content"].is_string()) { steps } else { &[] }
 }
 
 /// A line of a program's output as it would have looked, without its colours.

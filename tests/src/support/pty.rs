@@ -92,6 +92,10 @@ impl Pty {
         rows.join("\n").trim_end().to_owned()
     }
 
+    pub fn cursor_column(&self) -> usize {
+        self.seen.lock().unwrap().parser.screen().cursor_position().1.into()
+    }
+
     /// All that was written, escape codes included.
     pub fn raw(&self) -> String {
         String::from_utf8_lossy(&self.seen.lock().unwrap().bytes).into_owned()
@@ -106,7 +110,7 @@ impl Pty {
             if done(&screen) {
                 return self;
             }
-            assert!(!ended && start.elapsed() < Duration::from_secs(120), "never saw {what} in:\n{screen}");
+            assert!(!ended && start.elapsed() < Duration::from_secs(25), "never saw {what} in:\n{screen}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }

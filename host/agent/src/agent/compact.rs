@@ -45,9 +45,14 @@ pub enum Keep {
 impl Agent {
     /// Summarises the conversation now. False if there was nothing to summarise.
     pub fn compact(&mut self, cancel: &Cancel) -> Result<bool> {
+        self.compact_with("", cancel)
+    }
+
+    /// The same, with the user's `wishes` for the summary.
+    pub fn compact_with(&mut self, wishes: &str, cancel: &Cancel) -> Result<bool> {
         let worthwhile = self.context.can_shrink();
         if worthwhile {
-            self.with_fallbacks(cancel, |agent| agent.summarise(Keep::Unanswered, cancel))?;
+            self.with_fallbacks(cancel, |agent| agent.summarise(Keep::Unanswered, wishes, cancel))?;
         }
         Ok(worthwhile)
     }
@@ -58,13 +63,17 @@ impl Agent {
             let threshold = (self.scope.model()?.limit(cancel).tokens as f64 * self.compact_at) as u64;
             // If the prompt and tools alone are over it, a summary on every turn would gain nothing.
             if self.tokens() > threshold && self.prefix_tokens < threshold {
-                self.summarise(Keep::Recent, cancel)?;
+                match self.summarise(Keep::Recent, "", cancel) {
+                    // The request itself still fits, and shows what the server refuses. A later summary leaves that out.
+                    Err(error) if error.kind == ErrorKind::Invalid => tracing::debug!("no summary yet: {error}"),
+                    outcome => outcome?,
+                }
             }
         }
         Ok(())
     }
 
-    pub(super) fn summarise(&mut self, keep: Keep, cancel: &Cancel) -> Result<()> {
+    pub(super) fn summarise(&mut self, keep: Keep, wishes: &str, cancel: &Cancel) -> Result<()> {
         let model = self.scope.model()?;
         self.prepare_request(cancel)?;
         let before = self.tokens();
@@ -76,7 +85,7 @@ impl Agent {
         let messages = || old.iter().map(|item| item.message.clone()).collect();
         let (notes, change) = match self.scope.middleware.compact(messages, cancel)? {
             Some((notes, change)) => (notes, Some(change)),
-            None => (self.notes_on(old.len(), &model, cancel)?, None),
+            None => (self.notes_on(old.len(), &model, wishes, cancel)?, None),
         };
         let mut text = format!("The conversation so far was replaced by these notes.\n\n{notes}");
         // A summary that left the window nearly as full would be made again at once.
@@ -125,10 +134,11 @@ impl Agent {
 
     /// The model's notes on the first `count` messages. It gets them as middleware has left them, as cutting them first
     /// would hide from middleware what it looks for.
-    fn notes_on(&self, count: usize, model: &Model, cancel: &Cancel) -> Result<String> {
-        let transcript: String =
-            (0..count).map(|index| transcribe(self.request.message(&self.context, index))).collect();
-        let notes = write_notes(&self.scope, model, &self.scope.app.secrets.redact(&transcript), cancel)?;
+    fn notes_on(&self, count: usize, model: &Model, wishes: &str, cancel: &Cancel) -> Result<String> {
+        let messages = (0..count).map(|index| self.request.message(&self.context, index).clone()).collect();
+        let transcript: String = model.without_refused(messages).iter().map(transcribe).collect();
+        let task = if wishes.is_empty() { SUMMARISE.into() } else { format!("{SUMMARISE} The user asks: {wishes}") };
+        let notes = write_notes(&self.scope, model, &task, &self.scope.app.secrets.redact(&transcript), cancel)?;
         let parts = self.scope.middleware.aside_reply(None, vec![Part::text(notes)], cancel)?;
         Ok(Message { role: Role::Assistant, parts }.text())
     }
@@ -171,7 +181,7 @@ fn transcribe(message: &Message) -> String {
 }
 
 /// Reads the transcript in pieces that fit, carrying the notes from one to the next.
-fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Cancel) -> Result<String> {
+fn write_notes(scope: &Scope, model: &Model, task: &str, mut transcript: &str, cancel: &Cancel) -> Result<String> {
     // Two bytes to a token of the window fill about half of it.
     let fitting = || usize::try_from(model.limit(cancel).tokens.saturating_mul(2)).unwrap_or(usize::MAX);
     let mut size = fitting().max(MIN_PIECE);
@@ -184,7 +194,7 @@ fn write_notes(scope: &Scope, model: &Model, mut transcript: &str, cancel: &Canc
                 format!("Notes so far:\n{}\n\nThe transcript goes on:\n{piece}", head_and_tail(notes, size / 2, ""))
             }
         };
-        match ask(model, SUMMARISE, request, cancel) {
+        match ask(model, task, request, cancel) {
             Ok(written) => (notes, transcript) = (written, rest),
             Err(error) if error.kind != ErrorKind::ContextLength => return Err(error),
             Err(_) if piece.len() / 2 >= MIN_PIECE => size = (piece.len() / 2).min(fitting()).max(MIN_PIECE),

@@ -44,6 +44,13 @@ impl Inbox {
         lock(&self.0.waiting).iter().all(Vec::is_empty)
     }
 
+    /// What `describe` makes of each message that is waiting, oldest first.
+    #[doc(hidden)]
+    pub fn waiting<T>(&self, describe: impl Fn(Waiting, &Message) -> T) -> Vec<T> {
+        let waiting = lock(&self.0.waiting);
+        waiting.iter().flatten().filter_map(|entry| Some(describe(entry.meta.waits_as?, &entry.message))).collect()
+    }
+
     /// Withdraws the messages that are still waiting, and gives them, oldest first.
     pub fn take_back(&self) -> Result<Vec<Message>> {
         let mut messages = Vec::new();

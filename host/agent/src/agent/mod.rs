@@ -22,6 +22,7 @@ mod rules;
 mod start;
 mod tools;
 mod turn;
+mod window;
 
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ use brant_config::settings::{ExtensionConfig, Mode};
 use brant_context::event::Meter;
 use brant_context::{Event, estimate_tokens};
 use brant_middleware::RequestView;
-use brant_providers::Limit;
+use brant_providers::{Limit, Model, Provider};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context as _, Result};
 use brant_store::entry::{Entry, ModelId};
@@ -47,6 +48,8 @@ use crate::Scope;
 
 /// The longest name that a session is given after its first message, in characters.
 const MAX_NAME: usize = 60;
+/// The key of the session's state that holds the effort chosen for it; empty for the vendor's own.
+const EFFORT: &str = "thinking_effort";
 
 /// A conversation with a model that can use tools. Dropping it ends its plugins' instances and their children.
 pub struct Agent {
@@ -149,11 +152,35 @@ impl Agent {
         Ok(id)
     }
 
+    /// Has the model think as hard as `level` says, or with none as its vendor chooses. A resume keeps it.
+    pub fn set_effort(&mut self, level: Option<&str>, cancel: &Cancel) -> Result<()> {
+        // Whatever would refuse this effort as a setting refuses it here.
+        self.scope.settings.clone().set_flag("THINKING_EFFORT", level.unwrap_or_default())?;
+        self.scope.state.set(EFFORT, level.unwrap_or_default().into())?;
+        self.use_model(None, None, cancel).map(drop)
+    }
+
+    /// What the end of the session would cut short.
+    pub fn unfinished(&self, cancel: &Cancel) -> Result<Vec<String>> {
+        rules::UnfinishedWork(self.scope.clone()).list(cancel)
+    }
+
+    /// Opens a model to be the session's own, with the effort that the user has chosen for the session.
+    fn open_own_model(&self, provider: Provider, name: &str, cancel: &Cancel) -> Result<Model> {
+        let mut model = self.scope.open_model(provider, name, cancel)?;
+        if let Some(level) = self.scope.state.get(EFFORT)?.as_str()
+            && self.scope.settings.clone().set_flag("THINKING_EFFORT", level).is_ok()
+        {
+            model.options.thinking_effort = Some(level.to_owned()).filter(|level| !level.is_empty());
+        }
+        Ok(model)
+    }
+
     fn use_model(&mut self, provider: Option<&str>, model: Option<&str>, cancel: &Cancel) -> Result<ModelId> {
         let app = &self.scope.app;
         let settings = &self.scope.settings;
         let (provider, name) = brant_providers::choose(app, settings, provider, model, Some(&self.scope.model()?.id))?;
-        let model = self.scope.open_model(provider, &name, cancel)?;
+        let model = self.open_own_model(provider, &name, cancel)?;
         let id = model.id.clone();
         self.scope.model.set(Some(model));
         // Another model may get other tools.

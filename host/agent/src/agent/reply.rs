@@ -106,7 +106,7 @@ impl Agent {
                 return Err(overflow);
             }
             scope.emit(Event::Retry { error: &overflow, delay: Duration::ZERO });
-            self.summarise(keep, cancel)?;
+            self.summarise(keep, "", cancel)?;
         }
     }
 

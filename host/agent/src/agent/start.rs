@@ -75,7 +75,7 @@ impl Agent {
         let scope = self.scope.clone();
         let goes_on = matches!(options.start, Start::Resume(_) | Start::Fork(_));
         resume::open_sandbox(&scope, goes_on)?;
-        scope.model.set(Some(scope.open_model(provider, &model.model, cancel)?));
+        scope.model.set(Some(self.open_own_model(provider, &model.model, cancel)?));
         scope.open_guards_and_middleware(cancel)?;
         if scope.parent.is_some() {
             scope.take_provider_mode()?;

@@ -29,6 +29,7 @@ mod sessions;
 mod term;
 mod trust;
 mod update;
+mod worktree;
 
 use std::sync::Arc;
 
@@ -42,9 +43,14 @@ use crate::Status;
 
 /// An AI agent that works on your machine
 #[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    /// The first message of a conversation, in quotes
+    task: Option<String>,
+    #[command(flatten, next_help_heading = "Options of a conversation")]
+    conversation: session::Conversation,
 }
 
 #[derive(Subcommand)]
@@ -108,6 +114,12 @@ pub fn definition(brand: &Brand) -> clap::Command {
     Cli::command().name(&brand.name).bin_name(&brand.name).version(&brand.version)
 }
 
+/// The same without a task. One bare word is more likely a slip for a subcommand, which this suggests.
+pub fn definition_without_task(brand: &Brand) -> clap::Command {
+    let program = clap::Command::new(&brand.name).bin_name(&brand.name).version(&brand.version);
+    Command::augment_subcommands(program)
+}
+
 /// This program's path, for a script to keep. Its link on the `PATH` is preferred, as that outlasts an update.
 fn program(app: &App) -> Result<String> {
     let own = std::env::current_exe()?.canonicalize()?;
@@ -148,7 +160,9 @@ impl Cli {
             Some(Command::Session(args)) => args.run(app),
             Some(Command::Doctor) => doctor::run(app),
             Some(Command::Configure) => configure::run(app),
-            None if configure::first_run(app)? => session::Args::default().run(app),
+            None if self.conversation.has_provider() || configure::first_run(app)? => {
+                self.conversation.hold(app, self.task)
+            }
             None => Ok(Status::FAILED),
         }
     }

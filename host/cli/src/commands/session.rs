@@ -17,6 +17,13 @@ pub struct Args {
     #[command(subcommand)]
     command: Option<SessionCommand>,
     #[command(flatten)]
+    conversation: Conversation,
+}
+
+// A doc comment here would replace the help text of the commands that take these flags.
+#[derive(Default, clap::Args)]
+pub struct Conversation {
+    #[command(flatten)]
     agent: AgentArgs,
     /// Go on in a copy of the session
     #[arg(long, requires = "resume")]
@@ -31,14 +38,25 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
-        if let Some(command) = self.command {
-            return command.run(app);
+        match self.command {
+            Some(command) => command.run(app),
+            None => self.conversation.hold(app, None),
         }
+    }
+}
+
+impl Conversation {
+    /// Whether a flag names the provider, so that none need be set up.
+    pub fn has_provider(&self) -> bool {
+        self.agent.provider.is_some()
+    }
+
+    pub fn hold(self, app: &Arc<App>, task: Option<String>) -> Result<Status> {
         let mut options = self.agent.options()?;
         if let (Start::Resume(selector), true) = (&options.start, self.fork) {
             options.start = Start::Fork(selector.clone());
         }
-        let opening = Opening { edit: self.edit, history: self.history, ..Opening::default() };
+        let opening = Opening { edit: self.edit, history: self.history, typed: task.clone(), task, recipe: None };
         terminal::converse(app, options, terminal::Options::default(), opening)
     }
 }

@@ -90,6 +90,8 @@ pub static KNOWN: &[Known] = &[
     // The terminal
     row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
     row("CLI_SHOW_THINKING", Switch, "false", "Show the model's thinking"),
+    row("CLI_KEYS", Kind::List, "", "Other keys for the message box, such as `[stop=ctrl-g, unfold=f2]`"),
+    row("CLI_NOTIFY", Kind::Choice(&["bell", "desktop", "off"]), "bell", "How the terminal says that it needs you"),
     row("CLI_NEWLINE_KEY", Text, "j", "The letter that, with Ctrl, starts a new line at the prompt"),
     row("SHOW_FULL_OUTPUT", Switch, "false", "Show tool results unfolded"),
     row("PROMPT_EDITOR", Text, "", "The editor for `/edit` and `--edit`, in place of `VISUAL` and `EDITOR`"),

@@ -4,26 +4,31 @@ use brant_agent::{Agent, Start};
 use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode, edit};
-use brant_sdk::chat::Message;
+use brant_sdk::chat::{Message, Role};
 use brant_sdk::{Error, Result};
 use brant_slash::{Effect, Listed, Place, TerminalCommand, usage};
+use brant_store::entry::Entry;
 use brant_tools::mcp;
 
 use super::{Conversation, Next, Pending};
 use crate::text::{self, Line, PLAIN};
-use crate::{checkup, editor, screen};
+use crate::{can_ask, checkup, editor, out, programs, screen};
 
-const KEYS: [(&str, &str); 5] = [
-    ("Ctrl-J, Alt-Enter", "Start a new line"),
-    ("Tab", "Complete a command or a path"),
-    ("Up, Ctrl-R", "Recall or search what you typed"),
+/// Those that cannot be changed, and what a message may hold.
+const FIXED_KEYS: [(&str, &str); 5] = [
+    ("Up, Down", "Recall what you typed"),
     ("Ctrl-C", "Stop the turn, or drop the line"),
     ("Ctrl-D", "Leave"),
+    ("@PATH", "Attach a file"),
+    ("!COMMAND, !!COMMAND", "Run a command, and show it to the model or not"),
 ];
 
 impl Conversation {
     /// Runs `line` if it is a command.
     pub(super) fn interpret(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
+        if let Some(command) = line.strip_prefix('!').filter(|_| can_ask()) {
+            return self.run_in_shell(command, cancel);
+        }
         match brant_slash::run(&mut self.agent, line, Place::Terminal, cancel)? {
             Some(Effect::Say(text)) => self.say(&text),
             Some(Effect::Table(rows)) => {
@@ -44,10 +49,10 @@ impl Conversation {
             Some(Effect::Terminal(command, rest)) => self.run_own(command, &rest, cancel),
             None => {
                 let word = line.split(char::is_whitespace).next().unwrap_or_default();
-                if looks_like_command(word) {
+                if brant_slash::looks_like_command(word) {
                     return Err(unknown(&word.to_lowercase(), &brant_slash::list(self.agent.scope(), Place::Terminal)));
                 }
-                Ok(Next::send(line))
+                Ok(self.send(line))
             }
         }
     }
@@ -57,6 +62,9 @@ impl Conversation {
             TerminalCommand::Help => self.help(rest, cancel),
             TerminalCommand::Exit => Ok(Next::Leave),
             TerminalCommand::New => self.start_anew(rest, cancel),
+            TerminalCommand::Resume => self.resume(rest, cancel),
+            TerminalCommand::Copy => self.copy(),
+            TerminalCommand::Effort => self.effort(rest, cancel),
             TerminalCommand::Diff => self.diff(rest, cancel),
             TerminalCommand::Rewind => self.rewind(rest, cancel),
             TerminalCommand::Model => self.model(rest, cancel),
@@ -93,7 +101,9 @@ impl Conversation {
             rows.push((label, about.as_str()));
         }
         rows.push((Line::default(), ""));
-        rows.extend(KEYS.map(|(keys, about)| (Line::of(theme.accent, keys), about)));
+        let keys = self.terminal.with_box(|message_box| message_box.keys.help().collect::<Vec<_>>());
+        rows.extend(keys.into_iter().flatten().map(|(key, about)| (Line::of(theme.accent, key), about)));
+        rows.extend(FIXED_KEYS.map(|(key, about)| (Line::of(theme.accent, key), about)));
         self.show(&text::columns(&rows, screen::width()))
     }
 
@@ -108,36 +118,20 @@ impl Conversation {
             ..self.options.clone()
         };
         options.flags.push(("MODE".into(), self.agent.mode().as_str().into()));
+        self.switch_to(options, cancel).map(|()| Next::Wait)
+    }
+
+    /// Leaves this session for another. If that cannot start, this one goes on.
+    pub(super) fn switch_to(&mut self, options: brant_agent::Options, cancel: &Cancel) -> Result<()> {
         let agent = self
             .terminal
             .busy("Starting", || Agent::start(&self.app, &FEATURES, options, self.terminal.clone(), cancel))?;
         self.say_how_to_resume();
         self.agent = agent;
+        self.commands_run.clear();
+        self.connect_box();
         self.show_banner();
-        Ok(Next::Wait)
-    }
-
-    fn model(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {
-        let (provider, model) = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => {
-                let scope = self.agent.scope();
-                let id = scope.model()?.id.clone();
-                let all: Vec<_> =
-                    brant_providers::all(&self.app, &scope.settings).into_iter().map(|it| it.info.id).collect();
-                return self.say(&format!(
-                    "The model is {} from {}.\nProviders: {}",
-                    id.model,
-                    id.provider,
-                    all.join(", ")
-                ));
-            }
-            ["--provider", provider] => (Some(provider), None),
-            ["--provider", provider, model] | [model, "--provider", provider] => (Some(provider), Some(model)),
-            [model] if !model.starts_with('-') => (None, Some(model)),
-            _ => return Err(usage("/model")),
-        };
-        let id = self.agent.set_model(provider, model, cancel)?;
-        self.say(&format!("The model is now {} from {}.", id.model, id.provider))
+        Ok(())
     }
 
     fn mode(&mut self, name: &str, _: &Cancel) -> Result<Next> {
@@ -150,12 +144,12 @@ impl Conversation {
     }
 
     fn compose(&mut self, start: &str, _: &Cancel) -> Result<Next> {
-        let text = editor::edit(&self.agent.scope().settings, start, ".md")?;
+        let text = self.terminal.lend(|| editor::edit(&self.agent.scope().settings, start, ".md"))?;
         if text.trim().is_empty() {
             return self.say("The message is empty, so it was not sent.");
         }
         self.terminal.view().said(&text);
-        Ok(Next::send(&text))
+        Ok(self.send(&text))
     }
 
     fn builtin(&mut self, names: &str, cancel: &Cancel) -> Result<Next> {
@@ -207,18 +201,24 @@ impl Conversation {
         self.terminal.view().full_output = full;
         self.say(if full { "Tools' output is now shown in full." } else { "Tools' output is now folded." })
     }
-}
 
-impl Next {
-    fn send(text: &str) -> Self {
-        if text.trim().is_empty() { Self::Wait } else { Self::Send(Message::user(text.trim())) }
+    fn copy(&mut self) -> Result<Next> {
+        let is_answer = |entry: &&Entry| {
+            entry.user_sees() && entry.message.role == Role::Assistant && !entry.message.text().trim().is_empty()
+        };
+        let answer = self.agent.history().iter().rfind(is_answer).map(|entry| entry.message.text());
+        programs::copy(&out::inert(&answer.ok_or_else(|| Error::not_found("there is no answer to copy yet"))?));
+        self.say("The last answer was given to the terminal, for its clipboard.")
     }
-}
 
-/// Whether it is a slash and a name, unlike `/usr/bin/x`, `/tmp` or `//`.
-fn looks_like_command(word: &str) -> bool {
-    let Some(name) = word.strip_prefix('/') else { return false };
-    name.is_empty() || (brant_slash::is_name(name) && !std::path::Path::new(word).exists())
+    /// What was typed, with the files that it names. Lines from a pipe are data, and attach nothing.
+    pub(super) fn send(&self, text: &str) -> Next {
+        match text.trim() {
+            "" => Next::Wait,
+            text if can_ask() => Next::Send(brant_slash::with_attachments(self.agent.scope(), text)),
+            text => Next::Send(Message::user(text)),
+        }
+    }
 }
 
 fn unknown(name: &str, commands: &[Listed]) -> Error {

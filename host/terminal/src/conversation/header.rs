@@ -1,14 +1,13 @@
-//! The banner above a conversation, and the status row below its prompt.
+//! The banner above a conversation, and what is shown of one that is resumed.
 
 use std::path::Path;
 
-use brant_config::settings::Mode;
+use brant_sdk::chat::Role;
+use brant_store::entry::Entry;
 
 use super::Conversation;
-use crate::text::{self, Line, PLAIN, count};
+use crate::text::{Line, PLAIN, count};
 use crate::{can_ask, screen};
-
-const BAR_CELLS: usize = 10;
 
 impl Conversation {
     pub(super) fn show_banner(&self) {
@@ -40,32 +39,15 @@ impl Conversation {
         view.show(&rows.map(|row| Line::of(theme.accent, "▌ ").join(row)).collect::<Vec<_>>());
     }
 
-    /// The token meter, then as much else as fits.
-    pub(super) fn status_line(&self) -> Line {
-        let theme = self.terminal.theme();
-        let meter = self.agent.meter_so_far().unwrap_or_default();
-        let share = meter.tokens as f64 / meter.limit.max(1) as f64;
-        let filled = ((share * BAR_CELLS as f64).ceil() as usize).min(BAR_CELLS);
-        let colour = match share {
-            0.9.. => theme.red,
-            0.7.. => theme.yellow,
-            _ => theme.accent,
-        };
-        let mut line = Line::of(colour, "━".repeat(filled)).and(theme.dim, "─".repeat(BAR_CELLS - filled));
-        line = line.and(theme.dim, format!(" {} of {}", text::tokens(meter.tokens), text::tokens(meter.limit)));
-        let statuses = self.agent.scope().middleware.statuses();
-        let details = [
-            Some(self.agent.mode()).filter(|mode| *mode != Mode::Auto).map(|mode| mode.to_string()),
-            self.agent.scope().sandbox().map(|sandbox| format!("sandbox {}", sandbox.level)),
-            meter.total.cost_usd.map(|usd| format!("${usd:.2}")),
-            self.agent.session().model.as_ref().map(|id| id.model.clone()),
-        ];
-        for detail in details.into_iter().flatten().chain(statuses).chain(["/help".into()]) {
-            let longer = line.clone().and(theme.dim, format!(" · {detail}"));
-            if longer.width() + 3 <= screen::width() {
-                line = longer;
-            }
+    /// Reminds the user of where a session that they have resumed was left.
+    pub(super) fn show_last_exchange(&self) {
+        let history = self.agent.history();
+        let Some(at) = history.iter().rposition(Entry::starts_turn).filter(|_| can_ask()) else { return };
+        let is_answer =
+            |entry: &&Entry| entry.message.role == Role::Assistant && entry.message.tool_calls().count() == 0;
+        for entry in [&history[at]].into_iter().chain(history[at..].iter().rfind(is_answer)) {
+            self.terminal.view().replay(entry);
         }
-        line
+        self.terminal.settle();
     }
 }

@@ -2,9 +2,11 @@
 
 mod commands;
 mod header;
+mod pickers;
 mod prompts;
 mod recipes;
 mod rewind;
+mod shell;
 mod trust;
 
 use std::io::{self, IsTerminal};
@@ -15,11 +17,10 @@ use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::{Cancel, files};
 use brant_context::{App, Stop};
-use brant_sdk::chat::Message;
+use brant_sdk::chat::{Message, Part};
 use brant_sdk::{Context, Error, Result};
-use reedline::Signal;
 
-use super::editor::{self, Editor, Surroundings, Vocabulary};
+use super::editor;
 use super::text::{Line, PLAIN};
 use super::{Options, Terminal, can_ask, screen};
 use crate::{Status, signals};
@@ -33,6 +34,8 @@ pub struct Opening {
     pub history: bool,
     /// Send this.
     pub task: Option<String>,
+    /// As much of the task as the user has typed, which alone can attach files.
+    pub typed: Option<String>,
     /// The recipe that the options were made from. Its checks and its response apply to the first message.
     pub recipe: Option<Recipe>,
 }
@@ -44,6 +47,8 @@ struct Conversation {
     /// What the agent was started with, for `/new`.
     options: brant_agent::Options,
     pending: Option<Pending>,
+    /// What the user has run after a `!`, which goes with their next message.
+    commands_run: Vec<Part>,
 }
 
 /// A recipe whose task the next message is.
@@ -58,6 +63,8 @@ enum Pending {
 enum Next {
     Wait,
     Send(Message),
+    /// A message came into the inbox just as the turn ended.
+    Proceed,
     Leave,
 }
 
@@ -70,14 +77,16 @@ pub fn converse(app: &Arc<App>, options: brant_agent::Options, display: Options,
         trust::ask(app, &options, &terminal, cancel)?;
         let agent =
             terminal.busy("Starting", || Agent::start(app, &FEATURES, options.clone(), terminal.clone(), cancel))?;
-        let mut conversation = Conversation { app: app.clone(), terminal, agent, options, pending: None };
+        let mut conversation =
+            Conversation { app: app.clone(), terminal, agent, options, pending: None, commands_run: Vec::new() };
         conversation.open(&opening).map(|()| conversation)
     });
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
     let mut conversation = started?;
-    let status = conversation.run(opening.task);
+    let status = conversation.run(opening.task, opening.typed.as_deref().unwrap_or_default());
+    conversation.terminal.close_box();
     conversation.say_how_to_resume();
     status
 }
@@ -99,47 +108,77 @@ impl Conversation {
                 self.terminal.view().replay(entry);
             }
             self.terminal.settle();
+        } else {
+            self.show_last_exchange();
         }
         Ok(())
     }
 
-    fn run(&mut self, task: Option<String>) -> Result<Status> {
-        if let Some(status) = task.and_then(|task| self.step(|_, _| Ok(Next::Send(Message::user(task))))) {
-            return Ok(status);
+    fn run(&mut self, task: Option<String>, typed: &str) -> Result<Status> {
+        if has_box() {
+            self.terminal.open_box(&self.agent, self.options.start != Start::Unstored)?;
         }
-        let mut editor = can_ask().then(|| self.editor());
-        loop {
-            let line = match &mut editor {
-                Some(editor) => self.read(editor)?,
-                None => {
-                    let bytes =
-                        io::BufRead::split(io::stdin().lock(), b'\n').next().transpose().context("standard input")?;
-                    bytes.map(|bytes| brant_sdk::text::decode(&bytes).trim_end_matches('\r').to_owned())
-                }
-            };
-            let Some(line) = line else { return Ok(Status::DONE) };
-            let line = line.as_str();
-            if editor.is_some() && self.app.secrets.redact_output(line) != line {
-                editor::history::forget(&self.app, &[line.into()])
-                    .unwrap_or_else(|it| self.terminal.view().warn(&it.message));
+        if let Some(task) = task {
+            if self.pending.is_none() && has_box() {
+                self.terminal.view().said(&task);
             }
-            if let Some(status) = self.step(|conversation, cancel| conversation.interpret(line, cancel)) {
+            let mut message = brant_slash::with_attachments(self.agent.scope(), typed);
+            message.parts[0] = Part::text(task);
+            if let Some(status) = self.step(|_, _| Ok(Next::Send(message))) {
                 return Ok(status);
             }
+        }
+        while let Some(line) = self.read()? {
+            if let Some(status) = self.step(|conversation, cancel| conversation.interpret(&line, cancel)) {
+                return Ok(status);
+            }
+        }
+        Ok(Status::DONE)
+    }
+
+    /// The next line; none if the user leaves.
+    fn read(&self) -> Result<Option<String>> {
+        if !has_box() {
+            if can_ask() {
+                screen::control("> ");
+            }
+            let bytes = io::BufRead::split(io::stdin().lock(), b'\n').next().transpose().context("standard input")?;
+            return Ok(bytes.map(|bytes| brant_sdk::text::decode(&bytes).trim_end_matches('\r').to_owned()));
+        }
+        self.connect_box();
+        let line = self.terminal.next_line()?;
+        if let Some(line) = &line {
+            self.terminal.view().said(line);
+        }
+        Ok(line)
+    }
+
+    fn connect_box(&self) {
+        if has_box() {
+            self.terminal.connect(&self.agent);
         }
     }
 
     /// Does what `decide` leads to. Gives the exit status if the conversation is over.
     fn step(&mut self, decide: impl FnOnce(&mut Self, &Cancel) -> Result<Next>) -> Option<Status> {
+        let terminal = self.terminal.clone();
+        let mut was_turn = false;
         let (outcome, signal) = signals::interruptible(|cancel| {
-            let outcome = decide(self, cancel).and_then(|next| match next {
-                Next::Wait => Ok(Some(Stop::Done)),
-                Next::Send(message) => self.turn(message, cancel).map(Some),
-                Next::Leave => Ok(None),
+            let mut outcome = terminal.while_typing(cancel, || {
+                let next = decide(self, cancel)?;
+                was_turn = matches!(next, Next::Send(_));
+                self.follow(next, cancel)
             });
-            self.terminal.settle();
+            while was_turn && matches!(outcome, Ok(Some(Stop::Done))) && !self.agent.inbox().is_empty() {
+                outcome = terminal.while_typing(cancel, || self.follow(Next::Proceed, cancel));
+            }
+            terminal.settle();
             outcome
         });
+        // What was meant to follow a turn that has gone well must not follow one that has not.
+        if was_turn && !matches!(outcome, Ok(Some(Stop::Done))) {
+            terminal.take_back();
+        }
         let attended = io::stdin().is_terminal();
         if let Some(signal) = signal.filter(|signal| !attended || !signal.is_interrupt()) {
             return Some(signal.status());
@@ -160,8 +199,20 @@ impl Conversation {
         (!attended).then_some(status)
     }
 
-    fn turn(&mut self, message: Message, cancel: &Cancel) -> Result<Stop> {
+    /// None if the user leaves.
+    fn follow(&mut self, next: Next, cancel: &Cancel) -> Result<Option<Stop>> {
+        match next {
+            Next::Wait => Ok(Some(Stop::Done)),
+            Next::Send(message) => self.turn(message, cancel).map(Some),
+            Next::Proceed => self.agent.proceed(cancel).map(Some),
+            Next::Leave => Ok(None),
+        }
+    }
+
+    fn turn(&mut self, mut message: Message, cancel: &Cancel) -> Result<Stop> {
+        self.terminal.begin_turn();
         self.terminal.update(|view| view.begin("Waiting"));
+        message.parts.append(&mut self.commands_run);
         let mut stop = match self.pending.take() {
             Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
             Some(Pending::Command(recipe)) => {
@@ -176,50 +227,6 @@ impl Conversation {
             stop = self.agent.proceed(cancel)?;
         }
         Ok(stop)
-    }
-
-    fn editor(&self) -> Editor {
-        let key = self.agent.scope().settings.text("CLI_NEWLINE_KEY").and_then(|key| key.trim().chars().next());
-        // Ctrl-M is Enter, and Ctrl-C the way out.
-        let key = key.map(|key| key.to_ascii_lowercase()).filter(|key| !matches!(key, 'c' | 'm')).unwrap_or('j');
-        let editor = Editor::new(&self.terminal.theme(), key);
-        if self.options.start == Start::Unstored {
-            return editor;
-        }
-        match editor::history::open(&self.app) {
-            Ok(history) => editor.with_history(history),
-            Err(error) => {
-                self.terminal.view().warn(&format!("what you type will not be remembered: {error}"));
-                editor
-            }
-        }
-    }
-
-    /// The next line; none if the user leaves.
-    fn read(&self, editor: &mut Editor) -> Result<Option<String>> {
-        let theme = self.terminal.theme();
-        // One Ctrl-C too many, meant for a turn that has just ended, should not end the session.
-        let mut warned = false;
-        self.terminal.view().before_prompt();
-        loop {
-            let status = if warned { Line::of(theme.yellow, "Ctrl-C again to leave") } else { self.status_line() };
-            let vocabulary = Vocabulary::of(self.agent.scope());
-            match editor.read(Surroundings { theme, status, vocabulary })? {
-                Signal::Success(line) => {
-                    self.terminal.view().after_prompt();
-                    return Ok(Some(line));
-                }
-                Signal::CtrlC(typed) if !typed.is_empty() => warned = false,
-                Signal::CtrlC(_) if !warned => {
-                    warned = true;
-                    screen::erase_previous_row();
-                }
-                _ => {
-                    screen::erase_previous_row();
-                    return Ok(None);
-                }
-            }
-        }
     }
 
     fn edit_conversation(&mut self) -> Result<()> {
@@ -247,4 +254,9 @@ impl Conversation {
             view.show(&[hint]);
         }
     }
+}
+
+/// Whether the terminal can show a message box. One that cannot gets a plain line to type in.
+fn has_box() -> bool {
+    can_ask() && screen::can_redraw()
 }

@@ -1,99 +1,212 @@
-//! What Tab offers: slash commands, their arguments, and paths.
+//! What the menu and Tab offer: slash commands, their arguments, and files.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::Duration;
 
 use brant_agent::Scope;
 use brant_base::Cancel;
 use brant_sdk::path::expand_home_to;
 use brant_slash::{Listed, Place};
-use reedline::{Span, Suggestion};
 
+use super::files;
 use crate::out::inert;
 
-/// How long Tab waits for the extensions' prompts.
+/// How long the extensions have to list their prompts.
 const PROMPTS_TIMEOUT: Duration = Duration::from_secs(1);
+const FILES_OFFERED: usize = 50;
 
-/// A slash command under one of its names.
-#[derive(Clone, Default)]
-pub struct Word {
-    /// With its slash.
-    pub name: String,
-    pub usage: String,
+/// What could stand in place of a stretch of the text.
+pub struct Menu {
+    pub span: Range<usize>,
+    pub items: Vec<Item>,
+}
+
+pub struct Item {
+    /// With a space after it, if more may follow.
+    pub value: String,
+    pub label: String,
     pub about: String,
 }
 
-#[derive(Default)]
+/// A slash command under one of its names.
+struct Word {
+    /// With its slash.
+    name: String,
+    usage: String,
+    about: String,
+}
+
+/// A new one is made for each message, so that it knows of new files and commands.
 pub struct Vocabulary {
-    /// Those that are known at once, for every key that is typed.
+    /// Those that are known at once.
     commands: Vec<Word>,
-    /// Asked for more only on Tab. Weak, as the editor outlives a session that `/new` ends.
+    with_prompts: Slow<Vec<Word>>,
+    files: Slow<Vec<String>>,
+    /// Called when something slow has arrived.
+    on_news: Box<dyn Fn() + Send + Sync>,
+    /// Weak, as a thread that is still listing must not keep a session open.
     scope: Weak<Scope>,
     working_dir: PathBuf,
     home: PathBuf,
 }
 
+/// What is fetched only when it is wanted, and on another thread, so that no key waits for it.
+struct Slow<T> {
+    value: OnceLock<T>,
+    started: Once,
+}
+
+impl<T> Slow<T> {
+    fn new() -> Self {
+        Self { value: OnceLock::new(), started: Once::new() }
+    }
+}
+
 impl Vocabulary {
-    pub fn of(scope: &Arc<Scope>) -> Self {
-        Self {
+    pub fn of(scope: &Arc<Scope>, on_news: impl Fn() + Send + Sync + 'static) -> Arc<Self> {
+        Arc::new(Self {
             commands: words(brant_slash::list(scope, Place::Terminal)),
+            with_prompts: Slow::new(),
+            files: Slow::new(),
+            on_news: Box::new(on_news),
             scope: Arc::downgrade(scope),
             working_dir: scope.working_dir.clone(),
             home: scope.app.paths.home.clone(),
+        })
+    }
+
+    /// How to use the command that `line` starts with, if it does.
+    pub fn help(&self, line: &str) -> String {
+        match self.command(line) {
+            Some(word) => format!("{}  {}", format!("{} {}", word.name, word.usage).trim_end(), word.about),
+            None if line.starts_with("!!") => "Runs in your shell. The model is not told".into(),
+            None if line.starts_with('!') => "Runs in your shell. The model sees it with your next message".into(),
+            None => String::new(),
         }
     }
 
-    /// The command that `line` starts with.
-    pub fn command(&self, line: &str) -> Option<&Word> {
-        let first = line.split(char::is_whitespace).next()?;
-        self.commands.iter().find(|command| command.name.eq_ignore_ascii_case(first))
-    }
-
-    pub fn starting_with<'a>(&'a self, typed: &'a str) -> impl Iterator<Item = &'a Word> {
-        self.commands.iter().filter(move |command| typed.starts_with('/') && command.name.starts_with(typed))
-    }
-
-    /// What could finish the word that ends `line`.
-    pub fn complete(&self, line: &str) -> Vec<Suggestion> {
-        let word = line.rsplit(|c: char| c.is_whitespace() || "\"'`(,@".contains(c)).next().unwrap_or_default();
-        let span = Span::new(line.len() - word.len(), line.len());
-        let suggest = |value: &str| Suggestion { value: value.into(), span, ..Suggestion::default() };
-        let mut words = Vec::new();
-        for command in self.completions_of_name(line) {
-            let append_whitespace = !command.usage.is_empty();
-            words.push(Suggestion { description: Some(command.about), append_whitespace, ..suggest(&command.name) });
+    /// The menu that opens by itself, for a `/` or an `@` in `line`, which ends at the cursor. It never waits.
+    pub fn suggest(self: &Arc<Self>, line: &str) -> Option<Menu> {
+        if is_in_name(line) {
+            self.start(&self.with_prompts.started, Self::fetch_commands);
+            return Some(commands_like(self.with_prompts.value.get().unwrap_or(&self.commands), line));
         }
+        let word = line.rsplit(char::is_whitespace).next()?;
+        let wanted = word.strip_prefix('@').filter(|_| !line.starts_with('!'))?;
+        let span = line.len() - word.len()..line.len();
+        if wanted.is_empty() || wanted.starts_with(['/', '~']) || wanted.starts_with("./") || wanted.starts_with("..") {
+            return Some(Menu { span, items: self.paths_from(wanted).iter().map(|path| mention(path)).collect() });
+        }
+        self.start(&self.files.started, Self::fetch_files);
+        let all = self.files.value.get()?;
+        let best = files::rank(all.iter().map(String::as_str), wanted, FILES_OFFERED).into_iter().map(|at| &*all[at]);
+        // A file that git ignores can still be named in full.
+        let named = Some(wanted).filter(|wanted| self.working_dir.join(wanted).is_file());
+        let paths = named.into_iter().chain(best.filter(|path| Some(*path) != named && is_plain(path)));
+        Some(Menu { span, items: paths.map(mention).collect() })
+    }
+
+    /// What Tab offers for the word that ends `line`. It may wait for a plugin or a server.
+    pub fn complete(self: &Arc<Self>, line: &str) -> Menu {
+        if is_in_name(line) {
+            self.fetch_commands();
+        } else if line.rsplit(char::is_whitespace).next().is_some_and(|word| word.starts_with('@')) {
+            self.fetch_files();
+        }
+        if let Some(menu) = self.suggest(line).filter(|menu| !menu.items.is_empty()) {
+            return menu;
+        }
+        let word = line.rsplit(|c: char| c.is_whitespace() || "\"'`(,@!".contains(c)).next().unwrap_or_default();
+        let span = line.len() - word.len()..line.len();
+        let mut items = Vec::new();
         if let Some(command) = self.command(&line[..span.start])
             && let Some(scope) = self.scope.upgrade()
         {
             let arguments = brant_slash::complete(&scope, &command.name, line[command.name.len()..].trim_start());
-            let fitting = arguments.iter().filter(|argument| argument.starts_with(word) && is_plain(argument));
-            words.extend(fitting.map(|argument| suggest(argument)));
+            let fitting = arguments.into_iter().filter(|argument| argument.starts_with(word) && is_plain(argument));
+            items.extend(fitting.map(|value| Item { label: value.clone(), value, about: String::new() }));
         }
-        if !words.is_empty() {
-            return words;
+        if items.is_empty() {
+            items.extend(self.paths_from(word).into_iter().map(|path| {
+                let value = if path.ends_with('/') { path.clone() } else { format!("{path} ") };
+                Item { value, label: path, about: String::new() }
+            }));
         }
-        let (folder, start) = word.split_at(word.rfind(std::path::is_separator).map_or(0, |end| end + 1));
-        let path = |name: String| Suggestion {
-            append_whitespace: !name.ends_with('/'),
-            display_override: Some(name.clone()),
-            ..suggest(&format!("{folder}{name}"))
-        };
-        let folder = self.working_dir.join(expand_home_to(folder, &self.home));
-        names_in(&folder, start).into_iter().map(path).collect()
+        Menu { span, items }
     }
 
-    /// The commands that start with `line`, extensions' prompts among them.
-    fn completions_of_name(&self, line: &str) -> Vec<Word> {
-        let is_in_name = line.strip_prefix('/').is_some_and(|name| name.is_empty() || brant_slash::is_name(name));
-        let Some(scope) = self.scope.upgrade() else { return Vec::new() };
-        if !is_in_name {
-            return Vec::new();
-        }
-        let all = words(brant_slash::list_with_prompts(&scope, Place::Terminal, &Cancel::after(PROMPTS_TIMEOUT)));
-        all.into_iter().filter(|command| command.name.starts_with(line)).collect()
+    fn command(&self, line: &str) -> Option<&Word> {
+        let first = line.split(char::is_whitespace).next()?;
+        let all = self.with_prompts.value.get().unwrap_or(&self.commands);
+        all.iter().find(|command| command.name.eq_ignore_ascii_case(first))
     }
+
+    fn start(self: &Arc<Self>, started: &Once, fetch: fn(&Self)) {
+        started.call_once(|| {
+            let own = self.clone();
+            std::thread::spawn(move || {
+                fetch(&own);
+                (own.on_news)();
+            });
+        });
+    }
+
+    fn fetch_commands(&self) {
+        let list = |scope: Arc<Scope>| {
+            brant_slash::list_with_prompts(&scope, Place::Terminal, &Cancel::after(PROMPTS_TIMEOUT))
+        };
+        self.with_prompts.value.get_or_init(|| words(self.scope.upgrade().map(list).unwrap_or_default()));
+    }
+
+    fn fetch_files(&self) {
+        self.files.value.get_or_init(|| files::list(&self.working_dir));
+    }
+
+    /// The paths that begin with `start`, one folder deep.
+    fn paths_from(&self, start: &str) -> Vec<String> {
+        let (folder, start) = start.split_at(start.rfind(std::path::is_separator).map_or(0, |end| end + 1));
+        let names = names_in(&self.working_dir.join(expand_home_to(folder, &self.home)), start);
+        names.into_iter().map(|name| format!("{folder}{name}")).collect()
+    }
+}
+
+impl Menu {
+    /// The start that all of its items share.
+    pub fn common_start(&self) -> &str {
+        let mut values = self.items.iter().map(|item| item.value.as_str());
+        let first = values.next().unwrap_or_default();
+        values.fold(first, |common, value| {
+            let same = common.chars().zip(value.chars()).take_while(|(a, b)| a == b);
+            &common[..same.map(|(character, _)| character.len_utf8()).sum()]
+        })
+    }
+}
+
+fn is_in_name(line: &str) -> bool {
+    line.strip_prefix('/').is_some_and(|name| name.is_empty() || brant_slash::is_name(name))
+}
+
+/// The command that was typed in full, then those that start so, then those that hold it.
+fn commands_like(commands: &[Word], typed: &str) -> Menu {
+    let wanted = typed.to_lowercase();
+    let mut found: Vec<_> = commands.iter().filter(|word| word.name.contains(&wanted[1..])).collect();
+    found.sort_by_key(|word| (word.name != wanted, !word.name.starts_with(&wanted)));
+    let item = |word: &Word| {
+        let value = if word.usage.is_empty() { word.name.clone() } else { format!("{} ", word.name) };
+        Item { value, label: word.name.clone(), about: word.about.clone() }
+    };
+    Menu { span: 0..typed.len(), items: found.into_iter().map(item).collect() }
+}
+
+fn mention(path: &str) -> Item {
+    let value = match path {
+        _ if path.contains(' ') => format!("@\"{path}\" "),
+        _ if path.ends_with('/') => format!("@{path}"),
+        _ => format!("@{path} "),
+    };
+    Item { value, label: path.into(), about: String::new() }
 }
 
 /// The entries of `folder` that begin with `start`. Those of folders end in a slash.

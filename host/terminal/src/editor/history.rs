@@ -5,18 +5,35 @@ use std::path::PathBuf;
 use brant_base::files;
 use brant_context::App;
 use brant_sdk::{Context, Result};
-use reedline::{FileBackedHistory, HISTORY_SIZE};
+use reedline::{FileBackedHistory, HISTORY_SIZE, History as _, HistoryItem, SearchDirection, SearchQuery};
 
 /// How reedline keeps an entry on one line.
 const NEWLINE: &str = "<\\n>";
 
-/// Only its owner can read the file.
-pub fn open(app: &App) -> Result<FileBackedHistory> {
-    let path = file(app);
-    if !path.exists() {
-        files::write_atomic(&path, "")?;
+/// The file, which several conversations may add to at once. Only its owner can read it.
+pub struct History(FileBackedHistory);
+
+impl History {
+    pub fn open(app: &App) -> Result<Self> {
+        let path = file(app);
+        if !path.exists() {
+            files::write_atomic(&path, "")?;
+        }
+        FileBackedHistory::with_file(HISTORY_SIZE, path.clone()).context(path.display()).map(Self)
     }
-    FileBackedHistory::with_file(HISTORY_SIZE, path.clone()).context(path.display())
+
+    /// Oldest first.
+    pub fn entries(&self) -> Vec<String> {
+        let all = self.0.search(SearchQuery::everything(SearchDirection::Forward, None)).unwrap_or_default();
+        all.into_iter().map(|item| item.command_line).collect()
+    }
+
+    /// A history that cannot be saved is no reason to lose the message.
+    pub fn add(&mut self, text: &str) {
+        if self.0.save(HistoryItem::from_command_line(text)).is_ok() {
+            let _ = self.0.sync();
+        }
+    }
 }
 
 /// Takes these messages out of the file.

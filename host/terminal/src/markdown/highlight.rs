@@ -26,7 +26,7 @@ impl Highlighter {
     /// `info` is what follows the opening fence.
     pub fn new(info: &str, theme: &Theme) -> Self {
         let language = match info.split([' ', ',', ':']).next().unwrap_or_default() {
-            "" | "text" => return Self::default(),
+            "" | "text" | "txt" => return Self::default(),
             _ if !console::colors_enabled_stderr() => return Self::default(),
             "shell" | "console" | "zsh" => "bash",
             "typescript" | "ts" | "tsx" | "jsx" => "js",
@@ -57,6 +57,10 @@ impl Highlighter {
             scopes: ScopeStack::new(),
             styles: styles.into_iter().filter_map(|(name, style)| Some((Scope::new(name).ok()?, style))).collect(),
         }
+    }
+
+    pub fn knows_language(&self) -> bool {
+        self.state.is_some()
     }
 
     pub fn line(&mut self, text: &str) -> Line {

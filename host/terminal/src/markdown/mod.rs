@@ -7,7 +7,7 @@ mod table;
 use pulldown_cmark::{CodeBlockKind, Event, Tag};
 
 use self::blocks::{CODE_INDENT, Layout};
-use self::highlight::Highlighter;
+pub use self::highlight::Highlighter;
 use super::text::{Line, PLAIN};
 use super::theme::Theme;
 

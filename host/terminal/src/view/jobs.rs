@@ -18,7 +18,7 @@ impl View {
             _ => return,
         };
         self.job_news.push(Line::of(self.theme.dim, format!("  ↳ {}: {what}", job.name)).clip(screen::width()));
-        // Between turns the screen is the line editor's.
+        // Between turns it waits for the next one, so that an idle prompt stays still.
         if self.activity.is_some() {
             self.tick();
         }

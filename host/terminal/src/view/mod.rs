@@ -3,9 +3,11 @@
 mod jobs;
 mod live;
 
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anstyle::Style;
+use brant_config::settings::Mode;
 use brant_context::Event;
 use brant_context::event::SignInPrompt;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
@@ -14,12 +16,19 @@ use brant_sdk::service::Progress;
 use brant_sdk::{Error, ErrorKind, Preview};
 use brant_store::entry::Entry;
 
+use super::attention::Attention;
+use super::message_box::MessageBox;
 use super::screen::{self, Screen};
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::{Palette, Theme};
 use super::tools::{self, Call, Frame};
 use super::{Options, markdown};
 use crate::out;
+
+/// How many ended calls can still be unfolded.
+const UNFOLDABLE: usize = 50;
+/// A message of the user's with more lines than this is shown only that far.
+const SAID_LINES: usize = 12;
 
 pub struct View {
     pub options: Options,
@@ -45,6 +54,15 @@ pub struct View {
     section: Section,
     /// An open question, which takes the live area.
     pub question: Vec<Line>,
+    /// These two are there while a conversation has the terminal.
+    pub message_box: Option<MessageBox>,
+    pub attention: Option<Attention>,
+    /// The modes that a key goes through, once it has been pressed.
+    pub mode_cycle: Option<Vec<Mode>>,
+    /// The latest calls that have ended, oldest first.
+    ended: VecDeque<(Call, ToolOutput)>,
+    /// Another program has the screen.
+    is_hidden: bool,
 }
 
 struct Activity {
@@ -87,6 +105,11 @@ impl View {
             job_news: Vec::new(),
             section: Section::Closed,
             question: Vec::new(),
+            message_box: None,
+            attention: None,
+            mode_cycle: None,
+            ended: VecDeque::new(),
+            is_hidden: false,
         }
     }
 
@@ -113,6 +136,12 @@ impl View {
             Event::Compacted { before, after } => {
                 self.remark(&format!("Compacted from {} to {} tokens.", text::tokens(before), text::tokens(after)));
             }
+            Event::Meter(meter) => {
+                if let Some(message_box) = &mut self.message_box {
+                    message_box.status.meter = *meter;
+                }
+                return;
+            }
             Event::Job { job, news } => return self.job(job, news),
             Event::Warning(text) => self.warn(text),
             Event::Debug(text) if self.debug => self.labelled(self.theme.dim, "debug: ", text),
@@ -128,9 +157,7 @@ impl View {
             self.answer(&lines);
         }
         self.print_job_news();
-        let live = if self.question.is_empty() { self.live() } else { self.question.clone() };
-        let gap = !live.is_empty() && self.screen.after_text() && !self.live_continues();
-        self.screen.draw(&gap.then(Line::default).into_iter().chain(live).collect::<Vec<_>>());
+        self.redraw();
     }
 
     /// Ends the turn: what is unfinished is printed as it stands, and the live area goes.
@@ -138,7 +165,7 @@ impl View {
         self.end_reply();
         self.activity = None;
         self.calls.clear();
-        self.screen.draw(&[]);
+        self.redraw();
         crate::tty::restore_echo();
     }
 
@@ -206,33 +233,53 @@ impl View {
         }
     }
 
-    /// Makes way for the line editor, which writes for itself.
-    pub fn before_prompt(&mut self) {
-        self.screen.gap();
-    }
-
-    pub fn after_prompt(&mut self) {
-        self.section = Section::Closed;
-        self.screen.written_elsewhere();
-    }
-
-    /// Shows a message of the user's as if it had been typed at the prompt.
+    /// Shows a message of the user's.
     pub fn said(&mut self, text: &str) {
-        self.show(&text::paragraph(Line::of(self.theme.accent.bold(), "❯ "), BOLD, text, screen::width()));
+        let hidden = text.lines().count().saturating_sub(SAID_LINES);
+        let start = text.lines().take(SAID_LINES).collect::<Vec<_>>().join("\n");
+        let mut lines = text::paragraph(Line::of(self.theme.accent.bold(), "❯ "), BOLD, &start, screen::width());
+        if hidden > 0 {
+            lines.push(Line::of(self.theme.dim.italic(), format!("  … {}", text::count(hidden, "more line"))));
+        }
+        self.show(&lines);
         self.section = Section::Closed;
+    }
+
+    /// Prints in full the latest output that was folded, and has not been unfolded before.
+    pub fn unfold(&mut self) {
+        let folded = self.frame();
+        let full = Frame { full: true, ..folded };
+        while let Some((call, output)) = self.ended.pop_back() {
+            let whole = call.result(&output, full);
+            if whole != call.result(&output, folded) {
+                self.show(&[call.heading(Line::of(self.theme.dim, "● "), full), whole].concat());
+                self.section = Section::Closed;
+                return;
+            }
+        }
+        if let Some(message_box) = &mut self.message_box {
+            message_box.notice = "No more output is folded".into();
+        }
+    }
+
+    /// Ends a call, and folds none of its output.
+    pub fn show_whole(&mut self, output: &ToolOutput) {
+        let usual = std::mem::replace(&mut self.full_output, true);
+        self.tool_end(output);
+        self.full_output = usual;
     }
 
     /// Shows an entry of an earlier sitting.
     pub fn replay(&mut self, entry: &Entry) {
         let message = &entry.message;
-        let text = entry.message.text();
+        let text = brant_slash::typed_text(message);
         if !entry.user_sees() {
             return;
         }
         if message.role == Role::User && !text.is_empty() {
             self.said(&text);
         }
-        self.recorded(entry);
+        self.reply_recorded(entry);
         for call in message.tool_calls() {
             self.tool_start(call, &Preview::default());
         }
@@ -324,6 +371,14 @@ impl View {
     }
 
     fn recorded(&mut self, entry: &Entry) {
+        // A message that has waited in the queue takes its place in the conversation.
+        if entry.meta.settles.is_some() && entry.user_sees() && self.message_box.is_some() {
+            self.said(&brant_slash::typed_text(&entry.message));
+        }
+        self.reply_recorded(entry);
+    }
+
+    fn reply_recorded(&mut self, entry: &Entry) {
         if entry.message.role != Role::Assistant || !entry.user_sees() {
             return;
         }
@@ -379,7 +434,8 @@ impl View {
 
     fn tool_end(&mut self, output: &ToolOutput) {
         let Some(index) = self.calls.iter().position(|call| call.id == output.id) else { return };
-        let call = self.calls.remove(index);
+        let mut call = self.calls.remove(index);
+        call.note_result(output);
         let section = Section::Call(call.id.clone());
         let frame = self.frame();
         if self.section != section {
@@ -389,5 +445,11 @@ impl View {
             self.screen.note(&call.heading(mark, frame));
         }
         self.screen.note(&call.result(output, frame));
+        if self.message_box.is_some() && !frame.full {
+            if self.ended.len() == UNFOLDABLE {
+                self.ended.pop_front();
+            }
+            self.ended.push_back((call, output.clone()));
+        }
     }
 }

@@ -15,7 +15,7 @@ use brant_automation::FEATURES;
 use brant_automation::recipe::{Recipe, Response};
 use brant_base::Cancel;
 use brant_context::{App, Frontend, Stop};
-use brant_sdk::chat::{Message, Role};
+use brant_sdk::chat::{Part, Role};
 use brant_sdk::{Error, Result};
 use brant_slash::{Effect, Place};
 
@@ -86,8 +86,12 @@ impl Args {
         if self.interactive {
             let (task, recipe) = task?;
             let options = self.options(app, recipe.as_ref())?;
-            let opening =
-                terminal::Opening { task: Some(task).filter(|it| !it.is_empty()), recipe, ..Default::default() };
+            let opening = terminal::Opening {
+                task: Some(task).filter(|it| !it.is_empty()),
+                typed: self.text,
+                recipe,
+                ..Default::default()
+            };
             return terminal::converse(app, options, display, opening);
         }
         let mut work = |frontend| {
@@ -189,6 +193,9 @@ impl Args {
         let is_task = has_schema || recipe.is_some() || matches!(effect, Some(Effect::Recipe(..)));
         let is_muted = keeps_back && (is_task || !out::is_terminal());
         front.mute(is_muted);
+        let typed = self.text.as_deref().filter(|_| effect.is_none() && recipe.is_none()).unwrap_or_default();
+        let mut message = brant_slash::with_attachments(agent.scope(), typed);
+        message.parts[0] = Part::text(&task);
         let in_words = |stop| Ending { stop, output: None };
         let Ending { stop, output } = match (effect, recipe) {
             (Some(Effect::Say(text)), _) => {
@@ -206,10 +213,10 @@ impl Args {
                 in_words(agent.prompt(message, cancel)?)
             }
             (Some(Effect::Recipe(recipe, task)), _) => recipe.perform_as_command(agent, &task, cancel)?,
-            (Some(Effect::Terminal(..)) | None, Some(recipe)) => recipe.perform(agent, &Message::user(task), cancel)?,
+            (Some(Effect::Terminal(..)) | None, Some(recipe)) => recipe.perform(agent, &message, cancel)?,
             (Some(Effect::Terminal(..)) | None, None) => match response {
-                Some(response) => response.ask(agent, Message::user(task), cancel)?,
-                None => in_words(agent.prompt(Message::user(task), cancel)?),
+                Some(response) => response.ask(agent, message, cancel)?,
+                None => in_words(agent.prompt(message, cancel)?),
             },
         };
         progress.result = output.or_else(|| last_answer(agent).map(Into::into));
