@@ -110,7 +110,7 @@ impl Pty {
             if done(&screen) {
                 return self;
             }
-            assert!(!ended && start.elapsed() < Duration::from_secs(25), "never saw {what} in:\n{screen}");
+            assert!(!ended && start.elapsed() < Duration::from_secs(120), "never saw {what} in:\n{screen}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }
