@@ -32,8 +32,8 @@ type answer struct {
 }
 
 //export goServe
-func goServe(host C.brant_host, method C.brant_bytes, message C.brant_message, sink C.brant_sink) C.int32_t {
-	result, err := serve(host, string(copied(method)), copied(message.json), sink)
+func goServe(host *C.brant_host, method, message C.brant_bytes, sink *C.brant_sink) C.int32_t {
+	result, err := serve(host, string(copied(method)), copied(message), sink)
 	if err == nil && result != nil {
 		err = put(sink, "result", result)
 	}
@@ -54,7 +54,7 @@ func goServe(host C.brant_host, method C.brant_bytes, message C.brant_message, s
 	return C.BRANT_FAILED
 }
 
-func serve(host C.brant_host, method string, message []byte, sink C.brant_sink) (result any, err error) {
+func serve(host *C.brant_host, method string, message []byte, sink *C.brant_sink) (result any, err error) {
 	// A panic must cost one call, not the host. One in a goroutine of your own is not caught here.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -76,7 +76,7 @@ func serve(host C.brant_host, method string, message []byte, sink C.brant_sink) 
 	})
 }
 
-func put(sink C.brant_sink, key string, value any) error {
+func put(sink *C.brant_sink, key string, value any) error {
 	message, err := json.Marshal(map[string]any{key: value})
 	if err != nil {
 		return err
@@ -87,7 +87,7 @@ func put(sink C.brant_sink, key string, value any) error {
 	return nil
 }
 
-func ask(host C.brant_host, method string, envelope request, blob []byte) (json.RawMessage, []byte, error) {
+func ask(host *C.brant_host, method string, envelope request, blob []byte) (json.RawMessage, []byte, error) {
 	message, err := json.Marshal(envelope)
 	if err != nil {
 		return nil, nil, err
@@ -107,12 +107,12 @@ func ask(host C.brant_host, method string, envelope request, blob []byte) (json.
 }
 
 //export goReceive
-func goReceive(receiver C.uintptr_t, message C.brant_message) {
+func goReceive(receiver C.uintptr_t, message, blob C.brant_bytes) {
 	got := cgo.Handle(receiver).Value().(*answer)
-	if err := json.Unmarshal(copied(message.json), got); err != nil {
+	if err := json.Unmarshal(copied(message), got); err != nil {
 		got.Error = Errorf("other", "cannot read the host's answer: %v", err)
 	}
-	got.blob = copied(message.blob)
+	got.blob = copied(blob)
 }
 
 // copied outlasts the call, which the host's bytes do not.
