@@ -1,6 +1,7 @@
 //! The `local` provider, with tiny generated models and a hub on loopback.
 
 mod hub;
+mod q4_0;
 mod replies;
 mod tiny;
 
@@ -36,7 +37,8 @@ fn converted(home: &Home) -> Vec<PathBuf> {
 
 fn gguf(tiny: &Tiny) -> Vec<u8> {
     let home = Home::new();
-    run(&home, &tiny.save(&home.path("model")), &["--mode", "chat"]).ok();
+    // The run is only to convert it, and may well be cut short.
+    run(&home, &tiny.save(&home.path("model")), &["--mode", "chat"]).env("BRANT_MAX_TOKENS", "1").output();
     std::fs::read(&converted(&home)[0]).unwrap()
 }
 
@@ -69,6 +71,19 @@ fn it_needs_approval_unless_the_user_sets_a_mode() {
     home.write(".config/brant/config.yaml", "mode: auto\n");
     assert_eq!(run(&home, &model, &[]).ok().stdout, "Done.\n");
     assert_eq!(home.read("work/hello.txt"), "hello\n");
+}
+
+#[test]
+fn a_call_that_is_cut_is_not_run_and_the_turn_goes_on() {
+    let home = Home::new();
+    let start = br#"{"name": "write", "arguments": {"path": "a", "content": "lo"#;
+    let tiny = Tiny::scripted(&[&[b"<tool_call>"], &[start], &[br#"ng"}"#]]);
+    let model = tiny.save(&home.path("model"));
+    let cut =
+        run(&home, &model, &["--mode", "auto", "--output-format", "json"]).env("BRANT_MAX_TOKENS", "2").ok().json();
+    assert_contains(&cut["messages"].to_string(), "toolResponse");
+    assert_eq!(cut["messages"].as_array().unwrap().last().unwrap()["content"][0]["text"], "Done.");
+    assert!(!home.path("work/a").exists());
 }
 
 #[test]
@@ -107,7 +122,11 @@ fn a_model_that_cannot_run_is_refused_with_the_reason() {
         tiny.config[key] = value;
         tiny.save(&home.path("work").join(name));
     }
+    let mut unusual = Tiny::random("smollm3");
+    unusual.config["no_rope_layers"] = serde_json::json!([1, 0, 1, 0]);
+    unusual.save(&home.path("work/unusual"));
     for (name, reason) in [
+        ("unusual", "this choice of `no_rope_layers` is not supported"),
         ("cut.gguf", "the file is cut short"),
         ("page.gguf", "page.gguf: not a whole GGUF file"),
         ("two", "several GGUF files"),

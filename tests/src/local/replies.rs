@@ -1,6 +1,6 @@
 //! What the plugin file answers, asked directly so that the prompt is the same every time.
 
-use brant_sdk::chat::{Message, Part, Role, ToolOutput};
+use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
 use brant_sdk::provider::{ChatEvent, ChatOptions, ChatReply, ChatRequest, Finish, ToolSpec};
 use brant_sdk::testing::{Plugin, TestHost, TestInstance};
 use brant_sdk::{Content, ErrorKind};
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::tiny::Tiny;
 use crate::support::plugins;
 
-fn host() -> TestHost {
+pub fn host() -> TestHost {
     let table = plugins::load("local");
     TestHost::new(Plugin { table, manifest: include_str!("../../../plugins/providers/local/manifest.json") })
 }
@@ -20,23 +20,25 @@ fn open(host: TestHost, tiny: &Tiny) -> TestInstance {
     plugin
 }
 
-fn request(messages: &[Message]) -> ChatRequest {
+pub fn request(messages: &[Message]) -> ChatRequest {
     let options = ChatOptions { max_tokens: Some(16), ..ChatOptions::default() };
     ChatRequest { model: "tiny".into(), system: "Be brief.".into(), options, messages: messages.into(), tools: vec![] }
 }
 
-fn text(reply: ChatReply) -> String {
+pub fn text(reply: ChatReply) -> String {
     Message { role: Role::Assistant, parts: reply.parts }.text()
 }
 
-fn question() -> Message {
+pub fn question() -> Message {
     Message::user("Sphinx of black quartz, judge my vow. Pack my box with five dozen liquor jugs.")
 }
 
 /// The expected letters are what ollama 0.24 writes first, from the converted files and the same tokens.
 #[test]
 fn each_architecture_computes_what_ollama_does() {
-    for (family, letters) in [("llama", "hwtoayinrnkb"), ("qwen2", "lylylyfnqldc"), ("qwen3", "glqhqidglxqi")] {
+    for (family, letters) in
+        [("llama", "hwtoayinrnkb"), ("qwen2", "lylylyfnqldc"), ("qwen3", "glqhqidglxqi"), ("smollm3", "upupjpwbwwww")]
+    {
         let answer = text(open(host(), &Tiny::random(family)).call(&request(&[question()])).unwrap());
         assert_eq!(&answer[..letters.len()], letters, "{family}");
     }
@@ -79,9 +81,36 @@ fn a_call_is_held_to_json_and_to_the_tools_that_exist() {
     let shown: Vec<_> = plugin.events().into_iter().filter(|event| *event != ChatEvent::Working).collect();
     assert_eq!(shown, ["Caf", "é "].map(|text| ChatEvent::Text { text: text.into() }));
 
-    request.options.max_tokens = Some(6);
-    let cut = plugin.call(&request).unwrap();
-    assert_eq!((cut.parts, cut.finish), (vec![Part::text("Café")], Finish::Length));
+    let half_a_call = ToolCall { name: "write".into(), arguments: r#"{"text": "a"#.into(), ..ToolCall::default() };
+    for (tokens, call) in [(4, None), (6, Some(Part::ToolCall(half_a_call)))] {
+        request.options.max_tokens = Some(tokens);
+        let cut = plugin.call(&request).unwrap();
+        assert_eq!((cut.parts, cut.finish), ([Part::text("Café")].into_iter().chain(call).collect(), Finish::Length));
+    }
+}
+
+#[test]
+fn a_call_without_its_tag_is_begun_again_and_other_json_is_an_answer() {
+    let tools = vec![ToolSpec { name: "edit".into(), input_schema: json!({"type": "object"}), ..<_>::default() }];
+    let request = ChatRequest { tools, ..request(&[question()]) };
+    let reply_and_shown = |after_name: &[u8]| {
+        let steps: [&[&[u8]]; 4] = [
+            &[br#"{"name": "sed""#],
+            &[after_name],
+            &[b"<|im_end|>", b"<tool_call>"],
+            &[br#"{"name": "edit", "arguments": {}"#],
+        ];
+        let plugin = open(host(), &Tiny::scripted(&steps));
+        let parts = plugin.call(&request).unwrap().parts;
+        (parts, plugin.events().into_iter().filter(|event| *event != ChatEvent::Working).collect::<Vec<_>>())
+    };
+    let call = ToolCall { name: "edit".into(), arguments: "{}".into(), ..ToolCall::default() };
+    assert_eq!(reply_and_shown(br#", "arguments": {"#), (vec![Part::ToolCall(call)], vec![]));
+    let json = r#"{"name": "sed", "year": 1974}"#;
+    assert_eq!(
+        reply_and_shown(br#", "year": 1974}"#),
+        (vec![Part::text(json)], vec![ChatEvent::Text { text: json.into() }])
+    );
 }
 
 #[test]

@@ -23,7 +23,9 @@ impl Tiny {
     fn new(family: &str, depth: usize, mut weight: impl FnMut() -> f32) -> Self {
         // Only in Qwen2 must the heads add up to the width.
         let (heads, key_heads) = if family == "qwen2" { (1, 1) } else { (4, 2) };
-        let config = json!({"model_type": family, "hidden_size": WIDTH, "intermediate_size": WIDTH, "head_dim": HEAD,
+        // A matrix of 256 columns is quantised as real ones are: to four bits or, in some layers, six.
+        let hidden = if family == "smollm3" { 256 } else { WIDTH };
+        let config = json!({"model_type": family, "hidden_size": WIDTH, "intermediate_size": hidden, "head_dim": HEAD,
             "num_attention_heads": heads, "num_key_value_heads": key_heads, "num_hidden_layers": depth, "vocab_size": ROWS,
             "max_position_embeddings": 8192, "rms_norm_eps": 1e-6, "rope_theta": 10000});
         let mut parts = vec![
@@ -33,9 +35,9 @@ impl Tiny {
             ("self_attn.k_proj.weight", vec![key_heads * HEAD, WIDTH]),
             ("self_attn.v_proj.weight", vec![key_heads * HEAD, WIDTH]),
             ("self_attn.o_proj.weight", vec![WIDTH, heads * HEAD]),
-            ("mlp.gate_proj.weight", vec![WIDTH, WIDTH]),
-            ("mlp.up_proj.weight", vec![WIDTH, WIDTH]),
-            ("mlp.down_proj.weight", vec![WIDTH, WIDTH]),
+            ("mlp.gate_proj.weight", vec![hidden, WIDTH]),
+            ("mlp.up_proj.weight", vec![hidden, WIDTH]),
+            ("mlp.down_proj.weight", vec![WIDTH, hidden]),
         ];
         parts.extend(match family {
             "qwen3" => vec![("self_attn.q_norm.weight", vec![HEAD]), ("self_attn.k_norm.weight", vec![HEAD])],
@@ -68,7 +70,9 @@ impl Tiny {
     /// It writes the letters `a` to `z`, in an order that depends on every weight and on all that it has read.
     pub fn random(family: &str) -> Self {
         let mut random = fastrand::Rng::with_seed(7);
-        let mut tiny = Self::new(family, 2, || (f32::from(random.u8(..)) - 127.5) / 400.0);
+        // The fourth layer of SmolLM3 is unlike the others.
+        let depth = if family == "smollm3" { 4 } else { 2 };
+        let mut tiny = Self::new(family, depth, || (f32::from(random.u8(..)) - 127.5) / 400.0);
         let scores = tiny.tensors.get_mut("lm_head.weight").unwrap().1.chunks_mut(WIDTH);
         scores.enumerate().filter(|(token, _)| !(97..=122).contains(token)).for_each(|(_, row)| row.fill(0.0));
         tiny

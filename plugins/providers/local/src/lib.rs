@@ -85,7 +85,8 @@ impl Model {
         let began = Instant::now();
         call.progress(&Progress { message: "Loading the model".into(), ..Progress::default() });
         let mut gguf = Gguf::open(file)?;
-        let (network, vocabulary) = (Network::load(&mut gguf)?, Vocabulary::load(&gguf)?);
+        let network = Network::load(&mut gguf)?;
+        let vocabulary = Vocabulary::load(&mut gguf)?;
         // The engine lays the weights out for this processor when it first multiplies a batch by them.
         network.read(&mut network.memory(), &[0, 0])?;
         let threads = candle_core::utils::barrier_pool().n_workers() + 1;
@@ -109,5 +110,5 @@ fn report(call: &Call, message: &str, done: u64, total: u64) -> Result<()> {
 }
 
 fn unsupported(what: impl std::fmt::Display) -> Error {
-    Error::invalid(format_args!("{what} is not supported; use a dense Qwen3, Qwen2.5 or SmolLM2 instruct model"))
+    Error::invalid(format_args!("{what} is not supported; use a dense Qwen3, Qwen2.5, SmolLM3 or SmolLM2 chat model"))
 }

@@ -9,12 +9,10 @@ use brant_sdk::provider::{ChatRequest, ToolSpec};
 use serde_json::{Value, json};
 
 use crate::call::OPEN;
-use crate::vocabulary::{END, START, Vocabulary};
+use crate::vocabulary::{Dialect, END, START, Vocabulary};
 
 struct Prompt<'a> {
     vocabulary: &'a Vocabulary,
-    /// Qwen has tokens for calls and results. SmolLM2 has none, and learnt to write its calls as a list.
-    has_tool_tokens: bool,
     max_output_bytes: usize,
     tokens: Vec<u32>,
     /// What follows `tokens`.
@@ -23,25 +21,35 @@ struct Prompt<'a> {
 
 /// The tokens up to where the model's reply begins.
 pub fn tokens(vocabulary: &Vocabulary, request: &ChatRequest, window: usize) -> Result<Vec<u32>> {
-    let has_tool_tokens = vocabulary.token(OPEN).is_some();
     // At three bytes a token, one result fills at most a third of the window.
     let max_output_bytes = window;
-    let mut prompt = Prompt { vocabulary, has_tool_tokens, max_output_bytes, tokens: Vec::new(), text: String::new() };
-    prompt.begin("system")?.text(&request.system).tools(&request.tools)?.end()?;
+    let mut prompt = Prompt { vocabulary, max_output_bytes, tokens: Vec::new(), text: String::new() };
+    prompt.begin("system")?;
+    if vocabulary.dialect == Dialect::SmolLm3 {
+        prompt.text("## Metadata\n\nReasoning Mode: /no_think\n\n## Custom Instructions\n\n");
+    }
+    prompt.text(&request.system).tools(&request.tools)?.end()?;
     request.messages.iter().try_for_each(|message| prompt.message(message))?;
     prompt.begin("assistant")?.flush()?;
     Ok(prompt.tokens)
 }
 
 impl Prompt<'_> {
+    fn has_tool_tokens(&self) -> bool {
+        self.vocabulary.dialect != Dialect::SmolLm2
+    }
+
     fn tools(&mut self, tools: &[ToolSpec]) -> Result<&mut Self> {
         if tools.is_empty() {
             return Ok(self);
         }
-        let listed: Vec<_> = tools.iter().map(|tool| definition(tool).to_string()).collect();
-        if self.has_tool_tokens {
-            self.text("\n\n# Tools\n\nThese are the functions that you can call:\n<tools>\n").text(&listed.join("\n"));
-            self.text("\n</tools>\n\nTo call one, write its name and arguments as JSON in this form:\n");
+        let listed: Vec<_> = tools.iter().map(|tool| definition(tool, self.vocabulary.dialect).to_string()).collect();
+        if self.has_tool_tokens() {
+            let is_smollm3 = self.vocabulary.dialect == Dialect::SmolLm3;
+            self.text(if is_smollm3 { "\n\n### Tools" } else { "\n\n# Tools" });
+            self.text("\n\nThese are the functions that you can call:\n<tools>\n").text(&listed.join("\n"));
+            // A small model that spells out a whole path is slow about it, and often wrong.
+            self.text("\n</tools>\n\nKeep paths relative, as in `src/main.py`. To call a function, write its name and arguments as JSON in this form:\n");
         } else {
             self.text("\n\nYou can call these functions:\n<tools>[").text(&listed.join(", "));
             self.text(
@@ -66,14 +74,14 @@ impl Prompt<'_> {
     }
 
     fn call(&mut self, name: &str, arguments: &str) -> Result<&mut Self> {
-        let (before, after) = if self.has_tool_tokens { ("\n", "\n") } else { ("[", "]") };
+        let (before, after) = if self.has_tool_tokens() { ("\n", "\n") } else { ("[", "]") };
         let call = format!(r#"{before}{{"name": "{name}", "arguments": {arguments}}}{after}"#);
         self.mark(OPEN)?.text(&call).mark("</tool_call>")
     }
 
     fn output(&mut self, output: &str) -> Result<&mut Self> {
         let output = shorten(output, self.max_output_bytes);
-        if self.has_tool_tokens {
+        if self.has_tool_tokens() {
             return self.mark("<tool_response>")?.text("\n").text(&output).text("\n").mark("</tool_response>");
         }
         // It was never trained on results, and unless told otherwise it repeats the call.
@@ -83,7 +91,8 @@ impl Prompt<'_> {
     fn begin(&mut self, role: &str) -> Result<&mut Self> {
         self.mark(START)?.text(role).text("\n");
         if role == "assistant" && self.vocabulary.may_think {
-            self.mark("<think>")?.text("\n\n").mark("</think>")?.text("\n\n");
+            let after = if self.vocabulary.dialect == Dialect::SmolLm3 { "\n" } else { "\n\n" };
+            self.mark("<think>")?.text("\n\n").mark("</think>")?.text(after);
         }
         Ok(self)
     }
@@ -112,10 +121,10 @@ impl Prompt<'_> {
     }
 }
 
-fn definition(tool: &ToolSpec) -> Value {
+fn definition(tool: &ToolSpec, dialect: Dialect) -> Value {
     let parameters = adapt::plain_schema(&tool.input_schema);
     let function = json!({"name": tool.name, "description": tool.description, "parameters": parameters});
-    json!({"type": "function", "function": function})
+    if dialect == Dialect::SmolLm3 { function } else { json!({"type": "function", "function": function}) }
 }
 
 fn shorten(text: &str, limit: usize) -> Cow<'_, str> {

@@ -51,13 +51,24 @@ pub fn write(
         }
         draft.bytes.extend(model.vocabulary.bytes(token));
         stream.send(draft.news(false))?;
-        if let Some(State::Finished(tool_call)) = draft.call(&draft.bytes) {
-            break (Finish::Stop, Some(Part::ToolCall(tool_call)));
+        let is_at_limit = written >= wanted.min(window - prompt.len());
+        match draft.call(&draft.bytes) {
+            Some(State::Finished(tool_call)) => break (Finish::Stop, Some(tool_call)),
+            // The host runs no half of a call, but tells the model that it was cut.
+            Some(State::Unfinished(tool_call)) if is_at_limit => break (Finish::Length, tool_call),
+            _ if is_at_limit => break (Finish::Length, None),
+            _ => {}
         }
-        if written >= wanted.min(window - prompt.len()) {
-            break (Finish::Length, None);
+        let mut next = token;
+        if let Some(tag) = model.vocabulary.token(OPEN)
+            && draft.lacks_its_tag() == Some(true)
+        {
+            // SmolLM3 often leaves the tag out, and then makes up tools. It starts again, held to the form of a call.
+            memory.tokens.truncate(prompt.len());
+            draft.bytes = OPEN.into();
+            next = tag;
         }
-        scores = model.network.read(memory, &[token])?;
+        scores = model.network.read(memory, &[next])?;
     };
     // The first token came with the prompt.
     log_speed(call, "wrote", written - 1, began);
@@ -70,7 +81,8 @@ pub fn write(
         cache_write_tokens: 0,
         cost_usd: Some(0.0),
     };
-    Ok(ChatReply { parts: text.map(Part::text).into_iter().chain(tool_call).collect(), finish, usage: Some(usage) })
+    let parts = text.map(Part::text).into_iter().chain(tool_call.map(Part::ToolCall)).collect();
+    Ok(ChatReply { parts, finish, usage: Some(usage) })
 }
 
 /// Gives the scores that follow the prompt, and how many of its tokens `memory` already held.
@@ -122,6 +134,14 @@ impl Draft<'_> {
         text.split_once(OPEN).filter(|_| !self.tools.is_empty()).map(|(_, rest)| call::judge(rest, self.tools))
     }
 
+    /// None until that can be told.
+    fn lacks_its_tag(&self) -> Option<bool> {
+        if self.tools.is_empty() || self.vocabulary.token(OPEN).is_none() {
+            return Some(false);
+        }
+        call::lacks_its_tag(&String::from_utf8_lossy(&self.bytes))
+    }
+
     fn allows(&self, token: u32) -> bool {
         if self.vocabulary.stops.contains(&token) {
             return self.call(&self.bytes).is_none();
@@ -135,6 +155,7 @@ impl Draft<'_> {
         match text.split_once(OPEN).filter(|_| !self.tools.is_empty()) {
             Some((prose, _)) => prose.into(),
             None if has_ended => text.into(),
+            None if self.lacks_its_tag() != Some(false) => String::new(),
             None => {
                 let before_tag = (1..OPEN.len()).find_map(|length| text.strip_suffix(&OPEN[..length]));
                 before_tag.unwrap_or(text.trim_end_matches(char::REPLACEMENT_CHARACTER)).into()

@@ -6,14 +6,27 @@ use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use tokenizers::Tokenizer;
 use tokenizers::pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence::Sequence};
 
+use crate::call::OPEN;
 use crate::engine::Gguf;
 use crate::unsupported;
 
 pub const START: &str = "<|im_start|>";
 pub const END: &str = "<|im_end|>";
+const STOPS: [&str; 4] = [START, END, "<|endoftext|>", "<|end_of_text|>"];
+
+/// How a model learnt to be told of tools, and to call them. Each is a kind of ChatML.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Dialect {
+    Qwen,
+    /// It has no tokens for calls and results, and writes its calls as a list.
+    SmolLm2,
+    /// Its system message has fixed headings, one of which turns thinking off.
+    SmolLm3,
+}
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,
+    pub dialect: Dialect,
     /// The tokens that end a reply.
     pub stops: Vec<u32>,
     /// Whether the model thinks unless its reply begins with an empty thought.
@@ -21,10 +34,15 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub fn load(file: &Gguf) -> Result<Self> {
-        let splitter = file.get("tokenizer.ggml.pre", Value::to_string)?;
-        if !["qwen2", "smollm"].contains(&splitter.as_str()) {
+    pub fn load(file: &mut Gguf) -> Result<Self> {
+        let splitter = file.get("tokenizer.ggml.pre", Value::to_string)?.clone();
+        if !["qwen2", "smollm", "smaug-bpe"].contains(&splitter.as_str()) {
             return Err(unsupported(format_args!("the tokenizer `{splitter}`")));
+        }
+        let is_smollm3 = file.get("general.architecture", Value::to_string)? == "smollm3";
+        if is_smollm3 {
+            // It was trained with each word of its vocabulary as one token, whatever the merges make of the word.
+            file.content.metadata.insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
         }
         let mut tokenizer = Tokenizer::from_gguf(&file.content).context("its tokenizer")?;
         if splitter == "smollm" {
@@ -38,8 +56,14 @@ impl Vocabulary {
             return Err(unsupported("a chat format other than ChatML"));
         }
         let template = file.get("tokenizer.chat_template", Value::to_string);
+        let dialect = match tokenizer.token_to_id(OPEN) {
+            None => Dialect::SmolLm2,
+            Some(_) if is_smollm3 => Dialect::SmolLm3,
+            Some(_) => Dialect::Qwen,
+        };
         Ok(Self {
-            stops: [START, END, "<|endoftext|>"].iter().filter_map(|name| tokenizer.token_to_id(name)).collect(),
+            dialect,
+            stops: STOPS.iter().filter_map(|name| tokenizer.token_to_id(name)).collect(),
             may_think: template.is_ok_and(|template| template.contains("enable_thinking")),
             tokenizer,
         })

@@ -60,6 +60,11 @@ impl Matrix {
     /// Multiplies each row of `input` by the matrix.
     pub fn apply(&self, input: &[f32]) -> Result<Vec<f32>> {
         let width = self.0.shape().dims()[1];
+        #[cfg(target_arch = "x86_64")]
+        if let Some(output) = super::avx2::multiply(self.0.dtype(), &self.0.data().map_err(Error::other)?, input, width)
+        {
+            return Ok(output);
+        }
         let input = Tensor::from_slice(input, (input.len() / width, width), &Device::Cpu);
         values(input.and_then(|input| input.apply_op1_no_bwd(&self.0)))
     }

@@ -1,6 +1,8 @@
 //! From tokens to the scores of the next one.
 
 mod attention;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod gguf;
 mod mapped;
 mod math;
@@ -8,4 +10,4 @@ mod network;
 
 pub use gguf::Gguf;
 pub use mapped::map;
-pub use network::{Memory, Network};
+pub use network::{Memory, Network, SMOLLM3_UNROTATED_EVERY};

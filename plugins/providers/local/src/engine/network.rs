@@ -1,4 +1,4 @@
-//! The decoder that Llama, Qwen2 and Qwen3 share.
+//! The decoder that Llama, Qwen2, Qwen3 and SmolLM3 share.
 
 use brant_sdk::{Error, Result};
 use candle_core::quantized::gguf_file::Value;
@@ -7,6 +7,9 @@ use super::attention::{Head, LANES};
 use super::gguf::{Gguf, Matrix};
 use super::math::{add, gate, normalise, share};
 use crate::unsupported;
+
+/// Every fourth layer of SmolLM3 has no rotary embedding. A GGUF file does not say so.
+pub const SMOLLM3_UNROTATED_EVERY: usize = 4;
 
 pub struct Network {
     /// The most tokens that it was trained on at once.
@@ -29,9 +32,12 @@ struct Shape {
     rope_base: f32,
     /// Whether rotation pairs a dimension with its neighbour, or with its like in the head's other half.
     rotates_neighbours: bool,
+    /// Each layer whose number, from 1, is a multiple of this does not rotate.
+    unrotated_every: Option<usize>,
 }
 
 struct Layer {
+    rotates: bool,
     attention_norm: Vec<f32>,
     query: Projection,
     key: Projection,
@@ -58,7 +64,7 @@ pub struct Memory {
 impl Network {
     pub fn load(file: &mut Gguf) -> Result<Self> {
         let family = file.get("general.architecture", Value::to_string)?.clone();
-        if !["llama", "qwen2", "qwen3"].contains(&family.as_str()) {
+        if !["llama", "qwen2", "qwen3", "smollm3"].contains(&family.as_str()) {
             return Err(unsupported(format_args!("the architecture `{family}`")));
         }
         let number = |key: &str| file.get(&format!("{family}.{key}"), Value::to_f32);
@@ -75,7 +81,8 @@ impl Network {
             head_width: count("attention.key_length").unwrap_or(width / heads),
             epsilon: number("attention.layer_norm_rms_epsilon")?,
             rope_base: number("rope.freq_base").unwrap_or(10_000.0),
-            rotates_neighbours: family == "llama",
+            rotates_neighbours: family == "llama" || family == "smollm3",
+            unrotated_every: (family == "smollm3").then_some(SMOLLM3_UNROTATED_EVERY),
         };
         if shape.head_width == 0 || !shape.head_width.is_multiple_of(LANES) || !heads.is_multiple_of(shape.key_heads) {
             return Err(unsupported("the shape of its attention heads"));
@@ -158,6 +165,7 @@ impl Layer {
             })
         };
         Ok(Self {
+            rotates: shape.unrotated_every.is_none_or(|every| !(index + 1).is_multiple_of(every)),
             query: projection("attn_q", heads)?,
             key: projection("attn_k", key_heads)?,
             value: projection("attn_v", key_heads)?,
@@ -180,8 +188,10 @@ impl Layer {
     ) -> Result<Vec<f32>> {
         let project = |projection: &Projection| projection.apply(input, shape.epsilon);
         let (mut queries, mut keys, values) = (project(&self.query)?, project(&self.key)?, project(&self.value)?);
-        shape.rotate(&mut queries, turns);
-        shape.rotate(&mut keys, turns);
+        if self.rotates {
+            shape.rotate(&mut queries, turns);
+            shape.rotate(&mut keys, turns);
+        }
         for (at, (key, value)) in keys.chunks(shape.head_width).zip(values.chunks(shape.head_width)).enumerate() {
             heads[at % shape.key_heads].write(start + at / shape.key_heads, key, value);
         }

@@ -48,8 +48,19 @@ pub fn check(config: &Value) -> Result<()> {
     match text(&config["model_type"]) {
         _ if scaling.is_some_and(|it| it["rope_type"] != "default") => Err(unsupported("`rope_scaling`")),
         _ if !config["quantization_config"].is_null() => Err(unsupported("`quantization_config`")),
-        "llama" | "qwen2" | "qwen3" => Ok(()),
+        "smollm3" if !rotates_as_usual(config) => Err(unsupported("this choice of `no_rope_layers`")),
+        "llama" | "qwen2" | "qwen3" | "smollm3" => Ok(()),
         other => Err(unsupported(format_args!("the architecture `{other}`"))),
+    }
+}
+
+/// Whether a SmolLM3 leaves out rotation in the layers in which the engine does. Despite its name, `no_rope_layers` has
+/// 1 for a layer that rotates.
+fn rotates_as_usual(config: &Value) -> bool {
+    let usual = engine::SMOLLM3_UNROTATED_EVERY;
+    match config["no_rope_layers"].as_array() {
+        Some(layers) => layers.iter().zip(1_usize..).all(|(flag, number)| (flag == 0) == number.is_multiple_of(usual)),
+        None => config.get("no_rope_layer_interval").is_none_or(|interval| interval == usual),
     }
 }
 
@@ -106,6 +117,7 @@ fn vocabulary(folder: &Path, config: &Value) -> Result<Vec<(String, Gguf)>> {
     let splitter = match text(&config["model_type"]) {
         "llama" if tokenizer["pre_tokenizer"]["pretokenizers"][0]["type"] == "Digits" => "smollm",
         "llama" => return Err(unsupported("its tokenizer")),
+        "smollm3" => "smaug-bpe",
         _ => "qwen2",
     };
     let words = tokenizer["model"]["vocab"].as_object().into_iter().flatten();
@@ -170,8 +182,8 @@ fn quantise(file: &SliceSafetensors<'_>, source: &str, config: &Value) -> Result
             && (layer < depth / 8 || layer >= 7 * depth / 8 || (layer - depth / 8) % 3 == 2)
     });
     let tensor = file.load(source, &Device::Cpu).and_then(|mut tensor| {
-        if config["model_type"] == "llama" && ["attn_q", "attn_k"].contains(&part) {
-            // GGUF's Llama rotates neighbouring dimensions, where these files rotate one half against the other.
+        if ["llama", "smollm3"].contains(&text(&config["model_type"])) && ["attn_q", "attn_k"].contains(&part) {
+            // In GGUF, these two rotate neighbouring dimensions, where here they rotate one half against the other.
             let heads = config["num_key_value_heads"].as_u64().filter(|_| part == "attn_k").unwrap_or(heads).max(1);
             let halves = tensor.reshape((heads as usize, 2, tensor.dim(0)? / heads as usize / 2, ()))?;
             tensor = halves.transpose(1, 2)?.reshape(tensor.shape())?;
