@@ -190,6 +190,24 @@ fn so_does_a_provider_file() {
 }
 
 #[test]
+fn so_does_a_provider_that_signs_in() {
+    let home = Home::new();
+    let server = Server::start(|request| {
+        if request.path == "/token" {
+            return Response::json(200, json!({"access_token": TICKET, "token_type": "Bearer", "expires_in": 3600}));
+        }
+        vendors_answer(&wires::CHAT, &request).header("x-for", &request.headers["authorization"])
+    });
+    let token_url = format!("{}/token", server.url());
+    let oauth = json!({"flow": "client_credentials", "token_url": token_url, "client_id": "c", "client_secret": KEY});
+    let file = json!({"engine": "openai", "base_url": server.url(), "oauth": oauth, "models": [{"name": "m"}]});
+    home.write(".config/brant/custom_providers/acme.json", file.to_string());
+    home.brant(&["plugin", "record", "acme", "acme.json"]).ok();
+    assert!(!home.read("work/acme.json").contains(TICKET));
+    passes_its_own(&home, "acme.json", KEY);
+}
+
+#[test]
 fn a_recording_that_fails_leaves_no_file_and_replaces_none() {
     let home = Home::new();
     let refusing = Server::start(|_| Response::new(401, format!("{KEY} is no key")));
