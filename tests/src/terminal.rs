@@ -8,7 +8,6 @@ use crate::support::model::{self, call, delta, error, reply, shell, text};
 use crate::support::server::{Piece, Response};
 use crate::support::{Home, Model, Pty, assert_contains, plugins};
 
-const DOWN: &str = "\x1b[B";
 const UP: &str = "\x1b[A";
 const CTRL_C: &str = "\x03";
 const CTRL_D: &str = "\x04";
@@ -112,7 +111,7 @@ fn approvals() {
     for (keys, decision, ran, requests) in [
         ("\r", "✓ Allowed", true, 2),
         ("3\r", "✗ Denied", false, 2),
-        ("4\r", "✗ Cancelled", false, 1),
+        ("5\r", "✗ Cancelled", false, 1),
         (CTRL_C, "✗ Cancelled", false, 1),
     ] {
         let (home, model) = (Home::new(), Model::script([shell("touch made"), text("Done")]));
@@ -126,7 +125,7 @@ fn approvals() {
 fn always_allow_shows_its_rule_and_keeps_it() {
     let (home, model) = (Home::new(), Model::script([shell("touch made"), shell("touch made"), text("Done")]));
     let mut pty = home.run(&model, &["--mode", "approve"]).on_terminal(80);
-    pty.sees("Always allow  shell(touch made)").sees(LISTENING).press(DOWN).press("\r").sees("Done");
+    pty.sees("Always allow  shell(touch made)").sees(LISTENING).press("6").press("\r").sees("Done");
     pty.ends(0);
     assert_contains(&home.read(".config/brant/permission.yaml"), "shell(touch made)");
 }

@@ -12,10 +12,12 @@ use crate::schema::{
     SessionConfigSelectOption as Choice, SessionUpdate,
 };
 
-const MODES: [(Mode, &str, &str); 4] = [
+const MODES: [(Mode, &str, &str); 6] = [
     (Mode::Auto, "Auto", "Runs tools without asking"),
     (Mode::Approve, "Approve", "Asks before each tool call"),
     (Mode::SmartApprove, "Smart approve", "Asks before each call that may change something"),
+    (Mode::AcceptEdits, "Accept edits", "Reads, and edits the project, without asking"),
+    (Mode::Plan, "Plan", "Only reads, and ends with a plan"),
     (Mode::Chat, "Chat", "Runs no tools"),
 ];
 

@@ -168,6 +168,11 @@ pub struct Approval<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Answer {
     Once,
+    /// Allow the request's rules until the session is closed.
+    ForSession,
+    /// Store them for the session's project.
+    ForProject,
+    /// Store them for every project.
     Always,
     /// Refuse this call, and let the model go on.
     Deny,

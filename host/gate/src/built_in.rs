@@ -22,7 +22,7 @@ const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir 
     ssh-copy-id ssh-keygen stat test touch tree wc";
 /// The parts of a config folder that decide what the agent may do, or what it runs.
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
-    prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
+    project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
 /// The subcommands that change those.
 const OWN_COMMANDS: [&str; 13] = [
     "config set",

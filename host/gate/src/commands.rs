@@ -15,14 +15,32 @@ const WITH_VERBS: &str = "apt apt-get brew cargo docker gh git go helm kubectl n
     terraform yarn";
 
 /// Everyday commands whose arguments change from call to call and add little to what they can do.
-const ROUTINE: [(&str, &str); 6] = [
-    ("cargo", "bench build check clippy doc fmt test"),
+/// Each is the words that they start with, and what may come next.
+const ROUTINE: [(&str, &str); 17] = [
+    ("bun", "test"),
+    ("cargo", "bench build check clippy doc fmt nextest test"),
+    ("deno", "check fmt lint test"),
+    ("dotnet", "build format test"),
     ("git", "add commit status"),
     ("go", "build fmt test vet"),
+    ("gradle", "build check test"),
+    ("./gradlew", "build check test"),
+    ("mvn", "compile test verify"),
     ("npm", "test"),
-    ("pnpm", "test"),
-    ("yarn", "test"),
+    ("npm run", SCRIPTS),
+    ("pnpm", SCRIPTS),
+    ("pnpm run", SCRIPTS),
+    ("ruff", "check format"),
+    ("swift", "build test"),
+    ("yarn", SCRIPTS),
+    ("yarn run", SCRIPTS),
 ];
+const SCRIPTS: &str = "build check format lint test typecheck";
+/// Programs that are routine whatever follows.
+const ROUTINE_PROGRAMS: &str =
+    "black eslint flake8 jest mypy prettier pyright pytest rspec rubocop tsc unittest vitest";
+/// What starts a toolchain's program in a project's own environment.
+const LAUNCHERS: [&str; 7] = ["bundle exec", "npx", "pnpm exec", "poetry run", "python -m", "python3 -m", "uv run"];
 
 const OPERATORS: [char; 5] = ['|', ';', '&', '>', '<'];
 
@@ -181,14 +199,29 @@ fn has_option(option: &str, arguments: &[Word]) -> bool {
 /// The narrowest pattern that is likely to be of use again. None if it could not be shown on one line.
 pub fn pattern_for(command: &Command) -> Option<String> {
     let plain: Vec<_> = command.words.iter().take_while(|word| word.is_plain()).map(|word| &*word.text).collect();
-    let routine = match plain[..] {
-        ["pytest", ..] => Some(1),
-        [program, verb, ..] if ROUTINE.iter().any(|(name, verbs)| *name == program && among(verbs, verb)) => Some(2),
-        _ => None,
-    };
+    let routine = routine_length(&plain);
     let kept = command.variables.len() + routine.unwrap_or(command.words.len());
     let words: Vec<_> = command.texts().take(kept).map(quote).chain(routine.map(|_| "*".into())).collect();
     Some(words.join(" ")).filter(|it| !it.contains('\n') && (command.words.is_empty() || command.program().is_some()))
+}
+
+/// How many of the first words make it a routine command, if it is one.
+fn routine_length(words: &[&str]) -> Option<usize> {
+    let after = |at: usize, start: &str| {
+        let start: Vec<_> = start.split(' ').collect();
+        words[at..].starts_with(&start).then_some(at + start.len())
+    };
+    let mut program = 0;
+    while let Some(next) = LAUNCHERS.into_iter().find_map(|launcher| after(program, launcher)) {
+        program = next;
+    }
+    if among(ROUTINE_PROGRAMS, words.get(program)?) {
+        return Some(program + 1);
+    }
+    ROUTINE.into_iter().find_map(|(start, verbs)| {
+        let verb = after(program, start)?;
+        among(verbs, words.get(verb)?).then_some(verb + 1)
+    })
 }
 
 fn quote(text: &str) -> String {

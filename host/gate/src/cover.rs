@@ -1,6 +1,9 @@
 //! Whether the rules that allow add up to a whole call, and which are missing.
 
+use brant_config::settings::Mode;
+
 use crate::call::Call;
+use crate::places::Place;
 use crate::rule::Rule;
 use crate::shell::{Command, Effect, Role};
 use crate::{commands, places};
@@ -16,6 +19,8 @@ pub enum Standing {
     /// By this rule.
     Allowed(String),
     ReadOnly,
+    /// A file that `accept_edits` lets it use.
+    ProjectFile,
     /// Nothing allows it. `rule` would.
     Open {
         effect: Effect,
@@ -26,17 +31,17 @@ pub enum Standing {
 pub struct Cover<'a> {
     rules: &'a [&'a Rule],
     call: &'a Call<'a>,
-    passes_reads: bool,
+    mode: Mode,
     parts: Vec<Part>,
 }
 
 impl<'a> Cover<'a> {
-    /// Never empty. With `passes_reads`, what only reads needs no rule.
-    pub fn parts(rules: &'a [&'a Rule], call: &'a Call<'a>, passes_reads: bool) -> Vec<Part> {
-        let mut cover = Self { rules, call, passes_reads, parts: Vec::new() };
+    /// Never empty.
+    pub fn parts(rules: &'a [&'a Rule], call: &'a Call<'a>, mode: Mode) -> Vec<Part> {
+        let mut cover = Self { rules, call, mode, parts: Vec::new() };
         let tool = &call.subject.action.tool;
         let whole = rules.iter().find(|rule| rule.allows_whole(call));
-        if whole.is_none() && !(passes_reads && call.subject.read_only) {
+        if whole.is_none() && !(mode.passes_reads() && call.subject.read_only) {
             cover.line();
             cover.files();
             cover.addresses();
@@ -51,7 +56,7 @@ impl<'a> Cover<'a> {
     fn add(&mut self, what: String, allowed_by: Option<&&Rule>, effect: Effect, rule: Option<String>) {
         let standing = match allowed_by {
             Some(rule) => Standing::Allowed(rule.text.clone()),
-            None if self.passes_reads && effect == Effect::Reads => Standing::ReadOnly,
+            None if self.mode.passes_reads() && effect == Effect::Reads => Standing::ReadOnly,
             None => Standing::Open { effect, rule },
         };
         self.parts.push(Part { what, standing });
@@ -108,6 +113,11 @@ impl<'a> Cover<'a> {
                 continue;
             }
             for place in &file.places {
+                let what = format!("{verb} {}", place.real.display());
+                if effect != Effect::Reads && self.accepts_edit_of(place) {
+                    self.parts.push(Part { what, standing: Standing::ProjectFile });
+                    continue;
+                }
                 let pattern = if file.is_redirected {
                     places::exactly(&place.real)
                 } else {
@@ -115,9 +125,20 @@ impl<'a> Cover<'a> {
                 };
                 let allowed_by = self.rules.iter().find(|rule| rule.allows_file(file, place, call));
                 let rule = format!("{}({pattern})", file.tool(call));
-                self.add(format!("{verb} {}", place.real.display()), allowed_by, effect, Some(rule));
+                self.add(what, allowed_by, effect, Some(rule));
             }
         }
+    }
+
+    /// Hidden files are left out, as many decide what runs: git's hooks, an editor's tasks, an agent's setup.
+    fn accepts_edit_of(&self, place: &Place) -> bool {
+        if self.mode != Mode::AcceptEdits || self.call.subject.is_remote {
+            return false;
+        }
+        let paths = &self.call.gate.app.paths;
+        let project = paths.project(&self.call.folder().real);
+        let Ok(within) = place.real.strip_prefix(project) else { return false };
+        !paths.is_or_holds_home(project) && !within.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
     }
 
     fn addresses(&mut self) {

@@ -12,6 +12,7 @@ mod guards;
 mod matching;
 mod onward;
 mod places;
+mod project_rules;
 mod reviewer;
 mod rule;
 mod rules;
@@ -200,8 +201,8 @@ impl Judge {
 }
 
 /// Fails if the rules would keep a session from starting.
-pub fn check_rules(app: &App) -> Result<()> {
-    Rules::load(app).map(drop)
+pub fn check_rules(app: &App, working_dir: &Path) -> Result<()> {
+    Rules::load(app, working_dir).map(drop)
 }
 
 impl Gate {
@@ -214,7 +215,7 @@ impl Gate {
                 is_sandboxed: setup.is_sandboxed,
                 checkpoints: setup.checkpoints.clone(),
                 mode: Mutex::new(setup.settings.mode()?),
-                rules: Mutex::new(Rules::load(setup.app)?),
+                rules: Mutex::new(Rules::load(setup.app, setup.working_dir)?),
                 built_in: OnceLock::new(),
                 guards: Guards::default(),
                 caller: Mutex::new(Caller::Model),
@@ -315,6 +316,8 @@ impl Gate {
         }
         if is_for_model && reviewer::only_reads(self, session, subject.action, cancel) {
             opinion = Opinion { verdict: Verdict::Allow, by: Judge::Model, ground: "it only reads".into() };
+        } else if is_for_model && self.mode() == Mode::Plan {
+            opinion = Opinion { verdict: Verdict::Deny, by: Judge::Mode, ground: ruling::ONLY_READING.into() };
         }
         let opinion = self.shared.guards.tighten(opinion, subject.action, cancel);
         match opinion.verdict {
@@ -373,6 +376,17 @@ impl Gate {
         self.shared.built_in.get_or_init(|| BuiltIn::new(&self.app, &self.shared.project))
     }
 
+    /// Allows a call, and those like it: in this session even if `keep` cannot store the rules.
+    fn store(&self, allowed: &[String], keep: fn(&Rules, &[String]) -> Result<()>, reach: &str) -> Decision {
+        let mut rules = lock(&self.shared.rules);
+        if let Err(error) = keep(&rules, allowed) {
+            rules.allow_for_session(allowed);
+            drop(rules);
+            self.user.warn(format_args!("the rule holds for this session only: {error}"));
+        }
+        Decision::allow(Judge::User, format!("{reach}: {}", allowed.join(", ")))
+    }
+
     fn by_user(&self, subject: &Subject<'_>, opinion: &Opinion, missing: Vec<String>, cancel: &Cancel) -> Decision {
         let Subject { call_id, action, .. } = *subject;
         // A rule would not stop a guard from asking again, and one that holds a secret must not be stored.
@@ -387,12 +401,12 @@ impl Gate {
         };
         match answer {
             Answer::Once => Decision::allow(Judge::User, asked("once")),
-            Answer::Always => {
-                if let Err(error) = lock(&self.shared.rules).allow(&rules) {
-                    self.user.warn(format_args!("the rule holds for this session only: {error}"));
-                }
-                Decision::allow(Judge::User, format!("always: {}", rules.join(", ")))
+            Answer::ForSession => {
+                lock(&self.shared.rules).allow_for_session(&rules);
+                Decision::allow(Judge::User, format!("for this session: {}", rules.join(", ")))
             }
+            Answer::ForProject => self.store(&rules, Rules::allow_for_project, "for this project"),
+            Answer::Always => self.store(&rules, Rules::allow_always, "always"),
             Answer::Deny => Decision::refuse(Judge::User, asked("declined"), declined(), None),
             Answer::Cancel => Decision::refuse(Judge::User, asked("cancelled"), declined(), Some(Error::cancelled())),
             Answer::Nobody => {

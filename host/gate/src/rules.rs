@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::cover::distinct;
+use crate::project_rules::ProjectRules;
 use crate::rule::Rule;
 
 /// A list in the wrong place would bind nothing, so no other key is taken.
@@ -42,6 +43,7 @@ pub struct Listed {
 
 pub struct Rules {
     own_file: PathBuf,
+    of_project: ProjectRules,
     files: Watched,
     stored: Vec<(Verdict, Rule)>,
     /// Those that no file holds.
@@ -53,12 +55,14 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn load(app: &App) -> Result<Self> {
-        let files = Watched::new(files(app).collect());
+    pub fn load(app: &App, working_dir: &Path) -> Result<Self> {
+        let of_project = ProjectRules::of(app, working_dir);
+        let files = Watched::new(files(app).chain([of_project.file.clone()]).collect());
         let policy_changes = app.policy.changes();
         let rules = Self {
             own_file: app.paths.own.config.join(RULES_FILE),
-            stored: read_all(files.paths())?,
+            stored: read_all(app, &of_project)?,
+            of_project,
             files,
             of_session: Vec::new(),
             of_policy: of_policy(app, policy_changes),
@@ -76,7 +80,7 @@ impl Rules {
             self.policy_changes = app.policy.changes();
             self.of_policy = of_policy(app, self.policy_changes);
         }
-        self.files.if_changed(|files| read_all(files).map(|rules| self.stored = rules))?;
+        self.files.if_changed(|_| read_all(app, &self.of_project).map(|rules| self.stored = rules))?;
         self.check_no_ban_on_removed_tool()
     }
 
@@ -137,8 +141,15 @@ impl Rules {
         self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
     }
 
-    /// Allows `rules` from now on, in this session even if they cannot be stored.
-    pub fn allow(&mut self, rules: &[String]) -> Result<()> {
+    pub fn allow_for_session(&mut self, rules: &[String]) {
+        self.of_session.extend(rules.iter().map(|rule| (Verdict::Allow, Rule::new(rule))));
+    }
+
+    pub fn allow_for_project(&self, rules: &[String]) -> Result<()> {
+        self.of_project.add(rules)
+    }
+
+    pub fn allow_always(&self, rules: &[String]) -> Result<()> {
         let add = |file: &mut Map<String, Value>| {
             // This also refuses a file whose `user` has become something other than the lists.
             let stored = read(&self.own_file)?.into_iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
@@ -146,11 +157,7 @@ impl Rules {
             file.entry("user").or_insert(Value::Null)["always_allow"] = allowed.into();
             Ok(())
         };
-        let stored = edit::update(&self.own_file, add).map(drop);
-        if stored.is_err() {
-            self.of_session.extend(rules.iter().map(|rule| (Verdict::Allow, Rule::new(rule))));
-        }
-        stored
+        edit::update(&self.own_file, add).map(drop)
     }
 
     pub fn how_to_allow(&self, rules: &[String]) -> String {
@@ -158,8 +165,8 @@ impl Rules {
     }
 }
 
-/// Every rule in force: the policies', the user's, then goose's.
-pub fn listed(app: &App) -> Result<Vec<Listed>> {
+/// Every rule in force: the policies', the user's, goose's, then those for the project of `working_dir`.
+pub fn listed(app: &App, working_dir: &Path) -> Result<Vec<Listed>> {
     let denied = app.policy.denied_calls().map(|(rule, part)| Listed {
         list: "deny",
         rule: rule.into(),
@@ -176,6 +183,9 @@ pub fn listed(app: &App) -> Result<Vec<Listed>> {
             listed.push(Listed { list, rule, file: file.clone() });
         }
     }
+    let of_project = ProjectRules::of(app, working_dir);
+    let allowed = of_project.read()?.into_iter();
+    listed.extend(allowed.map(|rule| Listed { list: "always_allow", rule, file: of_project.file.clone() }));
     Ok(listed)
 }
 
@@ -188,10 +198,10 @@ fn of_policy(app: &App, changes: usize) -> Vec<(Rule, usize)> {
     policies.flat_map(|(at, part)| part.rules.deny.iter().map(move |rule| (Rule::new(rule), at))).collect()
 }
 
-fn read_all(files: &[PathBuf]) -> Result<Vec<(Verdict, Rule)>> {
-    let mut rules = Vec::new();
-    for file in files {
-        rules.extend(read(file)?.into_iter().map(|(verdict, rule)| (verdict, Rule::new(&rule))));
+fn read_all(app: &App, of_project: &ProjectRules) -> Result<Vec<(Verdict, Rule)>> {
+    let mut rules: Vec<_> = of_project.read()?.iter().map(|rule| (Verdict::Allow, Rule::new(rule))).collect();
+    for file in files(app) {
+        rules.extend(read(&file)?.into_iter().map(|(verdict, rule)| (verdict, Rule::new(&rule))));
     }
     Ok(rules)
 }

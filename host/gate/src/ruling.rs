@@ -13,6 +13,8 @@ use crate::rules::Rules;
 use crate::shell::Effect;
 use crate::{Judge, Opinion};
 
+pub const ONLY_READING: &str = "in plan mode, only what reads may run; put this step in the plan";
+
 pub struct Ruling {
     pub(super) opinion: Opinion,
     /// What the call does, if that decided.
@@ -42,9 +44,20 @@ impl Ruling {
         if mode == Mode::Chat {
             return Self::plain(Verdict::Deny, Judge::Mode, "no tool runs in chat mode".into());
         }
-        by_list(Verdict::Deny).or_else(|| by_list(Verdict::Ask)).unwrap_or_else(|| match mode {
+        if let Some(denied) = by_list(Verdict::Deny) {
+            return denied;
+        }
+        if mode == Mode::Plan {
+            // No rule lets a change through, and the user is asked about none.
+            let ruling = Self::by_parts(call, &[], mode);
+            if ruling.verdict() == Verdict::Ask && !ruling.is_for_model {
+                return Self { parts: ruling.parts, ..Self::plain(Verdict::Deny, Judge::Mode, ONLY_READING.into()) };
+            }
+            return by_list(Verdict::Ask).unwrap_or(Self { missing: Vec::new(), ..ruling });
+        }
+        by_list(Verdict::Ask).unwrap_or_else(|| match mode {
             Mode::Auto => Self::plain(Verdict::Allow, Judge::Mode, "auto".into()),
-            _ => Self::by_parts(call, rules, mode == Mode::SmartApprove),
+            _ => Self::by_parts(call, &rules.giving(Verdict::Allow).collect::<Vec<_>>(), mode),
         })
     }
 
@@ -95,14 +108,13 @@ impl Ruling {
         Self { opinion: Opinion { verdict, by, ground }, parts: Vec::new(), missing: Vec::new(), is_for_model: false }
     }
 
-    fn by_parts(call: &Call<'_>, rules: &Rules, is_smart: bool) -> Self {
-        let allowing: Vec<_> = rules.giving(Verdict::Allow).collect();
-        let parts = Cover::parts(&allowing, call, is_smart);
+    fn by_parts(call: &Call<'_>, allowing: &[&Rule], mode: Mode) -> Self {
+        let parts = Cover::parts(allowing, call, mode);
         if let Some(worst) = parts.iter().filter_map(Part::effect).max() {
             let why = call.line().and_then(|line| line.unreadable);
             let ground = why.map(|why| format!("the line cannot be judged, as {why}")).unwrap_or_default();
             let missing = missing_rules(&parts, call);
-            let is_for_model = is_smart && worst < Effect::Changes;
+            let is_for_model = mode.passes_reads() && worst < Effect::Changes;
             return Self { parts, missing, is_for_model, ..Self::plain(Verdict::Ask, Judge::Mode, ground) };
         }
         let used = parts.iter().filter_map(|part| match &part.standing {
@@ -110,6 +122,9 @@ impl Ruling {
             _ => None,
         });
         let (by, ground) = match &distinct(used.collect())[..] {
+            [] if parts.iter().any(|part| matches!(part.standing, Standing::ProjectFile)) => {
+                (Judge::Mode, "it keeps to the project's files".into())
+            }
             [] => (Judge::Mode, "it only reads".into()),
             [rule] => (Judge::Rule, format!("the rule {rule} in {RULES_FILE}")),
             rules => (Judge::Rule, format!("the rules {} in {RULES_FILE}", rules.join(", "))),

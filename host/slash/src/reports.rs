@@ -46,7 +46,7 @@ pub fn mcp(agent: &mut Agent, _: &str, cancel: &Cancel) -> Result<Effect> {
 pub fn permissions(agent: &mut Agent, _: &str, _: &Cancel) -> Result<Effect> {
     let app = &agent.scope().app;
     let mut rows = vec![("mode".to_owned(), agent.mode().to_string())];
-    for rules in brant_gate::listed(app)?.chunk_by(|a, b| a.file == b.file) {
+    for rules in brant_gate::listed(app, &agent.scope().working_dir)?.chunk_by(|a, b| a.file == b.file) {
         rows.push(("from".into(), rules[0].file.display().to_string()));
         rows.extend(rules.iter().map(|it| (it.list.to_owned(), it.rule.clone())));
     }

@@ -1,11 +1,21 @@
-//! Asking whether a call may run.
+//! Asking whether a call may run, and whether a plan is to be carried out.
 
 use brant_base::Cancel;
+use brant_config::settings::{Mode, Settings};
 use brant_context::event::{Answer, Approval};
 
 use crate::question::Choice;
 use crate::text::Line;
 use crate::{Terminal, can_ask};
+
+/// What the model is told when the user accepts its plan.
+pub const PLAN_ACCEPTED: &str = "I accept the plan. Carry it out.";
+
+#[derive(Clone, Copy)]
+enum Reply {
+    Plain(Answer),
+    DenyAndSayWhy,
+}
 
 impl Terminal {
     pub(crate) fn ask_approval(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {
@@ -14,24 +24,69 @@ impl Terminal {
         }
         self.view().review(request.call_id, request.action);
         let rules = request.rules.join(", ");
-        let mut choices = vec![Choice::new(Answer::Once, "Allow", "")];
-        choices.extend((!rules.is_empty()).then(|| Choice::new(Answer::Always, "Always allow", &rules)));
-        choices.push(Choice::new(Answer::Deny, "Deny", "and let the model go on"));
-        choices.push(Choice::new(Answer::Cancel, "Cancel", "and stop this turn"));
         let title = format!("Allow {}?\n{}", request.action.tool, request.reason);
-        let answer = self.choose(&title, choices, cancel).unwrap_or(Answer::Cancel);
+        let answer = match self.choose(&title, self.replies(&rules), cancel) {
+            Some(Reply::Plain(answer)) => answer,
+            Some(Reply::DenyAndSayWhy) => self.ask_why(cancel),
+            None => Answer::Cancel,
+        };
         let mut view = self.view();
+        let allowed = |words: &str| Line::of(view.theme.green, format!("  ✓ {words} ")).and(view.theme.dim, &rules);
         let decision = match answer {
             Answer::Once => Line::of(view.theme.green, "  ✓ Allowed"),
-            Answer::Always => Line::of(view.theme.green, "  ✓ Always allowed ").and(view.theme.dim, rules),
+            Answer::ForSession => allowed("Allowed for this session"),
+            Answer::ForProject => allowed("Allowed for this project"),
+            Answer::Always => allowed("Always allowed"),
             Answer::Deny => Line::of(view.theme.red, "  ✗ Denied"),
             Answer::Cancel | Answer::Nobody => Line::of(view.theme.red, "  ✗ Cancelled"),
         };
         view.decided(request.call_id, decision);
-        if !matches!(answer, Answer::Once | Answer::Always) {
+        if matches!(answer, Answer::Deny | Answer::Cancel | Answer::Nobody) {
             view.forget(request.call_id);
         }
         view.tick();
         answer
+    }
+
+    /// Those that store a rule come last, where no slip of the finger lands.
+    fn replies(&self, rules: &str) -> Vec<Choice<Reply>> {
+        let plain = |answer, label: &str, hint: &str| Choice::new(Reply::Plain(answer), label, hint);
+        let lasting = |answer, label: &str| (!rules.is_empty()).then(|| plain(answer, label, rules));
+        let replies = [
+            Some(plain(Answer::Once, "Allow", "")),
+            lasting(Answer::ForSession, "Allow for this session"),
+            Some(plain(Answer::Deny, "Deny", "and let the model go on")),
+            self.can_steer().then(|| Choice::new(Reply::DenyAndSayWhy, "Deny, and say why", "")),
+            Some(plain(Answer::Cancel, "Cancel", "and stop this turn")),
+            lasting(Answer::ForProject, "Allow for this project"),
+            lasting(Answer::Always, "Always allow"),
+        ];
+        replies.into_iter().flatten().collect()
+    }
+
+    /// The reason reaches the model as a message of the user's, right after the refusal.
+    fn ask_why(&self, cancel: &Cancel) -> Answer {
+        let Some(why) = self.input("What should it do instead?", String::new(), |text| Ok(text.to_owned()), cancel)
+        else {
+            return Answer::Cancel;
+        };
+        if !why.is_empty()
+            && let Err(error) = self.steer(&why)
+        {
+            self.view().fail(&error);
+        }
+        Answer::Deny
+    }
+
+    /// The mode in which to carry the plan out. None if the user wants to go on planning, or policy allows no such mode.
+    pub(crate) fn ask_about_plan(&self, settings: &Settings, cancel: &Cancel) -> Option<Mode> {
+        let ways = [(Mode::AcceptEdits, "Yes, and accept its edits"), (Mode::Approve, "Yes, and ask before each call")];
+        let allowed = ways.into_iter().filter(|(mode, _)| settings.permit("MODE", mode.as_str()).is_ok());
+        let mut choices: Vec<_> = allowed.map(|(mode, label)| Choice::new(Some(mode), label, mode.as_str())).collect();
+        if choices.is_empty() || !can_ask() {
+            return None;
+        }
+        choices.push(Choice::new(None, "No, go on planning", ""));
+        self.choose("Carry out this plan?", choices, cancel).flatten()
     }
 }

@@ -12,6 +12,7 @@ use brant_agent::{Agent, Inbox, Scope};
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
+use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 use brant_store::entry::Waiting;
 use crossterm::event::{self, Event};
@@ -327,6 +328,15 @@ impl Terminal {
         queued
     }
 
+    /// Sends the model a message with its next request.
+    pub(crate) fn steer(&self, text: &str) -> Result<()> {
+        self.link().ok_or_else(|| Error::unsupported("steering"))?.inbox.steer(Message::user(text))
+    }
+
+    pub(crate) fn can_steer(&self) -> bool {
+        self.link().is_some()
+    }
+
     fn cycle_mode(&self, scope: &Scope) -> Result<()> {
         let mut view = self.view();
         let cycle = view.mode_cycle.get_or_insert_with(|| modes_from(scope.mode())).clone();
@@ -416,8 +426,7 @@ fn before_cursor(message_box: &MessageBox) -> String {
 
 /// The modes that the key goes through. `auto` is among them only if the session had it, so that no slip turns it on.
 fn modes_from(first: Mode) -> Vec<Mode> {
-    let mut modes: Vec<Mode> =
-        ["approve", "accept_edits", "plan"].iter().filter_map(|name| name.parse().ok()).collect();
+    let mut modes = vec![Mode::Approve, Mode::AcceptEdits, Mode::Plan];
     if !modes.contains(&first) {
         modes.push(first);
     }

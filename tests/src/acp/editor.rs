@@ -27,7 +27,7 @@ fn a_turn_streams_and_shows_its_diff_live_output_plan_and_usage() {
     );
     assert_eq!(question["params"]["toolCall"]["toolCallId"], first["toolCallId"]);
     let kinds: Vec<_> = question["params"]["options"].as_array().unwrap().iter().map(|it| &it["kind"]).collect();
-    assert_eq!(kinds, ["allow_once", "allow_always", "reject_once"]);
+    assert_eq!(kinds, ["allow_once", "allow_always", "allow_always", "allow_always", "reject_once"]);
     assert_eq!(home.read("work/a.txt"), "new\n");
     let steps = json!([{"content": "one", "priority": "medium", "status": "completed"},
         {"content": "two", "priority": "medium", "status": "pending"}]);

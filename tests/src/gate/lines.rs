@@ -133,6 +133,9 @@ fn the_rule_that_is_offered_allows_the_call_and_not_its_neighbour() {
     for (tool, input, offered, neighbour) in [
         ("shell", "cargo test -p a", &["shell(cargo test *)"][..], "cargo publish"),
         ("shell", "A=1 timeout 9 cat \"it's\" >b", &["shell(A=1 timeout 9 cat 'it'\\''s')", "write(@/b)"], "cat b"),
+        ("shell", "uv run python -m pytest -q", &["shell(uv run python -m pytest *)"], "uv run python x.py"),
+        ("shell", "npx tsc --noEmit", &["shell(npx tsc *)"], "npx other"),
+        ("shell", "npm run lint -- a", &["shell(npm run lint *)"], "npm run deploy"),
         ("shell", "rm *.o", &[r"shell(rm \*.o)"], "rm -r x a.o"),
         ("shell", "sudo make", &["shell(sudo make)"], "make"),
         ("shell", "ls >$x", &["shell(ls >$x)"], "ls >x"),

@@ -63,7 +63,7 @@ fn always_allow_stores_a_rule_for_each_part_and_no_more() {
     let line = "mkdir -p 'a b' && touch made";
     let (home, model) = (Home::new(), Model::script([shell(line), text("Done"), shell(line), shell("touch other")]));
     let mut pty = home.run(&model, &["--mode", "approve", "-n", "s"]).on_terminal(120);
-    pty.sees("Always allow  shell(mkdir -p 'a b'), shell(touch made)").sees("Enter to confirm").press("2\r");
+    pty.sees("Always allow  shell(mkdir -p 'a b'), shell(touch made)").sees("Enter to confirm").press("6\r");
     pty.ends(0);
     home.run(&model, &["--resume"]).fails(1, "add `shell(touch other)`");
     let rules: Vec<_> = audits(&home, &["-n", "s"]).iter().map(|it| format!("{} {}", it["by"], it["rule"])).collect();

@@ -85,15 +85,18 @@ pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> 
     let id = if call_id.is_empty() { format!("ask_{:016x}", fastrand::u64(..)) } else { call_id.into() };
     let stage = audience.stage();
     let call = updates::call(&id, &action.tool, action.arguments.clone().into(), &action.preview, &stage.apps);
-    let always =
-        (!rules.is_empty()).then(|| ("allow_always", format!("Always allow {}", rules.join(", ")), Kind::AllowAlways));
-    let options = [
-        Some(("allow_once", "Allow".into(), Kind::AllowOnce)),
-        always,
-        Some(("reject_once", "Deny".into(), Kind::RejectOnce)),
+    let lasting = [
+        ("allow_always", "Always allow", Answer::Always),
+        ("allow_project", "In this project, always allow", Answer::ForProject),
+        ("allow_session", "In this session, allow", Answer::ForSession),
     ];
-    let options = options.into_iter().flatten().map(|(id, name, kind)| PermissionOption::new(id, name, kind));
-    let question = schema::RequestPermissionRequest::new(stage.session_id.clone(), call.into(), options.collect());
+    let lasting = if rules.is_empty() { &[] } else { &lasting[..] };
+    let mut options = vec![PermissionOption::new("allow_once", "Allow", Kind::AllowOnce)];
+    for (id, name, _) in lasting {
+        options.push(PermissionOption::new(*id, format!("{name} {}", rules.join(", ")), Kind::AllowAlways));
+    }
+    options.push(PermissionOption::new("reject_once", "Deny", Kind::RejectOnce));
+    let question = schema::RequestPermissionRequest::new(stage.session_id.clone(), call.into(), options);
     drop(stage);
     let question = value(question.meta(meta(json!({"reason": reason, "rules": rules}))));
     let Ok(reply) = ask(audience, NAMES.session_request_permission, question, cancel) else { return Answer::Cancel };
@@ -101,7 +104,9 @@ pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> 
     let answer = match (outcome["outcome"].as_str(), outcome["optionId"].as_str()) {
         (Some("cancelled"), _) => return Answer::Cancel,
         (Some("selected"), Some("allow_once")) => Answer::Once,
-        (Some("selected"), Some("allow_always")) if !rules.is_empty() => Answer::Always,
+        (Some("selected"), Some(chosen)) if let Some((.., answer)) = lasting.iter().find(|it| it.0 == chosen) => {
+            *answer
+        }
         (None, _) => return Answer::Nobody,
         _ => return Answer::Deny,
     };

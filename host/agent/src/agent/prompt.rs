@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use brant_base::panics::contain_template;
 use brant_base::{Cancel, files};
+use brant_config::settings::Mode;
 use brant_sdk::chat::Message;
 use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Result};
@@ -17,6 +18,8 @@ use crate::{Scope, goose};
 
 /// The most that one source may add to a turn.
 const MAX_NOTE: usize = 64 << 10;
+const PLAN_NOTE: &str = "This turn is in plan mode: you can read, and change nothing. Find out what the job needs, then \
+    end with a short plan for the user to accept: the steps, the files that each touches, and how to check the result.";
 
 /// The brand's prompt or the user's replacement, the extensions' instructions, then `extra`.
 pub fn system(scope: &Scope, toolset: &Toolset, extra: &[&str]) -> Result<String> {
@@ -63,6 +66,7 @@ pub fn turn_context(scope: &Scope, more: Vec<String>, cancel: &Cancel) -> Result
     let mut notes = vec![
         jiff::Timestamp::now().to_zoned_datetime(local_zone()).strftime("Time: %a %Y-%m-%d %H:%M %:z").to_string(),
     ];
+    notes.extend((scope.mode() == Mode::Plan).then(|| PLAN_NOTE.into()));
     notes.extend(scope.settings.text(goose::NOTE_TEXT));
     if let Some(path) = path_setting(scope, goose::NOTE_FILE)? {
         notes.extend(files::read_text(&path).map_err(|error| scope.warn(error)).ok());

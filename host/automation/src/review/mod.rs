@@ -11,7 +11,7 @@ use std::sync::Arc;
 use brant_agent::jobs::{Ending, Job, Runner};
 use brant_agent::{Agent, Options, Start};
 use brant_base::Cancel;
-use brant_config::settings::{ExtensionConfig, Mode, Settings};
+use brant_config::settings::{ExtensionConfig, Settings};
 use brant_context::{App, Frontend, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::guard::Action;
@@ -127,7 +127,7 @@ impl Request {
         let passes = self.passes(app, diff)?;
         // Where each read would need approval, the main pass goes by the diff alone.
         let settings = Settings::load(app, &diff.root)?;
-        let may_read = matches!(settings.mode()?, Mode::Auto | Mode::SmartApprove)
+        let may_read = settings.mode()?.passes_reads()
             && brant_tools::configured(app, settings.extensions()).iter().any(|config| config.key() == "developer");
         let jobs = passes.iter().map(|pass| self.job(diff, pass, may_read)).collect();
         let outcomes = Runner::alone(app, &FEATURES, frontend, AT_ONCE).run_all(jobs, cancel);

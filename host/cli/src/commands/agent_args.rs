@@ -31,7 +31,7 @@ pub struct AgentArgs {
     /// The model to use
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
-    /// Which tool calls need approval: auto, approve, smart_approve or chat
+    /// Which tool calls need approval: auto, approve, smart_approve, accept_edits, plan or chat
     #[arg(long)]
     pub mode: Option<String>,
     /// Have the kernel confine tools: off, workspace (they write only there) or read-only

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brant_automation::FEATURES;
 use brant_base::Cancel;
-use brant_config::settings::Settings;
+use brant_config::settings::{Mode, Settings};
 use brant_context::App;
 use brant_gate::{Part, Ruling, Standing};
 use brant_sdk::Result;
@@ -19,7 +19,7 @@ use crate::{Status, out, signals};
 pub struct Args {
     #[command(subcommand)]
     command: Option<Command>,
-    /// Judge as in this mode: auto, approve, smart_approve or chat [default: the configured one]
+    /// Judge as in this mode: auto, approve, smart_approve, accept_edits, plan or chat [default: the configured one]
     #[arg(long, global = true)]
     mode: Option<String>,
     /// How to print the answer
@@ -67,7 +67,7 @@ impl Args {
 
     fn list(&self, app: &App, settings: &Settings) -> Result<String> {
         let mode = settings.mode()?;
-        let rules = brant_gate::listed(app)?;
+        let rules = brant_gate::listed(app, &std::env::current_dir()?)?;
         if self.format == Format::Json {
             return Ok(format!(
                 "{:#}\n",
@@ -116,13 +116,14 @@ impl Args {
                 brant_config::settings::RULES_FILE
             ),
         };
-        Ok(format!("{}, in {mode} mode: {}\n{parts}{fix}", verdict(&ruling), reason(&ruling)))
+        Ok(format!("{}, in {mode} mode: {}\n{parts}{fix}", verdict(&ruling, mode), reason(&ruling)))
     }
 }
 
-fn verdict(ruling: &Ruling) -> &'static str {
+fn verdict(ruling: &Ruling, mode: Mode) -> &'static str {
     match ruling.verdict() {
         Verdict::Allow => "Allowed",
+        Verdict::Ask if ruling.is_for_model && mode == Mode::Plan => "Denied unless the model finds that it only reads",
         Verdict::Ask if ruling.is_for_model => "Needs approval unless the model finds that it only reads",
         Verdict::Ask => "Needs approval",
         Verdict::Deny => "Denied",
@@ -141,6 +142,7 @@ fn standing(part: &Part) -> String {
     match &part.standing {
         Standing::Allowed(rule) => format!("allowed by {rule}"),
         Standing::ReadOnly => "only reads".into(),
+        Standing::ProjectFile => "a file of the project".into(),
         Standing::Open { .. } => "no rule".into(),
     }
 }

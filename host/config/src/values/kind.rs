@@ -51,7 +51,9 @@ impl Kind {
             Self::Number(low, high) => format!("a number from {low} to {high}"),
             Self::Choice(words) => format!("one of {}", words.join(", ")),
             Self::List => "a list".into(),
-            Self::Mode => Self::Choice(&["auto", "approve", "smart_approve", "chat"]).describe(),
+            Self::Mode => {
+                Self::Choice(&["auto", "approve", "smart_approve", "accept_edits", "plan", "chat"]).describe()
+            }
         }
     }
 }

@@ -16,17 +16,28 @@ pub enum Mode {
     Approve,
     /// Asks before each call that may change something.
     SmartApprove,
+    /// As `SmartApprove`, and edits within the project pass too.
+    AcceptEdits,
+    /// Runs only what reads, and has the model end with a plan.
+    Plan,
     /// Runs no tools.
     Chat,
 }
 
 impl Mode {
-    pub const ALL: [Self; 4] = [Self::Auto, Self::Approve, Self::SmartApprove, Self::Chat];
+    pub const ALL: [Self; 6] =
+        [Self::Auto, Self::Approve, Self::SmartApprove, Self::AcceptEdits, Self::Plan, Self::Chat];
 
     /// Whether it lets less run unasked than `other` does.
     pub fn is_stricter_than(self, other: Self) -> bool {
-        let rank = |mode| [Self::Auto, Self::SmartApprove, Self::Approve, Self::Chat].iter().position(|it| *it == mode);
+        let order = [Self::Auto, Self::AcceptEdits, Self::SmartApprove, Self::Approve, Self::Plan, Self::Chat];
+        let rank = |mode| order.iter().position(|it| *it == mode);
         rank(self) > rank(other)
+    }
+
+    /// Whether what only reads needs no rule.
+    pub fn passes_reads(self) -> bool {
+        !matches!(self, Self::Approve | Self::Chat)
     }
 
     pub fn as_str(self) -> &'static str {
@@ -34,6 +45,8 @@ impl Mode {
             Self::Auto => "auto",
             Self::Approve => "approve",
             Self::SmartApprove => "smart_approve",
+            Self::AcceptEdits => "accept_edits",
+            Self::Plan => "plan",
             Self::Chat => "chat",
         }
     }
@@ -51,7 +64,9 @@ impl FromStr for Mode {
     fn from_str(text: &str) -> Result<Self> {
         let letters = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
         Self::ALL.into_iter().find(|mode| letters(mode.as_str()) == letters(text)).ok_or_else(|| {
-            Error::invalid(format_args!("unknown mode `{text}`; use auto, approve, smart_approve or chat"))
+            Error::invalid(format_args!(
+                "unknown mode `{text}`; use auto, approve, smart_approve, accept_edits, plan or chat"
+            ))
         })
     }
 }

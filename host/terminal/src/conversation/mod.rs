@@ -16,6 +16,7 @@ use brant_agent::{Agent, Start};
 use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::{Cancel, files};
+use brant_config::settings::Mode;
 use brant_context::{App, Stop};
 use brant_sdk::chat::{Message, Part};
 use brant_sdk::{Context, Error, Result};
@@ -23,6 +24,7 @@ use brant_sdk::{Context, Error, Result};
 use super::editor;
 use super::text::{Line, PLAIN};
 use super::{Options, Terminal, can_ask, screen};
+use crate::approval::PLAN_ACCEPTED;
 use crate::{Status, signals};
 
 /// What happens before the first prompt.
@@ -225,6 +227,14 @@ impl Conversation {
             && self.terminal.confirm(&format!("The model has reached its limit of turns ({turns}). Go on?"), cancel)
         {
             stop = self.agent.proceed(cancel)?;
+        }
+        if stop == Stop::Done
+            && self.agent.mode() == Mode::Plan
+            && let Some(mode) = self.terminal.ask_about_plan(&self.agent.scope().settings, cancel)
+        {
+            self.agent.set_mode(mode)?;
+            self.terminal.view().said(PLAN_ACCEPTED);
+            return self.turn(Message::user(PLAN_ACCEPTED), cancel);
         }
         Ok(stop)
     }

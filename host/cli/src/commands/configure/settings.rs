@@ -52,6 +52,8 @@ fn about(mode: Mode) -> &'static str {
         Mode::Auto => "run tools without asking",
         Mode::Approve => "ask before each call",
         Mode::SmartApprove => "ask unless a call only reads",
+        Mode::AcceptEdits => "ask unless a call only reads, or edits the project",
+        Mode::Plan => "only read, and end with a plan",
         Mode::Chat => "use no tools",
     }
 }

@@ -100,7 +100,9 @@ fn warnings(app: &App, settings: &Settings) -> Vec<String> {
     let plugins = app.plugins.all();
     let mut warnings = [settings.warnings(), &app.plugins.problems(), &brant_providers::problems(app)].concat();
     warnings.extend(settings.mode().err().map(|error| error.message));
-    warnings.extend(brant_gate::check_rules(app).err().map(|error| error.message));
+    warnings.extend(
+        brant_gate::check_rules(app, &std::env::current_dir().unwrap_or_default()).err().map(|error| error.message),
+    );
     let manifests: Vec<_> = plugins.iter().map(|plugin| &plugin.manifest).collect();
     for (name, part) in app.policy.idle_locks(&manifests) {
         let file = part.file.display();
