@@ -18,6 +18,7 @@ import rewind
 import sandbox
 import serve
 import sessions
+import terminal
 
 # Each takes the binary, an empty folder and a number of runs, of which the usual one stands beside it.
 BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
@@ -33,6 +34,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "rewind": (rewind.measure, 5),
     "sessions": (sessions.measure, 25),
     "serve": (serve.measure, 1),
+    "terminal": (terminal.measure, 20),
 }
 
 
