@@ -215,6 +215,8 @@ impl Conversation {
         self.terminal.begin_turn();
         self.terminal.update(|view| view.begin("Waiting"));
         message.parts.append(&mut self.commands_run);
+        // The model is asked for a plan only at the start of a turn.
+        let asks_for_plan = self.agent.mode() == Mode::Plan;
         let mut stop = match self.pending.take() {
             Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
             Some(Pending::Command(recipe)) => {
@@ -228,7 +230,8 @@ impl Conversation {
         {
             stop = self.agent.proceed(cancel)?;
         }
-        if stop == Stop::Done
+        if asks_for_plan
+            && stop == Stop::Done
             && self.agent.mode() == Mode::Plan
             && let Some(mode) = self.terminal.ask_about_plan(&self.agent.scope().settings, cancel)
         {
