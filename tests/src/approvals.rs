@@ -55,6 +55,27 @@ fn plan_lets_nothing_change_whatever_is_allowed() {
 }
 
 #[test]
+fn in_plan_neither_the_model_nor_a_question_lets_a_known_change_through() {
+    for line in ["sed -i s/one/two/ a.txt", "perl -pi -e s/one/two/ a.txt", "npm install", "brant config set a b"] {
+        let (home, model) = (Home::new(), Model::script([shell(line), text("READ_ONLY")]));
+        home.write("work/a.txt", "one");
+        home.write(".config/brant/permission.yaml", "user: {ask_before: ['shell(npm *)']}");
+        home.run(&model, &["--mode", "plan"]).output().expect(0);
+        assert_contains(&model.requests()[1].texts("tool")[0], "in plan mode, only what reads may run");
+    }
+}
+
+#[test]
+fn a_recipes_commands_do_not_run_in_plan() {
+    let (home, model) = (Home::new(), Model::script([text("The plan")]));
+    let retry = "retry: {max_retries: 1, checks: [{type: shell, command: touch made}]}";
+    home.write("work/recipe.yaml", format!("title: t\ndescription: d\nprompt: go\n{retry}\n"));
+    let run = home.brant(&["run", "--mode", "plan", "--recipe", "recipe.yaml"]).model(&model);
+    run.fails(1, "cannot run in plan mode");
+    assert!(!home.path("work/made").exists());
+}
+
+#[test]
 fn an_accepted_plan_is_carried_out() {
     let (home, model) = (Home::new(), Model::script([text("First"), text("Second"), write("a.txt"), text("Done")]));
     let pty = session(&home, &model, &["--mode", "plan"]);

@@ -207,6 +207,24 @@ fn so_does_a_provider_that_signs_in() {
     passes_its_own(&home, "acme.json", KEY);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_recording_holds_no_word_of_a_token_command_and_no_part_of_a_header() {
+    let (home, server) = (Home::new(), Server::start(|request| vendors_answer(&wires::CHAT, &request)));
+    let auth = json!({"command": "sh", "args": ["-c", format!("echo {TICKET}"), "--password=hunter-two"]});
+    let headers = json!({"x-route": "t=${ROUTE};v=1"});
+    let file = json!({
+        "engine": "openai", "base_url": server.url(), "auth": auth, "headers": headers, "models": [{"name": "m"}],
+        "env_vars": [{"name": "ROUTE"}],
+    });
+    home.write(".config/brant/custom_providers/acme.json", file.to_string());
+    home.brant(&["plugin", "record", "acme", "acme.json"]).env("ROUTE", REFRESH_TOKEN).ok();
+    let recording = home.read("work/acme.json");
+    for secret in [TICKET, "hunter-two", REFRESH_TOKEN] {
+        assert!(!recording.contains(secret), "{secret} is in:\n{recording}");
+    }
+}
+
 #[test]
 fn a_recording_that_fails_leaves_no_file_and_replaces_none() {
     let home = Home::new();

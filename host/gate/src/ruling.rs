@@ -50,10 +50,11 @@ impl Ruling {
         if mode == Mode::Plan {
             // No rule lets a change through, and the user is asked about none.
             let ruling = Self::by_parts(call, &[], mode);
-            if ruling.verdict() == Verdict::Ask && !ruling.is_for_model {
-                return Self { parts: ruling.parts, ..Self::plain(Verdict::Deny, Judge::Mode, ONLY_READING.into()) };
-            }
-            return by_list(Verdict::Ask).unwrap_or(Self { missing: Vec::new(), ..ruling });
+            return match (ruling.verdict(), by_list(Verdict::Ask)) {
+                (Verdict::Allow, asked) => asked.unwrap_or(ruling),
+                (_, None) if ruling.is_for_model => Self { missing: Vec::new(), ..ruling },
+                _ => ruling.refused_in_plan(),
+            };
         }
         by_list(Verdict::Ask).unwrap_or_else(|| match mode {
             Mode::Auto => Self::plain(Verdict::Allow, Judge::Mode, "auto".into()),
@@ -68,6 +69,9 @@ impl Ruling {
         }
         let concerns = built_in.concerns(call, rules);
         let Some(first) = concerns.first() else { return self };
+        if self.is_for_model && call.gate.mode() == Mode::Plan {
+            return self.refused_in_plan();
+        }
         if self.verdict() == Verdict::Ask && self.by() == Judge::Rule {
             self.opinion.ground += &format!(", and {}", first.ground);
             return self;
@@ -108,13 +112,19 @@ impl Ruling {
         Self { opinion: Opinion { verdict, by, ground }, parts: Vec::new(), missing: Vec::new(), is_for_model: false }
     }
 
+    fn refused_in_plan(self) -> Self {
+        Self { parts: self.parts, ..Self::plain(Verdict::Deny, Judge::Mode, ONLY_READING.into()) }
+    }
+
     fn by_parts(call: &Call<'_>, allowing: &[&Rule], mode: Mode) -> Self {
         let parts = Cover::parts(allowing, call, mode);
         if let Some(worst) = parts.iter().filter_map(Part::effect).max() {
             let why = call.line().and_then(|line| line.unreadable);
             let ground = why.map(|why| format!("the line cannot be judged, as {why}")).unwrap_or_default();
             let missing = missing_rules(&parts, call);
-            let is_for_model = mode.passes_reads() && worst < Effect::Changes;
+            // The footprint knows more ways to change a file, such as `sed -i`.
+            let is_for_model =
+                mode.passes_reads() && worst < Effect::Changes && call.footprint().changed().next().is_none();
             return Self { parts, missing, is_for_model, ..Self::plain(Verdict::Ask, Judge::Mode, ground) };
         }
         let used = parts.iter().filter_map(|part| match &part.standing {
@@ -126,8 +136,8 @@ impl Ruling {
                 (Judge::Mode, "it keeps to the project's files".into())
             }
             [] => (Judge::Mode, "it only reads".into()),
-            [rule] => (Judge::Rule, format!("the rule {rule} in {RULES_FILE}")),
-            rules => (Judge::Rule, format!("the rules {} in {RULES_FILE}", rules.join(", "))),
+            [rule] => (Judge::Rule, format!("the rule {rule}")),
+            rules => (Judge::Rule, format!("the rules {}", rules.join(", "))),
         };
         Self { parts, ..Self::plain(Verdict::Allow, by, ground) }
     }

@@ -126,6 +126,10 @@ impl Account {
                 self.store.remove_tokens()?;
                 return Ok(None);
             }
+            Ok(Answer::Refused { mut error, .. }) => {
+                error.message += &format!("; {}", self.how_to_sign_in());
+                Err(error)
+            }
             answer => answer.and_then(Answer::granted),
         };
         let mut tokens =
@@ -208,8 +212,11 @@ impl Account {
     }
 
     fn not_signed_in(&self) -> Error {
-        let command = &self.store.app.brand.name;
-        Error::new(ErrorKind::Auth, format_args!("you are not signed in; run `{command} login {}`", self.provider()))
+        Error::new(ErrorKind::Auth, format_args!("you are not signed in; {}", self.how_to_sign_in()))
+    }
+
+    fn how_to_sign_in(&self) -> String {
+        format!("run `{} login {}`", self.store.app.brand.name, self.provider())
     }
 
     fn server<'a>(&'a self, client: &'a OAuthClient, metadata: Metadata) -> Server<'a> {

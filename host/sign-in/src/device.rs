@@ -32,17 +32,21 @@ pub fn sign_in(server: &Server<'_>, show: impl Fn(&str, &str) -> Result<Shown>, 
     let time = prompt::time_for_user(seconds(&offer["expires_in"]));
     let deadline = Instant::now() + time;
     let mut interval = Duration::from_secs(seconds(&offer["interval"]).unwrap_or(USUAL_INTERVAL).max(1)).min(time);
+    let mut server_fault = None;
     loop {
         let left = deadline.saturating_duration_since(Instant::now());
         cancel.sleep(interval.min(left))?;
         if left <= interval {
-            return Err(prompt::too_late(time));
+            return Err(server_fault.unwrap_or_else(|| prompt::too_late(time)));
         }
         let form = vec![("grant_type", GRANT.into()), ("device_code", device_code.into())];
         match server.ask_for_tokens(form, cancel) {
-            Ok(Answer::Refused { code, .. }) if code == "authorization_pending" => {}
+            Ok(Answer::Refused { code, .. }) if code == "authorization_pending" => server_fault = None,
             Ok(Answer::Refused { code, .. }) if code == "slow_down" => interval += SLOWER,
-            Err(error) if error.kind == ErrorKind::Transient => interval *= 2,
+            Err(error) if error.kind == ErrorKind::Transient => {
+                interval *= 2;
+                server_fault = Some(error);
+            }
             answer => return answer?.granted(),
         }
     }

@@ -69,7 +69,7 @@ fn always_allow_stores_a_rule_for_each_part_and_no_more() {
     let rules: Vec<_> = audits(&home, &["-n", "s"]).iter().map(|it| format!("{} {}", it["by"], it["rule"])).collect();
     let expected = [
         r#""user" "always: shell(mkdir -p 'a b'), shell(touch made)""#,
-        r#""rule" "the rules `shell(mkdir -p 'a b')`, `shell(touch made)` in permission.yaml""#,
+        r#""rule" "the rules `shell(mkdir -p 'a b')`, `shell(touch made)`""#,
         r#""mode" "needs approval""#,
     ];
     assert_eq!(rules, expected);

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use brant_agent::Scope;
 use brant_base::Cancel;
+use brant_config::settings::Mode;
 use brant_os::process::{STDOUT, Spawn};
 use brant_sdk::guard::Action;
-use brant_sdk::{Context, Preview, Result};
+use brant_sdk::{Context, Error, Preview, Result};
 use brant_tools::docker;
 use tokio::io::AsyncReadExt;
 
@@ -25,8 +26,12 @@ pub struct Failure {
 }
 
 impl Command {
-    /// Fails if a policy or a rule denies this line to the shell tool. Nobody is asked: the user chose the recipe.
+    /// Fails in plan mode, or if a policy or a rule denies this line to the shell tool. Nobody is asked: the user
+    /// chose the recipe.
     pub(super) fn permit(&self, scope: &Scope) -> Result<()> {
+        if scope.mode() == Mode::Plan {
+            return Err(Error::denied(format_args!("the recipe's command `{self}` cannot run in plan mode")));
+        }
         let preview = Preview { command: Some(self.to_string()), ..Preview::default() };
         let arguments = [("command".into(), self.to_string().into())].into_iter().collect();
         let action =

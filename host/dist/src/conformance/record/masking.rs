@@ -46,6 +46,10 @@ pub fn learn_from_request(secrets: &Secrets, request: &OpenHttp, body: &[u8]) {
         if suggests_secret(name) || value.len() >= SHORTEST_UNNAMED {
             secrets.mask(name, value);
         }
+        // A header such as `t=KEY;v=1` is made of settings, which are recorded one by one.
+        for part in value.split([';', ',', '=']).filter(|part| part.len() >= SHORTEST_UNNAMED) {
+            secrets.mask(name, part);
+        }
     }
     learn_from_body(secrets, &String::from_utf8_lossy(body));
 }
@@ -91,6 +95,10 @@ fn pairs(form: &str) -> impl Iterator<Item = (&str, &str)> {
 /// The text of the file. Nothing is masked earlier, as a token may show for what it is only when it is used.
 pub fn masked_text(secrets: &Secrets, mut recording: Recording) -> Result<String> {
     learn_from_field(secrets, "", &recording.config);
+    // Any word of the command that prints a token may be a secret, and a replay runs no command.
+    if let Some(command) = recording.config.get_mut("auth") {
+        *command = emptied(command.take());
+    }
     let settings = recording.calls.iter().flat_map(|call| call.setup.settings.values().flatten());
     for address in settings.map(String::as_str).chain(recording.config["base_url"].as_str()) {
         learn_from_address(secrets, address);
