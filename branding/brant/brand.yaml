@@ -2,6 +2,7 @@ name: brant
 display_name: brant
 system_prompt: prompt.md
 reads_goose: true
+reads_claude_code: true
 theme: {accent: "#2aa9a0"}
 logo: logo.svg
 defaults:

@@ -5,7 +5,11 @@ mod abi;
 #[cfg(unix)]
 mod acp;
 mod analyze;
+#[cfg(unix)]
+mod approvals;
 mod authoring;
+#[cfg(unix)]
+mod claude_code;
 mod compaction;
 #[cfg(unix)]
 mod computer;

@@ -32,6 +32,8 @@ pub struct Brand {
     pub contact: Option<String>,
     /// Whether goose's variables, config, secrets, hints and the like are read too.
     pub reads_goose: bool,
+    /// Whether Claude Code's hints, commands, hooks, rules, servers and plugins are read too.
+    pub reads_claude_code: bool,
     /// The file that [`prompt`](Self::prompt) is read from.
     pub system_prompt: Option<PathBuf>,
     pub theme: Theme,

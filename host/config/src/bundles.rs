@@ -1,4 +1,4 @@
-//! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's.
+//! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's, and Claude Code's folders.
 
 use std::path::{Path, PathBuf};
 
@@ -7,11 +7,18 @@ use brant_sdk::service::Bundle;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
+use crate::claude_code::{self, Setup};
 use crate::settings::Settings;
 use crate::trust::{HOOKS_FILE, Project, Trust, bundles_in, project_bundles};
 use crate::{Config, goose};
 
-const MANIFESTS: [&str; 4] = ["plugin.json", ".plugin/plugin.json", goose::BUNDLE_MANIFEST, "gemini-extension.json"];
+const MANIFESTS: [&str; 5] = [
+    "plugin.json",
+    ".plugin/plugin.json",
+    goose::BUNDLE_MANIFEST,
+    "gemini-extension.json",
+    claude_code::PLUGIN_MANIFEST,
+];
 
 #[derive(Default)]
 pub struct Bundles {
@@ -24,6 +31,15 @@ pub struct Bundles {
 
 impl Bundles {
     pub fn find(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
+        let mut found = Self::in_agents_folders(config, settings, working_dir)?;
+        if !settings.claude_code().is_empty() {
+            // Read anew, as a file that was trusted when the session started may have changed since.
+            found.enabled.extend(Setup::find(config, working_dir).bundles);
+        }
+        Ok(found)
+    }
+
+    fn in_agents_folders(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
         let users = bundles_in(&config.paths.agents);
         let projects = project_bundles(config, working_dir);
         let mut found = Self::default();

@@ -3,6 +3,7 @@
 
 pub mod brand;
 pub mod bundles;
+pub mod claude_code;
 mod config;
 pub mod credentials;
 pub mod goose;

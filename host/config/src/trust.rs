@@ -12,8 +12,10 @@ use crate::Config;
 pub(crate) const HOOKS_FILE: &str = "hooks/hooks.json";
 const MAX_FILES: usize = 2000;
 const MAX_BYTES: u64 = 32 << 20;
+/// The ends of the names in `.claude/hooks` that are no scripts of the project's: what hooks write, install or play.
+const NO_SCRIPTS: [&str; 5] = ["node_modules", ".venv", ".jsonl", ".mp3", ".wav"];
 
-/// A folder with a config of its own, or one of its bundles that has hooks.
+/// A folder with a config of its own, one of its bundles that has hooks, or one of its files for Claude Code.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub dir: PathBuf,
@@ -21,6 +23,17 @@ pub struct Project {
     /// The file as it was read: what the user is shown is what they trust, and what is loaded.
     pub text: String,
     pub trust: Trust,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Kind {
+    Config,
+    Hooks,
+    /// Trust covers the folder of its hooks' scripts too.
+    ClaudeCode {
+        scripts: Option<PathBuf>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +63,7 @@ impl Project {
             if !file.is_file() {
                 continue;
             }
-            let project = Self::read(config, dir, file)?;
+            let project = Self::read(config, dir, file, Kind::Config)?;
             if project.trust != Trust::Untrusted {
                 projects.push(project);
                 break;
@@ -73,33 +86,63 @@ impl Project {
 
     pub(crate) fn of_bundle(config: &Config, dir: &Path) -> Result<Option<Self>> {
         let file = dir.join(HOOKS_FILE);
-        file.is_file().then(|| Self::read(config, dir, file)).transpose()
+        file.is_file().then(|| Self::read(config, dir, file, Kind::Hooks)).transpose()
     }
 
-    /// Whether the file holds hooks, and not settings.
+    pub(crate) fn of_claude_code(
+        config: &Config,
+        dir: &Path,
+        file: &Path,
+        text: String,
+        scripts: Option<PathBuf>,
+    ) -> Result<Self> {
+        let kind = Kind::ClaudeCode { scripts };
+        let project = Self { dir: dir.into(), file: file.into(), text, trust: Trust::Untrusted, kind };
+        let trusted = read_trusted(config)?.remove(&project.key());
+        Ok(project.compared_with(trusted))
+    }
+
+    /// Whether the file holds a bundle's hooks, and not settings.
     pub fn is_hooks(&self) -> bool {
-        self.file.ends_with(HOOKS_FILE)
+        self.kind == Kind::Hooks
     }
 
-    fn read(config: &Config, dir: &Path, file: PathBuf) -> Result<Self> {
+    pub fn is_claude_codes(&self) -> bool {
+        matches!(self.kind, Kind::ClaudeCode { .. })
+    }
+
+    fn read(config: &Config, dir: &Path, file: PathBuf, kind: Kind) -> Result<Self> {
         let trusted = read_trusted(config)?.remove(&*dir.to_string_lossy());
         let text = match files::read_text(&file) {
             // Someone else's file, in /tmp say, must not be able to stop a run.
             Err(_) if trusted.is_none() => String::new(),
             read => read?,
         };
-        let project = Self { dir: dir.into(), file, text, trust: Trust::Untrusted };
-        Ok(match trusted {
-            Some(trusted) if project.digest().is_ok_and(|digest| digest == trusted) => {
-                Self { trust: Trust::Trusted, ..project }
+        Ok(Self { dir: dir.into(), file, text, trust: Trust::Untrusted, kind }.compared_with(trusted))
+    }
+
+    fn compared_with(self, trusted: Option<String>) -> Self {
+        match trusted {
+            Some(trusted) if self.digest().is_ok_and(|digest| digest == trusted) => {
+                Self { trust: Trust::Trusted, ..self }
             }
-            Some(_) => Self { trust: Trust::Changed, ..project },
-            None => project,
-        })
+            Some(_) => Self { trust: Trust::Changed, ..self },
+            None => self,
+        }
+    }
+
+    /// What its trust is recorded under. One folder may have several of Claude Code's files.
+    fn key(&self) -> String {
+        let path = if self.is_claude_codes() { &self.file } else { &self.dir };
+        path.to_string_lossy().into_owned()
     }
 
     fn digest(&self) -> Result<String> {
-        let scripts = if self.is_hooks() { inventory(&self.dir)? } else { String::new() };
+        let scripts = match &self.kind {
+            Kind::Hooks => inventory(&self.dir, &[])?,
+            Kind::ClaudeCode { scripts: Some(dir) } if dir.is_dir() => inventory(dir, &NO_SCRIPTS)?,
+            _ => String::new(),
+        };
         Ok(artifact::hash((scripts + &self.text).as_bytes()))
     }
 
@@ -140,9 +183,8 @@ impl Project {
         let file = trusted_file(config);
         let _lock = files::lock(&file)?;
         let mut trusted = read_trusted(config)?;
-        let dir = self.dir.to_string_lossy().into_owned();
-        trusted.remove(&dir);
-        trusted.extend(digest.map(|digest| (dir, digest)));
+        trusted.remove(&self.key());
+        trusted.extend(digest.map(|digest| (self.key(), digest)));
         files::write_atomic(&file, serde_yaml::to_string(&trusted).context(file.display())?)
     }
 }
@@ -172,7 +214,7 @@ pub(crate) fn bundles_in(agents: &Path) -> Vec<PathBuf> {
 }
 
 /// The name and hash of each file that a bundle's hooks could run. Logs and caches, which they write, are left out.
-fn inventory(bundle: &Path) -> Result<String> {
+fn inventory(bundle: &Path, also_left_out: &[&str]) -> Result<String> {
     let mut pending = vec![bundle.to_owned()];
     let mut rows = Vec::new();
     let mut seen = 0;
@@ -183,6 +225,9 @@ fn inventory(bundle: &Path) -> Result<String> {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let Ok(metadata) = path.metadata() else { continue };
             if name == ".git" || name == "__pycache__" || (metadata.is_file() && name.ends_with(".log")) {
+                continue;
+            }
+            if also_left_out.iter().any(|end| name.ends_with(end)) {
                 continue;
             }
             seen += 1;

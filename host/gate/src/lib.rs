@@ -4,6 +4,7 @@
 
 mod built_in;
 mod call;
+mod claude_code;
 mod commands;
 mod cover;
 mod expand;

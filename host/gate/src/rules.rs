@@ -12,6 +12,7 @@ use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::claude_code;
 use crate::cover::distinct;
 use crate::project_rules::ProjectRules;
 use crate::rule::Rule;
@@ -46,6 +47,8 @@ pub struct Rules {
     of_project: ProjectRules,
     files: Watched,
     stored: Vec<(Verdict, Rule)>,
+    /// Read once, as trust is for the text that the files had then.
+    of_claude_code: Vec<(Verdict, Rule)>,
     /// Those that no file holds.
     of_session: Vec<(Verdict, Rule)>,
     /// Each with the place of its policy among those in force after `policy_changes`.
@@ -59,11 +62,13 @@ impl Rules {
         let of_project = ProjectRules::of(app, working_dir);
         let files = Watched::new(files(app).chain([of_project.file.clone()]).collect());
         let policy_changes = app.policy.changes();
+        let translated = claude_code::rules(app, working_dir)?;
         let rules = Self {
             own_file: app.paths.own.config.join(RULES_FILE),
             stored: read_all(app, &of_project)?,
             of_project,
             files,
+            of_claude_code: translated.iter().map(|it| (it.verdict, Rule::new(&it.rule))).collect(),
             of_session: Vec::new(),
             of_policy: of_policy(app, policy_changes),
             policy_changes,
@@ -119,7 +124,8 @@ impl Rules {
     }
 
     pub fn giving(&self, verdict: Verdict) -> impl Iterator<Item = &Rule> {
-        self.stored.iter().chain(&self.of_session).filter(move |(given, _)| *given == verdict).map(|(_, rule)| rule)
+        let all = self.stored.iter().chain(&self.of_claude_code).chain(&self.of_session);
+        all.filter(move |(given, _)| *given == verdict).map(|(_, rule)| rule)
     }
 
     /// Every rule that forbids or asks, the policies' too.
@@ -136,6 +142,9 @@ impl Rules {
     pub fn place_of(&self, rule: &Rule) -> String {
         if self.is_of_policy(rule) {
             return "the policy".into();
+        }
+        if self.of_claude_code.iter().any(|(_, translated)| std::ptr::eq(translated, rule)) {
+            return "Claude Code's settings".into();
         }
         let in_file = |path: &PathBuf| Some(format!("{}:{}", path.display(), line_of(&rule.text, path)?));
         self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
@@ -175,18 +184,23 @@ pub fn listed(app: &App, working_dir: &Path) -> Result<Vec<Listed>> {
     let mut listed: Vec<_> = denied.collect();
     for file in files(app) {
         for (verdict, rule) in read(&file)? {
-            let list = match verdict {
-                Verdict::Allow => "always_allow",
-                Verdict::Ask => "ask_before",
-                Verdict::Deny => "never_allow",
-            };
-            listed.push(Listed { list, rule, file: file.clone() });
+            listed.push(Listed { list: list_of(verdict), rule, file: file.clone() });
         }
     }
     let of_project = ProjectRules::of(app, working_dir);
     let allowed = of_project.read()?.into_iter();
     listed.extend(allowed.map(|rule| Listed { list: "always_allow", rule, file: of_project.file.clone() }));
+    let translated = claude_code::rules(app, working_dir)?.into_iter();
+    listed.extend(translated.map(|it| Listed { list: list_of(it.verdict), rule: it.rule, file: it.file }));
     Ok(listed)
+}
+
+fn list_of(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Allow => "always_allow",
+        Verdict::Ask => "ask_before",
+        Verdict::Deny => "never_allow",
+    }
 }
 
 fn files(app: &App) -> impl Iterator<Item = PathBuf> {

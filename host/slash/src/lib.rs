@@ -131,7 +131,7 @@ pub fn usage(name: &str) -> Error {
 
 /// Whether it could follow the slash of a command, as `usr/bin/x` could not.
 pub fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_'))
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | ':'))
 }
 
 /// Whether `line` starts with a slash and a name, unlike `/usr/bin/x`, `/tmp` or `//`.

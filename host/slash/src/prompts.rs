@@ -69,6 +69,12 @@ impl Offer {
     }
 
     pub(crate) fn usage(&self) -> String {
+        // A skill takes the rest of the line, and may say what that should be.
+        if let [only] = &self.prompt.arguments[..]
+            && only.name == "arguments"
+        {
+            return if only.description.is_empty() { "[TEXT]".into() } else { only.description.clone() };
+        }
         let mut words = Vec::new();
         for argument in &self.prompt.arguments {
             let pair = format!("{}=...", argument.name);

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use brant_config::claude_code;
 use brant_config::paths::repository_root;
 use brant_sdk::Result;
 use ignore::gitignore::Gitignore;
@@ -17,12 +18,16 @@ const MAX_DEPTH: usize = 3;
 
 pub struct Hints {
     names: Vec<String>,
+    /// Whether `CLAUDE.md` stands in for a missing `AGENTS.md`.
+    reads_claude_code: bool,
     /// The git root, or else the working folder. A project's hints reach nothing outside it.
     root: PathBuf,
     /// The subfolders whose hints the model has had.
     visited: HashSet<PathBuf>,
     /// The hints that go in the system prompt.
     pub text: String,
+    /// The files that have been read, without those that they include.
+    pub files: Vec<PathBuf>,
 }
 
 impl Hints {
@@ -32,14 +37,30 @@ impl Hints {
         let goose_hints = scope.app.brand.reads_goose.then_some(brant_config::goose::HINTS_FILE);
         let usual = || goose_hints.into_iter().chain(["AGENTS.md"]).map(String::from).collect();
         let root = repository_root(working_dir).unwrap_or(working_dir);
-        let names = scope.settings.get("CONTEXT_FILE_NAMES")?.unwrap_or_else(usual);
-        let mut hints = Self { names, root: root.into(), visited: HashSet::new(), text: String::new() };
+        let chosen: Option<Vec<String>> = scope.settings.get("CONTEXT_FILE_NAMES")?;
+        let reads_claude_code =
+            chosen.is_none() && scope.app.brand.reads_claude_code && scope.settings.flag("READ_CLAUDE_CODE")?;
+        let mut hints = Self {
+            names: chosen.unwrap_or_else(usual),
+            reads_claude_code,
+            root: root.into(),
+            visited: HashSet::new(),
+            text: String::new(),
+            files: Vec::new(),
+        };
 
-        let own = paths.all_folders().rev().map(|folders| &folders.config).chain([&paths.agents]);
-        let mut project: Vec<_> = working_dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
-        project.reverse();
-        let own = own.map(|folder| hints.of_folder(scope, folder, None));
-        hints.text = own.chain(project.iter().map(|folder| hints.of_folder(scope, folder, Some(root)))).collect();
+        let mut text = String::new();
+        for folder in paths.all_folders().rev().map(|folders| &folders.config).chain([&paths.agents]) {
+            text += &hints.read_files(scope, folder, &hints.names.clone(), None);
+        }
+        if reads_claude_code && !hints.files.iter().any(|file| file.ends_with("AGENTS.md")) {
+            text += &hints.read_files(scope, &paths.home.join(claude_code::FOLDER), &["CLAUDE.md".into()], None);
+        }
+        let project: Vec<_> = working_dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
+        for folder in project.into_iter().rev() {
+            text += &hints.of_project_folder(scope, folder);
+        }
+        hints.text = text;
         Ok(hints)
     }
 
@@ -52,7 +73,7 @@ impl Hints {
             let folders: Vec<_> = existing.ancestors().take_while(below).filter(|path| path.is_dir()).collect();
             for folder in folders.into_iter().rev() {
                 if self.visited.insert(folder.into()) {
-                    text += &self.of_folder(scope, folder, Some(&self.root));
+                    text += &self.of_project_folder(scope, folder);
                 }
             }
         }
@@ -64,11 +85,19 @@ impl Hints {
         self.visited.clear();
     }
 
+    fn of_project_folder(&mut self, scope: &Scope, folder: &Path) -> String {
+        let mut names = self.names.clone();
+        if self.reads_claude_code && !folder.join("AGENTS.md").is_file() {
+            names.extend(claude_code::HINTS_FILES.map(String::from));
+        }
+        self.read_files(scope, folder, &names, Some(&self.root.clone()))
+    }
+
     /// `project` is the folder that a project's files must stay in. The user's own may be links to anywhere.
-    fn of_folder(&self, scope: &Scope, folder: &Path, project: Option<&Path>) -> String {
+    fn read_files(&mut self, scope: &Scope, folder: &Path, names: &[String], project: Option<&Path>) -> String {
         let mut text = String::new();
         let mut seen = HashSet::new();
-        for shown in self.names.iter().map(|name| folder.join(name)) {
+        for shown in names.iter().map(|name| folder.join(name)) {
             let Some(path) = shown.canonicalize().ok().filter(|path| path.is_file()) else { continue };
             if project.is_some_and(|root| !path.starts_with(root)) {
                 scope.warn(format_args!("{} is not read, as it links to a file outside the project", shown.display()));
@@ -81,7 +110,12 @@ impl Hints {
             let mut reader = Reader { boundary, guarded_by: project.map(|_| scope), seen: &mut seen, room: MAX_BYTES };
             match reader.read(&path, 0) {
                 Ok(body) if body.trim().is_empty() => {}
-                Ok(body) => text += &format!("\n\n# Hints from {}\n{}", shown.display(), body.trim()),
+                Ok(body) => {
+                    text += &format!("\n\n# Hints from {}\n{}", shown.display(), body.trim());
+                    if !self.files.contains(&shown) {
+                        self.files.push(shown.clone());
+                    }
+                }
                 Err(error) => scope.warn(format_args!("cannot read {}: {error}", shown.display())),
             }
             if reader.room == 0 {

@@ -1,5 +1,7 @@
 //! What fills the context window.
 
+use std::path::PathBuf;
+
 use brant_base::Cancel;
 use brant_context::estimate_tokens;
 use brant_sdk::Result;
@@ -37,5 +39,10 @@ impl Agent {
         }
         parts.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
         Ok(parts)
+    }
+
+    /// The hint files that the model has been given.
+    pub fn hint_files(&self) -> &[PathBuf] {
+        &self.hints.files
     }
 }

@@ -93,7 +93,7 @@ enum Command {
     Acp(acp::Args),
     /// Serve that protocol over HTTP and WebSocket
     Serve(serve::Args),
-    /// Serve an extension to other agents over MCP
+    /// Add, list and remove MCP servers, or serve an extension as one
     Mcp(mcp::Args),
     /// Manage and write plugins
     #[command(subcommand)]

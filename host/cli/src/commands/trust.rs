@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use brant_config::claude_code::Setup;
 use brant_config::settings::{Project, Settings, Trust};
 use brant_context::App;
 use brant_sdk::{Error, Result};
@@ -20,18 +21,23 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
-        let projects = Project::all(app, &self.dir)?;
+        let mut projects = Project::all(app, &self.dir)?;
+        projects.extend(Setup::find(app, &self.dir).projects);
         if projects.is_empty() {
             let dir = self.dir.display();
             let name = app.brand.project_dir_name();
             return Err(Error::not_found(format_args!(
-                "there is no {name}/config.yaml in `{dir}` or above it, and no hooks in its .agents/plugins"
+                "there is no {name}/config.yaml in `{dir}` or above it, and no hooks in its .agents/plugins or other file that needs trust"
             )));
         }
         // A config further up is left as it is, unless its lapse stops sessions here too.
         let nearest = projects[0].file.clone();
-        let is_meant =
-            |project: &&Project| project.is_hooks() || project.file == nearest || project.trust == Trust::Changed;
+        let is_meant = |project: &&Project| {
+            project.is_hooks()
+                || project.is_claude_codes()
+                || project.file == nearest
+                || project.trust == Trust::Changed
+        };
         for project in projects.iter().filter(is_meant) {
             let file = project.file.display().to_string();
             if self.revoke {

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use brant_base::files;
 use brant_sdk::{Context, Error, Result};
+use serde_json::Map;
 
 use super::layer::{self, Layer, Owner};
 use super::{ExtensionConfig, Loaded, Mode, Project, Settings, Trust, known, near_miss};
 use crate::brand::{Brand, FILE_NAME};
+use crate::claude_code::Setup;
 use crate::names::Names;
 use crate::paths::Paths;
 use crate::policy::Policy;
@@ -25,9 +27,18 @@ struct PassedOver {
 impl Settings {
     /// Reads and checks everything that applies in `working_dir`.
     pub fn load(config: &Config, working_dir: impl AsRef<Path>) -> Result<Self> {
+        let working_dir = working_dir.as_ref();
+        let settings = Self::load_with(config, working_dir, Setup::find(config, working_dir))?;
+        if settings.claude_code.is_empty() || settings.flag("READ_CLAUDE_CODE")? {
+            return Ok(settings);
+        }
+        Self::load_with(config, working_dir, Setup::default())
+    }
+
+    fn load_with(config: &Config, working_dir: &Path, claude_code: Setup) -> Result<Self> {
         let mut passed_over = PassedOver::default();
         let mut documents = Vec::new();
-        for project in Project::at_and_above(config, working_dir.as_ref())? {
+        for project in Project::at_and_above(config, working_dir)? {
             passed_over.warnings.extend(project.warning(config));
             passed_over.lapse = project.check_not_lapsed(config).err();
             if project.trust == Trust::Trusted {
@@ -35,7 +46,13 @@ impl Settings {
             }
         }
         documents.extend(users_documents(&config.paths)?);
-        let settings = Self::assemble(&config.brand, &config.paths, &config.policy, documents, passed_over)?;
+        for servers in claude_code.servers.iter().rev() {
+            let values = Map::from_iter([("extensions".into(), servers.entries.clone().into())]);
+            documents.push(Document::new(servers.file.clone(), String::new(), values));
+        }
+        passed_over.warnings.extend(claude_code.warnings.iter().cloned());
+        let mut settings = Self::assemble(&config.brand, &config.paths, &config.policy, documents, passed_over)?;
+        settings.claude_code = Arc::new(claude_code);
         for layer in &settings.loaded.layers {
             near_miss::check_document(config, &layer.document)?;
         }
@@ -71,7 +88,7 @@ impl Settings {
         let (extensions, skipped) = layer::extensions(&loaded.layers_for("EXTENSIONS"));
         loaded.warnings = warnings.into_iter().chain(skipped).chain(overruled(&loaded)).collect();
         loaded.extensions = extensions;
-        Ok(Self { flags: Default::default(), loaded: Arc::new(loaded) })
+        Ok(Self { flags: Default::default(), loaded: Arc::new(loaded), claude_code: Arc::default() })
     }
 
     fn with_variables_checked(self) -> Result<Self> {

@@ -20,6 +20,7 @@ use serde_json::Value;
 
 use self::layer::{Layer, Owner};
 pub use self::load::Defaults;
+use crate::claude_code::Setup;
 use crate::names::Names;
 use crate::policy::{Policy, Sandbox};
 pub use crate::trust::{Project, Trust};
@@ -37,6 +38,7 @@ pub const RULES_FILE: &str = "permission.yaml";
 pub struct Settings {
     flags: BTreeMap<String, Value>,
     loaded: Arc<Loaded>,
+    claude_code: Arc<Setup>,
 }
 
 struct Loaded {
@@ -169,6 +171,11 @@ impl Settings {
     /// The configured extensions, enabled or not. One that no file mentions is not here.
     pub fn extensions(&self) -> &[ExtensionConfig] {
         &self.loaded.extensions
+    }
+
+    /// What applies of Claude Code's setup. Its servers are among the [`extensions`](Self::extensions).
+    pub fn claude_code(&self) -> &Setup {
+        &self.claude_code
     }
 
     /// Fails if the project's config has changed since it was trusted. Call it before anything acts for a model.

@@ -62,6 +62,7 @@ pub static KNOWN: &[Known] = &[
     row("SYSTEM_PROMPT_FILE_PATH", Text, "", "A file that replaces the system prompt"),
     row("MOIM_MESSAGE_TEXT", Text, "", "Text shown to the model on every turn"),
     row("MOIM_MESSAGE_FILE", Text, "", "A file shown to the model on every turn"),
+    row("READ_CLAUDE_CODE", Switch, "true", "Use Claude Code's setup, if the brand reads it"),
     unprefixed(row("CONTEXT_FILE_NAMES", List, "", "Names of the hint files to read, in place of the usual ones")),
 
     // Tools

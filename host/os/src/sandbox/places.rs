@@ -96,6 +96,12 @@ impl Places {
 
         let program = plugins.executable.clone().into_iter().chain(brand.dir.clone());
         let mut protected: Vec<_> = RUN_AT_HOME.iter().map(|name| home.join(name)).chain(program.clone()).collect();
+        if brand.reads_claude_code {
+            // Its hooks run in later sessions, with no question of trust.
+            protected.extend(
+                ["settings.json", "plugins"].map(|name| home.join(brant_config::claude_code::FOLDER).join(name)),
+            );
+        }
         protected.extend(plugins.search_path.iter().cloned());
         protected.extend(config.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
         protected.extend([paths.system.clone(), "/sys".into()]);

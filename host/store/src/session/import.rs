@@ -1,4 +1,4 @@
-//! Brings in sessions from an export or from goose's database.
+//! Brings in sessions from an export, another agent's transcript or goose's database.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::goose::{self, Snapshot};
 use super::store::insert;
-use super::{Session, Store, Whole, export};
+use super::{Session, Store, Whole, export, transcripts};
 use crate::database::records;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -27,7 +27,7 @@ pub struct Imported {
 }
 
 impl Store {
-    /// Imports an export (JSON, YAML, or goose's old JSON lines), or all of goose's database. `path` is only read.
+    /// Imports an export (JSON, YAML, or goose's old JSON lines), a transcript, or all of goose's database. `path` is only read.
     pub fn import(&self, path: &Path) -> Result<Vec<Imported>> {
         let attempt = || {
             let mut bytes = Vec::new();
@@ -39,7 +39,14 @@ impl Store {
             if file.metadata()?.len() > MAX_BYTES || file.take(MAX_BYTES).read_to_end(&mut bytes)? as u64 == MAX_BYTES {
                 return Err(Error::invalid(format_args!("it is over {} MB", MAX_BYTES >> 20)));
             }
-            let mut whole = goose::whole(&document(&bytes)?)?;
+            if brant_sdk::text::is_binary(&bytes) {
+                return Err(Error::invalid("it is neither a database nor text"));
+            }
+            let text = brant_sdk::text::decode(&bytes);
+            if let Some((origin, whole)) = transcripts::read(&text)? {
+                return Ok(vec![self.import_once(&origin, whole)?]);
+            }
+            let mut whole = goose::whole(&document(&text)?)?;
             // Here that id is nobody's, or a stranger's.
             whole.session.parent = None;
             if let Some(extensions) = &mut whole.session.extensions {
@@ -82,11 +89,7 @@ impl Store {
     }
 }
 
-fn document(bytes: &[u8]) -> Result<Value> {
-    if brant_sdk::text::is_binary(bytes) {
-        return Err(Error::invalid("it is neither a database nor text"));
-    }
-    let text = &brant_sdk::text::decode(bytes);
+fn document(text: &str) -> Result<Value> {
     if !text.trim_start().starts_with(['{', '[']) {
         return serde_yaml::from_str(text).map_err(Error::invalid);
     }

@@ -8,6 +8,7 @@ mod lock;
 mod markdown;
 mod search;
 mod store;
+mod transcripts;
 
 use std::fmt;
 use std::path::PathBuf;

@@ -7,7 +7,7 @@ use brant_store::entry::Entry;
 
 use super::Conversation;
 use crate::text::{Line, PLAIN, count};
-use crate::{can_ask, screen};
+use crate::{can_ask, checkup, screen};
 
 impl Conversation {
     pub(super) fn show_banner(&self) {
@@ -35,7 +35,9 @@ impl Conversation {
         ];
         let notice = self.agent.scope().model().map(|model| model.provider.info.notice.clone()).unwrap_or_default();
         let notice = (!notice.is_empty()).then(|| Line::of(theme.yellow, notice));
-        let rows = rows.iter().chain(&notice).flat_map(|row| row.wrap(screen::width().saturating_sub(2)));
+        let loaded = checkup::loaded(&self.agent).map(|loaded| Line::of(theme.dim, format!("loaded {loaded}")));
+        let rows =
+            rows.iter().chain(&loaded).chain(&notice).flat_map(|row| row.wrap(screen::width().saturating_sub(2)));
         view.show(&rows.map(|row| Line::of(theme.accent, "▌ ").join(row)).collect::<Vec<_>>());
     }
 

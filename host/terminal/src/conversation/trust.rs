@@ -2,7 +2,8 @@
 
 use brant_agent::{Options, Start};
 use brant_base::Cancel;
-use brant_config::settings::{Project, Trust};
+use brant_config::claude_code::Setup;
+use brant_config::settings::{Project, Settings, Trust};
 use brant_context::App;
 use brant_sdk::Result;
 
@@ -24,7 +25,12 @@ pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -
         Start::New | Start::Unstored => None,
     };
     let folder = earlier.filter(|folder| folder.is_dir()).or(options.working_dir.clone()).unwrap_or_else(|| ".".into());
-    let projects = Project::all(app, &folder)?;
+    let mut projects = Project::all(app, &folder)?;
+    let of_claude_code = Setup::find(app, &folder).projects;
+    let is_read = || Settings::load(app, &folder).is_ok_and(|settings| !settings.claude_code().is_empty());
+    if of_claude_code.iter().any(|it| it.trust != Trust::Trusted) && is_read() {
+        projects.extend(of_claude_code);
+    }
     let untrusted = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty() && can_ask());
     for project in untrusted {
         ask_about(project, app, terminal, cancel)?;
@@ -41,13 +47,15 @@ fn ask_about(project: &Project, app: &App, terminal: &Terminal, cancel: &Cancel)
     lines.extend(rows.map(|row| Line::of(theme.dim, "  │ ").join(row)));
     terminal.view().show(&lines);
     let title = match project.trust {
+        Trust::Changed if project.is_claude_codes() => "This file or its hooks' scripts have changed. Trust it again?",
+        _ if project.is_claude_codes() => "This project has a setup for Claude Code. Trust this file?",
         Trust::Changed if project.is_hooks() => "This project's hooks or their scripts have changed. Trust them again?",
         _ if project.is_hooks() => "This project has its own hooks. Trust them?",
         Trust::Changed => "This project's config has changed. Trust it again?",
         _ => "This project has its own config. Trust it?",
     };
     let trust = Choice::new(Answer::Trust, "Yes", "it can run programs and redirect your keys");
-    let choices = if project.trust == Trust::Changed {
+    let choices = if project.trust == Trust::Changed && !project.is_claude_codes() {
         let revoke = Choice::new(Answer::Revoke, "Drop it", "go on without it, and without what it forbade");
         vec![Choice::new(Answer::Leave, "No", "stop here"), trust, revoke]
     } else {

@@ -15,6 +15,7 @@ mod server;
 mod shorthand;
 mod target;
 mod transport;
+mod variables;
 
 use brant_sdk::Result;
 use serde::Serialize;

@@ -4,8 +4,42 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use brant_sdk::service::HostInfo;
-use brant_sdk::{Error, Result};
+use brant_sdk::service::{Bundle, GetBundles, HostInfo};
+use brant_sdk::{Error, Host, Result};
+
+/// The names under which the host lists Claude Code's folders among the bundles: the user's, and a project's.
+pub const USERS_BUNDLE: &str = "~/.claude";
+const PROJECTS_BUNDLE: &str = ".claude";
+const MAX_DEPTH: usize = 3;
+
+/// Each bundle once and the strongest first, with what starts the names of its skills, commands and agents.
+pub fn bundles(host: &Host) -> Result<Vec<(String, Bundle)>> {
+    let mut bundles: Vec<(String, Bundle)> = Vec::new();
+    // The project's come last in the list, and win here as its other files do.
+    for bundle in host.request(&GetBundles {})?.bundles.into_iter().rev() {
+        if bundles.iter().all(|(_, other)| other.dir != bundle.dir) {
+            let prefix = if is_claude_folder(&bundle) { String::new() } else { format!("{}:", bundle.name) };
+            bundles.push((prefix, bundle));
+        }
+    }
+    Ok(bundles)
+}
+
+pub fn is_claude_folder(bundle: &Bundle) -> bool {
+    [USERS_BUNDLE, PROJECTS_BUNDLE].contains(&bundle.name.as_str()) && bundle.dir.ends_with(".claude")
+}
+
+/// Adds the folders called `kind` in `bundles` to `places`. Gives each with the start of its names.
+pub fn with_bundles(places: Vec<PathBuf>, bundles: &[(String, Bundle)], kind: &str) -> Vec<(String, PathBuf)> {
+    let mut all: Vec<_> = places.into_iter().map(|place| (String::new(), place)).collect();
+    for (prefix, bundle) in bundles {
+        let place = (prefix.clone(), bundle.dir.join(kind));
+        if !all.contains(&place) {
+            all.push(place);
+        }
+    }
+    all
+}
 
 /// The folders called `kind`, the strongest first: of two things with one name, the first wins.
 pub fn places(info: &HostInfo, working_dir: &Path, kind: &str) -> Vec<PathBuf> {
@@ -31,6 +65,16 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
     let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut paths: Vec<_> = shown.map(|entry| entry.path()).collect();
     paths.sort();
+    paths
+}
+
+/// The same with what its folders hold, a few levels deep, in their place. Links to folders are not entered.
+pub fn files_below(dir: &Path) -> Vec<PathBuf> {
+    let mut paths = children(dir);
+    for _ in 0..MAX_DEPTH {
+        let opened = |path: PathBuf| if path.is_dir() && !path.is_symlink() { children(&path) } else { vec![path] };
+        paths = paths.into_iter().flat_map(opened).collect();
+    }
     paths
 }
 

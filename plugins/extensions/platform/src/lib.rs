@@ -45,7 +45,7 @@ impl Extension for Platform {
 
     fn tools(&self) -> Toolbox<Self> {
         match self {
-            Self::Skills(skills) if skills.is_empty() => Toolbox::new(),
+            Self::Skills(skills) if !skills.needs_tool() => Toolbox::new(),
             Self::Skills(_) => Toolbox::new().with::<skills::LoadSkill>(),
             Self::Todo => Toolbox::new().with::<todo::TodoWrite>(),
         }
@@ -62,8 +62,8 @@ impl Extension for Platform {
         Ok(if let Self::Skills(skills) = self { skills.prompts() } else { Vec::new() })
     }
 
-    fn get_prompt(&self, call: &Call, request: GetPrompt) -> Result<Vec<PromptMessage>> {
-        skills::LoadSkill::prompt(self, call, request.name)
+    fn get_prompt(&self, _call: &Call, request: GetPrompt) -> Result<Vec<PromptMessage>> {
+        skills::LoadSkill::prompt(self, request)
     }
 
     fn context(&self, call: &Call) -> Result<String> {

@@ -1,7 +1,11 @@
 //! Hooks that were written for Claude Code. Their scripts look for its names of tools and fields, and a script that
 //! finds none lets everything through.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use brant_sdk::guard::{Action, own_tool_names};
+use brant_sdk::service::Bundle;
 use regex::Regex;
 use serde_json::Value;
 
@@ -25,6 +29,25 @@ const TOOLS: [&str; 14] = [
 /// Our arguments, and what it calls them.
 const ARGUMENTS: [(&str, &str); 4] =
     [("before", "old_string"), ("after", "new_string"), ("instructions", "prompt"), ("source", "subagent_type")];
+
+/// What it gives a hook that sets no `timeout`.
+pub const TIMEOUT: Duration = Duration::from_secs(600);
+
+/// Whether the hooks are in its own settings or plugins, and so were written for it alone.
+pub fn owns(bundle: &Bundle) -> bool {
+    bundle.dir.ends_with(".claude") || bundle.dir.ancestors().any(|dir| dir.ends_with(".claude/plugins"))
+}
+
+/// The folder whose `.claude` the bundle is. The user's own is named `~/.claude`.
+pub fn project_of(bundle: &Bundle) -> Option<PathBuf> {
+    bundle.dir.parent().filter(|_| bundle.name == ".claude" && owns(bundle)).map(Into::into)
+}
+
+/// A command with `args`, which it runs without a shell, as a line for one.
+pub fn command_line(program: &str, args: &[String]) -> String {
+    let words = [program].into_iter().chain(args.iter().map(String::as_str));
+    words.map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
+}
 
 /// The names that it has for the tool of `action`.
 pub fn tool_names(action: &Action) -> Vec<String> {
@@ -60,6 +83,9 @@ pub fn translate(payload: &mut Value, action: Option<&Action>, tool_name: Option
         if let Some(value) = payload.get(ours).cloned() {
             payload[theirs] = value;
         }
+    }
+    if payload["event"] == "SessionStart" {
+        payload["source"] = "startup".into();
     }
     let Some(action) = action else { return };
     if let Some(name) = tool_name {

@@ -1,4 +1,4 @@
-//! Reading a `hooks.json`.
+//! Reading a `hooks.json`, or the hooks in Claude Code's settings.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -11,6 +11,8 @@ use brant_sdk::{Context, Error, Result, text};
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
+
+use crate::claude;
 
 const MAX_BYTES: u64 = 1 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -37,6 +39,11 @@ pub struct Hook {
     pub command: String,
     pub timeout: Duration,
     pub on_failure: OnFailure,
+    pub shell: &'static str,
+    /// Whether it is in Claude Code's own files.
+    pub is_claudes: bool,
+    /// The folder that it runs in, if not the session's.
+    pub project: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,64 +71,131 @@ struct Step {
     #[serde(default)]
     timeout: Value,
     on_failure: Option<String>,
+    // The others are Claude Code's.
+    #[serde(default)]
+    args: Value,
+    #[serde(default)]
+    shell: Value,
+    #[serde(default)]
+    r#if: Value,
+    #[serde(default)]
+    r#async: Value,
 }
 
-/// A mistake is an error, since the hook may be one that blocks. What only another agent runs is a warning.
+/// A mistake is an error, since the hook may be one that blocks. What only another agent runs is a warning, and so is
+/// a mistake in that agent's own files.
 pub fn read(bundle: &Bundle, warn: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
     let Some(file) = &bundle.hooks else { return Ok(Vec::new()) };
+    let mut skipped = Vec::new();
     let mut read = || {
         let mut bytes = Vec::new();
         if File::open(file)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
             return Err(Error::invalid("over 1 MiB; move long commands to scripts"));
         }
-        parse(&text::decode(&bytes), bundle, &mut |skipped| warn(format!("{}: skipped {skipped}", file.display())))
+        parse(&text::decode(&bytes), bundle, &mut |what| skipped.push(what))
     };
-    read().context(file.display())
+    let hooks = match read() {
+        Err(error) if claude::owns(bundle) => {
+            skipped.push(format!("all its hooks: {error}"));
+            Vec::new()
+        }
+        hooks => hooks.context(file.display())?,
+    };
+    skipped.dedup();
+    if !skipped.is_empty() {
+        warn(format!("{}: skipped {}", file.display(), skipped.join("; ")));
+    }
+    Ok(hooks)
 }
 
 fn parse(text: &str, bundle: &Bundle, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
     let written: Written = serde_json::from_str(text)?;
     let mut hooks = Vec::new();
+    let mut unknown = Vec::new();
     for (name, rules) in written.hooks {
         let Some(event) = EVENTS.into_iter().find(|event| event.eq_ignore_ascii_case(&name.replace('_', ""))) else {
-            skip(format!("`{name}`, which is not an event here"));
+            unknown.push(name);
             continue;
         };
         for rule in rules.into_iter().flatten() {
-            let matcher = rule.matcher.filter(|matcher| !["", "*"].contains(&matcher.as_str()));
-            let matcher = matcher.map(|it| Regex::new(&it).map_err(Error::invalid)).transpose();
-            let matcher = matcher.context(format_args!("{name}: matcher"))?;
-            for step in rule.hooks {
-                match step.r#type.as_deref().filter(|kind| !kind.eq_ignore_ascii_case("command")) {
-                    Some(kind) => skip(format!("a {name} hook of type `{kind}`; only `command` is run")),
-                    None => hooks.push(step.into_hook(bundle, event, matcher.clone()).context(&name)?),
-                }
+            match rule.into_hooks(bundle, event, skip).context(&name) {
+                Err(error) if claude::owns(bundle) => skip(error.message),
+                of_rule => hooks.extend(of_rule?),
             }
         }
+    }
+    match unknown.as_slice() {
+        [] => {}
+        [name] => skip(format!("`{name}`, which is not an event here")),
+        names => skip(format!("`{}`, which are not events here", names.join("`, `"))),
     }
     Ok(hooks)
 }
 
+impl Rule {
+    fn into_hooks(self, bundle: &Bundle, event: &'static str, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
+        let matcher = self.matcher.filter(|matcher| !["", "*"].contains(&matcher.as_str()));
+        let matcher = matcher.map(|it| Regex::new(&it).map_err(Error::invalid)).transpose().context("matcher")?;
+        let is_claudes = claude::owns(bundle);
+        if is_claudes
+            && event == "SessionStart"
+            && let Some(matcher) = matcher.as_ref().filter(|matcher| !matcher.is_match("startup"))
+        {
+            skip(format!("a SessionStart hook for `{matcher}` alone"));
+            return Ok(Vec::new());
+        }
+        // There it has no effect, and here it would be tried on the message.
+        let matcher = matcher.filter(|_| !(is_claudes && event == "UserPromptSubmit"));
+        let mut hooks = Vec::new();
+        for step in self.hooks {
+            match step.r#type.as_deref().filter(|kind| !kind.eq_ignore_ascii_case("command")) {
+                Some(kind) => skip(format!("a {event} hook of type `{kind}`, as only `command` is run")),
+                None if is_claudes && !step.r#if.is_null() => skip(format!("a {event} hook with `if`")),
+                None if is_claudes && step.r#async == true => skip(format!("a {event} hook with `async`")),
+                None if is_claudes && step.shell == "powershell" => skip(format!("a {event} hook for PowerShell")),
+                None => hooks.push(step.into_hook(bundle, event, matcher.clone())?),
+            }
+        }
+        Ok(hooks)
+    }
+}
+
 impl Step {
     fn into_hook(self, bundle: &Bundle, event: &'static str, matcher: Option<Regex>) -> Result<Hook> {
+        let is_claudes = claude::owns(bundle);
         let seconds = self.timeout.as_f64().or_else(|| self.timeout.as_str()?.trim().parse().ok());
         let timeout = match seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).filter(|it| !it.is_zero()) {
             Some(timeout) => timeout,
+            None if self.timeout.is_null() && is_claudes => claude::TIMEOUT,
             None if self.timeout.is_null() => DEFAULT_TIMEOUT,
             None => return Err(Error::invalid(format_args!("timeout is {}; give seconds, above 0", self.timeout))),
         };
         let on_failure = match self.on_failure.unwrap_or_default().to_lowercase().as_str() {
             "allow" => OnFailure::Allow,
-            "" if event != "PreToolUse" => OnFailure::Allow,
+            "" if event != "PreToolUse" || is_claudes => OnFailure::Allow,
             "" | "ask" => OnFailure::Ask,
             "block" => OnFailure::Block,
             other => return Err(Error::invalid(format_args!("on_failure is `{other}`; use allow, ask or block"))),
         };
         let mut command = self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?;
+        if let Ok(args) = Vec::<String>::deserialize(&self.args) {
+            command = claude::command_line(&command, &args);
+        }
         for variable in ["${PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}", "${CLAUDE_PROJECT_DIR}"] {
             command = quote_variable(&command, variable);
         }
-        Ok(Hook { bundle: bundle.name.clone(), root: bundle.dir.clone(), event, matcher, command, timeout, on_failure })
+        Ok(Hook {
+            bundle: bundle.name.clone(),
+            root: bundle.dir.clone(),
+            event,
+            matcher,
+            command,
+            timeout,
+            on_failure,
+            shell: if self.shell == "bash" { "bash" } else { "sh" },
+            is_claudes,
+            project: claude::project_of(bundle),
+        })
     }
 }
 

@@ -203,7 +203,12 @@ impl Hooks {
     }
 
     fn run(&self, hook: &Hook, event: &Event<'_>, call: &Call) -> Result<Ended> {
-        run::run(hook, &format!("{}\n", self.payload(hook, event)), &self.working_dir, call)
+        run::run(
+            hook,
+            &format!("{}\n", self.payload(hook, event)),
+            hook.project.as_ref().unwrap_or(&self.working_dir),
+            call,
+        )
     }
 
     fn payload(&self, hook: &Hook, Event { name, subject, action, details }: &Event<'_>) -> Value {
@@ -229,7 +234,7 @@ impl Hooks {
             }
             _ => None,
         };
-        if foreign_name.is_some() || hook.command.contains("CLAUDE_") {
+        if hook.is_claudes || foreign_name.is_some() || hook.command.contains("CLAUDE_") {
             let usual_name = action.and_then(|action| claude::tool_names(action).into_iter().next());
             claude::translate(&mut payload, *action, foreign_name.or(usual_name));
         }

@@ -36,7 +36,7 @@ pub enum Answer {
 }
 
 pub fn run(hook: &Hook, payload: &str, project: &Path, call: &Call) -> Result<Ended> {
-    let spawn = Spawn::new("sh").args(["-c", &hook.command]).env("PLUGIN_ROOT", hook.root.to_string_lossy());
+    let spawn = Spawn::new(hook.shell).args(["-c", &hook.command]).env("PLUGIN_ROOT", hook.root.to_string_lossy());
     let spawn = spawn.env("CLAUDE_PLUGIN_ROOT", hook.root.to_string_lossy());
     let spawn = spawn.env("CLAUDE_PROJECT_DIR", project.to_string_lossy()).dir(project);
     let child = spawn.input(STDIN).output(STDOUT).output(STDERR).start(call)?;

@@ -11,7 +11,7 @@ use crate::out;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A JSON or YAML export, or a sessions.db, which is only read [default: the database of the agent that this replaces]
+    /// A JSON or YAML export, a .jsonl of Claude Code, Codex or pi, or a sessions.db, which is only read [default: the database of the agent that this replaces]
     input: Option<PathBuf>,
 }
 

@@ -8,6 +8,7 @@ mod write;
 
 pub(super) use self::brief::Brief;
 pub(super) use self::database::Snapshot;
+pub(super) use self::pair::pair;
 pub(super) use self::read::whole;
 pub use self::write::message_json;
 pub(super) use self::write::whole_json;

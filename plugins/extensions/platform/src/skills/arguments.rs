@@ -6,12 +6,17 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// Replaces `$ARGUMENTS` with all of `args`, and `$1`, `$2`, ... with its words. A text with no place for them gets
 /// them at its end. With no such word a `$2` stays, as it may be part of a script or a price.
-pub fn substitute(text: &str, args: &str) -> Result<String> {
+///
+/// `first_number` is that of the first word. `$ARGUMENTS[0]` is always the first.
+pub fn substitute(text: &str, args: &str, first_number: usize) -> Result<String> {
     let words = words(args);
     let mut pieces = text.split('$');
     let (mut filled, mut is_used) = (pieces.next().unwrap_or_default().to_owned(), false);
     for piece in pieces {
-        let found = piece.strip_prefix("ARGUMENTS").map(|rest| (args, rest)).or_else(|| numbered(piece, &words));
+        let found = match piece.strip_prefix("ARGUMENTS") {
+            Some(rest) => Some(indexed(rest, &words).unwrap_or((args, rest))),
+            None => numbered(piece, &words, first_number),
+        };
         let (value, rest) = found.unwrap_or(("$", piece));
         filled.extend([value, rest]);
         is_used |= found.is_some();
@@ -22,11 +27,17 @@ pub fn substitute(text: &str, args: &str) -> Result<String> {
     Ok(if is_used || args.is_empty() { filled } else { format!("{filled}\n\nArguments: {args}") })
 }
 
+/// The word whose index `piece` starts with, as in `[0]`, and the rest of `piece`.
+fn indexed<'a>(piece: &'a str, words: &[&'a str]) -> Option<(&'a str, &'a str)> {
+    let (index, rest) = piece.strip_prefix('[')?.split_once(']')?;
+    Some((words.get(index.parse::<usize>().ok()?).unwrap_or(&""), rest))
+}
+
 /// The word whose number `piece` starts with, and the rest of `piece`.
-fn numbered<'a>(piece: &'a str, words: &[&'a str]) -> Option<(&'a str, &'a str)> {
+fn numbered<'a>(piece: &'a str, words: &[&'a str], first_number: usize) -> Option<(&'a str, &'a str)> {
     let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
     let number: usize = piece[..piece.len() - rest.len()].parse().ok()?;
-    Some((words.get(number.checked_sub(1)?)?, rest))
+    Some((words.get(number.checked_sub(first_number)?)?, rest))
 }
 
 /// Quotes at the start of a word group it; an apostrophe within one does not.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use brant_sdk::{Call, Command, Host, Open, Result};
 
-use super::{MAIN_FILE, Skills};
+use super::Skills;
 
 const MAX_DESCRIPTION_CHARS: usize = 60;
 const BYTES_PER_TOKEN: u64 = 4;
@@ -42,9 +42,15 @@ impl Skills {
                 Some((end, _)) => format!("{}…", &skill.description[..end]),
                 None => skill.description.clone(),
             };
-            let listed = tokens((name.len() + skill.description.len()) as u64);
-            let loaded = tokens(skill.dir.join(MAIN_FILE).metadata().map_or(0, |file| file.len()));
-            let row = [name.clone(), description, listed, loaded, skill.dir.display().to_string()];
+            let listed = tokens(if skill.is_for_model { (name.len() + skill.description.len()) as u64 } else { 0 });
+            let loaded = tokens(skill.file.metadata().map_or(0, |file| file.len()));
+            let row = [
+                name.clone(),
+                description,
+                listed,
+                loaded,
+                skill.dir.as_ref().unwrap_or(&skill.file).display().to_string(),
+            ];
             rows.push(row.map(|cell| cell.replace(char::is_control, "\u{fffd}")));
         }
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or_default();

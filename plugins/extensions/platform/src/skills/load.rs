@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::path::{Component, Path, PathBuf};
 
 use brant_sdk::chat::Role;
-use brant_sdk::mcp::PromptMessage;
+use brant_sdk::mcp::{GetPrompt, PromptMessage};
 use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MAIN_FILE, arguments, children, front_matter, read_start};
+use super::{ARGUMENT, MAIN_FILE, Skill, arguments, children, claude_code, front_matter, read_start};
 use crate::Platform;
 
 const MAX_FILE_BYTES: usize = 256 << 10;
@@ -31,42 +31,67 @@ impl Tool<Platform> for LoadSkill {
     const LASTING: bool = true;
 
     fn run(self, platform: &Platform, _call: &Call) -> Result<ToolResult> {
-        let (dir, file) = self.locate(platform)?;
+        let (skill, file) = self.locate(platform)?;
         if let Some(file) = file {
             return Ok(ToolResult::text(text::decode(&read(&file).context(&self.name)?)));
         }
-        let main = front_matter::decode(&read(&dir.join(MAIN_FILE)).context(&self.name)?);
-        let (_, body) = front_matter::split(&main).context(&self.name)?;
-        let body = arguments::substitute(body.trim(), self.args.as_deref().unwrap_or_default().trim())?;
-        Ok(ToolResult::text(format!("{body}\n\nThe skill's folder is {}.{}", dir.display(), list_files(dir))))
+        if !skill.is_for_model {
+            return Err(Error::denied(format_args!("only the user can call up `{0}`, by typing /{0}", self.name)));
+        }
+        Ok(ToolResult::text(skill.text(self.args.as_deref().unwrap_or_default()).context(&self.name)?))
     }
 
     fn preview(self, platform: &Platform, _call: &Call) -> Result<Preview> {
-        let (dir, file) = self.locate(platform)?;
-        let reads = vec![file.unwrap_or_else(|| dir.join(MAIN_FILE))];
+        let (skill, file) = self.locate(platform)?;
+        let reads = vec![file.unwrap_or_else(|| skill.file.clone())];
         Ok(Preview { summary: self.name, reads, ..Preview::default() })
     }
 }
 
 impl LoadSkill {
     /// A skill as a message of the user's.
-    pub fn prompt(platform: &Platform, call: &Call, name: String) -> Result<Vec<PromptMessage>> {
-        let opening = Content::text(format!("Follow the skill `{name}`:"));
-        let content = [opening].into_iter().chain(Self { name, args: None }.run(platform, call)?.content);
-        Ok(content.map(|content| PromptMessage { role: Role::User, content }).collect())
+    pub fn prompt(platform: &Platform, GetPrompt { name, arguments }: GetPrompt) -> Result<Vec<PromptMessage>> {
+        let skill = find(platform, &name)?;
+        let mut texts = Vec::new();
+        if skill.dir.is_some() {
+            texts.push(format!("Follow the skill `{name}`:"));
+        }
+        texts.push(skill.text(arguments.get(ARGUMENT).map_or("", String::as_str)).context(&name)?);
+        Ok(texts.into_iter().map(|text| PromptMessage { role: Role::User, content: Content::text(text) }).collect())
     }
 
-    /// The skill's folder, and the file in it if one is named.
-    fn locate<'a>(&self, platform: &'a Platform) -> Result<(&'a Path, Option<PathBuf>)> {
-        let Platform::Skills(skills) = platform else { return Err(Error::unsupported(Self::NAME)) };
+    /// The skill, and the file in its folder if one is named.
+    fn locate<'a>(&self, platform: &'a Platform) -> Result<(&'a Skill, Option<PathBuf>)> {
         let (name, path) = self.name.split_once('/').unwrap_or((&self.name, ""));
-        let Some(skill) = skills.0.get(name) else {
-            let names = skills.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(Error::not_found(format_args!("there is no skill `{name}`; the skills are: {names}")));
-        };
-        let file = (!path.is_empty()).then(|| inside(&skill.dir, Path::new(path)));
-        Ok((&skill.dir, file.transpose().context(&self.name)?))
+        let skill = find(platform, name)?;
+        let file = skill.dir.as_ref().filter(|_| !path.is_empty()).map(|dir| inside(dir, Path::new(path)));
+        Ok((skill, file.transpose().context(&self.name)?))
     }
+}
+
+impl Skill {
+    /// Its body, with the arguments filled in, and what else the model needs in order to follow it.
+    fn text(&self, args: &str) -> Result<String> {
+        let main = front_matter::decode(&read(&self.file)?);
+        let (_, body) = if self.dir.is_some() { front_matter::split(&main)? } else { claude_code::split(&main)? };
+        let first_number = if claude_code::counts_from_zero(&self.file, body) { 0 } else { 1 };
+        let note = claude_code::note_on_commands(body);
+        let folder = self.file.parent().unwrap_or(&self.file);
+        let body = claude_code::fill_folders(body.trim(), folder, self.bundle_dir.as_deref());
+        let body = arguments::substitute(&body, args.trim(), first_number)? + note;
+        Ok(match &self.dir {
+            Some(dir) => format!("{body}\n\nThe skill's folder is {}.{}", dir.display(), list_files(dir)),
+            None => body,
+        })
+    }
+}
+
+fn find<'a>(platform: &'a Platform, name: &str) -> Result<&'a Skill> {
+    let Platform::Skills(skills) = platform else { return Err(Error::unsupported(LoadSkill::NAME)) };
+    skills.0.get(name).ok_or_else(|| {
+        let names = skills.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        Error::not_found(format_args!("there is no skill `{name}`; the skills are: {names}"))
+    })
 }
 
 /// The real place of `path`, which neither `..` nor a link may take out of `dir`.

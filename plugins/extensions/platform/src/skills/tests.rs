@@ -83,11 +83,12 @@ fn arguments_are_substituted_once() {
         ("$2, $1; $ARGUMENTS", "it's \"b c\"", "b c, it's; it's \"b c\""),
         ("$1 $2 $10 $0 $", "$2 x", "$2 x $10 $0 $"),
         ("awk $1 $ARGUMENTS.", "", "awk $1 ."),
+        ("$ARGUMENTS[1]$ARGUMENTS[5] $ARGUMENTS[x]", "a b", "b a b[x]"),
         ("text", "a", "text\n\nArguments: a"),
     ] {
-        assert_eq!(arguments::substitute(text, args).unwrap(), expected);
+        assert_eq!(arguments::substitute(text, args, 1).unwrap(), expected);
     }
-    arguments::substitute(&"$1".repeat(2000), &"x".repeat(2000)).unwrap_err();
+    arguments::substitute(&"$1".repeat(2000), &"x".repeat(2000), 1).unwrap_err();
 }
 
 #[test]

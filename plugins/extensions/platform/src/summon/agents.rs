@@ -25,15 +25,18 @@ pub fn find(host: &Host, working_dir: &Path) -> Result<BTreeMap<String, Source>>
         path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"))
             && !path.file_stem().is_some_and(|it| it.eq_ignore_ascii_case("readme"))
     };
-    let mut paths = places.iter().flat_map(|place| files::children(place)).filter(|path| is_agent(path));
+    let places = files::with_bundles(places, &crate::optional(files::bundles(host))?, "agents");
+    let paths =
+        places.iter().flat_map(|(prefix, place)| files::files_below(place).into_iter().map(move |it| (prefix, it)));
+    let mut paths = paths.filter(|(_, path)| is_agent(path));
     let mut agents = BTreeMap::new();
-    for path in paths.by_ref().take(MAX_AGENTS) {
+    for (prefix, path) in paths.by_ref().take(MAX_AGENTS) {
         match read(&path) {
-            Ok((name, agent)) => drop(agents.entry(name).or_insert(agent)),
+            Ok((name, agent)) => drop(agents.entry(format!("{prefix}{name}")).or_insert(agent)),
             Err(error) => host.log(Level::Warning, format!("skipped {}: {error}", path.display())),
         }
     }
-    if let Some(path) = paths.next() {
+    if let Some((_, path)) = paths.next() {
         host.log(Level::Warning, format!("over {MAX_AGENTS} agents; skipped those from {} on", path.display()));
     }
     Ok(agents)

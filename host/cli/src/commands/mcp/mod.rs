@@ -1,4 +1,8 @@
-//! `mcp`: one extension, served to other agents.
+//! `mcp`: one extension, served to other agents; and the subcommands for the user's own servers.
+
+mod entry;
+mod manage;
+mod server_json;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -14,9 +18,13 @@ use crate::{Status, out, signals};
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 pub struct Args {
-    /// An installed extension, such as developer or memory
-    name: String,
+    #[command(subcommand)]
+    command: Option<manage::Command>,
+    /// An installed extension to serve, such as developer or memory
+    #[arg(required = true)]
+    name: Option<String>,
     /// Serve HTTP on this port of loopback, or at this address, instead of standard input and output
     #[arg(long, value_name = "[IP:]PORT", value_parser = address)]
     http: Option<SocketAddr>,
@@ -24,6 +32,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
+        if let Some(command) = self.command {
+            return command.run(app);
+        }
         match signals::interruptible(|cancel| self.serve(app, cancel)) {
             (_, Some(signal)) => Ok(signal.status()),
             (outcome, None) => outcome.map(|()| Status::DONE),
@@ -32,7 +43,8 @@ impl Args {
 
     fn serve(&self, app: &Arc<App>, cancel: &Cancel) -> Result<()> {
         let working_dir = std::env::current_dir().context("the current folder")?;
-        let server = Server::start(app, &FEATURES, &self.name, working_dir, Arc::new(Warnings), cancel)?;
+        let extension = self.name.as_deref().unwrap_or_default();
+        let server = Server::start(app, &FEATURES, extension, working_dir, Arc::new(Warnings), cancel)?;
         let Some(address) = self.http else { return server.over_stdio(|bytes| out::write(bytes), cancel) };
         let name = app.brand.variable("MCP_TOKEN");
         let token = app.secrets.get(&name)?.filter(|token| token.len() >= SHORTEST_TOKEN).ok_or_else(|| {
