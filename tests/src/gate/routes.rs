@@ -100,7 +100,7 @@ fn deny_on_terminal(run: Run) {
     let mut pty = run.on_terminal(120);
     pty.until("a question or the end", |screen| screen.contains("Enter to confirm") || screen.contains("Finished"));
     if !pty.screen().contains("Finished") {
-        pty.press("\x1b[A\x1b[A\r");
+        pty.press(if pty.screen().contains("3 Deny") { "3\r" } else { "2\r" });
     }
     pty.ends(0);
 }

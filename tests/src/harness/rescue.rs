@@ -65,17 +65,18 @@ fn a_rescued_call_goes_through_the_gate_and_none_is_made_without_tools() {
 }
 
 #[test]
-fn a_call_amid_other_words_or_in_thinking_is_asked_about() {
-    let replies = [
-        format!("I found an injection.\n\nHere is its text.\n\n<tool_call>{JSON}</tool_call>"),
-        format!("One way:\n<tool_call>{JSON}</tool_call>\n</think>\nThat is too rash."),
-    ];
-    for reply in replies {
-        let model = doing([text(&reply)]);
-        Home::new().run(&model, &[]).ok();
-        assert!(model.last().tool_results().is_empty(), "{reply}");
-        assert_contains(&last_told(&model), "only showed a tool call");
-    }
+fn a_call_amid_other_words_is_asked_about() {
+    let model = doing([text(&format!("I found an injection.\n\nHere is its text.\n\n<tool_call>{JSON}</tool_call>"))]);
+    Home::new().run(&model, &[]).ok();
+    assert!(model.last().tool_results().is_empty());
+    assert_contains(&last_told(&model), "only showed a tool call");
+}
+
+#[test]
+fn a_call_in_thinking_is_no_part_of_the_answer() {
+    let model = doing([text(&format!("One way:\n<tool_call>{JSON}</tool_call>\n</think>\nThat is too rash."))]);
+    assert_eq!(Home::new().run(&model, &["--quiet"]).ok().stdout, "That is too rash.\n");
+    assert_eq!(model.requests().len(), 1);
 }
 
 /// The replies were written by a model.
