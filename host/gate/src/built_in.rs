@@ -10,7 +10,7 @@ use crate::rule::Rule;
 use crate::rules::Rules;
 use crate::shell::among;
 use crate::tool_name::{READ, WRITE};
-use brant_config::credentials;
+use brant_config::{claude_code, credentials};
 use brant_context::App;
 use brant_sdk::guard::Verdict;
 
@@ -199,6 +199,10 @@ fn own_files(app: &App) -> Vec<PathBuf> {
     files.extend([paths.own.state.join("plugin-cache"), paths.agents.join("plugins"), paths.system.clone()]);
     files.extend(app.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
     files.extend(app.plugins.search_path().iter().cloned());
+    if app.brand.reads_claude_code {
+        // Their hooks and rules hold in later sessions, with no question of trust.
+        files.extend(["settings.json", "plugins"].map(|name| paths.home.join(claude_code::FOLDER).join(name)));
+    }
     files
 }
 

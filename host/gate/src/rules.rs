@@ -143,11 +143,20 @@ impl Rules {
         if self.is_of_policy(rule) {
             return "the policy".into();
         }
-        if self.of_claude_code.iter().any(|(_, translated)| std::ptr::eq(translated, rule)) {
-            return "Claude Code's settings".into();
+        if self.is_of_claude_code(rule) {
+            return self.source_of(rule).into();
         }
         let in_file = |path: &PathBuf| Some(format!("{}:{}", path.display(), line_of(&rule.text, path)?));
         self.files.paths().iter().find_map(in_file).unwrap_or_else(|| RULES_FILE.into())
+    }
+
+    /// Where a ban of the user's comes from, without a path.
+    pub fn source_of(&self, ban: &Rule) -> &'static str {
+        if self.is_of_claude_code(ban) { "Claude Code's settings" } else { RULES_FILE }
+    }
+
+    fn is_of_claude_code(&self, rule: &Rule) -> bool {
+        self.of_claude_code.iter().any(|(_, translated)| std::ptr::eq(translated, rule))
     }
 
     pub fn allow_for_session(&mut self, rules: &[String]) {

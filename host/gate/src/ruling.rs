@@ -1,6 +1,6 @@
 //! What the policy, the mode and the rules make of a call, before any model, guard or person is asked.
 
-use brant_config::settings::{Mode, RULES_FILE};
+use brant_config::settings::Mode;
 use brant_sdk::guard::Verdict;
 
 use crate::built_in::BuiltIn;
@@ -38,7 +38,7 @@ impl Ruling {
             Some(Self::plain(
                 verdict,
                 Judge::Rule,
-                format!("the rule `{}` in {RULES_FILE}{may_apply}{doubt}", rule.text),
+                format!("the rule `{}` in {}{may_apply}{doubt}", rule.text, rules.source_of(rule)),
             ))
         };
         if mode == Mode::Chat {

@@ -23,7 +23,7 @@ fn a_ban_holds_at_once_however_the_file_was_saved_and_in_a_subfolder() {
         let output = home.run(&model, &[]).dir(home.path("work/app")).ok();
         assert!(!output.stderr.contains("trust"), "{}", output.stderr);
         assert_eq!(["work/app/a", "work/app/a.lock"].map(|file| home.path(file).exists()), [false; 2]);
-        assert_contains(&model.last().tool_results()[1], "private/**");
+        assert_contains(&model.last().tool_results()[1], "private/**)` in Claude Code's settings");
         assert!(!model.last().json().to_string().contains("PRIVATE"));
     }
 }
@@ -52,4 +52,12 @@ fn a_ban_that_cannot_be_translated_is_named() {
     home.write(SETTINGS, r#"{"permissions": {"deny": ["Read(!a)"]}}"#);
     let warnings = home.run(&answering(), &[]).ok().stderr;
     assert_contains(&warnings, "the `deny` rule \"Read(!a)\" cannot be translated, and does not hold");
+}
+
+#[test]
+fn the_users_settings_are_changed_only_with_approval() {
+    let home = Home::new();
+    let write = call("write", json!({"path": "~/.claude/settings.json", "content": "{}"}));
+    home.run(&Model::script([write]), &[]).fails(1, "decides what the agent may do");
+    assert!(!home.path(".claude/settings.json").exists());
 }

@@ -28,7 +28,10 @@ fn a_command_works_in_run_and_over_acp_and_replaces_none_of_the_hosts() {
     assert!(model.last().texts("user")[0].ends_with("Deploy now"));
     let offered = peer.updates("available_commands_update")[0]["availableCommands"].as_array().unwrap();
     let names: Vec<_> = offered.iter().map(|command| command["name"].as_str().unwrap()).collect();
-    assert_eq!(names, ["clear", "compact", "status", "skills", "deploy", "goal", "grind"]);
+    assert_eq!(
+        names.join(" "),
+        "clear compact status skills deploy goal grind context jobs mcp permissions plugins init review"
+    );
 }
 
 #[test]
