@@ -24,10 +24,12 @@ const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir 
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
     project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
 /// The subcommands that change those.
-const OWN_COMMANDS: [&str; 13] = [
+const OWN_COMMANDS: [&str; 15] = [
     "config set",
     "config unset",
     "configure",
+    "mcp add",
+    "mcp remove",
     "plugin distrust",
     "plugin install",
     "plugin isolate",
@@ -70,7 +72,7 @@ impl BuiltIn {
         let place =
             |path: &PathBuf| path.strip_prefix(&app.paths.home).map_or_else(|_| Place::of(path), |it| home.join(it));
         let mut own_files = own_files(app);
-        own_files.push(project.join(app.brand.project_dir_name()).join("config.yaml"));
+        own_files.extend(project_files(app).iter().map(|file| project.join(file)));
         Self {
             credentials: credential_places(app).iter().map(place).collect(),
             own_files: own_files.iter().map(place).collect(),
@@ -85,8 +87,8 @@ impl BuiltIn {
             |path: PathBuf| path.strip_prefix(&app.paths.home).map_or(path.clone(), |it| Path::new("~").join(it));
         let reads = credential_places(app).into_iter().map(|path| format!("{READ}({})", short(path).display()));
         let writes = own_files(app).into_iter().map(|path| format!("{WRITE}({})", short(path).display()));
-        let of_project = format!("{WRITE}({}/config.yaml)", app.brand.project_dir_name());
-        reads.chain(writes).chain([of_project]).chain(command_rules(app)).collect()
+        let of_project = project_files(app).into_iter().map(|file| format!("{WRITE}({file})"));
+        reads.chain(writes).chain(of_project).chain(command_rules(app)).collect()
     }
 
     pub fn concerns(&self, call: &Call<'_>, rules: &Rules) -> Vec<Concern> {
@@ -202,6 +204,15 @@ fn own_files(app: &App) -> Vec<PathBuf> {
     if app.brand.reads_claude_code {
         // Their hooks and rules hold in later sessions, with no question of trust.
         files.extend(["settings.json", "plugins"].map(|name| paths.home.join(claude_code::FOLDER).join(name)));
+    }
+    files
+}
+
+/// The files of a project that can hold bans, from its top folder.
+fn project_files(app: &App) -> Vec<String> {
+    let mut files = vec![format!("{}/config.yaml", app.brand.project_dir_name())];
+    if app.brand.reads_claude_code {
+        files.extend(["settings.json", "settings.local.json"].map(|name| format!("{}/{name}", claude_code::FOLDER)));
     }
     files
 }

@@ -155,7 +155,7 @@ impl Rules {
         if self.is_of_claude_code(ban) { "Claude Code's settings" } else { RULES_FILE }
     }
 
-    fn is_of_claude_code(&self, rule: &Rule) -> bool {
+    pub fn is_of_claude_code(&self, rule: &Rule) -> bool {
         self.of_claude_code.iter().any(|(_, translated)| std::ptr::eq(translated, rule))
     }
 

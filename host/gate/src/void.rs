@@ -39,7 +39,8 @@ impl Gate {
             if !is_here && is_extension(owner) {
                 continue;
             }
-            let is_users = !rules.is_of_policy(rule);
+            // The user may be unable to mend a policy, and Claude Code's names are not ours to correct.
+            let is_users = !rules.is_of_policy(rule) && !rules.is_of_claude_code(rule);
             let problem = format!("{}: the rule `{}` names no tool", rules.place_of(rule), rule.text);
             match toolset.tools.iter().find(|tool| is_slip_for(rule, tool)) {
                 Some(tool) if is_users => {

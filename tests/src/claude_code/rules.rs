@@ -55,9 +55,12 @@ fn a_ban_that_cannot_be_translated_is_named() {
 }
 
 #[test]
-fn the_users_settings_are_changed_only_with_approval() {
+fn its_settings_and_the_servers_are_changed_only_with_approval() {
     let home = Home::new();
-    let write = call("write", json!({"path": "~/.claude/settings.json", "content": "{}"}));
-    home.run(&Model::script([write]), &[]).fails(1, "decides what the agent may do");
-    assert!(!home.path(".claude/settings.json").exists());
+    for path in ["~/.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"] {
+        let write = call("write", json!({"path": path, "content": "{}"}));
+        home.run(&Model::script([write]), &[]).fails(1, "decides what the agent may do");
+    }
+    assert!(!home.path(".claude").exists() && !home.path("work/.claude").exists());
+    home.run(&Model::script([shell("brant mcp add a -- true")]), &[]).fails(1, "shell(brant mcp add *)");
 }
