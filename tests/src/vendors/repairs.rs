@@ -225,7 +225,11 @@ fn a_field_that_the_server_does_not_know() {
 fn an_option_that_the_model_does_not_take() {
     let settings = [("BRANT_TEMPERATURE", "0.5"), ("BRANT_THINKING_EFFORT", "low")];
     for (field, error, warning) in [
-        ("temperature", "invalid temperature: only 1 is allowed for this model", "the temperature is left out"),
+        (
+            r#""temperature":0.5"#,
+            "invalid temperature: only 1 is allowed for this model",
+            "the temperature is left out",
+        ),
         ("thinkingLevel", "Thinking level is not supported for this model.", "the thinking effort is left out"),
     ] {
         let outcome = check(&after_thinking(&GEMINI), &GEMINI, &settings, holds(field), refusal(error));
