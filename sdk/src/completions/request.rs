@@ -123,7 +123,7 @@ impl BodyWriter {
         self.0.append(head, request, |stretch, before| {
             let mut written = messages(stretch, before, dialect);
             // The stretch that ends the request is written anew each time, so the mark moves along.
-            if stretch.as_ptr_range().end == request.messages.as_ptr_range().end {
+            if stretch.as_ptr_range().end == request.messages.as_ptr_range().end && ends_with_user(request) {
                 mark_last(&mut written, dialect);
             }
             written
@@ -135,8 +135,15 @@ impl BodyWriter {
 pub fn body(request: &ChatRequest, dialect: &Dialect) -> Result<Vec<u8>> {
     let mut all = system(request, dialect);
     all.extend(messages(&request.messages, &mut Before::default(), dialect));
-    mark_last(&mut all, dialect);
+    if ends_with_user(request) {
+        mark_last(&mut all, dialect);
+    }
     dialect.body(fields(request, dialect), "messages", &all)
+}
+
+/// Only then does the end take a mark. An empty reply is left out, and its mark must not go to an earlier message.
+fn ends_with_user(request: &ChatRequest) -> bool {
+    request.messages.last().is_some_and(|message| message.role == Role::User)
 }
 
 fn fields(request: &ChatRequest, dialect: &Dialect) -> Value {
