@@ -186,8 +186,10 @@ fn result_id(block: &Value) -> Option<&str> {
 
 fn record(wire: &Wire, request: &Request) {
     if let Some(folder) = std::env::var_os(RECORD) {
+        // After a 404 from the Responses API, the provider tries Chat Completions.
+        let format = if request.path.ends_with("/chat/completions") { "chat" } else { wire.format };
         let record =
-            json!({"format": wire.format, "path": request.path, "headers": request.headers, "body": request.text()});
+            json!({"format": format, "path": request.path, "headers": request.headers, "body": request.text()});
         let file = std::path::Path::new(&folder).join(format!("{}-{:x}.json", wire.format, fastrand::u64(..)));
         std::fs::write(file, record.to_string()).unwrap();
     }
