@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use brant_base::artifact;
+use brant_base::{artifact, files};
 use brant_sdk::{Context, Result};
 
 /// A file's times are too coarse to tell two writes apart until it is this old.
@@ -42,7 +42,10 @@ impl Cache {
         let found = || self.find(hash, bytes.len() as u64);
         let written = || {
             self.prune();
-            self.write(&self.path(hash), bytes).ok().and_then(|()| found())
+            // A whole copy is never replaced: an isolated plugin is allowed to read the very file that it has opened,
+            // and not another that has taken its name since.
+            let _only_writer = files::lock(&self.path(hash));
+            found().or_else(|| self.write(&self.path(hash), bytes).ok().and_then(|()| found()))
         };
         match found().or_else(written) {
             Some(snapshot) => Ok(snapshot),

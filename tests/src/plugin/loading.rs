@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{text, version};
 use crate::support::plugins::{Unruly, c, unruly};
-use crate::support::{Home, Model, assert_contains, model, wait_until};
+use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
 
 /// Files that no command may accept, each with what is said of it.
 fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
@@ -127,6 +127,20 @@ fn a_damaged_cache_is_mended() {
         fs::write(entry.unwrap().path(), "").unwrap();
     }
     assert_eq!(home.ask_unruly("version").plugin(&unruly()).ok().stdout.trim(), "version 1.0.0");
+}
+
+#[test]
+fn runs_that_fill_the_cache_at_once_all_load_an_isolated_plugin() {
+    let home = Home::new();
+    home.install(&unruly(), &[]);
+    home.ask_unruly("version").ok();
+    for _ in 0..3 {
+        fs::remove_dir_all(home.path(".local/state/brant/plugin-cache")).unwrap();
+        let runs: Vec<_> = (0..12).map(|_| home.ask_unruly("version").spawn()).collect();
+        for run in runs {
+            assert_eq!(Output::of(run).expect(0).stdout.trim(), "version 1.0.0");
+        }
+    }
 }
 
 #[test]
