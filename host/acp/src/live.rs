@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Mutex};
 
-use brant_agent::{Agent, Inbox, Options, Scope};
+use brant_agent::{Agent, Inbox, Options, Scope, planning};
 use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_base::sync::lock;
-use brant_config::settings::ExtensionConfig;
+use brant_config::settings::{ExtensionConfig, Mode};
 use brant_context::{Event, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, ErrorKind, Result};
@@ -16,9 +16,11 @@ use brant_slash::{Effect, Place};
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::audience::Audience;
+use crate::audience::{Audience, ask_about_plan};
 use crate::request::Request;
-use crate::schema::{PromptResponse, StopReason};
+use crate::schema::{
+    ConfigOptionUpdate, CurrentModeUpdate, PromptResponse, SessionConfigOption, SessionUpdate, StopReason,
+};
 use crate::{Server, content, options, value};
 
 pub struct Live {
@@ -126,11 +128,11 @@ impl Live {
         let _closed = lock(&self.agent).take();
     }
 
-    fn turn(&self, request: &Request, cancel: &Cancel) -> Result<Value> {
+    fn turn(&self, server: &Server, request: &Request, cancel: &Cancel) -> Result<Value> {
         let message = content::message(request.get("prompt")?)?;
         self.audience.stage().begin_turn(&request.client, cancel);
         let outcome = self.with_agent(|agent| {
-            let mut stop = self.work(agent, message, cancel)?;
+            let mut stop = self.work(server, agent, message, cancel)?;
             while stop == Stop::Done && !self.begin_ending() {
                 stop = agent.proceed(cancel)?;
             }
@@ -168,7 +170,7 @@ impl Live {
         self.audience.stage().say(&if text.contains('\n') { format!("```\n{text}\n```") } else { text.into() });
     }
 
-    fn work(&self, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
+    fn work(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
         let mut lent = std::mem::take(&mut *lock(&self.lent));
         let running = self.scope.extensions.running();
         lent.retain(|config| running.iter().all(|extension| extension.config != *config));
@@ -187,12 +189,43 @@ impl Live {
                 if !notice.is_empty() {
                     self.say(&notice);
                 }
-                return agent.prompt(message, cancel);
+                return self.ask_model(server, agent, message, cancel);
             }
             Some(Effect::Recipe(recipe, task)) => return Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
-            Some(Effect::Terminal(..)) | None => return agent.prompt(message, cancel),
+            Some(Effect::Terminal(..)) | None => return self.ask_model(server, agent, message, cancel),
         }
         Ok(Stop::Done)
+    }
+
+    /// A plan that the user accepts is carried out in the same turn, as a follow-up.
+    fn ask_model(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
+        // The model is asked for a plan only at the start of a turn.
+        let asks_for_plan = agent.mode() == Mode::Plan;
+        let stop = agent.prompt(message, cancel)?;
+        if asks_for_plan
+            && stop == Stop::Done
+            && agent.mode() == Mode::Plan
+            && let Some(mode) = ask_about_plan(&self.audience, &self.scope.settings, cancel)?
+        {
+            agent.set_mode(mode)?;
+            server.kept.note_mode(&self.id, mode);
+            self.announce_mode();
+            self.announce_options(server)?;
+            self.inbox.follow_up(Message::user(planning::ACCEPTED))?;
+        }
+        Ok(stop)
+    }
+
+    pub fn announce_mode(&self) {
+        let mode = CurrentModeUpdate::new(self.scope.mode().as_str());
+        self.audience.stage().tell(SessionUpdate::CurrentModeUpdate(mode));
+    }
+
+    pub fn announce_options(&self, server: &Server) -> Result<Vec<SessionConfigOption>> {
+        let stage = self.audience.stage();
+        let options = options::all(server, &self.scope)?;
+        stage.tell(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(options.clone())));
+        Ok(options)
     }
 }
 
@@ -217,8 +250,10 @@ pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
     let id = request.session_id();
     let live = server.sessions.get(id);
     let cancel = lock(&server.turns).get(id).cloned().unwrap_or_default();
-    let outcome =
-        live.clone().and_then(|live| catch_panic(|| live.turn(request, &cancel))).map_err(|error| server.told(error));
+    let outcome = live
+        .clone()
+        .and_then(|live| catch_panic(|| live.turn(server, request, &cancel)))
+        .map_err(|error| server.told(error));
     let is_ending = live.as_ref().ok().map(|live| lock(&live.is_ending));
     // Under one lock, so that the next turn cannot begin between the two.
     let stage = live.as_ref().ok().map(|live| live.audience.stage());

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use crate::live::Live;
 use crate::request::Request;
-use crate::schema::{self, SessionConfigOption, SessionUpdate};
 use crate::{Server, options};
 
 /// Asks the provider for its models, once, and keeps nobody waiting for them.
@@ -23,7 +22,7 @@ pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
     std::thread::spawn(move || {
         let Ok(listed) = model.list(&server.cancel) else { return };
         lock(&server.models).insert(model.id.provider.clone(), listed.into_iter().map(|it| it.name).collect());
-        let _ = announce(&server, &live);
+        let _ = live.announce_options(&server);
     });
 }
 
@@ -45,21 +44,13 @@ pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) 
         "model" => drop(live.between_turns(|agent| agent.set_model(None, Some(choice), cancel))?),
         _ => return Err(Error::invalid(format_args!("there is no option `{option}`; use mode, provider or model"))),
     }
-    let mode = live.scope.mode();
-    if mode != earlier_mode {
-        live.audience.stage().tell(SessionUpdate::CurrentModeUpdate(schema::CurrentModeUpdate::new(mode.as_str())));
+    if live.scope.mode() != earlier_mode {
+        live.announce_mode();
     }
-    let reply = json!({"configOptions": announce(server, &live)?});
+    let reply = json!({"configOptions": live.announce_options(server)?});
     request.reply(Ok(if request.method == "session/set_mode" { Value::Null } else { reply }));
     list_models(server, &live);
     Ok(Value::Null)
-}
-
-fn announce(server: &Server, live: &Live) -> Result<Vec<SessionConfigOption>> {
-    let stage = live.audience.stage();
-    let options = options::all(server, &live.scope)?;
-    stage.tell(SessionUpdate::ConfigOptionUpdate(schema::ConfigOptionUpdate::new(options.clone())));
-    Ok(options)
 }
 
 /// Tells the clients of the extensions' prompts, and keeps nobody waiting for them.

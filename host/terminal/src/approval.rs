@@ -1,5 +1,6 @@
 //! Asking whether a call may run, and whether a plan is to be carried out.
 
+use brant_agent::planning;
 use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
 use brant_context::event::{Answer, Approval};
@@ -7,9 +8,6 @@ use brant_context::event::{Answer, Approval};
 use crate::question::Choice;
 use crate::text::Line;
 use crate::{Terminal, can_ask};
-
-/// What the model is told when the user accepts its plan.
-pub const PLAN_ACCEPTED: &str = "I accept the plan. Carry it out.";
 
 #[derive(Clone, Copy)]
 enum Reply {
@@ -80,13 +78,12 @@ impl Terminal {
 
     /// The mode in which to carry the plan out. None if the user wants to go on planning, or policy allows no such mode.
     pub(crate) fn ask_about_plan(&self, settings: &Settings, cancel: &Cancel) -> Option<Mode> {
-        let ways = [(Mode::AcceptEdits, "Yes, and accept its edits"), (Mode::Approve, "Yes, and ask before each call")];
-        let allowed = ways.into_iter().filter(|(mode, _)| settings.permit("MODE", mode.as_str()).is_ok());
-        let mut choices: Vec<_> = allowed.map(|(mode, label)| Choice::new(Some(mode), label, mode.as_str())).collect();
+        let ways = planning::ways_to_accept(settings).into_iter();
+        let mut choices: Vec<_> = ways.map(|(mode, label)| Choice::new(Some(mode), label, mode.as_str())).collect();
         if choices.is_empty() || !can_ask() {
             return None;
         }
-        choices.push(Choice::new(None, "No, go on planning", ""));
-        self.choose("Carry out this plan?", choices, cancel).flatten()
+        choices.push(Choice::new(None, planning::DECLINE, ""));
+        self.choose(planning::QUESTION, choices, cancel).flatten()
     }
 }

@@ -40,6 +40,25 @@ fn a_turn_streams_and_shows_its_diff_live_output_plan_and_usage() {
 }
 
 #[test]
+fn a_plan_is_offered_and_once_accepted_is_carried_out_in_the_same_turn() {
+    let write = call("write", json!({"path": "a.txt", "content": "new\n"}));
+    let (home, model) = (Home::new(), Model::script([text("First"), text("Second"), write, text("Done")]));
+    let mut peer = editor(&home, &model, "plan");
+    let id = peer.open(&home.path("work"));
+    for answer in ["reject_once", "accept_edits"] {
+        assert!(peer.updates("current_mode_update").is_empty());
+        peer.choose(answer);
+        let turn = peer.begin_prompt(&id, "Plan it");
+        assert_eq!(peer.reply_to(turn)["result"], json!({"stopReason": "end_turn"}));
+    }
+    let question = peer.until(|it| it["method"] == "session/request_permission");
+    assert_eq!(question["params"]["toolCall"]["kind"], "switch_mode");
+    assert_eq!(peer.updates("current_mode_update")[0]["currentModeId"], "accept_edits");
+    assert_eq!(peer.chunks("user_message_chunk"), "I accept the plan. Carry it out.");
+    assert_eq!(home.read("work/a.txt"), "new\n");
+}
+
+#[test]
 fn a_cancel_ends_a_stream_a_command_or_a_question_and_the_session_goes_on() {
     let model = Model::script([stalling("So far"), shell("echo on; sleep 600"), shell("touch no"), text("Here")]);
     let home = Home::new();

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 pub use self::alerts::sign_in_params;
 use self::questions::Question;
+pub use self::questions::about_plan as ask_about_plan;
 use crate::client::notification;
 use crate::request::Request;
 use crate::schema::{SessionUpdate, ToolCall};

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use brant_agent::planning;
 use brant_base::Cancel;
+use brant_config::settings::{Mode, Settings};
 use brant_context::event::{Answer, Approval};
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_sdk::{Error, Result};
@@ -82,7 +84,7 @@ fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel
 pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> Answer {
     let Approval { call_id, action, reason, rules } = *request;
     // A subagent's call, or a plugin's own, is not among those that the client knows.
-    let id = if call_id.is_empty() { format!("ask_{:016x}", fastrand::u64(..)) } else { call_id.into() };
+    let id = if call_id.is_empty() { id_for_question() } else { call_id.into() };
     let stage = audience.stage();
     let call = updates::call(&id, &action.tool, action.arguments.clone().into(), &action.preview, &stage.apps);
     let lasting = [
@@ -114,6 +116,26 @@ pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> 
         .stage()
         .change_call(&id, |_| schema::ToolCallUpdateFields::new().status(schema::ToolCallStatus::InProgress));
     answer
+}
+
+/// The mode in which to carry a plan out. None if the user goes on planning, or policy allows no such mode.
+pub fn about_plan(audience: &Audience, settings: &Settings, cancel: &Cancel) -> Result<Option<Mode>> {
+    let ways = planning::ways_to_accept(settings);
+    if ways.is_empty() {
+        return Ok(None);
+    }
+    let accept = |(mode, label): &(Mode, &str)| PermissionOption::new(mode.as_str(), *label, Kind::AllowOnce);
+    let mut options: Vec<_> = ways.iter().map(accept).collect();
+    options.push(PermissionOption::new("reject_once", planning::DECLINE, Kind::RejectOnce));
+    let call = schema::ToolCall::new(id_for_question(), planning::QUESTION).kind(schema::ToolKind::SwitchMode);
+    let question = schema::RequestPermissionRequest::new(audience.stage().session_id.clone(), call.into(), options);
+    let reply = ask(audience, NAMES.session_request_permission, value(question), cancel)?.unwrap_or_default();
+    Ok(ways.into_iter().map(|(mode, _)| mode).find(|mode| reply["outcome"]["optionId"] == mode.as_str()))
+}
+
+/// ACP ties each request for permission to a call, and this stands for one that the client has not seen.
+fn id_for_question() -> String {
+    format!("ask_{:016x}", fastrand::u64(..))
 }
 
 pub fn form(audience: &Audience, question: &AskUser, cancel: &Cancel) -> UserAnswer {
