@@ -16,6 +16,8 @@ mod computer;
 mod conformance;
 mod cost;
 #[cfg(unix)]
+mod detaching;
+#[cfg(unix)]
 mod developer;
 #[cfg(unix)]
 mod distribution;

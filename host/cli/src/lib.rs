@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use brant_context::App;
 use brant_loader::{Bundled, Setup};
 use brant_sdk::Result;
-use brant_terminal::{self as terminal, Status, out, signals};
+use brant_terminal::{self as terminal, Status, detach, out, signals};
 use clap::FromArgMatches;
 
 /// Runs the command line, with the plugins, the manual and the licences that are inside the executable.
@@ -22,6 +22,7 @@ pub fn main(bundle: &'static [Bundled], papers: &[u8]) -> ExitCode {
         out::error(&error);
         Status::FAILED
     });
+    detach::finish(status);
     ExitCode::from(status.0)
 }
 
@@ -29,11 +30,16 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
     if let Some(served) = brant_loader::serve_if_child() {
         return served.map(|()| Status::DONE);
     }
+    let mut command_line: Vec<_> = std::env::args_os().collect();
+    if command_line.get(1).is_some_and(|first| first == detach::FLAG) {
+        command_line.remove(1);
+        detach::hold()?;
+    }
     signals::keep_exit_statuses();
     let app = App::load(Setup { bundle, executable: std::env::current_exe().ok(), ..Setup::default() })?;
     app.plugins.watch_for_crashes();
     let mut definition = commands::definition(&app.brand);
-    let mut args = std::env::args_os().skip(1);
+    let mut args = command_line.iter().skip(1).cloned();
     // Plugins are not looked at for a builtin subcommand.
     if let Some(first) = args.next().filter(|first| definition.find_subcommand(first).is_none()) {
         if let Some(outcome) = commands::offered::run(&app, &first.to_string_lossy(), args) {
@@ -49,7 +55,7 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
         }
         definition = commands::offered::extend(definition, &app);
     }
-    let matches = match definition.try_get_matches() {
+    let matches = match definition.try_get_matches_from(command_line) {
         Ok(matches) => matches,
         // The bare number, which scripts compare.
         Err(error) if error.kind() == clap::error::ErrorKind::DisplayVersion => {

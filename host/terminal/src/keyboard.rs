@@ -298,6 +298,7 @@ impl Terminal {
             Request::Unfold => self.view().unfold(),
             Request::Editor => outcome = self.edit_draft(&scope),
             Request::PastePicture => outcome = self.paste_picture(&scope),
+            Request::Detach => outcome = self.detach(),
         }
         if let Err(error) = outcome {
             self.with_box(|message_box| message_box.notice = error.message);
@@ -388,7 +389,7 @@ impl Terminal {
 
     fn save_draft(&self) {
         let Some(text) = self.with_box(|message_box| message_box.unsent()) else { return };
-        let Some(scope) = self.link().and_then(|link| link.scope.upgrade()) else { return };
+        let Some(scope) = self.scope() else { return };
         if let Some(Files { draft, .. }) = &mut *lock(&self.keyboard.files)
             && !draft.is_current(&text)
         {
@@ -409,6 +410,11 @@ impl Terminal {
         let _ = tty::take_over();
         self.view().hide_live_area(false);
         result
+    }
+
+    /// The session that the box writes to.
+    pub(crate) fn scope(&self) -> Option<Arc<Scope>> {
+        self.link()?.scope.upgrade()
     }
 
     fn link(&self) -> Option<Link> {

@@ -4,6 +4,8 @@ mod approval;
 mod attention;
 pub mod checkup;
 mod conversation;
+#[cfg_attr(not(unix), path = "detach/absent.rs")]
+pub mod detach;
 mod diff;
 mod editor;
 mod form;

@@ -10,6 +10,7 @@ use brant_base::Cancel;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::keyboard::POLL;
+use super::message_box::Action;
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::Theme;
 use super::{Terminal, screen, tty};
@@ -112,7 +113,9 @@ impl<'a> Open<'a> {
                 }
             };
             let with_ctrl = key.modifiers == KeyModifiers::CONTROL;
+            let action = self.terminal.with_box(|message_box| message_box.keys.action(key)).flatten();
             match key.code {
+                _ if action == Some(Action::Detach) => self.pass_on(key),
                 KeyCode::Char('c' | 'd') if with_ctrl => return None,
                 KeyCode::Esc if listening || tty::is_taken_over() => return None,
                 KeyCode::Down if is_quiet && is_writing => self.has_focus = true,

@@ -1,5 +1,6 @@
 //! The scrollback, which is written once, and a live area below it, which is redrawn.
 
+use std::collections::VecDeque;
 use std::io::{self, IsTerminal, Write};
 
 use super::text::Line;
@@ -8,6 +9,9 @@ use crate::out;
 /// A terminal that knows these shows what lies between them as one frame; others ignore them.
 const BEGIN_FRAME: &str = "\x1b[?2026h";
 const END_FRAME: &str = "\x1b[?2026l";
+
+/// How many rows of the scrollback a terminal gets when it attaches.
+const KEPT_ROWS: usize = 2000;
 
 #[derive(Default)]
 pub struct Screen {
@@ -18,6 +22,8 @@ pub struct Screen {
     in_frame: bool,
     /// Whether the last row of the scrollback has text, so that a new section needs a gap.
     after_text: bool,
+    /// The end of the scrollback, where another terminal may come to need it.
+    kept: Option<VecDeque<Line>>,
 }
 
 /// A place in the live area.
@@ -84,6 +90,18 @@ impl Screen {
         self.after_text
     }
 
+    pub fn keep_scrollback(&mut self) {
+        self.kept.get_or_insert_default();
+    }
+
+    /// Prints what was kept on an empty screen, for a terminal that has seen none of it. The live area must be empty.
+    pub fn print_kept(&mut self) {
+        clear();
+        if let Some(kept) = &mut self.kept {
+            control(&render(kept.make_contiguous(), true));
+        }
+    }
+
     /// Replaces the live area. What has scrolled away cannot be erased, so only the rows that fit are drawn.
     pub fn draw(&mut self, lines: &[Line], cursor: Option<Cursor>) {
         if lines.is_empty() && self.live.is_empty() && !self.in_frame {
@@ -110,6 +128,10 @@ impl Screen {
     fn make_room(&mut self, lines: &[Line]) -> bool {
         let Some(last) = lines.last() else { return false };
         self.after_text = !last.is_empty();
+        if let Some(kept) = &mut self.kept {
+            kept.extend(lines.iter().cloned());
+            kept.drain(..kept.len().saturating_sub(KEPT_ROWS));
+        }
         if !self.live.is_empty() {
             control(&self.erase());
         }

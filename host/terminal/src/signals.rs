@@ -2,7 +2,7 @@
 //! they end the process, whose children the core's reaper then ends. One that was ignored at the start, as under
 //! `nohup`, stays ignored.
 
-use std::sync::{Mutex, MutexGuard, Once};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock};
 use std::time::Duration;
 
 use brant_base::Cancel;
@@ -13,6 +13,8 @@ use crate::{Status, out};
 
 /// How long cancelled work has to end by itself. It may be stuck in a write that nobody reads.
 const GRACE: Duration = Duration::from_secs(5);
+
+static BEFORE_EXIT: OnceLock<fn(Status)> = OnceLock::new();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Signal(i32);
@@ -87,8 +89,17 @@ fn handle(number: i32) {
     });
 }
 
+/// Has `last_step` run if a signal ends the process, which skips destructors.
+#[cfg(unix)]
+pub(crate) fn call_before_exit(last_step: fn(Status)) {
+    BEFORE_EXIT.get_or_init(|| last_step);
+}
+
 fn exit(signal: Signal) -> ! {
     crate::tty::restore();
+    if let Some(last_step) = BEFORE_EXIT.get() {
+        last_step(signal.status());
+    }
     std::process::exit(signal.status().0.into())
 }
 

@@ -4,6 +4,7 @@
 
 mod acp;
 mod agent_args;
+mod attach;
 mod brand;
 mod completion;
 mod config;
@@ -58,6 +59,8 @@ enum Command {
     /// Start or resume a conversation, or manage the stored ones
     #[command(visible_alias = "s")]
     Session(Box<session::Args>),
+    /// Come back to a conversation that was started with --detachable
+    Attach(attach::Args),
     /// Do one task and exit
     Run(Box<run::Args>),
     /// Check, list and share recipes
@@ -158,6 +161,7 @@ impl Cli {
             Some(Command::Brand(command)) => command.run(app, papers),
             Some(Command::Update(args)) => args.run(app),
             Some(Command::Session(args)) => args.run(app),
+            Some(Command::Attach(args)) => args.run(app),
             Some(Command::Doctor) => doctor::run(app),
             Some(Command::Configure) => configure::run(app),
             None if self.conversation.has_provider() || configure::first_run(app)? => {

@@ -9,7 +9,7 @@ use brant_sdk::Result;
 use super::agent_args::AgentArgs;
 use super::sessions::SessionCommand;
 use crate::Status;
-use crate::terminal::{self, Opening};
+use crate::terminal::{self, Opening, detach};
 
 #[derive(Default, clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -34,6 +34,9 @@ pub struct Conversation {
     /// Show the conversation so far
     #[arg(long, requires = "resume")]
     history: bool,
+    /// Keep it running when you detach with Ctrl-Q, or the terminal closes; `attach` comes back to it
+    #[arg(long)]
+    detachable: bool,
 }
 
 impl Args {
@@ -52,6 +55,9 @@ impl Conversation {
     }
 
     pub fn hold(self, app: &Arc<App>, task: Option<String>) -> Result<Status> {
+        if self.detachable && !detach::is_held() {
+            return detach::start(app);
+        }
         let mut options = self.agent.options()?;
         if let (Start::Resume(selector), true) = (&options.start, self.fork) {
             options.start = Start::Fork(selector.clone());

@@ -12,6 +12,6 @@ pub use crate::spawn::Plan;
 pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
 pub use child::{Child, kill_all};
 pub use launcher::{Launcher, split_command};
-#[cfg(unix)]
-pub use os::start;
 pub use os::{Reader, Writer, is_hangup, read_now};
+#[cfg(unix)]
+pub use os::{own_terminal, start};

@@ -239,7 +239,7 @@ impl Store {
         let path = self.path().with_file_name(format!("{id}.lock"));
         Lock::take(path.clone()).context(format_args!("cannot lock {}", path.display()))?.ok_or_else(|| {
             Error::denied(format_args!(
-                "session {id} is in use; close it there, or work on a copy with `session --resume --fork`"
+                "session {id} is in use; close it there, `attach` to it if it is detached, or work on a copy with `session --resume --fork`"
             ))
         })
     }

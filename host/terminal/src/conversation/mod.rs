@@ -12,7 +12,7 @@ mod trust;
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
-use brant_agent::{Agent, Start};
+use brant_agent::{Agent, Start, planning};
 use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::{Cancel, files};
@@ -24,7 +24,6 @@ use brant_sdk::{Context, Error, Result};
 use super::editor;
 use super::text::{Line, PLAIN};
 use super::{Options, Terminal, can_ask, screen};
-use crate::approval::PLAN_ACCEPTED;
 use crate::{Status, signals};
 
 /// What happens before the first prompt.
@@ -74,6 +73,7 @@ enum Next {
 /// and the first failure ends it.
 pub fn converse(app: &Arc<App>, options: brant_agent::Options, display: Options, opening: Opening) -> Result<Status> {
     let terminal = Arc::new(Terminal::new(app, display));
+    terminal.accept_clients(app)?;
     let options = brant_agent::Options { rewind: true, ..options };
     let (started, signal) = signals::interruptible(|cancel| {
         trust::ask(app, &options, &terminal, cancel)?;
@@ -236,8 +236,8 @@ impl Conversation {
             && let Some(mode) = self.terminal.ask_about_plan(&self.agent.scope().settings, cancel)
         {
             self.agent.set_mode(mode)?;
-            self.terminal.view().said(PLAN_ACCEPTED);
-            return self.turn(Message::user(PLAN_ACCEPTED), cancel);
+            self.terminal.view().said(planning::ACCEPTED);
+            return self.turn(Message::user(planning::ACCEPTED), cancel);
         }
         Ok(stop)
     }

@@ -17,11 +17,12 @@ pub enum Action {
     Unfold,
     Editor,
     PastePicture,
+    Detach,
 }
 
 /// Each action's name in the setting, its usual keys, and what `/help` says of it.
 #[rustfmt::skip]
-const ACTIONS: [(Action, &str, &[&str], &str); 11] = [
+const ACTIONS: [(Action, &str, &[&str], &str); 12] = [
     (Action::Send, "send", &["enter"], "Send the message; during a turn, steer with it"),
     (Action::FollowUp, "follow_up", &["alt-enter"], "During a turn, queue the message for after the answer"),
     (Action::Newline, "newline", &["ctrl-j", "shift-enter"], "Start a new line"),
@@ -33,6 +34,7 @@ const ACTIONS: [(Action, &str, &[&str], &str); 11] = [
     (Action::Unfold, "unfold", &["ctrl-o"], "Unfold the last output, and then the one before"),
     (Action::Editor, "editor", &["ctrl-g"], "Write the message in your editor"),
     (Action::PastePicture, "paste_picture", &["ctrl-v"], "Attach the picture on the clipboard"),
+    (Action::Detach, "detach", &["ctrl-q"], "Leave it running, if it was started with --detachable"),
 ];
 
 struct Binding {

@@ -68,6 +68,7 @@ pub enum Request {
     Unfold,
     Editor,
     PastePicture,
+    Detach,
 }
 
 impl MessageBox {
@@ -159,6 +160,7 @@ impl MessageBox {
             Action::Complete => return Some(Request::Complete),
             Action::Unfold => return Some(Request::Unfold),
             Action::PastePicture => return Some(Request::PastePicture),
+            Action::Detach => return Some(Request::Detach),
         }
         None
     }

@@ -42,6 +42,24 @@ impl View {
         self.redraw();
     }
 
+    pub fn keep_scrollback(&mut self) {
+        self.screen.keep_scrollback();
+    }
+
+    /// Until it is next drawn.
+    pub fn erase_live_area(&mut self) {
+        self.screen.draw(&[], None);
+    }
+
+    /// Draws everything anew, for a terminal that has just attached.
+    pub fn repaint(&mut self) {
+        if !self.is_hidden {
+            self.erase_live_area();
+            self.screen.print_kept();
+            self.redraw();
+        }
+    }
+
     /// Whether the live area starts with more of what the scrollback ends with.
     fn live_continues(&self) -> bool {
         match &self.section {

@@ -1,5 +1,6 @@
 //! Children on Unix. Each leads a session of its own, so it cannot reach the user's terminal and its descendants can be found.
 
+pub mod own_terminal;
 mod reaper;
 mod terminal;
 

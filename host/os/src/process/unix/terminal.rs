@@ -17,16 +17,31 @@ use crate::spawn::Plan;
 /// Wide, so that programs wrap and shorten few lines.
 const SIZE: Winsize = Winsize { ws_row: 24, ws_col: 200, ws_xpixel: 0, ws_ypixel: 0 };
 
+/// A new pseudo-terminal.
+pub(super) struct Pair {
+    /// The side of the keyboard and the screen.
+    pub ours: OwnedFd,
+    /// The side of the programs.
+    pub theirs: OwnedFd,
+    device: PathBuf,
+}
+
+impl Pair {
+    pub fn open(our_flags: OFlags) -> io::Result<Self> {
+        let open = |path: &std::path::Path, flags| {
+            rustix::fs::open(path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC | flags, Mode::empty())
+        };
+        let ours = open("/dev/ptmx".as_ref(), our_flags)?;
+        pty::grantpt(&ours)?;
+        pty::unlockpt(&ours)?;
+        let device = PathBuf::from(OsStr::from_bytes(pty::ptsname(&ours, Vec::new())?.as_bytes()));
+        Ok(Self { ours, theirs: open(&device, OFlags::empty())?, device })
+    }
+}
+
 /// Gives `plan` a new terminal, and gives our ends of it: the keyboard and the screen.
 pub fn attach_terminal(plan: &mut Plan<'_>) -> io::Result<(Writer, Reader)> {
-    let open = |path: &std::path::Path, flags| {
-        rustix::fs::open(path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC | flags, Mode::empty())
-    };
-    let ours: OwnedFd = open("/dev/ptmx".as_ref(), OFlags::NONBLOCK)?;
-    pty::grantpt(&ours)?;
-    pty::unlockpt(&ours)?;
-    let device = PathBuf::from(OsStr::from_bytes(pty::ptsname(&ours, Vec::new())?.as_bytes()));
-    let theirs = open(&device, OFlags::empty())?;
+    let Pair { ours, theirs, device } = Pair::open(OFlags::NONBLOCK)?;
     tcsetwinsize(&theirs, SIZE)?;
     plan.inputs.push((STDIN, theirs.try_clone()?.into()));
     plan.outputs.push((STDOUT, theirs.try_clone()?.into()));
