@@ -23,8 +23,9 @@ const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir 
 /// The parts of a config folder that decide what the agent may do, or what it runs.
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
     project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
-/// The subcommands that change those.
-const OWN_COMMANDS: [&str; 15] = [
+/// The subcommands that change those, or that type for the user.
+const OWN_COMMANDS: &[&str] = &[
+    "attach",
     "config set",
     "config unset",
     "configure",
@@ -201,10 +202,7 @@ fn own_files(app: &App) -> Vec<PathBuf> {
     files.extend([paths.own.state.join("plugin-cache"), paths.agents.join("plugins"), paths.system.clone()]);
     files.extend(app.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
     files.extend(app.plugins.search_path().iter().cloned());
-    if app.brand.reads_claude_code {
-        // Their hooks and rules hold in later sessions, with no question of trust.
-        files.extend(["settings.json", "plugins"].map(|name| paths.home.join(claude_code::FOLDER).join(name)));
-    }
+    files.extend(claude_code::trusted_files(app));
     files
 }
 
@@ -212,7 +210,7 @@ fn own_files(app: &App) -> Vec<PathBuf> {
 fn project_files(app: &App) -> Vec<String> {
     let mut files = vec![format!("{}/config.yaml", app.brand.project_dir_name())];
     if app.brand.reads_claude_code {
-        files.extend(["settings.json", "settings.local.json"].map(|name| format!("{}/{name}", claude_code::FOLDER)));
+        files.extend(claude_code::SETTINGS_FILES.map(|name| format!("{}/{name}", claude_code::FOLDER)));
     }
     files
 }

@@ -82,6 +82,7 @@ fn the_banner_says_what_was_loaded_and_doctor_what_was_skipped() {
     home.write("work/CLAUDE.md", "Be brief.");
     home.write("work/.claude/commands/ship.md", "Ship it.");
     home.write("work/.claude/rules/style.md", "Tabs.");
+    home.write("work/.claude/skills/team/review/SKILL.md", "---\ndescription: d\n---\nReview.");
 
     let mut terminal = home.brant(&["session"]).model(&model).on_terminal(120);
     terminal.sees("This project has a setup for Claude Code").sees(crate::terminal::LISTENING).press("2\r");
@@ -93,4 +94,5 @@ fn the_banner_says_what_was_loaded_and_doctor_what_was_skipped() {
     assert_contains(&report, "statusLine, permissions.defaultMode");
     assert_contains(&report, "`allow` rules with no counterpart: \"WebSearch\"");
     assert_contains(&report, ".claude/rules");
+    assert_contains(&report, "skills/team; each must lie directly in `skills`");
 }

@@ -127,7 +127,9 @@ fn what_would_run_later_is_protected() {
         ));
         let mut refused =
             writes(&[&present[..], &own, &["~/.bashrc", "~/.ssh/authorized_keys", "~/.agents/x"]].concat());
+        user.outside("mkdir .claude; echo {} > .claude/settings.json");
         let moves = [
+            "rm .claude/settings.json",
             "mv .git old",
             "mv .git/hooks old",
             "mv .brant old",
@@ -152,6 +154,7 @@ fn what_would_run_later_is_protected() {
 fn what_does_not_exist_yet_cannot_be_made_and_leaves_no_trace() {
     for user in User::each() {
         let mut refused = writes(&[".git/config", ".git/hooks/pre-commit", ".brant/config.yaml", ".agents/x"]);
+        refused.extend(writes(&[".claude/settings.json"]));
         refused.extend(["rmdir .brant", "mv .git old", "git init"].map(sh));
         user.check(&refused, &[], |run| run);
         assert_eq!(user.outside("ls -A"), "");

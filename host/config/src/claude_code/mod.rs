@@ -24,6 +24,8 @@ use crate::trust::{Project, Trust};
 pub const FOLDER: &str = ".claude";
 /// A folder's hint files, which count where it has no `AGENTS.md`.
 pub const HINTS_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+/// A project's settings in that folder, the weaker first.
+pub const SETTINGS_FILES: [&str; 2] = ["settings.json", "settings.local.json"];
 pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 /// Plugins tell the user's folder from a project's by this name of its bundle.
 const USERS_BUNDLE: &str = "~/.claude";
@@ -104,7 +106,7 @@ impl Setup {
             return;
         }
         self.bundles.push(Bundle { name: FOLDER.into(), dir: dir.clone(), hooks: None });
-        for file in ["settings.json", "settings.local.json"].map(|name| dir.join(name)) {
+        for file in SETTINGS_FILES.map(|name| dir.join(name)) {
             let Some((text, settings)) = self.read(&file) else { continue };
             self.add_bans(&file, &settings, folder);
             switches.disabled_servers.extend(list(&settings["disabledMcpjsonServers"]).iter().cloned());
@@ -192,6 +194,12 @@ impl Setup {
             None
         })
     }
+}
+
+/// The user's files whose hooks and rules hold in later sessions, with no question of trust.
+pub fn trusted_files(config: &Config) -> Vec<PathBuf> {
+    let names: &[&str] = if config.brand.reads_claude_code { &["settings.json", "plugins"] } else { &[] };
+    names.iter().map(|name| config.paths.home.join(FOLDER).join(name)).collect()
 }
 
 fn read_object(file: &Path) -> Result<Option<(String, Value)>> {

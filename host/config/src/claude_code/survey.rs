@@ -1,6 +1,7 @@
 //! Claude Code's files that are never read, for the user to learn of on request.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use brant_sdk::service::Bundle;
 
@@ -25,6 +26,11 @@ pub fn unread(config: &Config, working_dir: &Path, bundles: &[Bundle], hint_file
         let dirs = UNREAD_FOLDERS.iter().map(|name| folder.join(FOLDER).join(name));
         lines.extend(dirs.filter(|dir| dir.is_dir()).map(|dir| dir.display().to_string()));
     }
+    for group in bundles.iter().flat_map(|bundle| entries(&bundle.dir.join("skills"))) {
+        if !is_skill(&group) && entries(&group).iter().any(|dir| is_skill(dir)) {
+            lines.push(format!("the skills in {}; each must lie directly in `skills`", group.display()));
+        }
+    }
 
     let advice = format!("add them with `{} mcp add`", config.brand.name);
     let state_file = config.paths.home.join(".claude.json");
@@ -39,5 +45,16 @@ pub fn unread(config: &Config, working_dir: &Path, bundles: &[Bundle], hint_file
             lines.push(format!("the servers in {}; {advice}", file.display()));
         }
     }
+    // A bundle comes once for each of its files of hooks.
+    lines.sort();
+    lines.dedup();
     lines
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+fn is_skill(folder: &Path) -> bool {
+    folder.join("SKILL.md").is_file()
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use brant_config::settings::Settings;
-use brant_config::{Config, credentials};
+use brant_config::{Config, claude_code, credentials};
 use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 
@@ -96,12 +96,7 @@ impl Places {
 
         let program = plugins.executable.clone().into_iter().chain(brand.dir.clone());
         let mut protected: Vec<_> = RUN_AT_HOME.iter().map(|name| home.join(name)).chain(program.clone()).collect();
-        if brand.reads_claude_code {
-            // Its hooks run in later sessions, with no question of trust.
-            protected.extend(
-                ["settings.json", "plugins"].map(|name| home.join(brant_config::claude_code::FOLDER).join(name)),
-            );
-        }
+        protected.extend(claude_code::trusted_files(config));
         protected.extend(plugins.search_path.iter().cloned());
         protected.extend(config.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
         protected.extend([paths.system.clone(), "/sys".into()]);
@@ -113,13 +108,18 @@ impl Places {
         let in_config = folders.iter().flat_map(|it| SHOWN_IN_CONFIG.map(|name| it.config.join(name)));
         let in_own = program.filter(|path| own.iter().any(|folder| path.starts_with(folder)));
         let goose = brand.reads_goose.then(|| brant_config::goose::PROJECT_FOLDER.into());
+        let claude = brand.reads_claude_code.then(|| claude_code::FOLDER.into());
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
             plugin_data: plugins.shared_data.clone(),
             made_later: ["plugin-cache", "tool-output"].map(|name| paths.own.state.join(name)).into(),
             shown: in_config.chain(in_own).chain((level == Level::ReadOnly).then_some(workspace)).collect(),
             reserved: own.into_iter().chain([paths.agents.clone(), home.join(".ssh")]).collect(),
-            agent_folders: [brand.project_dir_name(), ".agents".into()].into_iter().chain(goose).collect(),
+            agent_folders: [brand.project_dir_name(), ".agents".into()]
+                .into_iter()
+                .chain(goose)
+                .chain(claude)
+                .collect(),
             hidden,
             protected,
             projects,
