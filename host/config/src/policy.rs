@@ -85,7 +85,9 @@ impl Policy {
     pub fn check_start_alike(&self, changes: usize) -> Result<()> {
         let at_start = |parts: &[Part]| {
             let rules = parts.iter().map(|Part { rules, .. }| {
-                (rules.locked.clone(), rules.sources.clone(), rules.publishers.clone(), rules.conversation.clone())
+                let versions = (rules.plugin_pins.clone(), rules.plugin_minimums.clone(), rules.plugin_bans.clone());
+                let plugins = (rules.sources.clone(), rules.publishers.clone(), rules.conversation.clone());
+                (rules.locked.clone(), plugins, versions)
             });
             rules.filter(|rules| *rules != Default::default()).collect::<Vec<_>>()
         };
@@ -152,6 +154,9 @@ impl Policy {
 
     /// Whether [`check_plugin`](Self::check_plugin) may refuse anything.
     pub fn restricts_plugins(&self) -> bool {
+        if self.parts().iter().any(|part| part.rules.limits_plugin_versions()) {
+            return true;
+        }
         self.parts().iter().any(
             |Part { rules: Rules { sources, publishers, providers, extensions, conversation, .. }, .. }| {
                 sources.is_some()
@@ -161,6 +166,25 @@ impl Policy {
                     || conversation.is_some()
             },
         )
+    }
+
+    /// Fails if a plugin is banned, pinned to another version or below its minimum, wherever it comes from.
+    pub fn check_plugin_version(&self, name: &str, version: &str) -> Result<()> {
+        for part in self.parts().iter().filter(|part| part.rules.limits_plugin_versions()) {
+            let Rules { plugin_pins, plugin_minimums, plugin_bans, .. } = &part.rules;
+            let what = format!("the plugin {name} {version}");
+            let version = semver::Version::parse(version).context(&what)?;
+            if plugin_bans.iter().any(|ban| ban.covers(name, &version)) {
+                return Err(part.refusal("plugin_bans", what));
+            }
+            if plugin_pins.get(name).is_some_and(|pinned| version.cmp_precedence(pinned).is_ne()) {
+                return Err(part.refusal("plugin_pins", what));
+            }
+            if plugin_minimums.get(name).is_some_and(|lowest| version.cmp_precedence(lowest).is_lt()) {
+                return Err(part.refusal("plugin_minimums", what));
+            }
+        }
+        Ok(())
     }
 
     /// `is_signed_by` tells whether the plugin's file bears the signature of the public key in a file.
@@ -173,6 +197,7 @@ impl Policy {
         let name = &manifest.name;
         let what = format_args!("the plugin {name}, from the source `{source}`,");
         self.check("sources", what, |rules| &rules.sources, |allowed| *allowed == source)?;
+        self.check_plugin_version(name, &manifest.version)?;
         if matches!(source, PluginSource::Bundled | PluginSource::Distribution) {
             return Ok(());
         }

@@ -40,6 +40,7 @@ impl<'a> Cover<'a> {
     pub fn parts(rules: &'a [&'a Rule], call: &'a Call<'a>, mode: Mode) -> Vec<Part> {
         let mut cover = Self { rules, call, mode, parts: Vec::new() };
         let tool = &call.subject.action.tool;
+        let approval_name = call.subject.approval_name();
         let whole = rules.iter().find(|rule| rule.allows_whole(call));
         if whole.is_none() && !(mode.passes_reads() && call.subject.read_only) {
             cover.line();
@@ -48,7 +49,12 @@ impl<'a> Cover<'a> {
         }
         if cover.parts.is_empty() {
             let effect = if call.subject.read_only { Effect::Reads } else { Effect::Unknown };
-            cover.add(call.text().unwrap_or(tool).into(), whole, effect, call.text().is_none().then(|| tool.clone()));
+            cover.add(
+                call.text().unwrap_or(tool).into(),
+                whole,
+                effect,
+                call.text().is_none().then_some(approval_name),
+            );
         }
         cover.parts
     }
@@ -79,7 +85,7 @@ impl<'a> Cover<'a> {
         let best = allowing.max_by_key(|(with_inner, _)| *with_inner);
         let with_inner = best.is_some_and(|(with_inner, _)| with_inner);
         if with_inner || command.role != Role::Transparent {
-            let tool = &self.call.subject.action.tool;
+            let tool = self.call.subject.approval_name();
             let rule = commands::pattern_for(command).map(|pattern| format!("{tool}({pattern})"));
             let what = command.texts().collect::<Vec<_>>().join(" ");
             self.add(what, best.map(|(_, rule)| rule), command.effect(), rule);
@@ -147,7 +153,7 @@ impl<'a> Cover<'a> {
             let origin = Url::parse(address).ok().map(|url| url.origin().ascii_serialization());
             let origin = origin.filter(|origin| origin.contains("://") && !origin.contains('*'));
             let allowed_by = self.rules.iter().find(|rule| rule.allows_address(address, self.call));
-            let rule = origin.map(|origin| format!("{}({origin}/*)", action.tool));
+            let rule = origin.map(|origin| format!("{}({origin}/*)", self.call.subject.approval_name()));
             self.add(format!("contact {address}"), allowed_by, Effect::Changes, rule);
         }
     }
@@ -172,7 +178,7 @@ pub fn missing_rules(parts: &[Part], call: &Call<'_>) -> Vec<String> {
     let whole_line = || {
         // It is also read as a pattern, which must not allow more than the user saw.
         let text = call.text().filter(|text| !text.contains(['*', '\n']))?;
-        call.line()?.unreadable.is_none().then(|| vec![format!("{}({})", call.subject.action.tool, text.trim())])
+        call.line()?.unreadable.is_none().then(|| vec![format!("{}({})", call.subject.approval_name(), text.trim())])
     };
     distinct(missing.collect::<Option<Vec<_>>>().or_else(whole_line).unwrap_or_default())
 }

@@ -132,6 +132,8 @@ pub struct Subject<'a> {
     pub own_name: &'a str,
     /// Its paths are those of a container.
     pub is_remote: bool,
+    /// `@SIGNER` if approvals under the tool's plain name were given to another signer's plugin; otherwise empty.
+    pub signer_suffix: &'a str,
 }
 
 impl<'a> Subject<'a> {
@@ -145,6 +147,8 @@ impl<'a> Subject<'a> {
             older_names: older.map(|(name, _)| name.as_str()).collect(),
             own_name: &info.name,
             is_remote: extension.backend.is_remote(),
+            // A rule such as `shell(git *)` is about the command, whichever trusted plugin runs it.
+            signer_suffix: if extension.unprefixed { "" } else { extension.backend.signer_suffix() },
         }
     }
 
@@ -152,7 +156,16 @@ impl<'a> Subject<'a> {
     pub fn of_plugin(action: &'a Action) -> Self {
         let unprefixed = action.tool.strip_prefix(&action.extension).and_then(|rest| rest.strip_prefix("__"));
         let own_name = unprefixed.unwrap_or(&action.tool);
-        Self { call_id: "", action, read_only: false, older_names: Vec::new(), own_name, is_remote: false }
+        let older_names = Vec::new();
+        Self { call_id: "", action, read_only: false, older_names, own_name, is_remote: false, signer_suffix: "" }
+    }
+
+    /// The tool's name in a rule that allows it.
+    fn approval_name(&self) -> String {
+        match self.signer_suffix {
+            "" => self.action.tool.clone(),
+            suffix => format!("{}{suffix}__{}", self.action.extension, self.own_name),
+        }
     }
 }
 
@@ -332,8 +345,9 @@ impl Gate {
     }
 
     /// Judges what a plugin wants to do by itself, such as a tool call of another agent's.
-    pub fn judge_for_plugin(&self, session: &dyn JudgedSession, action: &Action, cancel: &Cancel) -> Judgement {
-        let Decision { audit, refusal } = self.judge(session, &Subject::of_plugin(action), cancel);
+    pub fn judge_for_plugin(&self, session: &dyn JudgedSession, subject: &Subject<'_>, cancel: &Cancel) -> Judgement {
+        let action = subject.action;
+        let Decision { audit, refusal } = self.judge(session, subject, cancel);
         if let Err(error) = self.record_verdict(action, audit) {
             return Judgement::deny(format!("the verdict cannot be stored: {error}"));
         }
@@ -413,7 +427,7 @@ impl Gate {
             Answer::Nobody => {
                 let fix = match rules.as_slice() {
                     [] if opinion.by == Judge::Mode => {
-                        lock(&self.shared.rules).how_to_allow(std::slice::from_ref(&action.tool))
+                        lock(&self.shared.rules).how_to_allow(&[subject.approval_name()])
                     }
                     [] if opinion.by == Judge::Rule => {
                         format!("move {} from `ask_before` to `always_allow`", opinion.ground)

@@ -64,7 +64,7 @@ impl Rule {
     pub fn allows_file(&self, file: &File, place: &Place, call: &Call<'_>) -> bool {
         let extension = &call.subject.action.extension;
         let is_named =
-            if file.is_redirected { self.tool.is(file.tool(call), extension) } else { self.tool.allows(call.subject) };
+            if file.is_redirected { self.tool.is(&file.tool(call), extension) } else { self.tool.allows(call.subject) };
         is_named && self.pattern.as_ref().is_none_or(|pattern| pattern.path.allows(place, call.folder()))
     }
 
@@ -158,11 +158,11 @@ impl Pattern {
 
 impl File {
     /// The tool whose rules allow it.
-    pub fn tool<'a>(&self, call: &'a Call<'_>) -> &'a str {
+    pub fn tool(&self, call: &Call<'_>) -> String {
         match (self.is_redirected, self.writes) {
-            (false, _) => &call.subject.action.tool,
-            (true, false) => READ,
-            (true, true) => WRITE,
+            (false, _) => call.subject.approval_name(),
+            (true, false) => READ.into(),
+            (true, true) => WRITE.into(),
         }
     }
 }

@@ -38,8 +38,17 @@ impl ToolName {
         COMMON.contains(&self.text.as_str()) || !own_tool_names(&self.text).is_empty()
     }
 
-    /// Whether it surely means the subject's tool.
+    /// Whether it surely means the subject's tool, and not one of that name from another signer.
     pub fn allows(&self, subject: &Subject<'_>) -> bool {
+        match subject.signer_suffix {
+            "" => self.names(subject),
+            suffix => {
+                self.fits(&subject.approval_name()) || self.text.strip_suffix(suffix) == Some(&subject.action.extension)
+            }
+        }
+    }
+
+    fn names(&self, subject: &Subject<'_>) -> bool {
         let action = subject.action;
         self.fits(&action.tool)
             || self.fits(&format!("{}__{}", action.extension, subject.own_name))
@@ -50,6 +59,7 @@ impl ToolName {
     /// Whether it may mean the subject's tool: also without its prefix, or as an older tool whose work it does.
     pub fn forbids(&self, subject: &Subject<'_>) -> bool {
         self.allows(subject)
+            || self.names(subject)
             || self.fits(subject.own_name)
             || own_tool_names(&self.text).contains(&subject.action.tool.as_str())
             || subject.older_names.iter().any(|older| self.is(older, &subject.action.extension))

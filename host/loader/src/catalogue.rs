@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use brant_base::artifact::{Artifact, PublicKey, Version};
+use brant_base::artifact::{PublicKey, Version};
 use brant_base::sync::lock;
 use brant_config::brand::Brand;
 use brant_config::paths::Paths;
@@ -17,6 +17,7 @@ use brant_sdk::{Context, Error, Result};
 
 use crate::idle::{self, Idle, Note};
 use crate::library::Origin;
+use crate::shipped::Shipped;
 use crate::site::{Installed, Site};
 use crate::{Bundled, Plugin, Source, crash, grants, manifest};
 
@@ -50,8 +51,9 @@ struct Found {
     plugins: Vec<Arc<Plugin>>,
     /// Those whose name a later source has taken.
     replaced: Vec<Arc<Plugin>>,
-    /// The names in the bundle and the distribution, replaced or not.
-    shipped: Vec<String>,
+    disabled: Vec<Arc<Plugin>>,
+    /// Those in the bundle and the distribution, in use or not.
+    shipped: Vec<Shipped>,
     isolated: Vec<String>,
     problems: Vec<String>,
     /// Stands in for the installed plugins, until one of them is wanted.
@@ -74,7 +76,7 @@ impl Catalogue {
             distribution: folders,
             // An empty entry is dropped here, and never means the current folder.
             search_path: std::env::split_paths(&search_path).flat_map(std::path::absolute).collect(),
-            site: Arc::new(Site::new(&brand.name, executable, paths, policy)),
+            site: Arc::new(Site::new(brand, executable, paths, policy)),
             found: Mutex::default(),
         }
     }
@@ -124,9 +126,41 @@ impl Catalogue {
 
     /// The plugin with this name.
     pub fn named(&self, name: &str) -> Result<Arc<Plugin>> {
-        let found = self.found().plugins.iter().find(|plugin| plugin.manifest.name == name).cloned();
+        let found = self.found();
+        if let Some(plugin) = found.plugins.iter().find(|plugin| plugin.manifest.name == name) {
+            return Ok(plugin.clone());
+        }
+        if found.disabled.iter().any(|plugin| plugin.manifest.name == name) {
+            return Err(Error::not_found(self.how_to_enable(name)));
+        }
         let command = &self.site.command;
-        found.ok_or_else(|| Error::not_found(format_args!("no plugin is called `{name}`; see `{command} plugin list`")))
+        Err(Error::not_found(format_args!("no plugin is called `{name}`; see `{command} plugin list`")))
+    }
+
+    /// The installed plugins that the user has disabled.
+    pub fn disabled(&self) -> Vec<Arc<Plugin>> {
+        self.found().disabled.clone()
+    }
+
+    /// What to tell someone who asks for a provider or an extension that only a disabled plugin offers.
+    pub fn disabled_offer(&self, kind: &str, id: &str) -> Option<String> {
+        let plugin = self.disabled().into_iter().find(|plugin| plugin.manifest.offers().any(|it| it == (kind, id)))?;
+        Some(self.how_to_enable(&plugin.manifest.name))
+    }
+
+    /// The version of the shipped plugin that an installed one hides, if that is newer.
+    pub fn hidden_by(&self, plugin: &Plugin) -> Option<String> {
+        let shipped = self.shipped(&plugin.manifest.name).filter(|_| plugin.source == Source::Installed)?;
+        shipped.is_newer_than(&plugin.manifest.version).then_some(shipped.version)
+    }
+
+    /// The warning that an installed plugin hides the newer `shipped_version`.
+    pub fn hiding_warning(&self, Manifest { name, version, .. }: &Manifest, shipped_version: &str) -> String {
+        let command = &self.site.command;
+        format!(
+            "the installed {name} {version} hides the newer {shipped_version} that comes with {command}; \
+             `{command} plugin disable {name}` puts that into use"
+        )
     }
 
     /// One message for each file that could not be used; the other plugins are not affected.
@@ -155,11 +189,12 @@ impl Catalogue {
         names
     }
 
-    /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced.
+    /// The settings that any plugin calls secret. A key stays secret when its plugin is replaced or disabled.
     pub fn secret_names(&self) -> Vec<String> {
         let found = self.found_so_far();
         let mut names = idle::secrets(&found.plugins);
         names.extend(idle::secrets(&found.replaced));
+        names.extend(idle::secrets(&found.disabled));
         if let Some(idle) = &found.idle {
             names.extend_from_slice(&idle.secrets);
         }
@@ -172,9 +207,13 @@ impl Catalogue {
         Ok(files.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Whether the program comes with a plugin of this name.
-    pub(super) fn ships(&self, name: &str) -> bool {
-        self.found().shipped.iter().any(|shipped| shipped == name)
+    /// The plugin of this name that comes with the program.
+    pub(super) fn shipped(&self, name: &str) -> Option<Shipped> {
+        self.found_so_far().shipped(name).cloned()
+    }
+
+    fn how_to_enable(&self, name: &str) -> String {
+        format!("the plugin {name} is disabled; run `{} plugin enable {name}`", self.site.command)
     }
 
     fn last_crash(&self) -> Option<String> {
@@ -211,10 +250,12 @@ impl Catalogue {
         found.isolated = found.unless_problem(self.site.isolated_names()).unwrap_or_default();
         for bundled in self.bundle {
             let manifest = manifest::parse(bundled.manifest.as_bytes()).context("a bundled plugin");
-            found.add(manifest.and_then(|it| self.plugin(it, Source::Bundled, Origin::Bundle(bundled), || None)));
+            if let Some(manifest) = found.unless_problem(manifest) {
+                self.add_uninstalled(manifest, Source::Bundled, Origin::Bundle(bundled), &mut found);
+            }
         }
         self.scan_places(&self.distribution, Source::Distribution, &mut found);
-        found.shipped = found.plugins.iter().map(|plugin| plugin.manifest.name.clone()).collect();
+        let shipped_in_use = found.plugins.len();
         let note = self.note(&found.plugins);
         found.idle = note.as_ref().and_then(Note::read);
         if found.idle.is_none() {
@@ -227,7 +268,7 @@ impl Catalogue {
             && found.problems.is_empty()
             && found.replaced.is_empty()
         {
-            note.write(&found.plugins[found.shipped.len()..], &self.site.cache);
+            note.write(&found.plugins[shipped_in_use..], &found.disabled, &self.site.cache);
         }
         found
     }
@@ -244,30 +285,57 @@ impl Catalogue {
         for place in places {
             for path in found.unless_problem(libraries_in(place).context(place.display())).unwrap_or_default() {
                 let read = || manifest::read(&object::ReadCache::new(File::open(&path)?));
-                let manifest = read().context(path.display());
-                let signer = || Artifact::read(&path).ok()?.signer(&self.site.publishers.keys()).ok()?;
-                found.add(manifest.and_then(|it| self.plugin(it, source, Origin::File(path.clone()), signer)));
+                if let Some(manifest) = found.unless_problem(read().context(path.display())) {
+                    self.add_uninstalled(manifest, source, Origin::File(path), found);
+                }
             }
         }
     }
 
+    /// Adds a plugin of the bundle, the distribution or the plugin path, if the policy admits it.
+    fn add_uninstalled(&self, manifest: Manifest, source: Source, origin: Origin, found: &mut Found) {
+        let file = if let Origin::File(path) = &origin { Some(path.clone()) } else { None };
+        let admitted = self.site.admit(&manifest, source, || self.site.signer_of(file.as_ref()?));
+        if source != Source::Path {
+            let refusal = admitted.as_ref().err().map(|error| error.message.clone());
+            let Manifest { name, version, .. } = &manifest;
+            found.shipped.push(Shipped { name: name.clone(), version: version.clone(), source, file, refusal });
+        }
+        found.add(admitted.map(|()| Plugin::new(manifest, source, origin, &self.site)));
+    }
+
     fn scan_installed(&self, found: &mut Found) {
         // A start may pay for this, so the index and the manifests in it are parsed in one pass.
-        let items = found.unless_problem(self.site.store.items_as()).unwrap_or_default();
+        let items = found.unless_problem(self.site.store.items_as::<Installed<Box<Manifest>>>()).unwrap_or_default();
         if items.is_empty() {
             return;
         }
         let publishers = self.site.publishers.read().into_iter();
         let keys: Vec<_> = publishers.filter_map(|it| Some(found.unless_problem(it)?.key)).collect();
         for (name, item) in items {
-            if let Some(version) = item.into_current() {
-                found.add(self.installed(&name, version, &keys).context(format_args!("the installed plugin {name}")));
+            let is_disabled = item.disabled;
+            let Some(mut version) = item.into_current() else { continue };
+            let agreed_to_hide = version.details.hides.take();
+            let signer = version.signer.clone();
+            let plugin = self.installed_plugin(&name, version, &keys);
+            if is_disabled {
+                found.disabled.extend(plugin.ok().map(Arc::new));
+                continue;
             }
+            let admit = |it: Plugin| self.site.admit(&it.manifest, Source::Installed, || signer.clone()).map(|()| it);
+            let plugin = plugin.and_then(admit).context(format_args!("the installed plugin {name}"));
+            if let (Ok(plugin), Some(shipped)) = (&plugin, found.shipped(&name))
+                && shipped.is_newer_than(&plugin.manifest.version)
+                && agreed_to_hide.as_ref() != Some(&shipped.version)
+            {
+                found.problems.push(self.hiding_warning(&plugin.manifest, &shipped.version));
+            }
+            found.add(plugin);
         }
     }
 
     /// Trust is decided here and not at install, so that it follows the list of publishers.
-    fn installed(
+    fn installed_plugin(
         &self,
         name: &str,
         version: Version<Installed<Box<Manifest>>>,
@@ -276,31 +344,29 @@ impl Catalogue {
         let origin = Origin::Installed { path: self.site.store.path(name, &version), hash: version.hash };
         let manifest = *version.details.manifest;
         manifest::check(&manifest)?;
-        let mut plugin = self.plugin(manifest, Source::Installed, origin, || version.signer.clone())?;
+        let mut plugin = Plugin::new(manifest, Source::Installed, origin, &self.site);
+        plugin.data_name = version.details.data_name;
         plugin.trusted = version.details.trusted || version.signer.as_ref().is_some_and(|key| publishers.contains(key));
         Ok(plugin)
-    }
-
-    fn plugin(
-        &self,
-        manifest: Manifest,
-        source: Source,
-        origin: Origin,
-        signer: impl Fn() -> Option<PublicKey>,
-    ) -> Result<Plugin> {
-        self.site.admit(&manifest, source, signer)?;
-        Ok(Plugin::new(manifest, source, origin, &self.site))
     }
 }
 
 impl Found {
     fn add(&mut self, plugin: Result<Plugin>) {
         let Some(mut plugin) = self.unless_problem(plugin) else { return };
+        // A shipped plugin that the policy refuses is not missed once another version stands in for it.
+        if let Some(refusal) = self.shipped(&plugin.manifest.name).and_then(|shipped| shipped.refusal.clone()) {
+            self.problems.retain(|problem| *problem != refusal);
+        }
         plugin.trusted &= !self.isolated.contains(&plugin.manifest.name);
         match self.plugins.iter_mut().find(|old| old.manifest.name == plugin.manifest.name) {
             Some(old) => self.replaced.push(std::mem::replace(old, Arc::new(plugin))),
             None => self.plugins.push(Arc::new(plugin)),
         }
+    }
+
+    fn shipped(&self, name: &str) -> Option<&Shipped> {
+        self.shipped.iter().rfind(|shipped| shipped.name == name)
     }
 
     fn unless_problem<T>(&mut self, result: Result<T>) -> Option<T> {

@@ -43,7 +43,7 @@ impl Note {
     }
 
     /// Writes it, unless one of `installed` may take part in a session unasked.
-    pub fn write(self, installed: &[Arc<Plugin>], cache: &Cache) {
+    pub fn write(self, installed: &[Arc<Plugin>], disabled: &[Arc<Plugin>], cache: &Cache) {
         let acts = |plugin: &Arc<Plugin>| {
             let manifest = &plugin.manifest;
             !manifest.guards.is_empty()
@@ -51,7 +51,8 @@ impl Note {
                 || manifest.extensions.iter().any(|offer| offer.default_enabled || !offer.removed.is_empty())
         };
         if !installed.iter().any(acts) {
-            let idle = Idle { beside: self.beside, secrets: secrets(installed), extensions: extensions(installed) };
+            let secrets = [secrets(installed), secrets(disabled)].concat();
+            let idle = Idle { beside: self.beside, secrets, extensions: extensions(installed) };
             // Failing only makes the next start slower.
             let _ = serde_json::to_vec(&idle).map(|json| cache.write(&self.path, &json));
         }

@@ -2,6 +2,7 @@
 
 mod cache;
 mod catalogue;
+mod change;
 mod child;
 mod children;
 mod connections;
@@ -9,6 +10,7 @@ mod crash;
 mod grants;
 mod handover;
 mod idle;
+mod install;
 mod instance;
 #[cfg(unix)]
 pub(crate) mod isolated;
@@ -17,19 +19,24 @@ mod link;
 mod manage;
 pub mod manifest;
 pub mod native;
+pub mod needs;
+mod owners;
 mod removed;
+mod shipped;
 mod site;
 mod under_way;
 
 pub use self::child::serve_if_child;
 pub use brant_config::policy::PluginSource as Source;
 pub use catalogue::{Catalogue, Setup};
+pub use change::{Change, is_older};
 pub use children::Children;
 pub use connections::Connections;
+pub use install::{Candidate, Locked, Plan, Request, Step};
 pub use instance::{Instance, Signal, optional};
 pub use library::{Bundled, Plugin};
 pub use link::{Callback, Endpoint, Receiver, Served, ServiceCall, Services};
-pub use manage::Candidate;
+pub use manage::InstalledPlugin;
 pub use removed::RemovedTool;
-pub use site::Installed;
+pub use site::{IndexOrigin, Installed};
 pub use under_way::CallUnderWay;

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use brant_base::artifact::{self, Artifact};
+use brant_base::artifact::{self, Artifact, PublicKey};
 use brant_base::http::UrlCheck;
 use brant_base::sync::lock;
 use brant_base::{Cancel, files};
@@ -59,6 +59,8 @@ pub struct Plugin {
     /// Whether it runs in this process, and its word is taken. Otherwise it runs isolated.
     pub trusted: bool,
     pub source: Source,
+    /// None if it is the plugin's name.
+    pub(super) data_name: Option<String>,
     origin: Origin,
     site: Arc<Site>,
     /// Never dropped, as the system's loader knows a library by its path, and that may name a descriptor.
@@ -74,6 +76,7 @@ impl Plugin {
             manifest,
             trusted,
             source,
+            data_name: None,
             origin,
             site: site.clone(),
             snapshot: Mutex::default(),
@@ -92,7 +95,15 @@ impl Plugin {
 
     /// Whether `other` is the same code, in the same place.
     pub fn is_same_build(&self, other: &Self) -> bool {
-        self.trusted == other.trusted && self.hash().is_ok_and(|hash| other.hash() == Ok(hash))
+        self.trusted == other.trusted
+            && self.data_name() == other.data_name()
+            && self.hash().is_ok_and(|hash| other.hash() == Ok(hash))
+    }
+
+    /// The key that signed a file of the distribution or the plugin path, if a known or self-named one did.
+    pub fn file_signer(&self) -> Option<PublicKey> {
+        let Origin::File(path) = &self.origin else { return None };
+        self.site.signer_of(path)
     }
 
     /// The library's file. A bundled one is unpacked for this.
@@ -108,9 +119,19 @@ impl Plugin {
         self.snapshot().map(drop)
     }
 
+    /// What its folder and sign-ins go by: its name, and then its [`signer_suffix`](Self::signer_suffix).
+    pub fn data_name(&self) -> &str {
+        self.data_name.as_deref().unwrap_or(&self.manifest.name)
+    }
+
+    /// `@SIGNER` if what is stored under its plain names is another signer's; otherwise empty.
+    pub fn signer_suffix(&self) -> &str {
+        self.data_name().strip_prefix(&self.manifest.name).unwrap_or_default()
+    }
+
     /// The folder for the plugin's own files.
     pub fn data_dir(&self) -> PathBuf {
-        self.site.paths.own.data.join("plugin-data").join(&self.manifest.name)
+        self.site.data_dir(self.data_name())
     }
 
     /// Whether every tool may use the plugin's data folder. An extension saves files there for other tools to read, but a

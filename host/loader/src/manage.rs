@@ -1,21 +1,33 @@
-//! Installing, removing and rolling back. None of it runs a plugin's code.
+//! Listing, removing, disabling and rolling back what is installed. None of it runs a plugin's code.
 
-use brant_base::artifact::{Artifact, Item, PublicKey, Publisher, Publishers, Version};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use brant_base::artifact::{Item, PublicKey, Publishers};
 use brant_base::files;
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
-use serde_json::value::to_raw_value;
 
-use crate::site::Installed;
-use crate::{Catalogue, Plugin, Source, grants, manifest};
+use crate::owners::{self, Owners};
+use crate::site::{IndexOrigin, Installed};
+use crate::{Catalogue, Plugin, Source, grants, needs};
 
-/// A plugin file whose signature and manifest have been checked.
-pub struct Candidate {
-    pub artifact: Artifact,
-    pub manifest: Manifest,
+/// The current version of an installed plugin, as the store has it.
+pub struct InstalledPlugin {
+    pub name: String,
+    pub version: String,
+    pub hash: String,
+    pub path: PathBuf,
+    /// The file or address that it came from.
+    pub origin: String,
+    pub index: Option<IndexOrigin>,
     pub signer: Option<PublicKey>,
-    /// The signer, if the user trusts it.
-    pub publisher: Option<Publisher>,
+    /// What it was granted.
+    pub needs: BTreeSet<String>,
+    /// Whether this very file is trusted, whatever becomes of its publisher.
+    pub trusted: bool,
+    pub enabled: bool,
+    pub manifest: Manifest,
 }
 
 impl Catalogue {
@@ -23,46 +35,28 @@ impl Catalogue {
         &self.site.publishers
     }
 
-    /// Checks a file. With `key`, that key must have signed it.
-    pub fn examine(&self, artifact: Artifact, key: Option<&PublicKey>) -> Result<Candidate> {
-        let known: Vec<_> = key.cloned().into_iter().chain(self.publishers().keys()).collect();
-        let signer = artifact.signer(&known)?;
-        if let Some(key) = key.filter(|key| signer.as_ref() != Some(key)) {
-            let origin = &artifact.origin;
-            let id = key.id();
-            return Err(Error::denied(format_args!("{origin}: no signature by the key {id} lies beside it")));
+    /// Every installed plugin, by name, even if it is disabled or the policy refuses it.
+    pub fn installed(&self) -> Result<Vec<InstalledPlugin>> {
+        let mut all = Vec::new();
+        for (name, item) in self.site.store.items()? {
+            let enabled = !item.disabled;
+            let Some(current) = item.into_current() else { continue };
+            let manifest = current.details.manifest().context(format_args!("the installed plugin {name}"))?;
+            all.push(InstalledPlugin {
+                path: self.site.store.path(&name, &current),
+                name,
+                version: current.version,
+                hash: current.hash,
+                origin: current.origin,
+                index: current.details.index,
+                signer: current.signer,
+                needs: needs::of(&manifest),
+                trusted: current.details.trusted,
+                enabled,
+                manifest,
+            });
         }
-        let manifest = manifest::read(&*artifact.bytes).context(&artifact.origin)?;
-        let publisher = signer.as_ref().and_then(|key| self.publishers().find(key));
-        Ok(Candidate { artifact, manifest, signer, publisher })
-    }
-
-    /// Fails if the candidate could not be used once installed. `trust` is the user's word for this one file.
-    pub fn check_install(&self, candidate: &Candidate, trust: bool) -> Result<()> {
-        let new = &candidate.manifest;
-        self.site.admit(new, Source::Installed, || candidate.signer.clone())?;
-        for old in self.all().iter().map(|plugin| &plugin.manifest).filter(|old| old.name != new.name) {
-            if let Some(offer) = new.offers().find(|offer| old.offers().any(|it| it == *offer)) {
-                return Err(Error::invalid(manifest::rivalry(&new.name, &old.name, offer)));
-            }
-        }
-        if trust || candidate.publisher.is_some() {
-            Ok(())
-        } else {
-            grants::check_isolable(new).map_err(|error| {
-                Error::denied(format_args!("{error}; if you trust it with your whole account, add --trust"))
-            })
-        }
-    }
-
-    /// Stores the candidate beside its other versions, and makes it the one in use.
-    pub fn install(&self, candidate: &Candidate, trust: bool) -> Result<()> {
-        self.check_install(candidate, trust)?;
-        let Candidate { artifact, manifest, signer, .. } = candidate;
-        let json: serde_json::Value = serde_json::from_slice(manifest::json(&artifact.bytes)?)?;
-        let details = Installed { trusted: trust, manifest: to_raw_value(&json)? };
-        let version = Version::new(artifact, &manifest.version, signer.clone(), details);
-        self.site.store.add(&manifest.name, artifact, version).inspect(|()| self.reload())
+        Ok(all)
     }
 
     /// The installed versions of a plugin.
@@ -70,24 +64,36 @@ impl Catalogue {
         Ok(self.site.store.items()?.remove(name))
     }
 
-    /// Deletes every installed version. The plugin's own data stays.
-    pub fn remove(&self, name: &str) -> Result<()> {
+    /// Deletes every installed version; their data stays. It gives the data name of the version that was in use,
+    /// unless a shipped plugin goes on with that.
+    pub fn remove(&self, name: &str) -> Result<Option<String>> {
+        let mut data_name = None;
         self.change(name, |item| {
+            data_name = item.current().or(item.versions.last()).and_then(|it| it.details.data_name.clone());
             item.versions.clear();
             Ok(())
-        })
+        })?;
+        Ok(data_name.filter(|data_name| self.shipped(data_name).is_none()))
     }
 
     /// Goes to `version`, or else one back: from the first installed version, to the plugin that it replaced.
     pub fn roll_back(&self, name: &str, version: Option<&str>) -> Result<()> {
         self.change(name, |item| {
-            item.current = match (version, item.current) {
-                (Some(version), _) => Some(item.position(version)?),
-                (None, Some(current @ 1..)) => Some(current - 1),
-                (None, Some(0)) if self.ships(name) => None,
-                (None, _) => return Err(Error::not_found(format_args!("{name} has no earlier version to go back to"))),
+            item.current = match (version, item.current, self.shipped(name)) {
+                (Some(version), ..) => Some(item.position(version)?),
+                (None, Some(current @ 1..), _) => Some(current - 1),
+                (None, Some(0), Some(shipped)) => shipped.refusal.map_or(Ok(None), |why| Err(Error::denied(why)))?,
+                _ => return Err(Error::not_found(format_args!("{name} has no earlier version to go back to"))),
             };
-            Ok(())
+            self.check_usable(item)
+        })
+    }
+
+    /// Takes an installed plugin out of use, or puts it back. Its versions, data and sign-ins stay.
+    pub fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
+        self.change(name, |item| {
+            item.disabled = !enabled;
+            if enabled { self.check_usable(item) } else { Ok(()) }
         })
     }
 
@@ -107,11 +113,33 @@ impl Catalogue {
         Ok(())
     }
 
+    /// Edits the index, once it is on record whose data is whose.
+    pub(super) fn change_store(
+        &self,
+        edit: impl FnOnce(&mut BTreeMap<String, Item<Installed>>) -> Result<()>,
+    ) -> Result<()> {
+        self.site.store.change_all(|items| {
+            owners::name_the_data(items);
+            Owners::read(self.site.owners_file(), items)?.save()?;
+            edit(items)
+        })?;
+        self.reload();
+        Ok(())
+    }
+
     fn change(&self, name: &str, edit: impl FnOnce(&mut Item<Installed>) -> Result<()>) -> Result<()> {
         if self.versions(name)?.is_none() {
             return Err(not_installed(&*self.named(name)?));
         }
-        self.site.store.change(name, edit).inspect(|()| self.reload())
+        self.change_store(|items| edit(items.entry(name.into()).or_default()))
+    }
+
+    /// Fails if the next start would leave the current version out.
+    fn check_usable(&self, item: &Item<Installed>) -> Result<()> {
+        let Some(current) = item.current() else { return Ok(()) };
+        let manifest = current.details.manifest()?;
+        self.site.admit(&manifest, Source::Installed, || current.signer.clone())?;
+        self.check_no_rivals(&[&manifest])
     }
 }
 

@@ -1,10 +1,11 @@
 //! Where plugins and the decisions about them are kept on this machine.
 
 use std::env::consts::DLL_SUFFIX;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use brant_base::artifact::{PublicKey, Publishers, VersionStore};
+use brant_base::artifact::{self, Artifact, PublicKey, Publishers, VersionStore};
 use brant_base::files;
+use brant_config::brand::Brand;
 use brant_config::paths::Paths;
 use brant_config::policy::Policy;
 use brant_sdk::Result;
@@ -18,15 +19,38 @@ use crate::cache::Cache;
 /// What the index holds about an installed version, so that no library is read in order to list it.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Installed<M = Box<RawValue>> {
-    /// Whether the user gave `--trust`.
+    /// Whether the user gave `--trust`, or the maker of the shipped plugin that it replaces has signed it.
     pub trusted: bool,
     /// Kept as the plugin has it, with the fields that only a later host knows.
     pub manifest: M,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<IndexOrigin>,
+    /// What its folder, sign-ins and approvals go by. Without one, that is the plugin's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data_name: Option<String>,
+    /// The newer version of a shipped plugin that the user agreed to hide with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hides: Option<String>,
+}
+
+/// The plugin index that a version came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexOrigin {
+    pub name: String,
+    /// The version's digest in that index.
+    pub digest: String,
+}
+
+impl Installed {
+    pub(super) fn manifest(&self) -> Result<Manifest> {
+        Ok(serde_json::from_str(self.manifest.get())?)
+    }
 }
 
 pub(super) struct Site {
     /// The product's command, for messages that name a fix.
     pub command: String,
+    pub brand_dir: Option<PathBuf>,
     pub executable: Option<PathBuf>,
     pub paths: Paths,
     pub policy: Policy,
@@ -36,9 +60,10 @@ pub(super) struct Site {
 }
 
 impl Site {
-    pub fn new(command: &str, executable: Option<PathBuf>, paths: &Paths, policy: &Policy) -> Self {
+    pub fn new(brand: &Brand, executable: Option<PathBuf>, paths: &Paths, policy: &Policy) -> Self {
         Self {
-            command: command.into(),
+            command: brand.name.clone(),
+            brand_dir: brand.dir.clone(),
             executable,
             paths: paths.clone(),
             policy: policy.clone(),
@@ -51,6 +76,20 @@ impl Site {
     /// Fails if the policy forbids a plugin. `signer` is called only if the policy asks who signed it.
     pub fn admit(&self, manifest: &Manifest, source: Source, signer: impl Fn() -> Option<PublicKey>) -> Result<()> {
         self.policy.check_plugin(manifest, source, |file| PublicKey::read(file).is_ok_and(|key| signer() == Some(key)))
+    }
+
+    /// Who signed the file at `path`; none too if that cannot be told.
+    pub fn signer_of(&self, path: &Path) -> Option<PublicKey> {
+        let signature = artifact::signature_path(path);
+        signature.exists().then(|| Artifact::read(path).ok()?.signer(&self.publishers.keys()).ok()?)?
+    }
+
+    pub fn data_dir(&self, data_name: &str) -> PathBuf {
+        self.paths.own.data.join("plugin-data").join(data_name)
+    }
+
+    pub fn owners_file(&self) -> PathBuf {
+        self.store.index_path().with_file_name("owners.json")
     }
 
     /// In the cache's folder, which exists by the time that a library is loaded.

@@ -88,6 +88,11 @@ pub trait Backend: Send + Sync {
         false
     }
 
+    /// `@SIGNER` if approvals under its plain name were given to another signer's plugin; otherwise empty.
+    fn signer_suffix(&self) -> &str {
+        ""
+    }
+
     /// Whether a reload would bring another build of it.
     fn is_outdated(&self, _app: &App) -> bool {
         false

@@ -32,7 +32,10 @@ pub fn offer(app: &App, id: &str) -> Result<(Arc<Plugin>, ExtensionInfo)> {
         let info = plugin.manifest.extensions.iter().find(|info| info.id == id)?.clone();
         Some((plugin, info))
     });
-    offer.ok_or_else(|| Error::new(ErrorKind::Unsupported, "no installed plugin offers it"))
+    offer.ok_or_else(|| {
+        let disabled = app.plugins.disabled_offer("extension", id);
+        Error::new(ErrorKind::Unsupported, disabled.as_deref().unwrap_or("no installed plugin offers it"))
+    })
 }
 
 pub fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
@@ -116,6 +119,10 @@ impl Backend for PluginBackend {
     fn works_through_subagents(&self) -> bool {
         let needs = |service: &str| self.plugin.manifest.needs.services.iter().any(|name| name == service);
         needs("agent") && !needs("process")
+    }
+
+    fn signer_suffix(&self) -> &str {
+        self.plugin.signer_suffix()
     }
 
     fn is_outdated(&self, app: &App) -> bool {

@@ -59,6 +59,10 @@ impl Backend for Unopened {
         opened.map_or(Ok(String::new()), |backend| backend.unfinished(cancel))
     }
 
+    fn signer_suffix(&self) -> &str {
+        self.plugin.signer_suffix()
+    }
+
     fn is_outdated(&self, app: &App) -> bool {
         !app.plugins.named(&self.plugin.manifest.name).is_ok_and(|latest| latest.is_same_build(&self.plugin))
     }

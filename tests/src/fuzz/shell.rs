@@ -65,6 +65,7 @@ fn is_allowed(scope: &Scope, preview: Preview) -> bool {
     let subject = Subject {
         own_name: "shell",
         is_remote: false,
+        signer_suffix: "",
         call_id: "",
         action: &action,
         read_only: false,

@@ -32,7 +32,7 @@ impl SignIn {
     pub fn new(scope: &Scope, plugin: &Plugin, id: &str, config: &Value, keys: &[Setting]) -> Self {
         let keys = [keys, &plugin.manifest.settings].concat();
         let check = plugin.address_check(|name| scope.declared_setting(&keys, name)?.value);
-        let owner = Owner { plugin: plugin.manifest.name.clone(), provider: id.into() };
+        let owner = Owner { plugin: plugin.data_name().into(), provider: id.into() };
         let store = Store { app: scope.app.clone(), owner };
         let account = Account::new(store, scope.user.clone(), scope.launcher.clone().sandboxed(None), check);
         Self { account, described_client: config["oauth"].clone(), keys }

@@ -3,7 +3,7 @@
 //! A file is written before the index names it and deleted after the index forgets it, so a change that is
 //! interrupted leaves the old version in use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::marker::PhantomData;
 use std::path::PathBuf;
@@ -39,6 +39,15 @@ pub struct Item<T> {
     /// An index into `versions`; none after a rollback past the first.
     pub current: Option<usize>,
     pub versions: Vec<Version<T>>,
+    /// Whether it is kept out of use, whichever version is current.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disabled: bool,
+}
+
+impl<T> Default for Item<T> {
+    fn default() -> Self {
+        Self { current: None, versions: Vec::new(), disabled: false }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -122,36 +131,47 @@ impl<T: Serialize + DeserializeOwned> VersionStore<T> {
         self.dir.join(name).join(format!("{}-{}{}", version.version, version.short_hash(), self.suffix))
     }
 
-    /// Stores `artifact`, and makes it current. `name` and the version's number must be safe in a file's name.
-    pub fn add(&self, name: &str, artifact: &Artifact, version: Version<T>) -> Result<()> {
-        self.change(name, |item| {
-            let path = self.path(name, &version);
-            files::write_atomic(&path, &artifact.bytes)?;
-            if let Some(text) = &artifact.signature {
-                files::write_atomic(&signature_path(&path), text)?;
-            }
-            item.push(version);
-            Ok(())
-        })
+    /// Writes a version's files, which the index is yet to name. `name` and the version's number must be safe in a
+    /// file's name.
+    pub fn write(&self, name: &str, version: &Version<T>, artifact: &Artifact) -> Result<()> {
+        let path = self.path(name, version);
+        files::write_atomic(&path, &artifact.bytes)?;
+        match &artifact.signature {
+            Some(text) => files::write_atomic(&signature_path(&path), text),
+            None => Ok(()),
+        }
     }
 
-    /// Edits one name's entry under a lock, and deletes the files or folders of the versions that it no longer has.
+    /// Deletes the files or folders of versions that the index does not name.
+    pub fn discard<'a>(&self, paths: impl IntoIterator<Item = &'a PathBuf>) {
+        for path in paths {
+            let _ = fs::remove_file(path).or_else(|_| fs::remove_dir_all(path));
+            let _ = fs::remove_file(signature_path(path));
+            let _only_if_empty = path.parent().map(fs::remove_dir);
+        }
+    }
+
+    /// Edits one name's entry, as [`change_all`](Self::change_all) does.
     pub fn change(&self, name: &str, edit: impl FnOnce(&mut Item<T>) -> Result<()>) -> Result<()> {
+        self.change_all(|items| edit(items.entry(name.into()).or_default()))
+    }
+
+    /// Edits the index under a lock and in one write, and discards the versions that it no longer has.
+    pub fn change_all(&self, edit: impl FnOnce(&mut BTreeMap<String, Item<T>>) -> Result<()>) -> Result<()> {
         let _lock = files::lock(&self.index_path())?;
         let mut items = self.items()?;
-        let item = items.entry(name.into()).or_insert(Item { current: None, versions: Vec::new() });
-        let paths = |item: &Item<T>| item.versions.iter().map(|it| self.path(name, it)).collect::<Vec<_>>();
-        let before = paths(item);
-        edit(item)?;
-        let after = paths(item);
+        let before = self.paths(&items);
+        edit(&mut items)?;
+        let after = self.paths(&items);
         items.retain(|_, item| !item.versions.is_empty());
-        files::write_atomic(&self.index_path(), serde_json::to_vec(&Index { format: FORMAT, items })?)?;
-        for path in before.iter().filter(|path| !after.contains(path)) {
-            let _ =
-                (fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)), fs::remove_file(signature_path(path)));
-        }
-        let _only_if_empty = fs::remove_dir(self.dir.join(name));
+        let saved = files::write_atomic(&self.index_path(), serde_json::to_vec(&Index { format: FORMAT, items })?);
+        saved.inspect_err(|_| self.discard(after.difference(&before)))?;
+        self.discard(before.difference(&after));
         Ok(())
+    }
+
+    fn paths(&self, items: &BTreeMap<String, Item<T>>) -> BTreeSet<PathBuf> {
+        items.iter().flat_map(|(name, item)| item.versions.iter().map(|version| self.path(name, version))).collect()
     }
 
     pub fn index_path(&self) -> PathBuf {

@@ -1,13 +1,16 @@
 //! A policy as it is written: under `policy` in a brand, or as a file of its own.
 
 mod pattern;
+mod plugin_version;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
 pub use self::pattern::{ExtensionPattern, wildcard};
+use self::plugin_version::{PluginBan, PluginName};
 use crate::values::Mode;
 
 /// A list that is left out allows everything, and an empty one nothing.
@@ -27,6 +30,14 @@ pub struct Rules {
     pub publishers: Option<Vec<PathBuf>>,
     #[serde(deserialize_with = "present")]
     pub sources: Option<Vec<PluginSource>>,
+    /// The one version that a plugin may have.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub plugin_pins: BTreeMap<PluginName, semver::Version>,
+    /// The lowest version that a plugin may have.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub plugin_minimums: BTreeMap<PluginName, semver::Version>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plugin_bans: Vec<PluginBan>,
     /// Names of the plugins that may see the conversation, besides those that come with the program.
     #[serde(deserialize_with = "present")]
     pub conversation: Option<Vec<String>>,
@@ -41,6 +52,12 @@ pub struct Rules {
     /// The loosest sandbox allowed.
     #[serde(deserialize_with = "present")]
     pub sandbox: Option<Sandbox>,
+}
+
+impl Rules {
+    pub(crate) fn limits_plugin_versions(&self) -> bool {
+        !self.plugin_pins.is_empty() || !self.plugin_minimums.is_empty() || !self.plugin_bans.is_empty()
+    }
 }
 
 /// From loosest to strictest.

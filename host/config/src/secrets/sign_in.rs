@@ -10,6 +10,7 @@ pub(super) const PREFIX: &str = "sign-in/";
 /// One provider of one plugin.
 #[derive(Clone, Debug)]
 pub struct Owner {
+    /// The name that the plugin's data goes by, which tells signers apart.
     pub plugin: String,
     pub provider: String,
 }

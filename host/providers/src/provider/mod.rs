@@ -89,6 +89,9 @@ pub fn find(app: &App, settings: &Settings, id: &str) -> Result<Provider> {
         Some(Provider { plugin, info, definition: None })
     });
     found.ok_or_else(|| {
+        if let Some(fix) = app.plugins.disabled_offer("provider", &id) {
+            return Error::not_found(fix);
+        }
         // A file that cannot be read may be the one that defines it.
         let broken: String = problems(app).iter().map(|problem| format!(" ({problem})")).collect();
         missing(app, settings, &id, format_args!("there is no provider `{id}`{broken}"))

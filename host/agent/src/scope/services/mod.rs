@@ -10,6 +10,7 @@ use std::sync::{Arc, Weak};
 use brant_base::sync::lock;
 use brant_config::settings::Mode;
 use brant_context::Event;
+use brant_gate::Subject;
 use brant_loader::{Children, Connections, Plugin, Served, ServiceCall, Services};
 use brant_os::confine::Confinement;
 use brant_os::process::Launcher;
@@ -189,7 +190,9 @@ impl SessionServices {
             AskUser::NAME => call.answer(|question: AskUser| Ok(scope.user.ask(&question, call.cancel))),
             AskGate::NAME => call.answer(|AskGate { action }| {
                 let action = Action { working_dir: scope.working_dir.clone(), ..self.own_action(action) };
-                Ok(scope.gate.judge_for_plugin(&**scope, &action, call.cancel))
+                let signer_suffix = if self.plugin.trusted { "" } else { self.plugin.signer_suffix() };
+                let subject = Subject { signer_suffix, ..Subject::of_plugin(&action) };
+                Ok(scope.gate.judge_for_plugin(&**scope, &subject, call.cancel))
             }),
             CheckAddress::NAME => call.answer(|CheckAddress { url }| {
                 let calls = scope.gate.running_calls.of_extension(&self.owner);
@@ -296,7 +299,7 @@ impl SessionServices {
 
     /// No manifest may have the id that would give the host's own key.
     fn state_key(&self) -> String {
-        format!("{}{}", self.owner, brant_config::goose::STATE_SUFFIX)
+        format!("{}{}{}", self.owner, self.plugin.signer_suffix(), brant_config::goose::STATE_SUFFIX)
     }
 
     fn undeclared_key(&self, kind: &str, name: &str) -> Error {

@@ -1,6 +1,7 @@
 //! `plugin`: managing and writing plugins.
 
 mod check;
+mod consent;
 mod describe;
 mod inspect;
 mod install;
@@ -32,6 +33,16 @@ pub enum Command {
     /// Delete every installed version of a plugin, and its sign-ins
     #[command(alias = "uninstall")]
     Remove {
+        /// The plugin's name
+        name: String,
+    },
+    /// Take an installed plugin out of use, and keep its versions and data
+    Disable {
+        /// The plugin's name
+        name: String,
+    },
+    /// Put a disabled plugin back into use
+    Enable {
         /// The plugin's name
         name: String,
     },
@@ -86,6 +97,8 @@ impl Command {
             Self::Inspect(args) => args.run(app),
             Self::Install(args) => args.run(app),
             Self::Remove { name } => remove::run(app, &name),
+            Self::Disable { name } => plugins.set_enabled(&name, false).and_then(|()| report(app, "Disabled", &name)),
+            Self::Enable { name } => plugins.set_enabled(&name, true).and_then(|()| report(app, "Enabled", &name)),
             Self::Rollback { name, to } => {
                 plugins.roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
             }
