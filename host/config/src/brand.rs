@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::goose;
+use crate::plugin_lock::IndexEntry;
 use crate::policy_rules::Rules;
 use crate::values::document::Document;
 
@@ -47,7 +48,10 @@ pub struct Brand {
     pub update_keys: Vec<PathBuf>,
     /// Any settings, below all other sources.
     pub defaults: Map<String, Value>,
-    /// The plugins to ship: names of stock ones, and paths of the brand's own. None for all stock ones.
+    /// The indexes that its users have, by name.
+    pub indexes: BTreeMap<String, IndexEntry>,
+    /// The plugins to ship: names of stock ones, paths of the brand's own, and `NAME@VERSION` from its indexes.
+    /// None for all stock ones.
     #[serde(deserialize_with = "brant_base::files::present")]
     pub plugins: Option<Vec<String>>,
     /// Folders to ship. A distribution has them under these names in [`dir`](Self::dir).

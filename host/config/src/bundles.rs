@@ -1,18 +1,25 @@
 //! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's, and Claude Code's folders.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use brant_base::artifact::PublicKey;
 use brant_base::files;
 use brant_sdk::service::Bundle;
 use brant_sdk::{Context, Error, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::claude_code::{self, Setup};
+use crate::paths::Paths;
 use crate::settings::Settings;
 use crate::trust::{HOOKS_FILE, Project, Trust, bundles_in, project_bundles};
 use crate::{Config, goose};
 
-const MANIFESTS: [&str; 5] = [
+/// In a bundle that came from an index.
+pub const RECEIPT_FILE: &str = ".installed.json";
+/// The files that may name a bundle; the first that does counts.
+pub const MANIFESTS: [&str; 5] = [
     "plugin.json",
     ".plugin/plugin.json",
     goose::BUNDLE_MANIFEST,
@@ -29,9 +36,35 @@ pub struct Bundles {
     pub lapse: Option<Error>,
 }
 
+/// What was installed from an index, and from which.
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub version: String,
+    /// Of its archive.
+    pub hash: String,
+    pub signer: PublicKey,
+    pub needs: BTreeSet<String>,
+    /// The index's name; `origin` is its place.
+    pub index: String,
+    pub origin: String,
+    /// The hash of each, by its path.
+    pub files: BTreeMap<String, String>,
+}
+
+impl Receipt {
+    pub fn read(bundle: &Path) -> Option<Self> {
+        serde_json::from_value(read_json(&bundle.join(RECEIPT_FILE)).ok()?).ok()
+    }
+}
+
+/// The folders of the user's bundles, switched on or not.
+pub fn of_user(paths: &Paths) -> Vec<PathBuf> {
+    bundles_in(&paths.agents)
+}
+
 impl Bundles {
     pub fn find(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
-        let mut found = Self::in_agents_folders(config, settings, working_dir)?;
+        let mut found = Self::in_agents_folders(config, settings, working_dir, project_bundles(config, working_dir))?;
         if !settings.claude_code().is_empty() {
             // Read anew, as a file that was trusted when the session started may have changed since.
             found.enabled.extend(Setup::find(config, working_dir).bundles);
@@ -39,9 +72,18 @@ impl Bundles {
         Ok(found)
     }
 
-    fn in_agents_folders(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
-        let users = bundles_in(&config.paths.agents);
-        let projects = project_bundles(config, working_dir);
+    /// The user's own alone.
+    pub fn without_projects(config: &Config, settings: &Settings, working_dir: &Path) -> Result<Self> {
+        Self::in_agents_folders(config, settings, working_dir, Vec::new())
+    }
+
+    fn in_agents_folders(
+        config: &Config,
+        settings: &Settings,
+        working_dir: &Path,
+        projects: Vec<PathBuf>,
+    ) -> Result<Self> {
+        let users = of_user(&config.paths);
         let mut found = Self::default();
         if users.is_empty() && projects.is_empty() {
             return Ok(found);

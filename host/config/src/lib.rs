@@ -9,6 +9,7 @@ pub mod credentials;
 pub mod goose;
 mod names;
 pub mod paths;
+pub mod plugin_lock;
 pub mod policy;
 mod policy_rules;
 pub mod secrets;

@@ -63,6 +63,11 @@ impl Paths {
         Some(goose::sessions_database(&self.goose.as_ref()?.data))
     }
 
+    /// Where the user's bundle of this name is installed.
+    pub fn bundle(&self, name: &str) -> PathBuf {
+        self.agents.join("plugins").join(name)
+    }
+
     /// The user's settings.
     pub fn config_file(&self) -> PathBuf {
         self.own.config.join("config.yaml")

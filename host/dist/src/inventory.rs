@@ -58,6 +58,11 @@ impl Inventory {
         Self::parse(files::read_text(&path)?.as_bytes()).context(path.display())
     }
 
+    /// The version of the plugin that it ships under this name.
+    pub fn plugin_version(&self, name: &str) -> Option<&str> {
+        self.plugins.iter().find(|row| row.name == name).map(|row| row.version.as_str())
+    }
+
     pub(super) fn of(tree: &Tree) -> Result<Self> {
         let is_it = |path: &str| matches!(path.split('/').collect::<Vec<_>>()[..], ["share", _, FILE_NAME]);
         let (path, entry) = tree.files.iter().find(|(path, _)| is_it(path)).ok_or_else(no_release)?;

@@ -30,7 +30,7 @@ pub fn platform() -> String {
 }
 
 /// The platform that a program or library was built for.
-fn platform_of(code: &[u8]) -> Option<String> {
+pub fn platform_of(code: &[u8]) -> Option<String> {
     let file = object::File::parse(code).ok()?;
     let system = match file.format() {
         BinaryFormat::MachO => "macos",
@@ -40,6 +40,8 @@ fn platform_of(code: &[u8]) -> Option<String> {
     let architecture = match file.architecture() {
         Architecture::X86_64 => "x86_64",
         Architecture::Aarch64 => "aarch64",
+        Architecture::Riscv64 => "riscv64",
+        _ if matches!(ARCH, "x86_64" | "aarch64") => "unknown",
         // As for a plugin that is loaded, the system's loader is then the judge.
         _ => ARCH,
     };
@@ -51,7 +53,7 @@ fn command_path(name: &str, platform: &str) -> String {
     format!("bin/{name}{}", if platform.starts_with("windows") { ".exe" } else { "" })
 }
 
-fn library_extension(platform: &str) -> &'static str {
+pub fn library_extension(platform: &str) -> &'static str {
     match platform.split('-').next() {
         Some("windows") => "dll",
         Some("macos") => "dylib",

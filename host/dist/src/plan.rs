@@ -173,7 +173,7 @@ fn own_files(brand: &Brand) -> Result<Tree> {
         (&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default()),
     ];
     for (key, path) in singles.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path))) {
-        let added = slashed(path).and_then(|name| tree.insert(name, own_file(&dir.join(path))?));
+        let added = slashed(path).and_then(|name| tree.insert(name, Entry::read(&dir.join(path))?));
         added.map_err(|error| brand.fault(key, error))?;
     }
     let folders = [
@@ -184,22 +184,13 @@ fn own_files(brand: &Brand) -> Result<Tree> {
     ];
     for (key, folder) in folders.into_iter().filter_map(|(key, folder)| Some((key, dir.join(folder.as_ref()?)))) {
         let add = |path: &PathBuf| {
-            tree.insert(format!("{key}/{}", slashed(path.strip_prefix(&folder).unwrap_or(path))?), own_file(path)?)
+            tree.insert(format!("{key}/{}", slashed(path.strip_prefix(&folder).unwrap_or(path))?), Entry::read(path)?)
         };
         files_under(&folder)
             .and_then(|paths| paths.iter().try_for_each(add))
             .map_err(|error| brand.fault(&[key], error))?;
     }
     Ok(tree)
-}
-
-fn own_file(path: &Path) -> Result<Entry> {
-    let entry = Entry::read(path)?;
-    let first_line = String::from_utf8_lossy(entry.bytes.split(|byte| *byte == b'\n').next().unwrap_or_default());
-    if first_line.starts_with("untrusted comment:") && first_line.contains("secret key") {
-        return Err(Error::denied("a secret key must not be shipped; move it")).context(path.display());
-    }
-    Ok(entry)
 }
 
 /// All files at any depth, but for hidden ones.

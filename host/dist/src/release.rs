@@ -47,7 +47,7 @@ impl Library {
         Self::new(file.bytes).context(path.display())
     }
 
-    fn new(bytes: Vec<u8>) -> Result<Self> {
+    pub(super) fn new(bytes: Vec<u8>) -> Result<Self> {
         Ok(Self { manifest: manifest::read_for_any_system(&bytes)?, code: Code::Read(bytes) })
     }
 

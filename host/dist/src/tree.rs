@@ -31,8 +31,13 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    /// A file that is to be given to others.
     pub fn read(path: &Path) -> Result<Self> {
         let bytes = artifact::read_file(path).context(path.display())?;
+        let first_line = String::from_utf8_lossy(bytes.split(|byte| *byte == b'\n').next().unwrap_or_default());
+        if first_line.starts_with("untrusted comment:") && first_line.contains("secret key") {
+            return Err(Error::denied("a secret key must not be shipped; move it")).context(path.display());
+        }
         Ok(Self { bytes, executable: os::is_executable(&fs::metadata(path)?) })
     }
 }
@@ -40,6 +45,15 @@ impl Entry {
 impl Tree {
     pub fn add(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Result<()> {
         self.insert(path.into(), Entry { bytes: bytes.into(), executable: false })
+    }
+
+    pub fn add_file(&mut self, path: &str, file: &Path) -> Result<()> {
+        self.insert(path.into(), Entry::read(file)?)
+    }
+
+    /// Each path with its bytes.
+    pub fn contents(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.files.iter().map(|(path, entry)| (path.as_str(), entry.bytes.as_slice()))
     }
 
     pub(super) fn insert(&mut self, path: String, entry: Entry) -> Result<()> {
@@ -57,7 +71,7 @@ impl Tree {
     }
 
     /// Writes each file under `dir`, and hands it to `finish` while it is open.
-    pub(super) fn write(&self, dir: &Path, finish: impl Fn(&File) -> io::Result<()>) -> Result<()> {
+    pub fn write(&self, dir: &Path, finish: impl Fn(&File) -> io::Result<()>) -> Result<()> {
         self.files.iter().try_for_each(|(name, entry)| {
             let path = dir.join(name);
             let write = || {
@@ -71,7 +85,7 @@ impl Tree {
     }
 
     /// A `.tar.gz` with the files in the folder `top`.
-    pub(super) fn pack(&self, top: &str) -> Result<Vec<u8>> {
+    pub fn pack(&self, top: &str) -> Result<Vec<u8>> {
         let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL)));
         for (path, entry) in &self.files {
             let mut header = tar::Header::new_gnu();
@@ -89,26 +103,33 @@ impl Tree {
 
     /// The files in the top folder of a `.tar.gz`.
     pub(super) fn unpack(archive: &[u8]) -> Result<Self> {
-        let read = || -> Result<Self> {
-            let mut tree = Self::default();
-            let mut left = MAX_UNPACKED_BYTES;
-            for entry in tar::Archive::new(GzDecoder::new(archive)).entries()? {
-                let mut entry = entry?;
-                if entry.header().entry_type().is_dir() {
-                    continue;
-                }
-                let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                let inner = if entry.header().entry_type().is_file() { path.split_once('/') } else { None };
-                let (_, inner) =
-                    inner.ok_or_else(|| Error::invalid(format_args!("{path} is not a plain file in a folder")))?;
-                left = left.checked_sub(entry.size()).ok_or_else(|| Error::invalid("it unpacks to over 1 GB"))?;
-                let mut bytes = Vec::with_capacity(entry.size() as usize);
-                entry.read_to_end(&mut bytes)?;
-                tree.insert(inner.into(), Entry { bytes, executable: entry.header().mode()? & 0o100 != 0 })?;
+        Self::unpack_within(archive, MAX_UNPACKED_BYTES).context("not a release's .tar.gz")
+    }
+
+    /// As [`unpack`](Self::unpack), for an archive of at most `limit` bytes once it is decompressed.
+    pub fn unpack_within(archive: &[u8], limit: u64) -> Result<Self> {
+        let shown = if limit < 1 << 30 { format!("{} MB", limit >> 20) } else { format!("{} GB", limit >> 30) };
+        let too_large = || Error::invalid(format_args!("it unpacks to over {shown}"));
+        // Headers and long names count too.
+        let mut archive = tar::Archive::new(GzDecoder::new(archive).take(limit));
+        let mut tree = Self::default();
+        let mut left = limit;
+        for entry in archive.entries()? {
+            let mut entry = entry?;
+            if entry.header().entry_type().is_dir() {
+                continue;
             }
-            Ok(tree)
-        };
-        read().context("not a release's .tar.gz")
+            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            check_path(path.strip_prefix("./").unwrap_or(&path))?;
+            let inner = if entry.header().entry_type().is_file() { path.split_once('/') } else { None };
+            let (_, inner) =
+                inner.ok_or_else(|| Error::invalid(format_args!("{path} is not a plain file in a folder")))?;
+            left = left.checked_sub(entry.size()).ok_or_else(too_large)?;
+            let mut bytes = Vec::with_capacity(entry.size() as usize);
+            entry.read_to_end(&mut bytes)?;
+            tree.insert(inner.into(), Entry { bytes, executable: entry.header().mode()? & 0o100 != 0 })?;
+        }
+        if archive.into_inner().limit() == 0 { Err(too_large()) } else { Ok(tree) }
     }
 }
 

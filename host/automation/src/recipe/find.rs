@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use brant_base::Cancel;
+use brant_config::bundles::Bundles;
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_os::process::{Launcher, STDERR, Spawn};
@@ -126,7 +127,8 @@ pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
     found
 }
 
-/// Nearest first: the working folder, the project's from there up, `RECIPE_PATH`, the user's, the brand's.
+/// Nearest first: the working folder, the project's from there up, `RECIPE_PATH`, the user's, the brand's, and
+/// those of the user's bundles.
 fn folders(app: &App, settings: &Settings, working_dir: &Path) -> Vec<PathBuf> {
     let paths = &app.paths;
     let own = app.brand.project_dir_name();
@@ -149,6 +151,9 @@ pub(super) fn users_folders(app: &App, settings: &Settings, working_dir: &Path) 
     folders.extend(paths.all_folders().map(|folders| folders.config.join("recipes")));
     folders.push(paths.agents.join("recipes"));
     folders.extend(app.brand.dir.iter().map(|dir| dir.join("recipes")));
+    // Last, so that a bundle cannot take the name of another recipe.
+    let bundles = Bundles::without_projects(app, settings, working_dir).unwrap_or_default();
+    folders.extend(bundles.enabled.iter().map(|bundle| bundle.dir.join("recipes")));
     folders
 }
 

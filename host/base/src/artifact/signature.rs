@@ -51,6 +51,13 @@ impl PublicKey {
     }
 }
 
+/// Its line of base64.
+impl std::fmt::Display for PublicKey {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
 /// A minisign secret key, unlocked.
 pub struct SigningKey(SecretKey);
 
