@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::plugins::{self, library_name, succeed};
 use crate::support::server::Response;
@@ -98,6 +98,49 @@ fn a_provider_and_an_extension_in_go() {
     crate::replay::passes(&home, &home.path("work/go-gateway").join(library_name("go-gateway")), "recording.json");
 
     counts_words("go-words", "go", json!({"text": "one \"two\"\nthree"}));
+}
+
+/// A scaffold's workflow, in which every blank must have been filled.
+fn workflow(home: &Home, language: &str) -> Value {
+    let name = format!("{language}-words");
+    home.brant(&["plugin", "new", "extension", &name, "--lang", language]).ok();
+    let text = home.read(&format!("work/{name}/.github/workflows/publish.yml"));
+    assert!(!text.replace("${{", "").contains("{{"), "{text}");
+    serde_yaml::from_str(&text).unwrap()
+}
+
+#[test]
+fn each_scaffold_has_a_workflow_that_builds_for_every_platform() {
+    for (language, build) in [("rust", "cargo build --release"), ("c", "c-words.c -o"), ("go", "go build")] {
+        let job = &workflow(&Home::new(), language)["jobs"]["build"];
+        let libraries = job["strategy"]["matrix"]["include"].as_array().unwrap().iter().map(|it| &it["library"]);
+        let expected = ["lib*.so", "lib*.so", "lib*.dylib", "lib*.dylib", "*.dll"];
+        let expected = expected.map(|file| json!(file.replace('*', &format!("{language}_words"))));
+        assert_eq!(Vec::from_iter(libraries.cloned()), expected);
+        assert_contains(&job["steps"].to_string(), build);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_workflows_own_lines_build_and_publish_a_scaffold() {
+    let mut home = Home::new();
+    let jobs = workflow(&home, "c")["jobs"].take();
+    let scripts = |job: &str| jobs[job]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str());
+    let download = "mkdir -p built/linux && mv $LIBRARY built/linux";
+    let script = Vec::from_iter(scripts("build").chain([download]).chain(scripts("publish").next_back())).join("\n");
+    home.brant(&["plugin", "keygen", "acme.key"]).ok();
+
+    let brant = std::mem::replace(&mut home.program, "/bin/bash".into());
+    let path = format!("{}:{}", brant.parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let run = home.brant(&["-ec", &script]).dir(home.path("work/c-words")).env("PATH", path);
+    let run = run.env("LIBRARY", "libc_words.so").env("RUNNER_TEMP", home.path("tmp"));
+    let run = run.env("SIGNING_KEY", home.read("work/acme.key")).env("BRANT_KEY_PASSWORD", "");
+    run.env("PLUGIN_INDEX", home.path("work/index")).ok();
+
+    home.program = brant;
+    home.brant(&["plugin", "index", "add", "acme", "./index", "--key", "acme.pub"]).ok();
+    assert_contains(&home.brant(&["plugin", "install", "c-words"]).ok().stdout, "Installed c-words");
 }
 
 #[test]

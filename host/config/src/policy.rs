@@ -14,6 +14,7 @@ use brant_sdk::{Context, Error, Result};
 use crate::brand::Brand;
 use crate::names::Names;
 use crate::paths::Paths;
+use crate::plugin_lock::Lock;
 pub use crate::policy_rules::{ExtensionPattern, PluginSource, Rules, Sandbox, wildcard};
 use crate::values::{ExtensionConfig, ExtensionKind, Mode, known};
 
@@ -46,6 +47,8 @@ struct Edition {
 pub struct Part {
     pub file: PathBuf,
     pub rules: Rules,
+    /// What `plugin_lock` names, read on first use.
+    lock: OnceLock<Result<Lock>>,
 }
 
 impl Policy {
@@ -58,7 +61,7 @@ impl Policy {
 
     /// The brand's policy alone, whatever this machine adds.
     pub fn of_brand(brand: &Brand) -> Self {
-        let parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
+        let parts = vec![Part::new(brand.file(), brand.policy.clone())];
         Self::of_parts(brand, parts, Watched::new(Vec::new()))
     }
 
@@ -87,7 +90,7 @@ impl Policy {
             let rules = parts.iter().map(|Part { rules, .. }| {
                 let versions = (rules.plugin_pins.clone(), rules.plugin_minimums.clone(), rules.plugin_bans.clone());
                 let plugins = (rules.sources.clone(), rules.publishers.clone(), rules.conversation.clone());
-                (rules.locked.clone(), plugins, versions)
+                (rules.locked.clone(), plugins, versions, rules.plugin_lock.clone())
             });
             rules.filter(|rules| *rules != Default::default()).collect::<Vec<_>>()
         };
@@ -154,7 +157,7 @@ impl Policy {
 
     /// Whether [`check_plugin`](Self::check_plugin) may refuse anything.
     pub fn restricts_plugins(&self) -> bool {
-        if self.parts().iter().any(|part| part.rules.limits_plugin_versions()) {
+        if self.parts().iter().any(|part| part.rules.limits_plugin_versions() || part.rules.plugin_lock.is_some()) {
             return true;
         }
         self.parts().iter().any(
@@ -177,14 +180,35 @@ impl Policy {
             if plugin_bans.iter().any(|ban| ban.covers(name, &version)) {
                 return Err(part.refusal("plugin_bans", what));
             }
-            if plugin_pins.get(name).is_some_and(|pinned| version.cmp_precedence(pinned).is_ne()) {
+            if plugin_pins.get(name).is_some_and(|pinned| version.cmp_precedence(&pinned.0).is_ne()) {
                 return Err(part.refusal("plugin_pins", what));
             }
-            if plugin_minimums.get(name).is_some_and(|lowest| version.cmp_precedence(lowest).is_lt()) {
+            if plugin_minimums.get(name).is_some_and(|lowest| version.cmp_precedence(&lowest.0).is_lt()) {
                 return Err(part.refusal("plugin_minimums", what));
             }
         }
         Ok(())
+    }
+
+    /// Fails if a policy demands a lock that does not pin this file. No lock pins one without a `hash`.
+    pub fn check_in_lock(&self, name: &str, hash: Option<&str>) -> Result<()> {
+        for part in self.parts() {
+            let Some(file) = part.lock_file() else { continue };
+            let lock = part.lock.get_or_init(|| Lock::read(&file).context("cannot read the policy's lock"));
+            let lock = lock.as_ref().map_err(Clone::clone)?;
+            if !hash.is_some_and(|hash| lock.pins(name, hash)) {
+                return Err(part.refusal(
+                    "plugin_lock",
+                    format_args!("the plugin {name}, in a build that the lock does not pin,"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The file of the lock that the last policy to have one demands.
+    pub fn lock_file(&self) -> Option<PathBuf> {
+        self.parts().iter().rev().find_map(Part::lock_file)
     }
 
     /// `is_signed_by` tells whether the plugin's file bears the signature of the public key in a file.
@@ -305,6 +329,14 @@ impl Policy {
 }
 
 impl Part {
+    fn new(file: PathBuf, rules: Rules) -> Self {
+        Self { file, rules, lock: OnceLock::new() }
+    }
+
+    fn lock_file(&self) -> Option<PathBuf> {
+        Some(self.file.with_file_name("").join(self.rules.plugin_lock.as_ref()?))
+    }
+
     fn publishers(&self) -> impl Iterator<Item = PathBuf> {
         self.rules.publishers.iter().flatten().map(|key| self.file.with_file_name("").join(key))
     }
@@ -321,10 +353,10 @@ impl Part {
 
 /// The brand's policy, then those in `files`. The first of these is the system's, which need not exist.
 fn read_parts(brand: &Brand, files: &[PathBuf]) -> Result<Vec<Part>> {
-    let mut parts = vec![Part { file: brand.file(), rules: brand.policy.clone() }];
+    let mut parts = vec![Part::new(brand.file(), brand.policy.clone())];
     for (index, file) in files.iter().enumerate() {
         if index > 0 || !files::is_absent(file) {
-            parts.push(Part { rules: files::read_yaml(file).context("cannot read the policy")?, file: file.clone() });
+            parts.push(Part::new(file.clone(), files::read_yaml(file).context("cannot read the policy")?));
         }
     }
     for part in &mut parts {

@@ -295,7 +295,7 @@ impl Catalogue {
     /// Adds a plugin of the bundle, the distribution or the plugin path, if the policy admits it.
     fn add_uninstalled(&self, manifest: Manifest, source: Source, origin: Origin, found: &mut Found) {
         let file = if let Origin::File(path) = &origin { Some(path.clone()) } else { None };
-        let admitted = self.site.admit(&manifest, source, || self.site.signer_of(file.as_ref()?));
+        let admitted = self.site.admit(&manifest, source, None, || self.site.signer_of(file.as_ref()?));
         if source != Source::Path {
             let refusal = admitted.as_ref().err().map(|error| error.message.clone());
             let Manifest { name, version, .. } = &manifest;
@@ -317,12 +317,15 @@ impl Catalogue {
             let Some(mut version) = item.into_current() else { continue };
             let agreed_to_hide = version.details.hides.take();
             let signer = version.signer.clone();
+            let hash = version.hash.clone();
             let plugin = self.installed_plugin(&name, version, &keys);
             if is_disabled {
                 found.disabled.extend(plugin.ok().map(Arc::new));
                 continue;
             }
-            let admit = |it: Plugin| self.site.admit(&it.manifest, Source::Installed, || signer.clone()).map(|()| it);
+            let admit = |it: Plugin| {
+                self.site.admit(&it.manifest, Source::Installed, Some(&hash), || signer.clone()).map(|()| it)
+            };
             let plugin = plugin.and_then(admit).context(format_args!("the installed plugin {name}"));
             if let (Ok(plugin), Some(shipped)) = (&plugin, found.shipped(&name))
                 && shipped.is_newer_than(&plugin.manifest.version)

@@ -162,15 +162,19 @@ impl Catalogue {
     ) -> Result<Step> {
         let Candidate { manifest, signer, .. } = &request.candidate;
         let name = &manifest.name;
-        self.site.admit(manifest, Source::Installed, || signer.clone())?;
+        let hash = brant_base::artifact::hash(&request.candidate.artifact.bytes);
+        self.site.admit(manifest, Source::Installed, Some(&hash), || signer.clone())?;
         check_locked(&request)?;
 
         let shipped = self.shipped(name);
         let is_makers = shipped.as_ref().zip(signer.as_ref()).is_some_and(|(it, key)| it.is_made_by(key, &self.site));
         let hides = shipped.as_ref().filter(|it| it.is_newer_than(&manifest.version)).map(|it| it.version.clone());
-        let changes = match (current, &shipped) {
+        let mut changes = match (current, &shipped) {
             (Some(current), _) => changes_to_installed(&request.candidate, current, hides.as_ref()),
             (None, Some(shipped)) => self.changes_to_shipped(manifest, shipped, is_makers),
+            (None, None) if owners.of(name).next().is_some_and(|last| last.signer != *signer) => {
+                Vec::from_iter(secrets_asked_for(manifest))
+            }
             (None, None) => Vec::new(),
         };
         let replaces = match current {
@@ -190,6 +194,9 @@ impl Catalogue {
             None if is_makers || !is_plain_name_used() => name.clone(),
             None => owners::separate_data_name(name, signer.as_ref()),
         };
+        if data_name == *name && !request.inherit_data {
+            changes.extend(taken_extensions(&request.candidate, owners));
+        }
         let is_newcomer = current.is_none_or(|current| current.signer != *signer);
         let withheld_data = (is_newcomer && data_name != former).then(|| self.site.data_dir(&former));
 
@@ -206,7 +213,8 @@ impl Catalogue {
     fn changes_to_shipped(&self, new: &Manifest, shipped: &Shipped, is_makers: bool) -> Vec<Change> {
         let is_older = shipped.is_newer_than(&new.version);
         if !is_makers {
-            return vec![Change::Takeover { shipped_version: shipped.version.clone(), is_older }];
+            let takeover = Change::Takeover { shipped_version: shipped.version.clone(), is_older };
+            return [takeover].into_iter().chain(secrets_asked_for(new)).collect();
         }
         let granted = self.named(&new.name).map(|old| needs::of(&old.manifest)).unwrap_or_default();
         let mut changes = Vec::from_iter(wider_needs(new, &granted));
@@ -290,6 +298,20 @@ fn changes_to_installed(new: &Candidate, current: &Version<Installed>, hides: Op
 fn wider_needs(new: &Manifest, granted: &BTreeSet<String>) -> Option<Change> {
     let wider = needs::beyond(&needs::of(new), granted);
     (!wider.is_empty()).then_some(Change::Needs(wider))
+}
+
+/// The user may have stored these for the plugin that had the name before, so another signer gets them only by name.
+fn secrets_asked_for(new: &Manifest) -> Option<Change> {
+    let secrets: Vec<_> = needs::of(new).into_iter().filter(|need| needs::is_secret(need)).collect();
+    (!secrets.is_empty()).then_some(Change::Needs(secrets))
+}
+
+/// A plugin that keeps its plain name would get the approvals of an extension whose id a new version takes up.
+fn taken_extensions(Candidate { manifest, signer, .. }: &Candidate, owners: &Owners) -> Option<Change> {
+    let taken = manifest.extensions.iter().filter(|offer| owners.is_anothers_extension(&offer.id, signer.as_ref()));
+    let needs: Vec<_> =
+        taken.map(|offer| format!("the approvals of another signer's extension {}", offer.id)).collect();
+    (!needs.is_empty()).then_some(Change::Needs(needs))
 }
 
 fn downgrade(from: &str, new: &Manifest, from_shipped: bool) -> Change {

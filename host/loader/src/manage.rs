@@ -138,7 +138,7 @@ impl Catalogue {
     fn check_usable(&self, item: &Item<Installed>) -> Result<()> {
         let Some(current) = item.current() else { return Ok(()) };
         let manifest = current.details.manifest()?;
-        self.site.admit(&manifest, Source::Installed, || current.signer.clone())?;
+        self.site.admit(&manifest, Source::Installed, Some(&current.hash), || current.signer.clone())?;
         self.check_no_rivals(&[&manifest])
     }
 }

@@ -51,6 +51,11 @@ pub fn beyond(wanted: &BTreeSet<String>, granted: &BTreeSet<String>) -> Vec<Stri
     wanted.iter().filter(|need| !granted.iter().any(|grant| covers(grant, need))).cloned().collect()
 }
 
+/// Whether a need is for keys of the user's. An engine gets those of the provider files that it serves.
+pub(super) fn is_secret(need: &str) -> bool {
+    need.starts_with("secret ") || need.starts_with("engine ")
+}
+
 fn covers(grant: &str, need: &str) -> bool {
     match (grant.split_once(' '), need.split_once(' ')) {
         (Some(("write", folder)), Some(("read" | "write", path))) | (Some(("read", folder)), Some(("read", path))) => {

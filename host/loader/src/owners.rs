@@ -63,9 +63,11 @@ impl Owners {
         self.all.iter().rev().filter(move |owner| owner.name == name)
     }
 
-    /// Whether a plugin of another signer has offered this extension.
+    /// Whether the approvals under this extension's plain id were given to another signer's plugin.
     pub fn is_anothers_extension(&self, id: &str, signer: Option<&PublicKey>) -> bool {
-        self.all.iter().any(|owner| owner.signer.as_ref() != signer && owner.extensions.iter().any(|it| it == id))
+        let has_plain_id = |owner: &&Owner| owner.data_name == owner.name && owner.extensions.iter().any(|it| it == id);
+        let holders: Vec<_> = self.all.iter().filter(has_plain_id).map(|owner| owner.signer.as_ref()).collect();
+        !holders.is_empty() && !holders.contains(&signer)
     }
 
     fn add(&mut self, mut owner: Owner) {

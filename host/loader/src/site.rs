@@ -74,7 +74,17 @@ impl Site {
     }
 
     /// Fails if the policy forbids a plugin. `signer` is called only if the policy asks who signed it.
-    pub fn admit(&self, manifest: &Manifest, source: Source, signer: impl Fn() -> Option<PublicKey>) -> Result<()> {
+    /// Only an installed plugin has a `hash`: any other file may change before it is loaded.
+    pub fn admit(
+        &self,
+        manifest: &Manifest,
+        source: Source,
+        hash: Option<&str>,
+        signer: impl Fn() -> Option<PublicKey>,
+    ) -> Result<()> {
+        if matches!(source, Source::Installed | Source::Path) {
+            self.policy.check_in_lock(&manifest.name, hash)?;
+        }
         self.policy.check_plugin(manifest, source, |file| PublicKey::read(file).is_ok_and(|key| signer() == Some(key)))
     }
 

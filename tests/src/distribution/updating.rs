@@ -129,6 +129,26 @@ fn an_update_that_is_not_the_brands_next_version_is_refused_unless_asked_for() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn an_update_names_an_installed_plugin_that_hides_its_newer_one() {
+    let shared = Acme::shared();
+    let (user, vendor) = (installed(&shared), Home::new());
+    let unruly = |version| plugins::Unruly::named("unruly").with("version", version).build();
+    // The brand's policy admits only its own publisher, whose secret key nobody has.
+    let brand = ".local/lib/acme/current/share/acme/brand.yaml";
+    user.write(brand, user.read(brand).split("policy:").next().unwrap());
+    acme(&user, &["plugin", "install", unruly("1.0.0").to_str().unwrap()]).ok();
+
+    let (here, key) = (platform(), shared.home.path("work/release.key"));
+    small_release(&vendor, &here, "");
+    vendor.write("work/brand/unruly.so", read(unruly("2.0.0")));
+    vendor.write("work/brand/brand.yaml", "name: acme\nversion: 3.0.0\nplugins: [./unruly.so]\n");
+    vendor.brant(&["brand", "build", "brand", "--out", "out", "--release", &here, "--key", key.to_str().unwrap()]).ok();
+    let updated = acme(&user, &["update", "--from", vendor.path("work/out/publish").to_str().unwrap()]).ok();
+    assert_contains(&updated.stderr, "the installed unruly 1.0.0 hides the newer 2.0.0 that comes with acme");
+}
+
+#[test]
 fn the_install_script_refuses_a_tampered_archive() {
     let shared = Acme::shared();
     let mut user = Home::new();

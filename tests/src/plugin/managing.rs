@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{calling, text, version};
 use crate::support::plugins::{Unruly, frozen, unruly};
 use crate::support::server::{Piece, Response, Server};
-use crate::support::{Home, Output, assert_contains, wait_until};
+use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
 
 #[test]
 fn versions_stand_side_by_side() {
@@ -46,11 +46,55 @@ fn an_installed_plugin_replaces_a_bundled_one_until_it_is_rolled_back() {
     let home = Home::new();
     home.plugin(&["remove", "openai"]).fails(1, "openai is not installed: it comes with the program");
     home.plugin(&["remove", "../x"]).fails(1, "no plugin is called `../x`; see `brant plugin list`");
-    home.install(&Unruly::named("openai").build(), &[]);
+    home.install(&Unruly::named("openai").build(), &["--yes"]);
     let answer = home.brant(&["run", "--quiet", "-t", "go", "--provider", "openai", "--model", "version"]).ok();
     assert_eq!(answer.stdout.trim(), "version 1.0.0");
     home.plugin(&["rollback", "openai"]).ok();
     assert_eq!(home.listed("openai")["source"], "bundled");
+}
+
+#[test]
+fn a_disabled_plugin_is_kept_listed_and_never_loaded() {
+    let home = Home::new();
+    let key = json!([{"name": "UNRULY_WORD", "secret": true}]);
+    let build = |number| Unruly::named("unruly").with("version", number).with("settings", key.clone()).marker("loaded");
+    home.install(&build("1.0.0").build(), &["--trust"]);
+    assert_eq!(home.plugin(&["disable", "unruly"]).ok().stdout, "Disabled unruly.\n");
+    let fix = "the plugin unruly is disabled; run `brant plugin enable unruly`";
+    home.ask_unruly("version").fails(1, fix);
+    assert_contains(&home.run_tools(&calling(&[])).output().stderr, fix);
+    assert_contains(&home.plugin(&["list"]).ok().stdout, "installed     disabled");
+
+    let model = Model::script([model::shell("echo \"[$UNRULY_WORD]\""), model::text("done")]);
+    home.run(&model, &["--with-builtin", "developer"]).env("UNRULY_WORD", "open sesame").ok();
+    assert!(!model.last().tool_results()[0].contains("sesame"));
+
+    let updated = home.plugin(&["install", "--trust", text(&build("2.0.0").build())]).ok();
+    assert_contains(&updated.stderr, "unruly is still disabled");
+    assert_eq!(home.listed("unruly")["enabled"], false);
+    assert!(!home.path("work/loaded").exists());
+
+    home.install(&Unruly::named("unruly").with("name", "rival").build(), &["--trust"]);
+    home.plugin(&["enable", "unruly"]).fails(1, "rival already offers the provider `unruly`");
+    home.plugin(&["remove", "rival"]).ok();
+    home.plugin(&["enable", "unruly"]).ok();
+    assert_eq!(home.ask_unruly("version").ok().stdout.trim(), "version 2.0.0");
+    home.plugin(&["disable", "openai"]).fails(1, "openai is not installed: it comes with the program");
+}
+
+#[test]
+fn the_list_has_each_plugins_hash_origin_and_signer() {
+    let home = Home::new();
+    let file = home.signed(&unruly(), "acme");
+    let hash = home.plugin(&["inspect", text(&file), "--format", "json"]).ok().json()["hash"].clone();
+    let key = home.read("work/acme.pub").lines().last().unwrap().to_owned();
+    let facts = |row: &Value| json!([row["hash"], row["origin"], row["index"], row["signer"], row["enabled"]]);
+
+    let on_path = home.plugin(&["list", "--format", "json"]).env("BRANT_PLUGIN_PATH", &file).ok().json();
+    assert_eq!(facts(on_path.as_array().unwrap().last().unwrap()), json!([hash, null, null, key, true]));
+    home.install(&file, &["--trust"]);
+    assert_eq!(facts(&home.listed("unruly")), json!([hash, file, null, key, true]));
+    assert_eq!(home.listed("openai")["hash"].as_str().unwrap().len(), 64);
 }
 
 #[test]

@@ -1,12 +1,18 @@
 //! Finding, managing, trusting, swapping and isolating plugins.
 
 #[cfg(target_os = "linux")]
+mod consent;
+#[cfg(target_os = "linux")]
 mod isolation;
 mod loading;
 mod managing;
+#[cfg(target_os = "linux")]
+mod owners;
 mod signing;
 mod swapping;
 mod unruly;
+#[cfg(target_os = "linux")]
+mod versions;
 
 use std::path::{Path, PathBuf};
 
@@ -42,6 +48,23 @@ impl Home {
     /// A copy of a plugin in the working folder.
     fn copy(&self, file: &Path, name: &str) -> PathBuf {
         self.write(&format!("work/{name}"), std::fs::read(file).unwrap())
+    }
+
+    /// A copy of a plugin, signed with `SIGNER.key`, which is made on first use.
+    fn signed(&self, file: &Path, signer: &str) -> PathBuf {
+        let key = format!("{signer}.key");
+        if !self.path("work").join(&key).exists() {
+            self.plugin(&["keygen", &key]).ok();
+        }
+        let variant = file.parent().and_then(Path::file_name).unwrap().display();
+        let copy = self.copy(file, &format!("{signer}-{variant}.so"));
+        self.plugin(&["sign", text(&copy), "--key", &key]).ok();
+        copy
+    }
+
+    /// The id of `SIGNER.pub`, which ends its first line.
+    fn key_id(&self, signer: &str) -> String {
+        self.read(&format!("work/{signer}.pub")).lines().next().unwrap().rsplit(' ').next().unwrap().into()
     }
 
     /// A plugin's row in `plugin list`; null if it has none.

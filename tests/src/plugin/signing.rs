@@ -78,7 +78,10 @@ fn a_policy_admits_only_its_publishers_and_sources() {
     home.install(&unsigned, &["--trust"]);
     under(home.ask_unruly("version")).fails(1, refusal);
     under(home.ask_unruly("version").plugin(&home.path("work/x.so"))).ok();
-    assert_contains(&under(home.plugin(&["install", "x.so"])).ok().stdout, "(installed, trusted)");
+    assert_contains(
+        &under(home.plugin(&["install", "x.so", "--accept", "signer,downgrade"])).ok().stdout,
+        "(installed, trusted)",
+    );
     assert_eq!(under(home.ask_unruly("version").plugin(&unsigned)).ok().stdout.trim(), "version 1.0.0");
     under(home.plugin(&["distrust", "acme"])).fails(1, "acme is trusted by the policy");
 
@@ -153,5 +156,5 @@ fn the_stock_minisign_agrees() {
     home.plugin(&["sign", "x.so", "--key", "stock.key"]).ok();
     minisign(&["-Vm", "x.so", "-p", "stock.pub"]);
     minisign(&["-Sm", "x.so", "-s", "acme.key"]);
-    home.plugin(&["install", "x.so", "--key", "acme.pub"]).ok();
+    home.plugin(&["install", "x.so", "--key", "acme.pub", "--accept", "signer"]).ok();
 }

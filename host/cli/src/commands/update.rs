@@ -7,6 +7,7 @@ use std::process::Command;
 use brant_base::Cancel;
 use brant_context::App;
 use brant_dist::{Channel, Installation, Inventory, Offer};
+use brant_loader::{Source, is_older};
 use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};
@@ -104,6 +105,7 @@ impl Args {
             return install(installation.prefix(), &offer);
         }
         installation.add(&offer)?;
+        warn_of_hidden_plugins(app, new);
         Ok(format!("Updated {name} from {old} to {}. To go back: {name} update --rollback", new.version))
     }
 
@@ -119,6 +121,15 @@ impl Args {
                 "{version} is on offer, which is older than {old}; to go down to it, add --to {version}"
             ))),
             _ => Ok(Some(format!("{name} {old} is up to date."))),
+        }
+    }
+}
+
+fn warn_of_hidden_plugins(app: &App, new: &Inventory) {
+    for plugin in app.plugins.all().iter().filter(|plugin| plugin.source == Source::Installed) {
+        let manifest = &plugin.manifest;
+        if let Some(shipped) = new.plugin_version(&manifest.name).filter(|it| is_older(&manifest.version, it)) {
+            out::warning(app.plugins.hiding_warning(manifest, shipped));
         }
     }
 }

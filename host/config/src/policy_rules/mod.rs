@@ -10,7 +10,8 @@ use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
 pub use self::pattern::{ExtensionPattern, wildcard};
-use self::plugin_version::{PluginBan, PluginName};
+use self::plugin_version::{PluginBan, PluginName, PluginVersion};
+use crate::plugin_lock::IndexEntry;
 use crate::values::Mode;
 
 /// A list that is left out allows everything, and an empty one nothing.
@@ -32,12 +33,21 @@ pub struct Rules {
     pub sources: Option<Vec<PluginSource>>,
     /// The one version that a plugin may have.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub plugin_pins: BTreeMap<PluginName, semver::Version>,
+    pub plugin_pins: BTreeMap<PluginName, PluginVersion>,
     /// The lowest version that a plugin may have.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub plugin_minimums: BTreeMap<PluginName, semver::Version>,
+    pub plugin_minimums: BTreeMap<PluginName, PluginVersion>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plugin_bans: Vec<PluginBan>,
+    /// A lock's file, relative to the policy's own. Only what it pins may be installed.
+    #[serde(deserialize_with = "present")]
+    pub plugin_lock: Option<PathBuf>,
+    /// The indexes that every user has, by name.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub indexes: BTreeMap<String, IndexEntry>,
+    /// The places of the other indexes that may be used.
+    #[serde(deserialize_with = "present")]
+    pub allowed_indexes: Option<Vec<String>>,
     /// Names of the plugins that may see the conversation, besides those that come with the program.
     #[serde(deserialize_with = "present")]
     pub conversation: Option<Vec<String>>,

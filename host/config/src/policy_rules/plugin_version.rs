@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String")]
 pub struct PluginName(String);
 
+/// A whole version, whose error says how to write one.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct PluginVersion(pub Version);
+
 /// `NAME` for every version, or `NAME@VERSION` for one.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "String", into = "String")]
@@ -33,6 +38,14 @@ impl TryFrom<String> for PluginName {
     }
 }
 
+impl TryFrom<String> for PluginVersion {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Version::parse(&text).map(Self).map_err(|_| format!("the version {text:?} must be like 1.2.0"))
+    }
+}
+
 impl PluginBan {
     /// Another build of a banned version is banned too.
     pub fn covers(&self, name: &str, version: &Version) -> bool {
@@ -47,7 +60,7 @@ impl TryFrom<String> for PluginBan {
         let Some((name, version)) = text.split_once('@') else {
             return Ok(Self { name: text.try_into()?, version: None });
         };
-        let version = Version::parse(version).map_err(|_| format!("the version in {text:?} must be like 1.2.0"))?;
+        let PluginVersion(version) = version.to_owned().try_into()?;
         Ok(Self { name: name.to_owned().try_into()?, version: Some(version) })
     }
 }

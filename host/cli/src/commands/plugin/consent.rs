@@ -29,7 +29,8 @@ impl Consent {
     pub fn obtain(&self, plan: &Plan) -> Result<()> {
         let mut open = Vec::new();
         for step in &plan.steps {
-            open.extend(step.changes.iter().filter(|change| !self.covers(step, change)).map(|change| (step, change)));
+            let uncovered = step.changes.iter().filter(|change| !self.covers(step, change));
+            open.extend(uncovered.map(|change| (step.manifest().name.as_str(), change)));
         }
         if !(stdin().is_terminal() && stderr().is_terminal()) {
             return if open.is_empty() { Ok(()) } else { Err(refusal(&open)) };
@@ -44,19 +45,37 @@ impl Consent {
         if cliclack::confirm(question).interact()? { Ok(()) } else { Err(Error::denied("nothing was installed")) }
     }
 
-    /// A script has `--yes` for every run, and so for changes that its author never saw. It must name those.
+    /// A script has `--yes` for every run, and so for changes that its author never saw. It must name those. A lock
+    /// settles the version and the needs; but it may be a stranger's, so it gives away no name and no builtin's key.
     fn covers(&self, step: &Step, change: &Change) -> bool {
+        let is_locked = step.request.locked.is_some();
+        let takes_over = step.changes.iter().any(|change| matches!(change, Change::Takeover { .. }));
         let is_implied = match change {
             Change::Takeover { .. } => self.yes || step.request.trust,
-            Change::Needs(_) => step.request.trust,
-            Change::Signer { .. } | Change::Downgrade { .. } => false,
+            Change::Needs(_) => step.request.trust || (is_locked && !takes_over),
+            Change::Downgrade { .. } => is_locked,
+            Change::Signer { .. } => false,
         };
-        is_implied || step.request.locked.is_some() || self.accept.contains(&kind(change))
+        is_implied || self.accept.contains(&kind(change))
     }
 
     /// Whether a step with no open change needs no question. A lock may be a stranger's, so its changes get one.
     fn is_settled(step: &Step) -> bool {
         if step.changes.is_empty() { step.is_trusted() } else { step.request.locked.is_none() }
+    }
+
+    /// As [`obtain`](Self::obtain), for a bundle of skills and hooks.
+    pub fn obtain_for_bundle(&self, name: &str, changes: &[Change], is_locked: bool) -> Result<()> {
+        let is_settled_by_lock = |change: &Change| is_locked && kind(change) != Kind::Signer;
+        let is_open = |change: &&Change| !is_settled_by_lock(change) && !self.accept.contains(&kind(change));
+        let open = Vec::from_iter(changes.iter().filter(is_open).map(|change| (name, change)));
+        if !(stdin().is_terminal() && stderr().is_terminal()) {
+            return if open.is_empty() { Ok(()) } else { Err(refusal(&open)) };
+        }
+        if (open.is_empty() && self.yes) || cliclack::confirm("Install this bundle?").interact()? {
+            return Ok(());
+        }
+        Err(Error::denied("nothing was installed"))
     }
 }
 
@@ -68,8 +87,8 @@ fn kind(change: &Change) -> Kind {
     }
 }
 
-fn refusal(open: &[(&Step, &Change)]) -> Error {
-    let causes: Vec<_> = open.iter().map(|(step, change)| format!("{}: {change}", step.manifest().name)).collect();
+fn refusal(open: &[(&str, &Change)]) -> Error {
+    let causes: Vec<_> = open.iter().map(|(name, change)| format!("{name}: {change}")).collect();
     let flag = if open.iter().all(|(_, change)| matches!(change, Change::Takeover { .. })) {
         "--yes".into()
     } else {
@@ -77,6 +96,6 @@ fn refusal(open: &[(&Step, &Change)]) -> Error {
         format!("--accept {}", Vec::from_iter(kinds.into_iter().map(word)).join(","))
     };
     // A manifest's text must not add a line.
-    let causes = Vec::from_iter(causes.join("; ").split_whitespace().map(String::from)).join(" ");
+    let causes = causes.join("; ").replace(char::is_whitespace, " ");
     Error::denied(format_args!("nothing was installed. {causes}. To agree, use a terminal or add {flag}"))
 }

@@ -5,6 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use brant_config::brand::Brand;
 use brant_context::App;
 use brant_loader::manifest;
 use brant_sdk::{Error, Result};
@@ -51,7 +52,7 @@ impl Args {
             ErrorKind::AlreadyExists => Error::invalid(format_args!("./{name} already exists; choose another name")),
             _ => Error::other(format_args!("cannot make ./{name}: {error}")),
         })?;
-        self.write(&app.brand.name).inspect_err(|_| drop(fs::remove_dir_all(name)))?;
+        self.write(&app.brand).inspect_err(|_| drop(fs::remove_dir_all(name)))?;
         let test = match self.lang {
             Language::Rust => "cargo test",
             Language::C => "make test",
@@ -61,10 +62,11 @@ impl Args {
         Ok(Status::DONE)
     }
 
-    fn write(&self, program: &str) -> Result<()> {
+    fn write(&self, brand: &Brand) -> Result<()> {
         let kind = word(self.kind);
-        let blanks = self.blanks(program, &kind);
-        for mut template in templates::of(self.lang, None)?.into_iter().chain(templates::of(self.lang, Some(&kind))?) {
+        let blanks = self.blanks(brand, &kind);
+        let groups = [templates::common()?, templates::of(self.lang, None)?, templates::of(self.lang, Some(&kind))?];
+        for mut template in groups.into_iter().flatten() {
             if !template.is_of_the_sdk(self.lang) {
                 for (blank, value) in &blanks {
                     template.text = template.text.replace(blank, value);
@@ -76,7 +78,8 @@ impl Args {
         Ok(())
     }
 
-    fn blanks(&self, program: &str, kind: &str) -> [(&'static str, String); 7] {
+    fn blanks(&self, brand: &Brand, kind: &str) -> [(&'static str, String); 10] {
+        let program = brand.name.as_str();
         let name = &self.name;
         let stem = self.name.replace('-', "_");
         let upper = stem.to_uppercase();
@@ -90,7 +93,12 @@ impl Args {
             Kind::Guard => format!("{program} run -t 'Add a comment to Cargo.lock'"),
             Kind::Command => format!("{program} {name} world    # a subcommand cannot run isolated, hence --trust"),
         };
+        let build_steps: Vec<_> = self.lang.build_steps().iter().map(|line| format!("      {line}")).collect();
         [
+            // First, as the steps have blanks of their own.
+            ("{{build steps}}", build_steps.join("\n")),
+            ("{{key password}}", brand.variable("KEY_PASSWORD")),
+            ("{{stem}}", stem.clone()),
             ("{{name}}", name.clone()),
             ("{{NAME}}", upper),
             ("{{kind}}", kind.into()),

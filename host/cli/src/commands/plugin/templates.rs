@@ -31,6 +31,27 @@ impl Language {
             Self::Go => &["brant"],
         }
     }
+
+    /// The steps of a workflow that test a plugin and leave its library at `$LIBRARY`.
+    pub fn build_steps(self) -> &'static [&'static str] {
+        match self {
+            Self::Rust => &[
+                "- run: rustup toolchain install stable --profile minimal && rustup default stable",
+                "- run: cargo test",
+                r#"- run: cargo build --release && cp "target/release/$LIBRARY" ."#,
+            ],
+            Self::C => &[
+                "- run: gcc -I. tests/test.c {{name}}.c -o run-tests && ./run-tests",
+                r#"- run: gcc -O2 -shared -fPIC {{name}}.c -o "$LIBRARY""#,
+            ],
+            Self::Go => &[
+                "- uses: actions/setup-go@v5",
+                "  with: {go-version: stable, cache: false}",
+                "- run: go test",
+                r#"- run: go build -buildmode=c-shared -o "$LIBRARY""#,
+            ],
+        }
+    }
 }
 
 impl Template {
@@ -47,15 +68,23 @@ impl Template {
 
 /// Those that every plugin in a language has or, with a `kind`, those of that kind alone.
 pub fn of(language: Language, kind: Option<&str>) -> Result<Vec<Template>> {
-    let folder = match kind {
-        Some(kind) => format!("{}-{kind}/", word(language)),
-        None => format!("{}/", word(language)),
-    };
+    match kind {
+        Some(kind) => in_folder(&format!("{}-{kind}/", word(language))),
+        None => in_folder(&format!("{}/", word(language))),
+    }
+}
+
+/// Those that every plugin has, in any language.
+pub fn common() -> Result<Vec<Template>> {
+    in_folder("any/")
+}
+
+fn in_folder(folder: &str) -> Result<Vec<Template>> {
     let archive = io::read_to_string(flate2::bufread::DeflateDecoder::new(ARCHIVE))?;
     let mut fields = archive.split('\0');
     let mut templates = Vec::new();
     while let (Some(path), Some(text)) = (fields.next(), fields.next()) {
-        if let Some(path) = path.strip_prefix(&folder) {
+        if let Some(path) = path.strip_prefix(folder) {
             templates.push(Template { path: path.into(), text: text.into() });
         }
     }
