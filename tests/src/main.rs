@@ -33,6 +33,8 @@ mod guards;
 #[cfg(unix)]
 mod harness;
 mod headless;
+#[cfg(target_os = "linux")]
+mod index;
 mod interruption;
 #[cfg(unix)]
 mod layers;

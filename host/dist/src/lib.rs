@@ -12,7 +12,7 @@ mod tree;
 
 pub use installation::{Installation, Offer};
 pub use inventory::Inventory;
-pub use plan::Plan;
+pub use plan::{FromIndex, Plan};
 pub use publish::{Channel, publish};
 pub use release::{Library, Release};
 pub use tree::Tree;

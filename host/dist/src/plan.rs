@@ -14,6 +14,9 @@ use crate::release::{LICENSE, Library, Release};
 use crate::tree::{Entry, Tree};
 use crate::{HOST_VERSION, command_path, library_extension, platform_of};
 
+/// Fetches the library that an entry `NAME@VERSION` of a brand's `plugins` stands for, on a platform.
+pub type FromIndex<'a> = &'a dyn Fn(&Brand, &str, &str) -> Result<Vec<u8>>;
+
 /// Everything that will be shipped, read and checked.
 pub struct Plan {
     pub brand: Brand,
@@ -28,9 +31,9 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(dir: &Path, mut release: Release) -> Result<Self> {
+    pub fn new(dir: &Path, mut release: Release, from_index: FromIndex<'_>) -> Result<Self> {
         let brand = Brand::from_dir(dir)?;
-        let plugins = choose_plugins(&brand, &mut release)?;
+        let plugins = choose_plugins(&brand, &mut release, from_index)?;
         let left_out = release.plugins.drain(..).map(|library| library.manifest.name).collect();
         let keys = |key: &[&str], paths: &[PathBuf]| {
             let keys: Result<Vec<_>> = paths.iter().map(|path| PublicKey::read(&dir.join(path))).collect();
@@ -120,14 +123,17 @@ fn packages_in_use(mut packages: Vec<Package>, plugins: &[PluginRow]) -> Vec<Pac
     packages
 }
 
-/// Takes the stock plugins that the brand names out of `release`, and reads its own.
-fn choose_plugins(brand: &Brand, release: &mut Release) -> Result<Vec<Library>> {
+/// Takes the stock plugins that the brand names out of `release`, and reads or fetches the others.
+fn choose_plugins(brand: &Brand, release: &mut Release, from_index: FromIndex<'_>) -> Result<Vec<Library>> {
     let names: Vec<_> = release.plugins.iter().map(|library| library.manifest.name.clone()).collect();
     let mut chosen = Vec::new();
     for entry in brand.plugins.as_ref().unwrap_or(&names) {
         let name = entry.to_lowercase();
-        if !is_name(&name) {
-            let place = brand.file().with_file_name("").join(entry);
+        let place = brand.file().with_file_name("").join(entry);
+        if entry.contains('@') && !entry.contains(['/', '\\']) && files::is_absent(&place) {
+            let fetched = from_index(brand, entry, &release.platform).and_then(Library::new).context(entry);
+            chosen.push(fetched.map_err(|error| brand.fault(&["plugins"], error))?);
+        } else if !is_name(&name) {
             chosen.extend(own_plugins(&place, &release.platform).map_err(|error| brand.fault(&["plugins"], error))?);
         } else if let Some(at) = release.plugins.iter().position(|library| library.manifest.name == name) {
             chosen.push(release.plugins.remove(at));
@@ -167,9 +173,10 @@ fn own_files(brand: &Brand) -> Result<Tree> {
     let dir = brand.file().with_file_name("");
     let mut tree = Tree::default();
     tree.add(brand::FILE_NAME, brand.yaml.as_str())?;
-    let singles: [(&[&str], &[PathBuf]); 3] = [
+    let singles: [(&[&str], &[PathBuf]); 4] = [
         (&["system_prompt"], brand.system_prompt.as_slice()),
         (&["logo"], brand.logo.as_slice()),
+        (&["policy", "plugin_lock"], brand.policy.plugin_lock.as_slice()),
         (&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default()),
     ];
     for (key, path) in singles.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path))) {

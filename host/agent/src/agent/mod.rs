@@ -13,6 +13,7 @@ mod inbox;
 pub mod jobs;
 mod lasting;
 mod options;
+mod project_lock;
 mod prompt;
 mod reply;
 mod request;

@@ -17,7 +17,7 @@ use super::hints::Hints;
 use super::jobs::Subagents;
 use super::request::LoggedChanges;
 use super::tools::Repetition;
-use super::{Agent, Features, Inbox, Options, Start, resume};
+use super::{Agent, Features, Inbox, Options, Start, project_lock, resume};
 use crate::scope::ScopeSetup;
 use crate::{Scope, goose};
 
@@ -56,6 +56,12 @@ impl Agent {
         cancel: &Cancel,
     ) -> Result<Self> {
         Self::start_under(app, features, None, options, frontend, cancel)
+    }
+
+    /// The folder in which [`start`](Self::start) would have a session work.
+    #[doc(hidden)]
+    pub fn folder_for(app: &App, options: &Options) -> Result<PathBuf> {
+        working_dir(options, earlier_session(app, options)?.as_ref())
     }
 
     /// The job runner has checked `options` against `parent`.
@@ -161,9 +167,8 @@ impl Starter<'_> {
 
     /// The stored session that is resumed or forked, if any. What it was given before is added to `options`.
     fn find_earlier(&self, options: &mut Options) -> Result<Option<Session>> {
-        let (Start::Resume(selector) | Start::Fork(selector)) = &options.start else { return Ok(None) };
+        let Some(earlier) = earlier_session(self.app, options)? else { return Ok(None) };
         let here = working_dir(options, None);
-        let earlier = resume::find(self.app, selector, here.as_deref().unwrap_or(".".as_ref()))?;
         let its_folder = working_dir(options, Some(&earlier))?;
         for warning in resume::recall(self.app, self.features, &earlier, options)? {
             self.warn(&warning);
@@ -193,6 +198,9 @@ impl Starter<'_> {
         self.frontend.configure(&settings);
         for problem in settings.warnings().iter().chain(&self.app.plugins.problems()) {
             self.warn(problem);
+        }
+        if let Some(warning) = project_lock::warning(self.app, working_dir) {
+            self.warn(&warning);
         }
         Ok((settings, mode))
     }
@@ -279,6 +287,11 @@ impl Starter<'_> {
     fn warn(&self, warning: &str) {
         self.frontend.event(brant_context::Event::Warning(warning));
     }
+}
+
+fn earlier_session(app: &App, options: &Options) -> Result<Option<Session>> {
+    let (Start::Resume(selector) | Start::Fork(selector)) = &options.start else { return Ok(None) };
+    resume::find(app, selector, working_dir(options, None).as_deref().unwrap_or(".".as_ref())).map(Some)
 }
 
 /// A resumed session works where it did, unless that folder is gone.

@@ -11,6 +11,7 @@ use brant_context::event::SignInPrompt;
 use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 
+use super::plugin::indexes::withdrawn;
 use crate::terminal::checkup::{self, Finding, Health};
 use crate::terminal::{self, Terminal};
 use crate::{Status, signals};
@@ -54,6 +55,7 @@ pub fn run(app: &Arc<App>) -> Result<Status> {
 
 fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Finding> {
     let mut findings = checkup::installation(app);
+    findings.extend(withdrawn::warnings(app).into_iter().map(Finding::warning));
     let settings = Settings::load(app, ".");
     let source = settings.clone().map(|settings| match settings.lookup("PROVIDER") {
         Some((_, source)) => source.to_string(),

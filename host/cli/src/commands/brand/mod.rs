@@ -13,7 +13,7 @@ use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;
 
 use self::papers::Papers;
-use super::plugin::keys;
+use super::plugin::{indexes, keys};
 use crate::{Status, out};
 
 #[derive(Subcommand)]
@@ -73,7 +73,10 @@ impl Input {
             Some(parent) if self.dir.ends_with(brand::FILE_NAME) => parent,
             _ => &self.dir,
         };
-        let plan = Plan::new(&Path::new(".").join(dir), release)?;
+        let from_index =
+            |brand: &Brand, entry: &str, platform: &str| indexes::library_for_brand(app, brand, entry, platform);
+        let plan = Plan::new(&Path::new(".").join(dir), release, &from_index)?;
+        indexes::check_brand(&plan.brand)?;
         for warning in plan.warnings() {
             out::warning(warning);
         }

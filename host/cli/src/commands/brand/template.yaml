@@ -11,6 +11,9 @@ system_prompt: prompt.md
 # Stock plugins by name, and your own by path. Without this key, every stock plugin is shipped.
 # plugins: [openai, developer, harness, ./plugins]
 
+# Indexes for your users. `plugins` can also take gateway@1.2.0 from them.
+# indexes: {main: {location: "https://example.com/plugins", key: THE_SECOND_LINE_OF_ITS_PUB_FILE}}
+
 # Any setting. Users can override those that the policy does not lock.
 # defaults:
 #   provider: openai

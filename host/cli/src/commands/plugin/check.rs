@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Status, out};
 
+/// In seconds.
+const USUAL_TIMEOUT: u64 = 20;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The plugin's library
@@ -28,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
     /// How long one check may take before the plugin is taken to hang
-    #[arg(long, value_name = "SECONDS", default_value_t = 20, value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = USUAL_TIMEOUT, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
     /// Let it use files and the network as you can, instead of confining it to a scratch folder
     #[arg(long)]
@@ -45,8 +48,16 @@ enum Report {
     Done(Result<()>),
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("give NAME=VALUE")
+}
+
+/// Checks a library that has been read already.
+pub fn library(bytes: &[u8], set: &[(String, String)], trust: bool) -> Result<()> {
+    let copy = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    fs::write(&copy, bytes).context(copy.path().display())?;
+    let file = copy.path().into();
+    Args { file, replay: Vec::new(), set: set.into(), timeout: USUAL_TIMEOUT, trust, child: None }.run().map(drop)
 }
 
 impl Args {

@@ -14,8 +14,8 @@ use crate::{Status, out};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The library. A signature is looked for beside it, with `.minisig` added
-    #[arg(value_name = "FILE|URL")]
+    /// A name in an index, as [INDEX:]NAME[@VERSION], or a library, whose signature lies beside it with `.minisig` added
+    #[arg(value_name = "NAME|FILE|URL")]
     pub(super) place: String,
     /// Run this file in the host's process, unconfined, whoever signed it
     #[arg(long)]

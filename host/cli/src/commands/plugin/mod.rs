@@ -3,6 +3,7 @@
 mod check;
 mod consent;
 mod describe;
+pub(super) mod indexes;
 mod inspect;
 mod install;
 pub(super) mod keys;
@@ -19,6 +20,7 @@ use brant_context::App;
 use brant_sdk::Result;
 use clap::Subcommand;
 
+use self::indexes::{by_name, lock, manage, publish, search, sync, update, withdrawn};
 pub use self::inspect::facts;
 use crate::{Status, out};
 
@@ -28,9 +30,22 @@ pub enum Command {
     List(list::Args),
     /// Show what a plugin is, who signed it and what it asks for, without running any of it
     Inspect(inspect::Args),
-    /// Install a plugin from a file or an address
+    /// Find plugins and bundles in the indexes
+    Search(search::Args),
+    /// Install a plugin by its name in an index, or from a file or an address
     Install(install::Args),
-    /// Delete every installed version of a plugin, and its sign-ins
+    /// Install the newest versions of what came from an index
+    Update(update::Args),
+    /// Add, list and remove the indexes that plugins are found in
+    #[command(subcommand)]
+    Index(manage::Command),
+    /// Pin what has been installed from indexes, for others to sync to
+    Lock(lock::Args),
+    /// Install exactly what a lock pins
+    Sync(sync::Args),
+    /// Copy all that a lock pins to another place, for every platform
+    Mirror(lock::Mirror),
+    /// Delete every installed version of a plugin, and its sign-ins; or delete a bundle
     #[command(alias = "uninstall")]
     Remove {
         /// The plugin's name
@@ -81,10 +96,16 @@ pub enum Command {
     Keygen(keys::Keygen),
     /// Sign a plugin, and write the signature beside it
     Sign(keys::Sign),
+    /// Check and sign plugins or bundles, and add them to an index
+    Publish(publish::Publish),
+    /// Have a published version refused from now on
+    Withdraw(publish::Withdraw),
+    /// Sign an index's catalogue again, before it expires
+    Renew(publish::Target),
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -93,13 +114,23 @@ impl Command {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let plugins = &app.plugins;
         match self {
-            Self::List(args) => args.run(app),
+            Self::List(args) => {
+                withdrawn::warnings(app).iter().for_each(out::warning);
+                args.run(app)
+            }
             Self::Inspect(args) => args.run(app),
-            Self::Install(args) => args.run(app),
-            Self::Remove { name } => remove::run(app, &name),
+            Self::Search(args) => args.run(app),
+            Self::Install(args) => by_name::install(app, args),
+            Self::Update(args) => args.run(app),
+            Self::Index(command) => command.run(app),
+            Self::Lock(args) => args.run(app),
+            Self::Sync(args) => args.run(app),
+            Self::Mirror(args) => args.run(app),
+            Self::Remove { name } => by_name::remove(app, &name),
             Self::Disable { name } => plugins.set_enabled(&name, false).and_then(|()| report(app, "Disabled", &name)),
             Self::Enable { name } => plugins.set_enabled(&name, true).and_then(|()| report(app, "Enabled", &name)),
             Self::Rollback { name, to } => {
+                withdrawn::check_rollback(app, &name, to.as_deref())?;
                 plugins.roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
             }
             Self::Isolate { name, off } => plugins.isolate(&name, !off).and_then(|()| report(app, "Changed", &name)),
@@ -109,6 +140,9 @@ impl Command {
             }
             Self::Keygen(args) => args.run(app),
             Self::Sign(args) => args.run(app),
+            Self::Publish(args) => args.run(app),
+            Self::Withdraw(args) => args.run(app),
+            Self::Renew(target) => target.renew(app),
             Self::New(args) => args.run(app),
             Self::UpdateSdk(args) => args.run(app),
             Self::Record(args) => args.run(app),

@@ -1,0 +1,103 @@
+//! What is installed, plugins and bundles alike.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use brant_base::artifact::{self, PublicKey};
+use brant_config::bundles::{self, Receipt};
+use brant_config::plugin_lock::Kind;
+use brant_context::App;
+use brant_index::{Catalogue, Index, Release, bundle};
+use brant_loader::{Change, needs};
+use brant_sdk::Result;
+
+pub struct Held {
+    pub name: String,
+    pub version: String,
+    pub kind: Kind,
+    pub hash: String,
+    pub signer: Option<PublicKey>,
+    pub needs: BTreeSet<String>,
+    /// What its index was called; none if it came from a file.
+    pub index: Option<String>,
+    /// The place of that index, or the file.
+    pub origin: String,
+    /// Whether this very file is trusted.
+    pub trusted: bool,
+    path: PathBuf,
+}
+
+impl Held {
+    pub fn all(app: &App) -> Result<Vec<Self>> {
+        let mut all = Vec::new();
+        for plugin in app.plugins.installed()? {
+            all.push(Self {
+                name: plugin.name,
+                version: plugin.version,
+                kind: Kind::Plugin,
+                hash: plugin.hash,
+                signer: plugin.signer,
+                needs: plugin.needs,
+                index: plugin.index.map(|index| index.name),
+                origin: plugin.origin,
+                trusted: plugin.trusted,
+                path: plugin.path,
+            });
+        }
+        for path in bundles::of_user(&app.paths) {
+            let Some(receipt) = Receipt::read(&path) else { continue };
+            all.push(Self {
+                name: path.file_name().unwrap_or_default().to_string_lossy().into(),
+                version: receipt.version,
+                kind: Kind::Bundle,
+                hash: receipt.hash,
+                signer: Some(receipt.signer),
+                needs: receipt.needs,
+                index: Some(receipt.index),
+                origin: receipt.origin,
+                trusted: false,
+                path,
+            });
+        }
+        Ok(all)
+    }
+
+    /// The index that it came from: by its place, or by its name if it has moved.
+    pub fn index_among<'a>(&self, indexes: &'a [Index]) -> Option<&'a Index> {
+        let name = self.index.as_ref()?;
+        let by_place = indexes.iter().find(|index| index.location.to_string() == self.origin);
+        by_place.or_else(|| indexes.iter().find(|index| index.name == *name))
+    }
+
+    /// The release that has these very bytes.
+    pub fn release_in<'a>(&self, catalogue: &'a Catalogue) -> Option<&'a Release> {
+        catalogue
+            .release(&self.name, &self.version)
+            .filter(|release| release.hashes.values().any(|it| *it == self.hash))
+    }
+
+    /// Whether its files are still those that were installed.
+    pub fn is_intact(&self) -> bool {
+        match self.kind {
+            Kind::Plugin => artifact::read_file(&self.path).is_ok_and(|bytes| artifact::hash(&bytes) == self.hash),
+            Kind::Bundle => Receipt::read(&self.path).is_some_and(|receipt| bundle::is_intact(&self.path, &receipt)),
+        }
+    }
+
+    /// What the user would have to agree to, going by the catalogue.
+    pub fn changes_to(&self, release: &Release) -> Vec<Change> {
+        let mut changes = Vec::new();
+        if self.signer.as_ref() != Some(&release.signer) {
+            changes.push(Change::Signer { old: self.signer.clone(), new: Some(release.signer.clone()) });
+        }
+        let wider = needs::beyond(&release.needs, &self.needs);
+        if !wider.is_empty() {
+            changes.push(Change::Needs(wider));
+        }
+        if release.compared_to(&self.version).is_lt() {
+            let to = release.version.to_string();
+            changes.push(Change::Downgrade { from: self.version.clone(), to, from_shipped: false });
+        }
+        changes
+    }
+}

@@ -1,0 +1,87 @@
+//! `plugin sync`.
+
+use brant_config::plugin_lock::{Kind, Pin};
+use brant_context::App;
+use brant_index::Release;
+use brant_sdk::{Error, Result};
+
+use super::held::Held;
+use super::lock::{Source, count};
+use super::obtain::{self, Pick};
+use crate::commands::plugin::done;
+use crate::commands::plugin::install::Consent;
+use crate::{Status, out};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    source: Source,
+    /// Change nothing, and fail if anything differs from the lock or has been withdrawn
+    #[arg(long)]
+    check: bool,
+    /// Run this plugin in the host's process, unconfined. A lock itself grants no trust
+    #[arg(long, value_name = "NAME", conflicts_with = "check")]
+    trust: Vec<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<Status> {
+        let (lock, sources) = self.source.open(app)?;
+        if let Some(name) = self.trust.iter().find(|name| !lock.plugins.iter().any(|pin| pin.name == **name)) {
+            return Err(Error::not_found(format_args!("--trust {name}: the lock pins no such plugin")));
+        }
+        let all_held = Held::all(app)?;
+        let mut picks = Vec::new();
+        let mut refusals = Vec::new();
+        for pin in &lock.plugins {
+            let from = &sources[&pin.index];
+            let usable = |release: &Release| obtain::check_policy(app, release);
+            let release = match from.catalogue.pinned(pin).and_then(|release| usable(release).map(|()| release)) {
+                Ok(release) => release,
+                Err(refusal) => {
+                    refusals.push(refusal);
+                    continue;
+                }
+            };
+            let held = all_held.iter().find(|held| held.name == pin.name && held.kind == pin.kind);
+            let trust = self.trust.contains(&pin.name);
+            let Some(difference) = difference(pin, held, trust) else { continue };
+            if self.check {
+                out::line(out::inert(&format!("{release} ({}): {difference}", from.index.location)))?;
+            }
+            // A lock may be a stranger's. Its word does not put its own plugin in the place of someone else's.
+            let is_locked = match held {
+                Some(held) => held.signer.as_ref() == Some(&pin.signer),
+                None => pin.kind == Kind::Bundle || app.plugins.named(&pin.name).is_err(),
+            };
+            picks.push(Pick { from, release, is_locked, trust, inherit_data: false });
+        }
+        for refusal in &refusals {
+            out::error(refusal);
+        }
+        if !refusals.is_empty() {
+            return Ok(Status::FAILED);
+        }
+        if self.check && !picks.is_empty() {
+            let command = &app.brand.name;
+            return Err(Error::other(format_args!("this is not what the lock pins; run `{command} plugin sync`")));
+        }
+        obtain::install(app, &picks, &self.consent)?;
+        done(format_args!("In step with the lock, which pins {}.", count(lock.plugins.len())))
+    }
+}
+
+/// How what is installed falls short of the pin.
+fn difference(pin: &Pin, held: Option<&Held>, trust: bool) -> Option<String> {
+    Some(match held {
+        None => "not installed".into(),
+        Some(held) if held.version != pin.version => format!("{} is installed", held.version),
+        Some(held) if !pin.has_hash(&held.hash) => "another build is installed".into(),
+        Some(held) if held.signer.as_ref() != Some(&pin.signer) => "it is installed with another signer".into(),
+        Some(held) if !held.is_intact() => "its files have changed since they were installed".into(),
+        Some(held) if trust && !held.trusted => "it is not trusted".into(),
+        Some(_) => return None,
+    })
+}
