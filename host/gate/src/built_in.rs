@@ -21,9 +21,10 @@ const PUBLIC_CONFIGS: [&str; 2] = [".ssh/config", ".aws/config"];
 const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir pushd readlink realpath rm ssh ssh-add \
     ssh-copy-id ssh-keygen stat test touch tree wc";
 /// The parts of a config folder that decide what the agent may do, or what it runs.
-const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml plugins \
-    project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key trusted_projects.yaml";
-/// The subcommands that change those, or that type for the user.
+const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml \
+    plugin-indexes.yaml plugins project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key \
+    trusted_projects.yaml";
+/// The subcommands that change those, or that type or sign for the user.
 const OWN_COMMANDS: &[&str] = &[
     "attach",
     "config set",
@@ -34,11 +35,18 @@ const OWN_COMMANDS: &[&str] = &[
     "plugin disable",
     "plugin distrust",
     "plugin enable",
+    "plugin index add",
+    "plugin index remove",
     "plugin install",
     "plugin isolate",
+    "plugin publish",
     "plugin remove",
+    "plugin renew",
     "plugin rollback",
+    "plugin sync",
     "plugin trust",
+    "plugin update",
+    "plugin withdraw",
     "secret remove",
     "secret set",
     "trust",

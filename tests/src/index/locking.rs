@@ -87,6 +87,7 @@ fn a_mirror_of_one_index_is_an_index_and_replaces_no_other() {
     let other = Vendor::with(&[&Unruly::named("atlas").build()]);
     plugin(&lead, &["mirror", "--to", &other.index]).ok();
     plugin(&other.user(), &["install", "atlas"]).ok();
+    other.publish(&[&nova("1.0.0")]).fails(1, "other files have been uploaded as nova 1.0.0");
     let rival = Vendor::with(&[&nova("1.0.0")]);
     plugin(&lead, &["mirror", "--to", &rival.index]).fails(1, "has other files as nova 1.0.0");
 
@@ -179,4 +180,12 @@ fn a_projects_lock_asks_and_installs_nothing() {
     home.write("work/.brant/plugins.lock", "{\n<<<<<<< ours\n");
     assert_contains(&start(), "plugins.lock:2: ");
     plugin(&home, &["sync"]).fails(1, "resolve the merge conflict");
+}
+
+#[test]
+fn a_model_does_not_sync_or_update_unasked() {
+    for command in ["sync", "update", "index add"] {
+        let model = Model::script([model::call("shell", json!({"command": format!("brant plugin {command} x")}))]);
+        Home::new().run(&model, &["--mode", "auto"]).fails(1, &format!("rule `shell(brant plugin {command} *)`"));
+    }
 }
