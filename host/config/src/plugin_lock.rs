@@ -78,10 +78,15 @@ impl Lock {
             return Err(fault(&"not a file"));
         }
         let text = files::read_text(file)?;
-        if serde_json::from_str(&text).is_ok_and(|header: Header| header.format != FORMAT) {
+        let parsed = serde_json::from_str::<Self>(&text);
+        let format = match &parsed {
+            Ok(lock) => lock.format,
+            Err(_) => serde_json::from_str(&text).map_or(FORMAT, |header: Header| header.format),
+        };
+        if format != FORMAT {
             return Err(fault(&"written by a newer version; upgrade to use it"));
         }
-        let lock: Self = serde_json::from_str(&text).map_err(|error| {
+        let lock = parsed.map_err(|error| {
             let has_conflict = text.lines().any(|line| line.starts_with("<<<<<<<"));
             let fix =
                 if has_conflict { "resolve the merge conflict" } else { "restore it, or delete it and lock again" };

@@ -153,13 +153,14 @@ impl Catalogue {
     pub fn pinned(&self, pin: &Pin) -> Result<&Release> {
         let Pin { name, version, .. } = pin;
         let release = self.release(name, version);
-        let release = release.ok_or_else(|| Error::not_found(format_args!("the index has no {name} {version}")))?;
+        let release =
+            release.ok_or_else(|| Error::not_found(one_line(&format!("the index has no {name} {version}"))))?;
         release.check_not_withdrawn()?;
         let wider = brant_loader::needs::beyond(&release.needs, &pin.needs);
         let fault = if release.signer != pin.signer {
             format!("has another signer than the lock's: the key {}, and not {}", release.signer.id(), pin.signer.id())
         } else if !wider.is_empty() {
-            format!("needs more than the lock grants: {}", wider.join(", "))
+            format!("needs more than the lock grants: {}", one_line(&wider.join(", ")))
         } else if release.digest() != pin.digest || release.hashes != pin.hashes || release.kind != pin.kind {
             "has other bytes than the lock pins".into()
         } else {
@@ -208,7 +209,7 @@ impl Release {
     pub fn hash_for(&self, platform: &str) -> Result<&str> {
         let hash = self.hashes.get(if self.kind == Kind::Bundle { ANY_PLATFORM } else { platform });
         hash.map(String::as_str).ok_or_else(|| {
-            let built = Vec::from_iter(self.hashes.keys().map(String::as_str)).join(", ");
+            let built = one_line(&Vec::from_iter(self.hashes.keys().map(String::as_str)).join(", "));
             Error::invalid(format_args!("{self} is not built for the platform {platform}, only for {built}"))
         })
     }

@@ -29,12 +29,16 @@ pub fn claim(repository: &Repository, releases: &[Release]) -> Result<()> {
     for release in releases {
         let prefix = prefix(release);
         if claims.iter().any(|claim| claim.starts_with(&prefix) && *claim != own(release)) {
-            return Err(Error::denied(format_args!(
-                "other files have been uploaded as {release}, and a version never changes; give yours a new number"
-            )));
+            return Err(taken(release));
         }
     }
     Ok(())
+}
+
+pub fn taken(release: &Release) -> Error {
+    Error::denied(format_args!(
+        "other files have been uploaded as {release}, and a version never changes; give yours a new number"
+    ))
 }
 
 pub fn append(repository: &Repository, change: &Change, key: &SigningKey) -> Result<()> {

@@ -252,7 +252,8 @@ fn check_as_listed(release: &Release, name: &str, version: &str, asked: &BTreeSe
     }
     let wider = needs::beyond(asked, &release.needs);
     if !wider.is_empty() {
-        return Err(Error::denied(format_args!("it needs more than the catalogue lists: {}", wider.join(", "))));
+        let wider = catalogue::one_line(&wider.join(", "));
+        return Err(Error::denied(format_args!("it needs more than the catalogue lists: {wider}")));
     }
     Ok(())
 }

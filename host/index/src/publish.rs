@@ -87,7 +87,13 @@ impl<'a> Publication<'a> {
     pub fn add(&mut self, package: &Package) -> Result<()> {
         self.check(package)?;
         // Writing an unchanged one again mends a damaged file or a moved tag.
-        self.releases.push(package.write(&self.repository)?);
+        let release = package.write(&self.repository)?;
+        // A mirror has versions that its catalogue does not list.
+        let is_taken = |old: Descriptor| old.digest != release.digest;
+        if self.outcome(package) == Outcome::New && self.repository.resolve(&release.tag())?.is_some_and(is_taken) {
+            return Err(journal::taken(&release));
+        }
+        self.releases.push(release);
         Ok(())
     }
 

@@ -36,6 +36,8 @@ fn a_brand_ships_a_plugin_from_its_index_and_a_fix_follows_alone() {
     assert_eq!(json!([row["version"], row["source"], row["trusted"]]), json!(["1.1.0", "installed", true]));
 
     vendor.command(&["withdraw", "nova@1.0.0"]).ok();
+    acme(&["remove", "nova"]).ok();
+    acme(&["update", "--check"]).fails(1, "nova 1.0.0 has been withdrawn");
     vendor.home.brant(&["brand", "check", "acme"]).fails(1, "nova 1.0.0 has been withdrawn");
     plugin(&vendor.home, &["search"]).fails(1, "there is no index");
 }

@@ -27,6 +27,17 @@ fn a_plugin_is_found_installed_by_name_and_run() {
 }
 
 #[test]
+fn a_terminal_is_asked_first() {
+    let vendor = Vendor::with(&[&nova("1.0.0")]);
+    let user = vendor.user();
+    let mut terminal = plugin(&user, &["install", "nova"]).on_terminal(100);
+    terminal.sees("Grant this and install?");
+    terminal.press("n");
+    terminal.ends(1);
+    assert_eq!(listed(&user, "nova"), json!(null));
+}
+
+#[test]
 fn a_name_in_two_indexes_or_of_a_file_is_never_guessed() {
     let user = Vendor::with(&[&nova("1.0.0")]);
     let other = Vendor::with(&[&nova("1.1.0")]);

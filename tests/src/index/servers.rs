@@ -80,6 +80,9 @@ fn a_download_that_is_cut_endless_or_killed_leaves_the_old_version() {
     assert_eq!(is_asked.iter().take(3).count(), 3);
     update.kill().unwrap();
     update.wait().unwrap();
+    let mut terminal = plugin(&user, &["update"]).on_terminal(100);
+    terminal.sees("nova 1.1.0 [").sees("5 B/").press("\u{3}");
+    terminal.ends(1);
     assert_eq!(ask_nova(&user), "version 1.0.0");
 }
 

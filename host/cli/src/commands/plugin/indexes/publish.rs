@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use brant_base::artifact::SigningKey;
+use brant_config::plugin_lock::Kind;
 use brant_context::App;
 use brant_index::{Location, Outcome, Package, Publication, Wanted};
 use brant_sdk::{Context, Error, Result};
@@ -81,6 +82,7 @@ impl Publish {
         for package in &packages {
             publication.check(package)?;
             lines.push(match publication.outcome(package) {
+                Outcome::New if package.kind == Kind::Bundle => format!("Published the bundle {package}."),
                 Outcome::New => format!("Published {package} for {}.", package.platforms().join(", ")),
                 _ => format!("{package} was published before, with the same files."),
             });
@@ -102,7 +104,7 @@ impl Publish {
         match package.own_library() {
             Some(library) => check::library(library, &self.set, self.trust).context("nothing was published"),
             None => {
-                if package.kind == brant_config::plugin_lock::Kind::Plugin {
+                if package.kind == Kind::Plugin {
                     out::warning(format_args!(
                         "{package} is not built for this machine, so only its manifest is checked"
                     ));

@@ -108,7 +108,10 @@ impl Args {
 
     /// Says whether there was another version to go to.
     fn update(&self, app: &App, from: &OpenIndex, subject: &Subject<'_>) -> Result<bool> {
-        let current = subject.held.and_then(|held| held.release_in(&from.catalogue));
+        let current = match subject.held {
+            Some(held) => held.release_in(&from.catalogue),
+            None => from.catalogue.release(&subject.name, &subject.version),
+        };
         let withdrawal = current.and_then(|current| current.check_not_withdrawn().err());
         let must_go =
             withdrawal.is_some() || current.is_some_and(|current| obtain::check_policy(app, current).is_err());
@@ -118,9 +121,10 @@ impl Args {
         let command = &app.brand.name;
         let name = &subject.name;
         let Some(release) = next else {
+            let fix = if subject.held.is_some() { format!("plugin remove {name}") } else { "update".into() };
             return match withdrawal {
                 Some(why) => Err(Error::denied(format_args!(
-                    "the installed {why}, and no other version is on offer; run `{command} plugin remove {name}`"
+                    "the installed {why}, and no other version is on offer; run `{command} {fix}`"
                 ))),
                 None => Ok(false),
             };
