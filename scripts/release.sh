@@ -4,6 +4,8 @@
 #   scripts/release.sh [OUT [OPTION...]]
 #
 # The options go to `brand build`, as in `--key FILE`. UPDATE_URL is where the release will be served from.
+# With a key, the stock plugins are also published as an index: to INDEX if that is oci://HOST/NAME, or else to
+# OUT/index. INDEX is where users reach it, and INDEX_KEY its public key, by default the .pub beside the key.
 # COMMANDS lists the command plugins to carry, by default "web desktop". CARGO_PROFILE=dev is for a trial run.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -12,6 +14,17 @@ out=${1:-$target/releases}
 (($# == 0)) || shift
 profile=${CARGO_PROFILE:-release}
 built=${profile/#dev/debug}
+
+key=''
+previous=''
+for option; do
+  [[ $previous != --key && $previous != -k ]] || key=$option
+  [[ $option != --key=* ]] || key=${option#--key=}
+  previous=$option
+done
+if [[ -n ${INDEX:-} && -z ${INDEX_KEY:-} ]]; then
+  INDEX_KEY=$(sed -n 2p "${key%.*}.pub") || { echo "INDEX needs INDEX_KEY, or --key with its .pub" >&2 && exit 1; }
+fi
 
 # A trial run must not start to fail with the calendar.
 [[ $profile != release ]] || python3 "$root/scripts/model_facts.py" check "$(date +%F)"
@@ -55,5 +68,14 @@ for name in "${names[@]}"; do
 done
 cp -R "$root/branding/brant" "$stage/brand"
 [[ -z ${UPDATE_URL:-} ]] || printf 'update_url: %s\n' "$UPDATE_URL" >>"$stage/brand/brand.yaml"
+[[ -z ${INDEX:-} ]] ||
+  printf 'indexes: {stock: {location: "%s", key: "%s"}}\n' "$INDEX" "$INDEX_KEY" >>"$stage/brand/brand.yaml"
 
 "$stage/brant$exe" brand build "$stage/brand" --out "$out" "$@"
+
+# A plugin goes out when its version has been raised. One that was only built again stays as it was published.
+if [[ -n $key ]]; then
+  index=$out/index
+  [[ ${INDEX:-} != oci://* ]] || index=$INDEX
+  "$stage/brant$exe" plugin publish "$stage"/plugins/* --to "$index" --key "$key" --skip-published
+fi

@@ -2,7 +2,8 @@ name: Release
 
 on:
   push:
-    tags: ["v*"]
+    # The second kind publishes only the plugins whose versions have been raised.
+    tags: ["v*", "plugins-*"]
 
 permissions:
   contents: read
@@ -29,9 +30,11 @@ jobs:
       - run: scripts/release.sh out
         env:
           UPDATE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download
+          INDEX: ${{ vars.INDEX }}
+          INDEX_KEY: ${{ vars.INDEX_KEY }}
       - name: See that it starts, and is the tagged version
         run: |
-          test "$(out/bin/brant --version)" = "${GITHUB_REF_NAME#v}"
+          [[ $GITHUB_REF_NAME == plugins-* ]] || test "$(out/bin/brant --version)" = "${GITHUB_REF_NAME#v}"
           out/bin/brant plugin list
       - uses: actions/upload-artifact@v4
         with:
@@ -63,7 +66,23 @@ jobs:
             stock/bin/brant brand build stock/share/brant --release "$archive" \
               --out out --publish site --key "$RUNNER_TEMP/signing.key"
           done
+      - name: Publish every platform's plugins to the index
+        if: vars.INDEX != ''
+        env:
+          INDEX: ${{ vars.INDEX }}
+          INDEX_USER: ${{ secrets.INDEX_USER }}
+          INDEX_PASSWORD: ${{ secrets.INDEX_PASSWORD }}
+          BRANT_KEY_PASSWORD: ${{ secrets.SIGNING_KEY_PASSWORD }}
+        run: |
+          for archive in unsigned/*.tar.gz; do
+            mkdir -p "unpacked/$archive"
+            tar -xzf "$archive" -C "unpacked/$archive" --strip-components 1
+          done
+          printenv INDEX_PASSWORD | docker login "$(cut -d/ -f3 <<<"$INDEX")" --username "$INDEX_USER" --password-stdin
+          stock/bin/brant plugin publish unpacked/unsigned/*/share/brant/plugins/* \
+            --to "$INDEX" --key "$RUNNER_TEMP/signing.key" --skip-published
       - name: Make a draft release
+        if: startsWith(github.ref_name, 'v')
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
