@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the benchmarks for a binary that has the plugins of a default session. Needs Linux, `cc` and `git`.
+"""Runs the benchmarks for a binary that has the plugins of a default session. Needs Linux, `cc`, `git` and `minisign`.
 
 bench/run.py ~/.cargo/bin/brant
 bench/run.py ~/.cargo/bin/brant gate sandbox --runs 3
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import agent
 import gate
+import index
 import installed
 import middleware
 import rewind
@@ -27,6 +28,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "turns": (agent.turns, 3),
     "flood": (agent.flood, 3),
     "plugins": (installed.startup, 100),
+    "index": (index.measure, 9),
     "isolation": (installed.isolation, 15),
     "middleware": (middleware.measure, 30),
     "gate": (gate.measure, 9),
