@@ -12,7 +12,6 @@ use crate::shell::among;
 use crate::tool_name::{READ, WRITE};
 use brant_config::{claude_code, credentials};
 use brant_context::App;
-use brant_sdk::guard::Verdict;
 
 /// Files beside credentials that hold none.
 const PUBLIC_FILES: &str = "authorized_keys known_hosts known_hosts.old allowed_signers";
@@ -238,7 +237,7 @@ fn commands(call: &Call<'_>, rules: &Rules) -> Vec<Concern> {
         if program != app.brand.name && !among("secret-tool security", program) {
             continue;
         }
-        let is_lifted = rules.giving(Verdict::Allow).any(|rule| rule.allows_command(command, call).is_some());
+        let is_lifted = rules.allowing(call).iter().any(|rule| rule.allows_command(command, call).is_some());
         let words: Vec<_> = command.arguments().iter().map(|word| word.text.as_str()).collect();
         let typed = format!("shell({program} {} ", words.join(" "));
         let is_it = |rule: &String| typed.starts_with(rule.trim_end_matches("*)"));
@@ -251,7 +250,7 @@ fn commands(call: &Call<'_>, rules: &Rules) -> Vec<Concern> {
 
 /// A bare `read` or `write` lifts nothing, as nobody who wrote that had these files in mind.
 fn is_lifted(verb: &str, place: &Place, base: &Place, folder: &Place, rules: &Rules) -> bool {
-    let mut patterns = rules.giving(Verdict::Allow).filter(|rule| rule.tool.is(verb, "")).filter_map(Rule::paths);
+    let mut patterns = rules.allowing_anywhere().filter(|rule| rule.tool.is(verb, "")).filter_map(Rule::paths);
     patterns.any(|pattern| pattern.allows(place, folder) || pattern.allows(base, folder))
 }
 

@@ -126,6 +126,16 @@ impl<'a> Call<'a> {
         listing
     }
 
+    /// Whether it is a command line that may run something in a folder outside the project.
+    pub fn may_work_outside_project(&self) -> bool {
+        if self.text().is_none() {
+            return false;
+        }
+        let project = self.gate.app.paths.project(&self.folder().real);
+        let (folders, is_lost) = self.folders();
+        is_lost || folders.iter().any(|folder| !folder.real.starts_with(project))
+    }
+
     /// The folders that the line may work in, and whether there may be others.
     fn folders(&self) -> (Vec<Place>, bool) {
         let mut folders = vec![Place::of(&self.gate.working_dir)];

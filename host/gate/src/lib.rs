@@ -284,6 +284,11 @@ impl Gate {
         lock(&self.shared.rules).bans().map(|(verdict, rule)| (verdict, rule.text.clone())).collect()
     }
 
+    /// The rules that the user has allowed until the session is closed.
+    pub fn allowed_for_session(&self) -> Vec<String> {
+        lock(&self.shared.rules).allowed_for_session()
+    }
+
     /// Judges the calls of another program from now on, which may bring [`bans`](Self::bans) of its own.
     pub fn serve(&self, caller: Caller, bans: &[(Verdict, String)]) {
         *lock(&self.shared.caller) = caller;

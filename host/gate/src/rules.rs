@@ -12,6 +12,7 @@ use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::call::Call;
 use crate::claude_code;
 use crate::cover::distinct;
 use crate::project_rules::ProjectRules;
@@ -47,6 +48,7 @@ pub struct Rules {
     of_project: ProjectRules,
     files: Watched,
     stored: Vec<(Verdict, Rule)>,
+    allowed_in_project: Vec<Rule>,
     /// Read once, as trust is for the text that the files had then.
     of_claude_code: Vec<(Verdict, Rule)>,
     /// Those that no file holds.
@@ -65,7 +67,8 @@ impl Rules {
         let translated = claude_code::rules(app, working_dir)?;
         let rules = Self {
             own_file: app.paths.own.config.join(RULES_FILE),
-            stored: read_all(app, &of_project)?,
+            stored: read_all(app)?,
+            allowed_in_project: read_projects(&of_project)?,
             of_project,
             files,
             of_claude_code: translated.iter().map(|it| (it.verdict, Rule::new(&it.rule))).collect(),
@@ -85,7 +88,11 @@ impl Rules {
             self.policy_changes = app.policy.changes();
             self.of_policy = of_policy(app, self.policy_changes);
         }
-        self.files.if_changed(|_| read_all(app, &self.of_project).map(|rules| self.stored = rules))?;
+        self.files.if_changed(|_| {
+            self.stored = read_all(app)?;
+            self.allowed_in_project = read_projects(&self.of_project)?;
+            Ok(())
+        })?;
         self.check_no_ban_on_removed_tool()
     }
 
@@ -123,6 +130,20 @@ impl Rules {
         self.removed_tools.iter().any(|removed| removed.is_called(rule.tool.as_str()))
     }
 
+    /// Every rule that allows, for paths, which say by themselves where they hold.
+    pub fn allowing_anywhere(&self) -> impl Iterator<Item = &Rule> {
+        self.giving(Verdict::Allow).chain(&self.allowed_in_project)
+    }
+
+    /// The rules that may allow `call`. What was allowed for a project is not allowed in the folder next to it.
+    pub fn allowing(&self, call: &Call<'_>) -> Vec<&Rule> {
+        if call.may_work_outside_project() {
+            self.giving(Verdict::Allow).filter(|rule| !self.is_of_claude_code(rule)).collect()
+        } else {
+            self.allowing_anywhere().collect()
+        }
+    }
+
     pub fn giving(&self, verdict: Verdict) -> impl Iterator<Item = &Rule> {
         let all = self.stored.iter().chain(&self.of_claude_code).chain(&self.of_session);
         all.filter(move |(given, _)| *given == verdict).map(|(_, rule)| rule)
@@ -157,6 +178,11 @@ impl Rules {
 
     pub fn is_of_claude_code(&self, rule: &Rule) -> bool {
         self.of_claude_code.iter().any(|(_, translated)| std::ptr::eq(translated, rule))
+    }
+
+    pub fn allowed_for_session(&self) -> Vec<String> {
+        let allowed = self.of_session.iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
+        allowed.map(|(_, rule)| rule.text.clone()).collect()
     }
 
     pub fn allow_for_session(&mut self, rules: &[String]) {
@@ -221,8 +247,12 @@ fn of_policy(app: &App, changes: usize) -> Vec<(Rule, usize)> {
     policies.flat_map(|(at, part)| part.rules.deny.iter().map(move |rule| (Rule::new(rule), at))).collect()
 }
 
-fn read_all(app: &App, of_project: &ProjectRules) -> Result<Vec<(Verdict, Rule)>> {
-    let mut rules: Vec<_> = of_project.read()?.iter().map(|rule| (Verdict::Allow, Rule::new(rule))).collect();
+fn read_projects(of_project: &ProjectRules) -> Result<Vec<Rule>> {
+    Ok(of_project.read()?.iter().map(|rule| Rule::new(rule)).collect())
+}
+
+fn read_all(app: &App) -> Result<Vec<(Verdict, Rule)>> {
+    let mut rules = Vec::new();
     for file in files(app) {
         rules.extend(read(&file)?.into_iter().map(|(verdict, rule)| (verdict, Rule::new(&rule))));
     }

@@ -58,7 +58,7 @@ impl Ruling {
         }
         by_list(Verdict::Ask).unwrap_or_else(|| match mode {
             Mode::Auto => Self::plain(Verdict::Allow, Judge::Mode, "auto".into()),
-            _ => Self::by_parts(call, &rules.giving(Verdict::Allow).collect::<Vec<_>>(), mode),
+            _ => Self::by_parts(call, &rules.allowing(call), mode),
         })
     }
 

@@ -50,6 +50,7 @@ pub fn permissions(agent: &mut Agent, _: &str, _: &Cancel) -> Result<Effect> {
         rows.push(("from".into(), rules[0].file.display().to_string()));
         rows.extend(rules.iter().map(|it| (it.list.to_owned(), it.rule.clone())));
     }
+    rows.extend(agent.scope().gate.allowed_for_session().into_iter().map(|rule| ("this session".into(), rule)));
     rows.push(("built in".into(), format!("`{} permissions` lists what is asked in every mode", app.brand.name)));
     Ok(Effect::Table(rows))
 }
