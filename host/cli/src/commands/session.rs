@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use brant_agent::Start;
 use brant_context::App;
-use brant_sdk::Result;
+use brant_sdk::{Error, Result};
 
 use super::agent_args::AgentArgs;
 use super::sessions::SessionCommand;
@@ -55,6 +55,10 @@ impl Conversation {
     }
 
     pub fn hold(self, app: &Arc<App>, task: Option<String>) -> Result<Status> {
+        let is_one_word = |task: &&str| task.is_ascii() && !task.contains(char::is_whitespace);
+        if let (Some(""), Some(word)) = (self.agent.worktree.as_deref(), task.as_deref().filter(is_one_word)) {
+            return Err(Error::invalid(format_args!("to name the worktree, write --worktree={word}")));
+        }
         if self.detachable && !detach::is_held() {
             return detach::start(app);
         }

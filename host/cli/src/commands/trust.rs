@@ -22,8 +22,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let mut projects = Project::all(app, &self.dir)?;
-        projects.extend(Setup::find(app, &self.dir).projects);
+        let claude_code = Setup::find(app, &self.dir);
+        projects.extend(claude_code.projects);
         if projects.is_empty() {
+            claude_code.warnings.iter().for_each(out::warning);
             let dir = self.dir.display();
             let name = app.brand.project_dir_name();
             return Err(Error::not_found(format_args!(

@@ -25,7 +25,8 @@ pub const FOLDER: &str = ".claude";
 /// A folder's hint files, which count where it has no `AGENTS.md`.
 pub const HINTS_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 /// A project's settings in that folder, the weaker first.
-pub const SETTINGS_FILES: [&str; 2] = ["settings.json", "settings.local.json"];
+pub const SETTINGS_FILES: [&str; 2] = ["settings.json", LOCAL_SETTINGS];
+const LOCAL_SETTINGS: &str = "settings.local.json";
 pub(crate) const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";
 /// Plugins tell the user's folder from a project's by this name of its bundle.
 const USERS_BUNDLE: &str = "~/.claude";
@@ -85,6 +86,7 @@ impl Setup {
         let folders = project_folders(config, &working_dir);
         for folder in &folders {
             setup.add_project(config, folder, &mut switches);
+            setup.add_bans_of_main_checkout(folder, config.paths.project(&working_dir));
         }
         setup.add_plugins(&users, &switches.plugins, &working_dir);
         for folder in &folders {
@@ -97,7 +99,7 @@ impl Setup {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bundles.is_empty() && self.projects.is_empty() && self.warnings.is_empty()
+        self.bundles.is_empty() && self.rules.is_empty() && self.projects.is_empty() && self.warnings.is_empty()
     }
 
     fn add_project(&mut self, config: &Config, folder: &Path, switches: &mut Switches) {
@@ -121,6 +123,15 @@ impl Setup {
         }
     }
 
+    /// Local settings are not committed, so a git worktree lacks those of the checkout that it was made from.
+    fn add_bans_of_main_checkout(&mut self, folder: &Path, project: &Path) {
+        let (Some(main), Ok(within)) = (main_checkout(project), folder.strip_prefix(project)) else { return };
+        let file = main.join(within).join(FOLDER).join(LOCAL_SETTINGS);
+        if let Some((_, settings)) = self.read(&file) {
+            self.add_bans(&file, &settings, folder);
+        }
+    }
+
     fn add_projects_servers(&mut self, config: &Config, folder: &Path, working_dir: &Path, disabled: &[Value]) {
         let file = folder.join(SERVERS_FILE);
         let Some((text, written)) = self.read(&file) else { return };
@@ -140,6 +151,7 @@ impl Setup {
     fn add_bans(&mut self, file: &Path, settings: &Value, base: &Path) {
         self.add_rules(file, settings, "deny", base);
         self.add_rules(file, settings, "ask", base);
+        self.warn_of_misplaced(file, settings);
         let mut others = Vec::new();
         for key in keys(settings).filter(|key| !KNOWN_KEYS.contains(&key.as_str())) {
             others.push(key.clone());
@@ -149,6 +161,22 @@ impl Setup {
         }
         if !others.is_empty() {
             self.skipped.push(format!("{}: {}", file.display(), others.join(", ")));
+        }
+    }
+
+    /// Bans and hooks that are written where neither program looks for them.
+    fn warn_of_misplaced(&mut self, file: &Path, settings: &Value) {
+        let file = file.display();
+        for key in ["permissions", "hooks"].into_iter().filter(|key| !list(&settings[key]).is_empty()) {
+            if !settings[key].is_object() {
+                self.warnings.push(format!("{file}: `{key}` is ignored, as it must be an object in braces"));
+            }
+        }
+        let is_ban = |key: &&String| ["deny", "ask", "permissions"].iter().any(|it| key.eq_ignore_ascii_case(it));
+        let at_top = keys(settings).filter(is_ban).filter(|key| *key != "permissions");
+        let within = keys(&settings["permissions"]).filter(is_ban).filter(|key| *key != "deny" && *key != "ask");
+        for key in at_top.chain(within) {
+            self.warnings.push(format!("{file}: `{key}` is ignored; bans go in `deny` or `ask`, under `permissions`"));
         }
     }
 
@@ -221,6 +249,13 @@ fn read_object(file: &Path) -> Result<Option<(String, Value)>> {
             Err(Error::invalid(format_args!("{}:{}: {error}{hint}", file.display(), error.line())))
         }
     }
+}
+
+/// None unless `project` is a linked worktree, whose `.git` is a file that names `MAIN/.git/worktrees/NAME`.
+fn main_checkout(project: &Path) -> Option<PathBuf> {
+    let link = Some(project.join(".git")).filter(|link| link.is_file())?;
+    let own = project.join(files::read_text(&link).ok()?.strip_prefix("gitdir:")?.trim());
+    own.parent().filter(|folder| folder.ends_with(".git/worktrees"))?.ancestors().nth(2).map(Into::into)
 }
 
 /// From the project's top folder down to `working_dir`. The home folder's `.claude` is the user's.

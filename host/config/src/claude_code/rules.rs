@@ -9,6 +9,7 @@ use super::{Setup, list};
 
 /// Its tools that have one counterpart, which the gate knows by these names.
 const PLAIN_TOOLS: [&str; 9] = ["Grep", "Glob", "LS", "Task", "Agent", "Skill", "TodoWrite", "BashOutput", "KillShell"];
+const TOOLS_WITH_PATTERNS: [&str; 5] = ["Bash", "Read", "Edit", "Write", "WebFetch"];
 
 pub struct TranslatedRule {
     pub verdict: Verdict,
@@ -65,6 +66,7 @@ fn translate(rule: &str, is_ban: bool, base: &Path) -> Result<Vec<String>, Untra
         Ok(tools.iter().map(|tool| format!("{tool}({path})")).collect())
     };
     match (tool, pattern) {
+        (_, Some(pattern)) if holds_second_rule(pattern) => Err(Untranslated::NoSuchForm),
         (_, Some("")) if !is_ban => Err(Untranslated::NoSuchForm),
         ("Bash", None | Some("*" | "")) => Ok(vec!["shell".into()]),
         ("Bash", Some(pattern)) => Ok(vec![format!("shell({})", command(pattern, is_ban))]),
@@ -85,11 +87,22 @@ fn translate(rule: &str, is_ban: bool, base: &Path) -> Result<Vec<String>, Untra
             Ok(vec![rule.into()])
         }
         (_, None) if PLAIN_TOOLS.contains(&tool) || names_one_server(tool) => Ok(vec![rule.into()]),
+        _ if is_misspelt(tool) => Err(Untranslated::NoSuchForm),
         _ if tool.starts_with(char::is_uppercase) && tool.chars().all(char::is_alphanumeric) => {
             Err(Untranslated::NoSuchTool)
         }
         _ => Err(Untranslated::NoSuchForm),
     }
+}
+
+/// As what lies between the outer brackets of `Bash(rm:*), Bash(mv:*)` does.
+fn holds_second_rule(pattern: &str) -> bool {
+    let after_bracket = pattern.split(')').skip(1).map(|rest| rest.trim_start_matches([',', ';', ' ']));
+    after_bracket.filter_map(|rest| rest.split_once('(')).any(|(tool, _)| TOOLS_WITH_PATTERNS.contains(&tool))
+}
+
+fn is_misspelt(tool: &str) -> bool {
+    TOOLS_WITH_PATTERNS.iter().any(|known| strsim::damerau_levenshtein(tool, known) == 1)
 }
 
 fn names_one_server(tool: &str) -> bool {

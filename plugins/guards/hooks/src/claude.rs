@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use brant_sdk::guard::{Action, own_tool_names};
 use brant_sdk::service::Bundle;
-use regex::Regex;
+use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 
 /// Where several stand for one of our tools, the usual one comes first.
@@ -47,6 +47,15 @@ pub fn project_of(bundle: &Bundle) -> Option<PathBuf> {
 pub fn command_line(program: &str, args: &[String]) -> String {
     let words = [program].into_iter().chain(args.iter().map(String::as_str));
     words.map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
+}
+
+/// A matcher as a regular expression. For tools it may also be a list of names, such as `Edit, Write`.
+pub fn matcher(written: &str, event: &str) -> Result<Regex, regex::Error> {
+    let is_list = event.contains("ToolUse") && written.chars().all(|c| c.is_alphanumeric() || "_-,| ".contains(c));
+    let names = written.split([',', '|']).map(str::trim).filter(|name| !name.is_empty());
+    let pattern = if is_list { names.collect::<Vec<_>>().join("|") } else { written.into() };
+    // A server's name is in lower case here, however it was written.
+    RegexBuilder::new(&pattern).case_insensitive(written.contains("mcp__")).build()
 }
 
 /// The names that it has for the tool of `action`.

@@ -135,7 +135,8 @@ fn parse(text: &str, bundle: &Bundle, skip: &mut dyn FnMut(String)) -> Result<Ve
 impl Rule {
     fn into_hooks(self, bundle: &Bundle, event: &'static str, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
         let matcher = self.matcher.filter(|matcher| !["", "*"].contains(&matcher.as_str()));
-        let matcher = matcher.map(|it| Regex::new(&it).map_err(Error::invalid)).transpose().context("matcher")?;
+        let matcher =
+            matcher.map(|it| claude::matcher(&it, event).map_err(Error::invalid)).transpose().context("matcher")?;
         let is_claudes = claude::owns(bundle);
         if is_claudes
             && event == "SessionStart"
