@@ -87,6 +87,68 @@ fn an_accepted_plan_is_carried_out() {
 }
 
 #[test]
+fn a_message_turns_a_plan_down_and_the_next_plan_is_offered() {
+    let (home, model) = (Home::new(), Model::script([text("First"), text("Second"), text("Done")]));
+    let pty = session(&home, &model, &["--mode", "plan"]);
+    pty.press("plan it\r").sees(LISTENING).press("no, keep the API\r").sees("Second").sees(LISTENING);
+    assert_contains(&model.last().texts("user")[1], "This turn is in plan mode");
+    pty.press("\r").sees("Done");
+    assert_eq!(sent(&model), ["plan it", "no, keep the API", "I accept the plan. Carry it out."]);
+}
+
+#[test]
+fn no_stray_key_selects_an_answer_that_lasts() {
+    let (home, model) = (Home::new(), Model::script([shell("touch made"), text("Done")]));
+    let pty = session(&home, &model, &["--mode", "approve"]);
+    // Up, Shift-Tab, and then a message that starts with a choice's number.
+    pty.press("go\r").sees(LISTENING).press("\x1b[A\x1b[Z").sees(LISTENING);
+    pty.until("Shift-Tab to have passed", |_| {
+        home.brant(&["session", "list", "--format", "json"]).ok().stdout.contains("accept_edits")
+    });
+    pty.sees(LISTENING).press("2 things").sees("❯ 2 things").sees("↓ to answer").press("\x1b[B").sees("❯ 1 Allow\n");
+    pty.press("\r").sees("✓ Allowed\n").sees("Done");
+}
+
+#[test]
+fn a_tall_question_keeps_its_heading_and_its_selected_answer_in_sight() {
+    let line = ["a", "b", "c", "d"].map(|name| format!("touch {}", name.repeat(70))).join("; ");
+    let (home, model) = (Home::new(), Model::script([shell(&line), text("Done")]));
+    let pty = home.brant(&["session", "--mode", "approve"]).model(&model).on_terminal(40);
+    pty.at_prompt().master.resize(portable_pty::PtySize { rows: 24, cols: 40, ..Default::default() }).unwrap();
+    pty.press("go\r").sees("? Allow shell?").sees("❯ 1 Allow").sees("7 Always allow");
+    pty.press("2").sees("❯ 2 Allow for this session").sees("? Allow shell?").sees("7 Always allow");
+    pty.press("\r").sees("Done").at_prompt().press("/permissions\r").sees("built in");
+    assert_eq!(pty.screen().split_once("/permissions").unwrap().1.matches("this session").count(), 4);
+}
+
+#[test]
+fn a_reason_can_be_typed_at_once_and_edited_and_esc_keeps_it() {
+    let (home, model) = (Home::new(), Model::script([shell("touch made")]));
+    let pty = session(&home, &model, &["--mode", "approve"]);
+    pty.press("go\r").sees(LISTENING).press("4\rcall it wrong\x17other").sees("❯ call it other").press("\x1b");
+    pty.sees("Cancelled").sees("/help").sees("❯ call it other");
+}
+
+#[test]
+fn a_rule_for_the_project_allows_no_command_in_the_folder_next_to_it() {
+    let home = Home::new();
+    home.write("work/sub/a", "");
+    home.write("other/a", "");
+    home.write(".config/brant/project_permissions.yaml", format!("{:?}: ['shell(touch made)']", home.path("work")));
+    home.write(".claude/settings.json", r#"{"permissions": {"allow": ["Bash(mkdir:*)"]}}"#);
+    for command in ["touch made", "mkdir -p folder"] {
+        for (step, status) in [
+            (shell(&format!("cd sub && {command}")), 0),
+            (shell(&format!("cd ../other && {command}")), 1),
+            (call("shell", json!({"command": command, "cwd": home.path("other")})), 1),
+        ] {
+            home.run(&Model::script([step, text("Done")]), &["--mode", "accept_edits"]).output().expect(status);
+        }
+    }
+    assert_eq!(std::fs::read_dir(home.path("other")).unwrap().count(), 1);
+}
+
+#[test]
 fn a_refusal_can_say_why() {
     let (home, model) = (Home::new(), Model::script([shell("touch made"), text("Understood")]));
     let pty = session(&home, &model, &["--mode", "approve"]);

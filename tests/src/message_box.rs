@@ -52,14 +52,71 @@ fn enter_steers_and_alt_enter_follows_up() {
 }
 
 #[test]
+fn a_message_does_not_overtake_a_command_that_waits() {
+    let (home, model) = (Home::new(), Model::script([waits(), text("First"), text("Second")]));
+    let pty = session(&home, &model, &[]);
+    pty.press("one\r").sees("Running").press("/clear\r").press("two\r").sees("next: two");
+    home.write("work/go", "");
+    pty.sees("Second");
+    assert_eq!(sent(&model), ["two"]);
+}
+
+#[test]
+fn prose_never_runs_as_a_command() {
+    let (home, model) = (Home::new(), Model::script([waits(), text("First"), text("Second")]));
+    home.write("work/notes.txt", "unseen words");
+    let pty = session(&home, &model, &[]);
+    pty.press("one\r").sees("Running").press("!ls\r").sees("next: !ls").press("touch up").sees("touch up").press(ESC);
+    pty.sees("Not run, and Up recalls it: !ls").press("\r").sees("First").at_prompt();
+    let paste = format!("!touch pasted\n@notes.txt{}", "\nmore".repeat(12));
+    pty.press(&pasted(&paste)).sees("[pasted 14 lines]").press("\r").sees("Second");
+    assert_eq!(sent(&model).last().unwrap(), &paste);
+    assert!(!home.path("work/up").exists() && !home.path("work/pasted").exists());
+}
+
+#[test]
+fn a_mention_is_found_amid_punctuation_line_numbers_and_text_without_spaces() {
+    let (home, model) = (Home::new(), numbered());
+    for name in ["a.py", "b", "日本.txt", "it's & co.txt", "src/c"] {
+        home.write(&format!("work/{name}"), "");
+    }
+    for (task, names) in [
+        ("看 @a.py。", &["a.py"][..]),
+        ("比较@a.py和@日本.txt的内容，", &["a.py", "日本.txt"]),
+        ("@a.py:10-12 and @b#L3?", &["a.py", "b"]),
+        (r"@it\'s\ \&\ co.txt", &["it's & co.txt"]),
+        ("me@a.py @b.rs @src/無い.txt", &[]),
+    ] {
+        home.brant(&["run", "-t", task]).model(&model).ok();
+        let message = sent(&model).concat();
+        let attached: Vec<_> =
+            message.split("<attached what=\"").skip(1).map(|it| it.split_once("\">").unwrap().0).collect();
+        assert_eq!(attached, names.iter().map(|name| format!("the file {name}")).collect::<Vec<_>>(), "{task}");
+    }
+}
+
+#[test]
+fn the_status_row_has_the_models_window_before_the_first_turn() {
+    session(&Home::new(), &numbered(), &["--model", "gpt-4o-mini"]).press("/model gpt-4.1\r").sees(" of 1M");
+}
+
+#[test]
+fn keys_that_leave_none_to_send_with_are_refused() {
+    let home = Home::new();
+    home.write(".config/brant/config.yaml", "cli_keys: [newline=enter]");
+    assert_contains(&home.brant(&["session"]).model(&numbered()).on_terminal(120).ends(1), "no key is left to send");
+}
+
+#[test]
 fn the_queue_can_be_taken_back() {
     let (home, model) = (Home::new(), Model::script([waits(), text("Done")]));
     let pty = session(&home, &model, &[]);
     pty.press("one\r").sees("Running").press("oops\r").sees("steering: oops").press("/status\r").sees("next: /status");
     pty.press(ALT_UP);
-    box_holds(&pty, "oops\n\n  /status");
+    pty.sees("Not run, and Up recalls it: /status");
+    box_holds(&pty, "oops\n");
     home.write("work/go", "");
-    pty.sees("Done").sees("/help");
+    pty.press("!").sees("Done").sees("/help");
     assert_eq!(sent(&model), ["one"]);
 }
 
@@ -394,6 +451,12 @@ fn a_worktree_leaves_the_checkout_alone() {
     );
     assert_contains(&model.last().tool_results()[0], "fix");
     home.run(&model, &["--worktree=../x"]).fails(1, "must be letters");
+    home.brant(&["--worktree", "fix"]).model(&model).fails(1, "write --worktree=fix");
+
+    home.write("work/.claude/settings.local.json", r#"{"permissions": {"deny": ["Bash(touch:*)"]}}"#);
+    let model = Model::script([shell("touch banned"), text("3")]);
+    home.run(&model, &["--worktree=fix"]).ok();
+    assert_contains(&model.last().tool_results()[0], "the rule `shell(touch *)`");
 }
 
 #[test]

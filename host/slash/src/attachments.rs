@@ -13,13 +13,15 @@ use brant_sdk::{Error, Result, text};
 const MAX_ATTACHMENTS: usize = 20;
 const MAX_TEXT_BYTES: usize = 256 << 10;
 const MAX_MEDIA_BYTES: usize = 20 << 20;
+const MAX_PATH_BYTES: usize = 4096;
 const MAX_NAMES: usize = 500;
 const PICTURE_ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
 const OPENING: &str = "<attached ";
 
-/// `typed` as a message, with the files that it names. One that cannot be attached is a warning.
-pub fn with_attachments(scope: &Scope, typed: &str) -> Message {
-    let mut message = Message::user(typed);
+/// `text` as a message, with the files that are named in `typed`, the part of it that the user wrote. One that cannot be
+/// attached is a warning.
+pub fn with_attachments(scope: &Scope, text: &str, typed: &str) -> Message {
+    let mut message = Message::user(text);
     let mut attached_paths = Vec::new();
     for (name, path) in words(typed).filter_map(|word| locate(scope, &word)) {
         if attached_paths.contains(&path) {
@@ -65,17 +67,42 @@ fn words(mut rest: &str) -> impl Iterator<Item = String> {
             rest = after;
             return Some(format!("{mark}{quoted}"));
         }
-        let is_end = |(at, character): &(usize, char)| character.is_whitespace() && !rest[..*at].ends_with('\\');
+        let is_end = |(at, character): &(usize, char)| match character {
+            // Chinese and Japanese put no space before a mention.
+            '@' => rest[..*at].ends_with(|before: char| !before.is_ascii()),
+            _ => character.is_whitespace() && !rest[..*at].ends_with('\\'),
+        };
         let (word, after) = rest.split_at(rest.char_indices().find(is_end).map_or(rest.len(), |(at, _)| at));
         rest = after;
-        (!word.is_empty()).then(|| word.replace("\\ ", " ").replace("\\(", "(").replace("\\)", ")"))
+        (!word.is_empty()).then(|| unescaped(word))
     })
+}
+
+/// A backslash before anything but what a shell would act on is a part of the path, as it is on Windows.
+fn unescaped(word: &str) -> String {
+    let specials = " ()[]{}<>'\"`&;|!?*#$".chars();
+    specials.fold(word.into(), |word: String, special| word.replace(&format!("\\{special}"), &special.to_string()))
+}
+
+/// What `word` may be without what follows a path in a sentence: punctuation, a line number, or words of a script that
+/// has no spaces. The longest comes first.
+fn readings(word: &str) -> Vec<&str> {
+    let is_cut = |character: char| !character.is_ascii() || ".,;:!?)#".contains(character);
+    let cuts = word.char_indices().rev().filter(|(_, character)| is_cut(*character));
+    let starts = cuts.map(|(at, _)| word.split_at(at)).filter(|(start, rest)| {
+        // Cut short, a file that is missing would name its folder, or a file of another kind.
+        let is_ending = rest.starts_with('.') && rest[1..].starts_with(char::is_alphanumeric);
+        !is_ending && (!start.ends_with('/') || !rest.contains(char::is_alphanumeric))
+    });
+    [word].into_iter().chain(starts.map(|(start, _)| start)).collect()
 }
 
 /// The name and the place of the file that `word` means, if it means one that is there.
 fn locate(scope: &Scope, word: &str) -> Option<(String, PathBuf)> {
-    let without_punctuation = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
-    [word, without_punctuation].into_iter().find_map(|word| {
+    if word.len() > MAX_PATH_BYTES {
+        return None;
+    }
+    readings(word).into_iter().find_map(|word| {
         let name = match (word.strip_prefix('@'), word.strip_prefix("file://")) {
             (Some(name), _) if !name.is_empty() => name.into(),
             _ if !is_picture(Path::new(word)) => return None,

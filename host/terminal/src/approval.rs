@@ -5,7 +5,8 @@ use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
 use brant_context::event::{Answer, Approval};
 
-use crate::question::Choice;
+use crate::message_box::{Draft, as_prose};
+use crate::question::{Choice, Open};
 use crate::text::Line;
 use crate::{Terminal, can_ask};
 
@@ -64,12 +65,16 @@ impl Terminal {
 
     /// The reason reaches the model as a message of the user's, right after the refusal.
     fn ask_why(&self, cancel: &Cancel) -> Answer {
-        let Some(why) = self.input("What should it do instead?", String::new(), |text| Ok(text.to_owned()), cancel)
-        else {
+        let mut draft = Draft::default();
+        let open = Open::asked_for(self, cancel);
+        let is_entered = open.and_then(|mut open| open.edit("What should it do instead?", &mut draft, "")).is_some();
+        let why = draft.text();
+        if !is_entered {
+            self.with_box(|message_box| message_box.restore([as_prose(why)]));
             return Answer::Cancel;
-        };
-        if !why.is_empty()
-            && let Err(error) = self.steer(&why)
+        }
+        if !why.trim().is_empty()
+            && let Err(error) = self.steer(why.trim())
         {
             self.view().fail(&error);
         }
@@ -84,6 +89,6 @@ impl Terminal {
             return None;
         }
         choices.push(Choice::new(None, planning::DECLINE, ""));
-        self.choose(planning::QUESTION, choices, cancel).flatten()
+        self.choose_unless_told(planning::QUESTION, choices, cancel).flatten()
     }
 }

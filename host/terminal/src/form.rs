@@ -40,7 +40,7 @@ impl Terminal {
                 items if items.is_empty() => title.into(),
                 items => format!("{title} (any of {items}, with commas)"),
             };
-            return self.input(&title, plain(&field["default"]), |typed| parse(typed, field, required), cancel);
+            return self.input(&title, &plain(&field["default"]), |typed| parse(typed, field, required), cancel);
         }
         choices.sort_by_key(|choice| choice.value != field["default"]);
         choices.extend((!required).then(|| Choice::new(Value::Null, "Leave out", "")));

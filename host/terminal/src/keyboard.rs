@@ -21,7 +21,7 @@ use tempfile::TempPath;
 use crate::attention::Attention;
 use crate::editor::history::History;
 use crate::editor::{self, SavedDraft, Vocabulary};
-use crate::message_box::{Keys, MessageBox, Phase, Request, StatusLine};
+use crate::message_box::{Entered, Keys, MessageBox, Phase, Request, StatusLine, as_prose, is_command};
 use crate::{Terminal, programs, screen, signals, tty};
 
 /// How soon a reader that is waiting for keys notices anything else. Crossterm sleeps for whole milliseconds and spins
@@ -132,7 +132,7 @@ impl Terminal {
     }
 
     /// The next line that is entered; none if the user leaves.
-    pub(crate) fn next_line(&self) -> Result<Option<String>> {
+    pub(crate) fn next_line(&self) -> Result<Option<Entered>> {
         let mut is_drawn = false;
         loop {
             let line = self.with_box(|message_box| {
@@ -181,10 +181,10 @@ impl Terminal {
             self.view().fail(&error);
             None
         });
-        let texts = messages.into_iter().flatten().map(|message| brant_slash::typed_text(&message));
+        let texts = messages.into_iter().flatten().map(|message| as_prose(brant_slash::typed_text(&message)));
         self.with_box(|message_box| {
             let held = std::mem::take(&mut message_box.held);
-            message_box.restore(texts.chain(held));
+            message_box.restore(texts.chain(held.into_iter().map(|line| line.text)));
         });
         self.follow_session();
         self.save_draft();
@@ -287,7 +287,7 @@ impl Terminal {
         let mut outcome = Ok(());
         match request {
             Request::Leave => return Flow::Leave,
-            Request::Submit(text, waits_as) => outcome = self.submit(&link, &scope, text, waits_as),
+            Request::Submit(line, waits_as) => outcome = self.submit(&link, &scope, line, waits_as),
             Request::Stop => cancel.into_iter().for_each(Cancel::cancel),
             Request::Interrupt => signals::interrupt(),
             Request::Suspend => self.without_box(signals::suspend),
@@ -307,24 +307,25 @@ impl Terminal {
         Flow::GoOn
     }
 
-    fn submit(&self, link: &Link, scope: &Scope, text: String, waits_as: Waiting) -> Result<()> {
+    fn submit(&self, link: &Link, scope: &Scope, line: Entered, waits_as: Waiting) -> Result<()> {
         if let Some(files) = &mut *lock(&self.keyboard.files)
-            && scope.app.secrets.redact_output(&text) == text
+            && scope.app.secrets.redact_output(&line.text) == line.text
         {
-            files.history.add(&text);
+            files.history.add(&line.text);
         }
-        let is_command = text.starts_with('!') || brant_slash::looks_like_command(&text);
-        if is_command || self.with_box(|message_box| message_box.phase) != Some(Phase::Turn) {
-            self.with_box(|message_box| message_box.held.push_back(text));
+        // A message must not overtake a command that waits, such as `/clear`.
+        let can_steer = self.with_box(|message_box| message_box.phase == Phase::Turn && message_box.held.is_empty());
+        if is_command(&line.text) || can_steer != Some(true) {
+            self.with_box(|message_box| message_box.held.push_back(line));
             return Ok(());
         }
-        let message = brant_slash::with_attachments(scope, text.trim());
+        let message = brant_slash::with_attachments(scope, line.text.trim(), &line.visible);
         let queued = match waits_as {
             Waiting::Steering => link.inbox.steer(message),
             Waiting::FollowUp => link.inbox.follow_up(message),
         };
         if queued.is_err() {
-            self.with_box(|message_box| message_box.restore([text]));
+            self.with_box(|message_box| message_box.restore([line.text]));
         }
         queued
     }

@@ -1,7 +1,7 @@
 //! Choosing from a long list by typing part of a name.
 
 use brant_base::Cancel;
-use crossterm::event::KeyCode;
+use crossterm::event::{KeyCode, KeyModifiers};
 
 use crate::question::{self, Choice, Open};
 use crate::text::{Line, PLAIN};
@@ -21,7 +21,8 @@ impl Terminal {
             let found = editor::rank(choices.iter().map(|choice| choice.label.as_str()), &typed, choices.len());
             let shown: Vec<_> = found.iter().map(|at| &choices[*at]).collect();
             let count = shown.len().max(1);
-            match open.key(|_| render(title, &typed, &shown, selected, &theme))?.code {
+            let key = open.key(|_| render(title, &typed, &shown, selected, &theme))?;
+            match key.code {
                 KeyCode::Enter if !found.is_empty() => {
                     return choices.into_iter().nth(found[selected]).map(|it| it.value);
                 }
@@ -31,7 +32,7 @@ impl Terminal {
                     typed.pop();
                     selected = 0;
                 }
-                KeyCode::Char(character) => {
+                KeyCode::Char(character) if key.modifiers != KeyModifiers::CONTROL => {
                     typed.push(character);
                     selected = 0;
                 }

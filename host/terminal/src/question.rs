@@ -10,7 +10,7 @@ use brant_base::Cancel;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::keyboard::POLL;
-use super::message_box::Action;
+use super::message_box::{Action, Draft};
 use super::text::{self, BOLD, Line, PLAIN};
 use super::theme::Theme;
 use super::{Terminal, screen, tty};
@@ -47,6 +47,8 @@ pub struct Open<'a> {
     /// Whether it is answered with text, of which this is what was pasted and has not yet been read.
     takes_text: bool,
     pasted: VecDeque<char>,
+    /// A message that is entered meanwhile is its answer, and calls it off.
+    yields_to_messages: bool,
 }
 
 impl<'a> Open<'a> {
@@ -71,6 +73,7 @@ impl<'a> Open<'a> {
             has_focus: true,
             takes_text: true,
             pasted: VecDeque::new(),
+            yields_to_messages: false,
         })
     }
 
@@ -80,6 +83,9 @@ impl<'a> Open<'a> {
         while !self.cancel.is_cancelled() {
             if let Some(character) = self.pasted.pop_front() {
                 return Some(KeyCode::Char(character).into());
+            }
+            if self.yields_to_messages && self.terminal.with_box(|it| it.has_waiting()) == Some(true) {
+                return None;
             }
             let is_quiet = Instant::now() >= self.listens_from;
             // Enter must never approve something when it was meant to send a message.
@@ -121,11 +127,65 @@ impl<'a> Open<'a> {
                 KeyCode::Down if is_quiet && is_writing => self.has_focus = true,
                 _ if !listening => self.pass_on(key),
                 KeyCode::Char('j') if with_ctrl => return Some(KeyCode::Enter.into()),
-                KeyCode::Char(_) if with_ctrl => {}
+                KeyCode::Char(_) if with_ctrl && !self.takes_text => {}
                 _ => return Some(key),
             }
         }
         None
+    }
+
+    fn choose<T>(&mut self, first: usize, title: &str, choices: Vec<Choice<T>>) -> Option<T> {
+        let theme = self.terminal.theme();
+        let last = choices.len().checked_sub(1)?;
+        let mut selected = first;
+        // Until Enter or an arrow follows, these may be how a message begins.
+        let mut digits = Vec::new();
+        loop {
+            let room = screen::size().1.saturating_sub(self.terminal.rows_below_question());
+            let key = self.key(|listening| menu(title, &choices, selected, listening, room, &theme))?;
+            // The list does not go round, as the answers that reach furthest are at its end.
+            match key.code {
+                KeyCode::Enter => return choices.into_iter().nth(selected).map(|choice| choice.value),
+                KeyCode::Up => selected = selected.saturating_sub(1),
+                KeyCode::Down | KeyCode::Tab => selected = last.min(selected + 1),
+                KeyCode::Char(digit @ '1'..='9') if digit as usize - '1' as usize <= last => {
+                    selected = digit as usize - '1' as usize;
+                    digits.push(key);
+                    continue;
+                }
+                _ => {
+                    if !digits.is_empty() {
+                        selected = first;
+                    }
+                    for typed in digits.iter().chain([&key]) {
+                        self.pass_on(*typed);
+                    }
+                }
+            }
+            digits.clear();
+        }
+    }
+
+    /// Lets the user write in `draft`, up to Enter. None if the question was called off.
+    pub fn edit(&mut self, title: &str, draft: &mut Draft, problem: &str) -> Option<()> {
+        let theme = self.terminal.theme();
+        loop {
+            let key = self.key(|listening| {
+                let (before, rest) = draft.folded().split_at(draft.cursor());
+                let (under_cursor, after) = rest.split_at(rest.ceil_char_boundary(1));
+                let under_cursor = if under_cursor.is_empty() { " " } else { under_cursor };
+                let mut lines = heading(title, &theme);
+                let typed = Line::of(theme.accent, "❯ ").and(PLAIN, before).and(PLAIN.invert(), under_cursor);
+                lines.push(typed.and(PLAIN, after));
+                lines.extend(text::paragraph(Line::of(PLAIN, "  "), theme.red, problem, screen::width()));
+                lines.extend(keys("Enter to confirm · Esc to cancel", listening, &theme));
+                lines
+            })?;
+            if key.code == KeyCode::Enter {
+                return Some(());
+            }
+            draft.edit(key);
+        }
     }
 
     /// For a key that is no answer: the user is still typing something else.
@@ -160,24 +220,27 @@ impl Terminal {
 
     pub(super) fn choose_starting_at<T>(
         &self,
-        mut selected: usize,
+        first: usize,
         title: &str,
         choices: Vec<Choice<T>>,
         cancel: &Cancel,
     ) -> Option<T> {
+        Open::new(self, false, cancel)?.choose(first, title, choices)
+    }
+
+    /// As [`choose`](Self::choose), for a question that a message answers too. None if one is entered.
+    pub(super) fn choose_unless_told<T>(&self, title: &str, choices: Vec<Choice<T>>, cancel: &Cancel) -> Option<T> {
         let mut open = Open::new(self, false, cancel)?;
+        open.yields_to_messages = true;
+        open.choose(0, title, choices)
+    }
+
+    /// The rows of the screen that a question cannot have: the margins, and the message box if it shows.
+    fn rows_below_question(&self) -> usize {
+        const MARGINS: usize = 3;
         let theme = self.theme();
-        let last = choices.len().checked_sub(1)?;
-        loop {
-            let key = open.key(|listening| menu(title, &choices, selected, listening, &theme))?;
-            match key.code {
-                KeyCode::Enter => return choices.into_iter().nth(selected).map(|choice| choice.value),
-                KeyCode::Up | KeyCode::BackTab => selected = selected.checked_sub(1).unwrap_or(last),
-                KeyCode::Down | KeyCode::Tab => selected = if selected == last { 0 } else { selected + 1 },
-                KeyCode::Char(digit @ '1'..='9') => selected = last.min(digit as usize - '1' as usize),
-                _ => open.pass_on(key),
-            }
-        }
+        let of_box = self.with_box(|it| it.has_content().then(|| it.render(screen::size(), true, &theme).0.len() + 1));
+        MARGINS + of_box.flatten().unwrap_or_default()
     }
 
     /// Yes or no. Calling it off is no.
@@ -189,29 +252,19 @@ impl Terminal {
     pub(super) fn input<T>(
         &self,
         title: &str,
-        mut typed: String,
+        start: &str,
         parse: impl Fn(&str) -> Result<T, String>,
         cancel: &Cancel,
     ) -> Option<T> {
+        let mut draft = Draft::default();
+        draft.set(start);
         let mut open = Open::new(self, true, cancel)?;
-        let theme = self.theme();
         let mut problem = String::new();
         loop {
-            let draw = |listening| {
-                let mut lines = heading(title, &theme);
-                lines.push(Line::of(theme.accent, "❯ ").and(PLAIN, &typed).and(PLAIN.invert(), " "));
-                lines.extend(text::paragraph(Line::of(PLAIN, "  "), theme.red, &problem, screen::width()));
-                lines.extend(keys("Enter to confirm · Esc to cancel", listening, &theme));
-                lines
-            };
-            match open.key(draw)?.code {
-                KeyCode::Enter => match parse(typed.trim()) {
-                    Ok(value) => return Some(value),
-                    Err(reason) => problem = reason,
-                },
-                KeyCode::Backspace => drop(typed.pop()),
-                KeyCode::Char(character) => typed.push(character),
-                _ => {}
+            open.edit(title, &mut draft, &problem)?;
+            match parse(draft.text().trim()) {
+                Ok(value) => return Some(value),
+                Err(reason) => problem = reason,
             }
         }
     }
@@ -226,11 +279,16 @@ pub fn keys(help: &str, listening: bool, theme: &Theme) -> Vec<Line> {
     if listening { rows } else { vec![Line::default(); rows.len()] }
 }
 
-fn menu<T>(title: &str, choices: &[Choice<T>], selected: usize, listening: bool, theme: &Theme) -> Vec<Line> {
-    let (columns, rows) = screen::size();
-    let shown = rows.saturating_sub(6).max(4);
-    let mut lines = heading(title, theme);
-    for (index, choice) in choices.iter().enumerate().skip((selected + 1).saturating_sub(shown)).take(shown) {
+/// In at most `room` rows, which always hold the start of the question and of the selected choice.
+fn menu<T>(
+    title: &str,
+    choices: &[Choice<T>],
+    selected: usize,
+    listening: bool,
+    room: usize,
+    theme: &Theme,
+) -> Vec<Line> {
+    let rows_of = |(index, choice): (usize, &Choice<T>)| {
         let (pointer, style) = match listening {
             true if index == selected => ("❯ ", theme.accent.bold()),
             true => ("  ", PLAIN),
@@ -238,8 +296,27 @@ fn menu<T>(title: &str, choices: &[Choice<T>], selected: usize, listening: bool,
         };
         let lead = Line::of(style, pointer).and(theme.dim, format!("{} ", index + 1));
         let row = Line::of(style, &choice.label).and(theme.dim, format!("  {}", choice.hint).trim_end());
-        lines.extend(text::hang(lead.clone(), row.wrap(columns.saturating_sub(lead.width()))));
+        text::hang(lead.clone(), row.wrap(screen::width().saturating_sub(lead.width())))
+    };
+    let mut heading = heading(title, theme);
+    let mut items: Vec<_> = choices.iter().enumerate().map(rows_of).collect();
+    let help = keys("↑↓, then Enter to confirm · Esc to cancel", listening, theme);
+    let room = room.saturating_sub(help.len()).max(2);
+    if heading.len() + items.iter().map(Vec::len).sum::<usize>() > room {
+        shorten(&mut heading, (room / 4).max(1));
+        let room = room - heading.len();
+        let shown = items.len().min(room);
+        for (index, item) in items.iter_mut().enumerate() {
+            shorten(item, if index == selected { room + 1 - shown } else { 1 });
+        }
+        items = items.into_iter().skip((selected + 1).saturating_sub(shown)).take(shown).collect();
     }
-    lines.extend(keys("↑↓, then Enter to confirm · Esc to cancel", listening, theme));
-    lines
+    [heading, items.concat(), help].concat()
+}
+
+fn shorten(rows: &mut Vec<Line>, most: usize) {
+    if rows.len() > most {
+        rows.truncate(most);
+        rows[most - 1] = rows[most - 1].clone().and(PLAIN, " …").clip(screen::width());
+    }
 }

@@ -69,7 +69,8 @@ impl Theme {
             red: pick(AnsiColor::Red, 210, 160),
             green: pick(AnsiColor::Green, 114, 28),
             yellow: pick(AnsiColor::Yellow, 222, 130),
-            blue: pick(AnsiColor::Blue, 111, 26),
+            // Plain blue can hardly be read on black in some palettes.
+            blue: pick(AnsiColor::BrightBlue, 111, 26),
             magenta: pick(AnsiColor::Magenta, 176, 90),
             cyan,
         }

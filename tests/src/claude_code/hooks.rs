@@ -33,6 +33,21 @@ fn a_projects_hooks_run_only_while_they_and_their_scripts_are_trusted() {
 }
 
 #[test]
+fn a_matcher_may_be_a_list_and_may_spell_a_server_as_its_file_does() {
+    let home = Home::new();
+    let server = fixture::command("fix", "plain");
+    let probe = || crate::support::model::call("fix__probe", json!({}));
+    for (matcher, step) in
+        [("Edit, Bash", shell("echo ran")), ("Edit,Bash", shell("echo ran")), ("mcp__Fix__.*", probe())]
+    {
+        home.write(".claude/settings.json", hook("PreToolUse", matcher, "echo frozen >&2; exit 2").to_string());
+        let model = Model::script([step, text("done")]);
+        home.run(&model, &["--with-extension", &server]).ok();
+        assert_contains(&model.last().tool_results()[0], "frozen");
+    }
+}
+
+#[test]
 fn a_hook_that_cannot_run_here_is_named_and_the_others_run() {
     let home = Home::new();
     let hooks = json!({

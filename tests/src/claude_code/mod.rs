@@ -66,11 +66,30 @@ fn a_broken_file_is_named_and_stops_nothing() {
         ("{\n  // mine\n}", "settings.json:2: key must be a string at line 2 column 3 (JSON has no comments)"),
         ("{\"permissions\": {\"deny\": [", "settings.json:1: EOF"),
         ("[]", "settings.json: expected an object"),
+        (r#"{"permissions": ["Bash(rm:*)"]}"#, "`permissions` is ignored, as it must be an object"),
+        (r#"{"hooks": [{"command": "true"}]}"#, "`hooks` is ignored, as it must be an object"),
+        (r#"{"deny": ["Bash(rm:*)"]}"#, "`deny` is ignored; bans go in"),
+        (r#"{"permissions": {"Deny": ["Bash(rm:*)"]}}"#, "`Deny` is ignored; bans go in"),
+        (r#"{"permissions": {"deny": ["Bahs(rm:*)"]}}"#, "cannot be translated, and does not hold"),
+        (r#"{"permissions": {"deny": ["Bash(rm:*), Bash(mv:*)"]}}"#, "cannot be translated, and does not hold"),
     ] {
         let home = Home::new();
         home.write(SETTINGS, contents);
         assert_contains(&home.run(&answering(), &["--no-profile"]).ok().stderr, fault);
+        home.brant(&["trust"]).fails(1, fault);
     }
+}
+
+#[test]
+fn going_on_asks_about_this_projects_files_and_not_the_newest_sessions() {
+    let home = Home::new();
+    let model = answering();
+    home.write(SETTINGS, hook("Stop", "", "echo mine").to_string());
+    home.write("other/.claude/settings.json", hook("Stop", "", "echo another's").to_string());
+    home.run(&model, &[]).ok();
+    home.run(&model, &[]).dir(home.path("other")).ok();
+    let terminal = home.brant(&["-c"]).model(&model).on_terminal(120);
+    assert_contains(&terminal.sees("Trust this file?").screen(), "echo mine");
 }
 
 #[test]

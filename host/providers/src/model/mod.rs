@@ -149,8 +149,10 @@ impl Model {
         Some(Limit { tokens: self.catalogue.context_limit()?, source: LimitSource::Catalogue })
     }
 
+    /// The size of the context window as far as it is known without asking the server.
     pub fn limit_so_far(&self) -> Limit {
-        self.limit.so_far()
+        let known = self.limit.so_far();
+        if known.source == LimitSource::Guess { self.listed_limit().unwrap_or(known) } else { known }
     }
 
     pub fn learn_limit(&self, tokens: u64) {

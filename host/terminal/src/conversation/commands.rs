@@ -11,6 +11,7 @@ use brant_store::entry::Entry;
 use brant_tools::mcp;
 
 use super::{Conversation, Next, Pending};
+use crate::message_box::Entered;
 use crate::text::{self, Line, PLAIN};
 use crate::{can_ask, checkup, editor, out, programs, screen};
 
@@ -24,8 +25,9 @@ const FIXED_KEYS: [(&str, &str); 5] = [
 ];
 
 impl Conversation {
-    /// Runs `line` if it is a command.
-    pub(super) fn interpret(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
+    /// Runs what was entered if it is a command.
+    pub(super) fn interpret(&mut self, entered: &Entered, cancel: &Cancel) -> Result<Next> {
+        let line = entered.text.as_str();
         if let Some(command) = line.strip_prefix('!').filter(|_| can_ask()) {
             return self.run_in_shell(command, cancel);
         }
@@ -52,7 +54,7 @@ impl Conversation {
                 if brant_slash::looks_like_command(word) {
                     return Err(unknown(&word.to_lowercase(), &brant_slash::list(self.agent.scope(), Place::Terminal)));
                 }
-                Ok(self.send(line))
+                Ok(self.send(entered))
             }
         }
     }
@@ -149,7 +151,7 @@ impl Conversation {
             return self.say("The message is empty, so it was not sent.");
         }
         self.terminal.view().said(&text);
-        Ok(self.send(&text))
+        Ok(self.send(&Entered::plain(text)))
     }
 
     fn builtin(&mut self, names: &str, cancel: &Cancel) -> Result<Next> {
@@ -212,10 +214,10 @@ impl Conversation {
     }
 
     /// What was typed, with the files that it names. Lines from a pipe are data, and attach nothing.
-    pub(super) fn send(&self, text: &str) -> Next {
-        match text.trim() {
+    pub(super) fn send(&self, line: &Entered) -> Next {
+        match line.text.trim() {
             "" => Next::Wait,
-            text if can_ask() => Next::Send(brant_slash::with_attachments(self.agent.scope(), text)),
+            text if can_ask() => Next::Send(brant_slash::with_attachments(self.agent.scope(), text, &line.visible)),
             text => Next::Send(Message::user(text)),
         }
     }

@@ -22,6 +22,7 @@ use brant_sdk::chat::{Message, Part};
 use brant_sdk::{Context, Error, Result};
 
 use super::editor;
+use super::message_box::Entered;
 use super::text::{Line, PLAIN};
 use super::{Options, Terminal, can_ask, screen};
 use crate::{Status, signals};
@@ -124,8 +125,7 @@ impl Conversation {
             if self.pending.is_none() && has_box() {
                 self.terminal.view().said(&task);
             }
-            let mut message = brant_slash::with_attachments(self.agent.scope(), typed);
-            message.parts[0] = Part::text(task);
+            let message = brant_slash::with_attachments(self.agent.scope(), &task, typed);
             if let Some(status) = self.step(|_, _| Ok(Next::Send(message))) {
                 return Ok(status);
             }
@@ -139,18 +139,18 @@ impl Conversation {
     }
 
     /// The next line; none if the user leaves.
-    fn read(&self) -> Result<Option<String>> {
+    fn read(&self) -> Result<Option<Entered>> {
         if !has_box() {
             if can_ask() {
                 screen::control("> ");
             }
             let bytes = io::BufRead::split(io::stdin().lock(), b'\n').next().transpose().context("standard input")?;
-            return Ok(bytes.map(|bytes| brant_sdk::text::decode(&bytes).trim_end_matches('\r').to_owned()));
+            return Ok(bytes.map(|bytes| Entered::plain(brant_sdk::text::decode(&bytes).trim_end_matches('\r').into())));
         }
         self.connect_box();
         let line = self.terminal.next_line()?;
         if let Some(line) = &line {
-            self.terminal.view().said(line);
+            self.terminal.view().said(&line.text);
         }
         Ok(line)
     }
@@ -206,7 +206,7 @@ impl Conversation {
         match next {
             Next::Wait => Ok(Some(Stop::Done)),
             Next::Send(message) => self.turn(message, cancel).map(Some),
-            Next::Proceed => self.agent.proceed(cancel).map(Some),
+            Next::Proceed => self.work(Agent::proceed, cancel).map(Some),
             Next::Leave => Ok(None),
         }
     }
@@ -215,15 +215,18 @@ impl Conversation {
         self.terminal.begin_turn();
         self.terminal.update(|view| view.begin("Waiting"));
         message.parts.append(&mut self.commands_run);
+        match self.pending.take() {
+            Some(Pending::Own(recipe)) => Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
+            Some(Pending::Command(recipe)) => Ok(recipe.perform_as_command(&mut self.agent, &message, cancel)?.stop),
+            None => self.work(|agent, cancel| agent.prompt(message, cancel), cancel),
+        }
+    }
+
+    /// Has the model `begin`, and asks what is to be asked when it stops.
+    fn work(&mut self, begin: impl FnOnce(&mut Agent, &Cancel) -> Result<Stop>, cancel: &Cancel) -> Result<Stop> {
         // The model is asked for a plan only at the start of a turn.
         let asks_for_plan = self.agent.mode() == Mode::Plan;
-        let mut stop = match self.pending.take() {
-            Some(Pending::Own(recipe)) => return Ok(recipe.perform(&mut self.agent, &message, cancel)?.stop),
-            Some(Pending::Command(recipe)) => {
-                return Ok(recipe.perform_as_command(&mut self.agent, &message, cancel)?.stop);
-            }
-            None => self.agent.prompt(message, cancel)?,
-        };
+        let mut stop = begin(&mut self.agent, cancel)?;
         while let Stop::MaxTurns(turns) = stop
             && can_ask()
             && self.terminal.confirm(&format!("The model has reached its limit of turns ({turns}). Go on?"), cancel)

@@ -1,6 +1,6 @@
 //! Asking whether a project's own config and hooks may take effect.
 
-use brant_agent::{Options, Start};
+use brant_agent::{Agent, Options};
 use brant_base::Cancel;
 use brant_config::claude_code::Setup;
 use brant_config::settings::{Project, Settings, Trust};
@@ -20,11 +20,7 @@ enum Answer {
 
 /// Asks about each file of the session's folder that is not trusted.
 pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
-    let earlier = match &options.start {
-        Start::Resume(selector) | Start::Fork(selector) => Some(app.sessions()?.find(selector)?.working_dir),
-        Start::New | Start::Unstored => None,
-    };
-    let folder = earlier.filter(|folder| folder.is_dir()).or(options.working_dir.clone()).unwrap_or_else(|| ".".into());
+    let folder = Agent::folder_for(app, options)?;
     let mut projects = Project::all(app, &folder)?;
     let of_claude_code = Setup::find(app, &folder).projects;
     let is_read = || Settings::load(app, &folder).is_ok_and(|settings| !settings.claude_code().is_empty());

@@ -52,13 +52,6 @@ impl Draft {
         text
     }
 
-    /// Gives the text, and leaves the draft empty.
-    pub fn take(&mut self) -> String {
-        let text = self.text();
-        self.set("");
-        text
-    }
-
     pub fn set(&mut self, text: &str) {
         self.replace(0..self.buffer.len(), text);
     }

@@ -72,6 +72,9 @@ impl Keys {
         }
         usual.retain(|usual| chosen.iter().all(|chosen| chosen.action != usual.action && chosen.key != usual.key));
         chosen.append(&mut usual);
+        if chosen.iter().all(|binding| binding.action != Action::Send) {
+            return Err(Error::invalid("cli_keys: no key is left to send a message; add one, such as send=alt-enter"));
+        }
         Ok(Self(chosen))
     }
 

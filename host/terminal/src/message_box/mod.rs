@@ -4,6 +4,7 @@
 //! back as a [`Request`].
 
 mod draft;
+mod entered;
 mod keys;
 mod recall;
 mod render;
@@ -14,7 +15,8 @@ use std::collections::VecDeque;
 use brant_store::entry::Waiting;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use self::draft::Draft;
+pub use self::draft::Draft;
+pub use self::entered::{Entered, as_prose, is_command};
 pub use self::keys::{Action, Keys};
 use self::recall::Recall;
 pub use self::status::StatusLine;
@@ -27,7 +29,7 @@ pub struct MessageBox {
     recall: Recall,
     pub phase: Phase,
     /// The lines that were entered, and wait for the work in hand to end.
-    pub held: VecDeque<String>,
+    pub held: VecDeque<Entered>,
     /// The messages that wait in the agent's inbox.
     pub queued: Vec<(Waiting, String)>,
     pub menu: Option<Menu>,
@@ -55,7 +57,7 @@ pub enum Phase {
 
 /// What a key asks of the conversation.
 pub enum Request {
-    Submit(String, Waiting),
+    Submit(Entered, Waiting),
     Stop,
     /// Ctrl-C during work.
     Interrupt,
@@ -117,31 +119,37 @@ impl MessageBox {
         self.selected = 0;
     }
 
-    /// Puts messages that were not sent before whatever has been typed since.
+    /// Puts lines that were not sent before whatever has been typed since.
     pub fn restore(&mut self, texts: impl IntoIterator<Item = String>) {
-        let mut start: String = texts.into_iter().map(|text| text + "\n\n").collect();
-        if start.is_empty() {
+        let mut texts: Vec<_> = texts.into_iter().collect();
+        if texts.is_empty() {
             return;
         }
-        if self.draft.is_empty() {
-            start.truncate(start.trim_end().len());
+        texts.push(self.draft.folded().into());
+        let (whole, commands) = entered::join(texts);
+        for command in &commands {
+            self.recall.add(command);
+            self.notice = format!("Not run, and Up recalls it: {command}");
         }
         self.menu = None;
-        let whole = start + self.draft.folded();
         self.draft.set(&whole);
     }
 
-    /// All that would be lost if the process ended now. The inbox stores its own.
+    /// What would be lost if the process ended now. The inbox stores its own, and the history has the commands.
     pub fn unsent(&self) -> String {
-        let texts: Vec<_> = self.held.iter().cloned().chain([self.draft.text()]).collect();
-        texts.join("\n\n").trim_end().into()
+        let held = self.held.iter().map(|line| line.text.clone());
+        entered::join(held.chain([self.entered().text]).collect()).0.trim_end().into()
+    }
+
+    fn entered(&self) -> Entered {
+        Entered::new(self.draft.text(), self.draft.folded())
     }
 
     pub fn has_content(&self) -> bool {
         !self.draft.is_empty() || self.has_waiting()
     }
 
-    fn has_waiting(&self) -> bool {
+    pub fn has_waiting(&self) -> bool {
         !self.held.is_empty() || !self.queued.is_empty()
     }
 
@@ -166,10 +174,17 @@ impl MessageBox {
     }
 
     fn submit(&mut self, waits_as: Waiting) -> Option<Request> {
-        let text = self.draft.take();
-        self.recall.add(&text);
+        let line = self.take_draft();
+        (!line.text.trim().is_empty()).then_some(Request::Submit(line, waits_as))
+    }
+
+    /// Leaves the box empty. Up brings the text back.
+    fn take_draft(&mut self) -> Entered {
+        let line = self.entered();
+        self.draft.set("");
+        self.recall.add(&line.text);
         self.help.clear();
-        (!text.trim().is_empty()).then_some(Request::Submit(text, waits_as))
+        line
     }
 
     fn interrupt(&mut self, was_warned: bool) -> Option<Request> {
@@ -177,10 +192,7 @@ impl MessageBox {
             return Some(Request::Interrupt);
         }
         if !self.draft.is_empty() {
-            // Up brings it back.
-            let dropped = self.draft.take();
-            self.recall.add(&dropped);
-            self.help.clear();
+            self.take_draft();
         } else if was_warned {
             return Some(Request::Leave);
         } else {

@@ -49,7 +49,7 @@ impl MessageBox {
             Waiting::Steering => ("steering", text),
             Waiting::FollowUp => ("follow-up", text),
         });
-        let all: Vec<_> = queued.chain(self.held.iter().map(|text| ("next", text))).collect();
+        let all: Vec<_> = queued.chain(self.held.iter().map(|line| ("next", &line.text))).collect();
         let mut lines = Vec::new();
         for (kind, text) in all.iter().take(QUEUED_ROWS) {
             let start = &text[..text.ceil_char_boundary(4 * room)];

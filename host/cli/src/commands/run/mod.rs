@@ -15,7 +15,7 @@ use brant_automation::FEATURES;
 use brant_automation::recipe::{Recipe, Response};
 use brant_base::Cancel;
 use brant_context::{App, Frontend, Stop};
-use brant_sdk::chat::{Part, Role};
+use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
 use brant_slash::{Effect, Place};
 
@@ -194,8 +194,7 @@ impl Args {
         let is_muted = keeps_back && (is_task || !out::is_terminal());
         front.mute(is_muted);
         let typed = self.text.as_deref().filter(|_| effect.is_none() && recipe.is_none()).unwrap_or_default();
-        let mut message = brant_slash::with_attachments(agent.scope(), typed);
-        message.parts[0] = Part::text(&task);
+        let message = brant_slash::with_attachments(agent.scope(), &task, typed);
         let in_words = |stop| Ending { stop, output: None };
         let Ending { stop, output } = match (effect, recipe) {
             (Some(Effect::Say(text)), _) => {
