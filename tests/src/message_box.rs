@@ -52,6 +52,18 @@ fn enter_steers_and_alt_enter_follows_up() {
 }
 
 #[test]
+fn the_box_takes_a_message_while_a_slow_server_starts() {
+    let (home, model) = (Home::new(), numbered());
+    let server = crate::mcp::fixture::command("fix", "plain");
+    let server = server.split_once(':').unwrap().1;
+    home.write("work/slow.sh", format!("until [ -e go ]; do sleep 0.05; done; exec env {server}"));
+    let pty = home.brant(&["session", "--with-extension", "sh slow.sh"]).model(&model).on_terminal(80);
+    pty.sees("Starting").sees("❯").press("early\r").sees("next: early").press(ESC).sees("has not started yet");
+    home.write("work/go", "");
+    pty.sees("❯ early\n\nReply 0");
+}
+
+#[test]
 fn a_message_does_not_overtake_a_command_that_waits() {
     let (home, model) = (Home::new(), Model::script([waits(), text("First"), text("Second")]));
     let pty = session(&home, &model, &[]);

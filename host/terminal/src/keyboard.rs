@@ -4,6 +4,7 @@
 //! does, and gives way to a question or an editor.
 
 use std::io::Write;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::time::Duration;
@@ -11,7 +12,8 @@ use std::time::Duration;
 use brant_agent::{Agent, Inbox, Scope};
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_config::settings::Mode;
+use brant_config::settings::{Mode, Settings};
+use brant_context::{App, Frontend};
 use brant_sdk::chat::Message;
 use brant_sdk::{Context, Error, Result};
 use brant_store::entry::Waiting;
@@ -54,6 +56,8 @@ struct Link {
 }
 
 struct Files {
+    /// Knows the secrets, which go into neither file.
+    app: Arc<App>,
     history: History,
     draft: SavedDraft,
 }
@@ -84,16 +88,17 @@ impl Keyboard {
 }
 
 impl Terminal {
-    /// Shows the message box from now on. With `is_stored`, what is typed is kept on disk.
-    pub(crate) fn open_box(self: &Arc<Self>, agent: &Agent, is_stored: bool) -> Result<()> {
-        let scope = agent.scope();
-        let keys = Keys::chosen(&scope.settings)?;
-        let history = is_stored.then(|| History::open(&scope.app)).transpose().unwrap_or_else(|error| {
+    /// Shows the message box from now on, for a session that is to work in `folder`. With `is_stored`, what is typed is
+    /// kept on disk.
+    pub(crate) fn open_box(&self, app: &Arc<App>, folder: &Path, is_stored: bool) -> Result<()> {
+        let settings = Settings::load(app, folder)?;
+        self.configure(&settings);
+        let keys = Keys::chosen(&settings)?;
+        let history = is_stored.then(|| History::open(app)).transpose().unwrap_or_else(|error| {
             self.view().warn(&format!("what you type will not be remembered: {error}"));
             None
         });
-        let mut files =
-            history.map(|history| Files { history, draft: SavedDraft::new(&scope.app, &scope.working_dir) });
+        let mut files = history.map(|history| Files { app: app.clone(), history, draft: SavedDraft::new(app, folder) });
         let mut message_box = MessageBox::new(keys, files.iter().flat_map(|files| files.history.entries()).collect());
         if let Some(text) = files.as_mut().and_then(|files| files.draft.recover()) {
             message_box.draft.set(&text);
@@ -101,15 +106,16 @@ impl Terminal {
         }
         *lock(&self.keyboard.files) = files;
         tty::take_over()?;
-        let folder = scope.working_dir.file_name().unwrap_or_default().to_string_lossy();
-        let title = format!("{} · {folder}", scope.app.brand.display_name);
-        self.view().attention = Some(Attention::new(&scope.settings, &title));
-        self.view().message_box = Some(message_box);
-        self.connect(agent);
+        let title = format!("{} · {}", app.brand.display_name, folder.file_name().unwrap_or_default().display());
+        let mut view = self.view();
+        view.attention = Some(Attention::new(&settings, &title));
+        view.message_box = Some(message_box);
+        view.redraw();
         Ok(())
     }
 
     pub(crate) fn close_box(&self) {
+        self.save_draft();
         // The inbox leads back to this terminal.
         lock(&self.keyboard.link).take();
         let mut view = self.view();
@@ -123,12 +129,17 @@ impl Terminal {
     /// Has the box write to `agent`, and show its state.
     pub(crate) fn connect(self: &Arc<Self>, agent: &Agent) {
         let scope = agent.scope();
+        if !self.knows_secrets() {
+            let entered_early = self.with_box(|message_box| message_box.held.clone()).unwrap_or_default();
+            entered_early.iter().for_each(|line| self.add_to_history(&line.text));
+        }
         let terminal = Arc::downgrade(self);
         let vocabulary = Vocabulary::of(scope, move || terminal.upgrade().iter().for_each(|it| it.update_menu(true)));
         *lock(&self.keyboard.link) = Some(Link { scope: Arc::downgrade(scope), inbox: agent.inbox(), vocabulary });
         let status = StatusLine::of(scope, agent.meter_so_far().unwrap_or_default());
         self.with_box(|message_box| message_box.status = status);
         self.follow_session();
+        self.save_draft();
     }
 
     /// The next line that is entered; none if the user leaves.
@@ -259,7 +270,9 @@ impl Terminal {
 
     fn show_typing(&self) {
         self.update_menu(false);
-        self.save_draft();
+        if self.knows_secrets() {
+            self.save_draft();
+        }
     }
 
     /// Makes the menu for what has been typed, and draws. With `has_news`, there is more to offer than there was.
@@ -281,24 +294,23 @@ impl Terminal {
     }
 
     fn serve(&self, request: Request, cancel: Option<&Cancel>) -> Flow {
-        let Some((link, scope)) = self.link().and_then(|link| link.scope.upgrade().map(|scope| (link, scope))) else {
-            return Flow::GoOn;
-        };
+        let scope = self.scope();
         let mut outcome = Ok(());
-        match request {
-            Request::Leave => return Flow::Leave,
-            Request::Submit(line, waits_as) => outcome = self.submit(&link, &scope, line, waits_as),
-            Request::Stop => cancel.into_iter().for_each(Cancel::cancel),
-            Request::Interrupt => signals::interrupt(),
-            Request::Suspend => self.without_box(signals::suspend),
-            Request::ClearScreen => self.without_box(screen::clear),
-            Request::TakeBack => self.take_back(),
-            Request::CycleMode => outcome = self.cycle_mode(&scope),
-            Request::Complete => self.complete(&link),
-            Request::Unfold => self.view().unfold(),
-            Request::Editor => outcome = self.edit_draft(&scope),
-            Request::PastePicture => outcome = self.paste_picture(&scope),
-            Request::Detach => outcome = self.detach(),
+        match (request, scope) {
+            (Request::Leave, _) => return Flow::Leave,
+            (Request::Submit(line, waits_as), _) => outcome = self.submit(line, waits_as),
+            (Request::Interrupt, _) => signals::interrupt(),
+            (Request::Suspend, _) => self.without_box(signals::suspend),
+            (Request::ClearScreen, _) => self.without_box(screen::clear),
+            (Request::TakeBack, _) => self.take_back(),
+            (Request::Unfold, _) => self.view().unfold(),
+            (Request::Detach, _) => outcome = self.detach(),
+            (_, None) => outcome = Err(Error::other("The session has not started yet")),
+            (Request::Stop, Some(_)) => cancel.into_iter().for_each(Cancel::cancel),
+            (Request::Complete, Some(_)) => self.complete(),
+            (Request::CycleMode, Some(scope)) => outcome = self.cycle_mode(&scope),
+            (Request::Editor, Some(scope)) => outcome = self.edit_draft(&scope),
+            (Request::PastePicture, Some(scope)) => outcome = self.paste_picture(&scope),
         }
         if let Err(error) = outcome {
             self.with_box(|message_box| message_box.notice = error.message);
@@ -307,19 +319,18 @@ impl Terminal {
         Flow::GoOn
     }
 
-    fn submit(&self, link: &Link, scope: &Scope, line: Entered, waits_as: Waiting) -> Result<()> {
-        if let Some(files) = &mut *lock(&self.keyboard.files)
-            && scope.app.secrets.redact_output(&line.text) == line.text
-        {
-            files.history.add(&line.text);
+    fn submit(&self, line: Entered, waits_as: Waiting) -> Result<()> {
+        if self.knows_secrets() {
+            self.add_to_history(&line.text);
         }
         // A message must not overtake a command that waits, such as `/clear`.
         let can_steer = self.with_box(|message_box| message_box.phase == Phase::Turn && message_box.held.is_empty());
-        if is_command(&line.text) || can_steer != Some(true) {
+        let steers = can_steer == Some(true) && !is_command(&line.text);
+        let Some((link, scope)) = self.link().zip(self.scope()).filter(|_| steers) else {
             self.with_box(|message_box| message_box.held.push_back(line));
             return Ok(());
-        }
-        let message = brant_slash::with_attachments(scope, line.text.trim(), &line.visible);
+        };
+        let message = brant_slash::with_attachments(&scope, line.text.trim(), &line.visible);
         let queued = match waits_as {
             Waiting::Steering => link.inbox.steer(message),
             Waiting::FollowUp => link.inbox.follow_up(message),
@@ -328,6 +339,19 @@ impl Terminal {
             self.with_box(|message_box| message_box.restore([line.text]));
         }
         queued
+    }
+
+    /// A session learns of secrets as it starts, so until then nothing that is typed goes to disk.
+    fn knows_secrets(&self) -> bool {
+        self.link().is_some()
+    }
+
+    fn add_to_history(&self, text: &str) {
+        if let Some(files) = &mut *lock(&self.keyboard.files)
+            && files.app.secrets.redact_output(text) == text
+        {
+            files.history.add(text);
+        }
     }
 
     /// Sends the model a message with its next request.
@@ -353,7 +377,8 @@ impl Terminal {
         }
     }
 
-    fn complete(&self, link: &Link) {
+    fn complete(&self) {
+        let Some(link) = self.link() else { return };
         let Some(typed) = self.with_box(|message_box| before_cursor(message_box)) else { return };
         let mut menu = link.vocabulary.complete(&typed);
         self.with_box(|message_box| {
@@ -390,12 +415,11 @@ impl Terminal {
 
     fn save_draft(&self) {
         let Some(text) = self.with_box(|message_box| message_box.unsent()) else { return };
-        let Some(scope) = self.scope() else { return };
-        if let Some(Files { draft, .. }) = &mut *lock(&self.keyboard.files)
+        if let Some(Files { app, draft, .. }) = &mut *lock(&self.keyboard.files)
             && !draft.is_current(&text)
         {
             // A copy that cannot be written must not stop the typing.
-            let _ = draft.save(&scope.app.secrets.redact_output(&text));
+            let _ = draft.save(&app.secrets.redact_output(&text));
         }
     }
 

@@ -77,13 +77,22 @@ pub fn converse(app: &Arc<App>, options: brant_agent::Options, display: Options,
     terminal.accept_clients(app)?;
     let options = brant_agent::Options { rewind: true, ..options };
     let (started, signal) = signals::interruptible(|cancel| {
-        trust::ask(app, &options, &terminal, cancel)?;
-        let agent =
-            terminal.busy("Starting", || Agent::start(app, &FEATURES, options.clone(), terminal.clone(), cancel))?;
+        let folder = Agent::folder_for(app, &options)?;
+        trust::ask(app, &folder, &terminal, cancel)?;
+        // The box comes first, so that nobody waits for a slow server to begin typing.
+        if has_box() {
+            terminal.open_box(app, &folder, options.start != Start::Unstored)?;
+        }
+        let start = || Agent::start(app, &FEATURES, options.clone(), terminal.clone(), cancel);
+        let agent = terminal.while_typing(cancel, || terminal.busy("Starting", start))?;
+        let terminal = terminal.clone();
         let mut conversation =
             Conversation { app: app.clone(), terminal, agent, options, pending: None, commands_run: Vec::new() };
         conversation.open(&opening).map(|()| conversation)
     });
+    if started.is_err() || signal.is_some() {
+        terminal.close_box();
+    }
     if let Some(signal) = signal {
         return Ok(signal.status());
     }
@@ -118,9 +127,7 @@ impl Conversation {
     }
 
     fn run(&mut self, task: Option<String>, typed: &str) -> Result<Status> {
-        if has_box() {
-            self.terminal.open_box(&self.agent, self.options.start != Start::Unstored)?;
-        }
+        self.connect_box();
         if let Some(task) = task {
             if self.pending.is_none() && has_box() {
                 self.terminal.view().said(&task);
@@ -247,7 +254,7 @@ impl Conversation {
 
     fn edit_conversation(&mut self) -> Result<()> {
         let before = serde_yaml::to_string(&self.agent.messages()).context("the conversation")?;
-        let after = editor::edit(&self.agent.scope().settings, &before, ".yaml")?;
+        let after = self.terminal.lend(|| editor::edit(&self.agent.scope().settings, &before, ".yaml"))?;
         if after == before {
             return Ok(());
         }

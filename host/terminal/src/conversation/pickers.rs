@@ -34,7 +34,7 @@ impl Conversation {
         // The session brings its own model and folder. The flags that limit this run hold for it too.
         let start = Start::Resume(Selector::Id(id));
         let options = brant_agent::Options { start, name: None, provider: None, model: None, ..self.options.clone() };
-        super::trust::ask(&self.app, &options, &self.terminal, cancel)?;
+        super::trust::ask(&self.app, &brant_agent::Agent::folder_for(&self.app, &options)?, &self.terminal, cancel)?;
         self.switch_to(options, cancel)?;
         self.show_last_exchange();
         Ok(Next::Wait)

@@ -1,6 +1,7 @@
 //! Asking whether a project's own config and hooks may take effect.
 
-use brant_agent::{Agent, Options};
+use std::path::Path;
+
 use brant_base::Cancel;
 use brant_config::claude_code::Setup;
 use brant_config::settings::{Project, Settings, Trust};
@@ -19,11 +20,10 @@ enum Answer {
 }
 
 /// Asks about each file of the session's folder that is not trusted.
-pub fn ask(app: &App, options: &Options, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
-    let folder = Agent::folder_for(app, options)?;
-    let mut projects = Project::all(app, &folder)?;
-    let of_claude_code = Setup::find(app, &folder).projects;
-    let is_read = || Settings::load(app, &folder).is_ok_and(|settings| !settings.claude_code().is_empty());
+pub fn ask(app: &App, folder: &Path, terminal: &Terminal, cancel: &Cancel) -> Result<()> {
+    let mut projects = Project::all(app, folder)?;
+    let of_claude_code = Setup::find(app, folder).projects;
+    let is_read = || Settings::load(app, folder).is_ok_and(|settings| !settings.claude_code().is_empty());
     if of_claude_code.iter().any(|it| it.trust != Trust::Trusted) && is_read() {
         projects.extend(of_claude_code);
     }

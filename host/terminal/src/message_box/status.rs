@@ -41,6 +41,10 @@ impl StatusLine {
     /// The token meter, then as much else as fits before `hint`.
     pub fn render(&self, hint: &str, width: usize, theme: &Theme) -> Line {
         let Meter { tokens, limit, total, .. } = self.meter;
+        // No session has started yet.
+        if limit == 0 {
+            return Line::of(theme.dim, hint);
+        }
         let share = tokens as f64 / limit.max(1) as f64;
         let cells = if width < 50 { BAR_CELLS / 2 } else { BAR_CELLS };
         let filled = ((share * cells as f64).ceil() as usize).min(cells);
