@@ -1,23 +1,29 @@
-//! Part of the build script: what makes an optimised executable smaller on Linux.
+//! Part of the build script: what makes an optimised build smaller on Linux, on disk and in memory.
 
-use std::env;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use crate::Result;
 
-/// Applies only to a native build with rustc's own linker, which it has for this one target.
-pub fn shrink() -> Result<()> {
+/// Applies only to a native build with rustc's own linker, which it has for this one target. Gives the argument that
+/// the plugins' linker is to get too, whose script is written into `folder`.
+pub fn shrink(workspace: &Path, folder: &Path) -> Result<Option<String>> {
     let is_native = ["HOST", "TARGET"].iter().all(|name| env::var(name).as_deref() == Ok("x86_64-unknown-linux-gnu"));
     let is_customised = env::var_os("RUSTC_LINKER").is_some() || !env::var("CARGO_ENCODED_RUSTFLAGS")?.is_empty();
     if env::var("PROFILE")? != "release" || !is_native || is_customised {
-        return Ok(());
+        return Ok(None);
     }
     let libraries = output(&env::var("RUSTC")?, &["--print", "target-libdir"])?;
     if !Path::new(&libraries).with_file_name("bin").join("gcc-ld").exists() {
-        return Ok(());
+        return Ok(None);
     }
-    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned()];
+    let script = folder.join("by-crate.ld");
+    fs::create_dir_all(folder)?;
+    fs::write(&script, script_by_crate(workspace)?)?;
+    let by_crate = format!("-T{}", script.display());
+    let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned(), by_crate.clone()];
     // Packed relocations need glibc 2.36 to run.
     let glibc = output("getconf", &["GNU_LIBC_VERSION"]).unwrap_or_default();
     if glibc.strip_prefix("glibc 2.").and_then(|minor| minor.parse().ok()) >= Some(36) {
@@ -26,7 +32,35 @@ pub fn shrink() -> Result<()> {
     for argument in &arguments {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
-    Ok(())
+    Ok(Some(by_crate))
+}
+
+/// A linker script that keeps each crate's code together, with the generic code that is made for its types.
+///
+/// The kernel maps 64 KB around each page that runs. The optimiser mixes the crates, so that a run would otherwise hold
+/// most of those that it never calls.
+fn script_by_crate(workspace: &Path) -> Result<String> {
+    let manifest = format!("--manifest-path={}", workspace.join("Cargo.toml").display());
+    let args = ["tree", "--workspace", "--edges=normal,no-proc-macro", "--prefix=depth", "--format= {lib}", &manifest];
+    let tree = output(&env::var("CARGO")?, &args)?;
+    let mut depths = BTreeMap::new();
+    for line in tree.lines() {
+        if let [depth, name, ..] = line.split_whitespace().collect::<Vec<_>>()[..]
+            && name != "(*)"
+        {
+            let deepest: &mut usize = depths.entry(name).or_default();
+            *deepest = depth.parse::<usize>()?.max(*deepest);
+        }
+    }
+    // A symbol that names two crates goes with the first, which should be the one that uses the other.
+    let mut crates = Vec::from_iter(depths);
+    crates.sort_by_key(|(_, depth)| *depth);
+    let mut script = String::from("SECTIONS { .text.crates : {\n*(.text.unlikely.*)\n");
+    for (name, _) in crates {
+        // Mangled, a crate is `4name` at the start of a path, and `name..` within a type.
+        script += &format!("*(.text.*{}{name}[0-9]* .text.*[$_]{name}..*)\n", name.len());
+    }
+    Ok(script + "} } INSERT BEFORE .text;\n")
 }
 
 fn output(program: &str, args: &[&str]) -> Result<String> {

@@ -31,15 +31,16 @@ struct Nested {
     profile: &'static str,
     /// The outer cargo's `--target`, if it was given one.
     target: Option<String>,
+    link_argument: Option<String>,
 }
 
 fn main() -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().ok_or("the package has no workspace")?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let nested = Nested::beside(&out)?;
+    let mut nested = Nested::beside(&out)?;
     println!("cargo::rustc-env=BRANT_PLUGIN_TARGET_DIR={}", nested.dir.display());
 
-    link::shrink()?;
+    nested.link_argument = link::shrink(root, &nested.dir)?;
 
     let crates = chosen(root)?;
     let commands = commands(root);
@@ -108,7 +109,7 @@ impl Nested {
         let parent = profile.parent().unwrap_or(profile);
         let target = Some(env::var("TARGET")?).filter(|triple| parent.ends_with(triple));
         let profile = if env::var("PROFILE")? == "debug" { "debug" } else { "release" };
-        Ok(Self { dir: parent.join("plugins"), profile, target })
+        Ok(Self { dir: parent.join("plugins"), profile, target, link_argument: None })
     }
 
     fn build(&self, workspace: &Path, crates: &[Crate]) -> Result<()> {
@@ -127,6 +128,9 @@ impl Nested {
         cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { self.profile }]);
         // Unlike the host, plugins do real work.
         cargo.args(["--config", r#"profile.release.opt-level="s""#]);
+        if let Some(argument) = &self.link_argument {
+            cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("-Clink-arg={argument}"));
+        }
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
         if cargo.stdout(io::stderr()).status()?.success() {
