@@ -30,9 +30,11 @@ pub const MANIFESTS: [&str; 5] = [
 #[derive(Default)]
 pub struct Bundles {
     pub enabled: Vec<Bundle>,
-    /// A line for each of the project's bundles whose hooks are passed over.
+    /// The folders of those that the user has switched off.
+    pub switched_off: Vec<PathBuf>,
+    /// A line for each bundle that the policy forbids, and for each of the project's whose hooks are passed over.
     pub warnings: Vec<String>,
-    /// Why no session may start, if one of those has changed since it was trusted.
+    /// Why no session may start, if one of the project's has changed since it was trusted.
     pub lapse: Option<Error>,
 }
 
@@ -47,6 +49,9 @@ pub struct Receipt {
     /// The index's name; `origin` is its place.
     pub index: String,
     pub origin: String,
+    /// What that index's withdrawals are kept under.
+    #[serde(default)]
+    pub index_fingerprint: Option<String>,
     /// The hash of each, by its path.
     pub files: BTreeMap<String, String>,
 }
@@ -60,6 +65,17 @@ impl Receipt {
 /// The folders of the user's bundles, switched on or not.
 pub fn of_user(paths: &Paths) -> Vec<PathBuf> {
     bundles_in(&paths.agents)
+}
+
+/// Why a bundle is left out, if it came from an index and the policy forbids it.
+pub fn policy_warning(config: &Config, dir: &Path) -> Option<String> {
+    if !config.policy.restricts_plugins() {
+        return None;
+    }
+    let Receipt { version, hash, signer, .. } = Receipt::read(dir)?;
+    let name = dir.file_name()?.to_string_lossy();
+    let refusal = config.policy.check_bundle(&name, &version, &hash, &signer).err()?;
+    Some(format!("the bundle {name} is left out: {refusal}"))
 }
 
 impl Bundles {
@@ -97,7 +113,14 @@ impl Bundles {
             let dirs = dirs.into_iter().filter(|dir| configured[&*dir.to_string_lossy()]["enabled"] != false);
             Vec::from_iter(dirs.map(read).filter(|bundle| !disabled.contains(&bundle.name)))
         };
-        found.enabled = enabled(users, &disabled);
+        found.switched_off = users.clone();
+        for bundle in enabled(users, &disabled) {
+            found.switched_off.retain(|dir| *dir != bundle.dir);
+            match policy_warning(config, &bundle.dir) {
+                Some(warning) => found.warnings.push(warning),
+                None => found.enabled.push(bundle),
+            }
+        }
 
         // A project can turn off its own bundles, and none of the user's.
         if config.brand.reads_goose {

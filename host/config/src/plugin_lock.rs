@@ -31,6 +31,9 @@ pub struct IndexEntry {
     /// It signs the catalogue.
     #[serde(deserialize_with = "valid_key")]
     pub key: PublicKey,
+    /// What its catalogue must have as its `id`, as one key may sign several indexes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use brant_base::artifact::PublicKey;
 use brant_base::files;
 use brant_base::watch::Watched;
 use brant_sdk::manifest::Manifest;
@@ -239,6 +240,22 @@ impl Policy {
                 || (extensions.is_some() && !manifest.extensions.is_empty());
             if needs_publisher && !part.publishers().any(|key| is_signed_by(&key)) {
                 let what = format_args!("the plugin {name}, which no allowed publisher has signed,");
+                return Err(part.refusal("publishers", what));
+            }
+        }
+        Ok(())
+    }
+
+    /// For a bundle from an index, which is bound as an installed plugin is. `hash` is that of its archive.
+    pub fn check_bundle(&self, name: &str, version: &str, hash: &str, signer: &PublicKey) -> Result<()> {
+        let source = PluginSource::Installed;
+        let what = format_args!("the bundle {name}, from the source `{source}`,");
+        self.check("sources", what, |rules| &rules.sources, |allowed| *allowed == source)?;
+        self.check_plugin_version(name, version)?;
+        self.check_in_lock(name, Some(hash))?;
+        for part in self.parts().iter().filter(|part| part.rules.publishers.is_some()) {
+            if !part.publishers().any(|file| PublicKey::read(&file).is_ok_and(|key| key == *signer)) {
+                let what = format_args!("the bundle {name}, which no allowed publisher has signed,");
                 return Err(part.refusal("publishers", what));
             }
         }

@@ -14,6 +14,8 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use crate::logs;
+
 pub const MAX_BYTES: u64 = 32 << 20;
 const MAX_FILES: usize = 2_000;
 /// The folders that a session reads. Those that a bundle has are its needs.
@@ -113,6 +115,12 @@ impl Bundle {
 impl Staged {
     pub fn put_in_place(self) -> Result<()> {
         let Self { draft, place } = &self;
+        if !files::is_absent(place) {
+            // The user may have been asked about other things since it was staged.
+            check_untouched(place)?;
+            logs::carry_over(place, draft.path())
+                .context(format_args!("cannot keep the logs in {}", place.display()))?;
+        }
         let moved = if files::is_absent(place) { fs::rename(draft, place) } else { exchange(draft.path(), place) };
         moved.context(format_args!("cannot write {}", place.display()))
     }
@@ -126,6 +134,12 @@ pub fn is_intact(place: &Path, receipt: &Receipt) -> bool {
 pub fn remove(paths: &Paths, name: &str) -> Result<()> {
     let place = paths.bundle(name);
     check_untouched(&place)?;
+    let logs = logs::find(&place).context(place.display())?;
+    if !logs.is_empty() {
+        let names = Vec::from_iter(logs.iter().map(|log| log.to_string_lossy())).join(", ");
+        let place = place.display();
+        return Err(Error::denied(format_args!("{place} holds logs ({names}); move them away or delete them first")));
+    }
     // Moved away first, so that no session finds half of it.
     let bin = tempfile::tempdir_in(place.with_file_name("")).context(place.display())?;
     fs::rename(&place, bin.path().join(name)).context(place.display())
@@ -164,7 +178,7 @@ fn files_under(folder: &Path, counts: &dyn Fn(&str) -> bool) -> Result<Vec<Strin
         for entry in fs::read_dir(folder.join(&prefix))? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            if !counts(&name) || name.ends_with(".log") || ["__pycache__", ".DS_Store"].contains(&name.as_str()) {
+            if !counts(&name) || logs::is_log(&name) || ["__pycache__", ".DS_Store"].contains(&name.as_str()) {
                 continue;
             }
             match entry.file_type()? {

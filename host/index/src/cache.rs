@@ -1,4 +1,4 @@
-//! The newest catalogue that this machine has seen of one index.
+//! What this machine last fetched from one index's own place. A mirror has no say in it.
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
@@ -14,7 +14,6 @@ use serde::{Deserialize, Serialize};
 use crate::catalogue::{self, Catalogue, Release};
 use crate::location::Location;
 
-const CATALOGUE_FILE: &str = "catalogue.json";
 /// A line with the [`Seen`], and then a line for each name, so that a search parses no catalogue.
 const LISTING_FILE: &str = "listing";
 
@@ -22,8 +21,9 @@ pub struct Cache {
     dir: PathBuf,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Seen {
+    pub id: String,
     pub serial: u64,
     pub expires: Timestamp,
     /// When the fetch began.
@@ -52,20 +52,21 @@ impl Cache {
         serde_json::from_str(&line).ok()
     }
 
-    /// Fails if `catalogue` is older than what was `seen` before it was fetched.
-    pub fn check_not_older(&self, catalogue: &Catalogue, seen: Option<Seen>) -> Result<()> {
-        let Some(seen) = seen.filter(|seen| catalogue.serial < seen.serial) else { return Ok(()) };
+    /// Fails if `catalogue` is of another index than what was `seen` before it was fetched, or older.
+    pub fn check_follows(&self, catalogue: &Catalogue, seen: Option<Seen>) -> Result<()> {
+        let Some(seen) = seen else { return Ok(()) };
+        let fault = if catalogue.id != seen.id {
+            "of another index than the one seen here before".into()
+        } else if catalogue.serial < seen.serial {
+            format!("older than one seen before (serial {}, after {})", catalogue.serial, seen.serial)
+        } else {
+            return Ok(());
+        };
         Err(Error::denied(format_args!(
-            "the catalogue is older than one seen before (serial {}, after {}), so it may hide a withdrawal; \
+            "the catalogue is {fault}, so it may hide a withdrawal; \
              if you know that the index was started anew, delete {}",
-            catalogue.serial,
-            seen.serial,
             self.dir.display()
         )))
-    }
-
-    pub fn catalogue(&self) -> Option<Catalogue> {
-        Catalogue::parse(&fs::read(self.dir.join(CATALOGUE_FILE)).ok()?).ok()
     }
 
     /// Keeps a verified catalogue, unless another process has kept a newer one meanwhile.
@@ -75,15 +76,18 @@ impl Cache {
         if self.seen().is_some_and(|seen| seen.serial > catalogue.serial) {
             return Ok(());
         }
-        let mut listing =
-            serde_json::to_string(&Seen { serial: catalogue.serial, expires: catalogue.expires, fetched })?;
+        let mut listing = serde_json::to_string(&Seen {
+            id: catalogue.id.clone(),
+            serial: catalogue.serial,
+            expires: catalogue.expires,
+            fetched,
+        })?;
         for release in catalogue.by_name().filter_map(shown) {
             let Release { name, version, kind, .. } = release;
             let platforms = catalogue::one_line(&Vec::from_iter(release.hashes.keys().map(String::as_str)).join(" "));
             listing +=
                 &format!("\n{name}\t{version}\t{kind}\t{platforms}\t{}", catalogue::one_line(&release.description));
         }
-        files::write_atomic(&self.dir.join(CATALOGUE_FILE), serde_json::to_vec(catalogue)?)?;
         files::write_atomic(&listing_file, listing)
     }
 

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
-use brant_base::artifact::PublicKey;
+use brant_base::artifact::{self, PublicKey};
 use brant_config::plugin_lock::{ANY_PLATFORM, Kind, Pin};
 use brant_loader::manifest::is_name;
 use brant_sdk::{Context, Error, Result};
@@ -22,6 +22,8 @@ const FORMAT: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub struct Catalogue {
     format: u32,
+    /// Tells apart the indexes that one key signs. It never changes, and a copy has the original's.
+    pub id: String,
     /// Grows with every change, so that an older catalogue cannot pass for the newest.
     pub serial: u64,
     /// Bounds how long a server can hide a newer one.
@@ -66,9 +68,10 @@ struct Header {
 }
 
 impl Catalogue {
-    pub(crate) fn empty() -> Self {
+    pub(crate) fn empty(id: String) -> Self {
         Self {
             format: FORMAT,
+            id,
             serial: 0,
             expires: Timestamp::UNIX_EPOCH,
             journal: BTreeSet::new(),
@@ -103,6 +106,24 @@ impl Catalogue {
                 Err(at) => self.releases.insert(at, release),
             }
         }
+    }
+
+    /// Takes over the withdrawal of a release, if it lists the same files.
+    pub(crate) fn mark_withdrawn(&mut self, withdrawn: Release) {
+        let Ok(at) = self.releases.binary_search_by(|other| other.order().cmp(&withdrawn.order())) else { return };
+        let release = &mut self.releases[at];
+        if release.hashes == withdrawn.hashes && release.withdrawn.is_none() {
+            release.withdrawn = withdrawn.withdrawn;
+        }
+    }
+
+    /// Whether it is `other` at a later time. A copy that someone has published to has gone its own way.
+    pub(crate) fn supersedes(&self, other: &Self) -> bool {
+        let keeps = |old: &Release| {
+            let new = self.releases_of(&old.name).iter().find(|new| new.digest == old.digest);
+            new.is_some_and(|new| new.withdrawn.is_some() || old.withdrawn.is_none())
+        };
+        self.id == other.id && self.serial > other.serial && other.releases.iter().all(keeps)
     }
 
     /// The releases of each name, the oldest first.
@@ -232,6 +253,16 @@ impl std::fmt::Display for Release {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} {}", self.name, self.version)
     }
+}
+
+/// Names an index wherever it is copied to. Anyone can copy an id, so the key is a part of it.
+pub fn fingerprint(id: &str, key: &PublicKey) -> String {
+    artifact::hash(format!("{id}\n{key}").as_bytes())[..32].into()
+}
+
+/// A mirror holds the catalogues of all the indexes in a lock, each under a tag of its own.
+pub fn tag_in_mirrors(id: &str, key: &PublicKey) -> String {
+    format!("{TAG}.{}", fingerprint(id, key))
 }
 
 /// A tag cannot hold a `+`, and a version no `_`.

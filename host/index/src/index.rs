@@ -16,6 +16,8 @@ pub struct Index {
     pub name: String,
     pub location: Location,
     pub key: PublicKey,
+    /// What its catalogue must have as its `id`. A lock has one.
+    pub id: Option<String>,
     pub set_by: SetBy,
 }
 
@@ -35,18 +37,13 @@ impl Index {
         let read = || -> Result<Self> {
             check_name(name)?;
             let location = Location::parse(&entry.location, &file.with_file_name(""))?;
-            Ok(Self { name: name.into(), location, key: entry.key.clone(), set_by })
+            Ok(Self { name: name.into(), location, key: entry.key.clone(), id: entry.id.clone(), set_by })
         };
         read().context(format_args!("{}: the index {name:?}", file.display()))
     }
 
     pub fn entry(&self) -> IndexEntry {
-        IndexEntry { location: self.location.to_string(), key: self.key.clone() }
-    }
-
-    /// A mirror holds the catalogues of all the indexes in a lock, each under a tag of its own.
-    pub(crate) fn tag_in_mirrors(&self) -> String {
-        format!("catalogue.{}.{}", self.name, self.key.id())
+        IndexEntry { location: self.location.to_string(), key: self.key.clone(), id: self.id.clone() }
     }
 }
 

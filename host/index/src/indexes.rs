@@ -9,12 +9,12 @@ use brant_base::http::Http;
 use brant_config::Config;
 use brant_config::brand::Brand;
 use brant_config::plugin_lock::IndexEntry;
-use brant_config::policy::{Part, wildcard};
+use brant_config::policy::Part;
 use brant_sdk::{Context, Error, Result};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::cache::{Cache, Listing, Seen};
-use crate::catalogue::{self, Catalogue};
+use crate::catalogue;
 use crate::index::{self, Index, SetBy};
 use crate::location::Location;
 use crate::open_index::OpenIndex;
@@ -85,16 +85,15 @@ impl<'a> Indexes<'a> {
 
     /// Fails if a policy forbids taking plugins from there. Each allows the indexes that it sets itself.
     pub fn check_allowed(&self, location: &Location) -> Result<()> {
-        let text = location.to_string();
         for part in self.config.policy.parts() {
             let Some(patterns) = &part.rules.allowed_indexes else { continue };
             let mut own = of_policy(part)?;
             if part.file == self.config.brand.file() {
                 own.extend(Self::of_brand(&self.config.brand)?);
             }
-            let is_listed = patterns.iter().any(|pattern| wildcard(pattern.trim_end_matches('/'), &text));
+            let is_listed = patterns.iter().any(|pattern| location.matches(pattern));
             if !is_listed && !own.iter().any(|index| index.location == *location) {
-                return Err(part.refusal("allowed_indexes", format_args!("the index {text}")));
+                return Err(part.refusal("allowed_indexes", format_args!("the index {location}")));
             }
         }
         Ok(())
@@ -103,7 +102,7 @@ impl<'a> Indexes<'a> {
     /// Adds an index for the user, once its catalogue has proved the key right.
     pub fn add(&self, name: &str, location: Location, key: PublicKey) -> Result<OpenIndex> {
         index::check_name(name)?;
-        let new = Index { name: name.into(), location, key, set_by: SetBy::User };
+        let new = Index { name: name.into(), location, key, id: None, set_by: SetBy::User };
         let _lock = files::lock(&self.users_file())?;
         if let Some(old) = self.all()?.iter().find(|old| old.name == new.name || old.location == new.location) {
             if old.name == new.name && old.entry() == new.entry() {
@@ -137,7 +136,7 @@ impl<'a> Indexes<'a> {
     pub fn open(&self, index: &Index) -> Result<OpenIndex> {
         self.check_allowed(&index.location)?;
         self.check_key(index)?;
-        OpenIndex::fetch(index, &self.cache(index), self.http).context(index)
+        OpenIndex::fetch(index, &self.config.paths.own.state, self.http).context(index)
     }
 
     /// Fetches the catalogue from a mirror, and later the files too. The index itself is not contacted.
@@ -147,7 +146,7 @@ impl<'a> Indexes<'a> {
         }
         self.check_allowed(mirror)?;
         self.check_key(index)?;
-        let open = OpenIndex::fetch_from_mirror(index, mirror, &self.cache(index), self.http);
+        let open = OpenIndex::fetch_from_mirror(index, mirror, &self.config.paths.own.state, self.http);
         open.context(format_args!("the copy of the index {} in {mirror}", index.name))
     }
 
@@ -175,9 +174,9 @@ impl<'a> Indexes<'a> {
         })
     }
 
-    /// The catalogue as it was last fetched, however long ago. It touches no network.
-    pub fn last_seen(&self, index: &Index) -> Option<Catalogue> {
-        self.cache(index).catalogue()
+    /// The [fingerprint](OpenIndex::fingerprint) that it had when it was last fetched. It touches no network.
+    pub fn fingerprint(&self, index: &Index) -> Option<String> {
+        Some(catalogue::fingerprint(&self.cache(index).seen()?.id, &index.key))
     }
 
     /// Whether a search can do without [`open`](Self::open).

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
+use brant_config::policy::wildcard;
 use brant_sdk::{Context, Error, Result};
 use reqwest::Url;
 
@@ -33,6 +34,25 @@ impl Location {
         }
         Ok(Self::Folder(without_dots(&std::path::absolute(base.join(text)).context(text)?)))
     }
+
+    /// Whether a policy's pattern covers it. A `*` stays within the scheme, the host or the path, as anyone can have
+    /// a path that looks like another's host.
+    pub(crate) fn matches(&self, pattern: &str) -> bool {
+        let pattern = pattern.trim_end_matches('/');
+        let text = self.to_string();
+        match (address_parts(pattern), address_parts(&text)) {
+            (Some(patterns), Some(parts)) => patterns.iter().zip(parts).all(|(pattern, part)| wildcard(pattern, part)),
+            (None, None) => wildcard(pattern, &text),
+            _ => false,
+        }
+    }
+}
+
+/// The scheme, the host with its port, and the path. A folder has none.
+fn address_parts(text: &str) -> Option<[&str; 3]> {
+    let (scheme, rest) = text.split_once("://")?;
+    let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
+    Some([scheme, host, path])
 }
 
 impl fmt::Display for Location {

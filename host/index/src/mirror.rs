@@ -28,21 +28,24 @@ pub fn mirror(
         copy(&source.repository, &target, &release.root(), &|done, all| progress(release, done, all))
             .context(release)?;
         tags.push((release.tag(), release.root()));
-        if !sources.iter().any(|other| other.index.name == source.index.name) {
+        if !sources.iter().any(|other| other.fingerprint() == source.fingerprint()) {
             sources.push(source);
         }
     }
     let main = target.resolve(catalogue::TAG).context(to)?;
     for source in &sources {
-        let tag = source.index.tag_in_mirrors();
+        let tag = catalogue::tag_in_mirrors(&source.catalogue.id, &source.index.key);
         let earlier = target.resolve(&tag).context(to)?;
-        if let Some(earlier) = &earlier {
-            check_not_older(source, &target, earlier).context(to)?;
+        // A damaged one is simply replaced.
+        let earlier_catalogue = earlier.as_ref().and_then(|root| catalogue_by_key_of(source, &target, root));
+        if earlier_catalogue.is_some_and(|earlier| earlier.serial > source.catalogue.serial) {
+            return Err(Error::denied(format_args!("{to}: it has a newer catalogue than {} does", source.index)));
         }
         copy(&source.repository, &target, &source.root, &|_, _| {}).context(&source.index)?;
         // The copy of one index can be added as an index itself. Another index's catalogue is never replaced.
         let becomes_main = match &main {
-            Some(main) => earlier.is_some_and(|earlier| earlier.digest == main.digest),
+            Some(main) if earlier.is_some_and(|earlier| earlier.digest == main.digest) => true,
+            Some(main) => catalogue_by_key_of(source, &target, main).is_some_and(|it| source.catalogue.supersedes(&it)),
             None => sources.len() == 1,
         };
         if becomes_main {
@@ -53,15 +56,9 @@ pub fn mirror(
     target.set_tags(&tags).context(to)
 }
 
-fn check_not_older(source: &OpenIndex, target: &Repository, earlier: &Descriptor) -> Result<()> {
-    let serial = |repository, root| -> Result<u64> {
-        Ok(Catalogue::parse(&catalogue::SIGNED.read(repository, root, &source.index.key)?)?.serial)
-    };
-    // A damaged one is simply replaced.
-    if serial(target, earlier).unwrap_or_default() > serial(&source.repository, &source.root)? {
-        return Err(Error::denied(format_args!("it has a newer catalogue than {} does", source.index)));
-    }
-    Ok(())
+/// The catalogue at `root`, unless it is damaged or another key than the source's has signed it.
+fn catalogue_by_key_of(source: &OpenIndex, target: &Repository, root: &Descriptor) -> Option<Catalogue> {
+    Catalogue::parse(&catalogue::SIGNED.read(target, root, &source.index.key).ok()?).ok()
 }
 
 /// The parts go first, as a registry takes no manifest without them.

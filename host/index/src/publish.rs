@@ -1,10 +1,9 @@
 //! Changing an index: new versions, withdrawals, and a later expiry.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::Path;
 
-use brant_base::artifact::{PublicKey, SigningKey};
+use brant_base::artifact::{self, PublicKey, SigningKey};
 use brant_base::http::Http;
 use brant_sdk::{Context, Error, Result};
 use jiff::{SignedDuration, Timestamp};
@@ -17,6 +16,7 @@ use crate::location::Location;
 use crate::oci::Descriptor;
 use crate::package::Package;
 use crate::repository::Repository;
+use crate::withdrawals::Withdrawals;
 
 const USUAL_VALIDITY: SignedDuration = SignedDuration::from_hours(90 * 24);
 const MAX_ROUNDS: usize = 50;
@@ -28,6 +28,7 @@ pub struct Publication<'a> {
     key: &'a SigningKey,
     public: PublicKey,
     cache: Cache,
+    withdrawals: Withdrawals,
     catalogue: Catalogue,
     releases: Vec<Release>,
 }
@@ -47,14 +48,15 @@ impl<'a> Publication<'a> {
         let cache = Cache::new(state_dir, location, &public);
         let seen = cache.seen();
         let (repository, lock) = Repository::to_write(location, http)?;
-        let catalogue = current(&repository, &journal::entries(&repository)?, &public)?;
+        let catalogue = current(&repository, location, &public)?;
         if catalogue.serial == 0 {
             cache.forget()?;
         } else {
             // To sign an old catalogue anew would undo the withdrawals since.
-            cache.check_not_older(&catalogue, seen)?;
+            cache.check_follows(&catalogue, seen)?;
         }
-        Ok(Self { repository, _lock: lock, key, public, cache, catalogue, releases: Vec::new() })
+        let withdrawals = Withdrawals::new(state_dir, &catalogue::fingerprint(&catalogue.id, &public));
+        Ok(Self { repository, _lock: lock, key, public, cache, withdrawals, catalogue, releases: Vec::new() })
     }
 
     pub fn is_of_a_new_index(&self) -> bool {
@@ -123,6 +125,7 @@ impl<'a> Publication<'a> {
             journal::append(&self.repository, &change, self.key)?;
             self.settle()?;
         }
+        self.withdrawals.keep(&self.catalogue)?;
         self.cache.keep(&self.catalogue, Timestamp::now())?;
         Ok(self.catalogue)
     }
@@ -151,11 +154,22 @@ impl<'a> Publication<'a> {
 }
 
 /// The catalogue with every change that is stored, expired or not.
-fn current(repository: &Repository, entries: &BTreeSet<String>, key: &PublicKey) -> Result<Catalogue> {
+fn current(repository: &Repository, location: &Location, key: &PublicKey) -> Result<Catalogue> {
+    let entries = journal::entries(repository)?;
     let mut catalogue = match repository.resolve(catalogue::TAG)? {
         Some(root) => Catalogue::parse(&catalogue::SIGNED.read(repository, &root, key)?)?,
-        None => Catalogue::empty(),
+        None => Catalogue::empty(new_id(location)),
     };
-    journal::replay(repository, entries, &mut catalogue, key)?;
+    journal::replay(repository, &entries, &mut catalogue, key)?;
     Ok(catalogue)
+}
+
+fn new_id(location: &Location) -> String {
+    let seed = match location {
+        // With no lock, two who start the index at once must come to the same id.
+        Location::Registry { .. } => location.to_string(),
+        // One folder may serve to build several indexes, each of which is then uploaded.
+        _ => format!("{location}\n{}", Timestamp::now().as_nanosecond()),
+    };
+    artifact::hash(seed.as_bytes())[..32].into()
 }

@@ -17,6 +17,8 @@ pub enum Change {
     },
     /// The needs that the plugin in use was not granted.
     Needs(Vec<String>),
+    /// Secrets and approvals that the user gave to another signer's plugin.
+    AnothersGrants(Vec<String>),
     Downgrade {
         from: String,
         to: String,
@@ -39,7 +41,7 @@ impl Display for Change {
                 let (old, new) = (signer_in_words(old.as_ref()), signer_in_words(new.as_ref()));
                 write!(formatter, "another signer: it was signed by {old}, and now by {new}")
             }
-            Self::Needs(needs) => write!(formatter, "new needs: {}", needs.join(", ")),
+            Self::Needs(needs) | Self::AnothersGrants(needs) => write!(formatter, "new needs: {}", needs.join(", ")),
             Self::Downgrade { from, to, from_shipped } => {
                 let place = if *from_shipped { "comes with the program" } else { "is installed" };
                 write!(formatter, "a downgrade: {to} is older than the {from} that {place}")

@@ -303,7 +303,7 @@ fn wider_needs(new: &Manifest, granted: &BTreeSet<String>) -> Option<Change> {
 /// The user may have stored these for the plugin that had the name before, so another signer gets them only by name.
 fn secrets_asked_for(new: &Manifest) -> Option<Change> {
     let secrets: Vec<_> = needs::of(new).into_iter().filter(|need| needs::is_secret(need)).collect();
-    (!secrets.is_empty()).then_some(Change::Needs(secrets))
+    (!secrets.is_empty()).then_some(Change::AnothersGrants(secrets))
 }
 
 /// A plugin that keeps its plain name would get the approvals of an extension whose id a new version takes up.
@@ -311,7 +311,7 @@ fn taken_extensions(Candidate { manifest, signer, .. }: &Candidate, owners: &Own
     let taken = manifest.extensions.iter().filter(|offer| owners.is_anothers_extension(&offer.id, signer.as_ref()));
     let needs: Vec<_> =
         taken.map(|offer| format!("the approvals of another signer's extension {}", offer.id)).collect();
-    (!needs.is_empty()).then_some(Change::Needs(needs))
+    (!needs.is_empty()).then_some(Change::AnothersGrants(needs))
 }
 
 fn downgrade(from: &str, new: &Manifest, from_shipped: bool) -> Change {

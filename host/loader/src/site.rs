@@ -39,6 +39,9 @@ pub struct IndexOrigin {
     pub name: String,
     /// The version's digest in that index.
     pub digest: String,
+    /// What the index's withdrawals are kept under.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
 }
 
 impl Installed {

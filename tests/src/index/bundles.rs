@@ -107,3 +107,32 @@ fn a_folder_that_is_no_bundle_is_not_published() {
     std::fs::remove_file(folder.join("plugin.json")).unwrap();
     vendor.publish(&[&folder]).fails(1, "needs a plugin.json");
 }
+
+#[test]
+fn logs_outlast_an_update_and_stop_a_removal() {
+    let vendor = published();
+    let user = vendor.user();
+    plugin(&user, &["install", "house"]).ok();
+    let logs = ["decisions.log", "work.log/notes.md", "out/hook.log"].map(|name| format!("{PLACE}/{name}"));
+    for log in &logs {
+        user.write(log, "mine");
+    }
+    vendor.publish(&[&house(&vendor, "1.1.0")]).ok();
+    plugin(&user, &["update"]).ok();
+    assert_contains(&user.read(&format!("{PLACE}/skills/style/SKILL.md")), "1.1.0");
+    plugin(&user, &["remove", "house"]).fails(1, "holds logs (decisions.log, out/hook.log, work.log); move them");
+    assert_eq!(logs.map(|log| user.read(&log)), ["mine"; 3]);
+}
+
+#[test]
+fn a_command_for_libraries_says_what_to_do_with_a_bundle() {
+    let vendor = published();
+    let user = vendor.user();
+    plugin(&user, &["install", "house"]).ok();
+    for command in ["disable", "enable", "rollback", "isolate", "inspect"] {
+        assert_contains(&plugin(&user, &[command, "house"]).fails(1, "house is a bundle").stderr, "disabledPlugins");
+    }
+    plugin(&user, &["lock"]).ok();
+    user.write(".config/brant/settings.json", r#"{"disabledPlugins": ["house"]}"#);
+    plugin(&user, &["sync", "--check"]).fails(1, "the lock pins house, which is disabled");
+}

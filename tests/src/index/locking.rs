@@ -46,7 +46,7 @@ fn a_lock_pins_version_hashes_signer_and_needs() {
     let own = format!("linux-{}", std::env::consts::ARCH);
     let expected = json!({
         "format": 1,
-        "indexes": {"acme": {"location": vendor.index, "key": vendor.public_key()}},
+        "indexes": {"acme": {"location": vendor.index, "key": vendor.public_key(), "id": vendor.catalogue()["id"]}},
         "plugins": [{
             "name": "nova", "version": "1.0.0", "kind": "plugin", "index": "acme",
             "digest": vendor.tagged("nova-1.0.0")["digest"],
@@ -135,7 +135,7 @@ fn what_differs_from_the_lock_is_refused_and_nothing_is_installed() {
         assert_eq!(installed_hashes(&home), [json!(null); 0]);
     };
     check("signer", Vendor::new().public_key().into(), "nova 1.0.0 has another signer than the lock's");
-    check("needs", json!([]), "nova 1.0.0 needs more than the lock grants: read $WORKSPACE");
+    check("needs", json!([]), "nova 1.0.0 needs more than the lock grants: read $WORKSPACE; get a newer lock");
     check("hashes", json!({"linux-x86_64": "0"}), "nova 1.0.0 has other bytes than the lock pins");
     check("index", json!("lost"), "is from the index \"lost\", which `indexes` lacks");
     check("trusted", json!(true), "edited.lock:1: unknown field `trusted`");
@@ -160,6 +160,47 @@ fn a_strangers_lock_takes_over_no_plugin_and_no_key() {
     plugin(&lead, &["install", "openai", "--yes"]).ok();
     plugin(&lead, &["lock", "openai", "--file", "openai.lock"]).ok();
     sync(&home, &lead.path("work/openai.lock"), &[]).fails(1, "that comes with the program");
+}
+
+#[test]
+fn a_lock_hands_over_no_approval_and_no_secret_of_another_signer() {
+    let keyed = |version: &str| {
+        Unruly::named("nova").with("version", version).with("needs", json!({"secrets": ["NOVA_API_KEY"]})).build()
+    };
+    let helper = |version: &str, id: &str| {
+        Unruly::named("helper").with("version", version).with("extensions", json!([{"id": id}])).build()
+    };
+    let stranger = Vendor::with(&[&helper("1.0.0", "helper"), &helper("2.0.0", "nova"), &keyed("2.0.0")]);
+    let own = Vendor::with(&[&keyed("1.0.0")]);
+    for (name, cause) in
+        [("helper", "the approvals of another signer's extension nova"), ("nova", "secret NOVA_API_KEY")]
+    {
+        let lead = stranger.user();
+        plugin(&lead, &["install", name]).ok();
+        plugin(&lead, &["lock"]).ok();
+        let home = own.user();
+        stranger.add_to(&home, "stranger").ok();
+        for args in [["install", "acme:nova"], ["install", "helper@1"], ["remove", "nova"]] {
+            plugin(&home, &args).ok();
+        }
+        let before = installed_hashes(&home);
+        sync(&home, &lock_of(&lead), &["--yes"])
+            .fails(1, &format!("{cause}. To agree, use a terminal or add --accept needs"));
+        assert_eq!(installed_hashes(&home), before);
+        sync(&home, &lock_of(&lead), &["--accept", "needs"]).ok();
+    }
+}
+
+#[test]
+fn a_disabled_plugin_is_not_in_step_and_stays_disabled() {
+    let (_vendor, lead) = locked();
+    plugin(&lead, &["disable", "nova"]).ok();
+    for args in [&["sync", "--check"][..], &["sync"]] {
+        plugin(&lead, args).fails(1, "the lock pins nova, which is disabled; run `brant plugin enable nova`");
+    }
+    assert_contains(&lead.run(&Model::script([model::text("done")]), &[]).ok().stderr, "than you have (nova)");
+    plugin(&lead, &["enable", "nova"]).ok();
+    plugin(&lead, &["sync", "--check"]).ok();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod brands;
 mod bundles;
+mod copies;
 mod finding;
 mod forgery;
 mod guide;

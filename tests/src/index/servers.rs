@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Vendor, ask_nova, found, hash_of, listed, nova, plugin};
 use crate::support::server::{Piece, Request, Response, Server};
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, Model, assert_contains, model};
 
 /// `me:hunter2`.
 const BASIC: &str = "bWU6aHVudGVyMg==";
@@ -84,6 +84,48 @@ fn a_download_that_is_cut_endless_or_killed_leaves_the_old_version() {
     terminal.sees("nova 1.1.0 [").sees("5 B/").press("\u{3}");
     terminal.ends(1);
     assert_eq!(ask_nova(&user), "version 1.0.0");
+}
+
+#[test]
+fn no_password_or_key_for_this_machine_goes_to_a_proxy_in_the_clear() {
+    let vendor = Vendor::with(&[&nova("1.0.0")]);
+    let challenge = || Response::new(401, "").header("www-authenticate", "Basic realm=\"index\"");
+    let server = static_server(&vendor, move |request| {
+        (request.headers.get("authorization") != Some(&format!("Basic {BASIC}"))).then(challenge)
+    });
+    let proxied = Arc::new(Mutex::new(Vec::new()));
+    let log = proxied.clone();
+    let proxy = Server::start(move |request| {
+        log.lock().unwrap().push(request.path);
+        challenge()
+    });
+    for variable in ["HTTP_PROXY", "all_proxy"] {
+        let home = Home::new();
+        let host = server.url().replace("http://", "");
+        home.write(".docker/config.json", json!({"auths": {host: {"auth": BASIC}}}).to_string());
+        let place = format!("{}/plugins", server.url());
+        plugin(&home, &["index", "add", "acme", &place, "--key", &vendor.public_key()]).env(variable, proxy.url()).ok();
+        home.run(&Model::script([model::text("done")]), &[]).env(variable, proxy.url()).ok();
+    }
+    assert_eq!(*proxied.lock().unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_proxy_gets_its_own_login() {
+    let vendor = Vendor::new();
+    let server = Server::start(|_| Response::new(404, ""));
+    let logins = Arc::new(Mutex::new(Vec::new()));
+    let log = logins.clone();
+    let proxy = Server::start(move |request| {
+        log.lock().unwrap().extend(request.headers.get("proxy-authorization").cloned());
+        Response::new(403, "")
+    });
+    let add = ["index", "add", "acme", &server.url().replace("http:", "https:"), "--key", &vendor.public_key()];
+    plugin(&Home::new(), &add)
+        .env("HTTPS_PROXY", proxy.url().replace("//", "//me:a%40b%2541@"))
+        .fails(1, "cannot connect");
+    // `me:a@b%41`.
+    assert_eq!(logins.lock().unwrap()[0], "Basic bWU6YUBiJTQx");
 }
 
 /// A registry with tokens that last for five requests, one tag to a page, and its blobs on another server.

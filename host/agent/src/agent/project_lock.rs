@@ -11,7 +11,7 @@ use brant_sdk::Result;
 
 const NAMES_SHOWN: usize = 5;
 
-/// A warning, if the project has a lock that pins something which is not installed.
+/// A warning, if the project has a lock that pins something which is not installed, or a plugin that is disabled.
 pub fn warning(app: &App, working_dir: &Path) -> Option<String> {
     let file = plugin_lock::file_in(app.paths.project(working_dir), &app.brand.project_dir_name());
     if files::is_absent(&file) {
@@ -33,7 +33,8 @@ pub fn warning(app: &App, working_dir: &Path) -> Option<String> {
 }
 
 fn lacking(app: &App, file: &Path) -> Result<Vec<String>> {
-    let installed = app.plugins.installed()?;
+    let mut installed = app.plugins.installed()?;
+    installed.retain(|plugin| plugin.enabled);
     let mut lacking = Vec::new();
     for pin in Lock::read(file)?.plugins.into_iter().filter(|pin| is_name(&pin.name)) {
         let hash = match pin.kind {

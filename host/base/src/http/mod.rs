@@ -1,6 +1,7 @@
 //! The one HTTP client: for plugins, MCP servers and downloads alike.
 
 pub mod listen;
+mod proxy;
 mod stepwise;
 mod tls;
 
@@ -67,7 +68,7 @@ impl Http {
 
     fn build(&self, builder: reqwest::ClientBuilder, redirects: Policy) -> Result<Client> {
         let builder = builder.user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
-        let builder = builder.redirect(redirects).referer(false);
+        let builder = builder.redirect(redirects).referer(false).proxy(proxy::of_system());
         builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
     }
 

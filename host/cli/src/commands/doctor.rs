@@ -11,7 +11,7 @@ use brant_context::event::SignInPrompt;
 use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 
-use super::plugin::indexes::withdrawn;
+use super::plugin::indexes;
 use crate::terminal::checkup::{self, Finding, Health};
 use crate::terminal::{self, Terminal};
 use crate::{Status, signals};
@@ -20,6 +20,8 @@ use crate::{Status, signals};
 /// for the user to act on one.
 struct Warnings {
     terminal: Arc<Terminal>,
+    /// Those that the report has already.
+    reported: Vec<String>,
     /// None once the session has started.
     kept: Mutex<Option<Vec<Finding>>>,
 }
@@ -27,6 +29,9 @@ struct Warnings {
 impl Frontend for Warnings {
     fn event(&self, event: Event<'_>) {
         let Event::Warning(text) = event else { return };
+        if self.reported.iter().any(|reported| reported == text) {
+            return;
+        }
         match lock(&self.kept).as_mut() {
             Some(kept) => kept.push(Finding::warning(text.into())),
             None => self.terminal.event(event),
@@ -55,7 +60,8 @@ pub fn run(app: &Arc<App>) -> Result<Status> {
 
 fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Finding> {
     let mut findings = checkup::installation(app);
-    findings.extend(withdrawn::warnings(app).into_iter().map(Finding::warning));
+    let reported = indexes::warnings(app);
+    findings.extend(reported.iter().cloned().map(Finding::warning));
     let settings = Settings::load(app, ".");
     let source = settings.clone().map(|settings| match settings.lookup("PROVIDER") {
         Some((_, source)) => source.to_string(),
@@ -63,7 +69,7 @@ fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Fin
     });
     findings.push(Finding::of("settings", source));
     if settings.is_ok() {
-        let warnings = Arc::new(Warnings { terminal: terminal.clone(), kept: Mutex::new(Some(Vec::new())) });
+        let warnings = Arc::new(Warnings { terminal: terminal.clone(), reported, kept: Mutex::new(Some(Vec::new())) });
         let flags = vec![("MAX_RETRIES".into(), 0.into())];
         let options = Options { start: Start::Unstored, flags, ..Options::default() };
         let started = Agent::start(app, &FEATURES, options, warnings.clone(), cancel);

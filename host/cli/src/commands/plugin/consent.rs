@@ -46,13 +46,13 @@ impl Consent {
     }
 
     /// A script has `--yes` for every run, and so for changes that its author never saw. It must name those. A lock
-    /// settles the version and the needs; but it may be a stranger's, so it gives away no name and no builtin's key.
+    /// settles the version and the needs; but it may be a stranger's, so it gives away nothing of another signer's.
     fn covers(&self, step: &Step, change: &Change) -> bool {
         let is_locked = step.request.locked.is_some();
-        let takes_over = step.changes.iter().any(|change| matches!(change, Change::Takeover { .. }));
         let is_implied = match change {
             Change::Takeover { .. } => self.yes || step.request.trust,
-            Change::Needs(_) => step.request.trust || (is_locked && !takes_over),
+            Change::Needs(_) => step.request.trust || is_locked,
+            Change::AnothersGrants(_) => step.request.trust,
             Change::Downgrade { .. } => is_locked,
             Change::Signer { .. } => false,
         };
@@ -82,7 +82,7 @@ impl Consent {
 fn kind(change: &Change) -> Kind {
     match change {
         Change::Takeover { .. } | Change::Signer { .. } => Kind::Signer,
-        Change::Needs(_) => Kind::Needs,
+        Change::Needs(_) | Change::AnothersGrants(_) => Kind::Needs,
         Change::Downgrade { .. } => Kind::Downgrade,
     }
 }

@@ -10,6 +10,7 @@ use brant_sdk::manifest::Manifest;
 use serde::Serialize;
 
 use super::describe::Sheet;
+use super::indexes::by_name;
 use super::{Format, install};
 use crate::{Status, out};
 
@@ -52,6 +53,7 @@ impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let is_name = manifest::is_name(&self.plugin) && !Path::new(&self.plugin).is_file();
         let report = if is_name {
+            by_name::check_not_a_bundle(app, &self.plugin)?;
             Report::of_plugin(app, &self.plugin, self.key.as_deref())?
         } else {
             Report::of_file(app, &self.plugin, self.key.as_deref())?

@@ -113,9 +113,16 @@ pub enum Format {
 impl Command {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let plugins = &app.plugins;
+        if let Self::Disable { name }
+        | Self::Enable { name }
+        | Self::Rollback { name, .. }
+        | Self::Isolate { name, .. } = &self
+        {
+            by_name::check_not_a_bundle(app, name)?;
+        }
         match self {
             Self::List(args) => {
-                withdrawn::warnings(app).iter().for_each(out::warning);
+                indexes::warnings(app).iter().for_each(out::warning);
                 args.run(app)
             }
             Self::Inspect(args) => args.run(app),

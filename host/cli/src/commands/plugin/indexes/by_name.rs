@@ -1,4 +1,4 @@
-//! `plugin install` of a name, and `plugin remove` of a bundle.
+//! `plugin install` of a name, and what the commands that take a name do with a bundle's.
 
 use std::path::Path;
 
@@ -33,7 +33,7 @@ pub fn install(app: &App, args: install::Args) -> Result<Status> {
         None => indexes.usable()?,
     };
     let from = indexes.open_the_one_with(&wanted, &candidates)?;
-    let release = from.catalogue.choose(&wanted, &brant_dist::platform(), |it| obtain::check_policy(app, it))?;
+    let release = from.catalogue.choose(&wanted, &brant_dist::platform(), |it| obtain::check_allowed(app, it))?;
     if let Some(key) = args.key.as_deref().map(PublicKey::read).transpose()?
         && key != release.signer
     {
@@ -42,6 +42,25 @@ pub fn install(app: &App, args: install::Args) -> Result<Status> {
     }
     let pick = Pick { from: &from, release, is_locked: false, trust: args.trust, inherit_data: args.inherit_data };
     obtain::install(app, &[pick], &args.consent)
+}
+
+/// Fails, with what can be done instead, if only an installed bundle has this name.
+pub fn check_not_a_bundle(app: &App, name: &str) -> Result<()> {
+    let place = app.paths.bundle(name);
+    if !is_name(name) || Receipt::read(&place).is_none() {
+        return Ok(());
+    }
+    if app.plugins.versions(name)?.is_some() || app.plugins.named(name).is_ok() {
+        return Ok(());
+    }
+    let command = &app.brand.name;
+    Err(Error::invalid(format_args!(
+        "{name} is a bundle, and this command is for libraries. Its files are in {}; \
+         `{command} plugin install {name}@VERSION` goes to another version, `{command} plugin remove {name}` deletes it, \
+         and its name under `disabledPlugins` in {} switches it off",
+        place.display(),
+        app.paths.own.config.join("settings.json").display()
+    )))
 }
 
 /// Removes the installed plugin of this name, or else the bundle.

@@ -20,6 +20,8 @@ pub struct Held {
     pub needs: BTreeSet<String>,
     /// What its index was called; none if it came from a file.
     pub index: Option<String>,
+    /// What that index's withdrawals are kept under.
+    pub index_fingerprint: Option<String>,
     /// The place of that index, or the file.
     pub origin: String,
     /// Whether this very file is trusted.
@@ -38,7 +40,8 @@ impl Held {
                 hash: plugin.hash,
                 signer: plugin.signer,
                 needs: plugin.needs,
-                index: plugin.index.map(|index| index.name),
+                index: plugin.index.as_ref().map(|index| index.name.clone()),
+                index_fingerprint: plugin.index.and_then(|index| index.fingerprint),
                 origin: plugin.origin,
                 trusted: plugin.trusted,
                 path: plugin.path,
@@ -54,6 +57,7 @@ impl Held {
                 signer: Some(receipt.signer),
                 needs: receipt.needs,
                 index: Some(receipt.index),
+                index_fingerprint: receipt.index_fingerprint,
                 origin: receipt.origin,
                 trusted: false,
                 path,
@@ -74,6 +78,15 @@ impl Held {
         catalogue
             .release(&self.name, &self.version)
             .filter(|release| release.hashes.values().any(|it| *it == self.hash))
+    }
+
+    /// Fails if the policy rules out this version.
+    pub fn check_policy(&self, app: &App) -> Result<()> {
+        if let (Kind::Bundle, Some(signer)) = (self.kind, &self.signer) {
+            return app.policy.check_bundle(&self.name, &self.version, &self.hash, signer);
+        }
+        app.policy.check_plugin_version(&self.name, &self.version)?;
+        app.policy.check_in_lock(&self.name, Some(&self.hash))
     }
 
     /// Whether its files are still those that were installed.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use brant_base::files;
 use brant_config::plugin_lock::{self, Lock, Pin};
 use brant_context::App;
-use brant_index::{Index, OpenIndex, SetBy};
+use brant_index::{Index, OpenIndex, Release, SetBy};
 use brant_sdk::{Context, Error, Result};
 
 use super::held::Held;
 use super::progress::Bar;
-use super::{indexes, location};
+use super::{indexes, location, withdrawn};
 use crate::commands::plugin::done;
 use crate::{Status, out};
 
@@ -67,21 +67,26 @@ impl Args {
             let index = held.index_among(&known).ok_or_else(|| {
                 Error::not_found(format_args!("{} came from the index {}; add that first", held.name, held.origin))
             })?;
-            if !opened.iter().any(|open| open.index.location == index.location) {
+            let position = opened.iter().position(|open| open.index.location == index.location);
+            if position.is_none() {
                 opened.push(indexes(app).open(index)?);
             }
-            let catalogue = opened.iter().find(|open| open.index.location == index.location).map(|it| &it.catalogue);
-            let release = catalogue.and_then(|catalogue| held.release_in(catalogue)).ok_or_else(|| {
+            let catalogue = &opened[position.unwrap_or(opened.len() - 1)].catalogue;
+            let release = held.release_in(catalogue).ok_or_else(|| {
                 Error::denied(format_args!(
                     "{index} lacks the installed {} {}; install it again",
                     held.name, held.version
                 ))
             })?;
-            release.check_not_withdrawn()?;
+            release.check_not_withdrawn().map_err(|why| {
+                Error::denied(format_args!("{why}; run `{} plugin update {}` first", app.brand.name, held.name))
+            })?;
             // One that the lock had stays as it is written, with a relative path too.
             let entry = old.indexes.get(&index.name).filter(|_| index.set_by == SetBy::Lock);
-            let entry = entry.cloned().unwrap_or_else(|| index.entry());
-            if lock.indexes.insert(index.name.clone(), entry.clone()).is_some_and(|other| other != entry) {
+            let mut entry = entry.cloned().unwrap_or_else(|| index.entry());
+            entry.id = Some(catalogue.id.clone());
+            let other = lock.indexes.insert(index.name.clone(), entry.clone());
+            if other.is_some_and(|other| other.location != entry.location || other.key != entry.key) {
                 return Err(Error::invalid(format_args!(
                     "the lock has another index called {}; rename yours",
                     index.name
@@ -119,7 +124,7 @@ impl Mirror {
         let mut releases = Vec::new();
         for pin in &lock.plugins {
             let from = &sources[&pin.index];
-            releases.push((from, from.catalogue.pinned(pin)?));
+            releases.push((from, pinned(app, from, pin)?));
         }
         let bar = Bar::default();
         brant_index::mirror(&indexes(app), &releases, &to, &|release, done, total| bar.show(release, done, total))?;
@@ -158,6 +163,18 @@ impl Source {
         let projects = projects_file(app)?;
         Ok(app.policy.lock_file().filter(|_| files::is_absent(&projects)).unwrap_or(projects))
     }
+}
+
+/// The release that a lock pins, if it is still what the lock says and has not been withdrawn.
+pub fn pinned<'a>(app: &App, from: &'a OpenIndex, pin: &Pin) -> Result<&'a Release> {
+    let with_fix = |mut error: Error| {
+        let command = &app.brand.name;
+        error.message += &format!("; get a newer lock, or install the right version and run `{command} plugin lock`");
+        error
+    };
+    let release = from.catalogue.pinned(pin).map_err(with_fix)?;
+    withdrawn::check_release(app, release).map_err(with_fix)?;
+    Ok(release)
 }
 
 fn projects_file(app: &App) -> Result<PathBuf> {

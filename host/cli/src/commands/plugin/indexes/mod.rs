@@ -14,11 +14,19 @@ pub mod withdrawn;
 
 use std::path::Path;
 
+use brant_config::bundles;
 use brant_context::App;
 use brant_index::{Indexes, Location};
 use brant_sdk::Result;
 
 pub use self::obtain::{check_brand, library_for_brand};
+
+/// A line for each installed version that has been withdrawn, and for each bundle that the policy forbids.
+pub fn warnings(app: &App) -> Vec<String> {
+    let mut lines = withdrawn::warnings(app);
+    lines.extend(bundles::of_user(&app.paths).iter().filter_map(|dir| bundles::policy_warning(app, dir)));
+    lines
+}
 
 fn indexes(app: &App) -> Indexes<'_> {
     Indexes::new(app, &app.http)

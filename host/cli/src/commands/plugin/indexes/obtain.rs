@@ -13,8 +13,8 @@ use brant_loader::{IndexOrigin, Locked, Request};
 use brant_sdk::{Error, Result};
 
 use super::held::Held;
-use super::indexes;
 use super::progress::Bar;
+use super::{indexes, withdrawn};
 use crate::commands::plugin::describe::Sheet;
 use crate::commands::plugin::done;
 use crate::commands::plugin::install::{self, Consent};
@@ -30,16 +30,21 @@ pub struct Pick<'a> {
     pub inherit_data: bool,
 }
 
-/// Fails if the policy rules a release out, as far as the catalogue shows.
-pub fn check_policy(app: &App, release: &Release) -> Result<()> {
-    app.policy.check_plugin_version(&release.name, &release.version.to_string())?;
+/// Fails if a release is known to be withdrawn, or the policy rules it out as far as the catalogue shows.
+pub fn check_allowed(app: &App, release: &Release) -> Result<()> {
+    withdrawn::check_release(app, release)?;
+    let version = release.version.to_string();
     let hash = release.hash_for(&brant_dist::platform())?;
+    if release.kind == Kind::Bundle {
+        return app.policy.check_bundle(&release.name, &version, hash, &release.signer);
+    }
+    app.policy.check_plugin_version(&release.name, &version)?;
     app.policy.check_in_lock(&release.name, Some(hash))
 }
 
 pub fn install(app: &App, picks: &[Pick<'_>], consent: &Consent) -> Result<Status> {
     for pick in picks {
-        check_policy(app, pick.release)?;
+        check_allowed(app, pick.release)?;
     }
     let mut requests = Vec::new();
     let mut bundles = Vec::new();
@@ -99,7 +104,11 @@ fn download(from: &OpenIndex, release: &Release, platform: &str) -> Result<Downl
 fn request(app: &App, pick: &Pick<'_>, artifact: Artifact) -> Result<Request> {
     let Release { signer, needs, .. } = pick.release;
     Ok(Request {
-        index: Some(IndexOrigin { name: pick.from.index.name.clone(), digest: pick.release.digest() }),
+        index: Some(IndexOrigin {
+            name: pick.from.index.name.clone(),
+            digest: pick.release.digest(),
+            fingerprint: Some(pick.from.fingerprint()),
+        }),
         locked: pick.is_locked.then(|| Locked { signer: Some(signer.clone()), needs: needs.clone() }),
         trust: pick.trust,
         inherit_data: pick.inherit_data,
@@ -133,6 +142,7 @@ fn stage(app: &App, pick: &Pick<'_>, bundle: &Bundle, consent: &Consent) -> Resu
         needs: release.needs.clone(),
         index: pick.from.index.name.clone(),
         origin: pick.from.index.location.to_string(),
+        index_fingerprint: Some(pick.from.fingerprint()),
         files: BTreeMap::new(),
     };
     bundle.stage(&app.paths, receipt)

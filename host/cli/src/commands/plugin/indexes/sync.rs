@@ -1,12 +1,16 @@
 //! `plugin sync`.
 
-use brant_config::plugin_lock::{Kind, Pin};
+use std::path::Path;
+
+use brant_config::bundles::Bundles;
+use brant_config::plugin_lock::{Kind, Lock, Pin};
+use brant_config::settings::Settings;
 use brant_context::App;
 use brant_index::Release;
 use brant_sdk::{Error, Result};
 
 use super::held::Held;
-use super::lock::{Source, count};
+use super::lock::{Source, count, pinned};
 use super::obtain::{self, Pick};
 use crate::commands::plugin::done;
 use crate::commands::plugin::install::Consent;
@@ -37,8 +41,8 @@ impl Args {
         let mut refusals = Vec::new();
         for pin in &lock.plugins {
             let from = &sources[&pin.index];
-            let usable = |release: &Release| obtain::check_policy(app, release);
-            let release = match from.catalogue.pinned(pin).and_then(|release| usable(release).map(|()| release)) {
+            let usable = |release: &Release| obtain::check_allowed(app, release);
+            let release = match pinned(app, from, pin).and_then(|release| usable(release).map(|()| release)) {
                 Ok(release) => release,
                 Err(refusal) => {
                     refusals.push(refusal);
@@ -65,12 +69,42 @@ impl Args {
             return Ok(Status::FAILED);
         }
         if self.check && !picks.is_empty() {
+            disabled(app, &lock)?.iter().for_each(out::error);
             let command = &app.brand.name;
             return Err(Error::other(format_args!("this is not what the lock pins; run `{command} plugin sync`")));
         }
         obtain::install(app, &picks, &self.consent)?;
+        // A lock may be a stranger's, so it does not switch on what the user has switched off.
+        let disabled = disabled(app, &lock)?;
+        if !disabled.is_empty() {
+            disabled.iter().for_each(out::error);
+            return Ok(Status::FAILED);
+        }
         done(format_args!("In step with the lock, which pins {}.", count(lock.plugins.len())))
     }
+}
+
+/// An error for each pinned plugin or bundle that is installed, but out of use.
+fn disabled(app: &App, lock: &Lock) -> Result<Vec<Error>> {
+    let plugins = app.plugins.installed()?;
+    let mut bundles = Bundles::default();
+    if lock.plugins.iter().any(|pin| pin.kind == Kind::Bundle) {
+        bundles = Bundles::without_projects(app, &Settings::load(app, ".")?, Path::new("."))?;
+    }
+    let mut errors = Vec::new();
+    for Pin { name, kind, .. } in &lock.plugins {
+        let fix = match kind {
+            Kind::Plugin if plugins.iter().any(|plugin| plugin.name == *name && !plugin.enabled) => {
+                format!("run `{} plugin enable {name}`", app.brand.name)
+            }
+            Kind::Bundle if bundles.switched_off.contains(&app.paths.bundle(name)) => {
+                "take it out of `disabledPlugins` in settings.json, or enable it under `plugins` in the config".into()
+            }
+            _ => continue,
+        };
+        errors.push(Error::other(format_args!("the lock pins {name}, which is disabled; {fix}")));
+    }
+    Ok(errors)
 }
 
 /// How what is installed falls short of the pin.

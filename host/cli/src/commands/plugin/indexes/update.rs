@@ -7,8 +7,8 @@ use brant_loader::Source;
 use brant_sdk::{Error, Result};
 
 use super::held::Held;
-use super::indexes;
 use super::obtain::{self, Pick};
+use super::{indexes, withdrawn};
 use crate::commands::plugin::done;
 use crate::commands::plugin::install::Consent;
 use crate::{Status, out};
@@ -73,6 +73,13 @@ impl Args {
         for held in held.iter().filter(|held| self.is_wanted(&held.name) && held.index.is_some()) {
             if held.index_among(&all).is_none() {
                 out::warning(not_added(app, held));
+                if let Err(why) = withdrawn::check_held(app, held) {
+                    let command = &app.brand.name;
+                    failures.push(Error::denied(format_args!(
+                        "the installed {why}; sync to a newer lock, or run `{command} plugin remove {}`",
+                        held.name
+                    )));
+                }
             }
         }
         for failure in &failures {
@@ -113,20 +120,26 @@ impl Args {
             None => from.catalogue.release(&subject.name, &subject.version),
         };
         let withdrawal = current.and_then(|current| current.check_not_withdrawn().err());
-        let must_go =
-            withdrawal.is_some() || current.is_some_and(|current| obtain::check_policy(app, current).is_err());
+        let withdrawal = withdrawal.or_else(|| withdrawn::check_held(app, subject.held?).err());
+        let policy_refusal = subject.held.and_then(|held| held.check_policy(app).err());
+        let must_go = withdrawal.is_some()
+            || policy_refusal.is_some()
+            || current.is_some_and(|current| obtain::check_allowed(app, current).is_err());
         let wanted = Wanted::named(&subject.name);
-        let newest = from.catalogue.choose(&wanted, &brant_dist::platform(), |it| obtain::check_policy(app, it)).ok();
+        let newest = from.catalogue.choose(&wanted, &brant_dist::platform(), |it| obtain::check_allowed(app, it)).ok();
         let next = newest.filter(|it| it.kind == subject.kind && (must_go || it.compared_to(&subject.version).is_gt()));
         let command = &app.brand.name;
         let name = &subject.name;
         let Some(release) = next else {
             let fix = if subject.held.is_some() { format!("plugin remove {name}") } else { "update".into() };
-            return match withdrawal {
-                Some(why) => Err(Error::denied(format_args!(
+            return match (withdrawal, policy_refusal) {
+                (Some(why), _) => Err(Error::denied(format_args!(
                     "the installed {why}, and no other version is on offer; run `{command} {fix}`"
                 ))),
-                None => Ok(false),
+                (None, Some(why)) => {
+                    Err(Error::denied(format_args!("no allowed version of {name} is on offer: {why}")))
+                }
+                (None, None) => Ok(false),
             };
         };
         if self.check {

@@ -1,20 +1,32 @@
 //! Withdrawals that this machine knows of already. Nothing here touches the network.
 
 use brant_context::App;
-use brant_sdk::{Error, Result};
+use brant_index::{Release, Withdrawals};
+use brant_sdk::Result;
 
 use super::held::Held;
 use super::indexes;
 
 /// A line for each installed version that has been withdrawn.
 pub fn warnings(app: &App) -> Vec<String> {
-    let held = Held::all(app).unwrap_or_default();
-    let versions = Vec::from_iter(held.iter().map(|held| (&*held.name, &*held.hash)));
     let command = &app.brand.name;
-    withdrawals(app, &versions)
-        .iter()
-        .map(|why| format!("the installed {why}; run `{command} plugin update`"))
-        .collect()
+    let mut lines = Vec::new();
+    for held in Held::all(app).unwrap_or_default() {
+        if let Err(why) = check_held(app, &held) {
+            lines.push(format!("the installed {why}; run `{command} plugin update`"));
+        }
+    }
+    lines
+}
+
+pub fn check_held(app: &App, held: &Held) -> Result<()> {
+    check(app, &held.name, &held.hash, held.index_fingerprint.as_deref())
+}
+
+/// Fails if an added index has withdrawn the same file. Its own index's withdrawals are marked in the release.
+pub fn check_release(app: &App, release: &Release) -> Result<()> {
+    let Ok(hash) = release.hash_for(&brant_dist::platform()) else { return Ok(()) };
+    check(app, &release.name, hash, None)
 }
 
 /// Fails if `plugin rollback` would go to a withdrawn version.
@@ -25,21 +37,17 @@ pub fn check_rollback(app: &App, name: &str, to: Option<&str>) -> Result<()> {
         None => item.current.and_then(|current| current.checked_sub(1)),
     };
     let Some(target) = position.and_then(|position| item.versions.get(position)) else { return Ok(()) };
-    withdrawals(app, &[(name, &target.hash)]).pop().map_or(Ok(()), Err)
+    check(app, name, &target.hash, target.details.index.as_ref().and_then(|index| index.fingerprint.as_deref()))
 }
 
-/// Why each of these names and hashes that is withdrawn was.
-fn withdrawals(app: &App, versions: &[(&str, &str)]) -> Vec<Error> {
-    if versions.is_empty() {
-        return Vec::new();
-    }
+/// Asks the index that the file came from, and those that are added. One that only a stranger's lock has named has no
+/// say over the plugins of others.
+fn check(app: &App, name: &str, hash: &str, own_fingerprint: Option<&str>) -> Result<()> {
     let indexes = indexes(app);
-    let mut found = Vec::new();
-    for catalogue in indexes.all().unwrap_or_default().iter().filter_map(|index| indexes.last_seen(index)) {
-        for (name, hash) in versions {
-            let release = catalogue.releases_of(name).iter().find(|it| it.hashes.values().any(|it| it == hash));
-            found.extend(release.and_then(|release| release.check_not_withdrawn().err()));
-        }
+    let mut fingerprints = Vec::from_iter(own_fingerprint.map(String::from));
+    fingerprints.extend(indexes.all().unwrap_or_default().iter().filter_map(|index| indexes.fingerprint(index)));
+    for fingerprint in fingerprints {
+        Withdrawals::new(&app.paths.own.state, &fingerprint).check(name, hash)?;
     }
-    found
+    Ok(())
 }
