@@ -208,7 +208,8 @@ fn own_files(app: &App) -> Vec<PathBuf> {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
     files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));
-    files.extend([paths.own.state.join("plugin-cache"), paths.agents.join("plugins"), paths.system.clone()]);
+    files.extend(["plugin-cache", "plugin-indexes", "plugin-withdrawals"].map(|name| paths.own.state.join(name)));
+    files.extend([paths.agents.join("plugins"), paths.system.clone()]);
     files.extend(app.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
     files.extend(app.plugins.search_path().iter().cloned());
     files.extend(claude_code::trusted_files(app));
