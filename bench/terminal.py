@@ -18,7 +18,7 @@ from harness import PATIENCE, Home, median_ms, reply
 
 KEYS, TOKENS_A_SECOND, FOLDERS, FILES = 10_000, 1000, 2000, 50
 IDLE_SECONDS = 5
-PROMPT, ESC, CTRL_U = "❯", "\x1b", "\x15"
+BOX, READY, ESC, CTRL_U = "❯", "/help", "\x1b", "\x15"
 
 
 class Terminal:
@@ -64,10 +64,11 @@ class Terminal:
 
 
 @contextmanager
-def at_prompt(home: Home) -> Iterator[Terminal]:
+def at_prompt(home: Home, sign: str = READY) -> Iterator[Terminal]:
+    """The box is there before the session is ready."""
     terminal = Terminal(home)
     try:
-        terminal.wait_for(PROMPT)
+        terminal.wait_for(sign)
         yield terminal
     finally:
         terminal.process.kill()
@@ -102,12 +103,15 @@ def begin_reply(home: Home, terminal: Terminal) -> threading.Event:
 
 
 def launch(home: Home, runs: int) -> None:
-    times = []
+    shown, ready = [], []
     for _ in range(runs + 2):
         with at_prompt(home) as terminal:
+            ready.append(time.perf_counter() - terminal.launched)
+        with at_prompt(home, BOX) as terminal:
             terminal.press("あ", "あ")
-            times.append(time.perf_counter() - terminal.launched)
-    print(f"launch to a prompt that shows a key: {median_ms(times[2:]):.1f} ms")
+            shown.append(time.perf_counter() - terminal.launched)
+    print(f"launch to a prompt that shows a key: {median_ms(shown[2:]):.1f} ms")
+    print(f"launch to a session that is ready: {median_ms(ready[2:]):.1f} ms")
     with at_prompt(home) as terminal:
         time.sleep(1)
         before = terminal.busy_seconds()

@@ -59,8 +59,9 @@ fn the_box_takes_a_message_while_a_slow_server_starts() {
     home.write("work/slow.sh", format!("until [ -e go ]; do sleep 0.05; done; exec env {server}"));
     let pty = home.brant(&["session", "--with-extension", "sh slow.sh"]).model(&model).on_terminal(80);
     pty.sees("Starting").sees("❯").press("early\r").sees("next: early").press(ESC).sees("has not started yet");
+    pty.press("@slo").sees("❯ @slo");
     home.write("work/go", "");
-    pty.sees("❯ early\n\nReply 0");
+    pty.sees("❯ early\n\nReply 0").sees("› slow.sh");
 }
 
 #[test]

@@ -139,7 +139,7 @@ impl Terminal {
         let status = StatusLine::of(scope, agent.meter_so_far().unwrap_or_default());
         self.with_box(|message_box| message_box.status = status);
         self.follow_session();
-        self.save_draft();
+        self.show_typing();
     }
 
     /// The next line that is entered; none if the user leaves.
@@ -277,11 +277,13 @@ impl Terminal {
 
     /// Makes the menu for what has been typed, and draws. With `has_news`, there is more to offer than there was.
     fn update_menu(&self, has_news: bool) {
+        // Until there is a session there is nothing to offer, and the wish for a menu stays.
+        let Some(link) = self.link() else { return self.view().redraw() };
         let typed = self.with_box(|message_box| {
             let has_changed = std::mem::take(&mut message_box.wants_menu);
             (has_changed || has_news).then(|| before_cursor(message_box))
         });
-        if let (Some(Some(typed)), Some(link)) = (typed, self.link()) {
+        if let Some(typed) = typed.flatten() {
             let menu = link.vocabulary.suggest(&typed);
             self.with_box(|message_box| {
                 if before_cursor(message_box) == typed {
