@@ -99,7 +99,7 @@ fn always_allow_keeps_the_rest_of_the_file() {
         home.write(".config/brant/permission.yaml", format!("{kept}{more}"));
         let run = || home.run(&model, &["--mode", "approve"]);
         let mut pty = run().on_terminal(80);
-        pty.sees("Always allow").sees("Enter to confirm").press("\x1b[A").press("\r").sees("Done");
+        pty.sees("Always allow").sees("Enter to confirm").press("6\r").sees("Done");
         pty.ends(0);
         assert_contains(&home.read(".config/brant/permission.yaml"), kept);
         run().ok();
