@@ -129,17 +129,29 @@ fn a_damaged_cache_is_mended() {
     assert_eq!(home.ask_unruly("version").plugin(&unruly()).ok().stdout.trim(), "version 1.0.0");
 }
 
+/// An isolated plugin fails to load if its library is replaced just as it starts.
+#[cfg(unix)]
 #[test]
-fn runs_that_fill_the_cache_at_once_all_load_an_isolated_plugin() {
+fn runs_that_fill_the_cache_at_once_never_replace_a_library() {
+    use std::os::unix::fs::DirEntryExt;
     let home = Home::new();
     home.install(&unruly(), &[]);
     home.ask_unruly("version").ok();
-    for _ in 0..3 {
-        fs::remove_dir_all(home.path(".local/state/brant/plugin-cache")).unwrap();
-        let runs: Vec<_> = (0..12).map(|_| home.ask_unruly("version").spawn()).collect();
-        for run in runs {
-            assert_eq!(Output::of(run).expect(0).stdout.trim(), "version 1.0.0");
+    let cache = home.path(".local/state/brant/plugin-cache");
+    fs::remove_dir_all(&cache).unwrap();
+    let mut runs: Vec<_> = (0..12).map(|_| home.ask_unruly("version").spawn()).collect();
+    let mut inodes = std::collections::HashMap::new();
+    while runs.iter_mut().any(|run| run.try_wait().unwrap().is_none()) {
+        for file in fs::read_dir(&cache).into_iter().flatten().flatten() {
+            if text(&file.path()).ends_with(std::env::consts::DLL_SUFFIX) {
+                assert_eq!(*inodes.entry(file.path()).or_insert(file.ino()), file.ino());
+            }
         }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert!(!inodes.is_empty());
+    for run in runs {
+        assert_eq!(Output::of(run).expect(0).stdout.trim(), "version 1.0.0");
     }
 }
 
