@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use brant_base::Cancel;
-use brant_base::http::{Http, UrlCheck, explain, shown};
+use brant_base::http::{Http, UrlCheck, explain, is_loopback, shown};
 use brant_sdk::sign_in::OAuthClient;
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -102,7 +102,6 @@ impl Server<'_> {
     pub fn address(&self, text: &str) -> Result<Url> {
         let url = Url::parse(text)
             .map_err(|_| Error::invalid(format_args!("`{text:.200}` is not an address such as https://id.example")))?;
-        let is_loopback = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
         // A server elsewhere must not send us to one on this machine.
         let is_issuer_here = Url::parse(&self.client.issuer).ok().is_none_or(|issuer| is_loopback(&issuer));
         if url.scheme() != "https" && !(url.scheme() == "http" && is_loopback(&url) && is_issuer_here) {

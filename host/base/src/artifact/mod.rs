@@ -47,8 +47,7 @@ impl Artifact {
         beside.set_path(&format!("{}{SIGNATURE_SUFFIX}", url.path()));
         let signature = files::optional(download(&beside, MAX_SIGNATURE_BYTES, http, cancel));
         let signature = signature.context(http::shown(&beside))?.map(|bytes| brant_sdk::text::decode(&bytes).into());
-        let is_loopback = matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
-        Ok(Self { origin, bytes, signature, in_the_clear: url.scheme() == "http" && !is_loopback })
+        Ok(Self { origin, bytes, signature, in_the_clear: url.scheme() == "http" && !http::is_loopback(&url) })
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -192,12 +192,8 @@ impl Client {
     }
 }
 
-pub fn is_loopback(url: &Url) -> bool {
-    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
-}
-
 fn check_private(url: &Url) -> Result<()> {
-    if url.scheme() == "https" || is_loopback(url) {
+    if url.scheme() == "https" || http::is_loopback(url) {
         return Ok(());
     }
     Err(Error::denied(format_args!("{} wants a login, which is never sent without https", http::shown(url))))

@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 
-use brant_base::http::Http;
+use brant_base::http::{Http, is_loopback};
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LINK, LOCATION};
 use reqwest::{Method, Response, StatusCode, Url};
 use serde::Deserialize;
 
-use super::client::{Client, is_loopback};
+use super::client::Client;
 use super::{docker_login, within};
 use crate::oci::{Descriptor, IMAGE_INDEX, IMAGE_MANIFEST, MAX_MANIFEST_BYTES};
 

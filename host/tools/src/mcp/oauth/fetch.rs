@@ -1,6 +1,6 @@
 //! rmcp's OAuth requests, through our HTTP client with its proxies and authorities.
 
-use brant_base::http::{Http, explain, shown};
+use brant_base::http::{Http, explain, is_loopback, shown};
 use brant_sdk::{Error, Result};
 use reqwest::{Request, Url};
 use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
@@ -48,7 +48,6 @@ impl OAuthHttpClient for Fetcher {
 
 /// Refuses an address that `server` named, if it is unencrypted or leads into a network that the server is not in.
 pub fn check_safe(url: &Url, server: &Url) -> Result<()> {
-    let is_loopback = |url: &Url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"));
     let is_private = url.scheme() == "https" || (is_loopback(url) && is_loopback(server));
     if url.origin() == server.origin() || (is_private && OAuthAddressPolicy::new(server).allows_url(url)) {
         return Ok(());

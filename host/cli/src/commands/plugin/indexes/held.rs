@@ -82,11 +82,7 @@ impl Held {
 
     /// Fails if the policy rules out this version.
     pub fn check_policy(&self, app: &App) -> Result<()> {
-        if let (Kind::Bundle, Some(signer)) = (self.kind, &self.signer) {
-            return app.policy.check_bundle(&self.name, &self.version, &self.hash, signer);
-        }
-        app.policy.check_plugin_version(&self.name, &self.version)?;
-        app.policy.check_in_lock(&self.name, Some(&self.hash))
+        check_policy(app, self.kind, &self.name, &self.version, &self.hash, self.signer.as_ref())
     }
 
     /// Whether its files are still those that were installed.
@@ -113,4 +109,20 @@ impl Held {
         }
         changes
     }
+}
+
+/// Fails if the policy rules out a version, whether it is installed or only on offer.
+pub fn check_policy(
+    app: &App,
+    kind: Kind,
+    name: &str,
+    version: &str,
+    hash: &str,
+    signer: Option<&PublicKey>,
+) -> Result<()> {
+    if let (Kind::Bundle, Some(signer)) = (kind, signer) {
+        return app.policy.check_bundle(name, version, hash, signer);
+    }
+    app.policy.check_plugin_version(name, version)?;
+    app.policy.check_in_lock(name, Some(hash))
 }

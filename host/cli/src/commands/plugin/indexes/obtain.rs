@@ -12,7 +12,7 @@ use brant_index::{Download, Indexes, OpenIndex, Release, Wanted};
 use brant_loader::{IndexOrigin, Locked, Request};
 use brant_sdk::{Error, Result};
 
-use super::held::Held;
+use super::held::{Held, check_policy};
 use super::progress::Bar;
 use super::{indexes, withdrawn};
 use crate::commands::plugin::describe::Sheet;
@@ -35,11 +35,7 @@ pub fn check_allowed(app: &App, release: &Release) -> Result<()> {
     withdrawn::check_release(app, release)?;
     let version = release.version.to_string();
     let hash = release.hash_for(&brant_dist::platform())?;
-    if release.kind == Kind::Bundle {
-        return app.policy.check_bundle(&release.name, &version, hash, &release.signer);
-    }
-    app.policy.check_plugin_version(&release.name, &version)?;
-    app.policy.check_in_lock(&release.name, Some(hash))
+    check_policy(app, release.kind, &release.name, &version, hash, Some(&release.signer))
 }
 
 pub fn install(app: &App, picks: &[Pick<'_>], consent: &Consent) -> Result<Status> {
