@@ -137,7 +137,9 @@ impl Rules {
 
     /// The rules that may allow `call`. What was allowed for a project is not allowed in the folder next to it.
     pub fn allowing(&self, call: &Call<'_>) -> Vec<&Rule> {
-        if call.may_work_outside_project() {
+        // Most sessions have no such rule, and are spared following the line's folders.
+        let has_local_rules = !self.allowed_in_project.is_empty() || !self.of_claude_code.is_empty();
+        if has_local_rules && call.may_work_outside_project() {
             self.giving(Verdict::Allow).filter(|rule| !self.is_of_claude_code(rule)).collect()
         } else {
             self.allowing_anywhere().collect()

@@ -80,6 +80,9 @@ fn words(mut rest: &str) -> impl Iterator<Item = String> {
 
 /// A backslash before anything but what a shell would act on is a part of the path, as it is on Windows.
 fn unescaped(word: &str) -> String {
+    if !word.contains('\\') {
+        return word.into();
+    }
     let specials = " ()[]{}<>'\"`&;|!?*#$".chars();
     specials.fold(word.into(), |word: String, special| word.replace(&format!("\\{special}"), &special.to_string()))
 }

@@ -127,8 +127,8 @@ impl Conversation {
     }
 
     fn run(&mut self, task: Option<String>, typed: &str) -> Result<Status> {
-        self.connect_box();
         if let Some(task) = task {
+            self.connect_box();
             if self.pending.is_none() && has_box() {
                 self.terminal.view().said(&task);
             }

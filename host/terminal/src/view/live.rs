@@ -13,7 +13,7 @@ const THINKING_BYTES: usize = 2048;
 impl View {
     pub fn redraw(&mut self) {
         if self.is_hidden {
-            return self.screen.draw(&[], None);
+            return self.erase_live_area();
         }
         let is_asking = !self.question.is_empty();
         let mut lines = if is_asking { self.question.clone() } else { self.live() };
