@@ -7,6 +7,7 @@ mod acp;
 mod analyze;
 #[cfg(unix)]
 mod approvals;
+mod audit;
 mod authoring;
 #[cfg(unix)]
 mod claude_code;
@@ -50,6 +51,7 @@ mod message_box;
 mod middleware;
 mod modes;
 mod openai;
+mod packages;
 mod platform;
 mod plugin;
 mod policy;
@@ -61,6 +63,7 @@ mod retries;
 mod review;
 mod rewind;
 #[cfg(unix)]
+mod rollout;
 mod safety;
 #[cfg(target_os = "linux")]
 mod sandbox;

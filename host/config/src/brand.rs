@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::goose;
+use crate::packaging::Packaging;
 use crate::plugin_lock::IndexEntry;
 use crate::policy_rules::Rules;
 use crate::values::document::Document;
@@ -60,6 +61,7 @@ pub struct Brand {
     pub tutorials: Option<PathBuf>,
     /// The licence notices of the brand's own plugins.
     pub notices: Option<PathBuf>,
+    pub package: Packaging,
     pub policy: Rules,
     /// The system prompt, a Jinja template.
     #[serde(skip)]

@@ -16,7 +16,7 @@ use crate::brand::Brand;
 use crate::names::Names;
 use crate::paths::Paths;
 use crate::plugin_lock::Lock;
-pub use crate::policy_rules::{ExtensionPattern, PluginSource, Rules, Sandbox, wildcard};
+pub use crate::policy_rules::{Audit, ExtensionPattern, PluginSource, Rules, Sandbox, wildcard};
 use crate::values::{ExtensionConfig, ExtensionKind, Mode, known};
 
 /// The endings under which one address can be set: locking `X_HOST` locks `X_BASE_URL` too.

@@ -5,6 +5,7 @@ pub mod conformance;
 mod installation;
 mod inventory;
 mod os;
+mod own_files;
 mod plan;
 mod publish;
 mod release;

@@ -1,5 +1,6 @@
 //! A policy as it is written: under `policy` in a brand, or as a file of its own.
 
+mod audit;
 mod pattern;
 mod plugin_version;
 
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
+pub use self::audit::Audit;
 pub use self::pattern::{ExtensionPattern, wildcard};
 use self::plugin_version::{PluginBan, PluginName, PluginVersion};
 use crate::plugin_lock::IndexEntry;
@@ -62,6 +64,9 @@ pub struct Rules {
     /// The loosest sandbox allowed.
     #[serde(deserialize_with = "present")]
     pub sandbox: Option<Sandbox>,
+    /// The audit trail that must be kept.
+    #[serde(deserialize_with = "present")]
+    pub audit: Option<Audit>,
 }
 
 impl Rules {

@@ -1,0 +1,1 @@
+//! Single sign-on, live policy and a brand's own files.
