@@ -16,6 +16,7 @@ use crate::brand::Brand;
 use crate::names::Names;
 use crate::paths::Paths;
 use crate::plugin_lock::Lock;
+use crate::policy_rules::also_locks;
 pub use crate::policy_rules::{Audit, ExtensionPattern, PluginSource, Rules, Sandbox, wildcard};
 use crate::values::{ExtensionConfig, ExtensionKind, Mode, known};
 
@@ -328,6 +329,9 @@ impl Policy {
     }
 
     fn locks(&self, locked: &str, key: &str) -> bool {
+        if also_locks(&self.names.canonical(locked), &self.names.canonical(key)) {
+            return true;
+        }
         // A brand's own `ACME_HOST` is `HOST` once its prefix is gone, and must still have an ending.
         let [key, locked] = [key, locked].map(|name| format!("_{}", self.names.canonical(name)));
         key == locked || address_owner(&key).is_some_and(|owner| address_owner(&locked) == Some(owner))

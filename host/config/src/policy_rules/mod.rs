@@ -1,6 +1,7 @@
 //! A policy as it is written: under `policy` in a brand, or as a file of its own.
 
 mod audit;
+mod lock_family;
 mod pattern;
 mod plugin_version;
 
@@ -11,6 +12,7 @@ use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
 pub use self::audit::Audit;
+pub use self::lock_family::also_locks;
 pub use self::pattern::{ExtensionPattern, wildcard};
 use self::plugin_version::{PluginBan, PluginName, PluginVersion};
 use crate::plugin_lock::IndexEntry;
