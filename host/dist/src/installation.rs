@@ -4,6 +4,7 @@
 //! Whenever a change stops, the link therefore leads to a whole version.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -152,6 +153,7 @@ impl Installation {
 
     /// Lets `choose` set the current version, points the link at it, and gives its number.
     fn switch(&self, choose: impl FnOnce(&mut Item<()>) -> Result<()>) -> Result<String> {
+        self.check_writable()?;
         let link = self.root.join(CURRENT);
         let _lock = files::lock(&link)?;
         let mut folder = Default::default();
@@ -168,6 +170,19 @@ impl Installation {
         })?;
         os::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder)).context(link.display())?;
         Ok(number)
+    }
+
+    fn check_writable(&self) -> Result<()> {
+        let probe = fs::create_dir_all(&self.root).and_then(|()| tempfile::tempfile_in(&self.root));
+        if probe.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied) {
+            return Err(Error::denied(format_args!(
+                "you may not change {}; run this as its owner, with sudo if that is root, \
+                 or get a copy of your own with `{} update --install ~/.local`",
+                self.root.display(),
+                self.root.file_name().unwrap_or_default().display()
+            )));
+        }
+        Ok(())
     }
 
     fn linked(&self) -> Option<PathBuf> {

@@ -6,14 +6,18 @@ mod installation;
 mod inventory;
 mod os;
 mod own_files;
+mod packaged;
 mod plan;
+mod policy_draft;
 mod publish;
 mod release;
 mod tree;
 
 pub use installation::{Installation, Offer};
 pub use inventory::Inventory;
+pub use packaged::{Format, Packaged};
 pub use plan::{FromIndex, Plan};
+pub use policy_draft::PolicyDraft;
 pub use publish::{Channel, publish};
 pub use release::{Library, Release};
 pub use tree::Tree;

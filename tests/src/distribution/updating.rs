@@ -70,6 +70,8 @@ fn installs_updates_and_rolls_back_and_an_interruption_changes_nothing() {
     assert_contains(&update(&sound).ok().stdout, "Updated acme from 2.0.0 to 2.1.0");
     assert_works(&user, "2.1.0");
     update(&shared.downloads).fails(1, "2.0.0 is on offer, which is older than 2.1.0");
+    let withdrawn = acme(&user, &["update", "--check", "--from", &shared.downloads.url()]).ok();
+    assert_contains(&withdrawn.stdout, "2.0.0 is on offer, which is older than 2.1.0");
     assert_eq!(acme(&user, &["update", "--rollback"]).ok().stdout, "Rolled back to acme 2.0.0.\n");
     assert_works(&user, "2.0.0");
     acme(&user, &["update", "--rollback"]).fails(1, "no earlier version");
@@ -109,7 +111,7 @@ fn an_update_that_is_not_the_brands_next_version_is_refused_unless_asked_for() {
     }
     let (older, renamed) =
         (build(("acme", "1.0.0"), &here, &ours, "echo older $1"), build(("zed", "9.0.0"), &here, &ours, ""));
-    update(&older, &[]).fails(1, "add --to 1.0.0");
+    update(&older, &[]).fails(1, "update with --to 1.0.0");
     update(&renamed, &[]).fails(1, "the archive holds zed");
     update(&build(("acme", "3.0.4"), "other-riscv", &ours, ""), &[]).fails(1, "holds acme for other-riscv");
 

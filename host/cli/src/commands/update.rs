@@ -6,7 +6,7 @@ use std::process::Command;
 
 use brant_base::Cancel;
 use brant_context::App;
-use brant_dist::{Channel, Installation, Inventory, Offer};
+use brant_dist::{Channel, Installation, Inventory, Offer, Packaged};
 use brant_loader::{Source, is_older};
 use brant_sdk::{Context, Error, Result};
 
@@ -45,6 +45,10 @@ impl Args {
         let dir = app.brand.dir.as_deref().ok_or_else(|| {
             Error::invalid("this program is not part of a release; update it in the way that it was installed")
         })?;
+        if let Some(packaged) = Packaged::read(dir)? {
+            let wants_another = self.rollback || self.to.is_some();
+            return Err(if wants_another { packaged.refuse_version() } else { packaged.refuse_update() });
+        }
         let report = match &self.install {
             Some(prefix) => install(prefix, &Offer::unpacked(dir)?)?,
             None if self.rollback => {
@@ -117,10 +121,13 @@ impl Args {
             Ordering::Greater if self.check => Ok(Some(format!("{name} {version} is available; this is {old}."))),
             Ordering::Greater => Ok(None),
             Ordering::Less if self.to.is_some() => Ok(None),
-            Ordering::Less if !self.check => Err(Error::denied(format_args!(
-                "{version} is on offer, which is older than {old}; to go down to it, add --to {version}"
-            ))),
-            _ => Ok(Some(format!("{name} {old} is up to date."))),
+            Ordering::Less => {
+                let advice = format!(
+                    "{version} is on offer, which is older than {old}; to go down to it, update with --to {version}"
+                );
+                if self.check { Ok(Some(advice + ".")) } else { Err(Error::denied(advice)) }
+            }
+            Ordering::Equal => Ok(Some(format!("{name} {old} is up to date."))),
         }
     }
 }
