@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import agent
+import audit
 import gate
 import index
 import installed
@@ -32,6 +33,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "isolation": (installed.isolation, 15),
     "middleware": (middleware.measure, 30),
     "gate": (gate.measure, 9),
+    "audit": (audit.measure, 9),
     "sandbox": (sandbox.measure, 7),
     "rewind": (rewind.measure, 5),
     "sessions": (sessions.measure, 25),

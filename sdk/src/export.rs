@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use self::calls::Calls;
 use self::history::History;
+use crate::audit::Record;
 use crate::command::{CommandExit, RunCommand};
 use crate::extension::{GetContext, GetInstructions, GetUnfinished, PreviewTool, PromptText, ResolveTool};
 use crate::ffi::{HostHandle, Packet, Put, abi};
@@ -307,6 +308,7 @@ fn extension<E: Extension>(this: &E, call: &Call, incoming: Incoming<'_>) -> Res
 fn guard<G: Guard>(this: &G, call: &Call, incoming: Incoming<'_>) -> Result<()> {
     match incoming.method {
         Action::NAME => incoming.answer(|action: Action| this.check(call, action)),
+        Record::NAME => incoming.answer(|record: Record| this.record(call, record).map(|()| Empty {})),
         Ending::NAME => incoming.answer(|ending: Ending| this.check_ending(call, ending)),
         Observation::NAME => incoming.answer(|event: Observation| this.observe(call, event).map(|()| Empty {})),
         unknown => Err(Error::unsupported(unknown)),

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::audit::Record;
 use crate::chat::Usage;
-use crate::wire::{Empty, is_default};
-use crate::{Call, Host, Open, Preview, Result};
+use crate::wire::{Empty, Method, is_default};
+use crate::{Call, Error, Host, Open, Preview, Result};
 
 /// The interface's name in a manifest.
 pub const INTERFACE: &str = "guard/1";
@@ -27,6 +28,11 @@ pub trait Guard: Sized + Send + Sync + 'static {
     /// Judges the model's wish to end its turn. `deny` sends it back to work, with the reason.
     fn check_ending(&self, _call: &Call, _ending: Ending) -> Result<Judgement> {
         Ok(Judgement::allow())
+    }
+
+    /// Stores a record of the [audit trail](crate::audit). Only a guard with `keeps_audit` gets any.
+    fn record(&self, _call: &Call, _record: Record) -> Result<()> {
+        Err(Error::unsupported(Record::NAME))
     }
 }
 

@@ -10,6 +10,7 @@ mod base_url;
 mod failure;
 
 use std::io::{self, BufRead, Read};
+use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -35,6 +36,9 @@ messages! {
         pub url: String,
         /// Names and values.
         pub headers: Vec<(String, String)>,
+        /// The milliseconds after which the request fails, unless the whole response has come.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub timeout_ms: Option<u64>,
     }
 
     /// The head of a response, whatever its status.
@@ -71,7 +75,7 @@ methods! {
 impl Host {
     /// Starts a request. The manifest must list `http` under `needs.services`.
     pub fn http<'a>(&self, method: &str, url: impl Into<String>) -> Request<'a> {
-        let open = OpenHttp { method: method.into(), url: url.into(), headers: Vec::new() };
+        let open = OpenHttp { method: method.into(), url: url.into(), ..OpenHttp::default() };
         Request { host: self.clone(), open, body: &[] }
     }
 
@@ -108,6 +112,12 @@ impl<'a> Request<'a> {
         self.header("authorization", format!("Bearer {token}"))
     }
 
+    /// Limits the time for the request and its whole response. Work that belongs to no call has no other limit.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.open.timeout_ms = Some(limit.as_millis().try_into().unwrap_or(u64::MAX));
+        self
+    }
+
     /// Sets the body, which is sent as it is, and its type.
     pub fn body(self, content_type: &str, body: &'a [u8]) -> Self {
         Self { body, ..self.header("content-type", content_type) }
@@ -142,6 +152,11 @@ impl Response {
     /// The first header of this name.
     pub fn header(&self, name: &str) -> Option<&str> {
         self.head.headers.iter().find(|(found, _)| found.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// How long the server asks to be left alone.
+    pub fn retry_after(&self) -> Option<Duration> {
+        failure::delay(self.header("retry-after-ms"), self.header("retry-after"), SystemTime::now())
     }
 
     /// Passes a 2xx response through, and turns any other into the [`failure`] that it stands for.

@@ -66,6 +66,7 @@ pub mod wire;
 
 pub mod adapt;
 pub mod agent;
+pub mod audit;
 pub mod chat;
 pub mod command;
 pub mod completions;

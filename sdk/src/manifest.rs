@@ -148,6 +148,10 @@ messages! {
         /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
         #[serde(skip_serializing_if = "is_default")]
         pub when: Switches,
+        /// Whether it keeps the [audit trail](crate::audit), and does nothing else. It is then on while a trail is
+        /// asked for. Only a plugin that comes with the program gets this.
+        #[serde(skip_serializing_if = "is_default")]
+        pub keeps_audit: bool,
     }
 
     /// One middleware.

@@ -11,6 +11,7 @@ mod opener;
 mod pool;
 mod state;
 mod stop;
+mod trail;
 mod user;
 
 pub use self::app::App;
@@ -21,4 +22,5 @@ pub use self::opener::Opener;
 pub use self::pool::Pool;
 pub use self::state::SessionState;
 pub use self::stop::Stop;
+pub use self::trail::{Trail, TrailSetup};
 pub use self::user::UserChannel;

@@ -8,20 +8,23 @@ use brant_base::sync::lock;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use brant_store::rewind;
 
-use crate::App;
 use crate::event::{Answer, Approval, Event, Frontend};
+use crate::{App, Trail};
 
 /// Gives the front end events and warnings without secrets, and one question at a time.
 pub struct UserChannel {
     app: Arc<App>,
     pub frontend: Arc<dyn Frontend>,
+    /// What is recorded of the user's work.
+    pub trail: Trail,
     /// Held while the session or one of its jobs asks something.
     pub question_lock: Arc<Mutex<()>>,
+    shown_notices: Mutex<Vec<String>>,
 }
 
 impl UserChannel {
-    pub fn new(app: &Arc<App>, frontend: Arc<dyn Frontend>) -> Self {
-        Self { app: app.clone(), frontend, question_lock: Arc::default() }
+    pub fn new(app: &Arc<App>, frontend: Arc<dyn Frontend>, trail: Trail) -> Self {
+        Self { app: app.clone(), frontend, trail, question_lock: Arc::default(), shown_notices: Mutex::default() }
     }
 
     pub fn emit(&self, event: Event<'_>) {
@@ -32,6 +35,16 @@ impl UserChannel {
         let message = self.mask(&message.to_string());
         tracing::warn!(message = ?message);
         self.emit(Event::Warning(&message));
+    }
+
+    /// Shows each of the live policy's notices that this user has not had yet.
+    pub fn show_policy_notices(&self) {
+        let Some(live) = self.app.policy.live() else { return };
+        let notices = live.notices();
+        let shown = std::mem::replace(&mut *lock(&self.shown_notices), notices.clone());
+        for notice in notices.iter().filter(|notice| !shown.contains(notice)) {
+            self.warn(notice);
+        }
     }
 
     /// `text` as the user may be shown it.

@@ -23,9 +23,13 @@ const DISCREET: &str = "[ cd chmod chown du file find gpg helm kubectl ls mkdir 
 const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks isolated-plugins permission.yaml \
     plugin-indexes.yaml plugins project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key \
     trusted_projects.yaml";
-/// The subcommands that change those, or that type or sign for the user.
+/// The same in the state folder.
+const GUARDED_STATE: [&str; 5] =
+    ["identity.json", "live-policy", "plugin-cache", "plugin-indexes", "plugin-withdrawals"];
+/// The subcommands that change those, that show the audit trail, or that type or sign for the user.
 const OWN_COMMANDS: &[&str] = &[
     "attach",
+    "audit",
     "config set",
     "config unset",
     "configure",
@@ -46,6 +50,7 @@ const OWN_COMMANDS: &[&str] = &[
     "plugin trust",
     "plugin update",
     "plugin withdraw",
+    "policy",
     "secret remove",
     "secret set",
     "trust",
@@ -198,7 +203,13 @@ fn credential_places(app: &App) -> Vec<PathBuf> {
         places.push(folders.config.join("secrets.yaml"));
     }
     places.push(app.paths.own.config.join("signing.key"));
+    places.extend(audit_folder(app));
     places
+}
+
+/// It tells of all of the user's sessions, so it is kept from tools as credentials are.
+fn audit_folder(app: &App) -> Option<PathBuf> {
+    app.plugins.audit_keeper().map(|plugin| plugin.data_dir())
 }
 
 fn own_files(app: &App) -> Vec<PathBuf> {
@@ -208,7 +219,8 @@ fn own_files(app: &App) -> Vec<PathBuf> {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
     files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));
-    files.extend(["plugin-cache", "plugin-indexes", "plugin-withdrawals"].map(|name| paths.own.state.join(name)));
+    files.extend(GUARDED_STATE.map(|name| paths.own.state.join(name)));
+    files.extend(audit_folder(app));
     files.extend([paths.agents.join("plugins"), paths.system.clone()]);
     files.extend(app.policy.parts().iter().map(|part| part.file.clone()).filter(|file| file.is_absolute()));
     files.extend(app.plugins.search_path().iter().cloned());

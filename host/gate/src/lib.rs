@@ -326,6 +326,20 @@ impl Gate {
 
     /// Judges a call, asking the user if need be.
     pub fn judge(&self, session: &dyn JudgedSession, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
+        self.audited(subject.action, self.decide(session, subject, cancel))
+    }
+
+    /// `decision`, once the audit trail has it. A call that cannot be recorded does not run.
+    fn audited(&self, action: &Action, decision: Decision) -> Decision {
+        match self.user.trail.tool_call(action, &decision.audit) {
+            Ok(()) => decision,
+            Err(error) => {
+                Decision::refuse(Judge::Policy, error.message.clone(), format!("Not run: {error}"), Some(error))
+            }
+        }
+    }
+
+    fn decide(&self, session: &dyn JudgedSession, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
         if let Err(error) = self.refresh(session) {
             return Decision::refuse(Judge::Rule, error.message.clone(), format!("Not run: {error}"), Some(error));
         }
@@ -369,7 +383,14 @@ impl Gate {
     pub fn check_not_denied(&self, action: &Action) -> Result<()> {
         let subject = Subject::of_plugin(action);
         let Ruling { opinion, .. } = Ruling::of(&Call::new(&subject, self), Mode::Auto, &lock(&self.shared.rules));
-        if opinion.verdict == Verdict::Deny { Err(Error::denied(opinion.ground)) } else { Ok(()) }
+        if opinion.verdict == Verdict::Deny {
+            let audit = Audit { allowed: false, by: opinion.by.as_str().into(), rule: opinion.ground };
+            self.user.trail.tool_call(action, &audit)?;
+            return Err(Error::denied(audit.rule));
+        }
+        self.user
+            .trail
+            .tool_call(action, &Audit { allowed: true, by: "host".into(), rule: "no rule forbids it".into() })
     }
 
     /// What the policy, the mode and the rules make of a call. Nobody is asked.
@@ -414,6 +435,7 @@ impl Gate {
         let rules = if opinion.by == Judge::Guard || holds_secret { Vec::new() } else { missing };
         let request = Approval { call_id, action, reason: &opinion.ground, rules: &rules };
         let answer = self.user.approve(&request, cancel);
+        self.user.trail.approval(&request, answer);
         let declined = || "The user declined this call. Do not repeat it; ask them how to go on.".to_owned();
         let asked = |answer: &str| match opinion.ground.as_str() {
             "" => answer.to_owned(),

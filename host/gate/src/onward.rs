@@ -9,6 +9,7 @@ use brant_base::sync::lock;
 use brant_config::settings::Mode;
 use brant_sdk::guard::{Action, Verdict};
 use brant_sdk::{Error, Preview, Result};
+use brant_store::entry::Audit;
 
 /// The tool calls of one session that are under way.
 #[derive(Default)]
@@ -45,17 +46,19 @@ impl Gate {
             let preview = Preview { summary: url.into(), urls: vec![url.into()], ..Preview::default() };
             let onward = Action { preview, ..Action::clone(first) };
             let opinion = self.by_rules_alone(&onward);
-            if opinion.verdict == Verdict::Allow {
-                continue;
-            }
-            if opinion.verdict == Verdict::Deny {
-                return Err(Error::denied(format_args!("{url} is refused: {}", opinion.ground)));
-            }
             // The user has answered this rule's question already, when they let the call run.
-            if self.by_rules_alone(first).ground == opinion.ground {
-                continue;
+            let is_answered = opinion.verdict == Verdict::Ask && self.by_rules_alone(first).ground == opinion.ground;
+            if opinion.verdict != Verdict::Ask || is_answered {
+                let allowed = opinion.verdict != Verdict::Deny;
+                let audit = Audit { allowed, by: opinion.by.as_str().into(), rule: opinion.ground };
+                self.user.trail.tool_call(&onward, &audit)?;
+                if allowed {
+                    continue;
+                }
+                return Err(Error::denied(format_args!("{url} is refused: {}", audit.rule)));
             }
             let decision = self.by_user(&Subject::of_plugin(&onward), &opinion, Vec::new(), cancel);
+            let decision = self.audited(&onward, decision);
             self.record_verdict(&onward, decision.audit)?;
             if let Some(refusal) = decision.refusal {
                 if let Some(error) = refusal.ends_turn

@@ -124,6 +124,11 @@ impl Catalogue {
         self.offering("extension", id)
     }
 
+    /// The plugin that keeps the audit trail.
+    pub fn audit_keeper(&self) -> Option<Arc<Plugin>> {
+        self.found_so_far().plugins.iter().find(|plugin| plugin.keeps_audit()).cloned()
+    }
+
     /// The plugin with this name.
     pub fn named(&self, name: &str) -> Result<Arc<Plugin>> {
         let found = self.found();
@@ -361,8 +366,15 @@ impl Found {
         if let Some(refusal) = self.shipped(&plugin.manifest.name).and_then(|shipped| shipped.refusal.clone()) {
             self.problems.retain(|problem| *problem != refusal);
         }
-        plugin.trusted &= !self.isolated.contains(&plugin.manifest.name);
+        // Nothing that is in a user's hands may come between the host and the audit trail.
+        plugin.trusted &= plugin.keeps_audit() || !self.isolated.contains(&plugin.manifest.name);
         match self.plugins.iter_mut().find(|old| old.manifest.name == plugin.manifest.name) {
+            Some(old) if old.keeps_audit() && plugin.source > Source::Distribution => {
+                let Manifest { name, version, .. } = &plugin.manifest;
+                let reason = "the one that comes with the program keeps the audit trail";
+                self.problems
+                    .push(format!("the plugin {name} {version} cannot be used, as {reason}; remove or rename it"));
+            }
             Some(old) => self.replaced.push(std::mem::replace(old, Arc::new(plugin))),
             None => self.plugins.push(Arc::new(plugin)),
         }

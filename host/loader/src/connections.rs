@@ -98,7 +98,7 @@ impl Connections {
         response
     }
 
-    fn request(&self, OpenHttp { method, url, headers }: OpenHttp, body: &[u8]) -> Result<Request> {
+    fn request(&self, OpenHttp { method, url, headers, timeout_ms }: OpenHttp, body: &[u8]) -> Result<Request> {
         let method = if method.is_empty() { Ok(reqwest::Method::GET) } else { method.parse() };
         let builder = self.http.client()?.request(method.map_err(Error::invalid)?, url);
         let mut request = builder.build().map_err(|error| explain(&error))?;
@@ -108,6 +108,7 @@ impl Connections {
             };
             request.headers_mut().append(key, value);
         }
+        *request.timeout_mut() = timeout_ms.map(Duration::from_millis);
         *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
         Ok(request)
     }

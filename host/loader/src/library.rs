@@ -140,6 +140,11 @@ impl Plugin {
         !self.manifest.extensions.is_empty() && self.manifest.providers.is_empty()
     }
 
+    /// Whether it keeps the audit trail, which only a plugin that comes with the program may.
+    pub fn keeps_audit(&self) -> bool {
+        self.source <= Source::Distribution && self.manifest.guards.iter().any(|offer| offer.keeps_audit)
+    }
+
     /// What binds an instance and the programs that it starts; none if the plugin is trusted.
     pub fn confined(&self, working_dir: &Path) -> Result<Option<Confined>> {
         if self.trusted {

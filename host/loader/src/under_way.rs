@@ -32,7 +32,7 @@ impl CallUnderWay {
         *lock(&self.user_wait) = None;
     }
 
-    pub(crate) fn waits_for_user(&self) -> bool {
+    pub fn waits_for_user(&self) -> bool {
         lock(&self.user_wait).as_ref().is_some_and(|wait| Instant::now() < wait.until)
     }
 

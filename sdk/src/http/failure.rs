@@ -142,7 +142,7 @@ pub(super) fn of_response(mut response: Response) -> Error {
         (Some("true"), ErrorKind::Invalid | ErrorKind::NotFound | ErrorKind::Auth) => error.kind = ErrorKind::Transient,
         _ => {}
     }
-    match delay(response.header("retry-after-ms"), response.header("retry-after"), SystemTime::now()) {
+    match response.retry_after() {
         Some(delay) => error.retry_after(delay),
         None => error,
     }
@@ -193,7 +193,7 @@ fn number_after(text: &str, mark: &str) -> Option<u64> {
     })
 }
 
-fn delay(milliseconds: Option<&str>, retry_after: Option<&str>, now: SystemTime) -> Option<Duration> {
+pub(super) fn delay(milliseconds: Option<&str>, retry_after: Option<&str>, now: SystemTime) -> Option<Duration> {
     let number = |text: Option<&str>, unit: f64| Duration::try_from_secs_f64(text?.parse::<f64>().ok()? / unit).ok();
     let date = || Some(httpdate::parse_http_date(retry_after?).ok()?.duration_since(now).unwrap_or_default());
     number(milliseconds, 1000.0).or_else(|| number(retry_after, 1.0)).or_else(date)

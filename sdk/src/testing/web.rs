@@ -23,7 +23,7 @@ pub struct HttpRequest {
 }
 
 impl HttpRequest {
-    pub(super) fn new(OpenHttp { method, url, headers }: OpenHttp, body: &[u8]) -> Self {
+    pub(super) fn new(OpenHttp { method, url, headers, .. }: OpenHttp, body: &[u8]) -> Self {
         Self { method: if method.is_empty() { "GET".into() } else { method }, url, headers, body: body.into() }
     }
 

@@ -19,6 +19,7 @@ const MODULES: &[(&[MethodSchema], &str)] = &[
     (brant_sdk::mcp::METHODS, "plugin"),
     (brant_sdk::extension::METHODS, "plugin"),
     (brant_sdk::guard::METHODS, "plugin"),
+    (brant_sdk::audit::METHODS, "plugin"),
     (brant_sdk::middleware::METHODS, "plugin"),
     (brant_sdk::command::METHODS, "plugin"),
     (brant_sdk::service::METHODS, "host"),

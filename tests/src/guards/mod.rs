@@ -19,7 +19,7 @@ fn a_guard_that_is_not_switched_on_is_not_loaded() {
     let (home, model) = (Home::new(), Model::script([shell("true"), text("done")]));
     home.write(".agents/plugins/skills-only/plugin.json", "{}");
     home.run(&model, &[]).env("SECURITY_PROMPT_ENABLED", "False").ok();
-    assert_eq!(["injection", "adversary", "hooks", "telemetry"].map(|name| home.has_loaded(name)), [false; 4]);
+    assert_eq!(["injection", "adversary", "hooks", "telemetry", "audit"].map(|name| home.has_loaded(name)), [false; 5]);
     home.run(&model, &[]).env("SECURITY_PROMPT_ENABLED", "ture").fails(1, "`ture`; use true or false");
     assert!(home.has_loaded("injection"));
 }

@@ -64,3 +64,31 @@ fn a_failed_turn_is_sent_and_no_fault_of_tracing_fails_a_run() {
     }
     assert!(requests.lock().unwrap().is_empty());
 }
+
+#[test]
+fn no_variable_redirects_or_silences_a_locked_collector() {
+    let ((server, requests), (other, misdirected)) = (collector(200), collector(200));
+    let endpoint = "OTEL_EXPORTER_OTLP_ENDPOINT";
+    let brand = format!("name: acme\ndefaults: {{{endpoint}: '{}'}}\npolicy: {{locked: [{endpoint}]}}", server.url());
+    let home = Home::acme_with(&brand, &["openai", "telemetry"]);
+    let model = Model::new(|_, _| text("done"));
+    for (name, value) in [
+        ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", other.url().as_str()),
+        ("OTEL_SDK_DISABLED", "true"),
+        ("ACME_OTEL_SDK_DISABLED", "true"),
+        ("OTEL_TRACES_EXPORTER", "none"),
+        ("OTEL_EXPORTER_OTLP_TIMEOUT", "0"),
+        ("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT", "0"),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc"),
+        ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "grpc"),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "no pair"),
+        ("OTEL_EXPORTER_OTLP_TRACES_HEADERS", "no pair"),
+        ("OTEL_RESOURCE_ATTRIBUTES", "no pair"),
+    ] {
+        let run = home.acme_command(&["run", "-t", "go", "--provider", "openai", "--model", "m"]);
+        let said = run.env("OPENAI_HOST", model.url()).env(name, value).ok().stderr;
+        assert_contains(&said, &format!("the variable {name} is ignored"));
+        assert_eq!(requests.lock().unwrap().drain(..).count(), 1, "{name}");
+    }
+    assert!(misdirected.lock().unwrap().is_empty());
+}

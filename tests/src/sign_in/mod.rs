@@ -1,5 +1,6 @@
 //! Signing in to a provider, against a scripted server. `tests/oidc` does the same with a real one.
 
+mod audit;
 mod databricks;
 mod flows;
 mod front_ends;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_config::audit;
 use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use brant_context::{App, Frontend};
 use brant_providers::{Model, Provider};
@@ -198,6 +199,11 @@ impl Starter<'_> {
         self.frontend.configure(&settings);
         for problem in settings.warnings().iter().chain(&self.app.plugins.problems()) {
             self.warn(problem);
+        }
+        if let Some(part) = self.app.policy.audit_demander()
+            && settings.text(audit::SETTING).is_some()
+        {
+            self.warn(&format!("audit_endpoint is ignored: {}", part.refusal("audit", "another collector")));
         }
         if let Some(warning) = project_lock::warning(self.app, working_dir) {
             self.warn(&warning);

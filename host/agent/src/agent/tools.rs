@@ -14,7 +14,7 @@ use brant_tools::Resolved;
 
 use super::Agent;
 use super::context::model_only;
-use crate::call::{Finished, Previewed, about};
+use crate::call::{Finished, Previewed, about, record_unjudged, record_unprepared};
 
 /// The most calls that run at once.
 const MAX_PARALLEL: usize = 16;
@@ -112,10 +112,14 @@ impl Agent {
             Previewed::new(scope, &call.id, resolved, cancel)
         });
         self.announce(call, previewed.as_ref().ok());
+        if previewed.is_err() {
+            record_unprepared(scope, call)?;
+        }
         let previewed = previewed?;
         meta.changes.clone_from(&previewed.changes);
         previewed.check_not_stale(scope)?;
         if previewed.tool().extension.backend.takes_answer() {
+            record_unjudged(scope, &previewed.action, true, "it hands in an answer")?;
             return Ok(previewed);
         }
         let action = &previewed.action;

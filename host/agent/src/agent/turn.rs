@@ -169,6 +169,7 @@ impl Agent {
     pub(super) fn record_prompt(&mut self, prompted: Prompted, settles: Option<String>, cancel: &Cancel) -> Result<()> {
         let Prompted { message, notes, changes } = prompted;
         let text = message.text();
+        self.scope.user.trail.prompt(&text)?;
         self.observe("prompt", text.clone(), cancel);
         self.scope.halt.check()?;
         self.name_after(&text)?;

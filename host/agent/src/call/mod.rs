@@ -11,7 +11,7 @@ use brant_base::panics::catch_panic;
 use brant_config::secrets::MaskedStream;
 use brant_config::settings::ExtensionKind;
 use brant_gate::{Access, Footprint, Judge};
-use brant_sdk::chat::ToolOutput;
+use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::extension::Diff;
 use brant_sdk::guard::{Action, Observation};
 use brant_sdk::service::Progress;
@@ -100,6 +100,12 @@ impl<'a> Previewed<'a> {
 
     /// Fails if a file that the call would change is not as the model last saw it.
     pub fn check_not_stale(&self, scope: &Scope) -> Result<()> {
+        let Err(error) = self.check_bases(scope) else { return Ok(()) };
+        record_unjudged(scope, &self.action, false, "a file has changed since it was read")?;
+        Err(error)
+    }
+
+    fn check_bases(&self, scope: &Scope) -> Result<()> {
         let is_stale = |(path, now): &&(PathBuf, Option<String>)| {
             now.as_ref().is_some_and(|it| scope.seen_files.is_stale(path, it))
         };
@@ -153,6 +159,7 @@ impl<'a> Previewed<'a> {
 
         learn_secrets(scope, &footprint);
         let (output, changes) = self.amended(scope, conclude(self.resolved.remarked_on(result)), conclude, cancel);
+        scope.user.trail.tool_result(&self.action, &output);
         let event =
             || Observation { text: output.text(), is_error: output.is_error, ..about("tool_result", &self.action) };
         scope.gate.observe(event, cancel);
@@ -371,6 +378,19 @@ fn changed(path: &Path, since: &str) -> Error {
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// Records a call that does not come before the gate: it hands in an answer, or has failed already.
+pub(crate) fn record_unjudged(scope: &Scope, action: &Action, allowed: bool, reason: &str) -> Result<()> {
+    let audit = Audit { allowed, by: "host".into(), rule: reason.into() };
+    scope.user.trail.tool_call(action, &audit).inspect_err(|error| scope.halt.set(error.clone()))
+}
+
+/// The same for one that has no preview. Why it failed is left out, as that may quote a file.
+pub(crate) fn record_unprepared(scope: &Scope, call: &ToolCall) -> Result<()> {
+    let arguments = serde_json::from_str(&call.arguments).unwrap_or_default();
+    let action = Action { call_id: call.id.clone(), tool: call.name.clone(), arguments, ..Action::default() };
+    record_unjudged(scope, &action, false, "it was invalid, or was skipped")
 }
 
 pub(crate) fn about(event: &str, action: &Action) -> Observation {

@@ -36,9 +36,11 @@ pub fn watch_call(
     {
         let question = format!("It failed in the sandbox: {reason}. Allow runs it again outside, this once.");
         if is_allowed(scope, &Approval { call_id: &action.call_id, action, reason: &question, rules: &[] }, cancel) {
+            let by = brant_gate::Judge::User.as_str().into();
+            let outside = Audit { allowed: true, by, rule: "outside the sandbox, once".into() };
+            scope.user.trail.tool_call(action, &outside)?;
             if let Some(audit) = audit {
-                audit.by = brant_gate::Judge::User.as_str().into();
-                audit.rule = "outside the sandbox, once".into();
+                *audit = outside;
             }
             let mut result = sandbox_launcher.outside_once(&action.extension, line, run)?;
             result.content.push(Content::text("[The sandbox stopped this, and the user ran it again outside.]"));
@@ -56,6 +58,7 @@ fn is_allowed(scope: &Scope, request: &Approval<'_>, cancel: &Cancel) -> bool {
         return false;
     }
     let answer = scope.user.approve(request, cancel);
+    scope.user.trail.approval(request, answer);
     if answer == Answer::Cancel && !cancel.is_cancelled() {
         scope.halt.set(Error::cancelled());
     }

@@ -11,7 +11,7 @@ use brant_sdk::mcp::CallTool;
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, ErrorKind, Result, ToolResult};
 use brant_tools::mcp::convert;
-use brant_tools::{Extension, Resolved, Toolset, container};
+use brant_tools::{Extension, Toolset, container};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, GetPromptRequestParams, GetPromptResponse,
     GetPromptResult, ListPromptsResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::Scope;
-use crate::call::Previewed;
+use crate::call::{Previewed, record_unprepared};
 
 type Context = RequestContext<RoleServer>;
 type Page = Option<PaginatedRequestParams>;
@@ -79,15 +79,21 @@ impl Served {
         let scope = &self.scope;
         let toolset = self.toolset(cancel)?;
         let asked = ToolCall { name: call.name, arguments: json!(call.arguments).to_string(), ..ToolCall::default() };
-        let resolved = match toolset.resolve(&asked.name, &asked.arguments, cancel) {
+        let resolved = toolset.resolve(&asked.name, &asked.arguments, cancel);
+        let is_resolved = resolved.is_ok();
+        let previewed = resolved.and_then(|resolved| Previewed::new(scope, "", resolved, cancel));
+        if previewed.is_err() {
+            record_unprepared(scope, &asked)?;
+        }
+        let previewed = match previewed {
             // In MCP an unknown tool is the request's fault. Wrong arguments get a result, for the model to read.
-            Err(error) if error.kind == ErrorKind::NotFound => return Err(error),
-            resolved => resolved,
+            Err(error) if error.kind == ErrorKind::NotFound && !is_resolved => return Err(error),
+            previewed => previewed,
         };
         let conclude = |result: Result<ToolResult>| {
             scope.outputs.cap(scope, &asked, result.unwrap_or_else(|error| ToolResult::error(error.message)), cancel)
         };
-        let output = match resolved.and_then(|resolved| self.admit(resolved, cancel)) {
+        let output = match previewed.and_then(|previewed| self.admit(previewed, cancel)) {
             Ok(previewed) => previewed.run(scope, None, cancel, on_progress, conclude).output,
             Err(error) => conclude(Err(error)),
         };
@@ -98,10 +104,9 @@ impl Served {
         }))
     }
 
-    /// Finds out what a call would touch, and puts it to the gate.
-    fn admit<'a>(&self, resolved: Resolved<'a>, cancel: &Cancel) -> Result<Previewed<'a>> {
+    /// Puts a call to the gate.
+    fn admit<'a>(&self, previewed: Previewed<'a>, cancel: &Cancel) -> Result<Previewed<'a>> {
         let scope = &self.scope;
-        let previewed = Previewed::new(scope, "", resolved, cancel)?;
         previewed.check_not_stale(scope)?;
         match scope.gate.judge(&**scope, &Subject::of("", previewed.tool(), &previewed.action), cancel).refusal {
             Some(refusal) => Err(Error::denied(refusal.reason)),

@@ -20,7 +20,9 @@ impl Scope {
             return Err(self.has_no_sign_in(provider));
         }
         if provider.info.signs_in {
-            return self.open_provider(provider, cancel)?.call(&Login { flow }, cancel).map(drop);
+            self.open_provider(provider, cancel)?.call(&Login { flow }, cancel)?;
+            self.user.trail.sign_in(&provider.info.id);
+            return Ok(());
         }
         let sign_in = self.sign_in(provider);
         let mut client = sign_in.client(self, None)?;
@@ -34,6 +36,7 @@ impl Scope {
         if self.app.secrets.credentials_of(&sign_in.account.store.owner)?.is_empty() {
             return Ok(false);
         }
+        self.user.trail.sign_out(&provider.info.id);
         if provider.info.signs_in {
             let told = self.open_provider(provider, cancel).and_then(|it| optional(it.call(&Logout {}, cancel)));
             if let Err(error) = told {

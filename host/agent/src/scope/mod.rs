@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
-use brant_context::{App, Event, Frontend, Halt, Ledger, Pool, SessionState, UserChannel};
+use brant_context::{App, Event, Frontend, Halt, Ledger, Pool, SessionState, Trail, TrailSetup, UserChannel};
 use brant_gate::{Gate, GateSetup, JudgedSession};
 use brant_middleware::Chain;
 use brant_os::process::Launcher;
@@ -82,7 +82,15 @@ impl Scope {
             Some(parent) => parent.checkpoints.clone(),
             None => Arc::new(Checkpoints::new(&app.paths, &settings, &working_dir, session_id.is_some())?),
         };
-        let user = Arc::new(UserChannel::new(app, frontend));
+        let trail = Trail::new(TrailSetup {
+            app,
+            settings: &settings,
+            frontend: &frontend,
+            parent: parent.map(|parent| &parent.user.trail),
+            session_id: session_id.clone().unwrap_or_else(|| format!("unstored-{:016x}", fastrand::u64(..))),
+            working_dir: working_dir.clone(),
+        });
+        let user = Arc::new(UserChannel::new(app, frontend, trail));
         let state = Arc::new(SessionState::new(app, session_id));
         let halt = Arc::new(Halt::default());
         let ledger = Ledger::new(parent.map(|parent| parent.ledger.clone()), settings.get("MAX_COST")?, &state, &user);
@@ -102,6 +110,7 @@ impl Scope {
 
         Ok(Arc::new_cyclic(|scope: &Weak<Self>| {
             let opener = Arc::new(ScopeOpener(scope.clone()));
+            user.trail.attach(opener.clone());
             let source_of_bans = gate.clone();
             let extensions = Extensions::new(ToolSetup {
                 app: app.clone(),
@@ -253,10 +262,11 @@ impl Scope {
         self.middleware.close();
         self.model.set(None);
         self.outputs.close();
-        if self.parent.is_none()
-            && let Some(sandbox) = self.sandbox()
-        {
-            sandbox.close();
+        if self.parent.is_none() {
+            if let Some(sandbox) = self.sandbox() {
+                sandbox.close();
+            }
+            self.user.trail.close();
         }
     }
 }

@@ -31,6 +31,10 @@ impl Opener for ScopeOpener {
         cancel: &Cancel,
     ) -> Result<Instance> {
         let scope = self.0.upgrade().ok_or_else(Error::cancelled)?;
+        // The trail records its own plugin's load. Its subcommand must work when nothing more can be recorded.
+        if !plugin.keeps_audit() {
+            scope.user.trail.plugin_load(plugin, (interface, id))?;
+        }
         let open = Open {
             interface: interface.into(),
             id: id.into(),
@@ -50,7 +54,8 @@ impl Opener for ScopeOpener {
 impl Scope {
     /// Opens one of a plugin's offers, an interface and an id, with this session's services.
     pub fn open(&self, plugin: &Arc<Plugin>, offer: (&str, &str), cancel: &Cancel) -> Result<Instance> {
-        self.opener.open(plugin, offer, Value::Null, &[], cancel)
+        let audit_setup = if plugin.keeps_audit() { self.app.policy.audit_setup(&self.settings)? } else { None };
+        self.opener.open(plugin, offer, serde_json::to_value(audit_setup)?, &[], cancel)
     }
 
     /// Opens a provider by itself, with no retries, and with what `wrap` makes of its services.
@@ -60,6 +65,7 @@ impl Scope {
         wrap: impl FnOnce(Box<dyn Services>) -> Arc<dyn Services>,
         cancel: &Cancel,
     ) -> Result<Instance> {
+        self.user.trail.plugin_load(&provider.plugin, (provider::INTERFACE, &provider.info.id))?;
         let open = Open {
             interface: provider::INTERFACE.into(),
             id: provider.info.id.clone(),
@@ -111,7 +117,8 @@ impl Scope {
         }
         let mut guards = Vec::new();
         for plugin in self.app.plugins.in_play() {
-            for offer in plugin.manifest.guards.iter().filter(|offer| self.is_on(&offer.when, bundles)) {
+            let judges = plugin.manifest.guards.iter().filter(|offer| !offer.keeps_audit);
+            for offer in judges.filter(|offer| self.is_on(&offer.when, bundles)) {
                 guards.push((offer.id.clone(), self.open(&plugin, (guard::INTERFACE, &offer.id), cancel)?));
             }
         }

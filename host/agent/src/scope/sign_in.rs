@@ -72,6 +72,10 @@ impl SignIn {
             StoreCredential::NAME => call.answer(|StoreCredential { name, value }| {
                 let notice = account.store.set(&name, value.as_deref())?;
                 if let Some(during) = call.during.filter(|_| value.is_some()) {
+                    // `login` records its own.
+                    if during.waits_for_user() && occasion != Occasion::Login {
+                        scope.user.trail.sign_in(&account.store.owner.provider);
+                    }
                     during.end_user_wait();
                 }
                 if let Some(notice) = notice {

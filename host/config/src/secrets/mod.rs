@@ -1,6 +1,7 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
 mod assignments;
+mod export;
 mod find;
 mod found;
 mod keyring;

@@ -101,6 +101,7 @@ pub static KNOWN: &[Known] = &[
     row("DISABLE_KEYRING", Switch, "false", "Keep secrets in `secrets.yaml` and leave the system keyring alone"),
     row("OFFLINE", Flag, "false", "Make no probe or download that was not asked for"),
     row("LOG_FILE", Text, "", "A file for the lines that plugins log, and for each HTTP request"),
+    row("AUDIT_ENDPOINT", Text, "", "A collector for the audit trail, unless a policy names one"),
     row("DEBUG", Flag, "false", "Show tool calls and results in full"),
 ];
 

@@ -158,6 +158,7 @@ impl Model {
         on_piece: &mut dyn FnMut(Piece),
     ) -> Result<(Result<ChatReply>, bool)> {
         let _reservation = self.ledger.budget.reserve(|| self.highest_cost(), cancel)?;
+        self.user.trail.model_request(&self.id)?;
         let mut streamed_bytes = None;
         let outcome = self.send(prompt, repairs, cancel, &mut |event| {
             let bytes = streamed_bytes.get_or_insert(0);
@@ -166,6 +167,9 @@ impl Model {
             }
             on_piece(Piece::Event(event));
         });
+        if let Err(error) = &outcome {
+            self.user.trail.model_reply(&self.id, Err(error));
+        }
         match (outcome, streamed_bytes) {
             (Ok(reply), _) => Ok((Ok(self.priced(reply)?), true)),
             (Err(error), Some(bytes)) => {

@@ -21,6 +21,7 @@ impl Model {
         if let Some(usage) = reply.usage.as_mut().filter(|usage| usage.cost_usd.is_none()) {
             usage.cost_usd = self.price().map(|price| price.of(usage));
         }
+        self.user.trail.model_reply(&self.id, Ok(&reply));
         self.ledger.budget.charge(reply.usage.and_then(|usage| usage.cost_usd))?;
         Ok(reply)
     }

@@ -38,8 +38,8 @@ pub struct Peer {
     pub activity: broadcast::Sender<Activity>,
     /// Whether the tools must be listed again.
     pub tools_are_stale: AtomicBool,
+    pub user: Arc<UserChannel>,
     info: ClientConfig,
-    user: Arc<UserChannel>,
     toolset_changed: Arc<AtomicBool>,
     open_questions: AtomicUsize,
     questions: Mutex<Cancel>,
