@@ -64,7 +64,7 @@ jobs:
           (umask 077 && printenv SIGNING_KEY >"$RUNNER_TEMP/signing.key")
           for archive in unsigned/*.tar.gz; do
             stock/bin/brant brand build stock/share/brant --release "$archive" \
-              --out out --publish site --key "$RUNNER_TEMP/signing.key"
+              --out out --publish site --package deb,rpm --key "$RUNNER_TEMP/signing.key"
           done
       - name: Publish every platform's plugins to the index
         if: vars.INDEX != ''

@@ -1,6 +1,7 @@
 //! Builds the builtin plugins and embeds them, as cargo neither builds nor installs a dependency's `cdylib`.
 
 mod embed;
+mod licences;
 mod link;
 mod papers;
 

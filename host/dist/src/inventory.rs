@@ -1,6 +1,6 @@
 //! `share/NAME/inventory.json`: what a distribution is and holds. A signature on the archive vouches for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
@@ -14,6 +14,7 @@ use crate::tree::{Entry, Tree, check_path};
 
 pub(super) const FORMAT: u32 = 1;
 pub(super) const FILE_NAME: &str = "inventory.json";
+pub(super) const HOST_LICENSE: &str = env!("CARGO_PKG_LICENSE");
 
 #[derive(Serialize, Deserialize)]
 pub struct Inventory {
@@ -37,16 +38,29 @@ pub(super) struct PluginRow {
     pub license: String,
     pub file: String,
     pub sha256: String,
+    /// The standard texts of its licence, relative to the inventory.
+    #[serde(default)]
+    pub notices: Vec<String>,
 }
 
-/// Someone else's code that the host or a stock plugin is built from.
-#[derive(Clone, Serialize, Deserialize)]
+/// Someone else's code that the host or a plugin is built from.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Package {
     pub name: String,
     pub version: String,
     pub license: String,
+    pub authors: String,
+    /// Its package URL.
+    pub purl: String,
+    /// By CycloneDX's names for the algorithms.
+    pub hashes: BTreeMap<String, String>,
     /// `host`, and the names of plugins.
-    pub used_by: Vec<String>,
+    pub used_by: BTreeSet<String>,
+    /// Those of them that name it themselves.
+    pub used_directly_by: BTreeSet<String>,
+    /// Package URLs.
+    pub depends_on: BTreeSet<String>,
     /// Its licence files, relative to the inventory. Packages with the same text share a file.
     pub notices: Vec<String>,
 }
@@ -74,6 +88,10 @@ impl Inventory {
         let shared = fs::read_dir(root.join("share")).into_iter().flatten().flatten().map(|entry| entry.path());
         let dir = shared.filter(|dir| dir.join(FILE_NAME).is_file()).min();
         Self::read(&dir.ok_or_else(no_release)?)
+    }
+
+    pub(super) fn to_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 
     pub(super) fn path(&self) -> String {
@@ -117,6 +135,13 @@ impl Inventory {
         }
         Ok(it)
     }
+}
+
+/// The SPDX expression that asks for each of `licences`.
+pub(super) fn all_of<'a>(licences: impl IntoIterator<Item = &'a str>) -> String {
+    let licences: BTreeSet<_> = licences.into_iter().filter(|it| !it.is_empty()).collect();
+    let term = |it: &&str| if licences.len() > 1 && it.contains(" OR ") { format!("({it})") } else { it.to_string() };
+    licences.iter().map(term).collect::<Vec<_>>().join(" AND ")
 }
 
 fn no_release() -> Error {

@@ -1,11 +1,14 @@
 //! Distributions: making one from a brand and a release, publishing it, and installing and updating it.
 
+mod bill;
 mod check;
 pub mod conformance;
 mod installation;
 mod inventory;
+mod linking;
 mod os;
 mod own_files;
+mod package;
 mod packaged;
 mod plan;
 mod policy_draft;
@@ -13,12 +16,13 @@ mod publish;
 mod release;
 mod tree;
 
+pub use bill::write_plugin_bill;
 pub use installation::{Installation, Offer};
 pub use inventory::Inventory;
 pub use packaged::{Format, Packaged};
 pub use plan::{FromIndex, Plan};
 pub use policy_draft::PolicyDraft;
-pub use publish::{Channel, publish};
+pub use publish::{Channel, Publication};
 pub use release::{Library, Release};
 pub use tree::Tree;
 

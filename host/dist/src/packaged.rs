@@ -18,6 +18,19 @@ pub enum Format {
     Brew,
 }
 
+impl Format {
+    pub const ALL: [Self; 4] = [Self::Deb, Self::Rpm, Self::Npm, Self::Brew];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Deb => "deb",
+            Self::Rpm => "rpm",
+            Self::Npm => "npm",
+            Self::Brew => "brew",
+        }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 pub struct Packaged {
     pub(super) format: Format,

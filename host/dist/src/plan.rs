@@ -9,11 +9,15 @@ use brant_config::brand::Brand;
 use brant_loader::manifest::is_name;
 use brant_sdk::{Context, Error, Result};
 
-use crate::inventory::{self, Inventory, Package, PluginRow};
+use crate::inventory::{self, Inventory, PluginRow};
+use crate::linking::Needs;
 use crate::own_files::{files_under, own_files};
 use crate::release::{LICENSE, Library, Release};
 use crate::tree::{Entry, Tree};
-use crate::{HOST_VERSION, command_path, library_extension, platform_of};
+use crate::{HOST_VERSION, bill, command_path, library_extension, package, platform_of};
+
+/// The stock plugins that a host has only if it was compiled with the feature of their name.
+const OPTIONAL_PLUGINS: [&str; 3] = ["desktop", "fleet", "web"];
 
 /// Fetches the library that an entry `NAME@VERSION` of a brand's `plugins` stands for, on a platform.
 pub type FromIndex<'a> = &'a dyn Fn(&Brand, &str, &str) -> Result<Vec<u8>>;
@@ -24,6 +28,8 @@ pub struct Plan {
     pub plugins: Vec<Library>,
     /// The names of the release's plugins that the brand does without.
     pub left_out: Vec<String>,
+    /// A warning for each thing that the bill of materials will lack.
+    pub gaps_in_bill: Vec<String>,
     /// Without its plugins.
     pub release: Release,
     /// The brand's own files, by their paths in `share/NAME`.
@@ -42,9 +48,22 @@ impl Plan {
         };
         keys(&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default())?;
         let update_keys = keys(&["update_keys"], &brand.update_keys)?;
-        let plan = Self { own: own_files(&brand)?, brand, plugins, left_out, release, update_keys };
+        package::check_keys(&brand)?;
+        let gaps_in_bill = bill::gather(&brand, &plugins, &mut release)?;
+        let plan = Self { own: own_files(&brand)?, brand, plugins, left_out, gaps_in_bill, release, update_keys };
         plan.check()?;
         Ok(plan)
+    }
+
+    /// The oldest glibc that the distribution runs on, if it is for Linux.
+    pub fn glibc(&self) -> Result<Option<String>> {
+        let mut needs = Needs::default();
+        needs.add(&self.release.host);
+        // Embedded ones are slow to unpack, and were built with the host.
+        for library in self.plugins.iter().filter(|library| !library.is_embedded()) {
+            needs.add(&library.bytes()?);
+        }
+        Ok(needs.glibc())
     }
 
     /// The whole distribution, starting from the files in `tree`. `signer` will sign its archive.
@@ -68,10 +87,13 @@ impl Plan {
             let file = shared(&format!("plugins/{}.{}", it.name, library_extension(&release.platform)));
             let sha256 = artifact::hash(&bytes);
             tree.add(&file, bytes)?;
-            rows.push(PluginRow { name: it.name, version: it.version, license: it.license, file, sha256 });
+            let notices = bill::standard_texts(&it.license, &release.notices);
+            rows.push(PluginRow { name: it.name, version: it.version, license: it.license, file, sha256, notices });
         }
-        let third_party = packages_in_use(release.packages, &rows);
-        for path in third_party.iter().flat_map(|package| &package.notices).map(String::as_str).chain([LICENSE]) {
+        let mut third_party = release.packages;
+        third_party.sort_by(|a, b| a.purl.cmp(&b.purl));
+        let notices = third_party.iter().flat_map(|package| &package.notices);
+        for path in notices.chain(rows.iter().flat_map(|row| &row.notices)).map(String::as_str).chain([LICENSE]) {
             let text = release.notices.get(path);
             tree.add(
                 shared(path),
@@ -80,7 +102,7 @@ impl Plan {
         }
         tree.insert(command_path(&brand.name, &release.platform), Entry { bytes: release.host, executable: true })?;
 
-        let inventory = Inventory {
+        let mut inventory = Inventory {
             format: inventory::FORMAT,
             name: brand.name,
             version: brand.version,
@@ -91,7 +113,10 @@ impl Plan {
             third_party,
             files: tree.files.iter().map(|(path, entry)| (path.clone(), artifact::hash(&entry.bytes))).collect(),
         };
-        tree.add(inventory.path(), serde_json::to_string_pretty(&inventory)? + "\n")?;
+        let bill = bill::of_distribution(&inventory, &tree)?;
+        inventory.files.insert(bill::path(&inventory.name), artifact::hash(bill.as_bytes()));
+        tree.add(bill::path(&inventory.name), bill)?;
+        tree.add(inventory.path(), inventory.to_json()?)?;
         Ok(tree)
     }
 }
@@ -116,14 +141,6 @@ impl Tree {
     }
 }
 
-fn packages_in_use(mut packages: Vec<Package>, plugins: &[PluginRow]) -> Vec<Package> {
-    packages.retain_mut(|package| {
-        package.used_by.retain(|user| user == "host" || plugins.iter().any(|plugin| plugin.name == *user));
-        !package.used_by.is_empty()
-    });
-    packages
-}
-
 /// Takes the stock plugins that the brand names out of `release`, and reads or fetches the others.
 fn choose_plugins(brand: &Brand, release: &mut Release, from_index: FromIndex<'_>) -> Result<Vec<Library>> {
     let names: Vec<_> = release.plugins.iter().map(|library| library.manifest.name.clone()).collect();
@@ -133,19 +150,31 @@ fn choose_plugins(brand: &Brand, release: &mut Release, from_index: FromIndex<'_
         let place = brand.file().with_file_name("").join(entry);
         if entry.contains('@') && !entry.contains(['/', '\\']) && files::is_absent(&place) {
             let fetched = from_index(brand, entry, &release.platform).and_then(Library::new).context(entry);
-            chosen.push(fetched.map_err(|error| brand.fault(&["plugins"], error))?);
+            let mut library = fetched.map_err(|error| brand.fault(&["plugins"], error))?;
+            library.own_place = Some(place);
+            chosen.push(library);
         } else if !is_name(&name) {
             chosen.extend(own_plugins(&place, &release.platform).map_err(|error| brand.fault(&["plugins"], error))?);
         } else if let Some(at) = release.plugins.iter().position(|library| library.manifest.name == name) {
             chosen.push(release.plugins.remove(at));
         } else if !names.contains(&name) {
-            let stock = if names.is_empty() { "none".into() } else { names.join(", ") };
-            let problem = format!("the release has no `{entry}` (it has {stock}); write a path of yours as ./{entry}");
-            return Err(brand.fault(&["plugins"], problem));
+            return Err(brand.fault(&["plugins"], not_in_release(entry, &names)));
         }
     }
     chosen.sort_by(|a, b| a.manifest.name.cmp(&b.manifest.name));
     Ok(chosen)
+}
+
+fn not_in_release(entry: &str, stock: &[String]) -> String {
+    let name = entry.to_lowercase();
+    if OPTIONAL_PLUGINS.contains(&name.as_str()) {
+        return format!(
+            "the release was compiled without `{name}`; give --release one that has it, or build with the program \
+             from `cargo install --locked --profile dist --path host --features {name}`"
+        );
+    }
+    let stock = if stock.is_empty() { "none".into() } else { stock.join(", ") };
+    format!("the release has no `{entry}` (it has {stock}); write a path of yours as ./{entry}")
 }
 
 /// A library, or those in a folder that were built for `platform`.
@@ -156,7 +185,8 @@ fn own_plugins(place: &Path, platform: &str) -> Result<Vec<Library>> {
     });
     let mut libraries = Vec::new();
     for path in paths {
-        let library = Library::read(&path)?;
+        let mut library = Library::read(&path)?;
+        library.own_place = Some(path);
         if platform_of(&library.bytes()?).is_some_and(|theirs| theirs == platform) {
             libraries.push(library);
         }

@@ -1,14 +1,20 @@
 //! The folder that goes on a server. Builds for several platforms add to the same one.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use brant_base::artifact::{self, SigningKey};
+use brant_base::files;
 use brant_config::brand::Brand;
 use brant_sdk::{Context, Error, Result};
 
 use crate::inventory::Inventory;
+use crate::package::{self, About};
+use crate::packaged::Format;
 use crate::tree::{Entry, Tree};
+use crate::{bill, os};
 
 const INSTALL_SCRIPT: &str = include_str!("install.sh");
 const ARCHIVE_SUFFIX: &str = ".tar.gz";
@@ -36,42 +42,158 @@ pub(super) fn archive_name(name: &str, version: &str, platform: &str) -> String 
     format!("{name}-{version}-{platform}{ARCHIVE_SUFFIX}")
 }
 
-/// Writes the archive of `distribution` into `dir` with all that installs and updates need, and gives its path.
-pub fn publish(distribution: &Tree, brand: &Brand, key: Option<&SigningKey>, dir: &Path) -> Result<PathBuf> {
-    let Inventory { name, version, platform, .. } = Inventory::of(distribution)?;
-    let archive = archive_name(&name, &version, &platform);
-    let bytes = distribution.pack(&format!("{name}-{version}"))?;
+/// What a build adds to the folder, made and checked but not yet written.
+pub struct Publication {
+    dir: PathBuf,
+    /// The files that have the version in their names, and so never change.
+    versioned: Tree,
+    /// The files that point to those.
+    pointers: Tree,
+    pub archive: PathBuf,
+    pub packages: Vec<PathBuf>,
+    pub warnings: Vec<String>,
+}
 
-    let mut payload = Tree::default();
-    let signature = format!("{archive}.minisig");
-    match key {
-        Some(key) => payload.add(signature, key.sign(&bytes, &format!("{name} {version} {platform}"))?)?,
-        // One from an earlier build would no longer match.
-        None => drop(fs::remove_file(dir.join(signature))),
+impl Publication {
+    /// Fails if `dir` already has this version for this platform, with other contents.
+    pub fn new(
+        distribution: &Tree,
+        brand: &Brand,
+        key: Option<&SigningKey>,
+        formats: &[Format],
+        dir: &Path,
+    ) -> Result<Self> {
+        let inventory = Inventory::of(distribution)?;
+        let Inventory { name, version, platform, .. } = &inventory;
+        let about = About::new(brand, &inventory)?;
+        let archive = archive_name(name, version, platform);
+        let mut it = Self {
+            dir: dir.into(),
+            versioned: Tree::default(),
+            pointers: Tree::default(),
+            archive: dir.join(&archive),
+            packages: Vec::new(),
+            warnings: Vec::new(),
+        };
+        it.versioned.add(archive, distribution.pack(&format!("{name}-{version}"))?)?;
+        it.versioned.add(bill_name(name, version, platform), &*distribution.files[&bill::path(name)].bytes)?;
+        for format in BTreeSet::from_iter(formats) {
+            for (file, bytes) in package::build(*format, &about, distribution, &mut it.warnings)? {
+                it.packages.push(dir.join(&file));
+                it.versioned.add(file, bytes)?;
+            }
+        }
+        if let Some(key) = key {
+            let title = format!("{name} {version} {platform}");
+            it.sign(key, &title, &about)?;
+        }
+        it.check_unpublished(brand)?;
+        it.add_pointers(&about, formats)?;
+        Ok(it)
     }
-    payload.add(&archive, bytes)?;
-    payload.write(dir, |_| Ok(()))?;
 
-    // These come second, as they point to the archive.
-    let mut pointers = Tree::default();
-    let checksums = checksums(dir, &format!("{name}-{version}-")).context(dir.display())?;
-    let script = install_script(brand, &checksums)?;
-    pointers.insert("install.sh".into(), Entry { bytes: script.into(), executable: true })?;
-    pointers.add("SHA256SUMS", checksums)?;
-    let is_final = semver::Version::parse(&version).is_ok_and(|version| version.pre.is_empty());
-    let channel = if is_final { Channel::Latest } else { Channel::Canary };
-    pointers.add(channel.file(&name, &platform), version + "\n")?;
-    pointers.write(dir, |_| Ok(()))?;
-    Ok(dir.join(archive))
+    pub fn write(&self) -> Result<()> {
+        fs::create_dir_all(&self.dir).context(format_args!("cannot write {}", self.dir.display()))?;
+        let new = self.versioned.files.iter().filter(|(name, _)| files::is_absent(&self.dir.join(name)));
+        for (name, entry) in new.chain(&self.pointers.files) {
+            // A file that was cut short would count as published.
+            let draft = self.dir.join(format!(".{name}.{}.part", std::process::id()));
+            let path = self.dir.join(name);
+            let written = os::create(&draft, entry.executable).and_then(|mut file| file.write_all(&entry.bytes));
+            if let Err(error) = written.and_then(|()| fs::rename(&draft, &path)) {
+                let _ = fs::remove_file(&draft);
+                return Err(error).context(format_args!("cannot write {}", path.display()));
+            }
+        }
+        Ok(())
+    }
+
+    fn sign(&mut self, key: &SigningKey, title: &str, about: &About) -> Result<()> {
+        let mut signatures = Vec::new();
+        for (file, bytes) in self.versioned.contents() {
+            // Every platform's build writes this one, and must write the same.
+            let title = if file == package::npm::main_file_name(about) { file } else { title };
+            signatures.push((format!("{file}.minisig"), key.sign(bytes, title)?));
+        }
+        signatures.into_iter().try_for_each(|(file, signature)| self.versioned.add(file, signature))
+    }
+
+    fn check_unpublished(&self, brand: &Brand) -> Result<()> {
+        let mut changed = Vec::new();
+        for (name, bytes) in self.versioned.contents() {
+            if self.read_published(name)?.is_some_and(|published| published != bytes) {
+                changed.push(name);
+            }
+        }
+        if changed.is_empty() {
+            return Ok(());
+        }
+        let problem = format_args!(
+            "{} is already published in {} with other contents, so nothing was written. Raise the version; \
+             or add --no-publish to only try this build; or, if nobody has that version yet, delete {}",
+            brand.version,
+            self.dir.display(),
+            changed.join(" ")
+        );
+        Err(brand.fault(&["version"], problem))
+    }
+
+    fn add_pointers(&mut self, about: &About, formats: &[Format]) -> Result<()> {
+        let Brand { name, version, .. } = about.brand;
+        let mut archives = Vec::new();
+        let mut hashes = BTreeMap::new();
+        for platform in self.platforms(about) {
+            let file = archive_name(name, version, &platform);
+            let others = package::file_names(about, &platform).into_iter().chain([bill_name(name, version, &platform)]);
+            for file in others.chain([file.clone()]) {
+                hashes.extend(self.hash(&file)?.map(|hash| (file, hash)));
+            }
+            archives.extend(hashes.get(&file).cloned().map(|sha256| package::brew::Archive { platform, file, sha256 }));
+        }
+        let script = install_script(about.brand, &checksums(archives.iter().map(|it| (&it.file, &it.sha256))))?;
+        self.pointers.insert("install.sh".into(), Entry { bytes: script.into(), executable: true })?;
+        self.pointers.add("SHA256SUMS", checksums(hashes.iter()))?;
+        let channel = if about.version.pre.is_empty() { Channel::Latest } else { Channel::Canary };
+        self.pointers.add(channel.file(name, about.platform), format!("{version}\n"))?;
+        if formats.contains(&Format::Brew) && package::exists_for(Format::Brew, about.platform) {
+            let (file, formula) = package::brew::formula(about, &archives)?;
+            self.packages.push(self.dir.join(&file));
+            self.pointers.add(file, formula)?;
+        }
+        Ok(())
+    }
+
+    /// This one, and those that the folder has this version's archive for.
+    fn platforms(&self, about: &About) -> BTreeSet<String> {
+        let prefix = format!("{}-{}-", about.brand.name, about.brand.version);
+        let platform = |file: String| Some(file.strip_prefix(&prefix)?.strip_suffix(ARCHIVE_SUFFIX)?.to_owned());
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let found = entries.filter_map(|entry| platform(entry.file_name().into_string().ok()?));
+        // With more parts, it is the archive of one of this version's pre-releases.
+        found.filter(|platform| platform.split('-').count() == 2).chain([about.platform.into()]).collect()
+    }
+
+    /// Of a file that is in the folder, or soon will be.
+    fn hash(&self, name: &str) -> Result<Option<String>> {
+        match self.versioned.files.get(name) {
+            Some(entry) => Ok(Some(artifact::hash(&entry.bytes))),
+            None => Ok(self.read_published(name)?.map(|bytes| artifact::hash(&bytes))),
+        }
+    }
+
+    fn read_published(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.dir.join(name);
+        files::optional(artifact::read_file(&path).context(path.display()))
+    }
+}
+
+fn bill_name(name: &str, version: &str, platform: &str) -> String {
+    format!("{name}-{version}-{platform}{}", bill::SUFFIX)
 }
 
 /// As `sha256sum` prints them.
-fn checksums(dir: &Path, prefix: &str) -> Result<String> {
-    let mut names: Vec<_> = fs::read_dir(dir)?.flatten().flat_map(|entry| entry.file_name().into_string()).collect();
-    names.retain(|name| name.starts_with(prefix) && name.ends_with(ARCHIVE_SUFFIX));
-    names.sort();
-    let line = |name: &String| Ok(format!("{}  {name}\n", artifact::hash(&artifact::read_file(&dir.join(name))?)));
-    names.iter().map(line).collect()
+fn checksums<'a>(hashes: impl Iterator<Item = (&'a String, &'a String)>) -> String {
+    hashes.map(|(file, hash)| format!("{hash}  {file}\n")).collect()
 }
 
 fn install_script(brand: &Brand, checksums: &str) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use brant_base::artifact::{self, Artifact};
@@ -18,6 +18,8 @@ use crate::{HOST_VERSION, command_path, platform};
 
 /// The product's own licence, beside the inventory.
 pub(super) const LICENSE: &str = "LICENSE";
+/// How the paths of licences' standard texts start. Each ends in its SPDX id.
+pub(super) const STANDARD_TEXTS: &str = "licenses/standard/";
 
 pub struct Release {
     pub platform: String,
@@ -31,6 +33,8 @@ pub struct Release {
 
 pub struct Library {
     pub manifest: Manifest,
+    /// What the brand calls it, as a path, unless it is a stock one.
+    pub(super) own_place: Option<PathBuf>,
     code: Code,
 }
 
@@ -48,7 +52,11 @@ impl Library {
     }
 
     pub(super) fn new(bytes: Vec<u8>) -> Result<Self> {
-        Ok(Self { manifest: manifest::read_for_any_system(&bytes)?, code: Code::Read(bytes) })
+        Ok(Self { manifest: manifest::read_for_any_system(&bytes)?, own_place: None, code: Code::Read(bytes) })
+    }
+
+    pub(super) fn is_embedded(&self) -> bool {
+        matches!(self.code, Code::Embedded(_))
     }
 
     pub(super) fn bytes(&self) -> Result<Cow<'_, [u8]>> {
@@ -71,6 +79,7 @@ impl Release {
         for bundled in catalogue.bundle {
             plugins.push(Library {
                 manifest: manifest::parse(bundled.manifest.as_bytes())?,
+                own_place: None,
                 code: Code::Embedded(bundled),
             });
         }
@@ -83,7 +92,7 @@ impl Release {
     }
 
     /// A release's folder or archive, for any platform. None of it is run, and its host is left as it is.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, papers: &BTreeMap<String, String>) -> Result<Self> {
         let tree = if path.is_dir() {
             Inventory::find(path).and_then(|inventory| inventory.load(path))
         } else {
@@ -91,11 +100,18 @@ impl Release {
             files::optional(archive.signer(&[]))?;
             Tree::unpack(&archive.bytes)
         };
-        tree.and_then(Self::of).context(path.display())
+        let mut release = tree.and_then(Self::of).context(path.display())?;
+        // It has only those that its own parts need.
+        let standard = papers.iter().filter(|(path, _)| path.starts_with(STANDARD_TEXTS));
+        release.notices.extend(standard.map(|(path, text)| (path.clone(), text.clone().into_bytes())));
+        Ok(release)
     }
 
     fn of(mut tree: Tree) -> Result<Self> {
-        let Inventory { name, platform, host_version, plugins, third_party, .. } = Inventory::of(&tree)?;
+        let Inventory { name, platform, host_version, plugins, mut third_party, .. } = Inventory::of(&tree)?;
+        for package in third_party.iter_mut().filter(|package| package.purl.is_empty()) {
+            package.purl = brant_crates::package_url("generic", &package.name, &package.version);
+        }
         // This program checks the brand, and writes the manual and the completions.
         if host_version != HOST_VERSION {
             return Err(Error::invalid(format_args!(

@@ -17,6 +17,8 @@ use crate::os;
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.
 const COMPRESSION_LEVEL: u32 = 3;
+/// That of every file in an archive: the start of 2000. Some programs take a time of 0 for a missing one.
+pub(super) const FIXED_TIME: u32 = 946_684_800;
 
 /// Regular files by their relative paths, written with `/`.
 #[derive(Default)]
@@ -86,7 +88,7 @@ impl Tree {
 
     /// A `.tar.gz` with the files in the folder `top`.
     pub fn pack(&self, top: &str) -> Result<Vec<u8>> {
-        let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL)));
+        let mut archive = tar::Builder::new(compressor());
         for (path, entry) in &self.files {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(tar::EntryType::Regular);
@@ -94,8 +96,7 @@ impl Tree {
             header.set_mode(if entry.executable { 0o755 } else { 0o644 });
             header.set_uid(0);
             header.set_gid(0);
-            // Some programs take a time of 0 for a missing one.
-            header.set_mtime(946_684_800);
+            header.set_mtime(FIXED_TIME.into());
             archive.append_data(&mut header, format!("{top}/{path}"), &*entry.bytes)?;
         }
         Ok(archive.into_inner()?.finish()?)
@@ -131,6 +132,10 @@ impl Tree {
         }
         if archive.into_inner().limit() == 0 { Err(too_large()) } else { Ok(tree) }
     }
+}
+
+pub(super) fn compressor() -> GzEncoder<Vec<u8>> {
+    GzEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL))
 }
 
 /// Fails unless `path` stays inside the folder that it is joined to, on every system.

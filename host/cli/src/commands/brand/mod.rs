@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use brant_config::brand::{self, Brand};
 use brant_context::App;
-use brant_dist::{Plan, Release};
+use brant_dist::{Format, Plan, Publication, Release};
 use brant_sdk::{Context, Error, Result};
 use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use self::papers::Papers;
 use super::plugin::{indexes, keys};
@@ -25,8 +26,16 @@ pub enum Command {
     },
     /// Check a brand, and list what it ships and what in it can run commands
     Check(Input),
-    /// Make a brand's distribution, with its archive, signature and install script
+    /// Make a brand's distribution, with its archive, signature, install script and packages
     Build(Build),
+    /// List what a plugin in Rust is built from, for the brand's bill of materials
+    Bill {
+        /// The folder with the plugin's Cargo.toml
+        #[arg(value_name = "CRATE")]
+        dir: PathBuf,
+        /// Its library in the brand's folder. The bill is written beside it, as LIBRARY.cdx.json
+        library: PathBuf,
+    },
 }
 
 #[derive(clap::Args)]
@@ -51,6 +60,17 @@ pub struct Build {
     /// The secret key that signs the archive [default: signing.key in the config folder, if there is one]
     #[arg(short, long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// Also make these packages, with commas between them
+    #[arg(long, value_name = "FORMATS", value_delimiter = ',', value_parser = format_parser())]
+    package: Vec<Format>,
+    /// Make only the distribution's folder, to try a change without raising the version
+    #[arg(long, conflicts_with_all = ["publish", "package"])]
+    no_publish: bool,
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    let find = |name: String| Format::ALL.into_iter().find(|format| format.name() == name).ok_or("no such format");
+    PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(find)
 }
 
 impl Command {
@@ -60,6 +80,9 @@ impl Command {
             Self::New { name } => new(app, &name),
             Self::Check(input) => describe(&input.plan(app, &Papers::unpack(papers)?)?),
             Self::Build(build) => build.run(app, &Papers::unpack(papers)?),
+            Self::Bill { dir, library } => {
+                brant_dist::write_plugin_bill(&dir, &library).map(|file| format!("Wrote {}\n", file.display()))
+            }
         };
         out::write(out::inert(&report?).as_bytes()).map(|()| Status::DONE)
     }
@@ -67,8 +90,10 @@ impl Command {
 
 impl Input {
     fn plan(&self, app: &App, papers: &Papers) -> Result<Plan> {
-        let release =
-            self.release.as_deref().map_or_else(|| Release::running(&app.plugins, &papers.0), Release::open)?;
+        let release = match &self.release {
+            Some(path) => Release::open(path, &papers.0)?,
+            None => Release::running(&app.plugins, &papers.0)?,
+        };
         let dir = match self.dir.parent() {
             Some(parent) if self.dir.ends_with(brand::FILE_NAME) => parent,
             _ => &self.dir,
@@ -77,7 +102,7 @@ impl Input {
             |brand: &Brand, entry: &str, platform: &str| indexes::library_for_brand(app, brand, entry, platform);
         let plan = Plan::new(&Path::new(".").join(dir), release, &from_index)?;
         indexes::check_brand(&plan.brand)?;
-        for warning in plan.warnings() {
+        for warning in plan.warnings().iter().chain(&plan.gaps_in_bill) {
             out::warning(warning);
         }
         Ok(plan)
@@ -94,24 +119,35 @@ impl Build {
         let documents = papers.documents(&plan)?;
         let tree = plan.assemble(documents, key.as_ref().map(|key| key.public()).transpose()?)?;
 
-        tree.write_out(&self.out)?;
+        let heading = format!("Built {} {} for {platform}.", brand.name, brand.version);
+        let row = |label: &str, path: &Path| vec![label.to_owned(), path.display().to_string()];
+        let mut rows = vec![row("Folder", &self.out)];
+        if self.no_publish {
+            tree.write_out(&self.out)?;
+            return Ok(format!("{heading}\n{}", out::columns("  ", rows)));
+        }
+
         let dir = self.publish.unwrap_or_else(|| self.out.join("publish"));
-        let archive = brant_dist::publish(&tree, &brand, key.as_ref(), &dir)?;
+        let publication = Publication::new(&tree, &brand, key.as_ref(), &self.package, &dir)?;
+        tree.write_out(&self.out)?;
+        publication.write()?;
+        for warning in &publication.warnings {
+            out::warning(warning);
+        }
         if key.is_none() {
             out::warning(format_args!(
                 "the archive is not signed, so `update` will refuse it; make a key with `{} plugin keygen`",
                 app.brand.name
             ));
         }
-        let Brand { name, version, update_url, .. } = brand;
-        let install = match update_url {
+        let install = match brand.update_url {
             Some(address) => format!("curl -fsSL {}/install.sh | sh", address.trim_end_matches('/')),
             None => format!("sh {}", dir.join("install.sh").display()),
         };
-        let rows =
-            [["Folder", &self.out.to_string_lossy()], ["Archive", &archive.to_string_lossy()], ["Install", &install]];
-        let rows = rows.map(|row| row.map(String::from).to_vec());
-        Ok(format!("Built {name} {version} for {platform}.\n{}", out::columns("  ", rows)))
+        rows.push(row("Archive", &publication.archive));
+        rows.extend(publication.packages.iter().map(|path| row("Package", path)));
+        rows.push(vec!["Install".into(), install]);
+        Ok(format!("{heading}\n{}", out::columns("  ", rows)))
     }
 }
 
@@ -126,8 +162,9 @@ fn describe(plan: &Plan) -> Result<String> {
     let manifests = plan.plugins.iter().map(|library| &library.manifest);
     let plugins = manifests.map(|it| vec![it.name.clone(), it.version.clone(), it.description.clone()]);
     let routes = plan.command_routes()?.into_iter().map(|(what, how)| vec![what, how]);
+    let glibc = plan.glibc()?.map(|version| format!(" It needs glibc {version} or later.")).unwrap_or_default();
     Ok(format!(
-        "{} {} can be built for {}.\n{}{}",
+        "{} {} can be built for {}.{glibc}\n{}{}",
         plan.brand.name,
         plan.brand.version,
         plan.release.platform,
