@@ -1,4 +1,5 @@
-//! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's, and Claude Code's folders.
+//! Bundles: folders of skills and hooks in `.agents/plugins`, the user's and the project's, the brand's, and Claude
+//! Code's folders.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use brant_sdk::{Context, Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::brand::Brand;
 use crate::claude_code::{self, Setup};
 use crate::paths::Paths;
 use crate::settings::Settings;
@@ -67,6 +69,15 @@ pub fn of_user(paths: &Paths) -> Vec<PathBuf> {
     bundles_in(&paths.agents)
 }
 
+/// The folders of those that the brand ships, which count as the user's own.
+fn of_brand(brand: &Brand) -> Vec<PathBuf> {
+    let (Some(dir), Some(_)) = (&brand.dir, &brand.bundles) else { return Vec::new() };
+    let entries = std::fs::read_dir(dir.join("bundles")).into_iter().flatten().flatten();
+    let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+    folders.sort();
+    folders
+}
+
 /// Why a bundle is left out, if it came from an index and the policy forbids it.
 pub fn policy_warning(config: &Config, dir: &Path) -> Option<String> {
     if !config.policy.restricts_plugins() {
@@ -99,7 +110,8 @@ impl Bundles {
         working_dir: &Path,
         projects: Vec<PathBuf>,
     ) -> Result<Self> {
-        let users = of_user(&config.paths);
+        let mut users = of_brand(&config.brand);
+        users.extend(of_user(&config.paths));
         let mut found = Self::default();
         if users.is_empty() && projects.is_empty() {
             return Ok(found);

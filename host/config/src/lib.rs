@@ -1,6 +1,7 @@
 //! What is configured on this machine: the brand, the policy, settings and secrets. It loads no plugin and starts no
 //! program.
 
+pub mod audit;
 pub mod brand;
 pub mod bundles;
 pub mod claude_code;
@@ -8,6 +9,7 @@ mod config;
 pub mod credentials;
 pub mod goose;
 pub mod identity;
+pub mod live_policy;
 mod names;
 pub mod packaging;
 pub mod paths;

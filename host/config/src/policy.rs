@@ -13,6 +13,7 @@ use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 
 use crate::brand::Brand;
+use crate::live_policy::LivePolicy;
 use crate::names::Names;
 use crate::paths::Paths;
 use crate::plugin_lock::Lock;
@@ -32,7 +33,10 @@ const SANDBOX_OPENINGS: [&str; 2] = ["SANDBOX_WRITABLE", "SANDBOX_NETWORK"];
 pub struct Policy {
     first: Arc<Edition>,
     /// The system's file, and then any that a variable adds.
-    files: Arc<Mutex<Watched>>,
+    files: Vec<PathBuf>,
+    live: Option<Arc<LivePolicy>>,
+    /// Those files, and the live policy's.
+    watched: Arc<Mutex<Watched>>,
     names: Names,
 }
 
@@ -47,35 +51,57 @@ struct Edition {
 /// One policy, and where it is written.
 #[derive(Debug)]
 pub struct Part {
+    /// Its paths start beside this file, which for a part of the live policy is the brand's.
     pub file: PathBuf,
+    /// Where it is written, if not in that file.
+    elsewhere: Option<String>,
     pub rules: Rules,
     /// What `plugin_lock` names, read on first use.
     lock: OnceLock<Result<Lock>>,
 }
 
 impl Policy {
-    /// The brand's policy, the system's `policy.yaml`, and the file that the `POLICY_FILE` variable adds.
+    /// The brand's policy, its live one as cached, the system's `policy.yaml`, and the file that the `POLICY_FILE`
+    /// variable adds.
     pub fn load(brand: &Brand, paths: &Paths) -> Result<Self> {
         let added = std::env::var_os(brand.variable("POLICY_FILE")).and_then(|file| std::path::absolute(file).ok());
-        let files = Watched::new([paths.system.join("policy.yaml")].into_iter().chain(added).collect());
-        Ok(Self::of_parts(brand, read_parts(brand, files.paths())?, files))
+        let files = Vec::from_iter([paths.system.join("policy.yaml")].into_iter().chain(added));
+        let live = LivePolicy::of(brand, paths).map(Arc::new);
+        let watched = Watched::new(files.iter().cloned().chain(live.iter().flat_map(|live| live.files())).collect());
+        let parts = read_parts(brand, live.as_deref(), &files)?;
+        Ok(Self { files, live, watched: Arc::new(Mutex::new(watched)), ..Self::of_parts(brand, parts) })
     }
 
     /// The brand's policy alone, whatever this machine adds.
     pub fn of_brand(brand: &Brand) -> Self {
-        let parts = vec![Part::new(brand.file(), brand.policy.clone())];
-        Self::of_parts(brand, parts, Watched::new(Vec::new()))
+        Self::of_parts(brand, vec![Part::of_brand(brand, None, brand.policy.clone())])
     }
 
-    fn of_parts(brand: &Brand, parts: Vec<Part>, files: Watched) -> Self {
-        let first = Arc::new(Edition { parts, next: OnceLock::new() });
-        Self { first, files: Arc::new(Mutex::new(files)), names: Names::new(brand) }
+    /// Some rules for a brand alone, which refusals say to be in `place`.
+    pub fn of_rules(brand: &Brand, place: String, rules: Rules) -> Self {
+        Self::of_parts(brand, vec![Part::of_brand(brand, Some(place), rules)])
+    }
+
+    fn of_parts(brand: &Brand, parts: Vec<Part>) -> Self {
+        Self {
+            first: Arc::new(Edition { parts, next: OnceLock::new() }),
+            files: Vec::new(),
+            live: None,
+            watched: Arc::new(Mutex::new(Watched::new(Vec::new()))),
+            names: Names::new(brand),
+        }
+    }
+
+    /// Its rules are among the [`parts`](Self::parts), but it alone knows whether work may go on under them.
+    pub fn live(&self) -> Option<&Arc<LivePolicy>> {
+        self.live.as_ref()
     }
 
     /// Takes up a change to the files, and says whether there was one. It fails for as long as one cannot be read.
     pub fn refresh(&self, brand: &Brand) -> Result<bool> {
-        brant_base::sync::lock(&self.files).if_changed(|files| {
-            let edition = Edition { parts: read_parts(brand, files)?, next: OnceLock::new() };
+        brant_base::sync::lock(&self.watched).if_changed(|_| {
+            let parts = read_parts(brand, self.live.as_deref(), &self.files)?;
+            let edition = Edition { parts, next: OnceLock::new() };
             self.latest().next.get_or_init(|| Box::new(edition));
             Ok(())
         })
@@ -286,7 +312,7 @@ impl Policy {
         let mut keys: Vec<String> = known::KNOWN
             .iter()
             .map(|it| it.name)
-            .chain(["EXTENSIONS", "PROVIDERS", "MCP_TOKEN"])
+            .chain(["EXTENSIONS", "PROVIDERS", "SLASH_COMMANDS", "PLUGINS", "MCP_TOKEN"])
             .map(Into::into)
             .collect();
         for Manifest { providers, settings, needs, .. } in manifests {
@@ -351,7 +377,20 @@ impl Policy {
 
 impl Part {
     fn new(file: PathBuf, rules: Rules) -> Self {
-        Self { file, rules, lock: OnceLock::new() }
+        Self { file, elsewhere: None, rules, lock: OnceLock::new() }
+    }
+
+    /// The brand's own files are named in `rules` as they are in its defaults.
+    fn of_brand(brand: &Brand, elsewhere: Option<String>, mut rules: Rules) -> Self {
+        for pattern in rules.extensions.iter_mut().flatten() {
+            pattern.replace_words(|word| brand.anchored(word));
+        }
+        Self { elsewhere, ..Self::new(brand.file(), rules) }
+    }
+
+    /// Where it is written, for messages.
+    pub fn place(&self) -> String {
+        self.elsewhere.clone().unwrap_or_else(|| self.file.display().to_string())
     }
 
     fn lock_file(&self) -> Option<PathBuf> {
@@ -366,15 +405,18 @@ impl Part {
     pub fn refusal(&self, rule: &str, what: impl Display) -> Error {
         let value = serde_json::to_value(&self.rules).unwrap_or_default()[rule].take();
         let quoted = if value.is_null() { rule.into() } else { format!("{rule}: {}", crate::values::show(&value)) };
-        let file = self.file.display();
+        let place = self.place();
         let contact = self.rules.contact.as_deref().unwrap_or("your administrator");
-        Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {file}); ask {contact}"))
+        Error::denied(format_args!("{what} is not allowed by policy (`{quoted}` in {place}); ask {contact}"))
     }
 }
 
-/// The brand's policy, then those in `files`. The first of these is the system's, which need not exist.
-fn read_parts(brand: &Brand, files: &[PathBuf]) -> Result<Vec<Part>> {
-    let mut parts = vec![Part::new(brand.file(), brand.policy.clone())];
+/// The brand's policy, its live one, then those in `files`. The first of these is the system's, which need not exist.
+fn read_parts(brand: &Brand, live: Option<&LivePolicy>, files: &[PathBuf]) -> Result<Vec<Part>> {
+    let mut parts = vec![Part::of_brand(brand, None, brand.policy.clone())];
+    for (place, rules) in live.map(LivePolicy::read_rules).unwrap_or_default() {
+        parts.push(Part::of_brand(brand, Some(place), rules));
+    }
     for (index, file) in files.iter().enumerate() {
         if index > 0 || !files::is_absent(file) {
             parts.push(Part::new(file.clone(), files::read_yaml(file).context("cannot read the policy")?));

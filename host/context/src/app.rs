@@ -5,13 +5,13 @@ use std::sync::{Arc, Once};
 
 use brant_base::http::Http;
 use brant_config::Config;
-use brant_config::brand::Brand;
+use brant_config::brand::{Brand, serves_engine};
 use brant_config::paths::Paths;
 use brant_config::policy::Policy;
 use brant_config::secrets::Secrets;
 use brant_config::settings::Settings;
-use brant_loader::{Catalogue, Setup};
-use brant_sdk::Result;
+use brant_loader::{Catalogue, Plugin, Setup, Source};
+use brant_sdk::{Error, Result};
 use brant_store::session::{LazyStore, Store};
 
 /// The product as installed on this machine.
@@ -66,8 +66,42 @@ impl App {
         tracing::error!(message = ?self.secrets.redact(&error.message));
     }
 
-    /// Takes up a change to the policy's files. It fails for as long as one cannot be read.
+    /// Takes up a change to the policies. It fails for as long as one cannot be read, or the live one allows no work.
+    ///
+    /// Only then does it wait for the live policy's server; otherwise that is asked in the background.
     pub fn refresh_policy(&self) -> Result<()> {
+        self.reread_policy()?;
+        let Some(live) = self.policy.live() else { return Ok(()) };
+        if live.check().is_err() {
+            let fetched = live.fetch(&self.http);
+            self.reread_policy()?;
+            live.check().map_err(|refusal| match fetched {
+                Ok(()) => refusal,
+                Err(cause) => Error::denied(format_args!("{refusal}: {cause}")),
+            })?;
+        }
+        live.keep_fresh(&self.http);
+        Ok(())
+    }
+
+    /// The plugin that serves the brand's gateway. It gets the user's token, so it must be one that the brand vouches for.
+    pub fn gateway_plugin(&self) -> Result<Arc<Plugin>> {
+        let missing = || Error::not_found(format_args!("{} has no gateway", self.brand.name));
+        let (gateway, _) = self.brand.gateway_definition().ok_or_else(missing)??;
+        // Where a policy lists publishers, the catalogue holds no plugin of anyone else's.
+        let has_publishers = !self.policy.publishers().is_empty();
+        let is_vouched_for = |plugin: &Plugin| has_publishers || plugin.source <= Source::Distribution;
+        let mut serving =
+            self.plugins.all().into_iter().filter(|plugin| serves_engine(&plugin.manifest, &gateway.engine));
+        serving.find(|plugin| self.brand.sign_in.is_none() || is_vouched_for(plugin)).ok_or_else(|| {
+            let name = &self.brand.name;
+            Error::not_found(format_args!(
+                "the plugin of {name}'s own that serves its gateway is replaced or turned off; see `{name} plugin list`"
+            ))
+        })
+    }
+
+    fn reread_policy(&self) -> Result<()> {
         if self.policy.refresh(&self.brand)? {
             self.plugins.reload();
         }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
+use brant_base::artifact::PublicKey;
 use brant_base::panics::contain_template;
+use brant_config::brand::serves_engine;
 use brant_config::policy::Policy;
 use brant_config::settings::{Defaults, ExtensionKind};
 use brant_loader::Source;
@@ -29,8 +31,11 @@ impl Plan {
                 }
             }
         }
+        self.check_rollout()?;
+        let gateway = brand.gateway_id();
         let shipped = |kind, id: &str| {
-            if owners.keys().any(|offer| *offer == (kind, id)) {
+            if owners.keys().any(|offer| *offer == (kind, id)) || (kind == "provider" && gateway.as_deref() == Some(id))
+            {
                 Ok(())
             } else {
                 Err(brand
@@ -58,6 +63,26 @@ impl Plan {
         Ok(())
     }
 
+    /// Whether the gateway, the live policy and the hooks each have what they need.
+    fn check_rollout(&self) -> Result<()> {
+        let brand = &self.brand;
+        if let Some((gateway, _)) = brand.gateway_definition().transpose()?
+            && !self.plugins.iter().any(|library| serves_engine(&library.manifest, &gateway.engine))
+        {
+            let problem = format!("no chosen plugin serves the engine `{}`; add one to `plugins`", gateway.engine);
+            return Err(brand.fault(&["gateway", "engine"], problem));
+        }
+        for key in brand.live_policy.iter().flat_map(|source| &source.keys) {
+            let file = brand.file().with_file_name("").join(key);
+            PublicKey::read(&file).map_err(|error| brand.fault(&["live_policy", "keys"], error))?;
+        }
+        let has_plugin = |name: &str| self.plugins.iter().any(|library| library.manifest.name == name);
+        if let Some(hooks) = self.own.files.keys().find(|path| is_hooks_file(path)).filter(|_| !has_plugin("hooks")) {
+            return Err(brand.fault(&["bundles"], format!("nothing would run {hooks}; add `hooks` to `plugins`")));
+        }
+        Ok(())
+    }
+
     /// What is likely a mistake, though a plugin that users install could make it right.
     pub fn warnings(&self) -> Vec<String> {
         let manifests: Vec<_> = self.plugins.iter().map(|library| &library.manifest).collect();
@@ -66,11 +91,16 @@ impl Plan {
         let unknown = |place: &[&str], name: &str| {
             brand.fault(place, format!("`{name}` is no setting, nor one of a chosen plugin's; check its spelling"))
         };
-        let locks = policy.idle_locks(&manifests).into_iter().map(|(name, _)| unknown(&["policy", "locked"], name));
-        let defaults = brand.defaults.keys().filter(|name| !policy.is_read(name, &manifests));
+        let gateway = brand.gateway_definition().and_then(Result::ok);
+        let gateways_keys = gateway.map(|(definition, _)| definition.keys()).unwrap_or_default();
+        let is_gateways = |name: &str| gateways_keys.iter().any(|key| key.name.eq_ignore_ascii_case(name));
+        let locks = policy.idle_locks(&manifests).into_iter().filter(|(name, _)| !is_gateways(name));
+        let locks = locks.map(|(name, _)| unknown(&["policy", "locked"], name));
+        let defaults = brand.defaults.keys().filter(|name| !policy.is_read(name, &manifests) && !is_gateways(name));
         let mut faults: Vec<_> = locks.chain(defaults.map(|name| unknown(&["defaults"], name))).collect();
 
-        let ids: Vec<_> = manifests.iter().flat_map(|it| &it.providers).map(|it| &it.id).collect();
+        let offered = manifests.iter().flat_map(|it| &it.providers).map(|it| it.id.clone());
+        let ids: Vec<_> = offered.chain(brand.gateway_id()).collect();
         if ids.is_empty() {
             faults.push(brand.fault(&["plugins"], "none of them offers a provider, so no session can start; add one"));
         } else if ids.iter().all(|id| policy.check_provider(id).is_err()) {
@@ -104,7 +134,9 @@ impl Plan {
         for (path, entry) in &self.own.files {
             if path.starts_with("recipes/") {
                 add(path.clone(), "a recipe can name MCP servers and shell checks");
-            } else if entry.executable && path.starts_with("skills/") {
+            } else if is_hooks_file(path) {
+                add(path.clone(), "runs hooks");
+            } else if entry.executable && (path.starts_with("skills/") || path.starts_with("bundles/")) {
                 add(path.clone(), "is a program");
             }
         }
@@ -133,4 +165,8 @@ impl Plan {
         };
         rules.sources.as_ref().is_none_or(is_open).then(|| ("users' plugins".into(), how.into()))
     }
+}
+
+fn is_hooks_file(path: &str) -> bool {
+    path.starts_with("bundles/") && path.ends_with("/hooks/hooks.json")
 }

@@ -11,6 +11,7 @@ use std::process::{Command, Stdio};
 use brant_base::artifact::{self, Artifact, Item, PublicKey, Version, VersionStore};
 use brant_base::http::Http;
 use brant_base::{Cancel, files};
+use brant_config::brand;
 use brant_sdk::{Context, Error, Result};
 
 use crate::inventory::Inventory;
@@ -62,6 +63,12 @@ impl Offer {
         let root = dir.ancestors().nth(2).unwrap_or(dir);
         let origin = root.display().to_string();
         Self::new(Inventory::read(dir)?.load(root)?, &origin, None).context(&origin)
+    }
+
+    /// The text of its `brand.yaml`.
+    pub fn brand_text(&self) -> String {
+        let entry = self.tree.files.get(&format!("share/{}/{}", self.inventory.name, brand::FILE_NAME));
+        entry.map(|entry| brant_sdk::text::decode(&entry.bytes).into()).unwrap_or_default()
     }
 
     fn new(tree: Tree, origin: &str, signer: Option<PublicKey>) -> Result<Self> {
@@ -142,12 +149,14 @@ impl Installation {
         self.switch(push).map(drop)
     }
 
-    /// Goes back to the version that was in use before this one, and gives its number.
-    pub fn roll_back(&self) -> Result<String> {
+    /// Goes back to the version that was in use before this one, and gives its number. `check` gets that number, and
+    /// the folder that it is in.
+    pub fn roll_back(&self, check: impl FnOnce(&str, &Path) -> Result<()>) -> Result<String> {
         self.switch(|item| {
-            let earlier = item.current.and_then(|current| current.checked_sub(1));
-            item.current = Some(earlier.ok_or_else(|| Error::not_found("there is no earlier version to go back to"))?);
-            Ok(())
+            item.current = item.current.and_then(|current| current.checked_sub(1));
+            let earlier =
+                item.current().ok_or_else(|| Error::not_found("there is no earlier version to go back to"))?;
+            check(&earlier.version, &self.store.path(VERSIONS, earlier))
         })
     }
 

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_config::brand::{self, Brand};
 use brant_sdk::{Context, Error, Result};
+use serde_json::Value;
 
 use crate::tree::{Entry, Tree};
 
@@ -13,31 +14,65 @@ pub fn own_files(brand: &Brand) -> Result<Tree> {
     let dir = brand.file().with_file_name("");
     let mut tree = Tree::default();
     tree.add(brand::FILE_NAME, brand.yaml.as_str())?;
-    let singles: [(&[&str], &[PathBuf]); 4] = [
+    let singles: [(&[&str], &[PathBuf]); 5] = [
         (&["system_prompt"], brand.system_prompt.as_slice()),
         (&["logo"], brand.logo.as_slice()),
         (&["policy", "plugin_lock"], brand.policy.plugin_lock.as_slice()),
         (&["policy", "publishers"], brand.policy.publishers.as_deref().unwrap_or_default()),
+        (&["live_policy", "keys"], brand.live_policy.as_ref().map_or(&[], |source| &source.keys)),
     ];
     for (key, path) in singles.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path))) {
         let added = slashed(path).and_then(|name| tree.insert(name, Entry::read(&dir.join(path))?));
         added.map_err(|error| brand.fault(key, error))?;
     }
-    let folders = [
-        ("recipes", &brand.recipes),
-        ("skills", &brand.skills),
-        ("tutorials", &brand.tutorials),
-        ("notices", &brand.notices),
-    ];
-    for (key, folder) in folders.into_iter().filter_map(|(key, folder)| Some((key, dir.join(folder.as_ref()?)))) {
-        let add = |path: &PathBuf| {
-            tree.insert(format!("{key}/{}", slashed(path.strip_prefix(&folder).unwrap_or(path))?), Entry::read(path)?)
+    for (key, source, shipped) in brand.shipped_whole() {
+        let source = dir.join(source);
+        let mut add_all = || {
+            for path in if source.is_file() { vec![source.clone()] } else { files_under(&source)? } {
+                let name = slashed(&shipped.join(path.strip_prefix(&source).unwrap_or(&path)))?;
+                tree.insert(name, Entry::read(&path)?)?;
+            }
+            Ok(())
         };
-        files_under(&folder)
-            .and_then(|paths| paths.iter().try_for_each(add))
-            .map_err(|error| brand.fault(&[key], error))?;
+        add_all().map_err(|error: Error| brand.fault(&[key], error))?;
     }
+    check_default_paths(brand, &tree)?;
     Ok(tree)
+}
+
+/// A server's program or a command's recipe that is not shipped would be looked for in each user's working folder.
+fn check_default_paths(brand: &Brand, tree: &Tree) -> Result<()> {
+    let dir = brand.file().with_file_name("");
+    let is_there = |shipped: PathBuf| tree.files.keys().any(|name| Path::new(name).starts_with(&shipped));
+    for (key, value) in &brand.defaults {
+        for (field, text) in texts(key, value) {
+            let field = field.to_lowercase();
+            let is_relative = Path::new(text).is_relative() && !text.starts_with(['~', '$']);
+            let shipped = if field == "recipe_path" { brand.shipped_recipe(text) } else { brand.shipped_path(text) };
+            let must_be_shipped = match field.as_str() {
+                _ if field.ends_with("edit_check") => false,
+                // At the top, this is the setting that lists more folders of recipes.
+                "recipe_path" if !key.eq_ignore_ascii_case("recipe_path") => is_relative,
+                "cmd" => is_relative && text.contains('/'),
+                _ => shipped.is_some() || (is_relative && text.contains('/') && dir.join(text).is_file()),
+            };
+            if must_be_shipped && !shipped.is_some_and(is_there) {
+                let problem = format!("the brand ships no {text}; check its spelling, or list its folder in `files`");
+                return Err(brand.fault(&["defaults", key], problem));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Each text in `value`, with the key that holds it or its list.
+fn texts<'a>(key: &'a str, value: &'a Value) -> Vec<(&'a str, &'a str)> {
+    match value {
+        Value::String(text) => vec![(key, text)],
+        Value::Array(items) => items.iter().flat_map(|item| texts(key, item)).collect(),
+        Value::Object(fields) => fields.iter().flat_map(|(key, value)| texts(key, value)).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// All files at any depth, but for hidden ones.

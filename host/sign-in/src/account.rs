@@ -6,15 +6,17 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_base::http::UrlCheck;
 use brant_base::sync::lock;
+use brant_config::identity::Identity;
 use brant_context::UserChannel;
 use brant_os::process::Launcher;
 use brant_sdk::sign_in::{Flow, OAuthClient, ShowSignIn};
 use brant_sdk::{Context, Error, ErrorKind, Result};
+use serde_json::Value;
 
 use crate::server::{Answer, Metadata, Server};
 use crate::store::Store;
 use crate::tokens::Tokens;
-use crate::{browser, device, prompt};
+use crate::{browser, claims, device, prompt};
 
 /// How servers say that a refresh token is no longer good: RFC 6749's word, and GitHub's.
 const ENDED: [&str; 2] = ["invalid_grant", "bad_refresh_token"];
@@ -104,12 +106,14 @@ impl Account {
     /// The stored token, renewed if need be; none if the user must sign in.
     fn stored_token(&self, client: &OAuthClient, refused: Option<&str>, cancel: &Cancel) -> Result<Option<String>> {
         let stored = || self.store.tokens().map(|tokens| tokens.filter(|tokens| tokens.belong_to(client)));
-        if let Some(tokens) = stored()?.filter(|tokens| tokens.are_good(refused)) {
+        if let Some(tokens) = stored()?.filter(|tokens| tokens.are_good(refused) && self.store.knows_user_of(tokens)) {
             return Ok(Some(tokens.access_token));
         }
         // A refresh token may be good for one use, so processes take turns, and each starts from the latest.
         let _lock = self.store.lock(cancel)?;
-        match stored()? {
+        let latest = stored()?;
+        self.store.keep_identity(latest.as_ref())?;
+        match latest {
             Some(tokens) if tokens.are_good(refused) => Ok(Some(tokens.access_token)),
             Some(tokens) => self.refresh(client, tokens),
             None => Ok(None),
@@ -132,10 +136,17 @@ impl Account {
             }
             answer => answer.and_then(Answer::granted),
         };
-        let mut tokens =
-            grant.and_then(|grant| Tokens::granted(&grant, &server)).context("cannot renew the sign-in")?;
+        let grant = grant.context("cannot renew the sign-in")?;
+        let mut tokens = Tokens::granted(&grant, &server).context("cannot renew the sign-in")?;
         tokens.refresh_token.get_or_insert(refresh_token);
+        tokens.identity = old.identity;
+        // Before anything else can fail, as the old refresh token may be spent.
         self.store.save_tokens(&tokens)?;
+        let identity = self.identity(&server, &grant, tokens.identity.as_ref(), &Cancel::new())?;
+        if identity != tokens.identity {
+            tokens.identity = identity;
+            self.store.save_tokens(&tokens)?;
+        }
         Ok(Some(tokens.access_token))
     }
 
@@ -149,6 +160,7 @@ impl Account {
         if let Some(notice) = self.store.save_tokens(&tokens)? {
             self.user.warn(notice);
         }
+        self.user.trail.sign_in(self.provider());
         Ok(tokens.access_token)
     }
 
@@ -165,7 +177,21 @@ impl Account {
         } else {
             browser::sign_in(&server, &self.launcher, show, cancel)?
         };
-        Tokens::granted(&grant, &server)
+        let mut tokens = Tokens::granted(&grant, &server)?;
+        tokens.identity = self.identity(&server, &grant, None, cancel)?;
+        Ok(tokens)
+    }
+
+    /// Whom a grant is for. Only the brand's single sign-on needs to know.
+    fn identity(
+        &self,
+        server: &Server<'_>,
+        grant: &Value,
+        earlier: Option<&Identity>,
+        cancel: &Cancel,
+    ) -> Result<Option<Identity>> {
+        let Some(sign_in) = self.store.single_sign_on() else { return Ok(None) };
+        claims::identity(server, grant, &sign_in.groups_claim, earlier, cancel).map(Some)
     }
 
     fn client_token(&self, client: &OAuthClient, refused: Option<&str>, cancel: &Cancel) -> Result<String> {

@@ -4,13 +4,16 @@
 mod account;
 mod browser;
 mod callback;
+mod claims;
 mod device;
 mod prompt;
 mod server;
+mod single_sign_on;
 mod store;
 mod tokens;
 
 pub use self::account::{Account, Occasion};
 pub use self::browser::open_in_browser;
 pub use self::callback::Callback;
+pub use self::single_sign_on::SingleSignOn;
 pub use self::store::Store;

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::ACCEPT;
 use reqwest::{RequestBuilder, StatusCode, Url};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub const REQUEST_TIME: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -25,6 +25,7 @@ pub struct Metadata {
     pub device_authorization_endpoint: Option<String>,
     pub token_endpoint: Option<String>,
     pub revocation_endpoint: Option<String>,
+    userinfo_endpoint: Option<String>,
     token_endpoint_auth_methods_supported: Option<Vec<String>>,
     authorization_response_iss_parameter_supported: Option<bool>,
 }
@@ -158,6 +159,16 @@ impl Server<'_> {
             }
             None if status.is_success() => Ok(Answer::Granted(body)),
             None => Err(unexpected(status, format_args!("{} does not answer as OAuth asks", shown(&url)))),
+        }
+    }
+
+    /// What the issuer says of the user whose token this is.
+    pub fn user_info(&self, access_token: &str, cancel: &Cancel) -> Result<Map<String, Value>> {
+        let missing = || Error::not_found("the issuer has no UserInfo endpoint");
+        let url = self.address(self.metadata.userinfo_endpoint.as_deref().ok_or_else(missing)?)?;
+        match self.send(self.http.client()?.get(url).bearer_auth(access_token), cancel)? {
+            (StatusCode::OK, Value::Object(claims)) => Ok(claims),
+            (status, _) => Err(unexpected(status, "the issuer does not say who the user is")),
         }
     }
 

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use brant_base::{Cancel, files};
+use brant_config::brand::SignIn;
+use brant_config::identity::Identity;
 use brant_config::secrets::Owner;
 use brant_context::App;
 use brant_sdk::{Error, Result};
@@ -57,7 +59,26 @@ impl Store {
         for name in self.app.secrets.credentials_of(&self.owner)? {
             self.app.secrets.remove(&name)?;
         }
-        Ok(())
+        self.keep_identity(None)
+    }
+
+    /// The brand's single sign-on, if these are its credentials.
+    pub(crate) fn single_sign_on(&self) -> Option<&SignIn> {
+        let brand = &self.app.brand;
+        brand.sign_in.as_ref().filter(|_| brand.gateway_id().as_ref() == Some(&self.owner.provider))
+    }
+
+    /// False if the policy goes by another user than the one whose tokens these are.
+    pub(crate) fn knows_user_of(&self, tokens: &Tokens) -> bool {
+        self.single_sign_on().is_none() || Identity::read(&self.app.paths) == tokens.identity
+    }
+
+    /// Has the policy go by the user whose tokens these are, if they are the single sign-on's.
+    pub(crate) fn keep_identity(&self, tokens: Option<&Tokens>) -> Result<()> {
+        if self.single_sign_on().is_none() {
+            return Ok(());
+        }
+        Identity::keep(tokens.and_then(|tokens| tokens.identity.as_ref()), &self.app.paths)
     }
 
     /// What cannot be understood only costs a sign-in.
@@ -67,11 +88,14 @@ impl Store {
 
     /// It gives a notice for the user if they go to a plain file.
     pub(crate) fn save_tokens(&self, tokens: &Tokens) -> Result<Option<String>> {
-        Ok(self.app.secrets.set(&self.owner.secret_name(TOKENS), &serde_json::to_string(tokens)?)?.notice)
+        let saved = self.app.secrets.set(&self.owner.secret_name(TOKENS), &serde_json::to_string(tokens)?)?;
+        self.keep_identity(Some(tokens))?;
+        Ok(saved.notice)
     }
 
     pub(crate) fn remove_tokens(&self) -> Result<()> {
-        self.app.secrets.remove(&self.owner.secret_name(TOKENS)).map(drop)
+        self.app.secrets.remove(&self.owner.secret_name(TOKENS))?;
+        self.keep_identity(None)
     }
 
     /// Keeps everyone else from changing the credentials. What is read afterwards is the latest.

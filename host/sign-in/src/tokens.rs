@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use brant_config::identity::Identity;
 use brant_sdk::sign_in::OAuthClient;
 use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,9 @@ pub struct Tokens {
     /// The client that they were issued to, without its secret.
     pub client: OAuthClient,
     pub server: Metadata,
+    /// Only for the brand's single sign-on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
 }
 
 impl Tokens {
@@ -46,6 +50,7 @@ impl Tokens {
             renew_at: seconds(&grant["expires_in"]).filter(|life| *life > 0).map(renew_at),
             client: OAuthClient { client_secret: String::new(), ..server.client.clone() },
             server: server.metadata.clone(),
+            identity: None,
         })
     }
 

@@ -5,7 +5,7 @@ mod container;
 pub mod fixture;
 mod flaws;
 mod protocol;
-mod remote;
+pub mod remote;
 mod serve;
 #[cfg(unix)]
 mod stdio;

@@ -273,6 +273,9 @@ impl Scope {
 
 impl JudgedSession for Scope {
     fn check_changed_policy(&self) -> Result<()> {
+        if self.parent.is_none() {
+            self.user.show_policy_notices();
+        }
         let policy = &self.app.policy;
         if policy.changes() == self.policy_changes {
             return Ok(());

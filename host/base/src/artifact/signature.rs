@@ -105,8 +105,8 @@ impl SigningKey {
     }
 }
 
-/// The key that made `signature` for `bytes`.
-pub(super) fn verify(bytes: &[u8], signature: &str, known: &[PublicKey]) -> Result<PublicKey> {
+/// The key that made `signature` for `bytes`: one of `known`, or the one that the signature carries.
+pub fn verify(bytes: &[u8], signature: &str, known: &[PublicKey]) -> Result<PublicKey> {
     let signature = SignatureBox::from_string(signature.trim())
         .map_err(|_| Error::invalid("the .minisig file beside it is not a minisign signature; fetch it again"))?;
     let id = id(signature.keynum());

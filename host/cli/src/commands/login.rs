@@ -5,6 +5,7 @@ use std::sync::Arc;
 use brant_agent::Scope;
 use brant_automation::FEATURES;
 use brant_base::Cancel;
+use brant_config::identity::Identity;
 use brant_config::settings::Settings;
 use brant_context::{App, Frontend};
 use brant_providers::Provider;
@@ -37,7 +38,7 @@ impl Login {
         let flow = self.device.then_some(Flow::Device).or(self.browser.then_some(Flow::Browser));
         with_provider(app, self.provider, "Signing in", |scope, provider, cancel| {
             scope.login(provider, flow, cancel)?;
-            Ok(format!("Signed in to {}.", provider.name()))
+            Ok(signed_in(app, provider))
         })
     }
 }
@@ -48,6 +49,36 @@ impl Logout {
             let words = if scope.logout(provider, cancel)? { "Signed out of" } else { "You were not signed in to" };
             Ok(format!("{words} {}.", provider.name()))
         })
+    }
+}
+
+/// On a first run with someone at the terminal, signs them in to the brand. Their groups decide which policy binds them,
+/// so this comes before a session.
+pub fn on_first_run(app: &Arc<App>) -> Result<Status> {
+    if app.brand.sign_in.is_none() || !terminal::can_ask() || Identity::read(&app.paths).is_some() {
+        return Ok(Status::DONE);
+    }
+    app.refresh_policy()?;
+    let settings = Settings::load(app, ".")?;
+    let has_key = |provider: Provider| {
+        provider.info.keys.iter().any(|key| key.secret && app.secrets.get(&key.name).is_ok_and(|it| it.is_some()))
+    };
+    let Some(gateway) = app.brand.gateway_id().filter(|id| settings.provider().as_ref() == Some(id)) else {
+        return Ok(Status::DONE);
+    };
+    if has_key(brant_providers::find(app, &settings, &gateway)?) {
+        return Ok(Status::DONE);
+    }
+    let status = Login { provider: Some(gateway), device: false, browser: false }.run(app)?;
+    app.refresh_policy()?;
+    Ok(status)
+}
+
+fn signed_in(app: &App, provider: &Provider) -> String {
+    let is_gateway = app.brand.gateway_id().as_ref() == Some(&provider.info.id);
+    match Identity::read(&app.paths).filter(|_| is_gateway) {
+        Some(identity) => format!("Signed in to {} as {}.", provider.name(), identity.name),
+        None => format!("Signed in to {}.", provider.name()),
     }
 }
 

@@ -16,6 +16,7 @@ mod mcp;
 pub mod offered;
 mod permissions;
 pub mod plugin;
+mod policy;
 mod recipe;
 mod recipe_args;
 mod recipe_needs;
@@ -40,7 +41,7 @@ use brant_context::App;
 use brant_sdk::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::Status;
+use crate::{Status, out};
 
 /// An AI agent that works on your machine
 #[derive(Parser)]
@@ -90,6 +91,9 @@ enum Command {
     Secret(secret::Command),
     /// List the rules for tool calls, or explain the verdict on one
     Permissions(permissions::Args),
+    /// Show the policy that binds you, or publish a brand's live one
+    #[command(subcommand)]
+    Policy(policy::Command),
     /// Let a project's own config take effect
     Trust(trust::Args),
     /// Be the agent of an editor, over the Agent Client Protocol
@@ -134,6 +138,7 @@ fn program(app: &App) -> Result<String> {
 
 impl Cli {
     pub fn run(self, app: &Arc<App>, papers: &[u8]) -> Result<Status> {
+        self.heed_live_policy(app)?;
         // These download without a session, which would start the log. They must work while the settings are broken.
         if matches!(self.command, Some(Command::Plugin(_) | Command::Update(_) | Command::Recipe(_)))
             && let Ok(settings) = Settings::load(app, ".")
@@ -153,6 +158,7 @@ impl Cli {
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
             Some(Command::Permissions(args)) => args.run(app),
+            Some(Command::Policy(command)) => command.run(app),
             Some(Command::Trust(args)) => args.run(app),
             Some(Command::Acp(args)) => args.run(app),
             Some(Command::Serve(args)) => args.run(app),
@@ -168,6 +174,27 @@ impl Cli {
                 self.conversation.hold(app, self.task)
             }
             None => Ok(Status::FAILED),
+        }
+    }
+
+    /// A command must not act without the live policy, unless it is a way out of that state.
+    fn heed_live_policy(&self, app: &App) -> Result<()> {
+        use Command::{Acp, Attach, Brand, Completion, Info, Logout, Policy, Run, Serve, Update};
+        if app.policy.live().is_none() {
+            return Ok(());
+        }
+        match self.command {
+            Some(Attach(_) | Brand(_) | Completion(_) | Logout(_) | Policy(_) | Update(_)) => Ok(()),
+            // Its session is refused, in the output format that was asked for.
+            Some(Run(_)) => Ok(()),
+            // Each of their sessions is refused by itself, in a way that a client can show.
+            Some(Acp(_) | Serve(_) | Info(_)) => {
+                if let Err(refusal) = app.refresh_policy() {
+                    out::warning(refusal);
+                }
+                Ok(())
+            }
+            _ => app.refresh_policy(),
         }
     }
 }

@@ -7,7 +7,7 @@ use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
 use brant_context::App;
-use brant_loader::Plugin;
+use brant_loader::{Plugin, Source};
 use brant_sdk::command::{self, RunCommand};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
@@ -42,7 +42,17 @@ fn is_builtin(definition: &Command, name: &str) -> bool {
 /// Runs the command that `name` stands for, if a plugin offers it. Every argument is the plugin's, `--help` too.
 pub fn run(app: &Arc<App>, name: &str, args: impl Iterator<Item = OsString>) -> Option<Result<Status>> {
     let offers = |plugin: &Arc<Plugin>| name != "help" && plugin.manifest.commands.iter().any(|offer| offer.id == name);
-    app.plugins.all().into_iter().find(offers).map(|plugin| run_in(app, &plugin, name, args))
+    let mut plugin = app.plugins.all().into_iter().find(offers)?;
+    if app.policy.live().is_some() {
+        // The brand's own commands show a refusal in their own way, when they start a session.
+        if let Err(refusal) = app.refresh_policy()
+            && plugin.source > Source::Distribution
+        {
+            return Some(Err(refusal));
+        }
+        plugin = app.plugins.all().into_iter().find(offers)?;
+    }
+    Some(run_in(app, &plugin, name, args))
 }
 
 /// Why there is no subcommand `name`, for one that a user has reason to expect.

@@ -7,6 +7,7 @@ use brant_context::App;
 use brant_sdk::{Error, Result};
 
 use super::agent_args::AgentArgs;
+use super::login;
 use super::sessions::SessionCommand;
 use crate::Status;
 use crate::terminal::{self, Opening, detach};
@@ -61,6 +62,12 @@ impl Conversation {
         }
         if self.detachable && !detach::is_held() {
             return detach::start(app);
+        }
+        if !self.has_provider() {
+            let status = login::on_first_run(app)?;
+            if status != Status::DONE {
+                return Ok(status);
+            }
         }
         let mut options = self.agent.options()?;
         if let (Start::Resume(selector), true) = (&options.start, self.fork) {

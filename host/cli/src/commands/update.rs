@@ -4,7 +4,8 @@ use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use brant_base::Cancel;
+use brant_base::{Cancel, files};
+use brant_config::brand;
 use brant_context::App;
 use brant_dist::{Channel, Installation, Inventory, Offer, Packaged};
 use brant_loader::{Source, is_older};
@@ -52,7 +53,12 @@ impl Args {
         let report = match &self.install {
             Some(prefix) => install(prefix, &Offer::unpacked(dir)?)?,
             None if self.rollback => {
-                format!("Rolled back to {} {}.", app.brand.name, installation(app, dir)?.roll_back()?)
+                let name = &app.brand.name;
+                let version = installation(app, dir)?.roll_back(|version, folder| {
+                    let brand_text = files::read_text(&folder.join("share").join(name).join(brand::FILE_NAME))?;
+                    check_stays_under_policy(app, version, &brand_text)
+                })?;
+                format!("Rolled back to {name} {version}.")
             }
             None => self.update(app, dir)?,
         };
@@ -108,6 +114,7 @@ impl Args {
         if new.name != *name {
             return install(installation.prefix(), &offer);
         }
+        check_stays_under_policy(app, &new.version, &offer.brand_text())?;
         installation.add(&offer)?;
         warn_of_hidden_plugins(app, new);
         Ok(format!("Updated {name} from {old} to {}. To go back: {name} update --rollback", new.version))
@@ -130,6 +137,27 @@ impl Args {
             Ordering::Equal => Ok(Some(format!("{name} {old} is up to date."))),
         }
     }
+}
+
+/// Fails if going to `version` would be a way out of the live policy. `brand_text` is that version's `brand.yaml`.
+fn check_stays_under_policy(app: &App, version: &str, brand_text: &str) -> Result<()> {
+    let Some(live) = app.policy.live() else { return Ok(()) };
+    let name = &app.brand.name;
+    // A later version's brand may have keys that this one does not know.
+    let their_brand: serde_json::Value = files::parse_yaml(brand_text, Path::new(brand::FILE_NAME))?;
+    if their_brand["live_policy"].is_null() {
+        return Err(Error::denied(format_args!(
+            "{name} {version} does not follow the live policy, so it is not allowed"
+        )));
+    }
+    // An update is the way out when the policy cannot be fetched or read, so that must not hold it up.
+    if is_older(&app.brand.version, version) {
+        return Ok(());
+    }
+    if live.fetch(&app.http).is_ok() {
+        app.policy.refresh(&app.brand)?;
+    }
+    live.check_version(version)
 }
 
 fn warn_of_hidden_plugins(app: &App, new: &Inventory) {

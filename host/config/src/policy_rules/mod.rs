@@ -11,10 +11,11 @@ use std::path::PathBuf;
 use brant_base::files::present;
 use serde::{Deserialize, Serialize};
 
-pub use self::audit::Audit;
+pub use self::audit::{Audit, Endpoint as AuditEndpoint};
 pub use self::lock_family::also_locks;
 pub use self::pattern::{ExtensionPattern, wildcard};
-use self::plugin_version::{PluginBan, PluginName, PluginVersion};
+pub use self::plugin_version::PluginVersion;
+use self::plugin_version::{PluginBan, PluginName};
 use crate::plugin_lock::IndexEntry;
 use crate::values::Mode;
 

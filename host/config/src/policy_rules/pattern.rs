@@ -48,6 +48,16 @@ impl From<ExtensionPattern> for String {
 }
 
 impl ExtensionPattern {
+    /// Replaces each word of a command for which `replacement` gives another.
+    pub(crate) fn replace_words(&mut self, replacement: impl Fn(&str) -> Option<String>) {
+        let Form::Command { words, .. } = &mut self.form else { return };
+        for word in words {
+            if let Some(new) = replacement(word) {
+                *word = new;
+            }
+        }
+    }
+
     /// A server is judged by what would run or be reached, never by the name that its user gave it.
     pub fn allows(&self, extension: &ExtensionConfig) -> bool {
         match (&self.form, &extension.kind) {

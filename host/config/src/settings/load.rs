@@ -149,7 +149,17 @@ impl Defaults {
 }
 
 fn defaults(brand: &Brand) -> Document {
-    Document::new(brand.file(), brand.yaml.clone(), brand.defaults.clone()).under("defaults")
+    let mut values = brand.defaults.clone();
+    for (key, value) in &mut values {
+        brand.anchor_default(&key.to_lowercase(), value);
+    }
+    if let Some(gateway) = brand.gateway_id() {
+        let names = Names::new(brand);
+        if !values.keys().any(|key| names.canonical(key) == "PROVIDER") {
+            values.insert("provider".into(), gateway.into());
+        }
+    }
+    Document::new(brand.file(), brand.yaml.clone(), values).under("defaults")
 }
 
 /// Strongest first.

@@ -1,10 +1,12 @@
-//! Providers that users define in `custom_providers/*.json`.
+//! Providers that users define in `custom_providers/*.json`, and the gateway that a brand defines alike.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brant_base::files;
+use brant_config::brand::serves_engine;
 use brant_context::App;
+use brant_loader::Plugin;
 use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 use brant_sdk::{Context, Error, Result};
@@ -20,9 +22,12 @@ pub(super) struct ProviderFile {
     pub contents: Result<(Definition, Value)>,
 }
 
-/// The files, strongest first, one for each id.
+/// The files, strongest first, one for each id. No user's file replaces the brand's gateway.
 pub(super) fn all(app: &App) -> Vec<ProviderFile> {
     let mut found: Vec<ProviderFile> = Vec::new();
+    if let Some((id, contents)) = app.brand.gateway_id().zip(app.brand.gateway_definition()) {
+        found.push(ProviderFile { id, path: app.brand.file(), contents });
+    }
     for folders in app.paths.all_folders() {
         let entries = std::fs::read_dir(folders.config.join("custom_providers")).into_iter().flatten().flatten();
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_provider_file(path)).collect();
@@ -52,16 +57,10 @@ impl ProviderFile {
     /// Pairs the file with the plugin that serves its engine.
     pub fn provider(self, app: &App) -> Result<Provider> {
         let (definition, config) = self.contents?;
-        let plugins = app.plugins.all();
-        let engine = definition.engine.trim().to_lowercase();
-        let serves = |name: &String| *name == engine || Some(name.as_str()) == engine.strip_suffix("_compatible");
-        let Some(plugin) = plugins.iter().find(|plugin| plugin.manifest.engines.iter().any(serves)).cloned() else {
-            let engines: Vec<_> = plugins.iter().flat_map(|plugin| plugin.manifest.engines.clone()).collect();
-            let path = self.path.display();
-            let engines = engines.join(", ");
-            return Err(Error::invalid(format_args!(
-                "{path}: no plugin serves the engine `{engine}`; there are: {engines}"
-            )));
+        let plugin = if app.brand.gateway_id().as_ref() == Some(&self.id) {
+            app.gateway_plugin()?
+        } else {
+            plugin_of(app, &definition.engine).context(self.path.display())?
         };
         let info = ProviderInfo {
             display_name: if definition.display_name.is_empty() { &self.id } else { &definition.display_name }.clone(),
@@ -74,6 +73,15 @@ impl ProviderFile {
         };
         Ok(Provider { plugin, info, definition: Some(Arc::new(definition)) })
     }
+}
+
+fn plugin_of(app: &App, engine: &str) -> Result<Arc<Plugin>> {
+    let plugins = app.plugins.all();
+    plugins.iter().find(|plugin| serves_engine(&plugin.manifest, engine)).cloned().ok_or_else(|| {
+        let engine = engine.trim().to_lowercase();
+        let engines: Vec<_> = plugins.iter().flat_map(|plugin| plugin.manifest.engines.clone()).collect();
+        Error::invalid(format_args!("no plugin serves the engine `{engine}`; there are: {}", engines.join(", ")))
+    })
 }
 
 fn parse(path: &Path) -> Result<(Definition, Value)> {

@@ -17,7 +17,7 @@ use brant_store::entry::ModelId;
 pub struct Provider {
     pub plugin: Arc<Plugin>,
     pub info: ProviderInfo,
-    /// The user's provider file, if it comes from one.
+    /// The user's provider file or the brand's gateway, if it comes from one.
     pub definition: Option<Arc<Definition>>,
 }
 
@@ -49,7 +49,7 @@ impl Provider {
     pub fn check_policy(&self, app: &App, settings: &Settings, model: &str) -> Result<()> {
         let id = self.info.id.as_str();
         settings.permit("provider", id)?;
-        if self.definition.is_some() {
+        if self.definition.is_some() && app.brand.gateway_id().as_deref() != Some(id) {
             let replaced = app.plugins.provider(id);
             app.policy.check_provider_file(id, &self.plugin.manifest, replaced.as_ref().map(|it| &it.manifest))?;
         }

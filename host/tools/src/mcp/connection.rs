@@ -12,7 +12,6 @@ use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
 use rmcp::model::{ProtocolVersion, ServerResult};
 use rmcp::service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RequestHandle, RunningService};
-use rmcp::transport::auth::AuthClient;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport};
 use rmcp::{RoleClient, ServiceError};
@@ -80,14 +79,14 @@ impl Connection {
     pub fn to_remote(
         peer: &Arc<Peer>,
         remote: &Remote,
-        client: &AuthClient<reqwest::Client>,
+        client: &HttpClient,
         patience: Patience,
     ) -> Result<Self, Failure> {
         let attempt = |mode| {
             let config = StreamableHttpClientTransportConfig::with_uri(remote.url.as_str());
             let transport = || {
                 StreamableHttpClientTransport::with_client(
-                    HttpClient { client: client.clone(), http: peer.app.http.clone() },
+                    client.clone(),
                     config.custom_headers(remote.headers.clone()),
                 )
             };

@@ -3,6 +3,7 @@
 //! rmcp's types stay in here. The SDK's have the same JSON, so that is how they are converted.
 
 mod backend;
+mod brand_token;
 mod connection;
 mod exchange;
 mod failure;

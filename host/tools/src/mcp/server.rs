@@ -13,12 +13,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::watch;
 
+use super::brand_token::BrandToken;
 use super::connection::{Connection, Patience};
 use super::failure::{Cause, Failure};
 use super::listed::Tools;
 use super::oauth::{OAuth, Refusal};
 use super::peer::Peer;
 use super::target::{Remote, Target};
+use super::transport::HttpClient;
 use crate::ToolSetup;
 
 enum Route {
@@ -35,6 +37,7 @@ pub struct Server {
     /// Whether the session has gone on without it.
     pub is_late: AtomicBool,
     route: Route,
+    brand_token: Option<BrandToken>,
     /// Locked while a connection is being made.
     connection: Mutex<Option<Arc<Connection>>>,
     closed: Cancel,
@@ -44,11 +47,20 @@ impl Server {
     /// Starts connecting, and returns at once.
     pub fn open(setup: &ToolSetup, config: &ExtensionConfig) -> Result<Arc<Self>> {
         let peer = Arc::new(Peer::new(setup, config.key())?);
-        let route = match Target::of(setup, &config.kind)? {
+        let target = Target::of(setup, &config.kind)?;
+        let brand_token = match &target {
+            Target::Remote(remote) => BrandToken::of(setup, config, remote)?,
+            Target::Child(_) => None,
+        };
+        let route = match target {
             // This child is Docker's client, which needs its own variables and passes on only those that it is told to.
             Target::Child(spawn) if setup.container.is_some() => Route::Child(peer.launcher.clone().into(), spawn),
             Target::Child(spawn) => Route::Child(peer.launcher.clone().plain().into(), spawn),
-            Target::Remote(remote) => Route::Remote(Box::new(OAuth::new(setup, &peer, &remote)?), remote),
+            Target::Remote(remote) => {
+                let mut oauth = OAuth::new(setup, &peer, &remote)?;
+                oauth.applies &= brand_token.is_none();
+                Route::Remote(Box::new(oauth), remote)
+            }
         };
         let server = Arc::new(Self {
             peer,
@@ -57,6 +69,7 @@ impl Server {
             started: watch::Sender::new(None),
             is_late: AtomicBool::new(false),
             route,
+            brand_token,
             connection: Mutex::default(),
             closed: Cancel::new(),
         });
@@ -100,13 +113,19 @@ impl Server {
     /// a call that was lost may have run.
     pub fn attempt<T>(&self, patience: Patience, mut work: impl FnMut(&Connection) -> Result<T, Failure>) -> Result<T> {
         let mut answered = Vec::new();
+        let mut refused_token = None;
         loop {
+            let renew = |token: &BrandToken| token.renew(refused_token.as_deref(), patience.cancel);
+            let sent_token = self.brand_token.as_ref().map(renew).transpose()?;
             let began = Instant::now();
             let Failure { error, cause } = match self.connect(patience).and_then(|connection| work(&connection)) {
                 Ok(value) => return Ok(value),
                 Err(failure) => failure,
             };
             match (&self.route, &cause) {
+                (_, Cause::Challenge(_)) if sent_token.is_some() && refused_token.is_none() => {
+                    refused_token = sent_token
+                }
                 (Route::Remote(oauth, remote), Cause::Challenge(_) | Cause::UnknownClient)
                     if oauth.applies && answered.len() < 2 =>
                 {
@@ -129,7 +148,12 @@ impl Server {
         let connection = match &self.route {
             Route::Child(launcher, spawn) => Connection::to_child(&self.peer, launcher, spawn, patience)?,
             Route::Remote(oauth, remote) => {
-                Connection::to_remote(&self.peer, remote, oauth.client(remote, patience)?, patience)?
+                let client = HttpClient {
+                    client: oauth.client(remote, patience)?.clone(),
+                    http: self.peer.app.http.clone(),
+                    brand_token: self.brand_token.as_ref().map(|token| token.latest.clone()).unwrap_or_default(),
+                };
+                Connection::to_remote(&self.peer, remote, &client, patience)?
             }
         };
         *lock(&self.instructions) = connection.instructions();

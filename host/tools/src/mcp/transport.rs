@@ -7,10 +7,11 @@ use std::time::Instant;
 
 use brant_base::cancel::runtime;
 use brant_base::http::{Http, explain};
+use brant_base::sync::lock;
 use brant_os::process::Reader;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use reqwest::Method;
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use rmcp::model::ClientJsonRpcMessage;
 use rmcp::transport::async_rw::DEFAULT_MAX_LINE_LENGTH;
 use rmcp::transport::auth::AuthClient;
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 use sse_stream::{Error as SseError, Sse};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
-use super::reading;
+use super::{brand_token, reading};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -60,9 +61,16 @@ async fn copy_messages(mut from: BufReader<Reader>, mut to: DuplexStream) -> io:
 pub struct HttpClient {
     pub client: AuthClient<reqwest::Client>,
     pub http: Http,
+    pub brand_token: brand_token::Latest,
 }
 
 impl HttpClient {
+    /// As a header: if rmcp were given it as a token, it would try to renew it by itself.
+    fn with_brand_token(&self, mut headers: Headers) -> Headers {
+        headers.extend(lock(&self.brand_token).clone().map(|value| (AUTHORIZATION, value)));
+        headers
+    }
+
     /// rmcp keeps the status of a success to itself.
     async fn logged<T>(
         &self,
@@ -96,6 +104,7 @@ impl StreamableHttpClient for HttpClient {
         token: Option<String>,
         headers: Headers,
     ) -> HttpResult<StreamableHttpPostResponse> {
+        let headers = self.with_brand_token(headers);
         let request_id = match &message {
             ClientJsonRpcMessage::Request(request) => json!(request.id),
             _ => Value::Null,
@@ -121,6 +130,7 @@ impl StreamableHttpClient for HttpClient {
         token: Option<String>,
         headers: Headers,
     ) -> HttpResult<Events> {
+        let headers = self.with_brand_token(headers);
         Ok(readable(
             self.logged(Method::GET, &uri, self.client.get_stream(uri.clone(), session, last_event, token, headers))
                 .await?,
@@ -135,6 +145,7 @@ impl StreamableHttpClient for HttpClient {
         token: Option<String>,
         headers: Headers,
     ) -> HttpResult<()> {
+        let headers = self.with_brand_token(headers);
         self.logged(Method::DELETE, &uri, self.client.delete_session(uri.clone(), session, token, headers)).await
     }
 }

@@ -14,6 +14,11 @@ system_prompt: prompt.md
 # Indexes for your users. `plugins` can also take gateway@1.2.0 from them.
 # indexes: {main: {location: "https://example.com/plugins", key: THE_SECOND_LINE_OF_ITS_PUB_FILE}}
 
+# Your gateway, single sign-on to it, and a policy that you can change between versions.
+# gateway: {engine: openai, base_url: "https://llm.example.com/v1", models: [large]}
+# sign_in: {issuer: "https://id.example.com", client_id: NAME}
+# live_policy: {url: "https://example.com/NAME/policy.json", keys: [release.pub]}
+
 # Any setting. Users can override those that the policy does not lock.
 # defaults:
 #   provider: openai

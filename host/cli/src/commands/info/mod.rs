@@ -1,7 +1,7 @@
 //! `info`: what is in force, and where it comes from.
 
 pub(super) mod masking;
-mod sections;
+pub(super) mod sections;
 
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ impl Args {
         section("Folders", sections::folders(app))?;
         section("Links", sections::links(app))?;
         for part in app.policy.parts() {
-            section(&format!("Policy in {}", part.file.display()), sections::policy(part))?;
+            section(&format!("Policy in {}", part.place()), sections::policy(part))?;
         }
         let settings = config::settings(app)?;
         if self.verbose {
@@ -105,7 +105,7 @@ fn warnings(app: &App, settings: &Settings) -> Vec<String> {
     );
     let manifests: Vec<_> = plugins.iter().map(|plugin| &plugin.manifest).collect();
     for (name, part) in app.policy.idle_locks(&manifests) {
-        let file = part.file.display();
+        let file = part.place();
         warnings.push(format!(
             "{file}: locked: `{name}` is no setting, nor one of an installed plugin's; check its spelling"
         ));

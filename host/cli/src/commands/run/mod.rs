@@ -23,6 +23,7 @@ use self::input::Input;
 use self::json::Json;
 use self::quiet::Muted;
 use super::agent_args::AgentArgs;
+use super::login;
 use super::recipe_args::RecipeArgs;
 use crate::terminal::{self, Terminal};
 use crate::{Status, out, signals};
@@ -79,6 +80,12 @@ impl Args {
         let mut progress = Progress::default();
         if self.recipe.show(app)? {
             return Ok(Status::DONE);
+        }
+        if self.output_format == Format::Text && self.agent.provider.is_none() {
+            let status = login::on_first_run(app)?;
+            if status != Status::DONE {
+                return Ok(status);
+            }
         }
         let mut input = Input::default();
         let task = self.task(app, &mut input);

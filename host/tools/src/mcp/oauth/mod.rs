@@ -38,7 +38,7 @@ pub struct Refusal<'a> {
 }
 
 pub struct OAuth {
-    /// False if the config gives the `Authorization` header itself.
+    /// False if the config gives the `Authorization` header itself, or the brand's token goes in it.
     pub applies: bool,
     peer: Arc<Peer>,
     vault: Vault,
@@ -117,6 +117,7 @@ impl OAuth {
         let manager = manager?;
         patience.cancel.wait(async { *client.auth_manager.lock().await = manager })?;
         *signed_in = Some(Instant::now());
+        self.peer.user.trail.sign_in(&self.peer.key);
         Ok(())
     }
 

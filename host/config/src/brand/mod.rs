@@ -1,13 +1,18 @@
 //! The product's identity: every name that a user or a model sees comes from here.
 
+mod own_paths;
+mod sign_in;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use brant_base::files;
+use brant_base::{files, http};
 use brant_sdk::{Context, Error, Result};
+use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::sign_in::{SignIn, serves_engine};
 use crate::goose;
 use crate::packaging::Packaging;
 use crate::plugin_lock::IndexEntry;
@@ -17,9 +22,9 @@ use crate::values::document::Document;
 /// The name of a brand's file within its folder.
 pub const FILE_NAME: &str = "brand.yaml";
 /// The default brand, which a binary with no brand beside it goes by.
-pub const STOCK_YAML: &str = include_str!("../../../branding/brant/brand.yaml");
+pub const STOCK_YAML: &str = include_str!("../../../../branding/brant/brand.yaml");
 /// The system prompt of a brand that has none of its own.
-pub const STOCK_PROMPT: &str = include_str!("../../../branding/brant/prompt.md");
+pub const STOCK_PROMPT: &str = include_str!("../../../../branding/brant/prompt.md");
 
 /// A `brand.yaml`. Only `name` is required. Paths are as written, relative to [`dir`](Self::dir).
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -47,6 +52,10 @@ pub struct Brand {
     pub update_url: Option<String>,
     /// Files of the public keys that may sign an update. Empty for the key that signs the build.
     pub update_keys: Vec<PathBuf>,
+    /// The brand's own provider, as in a provider file.
+    pub gateway: Option<Map<String, Value>>,
+    pub sign_in: Option<SignIn>,
+    pub live_policy: Option<LiveSource>,
     /// Any settings, below all other sources.
     pub defaults: Map<String, Value>,
     /// The indexes that its users have, by name.
@@ -59,6 +68,10 @@ pub struct Brand {
     pub recipes: Option<PathBuf>,
     pub skills: Option<PathBuf>,
     pub tutorials: Option<PathBuf>,
+    /// Each folder in it is a bundle of hooks, commands, agents and skills.
+    pub bundles: Option<PathBuf>,
+    /// Further files and folders to ship, under the paths that they have here.
+    pub files: Vec<PathBuf>,
     /// The licence notices of the brand's own plugins.
     pub notices: Option<PathBuf>,
     pub package: Packaging,
@@ -80,6 +93,29 @@ pub struct Brand {
 pub struct Theme {
     /// Its colour, as `#rrggbb`.
     pub accent: Option<String>,
+}
+
+/// Where a brand's live policy is published.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LiveSource {
+    pub url: String,
+    /// Files of the public keys that may sign it.
+    pub keys: Vec<PathBuf>,
+}
+
+impl LiveSource {
+    /// What its address ends in.
+    pub fn file_name(&self) -> &str {
+        self.url.split(['?', '#']).next().and_then(|address| address.rsplit('/').next()).unwrap_or_default()
+    }
+
+    /// In the clear, anyone on the way could serve an older policy to a machine that has lost its own.
+    fn has_safe_address(&self) -> bool {
+        let Ok(url) = Url::parse(&self.url) else { return false };
+        let is_private = url.scheme() == "https" || (url.scheme() == "http" && http::is_loopback(&url));
+        is_private && !url.path().ends_with('/')
+    }
 }
 
 impl Brand {
@@ -155,6 +191,15 @@ impl Brand {
         if self.theme.accent.as_ref().is_some_and(|colour| !colour.strip_prefix('#').is_some_and(is_hex)) {
             return Err(self.fault(&["theme", "accent"], "expected a colour in quotes, such as \"#0b7285\""));
         }
-        Ok(())
+        if let Some(source) = &self.live_policy {
+            if !source.has_safe_address() {
+                let problem = "expected the address of a file, such as https://example.com/policy.json";
+                return Err(self.fault(&["live_policy", "url"], problem));
+            }
+            if source.keys.is_empty() {
+                return Err(self.fault(&["live_policy", "keys"], "list the .pub file of the key that will sign it"));
+            }
+        }
+        self.check_gateway()
     }
 }
