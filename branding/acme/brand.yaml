@@ -11,21 +11,39 @@ update_url: https://agents.acme.example/releases
 recipes: recipes
 skills: skills
 
-# ./plugins holds the gateway's library, once for each platform.
-plugins: [developer, ./plugins]
+plugins: [openai, developer, platform, hooks, audit, web]
+bundles: bundles
+
+gateway:
+  engine: openai
+  base_url: https://gateway.acme.example/v1
+  models: [acme-large, acme-small]
+
+sign_in:
+  issuer: https://id.acme.example
+  client_id: acme-agent
+  scopes: [openid, email, groups, offline_access]
+  servers: ["https://mcp.acme.example/*"]
+
+live_policy:
+  url: https://agents.acme.example/releases/policy.json
+  keys: [keys/acme.pub]
 
 defaults:
-  provider: gateway
-  model: acme-large
-  gateway_host: https://gateway.acme.example
   mode: smart_approve
+  slash_commands:
+    - {command: notes, recipe_path: release-notes}
+  extensions:
+    wiki: {uri: "https://mcp.acme.example/wiki"}
 
+# What is fixed for a version. What may change between versions is in policy.yaml.
 policy:
   providers: [gateway]
-  models: ["acme-*"]
-  extensions: [developer, "https://mcp.acme.example/*"]
   publishers: [keys/acme.pub]
   sources: [distribution, installed]
-  locked: [GATEWAY_HOST]
-  modes: [approve, smart_approve, chat]
-  deny: ["shell(git push*)"]
+
+package:
+  summary: The coding agent of Acme's engineers
+  maintainer: Acme Platform Team <agents@acme.example>
+  copyright: 2026 Acme
+  npm_name: "@acme/agent"

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Signing in to npm's `oidc-provider`, with the provider that `plugin new` makes, installed isolated.
-# Usage: tests/oidc/run.sh [BINARY]. Needs Linux, cargo and npm; installs the rest, Node 22 included, under target/.
+# Signing in to npm's `oidc-provider`, with the provider that `plugin new` makes, installed isolated, and with the
+# example brand, installed from its deb.
+# Usage: tests/oidc/run.sh [BINARY]. Needs Debian, cargo and npm; installs the rest, Node 22 included, under target/.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 root=$here/../..
@@ -23,4 +24,4 @@ HOME=$PWD/home "$BRANT" plugin new provider acme 2>new.log
 cp "$root/Cargo.lock" acme
 (cd acme && CARGO_TARGET_DIR=$root/target/plugins cargo build --quiet --offline)
 
-BRANT=$BRANT PLUGIN=$root/target/plugins/debug/libacme.so node --test --test-reporter=spec sign-in.mjs
+BRANT=$BRANT BRAND=$root/branding/acme PLUGIN=$root/target/plugins/debug/libacme.so node --test --test-reporter=spec sign-in.mjs rollout.mjs

@@ -8,20 +8,22 @@ import Provider from "oidc-provider";
 console.info = () => {};
 console.warn = () => {};
 
-async function listen() {
+const GROUPS = { guest: ["contractors"] };
+
+export async function listen() {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   return { server: server.unref(), url: `http://127.0.0.1:${server.address().port}` };
 }
 
 /** The server rotates a public client's refresh token, and ends the whole sign-in if an old one is used again. */
-export async function startIssuer() {
+export async function startIssuer(clientId = "acme") {
   const { server, url } = await listen();
   const issuer = { url, lifetime: 3600, grants: [], refusals: [], tokens: [] };
   issuer.provider = new Provider(url, {
     clients: [
       {
-        client_id: "acme",
+        client_id: clientId,
         application_type: "native",
         token_endpoint_auth_method: "none",
         redirect_uris: ["http://127.0.0.1/oauth_callback"],
@@ -29,6 +31,11 @@ export async function startIssuer() {
       },
       { client_id: "robot", client_secret: "r0bot secret/+:%", grant_types: ["client_credentials"], response_types: [] },
     ],
+    claims: { email: ["email"], groups: ["groups"], profile: ["name"] },
+    findAccount: (_, accountId) => ({
+      accountId,
+      claims: () => ({ sub: accountId, email: `${accountId}@acme.example`, groups: GROUPS[accountId] ?? ["staff"] }),
+    }),
     features: { deviceFlow: { enabled: true }, revocation: { enabled: true }, clientCredentials: { enabled: true } },
     ttl: { AccessToken: () => issuer.lifetime },
   });

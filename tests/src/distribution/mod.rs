@@ -15,11 +15,11 @@ use crate::support::plugins::{self, repository, succeed};
 use crate::support::server::{Response, Server};
 use crate::support::{Home, Model, Run, model};
 
-fn platform() -> String {
+pub fn platform() -> String {
     format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH)
 }
 
-/// `branding/acme` with its addresses on loopback, built with no toolchain on the PATH, and then moved.
+/// The files of `branding/acme` with a provider plugin of its own and its addresses on loopback, built with no toolchain on the PATH, and then moved.
 struct Acme {
     /// Holds `work/acme` (the brand), `work/release.key` and `moved` (the distribution).
     home: Home,
@@ -48,7 +48,7 @@ impl Acme {
         succeed(Command::new("cp").arg("-R").arg(repository().join("branding/acme")).arg(home.path("work")));
         let _a_developers_own_build = fs::remove_dir_all(home.path("work/acme/plugins"));
         home.write(&format!("work/acme/plugins/{}", plugins::library_name("gateway")), read(plugins::acme_gateway()));
-        let yaml = home.read("work/acme/brand.yaml").replace("https://gateway.acme.example", &gateway.url());
+        let yaml = include_str!("brand.yaml").replace("https://gateway.acme.example", &gateway.url());
         home.write("work/acme/brand.yaml", yaml.replace("https://agents.acme.example/releases", &downloads.url()));
 
         home.brant(&["plugin", "keygen", "release.key"]).ok();
@@ -95,7 +95,7 @@ fn files_under(dir: &Path) -> Vec<PathBuf> {
 }
 
 /// Makes `work/PLATFORM`, a release with no plugins whose host is a script: it builds in no time.
-fn small_release(home: &Home, platform: &str, script: &str) {
+pub fn small_release(home: &Home, platform: &str, script: &str) {
     let host = if platform.starts_with("windows") { "bin/stock.exe" } else { "bin/stock" };
     let inventory = json!({
         "format": 1, "name": "stock", "version": "1.0.0", "platform": platform,
