@@ -109,3 +109,31 @@ fn editors_servers_and_mcp_clients_are_recorded() {
     assert_eq!(commands(&collector), ["echo hello", "echo hello", "echo far"]);
     assert_eq!(columns(&collector.records(), "approval", &["audit.verdict"]), ["once"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn schedules_and_embedding_programs_are_recorded() {
+    let (mut home, collector, model) = (Home::new(), Collector::start(), echoing());
+    home.write("work/r.yaml", "title: T\ndescription: D\nprompt: go");
+    home.brant(&["schedule", "add", "--schedule-id", "job", "--cron", "0 0 1 1 *", "--recipe-source", "r.yaml"]).ok();
+    audited(&home, &collector, "", home.brant(&["schedule", "run-now", "--id", "job"]).model(&model)).ok();
+    assert_eq!(commands(&collector), ["echo hello"]);
+
+    let plugins = home.brant(&["plugin", "list", "--format", "json"]).ok().json();
+    home.program = std::env::current_exe().unwrap();
+    let add = |name: &str| {
+        let listed = plugins.as_array().unwrap().iter().find(|plugin| plugin["name"] == name).unwrap();
+        let library = std::fs::read(listed["path"].as_str().unwrap()).unwrap();
+        home.write(&format!("plugins/{name}.{}", std::env::consts::DLL_EXTENSION), library);
+    };
+    let model = Model::script([call("shop__price", json!({"item": "tea"})), text("done")]);
+    let embedded = || {
+        let run = home.brant(&["--ignored", "--exact", "--nocapture", "acp::embedding::program"]).model(&model);
+        audited(&home, &collector, "", run.env("EMBEDDED", "1").env("PLUGINS", home.path("plugins")))
+    };
+    add("openai");
+    embedded().fails(101, "working without the plugin `audit`");
+    add("audit");
+    embedded().ok();
+    assert_eq!(columns(&collector.records(), "tool_call", &["gen_ai.tool.name"]), ["shell", "shop__price"]);
+}
