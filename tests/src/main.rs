@@ -10,6 +10,8 @@ mod approvals;
 mod audit;
 mod authoring;
 #[cfg(unix)]
+mod branded_manual;
+#[cfg(unix)]
 mod claude_code;
 mod compaction;
 #[cfg(unix)]

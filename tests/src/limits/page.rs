@@ -29,7 +29,9 @@ fn defined(file: &str, name: &str) -> u64 {
 #[test]
 fn its_figures_are_those_of_the_code() {
     let page = read("docs/limits.md");
-    let figures: Vec<_> = page.split(" -->").filter_map(|piece| piece.rsplit_once("<!-- ")).collect();
+    let comments = page.split(" -->").filter_map(|piece| piece.rsplit_once("<!-- "));
+    // The others are markers for a brand's edition.
+    let figures: Vec<_> = comments.filter(|(_, comment)| comment.contains(".rs ")).collect();
     assert!(figures.len() > 80);
     for (text, place) in figures {
         let (file, name) = place.split_once(' ').unwrap();

@@ -25,13 +25,9 @@ impl Papers {
         let brand = &plan.brand;
         let name = &plan.brand.name;
         let mut tree = Tree::default();
-        let edition = manual::Edition::new(brand)?;
-        for (path, text) in &self.0 {
-            let topic = path.strip_prefix("manual/").and_then(|page| page.strip_suffix(".md"));
-            let topic = topic.filter(|topic| !plan.left_out.iter().any(|plugin| plugin == topic));
-            if let Some(page) = topic.map(|_| edition.page(text)).filter(|page| !page.is_empty()) {
-                tree.add(format!("share/{name}/{path}"), page)?;
-            }
+        let sources = self.0.iter().filter_map(|(path, text)| Some((path.strip_prefix("manual/")?, text.as_str())));
+        for (file, page) in manual::edition(sources, plan)? {
+            tree.add(format!("share/{name}/manual/{file}"), page)?;
         }
 
         let manifests = plan.plugins.iter().map(|library| &library.manifest);
