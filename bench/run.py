@@ -15,6 +15,7 @@ import audit
 import gate
 import index
 import installed
+import live_policy
 import middleware
 import rewind
 import sandbox
@@ -34,6 +35,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "middleware": (middleware.measure, 30),
     "gate": (gate.measure, 9),
     "audit": (audit.measure, 9),
+    "policy": (live_policy.measure, 100),
     "sandbox": (sandbox.measure, 7),
     "rewind": (rewind.measure, 5),
     "sessions": (sessions.measure, 25),
