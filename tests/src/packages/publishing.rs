@@ -18,6 +18,7 @@ fn two_builds_give_the_same_bytes_in_any_order_of_platforms() {
     first.brant(&["plugin", "keygen", "release.key"]).ok();
     second.write("work/release.key", first.read("work/release.key"));
     second.prepare_runs("umask 077");
+    second.starter[0] = "/bin/sh".into();
     for platform in ["linux-aarch64", "macos-aarch64"] {
         build(&first, BRAND, platform, &ALL).ok();
     }

@@ -56,7 +56,7 @@ pub fn formula(about: &About, archives: &[Archive]) -> Result<(String, String)> 
     libexec.install 'bin', 'share'
     (libexec/'share/{name}/{marker_file}').write {marker}
     bin.install_symlink libexec/'bin/{name}'
-    man1.install_symlink (libexec/'share/man/man1').children
+    man1.install_symlink libexec.glob('share/man/man1/*')
     bash_completion.install_symlink libexec/'share/bash-completion/completions/{name}'
     zsh_completion.install_symlink libexec/'share/zsh/site-functions/_{name}'
     fish_completion.install_symlink libexec/'share/fish/vendor_completions.d/{name}.fish'
