@@ -11,7 +11,6 @@ update_url: https://agents.acme.example/releases
 recipes: recipes
 skills: skills
 
-# ./plugins holds the gateway's library, once for each platform.
 plugins: [developer, ./plugins]
 
 defaults:

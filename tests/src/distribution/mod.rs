@@ -46,8 +46,10 @@ impl Acme {
         let published = home.path("moved/publish");
         let downloads = Server::start(move |request| serve(&published, &request.path));
         succeed(Command::new("cp").arg("-R").arg(repository().join("branding/acme")).arg(home.path("work")));
-        let _a_developers_own_build = fs::remove_dir_all(home.path("work/acme/plugins"));
-        home.write(&format!("work/acme/plugins/{}", plugins::library_name("gateway")), read(plugins::acme_gateway()));
+        home.write(
+            &format!("work/acme/plugins/{}", plugins::library_name("gateway")),
+            read(plugins::example("gateway")),
+        );
         let yaml = include_str!("brand.yaml").replace("https://gateway.acme.example", &gateway.url());
         home.write("work/acme/brand.yaml", yaml.replace("https://agents.acme.example/releases", &downloads.url()));
 

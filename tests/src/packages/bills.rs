@@ -43,9 +43,10 @@ fn texts(component: &Value) -> String {
 
 /// Builds a brand with the real host and the example's gateway. Gives the files of its bill and of the gateway's.
 fn build_with_gateway(home: &Home) -> [PathBuf; 2] {
-    let library = home.write(&format!("work/acme/gateway.{DLL_EXTENSION}"), fs::read(plugins::acme_gateway()).unwrap());
+    let library =
+        home.write(&format!("work/acme/gateway.{DLL_EXTENSION}"), fs::read(plugins::example("gateway")).unwrap());
     let mut write_bill = Command::new(&home.program);
-    succeed(write_bill.args(["brand", "bill"]).arg(plugins::repository().join("branding/acme/gateway")).arg(&library));
+    succeed(write_bill.args(["brand", "bill"]).arg(plugins::repository().join("sdk/examples/gateway")).arg(&library));
     home.write("work/acme/brand.yaml", format!("name: acme\nplugins: [openai, developer, ./gateway.{DLL_EXTENSION}]"));
     assert_eq!(home.brant(&["brand", "build", "acme", "--out", "out", "--no-publish"]).ok().stderr, "");
     [home.path("work/out/share/acme/acme.cdx.json"), library.with_added_extension("cdx.json")]

@@ -150,14 +150,9 @@ pub fn example_command() -> PathBuf {
     rust("brant-example-command")
 }
 
-/// One of the example middleware plugins: `redact`, `lint` or `standup`.
+/// The example provider `gateway`, or the example middleware `redact`, `lint` or `standup`.
 pub fn example(name: &str) -> PathBuf {
     rust(&format!("brant-example-{name}"))
-}
-
-/// The provider `gateway` of the example brand.
-pub fn acme_gateway() -> PathBuf {
-    rust("acme-gateway")
 }
 
 impl Run {
