@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from gate import CALLS, CASES, per_call
-from harness import UNSTORED, Home, compare
+from harness import UNSTORED, compare
+from sandbox import project
 
 
 class Collector(BaseHTTPRequestHandler):
@@ -24,7 +25,7 @@ class Collector(BaseHTTPRequestHandler):
 def measure(binary: Path, folder: Path, runs: int) -> None:
     collector = ThreadingHTTPServer(("127.0.0.1", 0), Collector)
     threading.Thread(target=collector.serve_forever, daemon=True).start()
-    plain, audited = Home(binary, folder / "plain"), Home(binary, folder / "audited")
+    plain, audited = (project(binary, folder / name, "off") for name in ["plain", "audited"])
     for home in [plain, audited]:
         home.write("src/lib.rs", "// judged\n")
     audited.environment["BRANT_AUDIT_ENDPOINT"] = f"http://127.0.0.1:{collector.server_port}"
