@@ -82,6 +82,16 @@ impl Policy {
         Self::of_parts(brand, vec![Part::of_brand(brand, Some(place), rules)])
     }
 
+    /// The policies as they are now, with the live one's rules left out but for its audit trail.
+    pub fn with_only_audit_of_live(&self, brand: &Brand) -> Self {
+        let copy = |Part { file, elsewhere, rules, .. }: &Part| {
+            let only_audit = Rules { audit: rules.audit.clone(), contact: rules.contact.clone(), ..Rules::default() };
+            let rules = if elsewhere.is_some() { only_audit } else { rules.clone() };
+            Part { elsewhere: elsewhere.clone(), ..Part::new(file.clone(), rules) }
+        };
+        Self::of_parts(brand, self.parts().iter().map(copy).collect())
+    }
+
     fn of_parts(brand: &Brand, parts: Vec<Part>) -> Self {
         Self {
             first: Arc::new(Edition { parts, next: OnceLock::new() }),
@@ -337,9 +347,9 @@ impl Policy {
         stricter.map_or(Ok(()), |(_, part)| Err(part.refusal("sandbox", format_args!("the sandbox `{sandbox}`"))))
     }
 
-    /// The mode for a user who has chosen none, if the usual one is not allowed: the first listed that is.
-    pub(crate) fn default_mode(&self) -> Option<Mode> {
-        self.check_mode(Mode::default()).err()?;
+    /// The mode for a user who has chosen none, if the `usual` one is not allowed: the first listed that is.
+    pub(crate) fn mode_in_place_of(&self, usual: Mode) -> Option<Mode> {
+        self.check_mode(usual).err()?;
         let listed = self.parts().iter().flat_map(|part| part.rules.modes.iter().flatten());
         listed.copied().find(|mode| self.check_mode(*mode).is_ok())
     }

@@ -61,6 +61,27 @@ impl App {
         Self::load(self.setup.clone())
     }
 
+    /// The same product for signing in to the brand or out of it. The live policy goes by who has signed in, so it must
+    /// not stand in the way of that.
+    pub fn for_sign_in(&self) -> Arc<Self> {
+        let catalogue = self.plugins.clone();
+        let config = Config {
+            brand: self.brand.clone(),
+            paths: self.paths.clone(),
+            policy: self.policy.with_only_audit_of_live(&self.brand),
+            plugin_settings: Box::new(move || catalogue.setting_names()),
+        };
+        Arc::new(Self {
+            config,
+            secrets: self.secrets.clone(),
+            sessions: LazyStore::default(),
+            plugins: self.plugins.clone(),
+            http: self.http.clone(),
+            setup: self.setup.clone(),
+            warmed: Once::new(),
+        })
+    }
+
     /// Notes in the log file why a session did not start, or a turn failed.
     pub fn log_failure(&self, error: &brant_sdk::Error) {
         tracing::error!(message = ?self.secrets.redact(&error.message));
@@ -77,7 +98,9 @@ impl App {
             self.reread_policy()?;
             live.check().map_err(|refusal| match fetched {
                 Ok(()) => refusal,
-                Err(cause) => Error::denied(format_args!("{refusal}: {cause}")),
+                Err(cause) => {
+                    Error::denied(format_args!("{refusal}: {cause}; check your network, or ask {}", live.contact))
+                }
             })?;
         }
         live.keep_fresh(&self.http);
@@ -88,8 +111,8 @@ impl App {
     pub fn gateway_plugin(&self) -> Result<Arc<Plugin>> {
         let missing = || Error::not_found(format_args!("{} has no gateway", self.brand.name));
         let (gateway, _) = self.brand.gateway_definition().ok_or_else(missing)??;
-        // Where a policy lists publishers, the catalogue holds no plugin of anyone else's.
-        let has_publishers = !self.policy.publishers().is_empty();
+        // Where the brand lists publishers, the catalogue holds no plugin of anyone else's.
+        let has_publishers = self.brand.policy.publishers.is_some();
         let is_vouched_for = |plugin: &Plugin| has_publishers || plugin.source <= Source::Distribution;
         let mut serving =
             self.plugins.all().into_iter().filter(|plugin| serves_engine(&plugin.manifest, &gateway.engine));

@@ -10,7 +10,7 @@ use brant_config::settings::{Defaults, ExtensionKind};
 use brant_loader::Source;
 use brant_sdk::{Error, Result};
 
-use crate::Plan;
+use crate::{Library, Plan};
 
 impl Plan {
     /// Finds now what would otherwise fail on each user's machine.
@@ -63,7 +63,7 @@ impl Plan {
         Ok(())
     }
 
-    /// Whether the gateway, the live policy and the hooks each have what they need.
+    /// Whether the gateway, the live policy, the audit trail and the hooks each have what they need.
     fn check_rollout(&self) -> Result<()> {
         let brand = &self.brand;
         if let Some((gateway, _)) = brand.gateway_definition().transpose()?
@@ -75,6 +75,12 @@ impl Plan {
         for key in brand.live_policy.iter().flat_map(|source| &source.keys) {
             let file = brand.file().with_file_name("").join(key);
             PublicKey::read(&file).map_err(|error| brand.fault(&["live_policy", "keys"], error))?;
+        }
+        let keeps_audit = |library: &Library| library.manifest.guards.iter().any(|guard| guard.keeps_audit);
+        if brand.policy.audit.is_some() && !self.plugins.iter().any(keeps_audit) {
+            return Err(
+                brand.fault(&["policy", "audit"], "no chosen plugin keeps that trail; add `audit` to `plugins`")
+            );
         }
         let has_plugin = |name: &str| self.plugins.iter().any(|library| library.manifest.name == name);
         if let Some(hooks) = self.own.files.keys().find(|path| is_hooks_file(path)).filter(|_| !has_plugin("hooks")) {
@@ -142,7 +148,11 @@ impl Plan {
         }
         let rules = &self.brand.policy;
         let Some(patterns) = &rules.extensions else {
-            add("users' MCP servers".into(), "any command, as the policy has no `extensions`");
+            let how = match self.brand.live_policy {
+                Some(_) => "any command that the live policy's `extensions` allow",
+                None => "any command, as the policy has no `extensions`",
+            };
+            add("users' MCP servers".into(), how);
             return Ok(routes.into_iter().chain(self.users_plugins()).collect());
         };
         let is_shipped =

@@ -47,6 +47,13 @@ fn check_default_paths(brand: &Brand, tree: &Tree) -> Result<()> {
     for (key, value) in &brand.defaults {
         for (field, text) in texts(key, value) {
             let field = field.to_lowercase();
+            let (_, text) = brand::split_option(text);
+            let takes_paths = field == "args" || field.ends_with("_file") || field.ends_with("_file_path");
+            let is_brands = dir.join(text).is_file() || brand.files.iter().any(|path| path.ends_with(text));
+            if takes_paths && !text.is_empty() && !text.contains('/') && is_brands {
+                let problem = format!("{text} would be looked for in each user's project; for yours, write ./{text}");
+                return Err(brand.fault(&["defaults", key], problem));
+            }
             let is_relative = Path::new(text).is_relative() && !text.starts_with(['~', '$']);
             let shipped = if field == "recipe_path" { brand.shipped_recipe(text) } else { brand.shipped_path(text) };
             let must_be_shipped = match field.as_str() {

@@ -8,8 +8,10 @@ use brant_config::brand::{Brand, LiveSource};
 use brant_config::live_policy::{Document, MAX_BYTES, Signed};
 use brant_config::policy::{Policy, Rules};
 use brant_config::settings::Defaults;
+use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use jiff::Timestamp;
+use serde_json::Value;
 
 /// A policy that has been read and checked.
 pub struct PolicyDraft<'a> {
@@ -34,9 +36,12 @@ impl<'a> PolicyDraft<'a> {
                 .context(brand.file().display());
         };
         let text = files::read_text(file)?;
-        // A file that was saved empty by mistake would lift every rule.
-        let Some(document) = files::parse_yaml(&text, file)? else {
-            return Err(Error::invalid("it is empty; to lift every rule, write `rules: {}`")).context(file.display());
+        // A file that was saved empty or cut short by mistake would lift every rule.
+        let document: Option<Document> = files::parse_yaml(&text, file)?;
+        let has_bare_rules = files::parse_yaml::<Value>(&text, file)?.get("rules").is_some_and(Value::is_null);
+        let Some(document) = document.filter(|_| !has_bare_rules) else {
+            return Err(Error::invalid("it is empty, or its `rules` are; to lift every rule, write `rules: {}`"))
+                .context(file.display());
         };
         let draft = Self { brand, source, file: file.into(), text, document };
         draft.check().context(file.display())?;
@@ -58,7 +63,11 @@ impl<'a> PolicyDraft<'a> {
         if brand.sign_in.is_none() && document.cases.iter().any(|case| case.goes_by_group()) {
             return Err(Error::invalid("a case goes by groups, which are known only to a brand with `sign_in`"));
         }
+        let lacks_audit = brand.plugins.as_ref().is_some_and(|plugins| !plugins.iter().any(|name| name == "audit"));
         for rules in self.all_rules() {
+            if rules.audit.is_some() && lacks_audit {
+                return Err(Error::invalid("`audit` would stop all work; first release the brand with that plugin"));
+            }
             for path in rules.publishers.iter().flatten().chain(&rules.plugin_lock) {
                 if !self.is_shipped(path) {
                     let path = path.display();
@@ -77,20 +86,26 @@ impl<'a> PolicyDraft<'a> {
             && self.brand.file().with_file_name("").join(path).is_file()
     }
 
-    /// Each of the brand's defaults that it forbids, as those users cannot start until they choose another.
-    pub fn warnings(&self) -> Result<Vec<String>> {
+    /// Each of the brand's defaults that it forbids, as those users cannot start until they choose another, and each
+    /// lock on a name that neither the program nor one of `manifests` reads.
+    pub fn warnings(&self, manifests: &[&Manifest]) -> Result<Vec<String>> {
         let defaults = Defaults::of(self.brand)?;
+        let gateway = self.brand.gateway_definition().transpose()?.map(|(definition, _)| definition);
+        let gateway = gateway.filter(|_| defaults.provider == self.brand.gateway_id());
+        let model = defaults.model.or_else(|| Some(gateway?.models.first()?.name.clone()));
         let mut warnings = Vec::new();
         for (number, rules) in self.all_rules().enumerate() {
             let place = if number == 0 { "`rules`".into() } else { format!("case {number}") };
-            let policy = Policy::of_rules(self.brand, place, rules.clone());
-            let mut checks = Vec::from_iter(defaults.mode.map(|mode| policy.check_mode(mode)));
-            if let Some(provider) = &defaults.provider {
-                checks.push(policy.check_provider(provider));
-                checks.extend(defaults.model.iter().map(|model| policy.check_model(provider, model)));
+            let policy = Policy::of_rules(self.brand, place.clone(), rules.clone());
+            for (name, _) in policy.idle_locks(manifests) {
+                warnings
+                    .push(format!("{place}: locked: `{name}` is no setting that is known here; check its spelling"));
             }
-            let refusals = checks.into_iter().filter_map(Result::err);
-            warnings.extend(refusals.map(|refusal| format!("with the brand's defaults, users will read: {refusal}")));
+            let Some(provider) = &defaults.provider else { continue };
+            let model_check = model.as_ref().map_or(Ok(()), |model| policy.check_model(provider, model));
+            if let Err(refusal) = policy.check_provider(provider).and(model_check) {
+                warnings.push(format!("with the brand's defaults, users will read: {refusal}"));
+            }
         }
         Ok(warnings)
     }

@@ -171,7 +171,9 @@ impl Account {
             Some(flow) => flow == Flow::Device,
             None => server.metadata.device_authorization_endpoint.is_some() && !can_browse,
         };
-        let show = |url: &str, code: &str| prompt::show(&self.user.frontend, self.provider(), url, code);
+        let brand_name = self.store.single_sign_on().map(|_| self.store.app.brand.display_name.as_str());
+        let name = brand_name.unwrap_or(self.provider());
+        let show = |url: &str, code: &str| prompt::show(&self.user.frontend, name, url, code);
         let grant = if by_device {
             device::sign_in(&server, show, cancel)?
         } else {

@@ -22,23 +22,24 @@ pub fn identity(
     earlier: Option<&Identity>,
     cancel: &Cancel,
 ) -> Result<Identity> {
-    let mut claims = match grant["id_token"].as_str() {
-        Some(token) => of_id_token(token, server)?,
-        None => Claims::new(),
-    };
+    let id_token = grant["id_token"].as_str();
+    let mut claims = id_token.map(|token| of_id_token(token, server)).transpose()?.unwrap_or_default();
+    // Whether the issuer has said all that it will. If not, the rest stays as it was.
+    let mut has_answered = id_token.is_some();
     // Many issuers keep the ID token small, and give the rest only when asked.
-    let mut is_complete = name(&claims).is_some() && groups(&claims, groups_claim).is_some();
-    if !is_complete
-        && let Ok(more) = server.user_info(grant["access_token"].as_str().unwrap_or_default(), cancel)
-        && claims.get("sub").is_none_or(|subject| more.get("sub") == Some(subject))
-    {
-        claims = more.into_iter().chain(claims).collect();
-        is_complete = true;
+    if name(&claims).is_none() || groups(&claims, groups_claim).is_none() {
+        match server.user_info(grant["access_token"].as_str().unwrap_or_default(), cancel) {
+            Ok(more) if claims.get("sub").is_none_or(|subject| more.get("sub") == Some(subject)) => {
+                claims = more.into_iter().chain(claims).collect();
+                has_answered = true;
+            }
+            Err(error) if error.kind == ErrorKind::Transient => has_answered = false,
+            _ => {}
+        }
     }
     let subject = claims.get("sub").and_then(Value::as_str).or(earlier.map(|it| it.subject.as_str()));
     let subject = subject.ok_or_else(|| refused("the issuer does not say who has signed in"))?;
-    // What the issuer could not be asked for now stays as it was.
-    let earlier = earlier.filter(|earlier| !is_complete && earlier.subject == subject);
+    let earlier = earlier.filter(|earlier| !has_answered && earlier.subject == subject);
     Ok(Identity {
         subject: subject.into(),
         name: name(&claims).or(earlier.map(|it| it.name.as_str())).unwrap_or(subject).into(),

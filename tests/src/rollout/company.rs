@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::mcp::remote::mcp;
 use crate::support::model::{error, shell, text};
 use crate::support::server::{Request, Response, Server};
-use crate::support::{Home, Run};
+use crate::support::{Home, Run, wait_until};
 
 pub const CACHE: &str = ".local/state/acme/live-policy";
 pub const BAN: &str = "rules: {deny: ['shell(echo *)']}";
@@ -18,6 +18,8 @@ pub const BAN: &str = "rules: {deny: ['shell(echo *)']}";
 pub struct State {
     /// What the policy's address serves; none for an outage.
     pub policy: Option<String>,
+    /// The policy is withheld until the model has been asked.
+    pub waits_for_model: bool,
     /// Claims of the ID token, over the usual ones.
     pub claims: Value,
     pub user_info: Value,
@@ -42,7 +44,12 @@ impl Company {
     pub fn new(more: &str) -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let server = Server::start(move |request| shared.lock().unwrap().answer(request));
+        let server = Server::start(move |request| {
+            if request.path == "/policy.json" {
+                wait_until("the model is asked", || !shared.lock().unwrap().waits_for_model);
+            }
+            shared.lock().unwrap().answer(request)
+        });
         let company = Self { home: Home::acme_with("name: acme", &["openai", "developer", "audit"]), server, state };
         company.acme(&["plugin", "keygen", "policy.key"]).ok();
         company.home.write("dist/share/acme/policy.pub", company.home.read("work/policy.pub"));
@@ -122,6 +129,7 @@ pub const SIGN_IN: &str = "sign_in: {issuer: URL, client_id: cli, servers: ['URL
 impl State {
     fn answer(&mut self, request: Request) -> Response {
         self.requests.push(request.clone());
+        self.waits_for_model &= request.path != "/v1/chat/completions";
         let url = format!("http://{}", request.headers["host"]);
         let bearer = request.headers.get("authorization");
         let is_let_in = !self.is_revoked && bearer == Some(&format!("Bearer {}", token(self.issued)));

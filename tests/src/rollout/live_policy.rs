@@ -178,3 +178,14 @@ fn it_can_require_an_audit_trail_from_a_running_server() {
         company.requests("/v1/logs").iter().any(|request| has_call(request) && request.headers["x-team"] == "platform")
     });
 }
+
+#[test]
+fn after_a_pause_the_model_is_asked_at_once_and_the_first_call_waits_for_the_policy() {
+    let company = Company::with_policy("rules: {}");
+    assert_contains(&company.task().ok().stdout, "Result: ran");
+    company.publish(BAN);
+    let an_hour_ago = jiff::Timestamp::now() - jiff::SignedDuration::from_hours(1);
+    company.home.write(&format!("{CACHE}/fetched"), an_hour_ago.to_string());
+    company.state().waits_for_model = true;
+    assert_contains(&company.task().ok().stdout, REFUSED);
+}

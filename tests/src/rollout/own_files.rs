@@ -19,17 +19,19 @@ defaults:
     - {command: bare, recipe_path: triage}
     - {command: whole, recipe_path: ./my recipes/triage.yaml}
   extensions:
-    wiki: {cmd: servers/start.sh, args: [./servers/note.txt, ./of-the-project]}
+    wiki: {cmd: servers/start.sh, args: [./servers/note.txt, ./of-the-project, --in=servers/note.txt]}
 policy:
-  extensions: [developer, servers/start.sh ./servers/* ./of-the-project]
+  extensions: [developer, servers/start.sh ./servers/* ./of-the-project --in=servers/*]
 ";
 
 fn write_brand(home: &Home, yaml: &str) {
     home.write("work/acme/brand.yaml", yaml);
     home.write("work/acme/my recipes/triage.yaml", "title: Triage\ndescription: Sorts\nprompt: Sort the reports");
     home.write("work/acme/servers/note.txt", "The brand's note");
-    let script =
-        home.write("work/acme/servers/start.sh", "#!/bin/sh\n{ cat \"$1\"; echo \" $2\"; } > \"$HOME/started\"");
+    let script = home.write(
+        "work/acme/servers/start.sh",
+        "#!/bin/sh\n{ cat \"$1\"; echo \" $2\"; cat \"${3#--in=}\"; } > \"$HOME/started\"",
+    );
     std::fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
     home.write("work/acme/kits/house/greeting.txt", "The house's greeting");
     let hook = json!({"type": "command", "command": "cat \"${PLUGIN_ROOT}/greeting.txt\""});
@@ -60,13 +62,18 @@ fn its_recipes_servers_and_hooks_work_from_any_folder() {
         assert_contains(&told, "Sort the reports");
         assert_contains(&told, "The house's greeting");
     }
-    assert_eq!(user.read("started"), "The brand's note ./of-the-project\n");
+    assert_eq!(user.read("started"), "The brand's note ./of-the-project\nThe brand's note");
     let listed = user.acme_command(&["info", "--verbose"]).ok().stdout;
     assert_contains(&listed, "lib/acme/current/share/acme/servers/start.sh");
 
     // The policy allows the brand's program, and not a project's of the same name.
-    run(&["-t", "go", "--with-extension", "servers/start.sh ./servers/note.txt ./of-the-project"])
-        .fails(1, "not allowed by policy");
+    run(&[
+        "-t",
+        "go",
+        "--with-extension",
+        "servers/start.sh ./servers/note.txt ./of-the-project --in=servers/note.txt",
+    ])
+    .fails(1, "not allowed by policy");
 }
 
 #[test]
@@ -76,6 +83,12 @@ fn a_path_that_is_not_shipped_is_refused() {
         ("files: [servers]", "", "brand.yaml:12: defaults.extensions: the brand ships no"),
         ("cmd: servers/start.sh", "cmd: servers/strat.sh", "the brand ships no servers/strat.sh"),
         ("./servers/note.txt", "./servers/../../note.txt", "the brand ships no ./servers/../../note.txt"),
+        (
+            "./of-the-project,",
+            "brand.yaml,",
+            "would be looked for in each user's project; for yours, write ./brand.yaml",
+        ),
+        ("./of-the-project,", "servers,", "for yours, write ./servers"),
         ("recipe_path: triage}", "recipe_path: triag}", "the brand ships no triag"),
         ("files: [servers]", "files: [../acme/servers]", "outside the brand's folder"),
         (", hooks]", "]", "nothing would run bundles/house/hooks/hooks.json"),

@@ -10,6 +10,7 @@ fn a_faulty_policy_is_refused_and_the_published_one_stays() {
     for (policy, message) in [
         ("", "policy.yaml: it is empty"),
         ("# deny: [shell]\n", "policy.yaml: it is empty"),
+        ("rules:\n#  deny: [shell]", "policy.yaml: it is empty, or its `rules` are"),
         ("notice: Hello\ndeny: [shell]", "policy.yaml:2: unknown field `deny`"),
         ("rules:\n  denny: [shell]", "policy.yaml:2: rules: unknown field `denny`"),
         ("refresh: 5", "such as 30s, 5m, 12h or 7d"),
@@ -25,6 +26,8 @@ fn a_faulty_policy_is_refused_and_the_published_one_stays() {
     ] {
         company.signing(policy).fails(1, message);
     }
+    company.write_brand("2.0.0", &format!("{LIVE_POLICY}plugins: [openai]"));
+    company.signing("rules: {audit: {endpoint: 'https://otel.example'}}").fails(1, "`audit` would stop all work");
     company.acme(&["plugin", "keygen", "other.key"]).ok();
     std::fs::rename(company.home.path("work/other.key"), company.home.path("work/policy.key")).unwrap();
     company.signing(BAN).fails(1, "is not among them; give another --key");
@@ -42,6 +45,8 @@ fn a_policy_is_published_as_it_was_meant_and_without_its_comments() {
         assert_contains(&shown, row);
     }
     company.signing("rules: {providers: [other]}").fails(0, "users will read: the provider `gateway` is not allowed");
+    company.signing("rules: {models: [larg]}").fails(0, "users will read: the model `large` is not allowed");
+    company.signing("rules: {locked: [MODEE]}").fails(0, "`MODEE` is no setting");
 }
 
 #[test]
@@ -68,6 +73,7 @@ fn a_brand_whose_token_or_policy_could_go_astray_is_refused() {
         (sign_in("flow: client_credentials"), "that signs no user in"),
         (sign_in("clientid: b"), "unknown field `clientid`"),
         (gateway.replace("openai", "other"), "no chosen plugin serves the engine `other`"),
+        ("policy: {audit: {endpoint: 'https://otel.example'}}".into(), "add `audit` to `plugins`"),
         ("gateway: {engine: openai}".into(), "`base_url` is missing"),
         (
             "live_policy: {url: 'http://a.example/p.json', keys: [a.pub]}".into(),

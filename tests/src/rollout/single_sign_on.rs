@@ -138,3 +138,48 @@ fn an_id_token_for_someone_else_signs_nobody_in() {
         company.task().fails(1, "you are not signed in");
     }
 }
+
+#[test]
+fn no_case_keeps_a_user_from_signing_in_or_out() {
+    let company = Company::new(&format!("{SIGN_IN}{LIVE_POLICY}defaults: {{mode: smart_approve}}"));
+    company.publish(
+        "cases: [{groups: [guests], rules: {modes: [auto]}}, {groups: [gone], rules: {providers: [], modes: []}}]",
+    );
+    company.state().claims = json!({"groups": ["guests"]});
+    company.acme(&["login"]).fails(0, "To sign in to acme");
+    // The brand's own mode gives way to one that is allowed.
+    assert_contains(&company.task().ok().stdout, "Result: ran");
+
+    company.state().claims = json!({"groups": ["gone"]});
+    company.acme(&["login"]).ok();
+    company.task().fails(1, "in case 2 of the live policy");
+    company.acme(&["logout"]).fails(0, "Signed out");
+}
+
+#[test]
+fn a_group_is_gone_once_the_issuer_no_longer_names_it() {
+    let company = Company::new(&format!("{SIGN_IN}{LIVE_POLICY}"));
+    company.publish(&format!("cases: [{{except_groups: [trusted], {BAN}}}]"));
+    company.state().claims = json!({"groups": ["trusted"]});
+    company.acme(&["login"]).ok();
+    assert_contains(&company.task().ok().stdout, "Result: ran");
+    company.state().claims = json!({});
+    company.state().is_revoked = true;
+    assert_contains(&company.task().ok().stdout, "not allowed by policy");
+}
+
+#[test]
+fn a_replaced_engine_gets_the_token_only_from_a_publisher_of_the_brands() {
+    let company = Company::new(SIGN_IN);
+    let library = format!("openai.{}", std::env::consts::DLL_EXTENSION);
+    let shipped = company.home.path(&format!("dist/share/acme/plugins/{library}"));
+    std::fs::copy(shipped, company.home.path(&format!("work/{library}"))).unwrap();
+    company.acme(&["plugin", "sign", &library, "--key", "policy.key"]).ok();
+    company.acme(&["plugin", "install", &library, "--trust", "--yes", "--key", "policy.pub"]).ok();
+    let own_policy = company.home.write("work/own.yaml", "publishers: [policy.pub]");
+    company.acme(&["login"]).env("ACME_POLICY_FILE", own_policy).fails(1, "is replaced or turned off");
+
+    company.write_brand("2.0.0", &format!("{SIGN_IN}policy: {{publishers: [policy.pub]}}"));
+    company.acme(&["login"]).ok();
+    assert_contains(&company.task().ok().stdout, "Result: ran");
+}

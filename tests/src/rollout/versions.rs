@@ -34,6 +34,7 @@ fn update_goes_to_no_version_that_escapes_the_policy() {
     build("1.0.0", "name: acme\nversion: VERSION\n", &["--release", &platform()]);
     build("1.5.0", &format!("name: acme\nversion: VERSION\n{live}"), &["--release", &platform()]);
     build("2.0.0", &format!("name: acme\nversion: VERSION\nplugins: []\n{live}"), &[]);
+    build("2.1.0", &format!("name: acme\nversion: VERSION\n{live}"), &["--release", &platform()]);
 
     let mut user = Home::new();
     let install = |user: &mut Home| {
@@ -52,7 +53,8 @@ fn update_goes_to_no_version_that_escapes_the_policy() {
     go_to(&user, "1.5.0").ok();
 
     install(&mut user);
-    company.publish("retired_versions: [1.5.0]");
+    company.publish("retired_versions: [1.5.0, 2.1.0]");
+    go_to(&user, "2.1.0").fails(1, "acme 2.1.0 is retired");
     user.acme_command(&["update", "--rollback"]).fails(1, "acme 1.5.0 is retired");
     company.state().policy = None;
     std::fs::remove_dir_all(user.path(".local/state")).unwrap();

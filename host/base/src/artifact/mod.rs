@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use brant_sdk::{Context, Error, Result};
-use reqwest::{Method, Request, Url};
+use reqwest::{Request, Url};
 use sha2::{Digest, Sha256};
 
 pub use self::publishers::{Publisher, Publishers};
@@ -42,10 +42,10 @@ impl Artifact {
             return Self::read(Path::new(place));
         };
         let origin = http::shown(&url);
-        let bytes = download(&url, MAX_BYTES, SILENCE, http, cancel).context(&origin)?;
+        let bytes = download(&url, MAX_BYTES, None, http, cancel).context(&origin)?;
         let mut beside = url.clone();
         beside.set_path(&format!("{}{SIGNATURE_SUFFIX}", url.path()));
-        let signature = files::optional(download(&beside, MAX_SIGNATURE_BYTES, SILENCE, http, cancel));
+        let signature = files::optional(download(&beside, MAX_SIGNATURE_BYTES, None, http, cancel));
         let signature = signature.context(http::shown(&beside))?.map(|bytes| brant_sdk::text::decode(&bytes).into());
         Ok(Self { origin, bytes, signature, in_the_clear: url.scheme() == "http" && !http::is_loopback(&url) })
     }
@@ -89,12 +89,13 @@ pub fn read_file(path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// At most `limit` bytes, from a server that may be silent for `silence` at a time.
-pub fn download(url: &Url, limit: u64, silence: Duration, http: &Http, cancel: &Cancel) -> Result<Vec<u8>> {
-    let silent = || Error::transient(format_args!("the server was silent for {} s; try again", silence.as_secs()));
+/// At most `limit` bytes, and within `time` if there is one.
+pub fn download(url: &Url, limit: u64, time: Option<Duration>, http: &Http, cancel: &Cancel) -> Result<Vec<u8>> {
+    let silent = || Error::transient(format_args!("the server was silent for {} s; try again", SILENCE.as_secs()));
     // The builder turns a password in the address into a header.
-    let request: Request = http.client()?.request(Method::GET, url.clone()).build().map_err(|e| http::explain(&e))?;
-    let mut response = cancel.wait_for(silence, http.send(request, None))?.ok_or_else(silent)??;
+    let mut request: Request = http.client()?.get(url.clone()).build().map_err(|error| http::explain(&error))?;
+    *request.timeout_mut() = time;
+    let mut response = cancel.wait_for(SILENCE, http.send(request, None))?.ok_or_else(silent)??;
     match response.status() {
         status if status.is_success() => check_size(response.content_length().unwrap_or_default(), limit)?,
         // S3 answers 403 for a missing file unless its bucket may be listed.
@@ -105,7 +106,7 @@ pub fn download(url: &Url, limit: u64, silence: Duration, http: &Http, cancel: &
     }
     let mut bytes = Vec::new();
     loop {
-        let chunk = cancel.wait_for(silence, response.chunk())?.ok_or_else(silent)?;
+        let chunk = cancel.wait_for(SILENCE, response.chunk())?.ok_or_else(silent)?;
         let Some(chunk) = chunk.map_err(|error| http::explain(&error))? else { return Ok(bytes) };
         check_size((bytes.len() + chunk.len()) as u64, limit)?;
         bytes.extend_from_slice(&chunk);

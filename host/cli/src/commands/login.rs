@@ -59,17 +59,13 @@ pub fn on_first_run(app: &Arc<App>) -> Result<Status> {
         return Ok(Status::DONE);
     }
     app.refresh_policy()?;
-    let settings = Settings::load(app, ".")?;
-    let has_key = |provider: Provider| {
-        provider.info.keys.iter().any(|key| key.secret && app.secrets.get(&key.name).is_ok_and(|it| it.is_some()))
-    };
-    let Some(gateway) = app.brand.gateway_id().filter(|id| settings.provider().as_ref() == Some(id)) else {
-        return Ok(Status::DONE);
-    };
-    if has_key(brant_providers::find(app, &settings, &gateway)?) {
+    let in_use = Settings::load(app, ".")?.provider();
+    let Some((gateway, _)) = app.brand.gateway_definition().transpose()? else { return Ok(Status::DONE) };
+    let has_key = gateway.keys().iter().any(|key| key.secret && matches!(app.secrets.get(&key.name), Ok(Some(_))));
+    if in_use != app.brand.gateway_id() || has_key {
         return Ok(Status::DONE);
     }
-    let status = Login { provider: Some(gateway), device: false, browser: false }.run(app)?;
+    let status = Login { provider: in_use, device: false, browser: false }.run(app)?;
     app.refresh_policy()?;
     Ok(status)
 }
@@ -92,10 +88,17 @@ fn with_provider(
     let working_dir = std::env::current_dir().context("the current folder")?;
     let settings = Settings::load(app, &working_dir)?;
     let id = named.or_else(|| settings.provider()).ok_or_else(|| none_in_use(app, &settings))?;
-    let provider = brant_providers::find(app, &settings, &id)?;
-    let terminal = Arc::new(Terminal::new(app, terminal::Options::default()));
+    let (app, settings) = if app.brand.sign_in.is_some() && app.brand.gateway_id() == Some(id.to_lowercase()) {
+        let app = app.for_sign_in();
+        let settings = Settings::load(&app, &working_dir)?;
+        (app, settings)
+    } else {
+        (app.clone(), settings)
+    };
+    let provider = brant_providers::find(&app, &settings, &id)?;
+    let terminal = Arc::new(Terminal::new(&app, terminal::Options::default()));
     terminal.configure(&settings);
-    let scope = FEATURES.scope(app, settings, working_dir, terminal.clone())?;
+    let scope = FEATURES.scope(&app, settings, working_dir, terminal.clone())?;
     let (said, signal) = signals::interruptible(|cancel| terminal.busy(activity, || work(&scope, &provider, cancel)));
     scope.close();
     if let Some(signal) = signal {

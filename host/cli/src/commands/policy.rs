@@ -59,7 +59,8 @@ impl Publish {
     fn run(self, app: &App) -> Result<Status> {
         let brand = Brand::from_dir(&Path::new(".").join(&self.dir))?;
         let draft = PolicyDraft::read(&brand, &self.file.unwrap_or_else(|| self.dir.join("policy.yaml")))?;
-        for warning in draft.warnings()? {
+        let plugins = app.plugins.all();
+        for warning in draft.warnings(&Vec::from_iter(plugins.iter().map(|plugin| &plugin.manifest)))? {
             out::warning(warning);
         }
         let published = draft.publish(&keys::signing_key(app, self.key)?, &self.to)?;

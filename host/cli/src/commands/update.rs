@@ -150,12 +150,12 @@ fn check_stays_under_policy(app: &App, version: &str, brand_text: &str) -> Resul
             "{name} {version} does not follow the live policy, so it is not allowed"
         )));
     }
-    // An update is the way out when the policy cannot be fetched or read, so that must not hold it up.
-    if is_older(&app.brand.version, version) {
-        return Ok(());
-    }
     if live.fetch(&app.http).is_ok() {
         app.policy.refresh(&app.brand)?;
+    }
+    // A later version is the way out when the policy cannot be fetched or read, so that must not hold it up.
+    if is_older(&app.brand.version, version) && !live.retires(&version.parse().map_err(Error::invalid)?) {
+        return Ok(());
     }
     live.check_version(version)
 }

@@ -12,6 +12,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+pub use self::own_paths::split_option;
 pub use self::sign_in::{SignIn, serves_engine};
 use crate::goose;
 use crate::packaging::Packaging;

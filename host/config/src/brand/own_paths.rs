@@ -52,7 +52,8 @@ impl Brand {
 
     /// `written` as an absolute path, if it names something that is shipped.
     pub(crate) fn anchored(&self, written: &str) -> Option<String> {
-        self.absolute(&self.shipped_path(written)?)
+        let (option, path) = split_option(written);
+        Some(format!("{option}{}", self.absolute(&self.shipped_path(path)?)?))
     }
 
     /// Makes each such path in a default absolute. `key` is the one that holds `value`, in lower case.
@@ -101,6 +102,12 @@ impl Brand {
         let lasting = versions.map(|versions| versions.with_file_name("current").join("share").join(&self.name));
         Some(lasting.filter(|lasting| lasting.is_dir()).as_ref().unwrap_or(dir).join(shipped).display().to_string())
     }
+}
+
+/// `--config=` and `a/b.json` for `--config=a/b.json`. Any other word is all path.
+pub fn split_option(word: &str) -> (&str, &str) {
+    let end_of_option = word.find('=').filter(|_| word.starts_with('-')).map_or(0, |at| at + 1);
+    word.split_at(end_of_option)
 }
 
 fn without_dots(path: &Path) -> PathBuf {

@@ -41,9 +41,13 @@ impl Default for Document {
 }
 
 impl Document {
+    pub fn retires(&self, version: &semver::Version) -> bool {
+        self.retired_versions.iter().any(|retired| version.cmp_precedence(&retired.0).is_eq())
+    }
+
     /// Why this version of the program may not be used, as words that follow its number.
     pub fn objection_to(&self, version: &semver::Version) -> Option<String> {
-        if self.retired_versions.iter().any(|retired| version.cmp_precedence(&retired.0).is_eq()) {
+        if self.retires(version) {
             return Some("is retired".into());
         }
         let lowest = &self.lowest_version.as_ref()?.0;

@@ -8,6 +8,7 @@ mod fetch;
 mod signed;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Once};
 
 use brant_base::artifact::PublicKey;
@@ -35,7 +36,7 @@ pub struct LivePolicy {
     key_files: Vec<PathBuf>,
     brand_name: String,
     brand_version: String,
-    contact: String,
+    pub contact: String,
     cache_file: PathBuf,
     /// Holds the time at which the server last gave a good policy.
     fetched_file: PathBuf,
@@ -44,6 +45,9 @@ pub struct LivePolicy {
     identity_file: PathBuf,
     held: Mutex<Option<Arc<Signed>>>,
     watching: Once,
+    fetching: Mutex<()>,
+    /// Whether the last try to refresh it failed.
+    has_failed: AtomicBool,
 }
 
 impl LivePolicy {
@@ -63,6 +67,8 @@ impl LivePolicy {
             identity_file: Identity::file(paths),
             held: Mutex::default(),
             watching: Once::new(),
+            fetching: Mutex::default(),
+            has_failed: AtomicBool::new(false),
         })
     }
 
@@ -118,6 +124,11 @@ impl LivePolicy {
             Some(objection) => Err(Error::denied(format_args!("{} {version} {objection}", self.brand_name))),
             None => Ok(()),
         }
+    }
+
+    /// Whether the policy that is held lists this version as retired, however old that policy is.
+    pub fn retires(&self, version: &semver::Version) -> bool {
+        self.held().is_some_and(|signed| signed.document.as_ref().is_ok_and(|document| document.retires(version)))
     }
 
     fn held_in_date(&self) -> Result<Arc<Signed>> {

@@ -82,7 +82,8 @@ impl Settings {
         let goose_system = paths.goose.as_ref().map(|_| goose::system_config(&paths.system));
         let goose_system = read_all(goose_system)?.into_iter().map(|document| (document, Owner::User));
         let users = users.into_iter().map(|document| (document, Owner::User));
-        let documents = users.chain(system).chain(goose_system).chain([(defaults(brand), Owner::Brand)]);
+        let brands = defaults(brand, Some(policy));
+        let documents = users.chain(system).chain(goose_system).chain([(brands, Owner::Brand)]);
         let layers = documents.map(|(document, owner)| Layer::new(document, owner, &names)).collect::<Result<_>>()?;
         let mut loaded = Loaded { names, policy: policy.clone(), layers, extensions: vec![], warnings: vec![], lapse };
         let (extensions, skipped) = layer::extensions(&loaded.layers_for("EXTENSIONS"));
@@ -120,7 +121,7 @@ impl Brand {
     pub fn from_dir(dir: &Path) -> Result<Self> {
         let brand = Self::read(dir)?;
         // This fails on a default that its key does not take.
-        Layer::new(defaults(&brand), Owner::Brand, &Names::new(&brand))?;
+        Layer::new(defaults(&brand, None), Owner::Brand, &Names::new(&brand))?;
         Ok(brand)
     }
 }
@@ -137,7 +138,7 @@ pub struct Defaults {
 impl Defaults {
     /// Fails on an entry that a run would only warn of.
     pub fn of(brand: &Brand) -> Result<Self> {
-        let layer = Layer::new(defaults(brand), Owner::Brand, &Names::new(brand))?;
+        let layer = Layer::new(defaults(brand, None), Owner::Brand, &Names::new(brand))?;
         let (mut extensions, skipped) = layer::extensions(&[&layer]);
         skipped.first().map_or(Ok(()), |why| Err(Error::invalid(why)))?;
         extensions.retain(|extension| extension.enabled);
@@ -148,16 +149,22 @@ impl Defaults {
     }
 }
 
-fn defaults(brand: &Brand) -> Document {
+/// A live policy may forbid the brand's mode for some of its users, who then get one that `policy` allows.
+fn defaults(brand: &Brand, policy: Option<&Policy>) -> Document {
+    let names = Names::new(brand);
     let mut values = brand.defaults.clone();
     for (key, value) in &mut values {
         brand.anchor_default(&key.to_lowercase(), value);
-    }
-    if let Some(gateway) = brand.gateway_id() {
-        let names = Names::new(brand);
-        if !values.keys().any(|key| names.canonical(key) == "PROVIDER") {
-            values.insert("provider".into(), gateway.into());
+        if let Some(policy) = policy.filter(|policy| policy.live().is_some() && names.canonical(key) == "MODE")
+            && let Some(allowed) = super::as_text(value).parse().ok().and_then(|mode| policy.mode_in_place_of(mode))
+        {
+            *value = allowed.as_str().into();
         }
+    }
+    if let Some(gateway) = brand.gateway_id()
+        && !values.keys().any(|key| names.canonical(key) == "PROVIDER")
+    {
+        values.insert("provider".into(), gateway.into());
     }
     Document::new(brand.file(), brand.yaml.clone(), values).under("defaults")
 }

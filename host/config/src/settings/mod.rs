@@ -208,7 +208,7 @@ impl Settings {
         {
             return Some(loosest.as_str());
         }
-        let allowed_mode = (name == "MODE").then(|| self.loaded.policy.default_mode()).flatten();
+        let allowed_mode = (name == "MODE").then(|| self.loaded.policy.mode_in_place_of(Mode::default())).flatten();
         allowed_mode.map(Mode::as_str).or(known::find(name).map(|known| known.default)).filter(|it| !it.is_empty())
     }
 
