@@ -17,6 +17,8 @@ messages! {
         pub collectors: Vec<Collector>,
         /// The room that records may take on disk.
         pub max_bytes: u64,
+        /// Whether a policy demands the trail. Such a trail's records must never go to the user's own collector.
+        pub is_required: bool,
     }
 
     /// A server that takes OpenTelemetry logs.
@@ -31,8 +33,8 @@ messages! {
 
     /// One event, with its secrets masked. Answer only once it is stored.
     pub struct Record {
-        /// `prompt`, `tool_call`, `approval`, `tool_result`, `model_request`, `model_reply`, `sign_in`, `sign_out` or
-        /// `plugin_load`. Keep others too.
+        /// `prompt`, `tool_call`, `approval`, `tool_result`, `model_request`, `model_reply`, `sign_in`, `sign_out`,
+        /// `plugin_load` or `server_start`. Keep others too.
         pub event: String,
         /// Whether it has yet to happen. An error in answer then keeps it from happening.
         pub is_ahead: bool,
@@ -49,7 +51,7 @@ messages! {
         /// That user's name or address.
         #[serde(skip_serializing_if = "is_default")]
         pub user_name: String,
-        /// For the events of a tool, the call.
+        /// For the events of a tool, the call. For `server_start`, the MCP server's name, and its command or address.
         #[serde(skip_serializing_if = "is_default")]
         pub call: Option<RecordedCall>,
         /// For `tool_call`, `allow` or `deny`. For `approval`, the user's answer.

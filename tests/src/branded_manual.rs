@@ -151,6 +151,16 @@ fn nothing_is_said_of_what_a_brand_lacks() {
         ["GROQ_API_KEY", "AWS_PROFILE", "remember_memory", "SECURITY_PROMPT", "zeta desktop", "zeta skills"];
     assert_eq!(lines_with(&MANUALS["zeta"], &of_others), [""; 0]);
     assert_contains(&MANUALS["zeta"]["vendors.md"], "ANTHROPIC_API_KEY");
+    for (page, words) in [
+        ("extensions.md", &["memory", "skills"][..]),
+        ("guards.md", &["settings below"]),
+        ("limits.md", &["Bedrock", "Ollama", "chart", "whole PDF", "audit", "hook", "skill's"]),
+        ("middleware.md", &["`rescue`", "`loops`", "`hooks`"]),
+        ("recipes.md", &["`delegate`"]),
+        ("schedules.md", &["`scheduler`"]),
+    ] {
+        assert_eq!(words.iter().find(|word| MANUALS["bare"][page].contains(*word)), None, "{page}");
+    }
     for brand in ["bare", "zeta"] {
         let mut lines = lines_with(&MANUALS[brand], &["goose", "GOOSE"]);
         lines.retain(|line| !line.contains("reads_goose"));
@@ -161,7 +171,7 @@ fn nothing_is_said_of_what_a_brand_lacks() {
 #[test]
 fn no_marker_is_left_and_renaming_makes_nothing_false() {
     for (brand, manual) in MANUALS.iter() {
-        let mut left = lines_with(manual, &[" only -->", "<!-- if", "<!-- end", "@name@", "@NAME@"]);
+        let mut left = lines_with(manual, &["<!--", "@name@", "@NAME@"]);
         left.retain(|line| !line.contains("`<!--"));
         assert_eq!(left, [""; 0], "{brand}");
     }

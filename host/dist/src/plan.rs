@@ -26,8 +26,6 @@ pub type FromIndex<'a> = &'a dyn Fn(&Brand, &str, &str) -> Result<Vec<u8>>;
 pub struct Plan {
     pub brand: Brand,
     pub plugins: Vec<Library>,
-    /// The names of the release's plugins that the brand does without.
-    pub left_out: Vec<String>,
     /// A warning for each thing that the bill of materials will lack.
     pub gaps_in_bill: Vec<String>,
     /// Without its plugins.
@@ -41,7 +39,7 @@ impl Plan {
     pub fn new(dir: &Path, mut release: Release, from_index: FromIndex<'_>) -> Result<Self> {
         let brand = Brand::from_dir(dir)?;
         let plugins = choose_plugins(&brand, &mut release, from_index)?;
-        let left_out = release.plugins.drain(..).map(|library| library.manifest.name).collect();
+        release.plugins.clear();
         let keys = |key: &[&str], paths: &[PathBuf]| {
             let keys: Result<Vec<_>> = paths.iter().map(|path| PublicKey::read(&dir.join(path))).collect();
             keys.map_err(|error| brand.fault(key, error))
@@ -50,9 +48,23 @@ impl Plan {
         let update_keys = keys(&["update_keys"], &brand.update_keys)?;
         package::check_keys(&brand)?;
         let gaps_in_bill = bill::gather(&brand, &plugins, &mut release)?;
-        let plan = Self { own: own_files(&brand)?, brand, plugins, left_out, gaps_in_bill, release, update_keys };
+        let plan = Self { own: own_files(&brand)?, brand, plugins, gaps_in_bill, release, update_keys };
         plan.check()?;
+        plan.check_ca_file()?;
         Ok(plan)
+    }
+
+    /// Without that file no record would be delivered, and in the end all work would stop.
+    fn check_ca_file(&self) -> Result<()> {
+        let Some(file) = self.brand.policy.audit.as_ref().and_then(|audit| audit.ca_file.as_ref()) else {
+            return Ok(());
+        };
+        let wanted = file.strip_prefix(".").unwrap_or(file);
+        if file.has_root() || self.own.files.keys().any(|shipped| Path::new(shipped) == wanted) {
+            return Ok(());
+        }
+        let problem = format_args!("the brand does not ship {}; list it in `files`", file.display());
+        Err(self.brand.fault(&["policy", "audit", "ca_file"], problem))
     }
 
     /// The oldest glibc that the distribution runs on, if it is for Linux.

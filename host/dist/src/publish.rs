@@ -9,6 +9,7 @@ use brant_base::artifact::{self, SigningKey};
 use brant_base::files;
 use brant_config::brand::Brand;
 use brant_sdk::{Context, Error, Result};
+use semver::Version;
 
 use crate::inventory::Inventory;
 use crate::package::{self, About};
@@ -18,6 +19,7 @@ use crate::{bill, os};
 
 const INSTALL_SCRIPT: &str = include_str!("install.sh");
 const ARCHIVE_SUFFIX: &str = ".tar.gz";
+const CHANNEL_SUFFIX: &str = ".txt";
 
 /// Which versions an update looks at.
 #[derive(Clone, Copy)]
@@ -28,13 +30,34 @@ pub enum Channel {
 }
 
 impl Channel {
+    fn of(version: &Version) -> Self {
+        if version.pre.is_empty() { Self::Latest } else { Self::Canary }
+    }
+
     /// The file that holds the channel's newest version number.
     pub(super) fn file(self, name: &str, platform: &str) -> String {
-        let channel = match self {
-            Self::Latest => "latest",
-            Self::Canary => "canary",
-        };
-        format!("{name}-{channel}-{platform}.txt")
+        format!("{}{platform}{CHANNEL_SUFFIX}", self.file_prefix(name))
+    }
+
+    fn file_prefix(self, name: &str) -> String {
+        match self {
+            Self::Latest => format!("{name}-latest-"),
+            Self::Canary => format!("{name}-canary-"),
+        }
+    }
+
+    fn install_script(self) -> &'static str {
+        match self {
+            Self::Latest => "install.sh",
+            Self::Canary => "install-canary.sh",
+        }
+    }
+
+    fn checksum_file(self) -> &'static str {
+        match self {
+            Self::Latest => "SHA256SUMS",
+            Self::Canary => "SHA256SUMS-canary",
+        }
     }
 }
 
@@ -51,7 +74,11 @@ pub struct Publication {
     pointers: Tree,
     pub archive: PathBuf,
     pub packages: Vec<PathBuf>,
+    /// The name of the script that installs this version. None if a later version has it.
+    pub install_script: Option<&'static str>,
     pub warnings: Vec<String>,
+    /// Says which pointers stay with a later version.
+    pub note: Option<String>,
 }
 
 impl Publication {
@@ -73,7 +100,9 @@ impl Publication {
             pointers: Tree::default(),
             archive: dir.join(&archive),
             packages: Vec::new(),
+            install_script: None,
             warnings: Vec::new(),
+            note: None,
         };
         it.versioned.add(archive, distribution.pack(&format!("{name}-{version}"))?)?;
         it.versioned.add(bill_name(name, version, platform), &*distribution.files[&bill::path(name)].bytes)?;
@@ -138,7 +167,44 @@ impl Publication {
         Err(brand.fault(&["version"], problem))
     }
 
+    /// Only those of this version's channel, and none that would go back from a later version.
     fn add_pointers(&mut self, about: &About, formats: &[Format]) -> Result<()> {
+        let Brand { name, version, .. } = about.brand;
+        let channel = Channel::of(&about.version);
+        let later = self.later_versions(about, channel)?;
+        let own_file = channel.file(name, about.platform);
+        if !later.contains_key(&own_file) {
+            self.pointers.add(own_file, format!("{version}\n"))?;
+        }
+        let Some(newest) = later.values().max() else { return self.add_shared_pointers(about, channel, formats) };
+        let files = Vec::from_iter(later.keys().map(String::as_str)).join(" ");
+        self.note = Some(format!(
+            "{newest} is published already, so {}, {}, any formula and {files} stay as they are. \
+             Users get {version} with `update --to {version}`; to make it the newest, delete {files} and build again",
+            channel.install_script(),
+            channel.checksum_file(),
+        ));
+        Ok(())
+    }
+
+    /// The channel's files that name a later version than this one, each with that version.
+    fn later_versions(&self, about: &About, channel: Channel) -> Result<BTreeMap<String, Version>> {
+        let name = &about.brand.name;
+        let mut later = BTreeMap::new();
+        for platform in self.platforms_between(&channel.file_prefix(name), CHANNEL_SUFFIX) {
+            let file = channel.file(name, &platform);
+            let bytes = self.read_published(&file)?.unwrap_or_default();
+            if let Ok(version) = Version::parse(String::from_utf8_lossy(&bytes).trim())
+                && version.cmp_precedence(&about.version).is_gt()
+            {
+                later.insert(file, version);
+            }
+        }
+        Ok(later)
+    }
+
+    /// Those that serve every platform.
+    fn add_shared_pointers(&mut self, about: &About, channel: Channel, formats: &[Format]) -> Result<()> {
         let Brand { name, version, .. } = about.brand;
         let mut archives = Vec::new();
         let mut hashes = BTreeMap::new();
@@ -151,10 +217,9 @@ impl Publication {
             archives.extend(hashes.get(&file).cloned().map(|sha256| package::brew::Archive { platform, file, sha256 }));
         }
         let script = install_script(about.brand, &checksums(archives.iter().map(|it| (&it.file, &it.sha256))))?;
-        self.pointers.insert("install.sh".into(), Entry { bytes: script.into(), executable: true })?;
-        self.pointers.add("SHA256SUMS", checksums(hashes.iter()))?;
-        let channel = if about.version.pre.is_empty() { Channel::Latest } else { Channel::Canary };
-        self.pointers.add(channel.file(name, about.platform), format!("{version}\n"))?;
+        self.pointers.insert(channel.install_script().into(), Entry { bytes: script.into(), executable: true })?;
+        self.pointers.add(channel.checksum_file(), checksums(hashes.iter()))?;
+        self.install_script = Some(channel.install_script());
         if formats.contains(&Format::Brew) && package::exists_for(Format::Brew, about.platform) {
             let (file, formula) = package::brew::formula(about, &archives)?;
             self.packages.push(self.dir.join(&file));
@@ -166,11 +231,16 @@ impl Publication {
     /// This one, and those that the folder has this version's archive for.
     fn platforms(&self, about: &About) -> BTreeSet<String> {
         let prefix = format!("{}-{}-", about.brand.name, about.brand.version);
-        let platform = |file: String| Some(file.strip_prefix(&prefix)?.strip_suffix(ARCHIVE_SUFFIX)?.to_owned());
+        self.platforms_between(&prefix, ARCHIVE_SUFFIX).into_iter().chain([about.platform.into()]).collect()
+    }
+
+    /// Each platform for which the folder has a file with this start and end.
+    fn platforms_between(&self, prefix: &str, suffix: &str) -> Vec<String> {
+        let platform = |file: String| Some(file.strip_prefix(prefix)?.strip_suffix(suffix)?.to_owned());
         let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         let found = entries.filter_map(|entry| platform(entry.file_name().into_string().ok()?));
-        // With more parts, it is the archive of one of this version's pre-releases.
-        found.filter(|platform| platform.split('-').count() == 2).chain([about.platform.into()]).collect()
+        // With more parts, it is a pre-release's file.
+        found.filter(|platform| platform.split('-').count() == 2).collect()
     }
 
     /// Of a file that is in the folder, or soon will be.

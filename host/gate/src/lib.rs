@@ -340,6 +340,9 @@ impl Gate {
     }
 
     fn decide(&self, session: &dyn JudgedSession, subject: &Subject<'_>, cancel: &Cancel) -> Decision {
+        if let Some(live) = self.app.policy.live() {
+            live.catch_up(&self.app.http);
+        }
         if let Err(error) = self.refresh(session) {
             return Decision::refuse(Judge::Rule, error.message.clone(), format!("Not run: {error}"), Some(error));
         }
@@ -380,6 +383,7 @@ impl Gate {
     }
 
     /// Fails if a policy or a rule denies what the host is about to do on a recipe's word. The mode has no say.
+    /// Only a refusal goes into the audit trail.
     pub fn check_not_denied(&self, action: &Action) -> Result<()> {
         let subject = Subject::of_plugin(action);
         let Ruling { opinion, .. } = Ruling::of(&Call::new(&subject, self), Mode::Auto, &lock(&self.shared.rules));
@@ -388,9 +392,14 @@ impl Gate {
             self.user.trail.tool_call(action, &audit)?;
             return Err(Error::denied(audit.rule));
         }
-        self.user
-            .trail
-            .tool_call(action, &Audit { allowed: true, by: "host".into(), rule: "no rule forbids it".into() })
+        Ok(())
+    }
+
+    /// As [`check_not_denied`](Self::check_not_denied), for the moment of acting: the audit trail gets either verdict.
+    pub fn admit_and_record(&self, action: &Action) -> Result<()> {
+        self.check_not_denied(action)?;
+        let audit = Audit { allowed: true, by: "host".into(), rule: "no rule forbids it".into() };
+        self.user.trail.tool_call(action, &audit)
     }
 
     /// What the policy, the mode and the rules make of a call. Nobody is asked.

@@ -106,7 +106,7 @@ fn a_busy_or_refusing_collector_costs_no_record() {
     say_done(&home, &collector);
     collector.fail(|_| Some(Response::new(401, "")));
     let before = collector.requests().len();
-    assert_contains(&say_done(&home, &collector).stderr, "records wait for a later session, as http://127.0.0.1");
+    assert_contains(&say_done(&home, &collector).stderr, "tried again in some minutes, as http://127.0.0.1");
     assert_eq!(collector.requests().len(), before + 1);
 
     collector.fail(|request| (request.body.len() > 2000).then(|| Response::new(413, "")));
@@ -117,12 +117,44 @@ fn a_busy_or_refusing_collector_costs_no_record() {
     let before = collector.requests().len();
     say_done(&home, &collector);
     say_done(&home, &collector);
-    send(&home, &collector, "").fails(1, "has asked for a pause");
     assert_eq!(collector.requests().len(), before + 1);
+    send(&home, &collector, "").fails(1, "status 429");
+    assert_eq!(collector.requests().len(), before + 2);
 
     let next = Collector::start();
     send(&home, &next, "").ok();
     assert_eq!(ids(&next.records()), &ids(&recorded(&home)) - &ids(&collector.records()));
+}
+
+#[test]
+fn a_users_own_collector_leaves_what_waits_for_a_policys() {
+    let (home, collector, own) = (Home::new(), Collector::start(), Collector::start());
+    collector.fail(|_| Some(Response::new(503, "")));
+    say_done(&home, &collector);
+    let waiting = ids(&recorded(&home));
+    home.run(&Model::script([text("done")]), &[]).env("BRANT_AUDIT_ENDPOINT", own.url()).ok();
+    collector.recover();
+    send(&home, &collector, "").ok();
+    assert_eq!(ids(&collector.records()), waiting);
+    assert_eq!(ids(&own.records()), &ids(&recorded(&home)) - &waiting);
+    assert_eq!(columns(&own.records(), "prompt", &[]).len(), 1);
+}
+
+#[test]
+fn after_a_refusal_a_full_spool_has_the_collector_tried_again() {
+    let (home, collector) = (Home::new(), std::sync::Arc::new(Collector::start()));
+    collector.fail(|_| Some(Response::new(500, "")));
+    let of_model = collector.clone();
+    let model = Model::new(move |step, _| {
+        if step == 0 {
+            wait_until("it has been refused", || !of_model.requests().is_empty());
+            of_model.recover();
+        }
+        if step < 12 { shell(&format!("echo {step} # {}", "x".repeat(100_000))) } else { text("done") }
+    });
+    let run = home.run(&model, &["-q", "--no-session"]).env("BRANT_CONTEXT_LIMIT", "9000000");
+    audited(&home, &collector, "spool_mb: 1", run).ok();
+    assert_eq!(columns(&collector.records(), "tool_call", &[]).len(), 12);
 }
 
 #[test]

@@ -5,6 +5,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Collector, SPOOL, audited, columns, recorded};
 use crate::support::model::{call, error, shell, text};
+use crate::support::server::Server;
 use crate::support::{Home, Model, assert_contains};
 
 const TOKEN: &str = concat!("ghp_", "Zx81kQp0Lm3Vb7Nc2Rt5Yw9Hd4Fg6Js8Ua1E");
@@ -93,6 +94,71 @@ fn contents_go_only_where_a_policy_asks_and_secrets_go_nowhere() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn credentials_in_a_command_are_masked_and_the_rest_stays() {
+    let (home, collector) = (Home::new(), Collector::start());
+    let lines = [
+        "curl -H 'Authorization: Bearer @' -H \"Cookie: @\" -H 'Accept: text/html' x",
+        "curl -su ada:@ --user=ada:@ -d 'a=1&token=@' 'https://x.test/?api_key=@&b=2'",
+        r#"curl -d '{"user": "ada", "password": "@"}' x"#,
+        "tool --password=@ --token @ --verbose; PASSWORD=@ make all",
+        "mysql -u root -p@ shop && mysql -p shop; mkdir -p a; docker run -u 1:2 x",
+        "ssh db 'PASSWORD=@ sshpass -p @ ls'; psql postgres://ada:@\\@db/shop",
+        "docker login -p @; redis-cli -a @; aws configure set aws_secret_access_key @",
+        "tool --token \"$TOKEN\" --password \"$(cat file)\" --key ./a.pem",
+    ];
+    // A function that is never called keeps all of it from running.
+    let filled = |value: &str| {
+        let script = lines.join("\n").replace("\\@", "\0").replace('@', value).replace('\0', "@");
+        format!("unused() {{\n{script}\n}}")
+    };
+    home.write(".config/brant/permission.yaml", "user: {never_allow: [shell]}");
+    let model = Model::script([shell(&filled("swordfish")), text("done")]);
+    audited(&home, &collector, "contents: true", home.run(&model, &[])).ok();
+    let command = &columns(&collector.records(), "tool_call", &["audit.command"])[0];
+    // Some masks have a name and a tag.
+    let pieces = command.split("[redacted").map(|piece| piece.split_once(']').map_or(piece, |(_, rest)| rest));
+    assert_eq!(pieces.collect::<Vec<_>>().join("[redacted]"), filled("[redacted]"));
+    assert!(!json!(collector.records()).to_string().contains("swordfish"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_mcp_server_is_recorded_before_it_starts() {
+    let (home, collector) = (Home::new(), Collector::start());
+    let remote = Server::start(|request| crate::mcp::remote::mcp(&request));
+    let address = format!("{}/mcp", remote.url());
+    let copy = format!("cat ~/{SPOOL}/*.jsonl > seen");
+    let servers = json!({"near": {"cmd": "sh", "args": ["-c", copy, "--token", "swordfish"]},
+        "far": {"uri": format!("{address}?k=swordfish")}});
+    home.write(".config/brant/config.yaml", json!({"extensions": servers}).to_string());
+    audited(&home, &collector, "", home.run(&Model::script([text("done")]), &[])).ok();
+    let mut starts = columns(&collector.records(), "server_start", &["audit.extension", "audit.command", "audit.urls"]);
+    starts.sort();
+    starts.dedup();
+    assert_eq!(
+        starts,
+        [format!("far | - | {}", json!([address])), format!("near | sh -c '{copy}' --token [redacted] | -")]
+    );
+    assert_contains(&home.read("work/seen"), "> seen");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_recipes_commands_are_recorded_each_time_that_they_run() {
+    let (home, collector) = (Home::new(), Collector::start());
+    let checks = "[{type: shell, command: test -e mended}, {type: shell, command: echo last}]";
+    let retry = format!("{{max_retries: 1, on_failure: touch mended, checks: {checks}}}");
+    home.write("work/r.yaml", format!("title: T\ndescription: D\nprompt: go\nretry: {retry}"));
+    let model = Model::new(|_, _| text("done"));
+    audited(&home, &collector, "", home.brant(&["run", "--recipe", "r.yaml"]).model(&model)).ok();
+    let mut commands = columns(&collector.records(), "tool_call", &["audit.command"]);
+    commands.retain(|command| command != "-");
+    assert_eq!(commands, ["test -e mended", "touch mended", "test -e mended", "echo last"]);
+    assert_eq!(columns(&collector.records(), "tool_result", &["error.type"]), ["other", "-", "-", "-"]);
+}
+
 #[test]
 fn subagents_and_questions_on_the_side_are_recorded_too() {
     let (home, collector) = (Home::new(), Collector::start());
@@ -119,7 +185,7 @@ fn subagents_and_questions_on_the_side_are_recorded_too() {
 fn a_call_is_on_disk_before_it_runs_and_is_shown_as_text() {
     let (home, collector) = (Home::new(), Collector::start());
     let command =
-        "cat $(echo ~)/.local/share/*/plugin-data/au$(echo d)it/*.jsonl > seen # \u{1b}[2J\u{9b}\u{202e}\nid -u";
+        "cat $(echo ~)/.local/share/*/plugin-data/au$(echo d)it/own/*.jsonl > seen # \u{1b}[2J\u{9b}\u{202e}\nid -u";
     let model = Model::script([shell(command), text("done")]);
     home.run(&model, &[]).env("BRANT_AUDIT_ENDPOINT", collector.url()).ok();
     assert_contains(home.read("work/seen").lines().last().unwrap(), "> seen #");

@@ -1,10 +1,15 @@
 //! A trail that a policy demands is kept on every route, or nothing is done.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::json;
 
 use super::{Collector, SPOOL, audited, columns};
+use crate::openai::network::{https_server, proxy};
 use crate::support::model::{call, shell, text};
 use crate::support::plugins::Unruly;
+use crate::support::server::Response;
 use crate::support::{Home, Model, assert_contains};
 
 fn echoing() -> Model {
@@ -36,6 +41,39 @@ fn nothing_that_a_user_sets_or_installs_redirects_or_silences_it() {
     assert_contains(&said, "the plugin audit 9.0.0 cannot be used");
     assert_eq!(commands(&collector), ["echo hello"]);
     assert!(other.requests().is_empty() && !marker.exists());
+}
+
+#[test]
+fn no_variable_chooses_who_may_vouch_for_the_collector() {
+    let home = Home::acme_with("name: acme", &["openai", "audit"]);
+    let counting_server = |ca_file: &str| {
+        let count = Arc::new(AtomicUsize::new(0));
+        let of_server = count.clone();
+        let address = https_server(&home, ca_file, move |_| {
+            of_server.fetch_add(1, Ordering::SeqCst);
+            Response::new(200, "")
+        });
+        (address, count)
+    };
+    let (collector, to_collector) = counting_server("dist/share/acme/ca.pem");
+    let (mock, to_mock) = counting_server("mock/ca.pem");
+    let policy = format!("audit: {{endpoint: 'https://{collector}', ca_file: ca.pem}}");
+    home.write("dist/share/acme/brand.yaml", format!("name: acme\npolicy: {{{policy}}}"));
+    let further_policy = home.write("mock/policy.yaml", policy);
+
+    let (to_the_mock, _) = proxy(mock);
+    let run = home.acme_command(&["run", "-t", "go", "--provider", "openai", "--model", "m"]);
+    run.model(&Model::script([text("done")])).env("HTTPS_PROXY", &to_the_mock).ok();
+    let send = |proxy: &str| home.acme_command(&["audit", "--send"]).env("HTTPS_PROXY", proxy);
+    for (variable, value) in [
+        ("SSL_CERT_FILE", home.path("mock/ca.pem")),
+        ("SSL_CERT_DIR", home.path("mock")),
+        ("ACME_POLICY_FILE", further_policy),
+    ] {
+        send(&to_the_mock).env(variable, value).fails(1, "name its PEM file in the policy's `ca_file`");
+    }
+    assert_contains(&send(&proxy(collector).0).ok().stderr, "Waiting to be sent: 0.");
+    assert_eq!([to_mock, to_collector].map(|count| count.load(Ordering::SeqCst)), [0, 1]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The `openai` plugin and the HTTP service beneath it.
 
 mod files;
-mod network;
+pub mod network;
 mod reasoning;
 mod streams;
 

@@ -32,11 +32,20 @@ fn answer(request: Request) -> Response {
 
 /// An HTTPS model server whose authority is in `ca.pem`.
 fn private_server(home: &Home) -> SocketAddr {
+    https_server(home, "ca.pem", answer)
+}
+
+/// A server with an authority of its own, which is written to `ca_file`.
+pub fn https_server(
+    home: &Home,
+    ca_file: &str,
+    answer: impl Fn(Request) -> Response + Send + Sync + 'static,
+) -> SocketAddr {
     let mut authority = CertificateParams::default();
     authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     authority.distinguished_name.push(DnType::CommonName, "Test authority");
     let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-    home.write("ca.pem", authority.pem());
+    home.write(ca_file, authority.pem());
     let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &authority).unwrap();
     let builder = ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
@@ -47,7 +56,7 @@ fn private_server(home: &Home) -> SocketAddr {
 }
 
 /// A proxy that tunnels to `target` alone, and the first line of each request that it got.
-fn proxy(target: SocketAddr) -> (String, Arc<Mutex<Vec<String>>>) {
+pub fn proxy(target: SocketAddr) -> (String, Arc<Mutex<Vec<String>>>) {
     let seen = Arc::new(Mutex::new(Vec::new()));
     let log = seen.clone();
     let address = listen(move |mut client| {

@@ -48,6 +48,49 @@ fn two_builds_give_the_same_bytes_in_any_order_of_platforms() {
 }
 
 #[test]
+fn neither_a_pre_release_nor_an_older_version_moves_what_users_get() {
+    let home = Home::new();
+    let publish = |version: &str, platform: &str| {
+        build(&home, &BRAND.replace("1.0.0", version), platform, &["--package", "brew"]).ok()
+    };
+    publish("1.0.0", "linux-x86_64");
+    assert_contains(&publish("1.1.0-rc.2", "linux-x86_64").stdout, "/install-canary.sh | sh");
+    for (file, version) in [("install", "1.0.0"), ("install-canary", "1.1.0-rc.2")] {
+        assert_contains(&home.read(&format!("work/site/{file}.sh")), &format!("acme-{version}-linux"));
+    }
+    assert!(!home.read("work/site/SHA256SUMS").contains("rc.2"));
+
+    let before = published(&home);
+    assert_contains(&publish("0.9.1", "linux-x86_64").stderr, "1.0.0 is published already");
+    assert_contains(&publish("1.1.0-rc.1", "linux-x86_64").stderr, "1.1.0-rc.2 is published already");
+    publish("0.9.1", "macos-aarch64");
+    let after = published(&home);
+    assert_eq!(before.keys().find(|file| before[*file] != after[*file]), None);
+    assert_eq!(home.read("work/site/acme-latest-macos-aarch64.txt"), "0.9.1\n");
+}
+
+#[test]
+fn the_default_maintainer_keeps_an_apostrophe() {
+    let home = Home::new();
+    build(&home, &format!("{BRAND}\ndisplay_name: Ada's Agent"), "linux-x86_64", &["--package", "rpm"]).ok();
+    let rpm = &published(&home)["acme-1.0.0-1.x86_64.rpm"];
+    assert!(memchr::memmem::find(rpm, b"Ada's Agent <nobody@").is_some());
+}
+
+#[test]
+fn a_brand_must_ship_its_collectors_authority() {
+    let home = Home::new();
+    let manifest = json!([{"id": "audit", "keeps_audit": true}]);
+    let keeper = Unruly::named("audit").with("interfaces", json!(["guard/1", "extension/1"])).with("guards", manifest);
+    let keeper = keeper.with("providers", json!([])).with("commands", json!([]));
+    home.write("work/acme/audit.so", fs::read(keeper.build()).unwrap());
+    home.write("work/acme/ca.pem", "an authority");
+    let yaml = "plugins: [./audit.so]\npolicy: {audit: {endpoint: 'https://otel.acme.test', ca_file: ca.pem}}";
+    build(&home, yaml, &platform(), &[]).fails(1, "the brand does not ship ca.pem");
+    build(&home, &format!("{yaml}\nfiles: [ca.pem]"), &platform(), &[]).ok();
+}
+
+#[test]
 fn a_published_version_is_never_overwritten() {
     let home = Home::new();
     home.brant(&["plugin", "keygen", "release.key"]).ok();

@@ -6,8 +6,9 @@ use brant_agent::Scope;
 use brant_base::Cancel;
 use brant_config::settings::Mode;
 use brant_os::process::{STDOUT, Spawn};
+use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::Action;
-use brant_sdk::{Context, Error, Preview, Result};
+use brant_sdk::{Content, Context, Error, Preview, Result};
 use brant_tools::docker;
 use tokio::io::AsyncReadExt;
 
@@ -32,15 +33,32 @@ impl Command {
         if scope.mode() == Mode::Plan {
             return Err(Error::denied(format_args!("the recipe's command `{self}` cannot run in plan mode")));
         }
-        let preview = Preview { command: Some(self.to_string()), ..Preview::default() };
-        let arguments = [("command".into(), self.to_string().into())].into_iter().collect();
-        let action =
-            Action { extension: "developer".into(), tool: "shell".into(), arguments, preview, ..Action::default() };
-        scope.gate.check_not_denied(&action).context(format_args!("the recipe's command `{self}`"))
+        scope.gate.check_not_denied(&self.action()).context(format_args!("the recipe's command `{self}`"))
     }
 
-    /// Runs it as the session's tools run, and gives why it failed, if it did.
+    /// Runs it as the session's tools run, and gives why it failed, if it did. The audit trail has each run.
     pub(super) fn run(&self, scope: &Scope, seconds: u64, cancel: &Cancel) -> Result<Option<Failure>> {
+        let action = self.action();
+        scope.gate.admit_and_record(&action).context(format_args!("the recipe's command `{self}`"))?;
+        let outcome = self.execute(scope, seconds, cancel);
+        let failed =
+            |text: &str| ToolOutput { content: vec![Content::text(text)], is_error: true, ..Default::default() };
+        let output = match &outcome {
+            Ok(None) => ToolOutput::default(),
+            Ok(Some(failure)) => failed(&failure.output),
+            Err(error) => failed(&error.message),
+        };
+        scope.user.trail.tool_result(&action, &output);
+        outcome
+    }
+
+    fn action(&self) -> Action {
+        let preview = Preview { command: Some(self.to_string()), ..Preview::default() };
+        let arguments = [("command".into(), self.to_string().into())].into_iter().collect();
+        Action { extension: "developer".into(), tool: "shell".into(), arguments, preview, ..Action::default() }
+    }
+
+    fn execute(&self, scope: &Scope, seconds: u64, cancel: &Cancel) -> Result<Option<Failure>> {
         // One pipe keeps the two outputs in their order.
         let args = vec!["-c".into(), format!("exec 2>&1\n{}", self.script)];
         let spawn = Spawn {

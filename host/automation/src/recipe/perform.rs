@@ -119,7 +119,7 @@ impl Recipe {
         }
         let preview = Preview { reads: self.reads.clone(), ..Default::default() };
         let action = Action { extension: "developer".into(), tool: "read".into(), preview, ..Default::default() };
-        scope.gate.check_not_denied(&action)
+        scope.gate.admit_and_record(&action)
     }
 
     fn attempts(&self, agent: &mut Agent, task: &Message, handed_in: &HandedIn, cancel: &Cancel) -> Result<Ending> {

@@ -85,7 +85,7 @@ impl Diff {
             app.secrets.learn_from_file(&path);
             let preview = Preview { reads: vec![path.clone()], ..Preview::default() };
             let action = Action { extension: "developer".into(), tool: "read".into(), preview, ..Action::default() };
-            if let Err(refusal) = scope.gate.check_not_denied(&action) {
+            if let Err(refusal) = scope.gate.admit_and_record(&action) {
                 *file = FileDiff::failed(file.path.as_bytes(), &refusal.message);
             } else if !scope.gate.withheld(None, &[path]).is_empty() {
                 *file = FileDiff::failed(file.path.as_bytes(), "a rule asks before it is read");

@@ -17,6 +17,7 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Method, Request, Response, Url};
 
 pub use self::stepwise::RedirectCheck;
+pub use self::tls::Roots;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: usize = 10;
@@ -34,6 +35,7 @@ pub type Mask = Arc<dyn Fn(&str) -> String + Send + Sync>;
 pub struct Http {
     user_agent: String,
     mask: Mask,
+    roots: Roots,
     client: Arc<OnceLock<Result<Client>>>,
     /// It follows no redirect by itself.
     stepwise_client: Arc<OnceLock<Result<Client>>>,
@@ -45,10 +47,16 @@ impl Http {
         Self {
             user_agent,
             mask,
+            roots: Roots::OfUser,
             client: Arc::default(),
             stepwise_client: Arc::default(),
             left_this_machine: Arc::default(),
         }
+    }
+
+    /// One like this that trusts `roots`, and so shares no connection with it.
+    pub fn trusting(&self, roots: Roots) -> Self {
+        Self { roots, client: Arc::default(), stepwise_client: Arc::default(), ..self.clone() }
     }
 
     /// The client, built on first use. It limits only the time to connect, and by itself follows redirects only
@@ -69,7 +77,7 @@ impl Http {
     fn build(&self, builder: reqwest::ClientBuilder, redirects: Policy) -> Result<Client> {
         let builder = builder.user_agent(&self.user_agent).connect_timeout(CONNECT_TIMEOUT);
         let builder = builder.redirect(redirects).referer(false).proxy(proxy::of_system());
-        builder.tls_backend_preconfigured(tls::config()?).build().map_err(|error| explain(&error))
+        builder.tls_backend_preconfigured(tls::config(&self.roots)?).build().map_err(|error| explain(&error))
     }
 
     /// Whether anything but this machine has answered [`send`](Self::send).
@@ -88,7 +96,7 @@ impl Http {
         let method = request.method().clone();
         let url = request.url().clone();
         let began = Instant::now();
-        let response = client.execute(request).await.map_err(|error| explain(&error));
+        let response = client.execute(request).await.map_err(|error| explain_under(&self.roots, &error));
         match &response {
             Ok(response) => self.log(&method, &url, response.status().as_u16(), began),
             Err(error) => self.log(&method, &url, error, began),
@@ -188,6 +196,10 @@ pub fn may_be_a_token(part: &str) -> bool {
 
 /// Names the causes, which reqwest's own message leaves out, and says whether trying again may help.
 pub fn explain(error: &reqwest::Error) -> Error {
+    explain_under(&Roots::OfUser, error)
+}
+
+fn explain_under(roots: &Roots, error: &reqwest::Error) -> Error {
     let mut causes: Vec<_> = std::iter::successors(error.source(), |&cause| cause.source())
         .filter(|cause| !cause.is::<reqwest::Error>())
         .map(ToString::to_string)
@@ -198,7 +210,7 @@ pub fn explain(error: &reqwest::Error) -> Error {
     let place = error.url().map_or_else(|| "the server".into(), shown);
     // The TLS error lies inside I/O errors that hide it from `source`, so only its text is to be had.
     if error.is_connect() && causes.contains("certificate") {
-        let fix = "for a private authority, name its PEM file in SSL_CERT_FILE";
+        let fix = format!("for a private authority, name its PEM file in {}", roots.setting());
         return Error::other(format_args!("cannot trust {place}: {causes}; {fix}"));
     }
     let (kind, what) = match error {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::PathBuf;
 
 use brant_base::http;
 use reqwest::Url;
@@ -13,6 +14,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 #[serde(deny_unknown_fields)]
 pub struct Audit {
     pub endpoint: Endpoint,
+    /// A PEM file of authorities that may vouch for the collector, besides the system's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ca_file: Option<PathBuf>,
     /// Whether messages, arguments, results and replies are recorded too.
     #[serde(default)]
     pub contents: bool,

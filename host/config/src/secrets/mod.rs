@@ -1,6 +1,7 @@
 //! Keys and tokens: from the environment, the system keyring, or a file that only its owner can read.
 
 mod assignments;
+mod commands;
 mod export;
 mod find;
 mod found;
@@ -10,6 +11,7 @@ mod masks;
 mod secrecy;
 mod sign_in;
 mod tags;
+mod words;
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
@@ -21,6 +23,7 @@ use brant_base::sync::lock;
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Map, Value};
 
+pub use self::commands::masked_arguments;
 use self::keyring::Failure;
 pub use self::masking::MaskedStream;
 pub use self::masks::MASK;

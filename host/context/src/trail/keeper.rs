@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::Cancel;
+use brant_base::http::Roots;
 use brant_base::sync::lock;
 use brant_config::settings::Settings;
 use brant_loader::{Instance, Plugin};
@@ -30,6 +31,7 @@ pub struct OpenKeeper {
     pub instance: Instance,
     pub plugin: Arc<Plugin>,
     setup: Setup,
+    roots: Roots,
 }
 
 impl Keeper {
@@ -44,13 +46,14 @@ impl Keeper {
         if current.policy_changes == policy_changes {
             return Ok(current.open.clone());
         }
+        let roots = self.app.policy.audit_roots();
         match self.app.policy.audit_setup(&self.settings)? {
             None => current.open = None,
-            Some(setup) if current.open.as_ref().is_some_and(|open| open.setup == setup) => {}
+            Some(setup) if current.open.as_ref().is_some_and(|open| open.setup == setup && open.roots == roots) => {}
             Some(setup) => {
                 // The old one sends what it can first, so that a new collector gets only the rest.
                 current.open = None;
-                let open = self.open(setup)?;
+                let open = self.open(setup, roots)?;
                 greet(&open)?;
                 current.open = Some(Arc::new(open));
             }
@@ -63,7 +66,7 @@ impl Keeper {
         let _dropped_unlocked = std::mem::take(&mut *lock(&self.current));
     }
 
-    fn open(&self, setup: Setup) -> Result<OpenKeeper> {
+    fn open(&self, setup: Setup, roots: Roots) -> Result<OpenKeeper> {
         let plugin = self.app.plugins.audit_keeper().ok_or_else(|| self.missing())?;
         let offer = plugin.manifest.guards.iter().find(|offer| offer.keeps_audit).ok_or_else(|| self.missing())?;
         for (name, value) in setup.collectors.iter().flat_map(|collector| &collector.headers) {
@@ -72,7 +75,7 @@ impl Keeper {
         let opener = self.opener.get().ok_or_else(Error::cancelled)?;
         let config = serde_json::to_value(&setup)?;
         let instance = opener.open(&plugin, (guard::INTERFACE, &offer.id), config, &[], &Cancel::new())?;
-        Ok(OpenKeeper { instance, plugin, setup })
+        Ok(OpenKeeper { instance, plugin, setup, roots })
     }
 
     fn missing(&self) -> Error {

@@ -148,6 +148,21 @@ impl Trail {
         self.ahead("plugin_load", || Record { plugin: Some(described(plugin)), ..Record::default() }, String::new)
     }
 
+    /// Call it before each start of an MCP server's program.
+    pub fn server_start(&self, name: &str, command: impl FnOnce() -> String) -> Result<()> {
+        self.about_server(name, || RecordedCall { command: self.masked(&command()), ..RecordedCall::default() })
+    }
+
+    /// Call it before each new connection to a remote MCP server.
+    pub fn server_connection(&self, name: &str, address: impl FnOnce() -> String) -> Result<()> {
+        self.about_server(name, || RecordedCall { urls: vec![self.masked(&address())], ..RecordedCall::default() })
+    }
+
+    fn about_server(&self, name: &str, call: impl FnOnce() -> RecordedCall) -> Result<()> {
+        let record = || Record { call: Some(RecordedCall { extension: name.into(), ..call() }), ..Record::default() };
+        self.ahead("server_start", record, String::new)
+    }
+
     fn ahead(&self, event: &str, record: impl FnOnce() -> Record, content: impl FnOnce() -> String) -> Result<()> {
         let stored = self.store(event, || Record { is_ahead: true, ..record() }, content);
         stored.map_err(|error| Error::denied(format_args!("the audit trail cannot be kept: {error}")))

@@ -95,7 +95,7 @@ fn default_maintainer(brand: &Brand) -> String {
         return contact;
     }
     // Others mean something in the name before an address.
-    let name = one_line(&brand.display_name.replace(|c: char| !c.is_alphanumeric() && c != '-', " "));
+    let name = one_line(&brand.display_name.replace(|c: char| !c.is_alphanumeric() && !"-'’".contains(c), " "));
     let name = if name.is_empty() { &brand.name } else { &name };
     if is_email(&contact) { format!("{name} <{contact}>") } else { format!("{name} <nobody@example.invalid>") }
 }

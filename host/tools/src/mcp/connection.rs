@@ -58,10 +58,16 @@ impl Patience<'_> {
     }
 }
 
+fn command_line(spawn: &Spawn) -> String {
+    let words = [&spawn.program].into_iter().chain(&spawn.args);
+    words.map(|word| shlex::try_quote(word).unwrap_or(word.into())).collect::<Vec<_>>().join(" ")
+}
+
 impl Connection {
     /// Starts a server. Many older ones crash or fall silent on a request before `initialize`, so that comes first.
     pub fn to_child(peer: &Arc<Peer>, launcher: &Launcher, spawn: &Spawn, patience: Patience) -> Result<Self, Failure> {
         let attempt = |mode| {
+            peer.user.trail.server_start(&peer.key, || command_line(spawn))?;
             let mut child = launcher.spawn(spawn)?;
             let output = child.take_output(STDOUT).map(transport::messages_of);
             let pipes = output.zip(child.take_input(STDIN)).ok_or_else(Failure::closed)?;

@@ -148,9 +148,11 @@ impl Server {
         let connection = match &self.route {
             Route::Child(launcher, spawn) => Connection::to_child(&self.peer, launcher, spawn, patience)?,
             Route::Remote(oauth, remote) => {
+                let Peer { key, app, user, .. } = &*self.peer;
+                user.trail.server_connection(key, || app.http.masked(&remote.url))?;
                 let client = HttpClient {
                     client: oauth.client(remote, patience)?.clone(),
-                    http: self.peer.app.http.clone(),
+                    http: app.http.clone(),
                     brand_token: self.brand_token.as_ref().map(|token| token.latest.clone()).unwrap_or_default(),
                 };
                 Connection::to_remote(&self.peer, remote, &client, patience)?

@@ -9,7 +9,7 @@ use brant_sdk::{Call, Command, Error, Host, Open, Result};
 use crate::cursor::{self, Cursor};
 use crate::delivery::{self, Delivery, Outcome};
 use crate::entry::{self, Entry};
-use crate::journal::Journal;
+use crate::journal::{Journal, spool_folder};
 use crate::spool::{Position, Spool};
 
 const OPTIONS: &str = "\
@@ -22,6 +22,8 @@ Options:
 pub struct AuditCommand {
     journal: Arc<Journal>,
     setup: Setup,
+    /// Of the policies' trail and of the user's own, whichever is kept now.
+    spools: [Spool; 2],
 }
 
 #[derive(Default)]
@@ -35,7 +37,9 @@ struct Options {
 impl Command for AuditCommand {
     fn open(host: &Host, open: Open) -> Result<Self> {
         let setup = crate::setup(open)?;
-        Ok(Self { journal: Arc::new(Journal::open(host, &setup)?), setup })
+        let data_dir = host.info()?.data_dir;
+        let spools = [true, false].map(|is_required| Spool::new(spool_folder(&data_dir, is_required), setup.max_bytes));
+        Ok(Self { journal: Arc::new(Journal::open(host, &setup)?), setup, spools })
     }
 
     fn run(&self, call: &Call, args: Vec<String>) -> Result<u8> {
@@ -67,7 +71,7 @@ impl AuditCommand {
         let mut out = BufWriter::new(io::stdout().lock());
         let mut sessions = Vec::from_iter(options.session.clone());
         let mut heading = String::new();
-        for_each_after(&self.journal.spool, Position::default(), |entry| {
+        let mut show_entry = |entry: Entry| {
             if options.session.is_some() && !joins(&mut sessions, &entry) {
                 return Ok(());
             }
@@ -80,7 +84,10 @@ impl AuditCommand {
                 writeln!(out, "{}", inert(&heading))?;
             }
             write_entry(&mut out, &entry)
-        })?;
+        };
+        for spool in &self.spools {
+            for_each_after(spool, Position::default(), &mut show_entry)?;
+        }
         out.flush()
     }
 
@@ -105,7 +112,7 @@ impl AuditCommand {
     fn send(&self, host: &Host) -> Result<()> {
         let mut failures = Vec::new();
         for mut delivery in Delivery::for_each(host, &self.journal, self.setup.clone())? {
-            match delivery.attempt() {
+            match delivery.attempt_despite_pause() {
                 Outcome::AllSent => {}
                 Outcome::Occupied => eprintln!("Another process is sending to {}.", delivery.endpoint()),
                 Outcome::Failed(error) | Outcome::Refused(error) => failures.push(error.message),

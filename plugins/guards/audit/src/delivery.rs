@@ -36,7 +36,7 @@ pub enum Outcome {
     Occupied,
     /// The records wait for a later attempt.
     Failed(Error),
-    /// They wait for another session, as this one must not repeat the request.
+    /// They wait for longer, as the protocol forbids repeating the request at once.
     Refused(Error),
 }
 
@@ -63,6 +63,10 @@ impl Delivery {
     }
 
     pub fn attempt(&mut self) -> Outcome {
+        self.check_not_paused().map_or_else(Outcome::Failed, |()| self.attempt_despite_pause())
+    }
+
+    pub fn attempt_despite_pause(&mut self) -> Outcome {
         self.send_all().unwrap_or_else(Outcome::Failed)
     }
 
@@ -92,16 +96,21 @@ impl Delivery {
         }
     }
 
-    fn send_all(&mut self) -> Result<Outcome> {
-        let journal = self.journal.clone();
-        let spool = &journal.spool;
-        let Some(_lock) = spool.try_lock(&self.cursor_name)? else { return Ok(Outcome::Occupied) };
-        let mut cursor = Cursor::read(spool, &self.cursor_name)?;
+    fn check_not_paused(&self) -> Result<()> {
+        let cursor = Cursor::read(&self.journal.spool, &self.cursor_name)?;
         let pause = cursor.paused_until.saturating_sub(Timestamp::now().as_millisecond());
         if (1..=MAX_PAUSE.as_millis() as i64).contains(&pause) {
             let error = Error::transient(format_args!("{} has asked for a pause", self.endpoint()));
             return Err(error.retry_after(Duration::from_millis(pause as u64)));
         }
+        Ok(())
+    }
+
+    fn send_all(&mut self) -> Result<Outcome> {
+        let journal = self.journal.clone();
+        let spool = &journal.spool;
+        let Some(_lock) = spool.try_lock(&self.cursor_name)? else { return Ok(Outcome::Occupied) };
+        let mut cursor = Cursor::read(spool, &self.cursor_name)?;
         loop {
             let mut lines = spool.lines_after(cursor.delivered)?;
             lines.truncate(self.batch_size);
@@ -124,7 +133,7 @@ impl Delivery {
                 Answer::Refused { status } => return Ok(Outcome::Refused(self.answered(status))),
             }
             self.give_up((lines.len() - entries.len()) as u64, &[], "they were damaged on disk")?;
-            cursor.delivered = end;
+            cursor = Cursor { delivered: end, paused_until: 0 };
             cursor.write(spool, &self.cursor_name)?;
         }
     }

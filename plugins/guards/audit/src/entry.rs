@@ -89,7 +89,8 @@ pub fn summary(entry: &Entry) -> String {
     }
     let parts =
         PARTS.iter().filter_map(|(before, key, after)| Some(format!("{before}{}{after}", plain(entry.get(*key)?))));
-    parts.collect::<Vec<_>>().join(" ")
+    let server = (text(entry, EVENT) == "audit.server_start").then(|| text(entry, "audit.extension").to_owned());
+    server.into_iter().chain(parts).collect::<Vec<_>>().join(" ")
 }
 
 fn plain(value: &Value) -> String {

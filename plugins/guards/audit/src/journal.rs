@@ -1,5 +1,6 @@
 //! Stamping entries with their time, id, user and machine, and putting them into the spool.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use brant_sdk::audit::Setup;
@@ -20,6 +21,11 @@ pub struct Journal {
     stored: Mutex<u64>,
 }
 
+/// The user's own trail has a spool apart, so that its collector can neither get nor use up a policy's records.
+pub fn spool_folder(data_dir: &Path, is_required: bool) -> PathBuf {
+    if is_required { data_dir.into() } else { data_dir.join("own") }
+}
+
 impl Journal {
     pub fn open(host: &Host, setup: &Setup) -> Result<Self> {
         let info = host.info()?;
@@ -32,7 +38,7 @@ impl Journal {
             ("service.version", info.version),
         ];
         Ok(Self {
-            spool: Spool::new(info.data_dir, setup.max_bytes),
+            spool: Spool::new(spool_folder(&info.data_dir, setup.is_required), setup.max_bytes),
             product: info.name,
             common: common.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
             series: hex::encode(series),

@@ -19,7 +19,7 @@ use brant_sdk::guard::{Action, Judgement, Observation};
 use brant_sdk::{Call, Error, Guard, Host, Open, Result};
 use delivery::Delivery;
 use journal::Journal;
-use sender::Sender;
+use sender::{Sender, Urgency};
 use spool::Appended;
 
 brant_sdk::export!(include_str!("../manifest.json"), guard: Audit, command: command::AuditCommand);
@@ -48,7 +48,7 @@ impl Guard for Audit {
         let may_be_refused = record.is_ahead;
         let entry = entry::of_record(record);
         if self.journal.append(&entry, may_be_refused)? == Appended::NoRoom {
-            self.flush();
+            self.flush(Urgency::SpoolIsFull);
             if self.journal.append(&entry, may_be_refused)? == Appended::NoRoom {
                 return Err(self.full());
             }
@@ -59,16 +59,18 @@ impl Guard for Audit {
 
     fn observe(&self, _: &Call, event: Observation) -> Result<()> {
         if event.event == "session_end" {
-            self.flush();
+            self.flush(Urgency::SessionEnds);
         }
         Ok(())
     }
 }
 
 impl Audit {
-    fn flush(&self) {
+    fn flush(&self, urgency: Urgency) {
         let deadline = Instant::now() + PATIENCE;
-        self.senders.iter().for_each(Sender::hurry);
+        for sender in &self.senders {
+            sender.hurry(urgency);
+        }
         for sender in &self.senders {
             sender.wait_until(deadline);
         }

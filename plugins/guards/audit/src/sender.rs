@@ -10,6 +10,8 @@ use crate::delivery::{Delivery, Outcome};
 /// How long records gather before they are sent, or written through to the disk.
 const GATHERING: Duration = Duration::from_secs(1);
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
+/// How long a collector is left alone after an answer that forbids trying again at once.
+const AFTER_REFUSAL: Duration = Duration::from_secs(300);
 /// How soon to look again when another process is sending.
 const OCCUPIED_PAUSE: Duration = Duration::from_millis(50);
 
@@ -29,6 +31,8 @@ struct State {
     /// How many attempts have been asked for at once, and how many of those requests have been met.
     hurried: u64,
     met: u64,
+    /// The latest of those requests that came from a record with no room.
+    for_room: u64,
     is_closed: bool,
 }
 
@@ -36,7 +40,15 @@ struct State {
 enum Next {
     OnNews,
     At(Instant),
-    Never,
+    /// Only a full spool brings this one forward.
+    AfterRefusal(Instant),
+}
+
+/// Why an attempt is wanted at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Urgency {
+    SessionEnds,
+    SpoolIsFull,
 }
 
 impl Sender {
@@ -54,8 +66,12 @@ impl Sender {
     }
 
     /// Asks for an attempt now.
-    pub fn hurry(&self) {
-        self.0.state().hurried += 1;
+    pub fn hurry(&self, urgency: Urgency) {
+        let mut state = self.0.state();
+        state.hurried += 1;
+        if urgency == Urgency::SpoolIsFull {
+            state.for_room = state.hurried;
+        }
         self.0.changed.notify_all();
     }
 
@@ -84,7 +100,7 @@ impl Shared {
             let is_due = match next {
                 Next::OnNews => true,
                 Next::At(time) => hurried.is_some() || Instant::now() >= time,
-                Next::Never => false,
+                Next::AfterRefusal(time) => self.is_room_awaited() || Instant::now() >= time,
             };
             if is_due {
                 next = match delivery.attempt() {
@@ -106,8 +122,9 @@ impl Shared {
                         Next::At(Instant::now() + pause)
                     }
                     Outcome::Refused(error) => {
-                        delivery.warn_once(&format!("records wait for a later session, as {error}"));
-                        Next::Never
+                        delivery
+                            .warn_once(&format!("records wait, and will be tried again in some minutes, as {error}"));
+                        Next::AfterRefusal(Instant::now() + with_jitter(AFTER_REFUSAL))
                     }
                 };
             }
@@ -122,8 +139,8 @@ impl Shared {
     fn wait_for_work(&self, next: &Next) -> Option<Option<u64>> {
         let is_calm = |state: &mut State| !state.is_closed && state.met == state.hurried;
         let idle_time = match next {
-            Next::At(time) => time.saturating_duration_since(Instant::now()),
-            Next::OnNews | Next::Never => Duration::MAX,
+            Next::At(time) | Next::AfterRefusal(time) => time.saturating_duration_since(Instant::now()),
+            Next::OnNews => Duration::MAX,
         };
         let waited = self.changed.wait_timeout_while(self.state(), idle_time, |it| is_calm(it) && !it.has_news);
         let (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
@@ -131,6 +148,11 @@ impl Shared {
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         state.has_news = false;
         (!state.is_closed).then_some((state.met < state.hurried).then_some(state.hurried))
+    }
+
+    fn is_room_awaited(&self) -> bool {
+        let state = self.state();
+        state.met < state.for_room
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -114,6 +114,8 @@ impl SessionServices {
                 user.emit(Event::Debug(&format!("{label}: {line}")));
             }
         };
+        let http = &scope.app.http;
+        let for_audit = plugin.keeps_audit().then(|| http.trusting(scope.app.policy.audit_roots()));
         Ok(Self {
             scope: Arc::downgrade(scope),
             id: id.into(),
@@ -122,7 +124,7 @@ impl SessionServices {
             sandbox: (launcher.sandbox_launcher().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             other_model: Default::default(),
             sign_in,
-            connections: Connections::new(&scope.app.http, check, Box::new(report)),
+            connections: Connections::new(for_audit.as_ref().unwrap_or(http), check, Box::new(report)),
             children: Children::new(launcher.confined(confined)),
             keys,
             plugin,

@@ -140,13 +140,16 @@ impl Build {
                 app.brand.name
             ));
         }
-        let install = match brand.update_url {
-            Some(address) => format!("curl -fsSL {}/install.sh | sh", address.trim_end_matches('/')),
-            None => format!("sh {}", dir.join("install.sh").display()),
-        };
+        if let Some(note) = &publication.note {
+            out::note(note);
+        }
+        let install = publication.install_script.map(|script| match brand.update_url {
+            Some(address) => format!("curl -fsSL {}/{script} | sh", address.trim_end_matches('/')),
+            None => format!("sh {}", dir.join(script).display()),
+        });
         rows.push(row("Archive", &publication.archive));
         rows.extend(publication.packages.iter().map(|path| row("Package", path)));
-        rows.push(vec!["Install".into(), install]);
+        rows.extend(install.map(|command| vec!["Install".into(), command]));
         Ok(format!("{heading}\n{}", out::columns("  ", rows)))
     }
 }

@@ -1,16 +1,16 @@
 //! Hiding keys that were written where they do not belong, since `info` gets pasted into bug reports.
 
-use brant_config::secrets::{MASK, suggests_secret};
+use brant_config::secrets::{MASK, masked_arguments, suggests_secret};
 use serde_json::Value;
 
 /// Headers are hidden whole, as one of them may hold a secret.
-fn is_secret(name: &str) -> bool {
-    suggests_secret(name) || name.to_uppercase().trim_end_matches('S').ends_with("HEADER")
+fn names_headers(name: &str) -> bool {
+    name.to_uppercase().trim_end_matches('S').ends_with("HEADER")
 }
 
 pub fn value(name: &str, written: Value) -> Value {
     match written {
-        _ if is_secret(name) => MASK.into(),
+        _ if suggests_secret(name) || names_headers(name) => MASK.into(),
         Value::String(text) => address(&text).into(),
         Value::Array(items) => items.into_iter().map(|item| value(name, item)).collect(),
         Value::Object(fields) => fields.into_iter().map(|(name, it)| (name.clone(), value(&name, it))).collect(),
@@ -18,18 +18,20 @@ pub fn value(name: &str, written: Value) -> Value {
     }
 }
 
-/// `cmd` and `args` as one line, without the values of options such as `--api-key`.
+/// `cmd` and `args` as one line, without credentials, headers and queries.
 pub fn command(cmd: &str, args: &[String]) -> String {
-    let mut words = vec![cmd.to_owned()];
-    for (index, arg) in args.iter().enumerate() {
-        let follows_secret_option = args[..index].last().is_some_and(|last| last.starts_with('-') && is_secret(last));
-        words.push(match arg.split_once('=') {
-            _ if follows_secret_option => MASK.into(),
-            Some((name, _)) if is_secret(name) => format!("{name}={MASK}"),
-            _ => address(arg),
+    let words = masked_arguments([cmd].into_iter().chain(args.iter().map(String::as_str)));
+    let mut shown = Vec::new();
+    let mut follows_header_option = false;
+    for word in &words {
+        shown.push(match word.split_once('=') {
+            _ if follows_header_option => MASK.into(),
+            Some((name, _)) if names_headers(name) => format!("{name}={MASK}"),
+            _ => address(word),
         });
+        follows_header_option = word.starts_with('-') && names_headers(word);
     }
-    words.join(" ")
+    shown.join(" ")
 }
 
 /// A URL without its user, password and query. Other text stays as it is.

@@ -70,11 +70,12 @@ impl Line {
     }
 }
 
-/// `page` without its markers, and without what they keep from a brand with these facts. Empty if that is all of it.
+/// `page` without its comments, and without what its markers keep from a brand with these facts. Empty if that is all of it.
 pub fn apply(page: &str, facts: &Facts<'_>) -> Result<String> {
     let mut lines = lines_of(page);
     apply_to_lines(&mut lines, facts)?;
     apply_to_spans(&mut lines, facts)?;
+    remove_comments(&mut lines);
     remove_empty_tables(&mut lines);
     lines.dedup_by(|line, before| line.is_blank() && before.is_blank());
     while lines.pop_if(|line| line.is_blank()).is_some() {}
@@ -157,6 +158,15 @@ fn apply_to_spans(lines: &mut Vec<Line>, facts: &Facts<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Those that are no markers are notes for the pages' own writers and tests.
+fn remove_comments(lines: &mut [Line]) {
+    for line in lines {
+        while let Some((place, _)) = line.marker("<!--", "-->") {
+            line.text.replace_range(place, "");
+        }
+    }
+}
+
 fn remove_empty_tables(lines: &mut Vec<Line>) {
     let is_empty_table = |lines: &[Line], at: usize| {
         lines[at].is_row() && lines[at].text.starts_with("|---") && !lines.get(at + 1).is_some_and(Line::is_row)
@@ -186,7 +196,11 @@ mod tests {
             ("- A <!-- stock only -->\n  more\n- B <!-- reads_claude_code only -->\n", "- B\n"),
             ("| H |\n|---|\n| a <!-- stock only --> |\n| b <!-- plugin web only --> |\n", "| H |\n|---|\n| b |\n"),
             ("A.\n\n| H |\n|---|\n| a <!-- stock only --> |\n\nB.\n", "A.\n\nB.\n"),
-            ("`A`<!-- if stock --> and\nB<!-- end -->, C<!-- if plugin web --> and D<!-- end -->.\n", "`A`, C and D.\n"),
+            (
+                "`A`<!-- if stock --> and\nB<!-- end -->, C<!-- if plugin web --> and D<!-- end -->.\n",
+                "`A`, C and D.\n",
+            ),
+            ("4 MB<!-- a.rs MAX -->, or 5<!--b-->.\n", "4 MB, or 5.\n"),
             ("Write `<!-- stock only -->`.\n", "Write `<!-- stock only -->`.\n"),
             ("```\n<!-- stock only -->\n```\n", "```\n<!-- stock only -->\n```\n"),
         ] {
