@@ -68,7 +68,8 @@ impl<'a> PolicyDraft<'a> {
             if rules.audit.is_some() && lacks_audit {
                 return Err(Error::invalid("`audit` would stop all work; first release the brand with that plugin"));
             }
-            for path in rules.publishers.iter().flatten().chain(&rules.plugin_lock) {
+            let ca_file = rules.audit.iter().flat_map(|audit| &audit.ca_file);
+            for path in rules.publishers.iter().flatten().chain(&rules.plugin_lock).chain(ca_file) {
                 if !self.is_shipped(path) {
                     let path = path.display();
                     return Err(Error::invalid(format_args!("the brand does not ship {path}; list it in its `files`")));

@@ -22,6 +22,7 @@ fn a_faulty_policy_is_refused_and_the_published_one_stays() {
         ("retired_versions: [2.0.0]", "2.0.0, the brand's own version, is retired"),
         ("cases: [{platforms: [mac], rules: {}}]", "expected one of `linux`, `macos`, `windows`"),
         ("cases: [{groups: [a], rules: {}}]", "known only to a brand with `sign_in`"),
+        ("rules: {audit: {endpoint: 'https://otel.example', ca_file: ca.pem}}", "the brand does not ship ca.pem"),
         ("rules: {publishers: [keys/new.pub]}", "the brand does not ship keys/new.pub"),
     ] {
         company.signing(policy).fails(1, message);
