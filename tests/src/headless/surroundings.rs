@@ -31,7 +31,9 @@ fn exit_codes_are_known_where_sigchld_was_ignored() {
 
 #[test]
 fn one_signal_ends_a_run_whose_reader_has_stalled() {
-    let long = reply([json!({"content": "word ".repeat(100_000)})], "stop", 100);
+    // Text that repeats itself would be cut off as a loop, and the run could end before it fills the pipe.
+    let words: String = (0..50_000).map(|number| format!("word{number} ")).collect();
+    let long = reply([json!({"content": words})], "stop", 100);
     let model = Model::new(move |_, _| long.clone());
     let mut runs = Vec::new();
     for (format, signal, status) in [("text", Signal::TERM, 143), ("stream-json", Signal::INT, 130)] {
