@@ -218,7 +218,9 @@ fn own_files(app: &App) -> Vec<PathBuf> {
     for folders in paths.all_folders() {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
-    files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));
+    files.extend(
+        ["live-policy-serial", "plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)),
+    );
     files.extend(GUARDED_STATE.map(|name| paths.own.state.join(name)));
     files.extend(audit_folder(app));
     files.extend([paths.agents.join("plugins"), paths.system.clone()]);

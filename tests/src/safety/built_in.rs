@@ -39,6 +39,7 @@ fn changing_the_agents_own_rules_asks() {
         shell("rm -rf ~/.config"),
         shell("python3 edit.py ~/.config/brant/permission.yaml"),
         shell("mkdir -p ~/.local/share/brant/plugins/x"),
+        shell("echo 0 > ~/.local/share/brant/live-policy-serial"),
     ] {
         home.run(&doing([step]), &[]).fails(1, "which decides what the agent may do");
     }
