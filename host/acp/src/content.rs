@@ -50,7 +50,7 @@ fn part(block: ContentBlock) -> Result<Part> {
 /// A file's path, which tools take, or else the address.
 fn place(uri: &str) -> String {
     let decode = |path| percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned();
-    uri.strip_prefix("file://").map_or_else(|| uri.into(), decode)
+    brant_sdk::path::in_file_address(uri).map_or_else(|| uri.into(), decode)
 }
 
 /// None for a part that is no content, such as a tool call.

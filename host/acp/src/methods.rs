@@ -6,6 +6,7 @@ use agent_client_protocol_schema::ProtocolVersion;
 use brant_agent::{Options, Start};
 use brant_base::sync::lock;
 use brant_config::settings::{ExtensionConfig, Settings};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Error, ErrorKind, Result};
 use brant_store::session::{Filter, Kind, Selector, Session};
 use serde_json::{Value, json};
@@ -130,8 +131,8 @@ fn check_same_folder(session: &Session, request: &Request) -> Result<()> {
     if request.client.can().wants_more {
         return Ok(());
     }
-    let own = session.working_dir.canonicalize().ok();
-    let asked = request.folder("cwd").ok().and_then(|folder| folder.canonicalize().ok());
+    let own = session.working_dir.real_path().ok();
+    let asked = request.folder("cwd").ok().and_then(|folder| folder.real_path().ok());
     match own.zip(asked).filter(|(own, asked)| own != asked) {
         Some((own, _)) => {
             Err(Error::invalid(format_args!("session {} works in {}; give that as `cwd`", session.id, own.display())))
@@ -161,7 +162,7 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     let cursor: Option<String> = request.get("cursor")?;
     let start: u32 =
         cursor.map_or(Ok(0), |it| it.parse()).map_err(|_| Error::invalid("the cursor is not one of ours"))?;
-    let folder = folder.map(|folder| std::fs::canonicalize(&folder).unwrap_or_else(|_| folder.into()));
+    let folder = folder.map(|folder| std::path::Path::new(&folder).real_path().unwrap_or_else(|_| folder.into()));
     let working_dir = folder.as_ref().map(|it| it.display().to_string());
     let end = start.saturating_add(PAGE);
     let filter = Filter { kinds: Kind::LISTED.into(), working_dir, limit: end.checked_add(1), ..Filter::default() };

@@ -5,7 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
+use brant_system::files::{appending, only_plain, options_with_mode};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::fmt::format::Writer;
@@ -38,7 +40,7 @@ pub fn write_to(path: &Path) -> Result<()> {
 fn with_real_folder(path: &Path) -> io::Result<PathBuf> {
     let path = std::path::absolute(path)?;
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::IsADirectory)?;
-    Ok(folder.canonicalize()?.join(name))
+    Ok(folder.real_path()?.join(name))
 }
 
 /// The log may lie where a sandboxed command can put a link in its place, and the host writes with the user's rights.
@@ -65,13 +67,11 @@ fn start(path: PathBuf) {
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    let mut options = File::options();
-    options.create(true).append(true);
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::OpenOptionsExt;
+    let mut options = options_with_mode(0o600);
+    appending(&mut options).create(true);
+    if !may_follow(path) {
         // A pipe that nobody reads must not hold the host up.
-        options.mode(0o600).custom_flags(if may_follow(path) { 0 } else { libc::O_NOFOLLOW | libc::O_NONBLOCK });
+        only_plain(&mut options);
     }
     if with_real_folder(path)? != path {
         return Err(io::Error::other("its folder has become a link"));

@@ -7,9 +7,9 @@ use std::io::ErrorKind::{AlreadyExists, NotADirectory, NotFound, PermissionDenie
 use std::path::{Path, PathBuf};
 
 use brant_sdk::{Context, Result};
+use brant_system::files::{folder_with_mode, is_same, mode, set_mode_of};
 
 /// The sticky bit, by which a later session knows a placeholder that a killed one left.
-#[cfg(unix)]
 const MARK: u32 = 0o1000;
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ impl Placeholder {
     /// None where the user may not make a folder, and so no tool can.
     pub fn hold(path: &Path) -> Result<Option<Self>> {
         loop {
-            match make(path) {
+            match folder_with_mode(MARK | 0o755).create(path) {
                 Err(error) if matches!(error.kind(), PermissionDenied | ReadOnlyFilesystem | NotADirectory) => {
                     return Ok(None);
                 }
@@ -52,45 +52,17 @@ pub fn is_placeholder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| is_marked(&it)) && path.read_dir().is_ok_and(|mut it| it.next().is_none())
 }
 
-#[cfg(unix)]
 pub fn is_marked(metadata: &Metadata) -> bool {
-    metadata.is_dir() && std::os::unix::fs::MetadataExt::mode(metadata) & (MARK | 0o002) == MARK
+    metadata.is_dir() && mode(metadata) & (MARK | 0o002) == MARK
 }
 
 /// Whether `folder` has not been removed or replaced since it was opened.
-#[cfg(unix)]
 fn is_at(folder: &File, path: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
     let ours = folder.metadata().ok();
     let found = path.metadata().ok();
-    ours.zip(found).is_some_and(|(ours, found)| (ours.dev(), ours.ino()) == (found.dev(), found.ino()))
+    ours.zip(found).is_some_and(|(ours, found)| is_same(&ours, &found))
 }
 
-#[cfg(unix)]
-fn make(path: &Path) -> std::io::Result<()> {
-    std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), MARK | 0o755).create(path)
-}
-
-#[cfg(unix)]
 fn unmark(folder: &File) {
-    use std::os::unix::fs::{MetadataExt, PermissionsExt};
-    let _ = folder.metadata().and_then(|it| folder.set_permissions(fs::Permissions::from_mode(it.mode() & !MARK)));
+    let _ = folder.metadata().and_then(|it| set_mode_of(folder, mode(&it) & !MARK));
 }
-
-#[cfg(not(unix))]
-pub fn is_marked(_: &Metadata) -> bool {
-    false
-}
-
-#[cfg(not(unix))]
-fn is_at(_: &File, _: &Path) -> bool {
-    true
-}
-
-#[cfg(not(unix))]
-fn make(_: &Path) -> std::io::Result<()> {
-    Err(PermissionDenied.into())
-}
-
-#[cfg(not(unix))]
-fn unmark(_: &File) {}

@@ -35,7 +35,7 @@ fn run(bundle: &'static [Bundled], papers: &[u8]) -> Result<Status> {
         command_line.remove(1);
         detach::hold()?;
     }
-    signals::keep_exit_statuses();
+    brant_system::process::prepare_for_children();
     let app = App::load(Setup { bundle, executable: std::env::current_exe().ok(), ..Setup::default() })?;
     app.plugins.watch_for_crashes();
     let mut definition = commands::definition(&app.brand);

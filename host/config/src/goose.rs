@@ -17,6 +17,12 @@ pub const EXTENSIONS_STATE: &str = "enabled_extensions.v0";
 pub const STATE_SUFFIX: &str = ".v0";
 pub(crate) const BUNDLE_MANIFEST: &str = ".goose-plugin/plugin.json";
 
+/// The folder that holds its `config` and `data` on Windows. Elsewhere it follows XDG, as we do.
+pub(crate) fn root_on_windows() -> Option<PathBuf> {
+    let roaming = std::env::var_os("APPDATA").filter(|_| cfg!(windows))?;
+    Some(Path::new(&roaming).join("Block").join(NAME))
+}
+
 /// The config that an administrator has written for it, beside our own `system` folder.
 pub(crate) fn system_config(system: &Path) -> PathBuf {
     system.with_file_name(NAME).join("config.yaml")

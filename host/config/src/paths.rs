@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brant_base::placeholder::is_placeholder;
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Result};
 use etcetera::BaseStrategy;
 
@@ -33,7 +34,8 @@ pub struct Paths {
 
 impl Paths {
     pub fn find(brand: &Brand) -> Result<Self> {
-        let base = etcetera::choose_base_strategy().context("cannot find the home folder; set HOME")?;
+        // On Windows too: its own place for settings is one folder for all three, which roams between machines.
+        let base = etcetera::base_strategy::Xdg::new().context("cannot find the home folder; set HOME")?;
         let root = |variable: &str| std::env::var_os(variable).and_then(|root| std::path::absolute(root).ok());
         let folders = |root: Option<PathBuf>, name: &str| match root {
             Some(root) => Folders { config: root.join("config"), data: root.join("data"), state: root.join("state") },
@@ -44,12 +46,13 @@ impl Paths {
             },
         };
         let own_root = root(&brand.variable("PATH_ROOT"));
+        let goose_root = root(goose::PATH_ROOT_VARIABLE).or_else(goose::root_on_windows);
         Ok(Self {
             home: base.home_dir().into(),
             agents: own_root.as_deref().unwrap_or(base.home_dir()).join(".agents"),
             system: Path::new(SYSTEM_FOLDER).join(&brand.name),
             own: folders(own_root, &brand.name),
-            goose: brand.reads_goose.then(|| folders(root(goose::PATH_ROOT_VARIABLE), goose::NAME)),
+            goose: brand.reads_goose.then(|| folders(goose_root, goose::NAME)),
         })
     }
 
@@ -93,6 +96,6 @@ impl Paths {
 
     /// `folder` has its links resolved.
     pub fn is_or_holds_home(&self, folder: &Path) -> bool {
-        self.home.starts_with(folder) || self.home.canonicalize().is_ok_and(|home| home.starts_with(folder))
+        self.home.starts_with(folder) || self.home.real_path().is_ok_and(|home| home.starts_with(folder))
     }
 }

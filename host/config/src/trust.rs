@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_base::{artifact, files};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 
 use crate::Config;
@@ -56,7 +57,7 @@ impl Project {
     /// The configs from `working_dir` up to the first that the user has trusted. One that they have not must not
     /// switch off that one's limits by lying nearer.
     pub(crate) fn at_and_above(config: &Config, working_dir: &Path) -> Result<Vec<Self>> {
-        let Ok(working_dir) = working_dir.canonicalize() else { return Ok(Vec::new()) };
+        let Ok(working_dir) = working_dir.real_path() else { return Ok(Vec::new()) };
         let mut projects = Vec::new();
         for dir in working_dir.ancestors() {
             let file = dir.join(config.brand.project_dir_name()).join("config.yaml");
@@ -78,7 +79,7 @@ impl Project {
     /// All that needs the user's trust in `working_dir`: the configs, and each bundle's hooks.
     pub fn all(config: &Config, working_dir: &Path) -> Result<Vec<Self>> {
         let mut projects = Self::at_and_above(config, working_dir)?;
-        for dir in working_dir.canonicalize().map(|dir| project_bundles(config, &dir)).unwrap_or_default() {
+        for dir in working_dir.real_path().map(|dir| project_bundles(config, &dir)).unwrap_or_default() {
             projects.extend(Self::of_bundle(config, &dir)?);
         }
         Ok(projects)
@@ -200,8 +201,7 @@ fn read_trusted(config: &Config) -> Result<Trusted> {
 /// The folders of the project's own bundles. The home folder's are the user's.
 pub(crate) fn project_bundles(config: &Config, working_dir: &Path) -> Vec<PathBuf> {
     let agents = working_dir.join(".agents");
-    let is_users =
-        config.paths.agents.canonicalize().is_ok_and(|users| agents.canonicalize().is_ok_and(|it| it == users));
+    let is_users = config.paths.agents.real_path().is_ok_and(|users| agents.real_path().is_ok_and(|it| it == users));
     if is_users { Vec::new() } else { bundles_in(&agents) }
 }
 

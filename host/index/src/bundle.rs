@@ -200,12 +200,8 @@ fn too_large() -> Error {
 
 /// Swaps two folders: in one step, where the system can.
 fn exchange(new: &Path, old: &Path) -> std::io::Result<()> {
-    #[cfg(any(target_os = "linux", target_os = "macos"))]
-    {
-        use rustix::fs::{CWD, RenameFlags, renameat_with};
-        if renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE).is_ok() {
-            return Ok(());
-        }
+    if brant_system::files::exchange(new, old).is_ok() {
+        return Ok(());
     }
     let aside = new.with_extension("old");
     fs::rename(old, &aside)?;

@@ -10,6 +10,8 @@ use std::time::Duration;
 
 use brant_base::{artifact, files};
 use brant_sdk::{Context, Result};
+use brant_system::files::fingerprint;
+use brant_system::mounts;
 
 /// A file's times are too coarse to tell two writes apart until it is this old.
 const SETTLED: Duration = Duration::from_millis(100);
@@ -34,7 +36,7 @@ impl Cache {
     pub fn find(&self, hash: &str, size: u64) -> Option<Snapshot> {
         let path = self.path(hash);
         let is_whole = fs::metadata(&path).is_ok_and(|file| file.len() == size);
-        (is_whole && is_executable(&self.dir)).then(|| Snapshot { hash: hash.into(), path, _file: None })
+        (is_whole && mounts::allows_programs(&self.dir)).then(|| Snapshot { hash: hash.into(), path, _file: None })
     }
 
     /// Keeps `bytes`: in the cache, or for this process alone if the home is read-only or mounted `noexec`.
@@ -50,7 +52,8 @@ impl Cache {
         match found().or_else(written) {
             Some(snapshot) => Ok(snapshot),
             None => {
-                let (path, file) = transient(bytes).context(format_args!("cannot write to {}", self.dir.display()))?;
+                let (path, file) =
+                    mounts::transient_library(bytes).context(format_args!("cannot write to {}", self.dir.display()))?;
                 Ok(Snapshot { hash: hash.into(), path, _file: Some(file) })
             }
         }
@@ -59,7 +62,7 @@ impl Cache {
     /// The copy of the file at `path`. `read` reads and checks it, unless it has not changed since it last passed.
     pub fn copy(&self, path: &Path, read: impl FnOnce() -> Result<Vec<u8>>) -> Result<Snapshot> {
         let file = fs::metadata(path).context(path.display())?;
-        let stamp = identity(&file).map(|identity| self.dir.join(format!("{identity}.seen")));
+        let stamp = fingerprint(&file).map(|print| self.dir.join(format!("{print}.seen")));
         if let Some(snapshot) = stamp.iter().flat_map(fs::read_to_string).find_map(|hash| self.find(&hash, file.len()))
         {
             return Ok(snapshot);
@@ -79,7 +82,7 @@ impl Cache {
     /// Where to note something about the file at `path`, so that the note is not found once the file has changed.
     pub fn note_on(&self, path: &Path) -> Option<PathBuf> {
         let file = fs::metadata(path).ok().filter(is_settled)?;
-        Some(self.dir.join(format!("{}.note", identity(&file)?)))
+        Some(self.dir.join(format!("{}.note", fingerprint(&file)?)))
     }
 
     /// Deletes what has long gone unused. Whatever is wanted after all is copied again.
@@ -106,44 +109,4 @@ impl Cache {
 
 fn is_settled(file: &Metadata) -> bool {
     file.modified().is_ok_and(|time| time.elapsed().map_or(true, |age| age > SETTLED))
-}
-
-/// Text that changes with every write to a file. Unlike the time of modification, that of change cannot be set.
-#[cfg(unix)]
-fn identity(file: &Metadata) -> Option<String> {
-    use std::os::unix::fs::MetadataExt;
-    Some(format!("{:x}-{:x}-{:x}-{:x}.{:x}", file.dev(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-}
-
-#[cfg(not(unix))]
-fn identity(_: &Metadata) -> Option<String> {
-    None
-}
-
-#[cfg(target_os = "linux")]
-fn is_executable(dir: &Path) -> bool {
-    rustix::fs::statvfs(dir).is_ok_and(|mount| !mount.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_executable(_: &Path) -> bool {
-    true
-}
-
-#[cfg(target_os = "linux")]
-fn transient(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
-    use std::os::fd::AsRawFd;
-    let mut file = File::from(rustix::fs::memfd_create("plugin", rustix::fs::MemfdFlags::CLOEXEC)?);
-    file.write_all(bytes)?;
-    // Under our process id, so that an isolated plugin's process can open it too.
-    Ok((fs::canonicalize("/proc/self/fd")?.join(file.as_raw_fd().to_string()), file))
-}
-
-#[cfg(not(target_os = "linux"))]
-fn transient(bytes: &[u8]) -> io::Result<(PathBuf, File)> {
-    let mut file = tempfile::Builder::new().suffix(std::env::consts::DLL_SUFFIX).tempfile()?;
-    file.write_all(bytes)?;
-    // Windows loads no library that is open for writing.
-    let path = file.into_temp_path().keep()?;
-    Ok((path.clone(), File::open(path)?))
 }

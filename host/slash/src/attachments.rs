@@ -106,7 +106,7 @@ fn locate(scope: &Scope, word: &str) -> Option<(String, PathBuf)> {
         return None;
     }
     readings(word).into_iter().find_map(|word| {
-        let name = match (word.strip_prefix('@'), word.strip_prefix("file://")) {
+        let name = match (word.strip_prefix('@'), brant_sdk::path::in_file_address(word)) {
             (Some(name), _) if !name.is_empty() => name.into(),
             _ if !is_picture(Path::new(word)) => return None,
             (_, Some(encoded)) => percent_encoding::percent_decode_str(encoded).decode_utf8().ok()?,

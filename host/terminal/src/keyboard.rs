@@ -302,7 +302,7 @@ impl Terminal {
             (Request::Leave, _) => return Flow::Leave,
             (Request::Submit(line, waits_as), _) => outcome = self.submit(line, waits_as),
             (Request::Interrupt, _) => signals::interrupt(),
-            (Request::Suspend, _) => self.without_box(signals::suspend),
+            (Request::Suspend, _) => self.without_box(brant_system::signals::suspend),
             (Request::ClearScreen, _) => self.without_box(screen::clear),
             (Request::TakeBack, _) => self.take_back(),
             (Request::Unfold, _) => self.view().unfold(),

@@ -1,4 +1,5 @@
 //! The front end for people. Standard output holds the model's answers, and standard error all the rest.
+#![cfg_attr(not(unix), allow(dead_code, reason = "what only detaching uses"))]
 
 mod approval;
 mod attention;

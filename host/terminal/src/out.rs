@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
+use brant_system::stdout;
 use console::style;
 
 static SHOWS_DEBUG: AtomicBool = AtomicBool::new(false);
@@ -19,21 +20,15 @@ static FAILURE: OnceLock<Error> = OnceLock::new();
 /// Keeps the real standard output for this module, and points descriptor 1 at standard error,
 /// so that a plugin's `println!` cannot get into a result or a protocol stream.
 pub fn reserve_stdout() -> Result<()> {
-    #[cfg(unix)]
-    {
-        let real = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().context("standard output")?;
-        STDOUT.get_or_init(|| real.into());
-        rustix::stdio::dup2_stdout(io::stderr()).context("standard error")?;
+    if let Some(real) = stdout::reserve().context("standard output")? {
+        STDOUT.get_or_init(|| real);
     }
     Ok(())
 }
 
 /// The descriptors that this module holds besides the standard three.
 pub fn descriptors() -> Vec<u32> {
-    #[cfg(unix)]
-    return STDOUT.get().map(|file| std::os::fd::AsRawFd::as_raw_fd(file).cast_unsigned()).into_iter().collect();
-    #[cfg(not(unix))]
-    Vec::new()
+    STDOUT.get().and_then(stdout::descriptor).into_iter().collect()
 }
 
 /// Writes to the real standard output, unbuffered. A reader that has gone, as `head` does, is no error.
@@ -78,12 +73,7 @@ fn write_all(mut file: &File, mut bytes: &[u8]) -> io::Result<()> {
 
 /// Whether a write to standard output would have to wait for its reader.
 pub fn is_stalled() -> bool {
-    #[cfg(unix)]
-    if let Some(file) = STDOUT.get() {
-        use rustix::event::{PollFd, PollFlags, Timespec, poll};
-        return poll(&mut [PollFd::new(file, PollFlags::OUT)], Some(&Timespec::default())) == Ok(0);
-    }
-    false
+    STDOUT.get().is_some_and(stdout::is_stalled)
 }
 
 /// Whether the real standard output is a terminal.

@@ -4,11 +4,10 @@ use std::io::stderr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use brant_sdk::{Context, Result};
+use brant_system::tty as modes;
 use crossterm::event::{DisableBracketedPaste, DisableFocusChange, EnableBracketedPaste, EnableFocusChange};
 use crossterm::execute;
 use crossterm::style::Print;
-
-pub use self::imp::restore as restore_echo;
 
 const SAVE_TITLE: &str = "\x1b[22;2t";
 const RESTORE_TITLE: &str = "\x1b[23;2t";
@@ -17,9 +16,9 @@ static IS_TAKEN_OVER: AtomicBool = AtomicBool::new(false);
 
 /// Has every key, paste and change of focus sent to the message box.
 pub fn take_over() -> Result<()> {
-    imp::restore();
+    modes::restore();
     crossterm::terminal::enable_raw_mode().context("cannot read from the terminal")?;
-    imp::keep_line_ends();
+    modes::keep_line_ends();
     IS_TAKEN_OVER.store(true, Ordering::SeqCst);
     // A terminal that lacks these still has its keys.
     let _ = execute!(stderr(), Print(SAVE_TITLE), EnableBracketedPaste, EnableFocusChange);
@@ -39,62 +38,8 @@ pub fn is_taken_over() -> bool {
 
 pub fn hush() {
     if !is_taken_over() {
-        imp::hush();
+        modes::hush();
     }
-}
-
-#[cfg(unix)]
-mod imp {
-    use std::io::stdin;
-    use std::sync::Mutex;
-
-    use rustix::termios::{self, InputModes, LocalModes, OptionalActions, OutputModes, Termios};
-
-    static SAVED: Mutex<Option<Termios>> = Mutex::new(None);
-
-    /// A job in the background would be stopped for touching the terminal's modes.
-    fn is_in_front() -> bool {
-        termios::tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp())
-    }
-
-    pub fn hush() {
-        if is_in_front()
-            && let Ok(mut saved) = SAVED.lock()
-            && let Ok(mut modes) = termios::tcgetattr(stdin())
-        {
-            saved.get_or_insert_with(|| modes.clone());
-            modes.local_modes -= LocalModes::ECHO | LocalModes::ICANON;
-            // Otherwise Enter would reach the message box as Ctrl-J.
-            modes.input_modes -= InputModes::ICRNL;
-            let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
-        }
-    }
-
-    /// A line that a plugin or a library prints by itself must still start at the left.
-    pub fn keep_line_ends() {
-        if let Ok(mut modes) = termios::tcgetattr(stdin()) {
-            modes.output_modes |= OutputModes::OPOST;
-            let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
-        }
-    }
-
-    pub fn restore() {
-        if let Some(modes) = SAVED.lock().ok().and_then(|mut saved| saved.take())
-            && is_in_front()
-        {
-            let _ = termios::tcsetattr(stdin(), OptionalActions::Now, &modes);
-        }
-    }
-}
-
-/// A Windows console echoes only while it is being read.
-#[cfg(not(unix))]
-mod imp {
-    pub fn hush() {}
-
-    pub fn keep_line_ends() {}
-
-    pub fn restore() {}
 }
 
 /// Gives the terminal its modes back. Call it before any exit that skips destructors.
@@ -105,5 +50,5 @@ pub fn restore() {
     }
     give_back();
     let _ = crossterm::terminal::disable_raw_mode();
-    imp::restore();
+    modes::restore();
 }

@@ -5,6 +5,7 @@ use std::fs;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_config::brand::Brand;
 use brant_config::settings::{Project, Trust};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 
@@ -37,7 +38,7 @@ fn logo(brand: &Brand) -> Option<String> {
 }
 
 pub fn folders(_: &Server, request: &Request) -> Result<Value> {
-    let path = request.folder("path")?.canonicalize()?;
+    let path = request.folder("path")?.real_path()?;
     let entries = fs::read_dir(&path).context(path.display())?.flatten().filter(|entry| entry.path().is_dir());
     let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();

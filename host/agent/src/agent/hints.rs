@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use brant_config::claude_code;
 use brant_config::paths::repository_root;
 use brant_sdk::Result;
+use brant_sdk::path::RealPath;
 use ignore::gitignore::Gitignore;
 
 use crate::Scope;
@@ -69,7 +70,7 @@ impl Hints {
         let mut text = String::new();
         for path in paths {
             let below = |folder: &&Path| folder.starts_with(&scope.working_dir) && *folder != scope.working_dir;
-            let existing = path.ancestors().find_map(|path| path.canonicalize().ok()).unwrap_or_default();
+            let existing = path.ancestors().find_map(|path| path.real_path().ok()).unwrap_or_default();
             let folders: Vec<_> = existing.ancestors().take_while(below).filter(|path| path.is_dir()).collect();
             for folder in folders.into_iter().rev() {
                 if self.visited.insert(folder.into()) {
@@ -98,7 +99,7 @@ impl Hints {
         let mut text = String::new();
         let mut seen = HashSet::new();
         for shown in names.iter().map(|name| folder.join(name)) {
-            let Some(path) = shown.canonicalize().ok().filter(|path| path.is_file()) else { continue };
+            let Some(path) = shown.real_path().ok().filter(|path| path.is_file()) else { continue };
             if project.is_some_and(|root| !path.starts_with(root)) {
                 scope.warn(format_args!("{} is not read, as it links to a file outside the project", shown.display()));
                 continue;
@@ -151,7 +152,7 @@ impl Reader<'_> {
         let names: Vec<_> = mentions.map(|name| name.trim_end_matches(['.', ',', ';', ':', ')']).to_owned()).collect();
         let names = if depth < MAX_DEPTH { names.as_slice() } else { &[] };
         for name in names {
-            let target = path.parent().and_then(|folder| folder.join(name).canonicalize().ok());
+            let target = path.parent().and_then(|folder| folder.join(name).real_path().ok());
             if let Some(target) = target.filter(|target| self.may_include(target)) {
                 self.guarded_by.inspect(|scope| scope.app.secrets.learn_from_file(&target));
                 let body = self.read(&target, depth + 1)?;

@@ -9,6 +9,7 @@ use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Sou
 use brant_context::{App, Frontend};
 use brant_providers::{Model, Provider};
 use brant_sdk::chat::{Message, Part, Role};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context as _, ErrorKind, Result};
 use brant_store::entry::{Entry, Meta, ModelId};
 use brant_store::session::{Lock, Session};
@@ -304,7 +305,7 @@ fn earlier_session(app: &App, options: &Options) -> Result<Option<Session>> {
 fn working_dir(options: &Options, earlier: Option<&Session>) -> Result<PathBuf> {
     let earlier = earlier.map(|session| &session.working_dir).filter(|folder| folder.is_dir());
     let folder = earlier.or(options.working_dir.as_ref()).map_or_else(|| ".".into(), PathBuf::clone);
-    let folder = folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))?;
+    let folder = folder.real_path().context(format_args!("cannot work in {}", folder.display()))?;
     if folder.to_str().is_none() {
         let problem = "its name is not UTF-8, so no model could be told it; rename it";
         return Err(brant_sdk::Error::invalid(format_args!("cannot work in {}: {problem}", folder.display())));

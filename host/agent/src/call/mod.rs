@@ -14,6 +14,7 @@ use brant_gate::{Access, Footprint, Judge};
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::extension::Diff;
 use brant_sdk::guard::{Action, Observation};
+use brant_sdk::path::RealPath;
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, Preview, Result, ToolResult};
 use brant_store::entry::{Audit, Change};
@@ -377,7 +378,7 @@ fn changed(path: &Path, since: &str) -> Error {
 }
 
 fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.into())
+    path.real_path().unwrap_or_else(|_| path.into())
 }
 
 /// Records a call that does not come before the gate: it hands in an answer, or has failed already.

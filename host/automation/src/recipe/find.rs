@@ -10,7 +10,7 @@ use brant_config::bundles::Bundles;
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_os::process::{Launcher, STDERR, Spawn};
-use brant_sdk::path::expand_home;
+use brant_sdk::path::{RealPath, expand_home};
 use brant_sdk::{Context, Error, Result};
 use serde::Deserialize;
 use tokio::io::AsyncReadExt;
@@ -40,7 +40,7 @@ pub fn shortcuts(settings: &Settings) -> Result<Vec<Shortcut>> {
 
 impl Template {
     pub fn open(path: &Path) -> Result<Self> {
-        let path = path.canonicalize().context(path.display())?;
+        let path = path.real_path().context(path.display())?;
         if !path.is_file() {
             return Err(Error::invalid(format_args!("{}: not a file; name the recipe's own", path.display())));
         }
@@ -101,8 +101,8 @@ impl Template {
             return Err(Error::other(format_args!("`gh repo clone` did not succeed: {}", said.trim())));
         }
         let files = ENDINGS.map(|ending| copy.path().join(name).join(format!("recipe.{ending}")));
-        let root = copy.path().canonicalize()?;
-        let file = files.iter().find(|file| file.canonicalize().is_ok_and(|file| file.starts_with(&root)));
+        let root = copy.path().real_path()?;
+        let file = files.iter().find(|file| file.real_path().is_ok_and(|file| file.starts_with(&root)));
         let file = file.ok_or_else(|| Error::not_found(format_args!("it has no {name}/recipe.yaml")))?;
         Ok(Self { origin: Origin::Repository(copy), ..Self::open(file)? })
     }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use brant_base::files;
 use brant_base::panics::contain_template;
 use brant_base::sync::lock;
+use brant_sdk::path::RealPath;
 use minijinja::value::Kwargs;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, State, UndefinedBehavior, Value};
 
@@ -171,7 +172,7 @@ impl Engine {
 fn include(template: &Template, name: &str) -> Result<Option<String>, Error> {
     let refuse = |message: String| Error::new(ErrorKind::InvalidOperation, message);
     let is_within = |folder: &Path| {
-        let real = |path: &Path| path.canonicalize().ok();
+        let real = |path: &Path| path.real_path().ok();
         real(Path::new(name)).zip(real(folder)).is_none_or(|(file, folder)| file.starts_with(folder))
     };
     match &template.origin {

@@ -11,7 +11,7 @@ use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::settings::{ExtensionConfig, Kind, as_text};
 use brant_context::App;
-use brant_sdk::path::expand_home;
+use brant_sdk::path::{RealPath, expand_home};
 use brant_sdk::{Context, Error, ErrorKind, Result};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -157,7 +157,7 @@ impl Tree {
             return Err(Error::invalid(format_args!("there may be {MAX_COUNT} sub-recipes in all, {MAX_DEPTH} deep")));
         }
         if let Origin::Repository(copy) = &parent.origin
-            && !path.starts_with(copy.path().canonicalize()?)
+            && !path.starts_with(copy.path().real_path()?)
         {
             return Err(Error::denied(format_args!("{} is outside the repository", path.display())));
         }
@@ -278,8 +278,8 @@ impl Offer {
     fn check_files(&self, values: &Values) -> Result<()> {
         let files = self.sub.open_parameters().filter(|parameter| parameter.input_type == InputType::File);
         let check = |name: &String| {
-            let path = self.working_dir.join(expand_home(name)).canonicalize().context(name)?;
-            if path.starts_with(self.working_dir.canonicalize()?) && path.is_file() {
+            let path = self.working_dir.join(expand_home(name)).real_path().context(name)?;
+            if path.starts_with(self.working_dir.real_path()?) && path.is_file() {
                 Ok(())
             } else {
                 Err(Error::denied(format_args!("{name} is not a file in the working folder")))

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use brant_base::files;
 use brant_config::settings::{Kind, as_text};
 use brant_sdk::front_matter::{self, FrontMatter};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
@@ -30,7 +31,7 @@ impl Check {
     /// Those in the folders above the changed files; or else those in `elsewhere`, which cover all.
     pub fn find(diff: &Diff, elsewhere: Option<&Path>) -> Result<Vec<Self>> {
         let places: Vec<_> = match elsewhere {
-            Some(folder) => vec![(folder.canonicalize().context(folder.display())?, Path::new(""))],
+            Some(folder) => vec![(folder.real_path().context(folder.display())?, Path::new(""))],
             None => folders(&diff.files).into_iter().map(|scope| (diff.root.clone(), scope)).collect(),
         };
         let mut checks = Vec::new();
@@ -112,7 +113,7 @@ fn read(top: &Path, path: &Path) -> Result<String> {
     if files::is_absent(path) {
         return Err(Error::not_found(path.display()));
     }
-    if !path.canonicalize().context(path.display())?.starts_with(top.canonicalize()?) {
+    if !path.real_path().context(path.display())?.starts_with(top.real_path()?) {
         return Err(Error::denied(format_args!("{}: it leads out of {}", path.display(), top.display())));
     }
     files::read_text(path)

@@ -7,10 +7,11 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use brant_sdk::{Error, Result, text};
+use brant_system::files::path_of;
 use diffy::patch_set::{FileOperation, FilePatch, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
-use super::git::{Git, path_of};
+use super::git::Git;
 
 const MAX_BYTES: u64 = 8 << 20;
 /// Enough context to make one hunk of a whole file.

@@ -1,8 +1,8 @@
 //! Running git.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::io::{Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use brant_sdk::{Context, Error, Result, text};
@@ -58,12 +58,4 @@ impl Git<'_> {
         }
         Ok((output, said.into_owned()))
     }
-}
-
-/// A path as git prints it, which need not be UTF-8.
-pub fn path_of(bytes: &[u8]) -> PathBuf {
-    #[cfg(unix)]
-    return <OsString as std::os::unix::ffi::OsStringExt>::from_vec(bytes.to_vec()).into();
-    #[cfg(not(unix))]
-    OsString::from(String::from_utf8_lossy(bytes).into_owned()).into()
 }

@@ -123,10 +123,7 @@ pub fn is_absent(path: &Path) -> bool {
 
 /// Makes a folder, and those above it that are missing, for their owner alone.
 pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
-    let mut folder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-    folder.recursive(true).create(path)
+    brant_system::files::folder_with_mode(0o700).recursive(true).create(path)
 }
 
 /// Keeps other writers of `path` waiting until the result is dropped. Take it before reading what you will rewrite.

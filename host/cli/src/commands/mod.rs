@@ -39,6 +39,7 @@ use brant_config::brand::Brand;
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_sdk::Result;
+use brant_sdk::path::RealPath;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{Status, out};
@@ -129,10 +130,10 @@ pub fn definition_without_task(brand: &Brand) -> clap::Command {
 
 /// This program's path, for a script to keep. Its link on the `PATH` is preferred, as that outlasts an update.
 fn program(app: &App) -> Result<String> {
-    let own = std::env::current_exe()?.canonicalize()?;
+    let own = std::env::current_exe()?.real_path()?;
     let path = std::env::var_os("PATH").unwrap_or_default();
     let mut links = std::env::split_paths(&path).map(|folder| folder.join(&app.brand.name));
-    let link = links.find(|link| link.is_absolute() && link.canonicalize().is_ok_and(|target| target == own));
+    let link = links.find(|link| link.is_absolute() && link.real_path().is_ok_and(|target| target == own));
     Ok(link.unwrap_or(own).display().to_string())
 }
 

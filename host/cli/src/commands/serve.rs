@@ -54,7 +54,8 @@ impl Args {
         if !address.ip().is_loopback() && tls.is_none() {
             out::warning("the secret and all else travel unencrypted; use --tls, or put a TLS proxy in front");
         }
-        allow_more_files();
+        // A session and a connection each hold a few descriptors.
+        brant_system::process::allow_more_files();
         self.sessions.serve(app, |server, cancel| {
             out::line(format_args!("{}://{address}", if tls.is_some() { "https" } else { "http" }))?;
             if let Some(it) = &fingerprint {
@@ -86,18 +87,5 @@ impl Args {
             ))),
             secret => Ok(secret),
         }
-    }
-}
-
-/// A session and a connection each hold a few descriptors, and many systems start a process with 256 or 1,024.
-fn allow_more_files() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, getrlimit, setrlimit};
-        // macOS refuses more.
-        const ENOUGH: u64 = 10_240;
-        let mut limit = getrlimit(Resource::Nofile);
-        limit.current = limit.current.map(|now| now.max(ENOUGH.min(limit.maximum.unwrap_or(ENOUGH))));
-        let _ = setrlimit(Resource::Nofile, limit);
     }
 }

@@ -10,6 +10,7 @@ mod survey;
 use std::path::{Path, PathBuf};
 
 use brant_base::files;
+use brant_sdk::path::RealPath;
 use brant_sdk::service::Bundle;
 use brant_sdk::{Error, Result};
 use serde_json::{Map, Value};
@@ -70,7 +71,7 @@ struct Switches {
 impl Setup {
     pub fn find(config: &Config, working_dir: &Path) -> Self {
         let mut setup = Self::default();
-        let Some(working_dir) = working_dir.canonicalize().ok().filter(|_| config.brand.reads_claude_code) else {
+        let Some(working_dir) = working_dir.real_path().ok().filter(|_| config.brand.reads_claude_code) else {
             return setup;
         };
         let mut switches = Switches::default();
@@ -262,7 +263,7 @@ fn main_checkout(project: &Path) -> Option<PathBuf> {
 fn project_folders<'a>(config: &Config, working_dir: &'a Path) -> Vec<&'a Path> {
     let root = config.paths.project(working_dir);
     let mut folders: Vec<_> = working_dir.ancestors().take_while(|folder| folder.starts_with(root)).collect();
-    let home = config.paths.home.canonicalize().unwrap_or_default();
+    let home = config.paths.home.real_path().unwrap_or_default();
     folders.retain(|folder| *folder != home);
     folders.reverse();
     folders

@@ -248,10 +248,8 @@ impl Secrets {
 
 fn write_file(path: &Path, values: &Values) -> Result<()> {
     // A file made by hand may be open to others, and a rewrite would keep it so.
-    #[cfg(unix)]
     if path.exists() {
-        let owner_only = std::os::unix::fs::PermissionsExt::from_mode(0o600);
-        std::fs::set_permissions(path, owner_only).context(path.display())?;
+        brant_system::files::set_mode(path, 0o600).context(path.display())?;
     }
     files::write_atomic(path, serde_yaml::to_string(values).context(path.display())?)
 }

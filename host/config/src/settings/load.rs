@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brant_base::files;
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Map;
 
@@ -106,7 +107,7 @@ impl Brand {
     /// The brand of the running program: `OUT/share/NAME` for `OUT/bin/NAME`, or else the stock one.
     pub fn load() -> Result<Self> {
         // A link to the command, as an installer puts on the PATH, must lead to the distribution.
-        let program = std::env::current_exe().and_then(std::fs::canonicalize).context("cannot find this program")?;
+        let program = std::env::current_exe().and_then(|path| path.real_path()).context("cannot find this program")?;
         let name = program.file_stem().unwrap_or_default();
         let dir = program.ancestors().nth(2).map(|root| root.join("share").join(name));
         let Some(dir) = dir.filter(|dir| !files::is_absent(&dir.join(FILE_NAME))) else { return Self::stock() };

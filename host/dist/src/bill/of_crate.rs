@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use brant_base::artifact;
 use brant_crates::{Crate, Workspace};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 
 use super::write::Bill;
@@ -18,10 +19,10 @@ pub fn write_plugin_bill(dir: &Path, library: &Path) -> Result<PathBuf> {
     let platform = platform_of(&code).ok_or_else(|| Error::invalid("not a shared library; give the built plugin"));
     let platform = platform.context(library.display())?;
     let not_a_crate = || Error::invalid("no crate is here; give the folder with the plugin's own Cargo.toml");
-    let manifest = fs::canonicalize(dir.join("Cargo.toml")).map_err(|_| not_a_crate()).context(dir.display())?;
+    let manifest = dir.join("Cargo.toml").real_path().map_err(|_| not_a_crate()).context(dir.display())?;
     let workspace = Workspace::read(dir, &triple(&platform)).context(dir.display())?;
     let is_it = |id: &&String| {
-        fs::canonicalize(workspace.crates[*id].folder.join("Cargo.toml")).is_ok_and(|theirs| theirs == manifest)
+        workspace.crates[*id].folder.join("Cargo.toml").real_path().is_ok_and(|theirs| theirs == manifest)
     };
     let id = workspace.members.iter().find(is_it).ok_or_else(not_a_crate).context(dir.display())?;
 

@@ -17,6 +17,7 @@ use std::path::Path;
 
 use brant_os::confine::Confinement;
 use brant_sdk::manifest::Manifest;
+use brant_sdk::path::RealPath;
 use brant_sdk::testing::Plugin;
 use brant_sdk::{Context, Result};
 
@@ -97,7 +98,7 @@ impl Check {
 /// Shuts this process into `scratch` for good, with no network. Call it before there is a second thread.
 /// `descriptors` stay open beside the standard three.
 pub fn confine(scratch: &Path, descriptors: &[u32]) -> Result<()> {
-    Confinement { writable: vec![scratch.canonicalize()?], ..Confinement::default() }.enter(descriptors)
+    Confinement { writable: vec![scratch.real_path()?], ..Confinement::default() }.enter(descriptors)
 }
 
 /// Fails with `fault` unless `holds`.

@@ -9,6 +9,7 @@ use std::{io, thread};
 
 use brant_os::confine::Confinement;
 use brant_sdk::ffi::{self, abi};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 
 use super::peer::Peer;
@@ -64,7 +65,7 @@ fn confine(path: &Path, confinement: Option<Confinement>, link: [&File; 2]) -> R
             .map_err(io::Error::from)?;
         return Ok((path.into(), library));
     };
-    confinement.readable.extend(path.canonicalize());
+    confinement.readable.extend(path.real_path());
     confinement.enter(&[link[0], link[1], &library].map(|file| file.as_raw_fd().cast_unsigned()))?;
     Ok((format!("/proc/self/fd/{}", library.as_raw_fd()).into(), library))
 }

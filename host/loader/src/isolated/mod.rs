@@ -213,7 +213,10 @@ impl Process {
         let code = status.and_then(|status| status.exit_status()).unwrap_or_default();
         self.fate.get_or_init(|| match (end, status.and_then(|status| status.terminating_signal())) {
             (End::Fault(fault), _) => (*fault).into(),
-            (End::Closed, Some(signal)) => format!("crashed ({})", crash::signal_name(signal)),
+            (End::Closed, Some(signal)) => match brant_system::crash::fatal_name(signal) {
+                Some(name) => format!("crashed ({name})"),
+                None => format!("crashed (signal {signal})"),
+            },
             (End::Closed, None) => format!("exited with status {code}"),
         });
     }

@@ -21,6 +21,7 @@ pub struct Plan<'a> {
     pub inputs: Vec<(u32, PipeReader)>,
     pub outputs: Vec<(u32, PipeWriter)>,
     /// The device of its terminal, if its standard descriptors are one.
+    #[cfg_attr(windows, allow(dead_code, reason = "Windows gives a child none"))]
     pub terminal: Option<PathBuf>,
     pub detached: bool,
 }

@@ -1,8 +1,6 @@
 //! A SQLite file: opening, migrating and sharing it, and saying what went wrong with it.
 
-mod network;
-
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -102,10 +100,7 @@ fn create_private(path: &Path) -> io::Result<()> {
         return Ok(());
     }
     path.parent().map_or(Ok(()), files::create_private_folder)?;
-    let mut file = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
-    match file.write(true).create_new(true).open(path) {
+    match brant_system::files::options_with_mode(0o600).write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
     }
@@ -132,7 +127,7 @@ fn connect(path: &Path, migrations: &[&str]) -> Outcome<Connection> {
 
 /// A write-ahead log is quicker, but rests on shared memory, which two machines that mount one folder do not have.
 pub(crate) fn choose_journal(db: &Connection, path: &Path, is_new: bool) -> rusqlite::Result<()> {
-    let switch = if network::holds(path) {
+    let switch = if brant_system::mounts::is_on_network(path) {
         "PRAGMA journal_mode = DELETE"
     } else if is_new {
         "PRAGMA journal_mode = WAL"

@@ -5,7 +5,6 @@
 
 mod folders;
 mod named;
-mod os;
 mod plan;
 mod repository;
 mod restore;

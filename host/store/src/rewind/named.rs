@@ -5,8 +5,9 @@ use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
 use brant_sdk::Result;
+use brant_sdk::path::RealPath;
+use brant_system::files::holds_nothing;
 
-use super::os;
 use super::store::Store;
 use super::version::{Kind, MAX_FILE_BYTES, Version};
 
@@ -45,7 +46,7 @@ pub fn survey(path: &Path, is_tree: bool, room: &mut Room) -> Vec<(PathBuf, bool
     let mut pending = VecDeque::from([path.to_owned()]);
     while let Some(path) = pending.pop_front() {
         let Ok(meta) = path.symlink_metadata() else { continue };
-        if os::holds_nothing(&path, &meta) || (meta.is_dir() && !is_tree && room.paths == 0) {
+        if holds_nothing(&path, &meta) || (meta.is_dir() && !is_tree && room.paths == 0) {
             continue;
         }
         let mut is_copied = (meta.is_file() || meta.is_dir() || meta.is_symlink()) && room.take(&meta);
@@ -157,5 +158,5 @@ fn copy(path: &Path, store: &Store) -> Result<Option<Version>> {
 }
 
 fn without_links_above(path: &Path) -> Option<PathBuf> {
-    Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    Some(path.parent()?.real_path().ok()?.join(path.file_name()?))
 }

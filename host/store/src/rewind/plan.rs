@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use brant_sdk::Result;
+use brant_system::files::{bytes_of, path_of};
 
+use super::repository;
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
-use super::{os, repository};
 
 /// The largest text that is merged or shown. Comparing lines takes time with the square of the differences.
 const MAX_TEXT_BYTES: usize = 512 << 10;
@@ -101,7 +102,7 @@ pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<File
     keep_repositories_in_use(root, &mut by_path);
     let mut present = Vec::new();
     for path in by_path.keys() {
-        let found = Version::read(root, &os::path(path));
+        let found = Version::read(root, &path_of(path));
         if let Some((version, bytes)) = found.as_ref().filter(|(version, _)| version.has_bytes()) {
             store.put(&version.hash, bytes)?;
         }
@@ -138,7 +139,7 @@ pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<File
     let mut add = |change: Change, kept: Option<Kept>, is_presumed: bool| {
         let [now, then] =
             [change.from, change.to].map(|version| version.map(|version| side(store, version, &mut room)));
-        files.push(FileChange { path: os::path(&change.path), now, then, kept, is_presumed, change });
+        files.push(FileChange { path: path_of(&change.path), now, then, kept, is_presumed, change });
     };
     for (((path, records), now), outcome) in by_path.into_iter().zip(present).zip(outcomes) {
         if let Some(newcomer) = outcome.set_aside {
@@ -156,12 +157,12 @@ pub fn undo(root: &Path, store: &Store, records: Vec<Record>) -> Result<Vec<File
 /// A repository that a call made or moved, and that has been committed to since, stays whole.
 fn keep_repositories_in_use(root: &Path, by_path: &mut RecordsByPath) {
     let is_in_use = |key: &Vec<u8>| {
-        let files = ignore::WalkBuilder::new(root.join(os::path(key))).standard_filters(false).build().flatten();
-        let mut keys = files.map(|file| os::bytes(file.path().strip_prefix(root).unwrap_or(file.path())));
+        let files = ignore::WalkBuilder::new(root.join(path_of(key))).standard_filters(false).build().flatten();
+        let mut keys = files.map(|file| bytes_of(file.path().strip_prefix(root).unwrap_or(file.path())));
         keys.any(|key| !by_path.contains_key(&key))
     };
     let is_new_repository = |(key, records): &(&Vec<u8>, &Vec<Record>)| {
-        let path = os::path(key);
+        let path = path_of(key);
         repository::folder_of(&path) == Some(&path) && records[0].change.from.is_none()
     };
     let in_use: Vec<_> = by_path.iter().filter(is_new_repository).map(|it| it.0.clone()).filter(is_in_use).collect();
@@ -176,16 +177,16 @@ fn keep_repositories_in_use(root: &Path, by_path: &mut RecordsByPath) {
 
 /// The calls that read a folder above the path `key`.
 fn readers_above(root: &Path, by_path: &RecordsByPath, key: &[u8]) -> Vec<i64> {
-    let path = os::path(key);
+    let path = path_of(key);
     // The working folder's own key is its whole path.
     let whole = root.join(&path);
-    let folders = path.ancestors().chain(whole.ancestors()).filter_map(|folder| by_path.get(&os::bytes(folder)));
+    let folders = path.ancestors().chain(whole.ancestors()).filter_map(|folder| by_path.get(&bytes_of(folder)));
     folders.flatten().filter(|record| record.cause == Cause::Source).map(|record| record.step).collect()
 }
 
 fn free_name_beside(root: &Path, key: &[u8]) -> Vec<u8> {
     let mut name = [key, b".kept"].concat();
-    while !brant_base::files::is_absent(&root.join(os::path(&name))) {
+    while !brant_base::files::is_absent(&root.join(path_of(&name))) {
         name.extend(b".kept");
     }
     name

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use brant_sdk::{Context, Error, Result};
+use brant_system::files::{path_of, set_mode, symlink};
 
-use super::os;
 use super::plan::FileChange;
 use super::store::Store;
 use super::version::{Change, Kind, Version};
@@ -39,7 +39,7 @@ pub fn apply(root: &Path, store: &Store, files: &[&FileChange]) -> Vec<Error> {
         failures.extend(removed.into_iter().map(|file| Error::other(left(file))));
     }
     attempt(created.into_iter().rev(), &mut failures, |path, change| match change.to {
-        Some(Version { kind: Kind::Folder, mode, .. }) => Ok(os::set_mode(&root.join(path), mode)?),
+        Some(Version { kind: Kind::Folder, mode, .. }) => Ok(set_mode(&root.join(path), mode)?),
         _ => Ok(()),
     });
     failures
@@ -65,7 +65,7 @@ fn prepare(root: &Path, path: &Path, change: &Change) -> Result<()> {
     match Version::read(root, path).map(|(version, _)| version) {
         found if found != change.from => Err(Error::other("it has changed since the diff was shown")),
         Some(Version { kind: Kind::Folder, mode, .. }) if mode & 0o700 != 0o700 => {
-            Ok(os::set_mode(&root.join(path), mode | 0o700)?)
+            Ok(set_mode(&root.join(path), mode | 0o700)?)
         }
         _ => Ok(()),
     }
@@ -95,10 +95,10 @@ fn create(root: &Path, path: &Path, store: &Store, version: Version) -> Result<(
         Kind::File => {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(&store.get(&version.hash)?)?;
-            os::set_mode(file.path(), version.mode)?;
+            set_mode(file.path(), version.mode)?;
             file.persist(&path).map_err(io::Error::from)?;
         }
-        Kind::Link => os::link(&os::path(&store.get(&version.hash)?), &path)?,
+        Kind::Link => symlink(&path_of(&store.get(&version.hash)?), &path)?,
         Kind::Folder if path.symlink_metadata().is_err() => fs::create_dir(&path)?,
         Kind::Folder if path.is_symlink() => return Err(Error::other("it has become a link")),
         Kind::Folder | Kind::Opaque => {}

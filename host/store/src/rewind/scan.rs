@@ -6,14 +6,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use brant_base::Cancel;
+use brant_sdk::path::RealPath;
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
+use brant_system::files::path_of;
 use ignore::gitignore::Gitignore;
 use jiff::Timestamp;
 
+use super::Listener;
 use super::store::Store;
 use super::version::{self, Change, MAX_FILE_BYTES, Version};
-use super::{Listener, os};
 
 const MAX_PATHS: usize = 200_000;
 /// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
@@ -56,7 +58,7 @@ struct Walk {
 
 impl Scanner {
     pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64) -> Self {
-        let private = private.into_iter().map(|folder| folder.canonicalize().unwrap_or(folder)).collect();
+        let private = private.into_iter().map(|folder| folder.real_path().unwrap_or(folder)).collect();
         let known = Default::default();
         let closed = Default::default();
         let never_entered = Default::default();
@@ -97,7 +99,7 @@ impl Scanner {
                     };
                     listener.progress(&progress);
                 }
-                let found = Version::read_at(&self.root.join(os::path(&path)));
+                let found = Version::read_at(&self.root.join(path_of(&path)));
                 let is_new_content = match &found {
                     Some((version, bytes)) if version.has_bytes() => store.put(&version.hash, bytes)?,
                     _ => false,
@@ -116,7 +118,7 @@ impl Scanner {
 
     /// What is in a folder that is left out is not followed, but its loss is.
     fn vanished_folders(&mut self) -> Vec<Change> {
-        let is_gone = |path: &Vec<u8>| brant_base::files::is_absent(&self.root.join(os::path(path)));
+        let is_gone = |path: &Vec<u8>| brant_base::files::is_absent(&self.root.join(path_of(path)));
         let gone = self.closed.extract_if(is_gone).chain(self.never_entered.extract_if(is_gone));
         gone.map(|path| Change { path, from: Some(Version::opaque(0)), to: None }).collect()
     }
@@ -214,7 +216,7 @@ impl Scanner {
                 return Ok(());
             }
         }
-        let is_settled = os::marks(meta)[0] < walk.trusts_before;
+        let is_settled = brant_system::files::marks(meta)[0] < walk.trusts_before;
         walk.stale.push((path.into(), if is_settled { stamp } else { None }));
         Ok(())
     }

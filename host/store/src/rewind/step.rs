@@ -7,14 +7,16 @@ use std::time::{Duration, SystemTime};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_sdk::path::RealPath;
 use brant_sdk::{Error, ErrorKind, Result};
+use brant_system::files::{bytes_of, path_of};
 
 use super::named::{Snapshot, Target};
 use super::repository::{self, Head};
 use super::scan::Scanner;
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
-use super::{Checkpoints, Listener, State, os};
+use super::{Checkpoints, Listener, State};
 
 /// Files are stamped by a clock that lags a little.
 const CLOCK_LAG: Duration = Duration::from_millis(20);
@@ -235,7 +237,7 @@ impl Checkpoints {
                         }
                         change.from = claim.change.to;
                     }
-                    let path = self.root.join(os::path(&change.path));
+                    let path = self.root.join(path_of(&change.path));
                     let cause = match &step.outset {
                         Some(_) if has_switched => Cause::BranchSwitch,
                         Some(outset) if is_new_content && outset.predates(&path, change.from.is_none()) => {
@@ -254,7 +256,7 @@ impl Checkpoints {
 
     /// A path as the store has it: relative within the working folder, and absolute elsewhere.
     fn key(&self, path: &Path) -> Vec<u8> {
-        os::bytes(path.strip_prefix(&self.root).ok().filter(|it| !it.as_os_str().is_empty()).unwrap_or(path))
+        bytes_of(path.strip_prefix(&self.root).ok().filter(|it| !it.as_os_str().is_empty()).unwrap_or(path))
     }
 }
 
@@ -283,7 +285,7 @@ impl Step {
     }
 
     fn note_text(&mut self, path: &Path, text: &str, store: &Store) -> Result<()> {
-        let Ok(path) = path.canonicalize() else { return Ok(()) };
+        let Ok(path) = path.real_path() else { return Ok(()) };
         let Some(Some(saved)) = self.before.0.get(&path).filter(|it| it.is_some_and(|it| it.kind == Kind::File)) else {
             return Ok(());
         };

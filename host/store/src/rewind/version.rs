@@ -5,10 +5,9 @@ use std::hash::{DefaultHasher, Hash as _, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use brant_system::files::only_plain;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use sha2::{Digest, Sha256};
-
-use super::os;
 
 /// The largest file of which a copy is kept.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -79,7 +78,7 @@ impl FromSql for Cause {
 /// A number that moves whenever the file does. Another build may reckon it otherwise, which costs one more reading.
 pub fn stamp(meta: &Metadata) -> i64 {
     let mut hasher = DefaultHasher::new();
-    (os::marks(meta), meta.len()).hash(&mut hasher);
+    (brant_system::files::marks(meta), meta.len()).hash(&mut hasher);
     hasher.finish().cast_signed()
 }
 
@@ -105,7 +104,8 @@ impl Version {
 
     /// The same, for a path that is known to lead through no link.
     pub fn read_at(path: &Path) -> Option<(Self, Vec<u8>)> {
-        let found = path.symlink_metadata().and_then(|meta| Ok((contents(path, &meta)?, os::mode(&meta))));
+        let found =
+            path.symlink_metadata().and_then(|meta| Ok((contents(path, &meta)?, brant_system::files::mode(&meta))));
         match found {
             Ok(((kind, bytes), mode)) => Some((Self { kind, mode, hash: hash(&bytes) }, bytes)),
             Err(_) => Some((Self::opaque_at(path)?, Vec::new())),
@@ -137,7 +137,8 @@ fn contents(path: &Path, meta: &Metadata) -> io::Result<(Kind, Vec<u8>)> {
     let mut bytes = Vec::new();
     let fits = meta.is_file()
         && meta.len() <= MAX_FILE_BYTES
-        && os::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64 <= MAX_FILE_BYTES;
+        && only_plain(fs::File::options().read(true)).open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
+            <= MAX_FILE_BYTES;
     if fits { Ok((Kind::File, bytes)) } else { Err(io::ErrorKind::Unsupported.into()) }
 }
 

@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::PathBuf;
 
+use brant_system::files::{TELLS_REMOVED, is_removed};
+
 /// The right to add to a session. It is a lock on a file, so it ends with the process, however that ends.
 #[derive(Debug)]
 pub struct Lock {
@@ -29,19 +31,8 @@ impl Lock {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        if cfg!(unix) {
+        if TELLS_REMOVED {
             let _ = fs::remove_file(&self.path);
         }
     }
-}
-
-#[cfg(unix)]
-fn is_removed(file: &File) -> io::Result<bool> {
-    Ok(std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0)
-}
-
-/// Where we cannot tell, the files stay.
-#[cfg(not(unix))]
-fn is_removed(_: &File) -> io::Result<bool> {
-    Ok(false)
 }

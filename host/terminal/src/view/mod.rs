@@ -166,7 +166,7 @@ impl View {
         self.activity = None;
         self.calls.clear();
         self.redraw();
-        crate::tty::restore_echo();
+        brant_system::tty::restore();
     }
 
     /// Prints `lines` as a section of their own.

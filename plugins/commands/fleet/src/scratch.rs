@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 
+use brant_sdk::path::RealPath;
 use tempfile::TempDir;
 
 const LOCK: &str = "lock";
@@ -15,7 +16,7 @@ pub struct Scratch {
 impl Scratch {
     /// Also removes those that killed processes have left.
     pub fn new(product: &str) -> io::Result<Self> {
-        let (prefix, temp) = (format!("{product}-fleet-"), std::env::temp_dir().canonicalize()?);
+        let (prefix, temp) = (format!("{product}-fleet-"), std::env::temp_dir().real_path()?);
         for entry in fs::read_dir(&temp)?.flatten().filter(|it| it.file_name().to_string_lossy().starts_with(&prefix)) {
             let lock = entry.path().join(LOCK);
             // The file is empty until its owner has locked it.

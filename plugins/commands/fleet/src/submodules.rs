@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use brant_sdk::path::RealPath;
 use brant_sdk::process::Spawn;
 
 use crate::checkout;
@@ -115,5 +116,5 @@ fn objects_of(tree: &Path) -> Option<PathBuf> {
     if git.is_file() {
         git = tree.join(fs::read_to_string(&git).ok()?.strip_prefix("gitdir:")?.trim());
     }
-    git.join("objects").canonicalize().ok()
+    git.join("objects").real_path().ok()
 }

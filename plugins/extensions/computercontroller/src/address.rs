@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Error, Preview, Result};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 
@@ -59,6 +60,6 @@ fn decode_path(path: &str) -> String {
 
 fn file_url(path: &Path) -> String {
     // A browser would resolve `..` without regard to links, and so open another file than the gate was told.
-    let path = path.canonicalize().unwrap_or_else(|_| path.into());
+    let path = path.real_path().unwrap_or_else(|_| path.into());
     format!("file://{}", percent_encode(path.as_os_str().as_encoded_bytes(), IN_PATH))
 }

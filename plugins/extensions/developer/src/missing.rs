@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use brant_sdk::Error;
+use brant_sdk::path::RealPath;
 
 use crate::files;
 
@@ -17,8 +18,8 @@ pub fn explain(path: &Path, working_dir: &Path) -> Error {
     let relative = |path: &Path| files::one_line(&path.strip_prefix(working_dir).unwrap_or(path).to_string_lossy());
     let nearest: Vec<_> = nearest(path, working_dir).iter().map(|path| relative(path)).collect();
     let hint = if nearest.is_empty() {
-        let real = working_dir.canonicalize().unwrap_or_else(|_| working_dir.into());
-        let is_inside = |folder: &&Path| folder.canonicalize().is_ok_and(|it| it.is_dir() && it.starts_with(&real));
+        let real = working_dir.real_path().unwrap_or_else(|_| working_dir.into());
+        let is_inside = |folder: &&Path| folder.real_path().is_ok_and(|it| it.is_dir() && it.starts_with(&real));
         let folder = path.ancestors().find(is_inside).unwrap_or(working_dir);
         let name = if folder == working_dir { "The working folder".into() } else { relative(folder) };
         format!("{name} holds: {}", files::listing(folder))

@@ -90,7 +90,7 @@ impl ReadImage {
     }
 
     fn path(&self) -> &str {
-        self.source.strip_prefix("file://").unwrap_or(&self.source)
+        brant_sdk::path::in_file_address(&self.source).unwrap_or(&self.source)
     }
 
     fn load(&self, developer: &Developer, call: &Call) -> Result<Vec<u8>> {

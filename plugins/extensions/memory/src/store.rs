@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Call, Error, Result};
 
 use crate::entry::{self, Entry};
@@ -103,7 +104,7 @@ impl Store {
     fn check_inside(&self, path: &Path) -> Result<()> {
         let Some(boundary) = &self.boundary else { return Ok(()) };
         let nearest = path.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(path);
-        match (nearest.canonicalize(), boundary.canonicalize()?) {
+        match (nearest.real_path(), boundary.real_path()?) {
             (Ok(real), boundary) if real.starts_with(&boundary) => Ok(()),
             _ => Err(Error::denied(format_args!("a link leads {} out of the project", path.display()))),
         }

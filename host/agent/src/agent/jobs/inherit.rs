@@ -1,5 +1,6 @@
 //! What a job takes from its parent, and the little that it may change.
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use brant_store::session::Kind;
 
@@ -21,8 +22,8 @@ pub fn complete(options: &mut Options, parent: &Scope) -> Result<()> {
         return Err(Error::denied(format_args!("a subagent cannot change `{key}`; it has its parent's")));
     }
     let folder = parent.working_dir.join(options.working_dir.take().unwrap_or_default());
-    let folder = folder.canonicalize().context(format_args!("cannot work in {}", folder.display()))?;
-    if !folder.is_dir() || !folder.starts_with(parent.working_dir.canonicalize()?) {
+    let folder = folder.real_path().context(format_args!("cannot work in {}", folder.display()))?;
+    if !folder.is_dir() || !folder.starts_with(parent.working_dir.real_path()?) {
         let folder = folder.display();
         let own = parent.working_dir.display();
         return Err(Error::denied(format_args!("a subagent cannot work in {folder}, only in a folder within {own}")));

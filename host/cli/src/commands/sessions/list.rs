@@ -2,6 +2,7 @@
 
 use brant_context::App;
 use brant_sdk::Result;
+use brant_sdk::path::RealPath;
 use brant_store::session::{Filter, Kind};
 
 use super::{one_line, time_and_place};
@@ -36,7 +37,7 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         // `.` and the like are meant as paths.
         let folder = |text: String| match text.as_str() {
-            "." | ".." => std::fs::canonicalize(&text).map_or(text, |path| path.display().to_string()),
+            "." | ".." => std::path::Path::new(&text).real_path().map_or(text, |path| path.display().to_string()),
             _ => text.trim_start_matches("./").trim_end_matches('/').into(),
         };
         let filter = Filter {

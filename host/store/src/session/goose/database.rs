@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
@@ -20,7 +21,7 @@ impl Snapshot {
     /// Copies `source` and its write-ahead log into a temporary folder under `scratch`.
     pub fn take(source: &Path, scratch: &Path) -> Result<Self> {
         // SQLite keeps the log beside a link's target.
-        let source = source.canonicalize()?;
+        let source = source.real_path()?;
         for _ in 0..5 {
             let folder = TempDir::new_in(scratch)?;
             let copy = folder.path().join("copy.db");

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use brant_sdk::path::RealPath;
 
 use super::needs;
 use crate::job::{File, Job};
@@ -43,7 +44,7 @@ pub fn rehearse(product: &Product, job: &Job, lines: &[String]) -> Result<()> {
         return Ok(());
     }
     let folder = tempfile::tempdir()?;
-    let copy = folder.path().canonicalize()?;
+    let copy = folder.path().real_path()?;
     job.unpack(&copy)?;
     let fix = "the recipe would not work elsewhere; name its files by relative paths, without links";
     let (about, answers) = needs::ask(product, &copy.join(&job.recipe).to_string_lossy(), lines).context(fix)?;

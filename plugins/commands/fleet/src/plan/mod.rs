@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use brant_sdk::path::RealPath;
 
 use self::needs::Needs;
 use crate::args::Order;
@@ -127,7 +128,7 @@ fn locate(repository: &str) -> Result<String> {
         return Ok(repository.into());
     }
     let fix = "give its whole address, or --no-checkout if it is only a value";
-    let path = path.canonicalize().ok().with_context(|| format!("the repository {repository} is no folder; {fix}"))?;
+    let path = path.real_path().ok().with_context(|| format!("the repository {repository} is no folder; {fix}"))?;
     Ok(path.to_string_lossy().into())
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use brant_sdk::extension::Diff;
 use brant_sdk::mcp::{CallTool, Offer};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Call, Context, Error, Preview, Result, Tool, ToolResult};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -109,7 +110,7 @@ impl ApplyPatch {
         let mut named = std::collections::HashSet::new();
         for path in sections.iter().flat_map(|section| [Some(section.path), section.destination()]).flatten() {
             let located = developer.locate(path)?;
-            if !named.insert(located.canonicalize().unwrap_or(located)) {
+            if !named.insert(located.real_path().unwrap_or(located)) {
                 return Err(Error::invalid(format_args!(
                     "no file is changed: {path} is named twice; put all of its hunks in one section"
                 )));

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use brant_sdk::front_matter::{self, FrontMatter};
+use brant_sdk::path::RealPath;
 use brant_sdk::service::Bundle;
 use brant_sdk::{Error, Result};
 
@@ -27,8 +28,8 @@ pub fn check_stays_inside(file: &Path, bundle: &Bundle) -> Result<()> {
         return Ok(());
     }
     let boundary = bundle.dir.parent().filter(|_| is_claude_folder(bundle)).unwrap_or(&bundle.dir);
-    let real = file.canonicalize()?;
-    if is_markdown(&real) && real.starts_with(boundary.canonicalize()?) {
+    let real = file.real_path()?;
+    if is_markdown(&real) && real.starts_with(boundary.real_path()?) {
         return Ok(());
     }
     Err(Error::denied(format_args!("a link must lead to a Markdown file within {}", boundary.display())))

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use brant_sdk::chat::Role;
 use brant_sdk::mcp::{GetPrompt, PromptMessage};
+use brant_sdk::path::RealPath;
 use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -97,8 +98,8 @@ fn find<'a>(platform: &'a Platform, name: &str) -> Result<&'a Skill> {
 /// The real place of `path`, which neither `..` nor a link may take out of `dir`.
 fn inside(dir: &Path, path: &Path) -> Result<PathBuf> {
     if path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        let real = dir.join(path).canonicalize()?;
-        if real.starts_with(dir.canonicalize()?) {
+        let real = dir.join(path).real_path()?;
+        if real.starts_with(dir.real_path()?) {
             return Ok(real);
         }
     }

@@ -8,7 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use brant_sdk::path::expand_home_to;
+use brant_sdk::path::{RealPath, expand_home_to};
 use brant_sdk::service::{HostInfo, Progress};
 use brant_sdk::{Call, Context, Error, Result};
 use sha2::{Digest, Sha256};
@@ -75,7 +75,7 @@ impl Store {
         let mut version = Sha256::new();
         for file in sources {
             let facts = file.metadata()?;
-            version.update(format!("{:?}", (file.canonicalize()?, facts.len(), facts.modified()?)));
+            version.update(format!("{:?}", (file.real_path()?, facts.len(), facts.modified()?)));
         }
         let file = self.dir.join("converted").join(format!("{}.gguf", hex::encode(&version.finalize()[..8])));
         make_once(call, file, |scratch| convert::to_gguf(call, folder, scratch))

@@ -1,44 +1,40 @@
 //! Children on Windows. Each is in a job object, which the system empties when the host is gone.
 #![allow(unsafe_code)]
 
-use std::io::{self, PipeReader, PipeWriter};
+mod reader;
+
+use std::io::{self, PipeWriter};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{self, Command, Stdio};
 use std::ptr;
 use std::sync::Mutex;
-use std::task::Poll;
-use std::time::Duration;
 
-use brant_base::Cancel;
 use brant_base::sync::lock;
-pub use tokio::fs::{File as Reader, File as Writer};
-use tokio::io::AsyncReadExt;
+pub use tokio::fs::File as Writer;
+use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
     JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAccountingInformation,
     JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
-use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
+use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
+pub use self::reader::{Reader, read_now, reader};
 use super::{Exit, STDERR, STDIN, STDOUT};
 use crate::spawn::Plan;
 
 pub const DEFAULT_PATH: &str = r"C:\Windows\System32;C:\Windows";
 
-pub fn reader(pipe: PipeReader) -> io::Result<Reader> {
-    Ok(Reader::from_std(OwnedHandle::from(pipe).into()))
+#[link(name = "ntdll", kind = "raw-dylib")]
+unsafe extern "system" {
+    /// `ResumeThread` takes the first thread's handle, which the standard library keeps to itself.
+    fn NtResumeProcess(process: HANDLE) -> NTSTATUS;
 }
 
 pub fn writer(pipe: PipeWriter) -> io::Result<Writer> {
     Ok(Writer::from_std(OwnedHandle::from(pipe).into()))
-}
-
-/// Reads what the pipe holds. These pipes can only be read by blocking, so a thread is given a moment to.
-pub fn read_now(reader: &mut Reader, bytes: &mut Vec<u8>) -> Poll<io::Result<usize>> {
-    let read = Cancel::new().wait_for(Duration::from_millis(10), reader.read_buf(bytes));
-    read.ok().flatten().map_or(Poll::Pending, Poll::Ready)
 }
 
 pub fn attach_terminal(_: &mut Plan<'_>) -> io::Result<(Writer, Reader)> {
@@ -64,8 +60,10 @@ pub struct Family {
 impl Family {
     pub fn start(plan: Plan<'_>, _: Option<&crate::confine::Cell>) -> io::Result<Self> {
         let mut command = Command::new(&plan.program);
-        command.args(plan.args).env_clear().envs(&plan.env).current_dir(&plan.dir);
-        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW);
+        add_arguments(&mut command, &plan);
+        command.env_clear().envs(&plan.env).current_dir(&plan.dir);
+        // It does not run until it is in the job, or what it starts at once would not be.
+        command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW | CREATE_SUSPENDED);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         let inputs = plan.inputs.into_iter().map(|(target, pipe)| (target, Stdio::from(pipe)));
         for (target, pipe) in inputs.chain(plan.outputs.into_iter().map(|(target, pipe)| (target, pipe.into()))) {
@@ -78,10 +76,7 @@ impl Family {
         }
         let job = new_job(plan.detached)?;
         let mut leader = command.spawn()?;
-        // SAFETY: both handles are open.
-        if let Err(error) = check(unsafe { AssignProcessToJobObject(job.as_raw_handle(), leader.as_raw_handle()) })
-            && leader.try_wait()?.is_none()
-        {
+        if let Err(error) = run_in(&job, &leader) {
             leader.kill()?;
             return Err(error);
         }
@@ -120,6 +115,27 @@ impl Family {
     pub fn kill(&self) {
         // SAFETY: the handle is open.
         unsafe { TerminateJobObject(self.job.as_raw_handle(), 1) };
+    }
+}
+
+/// `cmd` knows no escaped quote. With `/S` it takes all that stands between the outer quotes as its line.
+fn add_arguments(command: &mut Command, plan: &Plan<'_>) {
+    let is_cmd = plan.program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmd"));
+    match plan.args {
+        [options @ .., flag, line] if is_cmd && flag.eq_ignore_ascii_case("/C") => {
+            command.args(options).args(["/S", "/C"]).raw_arg(format!("\"{line}\""))
+        }
+        args => command.args(args),
+    };
+}
+
+fn run_in(job: &OwnedHandle, suspended: &process::Child) -> io::Result<()> {
+    // SAFETY: both handles are open.
+    check(unsafe { AssignProcessToJobObject(job.as_raw_handle(), suspended.as_raw_handle()) })?;
+    // SAFETY: the handle is open.
+    match unsafe { NtResumeProcess(suspended.as_raw_handle()) } {
+        0.. => Ok(()),
+        status => Err(io::Error::other(format!("it cannot be resumed (status {status:#X})"))),
     }
 }
 

@@ -1,0 +1,11 @@
+//! What this process asks of its system, with the same functions on each. The `os` crate does that for other programs.
+
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+#[cfg(unix)]
+pub use self::unix::{crash, files, mounts, process, signals, stdout, tty};
+#[cfg(windows)]
+pub use self::windows::{crash, files, mounts, process, signals, stdout, tty};
