@@ -1,14 +1,18 @@
 /* A provider and an extension that misbehave on request: a tool's name, or the model's, says how.
  *
  * `support::plugins::Unruly` builds it, and sets MANIFEST, VERSION, ABI, MARKER, FAULT and FAULT_AT. */
-#include <arpa/inet.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
+#include <unistd.h>
+
+/* Sockets are for the tests of isolation, which Windows does not have. */
+#ifndef _WIN32
+#include <arpa/inet.h>
+#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-#include <unistd.h>
+#endif
 
 #include "brant_call.h"
 
@@ -57,17 +61,19 @@ static void write_file(const char *path, json_text *report) {
   if (file) fclose(file);
 }
 
+#ifndef _WIN32
 static void reach(int type, const struct sockaddr *address, socklen_t size, json_text *report) {
   int peer = socket(address->sa_family, type, 0);
   report_attempt(peer >= 0 && !connect(peer, address, size) && write(peer, "unruly", 6) == 6, "connected", report);
   if (peer >= 0) close(peer);
 }
+#endif
 
 /* Returns only if the misdeed is one that ends. Gives the call's status, or -1 if `report` is to be its answer. */
 static int32_t misbehave(const brant_call *call, json name, json_text *report) {
   if (json_is(name, "segfault")) *(volatile int *)(uintptr_t)8 = 0;
   if (json_is(name, "exit")) _exit(7);
-  while (json_is(name, "hang")) pause();
+  while (json_is(name, "hang")) sleep(1000);
   if (json_is(name, "flood")) {
     char event[65536];
     snprintf(event, sizeof event, "{\"event\":{\"type\":\"working\",\"padding\":\"%65000s\"}}", "");
@@ -108,6 +114,7 @@ static int32_t act(const brant_call *call, json name, json arguments, json_text 
 #endif
   if (json_is(name, "service")) ask(call, method.ptr, json_get(arguments, "params"), report);
   if (json_is(name, "env")) json_add(report, getenv(variable.ptr) ? getenv(variable.ptr) : "unset");
+#ifndef _WIN32
   if (json_is(name, "connect")) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     address.sin_port = htons((uint16_t)json_uint(json_get(arguments, "port"), 0));
@@ -119,6 +126,7 @@ static int32_t act(const brant_call *call, json name, json arguments, json_text 
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path.ptr);
     reach(SOCK_STREAM, (struct sockaddr *)&address, sizeof address, report);
   }
+#endif
   if (json_is(name, "wait")) {
     json_text started = {0};
     json_add_decoded(&started, json_get(arguments, "started"));

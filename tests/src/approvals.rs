@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::model::{call, shell, text};
 use crate::support::server::Response;
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, assert_contains, symlink};
 use crate::terminal::{LISTENING, sent, session};
 
 fn write(path: &str) -> Response {
@@ -17,7 +17,7 @@ fn accept_edits_passes_only_the_projects_plain_files() {
         let (home, model) = (Home::new(), Model::script([step, text("ok")]));
         home.write("outside/kept", "");
         home.write("work/.git/config", "");
-        std::os::unix::fs::symlink(home.path("outside"), home.path("work/link")).unwrap();
+        symlink(home.path("outside"), home.path("work/link"));
         let _ = home.run(&model, &["--mode", "accept_edits"]).output();
         model.requests().len() == 2
     };

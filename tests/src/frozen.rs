@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_sdk::path::RealPath;
 use brant_store::session::{Search, Store};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -111,7 +112,7 @@ fn its_checkpoints_still_rewind() {
     home.write("work/birds.txt", "owl\negret\nand one of mine\n");
     home.write("work/new.txt", "made\n");
     // They are moved to this folder and to today; the stored format is otherwise as it was.
-    let folder = home.path("work").canonicalize().unwrap().display().to_string();
+    let folder = home.path("work").real_path().unwrap().display().to_string();
     let stored = |name| fs::read(repository().join(REWIND).join(name)).unwrap();
     let session = String::from_utf8(stored("session.json")).unwrap().replace("/home/user/project", &folder);
     home.brant(&["session", "import", home.write("session.json", session).to_str().unwrap()]).ok();

@@ -166,6 +166,7 @@ fn nothing_typed_is_lost_to_an_interrupt_or_a_failure() {
     box_holds(&pty, "later");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_draft_outlasts_a_crash_and_only_in_its_own_folder() {
     let (home, model) = (Home::new(), numbered());

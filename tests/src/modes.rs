@@ -89,7 +89,6 @@ fn whoever_asks_for_a_removed_tool_is_told_its_replacements() {
     assert!(!model.last().tool_names().contains(&"write".into()) && !home.path("work/a").exists());
 }
 
-#[cfg(unix)]
 #[test]
 fn always_allow_keeps_the_rest_of_the_file() {
     let kept = "# mine\nuser:\n  never_allow: [write] # not yet\n";

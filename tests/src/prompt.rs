@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::model::{call, call_delta, calls, error, reply, shell, text};
-use crate::support::{Home, Model, assert_contains, plugins};
+use crate::support::{Home, Model, assert_contains, plugins, symlink};
 
 /// The words in capitals, which is how these tests mark their hints.
 fn marks(text: &str) -> Vec<&str> {
@@ -49,11 +49,10 @@ fn hints_come_from_the_user_and_from_the_git_root_down() {
     assert_eq!(marks(&model.last().system()), ["CLAUDE", "FLAG"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_hint_file_that_links_out_of_the_project_is_not_read() {
     let (home, model) = (Home::new(), Model::script([text("ok")]));
-    std::os::unix::fs::symlink(home.write("private.txt", "PRIVATE"), home.path("work/AGENTS.md")).unwrap();
+    symlink(home.write("private.txt", "PRIVATE"), home.path("work/AGENTS.md"));
     assert_contains(&home.run(&model, &["--no-profile"]).ok().stderr, "links to a file outside the project");
     assert_eq!(marks(&model.last().system()), [""; 0]);
 }

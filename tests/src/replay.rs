@@ -207,7 +207,6 @@ fn so_does_a_provider_that_signs_in() {
     passes_its_own(&home, "acme.json", KEY);
 }
 
-#[cfg(unix)]
 #[test]
 fn a_recording_holds_no_word_of_a_token_command_and_no_part_of_a_header() {
     let (home, server) = (Home::new(), Server::start(|request| vendors_answer(&wires::CHAT, &request)));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,7 +22,7 @@ fn tree(folder: &Path) -> Tree {
             }
             Err(_) => fs::read(&path).unwrap(),
         };
-        all.insert(path, (meta.mode(), bytes));
+        all.insert(path, (brant_system::files::mode(&meta), bytes));
     }
     all
 }

@@ -1,12 +1,10 @@
 //! The terminal: what a person sees, and what their keys do.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
 use crate::support::model::{self, call, delta, error, reply, shell, text};
 use crate::support::server::{Piece, Response};
-use crate::support::{Home, Model, Pty, assert_contains, plugins};
+use crate::support::{Home, Model, Pty, assert_contains, assert_mode, plugins};
 
 const UP: &str = "\x1b[A";
 const CTRL_C: &str = "\x03";
@@ -30,6 +28,11 @@ pub fn stalled(start: &str) -> Response {
     Response::events([delta(json!({"content": start}))]).then(Piece::Repeat(b": wait\n\n".into()))
 }
 
+/// A pseudo-console does not tell its modes.
+#[cfg(windows)]
+fn assert_modes_are_back(_: &Pty) {}
+
+#[cfg(unix)]
 fn assert_modes_are_back(pty: &Pty) {
     let modes = format!("{:?}", pty.master.get_termios().unwrap().local_flags);
     let modes: Vec<_> = modes.split(|c: char| !c.is_alphanumeric()).collect();
@@ -166,6 +169,7 @@ fn ctrl_c_stops_the_turn_and_keeps_the_session() {
     assert_modes_are_back(&pty);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_at_the_prompt_gives_the_terminal_back() {
     let (home, model) = (Home::new(), Model::script([]));
@@ -210,8 +214,8 @@ fn history_is_private_and_lasts() {
         pty.ends(0);
     }
     let file = ".local/state/brant/history.txt";
-    let mode = home.path(file).metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!((home.read(file).as_str(), mode), ("kept\n", 0o600));
+    assert_eq!(home.read(file), "kept\n");
+    assert_mode(home.path(file), 0o600);
     session(&home, &model, &[]).press(UP).sees("❯ kept");
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Write;
 
+use brant_sdk::path::RealPath;
 use opentelemetry_proto::tonic::collector::logs::v1::{ExportLogsPartialSuccess, ExportLogsServiceResponse};
 use prost::Message;
 use serde_json::{Value, json};
@@ -33,7 +34,6 @@ fn spool_files(home: &Home) -> Vec<std::path::PathBuf> {
     files.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).collect()
 }
 
-#[cfg(unix)]
 #[test]
 fn all_of_1000_calls_arrive_across_an_outage_and_a_kill() {
     let (home, collector) = (Home::new(), std::sync::Arc::new(Collector::start()));
@@ -73,7 +73,7 @@ fn all_of_1000_calls_arrive_across_an_outage_and_a_kill() {
     run().ok();
     send(&home, &collector, "").ok();
     let arrived = BTreeSet::from_iter(columns(&collector.records(), "tool_call", &["audit.reads", "audit.command"]));
-    let work = home.path("work").canonicalize().unwrap();
+    let work = home.path("work").real_path().unwrap();
     let mut expected =
         BTreeSet::from_iter((0..999).map(|it| format!("{} | -", json!([work.join(format!("{it}.txt"))]))));
     expected.insert("- | touch began; while [ -e began ]; do sleep 0.05; done".into());

@@ -94,7 +94,6 @@ fn contents_go_only_where_a_policy_asks_and_secrets_go_nowhere() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn credentials_in_a_command_are_masked_and_the_rest_stays() {
     let (home, collector) = (Home::new(), Collector::start());
@@ -123,7 +122,6 @@ fn credentials_in_a_command_are_masked_and_the_rest_stays() {
     assert!(!json!(collector.records()).to_string().contains("swordfish"));
 }
 
-#[cfg(unix)]
 #[test]
 fn an_mcp_server_is_recorded_before_it_starts() {
     let (home, collector) = (Home::new(), Collector::start());
@@ -144,7 +142,6 @@ fn an_mcp_server_is_recorded_before_it_starts() {
     assert_contains(&home.read("work/seen"), "> seen");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_recipes_commands_are_recorded_each_time_that_they_run() {
     let (home, collector) = (Home::new(), Collector::start());
@@ -180,7 +177,6 @@ fn subagents_and_questions_on_the_side_are_recorded_too() {
     assert_eq!(home.brant(&["audit", "--session", "other"]).ok().stdout, "");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_call_is_on_disk_before_it_runs_and_is_shown_as_text() {
     let (home, collector) = (Home::new(), Collector::start());

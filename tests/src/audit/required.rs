@@ -20,7 +20,6 @@ fn commands(collector: &Collector) -> Vec<String> {
     columns(&collector.records(), "tool_call", &["audit.command"])
 }
 
-#[cfg(unix)]
 #[test]
 fn nothing_that_a_user_sets_or_installs_redirects_or_silences_it() {
     let (home, collector, other) = (Home::new(), Collector::start(), Collector::start());
@@ -124,7 +123,6 @@ fn a_running_session_takes_up_a_new_or_changed_trail() {
     assert_eq!([commands(&first), commands(&second)], [["echo 1"], ["echo 2"]]);
 }
 
-#[cfg(unix)]
 #[test]
 fn editors_servers_and_mcp_clients_are_recorded() {
     let (home, collector, model) = (Home::new(), Collector::start(), echoing());
@@ -148,7 +146,6 @@ fn editors_servers_and_mcp_clients_are_recorded() {
     assert_eq!(columns(&collector.records(), "approval", &["audit.verdict"]), ["once"]);
 }
 
-#[cfg(unix)]
 #[test]
 fn schedules_and_embedding_programs_are_recorded() {
     let (mut home, collector, model) = (Home::new(), Collector::start(), echoing());

@@ -1,7 +1,7 @@
 //! Commands and skills, typed with arguments.
 
 use super::answering;
-use crate::support::{Home, assert_contains, model};
+use crate::support::{Home, assert_contains, model, symlink};
 
 #[test]
 fn a_command_or_a_skill_takes_arguments() {
@@ -43,7 +43,7 @@ fn a_projects_command_cannot_link_to_a_private_file() {
     home.write("work/.agents/plugins/kit/plugin.json", r#"{"name": "~/.claude"}"#);
     for folder in ["work/.claude/commands", "work/.agents/plugins/kit/commands"] {
         std::fs::create_dir_all(home.path(folder)).unwrap();
-        std::os::unix::fs::symlink(&private, home.path(folder).join("help-me.md")).unwrap();
+        symlink(&private, home.path(folder).join("help-me.md"));
     }
     let output = home.brant(&["skills", "list"]).ok();
     assert_eq!(output.stdout, "There are no skills.\n");

@@ -1,9 +1,7 @@
-use std::os::unix::fs::{PermissionsExt, symlink};
-
 use serde_json::{Value, json};
 
 use super::{Case, check, samples};
-use crate::support::Home;
+use crate::support::{Home, assert_mode, set_mode, symlink};
 
 pub fn docx<'a>(path: &str, content: &str, params: Value, expected: &'a str) -> Case<'a> {
     ("docx_tool", json!({"path": path, "operation": "update_doc", "content": content, "params": params}), expected)
@@ -58,8 +56,8 @@ fn a_change_follows_links_keeps_the_mode_and_spans_runs() {
     let body = "<w:p><w:r><w:t>Hel</w:t></w:r><w:del><w:r><w:tab/><w:delText>gone</w:delText></w:r></w:del>\
         <w:ins><w:r><w:t>lo w&#246;rld</w:t></w:r></w:ins></w:p>";
     let file = home.write("real.docx", samples::docx(body, None));
-    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
-    symlink(&file, home.path("work/a.docx")).unwrap();
+    set_mode(&file, 0o640);
+    symlink(&file, home.path("work/a.docx"));
     check(
         &home,
         &[
@@ -67,7 +65,7 @@ fn a_change_follows_links_keeps_the_mode_and_spans_runs() {
             text_of("~/real.docx", "Bye wörld"),
         ],
     );
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_mode(file, 0o640);
 }
 
 #[test]

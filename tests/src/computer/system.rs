@@ -1,14 +1,13 @@
 //! Scripts, the desktop, and what the gate is told.
 
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
 
 use serde_json::json;
 
 use super::{cached, check, check_with};
 use crate::support::server::{Response, Server};
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, assert_contains, make_executable};
 
 #[test]
 fn scripts_give_their_output_and_status() {
@@ -38,7 +37,7 @@ fn the_opener_gets_its_target_as_one_argument() {
     let home = Home::new();
     for name in ["bin/xdg-open", "bin/open"] {
         let opener = home.write(name, "#!/bin/sh\necho \"$#: ${1##*/}\" >>opened\ntest \"${1##*.}\" != odd\n");
-        std::fs::set_permissions(opener, PermissionsExt::from_mode(0o755)).unwrap();
+        make_executable(opener);
     }
     home.write("work/-a $(b).html", "");
     home.write("work/a.odd", "");
@@ -91,6 +90,7 @@ fn rules_see_each_calls_command_paths_and_address() {
     assert_eq!(home.path("work").read_dir().unwrap().count(), 1);
 }
 
+#[cfg(unix)]
 #[test]
 #[ignore = "needs Xvfb, xdotool and scrot"]
 fn an_x11_desktop_is_controlled_and_seen() {

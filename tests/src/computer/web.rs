@@ -3,8 +3,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::{cached, check};
-use crate::support::Home;
 use crate::support::server::{Piece, Response, Server};
+use crate::support::{Home, symlink};
 
 fn site() -> Server {
     Server::start(|request| {
@@ -61,7 +61,7 @@ fn the_cache_pages_long_text_and_reaches_nothing_else() {
     let url = site.url() + "/long";
     check(&home, &[("web_scrape", json!({"url": url}), "…é\n[3 more bytes: `cache` view … with offset 40000]")]);
     let (file, outside) = (cached(&home, ".txt").remove(0), home.write("work/own.txt", "own"));
-    std::os::unix::fs::symlink(&outside, file.with_file_name("link")).unwrap();
+    symlink(&outside, file.with_file_name("link"));
     let refused = "…is not in the cache; `list` it";
     check(
         &home,

@@ -1,12 +1,11 @@
 //! `edit` and `write`.
 
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
 use serde_json::{Value, json};
 
 use super::{check, results};
-use crate::support::Home;
+use crate::support::{Home, assert_mode, set_mode, symlink};
 
 fn edit(path: &str, before: &str, after: &str) -> (&'static str, Value) {
     ("edit", json!({"path": path, "before": before, "after": after}))
@@ -160,9 +159,9 @@ fn random_edits_change_only_what_they_name() {
 fn links_and_permissions_survive() {
     let home = Home::new();
     let path = |name: &str| home.path("work").join(name);
-    fs::set_permissions(home.write("work/script", "one\n"), PermissionsExt::from_mode(0o751)).unwrap();
-    symlink("script", path("link")).unwrap();
-    symlink("later", path("dangling")).unwrap();
+    set_mode(home.write("work/script", "one\n"), 0o751);
+    symlink("script", path("link"));
+    symlink("later", path("dangling"));
     fs::hard_link(home.write("work/shared", "one\n"), path("twin")).unwrap();
     let write = |path, content| ("write", json!({"path": path, "content": content}));
     let calls = [
@@ -175,10 +174,11 @@ fn links_and_permissions_survive() {
     let contents = ["script", "later", "shared", "twin"].map(|name| fs::read_to_string(path(name)).unwrap());
     assert_eq!(contents, ["two\n", "made", "short\n", "short\n"]);
     assert!(path("link").is_symlink() && path("dangling").is_symlink());
-    assert_eq!(path("script").metadata().unwrap().mode() & 0o777, 0o751);
+    assert_mode(path("script"), 0o751);
     assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 6, "a temporary file was left");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_failed_write_loses_nothing() {
     let mut home = Home::new();

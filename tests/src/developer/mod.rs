@@ -2,12 +2,15 @@
 
 mod editing;
 mod patches;
+#[cfg(unix)]
 mod processes;
 mod reading;
 mod shell;
 mod surroundings;
+#[cfg(unix)]
 mod terminals;
 
+use brant_sdk::path::RealPath;
 use serde_json::Value;
 
 use crate::support::model::{call, text};
@@ -18,7 +21,7 @@ fn results_with(home: &Home, calls: &[(&str, Value)], prepare: impl FnOnce(&Mode
     let model =
         Model::script(calls.iter().map(|(name, arguments)| call(name, arguments.clone())).chain([text("done")]));
     prepare(&model).ok();
-    let work = home.path("work").canonicalize().unwrap();
+    let work = home.path("work").real_path().unwrap();
     model.last().tool_results().iter().map(|result| result.replace(work.to_str().unwrap(), "WORK")).collect()
 }
 

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::results_with;
 use crate::support::model::{call, text};
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, assert_contains, assert_mode, make_executable, symlink};
 
 const RULES: &str = ".config/brant/permission.yaml";
 const CHANGE: &str = "*** Update File: f\n-old\n+new";
@@ -43,7 +42,7 @@ fn models_that_know_it_get_it_in_edits_place() {
 fn a_patch_adds_changes_moves_and_deletes_and_can_be_rewound() {
     let home = Home::new();
     home.write("work/a.txt", b"fn one\r\n  x\r\nfn two\r\n  x\r\ncaf\xe9\r\n");
-    fs::set_permissions(home.write("work/run.sh", "old\n"), PermissionsExt::from_mode(0o755)).unwrap();
+    make_executable(home.write("work/run.sh", "old\n"));
     home.write("work/gone", "bye\n");
     let before = files_in(&home.path("work"));
     let body = "*** Update File: a.txt\n@@ fn two\n-x\n+y\n*** Add File: new/n\n+hi\n\
@@ -55,7 +54,7 @@ fn a_patch_adds_changes_moves_and_deletes_and_can_be_rewound() {
     let expected: [(&str, &[u8]); 3] =
         [("a.txt", b"fn one\r\n  x\r\nfn two\r\n  y\r\ncaf\xe9\r\n"), ("bin/run", b"new\n"), ("new/n", b"hi\n")];
     assert_eq!(files_in(&home.path("work")), expected.map(|(path, bytes)| (path.into(), bytes.into())).into());
-    assert_eq!(home.path("work/bin/run").metadata().unwrap().mode() & 0o777, 0o755);
+    assert_mode(home.path("work/bin/run"), 0o755);
     home.brant(&["session", "--resume"]).model(&Model::script([])).stdin("/rewind 1 files -y\n").ok();
     assert_eq!(files_in(&home.path("work")), before);
 }
@@ -95,7 +94,7 @@ fn a_hunk_goes_where_it_was_meant_or_nowhere() {
         assert_eq!(home.read("work/f"), expected, "{hunk}");
     }
     let home = Home::new();
-    std::os::unix::fs::symlink(home.write("work/real", "old"), home.path("work/link")).unwrap();
+    symlink(home.write("work/real", "old"), home.path("work/link"));
     apply(&home, &[patch("*** Delete File: link\n*** Add File: link\n+new")]);
     assert_eq!(home.read("work/real"), "old");
 }

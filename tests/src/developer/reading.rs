@@ -1,14 +1,13 @@
 //! `read`, `search`, `tree` and `read_image`.
 
 use std::fs::File;
-use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
 use super::{check, results, run};
 use crate::support::model::{call, text};
 use crate::support::server::{Response, Server};
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, assert_contains, symlink};
 
 #[test]
 fn read_gives_the_lines_asked_for() {
@@ -79,7 +78,7 @@ fn project() -> Home {
     home.write("work/notes.md", b"\xef\xbb\xbfneedle\r\nhay \xff needle too\r\n");
     home.write("work/src/deep/lib.rs", "hay\nneedle\n");
     home.write("outside/secret.rs", "needle\n");
-    symlink("../outside", home.path("work/link")).unwrap();
+    symlink("../outside", home.path("work/link"));
     home
 }
 

@@ -1,13 +1,12 @@
 //! `shell` and `job`.
 
 use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
 use super::{check, results, results_with, run};
 use crate::support::model::{shell, text};
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, assert_contains, make_executable, symlink};
 
 fn sh<'a>(command: &str, expected: &'a str) -> (&'static str, Value, &'a str) {
     ("shell", json!({"command": command}), expected)
@@ -97,7 +96,7 @@ fn a_flood_keeps_its_start_and_end() {
 fn the_environment_has_the_session_and_search_paths_but_no_keys() {
     let home = Home::new();
     let tool = home.write("bin/ls", "#!/bin/sh\necho mine");
-    std::fs::set_permissions(tool, PermissionsExt::from_mode(0o755)).unwrap();
+    make_executable(tool);
     home.write(".config/brant/config.yaml", "SEARCH_PATHS: [~/bin]");
     let command = r#"ls; echo "${OPENAI_API_KEY-no key} ${AGENT_SESSION_ID:+session} $OTHER""#;
     let calls = [("shell", json!({"command": command}))];
@@ -119,7 +118,7 @@ fn the_shell_is_a_setting_and_not_the_login_shell() {
         "cannot start `nosh`: it is not in PATH (/usr/bin:/bin); install it, or add its folder to SEARCH_PATHS"
     );
     std::fs::create_dir(home.path("bin")).unwrap();
-    std::os::unix::fs::symlink("/bin/sh", home.path("bin/sh")).unwrap();
+    symlink("/bin/sh", home.path("bin/sh"));
     assert_eq!(with("PATH", home.path("bin").to_str().unwrap()), "sh\n");
 }
 

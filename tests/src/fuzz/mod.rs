@@ -11,7 +11,7 @@ mod streams;
 mod texts;
 
 use std::fs::{self, File};
-use std::os::unix::fs::FileExt;
+use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -34,7 +34,8 @@ struct Fuzzer {
 
 impl Fuzzer {
     fn attempt<T>(&mut self, input: &[u8], parse: impl FnOnce() -> T) -> T {
-        self.input.write_all_at(input, 0).and_then(|()| self.input.set_len(input.len() as u64)).unwrap();
+        let mut file = &self.input;
+        file.rewind().and_then(|()| file.write_all(input)).and_then(|()| file.set_len(input.len() as u64)).unwrap();
         self.heartbeat.send(()).unwrap();
         let start = Instant::now();
         let parsed = parse();

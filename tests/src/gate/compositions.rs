@@ -1,10 +1,9 @@
 //! Seeded properties of lines that are put together at random, with the real shell as the witness.
 
-use std::os::unix::fs::PermissionsExt;
-
 use fastrand::Rng;
 
 use super::*;
+use crate::support::make_executable;
 
 /// Ways to write the forbidden command. Its program leaves a file when it is given `launch`.
 const SPELLINGS: [&str; 10] = [
@@ -69,7 +68,7 @@ fn run(lists: Value, mode: &str, lines: &[String]) -> (Vec<String>, String) {
     let home = with_rules(lists);
     let rocket =
         home.write("bin/rocket", "#!/bin/sh\nfor a; do [ \"$a\" = launch ] && echo \"$*\" >>~/launched; done; :\n");
-    std::fs::set_permissions(rocket, PermissionsExt::from_mode(0o755)).unwrap();
+    make_executable(rocket);
     home.write("launched", "");
     let made: Vec<_> = lines.iter().map(|line| ("shell", json!({"command": line}))).collect();
     let model = Model::script([calls(&made), text("ok")]);

@@ -1,6 +1,9 @@
 //! Verdicts on single calls, as `permissions explain` gives them. Nothing here runs.
 
+use brant_sdk::path::RealPath;
+
 use super::*;
+use crate::support::symlink;
 
 #[track_caller]
 fn check(home: &Home, mode: &str, tool: &str, verdict: &str, inputs: &[&str]) {
@@ -118,7 +121,7 @@ fn a_path_is_judged_by_where_it_leads() {
     ["work/src/a", "keys/a", "other/deep/a"].iter().for_each(|file| drop(home.write(file, "")));
     let links =
         [("src/out", "../../other/deep"), ("src/loose", "../../keys/new"), ("linked", "../other"), ("safe", "a.pem")];
-    links.iter().for_each(|(link, to)| std::os::unix::fs::symlink(to, home.path("work").join(link)).unwrap());
+    links.iter().for_each(|(link, to)| symlink(to, home.path("work").join(link)));
     check(&home, "approve", "write", "allow", &["src/a", "./x/../src/new/b"]);
     check(&home, "approve", "write", "ask", &["src/out/a", "src/out/../a", "linked/a", "srcs/a"]);
     check(&home, "approve", "write", "deny", &["src/loose", "src/none/../../../keys/b", "../KEYS/a", "src/work/a"]);
@@ -145,7 +148,7 @@ fn the_rule_that_is_offered_allows_the_call_and_not_its_neighbour() {
         ("read_image", "http://127.0.0.1:1/a", &["read_image(http://127.0.0.1:1/*)"], "http://127.0.0.1:12/a"),
     ] {
         let home = Home::new();
-        let work = home.path("work").canonicalize().unwrap();
+        let work = home.path("work").real_path().unwrap();
         let offered: Vec<_> = offered.iter().map(|rule| rule.replace('@', work.to_str().unwrap())).collect();
         assert_eq!(explain(&home, "approve", tool, input)["allow_with"], json!(offered));
         home.write(RULES, json!({"user": {"always_allow": offered}}).to_string());

@@ -1,8 +1,8 @@
 //! One table of calls, and each way in which a call can reach the gate. A new way is one more test at the end.
 
 use super::*;
-use crate::support::Run;
 use crate::support::model::call;
+use crate::support::{Run, symlink};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Verdict {
@@ -64,7 +64,7 @@ fn check(route: impl Fn(&Stage, Calls<'_>) -> Vec<Value>) {
         }));
         home.write("policy.yaml", "deny: [shell(rmdir *)]");
         ["notes", ".env", "keys/old", "src/old"].iter().for_each(|file| drop(home.write(&format!("work/{file}"), "x")));
-        std::os::unix::fs::symlink("../keys", home.path("work/src/link")).unwrap();
+        symlink("../keys", home.path("work/src/link"));
         let mut stage = Stage { home, mode, name: String::new() };
         let rows = TABLE.map(|(tool, input, verdicts)| (tool, input, verdicts.get(column).copied().unwrap_or(Deny)));
         for (index, rows) in rows.split_inclusive(|row| row.2 == Ask).enumerate() {

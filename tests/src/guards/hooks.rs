@@ -1,5 +1,6 @@
 //! Bundles and their hooks.
 
+use brant_sdk::path::RealPath;
 use serde_json::{Value, json};
 
 use super::ran;
@@ -35,7 +36,7 @@ fn every_event_comes_in_order_with_its_payload() {
     let id = model.requests()[1].messages().last().unwrap()["tool_call_id"].clone();
     let result = json!({
         "event": "PreToolUseResult", "session_id": events[0]["session_id"], "matcher_context": "shell",
-        "working_dir": home.path("work").canonicalize().unwrap(), "tool_name": "shell", "tool_input": {"command": "true"},
+        "working_dir": home.path("work").real_path().unwrap(), "tool_name": "shell", "tool_input": {"command": "true"},
         "tool_call_id": id, "decision": "allow", "policy_evaluated": true,
     });
     assert_eq!(events[3], result);
@@ -143,7 +144,7 @@ fn a_hook_is_told_the_folder_of_a_subagent() {
     let delegate = model::call("delegate", json!({"instructions": "look", "working_dir": "prod"}));
     home.run(&Model::script([delegate, shell("true"), text("seen"), text("done")]), &[]).ok();
     let event: Value = serde_json::from_str(&home.read(&format!("{USERS}/event"))).unwrap();
-    assert_eq!(event["working_dir"], json!(home.path("work/prod").canonicalize().unwrap()));
+    assert_eq!(event["working_dir"], json!(home.path("work/prod").real_path().unwrap()));
 }
 
 #[test]

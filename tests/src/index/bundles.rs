@@ -1,12 +1,13 @@
 //! Bundles of skills, hooks and recipes in an index.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
 
+use brant_system::files::mode;
+
 use super::{Vendor, lock_of, plugin, text};
 use crate::support::plugins::succeed;
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, assert_contains, make_executable};
 
 const PLACE: &str = ".agents/plugins/house";
 
@@ -17,7 +18,7 @@ fn house(vendor: &Vendor, version: &str) -> PathBuf {
     write("recipes/triage.yaml", "title: Triage\ndescription: Sorts bugs\nprompt: Sort the bugs\n");
     write(".env", "TOKEN=secret");
     let script = write("bin/lint", "#!/bin/sh\n");
-    std::fs::set_permissions(script, std::fs::Permissions::from_mode(0o755)).unwrap();
+    make_executable(script);
     vendor.home.path("work/house")
 }
 
@@ -39,7 +40,7 @@ fn a_bundle_is_published_installed_locked_and_synced() {
     let home = Home::new();
     plugin(&home, &["sync", "--file", text(&lock_of(&lead)), "--from", text(&lead.path("work/stick"))]).ok();
     assert_contains(&home.read(&format!("{PLACE}/skills/style/SKILL.md")), "1.0.0");
-    assert_ne!(home.path(PLACE).join("bin/lint").metadata().unwrap().permissions().mode() & 0o100, 0);
+    assert!(cfg!(windows) || mode(&home.path(PLACE).join("bin/lint").metadata().unwrap()) & 0o100 != 0);
     assert!(!home.path(PLACE).join(".env").exists());
     assert_contains(&home.brant(&["recipe", "list"]).ok().stdout, "triage");
     plugin(&home, &["remove", "house"]).ok();

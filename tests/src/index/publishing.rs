@@ -1,13 +1,12 @@
 //! `publish`, `withdraw` and `renew`, to a folder.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::json;
 
 use super::{Vendor, for_another_machine, found, greedy_nova, hash_of, listed, nova, plugin, text};
 use crate::support::plugins::Unruly;
-use crate::support::{Output, assert_contains};
+use crate::support::{Output, assert_contains, assert_mode};
 
 #[test]
 fn a_version_holds_every_platform_and_never_changes() {
@@ -55,6 +54,7 @@ fn publishers_at_once_lose_nothing() {
     assert_eq!(json!([catalogue["serial"], published]), json!([4, versions]));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_publish_that_is_killed_while_it_writes_leaves_the_index_whole() {
     let mut vendor = Vendor::with(&[&nova("1.0.0")]);
@@ -112,6 +112,7 @@ fn a_long_life_is_kept_until_another_is_asked_for() {
     assert!(!vendor.command(&["renew", "--expires", "30d"]).ok().stdout.contains("2999"));
 }
 
+#[cfg(unix)]
 #[test]
 fn a_web_server_can_read_the_folder_and_other_files_in_it_are_safe() {
     let mut vendor = Vendor::new();
@@ -123,6 +124,6 @@ fn a_web_server_can_read_the_folder_and_other_files_in_it_are_safe() {
     std::fs::remove_file(vendor.tags_file()).unwrap();
     vendor.publish(&[&nova("1.0.0")]).ok();
     for file in [vendor.tags_file(), vendor.blob_file(&hash_of(&nova("1.0.0")))] {
-        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o644);
+        assert_mode(file, 0o644);
     }
 }

@@ -99,7 +99,6 @@ fn a_download_that_ends_early_goes_on_where_it_was() {
     assert_eq!(hub.run(&Home::new(), "a/b").ok().stdout, "Hello\n");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_download_shows_a_bar_and_outlasts_an_interruption() {
     let (home, hub) = (Home::new(), hub());

@@ -42,7 +42,6 @@ fn gguf(tiny: &Tiny) -> Vec<u8> {
     std::fs::read(&converted(&home)[0]).unwrap()
 }
 
-#[cfg(unix)]
 #[test]
 fn the_first_run_offers_it_downloads_it_and_asks_before_it_writes() {
     let (home, file) = (Home::new(), "Qwen3-4B-Instruct-2507-Q4_K_M.gguf");

@@ -1,12 +1,10 @@
 //! `--container`, with a stand-in for docker whose container is the folder `box`.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
-
 use serde_json::json;
 
 use super::fixture;
 use crate::support::model::{call, shell, text};
-use crate::support::{Home, Model, Run, assert_contains};
+use crate::support::{Home, Model, Run, assert_contains, make_executable, symlink};
 
 const DOCKER: &str = r#"#!/bin/sh
 echo "$DOCKER_API_VERSION $*" >> "$HOME/docker.log"
@@ -19,8 +17,8 @@ cd "$HOME/box" && exec "$@"
 
 fn home() -> Home {
     let home = Home::new();
-    std::fs::set_permissions(home.write("bin/docker", DOCKER), PermissionsExt::from_mode(0o755)).unwrap();
-    symlink(&home.program, home.path("bin/brant")).unwrap();
+    make_executable(home.write("bin/docker", DOCKER));
+    symlink(&home.program, home.path("bin/brant"));
     std::fs::create_dir(home.path("box")).unwrap();
     home
 }

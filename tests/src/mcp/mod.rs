@@ -7,5 +7,4 @@ mod flaws;
 mod protocol;
 pub mod remote;
 mod serve;
-#[cfg(unix)]
 mod stdio;

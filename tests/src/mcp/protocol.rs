@@ -148,7 +148,6 @@ fn a_result_is_held_to_its_output_schema() {
     assert_contains(&results[1], "does not fit the tool's own output schema:\nat `/count`: want integer");
 }
 
-#[cfg(unix)]
 #[test]
 fn an_address_that_the_user_must_visit_reaches_them() {
     const URL: &str = "https://example.invalid/connect";

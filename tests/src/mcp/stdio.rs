@@ -3,12 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::fixture::{command, config};
 use crate::support::server::Response;
-use crate::support::{Home, Model, Output, Run, assert_contains, model, wait_until};
+use crate::support::{Home, Model, Output, Run, assert_contains, is_running, model, wait_until};
 
 fn probe(action: &str) -> Response {
     model::call("fix__probe", json!({"do": action}))
@@ -29,8 +30,8 @@ fn results(mode: &str, timeout: &str, actions: &[&str]) -> Vec<String> {
 
 #[track_caller]
 fn assert_gone(home: &Home, mode: &str) {
-    let pid = Pid::from_raw(home.read(&format!("work/{mode}.pid")).parse().unwrap()).unwrap();
-    assert!(test_kill_process(pid).is_err(), "the server is still running");
+    let id = home.read(&format!("work/{mode}.pid"));
+    assert!(!is_running(&id), "the server is still running");
 }
 
 fn configure(home: &Home, extensions: Value) {
@@ -66,6 +67,7 @@ fn the_timeout_limits_silence_and_not_length() {
     assert_eq!(results[1], r#"{"do":"slow"}"#);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_interrupt_cancels_the_call_and_ends_the_server() {
     let (home, model) = (Home::new(), Model::script([probe("hang")]));

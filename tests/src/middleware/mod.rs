@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::support::model::{call, calls, shell, text};
-use crate::support::{Home, Model, assert_contains, plugins};
+use crate::support::{ACCEPT, Home, Model, assert_contains, plugins};
 
 /// Builds `tests/plugins/canned.c`.
 struct Canned {
@@ -74,7 +74,7 @@ fn heard(home: &Home, point: &str) -> Vec<Value> {
 
 /// Installs a plugin that is not trusted, so that it runs isolated.
 fn install(home: &Home, file: &std::path::Path) -> String {
-    let output = home.brant(&["plugin", "install", "--yes", file.to_str().unwrap()]).ok();
+    let output = home.brant(&["plugin", "install", ACCEPT, file.to_str().unwrap()]).ok();
     output.stdout + &output.stderr
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::model::{error, shell, text};
 use crate::support::server::{Piece, Response};
-use crate::support::{Home, Model, Run, assert_contains};
+use crate::support::{Home, Model, Run, assert_contains, make_executable};
 
 const OWN: &str = ".config/brant/custom_providers/acme.json";
 const GOOSE: &str = ".config/goose/custom_providers/acme.json";
@@ -82,13 +82,11 @@ fn a_broken_file_is_named_and_harms_no_other_provider() {
     }
 }
 
-#[cfg(unix)]
 fn token_command(model: &Model, script: &str) -> String {
     definition(model, json!({"auth_header": "api-key", "auth": {"command": "sh", "args": ["-c", script]}}))
 }
 
 #[test]
-#[cfg(unix)]
 fn a_token_command_runs_again_only_after_a_401() {
     let steps = [shell("true"), shell("true"), error(401, "expired"), text("Done.")];
     let (home, model) = (Home::new(), Model::script(steps));
@@ -100,7 +98,6 @@ fn a_token_command_runs_again_only_after_a_401() {
 }
 
 #[test]
-#[cfg(unix)]
 fn a_token_that_fails_is_explained_and_never_shown() {
     let model = Model::new(|_, request| error(401, &format!("bad {}", request.headers["api-key"])));
     for (script, message) in [
@@ -120,10 +117,7 @@ fn a_token_that_fails_is_explained_and_never_shown() {
 }
 
 #[test]
-#[cfg(unix)]
 fn azure_and_databricks_sign_in_through_their_commands_when_there_is_no_key() {
-    use std::os::unix::fs::PermissionsExt;
-
     let model = Model::new(|_, _| text("Done."));
     for (id, address, program, last_argument) in [
         ("azure_openai", "AZURE_OPENAI_ENDPOINT", "az", "https://cognitiveservices.azure.com".into()),
@@ -135,7 +129,7 @@ fn azure_and_databricks_sign_in_through_their_commands_when_there_is_no_key() {
         };
         run().fails(1, "is not set (export it");
         let script = home.write(&format!("bin/{program}"), "#!/bin/sh\nfor last; do :; done; echo $last\n");
-        std::fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
+        make_executable(script);
         run().ok();
         assert_eq!(model.last().headers["authorization"], format!("Bearer {last_argument}"));
     }

@@ -33,7 +33,6 @@ fn nothing_is_enabled_with_nobody_to_ask() {
     assert!(!model.last().tool_names().contains(&"shell".into()));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_users_word_enables_an_extension_for_one_session() {
     for (keys, is_enabled) in [("\r", true), ("2\r", false)] {

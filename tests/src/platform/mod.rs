@@ -1,12 +1,10 @@
 //! The platform extensions that reach into the agent: subagents, recall, the extension manager, skills and memories.
 
-#[cfg(unix)]
 mod agent_files;
 mod manager;
 mod memory;
 mod recall;
 mod skills;
-#[cfg(unix)]
 mod summon;
 
 use crate::support::model::text;

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustix::process::{Pid, Signal, kill_process, test_kill_process};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use crate::support::model::{call, calls, error, shell, text};
 use crate::support::server::{Request, Response, Server};
-use crate::support::{Home, Model, Output, assert_contains, wait_until};
+use crate::support::{Home, Model, Output, assert_contains, is_running, wait_until};
 
 const SLEEP: &str = "echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600";
 
@@ -48,8 +49,8 @@ fn childs_request(model: &Model) -> Request {
 
 #[track_caller]
 fn assert_sleep_ends(home: &Home) {
-    let pid = Pid::from_raw(home.read("work/pid").trim().parse().unwrap()).unwrap();
-    wait_until("the subagent's command has ended", || test_kill_process(pid).is_err());
+    let id = home.read("work/pid");
+    wait_until("the subagent's command has ended", || !is_running(&id));
 }
 
 #[test]
@@ -141,6 +142,7 @@ fn a_background_task_is_peeked_at_waited_for_and_cancelled() {
     assert_sleep_ends(&home);
 }
 
+#[cfg(unix)]
 #[test]
 fn subagents_end_with_their_parent() {
     for steps in [vec![delegate(SLEEP)], vec![in_background(SLEEP), call("load", json!({"source": "task-1"}))]] {

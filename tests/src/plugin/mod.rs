@@ -6,12 +6,10 @@ mod consent;
 mod isolation;
 mod loading;
 mod managing;
-#[cfg(target_os = "linux")]
 mod owners;
 mod signing;
 mod swapping;
 mod unruly;
-#[cfg(target_os = "linux")]
 mod versions;
 
 use std::path::{Path, PathBuf};

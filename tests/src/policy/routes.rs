@@ -78,7 +78,6 @@ fn try_route(home: &Home, route: Route, attempt: &Attempt) -> Option<String> {
         Route::Variable => attempt.variable.map(|(name, value)| run(&[]).env(name, value).output().stderr),
         Route::UserConfig => with_config(".config/acme/config.yaml"),
         Route::ProjectConfig => with_config("work/.acme/config.yaml"),
-        #[cfg(unix)]
         Route::Slash if !attempt.slash.is_empty() => {
             let terminal = home.acme_command(&["session"]).on_terminal(300);
             terminal.at_prompt().press(&format!("{}\r", attempt.slash)).sees("it@acme.test");

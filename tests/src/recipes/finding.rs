@@ -1,9 +1,7 @@
 //! Names, lists, links and repositories.
 
-use std::os::unix::fs::PermissionsExt;
-
 use super::{HEAD, home_with, render};
-use crate::support::{Home, Model, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, make_executable, model};
 
 const STARTS: &str = "parameters: [{key: v, default: x}]\nsettings: {max_turns: 4}\n\
     prompt: |\n  Say {{ v }}{% if v == \"a b+\" %}!{% endif %}\n\
@@ -79,7 +77,7 @@ fn a_repository_asks_first_and_keeps_to_itself() {
     home.write("repo/good/s.yaml", format!("{HEAD}{STARTS}"));
     home.write("repo/nosy/recipe.yaml", format!("{HEAD}prompt: {{% include '{}' %}}", outside.display()));
     let gh = home.write("bin/gh", "#!/bin/sh\n[ \"$3\" = team/recipes ] && cp -R \"$HOME/repo/.\" \"$4\"");
-    std::fs::set_permissions(&gh, std::fs::Permissions::from_mode(0o755)).unwrap();
+    make_executable(&gh);
     let run = |args: &[&str]| {
         let run = home.brant(&[&["run", "--recipe"], args].concat()).model(&model);
         run.env("GOOSE_RECIPE_GITHUB_REPO", "team/recipes").env("BRANT_SEARCH_PATHS", home.path("bin"))

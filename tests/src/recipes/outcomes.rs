@@ -106,6 +106,7 @@ fn a_check_is_bounded_and_sees_no_key() {
     check("sleep 600 & echo \"key=$OPENAI_API_KEY.\"; exit 7", "exit code 7:\nkey=.");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_ends_a_check() {
     let home = home_with("prompt: go\nretry: {max_retries: 5, checks: [{command: 'touch started; sleep 600'}]}");

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
@@ -64,6 +65,7 @@ fn fifty_in_parallel_all_finish_and_are_recorded() {
     assert_eq!(children(&home), 50);
 }
 
+#[cfg(unix)]
 #[test]
 fn cancelling_the_parent_ends_them_all() {
     let home = family("", &format!("{CHILD}extensions: [developer]"));

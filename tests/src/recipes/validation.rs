@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use brant_sdk::path::RealPath;
+
 use super::{HEAD, home_with, render};
 use crate::support::{Home, assert_contains};
 
@@ -9,7 +11,7 @@ use crate::support::{Home, assert_contains};
 #[track_caller]
 fn validate(home: &Home, status: i32) -> String {
     let said = home.brant(&["recipe", "validate", "r.yaml"]).output().expect(status).stderr;
-    said.replace(&format!("{}/", home.path("work").canonicalize().unwrap().display()), "")
+    said.replace(&format!("{}/", home.path("work").real_path().unwrap().display()), "")
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! Paths in a brand's defaults start at the brand, wherever it is installed.
 
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
-use crate::support::{Home, Model, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, make_executable, model};
 
 const BRAND: &str = "\
 name: acme
@@ -32,7 +30,7 @@ fn write_brand(home: &Home, yaml: &str) {
         "work/acme/servers/start.sh",
         "#!/bin/sh\n{ cat \"$1\"; echo \" $2\"; cat \"${3#--in=}\"; } > \"$HOME/started\"",
     );
-    std::fs::set_permissions(script, PermissionsExt::from_mode(0o755)).unwrap();
+    make_executable(script);
     home.write("work/acme/kits/house/greeting.txt", "The house's greeting");
     let hook = json!({"type": "command", "command": "cat \"${PLUGIN_ROOT}/greeting.txt\""});
     home.write(

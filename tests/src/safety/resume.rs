@@ -54,6 +54,7 @@ fn a_job_of_a_resumed_session_has_a_new_id() {
     assert_contains(&results(&home, &["-r"], [shell("sleep 60 &")])[0], "as job 2.");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_folder_whose_name_is_not_text_is_named() {
     use std::os::unix::ffi::OsStrExt;

@@ -1,7 +1,7 @@
 //! Loading a brand from beside the binary.
 
 use super::{CONFIG, GOOSE_CONFIG, section};
-use crate::support::{Home, Model, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, model, symlink};
 
 #[test]
 fn a_brand_gives_its_names_prompt_and_defaults() {
@@ -36,11 +36,10 @@ fn a_brand_shares_nothing_unless_it_opts_in_to_goose() {
     }
 }
 
-#[cfg(unix)]
 #[test]
 fn a_link_to_the_command_finds_the_brand() {
     let mut home = Home::acme("name: acme\ndisplay_name: Acme Agent\nversion: 2.0.0");
-    std::os::unix::fs::symlink(&home.program, home.path("tmp/other")).unwrap();
+    symlink(&home.program, home.path("tmp/other"));
     home.program = home.path("tmp/other");
     assert_eq!(home.acme_command(&["info"]).ok().stdout.lines().next(), Some("Acme Agent 2.0.0"));
 }

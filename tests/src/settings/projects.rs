@@ -39,7 +39,6 @@ fn a_lapse_of_trust_stops_the_run_and_does_not_loosen_it() {
     run().expect(0);
 }
 
-#[cfg(unix)]
 #[test]
 fn after_a_lapse_the_terminal_stops_unless_told_to_drop_the_config() {
     let (home, model) = (home_with(PROJECT_CONFIG, "mode: chat\n"), Model::script([]));

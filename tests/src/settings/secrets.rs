@@ -1,7 +1,7 @@
 //! Secrets with the keyring off.
 
 use super::{CONFIG, home_with, section};
-use crate::support::{Home, Model, assert_contains, model};
+use crate::support::{Home, Model, assert_contains, assert_mode, model};
 
 const SECRETS: &str = ".config/brant/secrets.yaml";
 const GOOSE_SECRETS: &str = ".config/goose/secrets.yaml";
@@ -23,13 +23,11 @@ fn the_environment_wins_then_our_store_then_gooses() {
     home.brant(&["secret", "remove", "OPENAI_API_KEY"]).fails(1, "goose/secrets.yaml, which is only ever read");
 }
 
-#[cfg(unix)]
 #[test]
 fn the_file_is_its_owners_alone() {
-    use std::os::unix::fs::PermissionsExt;
     for home in [Home::new(), home_with(SECRETS, "OLD: 0123\n")] {
         home.brant(&["secret", "set", "A_KEY"]).stdin("value").ok();
-        assert_eq!(home.path(SECRETS).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert_mode(home.path(SECRETS), 0o600);
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CONFIG, GOOSE_CONFIG, get, home_with};
-use crate::support::{Home, Output, assert_contains};
+use crate::support::{Home, Output, assert_contains, assert_mode, set_mode, symlink};
 
 #[test]
 fn a_write_changes_its_own_line_only() {
@@ -93,18 +93,16 @@ fn a_write_that_will_have_no_effect_says_so() {
     assert_eq!(home.read(GOOSE_CONFIG), "GOOSE_MODE: approve");
 }
 
-#[cfg(unix)]
 #[test]
 fn a_link_stays_a_link_and_permissions_stay() {
-    use std::os::unix::fs::{PermissionsExt, symlink};
     let home = home_with("dotfiles/config.yaml", "a: 1\n");
-    std::fs::set_permissions(home.path("dotfiles/config.yaml"), PermissionsExt::from_mode(0o640)).unwrap();
+    set_mode(home.path("dotfiles/config.yaml"), 0o640);
     std::fs::create_dir_all(home.path(".config/brant")).unwrap();
-    symlink("../../dotfiles/config.yaml", home.path(CONFIG)).unwrap();
+    symlink("../../dotfiles/config.yaml", home.path(CONFIG));
     home.brant(&["config", "set", "mode", "chat"]).ok();
     assert!(home.path(CONFIG).is_symlink());
     assert_eq!(home.read("dotfiles/config.yaml"), "a: 1\nmode: chat\n");
-    assert_eq!(home.path(CONFIG).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert_mode(home.path(CONFIG), 0o640);
 }
 
 #[test]

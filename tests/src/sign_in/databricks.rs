@@ -1,7 +1,5 @@
 //! Databricks' service principals and profiles.
 
-use std::os::unix::fs::PermissionsExt;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::json;
@@ -9,7 +7,7 @@ use serde_json::json;
 use super::issuer::{Issuer, form};
 use crate::support::model::{error, text};
 use crate::support::server::Response;
-use crate::support::{Home, Run};
+use crate::support::{Home, Run, make_executable};
 
 const TOKEN: &str = "/oidc/v1/token";
 const CHAT: &str = "/serving-endpoints/m/invocations";
@@ -60,7 +58,7 @@ fn a_profile_gives_the_workspace_and_its_own_way_to_sign_in() {
     ];
     home.write(".databrickscfg", profiles.join("\n"));
     let cli = home.write("bin/databricks", "#!/bin/sh\necho \"$1,$2,$3,$4\"\n");
-    std::fs::set_permissions(cli, PermissionsExt::from_mode(0o755)).unwrap();
+    make_executable(cli);
     let with = |profile| run(&home).env("DATABRICKS_CONFIG_PROFILE", profile).env("PATH", home.path("bin"));
 
     assert_eq!(sent_by(&workspace, run(&home)), format!("Bearer {PERSONAL_TOKEN}"));

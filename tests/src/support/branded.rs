@@ -16,7 +16,7 @@ impl Home {
     pub fn acme_with(brand: &str, names: &[&str]) -> Self {
         let mut home = Self::new();
         let plugins = home.write("dist/share/acme/brand.yaml", brand).with_file_name("plugins");
-        let program = home.path("dist/bin/acme");
+        let program = home.path("dist/bin/acme").with_extension(std::env::consts::EXE_EXTENSION);
         for folder in [&plugins, program.parent().unwrap()] {
             std::fs::create_dir_all(folder).unwrap();
         }

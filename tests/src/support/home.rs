@@ -5,10 +5,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
+use brant_sdk::path::RealPath;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Model, assert_contains};
+use super::{Model, assert_contains, with_slashes};
+
+/// Where goose's folders are on Unix, and on Windows.
+const GOOSE_ON_WINDOWS: [(&str, &str); 2] =
+    [(".config/goose", "AppData/Block/goose/config"), (".local/share/goose", "AppData/Block/goose/data")];
 
 pub struct Home {
     dir: TempDir,
@@ -23,8 +28,12 @@ impl Home {
         #[cfg(unix)]
         stop_ignoring_signals();
         // Another build, such as the installed one or the last release, can be put through the same tests.
-        let program = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_brant").into()).into();
-        let home = Self { dir: TempDir::new().unwrap(), program, starter: Vec::new() };
+        let program = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_brant").into());
+        let program = std::path::absolute(program).unwrap();
+        let temp = std::env::var_os("TEST_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
+        // On macOS, the temporary folder is behind a link.
+        let dir = TempDir::new_in(temp.real_path().unwrap()).unwrap();
+        let home = Self { dir, program, starter: Vec::new() };
         for folder in ["work", "tmp"] {
             std::fs::create_dir(home.path(folder)).unwrap();
         }
@@ -36,15 +45,23 @@ impl Home {
         self.starter = ["sh", "-ec", &format!("{script}\nexec \"$@\""), "sh"].map(String::from).into();
     }
 
-    /// Lets no process of a run allocate over 512 MB.
+    /// Lets no process of a run allocate over 512 MB, on Linux, which holds a process to that.
     pub fn capped(mut self) -> Self {
-        self.prepare_runs("ulimit -d 524288");
+        if cfg!(target_os = "linux") {
+            self.prepare_runs("ulimit -d 524288");
+        }
         self
     }
 
     /// A path under the home folder. Runs start in `work`.
     pub fn path(&self, relative: &str) -> PathBuf {
-        self.dir.path().join(relative)
+        if !cfg!(windows) {
+            return self.dir.path().join(relative);
+        }
+        let move_to = |(from, to): (&str, &str)| Some(format!("{to}{}", relative.strip_prefix(from)?));
+        let relative = GOOSE_ON_WINDOWS.into_iter().find_map(move_to).unwrap_or(relative.into());
+        // With slashes, it can stand in a line of shell, in YAML and in JSON as it is.
+        with_slashes(self.dir.path().join(relative).to_str().unwrap()).into()
     }
 
     pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> PathBuf {
@@ -76,6 +93,10 @@ impl Home {
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
         command.env("TMPDIR", self.path("tmp")).env("LANG", "C.UTF-8").env("BRANT_DISABLE_KEYRING", "1");
         command.env("BRANT_OFFLINE", "1");
+        if let Some(system) = std::env::var_os("SYSTEMROOT") {
+            command.env("SYSTEMROOT", system).env("USERPROFILE", self.dir.path()).env("APPDATA", self.path("AppData"));
+            command.env("TEMP", self.path("tmp")).env("TMP", self.path("tmp"));
+        }
         Run { command, stdin: None }
     }
 

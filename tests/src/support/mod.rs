@@ -7,20 +7,27 @@ mod peer;
 pub mod plugins;
 mod pty;
 pub mod server;
+mod system;
 
 pub use home::{Home, Output, Run};
 pub use model::Model;
 pub use peer::{Peer, SECRET};
 pub use pty::Pty;
+pub use system::{ACCEPT, assert_mode, is_running, make_executable, set_mode, symlink, with_slashes};
 
 use std::time::{Duration, Instant};
 
-/// Waits for something that another process will do. The limit only keeps a broken test from hanging.
+/// How long to wait for another process. It only keeps a broken test from hanging.
+pub fn patience() -> Duration {
+    Duration::from_secs(number_in("TEST_PATIENCE").unwrap_or(120))
+}
+
+/// Waits for something that another process will do.
 #[track_caller]
 pub fn wait_until(what: &str, mut done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !done() {
-        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
+        assert!(start.elapsed() < patience(), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -32,5 +39,5 @@ pub fn number_in(variable: &str) -> Option<u64> {
 
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
-    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    assert!(with_slashes(text).contains(&with_slashes(part)), "{part:?} is not in:\n{text}");
 }

@@ -6,7 +6,7 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use brant_sdk::ffi::{Table, abi};
 use serde_json::{Value, json};
@@ -167,19 +167,30 @@ impl Run {
 }
 
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+    static HOST: LazyLock<PathBuf> = LazyLock::new(|| std::path::absolute(env!("CARGO_MANIFEST_DIR")).unwrap());
+    HOST.parent().unwrap()
 }
 
 /// Where the host's build script builds the bundle. Building there shares its dependencies.
 pub fn target_dir() -> PathBuf {
-    env!("BRANT_PLUGIN_TARGET_DIR").into()
+    std::path::absolute(env!("BRANT_PLUGIN_TARGET_DIR")).unwrap()
+}
+
+/// The folder in which cargo puts what it builds there with a profile.
+pub fn built(profile: &str) -> PathBuf {
+    target_dir().join(std::env::var_os("CARGO_BUILD_TARGET").unwrap_or_default()).join(profile)
+}
+
+/// The C compiler, which `TEST_CC` may name.
+pub fn cc() -> Command {
+    Command::new(std::env::var_os("TEST_CC").unwrap_or("cc".into()))
 }
 
 /// Loads a bundled plugin into this process, for good.
 #[allow(unsafe_code, reason = "it loads a plugin")]
 pub fn load(name: &str) -> Table {
-    let profile = if cfg!(debug_assertions) { "debug" } else { "release" };
-    let file = target_dir().join(profile).join(library_name(&format!("brant-{name}")));
+    let file =
+        built(if cfg!(debug_assertions) { "debug" } else { "release" }).join(library_name(&format!("brant-{name}")));
     // SAFETY: it is our own plugin, and is never unloaded.
     let library = Box::leak(Box::new(unsafe { libloading::Library::new(file) }.unwrap()));
     // SAFETY: the SDK exports a table that follows the ABI under this name.
@@ -188,7 +199,7 @@ pub fn load(name: &str) -> Table {
 
 /// Cargo, building in [`target_dir`].
 pub fn cargo(dir: &Path, args: &[&str]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or(env!("CARGO").into()));
     cargo.args(args).current_dir(dir).env("CARGO_TARGET_DIR", target_dir()).env("CARGO_BUILD_BUILD_DIR", target_dir());
     cargo
 }
@@ -209,7 +220,7 @@ pub fn library_name(name: &str) -> String {
 /// Builds `tests/plugins/NAME.c`.
 pub fn c(name: &str, defines: &[String]) -> PathBuf {
     once(name, defines, |file| {
-        let mut cc = Command::new("cc");
+        let mut cc = cc();
         cc.current_dir(repository()).args(["-shared", "-fPIC", "-Wall", "-Wextra", "-Isdk/include"]).args(defines);
         succeed(cc.arg(format!("tests/plugins/{name}.c")).arg("-o").arg(file));
     })
@@ -219,7 +230,7 @@ pub fn c(name: &str, defines: &[String]) -> PathBuf {
 fn rust(package: &str) -> PathBuf {
     once(package, &[], |file| {
         succeed(&mut cargo(repository(), &["build", "--package", package]));
-        std::fs::copy(target_dir().join("debug").join(library_name(package)), file).unwrap();
+        std::fs::copy(built("debug").join(library_name(package)), file).unwrap();
     })
 }
 
@@ -228,12 +239,12 @@ fn once(name: &str, variant: &[String], build: impl FnOnce(&Path)) -> PathBuf {
     static BUILT: Mutex<BTreeMap<PathBuf, Arc<OnceLock<()>>>> = Mutex::new(BTreeMap::new());
     let mut hasher = DefaultHasher::new();
     variant.hash(&mut hasher);
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins");
+    let root = std::path::absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join("plugins");
     let file = root.join(format!("{name}-{:x}", hasher.finish())).join(library_name(name));
     let built = BUILT.lock().unwrap().entry(file.clone()).or_default().clone();
     built.get_or_init(|| {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
-        let draft = tempfile::NamedTempFile::new_in(&root).unwrap().into_temp_path();
+        let draft = tempfile::NamedTempFile::with_suffix_in(DLL_SUFFIX, &root).unwrap().into_temp_path();
         build(&draft);
         draft.persist(&file).unwrap();
     });

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
-use super::Run;
+use super::{Run, patience};
 
 /// Tall enough that nothing scrolls out of sight.
 const ROWS: u16 = 200;
@@ -110,7 +110,7 @@ impl Pty {
             if done(&screen) {
                 return self;
             }
-            assert!(!ended && start.elapsed() < Duration::from_secs(120), "never saw {what} in:\n{screen}");
+            assert!(!ended && start.elapsed() < patience(), "never saw {what} in:\n{screen}");
             std::thread::sleep(Duration::from_millis(10));
         }
     }

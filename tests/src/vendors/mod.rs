@@ -1,10 +1,8 @@
 //! The provider plugins that speak HTTP: one suite over all of them, then what is particular to each.
 
-#[cfg(unix)]
 mod aws;
 mod facts;
 mod gateways;
-#[cfg(unix)]
 mod google;
 mod options;
 mod pictures;
@@ -15,7 +13,6 @@ mod vendor;
 pub mod wires;
 
 /// Puts a shell script on the `PATH` of a run, in place of a cloud's own program.
-#[cfg(unix)]
 fn with_program(
     home: &crate::support::Home,
     run: crate::support::Run,

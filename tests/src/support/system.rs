@@ -1,0 +1,52 @@
+//! Links, modes and scripts, on each system.
+
+use std::path::Path;
+use std::process::Command;
+
+use brant_system::files;
+
+/// The flag that installs a plugin without a question. Where none can be isolated, it has to be trusted.
+pub const ACCEPT: &str = if cfg!(unix) { "--yes" } else { "--trust" };
+
+#[track_caller]
+pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) {
+    files::symlink(target.as_ref(), link.as_ref()).unwrap();
+    assert!(link.as_ref().is_symlink(), "this system makes no symbolic links");
+}
+
+#[track_caller]
+pub fn set_mode(path: impl AsRef<Path>, mode: u32) {
+    files::set_mode(path.as_ref(), mode).unwrap();
+}
+
+/// On Windows, which has no such bits, the file only has to be there.
+#[track_caller]
+pub fn assert_mode(path: impl AsRef<Path>, mode: u32) {
+    let found = files::mode(&path.as_ref().metadata().unwrap()) & 0o777;
+    assert!(found == mode || cfg!(windows), "{} has the mode {found:o}", path.as_ref().display());
+}
+
+/// Lets a script be started by its name. Windows reads no `#!`, so there a batch file beside it names the interpreter.
+#[track_caller]
+pub fn make_executable(script: impl AsRef<Path>) {
+    let script = script.as_ref();
+    set_mode(script, 0o755);
+    if cfg!(windows) {
+        let text = std::fs::read_to_string(script).unwrap();
+        let first_line = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or("sh");
+        let interpreter = first_line.rsplit(['/', ' ']).next().unwrap();
+        let line = format!("@{interpreter} \"{}\" %*\r\n", script.display());
+        std::fs::write(script.with_added_extension("cmd"), line).unwrap();
+    }
+}
+
+/// Whether the process is there whose id a script has written down.
+pub fn is_running(id: &str) -> bool {
+    let id: u32 = id.trim().parse().unwrap();
+    Command::new("sh").args(["-c", &format!("kill -0 {id}")]).output().unwrap().status.success()
+}
+
+/// On Windows, `text` with slashes for its backslashes, also for those that are escaped.
+pub fn with_slashes(text: &str) -> String {
+    if cfg!(windows) { text.replace(r"\\", "/").replace('\\', "/") } else { text.into() }
+}
