@@ -30,7 +30,13 @@ use_target() {
   local target=$1 version sysroot=$PWD/target/cross/sysroot
   local libraries=$sysroot/lib/rustlib/$target/lib built=$PWD/target/cross/std
   version=$(rustc --version | cut -d' ' -f2)
-  export "CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$target")_RUSTFLAGS=--sysroot=$sysroot"
+  local flags=--sysroot=$sysroot
+  if [[ $target == *-windows-gnu ]]; then
+    # Rust's own linker is faster than mingw's. Wine maps a file whose parts start on pages, and has to copy any other.
+    flags+=" -Clink-arg=-fuse-ld=lld -Clink-arg=-B$(rustc --print target-libdir)/../bin/gcc-ld"
+    flags+=" -Clink-arg=-Wl,--file-alignment=4096 -Cstrip=symbols"
+  fi
+  export "CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$target")_RUSTFLAGS=$flags"
   [[ -f $libraries/$version ]] && return
 
   unpack "rust-src-$version" --no-deps "rust-src=$version"

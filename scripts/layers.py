@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Checks the host's layers: the size of each crate, and that no modules of a crate depend on each other in a circle.
+"""Checks the host's layers: the size of each crate, that no modules of a crate depend on each other in a circle, and
+that code for one operating system stays in its place.
 
 Modules are compared with their siblings, at every depth. A module and its own children count as one.
 """
@@ -21,6 +22,19 @@ COMMENT_OR_STRING = re.compile(r"""//[^\n]*|r(#+)".*?"\1|"(?:[^"\\]|\\.)*"|'(?:[
 INLINE_TESTS = re.compile(r"^mod tests \{.*?^\}", re.DOTALL | re.MULTILINE)
 USE = re.compile(r"\buse ([^;]+);")
 PATH = re.compile(r"\b(?:crate|super|self)(?:::\w+)+")
+ONE_SYSTEM = re.compile(r"\bos::(?:unix|windows|fd)\b|\b(?:libc|rustix|windows_sys)::|#!?\[cfg\(.*(?:unix|windows|target_os)")
+
+# The two crates for such code, and the features that only Unix has, with the files that leave them out elsewhere.
+MAY_KNOW_THE_SYSTEM = (
+    "system/",
+    "os/",
+    "base/src/http/mod.rs",
+    "loader/src/child.rs",
+    "loader/src/isolated/",
+    "loader/src/lib.rs",
+    "loader/src/library.rs",
+    "terminal/src/detach/",
+)
 
 
 def leaves(tree: str) -> Iterator[str]:
@@ -106,10 +120,19 @@ class Crate:
                 graph[cycle[0]].remove(cycle[1])
 
 
+def strays(source: Path) -> Iterator[str]:
+    for file in sorted(source.resolve().rglob("*.rs")):
+        is_allowed = file.as_posix().startswith(tuple(f"{HOST.as_posix()}/{place}" for place in MAY_KNOW_THE_SYSTEM))
+        found = ONE_SYSTEM.search(COMMENT_OR_STRING.sub("", file.read_text()))
+        if found and not is_allowed:
+            yield f"{file}: `{found[0]}` is for one system; put it behind a function of the `system` or `os` crate"
+
+
 def main() -> int:
     """Checks the folders that are named, or else every crate of the host."""
     sources = [Path(argument) for argument in sys.argv[1:]] or sorted(HOST.glob("*/src"))
     problems = [f"{source}: {problem}" for source in sources for problem in Crate(source).problems()]
+    problems += [stray for source in sources for stray in strays(source)]
     for problem in problems:
         print(problem, file=sys.stderr)
     return 1 if problems else 0

@@ -7,6 +7,7 @@
 # With a key, the stock plugins are also published as an index: to INDEX if that is oci://HOST/NAME, or else to
 # OUT/index. INDEX is where users reach it, and INDEX_KEY its public key, by default the .pub beside the key.
 # COMMANDS lists the command plugins to carry, by default "web desktop". CARGO_PROFILE=dev is for a trial run.
+# On Linux it links against glibc 2.28, which micromamba fetches unless GLIBC_SYSROOT names a copy.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 target=${CARGO_TARGET_DIR:-$root/target}
@@ -34,6 +35,23 @@ case $(uname -s) in
   Linux) exe='' prefix=lib suffix=so ;;
   *) exe=.exe prefix='' suffix=dll ;;
 esac
+
+is_for_old_glibc=false
+if [[ $profile == release && $(uname -s) == Linux ]]; then
+  is_for_old_glibc=true
+  # A folder of its own, as cargo would not notice that the C compiler is another.
+  target=$target/glibc-2.28
+  mkdir -p "$target"
+  if [[ -z ${GLIBC_SYSROOT:-} ]]; then
+    machine=$(uname -m)
+    GLIBC_SYSROOT=$target/sysroot/$machine-conda-linux-gnu/sysroot
+    [[ -d $GLIBC_SYSROOT ]] ||
+      micromamba create --quiet --yes -p "$target/sysroot" -c conda-forge "sysroot_linux-${machine#x86_}=2.28"
+  fi
+  SYSTEM_CC=$(command -v cc)
+  export GLIBC_SYSROOT SYSTEM_CC PATH=$root/scripts/old-glibc:$PATH
+fi
+
 names=()
 for manifest in "$root"/plugins/{providers,extensions,guards,middleware}/*/manifest.json; do
   [[ ! -e $manifest ]] || names+=("$(basename "$(dirname "$manifest")")")
@@ -66,6 +84,11 @@ cp "$target/$built/brant$exe" "$stage/"
 for name in "${names[@]}"; do
   cp "$target/plugins/$built/${prefix}brant_${name//-/_}.$suffix" "$stage/plugins/"
 done
+if $is_for_old_glibc; then
+  newest=$(objdump -T "$stage/brant" "$stage"/plugins/* | grep -o 'GLIBC_2\.[0-9]*' | sort -V | tail -1)
+  echo "The newest symbol in the host and its plugins is of $newest."
+  ((${newest#GLIBC_2.} <= 28)) || { echo "That is too new. Is a linker or CC set for cargo?" >&2 && exit 1; }
+fi
 cp -R "$root/branding/brant" "$stage/brand"
 [[ -z ${UPDATE_URL:-} ]] || printf 'update_url: %s\n' "$UPDATE_URL" >>"$stage/brand/brand.yaml"
 [[ -z ${INDEX:-} ]] ||

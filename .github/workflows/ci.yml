@@ -33,3 +33,27 @@ jobs:
           for workspace in . plugins/commands; do
             target/tools/bin/cargo-deny --manifest-path "$workspace/Cargo.toml" --workspace --locked check advisories
           done
+
+  # The black-box tests on the other systems. Linux's are part of `check`.
+  elsewhere:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-15, windows-2025, ubuntu-24.04-arm]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - name: Keep line ends as they are
+        run: git config --global core.autocrlf false
+      - uses: actions/checkout@v5
+      - name: Install Rust
+        run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - name: Allow the user namespaces that the whole sandbox needs
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: cargo test --locked --test blackbox
+        env:
+          TEST_CC: ${{ runner.os == 'Windows' && 'gcc' || 'cc' }}

@@ -16,7 +16,7 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest Ubuntu on offer, as a release needs at least the glibc that it was built with.
+        # The oldest Ubuntu on offer, as the desktop window needs at least the WebKitGTK that it was built with.
         os: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
@@ -27,6 +27,11 @@ jobs:
       - name: Install the webview's headers
         if: runner.os == 'Linux'
         run: sudo apt-get update -qq && sudo apt-get install -y -qq libwebkit2gtk-4.1-dev
+      - name: Install micromamba, which fetches an old glibc
+        if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - run: scripts/release.sh out
         env:
           UPDATE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/latest/download

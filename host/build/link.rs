@@ -25,8 +25,9 @@ pub fn shrink(workspace: &Path, folder: &Path) -> Result<Option<String>> {
     let by_crate = format!("-T{}", script.display());
     let mut arguments = vec!["-Wl,--icf=all,-O2".to_owned(), by_crate.clone()];
     // Packed relocations need glibc 2.36 to run.
-    let glibc = output("getconf", &["GNU_LIBC_VERSION"]).unwrap_or_default();
-    if glibc.strip_prefix("glibc 2.").and_then(|minor| minor.parse().ok()) >= Some(36) {
+    let macros = output("cc", &["-E", "-dM", "-include", "features.h", "-xc", "/dev/null"]).unwrap_or_default();
+    let glibc_minor = macros.lines().find_map(|line| line.strip_prefix("#define __GLIBC_MINOR__ ")?.parse().ok());
+    if glibc_minor >= Some(36) {
         arguments.push("-Wl,-z,pack-relative-relocs".into());
     }
     for argument in &arguments {

@@ -216,7 +216,7 @@ static int32_t commit_fault(const brant_call *call) {
 static int32_t run_command(void) {
 #ifdef __linux__
   puts(syscall(SYS_gettid) == getpid() ? "main thread" : "other thread");
-#else
+#elif defined(__APPLE__)
   puts(pthread_main_np() ? "main thread" : "other thread");
 #endif
   return BRANT_OK;

@@ -52,7 +52,7 @@ def main() -> int:
     scratch = tempfile.mkdtemp(prefix="wine-")
     # Wine takes TEMP from its registry, so the tests are told their folder in another way.
     os.environ.update(TEST_TEMP=f"Z:{scratch}", TEST_PATIENCE="15", TEST_CC="mingw-cc", CARGO="cargo")
-    os.environ["CARGO_BUILD_TARGET"] = "x86_64-pc-windows-gnu"
+    os.environ.update(CARGO_BUILD_TARGET="x86_64-pc-windows-gnu", RUST_BACKTRACE="0")
     # Much of a test's time is spent waiting for Wine's server.
     with ThreadPoolExecutor((os.cpu_count() or 1) + 1) as pool:
         results = list(pool.map(lambda name: passes(tests, name), chosen))

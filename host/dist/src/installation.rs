@@ -17,7 +17,7 @@ use brant_sdk::{Context, Error, Result};
 use crate::inventory::Inventory;
 use crate::publish::{Channel, archive_name};
 use crate::tree::Tree;
-use crate::{command_path, os, platform};
+use crate::{command_path, platform};
 
 const VERSIONS: &str = "versions";
 const CURRENT: &str = "current";
@@ -102,7 +102,11 @@ impl Installation {
         let bin = prefix.join("bin");
         let link = || {
             fs::create_dir_all(&bin)?;
-            os::link_command(&bin.join(name), &installation.root.join(CURRENT), &command_path(name, platform))
+            brant_system::links::link_command(
+                &bin.join(name),
+                &installation.root.join(CURRENT),
+                &command_path(name, platform),
+            )
         };
         link().context(format_args!("cannot put {name} in {}", bin.display()))
     }
@@ -177,7 +181,8 @@ impl Installation {
             number = chosen.version.clone();
             fs::metadata(&folder).map(drop).context(folder.display())
         })?;
-        os::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder)).context(link.display())?;
+        brant_system::links::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder))
+            .context(link.display())?;
         Ok(number)
     }
 
@@ -195,7 +200,7 @@ impl Installation {
     }
 
     fn linked(&self) -> Option<PathBuf> {
-        os::target(&self.root.join(CURRENT)).ok().map(|target| self.root.join(target))
+        brant_system::links::target(&self.root.join(CURRENT)).ok().map(|target| self.root.join(target))
     }
 
     /// Writes a version aside, sees that it starts, and only then gives it its name.

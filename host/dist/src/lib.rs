@@ -6,7 +6,6 @@ pub mod conformance;
 mod installation;
 mod inventory;
 mod linking;
-mod os;
 mod own_files;
 mod package;
 mod packaged;
@@ -15,6 +14,7 @@ mod policy_draft;
 mod publish;
 mod release;
 mod tree;
+mod zip;
 
 pub use bill::write_plugin_bill;
 pub use installation::{Installation, Offer};
@@ -22,7 +22,7 @@ pub use inventory::Inventory;
 pub use packaged::{Format, Packaged};
 pub use plan::{FromIndex, Plan};
 pub use policy_draft::PolicyDraft;
-pub use publish::{Channel, Publication};
+pub use publish::{Channel, Publication, is_archive};
 pub use release::{Library, Release};
 pub use tree::Tree;
 
@@ -59,7 +59,11 @@ pub fn platform_of(code: &[u8]) -> Option<String> {
 
 /// The place of the command within a distribution.
 fn command_path(name: &str, platform: &str) -> String {
-    format!("bin/{name}{}", if platform.starts_with("windows") { ".exe" } else { "" })
+    format!("bin/{name}{}", if is_windows(platform) { ".exe" } else { "" })
+}
+
+fn is_windows(platform: &str) -> bool {
+    platform.starts_with("windows")
 }
 
 pub fn library_extension(platform: &str) -> &'static str {

@@ -9,16 +9,17 @@ use brant_base::artifact::{self, SigningKey};
 use brant_base::files;
 use brant_config::brand::Brand;
 use brant_sdk::{Context, Error, Result};
+use brant_shell::Dialect;
 use semver::Version;
 
+use crate::bill;
 use crate::inventory::Inventory;
 use crate::package::{self, About};
 use crate::packaged::Format;
 use crate::tree::{Entry, Tree};
-use crate::{bill, os};
 
-const INSTALL_SCRIPT: &str = include_str!("install.sh");
-const ARCHIVE_SUFFIX: &str = ".tar.gz";
+const TAR_SUFFIX: &str = ".tar.gz";
+const ZIP_SUFFIX: &str = ".zip";
 const CHANNEL_SUFFIX: &str = ".txt";
 
 /// Which versions an update looks at.
@@ -46,10 +47,12 @@ impl Channel {
         }
     }
 
-    fn install_script(self) -> &'static str {
-        match self {
-            Self::Latest => "install.sh",
-            Self::Canary => "install-canary.sh",
+    fn install_script(self, platform: &str) -> &'static str {
+        match (self, is_windows(platform)) {
+            (Self::Latest, false) => "install.sh",
+            (Self::Latest, true) => "install.ps1",
+            (Self::Canary, false) => "install-canary.sh",
+            (Self::Canary, true) => "install-canary.ps1",
         }
     }
 
@@ -62,7 +65,12 @@ impl Channel {
 }
 
 pub(super) fn archive_name(name: &str, version: &str, platform: &str) -> String {
-    format!("{name}-{version}-{platform}{ARCHIVE_SUFFIX}")
+    format!("{name}-{version}-{platform}{}", if is_windows(platform) { ZIP_SUFFIX } else { TAR_SUFFIX })
+}
+
+/// Whether an address or a path is that of one archive, and not of the published folder.
+pub fn is_archive(place: &str) -> bool {
+    place.ends_with(TAR_SUFFIX) || place.ends_with(ZIP_SUFFIX)
 }
 
 /// What a build adds to the folder, made and checked but not yet written.
@@ -104,7 +112,9 @@ impl Publication {
             warnings: Vec::new(),
             note: None,
         };
-        it.versioned.add(archive, distribution.pack(&format!("{name}-{version}"))?)?;
+        let top = format!("{name}-{version}");
+        it.versioned
+            .add(archive, if is_windows(platform) { distribution.zip(&top)? } else { distribution.pack(&top)? })?;
         it.versioned.add(bill_name(name, version, platform), &*distribution.files[&bill::path(name)].bytes)?;
         for format in BTreeSet::from_iter(formats) {
             for (file, bytes) in package::build(*format, &about, distribution, &mut it.warnings)? {
@@ -128,7 +138,8 @@ impl Publication {
             // A file that was cut short would count as published.
             let draft = self.dir.join(format!(".{name}.{}.part", std::process::id()));
             let path = self.dir.join(name);
-            let written = os::create(&draft, entry.executable).and_then(|mut file| file.write_all(&entry.bytes));
+            let written = brant_system::files::create_public(&draft, entry.executable)
+                .and_then(|mut file| file.write_all(&entry.bytes));
             if let Err(error) = written.and_then(|()| fs::rename(&draft, &path)) {
                 let _ = fs::remove_file(&draft);
                 return Err(error).context(format_args!("cannot write {}", path.display()));
@@ -181,7 +192,7 @@ impl Publication {
         self.note = Some(format!(
             "{newest} is published already, so {}, {}, any formula and {files} stay as they are. \
              Users get {version} with `update --to {version}`; to make it the newest, delete {files} and build again",
-            channel.install_script(),
+            channel.install_script(about.platform),
             channel.checksum_file(),
         ));
         Ok(())
@@ -216,10 +227,12 @@ impl Publication {
             }
             archives.extend(hashes.get(&file).cloned().map(|sha256| package::brew::Archive { platform, file, sha256 }));
         }
-        let script = install_script(about.brand, &checksums(archives.iter().map(|it| (&it.file, &it.sha256))))?;
-        self.pointers.insert(channel.install_script().into(), Entry { bytes: script.into(), executable: true })?;
+        let script_name = channel.install_script(about.platform);
+        let served = archives.iter().filter(|archive| channel.install_script(&archive.platform) == script_name);
+        let script = install_script(about, &checksums(served.map(|it| (&it.file, &it.sha256))))?;
+        self.pointers.insert(script_name.into(), Entry { bytes: script.into(), executable: true })?;
         self.pointers.add(channel.checksum_file(), checksums(hashes.iter()))?;
-        self.install_script = Some(channel.install_script());
+        self.install_script = Some(script_name);
         if formats.contains(&Format::Brew) && package::exists_for(Format::Brew, about.platform) {
             let (file, formula) = package::brew::formula(about, &archives)?;
             self.packages.push(self.dir.join(&file));
@@ -231,7 +244,8 @@ impl Publication {
     /// This one, and those that the folder has this version's archive for.
     fn platforms(&self, about: &About) -> BTreeSet<String> {
         let prefix = format!("{}-{}-", about.brand.name, about.brand.version);
-        self.platforms_between(&prefix, ARCHIVE_SUFFIX).into_iter().chain([about.platform.into()]).collect()
+        let published = [TAR_SUFFIX, ZIP_SUFFIX].into_iter().flat_map(|suffix| self.platforms_between(&prefix, suffix));
+        published.chain([about.platform.into()]).collect()
     }
 
     /// Each platform for which the folder has a file with this start and end.
@@ -266,11 +280,20 @@ fn checksums<'a>(hashes: impl Iterator<Item = (&'a String, &'a String)>) -> Stri
     hashes.map(|(file, hash)| format!("{hash}  {file}\n")).collect()
 }
 
-fn install_script(brand: &Brand, checksums: &str) -> Result<String> {
-    let address = brand.update_url.as_deref().unwrap_or_default();
-    let values = [("name", &*brand.name), ("version", &brand.version), ("checksums", checksums), ("from", address)];
-    values.into_iter().try_fold(INSTALL_SCRIPT.to_owned(), |script, (key, value)| {
-        let quoted = shlex::try_quote(value.trim_end()).map_err(Error::invalid)?;
-        Ok(script.replacen(&format!("'@{key}@'"), &quoted, 1))
-    })
+fn install_script(about: &About, checksums: &str) -> Result<String> {
+    let Brand { name, version, update_url, .. } = about.brand;
+    let address = update_url.as_deref().unwrap_or_default();
+    let for_windows = is_windows(about.platform);
+    let mut script = if for_windows { include_str!("install.ps1") } else { include_str!("install.sh") }.to_owned();
+    for (key, value) in
+        [("name", &**name), ("version", version), ("checksums", checksums.trim_end()), ("from", address.trim_end())]
+    {
+        let quoted = if for_windows {
+            Dialect::PowerShell.quote(value)
+        } else {
+            shlex::try_quote(value).map_err(Error::invalid)?.into()
+        };
+        script = script.replacen(&format!("'@{key}@'"), &quoted, 1);
+    }
+    Ok(script)
 }

@@ -12,8 +12,6 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::os;
-
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.
 const COMPRESSION_LEVEL: u32 = 3;
@@ -40,7 +38,7 @@ impl Entry {
         if first_line.starts_with("untrusted comment:") && first_line.contains("secret key") {
             return Err(Error::denied("a secret key must not be shipped; move it")).context(path.display());
         }
-        Ok(Self { bytes, executable: os::is_executable(&fs::metadata(path)?) })
+        Ok(Self { bytes, executable: brant_system::files::is_executable(&fs::metadata(path)?) })
     }
 }
 
@@ -78,7 +76,7 @@ impl Tree {
             let path = dir.join(name);
             let write = || {
                 fs::create_dir_all(path.parent().unwrap_or(dir))?;
-                let mut file = os::create(&path, entry.executable)?;
+                let mut file = brant_system::files::create_public(&path, entry.executable)?;
                 file.write_all(&entry.bytes)?;
                 finish(&file)
             };
@@ -102,12 +100,40 @@ impl Tree {
         Ok(archive.into_inner()?.finish()?)
     }
 
-    /// The files in the top folder of a `.tar.gz`.
-    pub(super) fn unpack(archive: &[u8]) -> Result<Self> {
-        Self::unpack_within(archive, MAX_UNPACKED_BYTES).context("not a release's .tar.gz")
+    /// The same as a `.zip`.
+    pub(super) fn zip(&self, top: &str) -> Result<Vec<u8>> {
+        let mut archive = zip::Writer::new(Compression::new(COMPRESSION_LEVEL));
+        for (path, entry) in &self.files {
+            archive.add(&format!("{top}/{path}"), &entry.bytes, if entry.executable { 0o755 } else { 0o644 })?;
+        }
+        archive.finish()
     }
 
-    /// As [`unpack`](Self::unpack), for an archive of at most `limit` bytes once it is decompressed.
+    /// The files in the top folder of a `.tar.gz` or a `.zip`.
+    pub(super) fn unpack(archive: &[u8]) -> Result<Self> {
+        if archive.starts_with(zip::FILE) {
+            Self::unzip(archive).context("not a release's .zip")
+        } else {
+            Self::unpack_within(archive, MAX_UNPACKED_BYTES).context("not a release's .tar.gz")
+        }
+    }
+
+    fn unzip(archive: &[u8]) -> Result<Self> {
+        let files = zip::list(archive)?;
+        if files.iter().map(|file| file.size).sum::<u64>() > MAX_UNPACKED_BYTES {
+            return Err(Error::invalid("it unpacks to over 1 GB"));
+        }
+        let mut tree = Self::default();
+        for file in files {
+            check_path(&file.path)?;
+            let outside = || Error::invalid(format_args!("{} is not in a folder", file.path));
+            let (_, inner) = file.path.split_once('/').ok_or_else(outside)?;
+            tree.insert(inner.into(), Entry { bytes: file.unpack()?, executable: file.mode & 0o100 != 0 })?;
+        }
+        Ok(tree)
+    }
+
+    /// As [`unpack`](Self::unpack), for a `.tar.gz` of at most `limit` bytes once it is decompressed.
     pub fn unpack_within(archive: &[u8], limit: u64) -> Result<Self> {
         let shown = if limit < 1 << 30 { format!("{} MB", limit >> 20) } else { format!("{} GB", limit >> 30) };
         let too_large = || Error::invalid(format_args!("it unpacks to over {shown}"));

@@ -160,6 +160,7 @@ fn programs_get_the_streams_apart_when_they_are_short() {
     assert_eq!(structured, [&json!({"exit_code": 2, "stdout": "out\n", "stderr": "err\n"}), &json!({"exit_code": 0})]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_cannot_reach_the_terminal_and_no_profile_is_run() {
     let home = Home::new();

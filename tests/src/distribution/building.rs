@@ -185,10 +185,11 @@ fn a_new_brand_builds_for_other_platforms_without_running_their_hosts() {
     assert_eq!(home.read("work/for-windows-x86_64/bin/zed.exe"), home.read("work/windows-x86_64/bin/stock.exe"));
     assert!(!home.path("work/ran").exists());
     let sums = home.read("work/site/SHA256SUMS");
-    let sums: Vec<_> = sums.lines().filter(|line| line.ends_with(".tar.gz")).collect();
+    let sums: Vec<_> = sums.lines().filter(|line| line.ends_with(".tar.gz") || line.ends_with(".zip")).collect();
     let archives: Vec<_> = sums.iter().map(|line| &line[66..]).collect();
-    assert_eq!(archives, ["zed-1.0.0-macos-aarch64.tar.gz", "zed-1.0.0-windows-x86_64.tar.gz"]);
-    assert_contains(&home.read("work/site/install.sh"), &sums.join("\n"));
+    assert_eq!(archives, ["zed-1.0.0-macos-aarch64.tar.gz", "zed-1.0.0-windows-x86_64.zip"]);
+    assert_contains(&home.read("work/site/install.sh"), sums[0]);
+    assert_contains(&home.read("work/site/install.ps1"), sums[1]);
 
     // An archive serves as well as a folder, and a build replaces an earlier one but nothing else.
     home.write("work/for-windows-x86_64/notes.txt", "mine");

@@ -62,7 +62,7 @@ impl Acme {
     /// A new user of the distribution.
     fn user(&self) -> Home {
         let mut user = Home::new();
-        user.program = self.home.path("moved/bin/acme");
+        user.program = self.home.path("moved/bin/acme").with_extension(std::env::consts::EXE_EXTENSION);
         user.write(".config/acme/permission.yaml", "user: {always_allow: [read]}");
         user
     }

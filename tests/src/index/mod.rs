@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::support::plugins::Unruly;
-use crate::support::{Home, Run};
+use crate::support::{Home, Run, plugin_command};
 
 /// Someone with a key, who publishes to a folder.
 struct Vendor {
@@ -74,7 +74,7 @@ impl Vendor {
 }
 
 fn plugin(home: &Home, args: &[&str]) -> Run {
-    home.brant(&[&["plugin"], args].concat())
+    home.brant(&plugin_command(args))
 }
 
 fn text(path: &Path) -> &str {

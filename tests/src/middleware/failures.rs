@@ -69,6 +69,7 @@ fn after_a_failure_the_whole_conversation_is_sent_again() {
     assert_eq!((heard.len(), &last["is_restart"], last["messages"].as_array().unwrap().len()), (3, &json!(true), 5));
 }
 
+#[cfg(unix)]
 #[test]
 fn an_isolated_crash_costs_that_call_and_a_required_one_the_request() {
     for (required, requests) in [(false, 1), (true, 0)] {

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use crate::support::plugins::Unruly;
-use crate::support::{Home, Model, Run, model};
+use crate::support::{Home, Model, Run, model, plugin_command};
 
 fn version(number: &str) -> PathBuf {
     Unruly::named("unruly").with("version", number).build()
@@ -35,7 +35,7 @@ fn calling(calls: &[(&str, Value)]) -> Model {
 
 impl Home {
     fn plugin(&self, args: &[&str]) -> Run {
-        self.brant(&[&["plugin"], args].concat())
+        self.brant(&plugin_command(args))
     }
 
     #[track_caller]

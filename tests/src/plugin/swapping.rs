@@ -52,6 +52,7 @@ fn a_trusted_plugin_is_swapped_and_rolled_back() {
     check(&["--trust"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_isolated_plugin_is_swapped_and_rolled_back() {
     check(&[]);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::calling;
 use crate::support::plugins::{panicky, unruly};
-use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
+use crate::support::{Home, Model, Output, PLACEMENTS, assert_contains, model, wait_until};
 
 const QUICK_TIMEOUT: &str = "extensions:\n  unruly: {type: builtin, name: unruly, enabled: true, timeout: 2}\n";
 
@@ -30,7 +30,7 @@ fn check(flags: &[&str], tool: &str, expected: &str) {
 
 #[test]
 fn a_misdeed_costs_one_call_in_either_placement() {
-    for flags in [&["--trust"][..], &[]] {
+    for flags in PLACEMENTS {
         check(flags, "junk", "wrote junk");
         check(flags, "invalid_json", "a reply is not valid JSON");
         check(flags, "cut", "gave no reason");
@@ -39,6 +39,7 @@ fn a_misdeed_costs_one_call_in_either_placement() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_isolated_crash_costs_one_call() {
     check(&[], "segfault", "the plugin unruly crashed (SIGSEGV); it is restarted for the next call");
@@ -47,7 +48,7 @@ fn an_isolated_crash_costs_one_call() {
 
 #[test]
 fn a_panic_costs_one_call_in_either_placement() {
-    for flags in [&["--trust"][..], &[]] {
+    for flags in PLACEMENTS {
         let home = Home::new();
         home.install(&panicky(), flags);
         let calls = ["panicky__panic", "panicky__calm"].map(|tool| model::call(tool, json!({})));
@@ -58,6 +59,7 @@ fn a_panic_costs_one_call_in_either_placement() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn an_isolated_provider_that_always_crashes_fails_the_run_by_name() {
     let home = Home::new();
@@ -84,6 +86,7 @@ fn a_crash_in_process_is_named_at_the_next_start_and_the_session_resumes() {
     assert_eq!(home.listed("unruly")["trusted"], true);
 }
 
+#[cfg(unix)]
 #[test]
 fn an_isolated_child_ends_with_a_host_that_is_killed() {
     let (home, model) = (Home::new(), calling(&[("pid", json!({})), ("hang", json!({}))]));

@@ -13,7 +13,9 @@ pub use home::{Home, Output, Run};
 pub use model::Model;
 pub use peer::{Peer, SECRET};
 pub use pty::Pty;
-pub use system::{ACCEPT, assert_mode, is_running, make_executable, set_mode, symlink, with_slashes};
+pub use system::{
+    ACCEPT, PLACEMENTS, assert_mode, is_running, make_executable, plugin_command, set_mode, symlink, with_slashes,
+};
 
 use std::time::{Duration, Instant};
 

@@ -8,6 +8,15 @@ use brant_system::files;
 /// The flag that installs a plugin without a question. Where none can be isolated, it has to be trusted.
 pub const ACCEPT: &str = if cfg!(unix) { "--yes" } else { "--trust" };
 
+/// The flags of `plugin install` for each place where a plugin can run: in the host's process, and isolated.
+pub const PLACEMENTS: &[&[&str]] = if cfg!(unix) { &[&["--trust"], &[]] } else { &[&["--trust"]] };
+
+/// The arguments for `plugin`. Where no plugin can be isolated, one that is installed has to be trusted.
+pub fn plugin_command<'a>(args: &[&'a str]) -> Vec<&'a str> {
+    let needs_trust = cfg!(windows) && args.first() == Some(&"install") && !args.contains(&"--trust");
+    [&["plugin"], args, if needs_trust { &["--trust"] } else { &[] }].concat()
+}
+
 #[track_caller]
 pub fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) {
     files::symlink(target.as_ref(), link.as_ref()).unwrap();

@@ -33,6 +33,15 @@ pub fn mode(meta: &Metadata) -> u32 {
     meta.mode() & 0o7777
 }
 
+pub fn is_executable(meta: &Metadata) -> bool {
+    meta.mode() & 0o100 != 0
+}
+
+/// Makes a file that everyone may read, or empties the one that is there.
+pub fn create_public(path: &Path, is_executable: bool) -> io::Result<File> {
+    options_with_mode(if is_executable { 0o755 } else { 0o644 }).write(true).create(true).truncate(true).open(path)
+}
+
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     fs::set_permissions(path, Permissions::from_mode(mode))
 }

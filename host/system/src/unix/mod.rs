@@ -2,8 +2,10 @@
 
 pub mod crash;
 pub mod files;
+pub mod links;
 pub mod mounts;
 pub mod process;
 pub mod signals;
+pub mod stdin;
 pub mod stdout;
 pub mod tty;

@@ -29,6 +29,14 @@ pub fn mode(meta: &Metadata) -> u32 {
     if meta.permissions().readonly() { 0o444 } else { 0o644 }
 }
 
+pub fn is_executable(_meta: &Metadata) -> bool {
+    false
+}
+
+pub fn create_public(path: &Path, _is_executable: bool) -> io::Result<File> {
+    File::create(path)
+}
+
 pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     let mut permissions = fs::metadata(path)?.permissions();
     permissions.set_readonly(mode & OWNER_WRITES == 0);

@@ -11,7 +11,7 @@ pub fn edit(settings: &Settings, text: &str, suffix: &str) -> Result<String> {
     let variable = |name| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
     let chosen = settings.text("PROMPT_EDITOR").or_else(|| variable("VISUAL")).or_else(|| variable("EDITOR"));
     let editor = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.into());
-    let words = shlex::split(&editor).unwrap_or_default();
+    let words = brant_os::process::split_command(&editor).unwrap_or_default();
     let Some((program, arguments)) = words.split_first() else {
         return Err(Error::invalid(format_args!("the editor `{editor}` is not a command; check its quotes")));
     };

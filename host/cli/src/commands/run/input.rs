@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use brant_sdk::{Context, Error, Result, text};
 
-use super::writer;
 use crate::out;
 
 const MAX_BYTES: u64 = 16 << 20;
@@ -107,7 +106,7 @@ fn await_start(start: &Receiver<Start>) -> Option<Start> {
             Err(RecvTimeoutError::Disconnected) => return Some(Start::Unreadable),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        let Some(writer) = writer::of_stdin() else { break };
+        let Some(writer) = brant_system::stdin::writer() else { break };
         if !has_told {
             out::note(format_args!("Waiting for input from {}. To go without, add `</dev/null`.", out::inert(&writer)));
             has_told = true;

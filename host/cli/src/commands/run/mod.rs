@@ -3,7 +3,6 @@
 mod input;
 mod json;
 mod quiet;
-mod writer;
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,15 +1,9 @@
-use std::fs::{self, File, Metadata};
+//! The links of an installation: to its current version, and from its command.
+
+use std::fs;
 use std::io::Result;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-
-pub fn is_executable(metadata: &Metadata) -> bool {
-    metadata.mode() & 0o100 != 0
-}
-
-pub fn create(path: &Path, executable: bool) -> Result<File> {
-    File::options().write(true).create(true).truncate(true).mode(if executable { 0o755 } else { 0o644 }).open(path)
-}
 
 /// Makes `link` lead to `target`, in one step.
 pub fn point(link: &Path, target: &Path) -> Result<()> {

@@ -1,16 +1,8 @@
 //! A symbolic link takes privileges here, so a link is a text file, and the command a batch file that reads it.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{Result, Write};
 use std::path::{Path, PathBuf};
-
-pub fn is_executable(_: &Metadata) -> bool {
-    false
-}
-
-pub fn create(path: &Path, _executable: bool) -> Result<File> {
-    File::create(path)
-}
 
 /// Makes `link` lead to `target`, in one step.
 pub fn point(link: &Path, target: &Path) -> Result<()> {

@@ -39,7 +39,7 @@ enum WritingEnd {
 type Table = BTreeMap<u32, Process>;
 
 /// What is piped into standard input, in words for the user. None if no such thing can be found.
-pub fn of_stdin() -> Option<String> {
+pub fn writer() -> Option<String> {
     #[cfg(target_os = "linux")]
     if let Some(table) = linux::table() {
         return find(&table, std::process::id());
