@@ -70,6 +70,9 @@ messages! {
         /// The shell line that it would run.
         #[serde(skip_serializing_if = "is_default")]
         pub command: Option<String>,
+        /// The shell that reads `command`, such as `bash`, `pwsh` or `cmd`. Without it, that may be bash or the session's.
+        #[serde(skip_serializing_if = "is_default")]
+        pub shell: String,
         /// Absolute paths that it would read.
         #[serde(skip_serializing_if = "is_default")]
         pub reads: Vec<PathBuf>,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_agent::Scope;
 use brant_base::Cancel;
-use brant_os::process::{Exit, STDOUT, Spawn};
-use brant_sdk::{Error, Result};
+use brant_os::process::{Exit, JoinedOutput, STDOUT, Spawn};
+use brant_sdk::Result;
 use tokio::io::AsyncReadExt;
 
 use crate::screen;
@@ -19,11 +19,9 @@ const PICTURE_READERS: [&str; 3] =
     ["wl-paste --type image/png", "xclip -selection clipboard -target image/png -out", "pngpaste -"];
 
 /// Runs a program for the user, and so outside the model's sandbox. Cancelling ends it, with all that it has started.
-pub fn run(scope: &Scope, words: &[&str], cancel: &Cancel, on_output: &mut dyn FnMut(&[u8])) -> Result<Exit> {
-    let args = words[1..].iter().map(ToString::to_string).collect();
-    let spawn = Spawn { program: words[0].into(), args, outputs: vec![STDOUT], ..Spawn::default() };
-    let mut child = scope.launcher.clone().sandboxed(None).spawn(&spawn)?;
-    let mut output = child.take_output(STDOUT).ok_or_else(|| Error::other("the program has no output"))?;
+pub fn run(scope: &Scope, spawn: Spawn, cancel: &Cancel, on_output: &mut dyn FnMut(&[u8])) -> Result<Exit> {
+    let mut child = scope.launcher.clone().sandboxed(None).spawn(&spawn.output(STDOUT))?;
+    let mut output = JoinedOutput::of(&mut child);
     let mut buffer = vec![0; 64 << 10];
     loop {
         match cancel.wait_for(PAUSE, output.read(&mut buffer))?.transpose()? {
@@ -39,9 +37,10 @@ pub fn run(scope: &Scope, words: &[&str], cancel: &Cancel, on_output: &mut dyn F
 /// The picture on the clipboard, as PNG.
 pub fn clipboard_picture(scope: &Scope) -> Option<Vec<u8>> {
     PICTURE_READERS.into_iter().find_map(|command| {
-        let words: Vec<_> = command.split(' ').collect();
+        let mut words = command.split(' ');
+        let spawn = Spawn::new(words.next()?).args(words);
         let mut picture = Vec::new();
-        let exit = run(scope, &words, &Cancel::after(CLIPBOARD_TIMEOUT), &mut |bytes| picture.extend(bytes)).ok()?;
+        let exit = run(scope, spawn, &Cancel::after(CLIPBOARD_TIMEOUT), &mut |bytes| picture.extend(bytes)).ok()?;
         (exit.code == Some(0) && picture.starts_with(b"\x89PNG")).then_some(picture)
     })
 }

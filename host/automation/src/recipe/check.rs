@@ -5,14 +5,16 @@ use std::time::Duration;
 use brant_agent::Scope;
 use brant_base::Cancel;
 use brant_config::settings::Mode;
-use brant_os::process::{STDOUT, Spawn};
+use brant_os::process::{JoinedOutput, STDERR, STDOUT};
 use brant_sdk::chat::ToolOutput;
 use brant_sdk::guard::Action;
 use brant_sdk::{Content, Context, Error, Preview, Result};
+use brant_shell::{Dialect, Shell};
 use brant_tools::docker;
 use tokio::io::AsyncReadExt;
 
-use super::Command;
+use super::command::Line;
+use super::{Command, windows_line};
 
 /// How much of the end of a command's output is kept, in bytes.
 const KEPT: usize = 8 << 10;
@@ -33,14 +35,16 @@ impl Command {
         if scope.mode() == Mode::Plan {
             return Err(Error::denied(format_args!("the recipe's command `{self}` cannot run in plan mode")));
         }
-        scope.gate.check_not_denied(&self.action()).context(format_args!("the recipe's command `{self}`"))
+        let (shell, line) = self.line(scope)?;
+        scope.gate.check_not_denied(&line.action(&shell)).context(format_args!("the recipe's command `{self}`"))
     }
 
     /// Runs it as the session's tools run, and gives why it failed, if it did. The audit trail has each run.
     pub(super) fn run(&self, scope: &Scope, seconds: u64, cancel: &Cancel) -> Result<Option<Failure>> {
-        let action = self.action();
+        let (shell, line) = self.line(scope)?;
+        let action = line.action(&shell);
         scope.gate.admit_and_record(&action).context(format_args!("the recipe's command `{self}`"))?;
-        let outcome = self.execute(scope, seconds, cancel);
+        let outcome = line.execute(&shell, scope, seconds, cancel);
         let failed =
             |text: &str| ToolOutput { content: vec![Content::text(text)], is_error: true, ..Default::default() };
         let output = match &outcome {
@@ -52,31 +56,43 @@ impl Command {
         outcome
     }
 
-    fn action(&self) -> Action {
-        let preview = Preview { command: Some(self.to_string()), ..Preview::default() };
-        let arguments = [("command".into(), self.to_string().into())].into_iter().collect();
+    /// The shell that runs it, and its line for that shell.
+    fn line(&self, scope: &Scope) -> Result<(Shell, Line)> {
+        let shell = match scope.extensions.container() {
+            Some(_) => Shell::exactly("sh"),
+            None => Shell::for_scripts(scope.settings.text("SHELL").as_deref()),
+        };
+        let line = match shell.dialect {
+            Dialect::Posix | Dialect::Other => Ok(self.for_sh.clone()),
+            dialect => windows_line::spell(&self.parts, dialect),
+        };
+        Ok((shell, line.context(format_args!("the recipe's command `{self}`"))?))
+    }
+}
+
+impl Line {
+    fn action(&self, shell: &Shell) -> Action {
+        let preview = Preview { command: Some(self.shown.clone()), shell: shell.name(), ..Preview::default() };
+        let arguments = [("command".into(), self.shown.as_str().into())].into_iter().collect();
         Action { extension: "developer".into(), tool: "shell".into(), arguments, preview, ..Action::default() }
     }
 
-    fn execute(&self, scope: &Scope, seconds: u64, cancel: &Cancel) -> Result<Option<Failure>> {
-        // One pipe keeps the two outputs in their order.
-        let args = vec!["-c".into(), format!("exec 2>&1\n{}", self.script)];
-        let spawn = Spawn {
-            program: "sh".into(),
-            args,
-            env: self.variables.clone(),
-            outputs: vec![STDOUT],
-            ..Spawn::default()
+    fn execute(&self, shell: &Shell, scope: &Scope, seconds: u64, cancel: &Cancel) -> Result<Option<Failure>> {
+        let mut spawn = match shell.dialect {
+            // One pipe keeps the two outputs in their order.
+            Dialect::Posix => shell.spawn(&format!("exec 2>&1\n{}", self.script))?.output(STDOUT),
+            _ => shell.spawn(&self.script)?.output(STDOUT).output(STDERR),
         };
+        spawn.env.extend(self.variables.clone());
         let mut child = scope.launcher.spawn(&match scope.extensions.container() {
             Some(id) => docker::inside(id, spawn),
             None => spawn,
         })?;
-        let pipe = child.take_output(STDOUT);
+        let mut pipe = JoinedOutput::of(&mut child);
         let mut output = Vec::new();
         let exit = cancel.wait_for(Duration::from_secs(seconds), async {
             let mut read = std::pin::pin!(async {
-                let (Some(mut pipe), mut buffer) = (pipe, [0; 4096]) else { return };
+                let mut buffer = [0; 4096];
                 while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
                     output.extend(&buffer[..count]);
                     // A secret is redacted whole, so the cut comes after that.
@@ -100,6 +116,6 @@ impl Command {
             0 => output,
             cut => format!("[...]{}", &output[cut..]),
         };
-        Ok(Some(Failure { summary: redact(&format!("`{}` {ending}", self.to_string().trim())), output }))
+        Ok(Some(Failure { summary: redact(&format!("`{}` {ending}", self.shown.trim())), output }))
     }
 }

@@ -11,12 +11,26 @@ use serde::{Serialize, Serializer};
 
 use super::skeleton::Piece;
 
-/// Displays, and serialises, as the line that would do the same with its values quoted in place.
+/// Displays, and serialises, as the line that would have `sh` do the same with its values quoted in place.
 #[derive(Clone, Debug, Default)]
 pub struct Command {
-    shown: String,
-    pub(super) script: String,
-    pub(super) variables: BTreeMap<String, String>,
+    pub(super) parts: Vec<Part>,
+    pub(super) for_sh: Line,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Part {
+    Text(String),
+    Value(String),
+}
+
+/// A command in the words of one shell.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Line {
+    /// With its values quoted in place.
+    pub shown: String,
+    pub script: String,
+    pub variables: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,24 +51,39 @@ impl Command {
             let (script, shown) = match piece {
                 Piece::Text(text) => {
                     quoting.follow(text);
+                    command.parts.push(Part::Text(text.to_string()));
                     (text.to_string(), text.to_string())
                 }
                 Piece::Value(value) => {
-                    let spelled = command.spell(value, &quoting)?;
+                    let spelled = command.for_sh.spell(value, &quoting)?;
+                    command.parts.push(Part::Value(value.to_string()));
                     quoting.follow("x");
                     spelled
                 }
             };
-            command.script += &script;
-            command.shown += &shown;
+            command.for_sh.script += &script;
+            command.for_sh.shown += &shown;
         }
         Ok(command)
     }
+}
 
-    /// How `value` stands in the script, and how it is shown.
+/// Whether `value` means the same to every shell, in any quotes or none.
+pub(super) fn is_plain(value: &str) -> bool {
+    !value.is_empty() && value.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))
+}
+
+impl Line {
+    /// Gives the name of a new variable that holds `value`.
+    pub fn add_variable(&mut self, value: &str) -> String {
+        let name = format!("RECIPE_VALUE_{}", self.variables.len() + 1);
+        self.variables.insert(name.clone(), value.into());
+        name
+    }
+
+    /// How `value` stands in a script for `sh`, and how it is shown.
     fn spell(&mut self, value: &str, quoting: &Quoting) -> Result<(String, String)> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
-        if !value.is_empty() && value.chars().all(is_plain) {
+        if is_plain(value) {
             return Ok((value.into(), value.into()));
         }
         let within = quoting.open.last();
@@ -73,8 +102,7 @@ impl Command {
                  pass it as an argument, as in `sh -c 'test -f \"$1\"' sh {{ key }}`",
             ));
         }
-        let name = format!("RECIPE_VALUE_{}", self.variables.len() + 1);
-        self.variables.insert(name.clone(), value.into());
+        let name = self.add_variable(value);
         let single = value.replace('\'', r"'\''");
         Ok(match within {
             Some(Within::Comment) => Default::default(),
@@ -148,12 +176,12 @@ impl Quoting {
 
 impl Display for Command {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.shown)
+        formatter.write_str(&self.for_sh.shown)
     }
 }
 
 impl Serialize for Command {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.shown)
+        serializer.serialize_str(&self.for_sh.shown)
     }
 }

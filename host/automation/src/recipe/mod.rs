@@ -23,6 +23,7 @@ mod response;
 mod skeleton;
 mod sub;
 mod tags;
+mod windows_line;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

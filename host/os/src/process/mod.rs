@@ -1,9 +1,10 @@
 //! Child processes: starting them, and making sure that they end.
 
 mod child;
+mod joined_output;
 mod launcher;
 #[cfg_attr(unix, path = "unix/mod.rs")]
-#[cfg_attr(windows, path = "windows.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
 mod os;
 mod plain;
 
@@ -11,6 +12,7 @@ mod plain;
 pub use crate::spawn::Plan;
 pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
 pub use child::{Child, kill_all};
+pub use joined_output::JoinedOutput;
 pub use launcher::{Launcher, split_command};
 pub use os::{Reader, Writer, is_hangup, read_now};
 #[cfg(unix)]

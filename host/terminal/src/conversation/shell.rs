@@ -2,9 +2,11 @@
 
 use brant_base::Cancel;
 use brant_context::{Event, Frontend};
+use brant_os::process::{STDERR, Spawn};
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, ErrorKind, Preview, Result};
+use brant_shell::Shell;
 
 use super::{Conversation, Next};
 use crate::{programs, tools};
@@ -26,11 +28,9 @@ impl Conversation {
         let call = ToolCall { id: "!".into(), name: "$".into(), ..ToolCall::default() };
         let preview = Preview { command: Some(command.into()), ..Preview::default() };
         self.terminal.event(Event::ToolStart { call: &call, preview: &preview });
-        let shell = std::env::var("SHELL").ok().filter(|shell| !shell.is_empty()).unwrap_or_else(|| "sh".into());
-        // The outer shell joins the two streams, in words that the user's own may not have.
-        let words = ["sh", "-c", r#"exec "$0" -c "$1" 2>&1"#, &shell, command];
+        let spawn = own_shell(scope.settings.text("SHELL").as_deref(), command)?;
         let mut bytes = Vec::new();
-        let exit = programs::run(&scope, &words, cancel, &mut |more| {
+        let exit = programs::run(&scope, spawn, cancel, &mut |more| {
             let progress = Progress { output: brant_sdk::text::decode(more).into(), ..Progress::default() };
             self.terminal.event(Event::Progress { call_id: Some(&call.id), progress: &progress });
             bytes.extend(more);
@@ -60,4 +60,14 @@ impl Conversation {
         }
         Ok(Next::Wait)
     }
+}
+
+/// What runs `command` in the user's login shell. Windows has none, so there it is the model's.
+fn own_shell(chosen: Option<&str>, command: &str) -> Result<Spawn> {
+    if cfg!(windows) {
+        return Ok(Shell::for_commands(chosen).spawn(command)?.output(STDERR));
+    }
+    let shell = std::env::var("SHELL").ok().filter(|shell| !shell.is_empty()).unwrap_or_else(|| "sh".into());
+    // The outer shell joins the two streams, in words that the user's own may not have.
+    Ok(Spawn::new("sh").args(["-c", r#"exec "$0" -c "$1" 2>&1"#, &shell, command]))
 }

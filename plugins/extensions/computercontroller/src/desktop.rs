@@ -64,7 +64,7 @@ impl Tool<Computer> for OpenTarget {
 
     fn preview(self, computer: &Computer, _call: &Call) -> Result<Preview> {
         let (address, spawn) = self.plan(computer)?;
-        Ok(Preview { command: Some(script::shell_line(&spawn)?), ..address.preview() })
+        Ok(Preview { command: Some(script::shell_line(&spawn)?), shell: "bash".into(), ..address.preview() })
     }
 }
 
@@ -144,7 +144,7 @@ fn camera(file: &Path) -> Spawn {
     match OS {
         "macos" => Spawn::new("screencapture").args(["-x", &file]),
         "windows" => {
-            Spawn::new(script::POWERSHELL).args(["-NoProfile", "-Command", WINDOWS_SCREENSHOT]).env("SCREENSHOT", file)
+            Spawn::new("powershell").args(["-NoProfile", "-Command", WINDOWS_SCREENSHOT]).env("SCREENSHOT", file)
         }
         _ if std::env::var_os("WAYLAND_DISPLAY").is_some() => Spawn::new("grim").args([file]),
         _ => Spawn::new("scrot").args(["--overwrite", &file]),

@@ -4,6 +4,7 @@ use std::io::Write;
 
 use brant_sdk::process::{Exit, STDERR, STDOUT, Spawn};
 use brant_sdk::{Call, Content, Error, Preview, Result, Tool, ToolResult};
+use brant_shell::Shell;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,7 +13,6 @@ use crate::{Computer, cache, files};
 /// Linux takes no longer argument.
 const MAX_SCRIPT_BYTES: usize = (128 << 10) - 1;
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
-pub const POWERSHELL: &str = if cfg!(windows) { "powershell" } else { "pwsh" };
 
 /// Run a script, with no input, and wait for its end.
 #[derive(Deserialize, JsonSchema)]
@@ -41,15 +41,15 @@ impl AutomationScript {
         if self.script.trim().is_empty() || self.script.len() > MAX_SCRIPT_BYTES {
             return Err(Error::invalid("`script` must hold some code, and less than 128 KB"));
         }
-        let (program, flags): (_, &[&str]) = match self.language {
-            Language::Shell => ("bash", &["-c"]),
+        let program = match self.language {
+            Language::Shell => return Shell::bash().spawn(&self.script),
             Language::Batch if cfg!(windows) => return Ok(Spawn::new("cmd").args(["/D", "/Q", "/C"])),
             Language::Batch => return Err(Error::invalid("batch scripts run only on Windows; use `shell`")),
-            Language::Ruby => ("ruby", &["-e"]),
-            Language::Powershell => (POWERSHELL, &["-NoProfile", "-NonInteractive", "-Command"]),
-            Language::AppleScript => ("osascript", &["-e"]),
+            Language::Ruby => "ruby",
+            Language::Powershell => return Shell::powershell().spawn(&self.script),
+            Language::AppleScript => "osascript",
         };
-        Ok(Spawn::new(program).args([flags, &[&self.script]].concat()))
+        Ok(Spawn::new(program).args(["-e", &self.script]))
     }
 }
 
@@ -62,7 +62,7 @@ impl Tool<Computer> for AutomationScript {
             let mut file = tempfile::Builder::new().suffix(".bat").tempfile()?;
             file.write_all(self.script.as_bytes())?;
             let path = file.into_temp_path();
-            finish(spawn.args([path.to_string_lossy()]), call)?
+            finish(spawn.args([format!("\"{}\"", path.display())]), call)?
         } else {
             finish(spawn, call)?
         };
@@ -71,15 +71,20 @@ impl Tool<Computer> for AutomationScript {
 
     fn preview(self, _computer: &Computer, _call: &Call) -> Result<Preview> {
         let spawn = self.spawn()?;
-        Ok(running(match self.language {
-            Language::Shell | Language::Batch => self.script,
-            _ => shell_line(&spawn)?,
-        }))
+        Ok(match self.language {
+            Language::Shell => running(self.script),
+            Language::Batch => Preview { shell: "cmd".into(), ..running(self.script) },
+            Language::Powershell => {
+                let flags = ["-NoProfile", "-NonInteractive", "-Command", &self.script];
+                running(shell_line(&Spawn::new(spawn.program).args(flags))?)
+            }
+            Language::Ruby | Language::AppleScript => running(shell_line(&spawn)?),
+        })
     }
 }
 
 pub fn running(command: String) -> Preview {
-    Preview { summary: command.clone(), command: Some(command), ..Preview::default() }
+    Preview { summary: command.clone(), command: Some(command), shell: "bash".into(), ..Preview::default() }
 }
 
 /// The line that would have a shell do the same.

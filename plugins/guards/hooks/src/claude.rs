@@ -43,12 +43,6 @@ pub fn project_of(bundle: &Bundle) -> Option<PathBuf> {
     bundle.dir.parent().filter(|_| bundle.name == ".claude" && owns(bundle)).map(Into::into)
 }
 
-/// A command with `args`, which it runs without a shell, as a line for one.
-pub fn command_line(program: &str, args: &[String]) -> String {
-    let words = [program].into_iter().chain(args.iter().map(String::as_str));
-    words.map(|word| format!("'{}'", word.replace('\'', r"'\''"))).collect::<Vec<_>>().join(" ")
-}
-
 /// A matcher as a regular expression. For tools it may also be a list of names, such as `Edit, Write`.
 pub fn matcher(written: &str, event: &str) -> Result<Regex, regex::Error> {
     let is_list = event.contains("ToolUse") && written.chars().all(|c| c.is_alphanumeric() || "_-,| ".contains(c));

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use brant_sdk::service::Bundle;
 use brant_sdk::{Context, Error, Result, text};
+use brant_shell::Shell;
 use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
@@ -37,9 +38,12 @@ pub struct Hook {
     pub event: &'static str,
     pub matcher: Option<Regex>,
     pub command: String,
+    /// With these, `command` is a program and no line.
+    pub args: Option<Vec<String>>,
     pub timeout: Duration,
     pub on_failure: OnFailure,
-    pub shell: &'static str,
+    /// The one that it asks for by name.
+    pub shell: Option<Shell>,
     /// Whether it is in Claude Code's own files.
     pub is_claudes: bool,
     /// The folder that it runs in, if not the session's.
@@ -132,6 +136,12 @@ fn parse(text: &str, bundle: &Bundle, skip: &mut dyn FnMut(String)) -> Result<Ve
     Ok(hooks)
 }
 
+impl Hook {
+    pub fn mentions(&self, text: &str) -> bool {
+        self.command.contains(text) || self.args.iter().flatten().any(|word| word.contains(text))
+    }
+}
+
 impl Rule {
     fn into_hooks(self, bundle: &Bundle, event: &'static str, skip: &mut dyn FnMut(String)) -> Result<Vec<Hook>> {
         let matcher = self.matcher.filter(|matcher| !["", "*"].contains(&matcher.as_str()));
@@ -153,7 +163,9 @@ impl Rule {
                 Some(kind) => skip(format!("a {event} hook of type `{kind}`, as only `command` is run")),
                 None if is_claudes && !step.r#if.is_null() => skip(format!("a {event} hook with `if`")),
                 None if is_claudes && step.r#async == true => skip(format!("a {event} hook with `async`")),
-                None if is_claudes && step.shell == "powershell" => skip(format!("a {event} hook for PowerShell")),
+                None if is_claudes && step.shell == "powershell" && !cfg!(windows) => {
+                    skip(format!("a {event} hook for PowerShell"))
+                }
                 None => hooks.push(step.into_hook(bundle, event, matcher.clone())?),
             }
         }
@@ -178,50 +190,25 @@ impl Step {
             "block" => OnFailure::Block,
             other => return Err(Error::invalid(format_args!("on_failure is `{other}`; use allow, ask or block"))),
         };
-        let mut command = self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?;
-        if let Ok(args) = Vec::<String>::deserialize(&self.args) {
-            command = claude::command_line(&command, &args);
-        }
-        for variable in ["${PLUGIN_ROOT}", "${CLAUDE_PLUGIN_ROOT}", "${CLAUDE_PROJECT_DIR}"] {
-            command = quote_variable(&command, variable);
-        }
+        let command = self.command.ok_or_else(|| Error::invalid("a hook has no `command`"))?;
         Ok(Hook {
             bundle: bundle.name.clone(),
             root: bundle.dir.clone(),
             event,
             matcher,
             command,
+            args: Vec::deserialize(&self.args).ok(),
             timeout,
             on_failure,
-            shell: if self.shell == "bash" { "bash" } else { "sh" },
+            shell: match self.shell.as_str() {
+                Some("bash") => Some(Shell::bash()),
+                Some("powershell") => Some(Shell::powershell()),
+                _ => None,
+            },
             is_claudes,
             project: claude::project_of(bundle),
         })
     }
-}
-
-/// Has the shell expand `variable` to one word wherever it stands, so that the path itself never becomes code.
-fn quote_variable(command: &str, variable: &str) -> String {
-    let (mut quoted, mut quote, mut is_escaped) = (String::new(), None, false);
-    for (index, piece) in command.split(variable).enumerate() {
-        if index > 0 {
-            let (open, close) = match quote {
-                Some('\'') => ("'\"", "\"'"),
-                Some(_) => ("", ""),
-                None => ("\"", "\""),
-            };
-            quoted.extend([open, variable, close]);
-        }
-        for c in piece.chars() {
-            match c {
-                '"' | '\'' if !is_escaped && quote.is_none_or(|open| open == c) => quote = quote.xor(Some(c)),
-                _ => {}
-            }
-            is_escaped = c == '\\' && !is_escaped && quote != Some('\'');
-        }
-        quoted += piece;
-    }
-    quoted
 }
 
 #[cfg(test)]
@@ -257,12 +244,5 @@ mod tests {
             let message = parsed(&format!("\"Stop\": [{rule}]")).0.err().unwrap().message;
             assert!(message.contains(cause), "{message}");
         }
-    }
-
-    #[test]
-    fn the_root_is_one_word_in_any_quotes() {
-        let command = r#"R/a "R/b" 'R/c' \"R "it's R""#.replace('R', "${PLUGIN_ROOT}");
-        let expected = r#""R"/a "R/b" ''"R"'/c' \""R" "it's R""#.replace('R', "${PLUGIN_ROOT}");
-        assert_eq!(quote_variable(&command, "${PLUGIN_ROOT}"), expected);
     }
 }

@@ -4,6 +4,7 @@
 
 mod claude;
 mod file;
+mod line;
 mod reports;
 mod run;
 
@@ -13,6 +14,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use brant_sdk::guard::{Action, Ending, Judgement, Observation, Verdict};
 use brant_sdk::service::{GetBundles, Level};
 use brant_sdk::{Call, Guard, Host, Open, Result};
+use brant_shell::Shell;
 use serde_json::{Value, json};
 
 use self::file::{Hook, OnFailure};
@@ -22,6 +24,7 @@ brant_sdk::export!(include_str!("../manifest.json"), guard: Hooks, middleware: r
 
 struct Hooks {
     hooks: Vec<Hook>,
+    shell: Shell,
     session_id: String,
     working_dir: PathBuf,
     /// Whether a `Stop` hook has sent the model back to work in this turn.
@@ -133,7 +136,8 @@ impl Hooks {
         for bundle in host.request(&GetBundles {})?.bundles {
             hooks.extend(file::read(&bundle, warn)?);
         }
-        Ok(Self { hooks, session_id, working_dir, has_objected: AtomicBool::new(false) })
+        let shell = Shell::for_scripts(host.setting("SHELL")?.as_deref());
+        Ok(Self { hooks, shell, session_id, working_dir, has_objected: AtomicBool::new(false) })
     }
 
     fn matching(&self, event: &Event<'_>) -> impl Iterator<Item = &Hook> {
@@ -205,6 +209,7 @@ impl Hooks {
     fn run(&self, hook: &Hook, event: &Event<'_>, call: &Call) -> Result<Ended> {
         run::run(
             hook,
+            &self.shell,
             &format!("{}\n", self.payload(hook, event)),
             hook.project.as_ref().unwrap_or(&self.working_dir),
             call,
@@ -234,7 +239,7 @@ impl Hooks {
             }
             _ => None,
         };
-        if hook.is_claudes || foreign_name.is_some() || hook.command.contains("CLAUDE_") {
+        if hook.is_claudes || foreign_name.is_some() || hook.mentions("CLAUDE_") {
             let usual_name = action.and_then(|action| claude::tool_names(action).into_iter().next());
             claude::translate(&mut payload, *action, foreign_name.or(usual_name));
         }

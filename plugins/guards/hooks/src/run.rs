@@ -4,12 +4,14 @@ use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use brant_sdk::process::{Child, Exit, STDERR, STDIN, STDOUT, Spawn};
+use brant_sdk::process::{Child, Exit, STDERR, STDIN, STDOUT};
 use brant_sdk::service::Progress;
 use brant_sdk::{Call, Error, Result, text};
+use brant_shell::Shell;
 use serde_json::Value;
 
 use crate::file::{Hook, OnFailure};
+use crate::line;
 
 /// What is kept of each stream.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
@@ -35,8 +37,11 @@ pub enum Answer {
     Halt(String),
 }
 
-pub fn run(hook: &Hook, payload: &str, project: &Path, call: &Call) -> Result<Ended> {
-    let spawn = Spawn::new(hook.shell).args(["-c", &hook.command]).env("PLUGIN_ROOT", hook.root.to_string_lossy());
+/// `shell` runs it, unless it names another.
+pub fn run(hook: &Hook, shell: &Shell, payload: &str, project: &Path, call: &Call) -> Result<Ended> {
+    let shell = hook.shell.as_ref().unwrap_or(shell);
+    let line = line::of(&hook.command, hook.args.as_deref(), shell.dialect)?;
+    let spawn = shell.spawn(&line)?.env("PLUGIN_ROOT", hook.root.to_string_lossy());
     let spawn = spawn.env("CLAUDE_PLUGIN_ROOT", hook.root.to_string_lossy());
     let spawn = spawn.env("CLAUDE_PROJECT_DIR", project.to_string_lossy()).dir(project);
     let child = spawn.input(STDIN).output(STDOUT).output(STDERR).start(call)?;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use brant_sdk::process::{Child, STDERR, STDOUT, Spawn};
 use brant_sdk::{Call, Error, ErrorKind, Result};
+use brant_shell::{Dialect, Shell};
 
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
@@ -26,28 +27,31 @@ const UNATTENDED: [(&str, &str); 13] = [
 ];
 
 pub struct Interpreter {
-    /// The user's choice.
-    chosen: Option<String>,
+    shell: Shell,
+    /// Whether the user chose it.
+    is_chosen: bool,
 }
 
 impl Interpreter {
     pub fn new(chosen: Option<String>) -> Self {
-        Self { chosen: chosen.filter(|program| !program.is_empty()) }
+        let chosen = chosen.filter(|program| !program.is_empty());
+        Self { shell: Shell::for_commands(chosen.as_deref()), is_chosen: chosen.is_some() }
     }
 
     pub fn name(&self) -> String {
-        Path::new(self.program()).file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+        self.shell.name()
     }
 
     /// `command` after a change to `folder`. The rules then follow it there, as they follow any `cd`.
     pub fn in_folder(&self, folder: Option<&Path>, command: &str) -> String {
         let Some(folder) = folder.map(Path::to_string_lossy) else { return command.into() };
         let is_plain = folder.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c));
-        match self.name().as_str() {
-            "cmd" => format!("cd /d \"{folder}\" & {command}"),
+        let quoted = self.shell.dialect.quote(&folder);
+        match self.shell.dialect {
+            Dialect::Cmd => format!("cd /d {quoted} & {command}"),
             _ if is_plain => format!("cd {folder}; {command}"),
-            "powershell" | "pwsh" => format!("cd '{}'; {command}", folder.replace('\'', "''")),
-            _ => format!("cd '{}'; {command}", folder.replace('\'', r"'\''")),
+            Dialect::PowerShell => format!("cd -LiteralPath {quoted}; {command}"),
+            Dialect::Posix | Dialect::Other => format!("cd {quoted}; {command}"),
         }
     }
 
@@ -59,12 +63,7 @@ impl Interpreter {
         if command.len() > MAX_COMMAND_BYTES {
             return Err(Error::invalid("`command` is over 128 KB; put the long part in a file with `write`"));
         }
-        let flags: &[&str] = match self.name().as_str() {
-            "powershell" | "pwsh" => &["-NoProfile", "-NonInteractive", "-Command"],
-            "cmd" => &["/D", "/C"],
-            _ => &["-c"],
-        };
-        let mut spawn = Spawn::default().args([flags, &[&command]].concat()).output(STDOUT).output(STDERR);
+        let mut spawn = self.shell.spawn(&command)?.output(STDOUT).output(STDERR);
         spawn.env.extend(UNATTENDED.map(|(name, value)| (name.into(), value.into())));
         // Should the `cd` fail, the command must not run in another folder.
         spawn.dir = folder.map(Into::into);
@@ -72,15 +71,12 @@ impl Interpreter {
             // Programs then redraw little, and edit no lines.
             spawn = Spawn { terminal: true, ..spawn.env("TERM", "dumb") };
         }
-        let start = |program: &str| Spawn { program: program.into(), ..spawn.clone() }.start(call);
-        match start(self.program()) {
+        match spawn.start(call) {
             // Small container images have no bash.
-            Err(error) if error.kind == ErrorKind::NotFound && self.chosen.is_none() => start("sh").or(Err(error)),
+            Err(error) if error.kind == ErrorKind::NotFound && !self.is_chosen && self.shell.program == "bash" => {
+                Spawn { program: "sh".into(), ..spawn }.start(call).or(Err(error))
+            }
             started => started,
         }
-    }
-
-    fn program(&self) -> &str {
-        self.chosen.as_deref().unwrap_or(if cfg!(windows) { "powershell" } else { "bash" })
     }
 }

@@ -68,7 +68,7 @@ impl Tool<Developer> for Shell {
 
     fn preview(self, developer: &Developer, _call: &Call) -> Result<Preview> {
         let line = developer.shell.in_folder(self.folder(developer)?.as_deref(), &self.command);
-        Ok(Preview { summary: line.clone(), command: Some(line), ..Preview::default() })
+        Ok(Preview { summary: line.clone(), command: Some(line), shell: developer.shell.name(), ..Preview::default() })
     }
 }
 
@@ -155,6 +155,7 @@ impl Tool<Developer> for JobControl {
         Ok(Preview {
             summary: format!("type into job {id} ({}): {typed}", job.title),
             command: Some(line),
+            shell: developer.shell.name(),
             is_typed: true,
             counts_as: Some(CallTool { name: Shell::NAME.into(), arguments }),
             ..Preview::default()
