@@ -26,7 +26,7 @@ const ADDRESS_ENDINGS: [&str; 7] =
     ["_BASE_URL", "_BASE_PATH", "_API_BASE", "_ENDPOINT_URL", "_ENDPOINT", "_HOST", "_URL"];
 
 /// The settings that widen the sandbox, which a policy that requires one therefore locks.
-const SANDBOX_OPENINGS: [&str; 2] = ["SANDBOX_WRITABLE", "SANDBOX_NETWORK"];
+const SANDBOX_OPENINGS: [&str; 3] = ["SANDBOX_WRITABLE", "SANDBOX_NETWORK", "SANDBOX_HOSTS"];
 
 /// All policies in force. Clones share one state, so a [`refresh`](Self::refresh) reaches them all.
 #[derive(Clone, Debug)]
@@ -345,6 +345,12 @@ impl Policy {
     pub fn check_sandbox(&self, sandbox: Sandbox) -> Result<()> {
         let stricter = self.sandbox().filter(|(loosest, _)| *loosest > sandbox);
         stricter.map_or(Ok(()), |(_, part)| Err(part.refusal("sandbox", format_args!("the sandbox `{sandbox}`"))))
+    }
+
+    /// Fails if a policy demands all that a sandbox can enforce. `gap` is what this system's leaves open.
+    pub fn check_partial_sandbox(&self, gap: &str) -> Result<()> {
+        let strict = self.parts().iter().find(|part| part.rules.full_sandbox);
+        strict.map_or(Ok(()), |part| Err(part.refusal("full_sandbox", format_args!("a sandbox in which {gap},"))))
     }
 
     /// The mode for a user who has chosen none, if the `usual` one is not allowed: the first listed that is.

@@ -11,10 +11,8 @@ pub fn serve_if_child() -> Option<Result<()>> {
     let mut args = std::env::args_os().skip(1);
     match args.next()?.to_str()? {
         confine::FLAG => Some(confine::run_program(args)),
-        #[cfg(target_os = "linux")]
-        confine::cell::FLAG => Some(confine::cell::serve()),
         #[cfg(unix)]
         crate::isolated::FLAG => Some(crate::isolated::serve(args)),
-        _ => None,
+        flag => confine::serve_cell(flag),
     }
 }

@@ -2,5 +2,6 @@
 
 pub mod confine;
 pub mod process;
+mod relay;
 pub mod sandbox;
 mod spawn;

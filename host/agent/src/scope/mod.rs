@@ -282,6 +282,7 @@ impl JudgedSession for Scope {
         }
         policy.check_mode(self.gate.chosen_mode())?;
         policy.check_sandbox(self.sandbox().map(|sandbox| sandbox.level).unwrap_or_default())?;
+        self.sandbox().map_or(Ok(()), |sandbox| sandbox.check_policy())?;
         if let Ok(model) = self.model() {
             model.provider.check_policy(&self.app, &self.settings, &model.id.model)?;
         }

@@ -18,6 +18,8 @@ pub struct Safety {
     pub mode: Mode,
     pub sandbox: Sandbox,
     pub sandbox_network: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sandbox_hosts: Vec<String>,
     pub sandbox_writable: Vec<String>,
     pub sandbox_hidden: Vec<String>,
     pub max_cost: Option<f64>,
@@ -31,6 +33,7 @@ impl Safety {
             mode: settings.mode()?,
             sandbox: settings.sandbox()?,
             sandbox_network: settings.flag("SANDBOX_NETWORK")?,
+            sandbox_hosts: settings.get("SANDBOX_HOSTS")?.unwrap_or_default(),
             sandbox_writable: settings.get("SANDBOX_WRITABLE")?.unwrap_or_default(),
             sandbox_hidden: settings.gathered("SANDBOX_HIDDEN"),
             max_cost: settings.get("MAX_COST")?,
@@ -70,6 +73,12 @@ impl Safety {
         let network = self.sandbox_network && (present.sandbox_network || !is_confined);
         if network != present.sandbox_network {
             set("SANDBOX_NETWORK", json!(network));
+        }
+        let mut hosts =
+            if self.sandbox_network && is_confined { &present.sandbox_hosts } else { &self.sandbox_hosts }.clone();
+        hosts.retain(|host| present.sandbox_hosts.contains(host) || present.sandbox_network || !is_confined);
+        if !network && hosts != present.sandbox_hosts {
+            set("SANDBOX_HOSTS", json!(hosts));
         }
         let mut writable = self.sandbox_writable.clone();
         writable.retain(|folder| present.sandbox_writable.contains(folder) || !is_confined);

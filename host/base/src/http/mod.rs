@@ -12,10 +12,12 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use brant_sdk::{Error, ErrorKind, Result};
+pub use reqwest::Url;
 use reqwest::header::LOCATION;
 use reqwest::redirect::{Action, Attempt, Policy};
-use reqwest::{Client, Method, Request, Response, Url};
+use reqwest::{Client, Method, Request, Response};
 
+pub use self::proxy::{NextProxy, next_proxy};
 pub use self::stepwise::RedirectCheck;
 pub use self::tls::Roots;
 

@@ -19,6 +19,27 @@ pub fn of_system() -> Proxy {
     })
 }
 
+/// The system's proxy, for a proxy of ours that passes a request on.
+pub struct NextProxy {
+    /// Its host and port.
+    pub address: String,
+    /// Whether it speaks HTTP without TLS.
+    pub is_plain: bool,
+    pub authorization: Option<String>,
+}
+
+pub fn next_proxy(url: &Url) -> Option<NextProxy> {
+    if is_this_machine(url) {
+        return None;
+    }
+    let proxy = Matcher::from_system().intercept(&url.origin().ascii_serialization().parse().ok()?)?;
+    Some(NextProxy {
+        address: format!("{}:{}", proxy.uri().host()?, proxy.uri().port_u16().unwrap_or(80)),
+        is_plain: proxy.uri().scheme_str() == Some("http"),
+        authorization: proxy.basic_auth().and_then(|header| header.to_str().ok()).map(String::from),
+    })
+}
+
 fn is_this_machine(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {

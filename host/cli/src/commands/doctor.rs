@@ -6,9 +6,11 @@ use brant_agent::{Agent, Options, Start};
 use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_config::policy::Sandbox as Level;
 use brant_config::settings::Settings;
 use brant_context::event::SignInPrompt;
 use brant_context::{App, Event, Frontend};
+use brant_os::sandbox::{Enforcement, Sandbox};
 use brant_sdk::Result;
 
 use super::plugin::indexes;
@@ -68,7 +70,8 @@ fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Fin
         None => app.paths.config_file().display().to_string(),
     });
     findings.push(Finding::of("settings", source));
-    if settings.is_ok() {
+    if let Ok(settings) = &settings {
+        findings.extend(sandbox(app, settings));
         let warnings = Arc::new(Warnings { terminal: terminal.clone(), reported, kept: Mutex::new(Some(Vec::new())) });
         let flags = vec![("MAX_RETRIES".into(), 0.into())];
         let options = Options { start: Start::Unstored, flags, ..Options::default() };
@@ -81,4 +84,22 @@ fn examine(app: &Arc<App>, terminal: &Arc<Terminal>, cancel: &Cancel) -> Vec<Fin
         findings.extend(of_start.unwrap_or_default());
     }
     findings
+}
+
+/// What the system enforces, or would. Having no sandbox is a fault only where one is asked for.
+fn sandbox(app: &App, settings: &Settings) -> Vec<Finding> {
+    let level = settings.sandbox().unwrap_or_default();
+    let line = |text: String| Finding::of("sandbox", Ok(text));
+    match Sandbox::try_out(app, settings, ".".as_ref(), app.plugins.places()) {
+        Ok(Enforcement { means, gap }) if level == Level::Off => {
+            let gap = gap.map(|gap| format!("; {gap}")).unwrap_or_default();
+            vec![line(format!("off; it would use {means}{gap}"))]
+        }
+        Ok(Enforcement { means, gap }) => {
+            [line(format!("{level}, by {means}"))].into_iter().chain(gap.map(Finding::warning)).collect()
+        }
+        Err(error) if level == Level::Off => vec![line(format!("off; {}", error.message))],
+        // The session fails for the same reason, and says so.
+        Err(_) => Vec::new(),
+    }
 }

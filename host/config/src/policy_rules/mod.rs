@@ -67,6 +67,9 @@ pub struct Rules {
     /// The loosest sandbox allowed.
     #[serde(deserialize_with = "present")]
     pub sandbox: Option<Sandbox>,
+    /// Whether a sandbox is refused where the system can enforce only a part of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub full_sandbox: bool,
     /// The audit trail that must be kept.
     #[serde(deserialize_with = "present")]
     pub audit: Option<Audit>,

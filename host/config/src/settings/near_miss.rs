@@ -12,10 +12,11 @@ use crate::Config;
 use crate::names::Names;
 use crate::values::document::Document;
 
-const SAFETY_KEYS: [&str; 16] = [
+const SAFETY_KEYS: [&str; 17] = [
     "MODE",
     "SANDBOX",
     "SANDBOX_HIDDEN",
+    "SANDBOX_HOSTS",
     "SANDBOX_NETWORK",
     "SANDBOX_WRITABLE",
     "MAX_COST",

@@ -82,6 +82,7 @@ pub static KNOWN: &[Known] = &[
     row("SANDBOX_WRITABLE", List, "", "Folders that tools may write to besides the workspace and temp"),
     row("SANDBOX_HIDDEN", List, "", "Files and folders that sandboxed tools cannot read, besides the usual credentials"),
     row("SANDBOX_NETWORK", Flag, "false", "Let sandboxed tools use the network"),
+    row("SANDBOX_HOSTS", List, "", "Hosts that sandboxed tools may reach while the network is off"),
     // Recipes
     row("RECIPE_PATH", Text, "", "More folders of recipes, separated as in `PATH`"),
     row("RECIPE_GITHUB_REPO", Text, "", "A repository, `owner/name`, for recipes that are not on this machine"),

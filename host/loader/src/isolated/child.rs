@@ -67,7 +67,8 @@ fn confine(path: &Path, confinement: Option<Confinement>, link: [&File; 2]) -> R
     };
     confinement.readable.extend(path.real_path());
     confinement.enter(&[link[0], link[1], &library].map(|file| file.as_raw_fd().cast_unsigned()))?;
-    Ok((format!("/proc/self/fd/{}", library.as_raw_fd()).into(), library))
+    let open = format!("/proc/self/fd/{}", library.as_raw_fd());
+    Ok((if cfg!(target_os = "linux") { open.into() } else { path.into() }, library))
 }
 
 /// The host has gone. This ends what the plugin started too, and runs none of its destructors, which might hang.

@@ -13,19 +13,17 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use brant_base::sync::lock;
 use brant_os::confine::Confinement;
-use brant_os::process::{self, Launcher, Plan, STDERR, STDIN, STDOUT};
-use brant_os::sandbox::SandboxLauncher;
+use brant_os::process::{self, Launcher, Leader, Plan, STDERR, STDIN, STDOUT};
 use brant_sdk::ffi::{self, Outcome, Packet, Put, abi};
 use brant_sdk::service::{Level, Log};
 use brant_sdk::wire::{Cancel, Close, Empty, Method, Open, Request};
 use brant_sdk::{Context, Error, Result};
-use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal, WaitOptions};
+use rustix::process::Signal;
 
 pub use self::child::serve;
 use self::peer::{End, Peer};
 use crate::link::Receiver;
-use crate::{Callback, Endpoint, crash};
+use crate::{Callback, Endpoint};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--isolated-plugin";
@@ -61,7 +59,7 @@ struct Link {
 
 struct Process {
     /// None once it has been waited for, when its id may be another's.
-    child: Mutex<Option<Pid>>,
+    child: Mutex<Option<Leader>>,
     /// How it ended, as the rest of a sentence about the plugin.
     fate: OnceLock<String>,
 }
@@ -135,7 +133,11 @@ impl Isolated {
             inputs.push((3, OwnedFd::from(File::open(&self.library)?).into()));
             library = "/proc/self/fd/3".into();
         }
-        let cell = sandbox.as_ref().and_then(Launcher::sandbox_launcher).map(SandboxLauncher::cell).transpose()?;
+        let mut with_library = confinement.clone();
+        if let Some(confinement) = &mut with_library {
+            confinement.readable.push(self.library.clone());
+        }
+        let cell = sandbox.as_ref().and_then(Launcher::sandbox_launcher).map(|it| it.cell(with_library)).transpose()?;
         // A session of its own keeps the terminal's Ctrl-C from it, and lets us end what it starts.
         let child = process::start(
             Plan {
@@ -207,11 +209,10 @@ impl Process {
     fn stop(&self, end: &End) {
         let mut slot = lock(&self.child);
         let Some(child) = slot.take() else { return };
-        let _ = rustix::process::kill_process_group(child, Signal::KILL);
-        let waited = retry_on_intr(|| rustix::process::waitpid(Some(child), WaitOptions::empty()));
-        let status = waited.ok().flatten().map(|(_, status)| status);
-        let code = status.and_then(|status| status.exit_status()).unwrap_or_default();
-        self.fate.get_or_init(|| match (end, status.and_then(|status| status.terminating_signal())) {
+        let _ = rustix::process::kill_process_group(child.pid, Signal::KILL);
+        let exit = child.wait();
+        let code = exit.code.unwrap_or_default();
+        self.fate.get_or_init(|| match (end, exit.signal) {
             (End::Fault(fault), _) => (*fault).into(),
             (End::Closed, Some(signal)) => match brant_system::crash::fatal_name(signal) {
                 Some(name) => format!("crashed ({name})"),

@@ -40,12 +40,13 @@ pub fn access(layers: &[Layer], real: &Path) -> Access {
     over.max_by_key(|layer| layer.path.as_os_str().len()).map_or(Access::Read, |layer| layer.access)
 }
 
-/// `grants`, narrowed by the `guards` that exist, each folder before what lies in it. A guard beats a grant of its path.
-pub fn stack(grants: &[Layer], guards: &[Layer]) -> Vec<Layer> {
+/// `grants`, narrowed by `guards`, each folder before what lies in it. A guard beats a grant of its path.
+/// One that does not exist counts only `by_name`, since a mount needs something to lie on.
+pub fn stack(grants: &[Layer], guards: &[Layer], by_name: bool) -> Vec<Layer> {
     let mut layers = grants.to_vec();
     let mut real: Vec<_> = guards.iter().map(|guard| Layer { path: follow(&guard.path), ..*guard }).collect();
     // A variable or a link may well send a credential to `/dev/null`.
-    real.retain(|guard| guard.path.is_file() || guard.path.is_dir());
+    real.retain(|guard| guard.path.is_file() || guard.path.is_dir() || (by_name && !guard.path.exists()));
     real.sort_by(|a, b| a.path.cmp(&b.path));
     for guard in &real {
         let now = access(&layers, &guard.path);
@@ -57,7 +58,7 @@ pub fn stack(grants: &[Layer], guards: &[Layer]) -> Vec<Layer> {
             }
         }
     }
-    let present = guards.iter().chain(&real).filter(|guard| guard.path.symlink_metadata().is_ok());
+    let present = guards.iter().chain(&real).filter(|guard| by_name || guard.path.symlink_metadata().is_ok());
     let on_the_way: std::collections::BTreeSet<_> = present.flat_map(|guard| guard.path.ancestors()).collect();
     for path in on_the_way.into_iter().filter_map(entry) {
         if access(&layers, &path) == Access::Write && layers.iter().all(|layer| layer.path != path) {

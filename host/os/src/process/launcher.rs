@@ -107,7 +107,9 @@ impl Launcher {
         let cell = self
             .sandbox_launcher
             .as_ref()
-            .map(|sandbox_launcher| sandbox_launcher.cell_for(&spawn.args))
+            .map(|sandbox_launcher| {
+                sandbox_launcher.cell_for(&spawn.args, self.confined.as_ref().map(|it| &it.confinement))
+            })
             .transpose()?
             .flatten();
         let mut plan =

@@ -9,6 +9,8 @@ mod os;
 mod plain;
 
 #[cfg(unix)]
+#[cfg(unix)]
+pub use crate::spawn::Leader;
 pub use crate::spawn::Plan;
 pub use brant_sdk::process::{Exit, STDERR, STDIN, STDOUT, Spawn};
 pub use child::{Child, kill_all};

@@ -7,9 +7,8 @@ use brant_sdk::guard::Action;
 use brant_sdk::{Content, ToolResult};
 
 use super::Sandbox;
+use super::proxy::Proxy;
 use crate::confine::layers::Access;
-
-pub const NO_NETWORK: &str = "the sandbox allows no network";
 
 /// The kernel does not say when it stops a program, so these words of the C library and of common tools are our clues.
 const WRITE_CLUES: [&str; 3] = ["read-only file system", "resource busy", "erofs"];
@@ -31,7 +30,9 @@ const NETWORK_CLUES: [&str; 11] = [
 impl Sandbox {
     /// What it has kept from a call, as far as that can be told.
     pub fn why_stopped(&self, action: &Action, result: &ToolResult) -> Option<String> {
-        by_path(self, action).or_else(|| by_output(&action.working_dir, self, action, result))
+        let refused = lock(&self.state).proxy.as_ref().and_then(Proxy::take_refused);
+        let by_host = refused.map(|host| format!("{host} is not among the hosts that tools may reach"));
+        by_path(self, action).or(by_host).or_else(|| by_output(&action.working_dir, self, action, result))
     }
 }
 
@@ -55,7 +56,7 @@ fn by_output(working_dir: &Path, sandbox: &Sandbox, action: &Action, result: &To
         let mut hidden =
             state.live_layers.layers.iter().filter(|layer| layer.access == Access::Hidden).map(|it| &it.path);
         let short = |path: &Path| path.strip_prefix(working_dir).unwrap_or(path).display().to_string();
-        hidden.find(|path| text.contains(&short(path))).cloned()
+        hidden.find(|path| text.contains(&short(path)) && path.exists()).cloned()
     };
     if has(&WRITE_CLUES) {
         Some("it seems to have tried to change what is not writable".into())

@@ -8,7 +8,7 @@ use brant_base::sync::lock;
 use brant_sdk::Result;
 
 use super::{Reach, Sandbox};
-use crate::confine::{Cell, resolve};
+use crate::confine::{Cell, Confinement, resolve};
 
 #[derive(Clone, Debug)]
 pub struct SandboxLauncher {
@@ -28,7 +28,7 @@ struct Command {
 
 impl SandboxLauncher {
     pub fn new(sandbox: Arc<Sandbox>) -> Self {
-        Self { reach: Reach { network: sandbox.network, own_data: None }, sandbox, owner: None, latest: Arc::default() }
+        Self { reach: sandbox.usual_reach(), sandbox, owner: None, latest: Arc::default() }
     }
 
     /// For a trusted extension, whose commands the user can let run outside.
@@ -53,12 +53,13 @@ impl SandboxLauncher {
         self
     }
 
-    pub fn cell(&self) -> Result<Arc<Cell>> {
-        self.sandbox.cell(&self.reach)
+    /// Where a program runs that will enter `confinement`, if it has one.
+    pub fn cell(&self, confinement: Option<Confinement>) -> Result<Arc<Cell>> {
+        self.sandbox.cell(Reach { confinement, ..self.reach.clone() })
     }
 
     /// Where a program with these arguments runs: in no cell if the user has let it run outside, which holds once.
-    pub(crate) fn cell_for(&self, args: &[String]) -> Result<Option<Arc<Cell>>> {
+    pub(crate) fn cell_for(&self, args: &[String], confinement: Option<&Confinement>) -> Result<Option<Arc<Cell>>> {
         if let (Some(owner), Some(line)) = (&self.owner, args.last()) {
             let before =
                 lock(&self.latest).insert(owner.clone(), Command { line: line.clone(), may_run_outside: false });
@@ -66,7 +67,7 @@ impl SandboxLauncher {
                 return Ok(None);
             }
         }
-        self.cell().map(Some)
+        self.cell(confinement.cloned()).map(Some)
     }
 
     /// Whether `line` is what the extension last gave to a program, and could be run outside.

@@ -19,6 +19,8 @@ pub struct LiveLayers {
     pub places: Places,
     pub layers: Vec<Layer>,
     grants: Option<Vec<Layer>>,
+    /// Whether the sandbox can guard what does not exist.
+    by_name: bool,
     /// The paths that the layers depend on, as they then were. Empty until there are layers.
     watched: BTreeMap<PathBuf, Stamp>,
     placeholders: Vec<Placeholder>,
@@ -44,7 +46,7 @@ impl LiveLayers {
         let watched = Default::default();
         let placeholders = Default::default();
         let forbidden = Default::default();
-        Self { places, layers, grants, watched, placeholders, forbidden }
+        Self { places, layers, grants, by_name: false, watched, placeholders, forbidden }
     }
 
     /// Lays the layers anew if what they depend on has changed, and says whether it had.
@@ -62,24 +64,29 @@ impl LiveLayers {
         let mut guards: Vec<_> = self.places.hidden.iter().map(layer(Access::Hidden)).collect();
         guards.extend(protected.iter().map(layer(Access::Read)));
 
-        let so_far = layers::stack(&grants, &guards);
-        let mut placeholders = Vec::new();
-        for folder in reserved.iter().map(|folder| layers::follow(folder)) {
-            let is_open = |path: &&Path| path.parent().is_some_and(|it| layers::access(&so_far, it) == Access::Write);
-            let vacancy =
-                folder.ancestors().take_while(|path| !path.exists() || placeholder::is_placeholder(path)).last();
-            placeholders.extend(vacancy.filter(is_open).map(Placeholder::hold).transpose()?.flatten());
+        if self.by_name {
+            guards.extend(forbidden.iter().map(layer(Access::Read)));
+            self.placeholders.clear();
+        } else {
+            // Those that are still wanted are held twice for a moment, and so stay.
+            self.placeholders = hold_placeholders(&reserved, &layers::stack(&grants, &guards, false))?;
         }
-        // Those that are still wanted are held twice by now, and so stay.
-        self.placeholders = placeholders;
         guards.extend(self.placeholders.iter().map(|it| &it.path).map(layer(Access::Vacant)));
         guards.extend(reserved.iter().map(layer(Access::Read)));
 
         self.watched = guards.iter().map(|guard| (guard.path.clone(), stamp(&guard.path))).collect();
-        self.layers = layers::stack(&grants, &guards);
+        self.layers = layers::stack(&grants, &guards, self.by_name);
         self.forbidden = forbidden;
         self.forbidden.retain(|path| layers::access(&self.layers, path) == Access::Write);
         Ok(true)
+    }
+
+    /// Call it before any program runs.
+    pub fn guard_by_name(&mut self, by_name: bool) {
+        if self.by_name != by_name {
+            self.by_name = by_name;
+            self.forget();
+        }
     }
 
     /// Has the next [`refresh`](Self::refresh) lay them anew in any case.
@@ -140,6 +147,17 @@ impl Guards {
             }
         }
     }
+}
+
+/// One for each of the `reserved` folders that a tool could make, or for the first folder on the way that is missing.
+fn hold_placeholders(reserved: &[PathBuf], layers: &[Layer]) -> Result<Vec<Placeholder>> {
+    let is_open = |path: &&Path| path.parent().is_some_and(|it| layers::access(layers, it) == Access::Write);
+    let mut placeholders = Vec::new();
+    for folder in reserved.iter().map(|folder| layers::follow(folder)) {
+        let vacancy = folder.ancestors().take_while(|path| !path.exists() || placeholder::is_placeholder(path)).last();
+        placeholders.extend(vacancy.filter(is_open).map(Placeholder::hold).transpose()?.flatten());
+    }
+    Ok(placeholders)
 }
 
 /// By the one file in it that tools cannot remove.

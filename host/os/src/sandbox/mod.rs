@@ -1,33 +1,42 @@
 //! The sandbox for tools: one per session and its jobs, which every program and extension of theirs runs in.
 
 mod blocked;
+mod caches;
+mod hosts;
 mod launcher;
 mod live_layers;
 mod places;
+mod proxy;
 
 use std::collections::BTreeMap;
+use std::env::consts::OS;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use brant_base::http::{self, UrlCheck};
+use brant_base::http::{self, Url, UrlCheck};
 use brant_base::sync::lock;
 use brant_config::Config;
-use brant_config::policy::Sandbox as Level;
+use brant_config::policy::{Policy, Sandbox as Level};
 use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
+use self::hosts::Hosts;
 pub use self::launcher::SandboxLauncher;
 use self::live_layers::LiveLayers;
 use self::places::Places;
 pub use self::places::PluginPlaces;
-use crate::confine::Cell;
+use self::proxy::Proxy;
 use crate::confine::layers::{self, Access, Layer};
+use crate::confine::{Cell, Confinement, Gap, Method, Setup};
 
 #[derive(Debug)]
 pub struct Sandbox {
     pub level: Level,
     /// Whether tools may use the network.
     pub network: bool,
+    /// What they may reach without it.
+    hosts: Hosts,
+    policy: Policy,
     /// Whether a policy demands it, so that nothing may be run outside.
     required: bool,
     executable: Option<PathBuf>,
@@ -39,6 +48,11 @@ pub struct Sandbox {
 struct State {
     /// They end before the placeholders are let go.
     cells: BTreeMap<Reach, Arc<Cell>>,
+    /// That of the first cell, and so of all.
+    method: Option<Method>,
+    /// Why the better methods were passed over.
+    failures: Vec<String>,
+    proxy: Option<Proxy>,
     live_layers: LiveLayers,
     closed: bool,
 }
@@ -49,6 +63,15 @@ struct Reach {
     network: bool,
     /// Its plugin's data folder, if that is hidden from tools.
     own_data: Option<PathBuf>,
+    /// That of its plugin, where the method must know.
+    confinement: Option<Confinement>,
+}
+
+/// How the system enforces a sandbox.
+pub struct Enforcement {
+    pub means: String,
+    /// What is left open, why, and what to do about it.
+    pub gap: Option<String>,
 }
 
 impl Reach {
@@ -72,20 +95,60 @@ impl Sandbox {
         if level == Level::Off {
             return Ok(None);
         }
-        let plugins = plugins();
+        Self::new(config, settings, level, workspace, plugins()).map(Some)
+    }
+
+    /// Sets one up only to learn how it is enforced, whether or not the settings ask for it.
+    pub fn try_out(
+        config: &Config,
+        settings: &Settings,
+        workspace: &Path,
+        plugins: PluginPlaces,
+    ) -> Result<Enforcement> {
+        let sandbox = Self::new(config, settings, settings.sandbox()?.max(Level::Workspace), workspace, plugins)?;
+        sandbox.open()?;
+        let state = lock(&sandbox.state);
+        let gap = state.method.and_then(Method::gap).map(|Gap { open, fix }| {
+            let causes: String = state.failures.iter().map(|failure| format!(" ({failure})")).collect();
+            format!("in the sandbox, {open}{causes}. To close that, {fix}")
+        });
+        Ok(Enforcement { means: state.method.map(Method::describe).unwrap_or_default(), gap })
+    }
+
+    fn new(
+        config: &Config,
+        settings: &Settings,
+        level: Level,
+        workspace: &Path,
+        plugins: PluginPlaces,
+    ) -> Result<Arc<Self>> {
         let live_layers = LiveLayers::new(Places::find(config, settings, level, workspace, &plugins)?);
-        Ok(Some(Arc::new(Self {
+        Ok(Arc::new(Self {
             level,
             network: settings.flag("SANDBOX_NETWORK")?,
+            hosts: Hosts::new(settings.get("SANDBOX_HOSTS")?.unwrap_or_default())?,
+            policy: config.policy.clone(),
             required: config.policy.check_sandbox(Level::Off).is_err(),
             executable: plugins.executable,
-            state: Mutex::new(State { cells: Default::default(), live_layers, closed: false }),
-        })))
+            state: Mutex::new(State {
+                cells: Default::default(),
+                method: None,
+                failures: Vec::new(),
+                proxy: None,
+                live_layers,
+                closed: false,
+            }),
+        }))
     }
 
     /// Sets it up now, so that a system that cannot enforce it refuses the run before anything is done.
     pub fn open(&self) -> Result<()> {
-        self.cell(&Reach { network: self.network, own_data: None }).map(drop)
+        self.cell(self.usual_reach()).map(drop)
+    }
+
+    /// Fails if a policy has come to demand more than is enforced.
+    pub fn check_policy(&self) -> Result<()> {
+        lock(&self.state).method.map_or(Ok(()), |method| self.check_method(method))
     }
 
     /// Ends whatever still runs inside, and leaves the workspace as it was.
@@ -95,6 +158,7 @@ impl Sandbox {
         for cell in std::mem::take(&mut state.cells).into_values() {
             cell.close();
         }
+        state.proxy = None;
         state.live_layers.release();
     }
 
@@ -102,7 +166,11 @@ impl Sandbox {
     pub fn describe(&self) -> String {
         let writable =
             lock(&self.state).live_layers.places.writable.iter().map(|it| it.display().to_string()).collect::<Vec<_>>();
-        let network = if self.network { "" } else { " There is no network, but for servers that tools start." };
+        let network = match self.hosts.patterns().join(", ").as_str() {
+            _ if self.network => String::new(),
+            "" => " There is no network, but for servers that tools start.".into(),
+            hosts => format!(" There is no network, but for servers that tools start and for {hosts}."),
+        };
         format!(
             "Tools run in a sandbox. They can write only in {}, and not to git's config and hooks or agents' settings. \
              Credentials are hidden.{network}",
@@ -119,10 +187,19 @@ impl Sandbox {
         self.tend().is_ok() && self.access(path) == Access::Write
     }
 
-    /// What the `http` service of an extension may reach; none if that is anything.
-    pub fn address_check(&self) -> Option<Box<UrlCheck>> {
-        let refuse = |url: &_| Err(Error::denied(format_args!("{}: {}", http::shown(url), blocked::NO_NETWORK)));
-        (!self.network).then(|| Box::new(refuse) as Box<UrlCheck>)
+    /// What the `http` service of an extension may reach, given its `own` bounds; none if that is anything.
+    pub fn address_check(&self, own: Option<Box<UrlCheck>>) -> Option<Box<UrlCheck>> {
+        if self.network {
+            return own;
+        }
+        let hosts = self.hosts.clone();
+        Some(Box::new(move |url: &Url| {
+            if hosts.allows(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()) {
+                return own.as_ref().map_or(Ok(()), |check| check(url));
+            }
+            let but = if hosts.patterns().is_empty() { "" } else { " but the listed hosts" };
+            Err(Error::denied(format_args!("{}: the sandbox allows no network{but}", http::shown(url))))
+        }))
     }
 
     /// Removes what a call has made that would have git take its config from elsewhere, and gives those paths.
@@ -139,18 +216,84 @@ impl Sandbox {
         lock(&self.state).tend()
     }
 
-    fn cell(&self, reach: &Reach) -> Result<Arc<Cell>> {
+    fn usual_reach(&self) -> Reach {
+        Reach { network: self.network, own_data: None, confinement: None }
+    }
+
+    fn cell(&self, reach: Reach) -> Result<Arc<Cell>> {
         let mut state = lock(&self.state);
         state.tend()?;
-        if let Some(cell) = state.cells.get(reach) {
+        let cell = match state.method {
+            Some(method) => self.cell_by(method, reach, &mut state),
+            None => self.first_cell(&reach, &mut state),
+        };
+        cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))
+    }
+
+    /// Only a try tells which method works: under AppArmor, namespaces can be had and then are of no use.
+    fn first_cell(&self, reach: &Reach, state: &mut State) -> Result<Arc<Cell>> {
+        state.failures.clear();
+        for &method in Method::ALL {
+            state.live_layers.guard_by_name(method.guards_by_name());
+            state.tend()?;
+            match self.check_method(method).and_then(|()| self.cell_by(method, reach.clone(), state)) {
+                Ok(cell) => {
+                    state.method = Some(method);
+                    return Ok(cell);
+                }
+                Err(error) => state.failures.push(error.message),
+            }
+        }
+        state.failures.dedup();
+        if state.failures.is_empty() {
+            return Err(Error::denied(format_args!("there is none for {OS}")));
+        }
+        Err(Error::denied(state.failures.join("; and ")))
+    }
+
+    fn check_method(&self, method: Method) -> Result<()> {
+        let Some(Gap { open, fix }) = method.gap() else { return Ok(()) };
+        let checked = self.policy.check_partial_sandbox(open);
+        checked.map_err(|refusal| Error::denied(format_args!("{} to {fix}", refusal.message)))
+    }
+
+    fn cell_by(&self, method: Method, mut reach: Reach, state: &mut State) -> Result<Arc<Cell>> {
+        if !method.needs_confinement() {
+            reach.confinement = None;
+        }
+        if let Some(cell) = state.cells.get(&reach) {
             return Ok(cell.clone());
         }
-        let executable = self.executable.as_deref().ok_or_else(|| Error::denied("this program cannot confine tools"));
-        let cell =
-            executable.and_then(|executable| Cell::open(executable, &reach.layers(&state.live_layers), reach.network));
-        let cell = Arc::new(cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))?);
-        state.cells.insert(reach.clone(), cell.clone());
+        let executable =
+            self.executable.as_deref().ok_or_else(|| Error::denied("this program cannot confine tools"))?;
+        let cell = Arc::new(Cell::open(executable, method, self.setup(&reach, state)?)?);
+        state.cells.insert(reach, cell.clone());
         Ok(cell)
+    }
+
+    fn setup(&self, reach: &Reach, state: &mut State) -> Result<Setup> {
+        let mut setup = Setup {
+            layers: reach.layers(&state.live_layers),
+            network: reach.network,
+            confinement: reach.confinement.clone(),
+            ..Setup::default()
+        };
+        let places = &state.live_layers.places;
+        let can_download = reach.network || !self.hosts.patterns().is_empty();
+        let caches = places.caches.open(can_download, |file| places.hides(file));
+        setup.variables.extend(caches.into_iter().map(|(name, folder)| (name.into(), folder.into())));
+        if reach.network {
+            return Ok(setup);
+        }
+        setup.ports = self.hosts.local_ports();
+        if self.hosts.needs_proxy() && state.proxy.is_none() {
+            state.proxy = Some(Proxy::start(self.hosts.clone()).context("cannot start its proxy")?);
+        }
+        if let Some(proxy) = &state.proxy {
+            setup.ports.push(proxy.port);
+            setup.variables.extend(proxy.variables().into_iter().map(|(name, value)| (name.into(), value.into())));
+        }
+        Ok(setup)
     }
 }
 

@@ -9,6 +9,7 @@ use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
 
 use super::Level;
+use super::caches::Caches;
 use crate::confine::layers::{self, Access, Layer};
 use crate::confine::resolve;
 
@@ -41,6 +42,7 @@ pub struct Places {
     pub writable: Vec<PathBuf>,
     /// Our own folders that extensions keep files in.
     plugin_data: Vec<PathBuf>,
+    pub caches: Caches,
     /// Our own folders that tools read, and that the host may not have made yet.
     made_later: Vec<PathBuf>,
     shown: Vec<PathBuf>,
@@ -112,6 +114,7 @@ impl Places {
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
             plugin_data: plugins.shared_data.clone(),
+            caches: Caches::of(paths, &workspace),
             made_later: ["plugin-cache", "tool-output"].map(|name| paths.own.state.join(name)).into(),
             shown: in_config.chain(in_own).chain((level == Level::ReadOnly).then_some(workspace)).collect(),
             reserved: own.into_iter().chain([paths.agents.clone(), home.join(".ssh")]).collect(),
@@ -132,11 +135,13 @@ impl Places {
             fs::create_dir_all(folder).context(format_args!("cannot make {}", folder.display()))?;
         }
         // A home may be read-only.
-        for folder in self.plugin_data.iter().chain(&self.made_later) {
+        let caches = self.caches.writable();
+        for folder in self.plugin_data.iter().chain(&self.made_later).chain(&caches) {
             let _ = fs::create_dir_all(folder);
         }
         let shown = self.shown.iter().chain(&self.made_later).filter_map(|path| layers::entry(path));
-        let writable = self.writable.iter().cloned().chain(self.plugin_data.iter().map(|path| resolve(path)));
+        let own = self.plugin_data.iter().map(|path| resolve(path)).chain(caches);
+        let writable = self.writable.iter().cloned().chain(own);
         let layer = |access| move |path| Layer { path, access };
         let mut grants: Vec<_> = shown.map(layer(Access::Shown)).chain(writable.map(layer(Access::Write))).collect();
         grants.retain(|grant| grant.path.exists());
@@ -155,7 +160,7 @@ impl Places {
             over.map(|place| place.as_os_str().len()).max()
         };
         let hidden = depth(&mut self.hidden.iter());
-        hidden.is_some() && hidden >= depth(&mut self.writable.iter().chain(&self.shown))
+        hidden.is_some() && hidden >= depth(&mut self.writable.iter().chain(&self.shown).chain(&self.caches.writable()))
     }
 
     /// The folders of a project that run code later.

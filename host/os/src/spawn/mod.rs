@@ -1,6 +1,8 @@
 //! The last step in starting a program, outside any sandbox.
 
 #[cfg(unix)]
+mod leader;
+#[cfg(unix)]
 mod posix;
 
 use std::collections::BTreeMap;
@@ -9,7 +11,7 @@ use std::io::{PipeReader, PipeWriter};
 use std::path::PathBuf;
 
 #[cfg(unix)]
-pub use self::posix::spawn;
+pub use self::{leader::Leader, posix::spawn};
 
 /// A program to start, with nothing left to look up.
 pub struct Plan<'a> {

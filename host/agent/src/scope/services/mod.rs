@@ -97,7 +97,7 @@ impl SessionServices {
         let check = plugin.address_check(|name| scope.declared_setting(&keys, name)?.value);
         let is_tool = interface == extension::INTERFACE;
         let check = match scope.sandbox() {
-            Some(sandbox) if is_tool => sandbox.address_check().or(check),
+            Some(sandbox) if is_tool => sandbox.address_check(check),
             _ => check,
         };
         let sandbox_launcher = scope

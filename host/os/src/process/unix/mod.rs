@@ -10,14 +10,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use rustix::fs::Access;
-use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Signal};
 pub use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
 
 pub use self::terminal::{attach_terminal, is_hangup};
 use super::Exit;
 use crate::confine::Cell;
-use crate::spawn::{Plan, spawn};
+use crate::spawn::{Leader, Plan, spawn};
 
 pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -48,16 +48,16 @@ pub fn executable(file: PathBuf) -> Option<PathBuf> {
 }
 
 /// Starts `plan` as the leader of a new session, in `cell` if there is one. The caller must wait for it.
-pub fn start(plan: Plan<'_>, cell: Option<&Cell>) -> io::Result<Pid> {
+pub fn start(plan: Plan<'_>, cell: Option<&Cell>) -> io::Result<Leader> {
     match cell {
         Some(cell) => cell.start(plan),
-        None => spawn(plan),
+        None => spawn(plan).map(Leader::child),
     }
 }
 
 /// A program and its descendants.
 pub struct Family {
-    leader: Pid,
+    leader: Leader,
     reaped: AtomicBool,
 }
 
@@ -68,21 +68,20 @@ impl Family {
     }
 
     pub fn pid(&self) -> u32 {
-        self.leader.as_raw_pid().unsigned_abs()
+        self.leader.pid.as_raw_pid().unsigned_abs()
     }
 
     /// Blocks until the leader exits.
     pub fn wait(&self) -> Exit {
-        let status = retry_on_intr(|| process::waitpid(Some(self.leader), WaitOptions::empty())).ok().flatten();
+        let exit = self.leader.wait();
         self.reaped.store(true, Ordering::Relaxed);
-        reaper::leader_exited(self.leader);
-        let exit = status.map(|(_, status)| Exit { code: status.exit_status(), signal: status.terminating_signal() });
-        exit.unwrap_or_default()
+        reaper::leader_exited(self.leader.pid);
+        exit
     }
 
     /// Whether the leader's own process group is empty. This is cheap, and blind to the session's other groups.
     pub fn is_empty(&self) -> bool {
-        process::test_kill_process_group(self.leader).is_err() || self.id_was_reused()
+        process::test_kill_process_group(self.leader.pid).is_err() || self.id_was_reused()
     }
 
     pub fn is_running(&self) -> bool {
@@ -105,19 +104,19 @@ impl Family {
 
     /// An id is given out again only once its group and session are empty: what bears it then is not ours.
     fn id_was_reused(&self) -> bool {
-        self.reaped.load(Ordering::Relaxed) && process::test_kill_process(self.leader) != Err(Errno::SRCH)
+        self.reaped.load(Ordering::Relaxed) && process::test_kill_process(self.leader.pid) != Err(Errno::SRCH)
     }
 
     /// The process groups that still run. `timeout` and shells with job control make groups of their own.
     fn groups(&self) -> Vec<Pid> {
-        let listed = (cfg!(target_os = "linux") && !self.id_was_reused()).then(|| groups_in_session(self.leader));
-        listed.flatten().unwrap_or_else(|| if self.is_empty() { Vec::new() } else { vec![self.leader] })
+        let listed = (cfg!(target_os = "linux") && !self.id_was_reused()).then(|| groups_in_session(self.leader.pid));
+        listed.flatten().unwrap_or_else(|| if self.is_empty() { Vec::new() } else { vec![self.leader.pid] })
     }
 }
 
 impl Drop for Family {
     fn drop(&mut self) {
-        reaper::forget(self.leader);
+        reaper::forget(self.leader.pid);
     }
 }
 

@@ -8,8 +8,7 @@ use rustix::process::{Pid, WaitOptions};
 
 use super::DEFAULT_PATH;
 use crate::process::STDIN;
-use crate::spawn::Plan;
-use crate::spawn::spawn;
+use crate::spawn::{Leader, Plan, spawn};
 
 static REAPER: Mutex<Reaper> = Mutex::new(Reaper { shell: None, leaders: Vec::new() });
 
@@ -21,14 +20,14 @@ struct Reaper {
 }
 
 /// Starts a child under the reaper's watch.
-pub fn guard(start: impl FnOnce() -> io::Result<Pid>) -> io::Result<Pid> {
+pub fn guard(start: impl FnOnce() -> io::Result<Leader>) -> io::Result<Leader> {
     let mut reaper = lock(&REAPER);
     if reaper.shell.is_none() {
         // An image without a shell can still run programs; they then end only with an orderly exit.
         reaper.shell = start_shell().ok();
     }
     let leader = start()?;
-    reaper.leaders.push((leader, false));
+    reaper.leaders.push((leader.pid, false));
     reaper.report();
     Ok(leader)
 }

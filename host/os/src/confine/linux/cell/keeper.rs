@@ -8,8 +8,8 @@ use brant_sdk::Result;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
 
+use super::link::{hear, say};
 use super::mounts::View;
-use super::{hear, say};
 use crate::confine::layers::Layer;
 
 /// The kernel drops a mount a moment before the file that replaces its own can be seen.

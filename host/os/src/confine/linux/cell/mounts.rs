@@ -8,6 +8,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Result};
 use libc::{MOUNT_ATTR_NODEV, MOUNT_ATTR_RDONLY, MS_NODEV, MS_NOEXEC, MS_NOSUID};
 use rustix::fs::{AtFlags, CWD, StatxAttributes, StatxFlags};
@@ -37,7 +38,7 @@ impl View {
         // What is to be opened up is copied before anything covers it.
         let source = |Layer { path, access }: &Layer| {
             let attributes = if *access == Access::Shown { MOUNT_ATTR_RDONLY } else { 0 };
-            access.is_grant().then(|| copy(&path.canonicalize()?, attributes)).transpose().context(path.display())
+            access.is_grant().then(|| copy(&path.real_path()?, attributes)).transpose().context(path.display())
         };
         let sources = layers.iter().map(source).collect::<Result<Vec<_>>>()?;
         if !layers.iter().any(|layer| layer.path == root && layer.access == Access::Write) {

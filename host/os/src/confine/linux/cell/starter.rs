@@ -1,120 +1,29 @@
 //! The process that enters the sandbox once, so that each program inherits it and pays for none of it.
-#![allow(unsafe_code, reason = "namespaces, `fork` and `clone` have no safe interface")]
+#![allow(unsafe_code, reason = "`clone` has no safe interface")]
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::fs::{self, File};
-use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::{io, ptr};
 
-use brant_sdk::{Context, Result};
-use landlock::{Access as _, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope};
-use rustix::process::{DumpableBehavior, Pid};
-use rustix::thread::CapabilitySet;
+use brant_sdk::Result;
 
-use super::super::{NEWEST, close_all_but, filter, keep_capabilities};
+use super::check;
 use super::request::{self, Request};
-use super::{check, hear, keeper, say, wait};
-use crate::confine::layers::{Access, Layer};
 
 const STACK_BYTES: usize = 64 << 10;
 
-/// Serves the host, whose sockets to the starter and the keeper are standard input and output, until it closes them.
-pub fn serve() -> Result<()> {
-    close_all_but(&[])?;
-    let host = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let keepers_host = UnixStream::from(io::stdout().as_fd().try_clone_to_owned()?);
-    silence()?;
-
-    let (layers, network): (Vec<Layer>, bool) = hear(&host)?;
-    let keeper = enter_namespaces(network).and_then(|()| fork_keeper(keepers_host, &host, &layers));
-    let entered = keeper.clone().and_then(|_| Ok(silence()?)).and_then(|()| restrict(&layers));
-    say(&host, &entered)?;
-    entered?;
+/// Starts programs for the host until that closes the socket.
+pub fn serve(host: &UnixStream) -> Result<()> {
     // SAFETY: Rust's runtime ignores this signal, and programs would inherit that. No handler is involved.
     unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
     let mut stack = vec![0; STACK_BYTES / size_of::<u128>()];
-    while let Ok(request) = Request::receive(&host) {
+    while let Ok(request) = Request::receive(host) {
         let started = start(request, &mut stack);
         let (pid, errno) = started.unwrap_or_else(|error| (0, error.raw_os_error().unwrap_or(libc::EIO)));
-        request::reply(&host, pid, errno)?;
+        request::reply(host, pid, errno)?;
     }
-    keeper.map(wait)
-}
-
-/// A program inherits the standard descriptors that it is given no pipe for, so in the end they are the sandbox's own.
-fn silence() -> io::Result<()> {
-    let null = File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    rustix::stdio::dup2_stdout(&null)?;
-    Ok(rustix::stdio::dup2_stderr(&null)?)
-}
-
-fn enter_namespaces(network: bool) -> Result<()> {
-    let user = rustix::process::geteuid().as_raw();
-    let group = rustix::process::getegid().as_raw();
-    // In a namespace of users, root would lose its hold on the files of all others, the workspace's owner among them.
-    let capabilities = rustix::thread::capabilities(None).map_err(io::Error::from)?;
-    let of_users = !capabilities.effective.contains(CapabilitySet::SYS_ADMIN);
-    let mut flags = libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
-    flags |= if of_users { libc::CLONE_NEWUSER } else { 0 } | if network { 0 } else { libc::CLONE_NEWNET };
-    let enter = || {
-        // SAFETY: this process has one thread, and keeps its descriptors.
-        check(unsafe { libc::unshare(flags) })?;
-        if of_users {
-            fs::write("/proc/self/setgroups", "deny")?;
-            fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-            fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
-        }
-        if !network {
-            raise_loopback()?;
-        }
-        io::Result::Ok(rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
-    };
-    enter().context("it takes user namespaces, which a sysctl, AppArmor or a container may have turned off")
-}
-
-/// A loopback of the sandbox's own, on which a project's tests can talk to the servers that they start.
-fn raise_loopback() -> io::Result<()> {
-    let socket = rustix::net::socket(rustix::net::AddressFamily::INET, rustix::net::SocketType::DGRAM, None)?;
-    // SAFETY: all zeros are a valid `ifreq`, and the call reads only that.
-    unsafe {
-        let mut request: libc::ifreq = std::mem::zeroed();
-        request.ifr_name[..2].copy_from_slice(&[b'l' as c_char, b'o' as c_char]);
-        request.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-        check(libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &raw const request)).map(drop)
-    }
-}
-
-/// Returns once the keeper has made the mounts.
-fn fork_keeper(its_host: UnixStream, our_host: &UnixStream, layers: &[Layer]) -> Result<Pid> {
-    let (ours, its) = UnixStream::pair()?;
-    // SAFETY: this process has one thread, so its copy can go on as any program does.
-    let Some(pid) = Pid::from_raw(check(unsafe { libc::fork() })?) else {
-        // SAFETY: the copy never returns to the owner of this descriptor, which would close it again.
-        unsafe { libc::close(our_host.as_raw_fd()) };
-        keeper::run(&its_host, &its, layers);
-    };
-    drop(its);
-    hear::<Result<()>>(&ours)?.map(|()| pid)
-}
-
-/// Read-only mounts do not bind sockets, pipes and devices, and a process with capabilities could undo them.
-fn restrict(layers: &[Layer]) -> Result<()> {
-    let over_files = CapabilitySet::DAC_OVERRIDE | CapabilitySet::FOWNER | CapabilitySet::CHOWN;
-    let kept = if rustix::process::geteuid().is_root() { over_files } else { CapabilitySet::empty() };
-    keep_capabilities(kept).context("cannot give up capabilities")?;
-
-    let handled = AccessFs::from_write(NEWEST);
-    // Without `ResolveUnix`, only the sockets that were made inside can be reached.
-    let granted = handled & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::ResolveUnix);
-    let writable = layers.iter().filter(|layer| layer.access == Access::Write).map(|layer| layer.path.as_path());
-    let rules = landlock::path_beneath_rules(writable.chain(["/dev".as_ref()]), granted);
-    let ruleset = Ruleset::default().handle_access(handled).and_then(|it| it.scope(Scope::from_all(NEWEST)));
-    ruleset.and_then(|it| it.create()?.add_rules(rules)?.restrict_self()).context("Landlock")?;
-
-    let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    filter::install_for_tools(required.handle_access(AccessFs::ResolveUnix).is_ok()).context("seccomp")
+    Ok(())
 }
 
 /// All that the new process needs. It shares our memory until it runs the program, so it must not allocate.
