@@ -56,6 +56,7 @@ mod schedule;
 mod session_commands;
 mod settings;
 mod setup;
+mod shells;
 mod sign_in;
 mod support;
 mod term;

@@ -9,6 +9,7 @@ use crate::places::{self, Place};
 use crate::rule::Rule;
 use crate::rules::Rules;
 use crate::shell::among;
+use crate::spelling::is_beneath;
 use crate::tool_name::{READ, WRITE};
 use brant_config::{claude_code, credentials};
 use brant_context::App;
@@ -218,9 +219,7 @@ fn own_files(app: &App) -> Vec<PathBuf> {
     for folders in paths.all_folders() {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
-    files.extend(
-        ["live-policy-serial", "plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)),
-    );
+    files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));
     files.extend(GUARDED_STATE.map(|name| paths.own.state.join(name)));
     files.extend(audit_folder(app));
     files.extend([paths.agents.join("plugins"), paths.system.clone()]);
@@ -270,11 +269,11 @@ fn is_lifted(verb: &str, place: &Place, base: &Place, folder: &Place, rules: &Ru
 }
 
 fn holds(base: &Place, place: &Place) -> bool {
-    place.real.starts_with(&base.real) || place.written.starts_with(&base.written)
+    is_beneath(&place.real, &base.real) || is_beneath(&place.written, &base.written)
 }
 
 /// Those of `bases` that exist beneath a target.
 fn within<'a>(bases: &'a [Place], target: &Target) -> impl Iterator<Item = &'a Place> {
-    let is_beneath = |base: &Place| base.real.starts_with(&target.path) || base.written.starts_with(&target.path);
-    bases.iter().filter(move |base| is_beneath(base) && base.real.exists())
+    let is_within = |base: &Place| is_beneath(&base.real, &target.path) || is_beneath(&base.written, &target.path);
+    bases.iter().filter(move |base| is_within(base) && base.real.exists())
 }

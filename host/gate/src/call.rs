@@ -3,9 +3,11 @@
 use std::cell::OnceCell;
 use std::path::Path;
 
+use brant_shell::{Dialect, Shell};
+
 use crate::footprint::{Access, Footprint};
 use crate::places::{Listing, Place};
-use crate::shell::{Command, Line, SHELLS, among};
+use crate::shell::{Command, Line};
 use crate::{Gate, Subject, walk};
 
 /// The most folders that a line is followed into.
@@ -56,9 +58,11 @@ impl<'a> Call<'a> {
 
     pub fn line(&self) -> Option<&Line> {
         let parse = |text: &str| {
-            let mut line = Line::parse(text);
+            let dialects = self.dialects();
+            let mut line = Line::parse(text, &dialects);
             // Only bare words mean the same to every shell.
-            line.intricate |= !self.is_posix() && !text.chars().all(|c| c.is_alphanumeric() || " -_./=".contains(c));
+            let is_bare = text.chars().all(|c| c.is_alphanumeric() || " -_./=".contains(c));
+            line.intricate |= dialects.contains(&Dialect::Other) && !is_bare;
             if self.subject.action.preview.is_typed {
                 line.intricate = true;
                 line.wanders = true;
@@ -68,11 +72,16 @@ impl<'a> Call<'a> {
         self.line.get_or_init(|| self.text().map(parse)).as_ref()
     }
 
-    /// Whether the session's shell has the grammar that we read.
-    fn is_posix(&self) -> bool {
-        let is_known =
-            |shell: String| Path::new(&shell).file_stem().is_some_and(|it| among(SHELLS, &it.to_string_lossy()));
-        self.gate.shared.shell.clone().map_or(cfg!(unix), is_known)
+    /// The grammars that its line may be in.
+    fn dialects(&self) -> Vec<Dialect> {
+        let named = &self.subject.action.preview.shell;
+        if !named.is_empty() {
+            return vec![Dialect::of(named)];
+        }
+        match Shell::for_commands(self.gate.shared.shell.as_deref()).dialect {
+            own @ (Dialect::Posix | Dialect::Other) => vec![own],
+            own => vec![own, Dialect::Posix],
+        }
     }
 
     pub fn commands(&self) -> Vec<&Command> {

@@ -1,9 +1,11 @@
 //! Patterns for commands. One that allows is read narrowly, and one that forbids widely.
 
+use std::sync::OnceLock;
+
 use brant_config::policy::wildcard;
 
 use crate::matching::Match;
-use crate::shell::{Command, Kind, Role, Word, among};
+use crate::shell::{Command, Kind, Line, Role, Word, aliases, among, program_name};
 
 /// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
 const STAR: &str = "\x01";
@@ -57,37 +59,61 @@ pub struct CommandPattern {
     in_folder: Option<String>,
     /// What a whole line is matched with, if the pattern spans commands or starts anywhere.
     of_line: Option<String>,
+    /// As `whole`, with each backslash taken for a path's.
+    whole_of_windows: String,
+    /// The pattern as it is put to a [folded](aliases::folded) command.
+    folded: OnceLock<Box<CommandPattern>>,
+    is_folded: bool,
+    text: String,
 }
 
 impl CommandPattern {
     pub fn new(pattern: &str) -> Self {
         // Other agents write `git push:*`.
         let pattern = pattern.strip_suffix(":*").map_or_else(|| pattern.into(), |start| format!("{start} *"));
-        let pattern = pattern.replace("\\*", STAR);
-        let words = shlex::split(&pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect());
+        let whole_of_windows = words_of_windows(&pattern.replace("\\*", STAR)).join("\0");
+        Self { whole_of_windows, ..Self::of_words(words_of(&pattern.replace("\\*", STAR)), pattern) }
+    }
+
+    fn of_words(words: Vec<String>, text: String) -> Self {
         let first = words.first().map_or("", String::as_str);
         let line = words.join(" ");
         Self {
             whole: words.join("\0"),
             head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
-            program: first.rsplit('/').next().unwrap_or(first).to_lowercase(),
+            program: program_name(first.rsplit('/').next().unwrap_or(first)),
             in_folder: first
                 .ends_with("/*")
                 .then(|| format!("*{}", first.trim_start_matches(['.', '~']).to_lowercase())),
             of_line: (line.starts_with('*') || line.contains(OPERATORS)).then(|| format!("* {} *", spaced(&line))),
             words,
+            whole_of_windows: String::new(),
+            folded: OnceLock::new(),
+            is_folded: false,
+            text,
         }
+    }
+
+    fn folded(&self) -> &Self {
+        self.folded.get_or_init(|| {
+            let words = aliases::folded(&Vec::from_iter(words_of_windows(&self.text).into_iter().map(Word::plain)));
+            let words = words.into_iter().map(|word| word.text).collect();
+            Box::new(Self { is_folded: true, ..Self::of_words(words, String::new()) })
+        })
     }
 
     /// Whether the command, with its variables, is the pattern from end to end.
     pub fn allows(&self, command: &Command) -> bool {
-        if !command.texts().next().unwrap_or_default().starts_with(&self.head) {
+        let is_of_windows = !command.written.is_empty();
+        if !is_of_windows && !command.texts().next().unwrap_or_default().starts_with(&self.head) {
             return false;
         }
-        let pattern = &self.whole;
         let text = joined(command.texts());
+        let fits = |pattern: &str| {
+            wildcard(pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text))
+        };
         (command.words.is_empty() || command.program().is_some())
-            && (wildcard(pattern, &text) || pattern.strip_suffix("\0*").is_some_and(|start| wildcard(start, &text)))
+            && (fits(&self.whole) || (is_of_windows && fits(&self.whole_of_windows)))
     }
 
     /// Whether it also spells out what the command runs, as `sudo apt *` does and `sudo *` does not.
@@ -99,16 +125,36 @@ impl CommandPattern {
         !self.words.iter().any(|word| word.contains('*')) || matches!(&command.inner[..], [inner] if is_named(inner))
     }
 
-    pub fn forbids(&self, command: &Command) -> Match {
-        let starts = command.words.iter().enumerate().take(if command.role == Role::Runner { RUNNER_REACH } else { 1 });
-        let starts = starts.filter(|(at, word)| *at == 0 || word.is_plain());
-        let found = starts.map(|(at, program)| self.forbids_words(program, &command.words[at + 1..])).max();
-        found.unwrap_or(Match::No).max(Match::from(self.allows(command)))
+    pub fn forbids(&self, command: &Command, line: &Line) -> Match {
+        let mut found = Match::from(self.allows(command));
+        let reach = if command.role == Role::Runner { RUNNER_REACH } else { 1 };
+        let starts = |words: &'_ [Word]| {
+            Vec::from_iter((0..words.len().min(reach)).filter(|at| *at == 0 || words[*at].is_plain()))
+        };
+        for words in [&command.words, &command.written] {
+            for at in starts(words) {
+                found = found.max(self.forbids_words(&words[at], &words[at + 1..]));
+                if line.is_for_windows()
+                    && let [program, arguments @ ..] = &aliases::folded(&words[at..])[..]
+                {
+                    found = found.max(self.folded().forbids_words(program, arguments));
+                }
+            }
+        }
+        found
     }
 
     /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
-    pub fn forbids_line(&self, line: &str) -> bool {
-        self.of_line.as_ref().is_some_and(|pattern| wildcard(pattern, &format!(" {} ", spaced(line))))
+    pub fn forbids_line(&self, text: &str, line: &Line) -> bool {
+        let Some(pattern) = &self.of_line else { return false };
+        let fits_on_windows = |script: &str| {
+            let script = format!(" {} ", spaced(script));
+            let pattern = format!("* {} *", spaced(&self.text));
+            wildcard(&aliases::folded_text(&pattern), &aliases::folded_text(&script))
+                || wildcard(&pattern.to_lowercase(), &script.to_lowercase().replace(['`', '^'], ""))
+        };
+        let mut scripts = line.windows_scripts.iter().map(String::as_str).chain([text]);
+        wildcard(pattern, &format!(" {} ", spaced(text))) || (line.is_for_windows() && scripts.any(fits_on_windows))
     }
 
     /// The program may be in any folder, the options in any order, and other arguments may come between.
@@ -122,7 +168,7 @@ impl CommandPattern {
                     Match::Maybe
                 }
             }
-            Some(name) if fits(wanted, name.to_lowercase().trim_end_matches(".exe")) => Match::Yes,
+            Some(name) if fits(wanted, &program_name(name)) || fits(wanted, &name.to_lowercase()) => Match::Yes,
             Some(_) => return Match::No,
             None if program.kind == Kind::AnyWords => return Match::Maybe,
             None => Match::Maybe,
@@ -139,7 +185,15 @@ impl CommandPattern {
         for word in arguments {
             unseen.next_if(|operand| fits(operand, &word.text));
         }
-        let missing = unseen.count() + options.iter().filter(|option| !has_option(option, arguments)).count();
+        // A cmdlet's parameter may be cut short, in the pattern too.
+        let is_cmdlets = |option: &str| self.is_folded && wanted.contains('-') && option.starts_with("--");
+        let is_given = |option: &str| {
+            let is_alike = |text: &str| {
+                is_cmdlets(text) && text.len() > 2 && (option.starts_with(text) || text.starts_with(option))
+            };
+            has_option(option, arguments) || (is_cmdlets(option) && arguments.iter().any(|word| is_alike(&word.text)))
+        };
+        let missing = unseen.count() + options.iter().filter(|option| !is_given(option)).count();
         let unknown = arguments.iter().map(|word| match word.kind {
             Kind::Plain => 0,
             Kind::FileNames => usize::from(starts_with_verb),
@@ -152,6 +206,14 @@ impl CommandPattern {
             _ => Match::No,
         })
     }
+}
+
+fn words_of(pattern: &str) -> Vec<String> {
+    shlex::split(pattern).unwrap_or_else(|| pattern.split_whitespace().map(Into::into).collect())
+}
+
+fn words_of_windows(pattern: &str) -> Vec<String> {
+    words_of(&pattern.replace('\\', "\0")).into_iter().map(|word| word.replace('\0', "\\")).collect()
 }
 
 fn joined<'a>(texts: impl Iterator<Item = &'a str>) -> String {
@@ -198,9 +260,9 @@ fn has_option(option: &str, arguments: &[Word]) -> bool {
 
 /// The narrowest pattern that is likely to be of use again. None if it could not be shown on one line.
 pub fn pattern_for(command: &Command) -> Option<String> {
-    let plain: Vec<_> = command.words.iter().take_while(|word| word.is_plain()).map(|word| &*word.text).collect();
+    let plain: Vec<_> = command.own_words().iter().take_while(|word| word.is_plain()).map(|word| &*word.text).collect();
     let routine = routine_length(&plain);
-    let kept = command.variables.len() + routine.unwrap_or(command.words.len());
+    let kept = command.variables.len() + routine.unwrap_or(command.own_words().len());
     let words: Vec<_> = command.texts().take(kept).map(quote).chain(routine.map(|_| "*".into())).collect();
     Some(words.join(" ")).filter(|it| !it.contains('\n') && (command.words.is_empty() || command.program().is_some()))
 }

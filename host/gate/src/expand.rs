@@ -1,12 +1,13 @@
 //! The paths that a word of a shell line stands for, as far as that can be told before the line runs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use brant_sdk::path::expand_home;
-use glob::Pattern;
+use glob::{MatchOptions, Pattern};
 
 use crate::places::Place;
 use crate::shell::{Kind, Line, Word, is_name};
+use crate::spelling;
 
 /// A word that stands for more texts than this, or for more paths, counts as unknown.
 const MAX_TEXTS: usize = 1000;
@@ -31,7 +32,7 @@ impl Expander<'_> {
         }
         let mut paths = Vec::new();
         for text in self.texts(word, folder, 0)? {
-            paths.extend(matches(&text, folder)?);
+            paths.extend(matches(&text, folder, !self.line.windows_scripts.is_empty())?);
             if paths.len() > MAX_PATHS {
                 return None;
             }
@@ -89,6 +90,9 @@ impl Expander<'_> {
 
     /// Each value that a variable may have.
     fn values(&self, name: &str, folder: &Place, depth: usize) -> Option<Vec<String>> {
+        if self.line.sets_environment {
+            return None;
+        }
         let mut given = Vec::new();
         let mut places_set = 0;
         for (_, words) in self.line.loops.iter().filter(|(variable, _)| variable == name) {
@@ -110,7 +114,7 @@ impl Expander<'_> {
         // Anywhere else that the name stands alone, as after `read`, it may be set to anything.
         let stands_alone = |(at, _): &(usize, &str)| {
             let before = &self.text[..*at];
-            !before.ends_with(|c| is_name(c) || "${-./".contains(c))
+            !before.ends_with(|c| is_name(c) || "${-./:%".contains(c))
                 && !self.text[at + name.len()..].starts_with(is_name)
         };
         if self.text.match_indices(name).filter(stands_alone).count() > places_set {
@@ -119,6 +123,8 @@ impl Expander<'_> {
         if places_set == 0 {
             return match name {
                 "PWD" => Some(vec![folder.written.to_str()?.into()]),
+                // Git's bash and PowerShell have it, though Windows does not.
+                "HOME" if cfg!(windows) => Some(vec![expand_home("~").to_str()?.into()]),
                 "OLDPWD" | "RANDOM" | "_" => None,
                 _ => Some(vec![std::env::var(name).unwrap_or_default()]),
             };
@@ -145,7 +151,8 @@ fn variable_name(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The files that fit a pattern or, as in the shell, the pattern itself if none does.
-fn matches(pattern: &str, folder: &Place) -> Option<Vec<PathBuf>> {
+/// To PowerShell and cmd, letter case and a leading dot make no difference.
+fn matches(pattern: &str, folder: &Place, is_of_windows: bool) -> Option<Vec<PathBuf>> {
     let literal = vec![PathBuf::from(pattern)];
     if !pattern.contains(WILDCARDS) {
         return Some(literal);
@@ -155,9 +162,9 @@ fn matches(pattern: &str, folder: &Place) -> Option<Vec<PathBuf>> {
         return None;
     }
     let mut paths = vec![folder.written.clone()];
-    for name in &expand_home(pattern) {
+    for name in &expand_home(spelling::plain(Path::new(pattern))) {
         match name.to_str().filter(|name| name.contains(WILDCARDS)) {
-            Some(wanted) => paths = entries_that_fit(&paths, wanted)?,
+            Some(wanted) => paths = entries_that_fit(&paths, wanted, is_of_windows)?,
             None => {
                 for path in &mut paths {
                     path.push(name);
@@ -175,7 +182,7 @@ fn matches(pattern: &str, folder: &Place) -> Option<Vec<PathBuf>> {
 }
 
 /// The library's own walk is not used, as it skips names that are not UTF-8.
-fn entries_that_fit(folders: &[PathBuf], wanted: &str) -> Option<Vec<PathBuf>> {
+fn entries_that_fit(folders: &[PathBuf], wanted: &str, is_of_windows: bool) -> Option<Vec<PathBuf>> {
     // To the shell, two stars are one.
     let mut wanted = wanted.to_owned();
     while wanted.contains("**") {
@@ -183,11 +190,12 @@ fn entries_that_fit(folders: &[PathBuf], wanted: &str) -> Option<Vec<PathBuf>> {
     }
     // Brackets may have been in quotes, as in `"[id]"/*`, so they count both ways.
     let readings = [Pattern::new(&wanted), Pattern::new(&wanted.replace('[', "[[]"))];
+    let options = MatchOptions { case_sensitive: !is_of_windows, ..MatchOptions::new() };
     let mut found = Vec::new();
     for entry in folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_hidden = name.starts_with('.') && !wanted.starts_with('.');
-        if !is_hidden && readings.iter().flatten().any(|pattern| pattern.matches(&name)) {
+        let is_hidden = name.starts_with('.') && !wanted.starts_with('.') && !is_of_windows;
+        if !is_hidden && readings.iter().flatten().any(|pattern| pattern.matches_with(&name, options)) {
             found.push(entry.path());
         }
         if found.len() > MAX_PATHS {

@@ -20,6 +20,8 @@ const MAX_TARGETS: usize = 200_000;
 const MAX_PATH_BYTES: usize = 16 << 20;
 /// Programs whose output is often the paths for another to work on.
 const LISTERS: &str = "fd find grep ls rg";
+/// Programs that read all their operands.
+const READERS: &str = "cat cp grep mv rsync zip";
 const EXCLUSIONS: [&str; 2] = ["--exclude", "--exclude-dir"];
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub struct Footprint {
     pub unseen: Unseen,
     /// It changes a path that is only known at run time.
     pub has_unknown_operand: bool,
+    /// PowerShell or cmd reads a file whose name is only known at run time. Their variables are not followed.
+    pub reads_unknown: bool,
     /// It runs a program that may bring files in from anywhere, and leave no other copy.
     pub may_move_in: bool,
     /// It throws away work that is not committed.
@@ -151,6 +155,9 @@ impl Reader<'_> {
                 self.operand(operand);
             }
         }
+        for word in &line.mentions {
+            self.argument(word, "", false, false);
+        }
         if self.footprint.has_unknown_operand {
             self.footprint.may_move_in = true;
             self.suspect_arguments_outside();
@@ -218,13 +225,17 @@ impl Reader<'_> {
             let is_keyed = word.is_option() || program == "dd";
             let text = if is_keyed { word.text.split_once('=').unwrap_or_default().1 } else { &word.text };
             let word = Word { text: text.trim_start_matches('@').into(), kind: word.kind };
-            let as_written = || self.paths(&Word::plain(&word.text));
-            for (folder, path) in self.paths(&word).or_else(as_written).unwrap_or_default() {
-                let may_be_changed = is_unknown && program != "git";
-                let argument =
-                    Argument { place: folder.join(&path), program: program.into(), may_be_changed, is_sign_in_key };
-                self.footprint.arguments.push(argument);
-            }
+            let reads_it = among(READERS, program) && !self.expander.line.windows_scripts.is_empty();
+            self.footprint.reads_unknown |= reads_it && !word.is_plain() && self.paths(&word).is_none();
+            self.argument(&word, program, is_unknown && program != "git", is_sign_in_key);
+        }
+    }
+
+    fn argument(&mut self, word: &Word, program: &str, may_be_changed: bool, is_sign_in_key: bool) {
+        let as_written = || self.paths(&Word::plain(&word.text));
+        for (folder, path) in self.paths(word).or_else(as_written).unwrap_or_default() {
+            let place = folder.join(&path);
+            self.footprint.arguments.push(Argument { place, program: program.into(), may_be_changed, is_sign_in_key });
         }
     }
 
@@ -241,6 +252,7 @@ impl Reader<'_> {
         // A `cd` may fail, be skipped, or hold only within brackets.
         let text = self.expander.text;
         let is_plain_list = !text.contains(['(', '|', '`']) && !text.contains("then") && !text.contains(" -c ");
+        let is_plain_list = is_plain_list && self.expander.line.windows_scripts.is_empty();
         let goes_back_later = text.contains("cd -") || text.contains("popd");
         if !is_plain_list || goes_back_later || !folders.iter().all(|folder| folder.real.is_dir()) {
             folders.append(&mut self.folders);

@@ -19,6 +19,7 @@ mod rule;
 mod rules;
 mod ruling;
 mod shell;
+mod spelling;
 mod tool_name;
 mod void;
 mod walk;

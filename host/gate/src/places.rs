@@ -1,10 +1,12 @@
 //! Where a path leads, and patterns for paths.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 use std::sync::OnceLock;
 
 use brant_sdk::path::expand_home;
 use globset::{GlobBuilder, GlobSet};
+
+use crate::spelling;
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -27,11 +29,33 @@ impl Place {
     }
 
     pub fn join(&self, path: &Path) -> Self {
-        let path = expand_home(path);
+        let path = expand_home(spelling::plain(path));
+        if cfg!(windows) {
+            return self.join_on_windows(&path);
+        }
         Self {
             written: walk(self.written.clone(), &path, &mut 0),
-            real: walk(self.real.clone(), &path, &mut { MAX_LINKS }),
+            real: spelling::as_stored(walk(self.real.clone(), &path, &mut { MAX_LINKS })),
         }
+    }
+
+    /// There `..` undoes the name before it, also if that is a link's.
+    fn join_on_windows(&self, path: &Path) -> Self {
+        let mut parts = path.components();
+        let start = parts.next().filter(|first| matches!(first, Component::Prefix(_)));
+        let is_elsewhere = start.is_some() && start != self.written.components().next();
+        let written = match start {
+            // `C:a` starts at the working folder of its drive.
+            Some(drive) if is_elsewhere => walk(Path::new(&drive).join("\\"), parts.as_path(), &mut 0),
+            Some(_) => walk(self.written.clone(), parts.as_path(), &mut 0),
+            None => walk(self.written.clone(), path, &mut 0),
+        };
+        // Looking at another machine's share would sign in to it, before anyone has allowed the call.
+        let is_share = matches!(start, Some(Component::Prefix(prefix)) if matches!(prefix.kind(), Prefix::UNC(..)));
+        if is_share && is_elsewhere && self.written.has_root() {
+            return Self { real: written.clone(), written };
+        }
+        Self { real: spelling::as_stored(walk(PathBuf::new(), &written, &mut { MAX_LINKS })), written }
     }
 }
 
@@ -48,7 +72,7 @@ fn walk(mut at: PathBuf, path: &Path, links_left: &mut usize) -> PathBuf {
                 {
                     *links_left -= 1;
                     at.pop();
-                    at = walk(at, &target, links_left);
+                    at = walk(at, &spelling::plain(&target), links_left);
                 }
             }
         }
@@ -87,12 +111,17 @@ pub struct PathPattern {
 
 impl PathPattern {
     pub fn new(pattern: &str) -> Self {
-        let pattern = pattern.trim().trim_matches(['"', '\'']);
+        let pattern = spelling::plain_pattern(pattern.trim().trim_matches(['"', '\'']));
         let first_wildcard = pattern.find(['*', '?', '[', '{']);
         let split = first_wildcard.map_or(pattern.len(), |at| pattern[..at].rfind('/').map_or(0, |slash| slash + 1));
         let (base, rest) = pattern.split_at(split);
         let rest = if pattern.ends_with('/') { format!("{rest}**") } else { rest.into() };
-        Self { base: expand_home(base), rest, below_base: OnceLock::new(), anywhere: OnceLock::new() }
+        Self {
+            base: expand_home(spelling::plain(Path::new(base))),
+            rest,
+            below_base: OnceLock::new(),
+            anywhere: OnceLock::new(),
+        }
     }
 
     /// Only where the path really leads counts, and a link in the working folder does not widen the pattern.
@@ -145,7 +174,7 @@ impl PathPattern {
             let own: PathBuf = path.components().skip(shared).collect();
             self.anywhere().is_none_or(|glob| glob.is_match(&own))
         };
-        let fits = move |path: &Path| fits_base(path) || (self.base.is_relative() && fits_anywhere(path));
+        let fits = move |path: &Path| fits_base(path) || (!self.base.has_root() && fits_anywhere(path));
         places.into_iter().filter(move |Place { written, real }| fits(real) || (written != real && fits(written)))
     }
 
@@ -186,7 +215,7 @@ fn glob(pattern: &str, forbids: bool) -> Option<GlobSet> {
 
 /// A pattern for this path alone.
 pub fn exactly(path: &Path) -> String {
-    globset::escape(&path.to_string_lossy())
+    globset::escape(&spelling::plain_pattern(&path.to_string_lossy()))
 }
 
 /// The narrowest pattern that is likely to be of use again: within the project, the folder of a file, unless that is

@@ -106,8 +106,10 @@ impl Rule {
             found.push(if is_typed { pattern.is_within(call.text().unwrap_or_default()).into() } else { Match::Maybe });
         }
         if is_own {
-            found.extend(call.commands().into_iter().map(|command| pattern.command.forbids(command)));
-            found.extend(call.text().map(|text| Match::from(pattern.command.forbids_line(text))));
+            if let (Some(text), Some(line)) = (call.text(), call.line()) {
+                found.extend(line.all_commands().into_iter().map(|command| pattern.command.forbids(command, line)));
+                found.push(pattern.command.forbids_line(text, line).into());
+            }
             found.extend(action.preview.urls.iter().map(|url| Match::from(pattern.is_within(url))));
             if call.text().is_none() && call.files().is_empty() && action.preview.urls.is_empty() {
                 found.push(pattern.is_within(&serde_json::Value::from(action.arguments.clone()).to_string()).into());
@@ -122,10 +124,10 @@ impl Pattern {
     fn forbids_reading(&self, call: &Call<'_>) -> Match {
         let arguments = call.footprint().arguments.iter().map(|argument| &argument.place);
         if self.path.forbids(arguments, call.folder()) {
-            Match::Yes
-        } else {
-            self.forbids_listed(call.read_beneath(), call)
+            return Match::Yes;
         }
+        let of_unknown = if call.footprint().reads_unknown { Match::Maybe } else { Match::No };
+        self.forbids_listed(call.read_beneath(), call).max(of_unknown)
     }
 
     fn forbids_changing(&self, call: &Call<'_>) -> Match {
@@ -150,7 +152,7 @@ impl Pattern {
 
     /// Whether its words come, in order, anywhere in `text`, quoting and letter case aside.
     fn is_within(&self, text: &str) -> bool {
-        let plain = |text: &str| text.replace(['\'', '"', '\\'], "").to_lowercase();
+        let plain = |text: &str| text.replace(['\'', '"', '\\', '`', '^'], "").to_lowercase();
         let pattern = plain(self.text.trim_start_matches("domain:").trim_end_matches("/*")).replace([' ', '?'], "*");
         wildcard(&format!("*{pattern}*"), &plain(text))
     }

@@ -83,6 +83,16 @@ impl Shell {
     }
 }
 
+/// `path` as Windows knows it. Git's bash has `/c/x` for `C:/x`, and `/tmp` for the user's `temporary` folder.
+pub fn of_git_bash(path: &str, temporary: &str) -> String {
+    let Some(rest) = path.strip_prefix("/cygdrive/").or(path.strip_prefix('/')) else { return path.into() };
+    match rest.split_once('/').unwrap_or((rest, "")) {
+        ("tmp", rest) => format!("{temporary}/{rest}"),
+        (drive, rest) if matches!(drive.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z']) => format!("{drive}:/{rest}"),
+        _ => path.into(),
+    }
+}
+
 /// Git's bash splits its own arguments by other rules than Windows joins them. It halves a pair of backslashes, and
 /// finds quotes and wildcards in an argument that has no space.
 fn git_bash_may_change(argument: &str) -> bool {

@@ -3,6 +3,7 @@
 mod compositions;
 mod lines;
 mod routes;
+mod windows_lines;
 
 use serde_json::{Value, json};
 

@@ -39,6 +39,10 @@ const CHANGERS: &str = "chgrp chmod chown cp curl dd doas install kill killall l
 impl Command {
     /// What it does by itself, apart from the commands that it runs.
     pub fn effect(&self) -> Effect {
+        self.also.iter().map(Self::effect).fold(self.own_effect(), Effect::max)
+    }
+
+    fn own_effect(&self) -> Effect {
         let program = self.program().unwrap_or_default();
         let arguments = self.arguments();
         let only_if = |reads: bool| if reads { Effect::Reads } else { Effect::Unknown };

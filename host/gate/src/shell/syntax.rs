@@ -1,6 +1,6 @@
 //! Lists, compound commands, redirections and here-documents.
 
-use super::{Kind, Line, MAX_DEPTH, Parsed, Redirection, Word, among};
+use super::{Kind, Line, MAX_DEPTH, Parsed, Redirection, TOO_DEEP, Word, among};
 
 pub const UNCLOSED: &str = "a quote, bracket or block is not closed";
 pub const UNUSUAL: &str = "its syntax is wrong or unusual";
@@ -11,7 +11,7 @@ const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "<<", "<>", "<&", "<", "&>>", "&
 pub struct Parser<'a> {
     pub rest: &'a str,
     pub line: &'a mut Line,
-    depth: usize,
+    pub depth: usize,
     /// Those whose text starts after the next newline.
     documents: Vec<Document>,
 }
@@ -53,8 +53,8 @@ impl<'a> Parser<'a> {
 
     /// Every recursion goes through here.
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == MAX_DEPTH {
-            return Err("it is nested too deeply");
+        if self.depth >= MAX_DEPTH {
+            return Err(TOO_DEEP);
         }
         self.depth += 1;
         let result = read(self);

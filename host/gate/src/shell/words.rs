@@ -1,7 +1,7 @@
 //! Quotes and expansions. The commands of a substitution join the line's.
 
 use super::syntax::{Parser, UNCLOSED, UNUSUAL, WORD_ENDS};
-use super::{Kind, MAX_WORDS, Parsed, Word, is_name};
+use super::{Kind, Parsed, Word, is_name};
 
 impl Parser<'_> {
     /// The word that comes next, if one does.
@@ -32,10 +32,7 @@ impl Parser<'_> {
         if self.rest.len() == start {
             return Ok(None);
         }
-        self.line.words += 1;
-        if self.line.words > MAX_WORDS {
-            return Err("it has more than 10,000 words");
-        }
+        self.line.count_word()?;
         let between = |open, close| Some(bare.split_once(open)?.1.rsplit_once(close)?.0);
         word.kind = word.kind.max(if between('{', '}').is_some_and(|it| it.contains(',') || it.contains("..")) {
             Kind::AnyWords

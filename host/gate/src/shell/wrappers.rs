@@ -1,9 +1,7 @@
 //! Programs that run other commands.
 
 use super::syntax::{KEYWORDS, Parser, UNUSUAL};
-use super::{Command, Kind, Parsed, Role, SHELLS, Word, among, is_name};
-
-const MADE_AT_RUN_TIME: &str = "it runs text that is only known at run time";
+use super::{Command, Kind, MADE_AT_RUN_TIME, Parsed, Role, SHELLS, Word, among, is_name, program_name};
 
 /// Each with its options, where `=` marks one that takes a value, and the number of operands before the command.
 const WRAPPERS: [(&str, &str, usize); 13] = [
@@ -23,20 +21,38 @@ const WRAPPERS: [(&str, &str, usize); 13] = [
 ];
 
 /// Those whose options are not worth knowing.
-const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt cmd conda direnv docker fakeroot fish flock \
-    gdb ionice kubectl ltrace mise nix-shell noglob npx nsenter parallel perf pipenv pkexec podman poetry powershell \
-    pwsh runuser screen script ssh strace su systemd-run taskset tmux unbuffer unshare uv uvx valgrind watch xvfb-run";
+const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt conda conhost direnv docker fakeroot fish \
+    flock forfiles gdb gsudo ionice kubectl ltrace mise nix-shell noglob npx nsenter parallel perf pipenv pkexec podman \
+    poetry runas runuser schtasks screen script ssh start strace su systemd-run taskset tmux unbuffer unshare uv uvx \
+    valgrind watch wine winpty wsl wt xvfb-run";
+const WINDOWS_SHELLS: &str = "cmd powershell pwsh pwsh-preview";
 
 impl Parser<'_> {
     /// The command that `words` make, with what it runs in turn.
     pub fn unwrap(&mut self, mut words: Vec<Word>) -> Parsed<Command> {
         let variables = words.drain(..words.iter().take_while(|word| word.is_assignment()).count()).collect();
-        let mut command = Command { variables, words, ..Command::default() };
-        let Some(first) = command.words.first() else { return Ok(command) };
+        let first = words.first().map_or("", |word| word.text.as_str());
         // `a[x y]=1 b` runs `b`.
-        let has_subscript = first.text.starts_with(is_name) && first.text.trim_start_matches(is_name).starts_with('[');
-        if among(KEYWORDS, &first.text) || has_subscript {
+        let has_subscript = first.starts_with(is_name) && first.trim_start_matches(is_name).starts_with('[');
+        if among(KEYWORDS, first) || has_subscript {
             return Err(UNUSUAL);
+        }
+        self.with_inner(Command { variables, ..Command::of(words) })
+    }
+
+    /// The same where the first word can only be a program.
+    pub fn unwrap_program(&mut self, words: Vec<Word>) -> Parsed<Command> {
+        self.with_inner(Command::of(words))
+    }
+
+    /// Whether some of a program's arguments may be a script.
+    pub fn runs_others(program: &str) -> bool {
+        [SHELLS, WINDOWS_SHELLS, RUNNERS].iter().any(|list| among(list, program))
+    }
+
+    fn with_inner(&mut self, mut command: Command) -> Parsed<Command> {
+        if command.words.is_empty() {
+            return Ok(command);
         }
         let program = command.program().unwrap_or_default();
         let arguments = command.arguments();
@@ -60,6 +76,13 @@ impl Parser<'_> {
             "command" if among("-v -V", first) => Default::default(),
             "find" => (Role::Itself, self.run_by_find(arguments)?),
             _ if among(SHELLS, program) => self.run_by_shell(arguments)?,
+            _ if among(WINDOWS_SHELLS, program) => {
+                let before = self.line.commands.len();
+                if !self.run_by_windows_shell(program, arguments) {
+                    self.hidden();
+                }
+                (Role::Runner, self.line.commands.split_off(before))
+            }
             _ if among(RUNNERS, program) => self.guesses(arguments),
             _ => match WRAPPERS.iter().find(|(name, ..)| *name == program) {
                 Some(wrapper) => self.run_by_wrapper(wrapper, arguments)?,
@@ -94,7 +117,19 @@ impl Parser<'_> {
         }
         (self.line.unreadable, self.line.intricate) = marks;
         self.line.redirections.truncate(redirections);
+        let name = |word: &Word| word.file_name().map(program_name).filter(|name| among(WINDOWS_SHELLS, name));
+        if let Some((at, shell)) = arguments.iter().enumerate().find_map(|(at, word)| Some((at, name(word)?))) {
+            // It may be no program at all, so its having no script says nothing.
+            self.run_by_windows_shell(&shell, &arguments[at + 1..]);
+        }
         (Role::Runner, self.line.commands.split_off(commands))
+    }
+
+    /// False if it is given no script.
+    fn run_by_windows_shell(&mut self, shell: &str, arguments: &[Word]) -> bool {
+        let read = if shell == "cmd" { self.run_by_cmd(arguments) } else { self.run_by_powershell(shell, arguments) };
+        self.line.unreadable = read.err().or(self.line.unreadable);
+        read.unwrap_or(true)
     }
 
     fn run_by_shell(&mut self, arguments: &[Word]) -> Parsed<(Role, Vec<Command>)> {

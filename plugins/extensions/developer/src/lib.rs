@@ -105,6 +105,9 @@ impl Developer {
         if path.is_empty() {
             return Err(Error::invalid("the path is empty; name a file, or `.` for the working folder"));
         }
+        // The model has seen its paths as Git's bash prints them.
+        let on_windows = || brant_shell::of_git_bash(path, &std::env::temp_dir().to_string_lossy());
+        let path = if cfg!(windows) { on_windows() } else { path.into() };
         Ok(std::path::absolute(self.working_dir.join(expand_home(path)))?)
     }
 }
