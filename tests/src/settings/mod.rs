@@ -1,6 +1,8 @@
 //! Settings and secrets, through `config`, `secret`, `trust` and `info`.
 
 mod brand;
+#[cfg(windows)]
+mod credential_manager;
 mod encodings;
 #[cfg(target_os = "linux")]
 mod keyring;

@@ -7,7 +7,10 @@ use brant_sdk::{Context, Error, Result};
 use keyring::Entry;
 
 use super::Values;
+use super::parts::{self, Entries};
 
+/// In units of UTF-16. Windows takes 2,560 bytes, and the others any amount.
+const ENTRY_LIMIT: usize = if cfg!(windows) { 1280 } else { usize::MAX };
 /// A frozen bus never answers.
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);
 /// Long enough to type a password into the keyring's dialog.
@@ -43,10 +46,7 @@ impl From<Failure> for Error {
 }
 
 pub(super) fn read(service: &str) -> Result<Values, Failure> {
-    let stored = with_entry(service, |entry| match entry.get_password() {
-        Err(keyring::Error::NoEntry) => Ok("{}".into()),
-        other => other,
-    })?;
+    let stored = with_service(service, parts::read)?.unwrap_or_else(|| "{}".into());
     let values = serde_json::from_str(&stored);
     let values = values.map_err(|_| Failure::Failed(unusable("its entry is not a JSON object")))?;
     Ok(super::as_values(values))
@@ -54,17 +54,36 @@ pub(super) fn read(service: &str) -> Result<Values, Failure> {
 
 pub(super) fn write(service: &str, values: &Values) -> Result<(), Failure> {
     let json = serde_json::json!(values).to_string();
-    with_entry(service, move |entry| entry.set_password(&json))
+    with_service(service, move |service| parts::write(service, &json, ENTRY_LIMIT))
 }
 
-fn with_entry<T: Send + 'static>(
+struct Service(String);
+
+impl Entries for Service {
+    fn get(&self, account: &str) -> Result<Option<String>> {
+        match Entry::new(&self.0, account).and_then(|entry| entry.get_password()) {
+            Err(keyring::Error::NoEntry) => Ok(None),
+            other => other.map(Some).map_err(Error::other),
+        }
+    }
+
+    fn set(&self, account: &str, text: &str) -> Result<()> {
+        Entry::new(&self.0, account).and_then(|entry| entry.set_password(text)).map_err(Error::other)
+    }
+
+    fn delete(&self, account: &str) -> Result<()> {
+        Entry::new(&self.0, account).and_then(|entry| entry.delete_credential()).map_err(Error::other)
+    }
+}
+
+fn with_service<T: Send + 'static>(
     service: &str,
-    job: impl FnOnce(Entry) -> keyring::Result<T> + Send + 'static,
+    job: impl FnOnce(&Service) -> Result<T> + Send + 'static,
 ) -> Result<T, Failure> {
     static CONNECTED: OnceLock<Result<(), Failure>> = OnceLock::new();
     CONNECTED.get_or_init(connect).clone()?;
-    let service = service.to_owned();
-    let answer = within(ANSWER_LIMIT, move || Entry::new(&service, "secrets").and_then(job).map_err(Error::other));
+    let service = Service(service.into());
+    let answer = within(ANSWER_LIMIT, move || job(&service));
     answer.map_err(|error| Failure::Failed(unusable(error)))
 }
 

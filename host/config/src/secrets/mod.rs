@@ -8,6 +8,7 @@ mod found;
 mod keyring;
 mod masking;
 mod masks;
+mod parts;
 mod secrecy;
 mod sign_in;
 mod tags;
