@@ -105,12 +105,15 @@ impl Schedules {
 
     /// Whether a daemon is there to run them.
     pub fn has_daemon(&self) -> bool {
-        File::open(self.beside("daemon.lock")).is_ok_and(|file| file.try_lock().is_err())
+        let file = File::options().write(true).open(self.beside("daemon.lock"));
+        file.is_ok_and(|file| file.try_lock().is_err())
     }
 
     pub(super) fn announce_daemon(&self) -> Result<File> {
         let path = self.beside("daemon.lock");
-        File::create(&path).and_then(|file| file.lock_shared().map(|()| file)).context(path.display())
+        brant_base::files::open_for_locking(&path)
+            .and_then(|file| file.lock_shared().map(|()| file))
+            .context(path.display())
     }
 
     /// Takes every schedule that is due. Its next run is set in the same transaction, so no other process takes it too.

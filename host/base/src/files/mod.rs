@@ -147,5 +147,10 @@ pub fn try_lock(path: &Path) -> Result<Option<File>> {
 fn open_lock(path: &Path) -> std::io::Result<File> {
     let lock = path.with_file_name(format!(".{}.lock", path.file_name().unwrap_or_default().display()));
     fs::create_dir_all(lock.parent().unwrap_or(path))?;
-    File::options().create(true).write(true).truncate(false).open(lock)
+    open_for_locking(&lock)
+}
+
+/// Opens or makes a file to take either kind of lock on. On NFS a shared one needs it readable, and the other writable.
+pub fn open_for_locking(path: &Path) -> std::io::Result<File> {
+    File::options().create(true).read(true).write(true).truncate(false).open(path)
 }

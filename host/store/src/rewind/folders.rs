@@ -37,7 +37,7 @@ impl Place {
     pub fn take(stores_folder: &Path, root: &Path) -> io::Result<Self> {
         let folder = folder_for(stores_folder, root);
         files::create_private_folder(&folder)?;
-        let lock = File::create(folder.join(LOCK))?;
+        let lock = files::open_for_locking(&folder.join(LOCK))?;
         lock.lock_shared()?;
         Ok(Self { folder, lock })
     }
@@ -74,8 +74,15 @@ impl Place {
         others.sort();
         for (age, bytes, folder) in others {
             let goes = age > MAX_AGE || bytes > room;
-            match File::open(folder.join(LOCK)).ok().filter(|lock| goes && lock.try_lock().is_ok()) {
-                Some(_lock) => fs::remove_dir_all(folder)?,
+            match files::open_for_locking(&folder.join(LOCK)).ok().filter(|lock| goes && lock.try_lock().is_ok()) {
+                Some(lock) => {
+                    // On NFS a file that is open stays, under another name, and its folder with it.
+                    let removed = fs::remove_dir_all(&folder);
+                    drop(lock);
+                    if removed.is_err() {
+                        fs::remove_dir(folder).or(removed)?;
+                    }
+                }
                 None => room = room.saturating_sub(bytes),
             }
         }

@@ -4,15 +4,20 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::StatFs;
-
 /// Whether `path` lies on a file system that other machines may share.
+///
+/// It asks through the C library, for which a test can stand in.
+#[allow(unsafe_code)]
 pub fn is_on_network(path: &Path) -> bool {
-    rustix::fs::statfs(path).is_ok_and(|about| is_shared(&about))
+    let Ok(path) = std::ffi::CString::new(path.as_os_str().as_encoded_bytes()) else { return false };
+    let mut about = std::mem::MaybeUninit::uninit();
+    // SAFETY: the path ends in NUL, and `statfs` has filled `about` if it returns 0.
+    let about = unsafe { (libc::statfs(path.as_ptr(), about.as_mut_ptr()) == 0).then(|| about.assume_init()) };
+    about.is_some_and(|about| is_shared(&about))
 }
 
 #[cfg(target_os = "linux")]
-fn is_shared(about: &StatFs) -> bool {
+fn is_shared(about: &libc::statfs) -> bool {
     /// The numbers of statfs(2).
     const SHARED: [u32; 12] = [
         0x6969,      // NFS
@@ -32,7 +37,7 @@ fn is_shared(about: &StatFs) -> bool {
 }
 
 #[cfg(target_os = "macos")]
-fn is_shared(about: &StatFs) -> bool {
+fn is_shared(about: &libc::statfs) -> bool {
     about.f_flags & libc::MNT_LOCAL as u32 == 0
 }
 

@@ -21,7 +21,7 @@ impl Scratch {
             let lock = entry.path().join(LOCK);
             // The file is empty until its owner has locked it.
             let was_locked = fs::symlink_metadata(&lock).is_ok_and(|it| it.is_file() && it.len() > 0);
-            if was_locked && File::open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
+            if was_locked && File::options().write(true).open(lock).is_ok_and(|lock| lock.try_lock().is_ok()) {
                 let _ = fs::remove_dir_all(entry.path());
             }
         }
