@@ -1,5 +1,8 @@
 //! Writing a file so that a failure loses nothing.
 
+#[cfg(unix)]
+mod attributes;
+
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -87,13 +90,11 @@ fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
 fn twin(path: &Path, file: &File) -> Option<NamedTempFile> {
     use std::os::unix::fs::{MetadataExt, fchown};
 
-    // Access control lists are among these.
-    let has_attributes = |file: &File| rustix::fs::flistxattr(file, &mut [0_u8; 0]).is_ok_and(|size| size > 0);
-    let metadata = file.metadata().ok().filter(|metadata| metadata.nlink() == 1 && !has_attributes(file))?;
-    let twin = NamedTempFile::new_in(path.parent()?).ok().filter(|twin| !has_attributes(twin.as_file()))?;
+    let metadata = file.metadata().ok().filter(|metadata| metadata.nlink() == 1)?;
+    let twin = NamedTempFile::new_in(path.parent()?).ok()?;
     fchown(twin.as_file(), Some(metadata.uid()), Some(metadata.gid())).ok()?;
     twin.as_file().set_permissions(metadata.permissions()).ok()?;
-    Some(twin)
+    attributes::copy(file, twin.as_file()).then_some(twin)
 }
 
 /// A new file would lose the old one's access control list and links.

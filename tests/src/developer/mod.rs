@@ -1,5 +1,7 @@
 //! The `developer` extension and the child processes under it, as the model sees them.
 
+#[cfg(unix)]
+mod attributes;
 mod editing;
 mod patches;
 #[cfg(unix)]
