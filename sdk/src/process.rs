@@ -41,7 +41,8 @@ messages! {
         pub env: BTreeMap<String, String>,
         /// Its folder, if not the session's.
         pub dir: Option<PathBuf>,
-        /// Descriptors that it reads and the plugin writes. Windows has only the standard three.
+        /// Descriptors that it reads and the plugin writes. On Windows, one past 2 is an inherited handle, whose number
+        /// takes the place of `{handle:DESCRIPTOR}` in `args`.
         pub inputs: Vec<u32>,
         /// Descriptors that it writes and the plugin reads.
         pub outputs: Vec<u32>,

@@ -1,12 +1,13 @@
 //! Children on Windows. Each is in a job object, which the system empties when the host is gone.
 #![allow(unsafe_code)]
 
+mod handles;
 mod reader;
 
 use std::io::{self, PipeWriter};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
 use std::ptr;
 use std::sync::Mutex;
@@ -60,20 +61,26 @@ pub struct Family {
 impl Family {
     pub fn start(plan: Plan<'_>, _: Option<&crate::confine::Cell>) -> io::Result<Self> {
         let mut command = Command::new(&plan.program);
-        add_arguments(&mut command, &plan);
+        let mut args = plan.args.to_vec();
+        let mut inherited = Vec::new();
         command.env_clear().envs(&plan.env).current_dir(&plan.dir);
         // It does not run until it is in the job, or what it starts at once would not be.
         command.creation_flags(CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW | CREATE_SUSPENDED);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        let inputs = plan.inputs.into_iter().map(|(target, pipe)| (target, Stdio::from(pipe)));
+        let inputs = plan.inputs.into_iter().map(|(target, pipe)| (target, OwnedHandle::from(pipe)));
         for (target, pipe) in inputs.chain(plan.outputs.into_iter().map(|(target, pipe)| (target, pipe.into()))) {
             match target {
                 STDIN => command.stdin(pipe),
                 STDOUT => command.stdout(pipe),
                 STDERR => command.stderr(pipe),
-                _ => return Err(io::Error::other("Windows has no descriptors beyond the standard three")),
+                _ => {
+                    handles::pass(target, &pipe, &mut args)?;
+                    inherited.push(pipe);
+                    continue;
+                }
             };
         }
+        add_arguments(&mut command, &plan.program, &args);
         let job = new_job(plan.detached)?;
         let mut leader = command.spawn()?;
         if let Err(error) = run_in(&job, &leader) {
@@ -119,9 +126,9 @@ impl Family {
 }
 
 /// `cmd` knows no escaped quote. With `/S` it takes all that stands between the outer quotes as its line.
-fn add_arguments(command: &mut Command, plan: &Plan<'_>) {
-    let is_cmd = plan.program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmd"));
-    match plan.args {
+fn add_arguments(command: &mut Command, program: &Path, args: &[String]) {
+    let is_cmd = program.file_stem().is_some_and(|name| name.eq_ignore_ascii_case("cmd"));
+    match args {
         [options @ .., flag, line] if is_cmd && flag.eq_ignore_ascii_case("/C") => {
             command.args(options).args(["/S", "/C"]).raw_arg(format!("\"{line}\""))
         }

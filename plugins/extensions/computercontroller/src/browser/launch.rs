@@ -15,9 +15,17 @@ const PROGRAMS: &[&str] = if cfg!(target_os = "macos") {
         "/Applications/Chromium.app/Contents/MacOS/Chromium",
         "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
     ]
+} else if cfg!(windows) {
+    &[
+        r"Google\Chrome\Application\chrome.exe",
+        r"Chromium\Application\chrome.exe",
+        r"Microsoft\Edge\Application\msedge.exe",
+    ]
 } else {
     &["google-chrome", "chromium", "chromium-browser", "microsoft-edge"]
 };
+/// On Windows, those paths start at a folder that one of these names.
+const WINDOWS_FOLDERS: [&str; 3] = ["ProgramFiles", "ProgramFiles(x86)", "LOCALAPPDATA"];
 
 const FLAGS: &[&str] = &[
     "--remote-debugging-pipe",
@@ -45,11 +53,11 @@ const FLAGS: &[&str] = &[
 ];
 
 pub fn start(profile: &Path, call: &Call) -> Result<Child> {
-    if cfg!(windows) {
-        return Err(Error::invalid("the browser cannot be driven on Windows; use `web_scrape` or `open`"));
-    }
     let mut flags: Vec<String> = FLAGS.iter().map(|flag| (*flag).into()).collect();
     flags.push(format!("--user-data-dir={}", profile.display()));
+    if cfg!(windows) {
+        flags.push(format!("--remote-debugging-io-pipes={{handle:{COMMANDS}}},{{handle:{REPLIES}}}"));
+    }
     if call.flag("CHROME_VISIBLE")? != Some(true) {
         flags.push("--headless".into());
     }
@@ -67,7 +75,16 @@ pub fn start(profile: &Path, call: &Call) -> Result<Child> {
         return start(&chosen);
     }
     let is_missing = |started: &Result<Child>| started.as_ref().is_err_and(|error| error.kind == ErrorKind::NotFound);
-    PROGRAMS.iter().map(|program| start(program)).find(|started| !is_missing(started)).unwrap_or_else(|| {
+    programs().iter().map(|program| start(program)).find(|started| !is_missing(started)).unwrap_or_else(|| {
         Err(Error::not_found("no browser was found; install Chromium, Chrome or Edge, or set CHROME_PATH"))
     })
+}
+
+fn programs() -> Vec<String> {
+    if !cfg!(windows) {
+        return PROGRAMS.iter().map(|program| (*program).into()).collect();
+    }
+    let folders: Vec<_> = WINDOWS_FOLDERS.iter().filter_map(|name| std::env::var(name).ok()).collect();
+    let paths = PROGRAMS.iter().flat_map(|program| folders.iter().map(move |folder| format!(r"{folder}\{program}")));
+    paths.filter(|path| Path::new(path).is_file()).collect()
 }
