@@ -16,10 +16,11 @@ pub enum Format {
     Rpm,
     Npm,
     Brew,
+    Msi,
 }
 
 impl Format {
-    pub const ALL: [Self; 4] = [Self::Deb, Self::Rpm, Self::Npm, Self::Brew];
+    pub const ALL: [Self; 5] = [Self::Deb, Self::Rpm, Self::Npm, Self::Brew, Self::Msi];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,6 +28,7 @@ impl Format {
             Self::Rpm => "rpm",
             Self::Npm => "npm",
             Self::Brew => "brew",
+            Self::Msi => "msi",
         }
     }
 }
@@ -54,6 +56,7 @@ impl Packaged {
             Format::Rpm => format!("`sudo dnf upgrade {package}`, or `sudo rpm -U` with a newer .rpm"),
             Format::Npm => format!("`npm install -g {package}@latest`, or `npm install -g` with a newer .tgz"),
             Format::Brew => format!("`brew upgrade {package}`"),
+            Format::Msi => "`msiexec /i` and a newer .msi".into(),
         };
         Error::invalid(format_args!("a package manager installed this copy; update it with {how}"))
     }
@@ -66,6 +69,7 @@ impl Packaged {
             Format::Rpm => format!("`sudo dnf install {package}-VERSION`, or `sudo rpm -U --oldpackage` with its .rpm"),
             Format::Npm => format!("`npm install -g {package}@VERSION`, or `npm install -g` with its .tgz"),
             Format::Brew => format!("`brew reinstall {package}`, once its tap has that version's formula"),
+            Format::Msi => "`msiexec /i` and its .msi".into(),
         };
         Error::invalid(format_args!("a package manager installed this copy; change its version with {how}"))
     }

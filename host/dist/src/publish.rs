@@ -12,11 +12,11 @@ use brant_sdk::{Context, Error, Result};
 use brant_shell::Dialect;
 use semver::Version;
 
-use crate::bill;
 use crate::inventory::Inventory;
 use crate::package::{self, About};
 use crate::packaged::Format;
 use crate::tree::{Entry, Tree};
+use crate::{bill, is_windows};
 
 const TAR_SUFFIX: &str = ".tar.gz";
 const ZIP_SUFFIX: &str = ".zip";

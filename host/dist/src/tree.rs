@@ -12,6 +12,8 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
+use crate::zip;
+
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.
 const COMPRESSION_LEVEL: u32 = 3;

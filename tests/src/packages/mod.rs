@@ -7,6 +7,8 @@ mod deb;
 mod npm;
 mod publishing;
 mod rpm;
+#[cfg(unix)]
+mod windows;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -42,7 +44,7 @@ pub fn dpkg_install(home: &Home, deb: &Path) -> PathBuf {
 fn dpkg(root: &Path) -> Command {
     let mut dpkg = Command::new("dpkg");
     dpkg.arg("--root").arg(root).arg("--log").arg(root.join("dpkg.log"));
-    dpkg.args(["--force-not-root", "--force-bad-path"]);
+    dpkg.args(["--force-not-root", "--force-bad-path", "--force-script-chrootless"]);
     dpkg
 }
 

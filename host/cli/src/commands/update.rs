@@ -24,7 +24,7 @@ pub struct Args {
     /// Go to this version, even an older one
     #[arg(long, value_name = "VERSION")]
     to: Option<String>,
-    /// Look here instead: an address or folder with the published files, or one .tar.gz
+    /// Look here instead: an address or folder with the published files, or one archive
     #[arg(long, value_name = "PLACE")]
     from: Option<String>,
     /// Take an older version, or another brand's or platform's. It must still be signed, and start
@@ -82,7 +82,7 @@ impl Args {
         let channel = if self.canary { Channel::Canary } else { Channel::Latest };
         let wanted = match &self.to {
             Some(version) => Some(version.trim_start_matches('v').to_owned()),
-            None if source.ends_with(".tar.gz") => None,
+            None if brant_dist::is_archive(source) => None,
             None => Some(Offer::newest(source, &ours, channel, http, cancel)?),
         };
         if let Some(settled) = wanted.as_ref().map(|wanted| self.settle(&ours, wanted)).transpose()?.flatten() {
@@ -94,7 +94,7 @@ impl Args {
             ));
         }
         let installation = installation(app, dir)?;
-        let place = if source.ends_with(".tar.gz") { None } else { wanted.as_ref() };
+        let place = if brant_dist::is_archive(source) { None } else { wanted.as_ref() };
         let place = place.map_or_else(|| source.clone(), |version| Offer::place(source, &ours, version));
         let offer = Offer::fetch(&place, update_keys, http, cancel)?;
 

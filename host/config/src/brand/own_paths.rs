@@ -1,6 +1,6 @@
 //! The paths in a brand's defaults and policy, which start at the brand wherever it is installed.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path, PathBuf, is_separator};
 
 use serde_json::Value;
 
@@ -29,7 +29,7 @@ impl Brand {
     /// The path in a distribution of what `written` names, if that lies in something that is shipped.
     /// A word with no slash is never a path: it is a program on the `PATH`, or just a word.
     pub fn shipped_path(&self, written: &str) -> Option<PathBuf> {
-        if !written.contains('/') {
+        if !written.contains(is_separator) {
             return None;
         }
         let written = without_dots(Path::new(written));
@@ -39,7 +39,7 @@ impl Brand {
 
     /// The same for a slash command's recipe, which may also go by its bare name.
     pub fn shipped_recipe(&self, written: &str) -> Option<PathBuf> {
-        if written.contains('/') {
+        if written.contains(is_separator) {
             return self.shipped_path(written);
         }
         let dir = self.dir.as_ref()?;
@@ -88,6 +88,8 @@ impl Brand {
         let mut words = Vec::new();
         for word in line.split(' ') {
             words.push(match self.anchored(word) {
+                // Git's bash, PowerShell and cmd all read this alike.
+                Some(path) if cfg!(windows) && !path.contains(['$', '`']) => format!("\"{}\"", path.replace('\\', "/")),
                 Some(path) => shlex::try_quote(&path).ok()?.into_owned(),
                 None => word.to_owned(),
             });
@@ -100,7 +102,8 @@ impl Brand {
         let dir = self.dir.as_ref()?;
         let versions = dir.ancestors().nth(3).filter(|folder| folder.ends_with("versions"));
         let lasting = versions.map(|versions| versions.with_file_name("current").join("share").join(&self.name));
-        Some(lasting.filter(|lasting| lasting.is_dir()).as_ref().unwrap_or(dir).join(shipped).display().to_string())
+        let dir = lasting.as_ref().filter(|lasting| lasting.is_dir()).unwrap_or(dir);
+        Some(without_dots(&dir.join(shipped)).display().to_string())
     }
 }
 

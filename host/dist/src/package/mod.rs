@@ -1,4 +1,4 @@
-//! A distribution in the forms that package managers take. No outside program has a part in it.
+//! A distribution in the forms that package managers take. Only the msi needs outside programs.
 //!
 //! A new format is a module with an `architecture`, a `file_name` and a `build`, and a variant of [`Format`].
 
@@ -9,6 +9,7 @@ mod dependencies;
 mod files;
 mod launcher;
 mod layout;
+mod msi;
 pub mod npm;
 mod rpm;
 
@@ -24,12 +25,13 @@ pub fn exists_for(format: Format, platform: &str) -> bool {
         Format::Rpm => rpm::architecture(platform).is_some(),
         Format::Npm => npm::architecture(platform).is_some(),
         Format::Brew => brew::architecture(platform).is_some(),
+        Format::Msi => msi::architecture(platform).is_some(),
     }
 }
 
 /// The name of each package that this version can have for `platform`.
 pub fn file_names(about: &About, platform: &str) -> Vec<String> {
-    let names = [deb::file_name(about, platform), rpm::file_name(about, platform), npm::file_name(about, platform)];
+    let names = [deb::file_name, rpm::file_name, npm::file_name, msi::file_name].map(|name| name(about, platform));
     names.into_iter().flatten().chain([npm::main_file_name(about)]).collect()
 }
 
@@ -54,6 +56,7 @@ pub fn build(
             named(npm::file_name(about, platform), npm::build(about, distribution)?),
             (npm::main_file_name(about), npm::build_main(about)?),
         ],
+        Format::Msi => vec![named(msi::file_name(about, platform), msi::build(about, distribution)?)],
         // A formula only points to the archives.
         Format::Brew => Vec::new(),
     })

@@ -144,6 +144,12 @@ impl Build {
             out::note(note);
         }
         let install = publication.install_script.map(|script| match brand.update_url {
+            Some(address) if script.ends_with(".ps1") => {
+                format!("irm {}/{script} | iex", address.trim_end_matches('/'))
+            }
+            None if script.ends_with(".ps1") => {
+                format!("powershell -ExecutionPolicy Bypass -File {}", dir.join(script).display())
+            }
             Some(address) => format!("curl -fsSL {}/{script} | sh", address.trim_end_matches('/')),
             None => format!("sh {}", dir.join(script).display()),
         });
