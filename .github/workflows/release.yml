@@ -44,7 +44,9 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.os }}
-          path: out/publish/*.tar.gz
+          path: |
+            out/publish/*.tar.gz
+            out/publish/*.zip
           if-no-files-found: error
 
   # The only job that sees the key. It compiles nothing.
@@ -64,12 +66,13 @@ jobs:
           SIGNING_KEY: ${{ secrets.SIGNING_KEY }}
           BRANT_KEY_PASSWORD: ${{ secrets.SIGNING_KEY_PASSWORD }}
         run: |
+          sudo apt-get update && sudo apt-get install -y wixl msitools
           mkdir stock
           tar -xzf unsigned/*-linux-x86_64.tar.gz -C stock --strip-components 1
           (umask 077 && printenv SIGNING_KEY >"$RUNNER_TEMP/signing.key")
-          for archive in unsigned/*.tar.gz; do
+          for archive in unsigned/*; do
             stock/bin/brant brand build stock/share/brant --release "$archive" \
-              --out out --publish site --package deb,rpm --key "$RUNNER_TEMP/signing.key"
+              --out out --publish site --package deb,rpm,msi --key "$RUNNER_TEMP/signing.key"
           done
       - name: Publish every platform's plugins to the index
         if: vars.INDEX != ''
@@ -82,6 +85,10 @@ jobs:
           for archive in unsigned/*.tar.gz; do
             mkdir -p "unpacked/$archive"
             tar -xzf "$archive" -C "unpacked/$archive" --strip-components 1
+          done
+          for archive in unsigned/*.zip; do
+            unzip -q "$archive" -d "unpacked/$archive"
+            mv "unpacked/$archive"/*/share "unpacked/$archive"
           done
           printenv INDEX_PASSWORD | docker login "$(cut -d/ -f3 <<<"$INDEX")" --username "$INDEX_USER" --password-stdin
           stock/bin/brant plugin publish unpacked/unsigned/*/share/brant/plugins/* \
