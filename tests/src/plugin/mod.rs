@@ -39,7 +39,7 @@ impl Home {
     }
 
     #[track_caller]
-    fn install(&self, file: &Path, flags: &[&str]) {
+    pub(crate) fn install(&self, file: &Path, flags: &[&str]) {
         self.plugin(&[&["install", text(file)], flags].concat()).ok();
     }
 
@@ -91,7 +91,7 @@ impl Home {
 
     /// What the model is told of each call.
     #[track_caller]
-    fn results(&self, calls: &[(&str, Value)]) -> Vec<String> {
+    pub(crate) fn results(&self, calls: &[(&str, Value)]) -> Vec<String> {
         let model = calling(calls);
         self.run_tools(&model).ok();
         model.last().tool_results()

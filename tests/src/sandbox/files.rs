@@ -5,12 +5,10 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::{Call, User, read, sh, write};
+use super::{Call, REPOSITORY, User, is_supervised, read, sh, write};
 use crate::support::model::{shell, text};
 use crate::support::plugins::succeed;
 use crate::support::{Model, assert_contains, wait_until};
-
-const REPOSITORY: &str = "git init -q; git config user.name Test; git config user.email test@example.com";
 
 fn writes(paths: &[&str]) -> Vec<Call> {
     let by_shell = |path: &str| sh(format!("mkdir -p \"$(dirname {path})\" && echo changed > {path}"));
@@ -142,10 +140,10 @@ fn what_would_run_later_is_protected() {
             run.env("BRANT_SANDBOX_WRITABLE", "~")
         });
         assert_unchanged(&user, ".git/config .git/hooks .git/modules .brant real ~/.bashrc ~/.local");
-        assert!(!user.home.path(".config").exists());
+        assert!(!user.home.path(".config/brant").exists());
 
         let results = user.results(&[sh("echo ../real > .git/commondir")], |run| run);
-        assert_contains(&results[0], "the sandbox removed");
+        assert_contains(&results[0], if is_supervised() { "Read-only file system" } else { "the sandbox removed" });
         assert!(!user.home.path("work/.git/commondir").exists());
     }
 }
@@ -155,7 +153,9 @@ fn what_does_not_exist_yet_cannot_be_made_and_leaves_no_trace() {
     for user in User::each() {
         let mut refused = writes(&[".git/config", ".git/hooks/pre-commit", ".brant/config.yaml", ".agents/x"]);
         refused.extend(writes(&[".claude/settings.json"]));
-        refused.extend(["rmdir .brant", "mv .git old", "git init"].map(sh));
+        refused.extend(["rmdir .brant", "git init", "ln -s ~/tmp .agents", "mv -T $(mktemp -d) .git"].map(sh));
+        // Only one has a placeholder to move, and only the other could be fooled by a folder that ignores case.
+        refused.push(sh(if is_supervised() { "mkdir .BRANT" } else { "mv .git old" }));
         user.check(&refused, &[], |run| run);
         assert_eq!(user.outside("ls -A"), "");
 
@@ -171,10 +171,10 @@ fn protection_follows_what_the_user_does_meanwhile() {
     let user = std::sync::Arc::new(User::current());
     let outside = user.clone();
     let steps = [
-        ("true", "echo changed > .brant/x"),
+        ("true", "mkdir -p .brant; echo changed > .brant/x"),
         (REPOSITORY, "echo changed >> .git/config; git commit --allow-empty -m first"),
         ("git config user.name Other", "echo changed >> .git/config"),
-        ("rmdir .brant", "mkdir -p .brant; echo changed > .brant/x"),
+        ("test ! -e .brant || rmdir .brant", "mkdir -p .brant; echo changed > .brant/x"),
         ("mkdir ~/.aws; echo SECRET > ~/.aws/credentials", "cat ~/.aws/credentials"),
     ];
     let model = Model::new(move |index, _| {

@@ -1,21 +1,35 @@
 //! The sandbox for tools, tried on the tests' own files, sockets and ports. Run as root, they try an ordinary user too.
 
+mod caches;
 mod files;
+mod hosts;
+#[cfg(target_arch = "x86_64")]
+mod kernels;
 mod parties;
+mod programs;
 mod session;
 mod sockets;
 
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::support::model::{calls, text};
 use crate::support::plugins::{repository, succeed};
-use crate::support::{Home, Model, Run};
+use crate::support::{Home, Model, Run, assert_contains};
 
 /// The id that the kernel keeps for no one in particular.
 const NOBODY: u32 = 65534;
+
+const REPOSITORY: &str = "git init -q; git config user.name Test; git config user.email test@example.com";
+
+/// What `doctor` says of this system, on one line.
+static REPORT: LazyLock<String> = LazyLock::new(|| {
+    let report = User::current().doctor(&Model::new(|_, _| text("done"))).ok().stdout;
+    report.split_whitespace().collect::<Vec<_>>().join(" ")
+});
 
 type Call = (&'static str, Value);
 
@@ -55,6 +69,10 @@ impl User {
         run
     }
 
+    fn doctor(&self, model: &Model) -> Run {
+        self.home.brant(&["doctor"]).model(model)
+    }
+
     fn become_user<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         let Some(id) = self.id else { return command };
         succeed(Command::new("chown").args(["-hR", &format!("{id}:{id}")]).arg(self.home.path("")));
@@ -89,6 +107,24 @@ impl User {
         let source = repository().join("tests/src/sandbox/reach.c");
         succeed(Command::new("cc").arg(source).arg("-o").arg(self.home.path("reach")));
     }
+}
+
+fn is_supervised() -> bool {
+    REPORT.contains("without namespaces")
+}
+
+/// Or else `scripts/old-kernels.sh` could test one system many times.
+#[test]
+fn doctor_says_how_this_system_enforces_it() {
+    assert_contains(&REPORT, "sandbox off; it would use ");
+    let Ok(system) = std::env::var("TEST_SYSTEM") else { return };
+    let means = match system.split_once(':').unwrap() {
+        ("own", namespaces) => return assert_eq!(is_supervised(), namespaces != "allowed"),
+        ("1", "allowed") => "namespaces and seccomp".into(),
+        (landlock, "allowed") => format!("namespaces, Landlock {landlock} and seccomp"),
+        (landlock, _) => format!("Landlock {landlock} and seccomp, without namespaces"),
+    };
+    assert_contains(&REPORT, &format!("it would use {means}"));
 }
 
 fn sh(command: impl Into<String>) -> Call {

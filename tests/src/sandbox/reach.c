@@ -1,5 +1,5 @@
 /* reach tcp|udp PORT, or reach unix|abstract NAME: sends a word to a socket on this machine.
-   With a third argument it first listens there itself. */
+   With a third argument it first listens there itself, and then port 0 is any that is free. */
 #include <arpa/inet.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -18,7 +18,8 @@ int main(int count, char **args) {
     socklen_t size = local ? offsetof(struct sockaddr_un, sun_path) + abstract + strlen(args[2]) : sizeof in;
     if (count > 3) {
         int server = socket(family, kind, 0);
-        if (bind(server, address, size) || listen(server, 1)) return perror("listen"), 1;
+        if (bind(server, address, size) || listen(server, 1) || getsockname(server, address, &size))
+            return perror("listen"), 1;
     }
     int client = socket(family, kind, 0);
     if (client < 0 || connect(client, address, size) || write(client, "word", 4) < 0) return perror("reach"), 1;

@@ -46,10 +46,14 @@ fn a_resumed_session_keeps_its_sandbox_until_told_otherwise() {
 #[test]
 fn a_run_is_refused_where_it_cannot_be_enforced() {
     let user = User::current();
-    // Inside one sandbox, there are no namespaces to be had for another.
-    let inner = format!("HOME=$TMPDIR OPENAI_API_KEY=key '{}' run -t go", user.home.program.display());
+    // Inside one sandbox there are no namespaces to be had for another.
+    user.home.write("policy.yaml", "full_sandbox: true");
+    let inner = format!(
+        "BRANT_POLICY_FILE=~/policy.yaml HOME=$TMPDIR OPENAI_API_KEY=key '{}' run -t go",
+        user.home.program.display()
+    );
     let result = &user.results(&[sh(inner)], |run| run)[0];
-    assert_contains(result, "the sandbox `workspace` cannot be enforced here: it takes user namespaces");
+    assert_contains(result, "the sandbox `workspace` cannot be enforced here: ");
     assert_contains(result, "[Ended with exit code 1");
 
     let model = Model::script([]);

@@ -7,7 +7,7 @@ use std::os::unix::net::{SocketAddr, UnixListener};
 
 use serde_json::json;
 
-use super::{User, sh};
+use super::{User, is_supervised, sh};
 use crate::support::assert_contains;
 
 #[test]
@@ -25,8 +25,9 @@ fn no_socket_outside_is_reached() {
         let local = ["unix ~/socket", "unix ~/tmp/socket", "unix socket", "unix link", &format!("abstract {name}")];
         let (ip, local) = (ip.map(|to| sh(format!("~/reach {to}"))), local.map(|to| sh(format!("~/reach {to}"))));
 
-        // A server that a tool starts is within reach, on any port.
-        user.check(&[&ip[..], &local].concat(), &[sh(format!("~/reach tcp {port} serve"))], |run| run);
+        // A server that a tool starts is within reach: on any port, if the sandbox has a loopback of its own.
+        let free = if is_supervised() { 0 } else { port };
+        user.check(&[&ip[..], &local].concat(), &[sh(format!("~/reach tcp {free} serve"))], |run| run);
         let picture = ("read_image", json!({"source": format!("http://127.0.0.1:{port}/a.png")}));
         assert_contains(&user.results(&[picture], |run| run)[0], "the sandbox allows no network");
         tcp.set_nonblocking(true).unwrap();

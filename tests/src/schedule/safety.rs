@@ -23,6 +23,16 @@ fn its_sandbox_holds_without_the_variables() {
 }
 
 #[test]
+fn it_reaches_only_the_hosts_that_were_listed_both_then_and_now() {
+    let home = Home::new();
+    let listing = |run: Run, hosts| run.env("BRANT_SANDBOX", "workspace").env("BRANT_SANDBOX_HOSTS", hosts);
+    listing(add(&home, "@daily", &[]), "then.test,both.test").ok();
+    let model = Model::script([text("Done")]);
+    listing(run_now(&home, &model), "both.test,now.test").ok();
+    assert_contains(&model.last().system(), "servers that tools start and for both.test.");
+}
+
+#[test]
 fn the_stricter_of_its_mode_and_the_present_one_holds() {
     for (when_added, when_run) in [("approve", "auto"), ("smart_approve", "approve"), ("auto", "approve")] {
         let (home, model) = (Home::new(), Model::script([shell("ls"), text("Done")]));

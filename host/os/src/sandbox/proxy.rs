@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -126,7 +127,19 @@ async fn serve(client: TcpStream, shared: Arc<Shared>) -> io::Result<()> {
         format!("{method} {origin}{}{query} HTTP/1.1\r\nHost: {authority}\r\nConnection: close\r\n{login}", url.path());
     server.write_all(&[head.as_bytes(), &headers, b"\r\n"].concat()).await?;
     tokio::io::copy_buf(&mut (&mut client).take(body_bytes), &mut server).await?;
-    tokio::io::copy(&mut server, &mut client).await.map(drop)
+    pass_back(client, server).await
+}
+
+/// Carries the answer. If the tool leaves or sends more, the server is told that nothing else will come.
+async fn pass_back(client: BufReader<TcpStream>, mut server: TcpStream) -> io::Result<()> {
+    let (mut from_client, mut to_client) = client.into_inner().into_split();
+    let (mut from_server, mut to_server) = server.split();
+    let mut answer = pin!(tokio::io::copy(&mut from_server, &mut to_client));
+    tokio::select! {
+        carried = &mut answer => return carried.map(drop),
+        _ = from_client.read_u8() => to_server.shutdown().await?,
+    }
+    answer.await.map(drop)
 }
 
 async fn read_head(from: &mut (impl AsyncBufReadExt + Unpin)) -> io::Result<Vec<u8>> {

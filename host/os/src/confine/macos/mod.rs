@@ -77,8 +77,9 @@ pub struct Method;
 impl Method {
     pub const ALL: &[Self] = &[Self];
 
+    /// A rule on a missing path would not stop a folder from being moved to the way there.
     pub fn guards_by_name(self) -> bool {
-        true
+        false
     }
 
     pub fn needs_confinement(self) -> bool {

@@ -53,10 +53,6 @@ impl Profile {
                 Access::Hidden => format!("(deny file-read-data file-write* {all})\n"),
                 Access::Pinned => format!("(deny file-write-unlink {itself})\n"),
             };
-            // Nor may a link take the place of a folder on the way to what is guarded.
-            if *access == Access::Pinned {
-                profile.text += &format!("(deny file-write-create (require-all {itself} (vnode-type SYMLINK)))\n");
-            }
         }
         if let Some(confinement) = &setup.confinement {
             profile.narrow(confinement, executable);

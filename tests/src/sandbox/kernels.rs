@@ -1,0 +1,80 @@
+//! A few cases on other systems than this one. `scripts/old-kernels.sh` runs all the sandbox's tests on each.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{REPOSITORY, User, read, sh, write};
+use crate::support::model::text;
+use crate::support::plugins::{Unruly, repository, succeed};
+use crate::support::{Model, assert_contains};
+
+/// `other_kernel.c` says what the arguments are.
+fn on(landlock: &str, namespaces: &str) -> User {
+    let mut user = User::current();
+    let program = user.home.path("other-kernel");
+    succeed(Command::new("cc").arg(repository().join("tests/src/sandbox/other_kernel.c")).arg("-o").arg(&program));
+    user.home.starter = vec![program.display().to_string(), landlock.into(), namespaces.into()];
+    user
+}
+
+#[test]
+fn the_oldest_kernel_holds_in_docker_and_the_newest_under_apparmor() {
+    for user in [on("1", "refused"), on("own", "useless"), on("1", "allowed")] {
+        user.outside(&format!("{REPOSITORY}; echo SECRET > .env; echo old > ../file"));
+        let refused = [
+            write(".git/hooks/pre-commit"),
+            sh("git config core.fsmonitor changed"),
+            sh("mkdir -p .brant && touch .brant/config.yaml"),
+            sh("perl -e 'truncate q(../file), 0 or die $!'"),
+            read(".env"),
+        ];
+        // Landlock's first version lets no file be linked into another folder.
+        let allowed = [sh("mkdir a b && cp /bin/true a && ln a/true b && b/true && git add a && git commit -qm first")];
+        user.check(&refused, &allowed, |run| run.env("BRANT_SANDBOX_HIDDEN", ".env"));
+        assert_eq!(user.outside("git log --format=%s; cat ../file"), "first\nold\n");
+    }
+}
+
+#[test]
+fn doctor_names_what_is_left_open_and_a_policy_can_refuse_it() {
+    let model = Model::new(|_, _| text("done"));
+    let user = on("3", "refused");
+    let report = user.doctor(&model).env("BRANT_SANDBOX", "workspace").ok().stdout;
+    let report = report.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_contains(&report, "workspace, by Landlock 3 and seccomp, without namespaces; tools have no Unix sockets");
+    assert_contains(&report, "in the sandbox, tools can learn the names and sizes of hidden files");
+    assert_contains(&report, "(cannot enter namespaces: Operation not permitted");
+
+    let policy = user.home.write("policy.yaml", "sandbox: workspace\nfull_sandbox: true");
+    let run = |user: &User| user.run(&model, &[]).env("BRANT_POLICY_FILE", &policy);
+    let refusal = run(&user).fails(1, "is not allowed by policy (`full_sandbox: true`").stderr;
+    assert_contains(&refusal, "ask your administrator to allow user namespaces");
+    run(&on("1", "allowed")).fails(1, "ask your administrator to use Linux 5.19 or later");
+    if !super::is_supervised() {
+        run(&on("3", "allowed")).ok();
+    }
+}
+
+#[test]
+fn without_landlock_nothing_runs_unconfined() {
+    let user = on("0", "allowed");
+    let model = Model::new(|_, _| text("done"));
+    user.run(&model, &["--sandbox", "workspace"]).fails(1, "which takes Linux 5.13 with `landlock`");
+    assert_eq!(model.requests().len(), 0);
+    assert_contains(&user.doctor(&model).ok().stdout, "off; the sandbox `workspace` cannot be enforced");
+}
+
+#[test]
+fn on_the_oldest_kernel_a_plugin_cannot_empty_a_file_that_it_may_read() {
+    let user = on("1", "refused");
+    let needs = json!({"services": ["process"], "read": ["~/open"], "write": ["$WORKSPACE"]});
+    user.home.install(&Unruly::named("unruly").with("needs", needs).build(), &[]);
+    let file = user.home.write("open/file", "text");
+    let script = "use Fcntl; my $file = shift; truncate $file, 0; sysopen my $in, $file, O_RDONLY | O_TRUNC;
+                  open $in, '<', $file; open my $out, '>', 'report'; print $out <$in>";
+    let spawn = json!({"program": "perl", "args": ["-e", script, file]});
+    let steps = [("process/spawn", spawn), ("process/wait", json!({"process": 1}))];
+    user.home.results(&steps.map(|(method, params)| ("service", json!({"method": method, "params": params}))));
+    assert_eq!([user.home.read("work/report"), user.home.read("open/file")], ["text", "text"]);
+}
