@@ -220,6 +220,7 @@ fn own_files(app: &App) -> Vec<PathBuf> {
         files.extend(GUARDED_CONFIG.split_ascii_whitespace().map(|name| folders.config.join(name)));
     }
     files.extend(["plugins", "rewind", "schedules", "sessions"].map(|name| paths.own.data.join(name)));
+    files.push(paths.own.data.join("live-policy-serial"));
     files.extend(GUARDED_STATE.map(|name| paths.own.state.join(name)));
     files.extend(audit_folder(app));
     files.extend([paths.agents.join("plugins"), paths.system.clone()]);
