@@ -84,3 +84,27 @@ fn dpkg_sorts_pre_releases_before_their_release() {
         succeed(Command::new("dpkg").args(["--compare-versions", &pair[0], "lt", &pair[1]]));
     }
 }
+
+#[test]
+#[ignore = "needs dpkg"]
+fn the_apparmor_profile_is_put_in_force_only_where_it_can_be_read() {
+    const PROFILE: &str = "root/etc/apparmor.d/acme";
+    let home = Home::new();
+    build(&home, "version: 1.0.0", &platform(), &["--package", "deb"]).ok();
+    let deb = only_deb(&home, "1.0.0");
+    let root = dpkg_install(&home, &deb);
+    home.write("root/etc/apparmor.d/abi/3.0", "");
+    dpkg_install(&home, &deb);
+    assert!(!home.path(PROFILE).exists());
+
+    home.write("root/etc/apparmor.d/abi/4.0", "");
+    dpkg_install(&home, &deb);
+    assert_contains(&home.read(PROFILE), "profile acme /usr/lib/acme/bin/acme flags=(unconfined) {\n  userns,\n");
+    succeed(dpkg(&root).args(["--remove", "acme"]));
+    assert!(!home.path(PROFILE).exists());
+
+    home.write(PROFILE, "the administrator's own");
+    dpkg_install(&home, &deb);
+    succeed(dpkg(&root).args(["--purge", "acme"]));
+    assert_eq!(home.read(PROFILE), "the administrator's own");
+}

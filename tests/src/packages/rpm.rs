@@ -27,6 +27,7 @@ fn rpm_installs_a_package_that_runs_a_task() {
     assert_eq!(succeed(rpm(&home).args(["--verify", "--nodeps", "acme"])), "");
     assert_works(home.path("root/usr/bin/acme"), "sudo dnf upgrade acme", "sudo dnf install acme-VERSION");
     assert_contains(&home.read("root/usr/share/zsh/site-functions/_acme"), "#compdef acme");
+    assert_contains(&home.read("root/usr/share/apparmor/extra-profiles/acme"), "userns,");
     assert_contains(&succeed(rpm(&home).args(["-q", "--docfiles", "acme"])), "/usr/share/man/man1/acme-run.1.gz");
     succeed(rpm(&home).args(["--erase", "acme"]));
     assert!(!home.path("root/usr/lib/acme").exists());

@@ -6,8 +6,8 @@ use brant_sdk::Result;
 
 use super::about::About;
 use super::dependencies::Dependencies;
-use super::files::{Files, gzip};
-use super::layout;
+use super::files::{Files, Node, gzip};
+use super::{apparmor, layout};
 use crate::linking::is_unstripped;
 use crate::packaged::Format;
 use crate::tree::{FIXED_TIME, Tree};
@@ -51,6 +51,9 @@ pub fn build(about: &About, distribution: &Tree, warnings: &mut Vec<String>) -> 
 
     let mut control = Files::default();
     control.add("control", control_file(about, &Dependencies::of(about, distribution), &data, warnings));
+    for (name, script) in [("postinst", apparmor::after_install(about)), ("postrm", apparmor::after_removal(about))] {
+        control.0.insert(name.into(), Node::File { bytes: script.into_bytes().into(), executable: true });
+    }
     let mut archive = b"!<arch>\n".to_vec();
     for (member, bytes) in
         [("debian-binary", b"2.0\n".to_vec()), ("control.tar.gz", control.tar_gz()?), ("data.tar.gz", data.tar_gz()?)]

@@ -6,7 +6,7 @@ use brant_sdk::Result;
 
 use super::about::About;
 use super::files::{Files, Node, gzip};
-use super::launcher;
+use super::{apparmor, launcher};
 use crate::bill;
 use crate::packaged::{Format, Packaged};
 use crate::tree::Tree;
@@ -38,6 +38,7 @@ pub fn system_files<'a>(format: Format, about: &About, distribution: &'a Tree) -
         }
     }
     launcher::add(about, distribution, &own, &mut files);
+    files.add(apparmor::path(about), apparmor::profile(about, &own));
     files.add(format!("{}/copyright", documents_folder(about)), copyright(format, about));
     Ok(files)
 }

@@ -3,6 +3,7 @@
 //! A new format is a module with an `architecture`, a `file_name` and a `build`, and a variant of [`Format`].
 
 mod about;
+mod apparmor;
 pub mod brew;
 mod deb;
 mod dependencies;
