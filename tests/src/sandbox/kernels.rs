@@ -72,7 +72,7 @@ fn on_the_oldest_kernel_a_plugin_cannot_empty_a_file_that_it_may_read() {
     user.home.install(&Unruly::named("unruly").with("needs", needs).build(), &[]);
     let file = user.home.write("open/file", "text");
     let script = "use Fcntl; my $file = shift; truncate $file, 0; sysopen my $in, $file, O_RDONLY | O_TRUNC;
-                  open $in, '<', $file; open my $out, '>', 'report'; print $out <$in>";
+                  open $in, '<', $file; open my $out, '>', 'report'; print {$out} readline $in";
     let spawn = json!({"program": "perl", "args": ["-e", script, file]});
     let steps = [("process/spawn", spawn), ("process/wait", json!({"process": 1}))];
     user.home.results(&steps.map(|(method, params)| ("service", json!({"method": method, "params": params}))));
