@@ -65,7 +65,8 @@ impl Sockets {
             return Err(Errno::NETUNREACH);
         }
         let is_localhost = host == Ipv4Addr::LOCALHOST || host == Ipv6Addr::LOCALHOST;
-        if !(is_localhost && self.ports.contains(&address.port())) && !self.is_served_inside(address.port()) {
+        let is_listed = is_localhost && self.ports.contains(&address.port());
+        if !is_listed && !self.is_served_inside(address.port()) {
             return Err(Errno::CONNREFUSED);
         }
         let socket = caller.borrow(caller.int(0)).or_else(|_| swap(caller, address))?;
