@@ -136,7 +136,7 @@ fn a_brand_that_cannot_be_packaged_is_refused_with_its_line() {
         build(&home, yaml, "linux-x86_64", &["--package", "deb,brew"]).fails(1, message);
         assert!(!home.path("work/out").exists() && !home.path("work/site").exists(), "{yaml}");
     }
-    build(&home, "", "linux-x86_64", &["--package", "msi"]).fails(2, "deb, rpm, npm, brew");
+    build(&home, "", "linux-x86_64", &["--package", "dmg"]).fails(2, "deb, rpm, npm, brew, msi");
 }
 
 #[test]

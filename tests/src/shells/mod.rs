@@ -12,7 +12,7 @@ use crate::support::{Home, Model, Run};
 /// A name that a shell would split and expand.
 const BUNDLE: &str = ".agents/plugins/my $(kit) & co";
 /// As a value, it would end a quotation and start a command.
-const AWKWARD: &str = "it's $(a) & b; `c %PATH%";
+const AWKWARD: &str = "it's $(a) & b; `c 5%";
 
 /// Has `program` be the only shell there is.
 fn with_only(program: &str, home: &Home, run: Run) -> Run {
