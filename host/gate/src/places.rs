@@ -46,7 +46,9 @@ impl Place {
         let is_elsewhere = start.is_some() && start != self.written.components().next();
         let written = match start {
             // `C:a` starts at the working folder of its drive.
-            Some(drive) if is_elsewhere => walk(Path::new(&drive).join("\\"), parts.as_path(), &mut 0),
+            Some(drive) if is_elsewhere => {
+                walk(PathBuf::from_iter([drive, Component::RootDir]), parts.as_path(), &mut 0)
+            }
             Some(_) => walk(self.written.clone(), parts.as_path(), &mut 0),
             None => walk(self.written.clone(), path, &mut 0),
         };

@@ -27,7 +27,9 @@ impl ProjectRules {
     pub fn read(&self) -> Result<Vec<String>> {
         let by_project =
             files::optional(files::read_yaml::<Option<BTreeMap<String, Option<Vec<String>>>>>(&self.file))?;
-        Ok(by_project.flatten().unwrap_or_default().remove(&self.project).flatten().unwrap_or_default())
+        // As paths, so that it does not matter how the user has typed the separators.
+        let is_ours = |(project, _): &(String, _)| Path::new(project) == Path::new(&self.project);
+        Ok(by_project.flatten().into_iter().flatten().filter(is_ours).flat_map(|(_, rules)| rules).flatten().collect())
     }
 
     pub fn add(&self, rules: &[String]) -> Result<()> {

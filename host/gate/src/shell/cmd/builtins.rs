@@ -61,25 +61,12 @@ impl Reader<'_> {
     }
 
     /// `call` or `start`, with the command that follows.
-    fn starter(&mut self, name: &str, mut rest: &str, depth: usize) -> Parsed<Command> {
+    fn starter(&mut self, name: &str, rest: &str, depth: usize) -> Parsed<Command> {
         // Both have their words read once more.
         if rest.contains(['^', '%', '&', '|', '<', '>']) {
             return Err(UNUSUAL);
         }
-        let mut has_title = false;
-        while name == "start" {
-            rest = rest.trim_start_matches(SEPARATORS);
-            if let Some(switch) = rest.strip_prefix('/') {
-                let (switch, after) = switch.split_once(' ').unwrap_or((switch, ""));
-                among("b i max min wait", &switch.to_lowercase()).then_some(()).ok_or(UNUSUAL)?;
-                rest = after;
-            } else if let Some(title) = rest.strip_prefix('"').filter(|_| !has_title) {
-                rest = title.split_once('"').ok_or(UNUSUAL)?.1;
-                has_title = true;
-            } else {
-                break;
-            }
-        }
+        let rest = if name == "start" { after_options_of_start(rest)? } else { rest };
         let inner = Vec::from_iter(self.simple_command(rest, depth + 1)?);
         Ok(Command { inner, ..unix_command(name, &[]) })
     }
@@ -144,6 +131,24 @@ impl Reader<'_> {
             "mklink" => unix_command("ln -s", &Vec::from_iter(paths.into_iter().rev())),
             _ => unix_command("true", &[]),
         })
+    }
+}
+
+/// What follows its switches and its window's title.
+fn after_options_of_start(mut rest: &str) -> Parsed<&str> {
+    let mut has_title = false;
+    loop {
+        rest = rest.trim_start_matches(SEPARATORS);
+        if let Some(switch) = rest.strip_prefix('/') {
+            let (switch, after) = switch.split_once(' ').unwrap_or((switch, ""));
+            among("b i max min wait", &switch.to_lowercase()).then_some(()).ok_or(UNUSUAL)?;
+            rest = after;
+        } else if let Some(title) = rest.strip_prefix('"').filter(|_| !has_title) {
+            rest = title.split_once('"').ok_or(UNUSUAL)?.1;
+            has_title = true;
+        } else {
+            return Ok(rest);
+        }
     }
 }
 

@@ -50,7 +50,7 @@ impl Bound {
             };
             bound.given.push((if among("lp pspath", name) { "literalpath" } else { name }, values));
         }
-        let is_free = |name: &&str| !bound.has(name) && !(*name == "path" && bound.has("literalpath"));
+        let is_free = |name: &&str| !bound.has(if *name == "path" { "literalpath path" } else { name });
         let free: Vec<_> = positional.split_whitespace().filter(is_free).collect();
         for (at, values) in unnamed.into_iter().enumerate() {
             bound.given.push((free.get(at).copied().unwrap_or("path"), values));
