@@ -91,6 +91,23 @@ fn lines() {
 }
 
 #[test]
+fn lines_for_windows() {
+    let seeds = [
+        r#"gci -r src\*.rs | ? { $_.Length -gt 1kb } | sls "a$(gc ${env:B})" 2>&1 > 'c d'; ri -Path:a,b -r"#,
+        "foreach ($a in @{ b = [math]::Abs(1) }) { & git `\n push @'\nc\n'@ }; saps cmd '/c del a'; pwsh -e bABzAA==",
+        r#"if not "%a%"=="b" (del /s/q c\*.* & copy a+b c) else for %f in (a) do start "" /b findstr /s a %f 2>nul"#,
+    ];
+    let syntax = [SYNTAX.as_slice(), &["^", "%", "@{", "<#", "::", "–", "“", "/c ", "iex ", "call "]].concat();
+    fuzz("shell::lines_for_windows", 150, |fuzzer| {
+        let app = App::load(Default::default()).unwrap();
+        let scope = scope(&app, json!({"always_allow": ["shell"], "never_allow": RULES})).unwrap();
+        let is_allowed_in = |shell: &str, text: &str| is_allowed(&scope, Preview { shell: shell.into(), ..line(text) });
+        assert!(!is_allowed_in("pwsh", "ri -r -fo a") && !is_allowed_in("cmd", "rd /s /q a"));
+        fuzzer.texts(&seeds, &syntax, |text| _ = (is_allowed_in("pwsh", text), is_allowed_in("cmd", text)));
+    });
+}
+
+#[test]
 fn rules() {
     fuzz("shell::rules", 50, |fuzzer| {
         let (app, mut lines) = (App::load(Default::default()).unwrap(), LINES.iter().cycle());
