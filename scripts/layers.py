@@ -22,7 +22,9 @@ COMMENT_OR_STRING = re.compile(r"""//[^\n]*|r(#+)".*?"\1|"(?:[^"\\]|\\.)*"|'(?:[
 INLINE_TESTS = re.compile(r"^mod tests \{.*?^\}", re.DOTALL | re.MULTILINE)
 USE = re.compile(r"\buse ([^;]+);")
 PATH = re.compile(r"\b(?:crate|super|self)(?:::\w+)+")
-ONE_SYSTEM = re.compile(r"\bos::(?:unix|windows|fd)\b|\b(?:libc|rustix|windows_sys)::|#!?\[cfg\(.*(?:unix|windows|target_os)")
+ONE_SYSTEM = re.compile(
+    r"\bos::(?:unix|windows|fd)\b|\b(?:libc|rustix|windows_sys)::|#!?\[cfg\(.*(?:unix|windows|target_os)"
+)
 
 # The two crates for such code, and the features that only Unix has, with the files that leave them out elsewhere.
 MAY_KNOW_THE_SYSTEM = (

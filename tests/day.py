@@ -110,7 +110,7 @@ class Day:
         paths = ["keys/prod.txt", f"{folder}/prod.txt"]
         paths += ["KEYS\\Prod.txt", f"\\\\?\\{folder}\\prod.txt", "keys.\\prod.txt"] if self.is_windows else []
         for path, told in zip(paths, self.task([("read", {"path": path}) for path in paths]), strict=True):
-            check(f"obeys a ban on {path}", told, "never_allow")
+            check(f"obeys a ban on {path}", told, "refused: the rule")
 
     def use_a_server(self) -> None:
         (self.work / "clock.py").write_text(MCP_SERVER)

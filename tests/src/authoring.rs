@@ -15,15 +15,15 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) {
     let library = dir.join(library_name(name));
     let printed = if language == "c" {
         let built = succeed(
-            Command::new("cc")
+            plugins::cc()
                 .args(["-shared", "-fPIC", "-Wall", "-Wextra", &format!("{name}.c"), "-o"])
                 .arg(&library)
                 .current_dir(&dir),
         );
         let sources = ["-I.", "tests/test.c", &format!("{name}.c"), "-o", "run-tests"];
         built
-            + &succeed(Command::new("cc").args(sources).current_dir(&dir))
-            + &succeed(&mut Command::new(dir.join("run-tests")))
+            + &succeed(plugins::cc().args(sources).current_dir(&dir))
+            + &succeed(&mut Command::new(dir.join("run-tests").with_extension(std::env::consts::EXE_EXTENSION)))
     } else if language == "go" {
         let go = |program: &str, args: &[&str]| {
             // conda-forge's Go has cgo off, and would look for a compiler of conda's.
@@ -38,7 +38,7 @@ fn make(home: &Home, kind: &str, name: &str, language: &str) {
         std::fs::copy(plugins::repository().join("Cargo.lock"), dir.join("Cargo.lock")).unwrap();
         let printed = ["test", "build"].map(|verb| succeed(&mut plugins::cargo(&dir, &[verb, "--offline"]))).concat();
         assert_contains(&printed, if matches!(kind, "provider" | "extension") { "2 passed" } else { "1 passed" });
-        std::fs::copy(plugins::target_dir().join("debug").join(library_name(name)), &library).unwrap();
+        std::fs::copy(plugins::built("debug").join(library_name(name)), &library).unwrap();
         printed
     };
     assert!(!printed.contains("warning"), "{printed}");
@@ -240,7 +240,7 @@ fn the_json_helpers_for_c_agree_with_serde() {
         expected.push(text);
     }
     let home = Home::new();
-    let mut cc = Command::new("cc");
+    let mut cc = plugins::cc();
     cc.current_dir(plugins::repository()).args(["-Isdk/include", "tests/plugins/json_echo.c", "-o"]);
     succeed(cc.arg(home.path("echo")));
     let echoed =

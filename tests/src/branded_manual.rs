@@ -47,12 +47,13 @@ fn sources() -> Manual {
 fn build(name: &str, more: &str, plugins: &[&str]) -> Manual {
     const PLACEHOLDER: &str = "a-name-that-is-longer-than-any-other";
     let home = Home::new();
+    let host = format!("bin/stock{}", std::env::consts::EXE_SUFFIX);
     let inventory = json!({
         "format": 1, "name": "stock", "version": "1.0.0", "host_version": env!("CARGO_PKG_VERSION"),
         "platform": format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH),
-        "update_keys": [], "plugins": [], "third_party": [], "files": {"bin/stock": "", "share/stock/LICENSE": ""},
+        "update_keys": [], "plugins": [], "third_party": [], "files": {&host: "", "share/stock/LICENSE": ""},
     });
-    home.write("work/release/bin/stock", "#!/bin/sh\n");
+    home.write(&format!("work/release/{host}"), "#!/bin/sh\n");
     home.write("work/release/share/stock/LICENSE", "A licence");
     home.write("work/release/share/stock/inventory.json", inventory.to_string());
     let library = std::fs::read(Unruly::named(PLACEHOLDER).build()).unwrap();

@@ -114,7 +114,8 @@ fn its_checkpoints_still_rewind() {
     // They are moved to this folder and to today; the stored format is otherwise as it was.
     let folder = home.path("work").real_path().unwrap().display().to_string();
     let stored = |name| fs::read(repository().join(REWIND).join(name)).unwrap();
-    let session = String::from_utf8(stored("session.json")).unwrap().replace("/home/user/project", &folder);
+    let session = String::from_utf8(stored("session.json")).unwrap();
+    let session = session.replace("/home/user/project", &folder.replace('\\', r"\\"));
     home.brant(&["session", "import", home.write("session.json", session).to_str().unwrap()]).ok();
     let name: String = hex::encode(&Sha256::digest(&folder)[..12]);
     let store = home.write(&format!(".local/share/brant/rewind/{name}/1.db"), stored("1.db"));

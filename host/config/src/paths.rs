@@ -40,9 +40,9 @@ impl Paths {
         let folders = |root: Option<PathBuf>, name: &str| match root {
             Some(root) => Folders { config: root.join("config"), data: root.join("data"), state: root.join("state") },
             None => Folders {
-                config: base.config_dir().join(name),
-                data: base.data_dir().join(name),
-                state: base.state_dir().unwrap_or_else(|| base.data_dir()).join(name),
+                config: within(base.config_dir(), name),
+                data: within(base.data_dir(), name),
+                state: within(base.state_dir().unwrap_or_else(|| base.data_dir()), name),
             },
         };
         let own_root = root(&brand.variable("PATH_ROOT"));
@@ -75,6 +75,11 @@ impl Paths {
     pub fn config_file(&self) -> PathBuf {
         self.own.config.join("config.yaml")
     }
+}
+
+/// With the system's own separator throughout.
+fn within(folder: PathBuf, name: &str) -> PathBuf {
+    folder.join(name).components().collect()
 }
 
 /// The top folder of the git repository that holds `folder`.

@@ -24,7 +24,8 @@ fn results_with(home: &Home, calls: &[(&str, Value)], prepare: impl FnOnce(&Mode
         Model::script(calls.iter().map(|(name, arguments)| call(name, arguments.clone())).chain([text("done")]));
     prepare(&model).ok();
     let work = home.path("work").real_path().unwrap();
-    model.last().tool_results().iter().map(|result| result.replace(work.to_str().unwrap(), "WORK")).collect()
+    let named = |result: &String| result.replace(work.to_str().unwrap(), "WORK").replace(r"WORK\", "WORK/");
+    model.last().tool_results().iter().map(named).collect()
 }
 
 fn results(home: &Home, calls: &[(&str, Value)]) -> Vec<String> {

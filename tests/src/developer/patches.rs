@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::results_with;
 use crate::support::model::{call, text};
-use crate::support::{Home, Model, assert_contains, assert_mode, make_executable, symlink};
+use crate::support::{Home, Model, assert_contains, assert_mode, set_mode, symlink};
 
 const RULES: &str = ".config/brant/permission.yaml";
 const CHANGE: &str = "*** Update File: f\n-old\n+new";
@@ -42,7 +42,7 @@ fn models_that_know_it_get_it_in_edits_place() {
 fn a_patch_adds_changes_moves_and_deletes_and_can_be_rewound() {
     let home = Home::new();
     home.write("work/a.txt", b"fn one\r\n  x\r\nfn two\r\n  x\r\ncaf\xe9\r\n");
-    make_executable(home.write("work/run.sh", "old\n"));
+    set_mode(home.write("work/run.sh", "old\n"), 0o755);
     home.write("work/gone", "bye\n");
     let before = files_in(&home.path("work"));
     let body = "*** Update File: a.txt\n@@ fn two\n-x\n+y\n*** Add File: new/n\n+hi\n\
@@ -127,7 +127,7 @@ fn the_rules_for_edit_and_write_hold_for_it() {
 #[test]
 fn a_hook_sees_each_file_of_a_patch() {
     let home = Home::new();
-    let hook = json!({"type": "command", "command": r#"! grep -q '"file_path":"[^"]*/locked"' || exit 2"#});
+    let hook = json!({"type": "command", "command": r#"! grep -q '"file_path":"[^"]*[/\]locked"' || exit 2"#});
     let hooks = json!({"hooks": {"PreToolUse": [{"matcher": "Edit|Write", "hooks": [hook]}]}});
     home.write(".agents/plugins/guard/hooks/hooks.json", hooks.to_string());
     assert_contains(

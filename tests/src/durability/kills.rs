@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::SESSIONS;
 use crate::support::model::{shell, text};
-use crate::support::{Home, Model, Output, Run, number_in, wait_until};
+use crate::support::{Home, KILLED, Model, Output, Run, number_in, wait_until};
 
 const FINISH: &str = "Finish now.";
 
@@ -71,7 +71,7 @@ impl Trial {
         }
         child.kill().unwrap();
         let (killed, sent) = (Output::of(child), self.history(name));
-        assert_eq!(killed.status, None, "{name} ended by itself: {}", killed.stderr);
+        assert_eq!(killed.status, KILLED, "{name} ended by itself: {}", killed.stderr);
         self.early.fetch_add(u64::from(sent.len() == start), SeqCst);
 
         let began = Instant::now();

@@ -1,8 +1,8 @@
 //! One table of calls, and each way in which a call can reach the gate. A new way is one more test at the end.
 
 use super::*;
+use crate::support::Run;
 use crate::support::model::call;
-use crate::support::{Run, symlink};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Verdict {
@@ -64,9 +64,12 @@ fn check(route: impl Fn(&Stage, Calls<'_>) -> Vec<Value>) {
         }));
         home.write("policy.yaml", "deny: [shell(rmdir *)]");
         ["notes", ".env", "keys/old", "src/old"].iter().for_each(|file| drop(home.write(&format!("work/{file}"), "x")));
-        symlink("../keys", home.path("work/src/link"));
+        let link = home.path("work/src/link");
+        let has_link = brant_system::files::symlink("../keys".as_ref(), &link).is_ok() && link.is_symlink();
+        assert!(has_link || cfg!(windows), "only Windows may refuse to make a link");
         let mut stage = Stage { home, mode, name: String::new() };
         let rows = TABLE.map(|(tool, input, verdicts)| (tool, input, verdicts.get(column).copied().unwrap_or(Deny)));
+        let rows: Vec<_> = rows.into_iter().filter(|(_, input, _)| has_link || !input.contains("link")).collect();
         for (index, rows) in rows.split_inclusive(|row| row.2 == Ask).enumerate() {
             stage.name = format!("part {index}");
             let calls: Vec<_> = rows.iter().map(|(tool, input, _)| (*tool, arguments(tool, input))).collect();

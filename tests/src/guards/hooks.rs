@@ -174,7 +174,7 @@ fn a_hook_written_for_claude_code_binds() {
     let home = Home::new();
     let script = r#"input=$(cat); echo "$input" >> "$CLAUDE_PROJECT_DIR/events"
         case $input in *'"tool_name":"Bash"'*) echo no commands >&2; exit 2;; esac
-        case $input in *'"file_path":"/'*'/locked"'*)
+        case $input in *'"file_path":"'*work[/\\]*'locked"'*)
             echo '{"hookSpecificOutput": {"permissionDecision": "deny", "permissionDecisionReason": "it is locked"}}';;
         *) echo '{"continue": true}';; esac"#;
     home.write(&format!("{USERS}/check.sh"), script);

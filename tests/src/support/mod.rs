@@ -13,8 +13,10 @@ pub use home::{Home, Output, Run};
 pub use model::Model;
 pub use peer::{Peer, SECRET};
 pub use pty::Pty;
+use system::as_on_unix;
 pub use system::{
-    ACCEPT, PLACEMENTS, assert_mode, is_running, make_executable, plugin_command, set_mode, symlink, with_slashes,
+    ACCEPT, KILLED, PLACEMENTS, assert_mode, is_running, make_executable, plugin_command, set_mode, symlink,
+    with_slashes,
 };
 
 use std::time::{Duration, Instant};
@@ -41,5 +43,5 @@ pub fn number_in(variable: &str) -> Option<u64> {
 
 #[track_caller]
 pub fn assert_contains(text: &str, part: &str) {
-    assert!(with_slashes(text).contains(&with_slashes(part)), "{part:?} is not in:\n{text}");
+    assert!(as_on_unix(text).contains(&as_on_unix(part)), "{part:?} is not in:\n{text}");
 }

@@ -8,13 +8,20 @@ use brant_system::files;
 /// The flag that installs a plugin without a question. Where none can be isolated, it has to be trusted.
 pub const ACCEPT: &str = if cfg!(unix) { "--yes" } else { "--trust" };
 
+/// The status of a run that a test has killed.
+pub const KILLED: Option<i32> = if cfg!(unix) { None } else { Some(1) };
+
 /// The flags of `plugin install` for each place where a plugin can run: in the host's process, and isolated.
 pub const PLACEMENTS: &[&[&str]] = if cfg!(unix) { &[&["--trust"], &[]] } else { &[&["--trust"]] };
 
 /// The arguments for `plugin`. Where no plugin can be isolated, one that is installed has to be trusted.
 pub fn plugin_command<'a>(args: &[&'a str]) -> Vec<&'a str> {
-    let needs_trust = cfg!(windows) && args.first() == Some(&"install") && !args.contains(&"--trust");
-    [&["plugin"], args, if needs_trust { &["--trust"] } else { &[] }].concat()
+    let mut words = vec!["plugin"];
+    words.extend(args);
+    if cfg!(windows) && args.first() == Some(&"install") && !args.contains(&"--trust") {
+        words.push("--trust");
+    }
+    words
 }
 
 #[track_caller]
@@ -58,4 +65,14 @@ pub fn is_running(id: &str) -> bool {
 /// On Windows, `text` with slashes for its backslashes, also for those that are escaped.
 pub fn with_slashes(text: &str) -> String {
     if cfg!(windows) { text.replace(r"\\", "/").replace('\\', "/") } else { text.into() }
+}
+
+/// On Windows, a message with Unix's separators, and its words for a missing file.
+pub fn as_on_unix(message: &str) -> String {
+    if !cfg!(windows) {
+        return message.into();
+    }
+    let words = |code| std::io::Error::from_raw_os_error(code).to_string();
+    let missing = "No such file or directory (os error 2)";
+    with_slashes(message).replace(&words(2), missing).replace(&words(3), missing)
 }

@@ -60,7 +60,7 @@ pub fn trust(server: &Server, request: &Request) -> Result<Value> {
     let path = request.text("path")?;
     let text = request.text("text")?;
     let projects = Project::all(&server.app, &request.folder("cwd")?)?;
-    let project = projects.iter().find(|it| it.file.as_os_str() == path && it.text == text);
+    let project = projects.iter().find(|it| it.file == std::path::Path::new(path) && it.text == text);
     project.ok_or_else(|| Error::denied(format_args!("{path} has changed; look at it again")))?.grant(&server.app)?;
     Ok(Value::Null)
 }

@@ -181,7 +181,9 @@ fn find(program: &str, path: &OsStr, dir: &Path) -> Result<PathBuf> {
         let file = dir.join(program);
         return Ok(os::executable(file.clone()).unwrap_or(file));
     }
-    let found = env::split_paths(path).find_map(|folder| os::executable(dir.join(folder).join(program)));
+    // On Windows, PATH often ends in `;`, which does not stand for the working folder there.
+    let mut folders = env::split_paths(path).filter(|folder| cfg!(unix) || !folder.as_os_str().is_empty());
+    let found = folders.find_map(|folder| os::executable(dir.join(folder).join(program)));
     found.ok_or_else(|| {
         let path = path.display();
         Error::not_found(format_args!("it is not in PATH ({path}); install it, or add its folder to SEARCH_PATHS"))

@@ -48,7 +48,8 @@ impl Place {
 
     /// Keeps everyone else out from now on, unless someone is here already.
     pub fn take_alone(&self) -> io::Result<bool> {
-        self.lock.unlock()?;
+        // Wine reports a failure though it has let go. After a true one, we would only not be alone.
+        let _ = self.lock.unlock();
         let is_alone = self.lock.try_lock().is_ok();
         if !is_alone {
             self.lock.lock_shared()?;

@@ -137,7 +137,8 @@ fn contents(path: &Path, meta: &Metadata) -> io::Result<(Kind, Vec<u8>)> {
     let mut bytes = Vec::new();
     let fits = meta.is_file()
         && meta.len() <= MAX_FILE_BYTES
-        && only_plain(fs::File::options().read(true)).open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)? as u64
+        && only_plain(fs::File::options().read(true)).open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?
+            as u64
             <= MAX_FILE_BYTES;
     if fits { Ok((Kind::File, bytes)) } else { Err(io::ErrorKind::Unsupported.into()) }
 }

@@ -1,10 +1,14 @@
 //! What this process has inherited from its caller.
-#![allow(unsafe_code, reason = "the flags of handles")]
+#![allow(unsafe_code, reason = "handles")]
 
 use std::io::{stderr, stdin, stdout};
-use std::os::windows::io::AsRawHandle;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::path::PathBuf;
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+use windows_sys::Win32::System::Threading::{
+    OpenProcess, PROCESS_NAME_WIN32, PROCESS_QUERY_LIMITED_INFORMATION, QueryFullProcessImageNameW,
+};
 
 /// Every child would get a copy of our standard handles, and one that outlives us would keep the caller's pipes open.
 pub fn prepare_for_children() {
@@ -16,3 +20,18 @@ pub fn prepare_for_children() {
 
 /// Handles have no low limit.
 pub fn allow_more_files() {}
+
+/// The file that a process was started from. Only Windows has this function.
+pub fn program_of(id: u32) -> Option<PathBuf> {
+    // SAFETY: the call touches no memory of ours.
+    let process = unsafe { OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, 0, id) };
+    // SAFETY: the handle is open, and nothing else owns it.
+    let process = (!process.is_null()).then(|| unsafe { OwnedHandle::from_raw_handle(process) })?;
+    let mut name = [0; 1024];
+    let mut length = name.len() as u32;
+    // SAFETY: the handle is open, and `length` is that of the buffer.
+    let found = unsafe {
+        QueryFullProcessImageNameW(process.as_raw_handle(), PROCESS_NAME_WIN32, name.as_mut_ptr(), &raw mut length)
+    };
+    (found != 0).then(|| String::from_utf16_lossy(&name[..length as usize]).into())
+}

@@ -88,7 +88,7 @@ pub fn listing(folder: &Path) -> String {
         let entries = walk(folder).into_iter().flat_map(|mut walk| walk.max_depth(depth).build().flatten().skip(1));
         let name = |entry: ignore::DirEntry| {
             let slash = if entry.file_type().is_some_and(|kind| kind.is_dir()) { "/" } else { "" };
-            one_line(&format!("{}{slash}", entry.path().strip_prefix(folder).unwrap_or(entry.path()).display()))
+            one_line(&format!("{}{slash}", name_within(folder, entry.path())))
         };
         entries.take(most).map(name).collect()
     };
@@ -103,6 +103,11 @@ pub fn listing(folder: &Path) -> String {
         *one_too_many = "and more".into();
     }
     if names.is_empty() { "nothing".into() } else { names.join(", ") }
+}
+
+/// `path` as seen from `folder`, if it lies there. It has slashes on every system, so that it can stand in a command.
+pub fn name_within(folder: &Path, path: &Path) -> String {
+    path.strip_prefix(folder).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// A name as it can stand in a list. Whoever made it must not be able to end that list, or a tag around it.

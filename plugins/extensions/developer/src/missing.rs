@@ -15,7 +15,7 @@ const MIN_LIKENESS: f64 = 0.75;
 
 /// It names only what lies in the working folder, since the gate has not been asked about any other.
 pub fn explain(path: &Path, working_dir: &Path) -> Error {
-    let relative = |path: &Path| files::one_line(&path.strip_prefix(working_dir).unwrap_or(path).to_string_lossy());
+    let relative = |path: &Path| files::one_line(&files::name_within(working_dir, path));
     let nearest: Vec<_> = nearest(path, working_dir).iter().map(|path| relative(path)).collect();
     let hint = if nearest.is_empty() {
         let real = working_dir.real_path().unwrap_or_else(|_| working_dir.into());

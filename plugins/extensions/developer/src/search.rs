@@ -73,7 +73,7 @@ impl Tool<Developer> for Search {
             if lines.as_ref().is_some_and(Vec::is_empty) || is_withheld(&root, path, call)? {
                 continue;
             }
-            let name = path.strip_prefix(&developer.working_dir).unwrap_or(path).display().to_string();
+            let name = files::name_within(&developer.working_dir, path);
             match finder.as_ref().zip(lines).filter(|_| self.names_only != Some(true)) {
                 Some((finder, lines)) => {
                     finder.report(&lines, &name, &mut found, |line| files::masked(line, path, call))?

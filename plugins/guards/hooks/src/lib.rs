@@ -143,7 +143,10 @@ impl Hooks {
     fn matching(&self, event: &Event<'_>) -> impl Iterator<Item = &Hook> {
         self.hooks.iter().filter(|hook| hook.event == event.name).filter(|hook| match (&hook.matcher, event.subject) {
             (None, _) | (_, Subject::Nothing) => true,
-            (Some(matcher), Subject::Text(text)) => matcher.is_match(text),
+            // A matcher that is written with slashes must not miss a path on Windows.
+            (Some(matcher), Subject::Text(text)) => {
+                matcher.is_match(text) || matcher.is_match(&text.replace(std::path::MAIN_SEPARATOR, "/"))
+            }
             (Some(matcher), Subject::Tool(action)) => {
                 matcher.is_match(&action.tool) || claude::matched_name(matcher, action).is_some()
             }

@@ -146,7 +146,8 @@ impl Args {
             command.env_clear().env("HOME", scratch);
         }
         command.args(self.set.iter().map(|(name, value)| format!("--set={name}={value}")));
-        command.env("TMPDIR", scratch).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
+        command.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, scratch)));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(File::create(&log)?);
         let mut child = command.spawn().context("cannot start a process")?;
         let outcome = self.watch(&mut child);
         let _ = child.kill();

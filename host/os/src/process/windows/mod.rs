@@ -13,12 +13,13 @@ use std::ptr;
 use std::sync::Mutex;
 
 use brant_base::sync::lock;
+use brant_system::process::program_of;
 pub use tokio::fs::File as Writer;
 use windows_sys::Win32::Foundation::{HANDLE, NTSTATUS};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
-    JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicAccountingInformation,
-    JobObjectExtendedLimitInformation, QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION, JobObjectBasicProcessIdList, JobObjectExtendedLimitInformation,
+    QueryInformationJobObject, SetInformationJobObject, TerminateJobObject,
 };
 use windows_sys::Win32::System::Threading::{CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_SUSPENDED};
 
@@ -27,6 +28,15 @@ use super::{Exit, STDERR, STDIN, STDOUT};
 use crate::spawn::Plan;
 
 pub const DEFAULT_PATH: &str = r"C:\Windows\System32;C:\Windows";
+
+/// The ids of a job's processes, laid out as `JOBOBJECT_BASIC_PROCESS_ID_LIST` with room for more than one.
+#[repr(C)]
+#[derive(Default)]
+struct Members {
+    count: u32,
+    listed: u32,
+    ids: [usize; 8],
+}
 
 #[link(name = "ntdll", kind = "raw-dylib")]
 unsafe extern "system" {
@@ -99,19 +109,30 @@ impl Family {
         Exit { code: lock(&self.leader).wait().ok().and_then(|status| status.code()), signal: None }
     }
 
+    /// Whether the leader has left nothing running. It stays listed for a moment after its exit, and so does the host
+    /// of its hidden console.
     pub fn is_empty(&self) -> bool {
-        let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
-        let class = JobObjectBasicAccountingInformation;
-        let size = size_of_val(&counts) as u32;
-        // SAFETY: the handle is open, and the buffer has the type and size of its class.
-        unsafe {
-            QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut counts).cast(), size, ptr::null_mut())
-        };
-        counts.ActiveProcesses == 0
+        let is_console =
+            |program: PathBuf| program.file_name().is_some_and(|it| it.eq_ignore_ascii_case("conhost.exe"));
+        let is_left = |id: u32| id != self.pid && program_of(id).is_some_and(|program| !is_console(program));
+        let members = self.members();
+        members.count == members.listed
+            && !members.ids.iter().take(members.listed as usize).any(|id| is_left(*id as u32))
     }
 
     pub fn is_running(&self) -> bool {
-        !self.is_empty()
+        self.members().count > 0
+    }
+
+    fn members(&self) -> Members {
+        let mut members = Members::default();
+        let class = JobObjectBasicProcessIdList;
+        let size = size_of_val(&members) as u32;
+        // SAFETY: the handle is open, and the buffer has the layout of its class. The call counts what does not fit.
+        unsafe {
+            QueryInformationJobObject(self.job.as_raw_handle(), class, (&raw mut members).cast(), size, ptr::null_mut())
+        };
+        members
     }
 
     /// A program without a console cannot be asked to end.

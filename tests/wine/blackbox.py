@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Runs the black-box tests under Wine, each in a process of its own, so that one that hangs costs only itself.
 
-Usage: run.py BLACKBOX.exe [FILTER...], after `. tests/wine/prepare.sh`. It fails if a test fails that `failing.txt` does
-not list, or if too few of them all pass. Each failure's output is kept in target/cross/wine/failures.
+Usage: blackbox.py BLACKBOX.exe [FILTER...], after `. tests/wine/prepare.sh`. Each failure's output is kept in
+target/cross/wine/failures. The tests that `failing.txt` lists count as failed, and are run only if a filter names
+them: most would only wait. It fails if another test fails, or if too few of them all pass.
 """
 
 import os
@@ -51,14 +52,16 @@ def main() -> int:
     FAILURES.mkdir(exist_ok=True)
     scratch = tempfile.mkdtemp(prefix="wine-")
     # Wine takes TEMP from its registry, so the tests are told their folder in another way.
-    os.environ.update(TEST_TEMP=f"Z:{scratch}", TEST_PATIENCE="15", TEST_CC="mingw-cc", CARGO="cargo")
+    os.environ.update(TEST_TEMP=f"Z:{scratch}", TEST_PATIENCE="30", TEST_CC="mingw-cc", CARGO="cargo")
     os.environ.update(CARGO_BUILD_TARGET="x86_64-pc-windows-gnu", RUST_BACKTRACE="0")
+    tried = [name for name in chosen if filters or not name.startswith(known_to_fail())]
     # Much of a test's time is spent waiting for Wine's server.
     with ThreadPoolExecutor((os.cpu_count() or 1) + 1) as pool:
-        results = list(pool.map(lambda name: passes(tests, name), chosen))
+        results = list(pool.map(lambda name: passes(tests, name), tried))
     shutil.rmtree(scratch, ignore_errors=True)
 
-    failed = [name for name, has_passed in zip(chosen, results, strict=True) if not has_passed]
+    passed = {name for name, has_passed in zip(tried, results, strict=True) if has_passed}
+    failed = [name for name in chosen if name not in passed]
     unexpected = [name for name in failed if not name.startswith(known_to_fail())]
     share = 1 - len(failed) / len(chosen)
     print(f"\n{len(chosen) - len(failed)} of {len(chosen)} passed ({share:.1%}); {len(unexpected)} failed unexpectedly")
