@@ -42,12 +42,14 @@ if [[ $profile == release && $(uname -s) == Linux ]]; then
   # A folder of its own, as cargo would not notice that the C compiler is another.
   target=$target/glibc-2.28
   mkdir -p "$target"
+  target=$(realpath "$target")
   if [[ -z ${GLIBC_SYSROOT:-} ]]; then
     machine=$(uname -m)
     GLIBC_SYSROOT=$target/sysroot/$machine-conda-linux-gnu/sysroot
     [[ -d $GLIBC_SYSROOT ]] ||
       micromamba create --quiet --yes -p "$target/sysroot" -c conda-forge "sysroot_linux-${machine#x86_}=2.28"
   fi
+  GLIBC_SYSROOT=$(realpath "$GLIBC_SYSROOT")
   SYSTEM_CC=$(command -v cc)
   export GLIBC_SYSROOT SYSTEM_CC PATH=$root/scripts/old-glibc:$PATH
 fi

@@ -46,8 +46,6 @@ jobs:
       run:
         shell: bash
     steps:
-      - name: Keep line ends as they are
-        run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
       - name: Install Rust
         run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95

@@ -77,11 +77,13 @@ impl CommandPattern {
 
     fn of_words(words: Vec<String>, text: String) -> Self {
         let first = words.first().map_or("", String::as_str);
+        let file = first.rsplit('/').next().unwrap_or(first).to_lowercase();
         let line = words.join(" ");
         Self {
             whole: words.join("\0"),
             head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
-            program: program_name(first.rsplit('/').next().unwrap_or(first)),
+            // Away from Windows, `install.ps1` is not `install`.
+            program: if cfg!(windows) || file.ends_with(".exe") { program_name(&file) } else { file },
             in_folder: first
                 .ends_with("/*")
                 .then(|| format!("*{}", first.trim_start_matches(['.', '~']).to_lowercase())),

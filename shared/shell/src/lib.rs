@@ -58,7 +58,8 @@ impl Shell {
         let spawn = Spawn::new(&self.program);
         Ok(match self.dialect {
             Dialect::PowerShell => {
-                let script = format!("{POWERSHELL_START}{line}{POWERSHELL_END}");
+                let start = if has_heading(line) { "" } else { POWERSHELL_START };
+                let script = format!("{start}{line}{POWERSHELL_END}");
                 spawn.args(["-NoProfile", "-NonInteractive", "-Command", &script])
             }
             Dialect::Cmd if line.trim().contains(['\n', '\r']) => {
@@ -91,6 +92,12 @@ pub fn of_git_bash(path: &str, temporary: &str) -> String {
         (drive, rest) if matches!(drive.as_bytes(), [b'a'..=b'z' | b'A'..=b'Z']) => format!("{drive}:/{rest}"),
         _ => path.into(),
     }
+}
+
+/// Whether a script for PowerShell has a statement that nothing may come before.
+fn has_heading(script: &str) -> bool {
+    let headings = ["using ", "param(", "param (", "[cmdletbinding"];
+    script.trim_start().to_lowercase().lines().any(|line| headings.iter().any(|heading| line.starts_with(heading)))
 }
 
 /// Git's bash splits its own arguments by other rules than Windows joins them. It halves a pair of backslashes, and

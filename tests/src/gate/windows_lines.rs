@@ -22,6 +22,21 @@ fn with_path_bans() -> Home {
     home
 }
 
+#[cfg(unix)]
+#[test]
+fn a_name_from_windows_changes_nothing_in_another_line() {
+    let home = with_rules(json!({"never_allow": ["shell(git push*)", "shell(./install.ps1 *)"]}));
+    let allowed = ["conda install powershell -y", "docker run --name pwsh -e A=b image", "install -m 755 a b"];
+    check(&home, "bash", "auto", "allow", &allowed);
+    check(&home, "bash", "auto", "deny", &["./install.ps1 now", "ssh host pwsh -enc AAA", "ssh host pwsh -c git push"]);
+}
+
+#[test]
+fn a_ban_on_a_file_holds_where_only_its_folder_is_named() {
+    let denied = ["Get-ChildItem ~/private | Import-Csv", "Get-ChildItem -Force | Format-Hex", "findstr -s KEY *"];
+    check(&with_path_bans(), "pwsh", "auto", "deny", &denied);
+}
+
 #[test]
 fn a_ban_holds_in_powershells_words() {
     let denied = [

@@ -114,6 +114,21 @@ fn the_credentials_of_registries_databases_and_other_agents_are_hidden() {
 }
 
 #[test]
+fn a_link_in_a_hidden_folder_leads_nowhere() {
+    let user = User::current();
+    user.home.write("dotfiles/key", "SECRET");
+    user.outside("mkdir ~/.ssh; ln -s ../dotfiles/key ~/.ssh/id_ed25519");
+    user.check(&[sh("cat ~/.ssh/id_ed25519"), read("~/.ssh/id_ed25519")], &[], |run| run);
+}
+
+#[test]
+fn a_submodule_is_protected_with_its_objects_moved_aside() {
+    let user = User::current();
+    user.outside("git init -q; mkdir -p .git/modules/sub/moved; touch .git/modules/sub/config");
+    user.check(&[write(".git/modules/sub/config"), write(".git/modules/sub/hooks/pre-commit")], &[], |run| run);
+}
+
+#[test]
 fn what_would_run_later_is_protected() {
     let present =
         [".git/config", ".git/hooks/pre-commit", ".git/modules/a/b/config", ".brant/x", ".agents/x", "real/x"];

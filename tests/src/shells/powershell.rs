@@ -36,6 +36,14 @@ fn pwsh_runs_commands_in_their_folder_and_gives_their_status() {
 
 #[test]
 #[ignore = "needs pwsh"]
+fn pwsh_runs_a_script_that_starts_with_using() {
+    let home = Home::new();
+    let script = "using namespace System.IO\n[Path]::GetExtension('a.txt')";
+    assert_eq!(results(&[script], |model| in_pwsh(&home, home.run(model, &[])))[0].trim(), ".txt");
+}
+
+#[test]
+#[ignore = "needs pwsh"]
 fn pwsh_runs_a_hook_and_refuses_one_for_sh() {
     let home = Home::new();
     let script = "$call = [Console]::In.ReadToEnd() | ConvertFrom-Json\n\

@@ -163,8 +163,9 @@ fn decoded(text: &str) -> Option<String> {
 
 /// What one of Windows's own programs does, as a Unix command.
 fn system_program(name: &str, written: &[Word]) -> Option<Command> {
-    let is_switch = |word: &&Word| word.text.starts_with('/');
-    let switches: Vec<_> = written.iter().skip(1).filter(is_switch).map(|word| word.text.to_lowercase()).collect();
+    let is_switch = |word: &&Word| word.text.starts_with('/') || (name == "findstr" && word.text.starts_with('-'));
+    let with_slash = |word: &Word| format!("/{}", word.text[1..].to_lowercase());
+    let switches: Vec<_> = written.iter().skip(1).filter(is_switch).map(with_slash).collect();
     let has = |names: &str| switches.iter().flat_map(|it| it.split('/')).any(|switch| among(names, switch));
     let mut paths: Vec<_> = written.iter().skip(1).filter(|word| !is_switch(word)).map(windows::posix_word).collect();
     Some(match name {

@@ -26,6 +26,7 @@ const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt conda co
     poetry runas runuser schtasks screen script ssh start strace su systemd-run taskset tmux unbuffer unshare uv uvx \
     valgrind watch wine winpty wsl wt xvfb-run";
 const WINDOWS_SHELLS: &str = "cmd powershell pwsh pwsh-preview";
+const SCRIPT_SWITCHES: &str = "/c /k -command -ec -enc -encodedcommand";
 
 impl Parser<'_> {
     /// The command that `words` make, with what it runs in turn.
@@ -121,6 +122,13 @@ impl Parser<'_> {
         if let Some((at, shell)) = arguments.iter().enumerate().find_map(|(at, word)| Some((at, name(word)?))) {
             // It may be no program at all, so its having no script says nothing.
             self.run_by_windows_shell(&shell, &arguments[at + 1..]);
+            // Away from Windows, the word is more often a folder or a package, as in `npx eslint src/cmd /repo`.
+            let is_script_switch = |word: &Word| among(SCRIPT_SWITCHES, &word.text.to_lowercase());
+            let rest = &arguments[at + 1..];
+            let has_script = rest.first().is_some_and(|word| word.text == "-c") || rest.iter().any(is_script_switch);
+            if !cfg!(windows) && !has_script {
+                self.line.unreadable = marks.0;
+            }
         }
         (Role::Runner, self.line.commands.split_off(commands))
     }

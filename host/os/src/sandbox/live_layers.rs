@@ -131,7 +131,8 @@ impl Guards {
     /// A git folder, or a folder on the way to those of submodules.
     fn add_git(&mut self, folder: &Path, depth: usize) {
         let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let is_git = is_git_folder(folder);
+        // Not by its `objects`, which a tool could move aside.
+        let is_git = folder.join("config").is_file();
         if is_git {
             self.protected.extend(["config", "config.worktree"].map(|name| folder.join(name)));
             self.reserved.push(folder.join("hooks"));

@@ -209,6 +209,10 @@ impl Reader<'_> {
                 unix_command("curl", &operands(arguments))
             }
             _ => match ALIKE.iter().find(|(name, _)| *name == cmdlet) {
+                // It takes its files from the pipe.
+                Some((_, program)) if matches!(input, Input::Files { .. }) && among("cat touch", program) => {
+                    unix_command(program, &[operands(arguments), vec![unknown()]].concat())
+                }
                 Some((_, program)) => unix_command(program, &operands(arguments)),
                 None => return Ok(Vec::new()),
             },

@@ -136,6 +136,8 @@ fn supervised_calls(setup: &Setup) -> Outcome<Cases> {
     for call in ON_PROCESS {
         calls.when(call, &[(0, Ne, 0)])?;
     }
+    // Landlock would let a tool end the starter, which lies in its scope.
+    calls.always(libc::SYS_kill);
     if !landlock_rules::scopes_signals() {
         for call in SIGNALS {
             calls.always(call);

@@ -82,6 +82,13 @@ impl Listener {
         }
     }
 
+    /// Answers with `file`, and closes it first. While we hold a program open for writing, nobody can run it.
+    pub fn hand_over(&self, id: u64, file: OwnedFd, closes_on_exec: bool) {
+        let number = self.add(id, file.as_fd(), closes_on_exec, 0, 0);
+        drop(file);
+        self.respond(id, number, 0);
+    }
+
     /// Puts `file` in the place of the caller's descriptor `number`.
     pub fn replace(&self, id: u64, number: i32, file: BorrowedFd<'_>, closes_on_exec: bool) -> Result<()> {
         self.add(id, file, closes_on_exec, libc::SECCOMP_ADDFD_FLAG_SETFD as u32, number).map(drop)

@@ -127,6 +127,7 @@ impl Files<'_> {
                 return Err(Errno::LOOP);
             }
             let folder = path_of(&here)?;
+            self.rules.check_follow(&folder.join(&name))?;
             if let Some(owner) = process_of(&folder) {
                 // These links lead to open files, whatever their text says.
                 self.check_process(owner)?;

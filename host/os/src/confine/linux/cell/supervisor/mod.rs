@@ -163,6 +163,17 @@ impl Supervisor {
     }
 
     fn deliver(&self, id: u64, call: Call, answer: Answer) {
+        // That takes two steps, between which an interrupted caller would be left with a stray descriptor.
+        let can_hand_over = !self.listener.calls_can_be_interrupted;
+        let is_writable = |file: &std::os::fd::OwnedFd| {
+            rustix::fs::fcntl_getfl(file).is_ok_and(|it| it.intersects(rustix::fs::OFlags::RWMODE))
+        };
+        let answer = match answer {
+            Ok(Reply::File { file, closes_on_exec, .. }) if can_hand_over && is_writable(&file) => {
+                return self.listener.hand_over(id, file, closes_on_exec);
+            }
+            other => other,
+        };
         let arrived = self.listener.send(id, &answer);
         if !arrived
             && self.listener.calls_can_be_interrupted

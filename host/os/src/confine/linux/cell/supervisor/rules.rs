@@ -72,6 +72,11 @@ impl Rules {
         if is_granted && self.access(path) != Access::Hidden { Ok(()) } else { Err(Errno::ACCESS) }
     }
 
+    /// A key in a hidden folder is often a link, to a file that is not hidden by its own name.
+    pub fn check_follow(&self, link: &Path) -> Result<()> {
+        if self.access(link) == Access::Hidden { Err(Errno::ACCESS) } else { Ok(()) }
+    }
+
     /// For changing a file, or making one.
     pub fn check_write(&self, path: &Path) -> Result<()> {
         if let Some(it) = &self.confinement
