@@ -9,8 +9,9 @@ use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command, Stdio};
-use std::ptr;
 use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{ptr, thread};
 
 use brant_base::sync::lock;
 use brant_system::process::program_of;
@@ -28,6 +29,8 @@ use super::{Exit, STDERR, STDIN, STDOUT};
 use crate::spawn::Plan;
 
 pub const DEFAULT_PATH: &str = r"C:\Windows\System32;C:\Windows";
+
+const LAST_CLOSE: Duration = Duration::from_millis(250);
 
 /// The ids of a job's processes, laid out as `JOBOBJECT_BASIC_PROCESS_ID_LIST` with room for more than one.
 #[repr(C)]
@@ -106,7 +109,13 @@ impl Family {
 
     /// Blocks until the leader exits.
     pub fn wait(&self) -> Exit {
-        Exit { code: lock(&self.leader).wait().ok().and_then(|status| status.code()), signal: None }
+        let code = lock(&self.leader).wait().ok().and_then(|status| status.code());
+        // Its pipes may close a moment later, and one that is open passes for a process that was left running.
+        let exited = Instant::now();
+        while self.is_running() && self.is_empty() && exited.elapsed() < LAST_CLOSE {
+            thread::sleep(Duration::from_millis(1));
+        }
+        Exit { code, signal: None }
     }
 
     /// Whether the leader has left nothing running. It stays listed for a moment after its exit, and so does the host
