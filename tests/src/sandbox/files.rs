@@ -118,7 +118,8 @@ fn a_link_in_a_hidden_folder_leads_nowhere() {
     let user = User::current();
     user.home.write("dotfiles/key", "SECRET");
     user.outside("mkdir ~/.ssh; ln -s ../dotfiles/key ~/.ssh/id_ed25519");
-    user.check(&[sh("cat ~/.ssh/id_ed25519"), read("~/.ssh/id_ed25519")], &[], |run| run);
+    let results = user.results(&[sh("cat ~/.ssh/id_ed25519"), read("~/.ssh/id_ed25519")], |run| run);
+    assert!(results.len() == 2 && !results.concat().contains("SECRET"), "{results:?}");
 }
 
 #[test]
