@@ -28,9 +28,11 @@ fn previews_say_what_would_be_touched_and_touch_nothing() {
     let editing = Preview { reads: paths.clone(), ..writing.clone() };
     let searching = Preview { summary: "x in f".into(), excerpts_only: true, ..reading.clone() };
     let failing = Preview { summary: String::new(), diffs: Vec::new(), ..editing.clone() };
+    let shell = brant_shell::Shell::for_commands(None).name();
+    let running = Preview { command: Some("f".into()), shell, ..named.clone() };
     let url = "https://example.com/a.png";
     let cases = [
-        ("shell", json!({"command": "f"}), Preview { command: Some("f".into()), ..named.clone() }),
+        ("shell", json!({"command": "f"}), running),
         ("job", json!({"id": 2, "action": "stop"}), Preview { summary: "stop 2".into(), ..named.clone() }),
         ("read", json!({"path": "f"}), reading.clone()),
         ("tree", json!({"path": "f"}), reading.clone()),
