@@ -57,7 +57,7 @@ function install(deb, root) {
   mkdirSync(join(root, "var/lib/dpkg"), { recursive: true });
   writeFileSync(join(root, "var/lib/dpkg/status"), execFileSync("dpkg-query", ["--status", "libc6", "libgcc-s1"]));
   const apart = ["--root", root, "--log", join(root, "dpkg.log"), "--force-not-root", "--force-bad-path"];
-  execFileSync("dpkg", [...apart, "-i", deb], { stdio: "pipe" });
+  execFileSync("dpkg", [...apart, "--force-script-chrootless", "-i", deb], { stdio: "pipe" });
 }
 
 /** Gives the function with which this user runs `acme`, and signs in at the first address that it shows. */
