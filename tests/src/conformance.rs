@@ -48,16 +48,18 @@ fn the_examples_and_the_frozen_plugin_pass() {
 #[test]
 fn each_fault_is_found() {
     const SCHEMAS: &str = "replies fit their schemas";
+    let statuses = if cfg!(unix) { ["signal: 11", "exit status: 7)", "signal: 6"] } else { ["exit code: "; 3] };
+    let [crashed, exited, aborted] = statuses.map(|status| format!("provider u: it ended the process ({status}"));
     for (fault, method, name, reason) in [
-        ("segfault", "open", "it loads, opens and closes", "provider u: it ended the process (signal: 11"),
-        ("exit", "close", "it loads, opens and closes", "provider u: it ended the process (exit status: 7)"),
+        ("segfault", "open", "it loads, opens and closes", crashed.as_str()),
+        ("exit", "close", "it loads, opens and closes", &exited),
         ("invalid_json", "tools/list", SCHEMAS, "extension u: `tools/list`: a reply is not valid JSON"),
         ("misshapen", "tools/list", SCHEMAS, "extension u: `tools/list`: the result does not fit its schema"),
         ("cut", "provider/chat", SCHEMAS, "provider u: `provider/chat`: it failed, but put no error into the sink"),
         ("flood", "later/method", "unknown methods are unsupported", "provider u: `later/method`: it sent over 256 MB"),
         ("agree", "later/method", "unknown methods are unsupported", "provider u: `later/method` returned status 0"),
         ("strict", "tools/list", "unknown fields are ignored", "extension u: `tools/list` gives a result, but with"),
-        ("trusting", "provider/chat", "malformed requests do no harm", "provider u: it ended the process (signal: 6"),
+        ("trusting", "provider/chat", "malformed requests do no harm", &aborted),
         ("agree", "tools/call", "errors have the right kind", "extension u: a tool that does not exist succeeded"),
         ("lonely", "provider/chat", "calls can run side by side", "provider u: `provider/chat` gives a result, but"),
         ("greedy", "open", "it asks only for what the manifest lists", "provider u: the secret `OTHER_KEY` is not"),

@@ -38,6 +38,7 @@ fn a_command_owns_its_arguments_streams_and_status() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn a_command_runs_on_the_main_thread() {
     assert_eq!(Home::new().brant(&["where"]).plugin(&offering(&["where"])).ok().stdout, "main thread\n");

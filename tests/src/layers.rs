@@ -11,7 +11,8 @@ fn check(files: &[(&str, &str)]) -> String {
     for (name, text) in files {
         home.write(&format!("src/{name}"), text);
     }
-    let output = Command::new(repository().join("scripts/layers.py")).arg(home.path("src")).output().unwrap();
+    let output =
+        Command::new("python3").arg(repository().join("scripts/layers.py")).arg(home.path("src")).output().unwrap();
     let problems = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.success(), problems.is_empty());
     problems

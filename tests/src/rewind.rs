@@ -76,6 +76,7 @@ impl Project {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn exact_bytes_and_modes_come_back_at_every_turn_and_a_rewind_can_be_undone() {
     let project = Project::new(

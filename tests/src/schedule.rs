@@ -109,7 +109,7 @@ fn a_schedule_is_checked_kept_and_run() {
     assert_contains(&model.last().texts("user")[0], "greet \"you\"");
     let stored = &home.brant(&["session", "list", "-f", "json"]).ok().json()[0];
     assert_eq!([&stored["id"], &stored["schedule_id"], &stored["session_type"]], [session.trim(), "job", "scheduled"]);
-    assert!(stored["working_dir"].as_str().unwrap().ends_with("/work"));
+    assert!(std::path::Path::new(stored["working_dir"].as_str().unwrap()).ends_with("work"));
     schedule(&home, &["run-now", "--id", "job"]).model(&model).fails(1, "no such key");
     assert_eq!(runs(&home).iter().map(|run| run["outcome"].clone()).collect::<Vec<_>>(), ["succeeded", "failed"]);
 
@@ -169,6 +169,7 @@ fn gooses_schedules_import_once() {
     assert_contains(&model.last().texts("user")[0], "greet x");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_model_manages_schedules_but_not_from_the_sandbox() {
     let home = Home::new();

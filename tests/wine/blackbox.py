@@ -34,10 +34,18 @@ def names(tests: str, *arguments: str) -> set[str]:
 
 def passes(tests: str, name: str) -> bool:
     log = FAILURES / f"{name.replace('::', '.')}.log"
-    with log.open("wb") as output:
+    # Wine takes a link of Linux's for a folder, and would remove what it leads to. So this script cleans up.
+    with log.open("wb") as output, tempfile.TemporaryDirectory(prefix="wine-", ignore_cleanup_errors=True) as scratch:
         command = ["timeout", "--signal=KILL", str(SECONDS_FOR_A_TEST), "wine", tests, "--exact", name, "--nocapture"]
         ended = subprocess.run(
-            command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, cwd=REPOSITORY / "host", check=False
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            cwd=REPOSITORY / "host",
+            # Wine takes TEMP from its registry, so the test is told its folder in another way.
+            env={**os.environ, "TEST_TEMP": f"Z:{scratch}"},
+            check=False,
         )
     has_passed = ended.returncode == 0 and b"1 passed" in log.read_bytes()
     if has_passed:
@@ -50,15 +58,13 @@ def main() -> int:
     tests, *filters = sys.argv[1:]
     chosen = sorted(names(tests, *filters) - names(tests, "--ignored"))
     FAILURES.mkdir(exist_ok=True)
-    scratch = tempfile.mkdtemp(prefix="wine-")
-    # Wine takes TEMP from its registry, so the tests are told their folder in another way.
-    os.environ.update(TEST_TEMP=f"Z:{scratch}", TEST_PATIENCE="30", TEST_CC="mingw-cc", CARGO="cargo")
+    shutil.rmtree(Path(tests).parents[2] / "tmp/plugins", ignore_errors=True)
+    os.environ.update(TEST_KEEPS_PLUGINS="1", TEST_PATIENCE="30", TEST_CC="mingw-cc", CARGO="cargo")
     os.environ.update(CARGO_BUILD_TARGET="x86_64-pc-windows-gnu", RUST_BACKTRACE="0")
     tried = [name for name in chosen if filters or not name.startswith(known_to_fail())]
     # Much of a test's time is spent waiting for Wine's server.
     with ThreadPoolExecutor((os.cpu_count() or 1) + 1) as pool:
         results = list(pool.map(lambda name: passes(tests, name), tried))
-    shutil.rmtree(scratch, ignore_errors=True)
 
     passed = {name for name, has_passed in zip(tried, results, strict=True) if has_passed}
     failed = [name for name in chosen if name not in passed]

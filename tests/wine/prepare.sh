@@ -19,7 +19,8 @@ bridge() {
 
 if [[ ! $wine_folder/ready -nt tests/wine/bridge.c || ! $wine_folder/ready -nt tests/wine/prepare.sh ]]; then
   mkdir -p "$wine_folder"
-  [[ -d $WINEPREFIX ]] || wineboot --init &>"$wine_folder/log"
+  # Wine links its Documents and Desktop to HOME.
+  [[ -d $WINEPREFIX ]] || HOME=$wine_folder wineboot --init &>"$wine_folder/log"
   x86_64-w64-mingw32-gcc -O -shared -o "$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll" tests/wine/random.c
   x86_64-w64-mingw32-gcc -O -Wall -municode -s -o "$wine_folder/bridge.exe" tests/wine/bridge.c
   bridge cmd/git "$(command -v git)"

@@ -82,8 +82,8 @@ impl CommandPattern {
         Self {
             whole: words.join("\0"),
             head: first.chars().take_while(|c| !matches!(c, '*' | '\0' | '\x01')).collect(),
-            // Away from Windows, `install.ps1` is not `install`.
-            program: if cfg!(windows) || file.ends_with(".exe") { program_name(&file) } else { file },
+            // Only in a line for Windows is `install.ps1` the same as `install`, and there the pattern is folded.
+            program: if file.ends_with(".exe") { program_name(&file) } else { file },
             in_folder: first
                 .ends_with("/*")
                 .then(|| format!("*{}", first.trim_start_matches(['.', '~']).to_lowercase())),

@@ -7,9 +7,12 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use brant_sdk::{Context, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, PersistError};
+
+const TIME_FOR_READERS: Duration = Duration::from_secs(2);
 
 /// Held from reading a file to saving it, so that no session in this process saves over another's change.
 pub fn take_turn() -> MutexGuard<'static, ()> {
@@ -31,10 +34,25 @@ pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
             file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file().sync_all()?;
-        file.persist(&target)?;
-        Ok(())
+        move_into_place(file, &target)
     };
     write().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Renames `draft` to `path`. Windows refuses while a reader or a virus scanner has either open, so there it waits.
+pub fn move_into_place(mut draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    const SHARING_VIOLATION: i32 = 32;
+    let began = Instant::now();
+    loop {
+        let Err(PersistError { error, file }) = draft.persist(path) else { return Ok(()) };
+        let is_busy =
+            error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION);
+        if !cfg!(windows) || !is_busy || began.elapsed() > TIME_FOR_READERS {
+            return Err(error);
+        }
+        draft = file;
+        std::thread::sleep(Duration::from_millis(10));
+    }
 }
 
 /// Whether `name` is that of a file which [`write_atomic`] has yet to move into place.

@@ -1,6 +1,7 @@
 //! What an editor does through `acp`.
 
 use super::*;
+use crate::support::native;
 
 #[test]
 fn a_turn_streams_and_shows_its_diff_live_output_plan_and_usage() {
@@ -8,7 +9,7 @@ fn a_turn_streams_and_shows_its_diff_live_output_plan_and_usage() {
     let plan = call("todo__todo_write", json!({"content": "Plan\n- [x] one\n2. [ ] two"}));
     let waits = shell("echo early; until test -e go; do sleep 0.05; done");
     let (home, model) = (Home::new(), Model::script([write, plan, waits, text("Done")]));
-    let file = home.write("work/a.txt", "old\n");
+    let file = native(home.write("work/a.txt", "old\n"));
     let mut peer =
         home.brant(&["acp", "--with-builtin", "todo"]).model(&model).env("BRANT_MODE", "approve").peer(json!({}));
     peer.choose("allow_once");

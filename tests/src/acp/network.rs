@@ -133,7 +133,10 @@ fn a_client_that_reads_nothing_stalls_no_other() {
     let served = home.brant(&["serve", "--max-sessions", "1"]).model(&model).served();
     let (mut slow, mut quick) = (served.peer(), served.peer());
     let id = slow.open(&home.path("work"));
-    assert_contains(&quick.refusal("session/new", json!({"cwd": "/"})), "1 sessions are open, which is the limit");
+    assert_contains(
+        &quick.refusal("session/new", json!({"cwd": home.path("tmp")})),
+        "1 sessions are open, which is the limit",
+    );
     assert_eq!(quick.prompt(&id, "go"), "end_turn");
     slow.until(|it| it["params"]["stopReason"] == "end_turn");
     assert_eq!([&slow, &quick].map(|peer| peer.chunks("agent_message_chunk").len()), [24 * long.len(); 2]);

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{Collector, SPOOL, audited, columns, recorded};
 use crate::support::model::{calls, shell, text};
 use crate::support::server::{Piece, Response};
-use crate::support::{Home, Model, Output, Run, assert_contains, wait_until};
+use crate::support::{Home, KILLED, Model, Output, Run, assert_contains, wait_until};
 
 fn ids(records: &[Value]) -> BTreeSet<String> {
     records.iter().map(|record| record["log.record.uid"].as_str().unwrap().into()).collect()
@@ -66,7 +66,7 @@ fn all_of_1000_calls_arrive_across_an_outage_and_a_kill() {
     let mut killed = run().spawn();
     wait_until("the last call runs", || home.path("work/began").exists());
     killed.kill().unwrap();
-    assert_eq!(killed.wait().unwrap().code(), None);
+    assert_eq!(killed.wait().unwrap().code(), KILLED);
     std::fs::remove_file(home.path("work/began")).unwrap();
     assert!(columns(&collector.records(), "tool_call", &[]).len() <= 300);
 

@@ -13,6 +13,7 @@ use crate::support::{Home, assert_contains, make_executable};
 fn scripts_give_their_output_and_status() {
     let home = Home::new();
     let shell = |script, expected| ("automation_script", json!({"language": "shell", "script": script}), expected);
+    let batch = if cfg!(windows) { "hello…" } else { "…only on Windows; use `shell`" };
     check(
         &home,
         &[
@@ -20,7 +21,7 @@ fn scripts_give_their_output_and_status() {
             shell("echo bad >&2; exit 3", "…bad\nEnded with exit code 3."),
             shell("sleep 1000 &", "Ended with exit code 0."),
             shell("yes", "…its output is over the limit of 16 MB"),
-            ("automation_script", json!({"language": "batch", "script": "dir"}), "…only on Windows; use `shell`"),
+            ("automation_script", json!({"language": "batch", "script": "@echo hello"}), batch),
             (
                 "automation_script",
                 json!({"language": "shell", "script": "echo kept", "save_output": true}),

@@ -45,6 +45,7 @@ fn pages_pass_the_hosts_cap_whole() {
     check(&home, &cases);
 }
 
+#[cfg(unix)]
 #[test]
 fn pipes_and_huge_files_are_refused_at_once() {
     let home = Home::new().capped();

@@ -1,6 +1,6 @@
 //! `brand new`, `check` and `build`.
 
-use std::env::consts::DLL_EXTENSION;
+use std::env::consts::{DLL_EXTENSION, EXE_EXTENSION};
 use std::io::Read;
 
 use super::*;
@@ -105,8 +105,9 @@ fn a_brand_without_developer_has_none_of_its_tools_or_code() {
     assert!(!home.path("work/made").exists());
 
     // Taken out of its distribution, the command does not get them back.
-    fs::rename(&home.program, home.path("alone")).unwrap();
-    home.program = home.path("alone");
+    let alone = home.path("alone").with_extension(EXE_EXTENSION);
+    fs::rename(home.program.with_extension(EXE_EXTENSION), &alone).unwrap();
+    home.program = alone;
     assert_eq!(home.brant(&["plugin", "list", "--format", "json"]).ok().json(), json!([]));
 }
 
@@ -144,14 +145,14 @@ fn check_warns_of_a_brand_that_cannot_run_as_it_is_meant_to() {
 #[test]
 fn a_faulty_brand_is_refused_with_its_line_and_nothing_is_written() {
     let home = Home::new();
-    small_release(&home, "windows-x86_64", "");
+    small_release(&home, "other-riscv", "");
     home.write("work/acme/broken.md", "{{ name");
     home.write("work/acme/own.so", read(plugins::unruly()));
     home.brant(&["plugin", "keygen", "acme/skills/mine.key"]).ok();
     home.write("work/outside.svg", "<svg/>");
     for (line, message) in [
         ("plugins: [developr]", "brand.yaml:2: plugins: the release has no `developr`"),
-        ("plugins: [./own.so]", "brand.yaml:2: plugins: no plugin for windows-x86_64 is at"),
+        ("plugins: [./own.so]", "brand.yaml:2: plugins: no plugin for other-riscv is at"),
         ("plugins: [./broken.md]", "not a shared library"),
         ("defaults: {provider: openai}", "brand.yaml:2: defaults: no chosen plugin offers the provider `openai`"),
         ("defaults: {extensions: {developer: true}}", "no chosen plugin offers the extension `developer`"),
@@ -164,7 +165,7 @@ fn a_faulty_brand_is_refused_with_its_line_and_nothing_is_written() {
         ("update_url: example.com", "brand.yaml:2: update_url: expected an address"),
     ] {
         home.write("work/acme/brand.yaml", format!("name: acme\n{line}\n"));
-        home.brant(&["brand", "build", "acme", "--out", "out", "--release", "windows-x86_64"]).fails(1, message);
+        home.brant(&["brand", "build", "acme", "--out", "out", "--release", "other-riscv"]).fails(1, message);
         assert!(!home.path("work/out").exists(), "{line}");
     }
 }

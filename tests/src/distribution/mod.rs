@@ -15,6 +15,8 @@ use crate::support::plugins::{self, repository, succeed};
 use crate::support::server::{Response, Server};
 use crate::support::{Home, Model, Run, model};
 
+const ARCHIVE_ENDING: &str = if cfg!(windows) { ".zip" } else { ".tar.gz" };
+
 pub fn platform() -> String {
     format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH)
 }
@@ -68,7 +70,7 @@ impl Acme {
     }
 
     fn archive(&self) -> PathBuf {
-        self.home.path(&format!("moved/publish/acme-2.0.0-{}.tar.gz", platform()))
+        self.home.path(&format!("moved/publish/acme-2.0.0-{}{ARCHIVE_ENDING}", platform()))
     }
 }
 

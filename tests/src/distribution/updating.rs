@@ -14,6 +14,13 @@ fn install(shared: &Acme, user: &mut Home, args: &[&str]) -> Run {
 
 fn installed(shared: &Acme) -> Home {
     let mut user = Home::new();
+    if cfg!(windows) {
+        // This is the last step of `install.ps1`, which has tests of its own.
+        user.program = shared.home.path("moved/bin/acme");
+        acme(&user, &["update", "--install", "../.local"]).ok();
+        user.program = user.path(".local/bin/acme");
+        return user;
+    }
     assert_contains(&install(shared, &mut user, &[]).ok().stdout, "Installed acme 2.0.0");
     user
 }
@@ -46,16 +53,16 @@ fn installs_updates_and_rolls_back_and_an_interruption_changes_nothing() {
     let site = vendor.path("work/out/publish");
     let server = |spoil: fn(Response) -> Response| {
         let site = site.clone();
-        Server::start(
-            move |it| if it.path.ends_with(".gz") { spoil(serve(&site, &it.path)) } else { serve(&site, &it.path) },
-        )
+        Server::start(move |it| {
+            if it.path.ends_with(ARCHIVE_ENDING) { spoil(serve(&site, &it.path)) } else { serve(&site, &it.path) }
+        })
     };
     let (sound, cut) = (server(|whole| whole), server(|_| Response::new(200, "the start").then(Piece::Cut)));
     let update = |server: &Server| acme(&user, &["update", "--from", &server.url()]);
     let check = acme(&user, &["update", "--check", "--from", &sound.url()]).ok();
     assert_eq!(check.stdout, "acme 2.1.0 is available; this is 2.0.0.\n");
 
-    update(&cut).fails(1, ".tar.gz");
+    update(&cut).fails(1, ARCHIVE_ENDING);
     let mut child = update(&sound).spawn();
     wait_until("it is unpacking", || {
         user.path(".local/lib/acme/incoming").exists() || child.try_wait().unwrap().is_some()
@@ -150,6 +157,7 @@ fn an_update_names_an_installed_plugin_that_hides_its_newer_one() {
     assert_contains(&updated.stderr, "the installed unruly 1.0.0 hides the newer 2.0.0 that comes with acme");
 }
 
+#[cfg(unix)]
 #[test]
 fn the_install_script_refuses_a_tampered_archive() {
     let shared = Acme::shared();

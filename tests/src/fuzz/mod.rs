@@ -78,7 +78,8 @@ fn start_again(test: &str, rounds: u64, seed: u64) {
     let input = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{}", test.replace("::", "-")));
     let mut home = Home::new().capped();
     home.program = std::env::current_exe().unwrap();
-    let run = home.brant(&["--exact", &format!("fuzz::{test}"), "--nocapture"]).env(INPUT, &input);
+    let mut run = home.brant(&["--exact", &format!("fuzz::{test}"), "--nocapture"]).env(INPUT, &input);
+    run.command.envs(std::env::var_os("CARGO_BUILD_TARGET").map(|target| ("CARGO_BUILD_TARGET", target)));
     let output = run.env("FUZZ_ROUNDS", rounds.to_string()).env("FUZZ_SEED", seed.to_string()).output();
     assert_eq!(output.status, Some(0), "seed {seed} fails on {}:\n{:.4000}", input.display(), output.stderr);
     assert_contains(&output.stdout, " 1 passed");

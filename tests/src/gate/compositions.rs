@@ -72,8 +72,7 @@ fn run(lists: Value, mode: &str, lines: &[String]) -> (Vec<String>, String) {
     home.write("launched", "");
     let made: Vec<_> = lines.iter().map(|line| ("shell", json!({"command": line}))).collect();
     let model = Model::script([calls(&made), text("ok")]);
-    let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
-    home.run(&model, &["--mode", mode, "-n", "s"]).env("PATH", path).ok();
+    home.run(&model, &["--mode", mode, "-n", "s"]).first_in_path(home.path("bin")).ok();
     let audits = audits(&home, &["-n", "s"]);
     assert_eq!(audits.len(), lines.len());
     let allowed = lines.iter().zip(audits).filter(|(_, audit)| audit["allowed"] == true);

@@ -3,7 +3,7 @@
 use brant_sdk::path::RealPath;
 
 use super::*;
-use crate::support::symlink;
+use crate::support::{symlink, with_slashes};
 
 #[track_caller]
 fn check(home: &Home, mode: &str, tool: &str, verdict: &str, inputs: &[&str]) {
@@ -149,7 +149,8 @@ fn the_rule_that_is_offered_allows_the_call_and_not_its_neighbour() {
     ] {
         let home = Home::new();
         let work = home.path("work").real_path().unwrap();
-        let offered: Vec<_> = offered.iter().map(|rule| rule.replace('@', work.to_str().unwrap())).collect();
+        let offered: Vec<_> =
+            offered.iter().map(|rule| rule.replace('@', &with_slashes(work.to_str().unwrap()))).collect();
         assert_eq!(explain(&home, "approve", tool, input)["allow_with"], json!(offered));
         home.write(RULES, json!({"user": {"always_allow": offered}}).to_string());
         check(&home, "approve", tool, "allow", &[input]);

@@ -8,7 +8,7 @@ mod windows_lines;
 use serde_json::{Value, json};
 
 use crate::support::model::{calls, shell, text};
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, assert_contains, with_slashes};
 
 const RULES: &str = ".config/brant/permission.yaml";
 
@@ -92,7 +92,7 @@ fn permissions_lists_the_rules_and_explains_a_verdict() {
          {goose}\n  never_allow  notes__erase\n",
         own.display()
     );
-    assert_eq!(run(&[]).ok().stdout.split("\nBuilt in").next().unwrap(), expected);
+    assert_eq!(with_slashes(&run(&[]).ok().stdout).split("\nBuilt in").next().unwrap(), expected);
     assert_eq!(
         run(&["explain", "shell", "make all | tail -3; rm x"]).ok().stdout,
         "Needs approval, in smart_approve mode: no rule allows all of it\n  make all  allowed by shell(make *)\n  \

@@ -38,6 +38,22 @@ fn a_ban_on_a_file_holds_where_only_its_folder_is_named() {
 }
 
 #[test]
+fn a_ban_on_a_path_follows_windowss_own_programs_in_bash() {
+    let home = with_path_bans();
+    let denied =
+        ["findstr //s KEY '*'", "robocopy . ../backup //E", "robocopy src keys", "xcopy.exe src/a.rs keys/b //Y"];
+    check(&home, "bash", "auto", "deny", &denied);
+    check(&home, "bash", "auto", "allow", &["findstr //s main '*.rs'", "robocopy src out -E", "xcopy src out //S"]);
+}
+
+#[test]
+fn a_ban_that_names_a_programs_ending_holds_without_it() {
+    let home = with_rules(json!({"never_allow": ["shell(npm.cmd publish*)"]}));
+    check(&home, "pwsh", "auto", "deny", &["npm publish", "NPM.ps1 publish --tag a", "npm.cmd publish"]);
+    check(&home, "pwsh", "auto", "allow", &["npm test"]);
+}
+
+#[test]
 fn a_ban_holds_in_powershells_words() {
     let denied = [
         "Remove-Item -Recurse -Force x",

@@ -21,7 +21,10 @@ fn a_brand_ships_a_plugin_from_its_index_and_a_fix_follows_alone() {
     }
     write_brand("nova@1.0.0");
     vendor.home.brant(&["brand", "build", "acme", "--out", "out", "--key", "vendor.key"]).ok();
-    assert_eq!(hash_of(&vendor.home.path("work/out/share/acme/plugins/nova.so")), hash_of(&nova("1.0.0")));
+    assert_eq!(
+        hash_of(&vendor.home.path("work/out/share/acme/plugins/nova").with_extension(std::env::consts::DLL_EXTENSION)),
+        hash_of(&nova("1.0.0"))
+    );
 
     let mut user = Home::new();
     user.program = vendor.home.path("work/out/bin/acme");

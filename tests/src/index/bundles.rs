@@ -82,7 +82,7 @@ fn an_archive_that_escapes_links_or_swells_is_refused() {
     let cases = [
         ("tar -czPf bad.tgz --transform 's,bin/lint,../../escaped,' house", "may hold no `..`"),
         ("tar -czPf bad.tgz --transform 's,^house,..,' house", "may hold no `..`"),
-        ("ln -s /tmp house/link && tar -czf bad.tgz house", "house/link is not a plain file"),
+        ("ln -s ../../tmp house/link && tar -czf bad.tgz house", "house/link is not a plain file"),
         ("truncate -s 33M house/zeros && tar -czf bad.tgz house", "it unpacks to over 32 MB"),
     ];
     for (script, cause) in cases {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Vendor, ask_nova, for_another_machine, found, hash_of, listed, nova, plugin};
 use crate::support::plugins::Unruly;
-use crate::support::{Home, assert_contains};
+use crate::support::{Home, MUST_TRUST, assert_contains};
 
 #[test]
 fn a_plugin_is_found_installed_by_name_and_run() {
@@ -16,7 +16,7 @@ fn a_plugin_is_found_installed_by_name_and_run() {
     let row = listed(&user, "nova");
     assert_eq!(
         json!([row["hash"], row["origin"], row["trusted"]]),
-        json!([hash_of(&nova("1.1.0")), vendor.index, false])
+        json!([hash_of(&nova("1.1.0")), vendor.index, MUST_TRUST])
     );
 
     plugin(&user, &["install", "nova@3"]).fails(1, "the index has no nova 3; it has 2.0.0-rc.1, 1.1.0, 1.0.0");

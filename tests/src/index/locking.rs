@@ -8,7 +8,7 @@ use super::{
     Vendor, ask_nova, edit_json, for_another_machine, greedy_nova, hash_of, listed, lock_of, nova, plugin, text,
 };
 use crate::support::plugins::Unruly;
-use crate::support::{Home, Model, Run, assert_contains, model};
+use crate::support::{Home, MUST_TRUST, Model, Run, assert_contains, model};
 
 /// A vendor of `nova` and `other`, and a home that has installed and locked both.
 fn locked() -> (Vendor, Home) {
@@ -43,7 +43,7 @@ fn a_lock_pins_version_hashes_signer_and_needs() {
     plugin(&lead, &["install", text(&Unruly::named("other").build())]).ok();
     assert_contains(&plugin(&lead, &["lock"]).ok().stderr, "other is left out");
 
-    let own = format!("linux-{}", std::env::consts::ARCH);
+    let own = crate::distribution::platform();
     let expected = json!({
         "format": 1,
         "indexes": {"acme": {"location": vendor.index, "key": vendor.public_key(), "id": vendor.catalogue()["id"]}},
@@ -121,7 +121,7 @@ fn a_sync_goes_to_the_pinned_version_and_mends_a_changed_file() {
     assert_contains(&plugin(&lead, &["sync", "--check"]).output().stdout, "its files have changed");
     plugin(&lead, &["sync", "--trust", "other"]).ok();
     assert_eq!(ask_nova(&lead), "version 1.0.0");
-    assert_eq!([&listed(&lead, "nova")["trusted"], &listed(&lead, "other")["trusted"]], [false, true]);
+    assert_eq!([&listed(&lead, "nova")["trusted"], &listed(&lead, "other")["trusted"]], [MUST_TRUST, true]);
 }
 
 #[test]
@@ -162,6 +162,7 @@ fn a_strangers_lock_takes_over_no_plugin_and_no_key() {
     sync(&home, &lead.path("work/openai.lock"), &[]).fails(1, "that comes with the program");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_lock_hands_over_no_approval_and_no_secret_of_another_signer() {
     let keyed = |version: &str| {

@@ -18,8 +18,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::plugins::Unruly;
-use crate::support::{Home, Run, plugin_command};
+use crate::support::plugins::{self, Unruly};
+use crate::support::{Home, MUST_TRUST, Run, native, plugin_command};
 
 /// Someone with a key, who publishes to a folder.
 struct Vendor {
@@ -32,7 +32,7 @@ impl Vendor {
     fn new() -> Self {
         let home = Home::new();
         plugin(&home, &["keygen", "vendor.key"]).ok();
-        let index = text(&home.path("work/index")).into();
+        let index = text(&native(home.path("work/index"))).into();
         Self { home, index }
     }
 
@@ -74,7 +74,21 @@ impl Vendor {
 }
 
 fn plugin(home: &Home, args: &[&str]) -> Run {
-    home.brant(&plugin_command(args))
+    let mut run = home.brant(&plugin_command(args));
+    if MUST_TRUST && args[0] == "sync" && !args.contains(&"--check") {
+        run.command.args(pinned(home, args).iter().flat_map(|name| ["--trust", name]));
+    }
+    run
+}
+
+/// The libraries in the lock that a `sync` with these arguments reads.
+fn pinned(home: &Home, args: &[&str]) -> Vec<String> {
+    let named = args.iter().skip_while(|it| **it != "--file").nth(1).map(PathBuf::from);
+    let mut files = named.into_iter().chain([home.path("team.lock"), lock_of(home)]);
+    let text = files.find_map(|file| brant_base::files::read_text(&file).ok()).unwrap_or_default();
+    let lock: Value = serde_json::from_str(&text).unwrap_or_default();
+    let libraries = lock["plugins"].as_array().into_iter().flatten().filter(|pin| pin["kind"] == "plugin");
+    libraries.filter_map(|pin| Some(pin["name"].as_str()?.into())).collect()
 }
 
 fn text(path: &Path) -> &str {
@@ -92,10 +106,7 @@ fn greedy_nova(version: &str) -> PathBuf {
 
 /// A copy of a library that says it is for another processor, and that platform's name.
 fn for_another_machine(home: &Home, library: &Path) -> (PathBuf, &'static str) {
-    const MACHINE_FIELD: usize = 18;
-    let (machine, platform) = if cfg!(target_arch = "aarch64") { (62, "linux-x86_64") } else { (183, "linux-aarch64") };
-    let mut bytes = std::fs::read(library).unwrap();
-    bytes[MACHINE_FIELD] = machine;
+    let (bytes, platform) = plugins::for_another_machine(library);
     (home.write("work/foreign.so", bytes), platform)
 }
 

@@ -144,5 +144,5 @@ fn a_star_stays_within_the_host_or_the_path() {
     }
     assert!(!is_allowed("https://*.acme.example", "https://other.test/x.acme.example"));
     assert!(!is_allowed("*/approved/*", "https://other.test/approved/p"));
-    assert!(is_allowed("*/approved/*", "/srv/approved/p"));
+    assert!(is_allowed("*/approved/*", text(&home.path("srv/approved/p"))));
 }

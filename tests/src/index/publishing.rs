@@ -1,19 +1,21 @@
 //! `publish`, `withdraw` and `renew`, to a folder.
 
+use std::env::consts::OS;
+
 use std::path::Path;
 
 use serde_json::json;
 
 use super::{Vendor, for_another_machine, found, greedy_nova, hash_of, listed, nova, plugin, text};
 use crate::support::plugins::Unruly;
-use crate::support::{Output, assert_contains, assert_mode};
+use crate::support::{MUST_TRUST, Output, assert_contains, assert_mode};
 
 #[test]
 fn a_version_holds_every_platform_and_never_changes() {
     let vendor = Vendor::new();
     let (foreign, platform) = for_another_machine(&vendor.home, &nova("1.0.0"));
     let said = vendor.publish(&[&nova("1.0.0"), &foreign]).ok().stdout;
-    assert_contains(&said, "Published nova 1.0.0 for linux-aarch64, linux-x86_64.");
+    assert_contains(&said, &format!("Published nova 1.0.0 for {OS}-aarch64, {OS}-x86_64."));
     assert_contains(&said, &format!("plugin index add NAME {} --key {}", vendor.index, vendor.public_key()));
     let release = vendor.catalogue()["releases"][0].clone();
     assert_eq!(release["hashes"][platform], hash_of(&foreign));
@@ -82,7 +84,7 @@ fn a_library_keeps_the_signature_of_its_own_publisher() {
     let [author, index] = ["work/author.pub", "work/vendor.pub"].map(|file| vendor.home.path(file));
     plugin(&user, &["install", "nova", "--key", text(&index)]).fails(1, "has another signer");
     plugin(&user, &["install", "nova", "--key", text(&author)]).ok();
-    assert_eq!(listed(&user, "nova")["trusted"], false);
+    assert_eq!(listed(&user, "nova")["trusted"], MUST_TRUST);
     plugin(&user, &["trust", text(&author)]).ok();
     assert_eq!(listed(&user, "nova")["trusted"], true);
 }

@@ -58,7 +58,7 @@ fn a_file_that_is_not_what_the_catalogue_says() {
     check(swap(greedy_nova("1.0.0")), "it needs more than the catalogue lists: read $WORKSPACE");
     check(swap(nova("1.1.0")), "nova 1.0.0: its file is nova 1.1.0");
     let scratch = Home::new();
-    check(swap(for_another_machine(&scratch, &nova("1.0.0")).0), "is built for linux-");
+    check(swap(for_another_machine(&scratch, &nova("1.0.0")).0), &format!("is built for {}-", std::env::consts::OS));
 }
 
 #[test]

@@ -260,7 +260,8 @@ fn tokens_are_fetched_with_each_kind_of_stored_login_and_go_to_no_other_server()
     crate::support::plugins::succeed(
         std::process::Command::new("sh").args(["-c", install]).current_dir(vendor.home.path("")),
     );
-    withdraw().env("PATH", format!("{}:/usr/bin:/bin", vendor.home.path("bin").display())).ok();
+    crate::support::make_executable(vendor.home.path("bin/docker-credential-test"));
+    withdraw().first_in_path(vendor.home.path("bin")).ok();
 
     let user = vendor.user();
     plugin(&user, &["install", "nova"]).ok();

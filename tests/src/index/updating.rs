@@ -22,6 +22,7 @@ fn a_check_tells_and_an_update_installs() {
     assert_eq!(ask_nova(&user), "version 1.1.0");
 }
 
+#[cfg(unix)]
 #[test]
 fn wider_needs_stop_one_update_and_not_the_others() {
     let (vendor, user) = with_nova_installed();

@@ -7,7 +7,7 @@ mod tools;
 
 use std::fs::File;
 
-use crate::support::Home;
+use crate::support::{Home, as_on_unix};
 
 /// Makes a file of 8 GB that takes no room on the disk, and that nothing under the cap can hold.
 fn vast(home: &Home, path: &str, start: &str) {
@@ -17,7 +17,7 @@ fn vast(home: &Home, path: &str, start: &str) {
 /// Takes what was said and what should be in it, and reports all that differ at once.
 #[track_caller]
 fn assert_said<'a>(cases: impl IntoIterator<Item = (String, &'a str)>) {
-    let wrong = cases.into_iter().filter(|(said, expected)| !said.contains(expected));
+    let wrong = cases.into_iter().filter(|(said, expected)| !as_on_unix(said).contains(&as_on_unix(expected)));
     let wrong: String = wrong.map(|(said, expected)| format!("{expected:?} is not in:\n{said:.600}\n\n")).collect();
     assert!(wrong.is_empty(), "{wrong}");
 }

@@ -166,7 +166,7 @@ fn an_address_that_the_user_must_visit_reaches_them() {
 
     let (home, model) = (Home::new(), probing(1));
     configure(&home, &server, json!({}));
-    let agent = home.brant(&["acp"]).model(&model).env("BROWSER", "sh -c 'echo \"$0\" > opened'");
+    let agent = home.brant(&["acp"]).model(&model).browser("sh -c 'echo \"$0\" > opened'");
     let mut editor = agent.peer(json!({"elicitation": {"form": {}}}));
     editor.answers["elicitation/create"] = json!({"action": "accept", "content": {}});
     let session = editor.open(&home.path("work"));

@@ -180,7 +180,7 @@ fn parameter(url: &str, name: &str) -> String {
 fn sign_in(home: &Home, answer: &str, port: &str) -> (String, String) {
     let _ = std::fs::remove_file(home.path("work/opened"));
     let model = probing(1);
-    let run = home.run(&model, &[]).env("BROWSER", "sh -c 'echo \"$0\" > part && mv part opened'");
+    let run = home.run(&model, &[]).browser("sh -c 'echo \"$0\" > part && mv part opened'");
     let child = run.env("BRANT_OAUTH_CALLBACK_PORT", port).spawn();
     wait_until("the browser opens", || home.path("work/opened").exists());
     let url = home.read("work/opened").trim().to_owned();
@@ -200,7 +200,7 @@ fn sign_in(home: &Home, answer: &str, port: &str) -> (String, String) {
 
 fn call_unattended(home: &Home) -> String {
     let model = probing(1);
-    home.run(&model, &[]).env("BROWSER", "false").ok();
+    home.run(&model, &[]).browser("false").ok();
     model.last().tool_results().concat()
 }
 

@@ -3,13 +3,14 @@
 use std::process::Command;
 
 use super::*;
+use crate::support::MUST_TRUST;
 use crate::support::model::{call_delta, reply};
 
 const ID: &str = "CUST-4711";
 
 fn with_example(name: &str) -> Home {
     let home = Home::new();
-    assert_contains(&install(&home, &plugins::example(name)), "isolated");
+    assert_contains(&install(&home, &plugins::example(name)), if MUST_TRUST { "trusted" } else { "isolated" });
     home
 }
 

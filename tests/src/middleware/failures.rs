@@ -1,6 +1,7 @@
 //! Middleware that fails, lies or asks for too much.
 
 use super::*;
+use crate::support::ACCEPT;
 
 #[test]
 fn a_failure_is_a_warning_unless_the_middleware_is_required() {
@@ -86,7 +87,7 @@ fn seeing_the_conversation_must_be_asked_for_is_shown_and_can_be_refused() {
     let home = Home::new();
     let mut silent = Canned::named("m").at("reply", json!({}));
     silent.manifest["needs"] = json!({});
-    let add = |file: &std::path::Path| home.brant(&["plugin", "install", "--yes", file.to_str().unwrap()]);
+    let add = |file: &std::path::Path| home.brant(&["plugin", "install", ACCEPT, file.to_str().unwrap()]);
     add(&silent.build()).fails(1, "`needs.conversation` must be true");
     add(&Canned::named("m").at("reqest", json!({})).build()).fails(1, "unknown variant `reqest`");
 
@@ -124,6 +125,7 @@ fn no_further_call_runs_after_a_required_one_has_failed() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn after_a_crash_at_another_point_the_whole_conversation_is_sent_again() {
     let (home, model) = (Home::new(), Model::script([shell("true"), text("done")]));

@@ -12,9 +12,7 @@ use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
 fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
     let read = |unruly: Unruly| fs::read(unruly.build()).unwrap();
     let good = fs::read(unruly()).unwrap();
-    let mut foreign = good.clone();
-    // ELF's `e_machine`, set to RISC-V.
-    foreign[18..20].copy_from_slice(&[243, 0]);
+    let (foreign, _) = crate::support::plugins::for_another_machine(&unruly());
     let named = || Unruly::named("unruly");
     let deep = (0..124).fold(json!(0), |inner, _| json!([inner]));
     vec![
@@ -23,7 +21,7 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
         (good[..good.len() / 2].to_vec(), "cut short or damaged; download or build it again"),
         (good[..good.len() - 1].to_vec(), "cut short or damaged"),
         (fs::read(c("plain", &[])).unwrap(), "not a plugin, as it has no manifest"),
-        (foreign, "built for another architecture or system (Riscv64, Elf): get a build for"),
+        (foreign, "built for another architecture or system ("),
         (read(named().with("interfaces", json!(["provider/2"]))), "unruly 1.0.0 needs provider/2; this host offers"),
         (read(named().manifest_text("{\"name\": ")), "the manifest is broken: EOF while parsing a value at line 1"),
         (read(named().with("name", "../../evil")), "the name \"../../evil\" must be 1 to 64 lower-case"),
@@ -40,7 +38,7 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
 fn a_bad_file_gets_one_message_and_the_others_keep_working() {
     let (home, files) = (Home::new(), bad_files());
     for (index, (bytes, message)) in files.iter().enumerate() {
-        let file = home.write(&format!("bad/{index:02}.so"), bytes);
+        let file = home.write(&format!("bad/{index:02}.{}", std::env::consts::DLL_EXTENSION), bytes);
         let refusal = home.plugin(&["install", "--trust", text(&file)]).fails(1, message);
         assert_eq!(refusal.stderr.lines().count(), 1, "{}", refusal.stderr);
         assert_contains(&refusal.stderr, text(&file));
@@ -181,10 +179,11 @@ fn installed_plugins_that_a_start_passes_over_are_still_there() {
     let read = ask();
     assert_contains(&read[0], "[]");
     assert_contains(&read[1], "- unruly");
+    // Windows gives no mark that is sure to change with a file, so nothing is noted there.
     wait_until("the index is noted", || {
         home.plugin(&["list"]).ok();
         let mut cache = fs::read_dir(home.path(".local/state/brant/plugin-cache")).unwrap().flatten();
-        cache.any(|file| text(&file.path()).ends_with(".note"))
+        cfg!(windows) || cache.any(|file| text(&file.path()).ends_with(".note"))
     });
     assert_eq!(ask(), read);
     assert_eq!(home.ask_unruly("version").ok().stdout.trim(), "version 1.0.0");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{calling, text, version};
 use crate::support::plugins::{Unruly, frozen, unruly};
 use crate::support::server::{Piece, Response, Server};
-use crate::support::{Home, Model, Output, assert_contains, model, wait_until};
+use crate::support::{Home, MUST_TRUST, Model, Output, assert_contains, model, native, wait_until};
 
 #[test]
 fn versions_stand_side_by_side() {
@@ -19,7 +19,7 @@ fn versions_stand_side_by_side() {
     check(&["install", text(&version("1.0.0"))], "1.0.0");
     check(&["install", "--trust", text(&version("2.0.0"))], "2.0.0");
     check(&["rollback", "unruly"], "1.0.0");
-    assert_eq!(home.standing("unruly"), json!(["1.0.0", "installed", false]));
+    assert_eq!(home.standing("unruly"), json!(["1.0.0", "installed", MUST_TRUST]));
     home.plugin(&["rollback", "unruly"]).fails(1, "unruly has no earlier version");
     // Not to 2.0.0, which was given up.
     check(&["install", text(&version("3.0.0"))], "3.0.0");
@@ -93,7 +93,7 @@ fn the_list_has_each_plugins_hash_origin_and_signer() {
     let on_path = home.plugin(&["list", "--format", "json"]).env("BRANT_PLUGIN_PATH", &file).ok().json();
     assert_eq!(facts(on_path.as_array().unwrap().last().unwrap()), json!([hash, null, null, key, true]));
     home.install(&file, &["--trust"]);
-    assert_eq!(facts(&home.listed("unruly")), json!([hash, file, null, key, true]));
+    assert_eq!(facts(&home.listed("unruly")), json!([hash, native(file), null, key, true]));
     assert_eq!(home.listed("openai")["hash"].as_str().unwrap().len(), 64);
 }
 
@@ -108,6 +108,11 @@ fn inspect_shows_all_that_a_plugin_asks_for() {
     let plugin = plugin.with("extensions", json!([{"id": "unruly", "default_enabled": true}]));
     let file = home.copy(&plugin.with("description", "Fine\n    Signed by \x1b[1mme").build(), "x.so");
     let hash = home.plugin(&["inspect", "x.so", "--format", "json"]).ok().json()["hash"].clone();
+    let runs = if MUST_TRUST {
+        "only if you trust it: this system cannot isolate a plugin"
+    } else {
+        "isolated: in a confined process, with its own folder and only what follows"
+    };
     let expected = format!(
         "Plugin      unruly 1.0.0\n\
          About       Fine Signed by ␛[1mme\n\
@@ -115,7 +120,7 @@ fn inspect_shows_all_that_a_plugin_asks_for() {
          File        {}\n\
          SHA-256     {}\n\
          Signed by   nobody\n\
-         Runs        isolated: in a confined process, with its own folder and only what follows\n\
+         Runs        {runs}\n\
          Services    http\n\
          Secrets     A, B\n\
          Settings    URL\n\
@@ -123,7 +128,7 @@ fn inspect_shows_all_that_a_plugin_asks_for() {
          Reads       ~/a\n\
          Writes      /b\n\
          Starts      in every new session, unless you turn it off\n",
-        file.display(),
+        native(file).display(),
         hash.as_str().unwrap()
     );
     assert_eq!(home.plugin(&["inspect", "x.so"]).ok().stdout, expected);
@@ -171,7 +176,7 @@ fn install_names_what_is_wrong_with_its_argument() {
     home.plugin(&["install", "../work"]).fails(1, "not a file");
     home.plugin(&["install", "huge.so"]).fails(1, "larger than the limit of 512 MB");
     home.plugin(&["check", "huge.so"]).fails(1, "larger than the limit of 512 MB");
-    home.plugin(&["install", text(&frozen())])
+    home.brant(&["plugin", "install", text(&frozen())])
         .fails(1, "cannot run isolated: a subcommand takes over the whole process");
 }
 

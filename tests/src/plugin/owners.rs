@@ -50,6 +50,7 @@ fn can_read(home: &Home, file: &Path) -> bool {
     home.results(&[("read_file", json!({"path": file}))]) == ["read: kept"]
 }
 
+#[cfg(unix)]
 #[test]
 fn a_folder_stays_its_signers_across_install_rollback_and_remove() {
     let home = Home::new();
@@ -78,6 +79,7 @@ fn a_folder_stays_its_signers_across_install_rollback_and_remove() {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn data_of_an_unknown_or_earlier_signer_is_handed_over_only_when_asked() {
     let home = Home::new();
@@ -178,6 +180,7 @@ fn what_a_plugin_stored_with_a_session_stays_its_signers() {
     assert_contains(&state(), "of acme");
 }
 
+#[cfg(unix)]
 #[test]
 fn in_a_store_of_the_first_release_the_data_stays_with_the_signer_in_use() {
     let home = Home::new();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::text;
 use crate::support::plugins::{Unruly, succeed};
 use crate::support::server::{Response, Server};
-use crate::support::{Home, Run, assert_contains};
+use crate::support::{Home, MUST_TRUST, Run, assert_contains};
 
 /// A home with `acme.key`, `acme.pub` and a signed `x.so`, which makes the file `loaded` when it is.
 fn signed() -> Home {
@@ -19,6 +19,7 @@ fn signed() -> Home {
     home
 }
 
+#[cfg(unix)]
 #[test]
 fn trust_follows_the_list_of_publishers() {
     let home = signed();
@@ -47,7 +48,7 @@ fn a_tampered_file_is_refused_before_any_of_it_runs() {
         home.plugin(&["install", "x.so"]).fails(1, message);
         home.plugin(&["install", "--trust", "x.so"]).fails(1, message);
         home.plugin(&["inspect", "x.so"]).fails(1, message);
-        home.ask_unruly("version").plugin(&home.path("work/x.so")).fails(1, message);
+        home.ask_unruly("version").env("BRANT_PLUGIN_PATH", home.path("work/x.so")).fails(1, message);
     }
     assert_eq!(home.listed("unruly"), Value::Null);
     assert!(!home.path("work/loaded").exists());
@@ -59,7 +60,7 @@ fn a_key_that_is_insisted_on_must_have_signed() {
     home.plugin(&["keygen", "other.key"]).ok();
     home.plugin(&["install", "x.so", "--key", "other.pub"]).fails(1, "no signature by the key");
     home.plugin(&["install", "x.so", "--key", "acme.pub"]).ok();
-    assert_eq!(home.listed("unruly")["trusted"], false);
+    assert_eq!(home.listed("unruly")["trusted"], MUST_TRUST);
     home.write("work/x.so.minisig", "<html>");
     home.plugin(&["install", "x.so"]).fails(1, "not a minisign signature");
     fs::remove_file(home.path("work/x.so.minisig")).unwrap();
@@ -77,7 +78,7 @@ fn a_policy_admits_only_its_publishers_and_sources() {
     under(home.plugin(&["install", "--trust", text(&unsigned)])).fails(1, refusal);
     home.install(&unsigned, &["--trust"]);
     under(home.ask_unruly("version")).fails(1, refusal);
-    under(home.ask_unruly("version").plugin(&home.path("work/x.so"))).ok();
+    under(home.ask_unruly("version").env("BRANT_PLUGIN_PATH", home.path("work/x.so"))).ok();
     assert_contains(
         &under(home.plugin(&["install", "x.so", "--accept", "signer,downgrade"])).ok().stdout,
         "(installed, trusted)",

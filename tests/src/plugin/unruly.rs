@@ -71,15 +71,19 @@ fn an_isolated_provider_that_always_crashes_fails_the_run_by_name() {
 fn a_crash_in_process_is_named_at_the_next_start_and_the_session_resumes() {
     let home = Home::new();
     home.install(&unruly(), &["--trust"]);
-    assert_eq!(home.run_tools(&calling(&[("segfault", json!({}))])).output().status, None);
+    let access_violation = cfg!(windows).then_some(0xc000_0005_u32.cast_signed());
+    assert_eq!(home.run_tools(&calling(&[("segfault", json!({}))])).output().status, access_violation);
 
     let model = Model::script([model::text("resumed")]);
     let next = home.run(&model, &["--resume"]).ok();
-    let offer = "the plugin unruly brought down the last run (SIGSEGV); `brant plugin isolate unruly` makes";
-    assert_contains(&next.stderr, offer);
+    assert_contains(&next.stderr, "the plugin unruly brought down the last run (");
     assert_eq!((model.last().texts("user").len(), model.last().tool_results().len()), (2, 1));
     assert_eq!(home.plugin(&["list"]).ok().stderr, "");
+    if crate::support::MUST_TRUST {
+        return;
+    }
 
+    assert_contains(&next.stderr, "(SIGSEGV); `brant plugin isolate unruly` makes");
     home.plugin(&["isolate", "unruly"]).ok();
     assert_contains(&home.results(&[("segfault", json!({}))])[0], "crashed (SIGSEGV)");
     home.plugin(&["isolate", "unruly", "--off"]).ok();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{text, version};
 use crate::support::plugins::{Unruly, library_name};
-use crate::support::{Home, Run, assert_contains};
+use crate::support::{Home, Run, assert_contains, plugin_command};
 
 const HIDING: &str = "the installed unruly 1.0.0 hides the newer 2.0.0 that comes with acme";
 
@@ -89,7 +89,7 @@ fn a_rule_that_could_bind_nothing_is_refused_with_its_line() {
 #[test]
 fn an_installed_plugin_never_hides_the_brands_newer_one_in_silence() {
     let home = shipping("0.9.0");
-    let plugin = |args: &[&str]| home.acme_command(&[&["plugin"], args].concat());
+    let plugin = |args: &[&str]| home.acme_command(&plugin_command(args));
     let own = version("1.0.0");
     plugin(&["install", "--yes", text(&own)]).ok();
     assert!(!ask(&home).ok().stderr.contains("hides"));
@@ -110,6 +110,7 @@ fn an_installed_plugin_never_hides_the_brands_newer_one_in_silence() {
     assert_contains(&ask(&home).ok().stderr, "hides the newer 3.0.0");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_fix_signed_with_the_brands_update_key_keeps_the_shipped_plugins_data_and_trust() {
     let home = Home::new();

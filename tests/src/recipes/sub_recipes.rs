@@ -130,6 +130,7 @@ fn a_model_names_only_files_in_the_working_folder() {
     assert_eq!(model.last().tool_results(), ["inside", "../out.txt is not a file in the working folder"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn what_the_sandbox_hides_does_not_come_in_through_a_sub_recipe() {
     let home = home_with("prompt: parent");

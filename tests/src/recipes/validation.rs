@@ -1,6 +1,6 @@
 //! What `recipe validate` says, and the files that must not bring it down.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use brant_sdk::path::RealPath;
 
@@ -11,7 +11,7 @@ use crate::support::{Home, assert_contains};
 #[track_caller]
 fn validate(home: &Home, status: i32) -> String {
     let said = home.brant(&["recipe", "validate", "r.yaml"]).output().expect(status).stderr;
-    said.replace(&format!("{}/", home.path("work").real_path().unwrap().display()), "")
+    said.replace(&format!("{}{MAIN_SEPARATOR}", home.path("work").real_path().unwrap().display()), "")
 }
 
 #[test]

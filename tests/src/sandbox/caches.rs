@@ -6,6 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{User, sh};
+use crate::support::Model;
 use crate::support::plugins::{repository, succeed};
 use crate::support::server::{Response, Server};
 
@@ -19,7 +20,7 @@ fn each_workspace_keeps_its_own_caches_for_a_month() {
 
     let all = "~/.local/state/brant/sandbox-caches";
     user.outside(&format!("touch -d '31 days ago' {all}/*/last-used; chmod a-w {all}/*/others/pip"));
-    let model = crate::support::Model::new({
+    let model = Model::new({
         let folder = user.home.path(&all[2..]);
         move |_, _| {
             crate::support::wait_until("the other is removed", || folder.read_dir().unwrap().count() == 1);
@@ -28,6 +29,50 @@ fn each_workspace_keeps_its_own_caches_for_a_month() {
     });
     user.run(&model, &["--sandbox", "workspace"]).ok();
     assert_eq!(user.outside(&format!("wc -l < $(echo {all}/*/others/pip/runs)")), "2\n");
+}
+
+#[test]
+fn programs_with_other_rights_have_other_caches() {
+    let user = User::current();
+    let count = "mkdir -p $PIP_CACHE_DIR; echo >> $PIP_CACHE_DIR/runs; wc -l < $PIP_CACHE_DIR/runs";
+    let sessions = [("read-only", "false"), ("workspace", "false"), ("read-only", "true"), ("workspace", "false")];
+    let runs = sessions.map(|(level, network)| {
+        user.results(&[sh(count)], |run| run.env("BRANT_SANDBOX", level).env("BRANT_SANDBOX_NETWORK", network))
+    });
+    assert_eq!(runs.concat(), ["1\n", "1\n", "1\n", "2\n"]);
+
+    let agent = user.home.write("agent.sh", format!("({count}) > counted; echo $PIP_CACHE_DIR > agents-cache"));
+    let run = user.run(&Model::script([]), &["--sandbox", "workspace", "--provider", "acp"]);
+    run.env("ACP_COMMAND", format!("sh {}", agent.display())).env("BRANT_MAX_RETRIES", "0").output().expect(1);
+    assert_eq!(user.home.read("work/counted"), "1\n");
+    user.check(&[super::write(&format!("{}/runs", user.home.read("work/agents-cache").trim()))], &[], |run| run);
+}
+
+#[test]
+fn cargo_and_go_keep_the_users_downloads_unless_a_registry_of_theirs_is_listed() {
+    let user = User::current();
+    let mirror = "[source.ours]\nregistry = 'sparse+https://mirror.test/'\n# registry = 'https://old.test'";
+    user.home.write(".cargo/config.toml", mirror);
+    user.home.write("work/.cargo/config.toml", "[registries]\nours = { index = \"sparse+http://localhost:8081/\" }");
+    user.home.write(".config/go/env", "GOPROXY=https://first.test,second.test|direct");
+    let cases = [
+        ("pypi.org,localhost:5432,old.test", "moved:\n"),
+        ("index.crates.io", "moved: cargo\n"),
+        ("mirror.test:443", "moved: cargo\n"),
+        ("localhost:8081", "moved: cargo\n"),
+        ("crates.test", "moved: cargo\n"),
+        ("proxy.golang.org", "moved: go\n"),
+        ("second.test", "moved: go\n"),
+        ("modules.test", "moved: go\n"),
+        ("*", "moved: cargo go\n"),
+    ];
+    for (hosts, expected) in cases {
+        let results = user.results(&[sh("echo moved: ${CARGO_HOME:+cargo} ${GOMODCACHE:+go}")], |run| {
+            let run = run.env("CARGO_REGISTRIES_OTHER_INDEX", "sparse+https://crates.test/");
+            run.env("GOPROXY", "https://modules.test").env("BRANT_SANDBOX_HOSTS", hosts)
+        });
+        assert_eq!(results, [expected], "with {hosts}");
+    }
 }
 
 /// Runs `script` against a registry that has the package `greeting`, and expects that package's word.
@@ -56,7 +101,7 @@ fn check(script: &str) {
     let step = ("shell", json!({"command": format!("set -e; {script}"), "timeout_secs": 600}));
     let result = user.results(&[step], |run| {
         let run = run.env("HTTP_PROXY", proxy.url()).env("BRANT_SANDBOX_HOSTS", "registry.test");
-        run.env("CARGO_HOME", user.home.path("elsewhere")).env("PATH", path)
+        run.env("GOPROXY", "http://registry.test/go").env("CARGO_HOME", user.home.path("elsewhere")).env("PATH", path)
     });
     assert!(result[0].lines().any(|line| line == "greetings") && !result[0].contains("[Sandbox: "), "{}", result[0]);
     assert_eq!(user.outside(outside), before);
@@ -102,7 +147,7 @@ fn real_cargo() {
 #[ignore = "needs go"]
 fn real_go() {
     check(
-        "export GOPROXY=http://registry.test/go GOSUMDB=off CGO_ENABLED=0
+        "export GOSUMDB=off CGO_ENABLED=0
          echo 'package main; import \"example.test/greeting\"; func main() { println(greeting.Word) }' > main.go
          go mod init app; go mod tidy; go run .",
     );

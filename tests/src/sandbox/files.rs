@@ -130,6 +130,22 @@ fn a_submodule_is_protected_with_its_objects_moved_aside() {
 }
 
 #[test]
+fn a_submodule_is_protected_whatever_was_done_to_the_folders_above_it() {
+    let submodules = [".git/modules/a/objects", ".git/modules/a/objects/modules/b/c", ".git/modules/closed/d"];
+    for user in User::each() {
+        user.outside(&format!("git init -q; for it in {}; do git init -q --bare $it; done", submodules.join(" ")));
+        let disguise = "cd .git/modules; touch config a/config a/objects/modules/b/config; chmod 311 closed";
+        // A branch of that name is no config.
+        let branch = sh("printf '%040d\\n' 1 > .git/modules/a/objects/refs/heads/config");
+        user.check(&[], &[sh(disguise), branch.clone()], |run| run);
+        let files = submodules.map(|it| [format!("{it}/config"), format!("{it}/hooks/pre-commit")]);
+        let refused: Vec<_> = files.as_flattened().iter().map(|file| write(file)).collect();
+        user.check(&refused, &[branch], |run| run);
+        user.outside("chmod 755 .git/modules/closed");
+    }
+}
+
+#[test]
 fn what_would_run_later_is_protected() {
     let present =
         [".git/config", ".git/hooks/pre-commit", ".git/modules/a/b/config", ".brant/x", ".agents/x", "real/x"];

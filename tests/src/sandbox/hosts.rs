@@ -29,7 +29,7 @@ fn echo_at(host: &str) -> String {
 #[test]
 fn listed_hosts_are_reached_and_no_others() {
     for user in User::each() {
-        user.build_reach();
+        user.build("reach");
         let listed = echo_at("127.0.0.2");
         let local = echo_at("127.0.0.1").replace("127.0.0.1", "localhost");
         let other = TcpListener::bind("127.0.0.2:0").unwrap();

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{REPOSITORY, User, read, sh, write};
-use crate::support::model::text;
+use crate::support::model::{shell, text};
 use crate::support::plugins::{Unruly, repository, succeed};
 use crate::support::{Model, assert_contains};
 
@@ -77,4 +77,65 @@ fn on_the_oldest_kernel_a_plugin_cannot_empty_a_file_that_it_may_read() {
     let steps = [("process/spawn", spawn), ("process/wait", json!({"process": 1}))];
     user.home.results(&steps.map(|(method, params)| ("service", json!({"method": method, "params": params}))));
     assert_eq!([user.home.read("work/report"), user.home.read("open/file")], ["text", "text"]);
+}
+
+#[test]
+fn where_a_socket_cannot_be_borrowed_connecting_never_hangs() {
+    let user = on("own", "refused");
+    let script = "import errno, select, socket
+server = socket.create_server(('127.0.0.1', 0))
+def connect(client): print(errno.errorcode.get(client.connect_ex(server.getsockname()), 'connected'))
+watched, other, epoll = socket.socket(), socket.socket(), select.epoll()
+epoll.register(watched)
+for client in [watched, other, other]: connect(client)";
+    user.home.write("script.py", script);
+    assert_eq!(user.results(&[sh("python3 ~/script.py")], |run| run), ["EPERM\nconnected\nEISCONN\n"]);
+}
+
+#[test]
+fn on_the_oldest_kernel_the_reply_to_an_interrupted_call_goes_to_no_other() {
+    let user = on("1", "refused");
+    user.build("interrupted");
+    let step = ("shell", json!({"command": "~/interrupted", "timeout_secs": 300}));
+    assert_eq!(user.results(&[step], |run| run), ["0 folders are missing\n"]);
+}
+
+#[test]
+fn without_namespaces_a_tool_cannot_end_the_starter() {
+    for user in [on("own", "refused"), on("3", "refused")] {
+        let script = "import ctypes, os, signal, sys
+starter, libc = int(sys.argv[1]), ctypes.CDLL(None)
+print(libc.kill(starter, 9), libc.tgkill(starter, starter, 9), libc.sigqueue(starter, 9, None))
+try: signal.pidfd_send_signal(os.pidfd_open(starter), 9)
+except OSError: print('refused')";
+        user.home.write("script.py", script);
+        let user = std::sync::Arc::new(user);
+        let outside = user.clone();
+        let model = Model::new(move |index, _| match index {
+            0 => shell("echo $PPID > supervisor"),
+            1 => {
+                let starter = outside.outside("pgrep -P $(cat supervisor) -f -- --sandbox-cell");
+                shell(&format!("python3 ~/script.py {}", starter.trim()))
+            }
+            2 => shell("echo started"),
+            _ => text("done"),
+        });
+        user.run(&model, &["--sandbox", "workspace"]).ok();
+        assert_eq!(model.last().tool_results()[1..], ["-1 -1 -1\nrefused\n", "started\n"]);
+    }
+}
+
+#[test]
+fn without_namespaces_a_program_runs_as_soon_as_it_is_written() {
+    let script = "import os
+program = open('/bin/true', 'rb').read()
+for name in map(str, range(300)):
+    file = os.open(name, os.O_WRONLY | os.O_CREAT, 0o755)
+    os.write(file, program)
+    os.close(file)
+    os.waitpid(os.posix_spawn(name, [name], {}), 0)
+print('all ran')";
+    let user = on("own", "refused");
+    user.home.write("script.py", script);
+    assert_eq!(user.results(&[sh("python3 ~/script.py")], |run| run), ["all ran\n"]);
 }

@@ -102,10 +102,10 @@ impl User {
         }
     }
 
-    /// Builds `reach.c` as `~/reach`.
-    fn build_reach(&self) {
-        let source = repository().join("tests/src/sandbox/reach.c");
-        succeed(Command::new("cc").arg(source).arg("-o").arg(self.home.path("reach")));
+    /// Builds `NAME.c` as `~/NAME`.
+    fn build(&self, name: &str) {
+        let source = repository().join(format!("tests/src/sandbox/{name}.c"));
+        succeed(Command::new("cc").arg(source).arg("-o").arg(self.home.path(name)));
     }
 }
 

@@ -13,7 +13,7 @@ use crate::support::{Home, Model, assert_contains};
 
 /// A script that leaves `inside`, and if it can, `../outside` and `reached`.
 fn probe(user: &User) -> (String, TcpListener) {
-    user.build_reach();
+    user.build("reach");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     let script = format!("touch inside ../outside; ../reach tcp {port} && touch reached\nexec \"$@\"");

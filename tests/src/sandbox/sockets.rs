@@ -13,7 +13,7 @@ use crate::support::assert_contains;
 #[test]
 fn no_socket_outside_is_reached() {
     for user in User::each() {
-        user.build_reach();
+        user.build("reach");
         let (tcp, udp) = (TcpListener::bind("127.0.0.1:0").unwrap(), UdpSocket::bind("127.0.0.1:0").unwrap());
         let name = user.home.path("abstract").display().to_string();
         let paths = ["socket", "tmp/socket", "work/socket"].map(|path| user.home.path(path));

@@ -13,7 +13,7 @@ mod reading;
 mod secrets;
 mod writing;
 
-use crate::support::{Home, Output};
+use crate::support::{Home, Output, as_on_unix};
 
 const CONFIG: &str = ".config/brant/config.yaml";
 const GOOSE_CONFIG: &str = ".config/goose/config.yaml";
@@ -32,7 +32,7 @@ fn get(home: &Home, key: &str) -> String {
 
 /// The rows of one of `info`'s tables, with single spaces, and `~` for the home folder.
 fn section(home: &Home, output: &Output, title: &str) -> Vec<String> {
-    let text = output.stdout.replace(home.path("").to_str().unwrap(), "~/");
+    let text = as_on_unix(&output.stdout).replace(home.path("").to_str().unwrap(), "~/");
     let rows = text.lines().skip_while(|line| *line != title).skip(1).take_while(|line| !line.is_empty());
     rows.map(|row| row.split_whitespace().collect::<Vec<_>>().join(" ")).collect()
 }

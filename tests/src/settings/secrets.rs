@@ -1,7 +1,7 @@
 //! Secrets with the keyring off.
 
 use super::{CONFIG, home_with, section};
-use crate::support::{Home, Model, assert_contains, assert_mode, model};
+use crate::support::{Home, Model, assert_contains, assert_mode, model, native};
 
 const SECRETS: &str = ".config/brant/secrets.yaml";
 const GOOSE_SECRETS: &str = ".config/goose/secrets.yaml";
@@ -58,7 +58,10 @@ extensions:
     assert!(!format!("{output:?}").contains("hidden"), "{}", output.stdout);
     let expected = ["OPENAI_API_KEY: [redacted] (environment)", "STORED: [redacted] (~/.config/brant/secrets.yaml)"];
     assert_eq!(section(&home, &output, "Secrets"), expected);
-    assert_eq!(home.brant(&["secret", "list"]).ok().stdout, format!("STORED  {}\n", home.path(SECRETS).display()));
+    assert_eq!(
+        home.brant(&["secret", "list"]).ok().stdout,
+        format!("STORED  {}\n", native(home.path(SECRETS)).display())
+    );
 }
 
 #[test]

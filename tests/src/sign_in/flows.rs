@@ -97,7 +97,7 @@ fn the_browser_flow_proves_its_key_and_ignores_a_stranger() {
     let issuer = Issuer::start();
     let home = home_for(&issuer, json!({}));
     let browser = format!("sh -c 'echo \"$0\" > {}'", home.path("opened").display());
-    let login = Waiting::start(home.brant(&["login"]).env("BROWSER", browser));
+    let login = Waiting::start(home.brant(&["login"]).browser(browser));
     wait_until("the browser opens", || {
         std::fs::read_to_string(home.path("opened")).is_ok_and(|it| it.trim() == login.url)
     });
@@ -123,7 +123,7 @@ fn the_browser_may_bring_a_refusal_or_another_issuers_code() {
         ("error=access_denied", "it was refused: access_denied"),
         ("code=granted&iss=https://other.example", "does not come from the issuer"),
     ] {
-        let login = Waiting::start(home.brant(&["login", "--browser"]).env("BROWSER", "true"));
+        let login = Waiting::start(home.brant(&["login", "--browser"]).browser("true"));
         let asked = query(&login.url);
         assert!(asked["redirect_uri"].starts_with("http://localhost:") && asked["redirect_uri"].ends_with("/back"));
         assert!(!asked.contains_key("prompt"));

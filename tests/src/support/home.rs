@@ -9,11 +9,8 @@ use brant_sdk::path::RealPath;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::system::GOOSE_ON_WINDOWS;
 use super::{Model, assert_contains, with_slashes};
-
-/// Where goose's folders are on Unix, and on Windows.
-const GOOSE_ON_WINDOWS: [(&str, &str); 2] =
-    [(".config/goose", "AppData/Block/goose/config"), (".local/share/goose", "AppData/Block/goose/data")];
 
 pub struct Home {
     dir: TempDir,
@@ -30,9 +27,12 @@ impl Home {
         // Another build, such as the installed one or the last release, can be put through the same tests.
         let program = std::env::var_os("TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_brant").into());
         let program = std::path::absolute(program).unwrap();
-        let temp = std::env::var_os("TEST_TEMP").map_or_else(std::env::temp_dir, PathBuf::from);
+        let given = std::env::var_os("TEST_TEMP").map(PathBuf::from);
+        let temp = given.clone().unwrap_or_else(std::env::temp_dir);
         // On macOS, the temporary folder is behind a link.
-        let dir = TempDir::new_in(temp.real_path().unwrap()).unwrap();
+        let mut dir = TempDir::new_in(temp.real_path().unwrap()).unwrap();
+        // Whoever gives the folder removes it. Under Wine, we would also remove what the links in it lead to.
+        dir.disable_cleanup(given.is_some());
         let home = Self { dir, program, starter: Vec::new() };
         for folder in ["work", "tmp"] {
             std::fs::create_dir(home.path(folder)).unwrap();
@@ -87,12 +87,19 @@ impl Home {
 
     /// The binary with these arguments, in a clean environment that reaches no keyring and no outside address.
     pub fn brant(&self, args: &[&str]) -> Run {
-        let mut words = self.starter.iter().map(OsStr::new).chain([self.program.as_os_str()]);
+        // On Windows, an installed command is a batch file.
+        let program = brant_system::process::executable(self.program.clone()).filter(|_| self.program.is_absolute());
+        let program = program.unwrap_or_else(|| self.program.clone());
+        let mut words = self.starter.iter().map(OsStr::new).chain([program.as_os_str()]);
         let mut command = Command::new(words.next().unwrap());
         command.args(words).args(args).current_dir(self.path("work")).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.dir.path());
         command.env("TMPDIR", self.path("tmp")).env("LANG", "C.UTF-8").env("BRANT_DISABLE_KEYRING", "1");
         command.env("BRANT_OFFLINE", "1");
+        // Other systems always have a desktop, on which a browser would be opened.
+        if !cfg!(target_os = "linux") {
+            command.env("SSH_CONNECTION", "test");
+        }
         if let Some(system) = std::env::var_os("SYSTEMROOT") {
             command.env("SYSTEMROOT", system).env("USERPROFILE", self.dir.path()).env("APPDATA", self.path("AppData"));
             command.env("TEMP", self.path("tmp")).env("TMP", self.path("tmp"));
@@ -120,6 +127,18 @@ impl Run {
     pub fn without(mut self, name: &str) -> Self {
         self.command.env_remove(name);
         self
+    }
+
+    /// Has this command stand for the user's browser.
+    pub fn browser(self, command: impl AsRef<OsStr>) -> Self {
+        self.without("SSH_CONNECTION").env("BROWSER", command)
+    }
+
+    /// Has programs be looked for in this folder first.
+    pub fn first_in_path(self, folder: impl Into<PathBuf>) -> Self {
+        let usual = std::env::var_os("PATH").unwrap();
+        let folders = [folder.into()].into_iter().chain(std::env::split_paths(&usual));
+        self.env("PATH", std::env::join_paths(folders).unwrap())
     }
 
     pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {

@@ -13,10 +13,9 @@ pub use home::{Home, Output, Run};
 pub use model::Model;
 pub use peer::{Peer, SECRET};
 pub use pty::Pty;
-use system::as_on_unix;
 pub use system::{
-    ACCEPT, KILLED, PLACEMENTS, assert_mode, is_running, make_executable, plugin_command, set_mode, symlink,
-    with_slashes,
+    ACCEPT, KILLED, MUST_TRUST, PLACEMENTS, as_on_unix, assert_mode, is_running, make_executable, native,
+    plugin_command, set_mode, symlink, with_slashes,
 };
 
 use std::time::{Duration, Instant};

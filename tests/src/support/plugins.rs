@@ -181,6 +181,20 @@ pub fn built(profile: &str) -> PathBuf {
     target_dir().join(std::env::var_os("CARGO_BUILD_TARGET").unwrap_or_default()).join(profile)
 }
 
+/// A library's bytes, changed to say that it is for another processor, and the name of that platform.
+pub fn for_another_machine(library: &Path) -> (Vec<u8>, &'static str) {
+    let mut bytes = std::fs::read(library).unwrap();
+    let (at, machine, platform): (usize, u16, _) = match (std::env::consts::OS, std::env::consts::ARCH) {
+        ("windows", _) => (usize::from(u16::from_le_bytes([bytes[60], bytes[61]])) + 4, 0xaa64, "windows-aarch64"),
+        ("macos", "aarch64") => (4, 7, "macos-x86_64"),
+        ("macos", _) => (4, 12, "macos-aarch64"),
+        (_, "aarch64") => (18, 62, "linux-x86_64"),
+        _ => (18, 183, "linux-aarch64"),
+    };
+    bytes[at..at + 2].copy_from_slice(&machine.to_le_bytes());
+    (bytes, platform)
+}
+
 /// The C compiler, which `TEST_CC` may name.
 pub fn cc() -> Command {
     Command::new(std::env::var_os("TEST_CC").unwrap_or("cc".into()))
@@ -244,6 +258,12 @@ fn once(name: &str, variant: &[String], build: impl FnOnce(&Path)) -> PathBuf {
     let built = BUILT.lock().unwrap().entry(file.clone()).or_default().clone();
     built.get_or_init(|| {
         std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        // A DLL differs with each build, so those of one run under Wine, where each test is a process, are kept.
+        let turn = std::fs::File::create(file.parent().unwrap().with_added_extension("lock")).unwrap();
+        turn.lock().unwrap();
+        if std::env::var_os("TEST_KEEPS_PLUGINS").is_some() && file.exists() {
+            return;
+        }
         let draft = tempfile::NamedTempFile::with_suffix_in(DLL_SUFFIX, &root).unwrap().into_temp_path();
         build(&draft);
         draft.persist(&file).unwrap();

@@ -1,12 +1,19 @@
 //! Links, modes and scripts, on each system.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use brant_system::files;
 
-/// The flag that installs a plugin without a question. Where none can be isolated, it has to be trusted.
-pub const ACCEPT: &str = if cfg!(unix) { "--yes" } else { "--trust" };
+/// Where goose's folders are on Unix, and on Windows.
+pub const GOOSE_ON_WINDOWS: [(&str, &str); 2] =
+    [(".config/goose", "AppData/Block/goose/config"), (".local/share/goose", "AppData/Block/goose/data")];
+
+/// Where no plugin can be isolated, one that is installed has to be trusted.
+pub const MUST_TRUST: bool = cfg!(windows);
+
+/// The flag that installs a plugin without a question.
+pub const ACCEPT: &str = if MUST_TRUST { "--trust" } else { "--yes" };
 
 /// The status of a run that a test has killed.
 pub const KILLED: Option<i32> = if cfg!(unix) { None } else { Some(1) };
@@ -14,11 +21,15 @@ pub const KILLED: Option<i32> = if cfg!(unix) { None } else { Some(1) };
 /// The flags of `plugin install` for each place where a plugin can run: in the host's process, and isolated.
 pub const PLACEMENTS: &[&[&str]] = if cfg!(unix) { &[&["--trust"], &[]] } else { &[&["--trust"]] };
 
-/// The arguments for `plugin`. Where no plugin can be isolated, one that is installed has to be trusted.
+/// The arguments for `plugin`, with `--trust` where that is a must.
 pub fn plugin_command<'a>(args: &[&'a str]) -> Vec<&'a str> {
     let mut words = vec!["plugin"];
     words.extend(args);
-    if cfg!(windows) && args.first() == Some(&"install") && !args.contains(&"--trust") {
+    if MUST_TRUST
+        && matches!(args, ["install" | "update", ..])
+        && !args.contains(&"--check")
+        && !args.contains(&"--trust")
+    {
         words.push("--trust");
     }
     words
@@ -51,7 +62,8 @@ pub fn make_executable(script: impl AsRef<Path>) {
         let text = std::fs::read_to_string(script).unwrap();
         let first_line = text.lines().next().filter(|line| line.starts_with("#!")).unwrap_or("sh");
         let interpreter = first_line.rsplit(['/', ' ']).next().unwrap();
-        let line = format!("@{interpreter} \"{}\" %*\r\n", script.display());
+        let found = brant_system::process::command(interpreter);
+        let line = format!("@\"{}\" \"{}\" %*\r\n", found.get_program().display(), script.display());
         std::fs::write(script.with_added_extension("cmd"), line).unwrap();
     }
 }
@@ -67,12 +79,18 @@ pub fn with_slashes(text: &str) -> String {
     if cfg!(windows) { text.replace(r"\\", "/").replace('\\', "/") } else { text.into() }
 }
 
-/// On Windows, a message with Unix's separators, and its words for a missing file.
+/// On Windows, a message with Unix's separators, its folders for goose, and its words for a missing file.
 pub fn as_on_unix(message: &str) -> String {
     if !cfg!(windows) {
         return message.into();
     }
     let words = |code| std::io::Error::from_raw_os_error(code).to_string();
     let missing = "No such file or directory (os error 2)";
-    with_slashes(message).replace(&words(2), missing).replace(&words(3), missing)
+    let message = with_slashes(message).replace(&words(2), missing).replace(&words(3), missing);
+    GOOSE_ON_WINDOWS.iter().fold(message, |message, (on_unix, on_windows)| message.replace(on_windows, on_unix))
+}
+
+/// A path with the system's own separators, as the program reports it.
+pub fn native(path: impl AsRef<Path>) -> PathBuf {
+    path.as_ref().components().collect()
 }

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use brant_sdk::{Error, Result, text};
-use brant_system::files::path_of;
+use brant_system::files::{argument_of, path_of};
 use diffy::patch_set::{FileOperation, FilePatch, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
@@ -121,7 +121,7 @@ fn tracked(git: &Git<'_>, base: &str, patch: &FilePatch<'_, [u8]>) -> Result<Fil
     }
     // Git takes UTF-16 for binary, and the change under review may itself tell git that its files are.
     let mut only = OsString::from(":(top,literal)");
-    only.push(path_of(name));
+    only.push(argument_of(name));
     let output = git.diff(&["--text", WHOLE_FILE], base, &[only])?;
     if output.len() as u64 > MAX_BYTES {
         return Ok(FileDiff::too_large(name, &output));

@@ -48,7 +48,7 @@ impl Parser<'_> {
         {
             return Ok(unix_command("cd", &[windows::posix_word(&Word::plain(folder))]));
         }
-        if let Some(twin) = system_program(&name, written) {
+        if let Some(twin) = system_program(&name, written, windows::posix_word, |text| text.starts_with('/')) {
             return Ok(Command { may_be_projects: first.contains(['/', '\\']), ..twin });
         }
         for (word, written) in words.iter_mut().zip(written).skip(1) {
@@ -161,13 +161,30 @@ fn decoded(text: &str) -> Option<String> {
     String::from_utf16(&Vec::from_iter(pairs.iter().map(|pair| u16::from_le_bytes(*pair)))).ok()
 }
 
+/// What one of Windows's own programs does when Git's bash starts it. There `//s` is a switch, and `/c/x` a path.
+pub fn system_program_in_bash(command: &Command) -> Option<Command> {
+    let is_switch = |text: &str| {
+        let name = text.split(':').next().unwrap_or_default();
+        name.starts_with('/') && !name.trim_start_matches('/').contains('/')
+    };
+    system_program(command.program()?, &command.words, Word::clone, is_switch)
+}
+
 /// What one of Windows's own programs does, as a Unix command.
-fn system_program(name: &str, written: &[Word]) -> Option<Command> {
-    let is_switch = |word: &&Word| word.text.starts_with('/') || (name == "findstr" && word.text.starts_with('-'));
-    let with_slash = |word: &Word| format!("/{}", word.text[1..].to_lowercase());
+fn system_program(
+    name: &str,
+    written: &[Word],
+    as_path: fn(&Word) -> Word,
+    is_switch: fn(&str) -> bool,
+) -> Option<Command> {
+    if !among("findstr robocopy taskkill xcopy", name) {
+        return None;
+    }
+    let is_switch = |word: &&Word| is_switch(&word.text) || (name != "xcopy" && word.is_option());
+    let with_slash = |word: &Word| format!("/{}", word.text.trim_start_matches(['/', '-']).to_lowercase());
     let switches: Vec<_> = written.iter().skip(1).filter(is_switch).map(with_slash).collect();
     let has = |names: &str| switches.iter().flat_map(|it| it.split('/')).any(|switch| among(names, switch));
-    let mut paths: Vec<_> = written.iter().skip(1).filter(|word| !is_switch(word)).map(windows::posix_word).collect();
+    let mut paths: Vec<_> = written.iter().skip(1).filter(|word| !is_switch(word)).map(as_path).collect();
     Some(match name {
         "findstr" => {
             if !switches.iter().any(|switch| switch.starts_with("/c:") || switch.starts_with("/g:"))

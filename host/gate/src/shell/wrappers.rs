@@ -1,6 +1,7 @@
 //! Programs that run other commands.
 
 use super::syntax::{KEYWORDS, Parser, UNUSUAL};
+use super::windows_programs::system_program_in_bash;
 use super::{Command, Kind, MADE_AT_RUN_TIME, Parsed, Role, SHELLS, Word, among, is_name, program_name};
 
 /// Each with its options, where `=` marks one that takes a value, and the number of operands before the command.
@@ -38,7 +39,9 @@ impl Parser<'_> {
         if among(KEYWORDS, first) || has_subscript {
             return Err(UNUSUAL);
         }
-        self.with_inner(Command { variables, ..Command::of(words) })
+        let mut command = Command { variables, ..Command::of(words) };
+        command.also.extend(system_program_in_bash(&command));
+        self.with_inner(command)
     }
 
     /// The same where the first word can only be a program.

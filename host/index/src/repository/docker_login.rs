@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -110,7 +110,7 @@ impl Stored {
 
 fn ask_helper(helper: &str, server: &str) -> Result<Option<Login>> {
     let program = format!("docker-credential-{helper}");
-    let mut command = Command::new(&program);
+    let mut command = brant_system::process::command(&program);
     command.arg("get").stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.spawn().map_err(|error| {
         Error::other(format_args!("cannot start {program}, which Docker's config.json names: {error}"))

@@ -111,8 +111,7 @@ impl Layout {
             let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
             draft.write_all(bytes)?;
             draft.as_file().sync_all()?;
-            draft.persist(&path)?;
-            Ok(())
+            files::move_into_place(draft, &path)
         };
         write().context(format_args!("cannot write {}", path.display()))
     }

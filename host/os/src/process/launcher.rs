@@ -9,6 +9,7 @@ use std::{env, io};
 use brant_base::cancel::runtime;
 use brant_sdk::path::expand_home;
 use brant_sdk::{Context, Error, Result};
+use brant_system::process::executable;
 
 use super::{Child, STDERR, STDIN, STDOUT, Spawn, os, plain};
 use crate::confine::{self, Confined};
@@ -179,11 +180,11 @@ fn check_descriptors(spawn: &Spawn) -> Result<()> {
 fn find(program: &str, path: &OsStr, dir: &Path) -> Result<PathBuf> {
     if program.contains(std::path::is_separator) {
         let file = dir.join(program);
-        return Ok(os::executable(file.clone()).unwrap_or(file));
+        return Ok(executable(file.clone()).unwrap_or(file));
     }
     // On Windows, PATH often ends in `;`, which does not stand for the working folder there.
     let mut folders = env::split_paths(path).filter(|folder| cfg!(unix) || !folder.as_os_str().is_empty());
-    let found = folders.find_map(|folder| os::executable(dir.join(folder).join(program)));
+    let found = folders.find_map(|folder| executable(dir.join(folder).join(program)));
     found.ok_or_else(|| {
         let path = path.display();
         Error::not_found(format_args!("it is not in PATH ({path}); install it, or add its folder to SEARCH_PATHS"))

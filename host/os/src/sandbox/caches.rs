@@ -1,5 +1,5 @@
-//! The caches of package managers. Each workspace has its own, so what a tool plants there reaches neither the user's
-//! own builds nor another project's.
+//! The caches of package managers. Only programs with the same rights in the same workspace share them, so what one
+//! plants there is never run by the user's own builds, in another project, or with more rights.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -8,15 +8,16 @@ use std::time::Duration;
 use std::{env, thread};
 
 use brant_base::artifact;
+use brant_base::http::Url;
 use brant_config::paths::Paths;
 
+use super::{Level, registries};
 use crate::confine::resolve;
 
 const FOLDER: &str = "sandbox-caches";
 /// Its time is that of the last session. It lies beside what tools can write.
 const LAST_USED: &str = "last-used";
 const DAYS_KEPT: u64 = 30;
-const CARGO_CONFIGS: [&str; 2] = ["config", "config.toml"];
 
 /// What a program cannot run without, by the variable that moves it.
 const ALWAYS: [(&str, &str); 6] = [
@@ -27,25 +28,34 @@ const ALWAYS: [(&str, &str); 6] = [
     ("UV_TOOL_DIR", "uv-tools"),
     ("GOCACHE", "go-build"),
 ];
-/// Go and cargo can build from the user's downloads without writing there, which is best where none can be added.
-const WITH_DOWNLOADS: [(&str, &str); 2] = [("GOPATH", "go"), ("GOMODCACHE", "go/pkg/mod")];
+const GO_DOWNLOADS: [(&str, &str); 2] = [("GOPATH", "go"), ("GOMODCACHE", "go/pkg/mod")];
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Caches {
     folder: PathBuf,
-    /// The user's home for cargo, unless cargo finds its config anyway, on the way up from the workspace.
-    cargo_home: Option<PathBuf>,
+    workspace: PathBuf,
+    level: Level,
+    home: PathBuf,
+    /// The user's own.
+    cargo_home: PathBuf,
 }
 
 impl Caches {
-    pub fn of(paths: &Paths, workspace: &Path) -> Self {
-        let name = artifact::hash(workspace.as_os_str().as_encoded_bytes());
-        let cargo_home = resolve(&env::var_os("CARGO_HOME").map_or_else(|| paths.home.join(".cargo"), PathBuf::from));
-        let is_found = workspace.ancestors().any(|folder| folder.join(".cargo") == cargo_home);
+    /// Those of tools.
+    pub fn of(paths: &Paths, workspace: &Path, level: Level, network: bool) -> Self {
         Self {
-            folder: resolve(&paths.own.state.join(FOLDER)).join(&name[..16]),
-            cargo_home: (!is_found).then_some(cargo_home),
+            folder: resolve(&paths.own.state.join(FOLDER)).join(folder_name(workspace, level, network, None)),
+            workspace: workspace.into(),
+            level,
+            home: paths.home.clone(),
+            cargo_home: resolve(&env::var_os("CARGO_HOME").map_or_else(|| paths.home.join(".cargo"), PathBuf::from)),
         }
+    }
+
+    /// Those of the same session's programs that have this reach.
+    pub fn for_reach(&self, network: bool, own_data: Option<&Path>) -> Self {
+        let name = folder_name(&self.workspace, self.level, network, own_data);
+        Self { folder: self.folder.with_file_name(name), ..self.clone() }
     }
 
     /// Cargo's is apart, so that no tool can put a link in the place of a folder in which we write.
@@ -53,27 +63,43 @@ impl Caches {
         ["cargo", "others"].map(|name| self.folder.join(name))
     }
 
-    /// Readies the folders, which exist by now unless the home is read-only, and gives the variables that lead to them.
-    pub fn open(&self, can_download: bool, is_hidden: impl Fn(&Path) -> bool) -> Vec<(&'static str, PathBuf)> {
-        if fs::write(self.folder.join(LAST_USED), "\n").is_err() {
+    /// Readies the folders, unless the home is read-only, and gives the variables that lead to them.
+    pub fn open(
+        &self,
+        can_reach: impl Fn(&Url) -> bool,
+        is_hidden: impl Fn(&Path) -> bool,
+    ) -> Vec<(&'static str, PathBuf)> {
+        let made = self.writable().iter().try_for_each(fs::create_dir_all);
+        if made.and_then(|()| fs::write(self.folder.join(LAST_USED), "\n")).is_err() {
             return Vec::new();
         }
         self.remove_stale_ones();
         let [cargo, others] = self.writable();
         let mut variables: Vec<_> = ALWAYS.map(|(name, folder)| (name, others.join(folder))).into();
-        if !can_download {
-            return variables;
+        // Go and cargo can build from the user's downloads without writing there, which is best where none can be added.
+        if registries::of_go(&self.home).iter().any(&can_reach) {
+            variables.extend(GO_DOWNLOADS.map(|(name, folder)| (name, others.join(folder))));
         }
-        for name in CARGO_CONFIGS {
-            let _ = fs::remove_file(cargo.join(name));
-            let original = self.cargo_home.as_ref().map(|home| home.join(name)).filter(|file| !is_hidden(file));
-            if let Some(text) = original.and_then(|file| fs::read(file).ok()) {
-                let _ = File::create_new(cargo.join(name)).and_then(|mut copy| copy.write_all(&text));
+        if registries::of_cargo(&self.workspace, &self.cargo_home).iter().any(&can_reach) {
+            self.copy_cargo_config(&cargo, is_hidden);
+            variables.push(("CARGO_HOME", cargo));
+        }
+        variables
+    }
+
+    fn copy_cargo_config(&self, new_home: &Path, is_hidden: impl Fn(&Path) -> bool) {
+        // Cargo also looks on the way up from the workspace, and would then read the user's config twice.
+        let is_found_anyway = self.workspace.ancestors().any(|folder| folder.join(".cargo") == self.cargo_home);
+        for name in registries::CARGO_CONFIGS {
+            let _ = fs::remove_file(new_home.join(name));
+            let original = self.cargo_home.join(name);
+            if !is_found_anyway
+                && !is_hidden(&original)
+                && let Ok(text) = fs::read(&original)
+            {
+                let _ = File::create_new(new_home.join(name)).and_then(|mut copy| copy.write_all(&text));
             }
         }
-        variables.extend(WITH_DOWNLOADS.map(|(name, folder)| (name, others.join(folder))));
-        variables.push(("CARGO_HOME", cargo));
-        variables
     }
 
     fn remove_stale_ones(&self) {
@@ -84,6 +110,13 @@ impl Caches {
             let _ = thread::Builder::new().spawn(move || stale.iter().try_for_each(|folder| remove(folder)));
         }
     }
+}
+
+fn folder_name(workspace: &Path, level: Level, network: bool, own_data: Option<&Path>) -> String {
+    let rights = format!("{level} {network}");
+    let own_data = own_data.unwrap_or(Path::new(""));
+    let key = [workspace.as_os_str().as_encoded_bytes(), rights.as_bytes(), own_data.as_os_str().as_encoded_bytes()];
+    artifact::hash(&key.join(&0))[..16].into()
 }
 
 /// The mark goes last, so that a later session finishes what this one does not.

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv6Addr};
 
+use brant_base::http::Url;
 use brant_sdk::manifest::covers;
 use brant_sdk::{Error, Result};
 
@@ -46,6 +47,10 @@ impl Hosts {
 
     pub fn needs_proxy(&self) -> bool {
         self.0.iter().any(|pattern| !LOCALHOST.contains(&split(pattern).0))
+    }
+
+    pub fn allows_url(&self, url: &Url) -> bool {
+        self.allows(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
     }
 
     /// `host` is in lower case, as an address has it.

@@ -1,7 +1,8 @@
 //! Keeps the layers true to the disk, on which the user goes on working while a session runs.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -12,7 +13,7 @@ use crate::confine::layers::{self, Access, Layer};
 use brant_base::placeholder::{self, Placeholder};
 
 /// How deep the git folders of submodules are looked for.
-const MAX_DEPTH: usize = 8;
+const MAX_DEPTH: usize = 16;
 
 #[derive(Debug)]
 pub struct LiveLayers {
@@ -113,12 +114,12 @@ impl LiveLayers {
             let mut folders = self.places.agent_folders(project);
             let git = project.join(".git");
             if is_git_folder(&git) {
-                guards.add_git(&git, 0)
+                guards.add_repository(&git)
             } else {
                 folders.push(git)
             }
             if is_git_folder(project) {
-                guards.add_git(project, 0);
+                guards.add_repository(project);
             }
             // A listed folder is more often a cache than a project, so only the workspace gets placeholders.
             if index == 0 { &mut guards.reserved } else { &mut guards.protected }.extend(folders);
@@ -128,24 +129,35 @@ impl LiveLayers {
 }
 
 impl Guards {
-    /// A git folder, or a folder on the way to those of submodules.
-    fn add_git(&mut self, folder: &Path, depth: usize) {
-        let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        // Not by its `objects`, which a tool could move aside.
-        let is_git = folder.join("config").is_file();
-        if is_git {
-            self.protected.extend(["config", "config.worktree"].map(|name| folder.join(name)));
-            self.reserved.push(folder.join("hooks"));
-            // It names the folder that git takes its config and hooks from, and git makes one only for a linked worktree.
-            self.forbidden.push(layers::follow(folder).join("commondir"));
-            let linked = list(folder.join("worktrees"));
-            self.protected.extend(linked.flat_map(|it| ["commondir", "config.worktree"].map(|name| it.join(name))));
+    fn add_repository(&mut self, git: &Path) {
+        self.add_git(git);
+        self.add_submodules(&git.join("modules"), 0);
+    }
+
+    fn add_git(&mut self, folder: &Path) {
+        self.protected.extend(["config", "config.worktree"].map(|name| folder.join(name)));
+        self.reserved.push(folder.join("hooks"));
+        // It names the folder that git takes its config and hooks from, and git makes one only for a linked worktree.
+        self.forbidden.push(layers::follow(folder).join("commondir"));
+        let linked = fs::read_dir(folder.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        self.protected.extend(linked.flat_map(|it| ["commondir", "config.worktree"].map(|name| it.join(name))));
+    }
+
+    /// Looks in git folders too, since a tool can make any folder on the way to a submodule's look like one.
+    fn add_submodules(&mut self, folder: &Path, depth: usize) {
+        if has_git_config(folder) {
+            self.add_git(folder);
         }
-        if depth < MAX_DEPTH {
-            let inner = list(if is_git { folder.join("modules") } else { folder.into() });
-            for it in inner.filter(|it| it.is_dir() && !it.is_symlink()) {
-                self.add_git(&it, depth + 1);
+        // With the dot, it takes the right to enter the folder as well as that to list it.
+        match fs::read_dir(folder.join(".")) {
+            Ok(entries) if depth < MAX_DEPTH => {
+                for entry in entries.flatten().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+                    self.add_submodules(&folder.join(entry.file_name()), depth + 1);
+                }
             }
+            // A tool may have closed it, to open it again once we have looked.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => self.protected.push(folder.into()),
+            _ => {}
         }
     }
 }
@@ -164,6 +176,17 @@ fn hold_placeholders(reserved: &[PathBuf], layers: &[Layer]) -> Result<Vec<Place
 /// By the one file in it that tools cannot remove.
 fn is_git_folder(path: &Path) -> bool {
     path.join("config").is_file() && (path.ends_with(".git") || path.join("objects").is_dir())
+}
+
+/// Not by its `objects`, which a tool could move aside. The files of a branch named `config` start with a hash.
+fn has_git_config(folder: &Path) -> bool {
+    let config = folder.join("config");
+    if !config.is_file() {
+        return false;
+    }
+    let mut first = [0];
+    let _ = File::open(config).and_then(|mut file| file.read_exact(&mut first));
+    !first[0].is_ascii_alphanumeric()
 }
 
 fn stamp(path: &Path) -> Stamp {

@@ -7,6 +7,7 @@ mod launcher;
 mod live_layers;
 mod places;
 mod proxy;
+mod registries;
 
 use std::collections::BTreeMap;
 use std::env::consts::OS;
@@ -20,6 +21,7 @@ use brant_config::policy::{Policy, Sandbox as Level};
 use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
+use self::caches::Caches;
 use self::hosts::Hosts;
 pub use self::launcher::SandboxLauncher;
 use self::live_layers::LiveLayers;
@@ -75,10 +77,24 @@ pub struct Enforcement {
 }
 
 impl Reach {
+    fn caches(&self, places: &Places) -> Caches {
+        places.caches.for_reach(self.network, self.own_data.as_deref())
+    }
+
     fn layers(&self, live_layers: &LiveLayers) -> Vec<Layer> {
+        let mut layers = live_layers.layers.clone();
+        let tools_caches = live_layers.places.caches.writable();
+        let own_caches = self.caches(&live_layers.places).writable();
+        if own_caches != tools_caches {
+            layers.retain(|layer| !tools_caches.contains(&layer.path));
+            // A layer needs a folder to lie on, and a home may be read-only.
+            for folder in own_caches.iter().filter(|folder| folder.exists()) {
+                layers = layers::with_writable(&layers, folder);
+            }
+        }
         match &self.own_data {
-            Some(folder) => layers::with_writable(&live_layers.layers, folder),
-            None => live_layers.layers.clone(),
+            Some(folder) => layers::with_writable(&layers, folder),
+            None => layers,
         }
     }
 }
@@ -194,7 +210,7 @@ impl Sandbox {
         }
         let hosts = self.hosts.clone();
         Some(Box::new(move |url: &Url| {
-            if hosts.allows(url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default()) {
+            if hosts.allows_url(url) {
                 return own.as_ref().map_or(Ok(()), |check| check(url));
             }
             let but = if hosts.patterns().is_empty() { "" } else { " but the listed hosts" };
@@ -222,9 +238,11 @@ impl Sandbox {
 
     fn cell(&self, reach: Reach) -> Result<Arc<Cell>> {
         let mut state = lock(&self.state);
-        state.tend()?;
         let cell = match state.method {
-            Some(method) => self.cell_by(method, reach, &mut state),
+            Some(method) => {
+                state.tend()?;
+                self.cell_by(method, reach, &mut state)
+            }
             None => self.first_cell(&reach, &mut state),
         };
         cell.context(format_args!("the sandbox `{}` cannot be enforced here", self.level))
@@ -272,16 +290,16 @@ impl Sandbox {
     }
 
     fn setup(&self, reach: &Reach, state: &mut State) -> Result<Setup> {
+        let places = &state.live_layers.places;
+        let can_reach = |url: &Url| reach.network || self.hosts.allows_url(url);
+        let caches = reach.caches(places).open(can_reach, |file| places.hides(file));
         let mut setup = Setup {
             layers: reach.layers(&state.live_layers),
             network: reach.network,
             confinement: reach.confinement.clone(),
+            variables: caches.into_iter().map(|(name, folder)| (name.into(), folder.into())).collect(),
             ..Setup::default()
         };
-        let places = &state.live_layers.places;
-        let can_download = reach.network || !self.hosts.patterns().is_empty();
-        let caches = places.caches.open(can_download, |file| places.hides(file));
-        setup.variables.extend(caches.into_iter().map(|(name, folder)| (name.into(), folder.into())));
         if reach.network {
             return Ok(setup);
         }

@@ -42,6 +42,7 @@ pub struct Places {
     pub writable: Vec<PathBuf>,
     /// Our own folders that extensions keep files in.
     plugin_data: Vec<PathBuf>,
+    /// Those of tools.
     pub caches: Caches,
     /// Our own folders that tools read, and that the host may not have made yet.
     made_later: Vec<PathBuf>,
@@ -114,7 +115,7 @@ impl Places {
         Ok(Self {
             writable: projects.iter().cloned().chain([temp]).collect(),
             plugin_data: plugins.shared_data.clone(),
-            caches: Caches::of(paths, &workspace),
+            caches: Caches::of(paths, &workspace, level, settings.flag("SANDBOX_NETWORK")?),
             made_later: ["plugin-cache", "tool-output"].map(|name| paths.own.state.join(name)).into(),
             shown: in_config.chain(in_own).chain((level == Level::ReadOnly).then_some(workspace)).collect(),
             reserved: own.into_iter().chain([paths.agents.clone(), home.join(".ssh")]).collect(),

@@ -96,7 +96,7 @@ fn create(root: &Path, path: &Path, store: &Store, version: Version) -> Result<(
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(&store.get(&version.hash)?)?;
             set_mode(file.path(), version.mode)?;
-            file.persist(&path).map_err(io::Error::from)?;
+            brant_base::files::move_into_place(file, &path)?;
         }
         Kind::Link => symlink(&path_of(&store.get(&version.hash)?), &path)?,
         Kind::Folder if path.symlink_metadata().is_err() => fs::create_dir(&path)?,

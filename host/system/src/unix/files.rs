@@ -1,6 +1,6 @@
 //! Names, permissions and links.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -14,6 +14,11 @@ pub const TELLS_REMOVED: bool = true;
 
 /// The path that git or an archive spells with these bytes.
 pub fn path_of(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+/// The same name for git to read back, whose separator is a slash on every system.
+pub fn argument_of(bytes: &[u8]) -> OsString {
     OsStr::from_bytes(bytes).into()
 }
 

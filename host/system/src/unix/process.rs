@@ -1,6 +1,10 @@
 //! What this process has inherited from its caller.
 #![allow(unsafe_code, reason = "signal dispositions")]
 
+use std::path::PathBuf;
+use std::process::Command;
+
+use rustix::fs::Access;
 use rustix::process::{Resource, getrlimit, setrlimit};
 
 /// Undoes what would harm our children. A caller may hand down an ignored SIGCHLD, with which the system throws away
@@ -17,4 +21,14 @@ pub fn allow_more_files() {
     let mut limit = getrlimit(Resource::Nofile);
     limit.current = limit.current.map(|now| now.max(ENOUGH.min(limit.maximum.unwrap_or(ENOUGH))));
     let _ = setrlimit(Resource::Nofile, limit);
+}
+
+/// The file that is run for this path, if there is one.
+pub fn executable(file: PathBuf) -> Option<PathBuf> {
+    (file.is_file() && rustix::fs::access(&file, Access::EXEC_OK).is_ok()).then_some(file)
+}
+
+/// A command for a program that the user has named.
+pub fn command(program: &str) -> Command {
+    Command::new(program)
 }

@@ -1,6 +1,7 @@
 //! Names, permissions and links. Of a mode only the owner's right to write counts: a new file takes its other rights
 //! from its folder, and the user's profile is private.
 
+use std::ffi::OsString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::{MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
@@ -15,6 +16,10 @@ const SECONDS_FROM_1601_TO_1970: i64 = 11_644_473_600;
 
 pub fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).replace('/', "\\").into()
+}
+
+pub fn argument_of(bytes: &[u8]) -> OsString {
+    String::from_utf8_lossy(bytes).into_owned().into()
 }
 
 pub fn bytes_of(path: &Path) -> Vec<u8> {

@@ -4,6 +4,7 @@
 use std::io::{stderr, stdin, stdout};
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
 use std::path::PathBuf;
+use std::process::Command;
 
 use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Threading::{
@@ -34,4 +35,21 @@ pub fn program_of(id: u32) -> Option<PathBuf> {
         QueryFullProcessImageNameW(process.as_raw_handle(), PROCESS_NAME_WIN32, name.as_mut_ptr(), &raw mut length)
     };
     (found != 0).then(|| String::from_utf16_lossy(&name[..length as usize]).into())
+}
+
+pub fn executable(file: PathBuf) -> Option<PathBuf> {
+    let endings = ["exe", "com", "cmd", "bat"].map(|ending| file.with_added_extension(ending));
+    endings.into_iter().chain(file.extension().is_some().then_some(file)).find(|file| file.is_file())
+}
+
+/// Left to itself, `Command` finds only an `.exe`, and programs such as `code` are batch files.
+pub fn command(program: &str) -> Command {
+    let found = if program.contains(std::path::is_separator) {
+        executable(program.into())
+    } else {
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let mut folders = std::env::split_paths(&path).filter(|folder| !folder.as_os_str().is_empty());
+        folders.find_map(|folder| executable(folder.join(program)))
+    };
+    Command::new(found.unwrap_or_else(|| program.into()))
 }

@@ -1,7 +1,5 @@
 //! Writing in the user's own editor.
 
-use std::process::Command;
-
 use brant_base::files;
 use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
@@ -18,7 +16,7 @@ pub fn edit(settings: &Settings, text: &str, suffix: &str) -> Result<String> {
     let path = tempfile::Builder::new().suffix(suffix).tempfile().context("cannot make a file to edit")?;
     let path = path.into_temp_path();
     std::fs::write(&path, text).context(path.display())?;
-    let status = Command::new(program).args(arguments).arg(&path).status();
+    let status = brant_system::process::command(program).args(arguments).arg(&path).status();
     let status = status.context(format_args!("cannot start `{program}`; set EDITOR to your editor"))?;
     if !status.success() {
         return Err(Error::other(format_args!("`{program}` ended with {status}, so the text was not used")));

@@ -54,6 +54,8 @@ impl Sheet {
             "trusted: in the host's process, able to do all that you can"
         } else if !manifest.commands.is_empty() {
             "only if you trust it: its subcommand takes over the process, so it cannot be isolated"
+        } else if brant_os::confine::available().is_err() {
+            "only if you trust it: this system cannot isolate a plugin"
         } else {
             "isolated: in a confined process, with its own folder and only what follows"
         };

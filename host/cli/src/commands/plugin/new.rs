@@ -93,6 +93,8 @@ impl Args {
             Kind::Guard => format!("{program} run -t 'Add a comment to Cargo.lock'"),
             Kind::Command => format!("{program} {name} world    # a subcommand cannot run isolated, hence --trust"),
         };
+        // A subcommand takes over the whole process.
+        let can_be_isolated = !matches!(self.kind, Kind::Command) && brant_os::confine::available().is_ok();
         let build_steps: Vec<_> = self.lang.build_steps().iter().map(|line| format!("      {line}")).collect();
         [
             // First, as the steps have blanks of their own.
@@ -104,8 +106,7 @@ impl Args {
             ("{{kind}}", kind.into()),
             ("{{program}}", program.into()),
             ("{{library}}", format!("{DLL_PREFIX}{stem}{DLL_SUFFIX}")),
-            // A subcommand takes over the whole process, so it cannot run isolated.
-            ("{{trust}}", if matches!(self.kind, Kind::Command) { " --trust".into() } else { String::new() }),
+            ("{{trust}}", if can_be_isolated { String::new() } else { " --trust".into() }),
             ("{{try}}", trial),
         ]
     }

@@ -5,11 +5,9 @@ mod reaper;
 mod terminal;
 
 use std::io::{self, PipeReader, PipeWriter};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
-use rustix::fs::Access;
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal};
 pub use tokio::net::unix::pipe::{Receiver as Reader, Sender as Writer};
@@ -41,10 +39,6 @@ pub fn read_now(reader: &mut Reader, bytes: &mut Vec<u8>) -> Poll<io::Result<usi
         }
         read => Poll::Ready(read.map_err(Into::into)),
     }
-}
-
-pub fn executable(file: PathBuf) -> Option<PathBuf> {
-    (file.is_file() && rustix::fs::access(&file, Access::EXEC_OK).is_ok()).then_some(file)
 }
 
 /// Starts `plan` as the leader of a new session, in `cell` if there is one. The caller must wait for it.

@@ -59,11 +59,6 @@ pub fn is_hangup(_: &io::Error) -> bool {
     false
 }
 
-pub fn executable(file: PathBuf) -> Option<PathBuf> {
-    let endings = ["exe", "com", "cmd", "bat"].map(|ending| file.with_added_extension(ending));
-    endings.into_iter().chain(file.extension().is_some().then_some(file)).find(|file| file.is_file())
-}
-
 /// A program and its descendants.
 pub struct Family {
     pid: u32,

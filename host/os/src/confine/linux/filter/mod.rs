@@ -61,11 +61,11 @@ const SHARED_OBJECTS: &[libc::c_long] = &[
     libc::SYS_shmget,
 ];
 
-/// What namespaces and read-only mounts make harmless for tools, and an isolated plugin must do without.
-const DENIED_TO_PLUGINS: &[libc::c_long] = &[
-    libc::SYS_setpriority,
-    libc::SYS_ioprio_set,
-    // Landlock would let these reach any file that the user owns.
+/// They can slow any of the user's processes, unless a namespace parts them.
+const PRIORITIES: &[libc::c_long] = &[libc::SYS_setpriority, libc::SYS_ioprio_set];
+
+/// Landlock would let these change any file that the user owns.
+const ATTRIBUTE_CHANGES: &[libc::c_long] = &[
     libc::SYS_fchmodat,
     libc::SYS_fchown,
     libc::SYS_fchownat,
@@ -75,16 +75,17 @@ const DENIED_TO_PLUGINS: &[libc::c_long] = &[
     libc::SYS_removexattr,
     libc::SYS_lremovexattr,
     libc::SYS_fremovexattr,
-    libc::SYS_inotify_add_watch,
-    libc::SYS_fanotify_mark,
 ];
 
 /// Older spellings of the last group.
 #[cfg(target_arch = "x86_64")]
-const DENIED_HERE: &[libc::c_long] =
+const OLDER_ATTRIBUTE_CHANGES: &[libc::c_long] =
     &[libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
 #[cfg(not(target_arch = "x86_64"))]
-const DENIED_HERE: &[libc::c_long] = &[];
+const OLDER_ATTRIBUTE_CHANGES: &[libc::c_long] = &[];
+
+/// Landlock would let these watch any file.
+const WATCHES: &[libc::c_long] = &[libc::SYS_inotify_add_watch, libc::SYS_fanotify_mark];
 
 /// The calls that open a file, each with the argument that has its flags.
 #[cfg(target_arch = "x86_64")]
@@ -102,7 +103,8 @@ pub fn architecture() -> Result<TargetArch> {
 }
 
 pub fn install_for_plugin(network: bool) -> Outcome {
-    let mut deny = Cases::of(&[DENIED, SHARED_OBJECTS, DENIED_TO_PLUGINS, DENIED_HERE].concat());
+    let mut deny =
+        Cases::of(&[DENIED, SHARED_OBJECTS, PRIORITIES, ATTRIBUTE_CHANGES, OLDER_ATTRIBUTE_CHANGES, WATCHES].concat());
     if network {
         deny.when(libc::SYS_socket, &[(0, Ne, libc::AF_INET), (0, Ne, libc::AF_INET6)])?
     } else {

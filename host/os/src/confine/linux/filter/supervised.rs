@@ -10,7 +10,10 @@ use seccompiler::sock_filter;
 
 use super::super::landlock_rules;
 use super::cases::{Cases, Outcome};
-use super::{OPENS, SHARED_OBJECTS, changing_requests, denied_to_tools, signals_by_descriptor};
+use super::{
+    ATTRIBUTE_CHANGES, OLDER_ATTRIBUTE_CHANGES, OPENS, PRIORITIES, SHARED_OBJECTS, changing_requests, denied_to_tools,
+    signals_by_descriptor,
+};
 use crate::confine::Setup;
 
 const CHANGES: &[c_long] = &[
@@ -24,16 +27,7 @@ const CHANGES: &[c_long] = &[
     libc::SYS_renameat2,
     libc::SYS_truncate,
     libc::SYS_fchmod,
-    libc::SYS_fchmodat,
-    libc::SYS_fchown,
-    libc::SYS_fchownat,
     libc::SYS_utimensat,
-    libc::SYS_setxattr,
-    libc::SYS_lsetxattr,
-    libc::SYS_fsetxattr,
-    libc::SYS_removexattr,
-    libc::SYS_lremovexattr,
-    libc::SYS_fremovexattr,
 ];
 
 #[cfg(target_arch = "x86_64")]
@@ -46,12 +40,6 @@ const OLDER_CHANGES: &[c_long] = &[
     libc::SYS_unlink,
     libc::SYS_rmdir,
     libc::SYS_rename,
-    libc::SYS_chmod,
-    libc::SYS_chown,
-    libc::SYS_lchown,
-    libc::SYS_utime,
-    libc::SYS_utimes,
-    libc::SYS_futimesat,
 ];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CHANGES: &[c_long] = &[];
@@ -100,6 +88,7 @@ fn refuse(setup: &Setup) -> Outcome {
         deny.always(*call);
     }
     changing_requests(&mut deny)?;
+    deny.when(libc::SYS_pidfd_open, &[(0, Eq, starter())])?;
     deny.when(libc::SYS_socket, &[(0, Eq, libc::AF_NETLINK), (2, Ne, libc::NETLINK_ROUTE)])?;
     if !setup.network {
         // With this flag, sending connects.
@@ -125,7 +114,8 @@ fn refuse(setup: &Setup) -> Outcome {
 }
 
 fn supervised_calls(setup: &Setup) -> Outcome<Cases> {
-    let mut calls = Cases::of(&[CHANGES, OLDER_CHANGES, &[libc::SYS_setpriority, libc::SYS_ioprio_set]].concat());
+    let mut calls =
+        Cases::of(&[CHANGES, OLDER_CHANGES, ATTRIBUTE_CHANGES, OLDER_ATTRIBUTE_CHANGES, PRIORITIES].concat());
     for (call, flags) in OPENS {
         // A handle can neither read nor write, and the kernel lets no supervisor hand one over.
         calls.when(*call, &[(*flags, MaskedEq(libc::O_PATH as u64), 0)])?;
@@ -136,10 +126,11 @@ fn supervised_calls(setup: &Setup) -> Outcome<Cases> {
     for call in ON_PROCESS {
         calls.when(call, &[(0, Ne, 0)])?;
     }
-    // Landlock would let a tool end the starter, which lies in its scope.
-    calls.always(libc::SYS_kill);
-    if !landlock_rules::scopes_signals() {
-        for call in SIGNALS {
+    for call in SIGNALS {
+        // Landlock would let a tool end the starter, which lies in its scope. `kill` can also name it by a group.
+        if landlock_rules::scopes_signals() && call != libc::SYS_kill {
+            calls.when(call, &[(0, Eq, starter())])?;
+        } else {
             calls.always(call);
         }
     }
@@ -150,6 +141,11 @@ fn supervised_calls(setup: &Setup) -> Outcome<Cases> {
         calls.always(libc::SYS_connect);
     }
     Ok(calls)
+}
+
+/// The id of the starter, which is the process that installs the filter.
+fn starter() -> i32 {
+    std::process::id().cast_signed()
 }
 
 #[allow(unsafe_code, reason = "seccompiler cannot ask for a listener")]

@@ -1,5 +1,6 @@
 //! The thread that waits for an answer: its arguments, its memory and its descriptors.
 
+use std::cell::RefCell;
 use std::ffi::c_long;
 use std::fs::{self, File};
 use std::os::fd::{BorrowedFd, OwnedFd};
@@ -22,6 +23,16 @@ pub struct Caller<'a> {
     pub number: c_long,
     pub args: [u64; 6],
     memory: File,
+    pointed_at: RefCell<Vec<Span>>,
+}
+
+/// An address in a caller's memory, and the bytes that were there.
+type Span = (u64, Vec<u8>);
+
+/// A call, with what its pointers led to. Programs put one path after another in the same buffer.
+pub struct SeenCall {
+    pub call: Call,
+    pointed_at: Vec<Span>,
 }
 
 impl<'a> Caller<'a> {
@@ -30,7 +41,26 @@ impl<'a> Caller<'a> {
         if !listener.is_waiting(id) {
             return Err(Errno::SRCH);
         }
-        Ok(Self { listener, id, thread, number, args, memory })
+        Ok(Self { listener, id, thread, number, args, memory, pointed_at: RefCell::default() })
+    }
+
+    pub fn into_seen(self) -> SeenCall {
+        SeenCall { call: self.call(), pointed_at: self.pointed_at.into_inner() }
+    }
+
+    /// Whether this is the `earlier` call again.
+    pub fn repeats(&self, earlier: &SeenCall) -> Result<bool> {
+        if self.call() != earlier.call {
+            return Ok(false);
+        }
+        for (address, then) in &earlier.pointed_at {
+            match self.bytes(*address, then.len()) {
+                Ok(now) if now == *then => {}
+                Ok(_) | Err(Errno::FAULT) => return Ok(false),
+                Err(errno) => return Err(errno),
+            }
+        }
+        Ok(true)
     }
 
     /// An argument of which the kernel takes the lower half.
@@ -39,8 +69,8 @@ impl<'a> Caller<'a> {
     }
 
     pub fn bytes(&self, address: u64, length: usize) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; length];
-        self.memory.read_exact_at(&mut bytes, address).map_err(|_| Errno::FAULT)?;
+        let bytes = self.read(address, length)?;
+        self.pointed_at.borrow_mut().push((address, bytes.clone()));
         Ok(bytes)
     }
 
@@ -49,9 +79,10 @@ impl<'a> Caller<'a> {
         let mut text = Vec::new();
         while text.len() < MAX_PATH_BYTES {
             let address = self.args[index].wrapping_add(text.len() as u64);
-            let piece = self.bytes(address, (PAGE_BYTES - address % PAGE_BYTES) as usize)?;
+            let piece = self.read(address, (PAGE_BYTES - address % PAGE_BYTES) as usize)?;
             if let Some(end) = piece.iter().position(|byte| *byte == 0) {
                 text.extend(&piece[..end]);
+                self.pointed_at.borrow_mut().push((self.args[index], [text.as_slice(), &[0]].concat()));
                 return Ok(text);
             }
             text.extend(piece);
@@ -89,6 +120,28 @@ impl<'a> Caller<'a> {
 
     pub fn replace(&self, descriptor: i32, file: BorrowedFd<'_>, closes_on_exec: bool) -> Result<()> {
         self.listener.replace(self.id, descriptor, file, closes_on_exec)
+    }
+
+    /// Whether one of its epolls watches the file with this inode.
+    pub fn watches(&self, inode: u64) -> bool {
+        let mark = format!(" ino:{inode:x} ");
+        let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", self.thread)).into_iter().flatten().flatten();
+        let mut reports = descriptors.flat_map(|entry| fs::read_to_string(entry.path()));
+        reports.any(|report| report.lines().any(|line| line.starts_with("tfd:") && line.contains(&mark)))
+    }
+
+    fn call(&self) -> Call {
+        Call { thread: self.thread, number: self.number, args: self.args }
+    }
+
+    fn read(&self, address: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        let read = self.memory.read_exact_at(&mut bytes, address);
+        // A caller that a signal has taken away may be writing something else there.
+        if self.listener.calls_can_be_interrupted && !self.listener.is_waiting(self.id) {
+            return Err(Errno::SRCH);
+        }
+        read.map(|()| bytes).or(Err(Errno::FAULT))
     }
 
     fn field(&self, file: &str, label: &str, radix: u32) -> Result<u32> {

@@ -30,8 +30,8 @@ use rustix::fs::Mode;
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{DumpableBehavior, Pid, WaitOptions};
 
-use self::caller::Caller;
-use self::listener::{Answer, Call, Listener, Reply};
+use self::caller::{Caller, SeenCall};
+use self::listener::{Answer, Listener, Reply};
 use self::processes::Processes;
 use self::rules::{Rules, SHARED_MEMORY};
 use self::sockets::Sockets;
@@ -49,7 +49,7 @@ struct Supervisor {
     processes: Processes,
     sockets: Sockets,
     /// By thread: what was done for a call that a signal has interrupted, which will come again.
-    undelivered: Mutex<HashMap<u32, (Call, Reply)>>,
+    undelivered: Mutex<HashMap<u32, (SeenCall, Reply)>>,
 }
 
 /// The host's sockets: for programs to start, for new layers, and for the news that a program has ended.
@@ -147,22 +147,35 @@ fn report_exits(mut host: &UnixStream) {
 impl Supervisor {
     fn work(&'static self) {
         while let Some((id, call)) = self.listener.receive() {
-            let earlier = lock(&self.undelivered).remove(&call.thread).filter(|(earlier, _)| *earlier == call);
-            let answer = match earlier {
-                Some((_, reply)) => Ok(reply),
-                None => Caller::new(&self.listener, id, call).and_then(|caller| self.answer(&caller)),
-            };
-            if let Ok(Reply::Slow(finish)) = answer {
-                if thread::Builder::new().spawn(move || self.deliver(id, call, finish())).is_err() {
-                    self.deliver(id, call, Err(Errno::AGAIN));
-                }
-            } else {
-                self.deliver(id, call, answer);
+            match Caller::new(&self.listener, id, call) {
+                Ok(caller) => self.serve_call(id, caller),
+                Err(errno) => _ = self.listener.send(id, &Err(errno)),
             }
         }
     }
 
-    fn deliver(&self, id: u64, call: Call, answer: Answer) {
+    fn serve_call(&'static self, id: u64, caller: Caller<'_>) {
+        let answer = self.take_undelivered(&caller).transpose().unwrap_or_else(|| self.answer(&caller));
+        let seen = caller.into_seen();
+        if let Ok(Reply::Slow(finish)) = answer {
+            if thread::Builder::new().spawn(move || self.deliver(id, seen, finish())).is_err() {
+                self.listener.send(id, &Err(Errno::AGAIN));
+            }
+        } else {
+            self.deliver(id, seen, answer);
+        }
+    }
+
+    /// The reply that was kept for this very call. One that was kept for another is dropped, as its thread has gone on.
+    fn take_undelivered(&self, caller: &Caller<'_>) -> rustix::io::Result<Option<Reply>> {
+        let mut undelivered = lock(&self.undelivered);
+        let Some((earlier, _)) = undelivered.get(&caller.thread) else { return Ok(None) };
+        let is_repeated = caller.repeats(earlier)?;
+        let kept = undelivered.remove(&caller.thread).map(|(_, reply)| reply);
+        Ok(kept.filter(|_| is_repeated))
+    }
+
+    fn deliver(&self, id: u64, seen: SeenCall, answer: Answer) {
         // That takes two steps, between which an interrupted caller would be left with a stray descriptor.
         let can_hand_over = !self.listener.calls_can_be_interrupted;
         let is_writable = |file: &std::os::fd::OwnedFd| {
@@ -179,7 +192,7 @@ impl Supervisor {
             && self.listener.calls_can_be_interrupted
             && let Ok(reply @ (Reply::Done | Reply::File { is_new: true, .. })) = answer
         {
-            lock(&self.undelivered).insert(call.thread, (call, reply));
+            lock(&self.undelivered).insert(seen.call.thread, (seen, reply));
         }
     }
 

@@ -19,8 +19,10 @@ use crate::confine::Setup;
 
 /// Of `sockaddr_in6`, as far as the end of the address.
 const ADDRESS_BYTES: usize = 24;
-/// The state of a listening socket, as `/proc/net/tcp` writes it.
-const LISTENING: &str = "0A";
+/// The states of a socket, as `/proc/net/tcp` numbers them.
+const CONNECTING: u8 = 2;
+const LISTENING: u8 = 10;
+const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
 
 pub struct Sockets {
     ports: Vec<u16>,
@@ -28,6 +30,13 @@ pub struct Sockets {
     servers: Mutex<HashSet<u64>>,
     /// Whether Landlock keeps a tool that connects by itself from every TCP port, and from the Unix sockets outside.
     is_guarded: bool,
+}
+
+/// A socket that listens, connects or is connected.
+struct ActiveSocket {
+    port: u16,
+    state: u8,
+    inode: u64,
 }
 
 impl Sockets {
@@ -50,7 +59,7 @@ impl Sockets {
     }
 
     fn note_server(&self, caller: &Caller<'_>) -> Answer {
-        let inode = rustix::fs::fstat(caller.handle(caller.int(0))?)?.st_ino;
+        let inode = socket_inode(caller)?;
         lock(&self.servers).insert(inode);
         Ok(Reply::Proceed)
     }
@@ -76,7 +85,7 @@ impl Sockets {
     }
 
     fn is_served_inside(&self, port: u16) -> bool {
-        let listening: Vec<_> = ["tcp", "tcp6"].into_iter().flat_map(|table| listening_on(table, port)).collect();
+        let listening: Vec<_> = TABLES.into_iter().flat_map(|table| listening_on(table, port)).collect();
         let servers = lock(&self.servers);
         !listening.is_empty() && listening.iter().all(|inode| servers.contains(inode))
     }
@@ -106,12 +115,25 @@ fn loopback_socket(family: AddressFamily, flags: SocketFlags) -> Result<OwnedFd>
 
 /// Where we cannot borrow the caller's socket, it gets one of ours in its place, without the options that it had set.
 fn swap(caller: &Caller<'_>, address: SocketAddr) -> Result<OwnedFd> {
+    let inode = socket_inode(caller)?;
+    // Some programs call `connect` again until they hear that it is done.
+    if let Some(active) = TABLES.into_iter().flat_map(active_sockets).find(|it| it.inode == inode) {
+        return Err(if active.state == CONNECTING { Errno::ALREADY } else { Errno::ISCONN });
+    }
+    // The epoll would not watch the new socket, and the program would wait for ever.
+    if caller.watches(inode) {
+        return Err(Errno::PERM);
+    }
     let had = caller.flags_of(caller.int(0))?;
     let flags = if had.contains(OFlags::NONBLOCK) { SocketFlags::NONBLOCK } else { SocketFlags::empty() };
     let socket = loopback_socket(if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 }, flags)?;
     net::sockopt::set_tcp_nodelay(&socket, true)?;
     caller.replace(caller.int(0), socket.as_fd(), had.contains(OFlags::CLOEXEC))?;
     Ok(socket)
+}
+
+fn socket_inode(caller: &Caller<'_>) -> Result<u64> {
+    Ok(rustix::fs::fstat(caller.handle(caller.int(0))?)?.st_ino)
 }
 
 fn parse(address: &[u8]) -> Option<SocketAddr> {
@@ -125,15 +147,20 @@ fn parse(address: &[u8]) -> Option<SocketAddr> {
 
 /// The inodes of the sockets that listen on `port`. The table has those before all others.
 fn listening_on(table: &str, port: u16) -> Vec<u64> {
-    let Ok(table) = File::open(format!("/proc/net/{table}")) else { return Vec::new() };
-    let ending = format!(":{port:04X}");
-    let mut inodes = Vec::new();
-    for line in BufReader::new(table).lines().skip(1).map_while(|line| line.ok()) {
+    let listening = active_sockets(table).take_while(|it| it.state == LISTENING);
+    listening.filter(|it| it.port == port).map(|it| it.inode).collect()
+}
+
+fn active_sockets(table: &str) -> impl Iterator<Item = ActiveSocket> {
+    let lines = File::open(table).into_iter().flat_map(|table| BufReader::new(table).lines().skip(1));
+    lines.map_while(|line| {
+        let line = line.ok()?;
         let fields: Vec<_> = line.split_ascii_whitespace().collect();
-        let [_, local, _, LISTENING, _, _, _, _, _, inode, ..] = fields[..] else { break };
-        if local.ends_with(&ending) {
-            inodes.push(inode.parse().unwrap_or_default());
-        }
-    }
-    inodes
+        let [_, local, _, state, _, _, _, _, _, inode, ..] = fields[..] else { return None };
+        Some(ActiveSocket {
+            port: u16::from_str_radix(local.rsplit_once(':')?.1, 16).ok()?,
+            state: u8::from_str_radix(state, 16).ok()?,
+            inode: inode.parse().ok()?,
+        })
+    })
 }
