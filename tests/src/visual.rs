@@ -7,7 +7,8 @@ use crate::support::{Home, Model, assert_contains, model};
 /// The text of the file that the terminal links.
 fn linked(printed: &str) -> String {
     let (_, rest) = printed.split_once("→ file://").unwrap_or_else(|| panic!("no link in:\n{printed}"));
-    std::fs::read_to_string(rest.lines().next().unwrap()).unwrap()
+    let link = brant_base::http::Url::parse(&format!("file://{}", rest.lines().next().unwrap())).unwrap();
+    std::fs::read_to_string(link.to_file_path().unwrap()).unwrap()
 }
 
 #[test]

@@ -42,7 +42,10 @@ impl Location {
         let text = self.to_string();
         match (address_parts(pattern), address_parts(&text)) {
             (Some(patterns), Some(parts)) => patterns.iter().zip(parts).all(|(pattern, part)| wildcard(pattern, part)),
-            (None, None) => wildcard(pattern, &text),
+            (None, None) => {
+                let with_slashes = |path: &str| path.replace(std::path::MAIN_SEPARATOR, "/");
+                wildcard(with_slashes(pattern).trim_end_matches('/'), &with_slashes(&text))
+            }
             _ => false,
         }
     }

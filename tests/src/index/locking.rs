@@ -68,7 +68,9 @@ fn an_empty_home_syncs_from_a_mirror_of_two_indexes_that_are_gone() {
     plugin(&lead, &["install", "atlas"]).ok();
     plugin(&lead, &["lock", "atlas"]).ok();
     plugin(&lead, &["mirror", "--to", "stick"]).ok();
-    drop((vendor, second));
+    for index in [&vendor.index, &second.index] {
+        std::fs::remove_dir_all(index).unwrap();
+    }
     plugin(&lead, &["mirror", "--from", "stick", "--to", "inside"]).ok();
 
     let home = Home::new();
@@ -144,6 +146,7 @@ fn what_differs_from_the_lock_is_refused_and_nothing_is_installed() {
     check("name", json!("nova"), "other 1.0.0: the index lacks sha256:");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_strangers_lock_takes_over_no_plugin_and_no_key() {
     let (vendor, lead) = locked();

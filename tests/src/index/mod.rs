@@ -75,8 +75,14 @@ impl Vendor {
 
 fn plugin(home: &Home, args: &[&str]) -> Run {
     let mut run = home.brant(&plugin_command(args));
-    if MUST_TRUST && args[0] == "sync" && !args.contains(&"--check") {
-        run.command.args(pinned(home, args).iter().flat_map(|name| ["--trust", name]));
+    if MUST_TRUST && !args.contains(&"--check") {
+        match args {
+            ["sync", ..] => run.command.args(pinned(home, args).iter().flat_map(|name| ["--trust", name])),
+            ["update", name, ..] if !name.starts_with('-') => run.command.arg("--trust"),
+            // Trust is given only by name.
+            ["update", ..] if !listed(home, "nova").is_null() => run.command.args(["nova", "--trust"]),
+            _ => &mut run.command,
+        };
     }
     run
 }

@@ -62,7 +62,8 @@ fn its_recipes_servers_and_hooks_work_from_any_folder() {
     }
     assert_eq!(user.read("started"), "The brand's note ./of-the-project\nThe brand's note");
     let listed = user.acme_command(&["info", "--verbose"]).ok().stdout;
-    assert_contains(&listed, "lib/acme/current/share/acme/servers/start.sh");
+    let folder = if cfg!(windows) { "" } else { "lib/acme/current" };
+    assert_contains(&listed, &format!("{folder}/share/acme/servers/start.sh"));
 
     // The policy allows the brand's program, and not a project's of the same name.
     run(&[

@@ -25,11 +25,7 @@ pub const PLACEMENTS: &[&[&str]] = if cfg!(unix) { &[&["--trust"], &[]] } else {
 pub fn plugin_command<'a>(args: &[&'a str]) -> Vec<&'a str> {
     let mut words = vec!["plugin"];
     words.extend(args);
-    if MUST_TRUST
-        && matches!(args, ["install" | "update", ..])
-        && !args.contains(&"--check")
-        && !args.contains(&"--trust")
-    {
+    if MUST_TRUST && args.first() == Some(&"install") && !args.contains(&"--trust") {
         words.push("--trust");
     }
     words

@@ -23,5 +23,6 @@ fn with_program(
     let source = home.write(&format!("bin/{name}.sh"), format!("#!/bin/sh\n{script}\n"));
     let mut install = std::process::Command::new("install");
     crate::support::plugins::succeed(install.arg(source).arg(home.path(&format!("bin/{name}"))));
+    crate::support::make_executable(home.path(&format!("bin/{name}")));
     run.env("BRANT_SEARCH_PATHS", home.path("bin"))
 }

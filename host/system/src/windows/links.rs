@@ -25,9 +25,8 @@ pub fn link_command(command: &Path, link: &Path, program: &str) -> Result<PathBu
     let link = link.file_name().unwrap_or_default().display();
     let program = program.replace('/', r"\");
     let path = command.with_extension("cmd");
-    fs::write(
-        &path,
-        format!("@for /f \"usebackq\" %%v in (\"{root}\\{link}\") do @\"{root}\\%%v\\{program}\" %*\r\n"),
-    )?;
+    // The link is closed before the program starts, which may be about to replace it.
+    let read_link = format!("@setlocal\r\n@set /p LINKED_VERSION=<\"{root}\\{link}\"\r\n");
+    fs::write(&path, format!("{read_link}@\"{root}\\%LINKED_VERSION%\\{program}\" %*\r\n"))?;
     Ok(path)
 }
