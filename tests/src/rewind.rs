@@ -162,6 +162,15 @@ fn what_was_moved_in_from_elsewhere_is_not_deleted() {
 }
 
 #[test]
+fn a_read_only_file_comes_back_as_one() {
+    let project = Project::new("echo old > file; chmod 444 file");
+    project.start("rm -f file; echo new > file; chmod 444 file");
+    project.go_on("/rewind 1 --yes");
+    assert_eq!(project.home.read("work/file"), "old\n");
+    assert!(project.home.path("work/file").metadata().unwrap().permissions().readonly());
+}
+
+#[test]
 fn nothing_is_written_through_a_link() {
     let project = Project::new("mkdir src ../outside; echo kept > src/file");
     project.start("rm src/file");

@@ -181,8 +181,8 @@ impl Installation {
             number = chosen.version.clone();
             fs::metadata(&folder).map(drop).context(folder.display())
         })?;
-        brant_system::links::point(&link, folder.strip_prefix(&self.root).unwrap_or(&folder))
-            .context(link.display())?;
+        let target = folder.strip_prefix(&self.root).unwrap_or(&folder);
+        files::when_free(|| brant_system::links::point(&link, target)).context(link.display())?;
         Ok(number)
     }
 
@@ -214,7 +214,8 @@ impl Installation {
             return written;
         }
         remove(folder)?;
-        fs::create_dir_all(self.root.join(VERSIONS)).and_then(|()| fs::rename(&draft, folder)).context(folder.display())
+        fs::create_dir_all(self.root.join(VERSIONS)).context(folder.display())?;
+        files::when_free(|| fs::rename(&draft, folder)).context(folder.display())
     }
 }
 

@@ -121,7 +121,7 @@ impl Staged {
             logs::carry_over(place, draft.path())
                 .context(format_args!("cannot keep the logs in {}", place.display()))?;
         }
-        let moved = if files::is_absent(place) { fs::rename(draft, place) } else { exchange(draft.path(), place) };
+        let moved = if files::is_absent(place) { rename(draft.path(), place) } else { exchange(draft.path(), place) };
         moved.context(format_args!("cannot write {}", place.display()))
     }
 }
@@ -204,7 +204,11 @@ fn exchange(new: &Path, old: &Path) -> std::io::Result<()> {
         return Ok(());
     }
     let aside = new.with_extension("old");
-    fs::rename(old, &aside)?;
-    fs::rename(new, old).inspect_err(|_| drop(fs::rename(&aside, old)))?;
-    fs::rename(aside, new)
+    rename(old, &aside)?;
+    rename(new, old).inspect_err(|_| drop(rename(&aside, old)))?;
+    rename(&aside, new)
+}
+
+fn rename(from: &Path, to: &Path) -> std::io::Result<()> {
+    files::when_free(|| fs::rename(from, to))
 }

@@ -39,18 +39,29 @@ pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     write().context(format_args!("cannot write {}", path.display()))
 }
 
-/// Renames `draft` to `path`. Windows refuses while a reader or a virus scanner has either open, so there it waits.
-pub fn move_into_place(mut draft: NamedTempFile, path: &Path) -> io::Result<()> {
+/// Renames `draft` to `path`.
+pub fn move_into_place(draft: NamedTempFile, path: &Path) -> io::Result<()> {
+    let mut draft = Some(draft);
+    when_free(|| match draft.take().map(|draft| draft.persist(path)) {
+        Some(Err(PersistError { error, file })) => {
+            draft = Some(file);
+            Err(error)
+        }
+        _ => Ok(()),
+    })
+}
+
+/// Windows refuses a rename while a reader or a virus scanner has a file open, so there it is tried for a while.
+pub fn when_free(mut rename: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     const SHARING_VIOLATION: i32 = 32;
     let began = Instant::now();
     loop {
-        let Err(PersistError { error, file }) = draft.persist(path) else { return Ok(()) };
+        let Err(error) = rename() else { return Ok(()) };
         let is_busy =
             error.kind() == io::ErrorKind::PermissionDenied || error.raw_os_error() == Some(SHARING_VIOLATION);
         if !cfg!(windows) || !is_busy || began.elapsed() > TIME_FOR_READERS {
             return Err(error);
         }
-        draft = file;
         std::thread::sleep(Duration::from_millis(10));
     }
 }

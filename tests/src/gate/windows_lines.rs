@@ -40,8 +40,13 @@ fn a_ban_on_a_file_holds_where_only_its_folder_is_named() {
 #[test]
 fn a_ban_on_a_path_follows_windowss_own_programs_in_bash() {
     let home = with_path_bans();
-    let denied =
-        ["findstr //s KEY '*'", "robocopy . ../backup //E", "robocopy src keys", "xcopy.exe src/a.rs keys/b //Y"];
+    let denied = [
+        "findstr //s KEY '*'",
+        "robocopy . ../backup //E",
+        "robocopy . /tmp //E",
+        "robocopy src keys",
+        "xcopy.exe src/a.rs keys/b //Y",
+    ];
     check(&home, "bash", "auto", "deny", &denied);
     check(&home, "bash", "auto", "allow", &["findstr //s main '*.rs'", "robocopy src out -E", "xcopy src out //S"]);
 }

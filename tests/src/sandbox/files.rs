@@ -131,10 +131,16 @@ fn a_submodule_is_protected_with_its_objects_moved_aside() {
 
 #[test]
 fn a_submodule_is_protected_whatever_was_done_to_the_folders_above_it() {
-    let submodules = [".git/modules/a/objects", ".git/modules/a/objects/modules/b/c", ".git/modules/closed/d"];
+    let submodules = [
+        ".git/modules/a/objects",
+        ".git/modules/a/objects/modules/b/c",
+        ".git/modules/closed/d",
+        ".git/worktrees/linked/modules/e",
+    ];
     for user in User::each() {
         user.outside(&format!("git init -q; for it in {}; do git init -q --bare $it; done", submodules.join(" ")));
-        let disguise = "cd .git/modules; touch config a/config a/objects/modules/b/config; chmod 311 closed";
+        let disguise =
+            "cd .git/modules; echo [core] | tee config a/config a/objects/modules/b/config; chmod 311 closed";
         // A branch of that name is no config.
         let branch = sh("printf '%040d\\n' 1 > .git/modules/a/objects/refs/heads/config");
         user.check(&[], &[sh(disguise), branch.clone()], |run| run);

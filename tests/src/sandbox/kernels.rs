@@ -90,6 +90,20 @@ epoll.register(watched)
 for client in [watched, other, other]: connect(client)";
     user.home.write("script.py", script);
     assert_eq!(user.results(&[sh("python3 ~/script.py")], |run| run), ["EPERM\nconnected\nEISCONN\n"]);
+
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let script = format!(
+        "import errno, select, socket
+client = socket.socket()
+client.setblocking(False)
+for _ in range(2):
+    print(errno.errorcode[client.connect_ex(('127.0.0.1', {port}))])
+    select.select([], [client], [])"
+    );
+    user.home.write("script.py", script);
+    let listed = format!("localhost:{port}");
+    let results = user.results(&[sh("python3 ~/script.py")], |run| run.env("BRANT_SANDBOX_HOSTS", listed));
+    assert_eq!(results, ["EINPROGRESS\nECONNREFUSED\n"]);
 }
 
 #[test]

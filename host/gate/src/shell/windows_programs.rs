@@ -161,13 +161,17 @@ fn decoded(text: &str) -> Option<String> {
     String::from_utf16(&Vec::from_iter(pairs.iter().map(|pair| u16::from_le_bytes(*pair)))).ok()
 }
 
-/// What one of Windows's own programs does when Git's bash starts it. There `//s` is a switch, and `/c/x` a path.
-pub fn system_program_in_bash(command: &Command) -> Option<Command> {
-    let is_switch = |text: &str| {
+/// What one of Windows's own programs does when Git's bash starts it. There `//s` is a switch and `/c/x` a path.
+/// `/d` is either, by `MSYS_NO_PATHCONV`, so both readings are given.
+pub fn system_program_in_bash(command: &Command) -> Vec<Command> {
+    let Some(program) = command.program() else { return Vec::new() };
+    let with_one_slash = |text: &str| {
         let name = text.split(':').next().unwrap_or_default();
         name.starts_with('/') && !name.trim_start_matches('/').contains('/')
     };
-    system_program(command.program()?, &command.words, Word::clone, is_switch)
+    let readings: [fn(&str) -> bool; 2] = [with_one_slash, |text| text.starts_with("//")];
+    let read = |is_switch| system_program(program, &command.words, Word::clone, is_switch);
+    readings.into_iter().filter_map(read).collect()
 }
 
 /// What one of Windows's own programs does, as a Unix command.

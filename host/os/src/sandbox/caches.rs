@@ -105,7 +105,13 @@ impl Caches {
     fn remove_stale_ones(&self) {
         let age = |folder: &Path| folder.join(LAST_USED).metadata().ok()?.modified().ok()?.elapsed().ok();
         let all = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-        let stale: Vec<_> = all.filter(|it| age(it) > Some(Duration::from_hours(DAYS_KEPT * 24))).collect();
+        let stale = all.filter(|it| age(it) > Some(Duration::from_hours(DAYS_KEPT * 24)));
+        // Moved aside first, as another program may be about to start with one of them.
+        let move_aside = |folder: PathBuf| {
+            let aside = folder.with_extension("old");
+            fs::rename(&folder, &aside).ok().map(|()| aside)
+        };
+        let stale: Vec<_> = stale.filter_map(move_aside).collect();
         if !stale.is_empty() {
             let _ = thread::Builder::new().spawn(move || stale.iter().try_for_each(|folder| remove(folder)));
         }

@@ -132,6 +132,10 @@ impl Guards {
     fn add_repository(&mut self, git: &Path) {
         self.add_git(git);
         self.add_submodules(&git.join("modules"), 0);
+        // Each linked worktree has its own.
+        for linked in fs::read_dir(git.join("worktrees")).into_iter().flatten().flatten() {
+            self.add_submodules(&linked.path().join("modules"), 0);
+        }
     }
 
     fn add_git(&mut self, folder: &Path) {
@@ -178,15 +182,16 @@ fn is_git_folder(path: &Path) -> bool {
     path.join("config").is_file() && (path.ends_with(".git") || path.join("objects").is_dir())
 }
 
-/// Not by its `objects`, which a tool could move aside. The files of a branch named `config` start with a hash.
+/// Not by its `objects`, which a tool could move aside. The files of a branch named `config` are empty,
+/// or start with a hash.
 fn has_git_config(folder: &Path) -> bool {
     let config = folder.join("config");
     if !config.is_file() {
         return false;
     }
     let mut first = [0];
-    let _ = File::open(config).and_then(|mut file| file.read_exact(&mut first));
-    !first[0].is_ascii_alphanumeric()
+    let read = File::open(config).and_then(|mut file| file.read(&mut first));
+    !matches!(read, Ok(0)) && !first[0].is_ascii_alphanumeric()
 }
 
 fn stamp(path: &Path) -> Stamp {

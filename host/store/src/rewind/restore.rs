@@ -96,7 +96,14 @@ fn create(root: &Path, path: &Path, store: &Store, version: Version) -> Result<(
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             file.write_all(&store.get(&version.hash)?)?;
             set_mode(file.path(), version.mode)?;
+            // Windows replaces no read-only file, and makes the one that is moved writable.
+            if cfg!(windows) && path.symlink_metadata().is_ok_and(|found| found.is_file()) {
+                set_mode(&path, 0o600)?;
+            }
             brant_base::files::move_into_place(file, &path)?;
+            if cfg!(windows) {
+                set_mode(&path, version.mode)?;
+            }
         }
         Kind::Link => symlink(&path_of(&store.get(&version.hash)?), &path)?,
         Kind::Folder if path.symlink_metadata().is_err() => fs::create_dir(&path)?,

@@ -28,6 +28,8 @@ pub struct Sockets {
     ports: Vec<u16>,
     /// The inodes of the sockets on which tools have listened.
     servers: Mutex<HashSet<u64>>,
+    /// The inodes of the sockets that we have put in the place of a tool's.
+    swapped: Mutex<HashSet<u64>>,
     /// Whether Landlock keeps a tool that connects by itself from every TCP port, and from the Unix sockets outside.
     is_guarded: bool,
 }
@@ -44,6 +46,7 @@ impl Sockets {
         Self {
             ports: setup.ports.clone(),
             servers: Mutex::default(),
+            swapped: Mutex::default(),
             is_guarded: landlock_rules::scopes_unix_sockets(),
         }
     }
@@ -78,10 +81,38 @@ impl Sockets {
         if !is_listed && !self.is_served_inside(address.port()) {
             return Err(Errno::CONNREFUSED);
         }
-        let socket = caller.borrow(caller.int(0)).or_else(|_| swap(caller, address))?;
+        let socket = caller.borrow(caller.int(0)).or_else(|_| self.swap(caller, address))?;
         let waits = !rustix::fs::fcntl_getfl(&socket)?.contains(OFlags::NONBLOCK);
         let connect = move || net::connect(&socket, &address).map(|()| Reply::Done);
         if waits { Ok(Reply::Slow(Box::new(connect))) } else { connect() }
+    }
+
+    /// Where we cannot borrow the caller's socket, it gets one of ours in its place, without the options that it had set.
+    fn swap(&self, caller: &Caller<'_>, address: SocketAddr) -> Result<OwnedFd> {
+        let inode = socket_inode(caller)?;
+        // Some programs call `connect` again until they hear that it is done.
+        if lock(&self.swapped).contains(&inode) {
+            return Err(match TABLES.into_iter().flat_map(active_sockets).find(|it| it.inode == inode) {
+                Some(active) if active.state == CONNECTING => Errno::ALREADY,
+                Some(_) => Errno::ISCONN,
+                None => {
+                    lock(&self.swapped).remove(&inode);
+                    Errno::CONNREFUSED
+                }
+            });
+        }
+        // The epoll would not watch the new socket, and the program would wait for ever.
+        if caller.watches(inode) {
+            return Err(Errno::PERM);
+        }
+        let had = caller.flags_of(caller.int(0))?;
+        let flags = if had.contains(OFlags::NONBLOCK) { SocketFlags::NONBLOCK } else { SocketFlags::empty() };
+        let socket =
+            loopback_socket(if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 }, flags)?;
+        net::sockopt::set_tcp_nodelay(&socket, true)?;
+        caller.replace(caller.int(0), socket.as_fd(), had.contains(OFlags::CLOEXEC))?;
+        lock(&self.swapped).insert(rustix::fs::fstat(&socket)?.st_ino);
+        Ok(socket)
     }
 
     fn is_served_inside(&self, port: u16) -> bool {
@@ -111,25 +142,6 @@ fn loopback_socket(family: AddressFamily, flags: SocketFlags) -> Result<OwnedFd>
         libc::setsockopt(socket.as_raw_fd(), libc::SOL_SOCKET, libc::SO_BINDTODEVICE, c"lo".as_ptr().cast(), 3)
     };
     if bound == 0 { Ok(socket) } else { Err(errno(std::io::Error::last_os_error())) }
-}
-
-/// Where we cannot borrow the caller's socket, it gets one of ours in its place, without the options that it had set.
-fn swap(caller: &Caller<'_>, address: SocketAddr) -> Result<OwnedFd> {
-    let inode = socket_inode(caller)?;
-    // Some programs call `connect` again until they hear that it is done.
-    if let Some(active) = TABLES.into_iter().flat_map(active_sockets).find(|it| it.inode == inode) {
-        return Err(if active.state == CONNECTING { Errno::ALREADY } else { Errno::ISCONN });
-    }
-    // The epoll would not watch the new socket, and the program would wait for ever.
-    if caller.watches(inode) {
-        return Err(Errno::PERM);
-    }
-    let had = caller.flags_of(caller.int(0))?;
-    let flags = if had.contains(OFlags::NONBLOCK) { SocketFlags::NONBLOCK } else { SocketFlags::empty() };
-    let socket = loopback_socket(if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 }, flags)?;
-    net::sockopt::set_tcp_nodelay(&socket, true)?;
-    caller.replace(caller.int(0), socket.as_fd(), had.contains(OFlags::CLOEXEC))?;
-    Ok(socket)
 }
 
 fn socket_inode(caller: &Caller<'_>) -> Result<u64> {
