@@ -139,10 +139,10 @@ fn a_submodule_is_protected_whatever_was_done_to_the_folders_above_it() {
     ];
     for user in User::each() {
         user.outside(&format!("git init -q; for it in {}; do git init -q --bare $it; done", submodules.join(" ")));
-        let disguise =
-            "cd .git/modules; echo [core] | tee config a/config a/objects/modules/b/config; chmod 311 closed";
+        let disguise = "cd .git/modules; touch config a/config a/objects/modules/b/config; chmod 311 closed";
         // A branch of that name is no config.
-        let branch = sh("printf '%040d\\n' 1 > .git/modules/a/objects/refs/heads/config");
+        let branch = sh("cd .git/modules/a/objects; printf '%040d\\n' 1 > refs/heads/config
+             mkdir -p logs/refs/heads; : > logs/refs/heads/config");
         user.check(&[], &[sh(disguise), branch.clone()], |run| run);
         let files = submodules.map(|it| [format!("{it}/config"), format!("{it}/hooks/pre-commit")]);
         let refused: Vec<_> = files.as_flattened().iter().map(|file| write(file)).collect();

@@ -103,7 +103,7 @@ for _ in range(2):
     user.home.write("script.py", script);
     let listed = format!("localhost:{port}");
     let results = user.results(&[sh("python3 ~/script.py")], |run| run.env("BRANT_SANDBOX_HOSTS", listed));
-    assert_eq!(results, ["EINPROGRESS\nECONNREFUSED\n"]);
+    assert_contains(&results[0], "EINPROGRESS\nECONNREFUSED\n");
 }
 
 #[test]

@@ -182,8 +182,8 @@ fn is_git_folder(path: &Path) -> bool {
     path.join("config").is_file() && (path.ends_with(".git") || path.join("objects").is_dir())
 }
 
-/// Not by its `objects`, which a tool could move aside. The files of a branch named `config` are empty,
-/// or start with a hash.
+/// Not by its `objects`, which a tool could move aside. The files of a branch named `config` start with a
+/// hash, or are an empty reflog.
 fn has_git_config(folder: &Path) -> bool {
     let config = folder.join("config");
     if !config.is_file() {
@@ -191,7 +191,8 @@ fn has_git_config(folder: &Path) -> bool {
     }
     let mut first = [0];
     let read = File::open(config).and_then(|mut file| file.read(&mut first));
-    !matches!(read, Ok(0)) && !first[0].is_ascii_alphanumeric()
+    let is_empty_reflog = matches!(read, Ok(0)) && folder.ancestors().any(|above| above.ends_with("logs/refs"));
+    !is_empty_reflog && !first[0].is_ascii_alphanumeric()
 }
 
 fn stamp(path: &Path) -> Stamp {
