@@ -26,7 +26,7 @@ pub fn link_command(command: &Path, link: &Path, program: &str) -> Result<PathBu
     let program = program.replace('/', r"\");
     let path = command.with_extension("cmd");
     // The link is closed before the program starts, which may be about to replace it.
-    let read_link = format!("@setlocal\r\n@set /p LINKED_VERSION=<\"{root}\\{link}\"\r\n");
-    fs::write(&path, format!("{read_link}@\"{root}\\%LINKED_VERSION%\\{program}\" %*\r\n"))?;
+    let read_link = format!("@for /f \"usebackq\" %%v in (\"{root}\\{link}\") do @set \"LINKED_VERSION=%%v\"");
+    fs::write(&path, format!("@setlocal\r\n{read_link}\r\n@\"{root}\\%LINKED_VERSION%\\{program}\" %*\r\n"))?;
     Ok(path)
 }
