@@ -132,8 +132,7 @@ fn the_workflows_own_lines_build_and_publish_a_scaffold() {
     home.brant(&["plugin", "keygen", "acme.key"]).ok();
 
     let brant = std::mem::replace(&mut home.program, "/bin/bash".into());
-    let path = format!("{}:{}", brant.parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let run = home.brant(&["-ec", &script]).dir(home.path("work/c-words")).env("PATH", path);
+    let run = home.brant(&["-ec", &script]).dir(home.path("work/c-words")).first_in_path(brant.parent().unwrap());
     let run = run.env("LIBRARY", "libc_words.so").env("RUNNER_TEMP", home.path("tmp"));
     let run = run.env("SIGNING_KEY", home.read("work/acme.key")).env("BRANT_KEY_PASSWORD", "");
     run.env("PLUGIN_INDEX", home.path("work/index")).ok();

@@ -28,8 +28,7 @@ fn run(home: &Home, model: &Model, container: &str) -> Run {
 }
 
 fn with_docker(home: &Home, run: Run) -> Run {
-    let path = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
-    run.env("PATH", path).env("DOCKER_API_VERSION", "1.44")
+    run.first_in_path(home.path("bin")).env("DOCKER_API_VERSION", "1.44")
 }
 
 #[test]

@@ -13,6 +13,13 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
     let read = |unruly: Unruly| fs::read(unruly.build()).unwrap();
     let good = fs::read(unruly()).unwrap();
     let (foreign, _) = crate::support::plugins::for_another_machine(&unruly());
+    let for_elsewhere = match (std::env::consts::OS, std::env::consts::ARCH) {
+        ("windows", _) => "built for another architecture or system (Aarch64, Pe): get a build for",
+        ("macos", "aarch64") => "built for another architecture or system (X86_64, MachO): get a build for",
+        ("macos", _) => "built for another architecture or system (Aarch64, MachO): get a build for",
+        (_, "aarch64") => "built for another architecture or system (X86_64, Elf): get a build for",
+        _ => "built for another architecture or system (Aarch64, Elf): get a build for",
+    };
     let named = || Unruly::named("unruly");
     let deep = (0..124).fold(json!(0), |inner, _| json!([inner]));
     vec![
@@ -22,7 +29,7 @@ fn bad_files() -> Vec<(Vec<u8>, &'static str)> {
         // A DLL ends with symbols, which loading does without.
         (good[..if cfg!(windows) { 8000 } else { good.len() - 1 }].to_vec(), "cut short or damaged"),
         (fs::read(c("plain", &[])).unwrap(), "not a plugin, as it has no manifest"),
-        (foreign, "built for another architecture or system ("),
+        (foreign, for_elsewhere),
         (read(named().with("interfaces", json!(["provider/2"]))), "unruly 1.0.0 needs provider/2; this host offers"),
         (read(named().manifest_text("{\"name\": ")), "the manifest is broken: EOF while parsing a value at line 1"),
         (read(named().with("name", "../../evil")), "the name \"../../evil\" must be 1 to 64 lower-case"),
