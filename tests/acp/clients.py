@@ -165,12 +165,14 @@ def acpx(env: dict[str, str], folder: Path) -> None:
     assert '"end_turn"' in finish(start("--approve-all", "prompt", "TASK write acpx")) and (folder / "acpx").exists()
     assert '"reject_once"}' in finish(start("--deny-all", "exec", "TASK write refused"))
     assert not (folder / "refused").exists()
-    # Its agent has ended by now, so it has to take the session up again.
-    while '"running"' in finish(start("status")):
+    # The process that holds the agent ends when it has been idle for a second, and would drop a prompt that came just
+    # then. Once it is gone, acpx has to take the session up again.
+    while "pid" in json.loads(finish(start("status"))):
         time.sleep(0.5)
     STALLED.clear()
     stalling = start("prompt", "TASK stall")
-    STALLED.wait()
+    while not STALLED.wait(0.5):
+        assert stalling.poll() is None, finish(stalling)
     finish(start("cancel"))
     output = finish(stalling)
     assert '"cancelled"' in output and ('"session/load"' in output or '"session/resume"' in output), output
