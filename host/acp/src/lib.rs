@@ -4,7 +4,9 @@
 //! `Audience`. Each request blocks a thread of its own; nothing ever waits for a client to read.
 
 mod audience;
+mod changes;
 mod client;
+mod console;
 mod content;
 mod custom_methods;
 mod kept;
@@ -27,12 +29,14 @@ use brant_base::Cancel;
 use brant_base::panics::catch_panic;
 use brant_base::sync::lock;
 use brant_config::settings::ExtensionConfig;
-use brant_context::{App, Event, Frontend};
-use brant_sdk::{Error, Result};
+use brant_context::{App, Event};
+use brant_sdk::Error;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use self::changes::Changes;
 pub use self::client::{Client, Lease};
+pub use self::console::Console;
 use self::kept::Kept;
 use self::request::Request;
 use self::sessions::Sessions;
@@ -51,21 +55,13 @@ const MOVES: [&str; 6] = [
     "_agent/session/steer",
 ];
 
-/// The process that the server runs in. As a front end, it gets the warnings and debug lines that no client takes.
-pub trait Console: Frontend {
-    /// Who signed a plugin in use, and what it asks for, as labelled lines.
-    fn plugin_facts(&self, app: &App, name: &str) -> Result<Vec<(&'static str, String)>>;
-
-    /// Takes the messages of a removed session out of what the terminal recalls.
-    fn forget_typed(&self, app: &App, messages: &[String]) -> Result<()>;
-}
-
 pub struct Server {
     app: Arc<App>,
     console: Arc<dyn Console>,
     /// What every session gets besides the usual extensions.
     extensions: Vec<ExtensionConfig>,
     sessions: Sessions,
+    changes: Arc<Changes>,
     kept: Kept,
     /// The turns under way, by session.
     turns: Mutex<HashMap<String, Cancel>>,
@@ -90,6 +86,7 @@ impl Server {
             console,
             extensions,
             sessions: Sessions::new(max_sessions),
+            changes: Changes::new(app),
             kept: Kept::default(),
             turns: Mutex::default(),
             models: Mutex::default(),
@@ -101,6 +98,7 @@ impl Server {
         std::thread::spawn(move || {
             while janitor.cancel.sleep(Duration::from_secs(1)).is_ok() {
                 janitor.sessions.sweep(|id| janitor.is_running(id));
+                janitor.changes.look();
             }
         });
         server

@@ -21,7 +21,7 @@ use crate::request::Request;
 use crate::schema::{
     ConfigOptionUpdate, CurrentModeUpdate, PromptResponse, SessionConfigOption, SessionUpdate, StopReason,
 };
-use crate::{Server, content, options, value};
+use crate::{Server, content, custom_methods, options, value};
 
 pub struct Live {
     pub id: String,
@@ -51,6 +51,7 @@ impl Live {
         recipe: Option<Recipe>,
     ) -> Result<Arc<Self>> {
         let seat = server.sessions.seat()?;
+        custom_methods::plugins::refresh(server);
         let audience = Audience::new(&server.app, server.console.clone());
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);

@@ -48,6 +48,9 @@ pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
         has_notices: theirs["session"]["notices"].is_object(),
         wants_more: theirs["_meta"]["agent"].is_object(),
     });
+    if theirs["_meta"]["agent"]["changes"] == true {
+        server.changes.listen(&request.client);
+    }
     let sessions = schema::SessionCapabilities::new()
         .list(schema::SessionListCapabilities::new())
         .delete(schema::SessionDeleteCapabilities::new())

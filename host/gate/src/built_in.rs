@@ -25,8 +25,8 @@ const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks is
     plugin-indexes.yaml plugins project_permissions.yaml prompts publishers secrets.yaml settings.json signing.key \
     trusted_projects.yaml";
 /// The same in the state folder.
-const GUARDED_STATE: [&str; 5] =
-    ["identity.json", "live-policy", "plugin-cache", "plugin-indexes", "plugin-withdrawals"];
+const GUARDED_STATE: [&str; 6] =
+    ["chat-drafts", "identity.json", "live-policy", "plugin-cache", "plugin-indexes", "plugin-withdrawals"];
 /// The subcommands that change those, that show the audit trail, or that type or sign for the user.
 const OWN_COMMANDS: &[&str] = &[
     "attach",

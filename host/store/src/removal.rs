@@ -9,7 +9,7 @@ use brant_sdk::{Error, Result};
 
 use crate::entry::Entry;
 use crate::session::{Filter, Session, Store};
-use crate::{rewind, saved_outputs};
+use crate::{drafts, rewind, saved_outputs};
 
 /// Where a session keeps the other folders that it has worked in, after its own was gone.
 pub const FOLDERS: &str = "other_folders";
@@ -39,7 +39,7 @@ pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>>
     }
 }
 
-/// Wipes the text of `sessions`, their saved outputs and their checkpoints. One that is in use does not spare the others.
+/// Wipes the text of `sessions`, their drafts, saved outputs and checkpoints. One that is in use does not spare the others.
 pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Removal> {
     let mut removal = Removal::default();
     let mut turns_by_folder = BTreeMap::<PathBuf, Vec<String>>::new();
@@ -51,6 +51,7 @@ pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Re
             removal.failures.push(error);
             continue;
         }
+        removal.failures.extend(drafts::remove(paths, &session.id).err());
         let typed = entries.iter().filter(|entry| entry.user_sees() && entry.message.role == Role::User);
         removal.messages.extend(typed.map(|entry| entry.message.text()).filter(|text| !text.is_empty()));
         let own = not_in_forks(store, &entries)?;

@@ -5,9 +5,15 @@ use brant_context::App;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
-use super::{Request, Server};
+use super::{Method, Request, Server, Topic};
 
-pub fn list(server: &Server, request: &Request) -> Result<Value> {
+pub const METHODS: &[Method] = &[
+    ("_agent/extensions", list, &[]),
+    ("_agent/extensions/set", set, &[Topic::Settings]),
+    ("_agent/resources/read", read_resource, &[]),
+];
+
+fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let settings = settings(server, request)?;
     let running: Vec<_> = match request.session_id() {
@@ -31,7 +37,7 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"extensions": Value::from_iter(all.iter().map(describe))}))
 }
 
-pub fn set(server: &Server, request: &Request) -> Result<Value> {
+fn set(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let settings = settings(server, request)?;
     let key = request.text("id")?;
@@ -57,7 +63,7 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
-pub fn read_resource(server: &Server, request: &Request) -> Result<Value> {
+fn read_resource(server: &Server, request: &Request) -> Result<Value> {
     let running = server.sessions.get(request.session_id())?.scope.extensions.running();
     let key = request.text("extension")?;
     let extension = running.iter().find(|extension| extension.config.key() == key);

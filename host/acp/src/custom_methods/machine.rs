@@ -1,4 +1,4 @@
-//! The product and the machine: the brand, folders, trust and plugins.
+//! The product and the machine: the brand, folders and trust.
 
 use std::fs;
 
@@ -9,12 +9,19 @@ use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 use serde_json::{Value, json};
 
-use super::{Request, Server};
+use super::{Method, Request, Server, Topic};
+
+pub const METHODS: &[Method] = &[
+    ("_agent/info", info, &[]),
+    ("_agent/folders", folders, &[]),
+    ("_agent/trust", untrusted, &[]),
+    ("_agent/trust/grant", trust, &[Topic::Settings]),
+];
 
 /// For a binary that stands alone.
 const STOCK_LOGO: &[u8] = include_bytes!("../../../../branding/brant/logo.svg");
 
-pub fn info(server: &Server, _: &Request) -> Result<Value> {
+fn info(server: &Server, _: &Request) -> Result<Value> {
     let brand = &server.app.brand;
     let settings = super::settings(server)?;
     let provider = settings.provider();
@@ -37,7 +44,7 @@ fn logo(brand: &Brand) -> Option<String> {
     Some(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes)))
 }
 
-pub fn folders(_: &Server, request: &Request) -> Result<Value> {
+fn folders(_: &Server, request: &Request) -> Result<Value> {
     let path = request.folder("path")?.real_path()?;
     let entries = fs::read_dir(&path).context(path.display())?.flatten().filter(|entry| entry.path().is_dir());
     let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
@@ -47,7 +54,7 @@ pub fn folders(_: &Server, request: &Request) -> Result<Value> {
     )
 }
 
-pub fn untrusted(server: &Server, request: &Request) -> Result<Value> {
+fn untrusted(server: &Server, request: &Request) -> Result<Value> {
     let projects = Project::all(&server.app, &request.folder("cwd")?)?;
     let files = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty());
     let files = files
@@ -56,24 +63,11 @@ pub fn untrusted(server: &Server, request: &Request) -> Result<Value> {
 }
 
 /// Trusts a file only as the user saw it.
-pub fn trust(server: &Server, request: &Request) -> Result<Value> {
+fn trust(server: &Server, request: &Request) -> Result<Value> {
     let path = request.text("path")?;
     let text = request.text("text")?;
     let projects = Project::all(&server.app, &request.folder("cwd")?)?;
     let project = projects.iter().find(|it| it.file == std::path::Path::new(path) && it.text == text);
     project.ok_or_else(|| Error::denied(format_args!("{path} has changed; look at it again")))?.grant(&server.app)?;
     Ok(Value::Null)
-}
-
-pub fn plugins(server: &Server, _: &Request) -> Result<Value> {
-    let app = &server.app;
-    // The user may have just installed one in a terminal.
-    app.plugins.reload();
-    let plugins = app.plugins.all().into_iter().map(|plugin| {
-        let it = &plugin.manifest;
-        let facts = server.console.plugin_facts(app, &it.name).unwrap_or_else(|error| vec![("Problem", error.message)]);
-        json!({"name": it.name, "version": it.version, "description": it.description, "source": plugin.source,
-            "trusted": plugin.trusted, "facts": facts})
-    });
-    Ok(json!({"plugins": Value::from_iter(plugins), "problems": app.plugins.problems()}))
 }

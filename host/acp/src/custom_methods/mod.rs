@@ -3,49 +3,47 @@
 mod caller;
 mod extensions;
 mod machine;
+pub mod plugins;
 mod providers;
 pub mod recipes;
+mod rewind;
 mod schedules;
 mod sessions;
+mod settings;
 
 use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::Value;
 
 use crate::Server;
+use crate::changes::Topic;
 use crate::request::Request;
 
+/// Its name, what answers it, and what it may change, of which every client is then told.
+type Method = (&'static str, fn(&Server, &Request) -> Result<Value>, &'static [Topic]);
+
+const TABLES: &[&[Method]] = &[
+    extensions::METHODS,
+    machine::METHODS,
+    plugins::METHODS,
+    providers::METHODS,
+    recipes::METHODS,
+    rewind::METHODS,
+    schedules::METHODS,
+    sessions::METHODS,
+    settings::METHODS,
+];
+
 pub fn answer(server: &Server, request: &Request) -> Result<Value> {
-    let method: fn(&Server, &Request) -> Result<Value> = match request.method.as_str() {
-        "_agent/info" => machine::info,
-        "_agent/folders" => machine::folders,
-        "_agent/trust" => machine::untrusted,
-        "_agent/trust/grant" => machine::trust,
-        "_agent/plugins" => machine::plugins,
-        "_agent/providers" => providers::list,
-        "_agent/providers/models" => providers::models,
-        "_agent/providers/set" => providers::set,
-        "_agent/providers/login" => providers::login,
-        "_agent/providers/login/cancel" => providers::cancel_login,
-        "_agent/providers/logout" => providers::logout,
-        "_agent/sessions/search" => sessions::search,
-        "_agent/session/rename" => sessions::rename,
-        "_agent/session/leave" => sessions::leave,
-        "_agent/rewind/turns" => sessions::turns,
-        "_agent/rewind/plan" => sessions::plan_rewind,
-        "_agent/rewind" => sessions::rewind,
-        "_agent/extensions" => extensions::list,
-        "_agent/extensions/set" => extensions::set,
-        "_agent/resources/read" => extensions::read_resource,
-        "_agent/recipes" => recipes::list,
-        "_agent/recipes/get" => recipes::get,
-        "_agent/schedules" => schedules::list,
-        "_agent/schedules/add" => schedules::add,
-        "_agent/schedules/change" => schedules::change,
-        "_agent/schedules/runs" => schedules::runs,
-        other => return Err(Error::new(ErrorKind::Unsupported, format!("there is no method `{other}`"))),
+    let Some((_, method, topics)) = TABLES.iter().copied().flatten().find(|(name, ..)| *name == request.method) else {
+        return Err(Error::new(ErrorKind::Unsupported, format!("there is no method `{}`", request.method)));
     };
-    method(server, request).map(without_nulls)
+    let outcome = method(server, request).map(without_nulls);
+    // One that has failed may have done a part of its work.
+    for topic in *topics {
+        server.changes.announce(*topic);
+    }
+    outcome
 }
 
 /// The settings as they are now, outside any session.

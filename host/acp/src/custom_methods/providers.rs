@@ -10,9 +10,18 @@ use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
 use super::caller::Caller;
-use super::{Request, Server};
+use super::{Method, Request, Server, Topic};
 
-pub fn list(server: &Server, _: &Request) -> Result<Value> {
+pub const METHODS: &[Method] = &[
+    ("_agent/providers", list, &[]),
+    ("_agent/providers/models", models, &[]),
+    ("_agent/providers/set", set, &[Topic::Settings]),
+    ("_agent/providers/login", login, &[Topic::Settings]),
+    ("_agent/providers/login/cancel", cancel_login, &[]),
+    ("_agent/providers/logout", logout, &[Topic::Settings]),
+];
+
+fn list(server: &Server, _: &Request) -> Result<Value> {
     let app = &server.app;
     let settings = super::settings(server)?;
     let key = |key: &Setting| {
@@ -30,7 +39,7 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
     Ok(json!({"providers": Value::from_iter(providers)}))
 }
 
-pub fn models(server: &Server, request: &Request) -> Result<Value> {
+fn models(server: &Server, request: &Request) -> Result<Value> {
     let Trial { provider, settings, .. } = Trial::of(server, request)?;
     let cancel = &server.cancel;
     let usual = (&provider, provider.info.default_model.as_str());
@@ -44,7 +53,7 @@ pub fn models(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"models": Value::from_iter(allowed.map(|model| model.name))}))
 }
 
-pub fn set(server: &Server, request: &Request) -> Result<Value> {
+fn set(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let cancel = &server.cancel;
     let model = request.text("model")?;
@@ -63,7 +72,7 @@ pub fn set(server: &Server, request: &Request) -> Result<Value> {
 }
 
 /// It answers once the user has signed in. One waits at a time, so a page that was closed holds nothing up.
-pub fn login(server: &Server, request: &Request) -> Result<Value> {
+fn login(server: &Server, request: &Request) -> Result<Value> {
     let Trial { provider, settings, .. } = Trial::of(server, request)?;
     let cancel = server.cancel.child();
     std::mem::replace(&mut *lock(&server.login), cancel.clone()).cancel();
@@ -71,12 +80,12 @@ pub fn login(server: &Server, request: &Request) -> Result<Value> {
     scope.login(&provider, None, &cancel).map(|()| Value::Null)
 }
 
-pub fn cancel_login(server: &Server, _: &Request) -> Result<Value> {
+fn cancel_login(server: &Server, _: &Request) -> Result<Value> {
     lock(&server.login).cancel();
     Ok(Value::Null)
 }
 
-pub fn logout(server: &Server, request: &Request) -> Result<Value> {
+fn logout(server: &Server, request: &Request) -> Result<Value> {
     let Trial { provider, settings, .. } = Trial::of(server, request)?;
     let scope = FEATURES.scope(&server.app, settings, std::env::current_dir()?, Caller::of(server, request))?;
     Ok(json!({"wasSignedIn": scope.logout(&provider, &server.cancel)?}))

@@ -7,10 +7,12 @@ use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
-use super::{Request, Server};
+use super::{Method, Request, Server};
 use crate::request::read;
 
-pub fn list(server: &Server, request: &Request) -> Result<Value> {
+pub const METHODS: &[Method] = &[("_agent/recipes", list, &[]), ("_agent/recipes/get", get, &[])];
+
+fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let folder = request.folder("cwd")?;
     let recipes = recipe::files(app, &Settings::load(app, &folder)?, &folder).into_iter().filter_map(|(name, path)| {
@@ -20,7 +22,7 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"recipes": Value::from_iter(recipes)}))
 }
 
-pub fn get(server: &Server, request: &Request) -> Result<Value> {
+fn get(server: &Server, request: &Request) -> Result<Value> {
     let folder = request.folder("cwd")?;
     let (template, values) = find(server, &request.params, &folder)?;
     let recipe = template.preview(&values, &folder).into_recipe()?;

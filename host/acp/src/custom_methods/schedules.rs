@@ -7,18 +7,25 @@ use brant_context::Frontend;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
 
-use super::{Request, Server};
+use super::{Method, Request, Server, Topic};
+
+pub const METHODS: &[Method] = &[
+    ("_agent/schedules", list, &[]),
+    ("_agent/schedules/add", add, &[Topic::Schedules]),
+    ("_agent/schedules/change", change, &[Topic::Schedules]),
+    ("_agent/schedules/runs", runs, &[]),
+];
 
 const MAX_RUNS: u32 = 50;
 
-pub fn list(server: &Server, _: &Request) -> Result<Value> {
+fn list(server: &Server, _: &Request) -> Result<Value> {
     let store = Schedules::open(&server.app)?;
     let with_last_run = |schedule: &Schedule| Ok(schedule.to_json(store.runs(&schedule.id, 1)?.first()));
     let schedules = store.all()?.iter().map(with_last_run).collect::<Result<Value>>()?;
     Ok(json!({"hasScheduler": store.has_daemon(), "schedules": schedules}))
 }
 
-pub fn add(server: &Server, request: &Request) -> Result<Value> {
+fn add(server: &Server, request: &Request) -> Result<Value> {
     let timetable = Timetable::new(request.text("cron")?, request.params["timeZone"].as_str())?;
     let folder = request.folder("cwd")?;
     let (template, values) = super::recipes::find(server, &request.params, &folder)?;
@@ -26,7 +33,7 @@ pub fn add(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
-pub fn change(server: &Server, request: &Request) -> Result<Value> {
+fn change(server: &Server, request: &Request) -> Result<Value> {
     let store = Schedules::open(&server.app)?;
     let id = request.text("id")?;
     match request.text("action")? {
@@ -49,6 +56,6 @@ pub fn change(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
-pub fn runs(server: &Server, request: &Request) -> Result<Value> {
+fn runs(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"runs": Schedules::open(&server.app)?.runs(request.text("id")?, MAX_RUNS)?}))
 }

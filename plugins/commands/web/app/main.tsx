@@ -3,6 +3,8 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/chat.css";
 import "./styles/text.css";
+import "./styles/setup.css";
+import "./styles/plugins.css";
 import { render } from "preact";
 import { App } from "./App";
 import { connect } from "./state/agent";

@@ -3,13 +3,9 @@ import type { SessionConfigSelectOption } from "@agentclientprotocol/sdk";
 import { Blocks, Cpu, ShieldCheck } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { ExtensionList } from "../pages/Extensions";
-import { call } from "../state/agent";
 import type { Chat } from "../state/chat";
-import { href } from "../state/route";
-import { Field, Problem } from "../ui/controls";
 import { Dialog, FormDialog } from "../ui/Dialog";
-import { useLoad } from "../ui/hooks";
-import { ModelField } from "../ui/ModelField";
+import { ModelDialog } from "./ModelDialog";
 
 interface Props {
   chat: Chat;
@@ -77,42 +73,9 @@ function Mode({ chat, onClose }: Props) {
 }
 
 function Model({ chat, onClose }: Props) {
-  const [providers, models] = [option(chat, "provider"), option(chat, "model")];
-  const [provider, setProvider] = useState(providers.value);
-  const isSame = provider === providers.value;
-  const others = useLoad(
-    async () =>
-      isSame ? undefined : { provider, ...(await call("_agent/providers/models", { provider, values: {} })) },
-    [provider],
-  );
-
-  async function submit(form: FormData) {
-    const model = String(form.get("model")).trim();
-    await (isSame ? chat.setOption("model", model) : chat.setOption("provider", provider, model));
-    onClose();
-  }
-
-  const listed = others.value?.provider === provider ? others.value.models : [];
-  return (
-    <FormDialog title="The model for this chat" verb="Use this model" onSubmit={submit} onClose={onClose}>
-      <Field label="Provider">
-        {(control) => (
-          <select {...control} value={provider} onChange={(event) => setProvider(event.currentTarget.value)}>
-            {providers.choices.map(({ value, name }) => (
-              <option key={value} value={value}>
-                {name}
-              </option>
-            ))}
-          </select>
-        )}
-      </Field>
-      <Problem text={others.error} />
-      {isSame ? (
-        <ModelField models={models.choices.map((choice) => choice.value)} first={models.value} />
-      ) : (
-        <ModelField key={`${provider} ${listed.length}`} models={listed} first="" />
-      )}
-      <a href={href("setup")}>Set up another provider, or change the default</a>
-    </FormDialog>
-  );
+  const [provider, model] = [option(chat, "provider").value, option(chat, "model")];
+  const choose = (chosen: string, name: string) =>
+    chosen === provider ? chat.setOption("model", name) : chat.setOption("provider", chosen, name);
+  const models = model.choices.map((choice) => choice.value);
+  return <ModelDialog provider={provider} model={model.value} models={models} onChoose={choose} onClose={onClose} />;
 }

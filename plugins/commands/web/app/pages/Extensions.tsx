@@ -14,11 +14,20 @@ export function ExtensionsPage() {
   );
 }
 
-export function ExtensionList({ sessionId }: { sessionId?: string }) {
-  const list = useLoad(() => call("_agent/extensions", { sessionId }));
+interface ListProps {
+  sessionId?: string;
+  /** Told of each extension that has been switched for this chat alone. */
+  onSwitched?(id: string, on: boolean): void;
+}
+
+export function ExtensionList({ sessionId, onSwitched }: ListProps) {
+  const list = useLoad(() => call("_agent/extensions", { sessionId }), [sessionId]);
   const action = useAction();
   const set = (id: string, on: boolean, sessionId?: string) =>
-    action.run(() => call("_agent/extensions/set", { id, on, sessionId }).finally(list.reload));
+    action.run(async () => {
+      await call("_agent/extensions/set", { id, on, sessionId }).finally(list.reload);
+      if (sessionId) onSwitched?.(id, on);
+    });
   return (
     <div class="stack">
       <Problem text={action.error} />

@@ -1,5 +1,7 @@
 // A recipe's parameters as the fields of a form.
-import type { Parameter, Recipe, Values } from "../protocol/methods";
+
+import type { Values } from "../protocol/common";
+import type { Parameter, Recipe } from "../protocol/recipes";
 import { Field } from "../ui/controls";
 import { label } from "../ui/format";
 

@@ -1,6 +1,7 @@
 import { BookOpen, ChevronRight } from "lucide-preact";
 import { useState } from "preact/hooks";
-import type { Recipe, Values } from "../protocol/methods";
+import type { Values } from "../protocol/common";
+import type { Recipe } from "../protocol/recipes";
 import { call, info } from "../state/agent";
 import { go, href } from "../state/route";
 import { folder, start } from "../state/sessions";

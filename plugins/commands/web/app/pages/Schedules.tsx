@@ -1,7 +1,7 @@
 import cronstrue from "cronstrue";
 import { CalendarClock, Plus, Trash2 } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Schedule, ScheduleAction } from "../protocol/methods";
+import type { Schedule, ScheduleAction } from "../protocol/recipes";
 import { call, info } from "../state/agent";
 import { href } from "../state/route";
 import { Empty, IconButton, Loaded, Problem } from "../ui/controls";

@@ -1,7 +1,8 @@
 // Choosing a provider, giving its key, and choosing a model: on the first run, and from the settings.
 import { ChevronRight } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { Provider, ProviderKey, Values } from "../protocol/methods";
+import type { Values } from "../protocol/common";
+import type { Provider, ProviderKey } from "../protocol/setup";
 import { call, info, refreshInfo } from "../state/agent";
 import { go, route } from "../state/route";
 import { isMissing, needsSetup } from "../state/setup";

@@ -34,7 +34,7 @@ export async function connect(ticket: string | null, listener: (message: Incomin
     socket = new Socket(address, listener);
     try {
       await socket.opened;
-      const clientCapabilities = { elicitation: { form: {} }, _meta: { agent: {} } };
+      const clientCapabilities = { elicitation: { form: {} }, _meta: { agent: { changes: true } } };
       await call("initialize", { protocolVersion: 1, clientCapabilities });
       await refreshInfo();
       await ready();

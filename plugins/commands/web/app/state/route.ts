@@ -1,20 +1,25 @@
 // Where in the app the user is. It lives in the address's fragment, so that reloading and going back work.
 import { signal } from "@preact/signals";
+import type { Values } from "../protocol/common";
 
 type Page = "new" | "chat" | "recipes" | "schedules" | "extensions" | "plugins" | "settings" | "setup";
 
 function read() {
   const fields = new URLSearchParams(location.hash.slice(1));
-  const [page = "new", id = ""] = fields.has("ticket") ? [] : ([...fields][0] ?? []);
-  return { page: page as Page, id };
+  const [[page, id] = ["new", ""], ...more] = fields.has("ticket") ? [] : [...fields];
+  return { page: page as Page, id, more: Object.fromEntries(more) as Partial<Values> };
 }
 
 export const route = signal(read());
 
-export const href = (page: Page, id?: string) => (id ? `#${page}=${encodeURIComponent(id)}` : `#${page}`);
+/** `more` is what else the page must keep over a reload. Any site can link here, so it may never stand for consent. */
+export function href(page: Page, id = "", more: Values = {}) {
+  const first = id ? `#${page}=${encodeURIComponent(id)}` : `#${page}`;
+  return [first, String(new URLSearchParams(more))].filter(Boolean).join("&");
+}
 
-export function go(page: Page, id?: string, how: "pushState" | "replaceState" = "pushState") {
-  history[how](null, "", href(page, id));
+export function go(page: Page, id?: string, how: "pushState" | "replaceState" = "pushState", more?: Values) {
+  history[how](null, "", href(page, id, more));
   route.value = read();
 }
 

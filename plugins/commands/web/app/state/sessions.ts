@@ -1,8 +1,10 @@
 // The list of sessions, and the ones that the app follows: the one on screen, and those still at work.
 import type { SessionInfo } from "@agentclientprotocol/sdk";
 import { signal } from "@preact/signals";
-import { type Incoming, meta, type RecipeChoice } from "../protocol/methods";
-import { call, info } from "./agent";
+import { type Incoming, meta } from "../protocol/methods";
+import type { RecipeChoice } from "../protocol/recipes";
+import { call, info, refreshInfo } from "./agent";
+import { revisions } from "./changes";
 import { type Attachment, Chat } from "./chat";
 import { route } from "./route";
 import { setupWarning, signInPrompt } from "./signIn";
@@ -91,6 +93,10 @@ export function release() {
 
 export function receive(message: Incoming) {
   switch (message.method) {
+    case "_agent/changed":
+      revisions[message.params.topic].value++;
+      if (message.params.topic === "settings") refreshInfo().catch(console.warn);
+      return;
     case "$/cancel_request":
       for (const chat of followed.value) chat.dropQuestion(message.params.requestId);
       return;

@@ -1,6 +1,6 @@
 // Whether a provider must be set up before anything else.
 import { signal } from "@preact/signals";
-import type { ProviderKey } from "../protocol/methods";
+import type { ProviderKey } from "../protocol/setup";
 import { call, info } from "./agent";
 
 /** Undefined until it has been checked. */

@@ -1,6 +1,7 @@
 // The sign-in that waits for the user, in a chat or while a provider is set up.
 import { signal } from "@preact/signals";
-import type { Provider, SignInPrompt, Values } from "../protocol/methods";
+import type { Values } from "../protocol/common";
+import type { Provider, SignInPrompt } from "../protocol/setup";
 import { Refusal } from "../protocol/socket";
 import { call, send, status } from "./agent";
 

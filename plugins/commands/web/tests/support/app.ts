@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import axe from "axe-core";
 import { type Browser, chromium, type Page } from "playwright-core";
-import type { Cleanup, Home } from "./home";
+import { type Cleanup, type Home, PATIENCE_MS } from "./home";
+
+const WIDE = { width: 1180, height: 780 };
+const PHONE = { width: 375, height: 700 };
 
 /** It can look up no name, so it reaches nothing but loopback. */
 export const launch = () =>
@@ -17,14 +20,22 @@ export class App {
   /** Also fails the test if the page throws. */
   static async open(test: Cleanup, browser: Browser, home: Home, address?: string) {
     const entrance = address ?? home.start(["web", "--no-open", "--until-stdin-closes"]).firstLine;
-    const page = await browser.newPage({ viewport: { width: 1180, height: 780 }, reducedMotion: "reduce" });
+    const context = await browser.newContext({ viewport: WIDE, reducedMotion: "reduce" });
     const errors: Error[] = [];
-    page.on("pageerror", (error) => errors.push(error)).setDefaultTimeout(45_000);
+    context.on("weberror", (it) => errors.push(it.error())).setDefaultTimeout(PATIENCE_MS);
+    const page = await context.newPage();
     test.after(async () => {
-      await page.context().close();
+      await context.close();
       assert.deepEqual(errors, []);
     });
     await page.goto(await entrance);
+    return new App(page);
+  }
+
+  /** The same address in another tab of the same browser. */
+  async anotherTab() {
+    const page = await this.page.context().newPage();
+    await page.goto(this.page.url());
     return new App(page);
   }
 
@@ -53,26 +64,43 @@ export class App {
     await this.button("Send").waitFor();
   }
 
-  /** Checks the screen's accessibility, light and dark. With SCREENSHOTS set to a folder, saves both there. */
+  /**
+   * Checks the screen's accessibility, light and dark, and that it fits a phone.
+   * With SCREENSHOTS set to a folder, saves it there in each theme at each width.
+   */
   async look(name: string) {
     const { page } = this;
+    const size = page.viewportSize() ?? WIDE;
     if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
     for (const theme of ["dark", "light"] as const) {
       await page.emulateMedia({ colorScheme: theme });
       await page.locator(`html[data-theme=${theme}]`).waitFor();
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}-${theme}.png` });
-      const options = {
-        iframes: false,
-        resultTypes: ["violations"],
-        runOnly: theme === "dark" ? "color-contrast" : undefined,
-      };
-      const found = await page.evaluate<axe.Result[]>(
-        `axe.run(${JSON.stringify(options)}).then((it) => it.violations)`,
-      );
-      const faults = found.flatMap(({ id, nodes }) =>
-        nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`),
-      );
-      assert.deepEqual(faults, [], `${name}, ${theme}`);
+      await this.save(`${name}-${theme}`);
+      // The theme changes only colours, and the width changes what there is to check.
+      assert.deepEqual(await this.faults(theme === "dark" ? "color-contrast" : undefined), [], `${name}, ${theme}`);
+      await page.setViewportSize(PHONE);
+      await this.save(`${name}-${theme}-phone`);
+      if (theme === "light") {
+        assert.deepEqual(await this.faults(), [], `${name}, on a phone`);
+        assert.deepEqual(await this.whatScrollsSideways(), [], `${name}, on a phone`);
+      }
+      await page.setViewportSize(size);
     }
+  }
+
+  private async save(name: string) {
+    if (process.env.SCREENSHOTS) await this.page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
+  }
+
+  private async faults(runOnly?: string) {
+    const options = JSON.stringify({ iframes: false, resultTypes: ["violations"], runOnly });
+    const found = await this.page.evaluate<axe.Result[]>(`axe.run(${options}).then((it) => it.violations)`);
+    return found.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
+  }
+
+  private whatScrollsSideways() {
+    return this.page
+      .locator("html, main, .scroll, dialog")
+      .evaluateAll((all) => all.filter((it) => it.scrollWidth > it.clientWidth + 1).map((it) => it.tagName));
   }
 }

@@ -8,6 +8,9 @@ import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import { KEY, listen, Model } from "./model";
 
+/** How long a test waits for anything. */
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
+
 export interface Cleanup {
   after(action: () => unknown): void;
 }
@@ -110,7 +113,7 @@ export async function end(child: ChildProcess) {
 
 /** Tries until `check` neither throws nor gives something false. */
 export async function eventually<T>(check: () => T | Promise<T>) {
-  for (const deadline = Date.now() + 60_000; ; await new Promise((resolve) => setTimeout(resolve, 100))) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await new Promise((resolve) => setTimeout(resolve, 100))) {
     try {
       const value = await check();
       if (!value) throw new Error(`never true: ${check}`);

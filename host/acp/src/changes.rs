@@ -1,0 +1,118 @@
+//! Telling clients what has changed, whoever changed it, so that none goes on showing what was.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::SystemTime;
+
+use brant_base::sync::lock;
+use brant_context::App;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::Client;
+use crate::client::notification;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    /// Which chats there are, their names, and whether they work or wait.
+    Chats,
+    Drafts,
+    /// The config, secrets, provider files and trusted projects.
+    Settings,
+    Rules,
+    Plugins,
+    Schedules,
+}
+
+const TOPICS: [Topic; 6] =
+    [Topic::Chats, Topic::Drafts, Topic::Settings, Topic::Rules, Topic::Plugins, Topic::Schedules];
+
+/// The size and time of each file of a topic.
+type Stamps = Vec<(PathBuf, u64, Option<SystemTime>)>;
+
+pub struct Changes {
+    app: Arc<App>,
+    listeners: Mutex<Vec<Arc<Client>>>,
+    /// In the order of [`TOPICS`], as they were when each was last announced.
+    stamps: Mutex<[Stamps; TOPICS.len()]>,
+}
+
+impl Changes {
+    pub fn new(app: &Arc<App>) -> Arc<Self> {
+        Arc::new(Self { app: app.clone(), listeners: Mutex::default(), stamps: Mutex::default() })
+    }
+
+    pub fn listen(&self, client: &Arc<Client>) {
+        if !self.has_listeners() {
+            *lock(&self.stamps) = TOPICS.map(|topic| self.stamps_of(topic));
+        }
+        lock(&self.listeners).push(client.clone());
+    }
+
+    /// For a change that this process has made.
+    pub fn announce(&self, topic: Topic) {
+        if self.has_listeners() {
+            lock(&self.stamps)[topic as usize] = self.stamps_of(topic);
+            self.send(topic);
+        }
+    }
+
+    /// Finds the changes of other processes, and of the user's editor.
+    pub fn look(&self) {
+        if !self.has_listeners() {
+            return;
+        }
+        for topic in TOPICS {
+            let mut stamps = lock(&self.stamps);
+            let now = self.stamps_of(topic);
+            if stamps[topic as usize] != now {
+                stamps[topic as usize] = now;
+                self.send(topic);
+            }
+        }
+    }
+
+    fn has_listeners(&self) -> bool {
+        let mut listeners = lock(&self.listeners);
+        listeners.retain(|client| !client.is_gone());
+        !listeners.is_empty()
+    }
+
+    fn send(&self, topic: Topic) {
+        let message = notification("_agent/changed", json!({"topic": topic}));
+        for client in lock(&self.listeners).iter() {
+            client.send("", message.clone());
+        }
+    }
+
+    fn stamps_of(&self, topic: Topic) -> Stamps {
+        let own = &self.app.paths.own;
+        let in_config = |names: &[&str]| names.iter().map(|name| own.config.join(name)).collect();
+        let places: Vec<PathBuf> = match topic {
+            Topic::Chats => vec![own.data.join("sessions")],
+            Topic::Drafts => vec![brant_store::drafts::folder(&self.app.paths)],
+            Topic::Settings => in_config(&["config.yaml", "secrets.yaml", "custom_providers", "trusted_projects.yaml"]),
+            Topic::Rules => in_config(&["permission.yaml", "project_permissions.yaml"]),
+            Topic::Plugins => crate::custom_methods::plugins::places(&self.app),
+            Topic::Schedules => vec![own.data.join("schedules")],
+        };
+        let mut stamps: Stamps = places.iter().flat_map(|place| files_at(place)).filter_map(stamp).collect();
+        stamps.sort();
+        stamps
+    }
+}
+
+/// A file, or those directly in a folder.
+fn files_at(place: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(place) else { return vec![place.into()] };
+    // Merely reading a database writes to this file of SQLite's.
+    let is_shared_memory = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "db-shm");
+    entries.flatten().map(|entry| entry.path()).filter(|path| !is_shared_memory(path)).collect()
+}
+
+fn stamp(path: PathBuf) -> Option<(PathBuf, u64, Option<SystemTime>)> {
+    let file = fs::metadata(&path).ok()?;
+    Some((path, file.len(), file.modified().ok()))
+}

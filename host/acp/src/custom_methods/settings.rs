@@ -1,0 +1,5 @@
+//! The mode for new chats, and the rules.
+
+use super::Method;
+
+pub const METHODS: &[Method] = &[];
