@@ -5,6 +5,7 @@ mod call;
 mod explain;
 mod goose;
 pub mod mcp_server;
+pub mod new_rule;
 pub mod planning;
 mod scope;
 pub mod secret_filter;

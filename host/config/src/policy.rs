@@ -444,6 +444,11 @@ fn read_parts(brand: &Brand, live: Option<&LivePolicy>, files: &[PathBuf]) -> Re
     Ok(parts)
 }
 
+/// Whether a setting of this name holds an address, or a part of one.
+pub fn is_address(name: &str) -> bool {
+    address_owner(name).is_some()
+}
+
 /// `OPENAI` for `OPENAI_HOST`; none for a key that is no address.
 fn address_owner(name: &str) -> Option<&str> {
     // AWS has an address for each service, which outranks the general one.

@@ -20,6 +20,7 @@ mod rules;
 mod ruling;
 mod shell;
 mod spelling;
+mod stored_rule;
 mod tool_name;
 mod void;
 mod walk;
@@ -49,8 +50,9 @@ pub use self::footprint::{Access, Footprint};
 use self::guards::Guards;
 pub use self::onward::RunningCalls;
 use self::rules::Rules;
-pub use self::rules::{Listed, listed};
+pub use self::rules::{Listed, listed, listed_for_other_projects};
 pub use self::ruling::Ruling;
+pub use self::stored_rule::StoredRule;
 
 /// The gate of one session.
 pub struct Gate {

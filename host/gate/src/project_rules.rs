@@ -21,15 +21,31 @@ pub struct ProjectRules {
 
 impl ProjectRules {
     pub fn of(app: &App, working_dir: &Path) -> Self {
-        Self { file: app.paths.own.config.join(FILE), project: app.paths.project(working_dir).display().to_string() }
+        Self::named(app, app.paths.project(working_dir).display().to_string())
+    }
+
+    pub fn named(app: &App, project: String) -> Self {
+        Self { file: app.paths.own.config.join(FILE), project }
+    }
+
+    /// As paths, so that it does not matter how the user has typed the separators.
+    pub fn is_at(&self, folder: &str) -> bool {
+        Path::new(folder) == Path::new(&self.project)
     }
 
     pub fn read(&self) -> Result<Vec<String>> {
+        Ok(self.read_all()?.into_iter().filter(|(folder, _)| self.is_at(folder)).map(|(_, rule)| rule).collect())
+    }
+
+    /// Every project's rules, each after its folder.
+    pub fn read_all(&self) -> Result<Vec<(String, String)>> {
         let by_project =
             files::optional(files::read_yaml::<Option<BTreeMap<String, Option<Vec<String>>>>>(&self.file))?;
-        // As paths, so that it does not matter how the user has typed the separators.
-        let is_ours = |(project, _): &(String, _)| Path::new(project) == Path::new(&self.project);
-        Ok(by_project.flatten().into_iter().flatten().filter(is_ours).flat_map(|(_, rules)| rules).flatten().collect())
+        let mut all = Vec::new();
+        for (folder, rules) in by_project.flatten().into_iter().flatten() {
+            all.extend(rules.into_iter().flatten().map(|rule| (folder.clone(), rule)));
+        }
+        Ok(all)
     }
 
     pub fn add(&self, rules: &[String]) -> Result<()> {

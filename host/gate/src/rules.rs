@@ -18,6 +18,8 @@ use crate::cover::distinct;
 use crate::project_rules::ProjectRules;
 use crate::rule::Rule;
 
+pub const NO_TOOL: &str = "names no tool; a command goes in brackets, as in `shell(rm *)`";
+
 /// A list in the wrong place would bind nothing, so no other key is taken.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,6 +43,16 @@ pub struct Listed {
     pub list: &'static str,
     pub rule: String,
     pub file: PathBuf,
+    /// The folder of the one project in which it holds, if the user has allowed it for that alone.
+    #[serde(skip)]
+    pub project: Option<String>,
+}
+
+impl Listed {
+    /// Whether it is in a file that [`StoredRule`](crate::StoredRule) changes.
+    pub fn is_own(&self, app: &App) -> bool {
+        self.project.is_some() || self.file == app.paths.own.config.join(RULES_FILE)
+    }
 }
 
 pub struct Rules {
@@ -98,7 +110,7 @@ impl Rules {
 
     /// Such a ban would leave the tools that now do that work unbound. It may stay once they are banned alike, since
     /// its file may be one that another program reads too.
-    fn check_no_ban_on_removed_tool(&self) -> Result<()> {
+    pub fn check_no_ban_on_removed_tool(&self) -> Result<()> {
         let pattern = |rule: &Rule| rule.text.split_once('(').map(|(_, pattern)| pattern.to_owned());
         for removed in &self.removed_tools {
             for (verdict, rule) in self.bans().filter(|(_, rule)| removed.is_called(rule.tool.as_str())) {
@@ -196,14 +208,7 @@ impl Rules {
     }
 
     pub fn allow_always(&self, rules: &[String]) -> Result<()> {
-        let add = |file: &mut Map<String, Value>| {
-            // This also refuses a file whose `user` has become something other than the lists.
-            let stored = read(&self.own_file)?.into_iter().filter(|(verdict, _)| *verdict == Verdict::Allow);
-            let allowed = distinct(stored.map(|(_, rule)| rule).chain(rules.iter().cloned()).collect());
-            file.entry("user").or_insert(Value::Null)["always_allow"] = allowed.into();
-            Ok(())
-        };
-        edit::update(&self.own_file, add).map(drop)
+        add_to(&self.own_file, Verdict::Allow, rules)
     }
 
     pub fn how_to_allow(&self, rules: &[String]) -> String {
@@ -217,22 +222,55 @@ pub fn listed(app: &App, working_dir: &Path) -> Result<Vec<Listed>> {
         list: "deny",
         rule: rule.into(),
         file: part.file.clone(),
+        project: None,
     });
     let mut listed: Vec<_> = denied.collect();
     for file in files(app) {
         for (verdict, rule) in read(&file)? {
-            listed.push(Listed { list: list_of(verdict), rule, file: file.clone() });
+            listed.push(Listed { list: list_of(verdict), rule, file: file.clone(), project: None });
         }
     }
     let of_project = ProjectRules::of(app, working_dir);
-    let allowed = of_project.read()?.into_iter();
-    listed.extend(allowed.map(|rule| Listed { list: "always_allow", rule, file: of_project.file.clone() }));
+    listed.extend(listed_for_projects(&of_project, |folder| of_project.is_at(folder))?);
     let translated = claude_code::rules(app, working_dir)?.into_iter();
-    listed.extend(translated.map(|it| Listed { list: list_of(it.verdict), rule: it.rule, file: it.file }));
+    listed.extend(translated.map(|it| Listed {
+        list: list_of(it.verdict),
+        rule: it.rule,
+        file: it.file,
+        project: None,
+    }));
     Ok(listed)
 }
 
-fn list_of(verdict: Verdict) -> &'static str {
+/// What the user has allowed for other projects than that of `working_dir`.
+pub fn listed_for_other_projects(app: &App, working_dir: &Path) -> Result<Vec<Listed>> {
+    let of_project = ProjectRules::of(app, working_dir);
+    listed_for_projects(&of_project, |folder| !of_project.is_at(folder))
+}
+
+fn listed_for_projects(rules: &ProjectRules, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<Listed>> {
+    let wanted = rules.read_all()?.into_iter().filter(|(folder, _)| is_wanted(folder));
+    let list = list_of(Verdict::Allow);
+    Ok(wanted.map(|(folder, rule)| Listed { list, rule, file: rules.file.clone(), project: Some(folder) }).collect())
+}
+
+pub fn add_to(path: &Path, verdict: Verdict, rules: &[String]) -> Result<()> {
+    let add = |file: &mut Map<String, Value>| {
+        // This also refuses a file whose `user` has become something other than the lists.
+        let stored = read(path)?.into_iter().filter(|(given, _)| *given == verdict);
+        let all = distinct(stored.map(|(_, rule)| rule).chain(rules.iter().cloned()).collect());
+        file.entry("user").or_insert(Value::Null)[list_of(verdict)] = all.into();
+        Ok(())
+    };
+    edit::update(path, add).map(drop)
+}
+
+pub fn names_no_tool(rule: &str) -> bool {
+    let tool = rule.split('(').next().unwrap_or_default().trim();
+    tool.contains(' ') && !tool.contains("__")
+}
+
+pub fn list_of(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Allow => "always_allow",
         Verdict::Ask => "ask_before",
@@ -279,9 +317,8 @@ fn read(path: &Path) -> Result<Vec<(Verdict, String)>> {
     let mut rules = Vec::new();
     for (verdict, list) in [(Verdict::Allow, always_allow), (Verdict::Ask, ask_before), (Verdict::Deny, never_allow)] {
         for rule in list.into_iter().flatten() {
-            let tool = rule.split('(').next().unwrap_or_default().trim();
-            if verdict != Verdict::Allow && tool.contains(' ') && !tool.contains("__") {
-                return Err(fault(&rule, "names no tool; a command goes in brackets, as in `shell(rm *)`"));
+            if verdict != Verdict::Allow && names_no_tool(&rule) {
+                return Err(fault(&rule, NO_TOOL));
             }
             rules.push((verdict, rule));
         }

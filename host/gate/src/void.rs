@@ -1,7 +1,7 @@
 //! Bans that name no tool, and so would bind nothing.
 
 use crate::rule::Rule;
-use crate::{Gate, Subject};
+use crate::{Gate, StoredRule, Subject};
 use brant_base::sync::lock;
 use brant_config::settings::Settings;
 use brant_sdk::guard::Action;
@@ -21,14 +21,7 @@ impl Gate {
         if unusual.peek().is_none() {
             return Ok(());
         }
-        let action = |tool: &Tool| Action {
-            extension: tool.extension.config.key(),
-            tool: tool.name.clone(),
-            ..Action::default()
-        };
-        let actions: Vec<_> = toolset.tools.iter().map(action).collect();
-        let subjects: Vec<_> = toolset.tools.iter().zip(&actions).map(|(tool, it)| Subject::of("", tool, it)).collect();
-        for rule in unusual.filter(|rule| !subjects.iter().any(|subject| rule.tool.forbids(subject))) {
+        for rule in unusual.filter(|rule| !names_a_tool(rule, toolset)) {
             let name = rule.tool.as_str();
             let is_extension = |key: &str| {
                 settings.extensions().iter().any(|it| it.key() == key) || self.app.plugins.extension(key).is_some()
@@ -55,6 +48,30 @@ impl Gate {
         }
         Ok(())
     }
+
+    /// Fails on a ban under which no session would start. It joins this session's rules.
+    pub fn check_new_ban(&self, new: &StoredRule, toolset: &Toolset) -> Result<()> {
+        let mut rules = lock(&self.shared.rules);
+        rules.replace_those_of_session(&[(new.verdict, new.text.clone())]);
+        rules.check_no_ban_on_removed_tool()?;
+        let rule = Rule::new(&new.text);
+        if rule.tool.is_common() || rules.names_removed_tool(&rule) || names_a_tool(&rule, toolset) {
+            return Ok(());
+        }
+        match toolset.tools.iter().find(|tool| is_slip_for(&rule, tool)) {
+            Some(tool) => {
+                Err(Error::invalid(format_args!("`{}` names no tool; did you mean `{}`?", rule.text, tool.name)))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn names_a_tool(rule: &Rule, toolset: &Toolset) -> bool {
+    toolset.tools.iter().any(|tool| {
+        let action = Action { extension: tool.extension.config.key(), tool: tool.name.clone(), ..Action::default() };
+        rule.tool.forbids(&Subject::of("", tool, &action))
+    })
 }
 
 fn is_slip_for(rule: &Rule, tool: &Tool) -> bool {

@@ -15,5 +15,7 @@ pub use self::current::CurrentModel;
 pub use self::inline_reasoning::as_written;
 pub use self::limit::Limit;
 pub use self::model::{Model, ModelSetup, Piece, Prompt};
-pub use self::provider::{Provider, all, choose, find, problems, secret_names};
+pub use self::provider::{
+    Entries, Provider, Trial, all, app_for_sign_in, awaits_first_sign_in, choose, find, problems, secret_names,
+};
 pub use self::repair::NO_REPLY;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use brant_base::Cancel;
 use brant_context::event::SignInPrompt;
 use brant_context::{Event, Frontend};
 use serde_json::json;
@@ -39,5 +40,24 @@ impl Frontend for Caller {
 
     fn end_sign_in(&self) {
         self.client.send("", notification("_agent/sign_in/ended", json!({})));
+    }
+}
+
+/// Cancelled when the client goes, so that a page that was closed holds nothing up and stores nothing.
+pub struct WhileConnected(pub Cancel);
+
+impl WhileConnected {
+    pub fn of(server: &Server, request: &Request) -> Self {
+        let cancel = server.cancel.child();
+        let client = request.client.clone();
+        let watching = cancel.clone();
+        std::thread::spawn(move || watching.wait(client.gone()).map(|()| watching.cancel()));
+        Self(cancel)
+    }
+}
+
+impl Drop for WhileConnected {
+    fn drop(&mut self) {
+        self.0.cancel();
     }
 }

@@ -1,10 +1,11 @@
 //! Signing in to a provider and out of it, because the user asks for that.
 
+use std::sync::Arc;
+
 use brant_base::Cancel;
-use brant_context::Opener;
-use brant_loader::{Instance, optional};
+use brant_loader::optional;
 use brant_providers::Provider;
-use brant_sdk::provider::{INTERFACE, Login, Logout};
+use brant_sdk::provider::{Login, Logout};
 use brant_sdk::sign_in::Flow;
 use brant_sdk::{Error, Result};
 use brant_sign_in::Occasion;
@@ -14,13 +15,13 @@ use super::sign_in::SignIn;
 
 impl Scope {
     /// Signs the user in anew, by `flow` if they have chosen one.
-    pub fn login(&self, provider: &Provider, flow: Option<Flow>, cancel: &Cancel) -> Result<()> {
+    pub fn login(self: &Arc<Self>, provider: &Provider, flow: Option<Flow>, cancel: &Cancel) -> Result<()> {
         provider.check_policy(&self.app, &self.settings, "")?;
         if !provider.signs_in() {
             return Err(self.has_no_sign_in(provider));
         }
         if provider.info.signs_in {
-            self.open_provider(provider, cancel)?.call(&Login { flow }, cancel)?;
+            self.open_tried_provider(provider, cancel)?.call(&Login { flow }, cancel)?;
             self.user.trail.sign_in(&provider.info.id);
             return Ok(());
         }
@@ -31,14 +32,14 @@ impl Scope {
     }
 
     /// Removes the provider's credentials, even if its server cannot be told. False if there were none.
-    pub fn logout(&self, provider: &Provider, cancel: &Cancel) -> Result<bool> {
+    pub fn logout(self: &Arc<Self>, provider: &Provider, cancel: &Cancel) -> Result<bool> {
         let sign_in = self.sign_in(provider);
         if self.app.secrets.credentials_of(&sign_in.account.store.owner)?.is_empty() {
             return Ok(false);
         }
         self.user.trail.sign_out(&provider.info.id);
         if provider.info.signs_in {
-            let told = self.open_provider(provider, cancel).and_then(|it| optional(it.call(&Logout {}, cancel)));
+            let told = self.open_tried_provider(provider, cancel).and_then(|it| optional(it.call(&Logout {}, cancel)));
             if let Err(error) = told {
                 self.warn(format_args!("the server of {} may not know of this: {error}", provider.info.id));
             }
@@ -50,10 +51,6 @@ impl Scope {
 
     fn sign_in(&self, Provider { plugin, info, .. }: &Provider) -> SignIn {
         SignIn::new(self, plugin, &info.id, &info.config, &info.keys)
-    }
-
-    fn open_provider(&self, Provider { plugin, info, .. }: &Provider, cancel: &Cancel) -> Result<Instance> {
-        self.opener.open(plugin, (INTERFACE, &info.id), info.config.clone(), &info.keys, cancel)
     }
 
     fn has_no_sign_in(&self, provider: &Provider) -> Error {

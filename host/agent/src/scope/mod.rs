@@ -5,6 +5,7 @@ mod outputs;
 mod plugins;
 mod services;
 mod sign_in;
+mod trial;
 
 use std::fmt::Display;
 use std::path::PathBuf;

@@ -119,7 +119,8 @@ impl SignIn {
         let (value, fix) = match scope.declared_setting(&self.keys, name) {
             Some(setting) => (setting.value, format!("config set {name} VALUE")),
             None if self.keys.iter().any(|key| key.name == name && key.secret) => {
-                (scope.app.secrets.get(name)?, format!("secret set {name}"))
+                let tried = scope.settings.tried_secrets().get(name).cloned();
+                (tried.map_or_else(|| scope.app.secrets.get(name), Ok)?, format!("secret set {name}"))
             }
             None => return Err(Error::denied(format_args!("`oauth` uses {name}, which the provider's `keys` lack"))),
         };

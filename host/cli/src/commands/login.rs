@@ -59,13 +59,10 @@ pub fn on_first_run(app: &Arc<App>) -> Result<Status> {
         return Ok(Status::DONE);
     }
     app.refresh_policy()?;
-    let in_use = Settings::load(app, ".")?.provider();
-    let Some((gateway, _)) = app.brand.gateway_definition().transpose()? else { return Ok(Status::DONE) };
-    let has_key = gateway.keys().iter().any(|key| key.secret && matches!(app.secrets.get(&key.name), Ok(Some(_))));
-    if in_use != app.brand.gateway_id() || has_key {
+    if !brant_providers::awaits_first_sign_in(app, &Settings::load(app, ".")?)? {
         return Ok(Status::DONE);
     }
-    let status = Login { provider: in_use, device: false, browser: false }.run(app)?;
+    let status = Login { provider: app.brand.gateway_id(), device: false, browser: false }.run(app)?;
     app.refresh_policy()?;
     Ok(status)
 }
@@ -83,18 +80,13 @@ fn with_provider(
     app: &Arc<App>,
     named: Option<String>,
     activity: &str,
-    work: impl FnOnce(&Scope, &Provider, &Cancel) -> Result<String>,
+    work: impl FnOnce(&Arc<Scope>, &Provider, &Cancel) -> Result<String>,
 ) -> Result<Status> {
     let working_dir = std::env::current_dir().context("the current folder")?;
     let settings = Settings::load(app, &working_dir)?;
     let id = named.or_else(|| settings.provider()).ok_or_else(|| none_in_use(app, &settings))?;
-    let (app, settings) = if app.brand.sign_in.is_some() && app.brand.gateway_id() == Some(id.to_lowercase()) {
-        let app = app.for_sign_in();
-        let settings = Settings::load(&app, &working_dir)?;
-        (app, settings)
-    } else {
-        (app.clone(), settings)
-    };
+    let app = brant_providers::app_for_sign_in(app, &id);
+    let settings = Settings::load(&app, &working_dir)?;
     let provider = brant_providers::find(&app, &settings, &id)?;
     let terminal = Arc::new(Terminal::new(&app, terminal::Options::default()));
     terminal.configure(&settings);

@@ -1,4 +1,4 @@
-//! `permissions`: the rules in force, and what they make of a call.
+//! `permissions`: the rules in force, what they make of a call, and changing them.
 
 use std::sync::Arc;
 
@@ -6,9 +6,10 @@ use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::{Mode, Settings};
 use brant_context::App;
-use brant_gate::{Part, Ruling, Standing};
-use brant_sdk::Result;
+use brant_gate::{Part, Ruling, Standing, StoredRule};
 use brant_sdk::guard::Verdict;
+use brant_sdk::path::RealPath;
+use brant_sdk::{Error, Result};
 use serde_json::json;
 
 use super::config;
@@ -39,6 +40,52 @@ enum Command {
         #[arg(default_value = "", hide_default_value = true)]
         input: String,
     },
+    /// Add a rule. It holds from the next call on, in open sessions too
+    Add(RuleArgs),
+    /// Remove one of your rules
+    Remove(RuleArgs),
+}
+
+#[derive(clap::Args)]
+struct RuleArgs {
+    /// The list that it is in
+    #[arg(value_parser = ["always_allow", "ask_before", "never_allow"])]
+    list: String,
+    /// The rule, such as 'shell(git push*)'
+    rule: String,
+    /// For the project of this folder alone; only with always_allow
+    #[arg(long)]
+    project: bool,
+}
+
+impl RuleArgs {
+    fn stored(&self, app: &App) -> Result<StoredRule> {
+        let folder = std::env::current_dir()?.real_path()?;
+        StoredRule::new(app, &self.list, &self.rule, self.project.then_some(&folder))
+    }
+
+    fn add(&self, app: &Arc<App>, settings: Settings) -> Result<Status> {
+        let rule = self.stored(app)?;
+        let scope = FEATURES.scope(app, settings, std::env::current_dir()?, Arc::new(Warnings))?;
+        match signals::interruptible(|cancel| brant_agent::new_rule::add(&scope, &rule, cancel)) {
+            (_, Some(signal)) => return Ok(signal.status()),
+            (added, None) => added?,
+        }
+        out::note(out::inert(&format!("Added `{}` to {}.", rule.text, self.list)));
+        Ok(Status::DONE)
+    }
+
+    fn remove(&self, app: &App) -> Result<Status> {
+        let Self { list, rule, .. } = self;
+        if !self.stored(app)?.remove(app)? {
+            let command = &app.brand.name;
+            return Err(Error::not_found(format_args!(
+                "your {list} has no rule `{rule}`; `{command} permissions list` shows each rule's file"
+            )));
+        }
+        out::note(out::inert(&format!("Removed `{rule}` from {list}.")));
+        Ok(Status::DONE)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -55,6 +102,8 @@ impl Args {
         }
         let report = match &self.command {
             None | Some(Command::List) => self.list(app, &settings)?,
+            Some(Command::Add(rule)) => return rule.add(app, settings),
+            Some(Command::Remove(rule)) => return rule.remove(app),
             Some(Command::Explain { tool, input }) => {
                 match signals::interruptible(|cancel| self.explain(app, settings, tool, input, cancel)) {
                     (_, Some(signal)) => return Ok(signal.status()),

@@ -8,13 +8,14 @@ mod found;
 mod keyring;
 mod masking;
 mod masks;
+mod own;
 mod parts;
 mod secrecy;
 mod sign_in;
 mod tags;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -38,6 +39,9 @@ use crate::settings::{Settings, as_text};
 
 type Values = BTreeMap<String, String>;
 
+/// New values by name. A name without one is to be removed.
+pub type Changes = BTreeMap<String, Option<String>>;
+
 pub struct Secrets {
     brand: Brand,
     paths: Paths,
@@ -46,6 +50,7 @@ pub struct Secrets {
     /// What each service's entry in the keyring held when it was first read, or why it could not be.
     keyrings: Mutex<BTreeMap<String, Result<Values, Failure>>>,
     known: Mutex<masking::Known>,
+    stored_here: Mutex<BTreeSet<String>>,
 }
 
 /// Where secrets are stored.
@@ -82,6 +87,7 @@ impl Secrets {
             policy: policy.clone(),
             keyring_is_on: OnceLock::new(),
             keyrings: Mutex::default(),
+            stored_here: Mutex::default(),
             known: Mutex::new(masking::Known::new(paths)),
         }
     }
@@ -103,6 +109,10 @@ impl Secrets {
 
     /// The value in the first of `places` that has one.
     fn find(&self, name: &str, places: Vec<Place>) -> Result<Option<String>> {
+        Ok(self.find_with_place(name, places)?.map(|(value, _)| value))
+    }
+
+    fn find_with_place(&self, name: &str, places: Vec<Place>) -> Result<Option<(String, Place)>> {
         // A bus that cannot be reached, as under `su`, must not stop a server that needs no key. But a key from
         // further down the list may be an older one.
         let mut unreachable = None;
@@ -117,7 +127,7 @@ impl Secrets {
                 Err(Failure::Failed(error)) => return Err(error),
             };
             if let Some(value) = values.remove(name) {
-                return unreachable.map_or(Ok(Some(value)), Err);
+                return unreachable.map_or(Ok(Some((value, place))), Err);
             }
         }
         Ok(None)
@@ -136,27 +146,7 @@ impl Secrets {
 
     /// Stores a secret in the keyring or, where there is none or it is turned off, in the file.
     pub fn set(&self, name: &str, value: &str) -> Result<Saved> {
-        self.policy.check_unlocked(name)?;
-        self.mask(name, value);
-        let _lock = files::lock(&self.file())?;
-        let insert = |values: &mut Values| values.insert(name.into(), value.into()).as_deref() != Some(value);
-        let file = Place::File(self.file());
-        let keyring = Place::Keyring(self.brand.name.clone());
-        let mut notice = None;
-        if self.keyring_is_on()? {
-            match self.change(&keyring, insert) {
-                Ok(_) => {
-                    self.change(&file, |values| values.remove(name).is_some())?;
-                    return Ok(Saved { place: keyring, notice });
-                }
-                Err(Failure::Absent(error)) => {
-                    notice = Some(format!("{error}; {name} goes to {file}, in plain text that only you can read"));
-                }
-                Err(failure) => return Err(failure.into()),
-            }
-        }
-        self.change(&file, insert)?;
-        Ok(Saved { place: file, notice })
+        self.write_changes(&Changes::from([(name.into(), Some(value.into()))]))
     }
 
     /// Has the keyring read anew on its next use, since another process may have changed it.

@@ -13,13 +13,7 @@ use crate::names::Names;
 
 /// Fails if the value is not one that the key takes, or policy forbids it.
 pub fn set(config: &Config, key: &str, value: impl Into<Value>) -> Result<()> {
-    set_all(config, &[(key, value.into())])
-}
-
-/// Chooses the provider and its model in one write.
-pub fn set_model(config: &Config, provider: &str, model: &str) -> Result<()> {
-    config.policy.check_model(provider, model)?;
-    set_all(config, &[("provider", provider.into()), ("model", model.into())])
+    change_all(config, &[(key, Some(value.into()))])
 }
 
 /// Removes `key` in all its spellings, and tells whether it was there.
@@ -52,7 +46,8 @@ pub fn remove_extension(config: &Config, name: &str) -> Result<bool> {
     change_extension(config, name, |entry| *entry = None)
 }
 
-fn set_all(config: &Config, changes: &[(&str, Value)]) -> Result<()> {
+/// Sets and removes keys in one write.
+pub(super) fn change_all(config: &Config, changes: &[(&str, Option<Value>)]) -> Result<()> {
     let names = Names::new(&config.brand);
     let managed = Settings::managed(config)?;
     let set_one = |values: &mut Values, key: &str, value: &Value| {
@@ -70,7 +65,15 @@ fn set_all(config: &Config, changes: &[(&str, Value)]) -> Result<()> {
         values.insert(spelling, value);
         Ok(())
     };
-    let change = |values: &mut Values| changes.iter().try_for_each(|(key, value)| set_one(values, key, value));
+    let change = |values: &mut Values| {
+        for (key, value) in changes {
+            match value {
+                Some(value) => set_one(values, key, value)?,
+                None => values.retain(|written, _| names.canonical(written) != names.canonical(key)),
+            }
+        }
+        Ok(())
+    };
     update(&config.paths.config_file(), change).map(drop)
 }
 

@@ -46,6 +46,7 @@ impl Settings {
                 documents.push(Document::parse(project.text, &project.file)?);
             }
         }
+        let projects = documents.len();
         documents.extend(users_documents(&config.paths)?);
         for servers in claude_code.servers.iter().rev() {
             let values = Map::from_iter([("extensions".into(), servers.entries.clone().into())]);
@@ -53,6 +54,7 @@ impl Settings {
         }
         passed_over.warnings.extend(claude_code.warnings.iter().cloned());
         let mut settings = Self::assemble(&config.brand, &config.paths, &config.policy, documents, passed_over)?;
+        settings.projects = projects;
         settings.claude_code = Arc::new(claude_code);
         for layer in &settings.loaded.layers {
             near_miss::check_document(config, &layer.document)?;
@@ -86,11 +88,26 @@ impl Settings {
         let brands = defaults(brand, Some(policy));
         let documents = users.chain(system).chain(goose_system).chain([(brands, Owner::Brand)]);
         let layers = documents.map(|(document, owner)| Layer::new(document, owner, &names)).collect::<Result<_>>()?;
-        let mut loaded = Loaded { names, policy: policy.clone(), layers, extensions: vec![], warnings: vec![], lapse };
+        let mut loaded = Loaded {
+            names,
+            policy: policy.clone(),
+            own_file: paths.config_file(),
+            layers,
+            extensions: vec![],
+            warnings: vec![],
+            lapse,
+        };
         let (extensions, skipped) = layer::extensions(&loaded.layers_for("EXTENSIONS"));
         loaded.warnings = warnings.into_iter().chain(skipped).chain(overruled(&loaded)).collect();
         loaded.extensions = extensions;
-        Ok(Self { flags: Default::default(), loaded: Arc::new(loaded), claude_code: Arc::default() })
+        Ok(Self {
+            flags: Default::default(),
+            cleared: Default::default(),
+            tried_secrets: Default::default(),
+            loaded: Arc::new(loaded),
+            projects: 0,
+            claude_code: Arc::default(),
+        })
     }
 
     fn with_variables_checked(self) -> Result<Self> {

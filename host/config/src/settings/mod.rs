@@ -7,6 +7,8 @@ pub mod edit;
 mod layer;
 mod load;
 mod near_miss;
+mod own;
+mod proposal;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,9 +22,11 @@ use serde_json::Value;
 
 use self::layer::{Layer, Owner};
 pub use self::load::Defaults;
+pub use self::proposal::Proposal;
 use crate::claude_code::Setup;
 use crate::names::Names;
 use crate::policy::{Policy, Sandbox};
+use crate::secrets::Changes;
 pub use crate::trust::{Project, Trust};
 pub use crate::values::document::line_of;
 use crate::values::kind;
@@ -37,13 +41,19 @@ pub const RULES_FILE: &str = "permission.yaml";
 #[derive(Clone)]
 pub struct Settings {
     flags: BTreeMap<String, Value>,
+    /// The keys that count as gone from the user's own config.
+    cleared: BTreeSet<String>,
+    tried_secrets: Changes,
     loaded: Arc<Loaded>,
+    /// How many of the first layers are projects'.
+    projects: usize,
     claude_code: Arc<Setup>,
 }
 
 struct Loaded {
     names: Names,
     policy: Policy,
+    own_file: PathBuf,
     /// Strongest first.
     layers: Vec<Layer>,
     extensions: Vec<ExtensionConfig>,
@@ -107,7 +117,7 @@ impl Settings {
         }
         let (value, source) = self
             .above_files(key)
-            .or_else(|| self.loaded.in_files(key))
+            .or_else(|| self.in_files(key))
             .or_else(|| Some((self.default(&name)?.into(), Source::Default)))?;
         Some((check(&name, &value).unwrap_or(value), source))
     }
@@ -191,6 +201,13 @@ impl Settings {
     fn find_model(&self, provider: &str) -> Option<(Value, Source)> {
         let in_layer = |layer: &Layer| Some((layer.model(provider)?.into(), layer.source()));
         self.above_files("MODEL").or_else(|| self.loaded.layers_for("MODEL").into_iter().find_map(in_layer))
+    }
+
+    fn in_files(&self, key: &str) -> Option<(Value, Source)> {
+        let name = self.canonical(key);
+        let mut layers = self.loaded.layers_for(key);
+        layers.retain(|layer| !(self.cleared.contains(&name) && self.is_own(layer)));
+        layers.into_iter().find_map(|layer| Some((layer.values.get(&name)?.value.clone(), layer.source())))
     }
 
     fn above_files(&self, key: &str) -> Option<(Value, Source)> {

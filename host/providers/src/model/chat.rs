@@ -34,6 +34,7 @@ impl Model {
         let mut retries = 0;
         let mut trial = self.begin_trial(prompt);
         loop {
+            self.check_key_fits_address()?;
             let (outcome, has_streamed) = self.charged_try(prompt, &trial.repairs, cancel, on_piece)?;
             let mut error = match outcome {
                 Ok(reply) if self.raise_output_limit(&reply, &mut trial.repairs, cancel) => {

@@ -43,6 +43,7 @@ pub struct Model {
     /// Whether it gets the core tools alone.
     pub is_lean: bool,
     app: Arc<App>,
+    settings: Settings,
     user: Arc<UserChannel>,
     ledger: Arc<Ledger>,
     instance: Instance,
@@ -75,6 +76,7 @@ impl Model {
     pub fn open(setup: &ModelSetup<'_>, provider: Provider, name: &str, cancel: &Cancel) -> Result<Self> {
         let ModelSetup { app, settings, user, ledger, state, opener } = *setup;
         provider.check_policy(app, settings, name)?;
+        provider.check_key_fits_address(app, settings)?;
         let info = &provider.info;
         let defined = provider.definition.as_deref();
         let catalogue = Catalogue::new(app, settings, &info.id, name)?;
@@ -95,7 +97,7 @@ impl Model {
         let own_timeout = settings.get(&format!("{}_TIMEOUT", info.id.to_uppercase().replace('-', "_")))?;
         let own_timeout = own_timeout.or(defined.and_then(|file| file.timeout_seconds));
         let silence = own_timeout.or(settings.get("STREAM_TIMEOUT")?).filter(|seconds| *seconds > 0);
-        if ledger.budget.is_set() && Price::defined(&info.config, name).is_none() {
+        if ledger.budget.is_set() && !name.is_empty() && Price::defined(&info.config, name).is_none() {
             catalogue.wait_for_price(cancel)?.ok_or_else(|| {
                 Error::invalid(format_args!(
                     "`{name}` has no known price, so --max-cost cannot be kept to; give its `input_token_cost` and \
@@ -113,6 +115,7 @@ impl Model {
             warned_of_pictures: Once::new(),
             id,
             app: app.clone(),
+            settings: settings.clone(),
             user: user.clone(),
             ledger: ledger.clone(),
             instance,
@@ -127,6 +130,7 @@ impl Model {
 
     /// The models that the provider offers.
     pub fn list(&self, cancel: &Cancel) -> Result<Vec<ModelInfo>> {
+        self.check_key_fits_address()?;
         Ok(self.instance.call(&ListModels {}, cancel)?.models)
     }
 
@@ -134,7 +138,8 @@ impl Model {
     pub fn limit(&self, cancel: &Cancel) -> Limit {
         self.limit.settle(|| {
             let request = DescribeModel { name: self.id.model.clone() };
-            let info = self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
+            let describe = |()| self.instance.watch::<DescribeModel>(&request, DESCRIBE_TIMEOUT, cancel, &mut |_| {});
+            let info = self.check_key_fits_address().and_then(describe);
             let reported = info.ok().and_then(|info| info.context_limit);
             reported.map(|tokens| Limit { tokens, source: LimitSource::Server }).or_else(|| self.listed_limit())
         })
@@ -143,6 +148,10 @@ impl Model {
     /// Settles on the size of the context window without asking the server.
     pub fn limit_offline(&self) -> Limit {
         self.limit.settle(|| self.listed_limit())
+    }
+
+    fn check_key_fits_address(&self) -> Result<()> {
+        self.provider.check_key_fits_address(&self.app, &self.settings)
     }
 
     fn listed_limit(&self) -> Option<Limit> {

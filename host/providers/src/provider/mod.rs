@@ -1,6 +1,8 @@
 //! Which providers there are.
 
 mod file;
+mod keys;
+mod trial;
 
 use std::sync::Arc;
 
@@ -11,6 +13,9 @@ use brant_sdk::endpoint::Definition;
 use brant_sdk::manifest::ProviderInfo;
 use brant_sdk::{Error, Result};
 use brant_store::entry::ModelId;
+
+pub use self::keys::{app_for_sign_in, awaits_first_sign_in};
+pub use self::trial::{Entries, Trial};
 
 /// A provider, and the plugin that serves it.
 #[derive(Clone)]
@@ -109,10 +114,14 @@ pub fn choose(
     let id = provider.map(String::from).or_else(|| Some(in_use?.provider.clone())).or_else(|| settings.provider());
     let provider = find(app, settings, &id.ok_or_else(|| missing(app, settings, "", "no provider is set up"))?)?;
     let ProviderInfo { id, default_model, .. } = &provider.info;
+    if in_use.is_some_and(|in_use| in_use.provider != *id) {
+        provider.check_policy(app, settings, "")?;
+        provider.check_ready(app, settings)?;
+    }
     let in_use = in_use.filter(|in_use| in_use.provider == *id).map(|in_use| in_use.model.clone());
     let model = model.map(String::from).or(in_use).or_else(|| settings.model(id));
     match model.unwrap_or_else(|| default_model.clone()) {
-        model if model.is_empty() => Err(Error::not_found(format_args!(
+        model if model.trim().is_empty() => Err(Error::not_found(format_args!(
             "no model is set for `{id}`. Run `{} configure`, or pass --model",
             app.brand.name
         ))),

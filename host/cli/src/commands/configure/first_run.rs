@@ -8,7 +8,7 @@ use brant_automation::FEATURES;
 use brant_base::{Cancel, files};
 use brant_config::settings::Settings;
 use brant_context::App;
-use brant_providers::Provider;
+use brant_providers::{Entries, Provider, Trial};
 use brant_sdk::{ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
@@ -62,7 +62,7 @@ fn offer(app: &Arc<App>, inherited: Option<String>) -> Result<()> {
         Offer::Inherited => {
             files::write_atomic(&app.paths.config_file(), "# What is set here overrides goose's config.\n")
         }
-        Offer::Provider(it) => provider::save(app, it, &provider::choose_model(app, &settings, it)?),
+        Offer::Provider(it) => provider::finish(app, &Trial::new(app, settings, (**it).clone(), Entries::new())?),
         Offer::Other => provider::choose(app),
     }
 }

@@ -73,14 +73,17 @@ pub fn input(title: impl Display, default: &str, required: bool) -> Result<Strin
     Ok(prompt.interact::<String>().answer()?.trim().into())
 }
 
-/// Asks for a secret, and stores it. False if none was given.
-pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Result<bool> {
+/// Asks for a secret. None if none was given.
+pub fn password(title: impl Display, required: bool) -> Result<Option<String>> {
     let prompt = cliclack::password(terminal::fit(&title.to_string())).mask('•');
     let value = if required { prompt } else { prompt.allow_empty() }.interact().answer()?;
-    if value.trim().is_empty() {
-        return Ok(false);
-    }
-    let saved = app.secrets.set(name, value.trim())?;
+    Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty()))
+}
+
+/// Asks for a secret, and stores it. False if none was given.
+pub fn secret(app: &App, name: &str, title: impl Display, required: bool) -> Result<bool> {
+    let Some(value) = password(title, required)? else { return Ok(false) };
+    let saved = app.secrets.set(name, &value)?;
     if let Some(notice) = &saved.notice {
         caution(notice)?;
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use brant_automation::FEATURES;
-use brant_config::settings::{Settings, edit};
+use brant_config::settings::Settings;
 use brant_context::{App, Event, Frontend};
-use brant_providers::{Model, Provider};
+use brant_providers::{Entries, Provider, Trial};
 use brant_sdk::manifest::Setting;
-use brant_sdk::{ErrorKind, Result};
+use brant_sdk::{Error, ErrorKind, Result};
 
 use super::menus::{self, Asked, ROWS, label};
 
@@ -30,45 +30,50 @@ pub fn choose(app: &Arc<App>) -> Result<()> {
     let items = all.iter().map(|it| (it.info.id.clone(), name(it), label(&it.info.description)));
     let menu = cliclack::select("Which provider? Type to search").items(&items.collect::<Vec<_>>());
     let provider = brant_providers::find(app, &settings, &menu.filter_mode().max_rows(ROWS).interact().answer()?)?;
-    let (changes, settings) = ask_keys(app, settings, &provider.info.keys)?;
-    let model = choose_model(app, &settings, &provider)?;
-    for (key, value) in &changes {
-        edit::set(app, key, value.as_str())?;
+    let entries = ask_keys(app, &settings, &provider.info.keys)?;
+    let trial = Trial::new(app, settings, provider, entries)?;
+    let moved = trial.moved_secrets(app)?;
+    if !moved.is_empty() {
+        let question = label(format_args!("Send {} to the new address too?", moved.join(" and ")));
+        if !cliclack::confirm(question).interact().answer()? {
+            return Err(Error::cancelled());
+        }
     }
-    for (key, _) in &changes {
-        menus::check_in_force(app, key)?;
-    }
-    save(app, &provider, &model)
+    finish(app, &trial)
 }
 
 pub fn name(provider: &Provider) -> String {
     label(provider.name())
 }
 
-pub fn save(app: &App, provider: &Provider, model: &str) -> Result<()> {
-    edit::set_model(app, &provider.info.id, model)?;
-    menus::check_in_force(app, "PROVIDER")?;
-    menus::check_in_force(app, "MODEL")?;
-    menus::done(format_args!("Using {model} from {}", name(provider)))
+/// Has the user choose a model, and only then stores it with what they have entered.
+pub fn finish(app: &Arc<App>, trial: &Trial) -> Result<()> {
+    let model = choose_model(app, trial)?;
+    if let Some(saved) = trial.store(app, Some(&model))? {
+        if let Some(notice) = &saved.notice {
+            menus::caution(notice)?;
+        }
+        menus::done(format_args!("Saved in {}", saved.place))?;
+    }
+    for (key, source) in trial.overridden(app, Some(&model)) {
+        menus::caution(format_args!("{} is overridden by {source}", key.to_uppercase()))?;
+    }
+    menus::done(format_args!("Using {model} from {}", name(&trial.provider)))
 }
 
-/// Secrets are stored at once. The other answers come back, and are in force in the settings, to be tried first.
-fn ask_keys(app: &App, mut settings: Settings, keys: &[Setting]) -> Result<(Vec<(String, String)>, Settings)> {
+fn ask_keys(app: &App, settings: &Settings, keys: &[Setting]) -> Result<Entries> {
     let (usual, rare): (Vec<_>, Vec<_>) =
         keys.iter().enumerate().partition(|(at, key)| key.required || *at < USUAL_KEYS);
-    let mut changes = Vec::new();
+    let mut entries = Entries::new();
     let mut ask = |(_, key): &(usize, &Setting)| -> Result<()> {
         let about = if key.description.is_empty() { String::new() } else { format!(": {}", key.description) };
         let title = format!("{}{}{about}", key.name, if key.required { "" } else { " (optional)" });
         if key.secret {
-            return ask_secret(app, key, &title);
+            entries.extend(ask_secret(app, key, &title)?.map(|value| (key.name.clone(), Some(value))));
+            return Ok(());
         }
         let current = settings.text(&key.name).or_else(|| key.default.clone()).unwrap_or_default();
-        let value = menus::input(title, &current, key.required)?;
-        if value != current {
-            settings.set_flag(&key.name, value.as_str())?;
-            changes.push((key.name.clone(), value));
-        }
+        entries.insert(key.name.clone(), Some(menus::input(title, &current, key.required)?));
         Ok(())
     };
     for key in &usual {
@@ -79,18 +84,19 @@ fn ask_keys(app: &App, mut settings: Settings, keys: &[Setting]) -> Result<(Vec<
             ask(key)?;
         }
     }
-    Ok((changes, settings))
+    Ok(entries)
 }
 
-fn ask_secret(app: &App, key: &Setting, title: &str) -> Result<()> {
+/// None if it stays as it is.
+fn ask_secret(app: &App, key: &Setting, title: &str) -> Result<Option<String>> {
     if is_in_environment(&key.name) {
-        return menus::done(format_args!("{} is taken from the environment", key.name));
+        return menus::done(format_args!("{} is taken from the environment", key.name)).map(|()| None);
     }
     let replace = || cliclack::confirm(label(format_args!("{} is stored. Replace it?", key.name))).interact();
-    if app.secrets.get(&key.name)?.is_none() || replace().answer()? {
-        menus::secret(app, &key.name, title, key.required)?;
+    if app.secrets.get(&key.name)?.is_some() && !replace().answer()? {
+        return Ok(None);
     }
-    Ok(())
+    menus::password(title, key.required)
 }
 
 pub fn is_in_environment(name: &str) -> bool {
@@ -98,19 +104,18 @@ pub fn is_in_environment(name: &str) -> bool {
 }
 
 /// A model that has answered, or that the user wants all the same.
-pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) -> Result<String> {
+fn choose_model(app: &Arc<App>, trial: &Trial) -> Result<String> {
+    let Trial { provider, settings, .. } = trial;
     let usual = settings.model(&provider.info.id).unwrap_or_else(|| provider.info.default_model.clone());
     let list = || {
-        menus::following("Asking for its models", |frontend, cancel| {
-            FEATURES.with_model(app, settings, (provider, &usual), frontend, cancel, |model| model.list(cancel))
-        })
+        menus::following("Asking for its models", |frontend, cancel| FEATURES.list_models(app, trial, frontend, cancel))
     };
     let mut listed = list();
     if provider.signs_in() && listed.as_ref().is_err_and(|error| error.kind == ErrorKind::Auth) {
         listed = sign_in(app, settings, provider).and_then(|()| list());
     }
     let mut names: Vec<_> = match listed {
-        Ok(models) => models.into_iter().map(|model| model.name).collect(),
+        Ok(models) => models,
         Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
         Err(error) if error.kind == ErrorKind::Unsupported => Vec::new(),
         Err(error) => menus::caution(format_args!("Its models cannot be listed: {error}")).map(|()| Vec::new())?,
@@ -118,10 +123,12 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
     names.sort_by_key(|name| *name != usual);
     loop {
         let model = pick(&names, &usual)?;
-        let tried = menus::following("Trying it", |frontend, cancel| {
-            let call = |model: &Model| model.test_connection(cancel);
-            FEATURES.with_model(app, settings, (provider, &model), frontend, cancel, call)
-        });
+        if let Err(refusal) = trial.check_model(app, &model) {
+            menus::problem(refusal)?;
+            continue;
+        }
+        let tried =
+            menus::following("Trying it", |frontend, cancel| FEATURES.try_model(app, trial, &model, frontend, cancel));
         match tried {
             Ok(report) => return menus::done(report).map(|()| model),
             Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
@@ -131,7 +138,7 @@ pub fn choose_model(app: &Arc<App>, settings: &Settings, provider: &Provider) ->
         match next.item(None, "Go back", "").item(Some(true), "Use it anyway", "").interact().answer()? {
             Some(true) => return Ok(model),
             Some(false) => {}
-            None => return Err(brant_sdk::Error::cancelled()),
+            None => return Err(Error::cancelled()),
         }
     }
 }

@@ -1,0 +1,120 @@
+//! Setting a provider up. Only `set` and `forget` store anything.
+
+mod listing;
+mod sign_in;
+
+use brant_automation::FEATURES;
+use brant_base::sync::lock;
+use brant_providers::{Entries, Trial};
+use brant_sdk::{Error, ErrorKind, Result};
+use serde_json::{Value, json};
+
+use super::caller::{Caller, WhileConnected};
+use super::settings::in_folder;
+use super::{Method, Request, Server, Topic};
+
+pub const METHODS: &[Method] = &[
+    ("_agent/providers", listing::list, &[]),
+    ("_agent/providers/needed", listing::needed, &[]),
+    ("_agent/providers/review", review, &[]),
+    ("_agent/providers/models", models, &[]),
+    ("_agent/providers/test", test, &[]),
+    ("_agent/providers/set", set, &[Topic::Settings]),
+    ("_agent/providers/forget", forget, &[Topic::Settings]),
+    ("_agent/providers/login", sign_in::login, &[Topic::Settings]),
+    ("_agent/providers/login/cancel", sign_in::cancel_login, &[]),
+    ("_agent/providers/logout", sign_in::logout, &[Topic::Settings]),
+];
+
+/// What the user should know before the values are tried. It contacts no provider.
+fn review(server: &Server, request: &Request) -> Result<Value> {
+    let app = &server.app;
+    let trial = trial(server, request, request.get::<Option<Entries>>("values")?.unwrap_or_default())?;
+    let model: Option<String> = request.get("model")?;
+    let model = model.as_deref().map(str::trim);
+    if let Some(model) = model {
+        trial.check_model(app, model)?;
+    }
+    Ok(json!({"movedSecrets": trial.moved_secrets(app)?, "overridden": overridden(server, &trial, model)}))
+}
+
+fn models(server: &Server, request: &Request) -> Result<Value> {
+    let app = &server.app;
+    let trial = confirmed_trial(server, request)?;
+    let WhileConnected(cancel) = &WhileConnected::of(server, request);
+    let listed = FEATURES.list_models(app, &trial, Caller::of(server, request), cancel);
+    let names = match listed {
+        Err(error) if error.kind == ErrorKind::Unsupported => Vec::new(),
+        listed => listed?,
+    };
+    Ok(json!({"models": names}))
+}
+
+fn test(server: &Server, request: &Request) -> Result<Value> {
+    let trial = confirmed_trial(server, request)?;
+    let model = request.text("model")?.trim();
+    trial.check_model(&server.app, model)?;
+    try_model(server, request, &trial, model).map(|()| Value::Null)
+}
+
+fn set(server: &Server, request: &Request) -> Result<Value> {
+    let trial = confirmed_trial(server, request)?;
+    let model = request.text("model")?.trim();
+    trial.check_model(&server.app, model)?;
+    if request.params["force"] != true {
+        try_model(server, request, &trial, model)?;
+    }
+    store(server, &trial, Some(model))
+}
+
+fn forget(server: &Server, request: &Request) -> Result<Value> {
+    let removals = request.get::<Vec<String>>("keys")?.into_iter().map(|name| (name, None));
+    let trial = trial(server, request, removals.collect())?;
+    check_moves_no_secret(server, request, &trial)?;
+    store(server, &trial, None)
+}
+
+fn try_model(server: &Server, request: &Request, trial: &Trial, model: &str) -> Result<()> {
+    let WhileConnected(cancel) = &WhileConnected::of(server, request);
+    FEATURES.try_model(&server.app, trial, model, Caller::of(server, request), cancel)?;
+    if request.client.is_gone() { Err(Error::cancelled()) } else { Ok(()) }
+}
+
+fn store(server: &Server, trial: &Trial, model: Option<&str>) -> Result<Value> {
+    let notice = trial.store(&server.app, model)?.and_then(|saved| saved.notice);
+    if let Some(notice) = &notice {
+        server.warn(notice);
+    }
+    lock(&server.models).remove(&trial.provider.info.id);
+    Ok(json!({"notice": notice, "overridden": overridden(server, trial, model)}))
+}
+
+fn overridden(server: &Server, trial: &Trial, model: Option<&str>) -> Value {
+    let all = trial.overridden(&server.app, model).into_iter();
+    all.map(|(name, source)| json!({"name": name, "by": source.to_string()})).collect()
+}
+
+fn trial(server: &Server, request: &Request, entries: Entries) -> Result<Trial> {
+    server.app.refresh_policy()?;
+    server.app.secrets.refresh();
+    let settings = in_folder(&server.app, request)?;
+    let provider = brant_providers::find(&server.app, &settings, request.text("provider")?)?;
+    Trial::new(&server.app, settings, provider, entries)
+}
+
+/// The request's values, of which the provider may be told.
+fn confirmed_trial(server: &Server, request: &Request) -> Result<Trial> {
+    let trial = trial(server, request, request.get::<Option<Entries>>("values")?.unwrap_or_default())?;
+    check_moves_no_secret(server, request, &trial).map(|()| trial)
+}
+
+fn check_moves_no_secret(server: &Server, request: &Request, trial: &Trial) -> Result<()> {
+    let moved = trial.moved_secrets(&server.app)?;
+    if moved.is_empty() || request.params["moveSecrets"] == true {
+        return Ok(());
+    }
+    Err(Error::invalid(format_args!(
+        "{} would go to another address than it was given for; replace or remove it first",
+        moved.join(" and ")
+    )))
+}
