@@ -5,9 +5,6 @@ use brant_sdk::Result;
 
 /// As a front end, it gets the warnings and debug lines that no client takes.
 pub trait Console: Frontend {
-    /// Who signed a plugin in use, and what it asks for, as labelled lines.
-    fn plugin_facts(&self, app: &App, name: &str) -> Result<Vec<(&'static str, String)>>;
-
     /// Takes the messages of a removed session out of what the terminal recalls.
     fn forget_typed(&self, app: &App, messages: &[String]) -> Result<()>;
 }

@@ -11,13 +11,16 @@ mod content;
 mod custom_methods;
 mod kept;
 mod live;
+mod load;
 mod methods;
 pub mod network;
 mod options;
+mod plugins;
 mod request;
 mod sessions;
 mod set_options;
 pub mod stdio;
+mod turn;
 mod updates;
 
 use std::collections::HashMap;
@@ -37,7 +40,6 @@ use tokio::sync::Semaphore;
 use self::changes::Changes;
 pub use self::client::{Client, Lease};
 pub use self::console::Console;
-use self::kept::Kept;
 use self::request::Request;
 use self::sessions::Sessions;
 
@@ -45,14 +47,17 @@ use self::sessions::Sessions;
 pub const MAX_MESSAGE: usize = 32 << 20;
 /// The most requests under way, of all clients together.
 const MAX_REQUESTS: u32 = 4096;
-/// The methods that take effect in the order in which a client sent them for a session.
-const MOVES: [&str; 6] = [
+/// The methods that take effect in the order in which a client sent them for a session or a draft.
+const MOVES: [&str; 9] = [
     "session/load",
     "session/resume",
     "session/close",
     "session/delete",
     "_agent/session/leave",
     "_agent/session/steer",
+    "_agent/session/take_back",
+    "_agent/drafts/get",
+    "_agent/drafts/set",
 ];
 
 pub struct Server {
@@ -62,7 +67,6 @@ pub struct Server {
     extensions: Vec<ExtensionConfig>,
     sessions: Sessions,
     changes: Arc<Changes>,
-    kept: Kept,
     /// The turns under way, by session.
     turns: Mutex<HashMap<String, Cancel>>,
     /// The models of each provider that has listed them.
@@ -87,7 +91,6 @@ impl Server {
             extensions,
             sessions: Sessions::new(max_sessions),
             changes: Changes::new(app),
-            kept: Kept::default(),
             turns: Mutex::default(),
             models: Mutex::default(),
             login: Mutex::default(),
@@ -144,7 +147,8 @@ impl Server {
             turns.insert(request.session_id().into(), self.cancel.child());
         }
         let is_move = MOVES.contains(&request.method.as_str());
-        let (held, before) = is_move.then(|| request.client.queue_move(request.session_id())).unzip();
+        let subject = || format!("{} {}", request.params["sessionId"], request.params["id"]);
+        let (held, before) = is_move.then(|| request.client.queue_move(&subject())).unzip();
         let server = self.clone();
         std::thread::spawn(move || {
             let _ = before.flatten().map(|before| before.blocking_recv());

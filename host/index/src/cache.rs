@@ -40,6 +40,12 @@ pub struct Listing {
     pub description: String,
 }
 
+impl Listing {
+    pub fn runs_here(&self) -> bool {
+        self.kind == Kind::Bundle || self.platforms.contains(&brant_dist::platform())
+    }
+}
+
 impl Cache {
     pub fn new(state_dir: &Path, location: &Location, key: &PublicKey) -> Self {
         let id = artifact::hash(format!("{location}\n{}", key.file_text()).as_bytes());

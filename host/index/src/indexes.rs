@@ -220,7 +220,7 @@ impl<'a> Indexes<'a> {
         Cache::new(&self.config.paths.own.state, &index.location, &index.key)
     }
 
-    fn users_file(&self) -> PathBuf {
+    pub(crate) fn users_file(&self) -> PathBuf {
         self.config.paths.own.config.join("plugin-indexes.yaml")
     }
 

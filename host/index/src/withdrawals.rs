@@ -15,7 +15,12 @@ pub struct Withdrawals {
 
 impl Withdrawals {
     pub fn new(state_dir: &Path, fingerprint: &str) -> Self {
-        Self { file: state_dir.join("plugin-withdrawals").join(format!("{fingerprint}.json")) }
+        Self { file: Self::folder(state_dir).join(format!("{fingerprint}.json")) }
+    }
+
+    /// Where those of all indexes are.
+    pub(crate) fn folder(state_dir: &Path) -> PathBuf {
+        state_dir.join("plugin-withdrawals")
     }
 
     /// Fails if the file with this hash has been withdrawn.

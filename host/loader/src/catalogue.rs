@@ -19,6 +19,7 @@ use crate::idle::{self, Idle, Note};
 use crate::library::Origin;
 use crate::shipped::Shipped;
 use crate::site::{Installed, Site};
+use crate::stamps::{self, Stamp};
 use crate::{Bundled, Plugin, Source, crash, grants, manifest};
 
 /// What a program tells the core about its plugins.
@@ -44,6 +45,8 @@ pub struct Catalogue {
     search_path: Vec<PathBuf>,
     pub(super) site: Arc<Site>,
     found: Mutex<Option<Arc<Found>>>,
+    /// Of the sources, at the last [`refresh`](Self::refresh).
+    stamps: Mutex<Option<Vec<Stamp>>>,
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +81,7 @@ impl Catalogue {
             search_path: std::env::split_paths(&search_path).flat_map(std::path::absolute).collect(),
             site: Arc::new(Site::new(brand, executable, paths, policy)),
             found: Mutex::default(),
+            stamps: Mutex::default(),
         }
     }
 
@@ -184,6 +188,26 @@ impl Catalogue {
         *lock(&self.found) = None;
     }
 
+    /// Reloads if a source has changed since the last call. Otherwise what has been checked and copied stays so.
+    pub fn refresh(&self) {
+        let mut last = lock(&self.stamps);
+        let now = Some(stamps::of(&self.sources()));
+        if *last != now {
+            *last = now;
+            self.reload();
+        }
+    }
+
+    /// The files, and the folders of files, that say which plugins there are and how they run.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let Site { store, publishers, .. } = &*self.site;
+        // The store's index, and a folder of versions for each plugin.
+        let mut places = stamps::entries(&store.index_path().with_file_name("")).unwrap_or_default();
+        places.extend([publishers.dir.clone(), self.site.isolated_list()]);
+        places.extend(publishers.managed.iter().chain(&self.distribution).chain(&self.search_path).cloned());
+        places
+    }
+
     /// The settings that any plugin reads.
     pub fn setting_names(&self) -> Vec<String> {
         let mut names = Vec::new();
@@ -215,6 +239,13 @@ impl Catalogue {
     /// The plugin of this name that comes with the program.
     pub(super) fn shipped(&self, name: &str) -> Option<Shipped> {
         self.found_so_far().shipped(name).cloned()
+    }
+
+    /// The same, whether or not another has replaced it; none if the policy refuses it.
+    pub fn shipped_plugin(&self, name: &str) -> Option<Arc<Plugin>> {
+        let found = self.found();
+        let is_it = |plugin: &&Arc<Plugin>| plugin.source <= Source::Distribution && plugin.manifest.name == name;
+        found.replaced.iter().chain(&found.plugins).rfind(is_it).cloned()
     }
 
     fn how_to_enable(&self, name: &str) -> String {

@@ -170,7 +170,7 @@ impl Catalogue {
         let is_makers = shipped.as_ref().zip(signer.as_ref()).is_some_and(|(it, key)| it.is_made_by(key, &self.site));
         let hides = shipped.as_ref().filter(|it| it.is_newer_than(&manifest.version)).map(|it| it.version.clone());
         let mut changes = match (current, &shipped) {
-            (Some(current), _) => changes_to_installed(&request.candidate, current, hides.as_ref()),
+            (Some(current), _) => changes_to_installed(manifest, signer.as_ref(), current, hides.as_ref()),
             (None, Some(shipped)) => self.changes_to_shipped(manifest, shipped, is_makers),
             (None, None) if owners.of(name).next().is_some_and(|last| last.signer != *signer) => {
                 Vec::from_iter(secrets_asked_for(manifest))
@@ -210,7 +210,7 @@ impl Catalogue {
         Ok(step)
     }
 
-    fn changes_to_shipped(&self, new: &Manifest, shipped: &Shipped, is_makers: bool) -> Vec<Change> {
+    pub(super) fn changes_to_shipped(&self, new: &Manifest, shipped: &Shipped, is_makers: bool) -> Vec<Change> {
         let is_older = shipped.is_newer_than(&new.version);
         if !is_makers {
             let takeover = Change::Takeover { shipped_version: shipped.version.clone(), is_older };
@@ -276,21 +276,26 @@ fn check_locked(request: &Request) -> Result<()> {
 }
 
 /// `hides` is the version of a shipped plugin that is newer than the candidate.
-fn changes_to_installed(new: &Candidate, current: &Version<Installed>, hides: Option<&String>) -> Vec<Change> {
+pub(super) fn changes_to_installed(
+    new: &Manifest,
+    signer: Option<&PublicKey>,
+    current: &Version<Installed>,
+    hides: Option<&String>,
+) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut granted = BTreeSet::new();
-    if current.signer != new.signer {
-        changes.push(Change::Signer { old: current.signer.clone(), new: new.signer.clone() });
+    if current.signer.as_ref() != signer {
+        changes.push(Change::Signer { old: current.signer.clone(), new: signer.cloned() });
     } else if let Ok(old) = current.details.manifest() {
         // What one signer was granted, another is not.
         granted = needs::of(&old);
     }
-    changes.extend(wider_needs(&new.manifest, &granted));
-    if is_older(&new.manifest.version, &current.version) {
-        changes.push(downgrade(&current.version, &new.manifest, false));
+    changes.extend(wider_needs(new, &granted));
+    if is_older(&new.version, &current.version) {
+        changes.push(downgrade(&current.version, new, false));
     }
     if let Some(shipped) = hides.filter(|_| hides != current.details.hides.as_ref()) {
-        changes.push(downgrade(shipped, &new.manifest, true));
+        changes.push(downgrade(shipped, new, true));
     }
     changes
 }

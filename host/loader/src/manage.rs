@@ -64,6 +64,14 @@ impl Catalogue {
         Ok(self.site.store.items()?.remove(name))
     }
 
+    /// The same, or else what the plugin is if not installed.
+    pub fn installed_item(&self, name: &str) -> Result<Item<Installed>> {
+        match self.versions(name)? {
+            Some(item) => Ok(item),
+            None => Err(not_installed(&*self.named(name)?)),
+        }
+    }
+
     /// Deletes every installed version; their data stays. It gives the data name of the version that was in use,
     /// unless a shipped plugin goes on with that.
     pub fn remove(&self, name: &str) -> Result<Option<String>> {
@@ -79,14 +87,19 @@ impl Catalogue {
     /// Goes to `version`, or else one back: from the first installed version, to the plugin that it replaced.
     pub fn roll_back(&self, name: &str, version: Option<&str>) -> Result<()> {
         self.change(name, |item| {
-            item.current = match (version, item.current, self.shipped(name)) {
-                (Some(version), ..) => Some(item.position(version)?),
-                (None, Some(current @ 1..), _) => Some(current - 1),
-                (None, Some(0), Some(shipped)) => shipped.refusal.map_or(Ok(None), |why| Err(Error::denied(why)))?,
-                _ => return Err(Error::not_found(format_args!("{name} has no earlier version to go back to"))),
-            };
+            item.current = self.rollback_target(name, item, version)?;
             self.check_usable(item)
         })
+    }
+
+    /// The position in `item` that a rollback goes to; none for the plugin that comes with the program.
+    pub fn rollback_target(&self, name: &str, item: &Item<Installed>, version: Option<&str>) -> Result<Option<usize>> {
+        match (version, item.current, self.shipped(name)) {
+            (Some(version), ..) => item.position(version).map(Some),
+            (None, Some(current @ 1..), _) => Ok(Some(current - 1)),
+            (None, Some(0), Some(shipped)) => shipped.refusal.map_or(Ok(None), |why| Err(Error::denied(why))),
+            _ => Err(Error::not_found(format_args!("{name} has no earlier version to go back to"))),
+        }
     }
 
     /// Takes an installed plugin out of use, or puts it back. Its versions, data and sign-ins stay.
@@ -128,9 +141,7 @@ impl Catalogue {
     }
 
     fn change(&self, name: &str, edit: impl FnOnce(&mut Item<Installed>) -> Result<()>) -> Result<()> {
-        if self.versions(name)?.is_none() {
-            return Err(not_installed(&*self.named(name)?));
-        }
+        self.installed_item(name)?;
         self.change_store(|items| edit(items.entry(name.into()).or_default()))
     }
 

@@ -20,7 +20,7 @@ pub use self::extension::{Backend, Extension};
 pub use self::function::{Function, function_extension};
 pub use self::offer::Profile;
 pub use self::resolve::Resolved;
-pub use self::running::{Extensions, configured};
+pub use self::running::{Extensions, configured, set_default};
 pub use self::setup::{Bans, ToolSetup};
 pub use self::tool::Tool;
 pub use self::toolset::Toolset;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
-use brant_config::settings::{ExtensionConfig, ExtensionKind};
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings, edit};
 use brant_context::App;
 use brant_sdk::{Error, Result};
 
@@ -92,6 +92,11 @@ impl Extensions {
         self.launch(configs, configs, cancel)
     }
 
+    /// Starts an MCP server, waits for any sign-in, and stops it again. It gives the names of its tools.
+    pub fn try_server(&self, config: &ExtensionConfig, cancel: &Cancel) -> Result<Vec<String>> {
+        mcp::trial::run(&self.setup, &admit(&self.setup, config)?, cancel)
+    }
+
     /// Waits only briefly for those that are `optional`.
     fn launch(
         &self,
@@ -154,7 +159,8 @@ impl Extensions {
     }
 }
 
-fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+/// The config as it would run, if the policy allows that.
+fn admit(setup: &ToolSetup, config: &ExtensionConfig) -> Result<ExtensionConfig> {
     let app = &setup.app;
     let policy = &setup.app.policy;
     // The policy judges the words that would run.
@@ -163,7 +169,12 @@ fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<
     policy.check_unlocked("extensions").or_else(|refusal| {
         configured(app, setup.settings.extensions()).contains(config).then_some(()).ok_or(refusal)
     })?;
-    for removed in app.plugins.removed_tools().iter().filter(|removed| removed.extension == config.key()) {
+    Ok(mended)
+}
+
+fn open(setup: &ToolSetup, config: &ExtensionConfig, cancel: &Cancel) -> Result<Extension> {
+    let mended = admit(setup, config)?;
+    for removed in setup.app.plugins.removed_tools().iter().filter(|removed| removed.extension == config.key()) {
         if config.available_tools.iter().any(|name| removed.is_called(name)) {
             setup.user.warn(format_args!("extension `{}`: available_tools: {removed}", config.key()));
         }
@@ -184,4 +195,13 @@ pub fn configured(app: &App, configs: &[ExtensionConfig]) -> Vec<ExtensionConfig
     let enabled = configs.iter().filter(|config| config.enabled).cloned();
     let unmentioned = unmentioned.map(|offer| ExtensionConfig::builtin(&offer.id));
     unmentioned.filter(|config| app.policy.check_extension(config).is_ok()).chain(enabled).collect()
+}
+
+/// Says in the user's config whether new sessions get an extension: one that `settings` have, or else a plugin's.
+pub fn set_default(app: &App, settings: &Settings, key: &str, enabled: bool) -> Result<()> {
+    if settings.extensions().iter().any(|config| config.key() == key) {
+        edit::enable_extension(app, key, enabled)
+    } else {
+        edit::add_extension(app, &ExtensionConfig { enabled, ..ExtensionConfig::builtin(key) })
+    }
 }

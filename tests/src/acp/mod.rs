@@ -4,7 +4,10 @@ mod app;
 mod editor;
 mod embedding;
 mod network;
+mod plugins;
+mod setup;
 mod steering;
+mod typing;
 
 use serde_json::{Value, json};
 

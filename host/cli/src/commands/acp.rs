@@ -74,10 +74,6 @@ impl Frontend for StandardError {
 }
 
 impl Console for StandardError {
-    fn plugin_facts(&self, app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
-        super::plugin::facts(app, name)
-    }
-
     fn forget_typed(&self, app: &App, messages: &[String]) -> Result<()> {
         crate::terminal::forget_typed(app, messages)
     }

@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::connection::Patience;
+use super::peer::Purpose;
 use super::server::Server;
 use crate::{Backend, Extension, ToolSetup};
 
@@ -28,7 +29,8 @@ const READING: Duration = Duration::from_secs(300);
 
 /// Starts connecting, and returns at once.
 pub fn open(setup: &ToolSetup, config: &ExtensionConfig) -> Result<Extension> {
-    let backend = Box::new(ServerBackend { server: Server::open(setup, config)?, opened: Instant::now() });
+    let backend =
+        Box::new(ServerBackend { server: Server::open(setup, config, Purpose::Session)?, opened: Instant::now() });
     Ok(Extension { config: config.clone(), backend, trusted: false, unprefixed: false, aliases: BTreeMap::new() })
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use brant_base::Cancel;
 use brant_base::cancel::runtime;
 use brant_base::sync::lock;
+use brant_config::secrets::masked_arguments;
 use brant_os::process::{Child, Launcher, Reader, STDERR, STDIN, STDOUT, Spawn};
 use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
@@ -281,7 +282,8 @@ impl Process {
         if let Some(pipe) = child.take_output(STDERR) {
             runtime().spawn(keep_tail(pipe, Arc::clone(&stderr), sender));
         }
-        Self { child, command: [std::slice::from_ref(&spawn.program), &spawn.args].concat().join(" "), stderr, reading }
+        let words = [&spawn.program].into_iter().chain(&spawn.args).map(String::as_str);
+        Self { child, command: masked_arguments(words).join(" "), stderr, reading }
     }
 
     /// Waits for its exit, since something that it started may keep its pipes open.

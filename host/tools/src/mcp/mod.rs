@@ -9,6 +9,7 @@ mod exchange;
 mod failure;
 mod listed;
 mod listing;
+pub mod manage;
 mod oauth;
 mod peer;
 mod reading;
@@ -16,6 +17,7 @@ mod server;
 mod shorthand;
 mod target;
 mod transport;
+pub(crate) mod trial;
 mod variables;
 
 use brant_sdk::Result;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
 use brant_base::sync::lock;
+use brant_context::event::SignInPrompt;
 use brant_context::{App, UserChannel};
 use brant_os::process::Launcher;
 use brant_sdk::service::{AskUser, Progress, UserAnswer};
@@ -30,6 +31,14 @@ pub enum Activity {
     Answered(Duration),
 }
 
+/// Why a server is started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Session,
+    /// The user waits to see whether it works.
+    Trial,
+}
+
 /// What all connections to one server share. It does not keep the session alive.
 pub struct Peer {
     pub key: String,
@@ -39,6 +48,7 @@ pub struct Peer {
     /// Whether the tools must be listed again.
     pub tools_are_stale: AtomicBool,
     pub user: Arc<UserChannel>,
+    purpose: Purpose,
     info: ClientConfig,
     toolset_changed: Arc<AtomicBool>,
     open_questions: AtomicUsize,
@@ -47,7 +57,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    pub fn new(setup: &ToolSetup, key: String) -> Result<Self> {
+    pub fn new(setup: &ToolSetup, key: String, purpose: Purpose) -> Result<Self> {
         let brand = &setup.app.brand;
         let info = convert(json!({
             "protocolVersion": rmcp::model::ProtocolVersion::LATEST_WITH_INITIALIZE,
@@ -60,6 +70,7 @@ impl Peer {
             launcher: setup.launcher.clone(),
             activity: broadcast::Sender::new(64),
             tools_are_stale: AtomicBool::new(false),
+            purpose,
             info,
             user: setup.user.clone(),
             toolset_changed: setup.changed.clone(),
@@ -115,6 +126,23 @@ impl Peer {
 
     pub fn confirm(&self, question: &str, cancel: &Cancel) -> bool {
         self.user.ask(&AskUser { message: format!("{}: {question}", self.key), schema: Value::Null }, cancel).accepted
+    }
+
+    /// A session goes on without the server meanwhile, so there the address is a warning and not a prompt.
+    pub fn show_sign_in(&self, url: &Url) {
+        match self.purpose {
+            Purpose::Session => self.warn(format_args!("sign in at {url}")),
+            Purpose::Trial => {
+                let prompt = SignInPrompt { provider: self.key.clone(), url: url.to_string(), code: String::new() };
+                self.user.frontend.show_sign_in(&prompt);
+            }
+        }
+    }
+
+    pub fn end_sign_in(&self) {
+        if self.purpose == Purpose::Trial {
+            self.user.frontend.end_sign_in();
+        }
     }
 
     /// Opens a web address in the user's browser.

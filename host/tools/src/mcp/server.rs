@@ -18,7 +18,7 @@ use super::connection::{Connection, Patience};
 use super::failure::{Cause, Failure};
 use super::listed::Tools;
 use super::oauth::{OAuth, Refusal};
-use super::peer::Peer;
+use super::peer::{Peer, Purpose};
 use super::target::{Remote, Target};
 use super::transport::HttpClient;
 use crate::ToolSetup;
@@ -45,8 +45,8 @@ pub struct Server {
 
 impl Server {
     /// Starts connecting, and returns at once.
-    pub fn open(setup: &ToolSetup, config: &ExtensionConfig) -> Result<Arc<Self>> {
-        let peer = Arc::new(Peer::new(setup, config.key())?);
+    pub fn open(setup: &ToolSetup, config: &ExtensionConfig, purpose: Purpose) -> Result<Arc<Self>> {
+        let peer = Arc::new(Peer::new(setup, config.key(), purpose)?);
         let target = Target::of(setup, &config.kind)?;
         let brand_token = match &target {
             Target::Remote(remote) => BrandToken::of(setup, config, remote)?,

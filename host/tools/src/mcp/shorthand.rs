@@ -15,14 +15,9 @@ pub fn from_command_line(line: &str, taken: &[ExtensionConfig]) -> Result<Extens
     let is_name =
         |(name, rest): &(&str, &str)| is_word(name, "_-.") && !rest.starts_with('\\') && !rest.starts_with("//");
     let named = line.trim().split_once(':').filter(is_name);
-    let mut words = split_command(named.map_or(line, |(_, rest)| rest))?.into_iter().peekable();
-    let mut envs = BTreeMap::new();
-    while let Some((name, value)) =
-        words.peek().and_then(|word| word.split_once('=')).filter(|(name, _)| is_word(name, "_"))
-    {
-        envs.insert(name.to_owned(), value.to_owned());
-        words.next();
-    }
+    let mut words = split_command(named.map_or(line, |(_, rest)| rest))?;
+    let envs = take_variables(&mut words);
+    let mut words = words.into_iter();
     let cmd = words
         .next()
         .ok_or_else(|| Error::invalid("name the server's command: [name:]VARIABLE=value command arguments"))?;
@@ -35,6 +30,18 @@ pub fn from_command_line(line: &str, taken: &[ExtensionConfig]) -> Result<Extens
         name,
         ExtensionKind::Stdio { cmd, args: words.collect(), envs, env_keys: Vec::new(), cwd: None },
     ))
+}
+
+/// Takes each `VARIABLE=value` off the start of a command.
+pub fn take_variables(words: &mut Vec<String>) -> BTreeMap<String, String> {
+    let mut variables = BTreeMap::new();
+    while let Some((name, value)) =
+        words.first().and_then(|word| word.split_once('=')).filter(|(name, _)| is_word(name, "_"))
+    {
+        variables.insert(name.to_owned(), value.to_owned());
+        words.remove(0);
+    }
+    variables
 }
 
 /// Reads `URL [timeout=SECONDS]`. The name is made from the address.

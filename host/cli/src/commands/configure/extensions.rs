@@ -32,12 +32,7 @@ pub fn toggle(app: &Arc<App>) -> Result<()> {
         cliclack::multiselect("Which are on? Space switches, Enter saves").items(any(&items, "there is no extension")?);
     let wanted = menu.initial_values(on.clone()).required(false).max_rows(ROWS).interact().answer()?;
     for key in all.keys().filter(|key| wanted.contains(key) != on.contains(key)) {
-        let enabled = wanted.contains(key);
-        if settings.extensions().iter().any(|config| config.key() == *key) {
-            edit::enable_extension(app, key, enabled)?;
-        } else {
-            edit::add_extension(app, &ExtensionConfig { enabled, ..ExtensionConfig::builtin(key) })?;
-        }
+        brant_tools::set_default(app, &settings, key, wanted.contains(key))?;
     }
     menus::done("Saved")
 }

@@ -1,8 +1,6 @@
 //! `mcp`: one extension, served to other agents; and the subcommands for the user's own servers.
 
-mod entry;
 mod manage;
-mod server_json;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;

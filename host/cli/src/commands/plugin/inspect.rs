@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use brant_base::Cancel;
 use brant_base::artifact::{self, PublicKey};
 use brant_context::App;
-use brant_loader::{Source, manifest};
+use brant_loader::{Sheet, Source, manifest};
 use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
 use serde::Serialize;
 
-use super::describe::Sheet;
-use super::indexes::by_name;
-use super::{Format, install};
+use super::manager::manager;
+use super::{Format, sheet};
 use crate::{Status, out};
 
 #[derive(clap::Args)]
@@ -53,35 +53,22 @@ impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
         let is_name = manifest::is_name(&self.plugin) && !Path::new(&self.plugin).is_file();
         let report = if is_name {
-            by_name::check_not_a_bundle(app, &self.plugin)?;
+            manager(app).check_not_a_bundle(&self.plugin)?;
             Report::of_plugin(app, &self.plugin, self.key.as_deref())?
         } else {
             Report::of_file(app, &self.plugin, self.key.as_deref())?
         };
         match self.format {
             Format::Json => out::line(serde_json::to_string_pretty(&report)?)?,
-            Format::Text => out::line(report.sheet(app).text())?,
+            Format::Text => out::line(sheet::text(&report.sheet(app)))?,
         }
         Ok(Status::DONE)
     }
 }
 
-/// Who signed a plugin in use, and what it asks for.
-pub fn facts(app: &App, name: &str) -> Result<Vec<(&'static str, String)>> {
-    let plugin = app.plugins.named(name)?;
-    let mut sheet = Sheet::default();
-    match plugin.source {
-        // There is no signature to find, and looking would unpack it.
-        Source::Bundled => sheet.add("Signed by", "nobody apart: it is inside the program"),
-        _ => sheet.add_signer(Report::of_plugin(app, name, None)?.signer.as_ref(), app.plugins.publishers()),
-    }
-    sheet.add_needs(&plugin.manifest, plugin.trusted);
-    Ok(sheet.0)
-}
-
 impl Report {
     fn of_file(app: &App, place: &str, key: Option<&Path>) -> Result<Self> {
-        let it = install::examine(app, place, key)?;
+        let it = manager(app).examine(place, key, &Cancel::new())?;
         let hash = artifact::hash(&it.artifact.bytes);
         let trusted = it.publisher.is_some();
         let manifest = it.manifest;
@@ -97,7 +84,7 @@ impl Report {
         let item = app.plugins.versions(name)?;
         let signer = match item.as_ref().and_then(|item| item.current()) {
             Some(current) if plugin.source == Source::Installed && key.is_none() => current.signer.clone(),
-            _ => install::examine(app, &path, key)?.signer,
+            _ => manager(app).examine(&path, key, &Cancel::new())?.signer,
         };
         let kept = item.iter().flat_map(|item| {
             item.versions.iter().enumerate().map(|(index, it)| Kept {

@@ -1,15 +1,15 @@
 //! `plugin install`, and the one way in which every command installs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use brant_base::Cancel;
-use brant_base::artifact::{Artifact, PublicKey};
 use brant_context::App;
-use brant_loader::{Candidate, Request, Step};
-use brant_sdk::{Error, Result};
+use brant_loader::Request;
+use brant_sdk::Result;
 
 pub use super::consent::Consent;
-use super::describe::Sheet;
+use super::manager::manager;
+use super::sheet;
 use crate::{Status, out};
 
 #[derive(clap::Args)]
@@ -32,17 +32,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, app: &App) -> Result<Status> {
-        if is_repository(&self.place) {
-            return Err(Error::invalid(format_args!(
-                "this is a git repository, not a library. If it holds skills or hooks, `git clone` it into {}",
-                app.paths.agents.join("plugins").display()
-            )));
-        }
-        let candidate = examine(app, &self.place, self.key.as_deref())?;
-        if candidate.artifact.in_the_clear && self.key.is_none() && candidate.publisher.is_none() {
-            return Err(Error::denied("anyone on the way can change a download over http; use https, or add --key"));
-        }
-        let request = Request { trust: self.trust, inherit_data: self.inherit_data, ..Request::new(candidate) };
+        let request = manager(app).fetch_file(&self.place, self.key.as_deref(), &Cancel::new())?;
+        let request = Request { trust: self.trust, inherit_data: self.inherit_data, ..request };
         install(app, vec![request], &self.consent)
     }
 }
@@ -53,7 +44,7 @@ pub fn install(app: &App, requests: Vec<Request>, consent: &Consent) -> Result<S
         return Ok(Status::DONE);
     }
     let plan = app.plugins.plan(requests, &app.secrets)?;
-    out::note(Vec::from_iter(plan.steps.iter().map(|step| sheet(app, step).text())).join("\n\n"));
+    out::note(Vec::from_iter(plan.steps.iter().map(|step| sheet::text(&app.plugins.describe_step(step)))).join("\n\n"));
     consent.obtain(&plan)?;
     app.plugins.install(&plan)?;
     for step in &plan.steps {
@@ -64,43 +55,4 @@ pub fn install(app: &App, requests: Vec<Request>, consent: &Consent) -> Result<S
         }
     }
     Ok(Status::DONE)
-}
-
-fn sheet(app: &App, step: &Step) -> Sheet {
-    let mut sheet = Sheet::default();
-    sheet.add_identity(step.manifest());
-    if let Some((version, source)) = &step.replaces {
-        sheet.add("Replaces", format_args!("{version} ({source})"));
-    }
-    sheet.add_signer(step.request.candidate.signer.as_ref(), app.plugins.publishers());
-    sheet.add_needs(step.manifest(), step.is_trusted());
-    for change in &step.changes {
-        sheet.add("Changed", change);
-    }
-    if let Some(folder) = &step.withheld_data {
-        let folder = folder.display();
-        sheet.add(
-            "Data",
-            format_args!(
-                "its own. It gets neither the earlier plugin's folder ({folder}), nor its sign-ins or approvals. \
-                 They are kept, and `plugin install --inherit-data` hands them over"
-            ),
-        );
-    } else if step.request.inherit_data {
-        sheet.add("Data", "the folder, sign-ins and approvals of the earlier plugin of this name");
-    }
-    sheet
-}
-
-/// What goose's command of this name takes.
-fn is_repository(place: &str) -> bool {
-    let place = place.trim_end_matches('/');
-    let on_github = place.strip_prefix("https://github.com/").is_some_and(|path| path.split('/').count() == 2);
-    on_github || place.ends_with(".git") || place.starts_with("git@")
-}
-
-/// Fetches a plugin, and checks its signature and manifest.
-pub fn examine(app: &App, place: &str, key: Option<&Path>) -> Result<Candidate> {
-    let key = key.map(PublicKey::read).transpose()?;
-    app.plugins.examine(Artifact::fetch(place, &app.http, &Cancel::new())?, key.as_ref())
 }

@@ -5,7 +5,7 @@ use brant_loader::{InstalledPlugin, Plugin, Source};
 use brant_sdk::Result;
 use serde_json::{Value, json};
 
-use super::{Format, describe};
+use super::{Format, sheet};
 use crate::{Status, out};
 
 #[derive(clap::Args)]
@@ -45,7 +45,7 @@ impl Args {
                 for (plugin, enabled) in plugins {
                     let it = &plugin.manifest;
                     let source = plugin.source;
-                    let placement = if enabled { describe::placement(plugin.trusted) } else { "disabled" };
+                    let placement = if enabled { sheet::placement(plugin.trusted) } else { "disabled" };
                     let about = out::inert(it.description.lines().next().unwrap_or_default());
                     out::line(format_args!(
                         "{:width$}  {:8}  {source:12}  {placement:8}  {about}",

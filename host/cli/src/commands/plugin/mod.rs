@@ -2,15 +2,15 @@
 
 mod check;
 mod consent;
-mod describe;
 pub(super) mod indexes;
 mod inspect;
 mod install;
 pub(super) mod keys;
 mod list;
+mod manager;
 mod new;
 mod record;
-mod remove;
+mod sheet;
 mod templates;
 mod update_sdk;
 
@@ -20,8 +20,8 @@ use brant_context::App;
 use brant_sdk::Result;
 use clap::Subcommand;
 
-use self::indexes::{by_name, lock, manage, publish, search, sync, update, withdrawn};
-pub use self::inspect::facts;
+use self::indexes::{by_name, lock, manage, publish, search, sync, update};
+use self::manager::manager;
 use crate::{Status, out};
 
 #[derive(Subcommand)]
@@ -118,7 +118,7 @@ impl Command {
         | Self::Rollback { name, .. }
         | Self::Isolate { name, .. } = &self
         {
-            by_name::check_not_a_bundle(app, name)?;
+            manager(app).check_not_a_bundle(name)?;
         }
         match self {
             Self::List(args) => {
@@ -137,8 +137,7 @@ impl Command {
             Self::Disable { name } => plugins.set_enabled(&name, false).and_then(|()| report(app, "Disabled", &name)),
             Self::Enable { name } => plugins.set_enabled(&name, true).and_then(|()| report(app, "Enabled", &name)),
             Self::Rollback { name, to } => {
-                withdrawn::check_rollback(app, &name, to.as_deref())?;
-                plugins.roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
+                manager(app).roll_back(&name, to.as_deref()).and_then(|()| report(app, "Rolled back", &name))
             }
             Self::Isolate { name, off } => plugins.isolate(&name, !off).and_then(|()| report(app, "Changed", &name)),
             Self::Trust(args) => args.run(app),
@@ -164,7 +163,7 @@ fn report(app: &App, verb: &str, name: &str) -> Result<Status> {
         Ok(it) => {
             let version = &it.manifest.version;
             let source = it.source;
-            let placement = describe::placement(it.trusted);
+            let placement = sheet::placement(it.trusted);
             done(format_args!("{verb} {name}. In use: {version} ({source}, {placement})."))
         }
         Err(_) => done(format_args!("{verb} {name}.")),

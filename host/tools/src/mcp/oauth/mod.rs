@@ -19,6 +19,7 @@ use rmcp::transport::auth::{
 };
 
 use self::fetch::{Fetcher, check_safe};
+pub use self::vault::secret_name;
 use self::vault::{Registration, Vault};
 use super::connection::Patience;
 use super::failure::Cause;
@@ -107,6 +108,9 @@ impl OAuth {
         let limit = SIGN_IN_TIME.min(patience.limit.max(SIGN_IN_TIME / 5));
         let outcome = patience.cancel.wait_for(limit, Box::pin(self.authorize(remote, challenge, is_repeat)));
         let was_waiting = self.is_waiting.swap(false, Ordering::SeqCst);
+        if was_waiting {
+            self.peer.end_sign_in();
+        }
         let Some(manager) = outcome? else {
             if was_waiting {
                 // A server that has dropped our registration says so only in the browser.
@@ -167,7 +171,7 @@ impl OAuth {
         let url = parse_url(&manager.get_authorization_url(&scopes).await.map_err(explain)?)?;
         check_safe(&url, &remote.url)?;
         self.is_waiting.store(true, Ordering::SeqCst);
-        self.peer.warn(format_args!("sign in at {url}"));
+        self.peer.show_sign_in(&url);
         // Without a browser, the address above is all that we can offer.
         let _ = self.peer.browse(&url);
         let answer = callback.wait(&url).await?;

@@ -7,6 +7,7 @@ use brant_base::files;
 use brant_base::sync::lock;
 use brant_context::App;
 use brant_sdk::Result;
+use reqwest::Url;
 use rmcp::transport::auth::{
     AuthError, AuthorizationMetadata, CredentialRefreshGuard, CredentialStore, StoredCredentials,
 };
@@ -45,6 +46,14 @@ impl Registration {
     }
 }
 
+/// The secret is named after the address, so that a token never goes to another server of the same name.
+pub fn secret_name(url: &Url, client_id: Option<&str>, scopes: &[String]) -> String {
+    let hash = Sha256::digest(json!([url.as_str(), client_id, scopes]).to_string());
+    let hash: String = hash[..8].iter().map(|byte| format!("{byte:02X}")).collect();
+    let host = url.host_str().unwrap_or_default().to_uppercase();
+    format!("MCP_OAUTH_{}_{hash}", host.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
 /// Clones share one state.
 #[derive(Clone)]
 pub struct Vault {
@@ -57,12 +66,8 @@ pub struct Vault {
 }
 
 impl Vault {
-    /// The secret is named after the address, so that a token never goes to another server of the same name.
     pub fn new(app: &Arc<App>, peer: &Arc<Peer>, remote: &Remote) -> Self {
-        let hash = Sha256::digest(json!([remote.url.as_str(), remote.client_id, remote.scopes]).to_string());
-        let hash: String = hash[..8].iter().map(|byte| format!("{byte:02X}")).collect();
-        let host = remote.url.host_str().unwrap_or_default().to_uppercase();
-        let name = format!("MCP_OAUTH_{}_{hash}", host.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
+        let name = secret_name(&remote.url, remote.client_id.as_deref(), &remote.scopes);
         Self { app: app.clone(), peer: peer.clone(), name, saved: Arc::default(), next: Arc::default() }
     }
 

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use brant_base::files;
 use brant_config::plugin_lock::{self, Lock, Pin};
 use brant_context::App;
-use brant_index::{Index, OpenIndex, Release, SetBy};
+use brant_index::{Held, Index, OpenIndex, Release, SetBy};
 use brant_sdk::{Context, Error, Result};
 
-use super::held::Held;
 use super::progress::Bar;
-use super::{indexes, location, withdrawn};
+use super::{indexes, location, manager};
 use crate::commands::plugin::done;
 use crate::{Status, out};
 
@@ -101,7 +100,7 @@ impl Args {
     }
 
     fn chosen(&self, app: &App) -> Result<Vec<Held>> {
-        let mut chosen = Held::all(app)?;
+        let mut chosen = manager(app).held()?;
         chosen.retain(|held| self.names.is_empty() || self.names.contains(&held.name));
         for held in chosen.iter().filter(|held| held.index.is_none()) {
             out::warning(format_args!("{} is left out: it came from {}, not from an index", held.name, held.origin));
@@ -173,7 +172,7 @@ pub fn pinned<'a>(app: &App, from: &'a OpenIndex, pin: &Pin) -> Result<&'a Relea
         error
     };
     let release = from.catalogue.pinned(pin).map_err(with_fix)?;
-    withdrawn::check_release(app, release).map_err(with_fix)?;
+    manager(app).check_not_withdrawn(release).map_err(with_fix)?;
     Ok(release)
 }
 

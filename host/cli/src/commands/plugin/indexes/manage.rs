@@ -1,14 +1,10 @@
 //! `plugin index`.
 
-use std::path::Path;
-
-use brant_base::artifact::PublicKey;
 use brant_context::App;
-use brant_index::Location;
 use brant_sdk::Result;
 use serde_json::{Value, json};
 
-use super::indexes;
+use super::{indexes, manager};
 use crate::commands::plugin::{Format, done};
 use crate::{Status, out};
 
@@ -41,8 +37,7 @@ impl Command {
     pub fn run(self, app: &App) -> Result<Status> {
         match self {
             Self::Add { name, index, key } => {
-                let key = PublicKey::parse(&key).or_else(|_| PublicKey::read(Path::new(&key)))?;
-                let added = indexes(app).add(&name, Location::parse(&index, Path::new(""))?, key)?;
+                let added = manager(app).add_index(&name, &index, &key)?;
                 done(format_args!("Added {}. `{} plugin search` lists what it has.", added.index, app.brand.name))
             }
             Self::List { format } => list(app, format),

@@ -6,12 +6,11 @@ use brant_config::bundles::Bundles;
 use brant_config::plugin_lock::{Kind, Lock, Pin};
 use brant_config::settings::Settings;
 use brant_context::App;
-use brant_index::Release;
+use brant_index::{Held, Pick, Release};
 use brant_sdk::{Error, Result};
 
-use super::held::Held;
 use super::lock::{Source, count, pinned};
-use super::obtain::{self, Pick};
+use super::{manager, obtain};
 use crate::commands::plugin::done;
 use crate::commands::plugin::install::Consent;
 use crate::{Status, out};
@@ -36,12 +35,12 @@ impl Args {
         if let Some(name) = self.trust.iter().find(|name| !lock.plugins.iter().any(|pin| pin.name == **name)) {
             return Err(Error::not_found(format_args!("--trust {name}: the lock pins no such plugin")));
         }
-        let all_held = Held::all(app)?;
+        let all_held = manager(app).held()?;
         let mut picks = Vec::new();
         let mut refusals = Vec::new();
         for pin in &lock.plugins {
             let from = &sources[&pin.index];
-            let usable = |release: &Release| obtain::check_allowed(app, release);
+            let usable = |release: &Release| manager(app).check_allowed(release);
             let release = match pinned(app, from, pin).and_then(|release| usable(release).map(|()| release)) {
                 Ok(release) => release,
                 Err(refusal) => {

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use brant_config::settings::{ExtensionConfig, ExtensionKind};
+use brant_config::secrets::Saved;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, edit};
+use brant_context::App;
+use brant_sdk::Result;
 
 #[derive(Default)]
 pub struct Entry {
@@ -18,15 +21,43 @@ pub struct Entry {
 
 impl Entry {
     /// Gives what to write in the secret's place. It is named after this server, so that it can be no other's key.
-    pub fn keep_secret(&mut self, label: &str, value: Option<String>) -> String {
+    pub(super) fn keep_secret(&mut self, label: &str, value: Option<String>) -> String {
         let name = ExtensionConfig::key_of(&format!("MCP_{}_{label}", self.name)).to_uppercase().replace('-', "_");
         let reference = format!("${{{name}}}");
         self.secrets.insert(name, value);
         reference
     }
 
+    /// Stores the secrets, each of which `on_saved` is told of, and then the entry.
+    pub fn store(&self, app: &App, on_saved: &mut dyn FnMut(&str, Saved)) -> Result<()> {
+        for (name, value) in self.given_secrets() {
+            on_saved(name, app.secrets.set(name, value)?);
+        }
+        edit::add_extension(app, &self.config())
+    }
+
     pub fn config(&self) -> ExtensionConfig {
-        let envs = self.envs.clone();
+        self.config_with(self.envs.clone())
+    }
+
+    /// With the secrets in it, so that the server can start before any is stored. This must never be written anywhere.
+    pub fn config_for_trial(&self, app: &App) -> ExtensionConfig {
+        let mut envs = self.envs.clone();
+        for (name, value) in self.given_secrets() {
+            app.secrets.mask(name, value);
+            for text in envs.values_mut() {
+                *text = text.replace(&format!("${{{name}}}"), value);
+            }
+            envs.insert(name.clone(), value.clone());
+        }
+        self.config_with(envs)
+    }
+
+    fn given_secrets(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.secrets.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)))
+    }
+
+    fn config_with(&self, envs: BTreeMap<String, String>) -> ExtensionConfig {
         let env_keys = self.secrets.keys().cloned().collect();
         let kind = match &self.address {
             Some(uri) => ExtensionKind::StreamableHttp {

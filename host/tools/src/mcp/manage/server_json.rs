@@ -8,6 +8,7 @@ use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
 use super::entry::Entry;
+use crate::mcp::shorthand::from_url;
 
 /// Fills `entry` from the first remote or package that can be used. The inputs that it takes leave `given`.
 pub fn read(file: &Path, given: &mut BTreeMap<String, String>, entry: &mut Entry) -> Result<()> {
@@ -46,7 +47,7 @@ impl Reader<'_> {
 
     fn remote(&mut self, remote: &Value) -> Result<()> {
         let address = self.template(required(remote, "remote", "url")?, remote)?;
-        brant_tools::mcp::from_url(&address, &[])?;
+        from_url(&address, &[])?;
         self.entry.address = Some(address);
         for header in items(&remote["headers"]) {
             let name = required(header, "header", "name")?;

@@ -6,10 +6,14 @@ use std::path::PathBuf;
 use brant_base::artifact::{self, PublicKey};
 use brant_config::bundles::{self, Receipt};
 use brant_config::plugin_lock::Kind;
-use brant_context::App;
-use brant_index::{Catalogue, Index, Release, bundle};
-use brant_loader::{Change, needs};
+use brant_config::policy::Policy;
+use brant_loader::{Change, Sheet, needs};
 use brant_sdk::Result;
+
+use super::Manager;
+use crate::bundle;
+use crate::catalogue::{Catalogue, Release};
+use crate::index::Index;
 
 pub struct Held {
     pub name: String,
@@ -29,11 +33,11 @@ pub struct Held {
     path: PathBuf,
 }
 
-impl Held {
-    pub fn all(app: &App) -> Result<Vec<Self>> {
+impl Manager<'_> {
+    pub fn held(&self) -> Result<Vec<Held>> {
         let mut all = Vec::new();
-        for plugin in app.plugins.installed()? {
-            all.push(Self {
+        for plugin in self.plugins.installed()? {
+            all.push(Held {
                 name: plugin.name,
                 version: plugin.version,
                 kind: Kind::Plugin,
@@ -47,9 +51,9 @@ impl Held {
                 path: plugin.path,
             });
         }
-        for path in bundles::of_user(&app.paths) {
+        for path in bundles::of_user(&self.config.paths) {
             let Some(receipt) = Receipt::read(&path) else { continue };
-            all.push(Self {
+            all.push(Held {
                 name: path.file_name().unwrap_or_default().to_string_lossy().into(),
                 version: receipt.version,
                 kind: Kind::Bundle,
@@ -64,6 +68,18 @@ impl Held {
             });
         }
         Ok(all)
+    }
+}
+
+impl Held {
+    /// For a bundle: who signed it, and what it holds.
+    pub fn bundle_sheet(&self) -> Sheet {
+        let mut sheet = Sheet::default();
+        sheet.add("From", &self.origin);
+        if let Some(signer) = &self.signer {
+            sheet.add_bundle(signer, &self.needs);
+        }
+        sheet
     }
 
     /// The index that it came from: by its place, or by its name if it has moved.
@@ -81,8 +97,8 @@ impl Held {
     }
 
     /// Fails if the policy rules out this version.
-    pub fn check_policy(&self, app: &App) -> Result<()> {
-        check_policy(app, self.kind, &self.name, &self.version, &self.hash, self.signer.as_ref())
+    pub fn check_policy(&self, policy: &Policy) -> Result<()> {
+        check_policy(policy, self.kind, &self.name, &self.version, &self.hash, self.signer.as_ref())
     }
 
     /// Whether its files are still those that were installed.
@@ -113,7 +129,7 @@ impl Held {
 
 /// Fails if the policy rules out a version, whether it is installed or only on offer.
 pub fn check_policy(
-    app: &App,
+    policy: &Policy,
     kind: Kind,
     name: &str,
     version: &str,
@@ -121,8 +137,8 @@ pub fn check_policy(
     signer: Option<&PublicKey>,
 ) -> Result<()> {
     if let (Kind::Bundle, Some(signer)) = (kind, signer) {
-        return app.policy.check_bundle(name, version, hash, signer);
+        return policy.check_bundle(name, version, hash, signer);
     }
-    app.policy.check_plugin_version(name, version)?;
-    app.policy.check_in_lock(name, Some(hash))
+    policy.check_plugin_version(name, version)?;
+    policy.check_in_lock(name, Some(hash))
 }

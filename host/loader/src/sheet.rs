@@ -1,26 +1,27 @@
 //! A plugin in words, for someone who has to decide whether to run it.
 
+use std::collections::BTreeSet;
+
 use brant_base::artifact::{PublicKey, Publishers};
 use brant_sdk::manifest::{Manifest, Setting};
 use brant_sdk::middleware::Point;
 
-use crate::out;
+use crate::change::Change;
 
-pub fn placement(trusted: bool) -> &'static str {
-    if trusted { "trusted" } else { "isolated" }
-}
-
-/// Labelled lines. A manifest's text cannot add a line, or drive the terminal.
-#[derive(Default)]
+/// Labelled lines. A manifest's text cannot add a line, but may hold control characters.
+#[derive(Clone, Default)]
 pub struct Sheet(pub Vec<(&'static str, String)>);
 
 impl Sheet {
+    /// The label of what differs from the version in use.
+    pub const CHANGED: &str = "Changed";
+
     /// Adds a line, unless there is nothing to say.
     pub fn add(&mut self, label: &'static str, value: impl std::fmt::Display) {
         // A run of spaces would wrap, and so start a line too.
         let value = value.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
         if !value.is_empty() {
-            self.0.push((label, out::inert(&value).into_owned()));
+            self.0.push((label, value));
         }
     }
 
@@ -91,8 +92,19 @@ impl Sheet {
         }
     }
 
-    pub fn text(&self) -> String {
-        Vec::from_iter(self.0.iter().map(|(label, value)| format!("{label:<12}{value}"))).join("\n")
+    /// Who signed a bundle, and which kinds of thing it holds.
+    pub fn add_bundle(&mut self, signer: &PublicKey, needs: &BTreeSet<String>) {
+        self.add("Signed by", format_args!("the key {}", signer.id()));
+        self.add("Holds", list(needs.iter().cloned()));
+        if needs.contains("hooks") {
+            self.add("Runs", "the commands of its hooks, unasked, in every session");
+        }
+    }
+
+    pub fn add_changes(&mut self, changes: &[Change]) {
+        for change in changes {
+            self.add(Self::CHANGED, change);
+        }
     }
 }
 
