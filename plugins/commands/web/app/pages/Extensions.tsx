@@ -1,15 +1,28 @@
+import { Plus } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { call } from "../state/agent";
-import { Loaded, Problem, Switch } from "../ui/controls";
-import { useAction, useLoad } from "../ui/hooks";
+import { revisions } from "../state/changes";
+import { Loaded } from "../ui/controls";
+import { useLoad } from "../ui/hooks";
 import { Page } from "../ui/Page";
+import { AddServer } from "./extensions/AddServer";
+import { ExtensionRow } from "./extensions/ExtensionRow";
 
 export function ExtensionsPage() {
+  const [isAdding, setIsAdding] = useState(false);
+  const add = (
+    <button type="button" onClick={() => setIsAdding(true)}>
+      <Plus /> Add a server
+    </button>
+  );
   return (
     <Page
       title="Extensions"
-      intro="Extensions give the model its tools. New chats start with the ones that are on here, and each chat can have its own."
+      tools={add}
+      intro="Extensions give the model its tools: those of plugins, and of MCP servers that you add. New chats start with the ones that are on here, and each chat can have its own."
     >
-      <ExtensionList />
+      <ExtensionList canManage />
+      {isAdding && <AddServer onClose={() => setIsAdding(false)} />}
     </Page>
   );
 }
@@ -18,49 +31,46 @@ interface ListProps {
   sessionId?: string;
   /** Told of each extension that has been switched for this chat alone. */
   onSwitched?(id: string, on: boolean): void;
+  /** Whether MCP servers can be checked and removed here. */
+  canManage?: boolean;
 }
 
-export function ExtensionList({ sessionId, onSwitched }: ListProps) {
-  const list = useLoad(() => call("_agent/extensions", { sessionId }), [sessionId]);
-  const action = useAction();
-  const set = (id: string, on: boolean, sessionId?: string) =>
-    action.run(async () => {
-      await call("_agent/extensions/set", { id, on, sessionId }).finally(list.reload);
-      if (sessionId) onSwitched?.(id, on);
-    });
+/** The first click may have taken its row away, and the second would then switch the next one. */
+function ignoreSecondClick(event: MouseEvent) {
+  if (event.detail > 1 && (event.target as Element).matches("[role=switch]")) event.stopPropagation();
+}
+
+export function ExtensionList({ sessionId, onSwitched, canManage }: ListProps) {
+  const inputs = [sessionId, revisions.settings.value, revisions.plugins.value];
+  const list = useLoad(() => call("_agent/extensions", { sessionId }), inputs);
+  async function set(id: string, on: boolean, sessionId?: string) {
+    await call("_agent/extensions/set", { id, on, sessionId }).finally(list.reload);
+    if (sessionId) onSwitched?.(id, on);
+  }
   return (
-    <div class="stack">
-      <Problem text={action.error} />
-      <Loaded from={list}>
-        {({ extensions }) => (
-          <table class="switches" aria-busy={action.busy}>
-            <thead>
-              <tr>
-                <th>Extension</th>
-                {sessionId && <th>This chat</th>}
-                <th>New chats</th>
-              </tr>
-            </thead>
-            <tbody>
-              {extensions.map(({ id, name, description, running, default: isDefault }) => (
-                <tr key={id}>
-                  <td>
-                    <b>{name}</b> <small>{description}</small>
-                  </td>
-                  {sessionId && (
-                    <td>
-                      <Switch label={`${name} in this chat`} on={running} onChange={(on) => set(id, on, sessionId)} />
-                    </td>
-                  )}
-                  <td>
-                    <Switch label={`${name} in new chats`} on={isDefault} onChange={(on) => set(id, on)} />
-                  </td>
-                </tr>
-              ))}
-            </tbody>
-          </table>
-        )}
-      </Loaded>
-    </div>
+    <Loaded from={list}>
+      {({ extensions }) => (
+        <table class="switches extensions" onClickCapture={ignoreSecondClick}>
+          <thead>
+            <tr>
+              <th>Extension</th>
+              {sessionId && <th>This chat</th>}
+              <th>New chats</th>
+            </tr>
+          </thead>
+          <tbody>
+            {extensions.map((extension) => (
+              <ExtensionRow
+                key={extension.id}
+                extension={extension}
+                sessionId={sessionId}
+                canManage={canManage}
+                onSet={(on, sessionId) => set(extension.id, on, sessionId)}
+              />
+            ))}
+          </tbody>
+        </table>
+      )}
+    </Loaded>
   );
 }
