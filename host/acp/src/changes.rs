@@ -92,7 +92,8 @@ impl Changes {
         let in_config = |names: &[&str]| names.iter().map(|name| own.config.join(name)).collect();
         let places: Vec<PathBuf> = match topic {
             Topic::Chats => vec![own.data.join("sessions")],
-            Topic::Drafts => vec![brant_store::drafts::folder(&self.app.paths)],
+            // There may be many, and each is stored by a rename, which changes the folder itself.
+            Topic::Drafts => return Vec::from_iter(stamp(brant_store::drafts::folder(&self.app.paths))),
             Topic::Settings => in_config(&["config.yaml", "secrets.yaml", "custom_providers", "trusted_projects.yaml"]),
             Topic::Rules => in_config(&["permission.yaml", "project_permissions.yaml"]),
             Topic::Plugins => crate::custom_methods::plugins::places(&self.app),

@@ -42,7 +42,7 @@ struct State {
     streams: HashMap<String, Stream>,
     /// The bytes that wait: of news, and of histories.
     unread: [usize; 2],
-    /// For each session, what ends with the last request that opens or leaves it.
+    /// For each session or draft, what ends with the last request that is in line for it.
     moves: HashMap<String, oneshot::Receiver<()>>,
     questions: HashMap<u64, Answers>,
     last_question: u64,
@@ -171,10 +171,10 @@ impl Client {
         lock(&self.state).questions.contains_key(&id)
     }
 
-    /// Puts a request that opens or leaves a session in line. Gives what it holds meanwhile, and what it waits for.
-    pub fn queue_move(&self, session_id: &str) -> (oneshot::Sender<()>, Option<oneshot::Receiver<()>>) {
+    /// Puts a request in line with the others about `subject`. Gives what it holds meanwhile, and what it waits for.
+    pub fn queue_move(&self, subject: &str) -> (oneshot::Sender<()>, Option<oneshot::Receiver<()>>) {
         let (held, end) = oneshot::channel();
-        (held, lock(&self.state).moves.insert(session_id.into(), end))
+        (held, lock(&self.state).moves.insert(subject.into(), end))
     }
 
     /// Takes back a request that has had no answer.

@@ -1,30 +1,29 @@
 //! The modes that clients have chosen. A resume would take the configured mode if that is the stricter, and a client
 //! closes a session merely by showing another.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
-use brant_agent::Options;
-use brant_base::sync::lock;
-use brant_config::settings::Mode;
+use brant_agent::Scope;
+use brant_config::settings::{Mode, Settings};
+use brant_context::App;
+use brant_sdk::Result;
+use brant_store::drafts::{self, MODE};
 use brant_store::session::Session;
+use serde_json::json;
 
-/// By session, for as long as the process runs.
-#[derive(Default)]
-pub struct Kept {
-    modes: Mutex<HashMap<String, Mode>>,
+pub fn note_mode(scope: &Scope, id: &str) -> Result<()> {
+    // A config with a mistake in it must not keep the user from making a session stricter.
+    let configured = Settings::load(&scope.app, &scope.working_dir).and_then(|settings| settings.mode()).ok();
+    let choice = json!({"chosen": scope.mode().as_str(), "configured": configured.map(Mode::as_str)});
+    drafts::set(&scope.app.paths, id, MODE, &choice)
 }
 
-impl Kept {
-    pub fn note_mode(&self, id: &str, mode: Mode) {
-        lock(&self.modes).insert(id.into(), mode);
-    }
-
-    /// A mode counts only if none has been chosen elsewhere since.
-    pub fn options(&self, session: &Session) -> Options {
-        let mut options = Options::default();
-        let mode = lock(&self.modes).get(&session.id).map(ToString::to_string);
-        options.flags.extend(mode.filter(|it| session.mode.as_ref() == Some(it)).map(|it| ("MODE".into(), it.into())));
-        options
-    }
+/// The chosen mode, unless another has been chosen elsewhere since, or the config or policy has become stricter.
+pub fn mode(app: &App, session: &Session) -> Option<Mode> {
+    let choice = drafts::get(&app.paths, &session.id, MODE).ok()?;
+    let read = |field: &str| choice[field].as_str()?.parse::<Mode>().ok();
+    let chosen = read("chosen").filter(|mode| session.mode.as_deref() == Some(mode.as_str()))?;
+    let settings = Settings::load(app, &session.working_dir).ok()?;
+    settings.permit("MODE", chosen.as_str()).ok()?;
+    let configured = settings.mode().ok()?;
+    let is_overruled = read("configured") != Some(configured) && configured.is_stricter_than(chosen);
+    (!is_overruled).then_some(chosen)
 }

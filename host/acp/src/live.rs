@@ -1,27 +1,23 @@
-//! A session that is open: its agent, and its turns.
+//! A session that is open, and its agent.
 
 use std::sync::{Arc, Mutex};
 
-use brant_agent::{Agent, Inbox, Options, Scope, planning};
+use brant_agent::{Agent, Inbox, Options, Scope};
 use brant_automation::FEATURES;
 use brant_automation::recipe::Recipe;
 use brant_base::Cancel;
-use brant_base::panics::catch_panic;
 use brant_base::sync::lock;
-use brant_config::settings::{ExtensionConfig, Mode};
-use brant_context::{Event, Stop};
-use brant_sdk::chat::Message;
+use brant_config::settings::ExtensionConfig;
+use brant_context::Event;
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_slash::{Effect, Place};
+use brant_slash::Place;
 use serde_json::{Value, json};
 use tokio::sync::OwnedSemaphorePermit;
 
-use crate::audience::{Audience, ask_about_plan};
+use crate::audience::Audience;
 use crate::request::Request;
-use crate::schema::{
-    ConfigOptionUpdate, CurrentModeUpdate, PromptResponse, SessionConfigOption, SessionUpdate, StopReason,
-};
-use crate::{Server, content, custom_methods, options, value};
+use crate::schema::{ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionUpdate};
+use crate::{Server, custom_methods, kept, options, value};
 
 pub struct Live {
     pub id: String,
@@ -29,13 +25,14 @@ pub struct Live {
     pub audience: Arc<Audience>,
     /// None once it is closed. A turn holds the lock throughout.
     agent: Mutex<Option<(Agent, OwnedSemaphorePermit)>>,
-    inbox: Inbox,
+    pub inbox: Inbox,
     /// Set from when a turn has looked into the inbox for the last time, until it is off the record.
-    is_ending: Mutex<bool>,
+    pub is_ending: Mutex<bool>,
     /// The recipe whose task the next message is.
-    recipe: Mutex<Option<Recipe>>,
+    pub recipe: Mutex<Option<Recipe>>,
     /// The servers of a client that came later, which start with the next turn.
     pub lent: Mutex<Vec<ExtensionConfig>>,
+    pub vocabulary: custom_methods::typing::Vocabulary,
 }
 
 pub fn busy() -> Error {
@@ -52,7 +49,7 @@ impl Live {
     ) -> Result<Arc<Self>> {
         let seat = server.sessions.seat()?;
         custom_methods::plugins::refresh(server);
-        let audience = Audience::new(&server.app, server.console.clone());
+        let audience = Audience::new(server);
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);
         if let Some(recipe) = &recipe {
@@ -81,6 +78,7 @@ impl Live {
             is_ending: Mutex::default(),
             recipe,
             lent: Mutex::default(),
+            vocabulary: Default::default(),
         }))
     }
 
@@ -120,106 +118,27 @@ impl Live {
         if self.audience.stage().is_running() { Err(busy()) } else { self.with_agent(work) }
     }
 
-    fn with_agent<T>(&self, work: impl FnOnce(&mut Agent) -> Result<T>) -> Result<T> {
+    pub fn with_agent<T>(&self, work: impl FnOnce(&mut Agent) -> Result<T>) -> Result<T> {
         work(&mut lock(&self.agent).as_mut().ok_or_else(|| Error::not_found("the session has been closed"))?.0)
     }
 
     pub fn close(&self) {
         self.scope.jobs.cancel_all();
-        let _closed = lock(&self.agent).take();
-    }
-
-    fn turn(&self, server: &Server, request: &Request, cancel: &Cancel) -> Result<Value> {
-        let message = content::message(request.get("prompt")?)?;
-        self.audience.stage().begin_turn(&request.client, cancel);
-        let outcome = self.with_agent(|agent| {
-            let mut stop = self.work(server, agent, message, cancel)?;
-            while stop == Stop::Done && !self.begin_ending() {
-                stop = agent.proceed(cancel)?;
-            }
-            Ok(stop)
-        });
-        *lock(&self.is_ending) = true;
-        // A client cannot take a message back, and it may be wrong by the next turn.
-        for unsent in self.inbox.take_back()? {
-            self.scope.warn(format_args!("the turn ended before this was sent: {}", unsent.text()));
+        drop(lock(&self.agent).take());
+        let app = &self.scope.app;
+        // One in which nothing was said is not kept.
+        if app.sessions().and_then(|store| store.get(&self.id)).is_err_and(|error| error.kind == ErrorKind::NotFound) {
+            let _ = brant_store::drafts::remove(&app.paths, &self.id);
         }
-        let reason = match outcome {
-            // The protocol insists on this answer, whatever the cancelling has caused.
-            _ if cancel.is_cancelled() => StopReason::Cancelled,
-            Err(error) if error.kind == ErrorKind::Cancelled => StopReason::Cancelled,
-            Err(error) => return Err(error),
-            Ok(Stop::Done) => StopReason::EndTurn,
-            Ok(Stop::OutputLimit) => StopReason::MaxTokens,
-            Ok(Stop::Refusal) => StopReason::Refusal,
-            Ok(stop) => {
-                self.scope.warn(stop);
-                StopReason::MaxTurnRequests
-            }
-        };
-        Ok(value(PromptResponse::new(reason)))
     }
 
-    /// Takes no more steering from now on, unless some is waiting.
-    fn begin_ending(&self) -> bool {
-        let mut is_ending = lock(&self.is_ending);
-        *is_ending = self.inbox.is_empty();
-        *is_ending
-    }
-
-    fn say(&self, text: &str) {
-        self.audience.stage().say(&if text.contains('\n') { format!("```\n{text}\n```") } else { text.into() });
-    }
-
-    fn work(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
-        let mut lent = std::mem::take(&mut *lock(&self.lent));
-        let running = self.scope.extensions.running();
-        lent.retain(|config| running.iter().all(|extension| extension.config != *config));
-        agent.add_unstored_extensions(&lent, cancel);
-        note_apps(agent, &self.audience, cancel)?;
-        let own = lock(&self.recipe).take();
-        if let Some(recipe) = own {
-            return Ok(recipe.perform(agent, &message, cancel)?.stop);
-        }
-        // Only what the user typed can be a command; an attachment is data.
-        let line = if message.parts.len() == 1 { message.text() } else { String::new() };
-        match brant_slash::run(agent, line.trim(), Place::Elsewhere, cancel)? {
-            Some(Effect::Say(text)) => self.say(&text),
-            Some(Effect::Table(rows)) => self.say(&Effect::lines(&rows)),
-            Some(Effect::Send { notice, message }) => {
-                if !notice.is_empty() {
-                    self.say(&notice);
-                }
-                return self.ask_model(server, agent, message, cancel);
-            }
-            Some(Effect::Recipe(recipe, task)) => return Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
-            Some(Effect::Terminal(..)) | None => return self.ask_model(server, agent, message, cancel),
-        }
-        Ok(Stop::Done)
-    }
-
-    /// A plan that the user accepts is carried out in the same turn, as a follow-up.
-    fn ask_model(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
-        // The model is asked for a plan only at the start of a turn.
-        let asks_for_plan = agent.mode() == Mode::Plan;
-        let stop = agent.prompt(message, cancel)?;
-        if asks_for_plan
-            && stop == Stop::Done
-            && agent.mode() == Mode::Plan
-            && let Some(mode) = ask_about_plan(&self.audience, &self.scope.settings, cancel)?
-        {
-            agent.set_mode(mode)?;
-            server.kept.note_mode(&self.id, mode);
-            self.announce_mode();
-            self.announce_options(server)?;
-            self.inbox.follow_up(Message::user(planning::ACCEPTED))?;
-        }
-        Ok(stop)
-    }
-
-    pub fn announce_mode(&self) {
+    /// For a mode that the user has just chosen.
+    pub fn keep_and_announce_mode(&self) {
         let mode = CurrentModeUpdate::new(self.scope.mode().as_str());
         self.audience.stage().tell(SessionUpdate::CurrentModeUpdate(mode));
+        if let Err(error) = kept::note_mode(&self.scope, &self.id) {
+            self.scope.warn(format_args!("the mode may not outlast the session's closing: {error}"));
+        }
     }
 
     pub fn announce_options(&self, server: &Server) -> Result<Vec<SessionConfigOption>> {
@@ -230,45 +149,7 @@ impl Live {
     }
 }
 
-/// `_agent/session/steer`, which answers as soon as the message is stored.
-pub fn steer(server: &Server, request: &Request) -> Result<Value> {
-    let live = server.sessions.get(request.session_id())?;
-    let message = content::message(request.get("prompt")?)?;
-    let is_ending = lock(&live.is_ending);
-    if *is_ending || !server.is_running(&live.id) {
-        return Err(Error::invalid("no turn is under way; send this with session/prompt"));
-    }
-    if request.params["_meta"]["agent"]["followUp"] == true {
-        live.inbox.follow_up(message)?;
-    } else {
-        live.inbox.steer(message)?;
-    }
-    Ok(Value::Null)
-}
-
-/// `session/prompt`, whose turn the server has put on record already.
-pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
-    let id = request.session_id();
-    let live = server.sessions.get(id);
-    let cancel = lock(&server.turns).get(id).cloned().unwrap_or_default();
-    let outcome = live
-        .clone()
-        .and_then(|live| catch_panic(|| live.turn(server, request, &cancel)))
-        .map_err(|error| server.told(error));
-    let is_ending = live.as_ref().ok().map(|live| lock(&live.is_ending));
-    // Under one lock, so that the next turn cannot begin between the two.
-    let stage = live.as_ref().ok().map(|live| live.audience.stage());
-    lock(&server.turns).remove(id);
-    if let Some(mut stage) = stage {
-        stage.end_turn(&outcome);
-    }
-    if let Some(mut is_ending) = is_ending {
-        *is_ending = false;
-    }
-    outcome
-}
-
-fn note_apps(agent: &mut Agent, audience: &Audience, cancel: &Cancel) -> Result<()> {
+pub fn note_apps(agent: &mut Agent, audience: &Audience, cancel: &Cancel) -> Result<()> {
     let toolset = agent.tools(cancel)?;
     let apps = toolset.tools.iter().filter_map(|tool| {
         let meta = tool.info.meta.as_ref()?;

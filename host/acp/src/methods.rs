@@ -3,19 +3,20 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::ProtocolVersion;
-use brant_agent::{Options, Start};
-use brant_base::sync::lock;
+use brant_agent::Options;
 use brant_config::settings::{ExtensionConfig, Settings};
 use brant_sdk::path::RealPath;
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_store::session::{Filter, Kind, Selector, Session};
+use brant_store::session::{Filter, Kind};
 use serde_json::{Value, json};
 
+use crate::changes::Topic;
 use crate::client::Abilities;
-use crate::live::{self, Live};
+use crate::live::Live;
+use crate::load::load;
 use crate::request::Request;
 use crate::schema::{self, McpServer};
-use crate::{Server, custom_methods, meta, set_options, updates, value};
+use crate::{Server, custom_methods, set_options, turn, value};
 
 const PAGE: u32 = 100;
 
@@ -23,13 +24,13 @@ pub fn answer(server: &Arc<Server>, request: &Request) -> Result<Value> {
     match request.method.as_str() {
         "authenticate" => authenticate(server),
         "session/new" => new(server, request),
-        "session/load" => load(server, request, true),
-        "session/resume" => load(server, request, false),
+        "session/load" => load(server, request, &servers(request)?, true),
+        "session/resume" => load(server, request, &servers(request)?, false),
         "session/list" => list(server, request),
         "session/close" => close(server, request, false),
         "session/delete" => close(server, request, true),
-        "session/prompt" => live::prompt(server, request),
-        "_agent/session/steer" => live::steer(server, request),
+        "session/prompt" => turn::prompt(server, request),
+        "_agent/session/steer" => turn::steer(server, request),
         "session/set_mode" => set_options::set(server, request, "mode", request.text("modeId")?),
         "session/set_config_option" => {
             set_options::set(server, request, request.text("configId")?, request.text("value")?)
@@ -108,53 +109,23 @@ fn new(server: &Arc<Server>, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
-fn load(server: &Arc<Server>, request: &Request, with_history: bool) -> Result<Value> {
-    let id = request.text("sessionId")?;
-    let claim = server.sessions.claim(id);
-    let lent = servers(request)?;
-    let session = server.app.sessions()?.get(id)?;
-    check_same_folder(&session, request)?;
-    let open = server.sessions.get(id).inspect(|live| lock(&live.lent).extend_from_slice(&lent));
-    let live = open.or_else(|_| {
-        // The session's own folder counts, unless it is gone.
-        let start = Start::Resume(Selector::Id(id.into()));
-        let working_dir = request.folder("cwd").ok();
-        let options = Options { start, working_dir, ..server.kept.options(&session) };
-        Live::open(server, options, &lent, None).inspect(|live| claim.insert(live))
-    })?;
-    live.welcome(server, request, with_history, json!({}))?;
-    set_options::list_models(server, &live);
-    set_options::list_prompts(server, &live);
-    Ok(Value::Null)
-}
-
-/// The client would show one folder while the session changed another.
-fn check_same_folder(session: &Session, request: &Request) -> Result<()> {
-    // Such a client is told the session's folder in the answer.
-    if request.client.can().wants_more {
-        return Ok(());
-    }
-    let own = session.working_dir.real_path().ok();
-    let asked = request.folder("cwd").ok().and_then(|folder| folder.real_path().ok());
-    match own.zip(asked).filter(|(own, asked)| own != asked) {
-        Some((own, _)) => {
-            Err(Error::invalid(format_args!("session {} works in {}; give that as `cwd`", session.id, own.display())))
-        }
-        None => Ok(()),
-    }
-}
-
 fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
     let id = request.text("sessionId")?;
     let claim = server.sessions.claim(id);
     let live = claim.remove();
     server.cancel_turn(id);
-    live.inspect(|live| live.close());
+    if let Some(live) = live {
+        live.close();
+        let mut stage = live.audience.stage();
+        stage.remove(&request.client);
+        stage.announce_closed();
+    }
     if for_good {
         // Closing has removed one in which nothing was said.
         let sessions = brant_store::removal::with_descendants(server.app.sessions()?, vec![id.into()])?;
         let mut removal = brant_store::removal::remove(server.app.sessions()?, &server.app.paths, sessions)?;
         removal.failures.extend(server.console.forget_typed(&server.app, &removal.messages).err());
+        server.changes.announce(Topic::Chats);
         removal.failures.pop().map_or(Ok(()), Err)?;
     }
     Ok(Value::Null)
@@ -168,13 +139,16 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     let folder = folder.map(|folder| std::path::Path::new(&folder).real_path().unwrap_or_else(|_| folder.into()));
     let working_dir = folder.as_ref().map(|it| it.display().to_string());
     let end = start.saturating_add(PAGE);
-    let filter = Filter { kinds: Kind::LISTED.into(), working_dir, limit: end.checked_add(1), ..Filter::default() };
+    let mut kinds = Vec::from(Kind::LISTED);
+    if request.asks("withoutScheduled") {
+        kinds.retain(|kind| *kind != Kind::Scheduled);
+    }
+    let filter = Filter { kinds, working_dir, limit: end.checked_add(1), ..Filter::default() };
     let all = server.app.sessions()?.list(&filter)?;
     let page = all.iter().take(end as usize).skip(start as usize);
     let page = page.filter(|it| it.message_count > 0 && folder.as_ref().is_none_or(|folder| it.working_dir == *folder));
     let next = (all.len() > end as usize).then(|| end.to_string());
-    let page =
-        page.map(|it| updates::describe(it).meta(server.is_running(&it.id).then(|| meta(json!({"running": true})))));
+    let page = page.map(|session| custom_methods::sessions::describe(server, session, None));
     Ok(value(schema::ListSessionsResponse::new(page.collect()).next_cursor(next)))
 }
 

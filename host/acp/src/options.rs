@@ -12,7 +12,7 @@ use crate::schema::{
     SessionConfigSelectOption as Choice, SessionUpdate,
 };
 
-const MODES: [(Mode, &str, &str); 6] = [
+pub const MODES: [(Mode, &str, &str); 6] = [
     (Mode::Auto, "Auto", "Runs tools without asking"),
     (Mode::Approve, "Approve", "Asks before each tool call"),
     (Mode::SmartApprove, "Smart approve", "Asks before each call that may change something"),

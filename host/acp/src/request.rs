@@ -52,11 +52,19 @@ impl Request {
     /// A parameter that names a folder.
     pub fn folder(&self, name: &str) -> Result<PathBuf> {
         let path = PathBuf::from(self.text(name)?);
-        if path.is_absolute() && path.is_dir() {
-            Ok(path)
-        } else {
-            Err(Error::invalid(format_args!("{} is not the absolute path of a folder", path.display())))
-        }
+        let problem = match std::fs::metadata(&path) {
+            _ if !path.is_absolute() => "is not the absolute path of a folder".into(),
+            Ok(found) if found.is_dir() => return Ok(path),
+            Ok(_) => "is a file, not a folder".into(),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => "does not exist".into(),
+            Err(error) => format!("cannot be opened: {error}"),
+        };
+        Err(Error::invalid(format_args!("{} {problem}", path.display())))
+    }
+
+    /// Whether `_meta.agent` has this set to true.
+    pub fn asks(&self, name: &str) -> bool {
+        self.params["_meta"]["agent"][name] == true
     }
 
     /// Only the first reply counts, so a method that must say more afterwards can give its own.

@@ -87,9 +87,17 @@ impl Claim<'_> {
         lock(&self.sessions.open).remove(&self.id).map(|(live, _)| live)
     }
 
+    /// Whoever still follows it is told.
+    pub fn close(&self) {
+        if let Some(live) = self.remove() {
+            live.close();
+            live.audience.stage().announce_closed();
+        }
+    }
+
     pub fn close_unless(&self, in_use: impl FnOnce() -> bool) {
         if !in_use() {
-            self.remove().inspect(|live| live.close());
+            self.close();
         }
     }
 }

@@ -32,10 +32,7 @@ pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) 
     let cancel = &server.cancel;
     let earlier_mode = live.scope.mode();
     match option {
-        "mode" => {
-            live.scope.set_mode(choice.parse()?)?;
-            server.kept.note_mode(&live.id, live.scope.mode());
-        }
+        "mode" => live.scope.set_mode(choice.parse()?)?,
         "provider" => {
             // Not every provider has a default model.
             let model = request.params["_meta"]["agent"]["model"].as_str();
@@ -44,8 +41,8 @@ pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) 
         "model" => drop(live.between_turns(|agent| agent.set_model(None, Some(choice), cancel))?),
         _ => return Err(Error::invalid(format_args!("there is no option `{option}`; use mode, provider or model"))),
     }
-    if live.scope.mode() != earlier_mode {
-        live.announce_mode();
+    if option == "mode" || live.scope.mode() != earlier_mode {
+        live.keep_and_announce_mode();
     }
     let reply = json!({"configOptions": live.announce_options(server)?});
     request.reply(Ok(if request.method == "session/set_mode" { Value::Null } else { reply }));

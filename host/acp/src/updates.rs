@@ -6,7 +6,6 @@ use brant_context::event::Meter;
 use brant_sdk::Preview;
 use brant_sdk::chat::{self, Part, Role, ToolOutput};
 use brant_store::entry::Entry;
-use brant_store::session::Session;
 use serde_json::{Value, json};
 
 use crate::schema::{
@@ -127,9 +126,4 @@ pub fn usage(Meter { tokens, limit, total, .. }: &Meter) -> SessionUpdate {
 
 pub fn title(title: &str) -> SessionUpdate {
     SessionUpdate::SessionInfoUpdate(schema::SessionInfoUpdate::new().title(title.to_owned()))
-}
-
-pub fn describe(session: &Session) -> schema::SessionInfo {
-    let info = schema::SessionInfo::new(session.id.clone(), &session.working_dir);
-    info.title(session.name.clone()).updated_at(session.updated.to_string())
 }

@@ -47,10 +47,15 @@ pub fn attached(what: &str, text: &str) -> Part {
     Part::text(format!("{OPENING}what={what:?}>\n{text}\n</attached>"))
 }
 
+/// Whether [`attached`] has made it.
+pub fn is_attached(part: &Part) -> bool {
+    matches!(part, Part::Text(text) if text.text.starts_with(OPENING))
+}
+
 /// The words of `message`, without what is attached.
 pub fn typed_text(message: &Message) -> String {
     let texts = message.parts.iter().filter_map(|part| match part {
-        Part::Text(text) if !text.text.starts_with(OPENING) => Some(text.text.as_str()),
+        Part::Text(text) if !is_attached(part) => Some(text.text.as_str()),
         _ => None,
     });
     texts.collect::<Vec<_>>().join("\n")

@@ -2,6 +2,7 @@
 
 use brant_automation::recipe::Recipe;
 use brant_sdk::chat::Message;
+use serde::Serialize;
 
 pub enum Effect {
     /// Tell the user this.
@@ -12,13 +13,14 @@ pub enum Effect {
     Send { notice: String, message: Message },
     /// Perform the recipe, with this message.
     Recipe(Box<Recipe>, Message),
-    /// Run one of the terminal's own commands, with the rest of the line.
-    Terminal(TerminalCommand, String),
+    /// Run one of the front end's own commands, with the rest of the line.
+    FrontEnd(FrontEndCommand, String),
 }
 
-/// A command that only the terminal has. `run` has flags for these, and an ACP client its own controls.
-#[derive(Clone, Copy)]
-pub enum TerminalCommand {
+/// A command that the terminal and the app each carry out in their own way.
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FrontEndCommand {
     Help,
     Exit,
     New,
@@ -28,17 +30,16 @@ pub enum TerminalCommand {
     Diff,
     Rewind,
     Model,
-    Mode,
     Edit,
-    Builtin,
-    Extension,
-    Prompts,
-    Prompt,
-    Recipe,
-    Reload,
     Doctor,
     Theme,
     Fold,
+}
+
+impl FrontEndCommand {
+    pub(crate) fn needs_terminal(self) -> bool {
+        matches!(self, Self::Exit | Self::Edit | Self::Doctor | Self::Fold)
+    }
 }
 
 impl Effect {

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use brant_agent::Scope;
+use brant_agent::{Agent, Scope};
 use brant_base::Cancel;
+use brant_config::settings::ExtensionConfig;
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::{GetPrompt, Prompt};
 use brant_sdk::{Content, Error, Result};
 use brant_tools::Extension;
 
 use crate::Effect;
+use crate::table::usage;
 
 /// A prompt, and the extension that has it.
 pub struct Offer {
@@ -50,6 +52,49 @@ pub(crate) fn run(scope: &Scope, name: &str, rest: &str, cancel: &Cancel) -> Res
         }
     };
     Ok(Some(Effect::Send { notice: String::new(), message }))
+}
+
+/// `/prompts`.
+pub fn list(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effect> {
+    let only = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
+        [] => None,
+        ["--extension", name] => Some(ExtensionConfig::key_of(name)),
+        _ => return Err(usage("/prompts")),
+    };
+    let scope = agent.scope();
+    let mut rows = Vec::new();
+    for Offer { extension, prompt } in all(scope, cancel, &mut |warning| scope.warn(warning)) {
+        let key = extension.config.key();
+        if only.as_ref().is_none_or(|only| *only == key) {
+            rows.push((format!("{} {key}", prompt.name), prompt.description));
+        }
+    }
+    Ok(if rows.is_empty() { Effect::Say("There are no prompts.".into()) } else { Effect::Table(rows) })
+}
+
+/// `/prompt`.
+pub fn send(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effect> {
+    let words = shlex::split(arguments).unwrap_or_default();
+    let (name, words) = words.split_first().ok_or_else(|| usage("/prompt"))?;
+    let scope = agent.scope();
+    let found = all(scope, cancel, &mut |warning| scope.warn(warning)).into_iter().find(|it| it.prompt.name == *name);
+    let offer =
+        found.ok_or_else(|| Error::not_found(format_args!("there is no prompt `{name}`; /prompts lists them")))?;
+    if words.iter().any(|word| word == "--info") {
+        return Ok(describe(offer.prompt));
+    }
+    let pairs = words.iter().map(|word| word.split_once('=').map(|(key, value)| (key.into(), value.into())));
+    let arguments = pairs.collect::<Option<_>>().ok_or_else(|| usage("/prompt"))?;
+    Ok(Effect::Send { notice: String::new(), message: offer.message(arguments, cancel)? })
+}
+
+fn describe(prompt: Prompt) -> Effect {
+    let mut rows = vec![(prompt.name, prompt.description)];
+    for argument in prompt.arguments {
+        let note = if argument.required { "" } else { " (optional)" };
+        rows.push((format!("  {}={note}", argument.name), argument.description));
+    }
+    Effect::Table(rows)
 }
 
 impl Offer {

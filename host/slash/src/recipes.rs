@@ -1,10 +1,12 @@
-//! The recipes that the user's config makes commands.
+//! The recipes that the user's config makes commands, and drafting one.
 
-use brant_agent::Scope;
+use std::io::Write;
+
+use brant_agent::{Agent, Scope};
 use brant_automation::recipe::{self, Template, Values};
 use brant_base::Cancel;
-use brant_sdk::Result;
 use brant_sdk::chat::Message;
+use brant_sdk::{Context, Error, Result};
 
 use crate::Effect;
 
@@ -28,4 +30,21 @@ pub fn run(scope: &Scope, name: &str, rest: &str, cancel: &Cancel) -> Result<Opt
     let recipe = template.render(&values, &scope.working_dir)?;
     let task = [recipe.instructions.clone(), recipe.prompt.clone(), more].into_iter().flatten().collect::<Vec<_>>();
     Ok(Some(Effect::Recipe(Box::new(recipe), Message::user(task.join("\n\n")))))
+}
+
+/// `/recipe`: writes a recipe that would do what the conversation has done.
+pub fn draft(agent: &mut Agent, name: &str, cancel: &Cancel) -> Result<Effect> {
+    let mut path = agent.scope().working_dir.join(if name.is_empty() { "recipe" } else { name });
+    if !path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml") {
+        path.add_extension("yaml");
+    }
+    if path.exists() {
+        return Err(Error::invalid(format_args!("{} exists; name another file: /recipe FILE", path.display())));
+    }
+    let text = recipe::draft(agent, cancel)?;
+    std::fs::create_dir_all(path.parent().unwrap_or(&path))
+        .and_then(|()| std::fs::File::create_new(&path)?.write_all(text.as_bytes()))
+        .context(path.display())?;
+    let command = &agent.scope().app.brand.name;
+    Ok(Effect::Say(format!("Wrote {}. Read it over, then use `{command} run --recipe`.", path.display())))
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use brant_agent::{Agent, Scope};
 use brant_base::Cancel;
 use brant_config::settings::{Kind, Mode, known};
-use brant_sdk::Result;
+use brant_sdk::{Error, Result};
 
-use self::Run::{Anywhere, InTerminal};
-use crate::{Effect, Place, TerminalCommand, reports, session, tasks};
+use self::Run::{Anywhere, ByFrontEnd, Typed};
+use crate::{Effect, FrontEndCommand, Place, choices, prompts, recipes, reports, session, tasks};
 
 /// What `/effort` takes.
 pub const EFFORTS: [&str; 7] = ["default", "off", "low", "medium", "high", "xhigh", "max"];
@@ -26,24 +26,30 @@ pub struct Command {
     pub arguments: fn(&Scope) -> Vec<String>,
     /// Whether a command of the user's or of a plugin with this name comes first.
     pub gives_way: bool,
+    /// What the front end does in place of `run` when nothing follows the name, such as offering a list.
+    bare: Option<FrontEndCommand>,
 }
+
+type Work = fn(&mut Agent, &str, &Cancel) -> Result<Effect>;
 
 #[derive(Clone, Copy)]
 pub enum Run {
-    Anywhere(fn(&mut Agent, &str, &Cancel) -> Result<Effect>),
-    InTerminal(TerminalCommand),
+    Anywhere(Work),
+    /// Only where a user types. A program may pass on a stranger's words, which must not change the mode.
+    Typed(Work),
+    ByFrontEnd(FrontEndCommand),
 }
 
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
-    command(&["/help", "/?"], "", "Show this list", InTerminal(TerminalCommand::Help)),
-    command(&["/exit", "/quit"], "", "Leave", InTerminal(TerminalCommand::Exit)),
-    command(&["/new"], "", "Start a new session", InTerminal(TerminalCommand::New)),
-    command(&["/resume"], "[NAME|ID]", "Go on with another session", InTerminal(TerminalCommand::Resume)).giving_way(),
+    command(&["/help", "/?"], "", "Show this list", ByFrontEnd(FrontEndCommand::Help)),
+    command(&["/exit", "/quit"], "", "Leave", ByFrontEnd(FrontEndCommand::Exit)),
+    command(&["/new"], "", "Start a new session", ByFrontEnd(FrontEndCommand::New)),
+    command(&["/resume"], "[NAME|ID]", "Go on with another session", ByFrontEnd(FrontEndCommand::Resume)).giving_way(),
     command(&["/clear"], "", "Make the model forget the conversation", Anywhere(session::clear)),
     command(&["/compact", "/summarize"], "[WISHES]", "Summarise the conversation to make room", Anywhere(session::compact)),
-    command(&["/diff"], "", "Show what this session has changed", InTerminal(TerminalCommand::Diff)),
-    command(&["/rewind"], "[TURN] [files|chat] [-y]", "Go back to before a turn", InTerminal(TerminalCommand::Rewind)),
+    command(&["/diff"], "", "Show what this session has changed", ByFrontEnd(FrontEndCommand::Diff)),
+    command(&["/rewind"], "[TURN] [files|chat] [-y]", "Go back to before a turn", ByFrontEnd(FrontEndCommand::Rewind)),
     command(&["/status"], "", "Show the model, tools and tokens", Anywhere(session::status)),
     command(&["/context"], "", "Show what fills the context window", Anywhere(reports::context)).giving_way(),
     command(&["/jobs"], "", "Show what runs in the background", Anywhere(reports::jobs)).giving_way(),
@@ -52,34 +58,39 @@ pub static COMMANDS: &[Command] = &[
     command(&["/plugins"], "", "Show the plugins", Anywhere(reports::plugins)).giving_way(),
     command(&["/init"], "[WISHES]", "Have the model write AGENTS.md", Anywhere(tasks::init)).giving_way(),
     command(&["/review"], "[WHAT]", "Have the model review the changes", Anywhere(tasks::review)).giving_way(),
-    command(&["/copy"], "", "Copy the last answer", InTerminal(TerminalCommand::Copy)).giving_way(),
-    command(&["/model"], "[--provider ID] [NAME]", "Choose the model", InTerminal(TerminalCommand::Model))
-        .completing(models),
-    command(&["/effort"], "[LEVEL]", "Choose how hard the model thinks", InTerminal(TerminalCommand::Effort))
-        .completing(|_| EFFORTS.map(String::from).into()).giving_way(),
-    command(&["/mode"], "[NAME]", "Show or change which calls need approval", InTerminal(TerminalCommand::Mode))
+    command(&["/copy"], "", "Copy the last answer", ByFrontEnd(FrontEndCommand::Copy)).giving_way(),
+    command(&["/model"], "[--provider ID] [NAME]", "Choose the model", Typed(choices::model))
+        .picking(FrontEndCommand::Model).completing(models),
+    command(&["/effort"], "[LEVEL]", "Choose how hard the model thinks", Typed(choices::effort))
+        .picking(FrontEndCommand::Effort).completing(|_| EFFORTS.map(String::from).into()).giving_way(),
+    command(&["/mode"], "[NAME]", "Show or change which calls need approval", Typed(choices::mode))
         .completing(modes),
-    command(&["/edit"], "[TEXT]", "Write a message in your editor", InTerminal(TerminalCommand::Edit)),
-    command(&["/builtin"], "NAME,...", "Add installed extensions to this session", InTerminal(TerminalCommand::Builtin))
+    command(&["/edit"], "[TEXT]", "Write a message in your editor", ByFrontEnd(FrontEndCommand::Edit)),
+    command(&["/builtin"], "NAME,...", "Add installed extensions to this session", Typed(choices::builtin))
         .completing(extensions),
-    command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", InTerminal(TerminalCommand::Extension)),
+    command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", Typed(choices::extension)),
     command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Anywhere(session::skills)),
-    command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", InTerminal(TerminalCommand::Prompts)),
-    command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", InTerminal(TerminalCommand::Prompt)),
-    command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", InTerminal(TerminalCommand::Recipe)),
-    command(&["/reload"], "", "Take up new versions of plugins", InTerminal(TerminalCommand::Reload)),
-    command(&["/doctor"], "", "Check the setup, with one call to the model", InTerminal(TerminalCommand::Doctor)),
-    command(&["/t", "/theme"], "[light|dark|ansi]", "Change the colours", InTerminal(TerminalCommand::Theme))
+    command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Typed(prompts::list)),
+    command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Typed(prompts::send)),
+    command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", Typed(recipes::draft)),
+    command(&["/reload"], "", "Take up new versions of plugins", Typed(choices::reload)),
+    command(&["/doctor"], "", "Check the setup, with one call to the model", ByFrontEnd(FrontEndCommand::Doctor)),
+    command(&["/t", "/theme"], "[light|dark|ansi]", "Change the colours", ByFrontEnd(FrontEndCommand::Theme))
         .completing(themes),
-    command(&["/r"], "", "Fold or unfold tools' output from now on", InTerminal(TerminalCommand::Fold)),
+    command(&["/r"], "", "Fold or unfold tools' output from now on", ByFrontEnd(FrontEndCommand::Fold)),
 ];
 
 pub fn find(name: &str) -> Option<&'static Command> {
     COMMANDS.iter().find(|command| command.names.contains(&name))
 }
 
+/// The error for one of these with the wrong arguments.
+pub fn usage(name: &str) -> Error {
+    Error::invalid(format_args!("use {name} {}", find(name).map_or("", |command| command.usage)))
+}
+
 const fn command(names: &'static [&'static str], usage: &'static str, about: &'static str, run: Run) -> Command {
-    Command { names, usage, about, run, arguments: |_| Vec::new(), gives_way: false }
+    Command { names, usage, about, run, arguments: |_| Vec::new(), gives_way: false, bare: None }
 }
 
 impl Command {
@@ -91,8 +102,21 @@ impl Command {
         Self { gives_way: true, ..self }
     }
 
+    const fn picking(self, bare: FrontEndCommand) -> Self {
+        Self { bare: Some(bare), ..self }
+    }
+
+    /// How it runs when `rest` follows its name.
+    pub fn run_with(&self, rest: &str) -> Run {
+        self.bare.filter(|_| rest.is_empty()).map_or(self.run, ByFrontEnd)
+    }
+
     pub fn works_in(&self, place: Place) -> bool {
-        place == Place::Terminal || matches!(self.run, Anywhere(_))
+        match (place, self.run) {
+            (Place::Terminal, _) | (_, Anywhere(_)) | (Place::App, Typed(_)) => true,
+            (Place::App, ByFrontEnd(command)) => !command.needs_terminal(),
+            (Place::Elsewhere, _) => false,
+        }
     }
 }
 

@@ -3,6 +3,8 @@
 //! It lies beside the sessions, not in them, so that no export shows it and no import can bring one. Each field is a
 //! file, `ID.FIELD.json`, so that a typed letter does not write the attachments again.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 use std::time::SystemTime;
@@ -12,15 +14,12 @@ use brant_config::paths::Paths;
 use brant_sdk::{Context, Error, Result};
 use serde_json::Value;
 
-const MAX_ID_BYTES: usize = 64;
+/// Those that a client keeps.
+pub const FIELDS: [&str; 3] = ["text", "attachments", "choices"];
+/// The mode that the user has chosen for a session.
+pub const MODE: &str = "mode";
 
-/// One stored field of one draft.
-pub struct Stored {
-    pub id: String,
-    pub field: String,
-    pub saved: SystemTime,
-    path: PathBuf,
-}
+const MAX_ID_BYTES: usize = 64;
 
 pub fn folder(paths: &Paths) -> PathBuf {
     paths.own.state.join("chat-drafts")
@@ -29,11 +28,8 @@ pub fn folder(paths: &Paths) -> PathBuf {
 /// Null if nothing is stored.
 pub fn get(paths: &Paths, id: &str, field: &str) -> Result<Value> {
     let path = file(paths, id, field)?;
-    match fs::read(&path) {
-        Ok(bytes) => serde_json::from_slice(&bytes).context(path.display()),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(Value::Null),
-        Err(error) => Err(error).context(path.display()),
-    }
+    let Some(bytes) = files::optional(fs::read(&path).context(path.display()))? else { return Ok(Value::Null) };
+    serde_json::from_slice(&bytes).context(path.display())
 }
 
 /// Null removes the field.
@@ -46,24 +42,28 @@ pub fn set(paths: &Paths, id: &str, field: &str, value: &Value) -> Result<()> {
     files::write_atomic(&path, value.to_string())
 }
 
-pub fn remove(paths: &Paths, id: &str) -> Result<()> {
-    for Stored { path, .. } in all(paths).into_iter().filter(|stored| stored.id == id) {
-        files::optional(fs::remove_file(&path).context(path.display()))?;
-    }
-    Ok(())
+/// Another each time that the field is stored; none if it is not.
+pub fn version(paths: &Paths, id: &str, field: &str) -> Option<String> {
+    let file = fs::metadata(file(paths, id, field).ok()?).ok()?;
+    let saved = file.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(format!("{}-{}", saved.as_nanos(), file.len()))
 }
 
-/// The last saved first.
-pub fn all(paths: &Paths) -> Vec<Stored> {
+pub fn remove(paths: &Paths, id: &str) -> Result<()> {
+    FIELDS.iter().chain([&MODE]).try_for_each(|field| set(paths, id, field, &Value::Null))
+}
+
+/// The ids that start with `prefix`, the last saved first.
+pub fn ids(paths: &Paths, prefix: &str) -> Vec<String> {
     let stored = |entry: fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
-        let (id, field) = name.strip_suffix(".json")?.split_once('.').filter(|(id, _)| is_id(id))?;
-        let saved = entry.metadata().ok()?.modified().ok()?;
-        Some(Stored { id: id.into(), field: field.into(), saved, path: entry.path() })
+        let (id, _) = name.split_once('.').filter(|(id, _)| id.starts_with(prefix) && is_id(id))?;
+        Some((Reverse(entry.metadata().ok()?.modified().ok()?), id.to_owned()))
     };
     let mut all: Vec<_> = fs::read_dir(folder(paths)).into_iter().flatten().flatten().filter_map(stored).collect();
-    all.sort_by_key(|stored| std::cmp::Reverse(stored.saved));
-    all
+    all.sort();
+    let mut seen = HashSet::new();
+    all.into_iter().map(|(_, id)| id).filter(|id| seen.insert(id.clone())).collect()
 }
 
 fn file(paths: &Paths, id: &str, field: &str) -> Result<PathBuf> {

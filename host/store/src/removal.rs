@@ -8,11 +8,8 @@ use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
 
 use crate::entry::Entry;
-use crate::session::{Filter, Session, Store};
+use crate::session::{FOLDERS, Filter, Session, Store};
 use crate::{drafts, rewind, saved_outputs};
-
-/// Where a session keeps the other folders that it has worked in, after its own was gone.
-pub const FOLDERS: &str = "other_folders";
 
 /// What [`remove`] has done.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use crossterm::event::{KeyCode, KeyModifiers};
 use crate::question::{self, Choice, Open};
 use crate::text::{Line, PLAIN};
 use crate::theme::Theme;
-use crate::{Terminal, editor, screen};
+use crate::{Terminal, screen};
 
 const MOST_ROWS: usize = 10;
 
@@ -18,7 +18,8 @@ impl Terminal {
         let mut typed = String::new();
         let mut selected = first;
         loop {
-            let found = editor::rank(choices.iter().map(|choice| choice.label.as_str()), &typed, choices.len());
+            let found =
+                brant_slash::files::rank(choices.iter().map(|choice| choice.label.as_str()), &typed, choices.len());
             let shown: Vec<_> = found.iter().map(|at| &choices[*at]).collect();
             let count = shown.len().max(1);
             let key = open.key(|_| render(title, &typed, &shown, selected, &theme))?;

@@ -6,6 +6,7 @@ use brant_store::entry::Entry;
 use serde_json::{Value, json};
 
 use super::Stage;
+use crate::changes::Topic;
 use crate::client::notification;
 use crate::schema::{Notice, NoticeSeverity, SessionUpdate};
 use crate::{Client, content, updates};
@@ -28,6 +29,7 @@ impl Stage {
 
     pub(super) fn begin_sign_in(&mut self, prompt: &SignInPrompt) {
         self.sign_in = Some(prompt.clone());
+        self.changes.announce(Topic::Chats);
         for client in &self.followers {
             self.show_sign_in_to(client);
         }
@@ -51,6 +53,7 @@ impl Stage {
 
     pub(super) fn end_sign_in(&mut self) {
         self.sign_in = None;
+        self.changes.announce(Topic::Chats);
         self.notify_custom("_agent/sign_in/ended", json!({}));
     }
 

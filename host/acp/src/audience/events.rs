@@ -9,6 +9,7 @@ use brant_store::entry::Entry;
 use serde_json::json;
 
 use super::{Draft, Stage};
+use crate::changes::Topic;
 use crate::schema::{self, ContentBlock, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields};
 use crate::{content, updates};
 
@@ -118,11 +119,14 @@ impl Stage {
         let author = if is_prompt { self.prompter.as_ref() } else { None };
         for update in entry.message.parts.iter().filter(is_news).filter_map(|part| updates::said(entry, part)) {
             let message = self.wrap(update);
-            let others =
-                self.followers.iter().filter(|client| author.is_none_or(|author| !Arc::ptr_eq(client, author)));
+            let spared = author.filter(|_| !self.echoes);
+            let others = self.followers.iter().filter(|client| spared.is_none_or(|it| !Arc::ptr_eq(client, it)));
             for client in others {
                 client.send(&self.session_id, message.clone());
             }
+        }
+        if entry.meta.settles.is_some() {
+            self.announce_waiting();
         }
         // A session is named after its first message.
         if self.title.is_empty()
@@ -132,6 +136,7 @@ impl Stage {
         {
             self.tell(updates::title(&session.name));
             self.title = session.name;
+            self.changes.announce(Topic::Chats);
         }
     }
 }

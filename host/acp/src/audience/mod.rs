@@ -19,11 +19,12 @@ use serde_json::{Value, json};
 pub use self::alerts::sign_in_params;
 use self::questions::Question;
 pub use self::questions::about_plan as ask_about_plan;
+use crate::changes::{Changes, Topic};
 use crate::client::notification;
 use crate::request::Request;
 use crate::schema::{SessionUpdate, ToolCall};
 use crate::updates::{self, Apps};
-use crate::{Client, content, value};
+use crate::{Client, Server, content, value};
 
 /// How many updates of a history go in one message, if the client wants that. A browser is slow over each message.
 const BATCH: usize = 250;
@@ -35,6 +36,7 @@ pub struct Audience {
 
 pub struct Stage {
     console: Arc<dyn Frontend>,
+    changes: Arc<Changes>,
     pub session_id: String,
     pub title: String,
     pub apps: Apps,
@@ -42,6 +44,8 @@ pub struct Stage {
     pub last_entry: Option<String>,
     /// The client whose prompt is being worked on.
     prompter: Option<Arc<Client>>,
+    /// Whether it gets its own message back, as that was stored.
+    echoes: bool,
     turn: Cancel,
     followers: Vec<Arc<Client>>,
     /// Whether any follower so far could show a form.
@@ -67,14 +71,16 @@ struct Draft {
 }
 
 impl Audience {
-    pub fn new(app: &Arc<App>, console: Arc<dyn Frontend>) -> Arc<Self> {
+    pub fn new(server: &Server) -> Arc<Self> {
         let stage = Stage {
-            console,
+            console: server.console.clone(),
+            changes: server.changes.clone(),
             session_id: String::new(),
             title: String::new(),
             apps: Apps::default(),
             last_entry: None,
             prompter: None,
+            echoes: false,
             turn: Cancel::new(),
             followers: Vec::new(),
             has_forms: false,
@@ -86,7 +92,7 @@ impl Audience {
             usage: None,
             last_progress: String::new(),
         };
-        Arc::new(Self { app: app.clone(), stage: Mutex::new(stage) })
+        Arc::new(Self { app: server.app.clone(), stage: Mutex::new(stage) })
     }
 
     pub fn stage(&self) -> std::sync::MutexGuard<'_, Stage> {
@@ -112,7 +118,7 @@ impl Stage {
         for call in &self.calls {
             tell(SessionUpdate::ToolCall(call.clone()));
         }
-        if request.params["_meta"]["agent"]["batched"] == true {
+        if request.asks("batched") {
             let batch =
                 |updates| notification("_agent/history", json!({"sessionId": self.session_id, "updates": updates}));
             for message in all.chunks(BATCH).map(batch) {
@@ -157,13 +163,34 @@ impl Stage {
         self.prompter.is_some()
     }
 
-    pub fn begin_turn(&mut self, prompter: &Arc<Client>, turn: &Cancel) {
+    /// Whether it cannot go on without the user.
+    pub fn needs_user(&self) -> bool {
+        self.question.is_some() || self.sign_in.is_some()
+    }
+
+    /// The messages that wait for the model are others than they were.
+    pub fn announce_waiting(&self) {
+        self.notify_custom("_agent/waiting", json!({}));
+    }
+
+    pub fn announce_closed(&self) {
+        self.notify_custom("_agent/closed", json!({}));
+    }
+
+    pub fn begin_turn(&mut self, request: &Request, turn: &Cancel) {
+        let prompter = &request.client;
+        self.echoes = request.asks("typed");
         if !self.followers.iter().any(|client| Arc::ptr_eq(client, prompter)) {
             self.add(prompter);
         }
         self.prompter = Some(prompter.clone());
         self.turn = turn.clone();
-        self.notify_custom("_agent/turn", json!({"running": true}));
+        let mut news = json!({"running": true});
+        if let Some(tag) = request.params["_meta"]["agent"]["tag"].as_str() {
+            news["tag"] = tag.into();
+        }
+        self.notify_custom("_agent/turn", news);
+        self.changes.announce(Topic::Chats);
     }
 
     /// `outcome` is the reply to the prompt.
@@ -178,6 +205,7 @@ impl Stage {
             Err(error) => json!({"running": false, "error": error.message}),
         };
         self.notify_custom("_agent/turn", news);
+        self.changes.announce(Topic::Chats);
         if let (Err(error), true) = (outcome, is_unheard) {
             self.notice(&error.message);
         }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::Audience;
+use crate::changes::Topic;
 use crate::client::Answers;
 use crate::schema::{self, CLIENT_METHOD_NAMES as NAMES, PermissionOption, PermissionOptionKind as Kind};
 use crate::{Client, meta, updates, value};
@@ -60,6 +61,7 @@ fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel
         question.put_to(client);
     }
     stage.question = Some(question);
+    stage.changes.announce(Topic::Chats);
     let turn = stage.turn.clone();
     drop(stage);
     let answer = loop {
@@ -77,7 +79,9 @@ fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel
             _ => break Err(Error::cancelled()),
         }
     };
-    audience.stage().question = None;
+    let mut stage = audience.stage();
+    stage.question = None;
+    stage.changes.announce(Topic::Chats);
     answer
 }
 

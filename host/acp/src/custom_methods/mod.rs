@@ -1,6 +1,7 @@
 //! The methods that an app needs and ACP lacks.
 
 mod caller;
+mod drafts;
 mod extensions;
 mod machine;
 pub mod plugins;
@@ -8,8 +9,9 @@ mod providers;
 pub mod recipes;
 mod rewind;
 mod schedules;
-mod sessions;
+pub mod sessions;
 mod settings;
+pub mod typing;
 
 use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};
@@ -23,6 +25,7 @@ use crate::request::Request;
 type Method = (&'static str, fn(&Server, &Request) -> Result<Value>, &'static [Topic]);
 
 const TABLES: &[&[Method]] = &[
+    drafts::METHODS,
     extensions::METHODS,
     machine::METHODS,
     plugins::METHODS,
@@ -32,6 +35,7 @@ const TABLES: &[&[Method]] = &[
     schedules::METHODS,
     sessions::METHODS,
     settings::METHODS,
+    typing::METHODS,
 ];
 
 pub fn answer(server: &Server, request: &Request) -> Result<Value> {
@@ -39,8 +43,10 @@ pub fn answer(server: &Server, request: &Request) -> Result<Value> {
         return Err(Error::new(ErrorKind::Unsupported, format!("there is no method `{}`", request.method)));
     };
     let outcome = method(server, request).map(without_nulls);
+    // What is switched for one session alone is no setting.
+    let concerns_all = |topic: &&Topic| **topic != Topic::Settings || request.session_id().is_empty();
     // One that has failed may have done a part of its work.
-    for topic in *topics {
+    for topic in topics.iter().filter(concerns_all) {
         server.changes.announce(*topic);
     }
     outcome

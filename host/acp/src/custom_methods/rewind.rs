@@ -1,17 +1,41 @@
-//! Going back to an earlier turn.
+//! What a session has changed, and going back to an earlier turn.
 
 use brant_agent::Restore;
 use brant_sdk::{Error, Result};
-use brant_store::rewind::{FileChange, Side};
+use brant_store::rewind::{FileChange, Kind, Side};
 use serde_json::{Value, json};
 
 use super::{Method, Request, Server, Topic};
 
 pub const METHODS: &[Method] = &[
+    ("_agent/session/diff", diff, &[]),
     ("_agent/rewind/turns", turns, &[]),
     ("_agent/rewind/plan", plan, &[]),
     ("_agent/rewind", rewind, &[Topic::Chats]),
 ];
+
+fn diff(server: &Server, request: &Request) -> Result<Value> {
+    let plan = server.sessions.get(request.session_id())?.between_turns(|agent| {
+        let has_turns = !agent.turns().is_empty();
+        has_turns.then(|| agent.plan_rewind(1)).transpose()
+    })?;
+    let (files, unrecorded) = plan.map(|plan| (plan.files, plan.unrecorded)).unwrap_or_default();
+    let describe = |file: &FileChange| {
+        let change = match (&file.then, &file.now) {
+            (None, _) => "new",
+            (_, None) => "deleted",
+            _ => "changed",
+        };
+        let sides = [&file.then, &file.now];
+        let is_text = sides.into_iter().flatten().all(|side| side.text.is_some());
+        let [before, after] = sides.map(|side| side.as_ref().and_then(|side| side.text.as_deref()));
+        json!({"path": file.path.to_string_lossy(), "change": change, "isText": is_text, "before": before, "after": after})
+    };
+    // A folder is made or removed for the sake of its files.
+    let is_folder = |file: &FileChange| file.then.iter().chain(&file.now).all(|side| side.kind == Kind::Folder);
+    let files = files.iter().filter(|file| !is_folder(file)).map(describe);
+    Ok(json!({"files": Value::from_iter(files), "unrecorded": unrecorded}))
+}
 
 fn turns(server: &Server, request: &Request) -> Result<Value> {
     server.sessions.get(request.session_id())?.between_turns(|agent| {

@@ -1,13 +1,11 @@
 //! Searching, renaming and leaving sessions.
 
-use std::collections::HashSet;
-
 use brant_sdk::{Error, Result};
-use brant_store::session::{Hit, Kind, Search};
+use brant_store::session::{Found, Kind, Session};
 use serde_json::{Value, json};
 
 use super::{Method, Request, Server, Topic};
-use crate::{meta, updates};
+use crate::{meta, schema, updates};
 
 pub const METHODS: &[Method] = &[
     ("_agent/sessions/search", search, &[]),
@@ -15,24 +13,32 @@ pub const METHODS: &[Method] = &[
     ("_agent/session/leave", leave, &[]),
 ];
 
-/// How many messages a search looks at, and how many characters of one it shows.
-const MAX_HITS: u32 = 500;
-const EXCERPT: usize = 160;
+const MAX_FOUND: usize = 100;
+
+/// A session as a list shows it.
+pub fn describe(server: &Server, session: &Session, excerpt: Option<&str>) -> schema::SessionInfo {
+    let mut ours = serde_json::Map::new();
+    if server.is_running(&session.id) {
+        ours.insert("running".into(), true.into());
+    }
+    if server.sessions.get(&session.id).is_ok_and(|live| live.audience.stage().needs_user()) {
+        ours.insert("needsUser".into(), true.into());
+    }
+    if session.kind == Kind::Scheduled {
+        ours.insert("schedule".into(), session.schedule.clone().unwrap_or_default().into());
+    }
+    if let Some(excerpt) = excerpt {
+        ours.insert("excerpt".into(), excerpt.into());
+    }
+    let info = schema::SessionInfo::new(session.id.clone(), &session.working_dir);
+    let info = info.title(session.name.clone()).updated_at(session.updated.to_string());
+    info.meta((!ours.is_empty()).then(|| meta(ours.into())))
+}
 
 fn search(server: &Server, request: &Request) -> Result<Value> {
-    let words = request.text("words")?;
-    let hits = server.app.sessions()?.search(&Search { words: words.into(), limit: MAX_HITS, ..Search::default() })?;
-    let mut seen = HashSet::new();
-    let hits = hits.iter().filter(|hit| Kind::LISTED.contains(&hit.session.kind) && seen.insert(&hit.session.id));
-    let first = words.split_whitespace().next().unwrap_or_default().to_lowercase();
-    let describe = |Hit { session, entry }: &Hit| {
-        let text = entry.message.text();
-        let words: Vec<_> = text.split_whitespace().collect();
-        let found = words.iter().position(|word| word.to_lowercase().contains(&first)).unwrap_or_default();
-        let excerpt: String = words[found.saturating_sub(4)..].join(" ").chars().take(EXCERPT).collect();
-        updates::describe(session).meta(meta(json!({"excerpt": excerpt})))
-    };
-    Ok(json!({"sessions": Vec::from_iter(hits.map(describe))}))
+    let found = server.app.sessions()?.find_by_words(request.text("words")?, MAX_FOUND + 1)?;
+    let shown = found.iter().take(MAX_FOUND).map(|Found { session, excerpt }| describe(server, session, Some(excerpt)));
+    Ok(json!({"sessions": Vec::from_iter(shown), "hasMore": found.len() > MAX_FOUND}))
 }
 
 fn rename(server: &Server, request: &Request) -> Result<Value> {

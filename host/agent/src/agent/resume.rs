@@ -6,7 +6,7 @@ use brant_config::policy::Sandbox as Level;
 use brant_config::settings::{Settings, Source};
 use brant_context::App;
 use brant_sdk::{Error, Result};
-use brant_store::session::{Filter, Kind, Selector, Session};
+use brant_store::session::{FOLDERS, Filter, Kind, Selector, Session};
 use serde_json::Value;
 
 use super::{Features, Options};
@@ -67,11 +67,10 @@ pub fn remember(scope: &Scope, session: &Session) -> Result<()> {
         scope.state.set(CONTAINER, container.into())?;
     }
     if scope.working_dir != session.working_dir {
-        let mut folders: Vec<PathBuf> =
-            serde_json::from_value(scope.state.get(brant_store::removal::FOLDERS)?).unwrap_or_default();
+        let mut folders: Vec<PathBuf> = serde_json::from_value(scope.state.get(FOLDERS)?).unwrap_or_default();
         if !folders.contains(&scope.working_dir) {
             folders.push(scope.working_dir.clone());
-            scope.state.set(brant_store::removal::FOLDERS, serde_json::to_value(folders)?)?;
+            scope.state.set(FOLDERS, serde_json::to_value(folders)?)?;
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ impl Lock {
     /// Gives `None` if someone holds it.
     pub fn take(path: PathBuf) -> io::Result<Option<Self>> {
         loop {
-            let file = File::create(&path)?;
+            let file = brant_base::files::open_for_locking(&path)?;
             match file.try_lock() {
                 // The last holder removed it between our two steps.
                 Ok(()) if is_removed(&file)? => {}

@@ -2,6 +2,7 @@
 
 mod atif;
 mod export;
+mod find;
 pub mod goose;
 mod import;
 mod lock;
@@ -20,6 +21,7 @@ use serde_json::{Map, Value};
 
 pub use self::atif::atif;
 pub use self::export::export;
+pub use self::find::Found;
 pub use self::import::Imported;
 pub use self::lock::Lock;
 pub use self::markdown::markdown;
@@ -27,6 +29,9 @@ pub use self::search::{Hit, Search};
 pub use self::store::LazyStore;
 pub use self::store::{Heading, Store, Whole};
 use crate::entry::ModelId;
+
+/// Where a session keeps the other folders that it has worked in, after its own was gone.
+pub const FOLDERS: &str = "other_folders";
 
 /// What is known of a session besides its log. This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

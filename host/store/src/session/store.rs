@@ -1,7 +1,7 @@
 //! Reading and writing sessions.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
 
 use brant_config::goose::EXTENSIONS_STATE;
@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde_json::{Value, to_string};
 
-use super::{Filter, Kind, Lock, PluginRecord, Selector, Session};
+use super::{FOLDERS, Filter, Kind, Lock, PluginRecord, Selector, Session};
 use crate::database::{Database, Outcome, SESSIONS_FILE, records};
 use crate::entry::Entry;
 
@@ -159,6 +159,19 @@ impl Store {
             save_brief(db, number, &session)?;
             set_state(db, number, EXTENSIONS_STATE, session.extensions.as_ref().unwrap_or_default())?;
             Ok(session)
+        })
+    }
+
+    /// Has a session work in `folder` from now on.
+    pub fn relocate(&self, id: &str, folder: &Path) -> Result<()> {
+        self.db.write(|db| {
+            let number = number(db, id)?;
+            let mut session = load_brief(db, number)?;
+            let mut others: Vec<PathBuf> =
+                serde_json::from_value(state(db, number, FOLDERS)?.unwrap_or_default()).unwrap_or_default();
+            others.push(std::mem::replace(&mut session.working_dir, folder.into()));
+            set_state(db, number, FOLDERS, &serde_json::to_value(others)?)?;
+            save_brief(db, number, &session)
         })
     }
 

@@ -3,12 +3,11 @@
 use brant_agent::{Agent, Start};
 use brant_automation::FEATURES;
 use brant_base::Cancel;
-use brant_config::settings::{ExtensionConfig, Mode, edit};
+use brant_config::settings::edit;
 use brant_sdk::chat::{Message, Role};
 use brant_sdk::{Error, Result};
-use brant_slash::{Effect, Listed, Place, TerminalCommand, usage};
+use brant_slash::{Effect, FrontEndCommand, Listed, Place};
 use brant_store::entry::Entry;
-use brant_tools::mcp;
 
 use super::{Conversation, Next, Pending};
 use crate::message_box::Entered;
@@ -31,7 +30,10 @@ impl Conversation {
         if let Some(command) = line.strip_prefix('!').filter(|_| can_ask()) {
             return self.run_in_shell(command, cancel);
         }
-        match brant_slash::run(&mut self.agent, line, Place::Terminal, cancel)? {
+        let mut run = || brant_slash::run(&mut self.agent, line, Place::Terminal, cancel);
+        let is_drafting = line.split_whitespace().next().is_some_and(|name| name.eq_ignore_ascii_case("/recipe"));
+        let effect = if is_drafting { self.terminal.busy("Drafting", run) } else { run() };
+        match effect? {
             Some(Effect::Say(text)) => self.say(&text),
             Some(Effect::Table(rows)) => {
                 let dim = self.terminal.theme().dim;
@@ -48,39 +50,26 @@ impl Conversation {
                 self.pending = Some(Pending::Command(*recipe));
                 Ok(Next::Send(task))
             }
-            Some(Effect::Terminal(command, rest)) => self.run_own(command, &rest, cancel),
-            None => {
-                let word = line.split(char::is_whitespace).next().unwrap_or_default();
-                if brant_slash::looks_like_command(word) {
-                    return Err(unknown(&word.to_lowercase(), &brant_slash::list(self.agent.scope(), Place::Terminal)));
-                }
-                Ok(self.send(entered))
-            }
+            Some(Effect::FrontEnd(command, rest)) => self.run_own(command, &rest, cancel),
+            None => Ok(self.send(entered)),
         }
     }
 
-    fn run_own(&mut self, command: TerminalCommand, rest: &str, cancel: &Cancel) -> Result<Next> {
+    fn run_own(&mut self, command: FrontEndCommand, rest: &str, cancel: &Cancel) -> Result<Next> {
         match command {
-            TerminalCommand::Help => self.help(rest, cancel),
-            TerminalCommand::Exit => Ok(Next::Leave),
-            TerminalCommand::New => self.start_anew(rest, cancel),
-            TerminalCommand::Resume => self.resume(rest, cancel),
-            TerminalCommand::Copy => self.copy(),
-            TerminalCommand::Effort => self.effort(rest, cancel),
-            TerminalCommand::Diff => self.diff(rest, cancel),
-            TerminalCommand::Rewind => self.rewind(rest, cancel),
-            TerminalCommand::Model => self.model(rest, cancel),
-            TerminalCommand::Mode => self.mode(rest, cancel),
-            TerminalCommand::Edit => self.compose(rest, cancel),
-            TerminalCommand::Builtin => self.builtin(rest, cancel),
-            TerminalCommand::Extension => self.extension(rest, cancel),
-            TerminalCommand::Prompts => self.list_prompts(rest, cancel),
-            TerminalCommand::Prompt => self.use_prompt(rest, cancel),
-            TerminalCommand::Recipe => self.draft_recipe(rest, cancel),
-            TerminalCommand::Reload => self.reload(rest, cancel),
-            TerminalCommand::Doctor => self.doctor(rest, cancel),
-            TerminalCommand::Theme => self.change_theme(rest, cancel),
-            TerminalCommand::Fold => self.fold(rest, cancel),
+            FrontEndCommand::Help => self.help(rest, cancel),
+            FrontEndCommand::Exit => Ok(Next::Leave),
+            FrontEndCommand::New => self.start_anew(rest, cancel),
+            FrontEndCommand::Resume => self.resume(rest, cancel),
+            FrontEndCommand::Copy => self.copy(),
+            FrontEndCommand::Effort => self.pick_effort(cancel),
+            FrontEndCommand::Diff => self.diff(rest, cancel),
+            FrontEndCommand::Rewind => self.rewind(rest, cancel),
+            FrontEndCommand::Model => self.pick_model(cancel),
+            FrontEndCommand::Edit => self.compose(rest, cancel),
+            FrontEndCommand::Doctor => self.doctor(rest, cancel),
+            FrontEndCommand::Theme => self.change_theme(rest, cancel),
+            FrontEndCommand::Fold => self.fold(rest, cancel),
         }
     }
 
@@ -136,15 +125,6 @@ impl Conversation {
         Ok(())
     }
 
-    fn mode(&mut self, name: &str, _: &Cancel) -> Result<Next> {
-        if name.is_empty() {
-            let all = Mode::ALL.map(Mode::as_str).join(", ");
-            return self.say(&format!("The mode is {}.\nModes: {all}", self.agent.mode()));
-        }
-        self.agent.set_mode(name.parse()?)?;
-        self.say(&format!("The mode is now {}.", self.agent.mode()))
-    }
-
     fn compose(&mut self, start: &str, _: &Cancel) -> Result<Next> {
         let text = self.terminal.lend(|| editor::edit(&self.agent.scope().settings, start, ".md"))?;
         if text.trim().is_empty() {
@@ -152,36 +132,6 @@ impl Conversation {
         }
         self.terminal.view().said(&text);
         Ok(self.send(&Entered::plain(text)))
-    }
-
-    fn builtin(&mut self, names: &str, cancel: &Cancel) -> Result<Next> {
-        let names: Vec<_> = names.split([',', ' ']).filter(|name| !name.is_empty()).collect();
-        if names.is_empty() {
-            return Err(usage("/builtin"));
-        }
-        for &name in &names {
-            self.agent.add_extension(ExtensionConfig::builtin(name), cancel)?;
-        }
-        self.say(&format!("Added {}.", names.join(", ")))
-    }
-
-    fn extension(&mut self, line: &str, cancel: &Cancel) -> Result<Next> {
-        let taken = self.agent.scope().extensions.chosen();
-        let config = match line.split_once("://") {
-            _ if line.is_empty() => return Err(usage("/extension")),
-            Some(("http" | "https", _)) => mcp::from_url(line, &taken)?,
-            _ => mcp::from_command_line(line, &taken)?,
-        };
-        let added = format!("Added {}.", config.key());
-        self.agent.add_extension(config, cancel)?;
-        self.say(&added)
-    }
-
-    fn reload(&mut self, _: &str, cancel: &Cancel) -> Result<Next> {
-        match self.agent.reload(cancel)?.join(", ") {
-            changed if changed.is_empty() => self.say("No plugin in use has changed."),
-            changed => self.say(&format!("Reloaded {changed}.")),
-        }
     }
 
     fn doctor(&mut self, _: &str, cancel: &Cancel) -> Result<Next> {
@@ -221,14 +171,4 @@ impl Conversation {
             text => Next::Send(Message::user(text)),
         }
     }
-}
-
-fn unknown(name: &str, commands: &[Listed]) -> Error {
-    let names = commands.iter().flat_map(|command| &command.names);
-    let closest = names.map(|known| (strsim::damerau_levenshtein(name, known), known)).min();
-    let advice = match closest.filter(|(distance, _)| distance * 3 < name.len()) {
-        Some((_, close)) => format!("Did you mean {close}?"),
-        None => "/help lists them; to send this as a message, start it with a space.".into(),
-    };
-    Error::not_found(format_args!("there is no command {name}. {advice}"))
 }

@@ -3,8 +3,6 @@
 mod commands;
 mod header;
 mod pickers;
-mod prompts;
-mod recipes;
 mod rewind;
 mod shell;
 mod trust;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use brant_agent::Start;
 use brant_base::Cancel;
 use brant_sdk::{Error, Result};
-use brant_slash::usage;
+use brant_slash::{EFFORTS, usage};
 use brant_store::session::{Filter, Heading, Kind, Selector};
 use jiff::Timestamp;
 
@@ -15,8 +15,6 @@ use crate::question::Choice;
 use crate::text::count;
 
 const SESSIONS_OFFERED: u32 = 1000;
-/// How long a model that was named waits to be looked for in the server's list.
-const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
 impl Conversation {
     pub(super) fn resume(&mut self, name: &str, cancel: &Cancel) -> Result<Next> {
@@ -58,24 +56,7 @@ impl Conversation {
         Ok(self.terminal.pick("Go on with which session?", sessions.into_iter().map(choice).collect(), 0, cancel))
     }
 
-    pub(super) fn model(&mut self, arguments: &str, cancel: &Cancel) -> Result<Next> {
-        let (provider, model) = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
-            [] => return self.pick_model(cancel),
-            ["--provider", provider] => (Some(provider), None),
-            ["--provider", provider, model] | [model, "--provider", provider] => (Some(provider), Some(model)),
-            [model] if !model.starts_with('-') => (None, Some(model)),
-            _ => return Err(usage("/model")),
-        };
-        let id = self.agent.set_model(provider, model, cancel)?;
-        // Servers also answer to names that they do not list, so this is no error.
-        let listed = self.agent.scope().model()?.list(&Cancel::after(LIST_TIMEOUT)).unwrap_or_default();
-        if !listed.is_empty() && listed.iter().all(|model| model.name != id.model) {
-            self.terminal.view().warn(&format!("{} does not list {}; /model shows what it has", id.provider, id.model));
-        }
-        self.say(&format!("The model is now {} from {}.", id.model, id.provider))
-    }
-
-    fn pick_model(&mut self, cancel: &Cancel) -> Result<Next> {
+    pub(super) fn pick_model(&mut self, cancel: &Cancel) -> Result<Next> {
         let current = self.agent.scope().model()?;
         let now = format!("The model is {} from {}.", current.id.model, current.id.provider);
         if !can_ask() {
@@ -98,19 +79,13 @@ impl Conversation {
         self.say(&format!("The model is now {} from {}.", id.model, id.provider))
     }
 
-    pub(super) fn effort(&mut self, level: &str, cancel: &Cancel) -> Result<Next> {
-        let current = self.agent.scope().model()?.options.thinking_effort.clone().unwrap_or_else(|| "default".into());
-        let mut level = Some(level.to_lowercase()).filter(|level| !level.is_empty());
-        if level.is_none() && can_ask() {
-            let first = brant_slash::EFFORTS.iter().position(|level| *level == current).unwrap_or_default();
-            let choices = brant_slash::EFFORTS.map(|level| Choice::new(level.to_owned(), level, ""));
-            level = self.terminal.pick("How hard should the model think?", choices.into(), first, cancel);
-        }
-        let Some(level) = level else { return self.say(&format!("The effort is {current}.")) };
-        if !brant_slash::EFFORTS.contains(&level.as_str()) {
-            return Err(Error::invalid(format_args!("use one of {}", brant_slash::EFFORTS.join(", "))));
-        }
-        self.agent.set_effort(Some(level.as_str()).filter(|level| *level != "default"), cancel)?;
+    pub(super) fn pick_effort(&mut self, cancel: &Cancel) -> Result<Next> {
+        let current = brant_slash::current_effort(&self.agent)?;
+        let first = EFFORTS.iter().position(|level| *level == current).unwrap_or_default();
+        let choices = EFFORTS.map(|level| Choice::new(level, level, ""));
+        let pick = || self.terminal.pick("How hard should the model think?", choices.into(), first, cancel);
+        let Some(level) = can_ask().then(pick).flatten() else { return self.say(&format!("The effort is {current}.")) };
+        self.agent.set_effort(Some(level).filter(|level| *level != "default"), cancel)?;
         self.say(&format!("The effort is now {level}."))
     }
 }

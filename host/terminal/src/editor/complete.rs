@@ -1,21 +1,18 @@
 //! What the menu and Tab offer: slash commands, their arguments, and files.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Once, OnceLock, Weak};
 use std::time::Duration;
 
 use brant_agent::Scope;
 use brant_base::Cancel;
-use brant_sdk::path::expand_home_to;
-use brant_slash::{Listed, Place};
+use brant_slash::{Listed, Place, files, is_in_name};
 
-use super::files;
 use crate::out::inert;
 
 /// How long the extensions have to list their prompts.
 const PROMPTS_TIMEOUT: Duration = Duration::from_secs(1);
-const FILES_OFFERED: usize = 50;
 
 /// What could stand in place of a stretch of the text.
 pub struct Menu {
@@ -96,16 +93,13 @@ impl Vocabulary {
         let word = line.rsplit(char::is_whitespace).next()?;
         let wanted = word.strip_prefix('@').filter(|_| !line.starts_with('!'))?;
         let span = line.len() - word.len()..line.len();
-        if wanted.is_empty() || wanted.starts_with(['/', '~']) || wanted.starts_with("./") || wanted.starts_with("..") {
-            return Some(Menu { span, items: self.paths_from(wanted).iter().map(|path| mention(path)).collect() });
-        }
-        self.start(&self.files.started, Self::fetch_files);
-        let all = self.files.value.get()?;
-        let best = files::rank(all.iter().map(String::as_str), wanted, FILES_OFFERED).into_iter().map(|at| &*all[at]);
-        // A file that git ignores can still be named in full.
-        let named = Some(wanted).filter(|wanted| self.working_dir.join(wanted).is_file());
-        let paths = named.into_iter().chain(best.filter(|path| Some(*path) != named && is_plain(path)));
-        Some(Menu { span, items: paths.map(mention).collect() })
+        let all = || {
+            self.start(&self.files.started, Self::fetch_files);
+            self.files.value.get().map(Vec::as_slice)
+        };
+        let paths = files::offered(&self.working_dir, &self.home, wanted, all)?;
+        let mention = |path: String| Item { value: files::mention(&path), label: path, about: String::new() };
+        Some(Menu { span, items: paths.into_iter().filter(|path| is_plain(path)).map(mention).collect() })
     }
 
     /// What Tab offers for the word that ends `line`. It may wait for a plugin or a server.
@@ -129,7 +123,8 @@ impl Vocabulary {
             items.extend(fitting.map(|value| Item { label: value.clone(), value, about: String::new() }));
         }
         if items.is_empty() {
-            items.extend(self.paths_from(word).into_iter().map(|path| {
+            let paths = files::starting_with(&self.working_dir, &self.home, word);
+            items.extend(paths.into_iter().filter(|path| is_plain(path)).map(|path| {
                 let value = if path.ends_with('/') { path.clone() } else { format!("{path} ") };
                 Item { value, label: path, about: String::new() }
             }));
@@ -163,13 +158,6 @@ impl Vocabulary {
     fn fetch_files(&self) {
         self.files.value.get_or_init(|| files::list(&self.working_dir));
     }
-
-    /// The paths that begin with `start`, one folder deep.
-    fn paths_from(&self, start: &str) -> Vec<String> {
-        let (folder, start) = start.split_at(start.rfind(std::path::is_separator).map_or(0, |end| end + 1));
-        let names = names_in(&self.working_dir.join(expand_home_to(folder, &self.home)), start);
-        names.into_iter().map(|name| format!("{folder}{name}")).collect()
-    }
 }
 
 impl Menu {
@@ -184,42 +172,13 @@ impl Menu {
     }
 }
 
-fn is_in_name(line: &str) -> bool {
-    line.strip_prefix('/').is_some_and(|name| name.is_empty() || brant_slash::is_name(name))
-}
-
-/// The command that was typed in full, then those that start so, then those that hold it.
 fn commands_like(commands: &[Word], typed: &str) -> Menu {
-    let wanted = typed.to_lowercase();
-    let mut found: Vec<_> = commands.iter().filter(|word| word.name.contains(&wanted[1..])).collect();
-    found.sort_by_key(|word| (word.name != wanted, !word.name.starts_with(&wanted)));
+    let found = brant_slash::named_like(commands, typed, |word| &word.name);
     let item = |word: &Word| {
         let value = if word.usage.is_empty() { word.name.clone() } else { format!("{} ", word.name) };
         Item { value, label: word.name.clone(), about: word.about.clone() }
     };
     Menu { span: 0..typed.len(), items: found.into_iter().map(item).collect() }
-}
-
-fn mention(path: &str) -> Item {
-    let value = match path {
-        _ if path.contains(' ') => format!("@\"{path}\" "),
-        _ if path.ends_with('/') => format!("@{path}"),
-        _ => format!("@{path} "),
-    };
-    Item { value, label: path.into(), about: String::new() }
-}
-
-/// The entries of `folder` that begin with `start`. Those of folders end in a slash.
-fn names_in(folder: &Path, start: &str) -> Vec<String> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let mut names: Vec<_> = names
-        .filter(|name| name.starts_with(start) && (!name.starts_with('.') || !start.is_empty()))
-        .filter(|name| is_plain(name))
-        .map(|name| if folder.join(&name).is_dir() { name + "/" } else { name })
-        .collect();
-    names.sort();
-    names
 }
 
 /// Whether it stays one line of text in a terminal.

@@ -2,11 +2,9 @@
 
 mod complete;
 mod external;
-mod files;
 pub mod history;
 mod saved;
 
 pub use self::complete::{Menu, Vocabulary};
 pub use self::external::edit;
-pub use self::files::rank;
 pub use self::saved::SavedDraft;

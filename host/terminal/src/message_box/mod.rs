@@ -115,8 +115,13 @@ impl MessageBox {
     }
 
     pub fn show_menu(&mut self, menu: Option<Menu>) {
-        self.menu = menu.filter(|menu| !menu.items.is_empty());
-        self.selected = 0;
+        let earlier = std::mem::replace(&mut self.menu, menu.filter(|menu| !menu.items.is_empty()));
+        // A slow list that arrives for the same word must not move the user's choice.
+        let same_word = earlier.zip(self.menu.as_ref()).filter(|(earlier, menu)| earlier.span == menu.span);
+        let place = same_word.filter(|_| self.selected > 0).and_then(|(earlier, menu)| {
+            menu.items.iter().position(|item| item.value == earlier.items[self.selected].value)
+        });
+        self.selected = place.unwrap_or_default();
     }
 
     /// Puts lines that were not sent before whatever has been typed since.

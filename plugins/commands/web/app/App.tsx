@@ -1,4 +1,4 @@
-import { ChatPage, NewChat } from "./chat/ChatPage";
+import { ChatPage } from "./chat/ChatPage";
 import { ExtensionsPage } from "./pages/Extensions";
 import { PluginsPage } from "./pages/Plugins";
 import { RecipesPage } from "./pages/Recipes";
@@ -38,8 +38,6 @@ export function App() {
 function CurrentPage() {
   const { page, id } = route.value;
   switch (page) {
-    case "chat":
-      return <ChatPage key={id} id={id} />;
     case "recipes":
       return <RecipesPage chosen={id} />;
     case "schedules":
@@ -51,7 +49,7 @@ function CurrentPage() {
     case "settings":
       return <SettingsPage />;
     default:
-      return <NewChat />;
+      return <ChatPage />;
   }
 }
 

@@ -218,8 +218,8 @@ impl Args {
                 in_words(agent.prompt(message, cancel)?)
             }
             (Some(Effect::Recipe(recipe, task)), _) => recipe.perform_as_command(agent, &task, cancel)?,
-            (Some(Effect::Terminal(..)) | None, Some(recipe)) => recipe.perform(agent, &message, cancel)?,
-            (Some(Effect::Terminal(..)) | None, None) => match response {
+            (Some(Effect::FrontEnd(..)) | None, Some(recipe)) => recipe.perform(agent, &message, cancel)?,
+            (Some(Effect::FrontEnd(..)) | None, None) => match response {
                 Some(response) => response.ask(agent, message, cancel)?,
                 None => in_words(agent.prompt(message, cancel)?),
             },

@@ -1,139 +1,90 @@
-import { History, Pencil, Trash2 } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { call } from "../state/agent";
+import { FileDiff, History, Pencil, Trash2 } from "lucide-preact";
+import { useLayoutEffect } from "preact/hooks";
+import { NOT_FOUND, Refusal } from "../protocol/socket";
 import type { Chat } from "../state/chat";
-import { go, href, route } from "../state/route";
-import { find, folder, open, refreshSessions, release, remove, sessions, start } from "../state/sessions";
-import { Field, IconButton, Problem } from "../ui/controls";
-import { FormDialog } from "../ui/Dialog";
+import { href } from "../state/route";
+import { shown, startIn } from "../state/shown";
+import { Empty, IconButton } from "../ui/controls";
 import { FolderButton } from "../ui/FolderChooser";
-import { useLoad } from "../ui/hooks";
 import { Page, Screen } from "../ui/Page";
 import { Announcer } from "./Announcer";
+import { Changes } from "./Changes";
 import { Composer } from "./Composer";
+import { Dialogs } from "./Dialogs";
+import { closeDialog, openDialog, showChanges, showsChanges } from "./dialog";
+import { Obstacle } from "./Obstacle";
 import { Plan } from "./Plan";
 import { Questions } from "./Questions";
-import { Rewind } from "./Rewind";
 import { Transcript } from "./Transcript";
 import { Trust } from "./Trust";
 import { Welcome } from "./Welcome";
 
-const NOT_FOUND = -32002;
-
-function startIn(path: string) {
-  folder.value = path;
-  go("new");
-}
-
-export function NewChat() {
-  const asked = route.value;
-  const started = useLoad(async () => {
-    const chat = await start(folder.value);
-    if (route.value === asked) go("chat", chat.id, "replaceState");
-    else release();
-  }, [asked]);
-  if (!started.error) return <Waiting title="New chat" />;
+export function ChatPage() {
+  const chat = shown.value;
+  const failure = chat?.failure.value;
+  if (!chat?.isNew && failure instanceof Refusal && failure.code === NOT_FOUND) return <Gone />;
+  if (chat?.draft.isLoaded.value && (chat.cwd || failure)) return <Conversation key={chat.key} chat={chat} />;
   return (
-    <Page title="New chat" tools={<FolderButton path={folder.value} onChoose={startIn} />}>
-      <Problem text={started.error} />
-      <div class="row">
-        <button type="button" onClick={started.reload}>
-          Try again
-        </button>
-        <a class="button" href={href("setup")}>
-          Set up a model
-        </a>
-      </div>
-    </Page>
-  );
-}
-
-export function ChatPage({ id }: { id: string }) {
-  const chat = find(id);
-  const opened = useLoad(() =>
-    open(id).catch((error) => {
-      // A chat in which nothing was said is not kept, but its address may be in the browser's history.
-      const isGone = error.code === NOT_FOUND && !sessions.value.some((session) => session.sessionId === id);
-      if (!isGone) throw error;
-      if (route.value.id === id) go("new", "", "replaceState");
-    }),
-  );
-  if (chat?.cwd) return <Conversation chat={chat} />;
-  if (chat) return <Waiting title="Chat" />;
-  return (
-    <Page title="Chat">
-      <Problem text={opened.error} />
-      <div class="row">
-        <button type="button" class="loading" onClick={opened.reload}>
-          Try again
-        </button>
-      </div>
-    </Page>
-  );
-}
-
-function Waiting({ title }: { title: string }) {
-  return (
-    <Page title={title}>
+    <Page title={chat?.isNew ? "New chat" : "Chat"}>
       <p class="hint loading">Getting ready…</p>
     </Page>
   );
 }
 
-function Conversation({ chat }: { chat: Chat }) {
-  const [dialog, setDialog] = useState<"rewind" | "rename" | "delete">();
-  const close = () => setDialog(undefined);
-  const title = chat.about.value.title || "New chat";
-  const { hasBegun } = chat;
-
-  async function rename(form: FormData) {
-    const title = String(form.get("title")).trim();
-    await call("_agent/session/rename", { sessionId: chat.id, title });
-    chat.about.value = { ...chat.about.value, title };
-    await refreshSessions();
-    close();
-  }
-
-  const tools = (
-    <>
-      <FolderButton path={chat.cwd} onChoose={startIn} />
-      {hasBegun && (
-        <>
-          <IconButton icon={History} label="Rewind" disabled={chat.running.value} onClick={() => setDialog("rewind")} />
-          <IconButton icon={Pencil} label="Rename" onClick={() => setDialog("rename")} />
-          <IconButton icon={Trash2} label="Delete" disabled={chat.running.value} onClick={() => setDialog("delete")} />
-        </>
-      )}
-    </>
-  );
+function Gone() {
   return (
-    <Screen title={title} tools={tools}>
-      <Transcript chat={chat} before={!hasBegun && <Welcome chat={chat} />}>
-        <Questions chat={chat} />
-      </Transcript>
-      <div class="column dock">
-        {!hasBegun && <Trust cwd={chat.cwd} onTrusted={() => startIn(chat.cwd)} />}
-        <Plan entries={chat.plan.value} />
-        <Composer chat={chat} />
+    <Page title="Chat">
+      <Empty icon={Trash2}>
+        This chat has been deleted. <a href={href("new")}>Start another</a>
+      </Empty>
+    </Page>
+  );
+}
+
+function Conversation({ chat }: { chat: Chat }) {
+  useLayoutEffect(() => closeDialog, []);
+  const title = chat.isNew ? (chat.draft.choices?.title ?? "New chat") : chat.about.value.title || "Untitled";
+  const hasPanel = !chat.isNew && showsChanges();
+  return (
+    <Screen title={title} tools={<Tools chat={chat} />}>
+      <div class="chat" data-panel={hasPanel}>
+        <div class="chat-main">
+          <Transcript chat={chat} before={chat.isNew && <Welcome chat={chat} />}>
+            <Questions chat={chat} />
+          </Transcript>
+          <div class="column dock">
+            <Obstacle chat={chat} />
+            {chat.isNew && <Trust cwd={chat.cwd} />}
+            <Plan entries={chat.plan.value} />
+            <Composer chat={chat} />
+          </div>
+        </div>
+        {hasPanel && <Changes chat={chat} />}
       </div>
       <Announcer chat={chat} />
-      {dialog === "rewind" && <Rewind chat={chat} onClose={close} />}
-      {dialog === "rename" && (
-        <FormDialog title="Rename this chat" verb="Rename" onSubmit={rename} onClose={close}>
-          <Field label="Name">{(control) => <input {...control} name="title" required defaultValue={title} />}</Field>
-        </FormDialog>
-      )}
-      {dialog === "delete" && (
-        <FormDialog
-          title="Delete this chat?"
-          verb="Delete"
-          danger
-          onSubmit={() => remove(chat.id).then(() => go("new", "", "replaceState"))}
-          onClose={close}
-        >
-          <p>“{title}” will be gone for good. Your files stay as they are.</p>
-        </FormDialog>
-      )}
+      <Dialogs chat={chat} title={title} />
     </Screen>
+  );
+}
+
+function Tools({ chat }: { chat: Chat }) {
+  const folder = chat.cwd && <FolderButton path={chat.cwd} onChoose={startIn} />;
+  if (chat.isNew) {
+    return (
+      <>
+        {folder}
+        {chat.draft.hasChoices && <IconButton icon={Trash2} label="Discard" onClick={() => openDialog("discard")} />}
+      </>
+    );
+  }
+  const [isRunning, isClosed] = [chat.running.value, !chat.isOpen.value];
+  return (
+    <>
+      {folder}
+      <IconButton icon={FileDiff} label="Changes" disabled={isClosed} onClick={() => showChanges(!showsChanges())} />
+      <IconButton icon={History} label="Rewind" disabled={isRunning || isClosed} onClick={() => openDialog("rewind")} />
+      <IconButton icon={Pencil} label="Rename" onClick={() => openDialog("rename")} />
+      <IconButton icon={Trash2} label="Delete" disabled={isRunning} onClick={() => openDialog("delete")} />
+    </>
   );
 }

@@ -1,132 +1,103 @@
-import { ArrowUp, FileText, Paperclip, Square, X } from "lucide-preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { ArrowUp, ListEnd, Square } from "lucide-preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { info, status } from "../state/agent";
-import type { Attachment, Chat } from "../state/chat";
+import type { Chat } from "../state/chat";
+import { stop, submit, takeBack } from "../state/sending";
 import { IconButton, Problem } from "../ui/controls";
 import { useAction } from "../ui/hooks";
-import { attach } from "./attachments";
-import { imageUrl } from "./Blocks";
+import { AttachButton, Attachments } from "./Attachments";
+import { attach } from "./attach";
+import { carryOut } from "./commands";
 import { Meter } from "./Meter";
 import { Options } from "./Options";
+import { Suggestions, useSuggestions } from "./Suggestions";
+import { Waiting } from "./Waiting";
 
 export function Composer({ chat }: { chat: Chat }) {
   const box = useRef<HTMLTextAreaElement>(null);
-  const picker = useRef<HTMLInputElement>(null);
-  const attaching = useAction();
-  const [picked, setPicked] = useState(0);
-  const draft = chat.draft.value;
-  const isReady = status.value === "connected" && chat.loaded.value;
-  const commands = chat.commands.value.filter(({ name }) => draft.startsWith("/") && `/${name}`.startsWith(draft));
-  const command = commands[picked % commands.length];
-
-  function write(text: string) {
-    chat.draft.value = text;
-    setPicked(0);
+  const action = useAction();
+  const { text } = chat.draft;
+  // Counted from the end, the cursor stays right when the text is changed from outside the box.
+  const [afterCursor, setAfterCursor] = useState(0);
+  const cursor = Math.max(0, text.length - afterCursor);
+  const menu = useSuggestions(chat, text.slice(0, cursor), (line) => {
+    chat.draft.text = line + text.slice(cursor);
     box.current?.focus();
+  });
+  const isRunning = chat.running.value;
+
+  function noteCursor({ currentTarget }: { currentTarget: HTMLTextAreaElement }) {
+    setAfterCursor(currentTarget.value.length - currentTarget.selectionEnd);
   }
 
   function add(files: FileList | null | undefined, event?: Event) {
     if (!files?.length) return;
     event?.preventDefault();
     const all = [...files];
-    attaching.run(() => attach(chat, all));
+    action.run(() => attach(chat, all));
   }
 
-  function submit() {
-    if (isReady) attaching.run(async () => void chat.submit());
+  function send(followUp = false) {
     box.current?.focus();
+    if (chat.isSending.value) return;
+    action.run(async () => {
+      const typed = await submit(chat, followUp);
+      if (typed) await carryOut(chat, typed);
+    });
   }
 
   function onKeyDown(event: KeyboardEvent) {
     // WebKit ends a composition before the key that confirms it, and marks that key with this code.
     if (event.isComposing || event.keyCode === 229 || event.shiftKey) return;
-    const { key } = event;
-    if (command && key === "ArrowDown") setPicked(picked + 1);
-    else if (command && key === "ArrowUp") setPicked(picked + commands.length - 1);
-    else if (command && (key === "Tab" || key === "Enter") && draft !== `/${command.name}`) write(`/${command.name} `);
-    else if (key === "Enter") submit();
-    else if (key === "Escape" && chat.running.value) chat.stop();
+    const { key, altKey } = event;
+    if (key === "ArrowUp" && altKey && chat.waiting.value.length) action.run(() => takeBack(chat));
+    else if (menu && key === "ArrowDown") menu.move(1);
+    else if (menu && key === "ArrowUp") menu.move(-1);
+    else if (menu && key === "Escape") menu.dismiss();
+    else if (menu && (key === "Tab" || (key === "Enter" && !menu.addsNothing))) menu.accept();
+    else if (key === "Enter") send(altKey);
+    else if (key === "Escape" && isRunning) stop(chat);
     else return;
     event.preventDefault();
   }
 
   useLayoutEffect(() => box.current?.focus(), []);
   useLayoutEffect(() => {
-    box.current?.style.setProperty("height", "auto");
-    box.current?.style.setProperty("height", `${box.current.scrollHeight}px`);
-  }, [draft]);
-  useEffect(() => {
-    const stop = new AbortController();
-    const hasFiles = (event: DragEvent) => event.dataTransfer?.types.includes("Files");
-    addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault(), { signal: stop.signal });
-    addEventListener("drop", (event) => add(event.dataTransfer?.files, event), { signal: stop.signal });
-    return () => stop.abort();
-  }, []);
+    const element = box.current as HTMLTextAreaElement;
+    element.style.setProperty("height", "auto");
+    element.style.setProperty("height", `${element.scrollHeight}px`);
+    if (element.selectionEnd !== cursor) element.setSelectionRange(cursor, cursor);
+  }, [text]);
 
   return (
     <>
-      <Problem text={attaching.error} />
-      {command && (
-        <div class="commands" id="commands" role="listbox" aria-label="Commands">
-          {commands.map(({ name, description }) => (
-            <button
-              key={name}
-              id={`command-${name}`}
-              type="button"
-              role="option"
-              tabIndex={-1}
-              aria-selected={name === command.name}
-              onClick={() => write(`/${name} `)}
-            >
-              <b>/{name}</b> <small class="clip">{description}</small>
-            </button>
-          ))}
-        </div>
-      )}
+      <Problem text={action.error ?? chat.draft.problem.value} />
+      <Waiting chat={chat} onTakeBack={() => action.run(() => takeBack(chat))} />
+      {menu && <Suggestions menu={menu} />}
       <div class="composer">
-        {chat.attachments.value.length > 0 && (
-          <ul class="row wrap" aria-label="Attachments">
-            {chat.attachments.value.map((attachment, place) => (
-              <Attached key={place} chat={chat} attachment={attachment} />
-            ))}
-          </ul>
-        )}
+        <Attachments chat={chat} />
         <textarea
           ref={box}
           rows={1}
           aria-label="Message"
-          aria-controls={command && "commands"}
-          aria-activedescendant={command && `command-${command.name}`}
-          placeholder={`Ask ${info.value.displayName}, or type / for commands`}
-          value={draft}
-          onInput={(event) => write(event.currentTarget.value)}
+          aria-controls={menu && "suggestions"}
+          aria-activedescendant={menu && `suggestion-${menu.picked}`}
+          placeholder={isRunning ? "Add to this turn" : `Ask ${info.value.displayName}; / for commands, @ for files`}
+          value={text}
+          onInput={(event) => {
+            noteCursor(event);
+            action.forgetError();
+            chat.draft.text = event.currentTarget.value;
+          }}
           onKeyDown={onKeyDown}
+          onKeyUp={noteCursor}
+          onClick={noteCursor}
           onPaste={(event) => event.clipboardData?.getData("text") || add(event.clipboardData?.files, event)}
         />
         <div class="row">
-          <IconButton icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
-          <input
-            ref={picker}
-            type="file"
-            multiple
-            hidden
-            onChange={({ currentTarget }) => {
-              add(currentTarget.files);
-              currentTarget.value = "";
-            }}
-          />
+          <AttachButton onFiles={add} />
           <Options chat={chat} />
-          {chat.running.value ? (
-            <IconButton class="primary" icon={Square} label="Stop" onClick={() => chat.stop()} />
-          ) : (
-            <IconButton
-              class="primary"
-              icon={ArrowUp}
-              label="Send"
-              disabled={!isReady || (!draft.trim() && !chat.attachments.value.length)}
-              onClick={submit}
-            />
-          )}
+          <Buttons chat={chat} onSend={send} />
         </div>
       </div>
       <Meter usage={chat.usage.value} />
@@ -134,16 +105,20 @@ export function Composer({ chat }: { chat: Chat }) {
   );
 }
 
-function Attached({ chat, attachment }: { chat: Chat; attachment: Attachment }) {
-  const { name, block } = attachment;
-  function remove() {
-    chat.attachments.value = chat.attachments.value.filter((other) => other !== attachment);
+function Buttons({ chat, onSend }: { chat: Chat; onSend(followUp?: boolean): void }) {
+  const isBlocked = status.value !== "connected" || !!chat.failure.value || !!chat.about.value.obstacle;
+  const disabled = isBlocked || chat.draft.isEmpty;
+  if (!chat.running.value) {
+    return <IconButton class="primary" icon={ArrowUp} label="Send" disabled={disabled} onClick={() => onSend()} />;
   }
+  // Stop takes the place of Send, where the second half of a double click lands.
+  const onStop = (event: MouseEvent) => event.detail < 2 && stop(chat);
+  if (disabled) return <IconButton class="primary" icon={Square} label="Stop" onClick={onStop} />;
   return (
-    <li class="attachment row">
-      {block.type === "image" ? <img src={imageUrl(block)} alt="" /> : <FileText />}
-      <span class="clip">{name}</span>
-      <IconButton icon={X} label={`Remove ${name}`} onClick={remove} />
-    </li>
+    <>
+      <IconButton icon={Square} label="Stop" onClick={onStop} />
+      <IconButton icon={ListEnd} label="Send after the answer" onClick={() => onSend(true)} />
+      <IconButton class="primary" icon={ArrowUp} label="Send now" onClick={() => onSend()} />
+    </>
   );
 }

@@ -1,16 +1,10 @@
 // The switches of one chat: its mode, its model and its extensions.
 import type { SessionConfigSelectOption } from "@agentclientprotocol/sdk";
 import { Blocks, Cpu, ShieldCheck } from "lucide-preact";
-import { useState } from "preact/hooks";
-import { ExtensionList } from "../pages/Extensions";
 import type { Chat } from "../state/chat";
-import { Dialog, FormDialog } from "../ui/Dialog";
+import { FormDialog } from "../ui/Dialog";
+import { closeDialog, openDialog } from "./dialog";
 import { ModelDialog } from "./ModelDialog";
-
-interface Props {
-  chat: Chat;
-  onClose(): void;
-}
 
 function option(chat: Chat, id: string) {
   const found = chat.options.value.find((option) => option.id === id);
@@ -21,43 +15,42 @@ function option(chat: Chat, id: string) {
 }
 
 export function Options({ chat }: { chat: Chat }) {
-  const [dialog, setDialog] = useState<"mode" | "model" | "extensions">();
-  const onClose = () => setDialog(undefined);
+  if (!chat.options.value.length) return <div class="grow" />;
   const [mode, model] = [option(chat, "mode").name, option(chat, "model").name];
   const disabled = chat.running.value;
   return (
     <div class="row grow options">
-      <button type="button" class="quiet" aria-label={`Mode: ${mode}`} onClick={() => setDialog("mode")}>
-        <ShieldCheck /> <span class="clip">{mode}</span>
+      <button type="button" class="quiet" aria-label={`Mode: ${mode}`} onClick={() => openDialog("mode")}>
+        <ShieldCheck /> <span>{mode}</span>
+      </button>
+      <button
+        type="button"
+        class="quiet model"
+        aria-label={`Model: ${model}`}
+        title={model}
+        disabled={disabled}
+        onClick={() => openDialog("model")}
+      >
+        <Cpu /> <span class="clip">{model}</span>
       </button>
       <button
         type="button"
         class="quiet"
-        aria-label={`Model: ${model}`}
-        disabled={disabled}
-        onClick={() => setDialog("model")}
+        aria-label="Extensions"
+        disabled={disabled || !!chat.failure.value}
+        onClick={() => openDialog("extensions")}
       >
-        <Cpu /> <span class="clip">{model}</span>
+        <Blocks /> <span class="wide-only">Extensions</span>
       </button>
-      <button type="button" class="quiet" disabled={disabled} onClick={() => setDialog("extensions")}>
-        <Blocks /> <span class="clip">Extensions</span>
-      </button>
-      {dialog === "mode" && <Mode chat={chat} onClose={onClose} />}
-      {dialog === "model" && <Model chat={chat} onClose={onClose} />}
-      {dialog === "extensions" && (
-        <Dialog title="Extensions" wide onClose={onClose}>
-          <ExtensionList sessionId={chat.id} />
-        </Dialog>
-      )}
     </div>
   );
 }
 
-function Mode({ chat, onClose }: Props) {
+export function Mode({ chat }: { chat: Chat }) {
   const mode = option(chat, "mode");
-  const submit = (form: FormData) => chat.setOption("mode", String(form.get("mode"))).then(onClose);
+  const submit = (form: FormData) => chat.setMode(String(form.get("mode"))).then(closeDialog);
   return (
-    <FormDialog title="How much may it do without asking?" verb="Use this mode" onSubmit={submit} onClose={onClose}>
+    <FormDialog title="How much may it do without asking?" verb="Use this mode" onSubmit={submit} onClose={closeDialog}>
       <div class="list" role="radiogroup" aria-label="Mode">
         {mode.choices.map(({ value, name, description }) => (
           <label key={value} class="row">
@@ -72,10 +65,15 @@ function Mode({ chat, onClose }: Props) {
   );
 }
 
-function Model({ chat, onClose }: Props) {
-  const [provider, model] = [option(chat, "provider").value, option(chat, "model")];
-  const choose = (chosen: string, name: string) =>
-    chosen === provider ? chat.setOption("model", name) : chat.setOption("provider", chosen, name);
-  const models = model.choices.map((choice) => choice.value);
-  return <ModelDialog provider={provider} model={model.value} models={models} onChoose={choose} onClose={onClose} />;
+export function Model({ chat }: { chat: Chat }) {
+  const model = option(chat, "model");
+  return (
+    <ModelDialog
+      provider={option(chat, "provider").value}
+      model={model.value}
+      models={model.choices.map((choice) => choice.value)}
+      onChoose={(provider, name) => chat.setModel(provider, name)}
+      onClose={closeDialog}
+    />
+  );
 }

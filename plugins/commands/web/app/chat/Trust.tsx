@@ -1,18 +1,21 @@
 import { useState } from "preact/hooks";
 import { call } from "../state/agent";
+import { revisions } from "../state/changes";
 import { Verbatim } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
 import { revealed, shortPath } from "../ui/format";
 import { useLoad } from "../ui/hooks";
 
 /** Offers the folder's own settings and hooks, which do nothing until the user has read and trusted them. */
-export function Trust({ cwd, onTrusted }: { cwd: string; onTrusted(): void }) {
+export function Trust({ cwd }: { cwd: string }) {
   const [isOpen, setOpen] = useState(false);
-  const files = useLoad(() => call("_agent/trust", { cwd }), [cwd]).value?.files;
+  const untrusted = useLoad(() => call("_agent/trust", { cwd }), [cwd, isOpen, revisions.settings.value]);
+  const files = untrusted.value?.files;
   if (!files?.length) return null;
+  // A file that has changed meanwhile is refused, and is then shown as it is.
   const grant = async () => {
     for (const { path, text } of files) await call("_agent/trust/grant", { cwd, path, text });
-    onTrusted();
+    setOpen(false);
   };
   return (
     <div class="caution row">

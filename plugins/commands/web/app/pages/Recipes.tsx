@@ -4,7 +4,8 @@ import type { Values } from "../protocol/common";
 import type { Recipe } from "../protocol/recipes";
 import { call, info } from "../state/agent";
 import { go, href } from "../state/route";
-import { folder, start } from "../state/sessions";
+import { folder } from "../state/sessions";
+import { startRecipe } from "../state/shown";
 import { Empty, Field, Loaded, Problem, Verbatim } from "../ui/controls";
 import { Dialog, FormDialog } from "../ui/Dialog";
 import { FolderButton } from "../ui/FolderChooser";
@@ -80,12 +81,8 @@ function StartRecipe({ source }: { source: string }) {
   }
   if (!recipe) return null;
 
-  async function submit(form: FormData) {
-    const chat = await start(cwd, { recipe: source, values: valuesOf(form), consent: form.has("consent") });
-    go("chat", chat.id, "replaceState");
-    chat.draft.value = chat.about.value.prompt ?? "";
-    chat.submit();
-  }
+  const submit = (form: FormData) =>
+    startRecipe(cwd, recipe.title, { recipe: source, values: valuesOf(form), consent: form.has("consent") });
 
   return (
     <FormDialog title={recipe.title} verb="Start" wide={recipe.needsConsent} onSubmit={submit} onClose={close}>

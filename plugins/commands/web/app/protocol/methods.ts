@@ -1,5 +1,6 @@
 // What the agent can be asked, and what it sends: ACP, and the `_agent` methods of docs/serve.md.
 import type * as acp from "@agentclientprotocol/sdk";
+import type { ChatMethods } from "./chat";
 import type { InFolder, InSession, Nothing, Values } from "./common";
 import type { ExtensionMethods } from "./extensions";
 import type { RecipeMethods } from "./recipes";
@@ -49,13 +50,17 @@ export interface Meta {
   outputTokens?: number;
   reason?: string;
   excerpt?: string;
+  needsUser?: boolean;
+  schedule?: string;
+  /** Why a chat can only be read. */
+  obstacle?: { kind: "folder" | "in_use" | "error"; text: string };
 }
 
 export const meta = (of: { _meta?: Record<string, unknown> | null }): Meta => of._meta?.agent ?? {};
 
 export type Restore = "both" | "files" | "chat";
 
-export interface Methods extends SetupMethods, ExtensionMethods, RecipeMethods {
+export interface Methods extends ChatMethods, SetupMethods, ExtensionMethods, RecipeMethods {
   initialize: [acp.InitializeRequest, acp.InitializeResponse];
   "session/new": [acp.NewSessionRequest, acp.NewSessionResponse];
   "session/load": [acp.LoadSessionRequest, acp.LoadSessionResponse];
@@ -67,7 +72,7 @@ export interface Methods extends SetupMethods, ExtensionMethods, RecipeMethods {
   "_agent/folders": [{ path: string }, { path: string; parent?: string; folders: string[] }];
   "_agent/trust": [InFolder, { files: ProjectFile[] }];
   "_agent/trust/grant": [InFolder & { path: string; text: string }, unknown];
-  "_agent/sessions/search": [{ words: string }, { sessions: acp.SessionInfo[] }];
+  "_agent/sessions/search": [{ words: string }, { sessions: acp.SessionInfo[]; hasMore: boolean }];
   "_agent/session/rename": [InSession & { title: string }, unknown];
   "_agent/session/leave": [InSession, unknown];
   "_agent/rewind/turns": [InSession, { turns: { turn: number; text: string }[] }];
@@ -87,7 +92,11 @@ export type SessionEvent =
   | Question
   | { method: "session/update"; params: acp.SessionNotification }
   | { method: "_agent/history"; params: InSession & { updates: acp.SessionUpdate[] } }
-  | { method: "_agent/turn"; params: InSession & { running: boolean; stopReason?: acp.StopReason; error?: string } }
+  | {
+      method: "_agent/turn";
+      params: InSession & { running: boolean; tag?: string; stopReason?: acp.StopReason; error?: string };
+    }
+  | { method: "_agent/waiting" | "_agent/closed"; params: InSession }
   | { method: "_agent/notice"; params: InSession & { text: string } }
   | { method: "_agent/retry"; params: InSession & { messageId: string } };
 

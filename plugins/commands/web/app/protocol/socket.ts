@@ -10,6 +10,8 @@ export class Refusal extends Error {
   }
 }
 
+export const NOT_FOUND = -32002;
+
 export class Disconnected extends Error {
   override message = "The connection was lost.";
 }

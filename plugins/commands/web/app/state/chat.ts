@@ -1,102 +1,131 @@
-// One session that the app follows.
+// One chat, and the session behind it. A new chat's session is made from its draft's choices, and made again whenever
+// those or the settings change, so it is never the only place that knows a choice.
 import type * as acp from "@agentclientprotocol/sdk";
-import { batch, signal } from "@preact/signals";
+import { batch, type Signal, signal } from "@preact/signals";
+import type { Choices, WaitingMessage } from "../protocol/chat";
 import { type Id, type Meta, meta, type Question, type SessionEvent } from "../protocol/methods";
 import { Disconnected } from "../protocol/socket";
 import { call, send } from "./agent";
+import { revisions } from "./changes";
+import { type Draft, draftOf, isNewId } from "./draft";
 import { History, type Item } from "./history";
 
 const REDRAW_MS = 40;
 
-const ENDINGS: Partial<Record<acp.StopReason, string>> = {
-  cancelled: "Stopped.",
-  max_tokens: "The reply was cut short at the model's limit. Ask it to go on.",
-  max_turn_requests: "It has taken as many steps as it may at once. Ask it to go on.",
-  refusal: "The model declined to answer.",
-};
+/** The chats that get their sessions' news: the one on screen, and those that have yet to be left. */
+export const followed = new Set<Chat>();
 
-export interface Attachment {
-  name: string;
-  size: number;
-  block: acp.ContentBlock;
-}
+/** By draft, the end of the work that is under way. A chat that is shown again waits until it has been left. */
+const queues = new Map<string, Promise<unknown>>();
+
+let chatsMade = 0;
 
 export class Chat {
+  /** It stays the same when a new chat gets another session, or begins. */
+  readonly key = ++chatsMade;
   readonly items = signal<(Item | undefined)[]>([]);
   readonly about = signal<Meta>({});
-  readonly loaded = signal(false);
+  /** Whether its session is open, with all that was chosen. */
+  readonly isOpen = signal(false);
+  /** The last session that was. */
+  readonly lastOpenId = signal("");
+  /** Why it is not open. */
+  readonly failure = signal<Error | undefined>(undefined);
   readonly running = signal(false);
+  /** The tag of the prompt that began the latest turn. */
+  readonly turnTag = signal<string | undefined>(undefined);
+  readonly isSending = signal(false);
+  readonly waiting = signal<WaitingMessage[]>([]);
   readonly questions = signal<Question[]>([]);
   readonly options = signal<acp.SessionConfigOption[]>([]);
-  readonly commands = signal<acp.AvailableCommand[]>([]);
   readonly plan = signal<acp.PlanEntry[]>([]);
   readonly usage = signal<acp.UsageUpdate | undefined>(undefined);
-  readonly draft = signal("");
-  readonly attachments = signal<Attachment[]>([]);
   history = new History();
+  private readonly sessionId = signal("");
+  private readonly currentDraft: Signal<Draft>;
+  /** Before a load has been answered, any news but its history is of an earlier one. */
+  private hears: "nothing" | "history" | "all" = "nothing";
+  /** What a new chat's session was made from. */
+  private madeFrom = "";
+  /** They are shown once the session is open, so that no mode shows that was not chosen. */
+  private latestOptions: acp.SessionConfigOption[] = [];
+  private hasLeft = false;
   private timer?: ReturnType<typeof setTimeout>;
-  private turnsBegun = 0;
 
-  constructor(readonly id: string) {}
+  constructor(draft: Draft) {
+    this.currentDraft = signal(draft);
+    if (!this.isNew) this.sessionId.value = draft.id;
+    followed.add(this);
+  }
+
+  /** Its session's. Empty while a new chat has none. */
+  get id() {
+    return this.sessionId.value;
+  }
+
+  get draft() {
+    return this.currentDraft.value;
+  }
+
+  get isNew() {
+    return isNewId(this.draft.id);
+  }
 
   get cwd() {
-    return this.about.value.cwd ?? "";
+    return (this.isNew ? this.draft.choices?.cwd : this.about.value.cwd) ?? "";
   }
 
-  get hasBegun() {
-    return this.items.value.some((item) => item && item.type !== "notice" && item.type !== "error");
+  /** All that a new chat's session depends on. */
+  get makings() {
+    const { cwd, mode, model, extensions, recipe }: Partial<Choices> = this.draft.choices ?? {};
+    return JSON.stringify([cwd, mode, model, extensions, recipe, revisions.settings.value, revisions.plugins.value]);
   }
 
-  async load(cwd: string) {
-    this.history = new History();
-    this.questions.value = [];
-    this.loaded.value = false;
-    this.opened(
-      await call("session/load", { sessionId: this.id, cwd, mcpServers: [], _meta: { agent: { batched: true } } }),
+  inOrder<T>(work: () => Promise<T>) {
+    const done = (queues.get(this.draft.id) ?? Promise.resolve()).then(work);
+    queues.set(
+      this.draft.id,
+      done.catch(() => {}),
     );
+    return done;
   }
 
-  opened(reply: acp.LoadSessionResponse) {
-    batch(() => {
-      this.about.value = meta(reply);
-      this.running.value = meta(reply).running ?? false;
-      this.options.value = reply.configOptions ?? [];
-      this.loaded.value = true;
-      this.redraw();
+  /** Opens its session, again if it has one. `moveTo` takes the place of a folder that is gone. */
+  open(moveTo?: string) {
+    return this.attempt(async () => {
+      await this.draft.load();
+      await (this.isNew ? this.start() : this.load(moveTo));
     });
   }
 
-  /** Sends the draft. If no turn comes of it, it is put back. */
-  async submit() {
-    const [text, attachments, turns] = [this.draft.value, this.attachments.value, this.turnsBegun];
-    const prompt = attachments.map((it) => it.block);
-    if (text.trim()) prompt.unshift({ type: "text", text: text.trim() });
-    if (this.running.value || !prompt.length) return;
-    const place = this.history.items.push({ type: "user", messageId: crypto.randomUUID(), blocks: prompt }) - 1;
-    batch(() => {
-      this.draft.value = "";
-      this.attachments.value = [];
-      this.running.value = true;
-      this.redraw();
+  /** Gives a new chat another session, if what that depends on has changed. */
+  renew() {
+    return this.attempt(async () => {
+      if (this.isNew && this.makings !== this.madeFrom) await this.start();
     });
-    try {
-      await call("session/prompt", { sessionId: this.id, prompt });
-    } catch (error) {
-      if (turns === this.turnsBegun) {
-        this.history.items[place] = undefined;
-        this.draft.value ||= text;
-        this.attachments.value = [...attachments, ...this.attachments.value];
-        if (!(error instanceof Disconnected)) this.fail(error);
-      }
-    }
-    if (turns === this.turnsBegun) this.running.value = false;
   }
 
-  stop() {
-    send({ method: "session/cancel", params: { sessionId: this.id } });
-    for (const { id, method } of this.questions.value) {
-      this.answer(id, method === "elicitation/create" ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });
-    }
+  /** A turn goes on, and an idle session is closed, so that the terminal can take it up. */
+  leave() {
+    this.hasLeft = true;
+    this.draft.save();
+    this.inOrder(async () => {
+      followed.delete(this);
+      await leave(this.id);
+    });
+  }
+
+  setMode(mode: string) {
+    return this.choose({ mode }, () => this.setOption("mode", mode));
+  }
+
+  setModel(provider: string, name: string) {
+    return this.choose({ model: { provider, name } }, () => this.setOption("provider", provider, name));
+  }
+
+  /** For an extension that has been switched in the session already. */
+  noteExtension(id: string, on: boolean) {
+    if (this.isNew) this.draft.choose({ extensions: { ...this.draft.choices?.extensions, [id]: on } });
   }
 
   answer(id: Id, result: acp.RequestPermissionResponse | acp.CreateElicitationResponse) {
@@ -108,19 +137,24 @@ export class Chat {
     this.questions.value = this.questions.value.filter((question) => question.id !== id);
   }
 
-  /** `model` goes with a provider. */
-  async setOption(configId: string, value: string, model?: string) {
-    const _meta = { agent: { model } };
-    const reply = await call("session/set_config_option", { sessionId: this.id, configId, value, _meta });
-    this.options.value = reply.configOptions;
-  }
-
   fail(error: unknown) {
     this.history.addNote("error", (error as Error).message);
     this.redraw();
   }
 
+  /** A new chat's first turn has begun, so its session is its own from now on. */
+  begin() {
+    const [earlier, draft] = [this.draft, draftOf(this.id)];
+    batch(() => {
+      draft.isLoaded.value = true;
+      if (!earlier.isEmpty) [draft.text, draft.attachments] = [earlier.text, earlier.attachments];
+      this.currentDraft.value = draft;
+      earlier.discard();
+    });
+  }
+
   receive(event: SessionEvent) {
+    if (this.hears !== (event.method === "_agent/history" ? "history" : "all")) return;
     switch (event.method) {
       case "session/update":
         this.update(event.params.update);
@@ -132,57 +166,160 @@ export class Chat {
       case "elicitation/create":
         this.questions.value = [...this.questions.value, event];
         break;
-      case "_agent/notice":
-        this.history.addNote("notice", event.params.text);
+      case "_agent/waiting":
+        this.listWaiting();
         break;
-      case "_agent/retry":
-        this.history.withdraw(event.params.messageId);
+      case "_agent/closed":
+        this.open();
         break;
-      case "_agent/turn": {
-        const { running, stopReason, error } = event.params;
-        const ending = error ?? (stopReason && ENDINGS[stopReason]);
-        if (ending) this.history.addNote(error ? "error" : "notice", ending);
-        if (running) this.turnsBegun++;
-        else this.questions.value = [];
-        this.running.value = running;
-        this.redraw();
-      }
+      case "_agent/turn":
+        this.history.receive(event);
+        this.turnHasChanged(event.params.running, event.params.tag);
+        break;
+      default:
+        this.history.receive(event);
     }
     this.timer ??= setTimeout(() => this.redraw(), REDRAW_MS);
   }
 
+  private attempt(work: () => Promise<void>) {
+    return this.inOrder(async () => {
+      if (!this.hasLeft) await work();
+    }).catch((error) => {
+      if (!(error instanceof Disconnected)) this.failure.value = error;
+    });
+  }
+
+  private async load(moveTo?: string) {
+    this.forgetSession();
+    this.hears = "history";
+    const _meta = { agent: { batched: true, orRead: true, move: !!moveTo } };
+    const reply = await call("session/load", { sessionId: this.id, cwd: moveTo ?? "", mcpServers: [], _meta });
+    this.takeUp(reply);
+    this.show();
+    if (this.running.value) this.listWaiting();
+  }
+
+  private async start() {
+    const { cwd = "", mode, model, extensions = {}, recipe }: Partial<Choices> = this.draft.choices ?? {};
+    const earlier = this.id;
+    this.madeFrom = this.makings;
+    this.forgetSession();
+    try {
+      const reply = await call("session/new", { cwd, mcpServers: [], _meta: { agent: recipe ?? {} } });
+      this.sessionId.value = reply.sessionId;
+      this.takeUp(reply);
+      if (model) await this.setOption("provider", model.provider, model.name);
+      if (mode) await this.setOption("mode", mode);
+      for (const [id, on] of Object.entries(extensions)) {
+        // One that has been removed since must not hold the chat up.
+        await call("_agent/extensions/set", { id, on, sessionId: this.id }).catch((error) => this.fail(error));
+      }
+      this.show();
+    } catch (error) {
+      if (this.id === earlier) this.sessionId.value = "";
+      // With the session's own options, the user can put another choice in place of the one that failed.
+      this.options.value = this.latestOptions;
+      throw error;
+    } finally {
+      leave(earlier);
+    }
+  }
+
+  private forgetSession() {
+    this.hears = "nothing";
+    this.history = new History();
+    this.latestOptions = [];
+    batch(() => {
+      this.isOpen.value = false;
+      this.questions.value = [];
+      this.waiting.value = [];
+    });
+  }
+
+  private takeUp(reply: acp.LoadSessionResponse) {
+    this.hears = "all";
+    this.latestOptions = reply.configOptions ?? [];
+    batch(() => {
+      this.about.value = meta(reply);
+      this.running.value = meta(reply).running ?? false;
+    });
+  }
+
+  private show() {
+    batch(() => {
+      this.isOpen.value = !this.about.value.obstacle;
+      this.lastOpenId.value = this.id;
+      this.failure.value = undefined;
+      this.options.value = this.latestOptions;
+      this.redraw();
+    });
+  }
+
+  /** A choice is kept only once the agent has taken it. */
+  private choose(choice: Partial<Choices>, apply: () => Promise<void>) {
+    return this.inOrder(async () => {
+      await apply();
+      if (!this.isNew) return;
+      const isCurrent = this.isOpen.value && this.madeFrom === this.makings;
+      this.draft.choose(choice);
+      if (isCurrent) this.madeFrom = this.makings;
+    });
+  }
+
+  /** `model` goes with a provider. */
+  private async setOption(configId: string, value: string, model?: string) {
+    const _meta = { agent: { model } };
+    const reply = await call("session/set_config_option", { sessionId: this.id, configId, value, _meta });
+    this.takeOptions(reply.configOptions);
+  }
+
+  private takeOptions(options: acp.SessionConfigOption[]) {
+    this.latestOptions = options;
+    if (this.isOpen.value) this.options.value = options;
+  }
+
+  private turnHasChanged(running: boolean, tag?: string) {
+    batch(() => {
+      this.running.value = running;
+      if (running) this.turnTag.value = tag;
+      else [this.questions.value, this.waiting.value] = [[], []];
+      this.redraw();
+    });
+  }
+
+  private listWaiting() {
+    call("_agent/session/waiting", { sessionId: this.id }).then(({ messages }) => {
+      this.waiting.value = this.running.value ? messages : [];
+    }, console.warn);
+  }
+
   private update(update: acp.SessionUpdate) {
     switch (update.sessionUpdate) {
-      case "user_message_chunk":
-        return this.history.addChunk("user", update);
-      case "agent_message_chunk":
-        return this.history.addChunk("agent", update);
-      case "agent_thought_chunk":
-        return this.history.addChunk("thought", update);
-      case "tool_call":
-        return this.history.addTool(update);
-      case "tool_call_update":
-        return this.history.updateTool(update);
       case "plan":
         this.plan.value = update.entries;
         break;
       case "usage_update":
         this.usage.value = update;
         break;
-      case "available_commands_update":
-        this.commands.value = update.availableCommands;
-        break;
       case "config_option_update":
-        this.options.value = update.configOptions;
+        this.takeOptions(update.configOptions);
         break;
       case "session_info_update":
         if (update.title) this.about.value = { ...this.about.value, title: update.title };
+        break;
+      default:
+        this.history.update(update);
     }
   }
 
   private redraw() {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (this.loaded.value) this.items.value = [...this.history.items];
+    if (this.hears === "all") this.items.value = [...this.history.items];
   }
+}
+
+async function leave(sessionId: string) {
+  if (sessionId) await call("_agent/session/leave", { sessionId }).catch(console.warn);
 }

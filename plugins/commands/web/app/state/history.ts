@@ -1,6 +1,13 @@
 // A conversation as a list of items. An item that changes is replaced, so that the others need no redrawing.
 import type * as acp from "@agentclientprotocol/sdk";
-import { type Meta, meta } from "../protocol/methods";
+import { type Meta, meta, type SessionEvent } from "../protocol/methods";
+
+const ENDINGS: Partial<Record<acp.StopReason, string>> = {
+  cancelled: "Stopped.",
+  max_tokens: "The reply was cut short at the model's limit. Ask it to go on.",
+  max_turn_requests: "It has taken as many steps as it may at once. Ask it to go on.",
+  refusal: "The model declined to answer.",
+};
 
 export interface Message {
   type: "user" | "agent" | "thought";
@@ -28,6 +35,31 @@ export class History {
   /** What is withdrawn leaves a gap, so that an item's place is its key. */
   readonly items: (Item | undefined)[] = [];
   private readonly tools = new Map<string, number>();
+
+  receive(event: SessionEvent) {
+    if (event.method === "_agent/notice") this.addNote("notice", event.params.text);
+    if (event.method === "_agent/retry") this.withdraw(event.params.messageId);
+    if (event.method === "_agent/turn") {
+      const { stopReason, error } = event.params;
+      const ending = error ?? (stopReason && ENDINGS[stopReason]);
+      if (ending) this.addNote(error ? "error" : "notice", ending);
+    }
+  }
+
+  update(update: acp.SessionUpdate) {
+    switch (update.sessionUpdate) {
+      case "user_message_chunk":
+        return this.addChunk("user", update);
+      case "agent_message_chunk":
+        return this.addChunk("agent", update);
+      case "agent_thought_chunk":
+        return this.addChunk("thought", update);
+      case "tool_call":
+        return this.addTool(update);
+      case "tool_call_update":
+        return this.updateTool(update);
+    }
+  }
 
   addChunk(type: Message["type"], { content, messageId }: acp.ContentChunk) {
     const last = this.items.at(-1);

@@ -2,12 +2,18 @@
 import { signal } from "@preact/signals";
 import type { Values } from "../protocol/common";
 
-type Page = "new" | "chat" | "recipes" | "schedules" | "extensions" | "plugins" | "settings" | "setup";
+const PAGES = ["new", "chat", "recipes", "schedules", "extensions", "plugins", "settings", "setup"] as const;
+
+type Page = (typeof PAGES)[number];
 
 function read() {
   const fields = new URLSearchParams(location.hash.slice(1));
   const [[page, id] = ["new", ""], ...more] = fields.has("ticket") ? [] : [...fields];
-  return { page: page as Page, id, more: Object.fromEntries(more) as Partial<Values> };
+  return {
+    page: PAGES.find((known) => known === page) ?? "new",
+    id,
+    more: Object.fromEntries(more) as Partial<Values>,
+  };
 }
 
 export const route = signal(read());

@@ -1,117 +1,77 @@
-// The list of sessions, and the ones that the app follows: the one on screen, and those still at work.
+// The list of chats, as the agent has it.
 import type { SessionInfo } from "@agentclientprotocol/sdk";
-import { signal } from "@preact/signals";
-import { type Incoming, meta } from "../protocol/methods";
-import type { RecipeChoice } from "../protocol/recipes";
-import { call, info, refreshInfo } from "./agent";
-import { revisions } from "./changes";
-import { type Attachment, Chat } from "./chat";
-import { route } from "./route";
-import { setupWarning, signInPrompt } from "./signIn";
+import { computed, effect, signal } from "@preact/signals";
+import type { ListedDraft } from "../protocol/chat";
+import { meta } from "../protocol/methods";
+import { call, info } from "./agent";
 
 export const sessions = signal<SessionInfo[]>([]);
-export const nextPage = signal<string | null | undefined>(undefined);
-const followed = signal<Chat[]>([]);
-/** Where the next chat will work. */
-export const folder = signal("");
+export const hasOlder = signal(false);
+/** The new chats for which something is stored, the latest first. */
+export const unsent = signal<ListedDraft[]>([]);
+export const searchWords = signal("");
 
-/** What was typed and not sent, by session. A chat in which nothing was said hands its own on to the next. */
-const unsent = new Map<string, [string, Attachment[]]>();
+/** Where the next chat will work, unless its draft says. Each tab has its own. */
+export const folder = signal(sessionStorage.getItem("folder") ?? "");
+effect(() => sessionStorage.setItem("folder", folder.value));
 
-export const find = (id: string) => followed.value.find((chat) => chat.id === id);
+let pagesShown = 1;
+let pagesWanted = 1;
 
-export const isShown = (id: string) => route.value.page === "chat" && route.value.id === id;
-
-export async function listSessions(cursor?: string) {
-  const reply = await call("session/list", { cursor });
-  sessions.value = [...(cursor ? sessions.value : []), ...reply.sessions];
-  nextPage.value = reply.nextCursor;
+export function stateOf(session: SessionInfo) {
+  if (meta(session).needsUser) return "Needs you";
+  return meta(session).running ? "Working" : undefined;
 }
 
-/** A list that cannot be read now stays as it is. */
-export const refreshSessions = () => listSessions().catch(console.warn);
+/** The most pressing state of any chat. */
+export const overallState = computed(() =>
+  ["Needs you", "Working"].find((state) => sessions.value.some((session) => stateOf(session) === state)),
+);
 
-export async function onConnected() {
-  await refreshSessions();
+/** Runs `load` one at a time, and once more if it was asked for meanwhile. What cannot be read now stays as it is. */
+function oneAtATime(load: () => Promise<void>) {
+  let last = Promise.resolve();
+  let isAsked = false;
+  return () => {
+    if (isAsked) return last;
+    isAsked = true;
+    last = last
+      .then(() => {
+        isAsked = false;
+        return load();
+      })
+      .catch(console.warn);
+    return last;
+  };
+}
+
+export const refreshSessions = oneAtATime(async () => {
+  const pages = pagesWanted;
+  // A chat that moves up between two pages would be on both.
+  const all = new Map<string, SessionInfo>();
+  let cursor: string | null | undefined;
+  for (let page = 0; page < pages && (page === 0 || cursor); page++) {
+    const reply = await call("session/list", { cursor, _meta: { agent: { withoutScheduled: true } } });
+    for (const session of reply.sessions) all.set(session.sessionId, session);
+    cursor = reply.nextCursor;
+  }
+  pagesShown = pages;
+  sessions.value = [...all.values()];
+  hasOlder.value = !!cursor;
+});
+
+export const refreshUnsent = oneAtATime(async () => {
+  unsent.value = (await call("_agent/drafts", {})).drafts;
+});
+
+export function showOlder() {
+  pagesWanted = pagesShown + 1;
+  refreshSessions();
+}
+
+export async function loadLists() {
+  await Promise.all([refreshSessions(), refreshUnsent()]);
   const { cwd, home } = info.value;
   // A launcher starts programs in the home folder or the root, which tells nothing of where the user works.
   folder.value ||= cwd === home || cwd === "/" ? (sessions.value[0]?.cwd ?? home) : cwd;
-  // A page that was reloaded has yet to learn of the turns that go on out of sight.
-  for (const { sessionId } of sessions.value.filter((session) => meta(session).running)) {
-    if (!find(sessionId) && !isShown(sessionId)) follow(new Chat(sessionId), sessionId);
-  }
-  for (const chat of followed.value) chat.load(chat.cwd).then(release, () => forget(chat));
-}
-
-function follow(chat: Chat, draftKey: string) {
-  [chat.draft.value, chat.attachments.value] = unsent.get(draftKey) ?? ["", []];
-  unsent.delete(draftKey);
-  followed.value = [...followed.value, chat];
-}
-
-export async function start(cwd: string, recipe?: RecipeChoice) {
-  const reply = await call("session/new", { cwd, mcpServers: [], _meta: { agent: recipe ?? {} } });
-  const chat = new Chat(reply.sessionId);
-  chat.opened(reply);
-  follow(chat, recipe ? chat.id : "new");
-  folder.value = chat.cwd;
-  return chat;
-}
-
-export async function open(id: string) {
-  if (find(id)) return;
-  const chat = new Chat(id);
-  follow(chat, id);
-  try {
-    await chat.load(folder.value);
-    folder.value = chat.cwd;
-    release();
-  } catch (error) {
-    forget(chat);
-    throw error;
-  }
-}
-
-export async function remove(sessionId: string) {
-  await call("session/delete", { sessionId });
-  await refreshSessions();
-}
-
-function forget(chat: Chat) {
-  unsent.set(chat.hasBegun ? chat.id : "new", [chat.draft.value, chat.attachments.value]);
-  followed.value = followed.value.filter((other) => other !== chat);
-}
-
-/** Lets go of the sessions that are out of sight and idle, so that the terminal can take them up. */
-export function release() {
-  for (const chat of followed.value) {
-    if (isShown(chat.id) || chat.running.value || !chat.loaded.value) continue;
-    forget(chat);
-    call("_agent/session/leave", { sessionId: chat.id }).catch(console.warn);
-  }
-}
-
-export function receive(message: Incoming) {
-  switch (message.method) {
-    case "_agent/changed":
-      revisions[message.params.topic].value++;
-      if (message.params.topic === "settings") refreshInfo().catch(console.warn);
-      return;
-    case "$/cancel_request":
-      for (const chat of followed.value) chat.dropQuestion(message.params.requestId);
-      return;
-    case "_agent/sign_in":
-      signInPrompt.value = message.params;
-      return;
-    case "_agent/sign_in/ended":
-      if (signInPrompt.value?.sessionId === message.params.sessionId) signInPrompt.value = undefined;
-      return;
-    case "_agent/warning":
-      setupWarning.value = message.params.text;
-      return;
-  }
-  find(message.params.sessionId)?.receive(message);
-  const isTitle = message.method === "session/update" && message.params.update.sessionUpdate === "session_info_update";
-  if (isTitle || message.method === "_agent/turn") refreshSessions();
-  if (message.method === "_agent/turn" && !message.params.running) release();
 }

@@ -1,5 +1,5 @@
 import { ArrowUp, Folder, House } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { call, info } from "../state/agent";
 import { sessions } from "../state/sessions";
 import { IconButton, Loaded } from "./controls";
@@ -30,7 +30,7 @@ export function FolderButton({ path, onChoose }: Props) {
   );
 }
 
-function FolderChooser({ path: first, onChoose, onClose }: Props & { onClose(): void }) {
+export function FolderChooser({ path: first, onChoose, onClose }: Props & { onClose(): void }) {
   const [path, setPath] = useState(first);
   const listing = useLoad(async () => {
     const asked = path.trim().replace(/^~(?=$|\/)/, () => info.value.home);
@@ -40,6 +40,21 @@ function FolderChooser({ path: first, onChoose, onClose }: Props & { onClose(): 
   }, [path]);
   const here = listing.value?.typed === path ? listing.value : undefined;
   const recent = [...new Set(sessions.value.map((session) => session.cwd))].slice(0, 4);
+
+  const list = useRef<HTMLDivElement>(null);
+  const hasEntered = useRef(false);
+  // The button that had the focus goes with the folder that it was in.
+  useLayoutEffect(() => {
+    if (!here || !hasEntered.current) return;
+    hasEntered.current = false;
+    const form = list.current?.closest("form");
+    (list.current?.querySelector("button") ?? form?.querySelector<HTMLElement>("[type=submit]"))?.focus();
+  }, [here]);
+
+  function enter(folder: string) {
+    hasEntered.current = true;
+    setPath(folder);
+  }
 
   function choose(event: Event) {
     event.preventDefault();
@@ -56,12 +71,12 @@ function FolderChooser({ path: first, onChoose, onClose }: Props & { onClose(): 
           <IconButton icon={ArrowUp} label="Up one folder" onClick={() => here?.parent && setPath(here.parent)} />
           <input class="grow" aria-label="Path" value={path} onInput={(event) => setPath(event.currentTarget.value)} />
         </div>
-        <div class="folders">
+        <div ref={list} class="folders">
           <Loaded from={listing}>
             {({ path, folders }) => (
               <>
                 {folders.map((name) => (
-                  <button key={name} type="button" onClick={() => setPath(`${path.replace(/[/\\]$/, "")}/${name}`)}>
+                  <button key={name} type="button" onClick={() => enter(`${path.replace(/[/\\]$/, "")}/${name}`)}>
                     <Folder /> <span class="clip">{name}</span>
                   </button>
                 ))}

@@ -8,9 +8,18 @@ import { useTitle } from "./hooks";
 /** In a narrow window the sidebar is a menu. */
 export const menuIsOpen = signal(false);
 
+export function closeMenu() {
+  menuIsOpen.value = false;
+}
+
 function openMenu() {
   menuIsOpen.value = true;
   requestAnimationFrame(() => document.querySelector<HTMLElement>(".sidebar a")?.focus());
+}
+
+export function focusSearch() {
+  menuIsOpen.value = true;
+  requestAnimationFrame(() => document.querySelector<HTMLElement>(".sidebar [type=search]")?.focus());
 }
 
 interface Props {
@@ -26,7 +35,7 @@ export function Screen({ title, tools, children }: Props) {
     if (!main.current?.contains(document.activeElement)) main.current?.focus();
   }, []);
   return (
-    <main ref={main} tabIndex={-1}>
+    <main ref={main} tabIndex={-1} onFocusIn={closeMenu}>
       <header class="bar">
         <IconButton class="narrow-only" icon={Menu} label="Menu" onClick={openMenu} />
         <h1 class="grow clip">{title}</h1>

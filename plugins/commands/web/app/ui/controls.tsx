@@ -6,7 +6,7 @@ import type { Loading } from "./hooks";
 interface IconButtonProps {
   icon: LucideIcon;
   label: string;
-  onClick(): unknown;
+  onClick(event: MouseEvent): unknown;
   disabled?: boolean;
   class?: string;
 }

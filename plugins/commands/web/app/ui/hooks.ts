@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
-import { info, status } from "../state/agent";
+import { status } from "../state/agent";
+import { titles } from "../state/title";
 
 export interface Loading<T> {
   value?: T;
@@ -43,17 +44,17 @@ export function useAction() {
     event.preventDefault();
     if (!state.busy) run(() => action(new FormData(event.target as HTMLFormElement, event.submitter)));
   };
-  return { ...state, run, onSubmit };
+  const forgetError = () => setState((state) => (state.error ? { busy: false } : state));
+  return { ...state, run, onSubmit, forgetError };
 }
 
 export function useTitle(title: string) {
   // A deferred effect of a page could come after that of its dialog, and take the title back.
   useLayoutEffect(() => {
-    const earlier = document.title;
-    const own = [title, info.value.displayName].filter(Boolean).join(" – ");
-    document.title = own;
+    const own = { text: title };
+    titles.value = [...titles.value, own];
     return () => {
-      if (document.title === own) document.title = earlier;
+      titles.value = titles.value.filter((other) => other !== own);
     };
   }, [title]);
 }

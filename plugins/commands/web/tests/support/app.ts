@@ -1,8 +1,9 @@
 // The app in Chromium.
 import assert from "node:assert/strict";
+import type { ChildProcess } from "node:child_process";
 import axe from "axe-core";
 import { type Browser, chromium, type Page } from "playwright-core";
-import { type Cleanup, type Home, PATIENCE_MS } from "./home";
+import { type Cleanup, end, eventually, type Home, PATIENCE_MS } from "./home";
 
 const WIDE = { width: 1180, height: 780 };
 const PHONE = { width: 375, height: 700 };
@@ -15,11 +16,12 @@ export const launch = () =>
   });
 
 export class App {
+  private program?: ChildProcess;
+
   constructor(readonly page: Page) {}
 
   /** Also fails the test if the page throws. */
   static async open(test: Cleanup, browser: Browser, home: Home, address?: string) {
-    const entrance = address ?? home.start(["web", "--no-open", "--until-stdin-closes"]).firstLine;
     const context = await browser.newContext({ viewport: WIDE, reducedMotion: "reduce" });
     const errors: Error[] = [];
     context.on("weberror", (it) => errors.push(it.error())).setDefaultTimeout(PATIENCE_MS);
@@ -28,8 +30,20 @@ export class App {
       await context.close();
       assert.deepEqual(errors, []);
     });
-    await page.goto(await entrance);
-    return new App(page);
+    const app = new App(page);
+    await (address ? page.goto(address) : app.restart(home));
+    return app;
+  }
+
+  /** Leaves the page, ends the app if it runs, and starts it at another port. */
+  async restart(home: Home) {
+    if (this.program) {
+      await this.page.goto("about:blank");
+      await end(this.program);
+    }
+    const { child, firstLine } = home.start(["web", "--no-open", "--until-stdin-closes"]);
+    this.program = child;
+    await this.page.goto(await firstLine);
   }
 
   /** The same address in another tab of the same browser. */
@@ -56,6 +70,34 @@ export class App {
   async say(text: string) {
     await this.box.fill(text);
     await this.click("Send");
+  }
+
+  /** Waits until the box has this text. */
+  async holds(text: string) {
+    await eventually(async () => {
+      assert.equal(await this.box.inputValue(), text);
+      return true;
+    });
+  }
+
+  async chooseMode(name: string) {
+    await this.click(/^Mode:/);
+    await this.page.getByRole("radio", { name: new RegExp(`^${name}`) }).check();
+    await this.click("Use this mode");
+    await this.page.getByRole("dialog").waitFor({ state: "detached" });
+  }
+
+  async chooseModel(name: string) {
+    await this.click(/^Model:/);
+    await this.field("Model").selectOption(name);
+    await this.click("Use this model");
+    await this.page.getByRole("dialog").waitFor({ state: "detached" });
+  }
+
+  async chooseFolder(path: string, opener: string | RegExp = /^Folder:/) {
+    await this.click(opener);
+    await this.field("Path").fill(path);
+    await this.click("Use this folder");
   }
 
   /** Waits for the end of a turn with this reply. */

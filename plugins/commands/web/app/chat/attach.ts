@@ -13,10 +13,10 @@ export async function attach(chat: Chat, files: File[]) {
   const problems: string[] = [];
   for (const file of files) {
     try {
-      const total = chat.attachments.value.reduce((sum, it) => sum + it.size, file.size);
+      const total = chat.draft.attachments.reduce((sum, it) => sum + it.size, file.size);
       if (total > MOST_IN_ALL) throw new Error(`would bring the attachments over ${MOST_IN_ALL / MB} MB.`);
       const block = await blockOf(file);
-      chat.attachments.value = [...chat.attachments.value, { name: file.name, size: file.size, block }];
+      chat.draft.attachments = [...chat.draft.attachments, { name: file.name, size: file.size, block }];
     } catch (error) {
       problems.push(`${file.name} ${error instanceof DOMException ? "cannot be read." : (error as Error).message}`);
     }

@@ -1,0 +1,179 @@
+//! A session's turns: prompts, slash commands and steering.
+
+use brant_agent::{Agent, planning};
+use brant_base::Cancel;
+use brant_base::panics::catch_panic;
+use brant_base::sync::lock;
+use brant_config::settings::Mode;
+use brant_context::Stop;
+use brant_sdk::chat::{Message, Part};
+use brant_sdk::{Error, ErrorKind, Result};
+use brant_slash::{Effect, Place};
+use serde_json::{Value, json};
+
+use crate::audience::ask_about_plan;
+use crate::live::{Live, note_apps};
+use crate::request::Request;
+use crate::schema::{PromptResponse, StopReason};
+use crate::{Server, content, value};
+
+impl Live {
+    fn turn(&self, server: &Server, request: &Request, cancel: &Cancel) -> Result<Value> {
+        let message = content::message(request.get("prompt")?)?;
+        self.audience.stage().begin_turn(request, cancel);
+        let outcome = self.with_agent(|agent| {
+            let mut stop = self.work(server, agent, message, place_of(request), cancel)?;
+            while stop == Stop::Done && !self.begin_ending() {
+                stop = agent.proceed(cancel)?;
+            }
+            Ok(stop)
+        });
+        *lock(&self.is_ending) = true;
+        // A client cannot take a message back, and it may be wrong by the next turn.
+        for unsent in self.inbox.take_back()? {
+            self.scope.warn(format_args!("the turn ended before this was sent: {}", unsent.text()));
+        }
+        let reason = match outcome {
+            // The protocol insists on this answer, whatever the cancelling has caused.
+            _ if cancel.is_cancelled() => StopReason::Cancelled,
+            Err(error) if error.kind == ErrorKind::Cancelled => StopReason::Cancelled,
+            Err(error) => return Err(error),
+            Ok(Stop::Done) => StopReason::EndTurn,
+            Ok(Stop::OutputLimit) => StopReason::MaxTokens,
+            Ok(Stop::Refusal) => StopReason::Refusal,
+            Ok(stop) => {
+                self.scope.warn(stop);
+                StopReason::MaxTurnRequests
+            }
+        };
+        Ok(value(PromptResponse::new(reason)))
+    }
+
+    /// Takes no more steering from now on, unless some is waiting.
+    fn begin_ending(&self) -> bool {
+        let mut is_ending = lock(&self.is_ending);
+        *is_ending = self.inbox.is_empty();
+        *is_ending
+    }
+
+    fn say(&self, text: &str) {
+        self.audience.stage().say(&if text.contains('\n') { format!("```\n{text}\n```") } else { text.into() });
+    }
+
+    fn work(
+        &self,
+        server: &Server,
+        agent: &mut Agent,
+        message: Message,
+        place: Place,
+        cancel: &Cancel,
+    ) -> Result<Stop> {
+        let mut lent = std::mem::take(&mut *lock(&self.lent));
+        let running = self.scope.extensions.running();
+        lent.retain(|config| running.iter().all(|extension| extension.config != *config));
+        agent.add_unstored_extensions(&lent, cancel);
+        note_apps(agent, &self.audience, cancel)?;
+        let own = lock(&self.recipe).take();
+        if let Some(recipe) = own {
+            return Ok(recipe.perform(agent, &self.with_named_files(message, place), cancel)?.stop);
+        }
+        // Only what the user typed can be a command; an attachment is data.
+        let line = if message.parts.len() == 1 { message.text() } else { String::new() };
+        // In the app, as in the terminal, a space before a slash makes the line a message.
+        let line = if place == Place::App { line.trim_end() } else { line.trim() };
+        let earlier = (agent.mode(), agent.session().model.clone());
+        let effect = brant_slash::run(agent, line, place, cancel);
+        if agent.mode() != earlier.0 {
+            self.keep_and_announce_mode();
+        }
+        if (agent.mode(), agent.session().model.clone()) != earlier {
+            self.announce_options(server)?;
+        }
+        match effect? {
+            Some(Effect::Say(text)) => self.say(&text),
+            Some(Effect::Table(rows)) => self.say(&Effect::lines(&rows)),
+            Some(Effect::Send { notice, message }) => {
+                if !notice.is_empty() {
+                    self.say(&notice);
+                }
+                return self.ask_model(server, agent, message, cancel);
+            }
+            Some(Effect::Recipe(recipe, task)) => return Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
+            Some(Effect::FrontEnd(..)) => return Err(Error::invalid("that command is the client's to carry out")),
+            None => return self.ask_model(server, agent, self.with_named_files(message, place), cancel),
+        }
+        Ok(Stop::Done)
+    }
+
+    /// A plan that the user accepts is carried out in the same turn, as a follow-up.
+    fn ask_model(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
+        // The model is asked for a plan only at the start of a turn.
+        let asks_for_plan = agent.mode() == Mode::Plan;
+        let stop = agent.prompt(message, cancel)?;
+        if asks_for_plan
+            && stop == Stop::Done
+            && agent.mode() == Mode::Plan
+            && let Some(mode) = ask_about_plan(&self.audience, &self.scope.settings, cancel)?
+        {
+            agent.set_mode(mode)?;
+            self.keep_and_announce_mode();
+            self.announce_options(server)?;
+            self.inbox.follow_up(Message::user(planning::ACCEPTED))?;
+        }
+        Ok(stop)
+    }
+
+    /// With the files that its text names, if a user has typed that.
+    fn with_named_files(&self, mut message: Message, place: Place) -> Message {
+        let Some(Part::Text(first)) = message.parts.first().filter(|_| place == Place::App) else { return message };
+        let typed = brant_slash::with_attachments(&self.scope, first.text.trim(), &first.text);
+        message.parts.splice(..1, typed.parts);
+        message
+    }
+}
+
+fn place_of(request: &Request) -> Place {
+    if request.asks("typed") { Place::App } else { Place::Elsewhere }
+}
+
+/// `_agent/session/steer`, which answers as soon as the message is stored.
+pub fn steer(server: &Server, request: &Request) -> Result<Value> {
+    let live = server.sessions.get(request.session_id())?;
+    let message = live.with_named_files(content::message(request.get("prompt")?)?, place_of(request));
+    let is_ending = lock(&live.is_ending);
+    if *is_ending || !server.is_running(&live.id) {
+        if request.asks("typed") {
+            return Ok(json!({"isTooLate": true}));
+        }
+        return Err(Error::invalid("no turn is under way; send this with session/prompt"));
+    }
+    if request.asks("followUp") {
+        live.inbox.follow_up(message)?;
+    } else {
+        live.inbox.steer(message)?;
+    }
+    live.audience.stage().announce_waiting();
+    Ok(Value::Null)
+}
+
+/// `session/prompt`, whose turn the server has put on record already.
+pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
+    let id = request.session_id();
+    let live = server.sessions.get(id);
+    let cancel = lock(&server.turns).get(id).cloned().unwrap_or_default();
+    let outcome = live
+        .clone()
+        .and_then(|live| catch_panic(|| live.turn(server, request, &cancel)))
+        .map_err(|error| server.told(error));
+    let is_ending = live.as_ref().ok().map(|live| lock(&live.is_ending));
+    // Under one lock, so that the next turn cannot begin between the two.
+    let stage = live.as_ref().ok().map(|live| live.audience.stage());
+    lock(&server.turns).remove(id);
+    if let Some(mut stage) = stage {
+        stage.end_turn(&outcome);
+    }
+    if let Some(mut is_ending) = is_ending {
+        *is_ending = false;
+    }
+    outcome
+}
