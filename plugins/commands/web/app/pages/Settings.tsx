@@ -4,6 +4,9 @@ import { appearance, setAppearance } from "../state/theme";
 import { OutsideLink } from "../ui/controls";
 import { label } from "../ui/format";
 import { Page } from "../ui/Page";
+import { DefaultMode } from "./settings/DefaultMode";
+import { Providers } from "./settings/Providers";
+import { Rules } from "./settings/Rules";
 
 export function SettingsPage() {
   const { displayName, version, provider, model, links } = info.value;
@@ -14,13 +17,16 @@ export function SettingsPage() {
         <div class="grow">
           <h2>Model for new chats</h2>
           <p class="hint">
-            {model}, from {provider}
+            {model ?? "The usual model"}, from {provider}
           </p>
         </div>
         <a class="button" href={href("setup")}>
           Change
         </a>
       </section>
+      <DefaultMode />
+      <Providers />
+      <Rules />
       <section class="card row">
         <h2 class="grow" id="appearance">
           Appearance
@@ -37,11 +43,19 @@ export function SettingsPage() {
       </section>
       <section class="card stack">
         <h2>Keyboard</h2>
-        <dl>
+        <dl class="keys">
           <dt>Enter</dt>
           <dd>Send the message</dd>
           <dt>Shift + Enter</dt>
           <dd>Start a new line</dd>
+          <dt>Enter, during a turn</dt>
+          <dd>Steer it</dd>
+          <dt>Alt + Enter, during a turn</dt>
+          <dd>Send after the answer</dd>
+          <dt>@</dt>
+          <dd>Name a file</dd>
+          <dt>/</dt>
+          <dd>Commands</dd>
           <dt>Esc</dt>
           <dd>Stop the reply, from the message box</dd>
           <dt>{command} + K</dt>

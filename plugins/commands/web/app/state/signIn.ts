@@ -1,11 +1,11 @@
 // The sign-in that waits for the user, in a chat or while a provider is set up.
 import { signal } from "@preact/signals";
-import type { Values } from "../protocol/common";
-import type { Provider, SignInPrompt } from "../protocol/setup";
+import type { Provider, SignInPrompt, Trial } from "../protocol/setup";
 import { Refusal } from "../protocol/socket";
 import { call, send, status } from "./agent";
 
 const AUTH_REQUIRED = -32000;
+const CANCELLED = -32800;
 
 export const signInPrompt = signal<SignInPrompt | undefined>(undefined);
 
@@ -24,13 +24,34 @@ export function cancelSignIn() {
   else call("_agent/providers/login/cancel", {}).catch(console.warn);
 }
 
-/** Does `action`. If it is refused for want of a sign-in, it does it again once the user has signed in. */
-export async function withSignIn<T>(provider: Provider, values: Values, action: () => Promise<T>) {
+export const isCancelled = (error: unknown) => error instanceof Refusal && error.code === CANCELLED;
+
+const wantsSignIn = (provider: Provider, error: unknown) =>
+  provider.signsIn && error instanceof Refusal && error.code === AUTH_REQUIRED;
+
+/** False if the user calls it off. */
+export async function signIn(trial: Partial<Trial>) {
+  try {
+    await call("_agent/providers/login", trial);
+    return true;
+  } catch (error) {
+    if (isCancelled(error)) return false;
+    throw error;
+  }
+}
+
+/** Does `action`. If it is refused for want of a sign-in that `isWanted`, it does it again after one. */
+export async function withSignIn<T>(
+  provider: Provider,
+  trial: Trial,
+  isWanted: () => boolean,
+  action: () => Promise<T>,
+) {
   try {
     return await action();
   } catch (error) {
-    if (!(provider.signsIn && error instanceof Refusal && error.code === AUTH_REQUIRED)) throw error;
+    if (!(wantsSignIn(provider, error) && isWanted())) throw error;
   }
-  await call("_agent/providers/login", { provider: provider.id, values });
+  await call("_agent/providers/login", trial);
   return action();
 }

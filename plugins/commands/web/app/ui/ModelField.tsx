@@ -1,10 +1,24 @@
 import { useState } from "preact/hooks";
 import { Field } from "./controls";
 
+interface Props {
+  models: string[];
+  first: string;
+  /** Why policy allows no other than the first. */
+  lock?: string;
+}
+
 /** The form's `model`: one from a list, or a name that the user types. */
-export function ModelField({ models, first }: { models: string[]; first: string }) {
+export function ModelField({ models, first, lock }: Props) {
   const listed = [...new Set([first, ...models])].filter(Boolean);
   const [chosen, setChosen] = useState(listed[0] ?? "");
+  if (lock) {
+    return (
+      <Field label="Model" hint={`Locked: ${lock}`}>
+        {(control) => <input {...control} name="model" value={first} readOnly />}
+      </Field>
+    );
+  }
   return (
     <>
       {listed.length > 0 && (
@@ -24,7 +38,13 @@ export function ModelField({ models, first }: { models: string[]; first: string 
           )}
         </Field>
       )}
-      {!chosen && <Field label="The model's name">{(control) => <input {...control} name="model" required />}</Field>}
+      {!chosen && (
+        <Field label="The model's name">
+          {(control) => (
+            <input {...control} name="model" required pattern=".*\S.*" title="A name, and not only spaces" />
+          )}
+        </Field>
+      )}
     </>
   );
 }
