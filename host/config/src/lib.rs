@@ -16,6 +16,7 @@ pub mod paths;
 pub mod plugin_lock;
 pub mod policy;
 mod policy_rules;
+pub mod proposal;
 pub mod secrets;
 pub mod settings;
 mod trust;

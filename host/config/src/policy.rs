@@ -444,13 +444,8 @@ fn read_parts(brand: &Brand, live: Option<&LivePolicy>, files: &[PathBuf]) -> Re
     Ok(parts)
 }
 
-/// Whether a setting of this name holds an address, or a part of one.
-pub fn is_address(name: &str) -> bool {
-    address_owner(name).is_some()
-}
-
 /// `OPENAI` for `OPENAI_HOST`; none for a key that is no address.
-fn address_owner(name: &str) -> Option<&str> {
+pub fn address_owner(name: &str) -> Option<&str> {
     // AWS has an address for each service, which outranks the general one.
     let of_service = name.split_once("_ENDPOINT_URL_").map(|(owner, _)| owner);
     of_service.or_else(|| ADDRESS_ENDINGS.iter().find_map(|ending| name.strip_suffix(ending)))

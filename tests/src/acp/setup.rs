@@ -136,6 +136,19 @@ fn an_emptied_address_goes_and_the_new_key_never_reaches_the_old_server() {
 }
 
 #[test]
+fn a_new_key_is_not_tried_while_another_spelling_of_the_address_names_the_old_server() {
+    let (home, old, new) = (Home::new(), agreeable(), agreeable());
+    home.write(CONFIG, format!("OPENAI_BASE_URL: {}\n", old.url()));
+    let mut peer = client(&home);
+    let values = json!({"OPENAI_HOST": new.url(), "OPENAI_API_KEY": NEW_KEY});
+    let mut change = json!({"provider": "openai", "model": "m", "values": values});
+    assert_contains(&peer.refusal("_agent/providers/set", change.clone()), "might get the new key");
+    change["values"]["OPENAI_BASE_URL"] = "".into();
+    peer.call("_agent/providers/set", change);
+    assert_eq!((sent_key(&new).as_str(), old.requests().len()), (NEW_KEY, 0));
+}
+
+#[test]
 fn a_stored_key_goes_to_a_new_address_only_on_the_users_word() {
     let (old, new) = (agreeable(), agreeable());
     let home = home_with(&old, &new);

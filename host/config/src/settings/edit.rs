@@ -47,7 +47,7 @@ pub fn remove_extension(config: &Config, name: &str) -> Result<bool> {
 }
 
 /// Sets and removes keys in one write.
-pub(super) fn change_all(config: &Config, changes: &[(&str, Option<Value>)]) -> Result<()> {
+pub(crate) fn change_all(config: &Config, changes: &[(&str, Option<Value>)]) -> Result<()> {
     let names = Names::new(&config.brand);
     let managed = Settings::managed(config)?;
     let set_one = |values: &mut Values, key: &str, value: &Value| {

@@ -8,7 +8,6 @@ mod layer;
 mod load;
 mod near_miss;
 mod own;
-mod proposal;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,11 +21,9 @@ use serde_json::Value;
 
 use self::layer::{Layer, Owner};
 pub use self::load::Defaults;
-pub use self::proposal::Proposal;
 use crate::claude_code::Setup;
 use crate::names::Names;
 use crate::policy::{Policy, Sandbox};
-use crate::secrets::Changes;
 pub use crate::trust::{Project, Trust};
 pub use crate::values::document::line_of;
 use crate::values::kind;
@@ -43,7 +40,7 @@ pub struct Settings {
     flags: BTreeMap<String, Value>,
     /// The keys that count as gone from the user's own config.
     cleared: BTreeSet<String>,
-    tried_secrets: Changes,
+    tried_secrets: BTreeMap<String, Option<String>>,
     loaded: Arc<Loaded>,
     /// How many of the first layers are projects'.
     projects: usize,
@@ -90,6 +87,15 @@ impl Settings {
         self.permit(key, value.clone())?;
         self.flags.insert(name, value);
         Ok(())
+    }
+
+    /// The secrets that are being tried, which stand in for the stored ones. One without a value counts as not set.
+    pub fn tried_secrets(&self) -> &BTreeMap<String, Option<String>> {
+        &self.tried_secrets
+    }
+
+    pub(crate) fn try_secret(&mut self, name: &str, value: Option<String>) {
+        self.tried_secrets.insert(name.into(), value);
     }
 
     /// Fails if policy forbids this value, wherever it comes from: a flag, a command, a stored session.

@@ -48,6 +48,11 @@ impl Settings {
         Ok(keys.iter().copied().find(|key| self.overrider(key).is_none() && now.own(key) != self.own(key)))
     }
 
+    /// Has `key` count as gone from the user's own config, which is not changed.
+    pub(crate) fn clear_own(&mut self, key: &str) {
+        self.cleared.insert(self.canonical(key));
+    }
+
     pub(super) fn is_own(&self, layer: &Layer) -> bool {
         layer.document.path == self.loaded.own_file
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brant_config::identity::Identity;
-use brant_config::policy::is_address;
+use brant_config::policy::address_owner;
 use brant_config::secrets::Owner;
 use brant_config::settings::Settings;
 use brant_context::App;
@@ -21,7 +21,7 @@ impl Provider {
     pub fn address_keys(&self) -> impl Iterator<Item = &Setting> {
         let base_url = self.info.config["base_url"].as_str().unwrap_or_default();
         // One that ends in a path stays on the same server.
-        let names_server = |key: &Setting| is_address(&key.name) && !key.name.ends_with("_PATH");
+        let names_server = |key: &Setting| address_owner(&key.name).is_some() && !key.name.ends_with("_PATH");
         let is_in_base_url = move |key: &Setting| base_url.contains(&format!("${{{}}}", key.name));
         self.info.keys.iter().filter(move |key| !key.secret && (names_server(key) || is_in_base_url(key)))
     }

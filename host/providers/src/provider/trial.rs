@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use brant_config::policy::address_owner;
+use brant_config::proposal::Proposal;
 use brant_config::secrets::Saved;
-use brant_config::settings::{Proposal, Settings, Source};
+use brant_config::settings::{Settings, Source};
 use brant_context::App;
 use brant_sdk::manifest::Setting;
 use brant_sdk::{Error, Result};
@@ -36,7 +38,7 @@ impl Trial {
                 Some(value) => drop(proposal.settings.insert(name, Some(value.into()))),
             }
         }
-        let tried = proposal.applied_to(&settings, &app.secrets)?;
+        let tried = proposal.applied_to(app, &settings, &app.secrets)?;
         let trial = Self { provider, settings: tried, earlier: settings, proposal };
         trial.check_new_address_counts(app)?;
         Ok(trial)
@@ -112,14 +114,33 @@ impl Trial {
         if !self.proposal.secrets.iter().any(is_new) {
             return Ok(());
         }
-        for Setting { name, .. } in self.provider.address_keys() {
-            if let Some(source) = self.earlier.overrider(name).filter(|_| self.proposal.settings.contains_key(name)) {
+        let is_entered = |key: &&Setting| self.proposal.settings.contains_key(&key.name);
+        for entered in self.provider.address_keys().filter(is_entered) {
+            let name = &entered.name;
+            if let Some(source) = self.earlier.overrider(name) {
                 return Err(Error::invalid(format_args!(
                     "{name} is overridden by {source}, so the new key would go to the old address; change it there"
                 )));
             }
+            let mut others = self.provider.address_keys().filter(|key| !is_entered(key));
+            if let Some((other, source)) = others.find_map(|other| self.rival_address(entered, other)) {
+                return Err(Error::invalid(format_args!(
+                    "{other} ({source}) names another address than {name}, and might get the new key; change or \
+                     remove it too"
+                )));
+            }
         }
         Ok(())
+    }
+
+    /// The name and source of `other`, if it is another spelling of the `entered` address and disagrees with it.
+    fn rival_address<'a>(&self, entered: &Setting, other: &'a Setting) -> Option<(&'a str, Source)> {
+        let (_, source) = self.settings.lookup(&other.name)?;
+        let value = self.settings.text(&other.name);
+        let is_spelling = address_owner(&other.name).is_some_and(|owner| address_owner(&entered.name) == Some(owner));
+        let disagrees = value != other.default && value != value_of(&self.settings, entered);
+        // One that is removed with no default in its place leaves the matter to the other, as the user means it to.
+        (is_spelling && disagrees && value_of(&self.settings, entered).is_some()).then_some((&other.name, source))
     }
 }
 

@@ -3,9 +3,9 @@
 use brant_sdk::{Error, Result};
 use serde_json::Value;
 
-use super::{Settings, edit};
 use crate::Config;
 use crate::secrets::{Changes, Saved, Secrets};
+use crate::settings::{Settings, edit};
 
 /// A name without a value is to be removed.
 #[derive(Clone, Default)]
@@ -18,20 +18,20 @@ pub struct Proposal {
 
 impl Proposal {
     /// `settings` with all of this in force, above every other source. Fails on what could not be stored.
-    pub fn applied_to(&self, settings: &Settings, secrets: &Secrets) -> Result<Settings> {
+    pub fn applied_to(&self, config: &Config, settings: &Settings, secrets: &Secrets) -> Result<Settings> {
         let mut tried = settings.clone();
         for (name, value) in &self.secrets {
             if let Some(value) = value {
                 secrets.mask(name, value);
-                settings.loaded.policy.check_unlocked(name)?;
+                config.policy.check_unlocked(name)?;
             }
             let value = if value.is_some() { value.clone() } else { secrets.inherited(name)? };
-            tried.tried_secrets.insert(name.clone(), value);
+            tried.try_secret(name, value);
         }
         for (key, value) in &self.settings {
             match value {
                 Some(value) => tried.set_flag(key, value.as_str())?,
-                None => drop(tried.cleared.insert(settings.canonical(key))),
+                None => tried.clear_own(key),
             }
         }
         Ok(tried)
@@ -57,12 +57,5 @@ impl Proposal {
             changes.extend([("provider", Some(provider.as_str().into())), ("model", Some(model.as_str().into()))]);
         }
         edit::change_all(config, &changes)
-    }
-}
-
-impl Settings {
-    /// The secrets of a [`Proposal`] that is being tried, which stand in for the stored ones.
-    pub fn tried_secrets(&self) -> &Changes {
-        &self.tried_secrets
     }
 }
