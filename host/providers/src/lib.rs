@@ -6,6 +6,7 @@ mod inline_reasoning;
 mod limit;
 mod missing_model;
 mod model;
+pub mod pdf;
 pub mod picture;
 mod provider;
 mod repair;

@@ -1,5 +1,6 @@
 //! The methods that an app needs and ACP lacks.
 
+mod attachments;
 mod caller;
 mod drafts;
 mod extensions;
@@ -25,6 +26,7 @@ use crate::request::Request;
 type Method = (&'static str, fn(&Server, &Request) -> Result<Value>, &'static [Topic]);
 
 const TABLES: &[&[Method]] = &[
+    attachments::METHODS,
     drafts::METHODS,
     extensions::METHODS,
     machine::METHODS,

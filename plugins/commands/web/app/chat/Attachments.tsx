@@ -3,6 +3,7 @@ import { FileText, Paperclip, X } from "lucide-preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Chat } from "../state/chat";
 import { IconButton } from "../ui/controls";
+import { beingAttached } from "./attach";
 import { imageUrl } from "./Blocks";
 
 type AddFiles = (files: FileList | null | undefined, event?: Event) => void;
@@ -33,8 +34,10 @@ export function AttachButton({ onFiles }: { onFiles: AddFiles }) {
   );
 }
 
-export function Attachments({ chat: { draft } }: { chat: Chat }) {
-  if (!draft.attachments.length) return null;
+export function Attachments({ chat }: { chat: Chat }) {
+  const { draft } = chat;
+  const coming = beingAttached(chat);
+  if (!draft.attachments.length && !coming.length) return null;
   function remove(place: number) {
     draft.attachments = draft.attachments.toSpliced(place, 1);
   }
@@ -45,6 +48,11 @@ export function Attachments({ chat: { draft } }: { chat: Chat }) {
           {block.type === "image" ? <img src={imageUrl(block)} alt="" /> : <FileText />}
           <span class="clip">{name}</span>
           <IconButton icon={X} label={`Remove ${name}`} onClick={() => remove(place)} />
+        </li>
+      ))}
+      {coming.map((file, place) => (
+        <li key={`coming-${place}`} class="hint loading clip">
+          Attaching {file.name}…
         </li>
       ))}
     </ul>

@@ -63,6 +63,7 @@ export interface ChangedFile {
 }
 
 export interface ChatMethods {
+  "_agent/attachments/read": [{ name: string; data: string }, ContentBlock];
   "_agent/drafts": [Nothing, { drafts: ListedDraft[] }];
   "_agent/drafts/get": [
     { id: string; known: Versions },
