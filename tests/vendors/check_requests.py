@@ -5,10 +5,12 @@ VENDOR_REQUESTS=$PWD/requests cargo test -p brant --test blackbox vendors
 python tests/vendors/check_requests.py requests
 """
 
+import base64
 import json
+import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,17 @@ Json = dict[str, Any]
 
 # The secret behind every signature in the tests.
 AWS_SECRET = "test-key-123"
+
+# From Anthropic's page on vision, and Google's on the requirements for input files.
+MOST_REQUEST_BYTES = {"messages": 32_000_000, "gemini": 20_000_000}
+STARTS = {
+    "application/pdf": b"%PDF-",
+    "image/png": b"\x89PNG",
+    "image/jpeg": b"\xff\xd8",
+    "image/gif": b"GIF8",
+    "image/webp": b"RIFF",
+}
+TAKE_PDFS = ["chat", "responses", "messages", "gemini", "converse"]
 
 
 def expect(found: object, wanted: object) -> None:
@@ -119,6 +132,76 @@ def signature(record: Json) -> None:
     expect(headers["authorization"], wanted)
 
 
+def objects(value: object) -> Iterator[Json]:
+    """Every JSON object within `value`, at any depth."""
+    if isinstance(value, dict):
+        yield value
+        yield from objects(list(value.values()))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from objects(inner)
+
+
+def files(history: object) -> Iterator[tuple[str, str]]:
+    """The media type and the base64 of each file, in any of the formats. Ollama names no type."""
+    for block in objects(history):
+        for key in ("url", "image_url", "file_data"):
+            if isinstance(block.get(key), str) and (found := re.match("data:(.*?);base64,", block[key])):
+                yield found[1], block[key][found.end() :]
+        if block.get("type") == "base64":
+            yield block["media_type"], block["data"]
+        if "inlineData" in block:
+            yield block["inlineData"]["mimeType"], block["inlineData"]["data"]
+        for key, family in (("image", "image"), ("document", "application")):
+            if key in block:
+                yield f"{family}/{block[key]['format']}", block[key]["source"]["bytes"]
+        for data in block.get("images", []):
+            yield "image/png", data
+
+
+def at_most(found: int, most: int, what: str) -> None:
+    if found > most:
+        raise ValueError(f"{found} {what} are over the limit of {most}")
+
+
+def converse_documents(messages: list[Json]) -> None:
+    """The rules that botocore's model states only in its descriptions of `Message` and `DocumentBlock`."""
+    names = []
+    for message in messages:
+        kinds = Counter(key for block in message["content"] for key in block)
+        at_most(kinds["image"], 20, "images")
+        at_most(kinds["document"], 5, "documents")
+        if kinds["document"]:
+            expect((message["role"], kinds["text"] > 0), ("user", True))
+        names += [block["document"]["name"] for block in message["content"] if "document" in block]
+    expect([name for name in names if not re.fullmatch(r"(?:[A-Za-z0-9()\[\]-]+ ?)+", name)], [])
+    expect(len(set(names)), len(names))
+
+
+def attachments(record: Json) -> list[str]:
+    """Holds a request's files to the limits that the types leave out. Names the kinds of file that it has."""
+    wire, body = record["format"], json.loads(record["body"])
+    history = body.get("messages") or body.get("contents") or body["input"]
+    if wire in MOST_REQUEST_BYTES:
+        at_most(len(record["body"].encode()), MOST_REQUEST_BYTES[wire], "bytes of request")
+    if wire == "converse":
+        converse_documents(history)
+    kinds = set()
+    for media_type, data in files(history):
+        contents = base64.b64decode(data, validate=True)
+        expect(contents[: len(STARTS[media_type])], STARTS[media_type])
+        is_picture = media_type.startswith("image/")
+        if wire == "converse":
+            at_most(len(contents), 3_750_000 if is_picture else 4_500_000, f"bytes of {media_type}")
+        if is_picture and wire.endswith("messages"):
+            at_most(len(data), 5 << 20, "bytes of a picture's base64")
+        if not is_picture and contents.rstrip().endswith(b"%%EOF"):
+            kinds.add(f"{wire} with a PDF")
+        if is_picture and len(contents) > 3_000_000:
+            kinds.add(f"{wire} with a large picture")
+    return sorted(kinds)
+
+
 CHECKS: dict[str, Callable[[Json], None]] = {
     "chat": chat,
     "responses": responses,
@@ -147,10 +230,14 @@ def main(folder: Path) -> int:
     failures = []
     for path in sorted(folder.glob("*.json")):
         try:
-            passed.update(check(json.loads(path.read_text(encoding="utf-8"))))
+            record = json.loads(path.read_text(encoding="utf-8"))
+            passed.update(check(record) + attachments(record))
         except (ValueError, KeyError, ParamValidationError) as error:
             failures.append(f"{path}: {str(error)[:2000]}")
-    failures += [f"nothing passed as {name}" for name in [*CHECKS, "converse", "signature"] if not passed[name]]
+    wanted = [*CHECKS, "converse", "signature"]
+    wanted += [f"{wire} with a PDF" for wire in TAKE_PDFS]
+    wanted += [f"{wire} with a large picture" for wire in [*TAKE_PDFS, "ollama"]]
+    failures += [f"nothing passed as {name}" for name in wanted if not passed[name]]
     print("passed:", ", ".join(f"{count} {name}" for name, count in sorted(passed.items())))
     for failure in failures:
         print(failure, file=sys.stderr)

@@ -4,7 +4,7 @@ mod model;
 mod reply;
 mod request;
 
-use brant_sdk::chat::Message;
+use brant_sdk::chat::{Message, Part};
 use brant_sdk::provider::ChatOptions;
 use brant_sdk::{Error, Host, Result, adapt};
 use serde_json::{Value, json};
@@ -22,6 +22,22 @@ pub const EAGER_INPUT: &str = "eager_input_streaming";
 pub fn prepare(messages: &mut Vec<Message>) {
     adapt::alternate(messages);
     adapt::lift_images_if(messages, |output| output.is_error);
+    name_documents(messages);
+}
+
+/// Puts a line with its name before each document, for formats that have no field in which a model sees that name.
+///
+/// Bedrock also refuses a message that has a document and no text.
+pub fn name_documents(messages: &mut [Message]) {
+    for message in messages {
+        for part in std::mem::take(&mut message.parts) {
+            if let Part::Document(media) = &part {
+                let name = media.name.as_deref().unwrap_or("document");
+                message.parts.push(Part::text(format!("[The attached file {name:?}:]")));
+            }
+            message.parts.push(part);
+        }
+    }
 }
 
 /// Names the field for which the server has refused a request, if it is one of those above.

@@ -1,5 +1,6 @@
 //! The provider plugins that speak HTTP: one suite over all of them, then what is particular to each.
 
+mod attachments;
 mod aws;
 mod facts;
 mod gateways;

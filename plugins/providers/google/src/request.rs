@@ -87,6 +87,7 @@ impl Generation {
 /// Brings the history within the model's rules.
 pub fn prepare(request: &mut ChatRequest) {
     adapt::alternate(&mut request.messages);
+    brant_claude::name_documents(&mut request.messages);
     if Generation::of(&request.model) != Generation::Level {
         adapt::lift_images(&mut request.messages);
     }

@@ -8,9 +8,11 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use brant_sdk::adapt::{self, list};
+use brant_sdk::chat::Part;
 use brant_sdk::endpoint::{Definition, Endpoint};
 use brant_sdk::http::{BaseUrl, Response};
 use brant_sdk::provider::{ChatReply, ChatRequest, ModelInfo, Stream};
+use brant_sdk::service::Level;
 use brant_sdk::{Call, Context, Error, ErrorKind, Host, Open, Provider, Result, completions};
 use serde_json::{Value, json};
 
@@ -40,6 +42,7 @@ impl Provider for Ollama {
 
     fn chat(&self, call: &Call, mut request: ChatRequest, stream: &mut Stream<'_>) -> Result<ChatReply> {
         adapt::alternate(&mut request.messages);
+        warn_of_documents(call, &request);
         adapt::lift_images(&mut request.messages);
         let body = request::body(&request, &self.show(call, &request.model)?)?;
         reply::read(self.post(call, "api/chat", &body)?, stream)
@@ -136,6 +139,16 @@ mod tests {
             ("https://gpu.example.com", "https://gpu.example.com"),
         ] {
             assert_eq!(super::address(typed), expected);
+        }
+    }
+}
+
+/// Only of those in the latest message, so that the user is told once.
+fn warn_of_documents(call: &Call, request: &ChatRequest) {
+    for part in request.messages.last().into_iter().flat_map(|message| &message.parts) {
+        if let Part::Document(media) = part {
+            let name = media.name.as_deref().unwrap_or("a file");
+            call.log(Level::Warning, format!("{name} is left out, as Ollama takes no PDFs; attach its text instead"));
         }
     }
 }
