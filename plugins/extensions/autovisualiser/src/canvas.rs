@@ -236,6 +236,6 @@ impl Canvas {
 {body}</svg>"#,
             escape(&title)
         );
-        Page { title, figure: svg.clone(), svg, appendix: table.html(), notes }
+        Page { title, figure: svg.clone(), svg, width, appendix: table.html(), notes }
     }
 }

@@ -3,10 +3,15 @@
 use crate::canvas::FONT;
 use crate::text::escape;
 
+/// Smaller than this, labels could not be read, so the picture scrolls instead.
+const LEAST_SCALE: f64 = 0.78;
+
 pub struct Page {
     pub title: String,
     /// The picture as a file of its own.
     pub svg: String,
+    /// In pixels, at which its text has the size that it was set in.
+    pub width: f64,
     /// The markup that shows the picture.
     pub figure: String,
     /// The markup below it.
@@ -17,8 +22,15 @@ pub struct Page {
 
 impl Page {
     pub fn html(&self) -> String {
-        let (title, figure, appendix) = (escape(&self.title), &self.figure, &self.appendix);
-        format!(include_str!("page.html"), title = title, font = FONT, figure = figure, appendix = appendix)
+        format!(
+            include_str!("page.html"),
+            title = escape(&self.title),
+            font = FONT,
+            width = self.width.ceil(),
+            least_width = (self.width * LEAST_SCALE).ceil(),
+            figure = self.figure,
+            appendix = self.appendix,
+        )
     }
 }
 

@@ -1,12 +1,14 @@
 // A chart or an MCP app, in a frame with no origin and no network. This is the host's side of MCP Apps.
 import type { EmbeddedResourceResource } from "@agentclientprotocol/sdk";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Meta } from "../protocol/methods";
 import { call, info } from "../state/agent";
 import type { Tool } from "../state/history";
 import { theme } from "../state/theme";
 import { Loaded, OutsideLink } from "../ui/controls";
 import { useLoad } from "../ui/hooks";
+import { FigureActions } from "./figure/FigureActions";
+import { figureIn } from "./figure/figure";
 
 const MAX_HEIGHT = 720;
 
@@ -22,7 +24,27 @@ export function McpApp({ sessionId, app, ...rest }: Props & { sessionId: string;
 
 function html(page: EmbeddedResourceResource) {
   if ("text" in page) return page.text;
-  return new TextDecoder().decode(Uint8Array.from(atob(page.blob), (byte) => byte.charCodeAt(0)));
+  try {
+    return new TextDecoder().decode(Uint8Array.from(atob(page.blob), (byte) => byte.charCodeAt(0)));
+  } catch {
+    return "This page cannot be shown, as its server sent it damaged.";
+  }
+}
+
+/** The app's colours, under the names that MCP Apps gives them. */
+const STYLE_VARIABLES = {
+  "--color-background-primary": "--page",
+  "--color-background-secondary": "--sunken",
+  "--color-text-primary": "--text",
+  "--color-text-secondary": "--muted",
+  "--color-border-primary": "--line",
+  "--color-ring-primary": "--accent",
+};
+
+function looks() {
+  const style = getComputedStyle(document.documentElement);
+  const variables = Object.entries(STYLE_VARIABLES).map(([name, own]) => [name, style.getPropertyValue(own).trim()]);
+  return { theme: theme.value, styles: { variables: Object.fromEntries(variables) } };
 }
 
 function greeting() {
@@ -31,7 +53,7 @@ function greeting() {
     hostInfo: { name: info.value.name, version: info.value.version },
     hostCapabilities: { openLinks: {} },
     hostContext: {
-      theme: theme.value,
+      ...looks(),
       displayMode: "inline",
       availableDisplayModes: ["inline"],
       containerDimensions: { maxHeight: MAX_HEIGHT },
@@ -44,6 +66,7 @@ export function Frame({ page, title, tool }: Props & { page: EmbeddedResourceRes
   const frame = useRef<HTMLIFrameElement>(null);
   const [height, setHeight] = useState(360);
   const [link, setLink] = useState("");
+  const figure = useMemo(() => figureIn(html(page), title), [page]);
   const post = (message: object) => frame.current?.contentWindow?.postMessage({ jsonrpc: "2.0", ...message }, "*");
   const notify = (name: string, params: object) => post({ method: `ui/notifications/${name}`, params });
 
@@ -53,7 +76,7 @@ export function Frame({ page, title, tool }: Props & { page: EmbeddedResourceRes
     const reply = (outcome: object) => id !== undefined && post({ id, ...outcome });
     switch (method) {
       case "ui/notifications/sandbox-proxy-ready":
-        return notify("sandbox-resource-ready", { html: html(page) });
+        return notify("sandbox-resource-ready", { html: html(page), theme: theme.value });
       case "ui/initialize":
         return reply({ result: greeting() });
       case "ui/notifications/initialized":
@@ -80,11 +103,12 @@ export function Frame({ page, title, tool }: Props & { page: EmbeddedResourceRes
     addEventListener("message", receive);
     return () => removeEventListener("message", receive);
   }, [page, tool]);
-  useLayoutEffect(() => notify("host-context-changed", { theme: theme.value }), [theme.value]);
+  useLayoutEffect(() => notify("host-context-changed", looks()), [theme.value]);
 
   return (
     <div class="frame">
       <iframe ref={frame} src="/frame" title={title} sandbox="allow-scripts allow-forms" height={height} />
+      {figure && <FigureActions figure={figure} />}
       {link && (
         <p role="status">
           This points to <OutsideLink to={link}>{link}</OutsideLink>

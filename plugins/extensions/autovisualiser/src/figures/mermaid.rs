@@ -4,7 +4,7 @@ use brant_sdk::{Error, Result};
 use mermaid_rs_renderer::{LayoutConfig, Theme, compute_layout, parse_mermaid_strict, render_svg};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use crate::canvas::{Canvas, FONT};
+use crate::canvas::{Canvas, FONT, WIDTH};
 use crate::input::at_most;
 use crate::page::{Page, Table};
 use crate::text::escape;
@@ -42,10 +42,17 @@ pub fn draw(code: &str) -> Result<Page> {
     Ok(Page {
         title: TITLE.into(),
         figure: format!(r#"<img alt="{TITLE}" src="data:image/svg+xml,{}"/>"#, utf8_percent_encode(&svg, IN_DATA)),
+        width: width_of(&svg).unwrap_or(WIDTH),
         svg,
         appendix: format!("<details><summary>Source</summary><pre>{}</pre></details>", escape(&code)),
         notes: Vec::new(),
     })
+}
+
+/// That of its `viewBox`, since some kinds of diagram give their own as a percentage.
+fn width_of(svg: &str) -> Option<f64> {
+    let document = roxmltree::Document::parse(svg).ok()?;
+    document.root_element().attribute("viewBox")?.split_whitespace().nth(2)?.parse().ok()
 }
 
 /// The renderer copies some values, such as a style's, into its markup as they are.
