@@ -95,6 +95,30 @@ fn times_are_right_when_the_clocks_change() {
 }
 
 #[test]
+fn an_expression_that_never_comes_or_cannot_be_read_says_why() {
+    let home = Home::new();
+    for (cron, why) in [
+        ("0 9 30 2 *", "never comes: no date fits its day, month and weekday"),
+        ("0 9 31 APR,JUN *", "never comes: no date fits"),
+        ("0 9 */31 2 1#5", "never comes: no date fits"),
+        ("0 0 9 * * * 2020", "never comes: no date from now on fits"),
+        ("0 25 * * *", "has `25` for the hour; give 0 to 23"),
+        ("60 0 9 * * *", "has `60` for the second"),
+        ("*/0 * * * *", "has `*/0` for the minute"),
+        ("0 9 32 * *", "has `32` for the day of the month; give 1 to 31"),
+        ("0 9 * 13 *", "has `13` for the month"),
+        ("0 9 * * MONDAY", "has `MONDAY` for the weekday; give 0 to 7, or SUN to SAT"),
+        ("0 9 * *", "has too few fields"),
+        ("0 0 9 * * * * *", "has too many fields"),
+        ("@reboot", "names no time"),
+        ("", "is empty"),
+    ] {
+        schedule(&home, &["cron-help", cron]).fails(1, &format!("the cron expression `{cron}` {why}"));
+    }
+    add(&home, "0 9 30 2 *", &[]).fails(1, "never comes");
+}
+
+#[test]
 fn a_schedule_is_checked_kept_and_run() {
     let (home, model) = (Home::new(), Model::script([text("Hello"), error(401, "no such key")]));
     add(&home, "0 25 * * *", &[]).fails(1, "the cron expression `0 25 * * *`");

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use brant_automation::recipe::{self, Recipe, Template, Values};
+use brant_automation::recipe::{self, Listed, Parameter, Problem, Recipe, Template, Values};
 use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
@@ -15,11 +15,25 @@ pub const METHODS: &[Method] = &[("_agent/recipes", list, &[]), ("_agent/recipes
 fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let folder = request.folder("cwd")?;
-    let recipes = recipe::files(app, &Settings::load(app, &folder)?, &folder).into_iter().filter_map(|(name, path)| {
-        let recipe = Template::open(&path).ok()?.validate().into_recipe().ok()?;
-        Some(json!({"name": name, "path": path.to_string_lossy(), "title": recipe.title, "description": recipe.description}))
-    });
-    Ok(json!({"recipes": Value::from_iter(recipes)}))
+    let describe = |Problem { file, line, message, .. }: &Problem| {
+        let message = app.secrets.redact(message);
+        json!({"file": file, "line": line, "message": message})
+    };
+    let mut recipes = Vec::new();
+    let mut broken = Vec::new();
+    for Listed { name, path, recipe } in recipe::list(app, &Settings::load(app, &folder)?, &folder) {
+        let path = path.to_string_lossy();
+        match recipe {
+            Ok(Recipe { title, description, .. }) => {
+                recipes.push(json!({"name": name, "path": path, "title": title, "description": description}));
+            }
+            Err(problems) => {
+                let problems = Value::from_iter(problems.iter().map(describe));
+                broken.push(json!({"name": name, "path": path, "problems": problems}));
+            }
+        }
+    }
+    Ok(json!({"recipes": recipes, "broken": broken}))
 }
 
 fn get(server: &Server, request: &Request) -> Result<Value> {
@@ -28,9 +42,21 @@ fn get(server: &Server, request: &Request) -> Result<Value> {
     let recipe = template.preview(&values, &folder).into_recipe()?;
     Ok(json!({
         "title": recipe.title, "description": recipe.description, "instructions": recipe.instructions,
-        "prompt": recipe.prompt, "parameters": recipe.parameters, "values": template.values, "starts": recipe.starts(),
-        "needsConsent": template.origin.needs_consent(),
+        "prompt": recipe.prompt, "parameters": fields(&recipe.parameters), "values": template.values,
+        "starts": recipe.starts(), "needsConsent": template.origin.needs_consent(),
     }))
+}
+
+/// Each as the file has it, and `secret` if it takes one.
+pub fn fields(parameters: &[Parameter]) -> Value {
+    let field = |parameter: &Parameter| {
+        let mut field = json!(parameter);
+        if parameter.is_secret() {
+            field["secret"] = true.into();
+        }
+        field
+    };
+    parameters.iter().map(field).collect()
 }
 
 /// The recipe that the `_meta` of a new session asks for, if any.
@@ -50,6 +76,10 @@ pub fn find(server: &Server, wanted: &Value, folder: &Path) -> Result<(Template,
     let app = &server.app;
     let name = read::<String>("recipe", &wanted["recipe"])?;
     let template = Template::find(app, &Settings::load(app, folder)?, folder, &name, &server.cancel)?;
-    let values = wanted["values"].as_object().into_iter().flatten();
-    Ok((template, values.map(|(key, value)| (key.clone(), brant_config::settings::as_text(value))).collect()))
+    Ok((template, values(wanted)))
+}
+
+pub fn values(wanted: &Value) -> Values {
+    let given = wanted["values"].as_object().into_iter().flatten();
+    given.map(|(key, value)| (key.clone(), brant_config::settings::as_text(value))).collect()
 }

@@ -109,7 +109,7 @@ impl Template {
 }
 
 /// Each name that a file in the searched folders has, with the nearest such file. Not all need be recipes.
-pub fn files(app: &App, settings: &Settings, working_dir: &Path) -> Vec<(String, PathBuf)> {
+pub(super) fn files(app: &App, settings: &Settings, working_dir: &Path) -> Vec<(String, PathBuf)> {
     files_in(folders(app, settings, working_dir))
 }
 

@@ -79,8 +79,8 @@ impl Template {
         };
         report.problems.extend(problems);
         let files = parameters.iter().filter(|it| it.input_type == super::InputType::File);
-        let files = files.filter_map(|it| self.given(values, it)).map(brant_sdk::path::expand_home);
-        report.recipe.reads.extend(files.map(|path| working_dir.join(path)));
+        let paths = files.filter_map(|it| self.given(values, it)).filter(|path| !path.is_empty());
+        report.recipe.reads.extend(paths.map(|path| working_dir.join(brant_sdk::path::expand_home(path))));
         report.into_recipe()
     }
 

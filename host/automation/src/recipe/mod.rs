@@ -11,6 +11,7 @@ mod find;
 mod jinja;
 mod library;
 mod link;
+mod list;
 mod load;
 mod numbers;
 mod operands;
@@ -35,8 +36,9 @@ use serde_json::Value;
 
 pub use self::command::Command;
 pub use self::draft::draft;
-pub use self::find::{Shortcut, files, shortcuts};
+pub use self::find::{Shortcut, shortcuts};
 pub(crate) use self::library::library;
+pub use self::list::{Listed, list};
 pub use self::parameter::{InputType, Parameter, Requirement};
 pub use self::problem::{Problem, Report};
 pub(crate) use self::recall::recall;

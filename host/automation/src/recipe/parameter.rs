@@ -86,6 +86,11 @@ impl Parameter {
         self.default.is_none() && self.requirement != Requirement::Optional
     }
 
+    /// Whether its key says that it takes a secret.
+    pub fn is_secret(&self) -> bool {
+        self.input_type == InputType::String && brant_config::secrets::suggests_secret(&self.key)
+    }
+
     /// Its key, type and default, on one line: `base (string, default main)`.
     pub fn signature(&self) -> String {
         let kind = if self.options.is_empty() { json!(self.input_type) } else { self.options.join("|").into() };

@@ -1,6 +1,7 @@
 //! Recipes that run at set times. `docs/schedules.md` gives the rules.
 
 mod cron;
+mod edit;
 mod import;
 mod run;
 mod safety;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::cron::Timetable;
+pub use self::edit::Edit;
 pub use self::safety::Safety;
 pub(crate) use self::service::serve;
 pub use self::store::Schedules;
@@ -106,10 +108,13 @@ impl Schedule {
         })
     }
 
-    fn job(&self, app: &Arc<App>) -> Result<Job> {
+    /// The copy of the recipe that it runs.
+    pub fn template(&self) -> Template {
         let path = Some(self.source.clone());
-        let dir = self.recipe_dir.clone();
-        let template = Template { path, dir, text: self.recipe.clone(), ..Template::default() };
+        Template { path, dir: self.recipe_dir.clone(), text: self.recipe.clone(), ..Template::default() }
+    }
+
+    fn job(&self, app: &Arc<App>) -> Result<Job> {
         let settings = Settings::load(app, &self.working_dir)?;
         let options = Options {
             kind: Kind::Scheduled,
@@ -117,7 +122,7 @@ impl Schedule {
             flags: self.safety.clone().unwrap_or_default().flags(app, &settings)?,
             ..Options::default()
         };
-        template.render(&self.parameters, &self.working_dir)?.job(app, &self.id, options)
+        self.template().render(&self.parameters, &self.working_dir)?.job(app, &self.id, options)
     }
 }
 

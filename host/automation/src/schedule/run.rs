@@ -31,6 +31,17 @@ impl Schedules {
         self.see_through(self.claim(id)?, frontend, cancel)
     }
 
+    /// Starts one in the background, unless it is running already. The run is on record when this returns.
+    pub fn start(self, id: &str, frontend: Arc<dyn Frontend>, cancel: Cancel) -> Result<()> {
+        let Some(claim) = self.claim_if_idle(id)? else { return Ok(()) };
+        thread::spawn(move || {
+            if let Err(error) = self.see_through(claim, &frontend, &cancel) {
+                frontend.event(Event::Warning(&error.message));
+            }
+        });
+        Ok(())
+    }
+
     /// Runs each as it falls due, until `cancel`. `report` hears of every run's end.
     pub fn serve(
         &self,

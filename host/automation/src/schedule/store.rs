@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::to_string;
 
-use super::{Outcome, Run, Safety, Schedule};
+use super::{Edit, Outcome, Run, Safety, Schedule};
 
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
 /// How late a run may start, unless its schedule catches up.
@@ -56,6 +56,17 @@ impl Schedules {
                 );
             }
             plan(db, schedule)
+        })
+    }
+
+    /// Stores the change if its recipe can still run unattended. It keeps its runs, its pause and its safety
+    /// settings, and its next run unless its times change. A run under way goes on as it began.
+    pub fn edit(&self, id: &str, edit: Edit) -> Result<Schedule> {
+        self.db.write(|db| {
+            let before = find(db, id)?.1;
+            let after = edit.apply(before.clone())?;
+            after.job(&self.app)?;
+            if after.timetable == before.timetable { save(db, after) } else { plan(db, after) }
         })
     }
 
@@ -103,6 +114,14 @@ impl Schedules {
         })
     }
 
+    /// It need not be the last, as others may have been skipped since it began.
+    pub fn run_under_way(&self, id: &str) -> Result<Option<Run>> {
+        self.db.write(|db| {
+            self.close_dead_runs(db)?;
+            Ok(records(db, "SELECT data FROM runs WHERE schedule = ? AND state > 0", [find(db, id)?.0])?.pop())
+        })
+    }
+
     /// Whether a daemon is there to run them.
     pub fn has_daemon(&self) -> bool {
         let file = File::options().write(true).open(self.beside("daemon.lock"));
@@ -134,6 +153,18 @@ impl Schedules {
 
     pub(super) fn claim(&self, id: &str) -> Result<Claim> {
         self.db.write(|db| self.close_dead_runs(db).and_then(|()| self.begin(db, find(db, id)?.1, None)))
+    }
+
+    /// None, and no record of it, if a run is under way.
+    pub(super) fn claim_if_idle(&self, id: &str) -> Result<Option<Claim>> {
+        self.db.write(|db| {
+            self.close_dead_runs(db)?;
+            let (number, schedule) = find(db, id)?;
+            if self.lock(number)?.is_none() {
+                return Ok(None);
+            }
+            self.begin(db, schedule, None).map(Some)
+        })
     }
 
     /// Stores what is known of a run so far.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use brant_agent::Options;
-use brant_automation::recipe::{self, Template};
+use brant_automation::recipe::{self, Listed};
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_sdk::Result;
@@ -109,13 +109,8 @@ fn list(app: &App, as_json: bool, verbose: bool) -> Result<()> {
     let dir = std::env::current_dir()?;
     let mut rows = Vec::new();
     let mut objects = Vec::new();
-    for (name, path) in recipe::files(app, &Settings::load(app, &dir)?, &dir) {
-        // The working folder holds many files that are not meant as recipes.
-        let is_meant =
-            |text: &str| text.contains("title") && (text.contains("prompt") || text.contains("instructions"));
-        let template = Template::open(&path).ok();
-        let Some(template) = template.filter(|it| path.parent() != Some(&dir) || is_meant(&it.text)) else { continue };
-        let recipe = match template.validate().into_recipe() {
+    for Listed { name, path, recipe } in recipe::list(app, &Settings::load(app, &dir)?, &dir) {
+        let recipe = match recipe {
             Ok(recipe) => recipe,
             Err(_) => {
                 out::warning(format_args!(

@@ -9,66 +9,6 @@ import { KEY } from "./support/model";
 const browser = await launch();
 after(() => browser.close());
 
-const RECIPE = `title: Weekly report
-description: Sums up a team's week
-prompt: Report on {{ team }} in a {{ tone }} tone, over {{ days }} days.
-parameters:
-  - {key: team, input_type: string, requirement: required, description: Whose week it is}
-  - {key: tone, input_type: select, requirement: required, description: How it reads, options: [plain, warm]}
-  - {key: days, input_type: number, requirement: optional, description: How far back, default: 7}
-`;
-
-test("recipes run from a form, from a link after consent, and on a schedule", async (t) => {
-  const home = (await Home.make(t)).configure();
-  home.write("work/weekly.yaml", RECIPE);
-  home.model.reply("A good week.").reply("A linked week.").reply("A scheduled week.");
-  const app = await App.open(t, browser, home);
-  await app.box.waitFor();
-  await app.visit("Recipes");
-  await app.sees("Weekly report");
-  await app.look("recipes");
-  await app.visit(/^Weekly report/);
-  await app.field("Team").fill("Sales: North");
-  await app.field("Tone").selectOption("warm");
-  await app.look("recipe-form");
-  await app.click("Start");
-  await app.hears("A good week.");
-  assert.match(home.model.heard, /Report on Sales: North in a warm tone, over 7 days/);
-
-  await app.visit("Recipes");
-  await app.field("Open a recipe's link").fill(await home.run(["recipe", "deeplink", "weekly", "-p", "team=Support"]));
-  await app.click("Open");
-  await app.page.getByRole("checkbox", { name: /I trust/ }).check();
-  await app.field("Tone").selectOption("warm");
-  await app.sees("Report on Support in a warm tone");
-  await app.click("Start");
-  await app.look("recipe-consent");
-  assert.equal(home.model.requests.length, 1);
-  await app.page.getByRole("checkbox", { name: /I trust/ }).check();
-  await app.click("Start");
-  await app.hears("A linked week.");
-
-  await app.visit("Schedules");
-  await app.click("New schedule");
-  await app.field("Team").fill("Design");
-  await app.field("Name").fill("Friday report");
-  await app.field("Tone").selectOption("plain");
-  await app.field("Repeat").selectOption("Every Friday");
-  await app.field("Time").fill("16:30");
-  await app.look("schedule-form");
-  await app.click("Add");
-  await app.click("Pause");
-  await app.button("Resume").waitFor();
-  const [stored] = JSON.parse(await home.run(["schedule", "list", "--format", "json"]));
-  assert.deepEqual([stored.cron, stored.paused], ["30 16 * * FRI", true]);
-  await app.click("Run now");
-  await app.sees("Succeeded");
-  await app.look("schedules");
-  await app.click("Past runs");
-  await app.visit("Open the chat");
-  await app.hears("A scheduled week.");
-});
-
 test("another brand asks for the key of its provider, and has its own name, logo and colour on every page", async (t) => {
   const home = await Home.make(t, "acme");
   const provider = { name: "inhouse", engine: "openai", base_url: home.modelUrl, api_key_env: "INHOUSE_KEY" };

@@ -8,6 +8,20 @@ export interface Parameter {
   description: string;
   default?: string;
   options?: string[];
+  secret?: boolean;
+}
+
+export interface ListedRecipe {
+  name: string;
+  path: string;
+  title: string;
+  description: string;
+}
+
+export interface BrokenRecipe {
+  name: string;
+  path: string;
+  problems: { file: string; line?: number; message: string }[];
 }
 
 export interface Recipe {
@@ -34,6 +48,17 @@ export interface Run {
   session_id?: string;
 }
 
+/** The copy that a schedule runs. */
+export interface ScheduledRecipe {
+  title: string;
+  parameters: Parameter[];
+  values: Values;
+  /** The keys whose values are secrets, and are left out of `values`. */
+  hidden: string[];
+  /** How the recipe's file compares with the copy. */
+  file: "same" | "changed" | "gone";
+}
+
 export interface Schedule {
   id: string;
   cron: string;
@@ -42,15 +67,33 @@ export interface Schedule {
   paused: boolean;
   next_run?: string;
   last_run?: Run;
+  running?: Run;
+  source: string;
+  recipe: ScheduledRecipe;
+  error?: string;
+}
+
+/** What is left out stays as it is. */
+export interface ScheduleEdit {
+  cron?: string;
+  timeZone?: string;
+  cwd?: string;
+  values?: Values;
+  renewCopy?: boolean;
 }
 
 export type ScheduleAction = "pause" | "resume" | "run" | "stop" | "remove";
 
 export interface RecipeMethods {
-  "_agent/recipes": [InFolder, { recipes: { name: string; path: string; title: string; description: string }[] }];
+  "_agent/recipes": [InFolder, { recipes: ListedRecipe[]; broken: BrokenRecipe[] }];
   "_agent/recipes/get": [InFolder & { recipe: string; values?: Values }, Recipe];
   "_agent/schedules": [Nothing, { hasScheduler: boolean; schedules: Schedule[] }];
-  "_agent/schedules/add": [InFolder & { id: string; cron: string; recipe: string; values: Values }, unknown];
+  "_agent/schedules/add": [
+    InFolder & { id: string; cron: string; timeZone: string; recipe: string; values: Values },
+    unknown,
+  ];
+  "_agent/schedules/edit": [ScheduleEdit & { id: string }, unknown];
+  "_agent/schedules/zones": [Nothing, { zones: string[] }];
   "_agent/schedules/change": [{ id: string; action: ScheduleAction }, unknown];
   "_agent/schedules/runs": [{ id: string }, { runs: Run[] }];
 }
