@@ -12,6 +12,7 @@ from pathlib import Path
 
 import agent
 import audit
+import chat_search
 import gate
 import index
 import installed
@@ -39,6 +40,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "sandbox": (sandbox.measure, 7),
     "rewind": (rewind.measure, 5),
     "sessions": (sessions.measure, 25),
+    "search": (chat_search.measure, 15),
     "serve": (serve.measure, 1),
     "terminal": (terminal.measure, 20),
 }

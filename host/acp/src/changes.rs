@@ -96,7 +96,7 @@ impl Changes {
             Topic::Drafts => return Vec::from_iter(stamp(brant_store::drafts::folder(&self.app.paths))),
             Topic::Settings => in_config(&["config.yaml", "secrets.yaml", "custom_providers", "trusted_projects.yaml"]),
             Topic::Rules => in_config(&["permission.yaml", "project_permissions.yaml"]),
-            Topic::Plugins => crate::custom_methods::plugins::places(&self.app),
+            Topic::Plugins => crate::plugins::places(&self.app),
             Topic::Schedules => vec![own.data.join("schedules")],
         };
         let mut stamps: Stamps = places.iter().flat_map(|place| files_at(place)).filter_map(stamp).collect();

@@ -136,6 +136,18 @@ fn an_emptied_address_goes_and_the_new_key_never_reaches_the_old_server() {
 }
 
 #[test]
+fn a_key_that_another_process_stores_for_a_new_address_never_reaches_the_old_server() {
+    let (old, usual) = (agreeable(), agreeable());
+    let home = home_with(&old, &usual);
+    let mut peer = client(&home);
+    let open_before = peer.open(&home.path("work"));
+    client(&home).call("_agent/providers/set", mine(json!({"MINE_HOST": "", "MINE_KEY": NEW_KEY})));
+    let turn = peer.begin_prompt(&open_before, "go");
+    assert_contains(&peer.reply_to(turn).to_string(), "MINE_HOST has changed since this session was opened");
+    assert!(old.requests().iter().all(|request| !request.headers["authorization"].contains(NEW_KEY)));
+}
+
+#[test]
 fn a_new_key_is_not_tried_while_another_spelling_of_the_address_names_the_old_server() {
     let (home, old, new) = (Home::new(), agreeable(), agreeable());
     home.write(CONFIG, format!("OPENAI_BASE_URL: {}\n", old.url()));

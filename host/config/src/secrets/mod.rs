@@ -15,7 +15,7 @@ mod sign_in;
 mod tags;
 mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock};
@@ -50,7 +50,6 @@ pub struct Secrets {
     /// What each service's entry in the keyring held when it was first read, or why it could not be.
     keyrings: Mutex<BTreeMap<String, Result<Values, Failure>>>,
     known: Mutex<masking::Known>,
-    stored_here: Mutex<BTreeSet<String>>,
 }
 
 /// Where secrets are stored.
@@ -87,7 +86,6 @@ impl Secrets {
             policy: policy.clone(),
             keyring_is_on: OnceLock::new(),
             keyrings: Mutex::default(),
-            stored_here: Mutex::default(),
             known: Mutex::new(masking::Known::new(paths)),
         }
     }

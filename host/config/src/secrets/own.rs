@@ -1,7 +1,6 @@
 //! The secrets that the user has stored here, as against those of variables, a policy and goose.
 
 use brant_base::files;
-use brant_base::sync::lock;
 use brant_sdk::Result;
 
 use super::keyring::Failure;
@@ -20,11 +19,6 @@ impl Secrets {
         }
         let own = self.own_places()?;
         self.find(name, self.places()?.into_iter().filter(|place| !own.contains(place)).collect())
-    }
-
-    /// Whether this process has stored a value under `name`.
-    pub fn was_stored_here(&self, name: &str) -> bool {
-        lock(&self.stored_here).contains(name)
     }
 
     /// The changes that would bring `names` back to what they are now.
@@ -51,7 +45,6 @@ impl Secrets {
             new_names.push(name.clone());
         }
         let _lock = files::lock(&self.file())?;
-        lock(&self.stored_here).extend(new_names.iter().cloned());
         let file = Place::File(self.file());
         let keyring = Place::Keyring(self.brand.name.clone());
         let mut notice = None;

@@ -44,6 +44,11 @@ impl Settings {
 
     /// The first of `keys` to which the user's config has given another value since these settings were loaded.
     pub fn first_outdated<'a>(&self, config: &Config, keys: &[&'a str]) -> Result<Option<&'a str>> {
+        // This is asked before every request, and reading is much cheaper than parsing.
+        let then = self.loaded.layers.iter().find(|layer| self.is_own(layer)).map(|layer| &layer.document.text);
+        if brant_base::files::read_text(&self.loaded.own_file).ok().as_ref() == then {
+            return Ok(None);
+        }
         let now = Self::outside_projects(&config.brand, &config.paths, &config.policy)?;
         Ok(keys.iter().copied().find(|key| self.overrider(key).is_none() && now.own(key) != self.own(key)))
     }

@@ -83,10 +83,11 @@ impl Provider {
     /// A session keeps its settings but reads its secrets when it needs them, so it could send a key that was stored
     /// for a new address to the old one.
     pub(crate) fn check_key_fits_address(&self, app: &App, settings: &Settings) -> Result<()> {
-        if self.secret_keys().any(|key| app.secrets.was_stored_here(&key.name)) {
-            self.check_address_current(app, settings)?;
-        }
-        Ok(())
+        let checked = self.check_address_current(app, settings);
+        // A config that cannot be read names no new address.
+        let has_moved = checked.as_ref().is_err_and(|error| error.kind == ErrorKind::Denied);
+        let has_stored_key = || self.secret_keys().any(|key| matches!(app.secrets.own_place(&key.name), Ok(Some(_))));
+        if has_moved && has_stored_key() { checked } else { Ok(()) }
     }
 
     fn check_address_current(&self, app: &App, settings: &Settings) -> Result<()> {

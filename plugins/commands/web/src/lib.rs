@@ -6,6 +6,7 @@ mod site;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::Ipv4Addr;
 use std::process::{self, Child, Stdio};
+use std::thread::JoinHandle;
 use std::{fs, iter, thread};
 
 use brant_sdk::service::HostInfo;
@@ -53,8 +54,9 @@ fn run(info: &HostInfo, args: &Args) -> Result<u8> {
     })?;
     let host = server.server_addr().to_string();
     let secret = random()?;
-    let mut agent = start_agent(info, args, &host, &secret)?;
+    let (mut agent, relay) = start_agent(info, args, &host, &secret)?;
     let Some(address) = agent.stdout.take().and_then(|out| BufReader::new(out).lines().next()) else {
+        let _ = relay.join();
         return Err(Error::other(format_args!("`{} serve` did not start", info.name)));
     };
     let ticket = random()?;
@@ -77,15 +79,25 @@ fn run(info: &HostInfo, args: &Args) -> Result<u8> {
     Ok(u8::from(!agent.wait()?.success()))
 }
 
-fn start_agent(info: &HostInfo, args: &Args, host: &str, secret: &str) -> Result<Child> {
-    process::Command::new(&info.executable)
+/// With the thread that passes on its warnings.
+fn start_agent(info: &HostInfo, args: &Args, host: &str, secret: &str) -> Result<(Child, JoinHandle<()>)> {
+    let mut agent = process::Command::new(&info.executable)
         .args(["serve", "--port", "0", "--enable-scheduler", "--until-stdin-closes", "--allowed-origin"])
         .arg(format!("http://{host}"))
         .env(format!("{}_SERVER__SECRET_KEY", info.name.to_uppercase().replace('-', "_")), secret)
         .stdin(if args.until_stdin_closes { Stdio::inherit() } else { Stdio::piped() })
         .stdout(Stdio::piped())
+        // Given the terminal itself, the agent would take the user to be there, and wait for them.
+        .stderr(Stdio::piped())
         .spawn()
-        .context(info.executable.display())
+        .context(info.executable.display())?;
+    let mut warnings = agent.stderr.take();
+    let relay = thread::spawn(move || {
+        if let Some(warnings) = &mut warnings {
+            let _ = io::copy(warnings, &mut io::stderr());
+        }
+    });
+    Ok((agent, relay))
 }
 
 /// Other users can read a browser's command line, so it is given a private file that leads to the address.

@@ -151,7 +151,10 @@ test("a large picture is shrunk to what vendors take, upright and with its trans
     "cutout.png": await picture(app, 1400, 1000, "image/png", true),
     "phone.jpg": Buffer.concat([jpeg.subarray(0, 2), exif, jpeg.subarray(2)]),
   });
-  await sendAfter(app, "phone.jpg");
+  // They are still being shrunk, and the message waits for them.
+  await app.box.fill("Here");
+  await app.box.press("Enter");
+  await app.hears("Got them.");
   const sent = await picturesSent(app, home);
   assert.deepEqual(
     sent.map(({ type, width, height, corners }) => [type, width, height, ...corners]),

@@ -15,6 +15,7 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     take_up_policy(app);
     app.secrets.refresh();
+    crate::plugins::refresh(server);
     let listing =
         Listing { app, settings: &in_folder(app, request)?, secret_names: brant_providers::secret_names(app) };
     let providers = brant_providers::all(app, listing.settings);

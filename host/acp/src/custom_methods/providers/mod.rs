@@ -97,6 +97,7 @@ fn overridden(server: &Server, trial: &Trial, model: Option<&str>) -> Value {
 fn trial(server: &Server, request: &Request, entries: Entries) -> Result<Trial> {
     server.app.refresh_policy()?;
     server.app.secrets.refresh();
+    crate::plugins::refresh(server);
     let settings = in_folder(&server.app, request)?;
     let provider = brant_providers::find(&server.app, &settings, request.text("provider")?)?;
     Trial::new(&server.app, settings, provider, entries)

@@ -6,7 +6,7 @@ import { stop, submit, takeBack } from "../state/sending";
 import { IconButton, Problem } from "../ui/controls";
 import { useAction } from "../ui/hooks";
 import { AttachButton, Attachments } from "./Attachments";
-import { attach } from "./attach";
+import { attach, beingAttached } from "./attach";
 import { carryOut } from "./commands";
 import { Meter } from "./Meter";
 import { Options } from "./Options";
@@ -16,6 +16,7 @@ import { Waiting } from "./Waiting";
 export function Composer({ chat }: { chat: Chat }) {
   const box = useRef<HTMLTextAreaElement>(null);
   const action = useAction();
+  const attaching = useRef<Promise<unknown>>(Promise.resolve());
   const { text } = chat.draft;
   // Counted from the end, the cursor stays right when the text is changed from outside the box.
   const [afterCursor, setAfterCursor] = useState(0);
@@ -33,14 +34,16 @@ export function Composer({ chat }: { chat: Chat }) {
   function add(files: FileList | null | undefined, event?: Event) {
     if (!files?.length) return;
     event?.preventDefault();
-    const all = [...files];
-    action.run(() => attach(chat, all));
+    const earlier = beingAttached(chat).length ? attaching.current : undefined;
+    attaching.current = Promise.all([earlier, attach(chat, [...files])]);
+    action.run(() => attaching.current);
   }
 
   function send(followUp = false) {
     box.current?.focus();
     if (chat.isSending.value) return;
     action.run(async () => {
+      if (beingAttached(chat).length) await attaching.current;
       const typed = await submit(chat, followUp);
       if (typed) await carryOut(chat, typed);
     });
