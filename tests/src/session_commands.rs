@@ -185,6 +185,7 @@ fn markdown_shows_what_the_user_saw() {
     let home = Home::new();
     rich_session(&store(&home));
     let expected = "# Session Export: rich\n\n*Total messages: 3*\n\n---\n\n### User:\nnull\n\n*(document left out)*\n\n---\n\n\
+        #### Note:\n```\nThe conversation was summarised.\n```\n\n---\n\n\
         ### Assistant:\n**Thinking:**\n> hm\n> so\n\nno: 1e3 \u{fffd}\t\n\n\
         #### Tool Call: `shell`\n```json\n{\n  \"command\": \"ls\"\n}\n```\n\n#### Tool Call: `write`\n```json\n\"{\\\"cut\"\n```\n\n---\n\n\
         #### Tool Response (failed):\n````\n```\n# no\n````\n\n*(image left out)*\n\n**Allowed** by `rule`: `shell(ls)`\n";

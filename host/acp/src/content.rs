@@ -4,14 +4,14 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::ResourceContents;
 use brant_sdk::{Content, Error, Result};
+use brant_store::attachment::{self, Attachment};
+use brant_store::history::without_colours;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::schema::{
     self, BlobResourceContents, ContentBlock, EmbeddedResource, EmbeddedResourceResource as Embedded,
     TextResourceContents,
 };
-
-/// What an attached text lies between, so that the model can tell it from the user's words.
-const ATTACHMENT: (&str, &str, &str) = ("<attachment uri=\"", "\">\n", "\n</attachment>");
 
 pub fn message(prompt: Vec<ContentBlock>) -> Result<Message> {
     let mut parts: Vec<_> = prompt.into_iter().map(part).collect::<Result<_>>()?;
@@ -20,16 +20,12 @@ pub fn message(prompt: Vec<ContentBlock>) -> Result<Message> {
 }
 
 fn part(block: ContentBlock) -> Result<Part> {
-    let attached = |uri: &str, text: &str| {
-        let (start, middle, end) = ATTACHMENT;
-        Part::text([start, &uri.replace('"', "%22"), middle, text, end].concat())
-    };
     Ok(match block {
         ContentBlock::Text(it) => Part::text(it.text),
         ContentBlock::Image(it) => Part::Image(Media { data: it.data, mime_type: it.mime_type, name: None }),
         ContentBlock::ResourceLink(link) => Part::text(place(&link.uri)),
         ContentBlock::Resource(EmbeddedResource { resource: Embedded::TextResourceContents(it), .. }) => {
-            attached(&it.uri, &it.text)
+            attachment::resource(&it.uri, &it.text)
         }
         ContentBlock::Resource(EmbeddedResource { resource: Embedded::BlobResourceContents(it), .. }) => {
             let name = place(&it.uri).rsplit('/').next().map(String::from);
@@ -38,7 +34,7 @@ fn part(block: ContentBlock) -> Result<Part> {
                 "application/pdf" => Part::Document(media),
                 kind if kind.starts_with("image/") => Part::Image(media),
                 _ => match BASE64_STANDARD.decode(media.data).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
-                    Some(text) => attached(&it.uri, &text),
+                    Some(text) => attachment::resource(&it.uri, &text),
                     None => return Err(Error::invalid(format_args!("{} is no text, image or PDF", place(&it.uri)))),
                 },
             }
@@ -55,16 +51,16 @@ fn place(uri: &str) -> String {
 
 /// None for a part that is no content, such as a tool call.
 pub fn of_part(part: &Part) -> Option<ContentBlock> {
-    let (start, middle, end) = ATTACHMENT;
     match part {
         Part::Text(it) | Part::Reasoning(it) if it.text.is_empty() => None,
-        Part::Text(it) | Part::Reasoning(it) => {
-            let attached = it.text.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)?.split_once(middle));
-            Some(match attached {
-                Some((uri, text)) => embedded(Embedded::TextResourceContents(TextResourceContents::new(text, uri))),
-                None => text(&it.text),
-            })
-        }
+        Part::Text(it) | Part::Reasoning(it) => Some(match attachment::read(&it.text) {
+            Some(Attachment { uri, name, text }) => {
+                let uri =
+                    uri.unwrap_or_else(|| format!("attachment:///{}", utf8_percent_encode(&name, NON_ALPHANUMERIC)));
+                embedded(Embedded::TextResourceContents(TextResourceContents::new(text, uri)))
+            }
+            None => text(&it.text),
+        }),
         Part::Image(it) => Some(ContentBlock::Image(schema::ImageContent::new(&it.data, &it.mime_type))),
         Part::Document(it) => {
             let blob = BlobResourceContents::new(&it.data, it.name.as_deref().unwrap_or("document"));
@@ -76,7 +72,7 @@ pub fn of_part(part: &Part) -> Option<ContentBlock> {
 
 pub fn of_result(content: &Content) -> Option<ContentBlock> {
     Some(match content {
-        Content::Text { text: words, .. } => text(words),
+        Content::Text { text: words, .. } => text(&without_colours(words)),
         Content::Image { data, mime_type } => ContentBlock::Image(schema::ImageContent::new(data, mime_type)),
         Content::Audio { data, mime_type } => ContentBlock::Audio(schema::AudioContent::new(data, mime_type)),
         Content::ResourceLink(link) => ContentBlock::ResourceLink(schema::ResourceLink::new(&link.name, &link.uri)),

@@ -9,6 +9,7 @@ mod client;
 mod console;
 mod content;
 mod custom_methods;
+mod history;
 mod kept;
 mod live;
 mod load;

@@ -62,7 +62,7 @@ impl Live {
         let mut stage = audience.stage();
         stage.session_id = id.clone();
         stage.title = agent.session().name.clone();
-        stage.last_entry = agent.history().last().map(|entry| entry.id.clone());
+        stage.begin_after(&agent.log());
         drop(stage);
         scope.emit(Event::Meter(&agent.meter_so_far()?));
         note_apps(&mut agent, &audience, &server.cancel)?;
@@ -94,8 +94,8 @@ impl Live {
         }
         match idle.as_ref().and_then(|idle| idle.as_ref()) {
             _ if !with_history => {}
-            Some((agent, _)) => stage.replay(request, agent.history()),
-            None => stage.replay(request, &server.app.sessions()?.entries(&self.id)?),
+            Some((agent, _)) => stage.replay(request, &agent.log()),
+            None => stage.replay(request, &Vec::from_iter(&server.app.sessions()?.entries(&self.id)?)),
         }
         reply["modes"] = value(modes);
         reply["configOptions"] = value(choices);

@@ -79,7 +79,8 @@ fn read(server: &Server, request: &Request, session: &Session, kind: &str, text:
     let audience = Audience::new(server);
     let mut stage = audience.stage();
     stage.session_id = session.id.clone();
-    stage.last_entry = log.last().map(|entry| entry.id.clone());
+    let log = Vec::from_iter(&log);
+    stage.begin_after(&log);
     stage.replay(request, &log);
     let ours = json!({"cwd": session.working_dir, "title": session.name, "obstacle": {"kind": kind, "text": text}});
     Ok(json!({"_meta": {"agent": ours}}))

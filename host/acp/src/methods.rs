@@ -146,7 +146,9 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     let filter = Filter { kinds, working_dir, limit: end.checked_add(1), ..Filter::default() };
     let all = server.app.sessions()?.list(&filter)?;
     let page = all.iter().take(end as usize).skip(start as usize);
-    let page = page.filter(|it| it.message_count > 0 && folder.as_ref().is_none_or(|folder| it.working_dir == *folder));
+    let page = page.filter(|it| {
+        (it.message_count > 0 || it.has_notes) && folder.as_ref().is_none_or(|folder| it.working_dir == *folder)
+    });
     let next = (all.len() > end as usize).then(|| end.to_string());
     let page = page.map(|session| custom_methods::sessions::describe(server, session, None));
     Ok(value(schema::ListSessionsResponse::new(page.collect()).next_cursor(next)))

@@ -9,6 +9,7 @@ use brant_context::Stop;
 use brant_sdk::chat::{Message, Part};
 use brant_sdk::{Error, ErrorKind, Result};
 use brant_slash::{Effect, Place};
+use brant_store::attachment::{self, words_or_names};
 use serde_json::{Value, json};
 
 use crate::audience::ask_about_plan;
@@ -22,20 +23,18 @@ impl Live {
         let message = content::message(request.get("prompt")?)?;
         self.audience.stage().begin_turn(request, cancel);
         let outcome = self.with_agent(|agent| {
-            let mut stop = self.work(server, agent, message, place_of(request), cancel)?;
-            while stop == Stop::Done && !self.begin_ending() {
-                stop = agent.proceed(cancel)?;
-            }
-            Ok(stop)
+            agent.with_notes(Some(&message), |agent| {
+                let outcome = self.work_until_idle(server, agent, message.clone(), place_of(request), cancel);
+                *lock(&self.is_ending) = true;
+                // A client cannot take a message back, and it may be wrong by the next turn.
+                for unsent in self.inbox.take_back()? {
+                    self.scope.warn(format_args!("the turn ended before this was sent: {}", words_or_names(&unsent)));
+                }
+                // The protocol insists on this answer, whatever the cancelling has caused.
+                cancel.check().and(outcome)
+            })
         });
-        *lock(&self.is_ending) = true;
-        // A client cannot take a message back, and it may be wrong by the next turn.
-        for unsent in self.inbox.take_back()? {
-            self.scope.warn(format_args!("the turn ended before this was sent: {}", unsent.text()));
-        }
         let reason = match outcome {
-            // The protocol insists on this answer, whatever the cancelling has caused.
-            _ if cancel.is_cancelled() => StopReason::Cancelled,
             Err(error) if error.kind == ErrorKind::Cancelled => StopReason::Cancelled,
             Err(error) => return Err(error),
             Ok(Stop::Done) => StopReason::EndTurn,
@@ -56,8 +55,20 @@ impl Live {
         *is_ending
     }
 
-    fn say(&self, text: &str) {
-        self.audience.stage().say(&if text.contains('\n') { format!("```\n{text}\n```") } else { text.into() });
+    /// A message may come just as the model has answered.
+    fn work_until_idle(
+        &self,
+        server: &Server,
+        agent: &mut Agent,
+        message: Message,
+        place: Place,
+        cancel: &Cancel,
+    ) -> Result<Stop> {
+        let mut stop = self.work(server, agent, message, place, cancel)?;
+        while stop == Stop::Done && !self.begin_ending() {
+            stop = agent.proceed(cancel)?;
+        }
+        Ok(stop)
     }
 
     fn work(
@@ -90,19 +101,13 @@ impl Live {
             self.announce_options(server)?;
         }
         match effect? {
-            Some(Effect::Say(text)) => self.say(&text),
-            Some(Effect::Table(rows)) => self.say(&Effect::lines(&rows)),
-            Some(Effect::Send { notice, message }) => {
-                if !notice.is_empty() {
-                    self.say(&notice);
-                }
-                return self.ask_model(server, agent, message, cancel);
-            }
-            Some(Effect::Recipe(recipe, task)) => return Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
-            Some(Effect::FrontEnd(..)) => return Err(Error::invalid("that command is the client's to carry out")),
-            None => return self.ask_model(server, agent, self.with_named_files(message, place), cancel),
+            // The clients get a command's answer from the log.
+            Some(Effect::Say(_) | Effect::Table(_)) => Ok(Stop::Done),
+            Some(Effect::Send { message, .. }) => self.ask_model(server, agent, message, cancel),
+            Some(Effect::Recipe(recipe, task)) => Ok(recipe.perform_as_command(agent, &task, cancel)?.stop),
+            Some(Effect::FrontEnd(..)) => Err(Error::invalid("that command is the client's to carry out")),
+            None => self.ask_model(server, agent, self.with_named_files(message, place), cancel),
         }
-        Ok(Stop::Done)
     }
 
     /// A plan that the user accepts is carried out in the same turn, as a follow-up.
@@ -126,6 +131,10 @@ impl Live {
     /// With the files that its text names, if a user has typed that.
     fn with_named_files(&self, mut message: Message, place: Place) -> Message {
         let Some(Part::Text(first)) = message.parts.first().filter(|_| place == Place::App) else { return message };
+        // What an attached text names is no word of the user's.
+        if attachment::read(&first.text).is_some() {
+            return message;
+        }
         let typed = brant_slash::with_attachments(&self.scope, first.text.trim(), &first.text);
         message.parts.splice(..1, typed.parts);
         message

@@ -1,11 +1,10 @@
-//! What a session's log, calls and meter come to as ACP's updates.
+//! What a session's calls and meter come to as ACP's updates.
 
 use std::collections::HashMap;
 
 use brant_context::event::Meter;
 use brant_sdk::Preview;
-use brant_sdk::chat::{self, Part, Role, ToolOutput};
-use brant_store::entry::Entry;
+use brant_sdk::chat::{self, ToolOutput};
 use serde_json::{Value, json};
 
 use crate::schema::{
@@ -22,44 +21,6 @@ pub type Apps = HashMap<String, Value>;
 
 pub fn chunk(id: &str, block: ContentBlock) -> ContentChunk {
     ContentChunk::new(block).message_id(schema::MessageId::new(id))
-}
-
-/// The words and pictures among an entry's parts.
-pub fn said(entry: &Entry, part: &Part) -> Option<SessionUpdate> {
-    let chunk = chunk(&entry.id, content::of_part(part)?);
-    Some(match (entry.message.role, part) {
-        (Role::User, _) => SessionUpdate::UserMessageChunk(chunk),
-        (_, Part::Reasoning(_)) => SessionUpdate::AgentThoughtChunk(chunk),
-        _ => SessionUpdate::AgentMessageChunk(chunk),
-    })
-}
-
-/// A whole log, each call with its output, and then the latest plan. A call that has no output yet is left out.
-pub fn history(entries: &[Entry], apps: &Apps, mut tell: impl FnMut(SessionUpdate)) {
-    let mut open = HashMap::new();
-    let mut latest_plan = None;
-    for entry in entries.iter().filter(|entry| entry.user_sees()) {
-        for part in &entry.message.parts {
-            match part {
-                Part::ToolCall(it) => drop(open.insert(&it.id, it)),
-                Part::ToolOutput(output) => {
-                    let Some(it) = open.remove(&output.id) else { continue };
-                    let mut whole = model_call(it, &Preview::default(), apps);
-                    whole.update(ending(output, Vec::new()));
-                    tell(SessionUpdate::ToolCall(whole));
-                    latest_plan = plan(output).or(latest_plan);
-                }
-                part => {
-                    if let Some(update) = said(entry, part) {
-                        tell(update);
-                    }
-                }
-            }
-        }
-    }
-    if let Some(plan) = latest_plan {
-        tell(plan);
-    }
 }
 
 pub fn model_call(it: &chat::ToolCall, preview: &Preview, apps: &Apps) -> ToolCall {

@@ -89,6 +89,12 @@ impl Outcome {
         }
     }
 
+    /// What the user is told when a background job has ended so.
+    pub fn news_of(&self, job: &Handle) -> String {
+        let how = self.failure().map_or("is done".into(), |failure| format!("has ended: {failure}"));
+        format!("The background task `{}` {how}", job.name)
+    }
+
     pub fn failed(error: Error) -> Self {
         Self { stop: Err(error), text: String::new(), output: None, usage: Usage::default(), session_id: None }
     }

@@ -9,12 +9,14 @@ use brant_sdk::service::{AskUser, Progress, UserAnswer};
 use brant_store::rewind;
 
 use crate::event::{Answer, Approval, Event, Frontend};
-use crate::{App, Trail};
+use crate::{App, Notes, Trail};
 
 /// Gives the front end events and warnings without secrets, and one question at a time.
 pub struct UserChannel {
     app: Arc<App>,
     pub frontend: Arc<dyn Frontend>,
+    /// What they are shown besides the conversation, until it is in the log.
+    pub notes: Arc<Notes>,
     /// What is recorded of the user's work.
     pub trail: Trail,
     /// Held while the session or one of its jobs asks something.
@@ -24,7 +26,15 @@ pub struct UserChannel {
 
 impl UserChannel {
     pub fn new(app: &Arc<App>, frontend: Arc<dyn Frontend>, trail: Trail) -> Self {
-        Self { app: app.clone(), frontend, trail, question_lock: Arc::default(), shown_notices: Mutex::default() }
+        let notes = Arc::new(Notes::new(frontend));
+        Self {
+            app: app.clone(),
+            frontend: notes.clone(),
+            notes,
+            trail,
+            question_lock: Arc::default(),
+            shown_notices: Mutex::default(),
+        }
     }
 
     pub fn emit(&self, event: Event<'_>) {

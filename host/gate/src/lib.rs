@@ -462,7 +462,10 @@ impl Gate {
             Answer::ForProject => self.store(&rules, Rules::allow_for_project, "for this project"),
             Answer::Always => self.store(&rules, Rules::allow_always, "always"),
             Answer::Deny => Decision::refuse(Judge::User, asked("declined"), declined(), None),
-            Answer::Cancel => Decision::refuse(Judge::User, asked("cancelled"), declined(), Some(Error::cancelled())),
+            Answer::Cancel => {
+                let reason = "Not run: the turn ended while this call waited for approval. The user gave no answer.";
+                Decision::refuse(Judge::User, asked(Audit::CANCELLED), reason.into(), Some(Error::cancelled()))
+            }
             Answer::Nobody => {
                 let fix = match rules.as_slice() {
                     [] if opinion.by == Judge::Mode => {
@@ -478,7 +481,7 @@ impl Gate {
                     rules => lock(&self.shared.rules).how_to_allow(rules),
                 };
                 let reason = format!("`{}` needs approval, and there is nobody to ask: {fix}", action.tool);
-                Decision::refuse(opinion.by, asked("needs approval"), reason.clone(), Some(Error::denied(reason)))
+                Decision::refuse(opinion.by, asked(Audit::NOBODY_TO_ASK), reason.clone(), Some(Error::denied(reason)))
             }
         }
     }

@@ -9,6 +9,7 @@ use brant_providers::picture;
 use brant_sdk::chat::{Media, Message, Part};
 use brant_sdk::path::expand_home_to;
 use brant_sdk::{Error, Result, text};
+use brant_store::attachment::described;
 
 const MAX_ATTACHMENTS: usize = 20;
 const MAX_TEXT_BYTES: usize = 256 << 10;
@@ -16,7 +17,6 @@ const MAX_MEDIA_BYTES: usize = 20 << 20;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_NAMES: usize = 500;
 const PICTURE_ENDINGS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
-const OPENING: &str = "<attached ";
 
 /// `text` as a message, with the files that are named in `typed`, the part of it that the user wrote. One that cannot be
 /// attached is a warning.
@@ -38,27 +38,6 @@ pub fn with_attachments(scope: &Scope, text: &str, typed: &str) -> Message {
         attached_paths.push(path);
     }
     message
-}
-
-/// A part that gives the model `text` beside what the user has typed.
-pub fn attached(what: &str, text: &str) -> Part {
-    // The text must not be able to end its own frame, and go on in the user's name.
-    let text = text.replace("</attached", "<\\/attached");
-    Part::text(format!("{OPENING}what={what:?}>\n{text}\n</attached>"))
-}
-
-/// Whether [`attached`] has made it.
-pub fn is_attached(part: &Part) -> bool {
-    matches!(part, Part::Text(text) if text.text.starts_with(OPENING))
-}
-
-/// The words of `message`, without what is attached.
-pub fn typed_text(message: &Message) -> String {
-    let texts = message.parts.iter().filter_map(|part| match part {
-        Part::Text(text) if !is_attached(part) => Some(text.text.as_str()),
-        _ => None,
-    });
-    texts.collect::<Vec<_>>().join("\n")
 }
 
 /// Words as a terminal writes paths: a space within one is escaped, or the whole is in quotes.
@@ -136,7 +115,7 @@ fn read(scope: &Scope, name: &str, path: &Path) -> Result<Part> {
         return Err(Error::denied("the session works in a container, and the file is outside it"));
     }
     if path.is_dir() {
-        return Ok(attached(&format!("the names in {name}"), &names_in(path)?));
+        return Ok(described(&format!("the names in {name}"), &names_in(path)?));
     }
     let is_pdf = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pdf"));
     let most = if is_pdf || is_picture(path) { MAX_MEDIA_BYTES } else { MAX_TEXT_BYTES };
@@ -160,7 +139,7 @@ fn read(scope: &Scope, name: &str, path: &Path) -> Result<Part> {
     scope.app.secrets.learn_from_file(path);
     let contents = text::decode(&bytes);
     scope.app.secrets.learn_from_output(&contents);
-    Ok(attached(&format!("the file {name}"), scope.app.secrets.redact_file(path, &contents).trim_end_matches('\n')))
+    Ok(described(&format!("the file {name}"), scope.app.secrets.redact_file(path, &contents).trim_end_matches('\n')))
 }
 
 fn names_in(folder: &Path) -> Result<String> {

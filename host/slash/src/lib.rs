@@ -19,12 +19,14 @@ use brant_automation::recipe;
 use brant_base::Cancel;
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
+use brant_store::entry::Note;
 
-pub use self::attachments::{attached, is_attached, typed_text, with_attachments};
+pub use self::attachments::with_attachments;
 pub use self::choices::current_effort;
 pub use self::effect::{Effect, FrontEndCommand};
 use self::table::{COMMANDS, Command, Run};
 pub use self::table::{EFFORTS, usage};
+pub use brant_store::attachment::{is_described as is_attached, words_or_names as typed_text};
 
 /// Where a command is typed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -117,18 +119,32 @@ pub fn complete(scope: &Scope, name: &str, typed: &str) -> Vec<String> {
     }
 }
 
-/// Runs `line` if it starts with a command. None if it is a message.
+/// Runs `line` if it starts with a command, and notes both the line and its answer. None if it is a message.
 pub fn run(agent: &mut Agent, line: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
+    let effect = run_command(agent, line, place, cancel)?;
+    let answer = match &effect {
+        Some(Effect::Say(text) | Effect::Send { notice: text, .. }) => text.clone(),
+        Some(Effect::Table(rows)) => Effect::lines(rows),
+        _ => String::new(),
+    };
+    if !answer.is_empty() {
+        agent.scope().user.notes.add_text(Note::Answer, answer);
+    }
+    Ok(effect)
+}
+
+fn run_command(agent: &mut Agent, line: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
     let (name, rest) = split(line);
     let Some(bare_name) = name.strip_prefix('/') else { return Ok(None) };
     let own = table::find(&name).filter(|command| command.works_in(place));
     if own.is_none_or(|command| command.gives_way)
-        && let Some(effect) = run_added(agent.scope(), bare_name, rest, cancel)?
+        && let Some(outcome) = run_added(agent.scope(), bare_name, rest, cancel).transpose()
     {
-        return Ok(Some(effect));
+        agent.note_command(line)?;
+        return outcome.map(Some);
     }
     match own {
-        Some(command) => run_own(agent, command, rest, place, cancel),
+        Some(command) => run_own(agent, command, line, place, cancel),
         None if place != Place::Elsewhere && looks_like_command(line) => Err(unknown(agent.scope(), &name, place)),
         None => Ok(None),
     }
@@ -172,7 +188,8 @@ fn unknown(scope: &Scope, name: &str, place: Place) -> Error {
     Error::not_found(format_args!("there is no command {name}. {advice}"))
 }
 
-fn run_own(agent: &mut Agent, command: &Command, rest: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
+fn run_own(agent: &mut Agent, command: &Command, line: &str, place: Place, cancel: &Cancel) -> Result<Option<Effect>> {
+    let (_, rest) = split(line);
     if command.usage.is_empty() && !rest.is_empty() {
         return match place {
             // A task may well start with a path such as `/status`.
@@ -181,7 +198,10 @@ fn run_own(agent: &mut Agent, command: &Command, rest: &str, place: Place, cance
         };
     }
     match command.run_with(rest) {
-        Run::Anywhere(run) | Run::Typed(run) => run(agent, rest, cancel).map(Some),
+        Run::Anywhere(run) | Run::Typed(run) => {
+            agent.note_command(line)?;
+            run(agent, rest, cancel).map(Some)
+        }
         Run::ByFrontEnd(command) => Ok(Some(Effect::FrontEnd(command, rest.into()))),
     }
 }

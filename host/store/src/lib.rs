@@ -1,8 +1,11 @@
 //! What is kept of sessions: their logs, their long outputs and their checkpoints. It knows no plugin, model or tool.
 
+pub mod attachment;
 pub mod database;
+pub mod diff;
 pub mod drafts;
 pub mod entry;
+pub mod history;
 pub mod removal;
 pub mod rewind;
 pub mod saved_outputs;

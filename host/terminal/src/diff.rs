@@ -1,10 +1,10 @@
 //! A file's change, with line numbers, syntax colour, and marks on the words that differ.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anstyle::Style;
 use brant_sdk::extension::Diff;
-use similar::algorithms::{Capture, Compact, Replace, myers};
+use brant_store::diff::{CONTEXT_LINES, FileDiff};
 use similar::{ChangeTag, DiffOp};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -12,7 +12,6 @@ use super::markdown::Highlighter;
 use super::text::{Line, PLAIN, hang};
 use super::theme::Theme;
 
-const CONTEXT_LINES: usize = 3;
 /// After this the diff is still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_millis(500);
 
@@ -21,9 +20,39 @@ const LONGEST_MARKED: usize = 1000;
 
 /// The first `limit` lines of the change, and how many more there are.
 pub fn render(diff: &Diff, limit: usize, width: usize, theme: &Theme) -> (Vec<Line>, usize) {
+    render_from(diff, [0, 0], 0, limit, width, theme)
+}
+
+/// The same for what a log has kept of a change.
+pub fn render_kept(diff: &FileDiff, limit: usize, width: usize, theme: &Theme) -> (Vec<Line>, usize) {
+    let last_line = diff.stretches.last().map_or(0, |it| it.new_line as usize + it.after.lines().count());
+    let mut lines = Vec::new();
+    let mut hidden = 0;
+    for stretch in &diff.stretches {
+        if !lines.is_empty() && lines.len() < limit {
+            lines.push(Line::of(theme.dim, "⋮"));
+        }
+        let part = Diff { path: diff.path.clone(), before: Some(stretch.before.clone()), after: stretch.after.clone() };
+        let above = [stretch.old_line, stretch.new_line].map(|line| line.saturating_sub(1) as usize);
+        let (rows, more) = render_from(&part, above, last_line, limit.saturating_sub(lines.len()), width, theme);
+        lines.extend(rows);
+        hidden += more;
+    }
+    (lines, hidden + diff.left_out as usize)
+}
+
+/// The texts are a part of their file, with so many old and new lines `above` them.
+fn render_from(
+    diff: &Diff,
+    above: [usize; 2],
+    last_line: usize,
+    limit: usize,
+    width: usize,
+    theme: &Theme,
+) -> (Vec<Line>, usize) {
     let before = diff.before.as_deref().unwrap_or_default();
     let [old, new] = [before, &diff.after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let digits = old.len().max(new.len()).to_string().len();
+    let digits = old.len().max(new.len()).max(last_line).to_string().len();
     // Line endings are shown only when they are what changes.
     let ending: &[char] = if before.contains("\r\n") == diff.after.contains("\r\n") { &['\r', '\n'] } else { &['\n'] };
     let language = diff.path.extension().unwrap_or_default().to_string_lossy();
@@ -62,7 +91,8 @@ pub fn render(diff: &Diff, limit: usize, width: usize, theme: &Theme) -> (Vec<Li
                 if let Some(partner) = partner.filter(|_| is_line_for_line) {
                     mark_words(&mut line, partner.trim_end_matches(ending), style.invert());
                 }
-                let lead = Line::of(style, format!("{:>digits$} {sign}", at + 1));
+                let number = above[usize::from(change.new_index().is_some())] + at + 1;
+                let lead = Line::of(style, format!("{number:>digits$} {sign}"));
                 lines.extend(hang(lead, line.chop(width.saturating_sub(digits + 3))));
             }
         }
@@ -87,10 +117,6 @@ fn mark_words(line: &mut Line, other: &str, style: Style) {
     }
 }
 
-/// Plain Myers. The crate's front door links every algorithm that it has, which is half a megabyte.
 fn operations(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
-    let mut hook = Compact::new(Replace::new(Capture::new()), old, new);
-    let deadline = Some(Instant::now() + PATIENCE);
-    let Ok(()) = myers::diff_deadline_raw(&mut hook, old, 0..old.len(), new, 0..new.len(), deadline);
-    hook.into_inner().into_inner().into_ops()
+    brant_store::diff::operations(old, new, PATIENCE)
 }

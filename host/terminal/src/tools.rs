@@ -1,11 +1,15 @@
 //! How a tool call looks: while it runs, when it needs approval, and when it has ended.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anstyle::Style;
 use brant_sdk::chat::{Role, ToolCall, ToolOutput};
 use brant_sdk::guard::Action;
 use brant_sdk::{Content, Preview};
+use brant_store::diff::FileDiff;
+use brant_store::entry::Ending;
+use brant_store::history;
 use serde_json::{Map, Value};
 
 use super::diff;
@@ -35,6 +39,9 @@ pub struct Call {
     name: String,
     summary: String,
     preview: Preview,
+    /// What a log has in place of the preview's diffs, and how it says that the call has ended.
+    kept_diffs: Vec<FileDiff>,
+    ending: Option<Ending>,
     pub started: Instant,
     /// Whether the user has been shown all of it, to approve it.
     pub reviewed: bool,
@@ -59,11 +66,18 @@ impl Call {
             name: call.name.clone(),
             summary,
             preview: preview.clone(),
+            kept_diffs: Vec::new(),
+            ending: None,
             started: Instant::now(),
             reviewed: false,
             status: String::new(),
             output: String::new(),
         }
+    }
+
+    pub fn of_log(ended: &history::Call<'_>) -> Self {
+        let kept_diffs = ended.record.diffs.clone();
+        Self { kept_diffs, ending: Some(ended.ending), ..Self::new(&ended.call, &ended.record.preview) }
     }
 
     pub fn add_output(&mut self, output: &str) {
@@ -104,11 +118,15 @@ impl Call {
         let text = text_for_user(&output.content);
         let only_reads = !self.preview.reads.is_empty() && self.preview.writes.is_empty();
         let mut rows = if output.is_error {
-            frame.folded(PLAIN, &text)
+            let ending = self.ending.filter(|ending| *ending != Ending::Failed);
+            let label = ending.map(|ending| Line::of(theme.yellow, ending.label()));
+            label.into_iter().chain(frame.folded(PLAIN, &text)).collect()
         } else if !plan(output).is_empty() {
             plan(output).iter().flat_map(|step| frame.step(step)).collect()
         } else if !self.preview.diffs.is_empty() && !self.reviewed {
             frame.diffs(&self.preview, false)
+        } else if !self.kept_diffs.is_empty() {
+            frame.kept_diffs(&self.kept_diffs)
         } else if only_reads && self.preview.command.is_none() && !full && text.lines().nth(1).is_some() {
             // A tool's closing note, such as a file's length, is not part of what was read.
             let has_note = text.lines().last().is_some_and(|line| line.starts_with('[') && line.ends_with(".]"));
@@ -186,15 +204,34 @@ impl Frame {
         let mut rows = Vec::new();
         for change in &preview.diffs {
             if with_paths || preview.diffs.len() > 1 {
-                let note = if change.before.is_none() { " (new)" } else { "" };
-                rows.extend(Line::of(BOLD, change.path.to_string_lossy()).and(self.theme.dim, note).chop(self.room()));
+                rows.extend(self.file_name(&change.path, change.before.is_none()));
             }
-            let limit = if self.full { usize::MAX } else { DIFF_LINES };
-            let (lines, hidden) = diff::render(change, limit, self.room(), &self.theme);
+            let (lines, hidden) = diff::render(change, self.diff_lines(), self.room(), &self.theme);
             rows.extend(lines);
             rows.extend((hidden > 0).then(|| self.more(hidden)));
         }
         rows
+    }
+
+    fn kept_diffs(self, diffs: &[FileDiff]) -> Vec<Line> {
+        let mut rows = Vec::new();
+        for change in diffs {
+            if diffs.len() > 1 {
+                rows.extend(self.file_name(&change.path, change.is_new));
+            }
+            let (lines, hidden) = diff::render_kept(change, self.diff_lines(), self.room(), &self.theme);
+            rows.extend(lines);
+            rows.extend((hidden > 0).then(|| self.more(hidden)));
+        }
+        rows
+    }
+
+    fn file_name(self, path: &Path, is_new: bool) -> Vec<Line> {
+        Line::of(BOLD, path.to_string_lossy()).and(self.theme.dim, if is_new { " (new)" } else { "" }).chop(self.room())
+    }
+
+    fn diff_lines(self) -> usize {
+        if self.full { usize::MAX } else { DIFF_LINES }
     }
 
     fn step(self, step: &Value) -> Vec<Line> {

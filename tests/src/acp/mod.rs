@@ -3,8 +3,10 @@
 mod app;
 mod editor;
 mod embedding;
+mod history;
 mod network;
 mod plugins;
+mod recipes;
 mod setup;
 mod steering;
 mod typing;

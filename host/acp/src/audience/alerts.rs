@@ -2,27 +2,24 @@
 
 use brant_context::Event;
 use brant_context::event::SignInPrompt;
-use brant_store::entry::Entry;
+use brant_store::entry::{Entry, Note};
 use serde_json::{Value, json};
 
 use super::Stage;
 use crate::changes::Topic;
 use crate::client::notification;
 use crate::schema::{Notice, NoticeSeverity, SessionUpdate};
-use crate::{Client, content, updates};
+use crate::{Client, content, history, updates};
 
 impl Stage {
     pub(super) fn warn(&mut self, text: &str) {
         self.notice(text);
-        // A fence that is longer than any in the text keeps it from being read as Markdown.
-        let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-        let fence = "`".repeat(longest_run.max(2) + 1);
         for client in self.followers.iter().filter(|client| !client.can().wants_more) {
             if client.can().has_notices {
                 let notice = SessionUpdate::Notice(Notice::new(NoticeSeverity::Warning, text));
                 client.send(&self.session_id, self.wrap(notice));
             } else {
-                self.say_to(client, &format!("\n\n{fence}\nwarning: {text}\n{fence}\n\n"));
+                self.say_to(client, &history::as_markdown(Note::Warning, text));
             }
         }
     }

@@ -1,23 +1,20 @@
 //! The core's events, as the followers hear them.
 
-use std::sync::Arc;
-
+use brant_context::Event;
 use brant_context::event::News;
-use brant_context::{App, Event};
-use brant_sdk::chat::{Part, Role};
-use brant_store::entry::Entry;
+use brant_sdk::service::Progress;
+use brant_store::history::{summarised, without_colours};
 use serde_json::json;
 
 use super::{Draft, Stage};
-use crate::changes::Topic;
-use crate::schema::{self, ContentBlock, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields};
+use crate::schema::{self, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields};
 use crate::{content, updates};
 
 /// How much of a call's live output is shown, in bytes. Each update repeats all of it.
 const LIVE_OUTPUT: usize = 8 << 10;
 
 impl Stage {
-    pub(super) fn take(&mut self, event: Event<'_>, app: &App) {
+    pub(super) fn take(&mut self, event: Event<'_>) {
         match event {
             Event::Text { id, text } => {
                 self.draft(id).text += text;
@@ -32,29 +29,18 @@ impl Stage {
                 if !id.is_empty() && !self.notify_custom("_agent/retry", json!({"messageId": id})) {
                     self.say("\n\n(The reply broke off, and begins again.)\n\n");
                 }
-                self.notice(&app.secrets.redact(&format!("Trying again: {error}")));
+                let text = self.app.secrets.redact(&format!("Trying again: {error}")).into_owned();
+                if !self.notify_passing(&text) {
+                    self.console.event(Event::Warning(&text));
+                }
             }
-            Event::Recorded(entry) => self.recorded(entry, app),
+            Event::Recorded(entry) => self.recorded(entry),
             Event::ToolStart { call, preview } => {
                 let call = updates::model_call(call, preview, &self.apps);
                 self.calls.push(call.clone());
                 self.tell(SessionUpdate::ToolCall(call));
             }
-            Event::Progress { call_id: Some(id), progress } => self.change_call(id, |call| {
-                let mut content = call.content.clone();
-                let mut shown = match content.pop_if(|it| matches!(it, ToolCallContent::Content(_))) {
-                    Some(ToolCallContent::Content(schema::Content { content: ContentBlock::Text(it), .. })) => it.text,
-                    _ => String::new(),
-                };
-                match (progress.output.as_str(), progress.message.as_str()) {
-                    ("", "") => {}
-                    ("", message) => shown = format!("{message}\n"),
-                    (output, _) => shown += output,
-                }
-                let tail = &shown[shown.ceil_char_boundary(shown.len().saturating_sub(LIVE_OUTPUT))..];
-                content.push(content::text(tail).into());
-                ToolCallUpdateFields::new().status(ToolCallStatus::InProgress).content(content)
-            }),
+            Event::Progress { call_id: Some(id), progress } => self.progress_of_call(id, progress),
             Event::Progress { call_id: None, progress } if !progress.message.is_empty() => {
                 self.progress_of_model(&progress.message);
             }
@@ -70,12 +56,9 @@ impl Stage {
                     self.tell(usage);
                 }
             }
-            Event::Compacted { before, after } => {
-                self.notice(&format!("The conversation was summarised, from {before} tokens to {after}."));
-            }
+            Event::Compacted { before, after } if self.is_followed() => self.notice(&summarised(before, after)),
             Event::Job { job, news: News::Ended(outcome) } if job.in_background => {
-                let how = outcome.failure().map_or("is done".into(), |failure| format!("has ended: {failure}"));
-                self.notice(&format!("The background task `{}` {how}", job.name));
+                self.notice(&self.app.secrets.redact(&outcome.news_of(job)).into_owned());
             }
             Event::Warning(text) => self.warn(text),
             Event::Debug(_) => self.console.event(event),
@@ -87,8 +70,32 @@ impl Stage {
     fn progress_of_model(&mut self, message: &str) {
         if self.last_progress != message {
             self.last_progress = message.into();
-            self.notify_custom("_agent/notice", json!({"text": message}));
+            self.notify_passing(message);
         }
+    }
+
+    /// A notice that is over once the turn gets on. False if no client takes it.
+    fn notify_passing(&self, text: &str) -> bool {
+        self.notify_custom("_agent/notice", json!({"text": text, "passing": true}))
+    }
+
+    fn progress_of_call(&mut self, id: &str, progress: &Progress) {
+        // It is kept with its colours, as a code may come in two pieces.
+        let printed = self.live_output.entry(id.into()).or_default();
+        match (progress.output.as_str(), progress.message.as_str()) {
+            ("", "") => {}
+            ("", message) => *printed = format!("{message}\n"),
+            (output, _) => *printed += output,
+        }
+        let excess = printed.ceil_char_boundary(printed.len().saturating_sub(LIVE_OUTPUT));
+        printed.drain(..excess);
+        let shown = content::text(&without_colours(printed));
+        self.change_call(id, |call| {
+            let mut content = call.content.clone();
+            content.pop_if(|it| matches!(it, ToolCallContent::Content(_)));
+            content.push(shown.into());
+            ToolCallUpdateFields::new().status(ToolCallStatus::InProgress).content(content)
+        });
     }
 
     fn draft(&mut self, id: &str) -> &mut Draft {
@@ -103,40 +110,5 @@ impl Stage {
         let fields = change(call);
         call.update(fields.clone());
         self.tell(SessionUpdate::ToolCallUpdate(schema::ToolCallUpdate::new(id.to_owned(), fields)));
-    }
-
-    fn recorded(&mut self, entry: &Entry, app: &App) {
-        self.last_entry = Some(entry.id.clone());
-        self.calls.retain(|call| entry.message.tool_outputs().all(|output| *call.tool_call_id.0 != *output.id));
-        let was_streamed = self.draft.id == entry.id;
-        if was_streamed {
-            self.draft = Draft::default();
-        }
-        let is_news =
-            |part: &&Part| entry.user_sees() && !(was_streamed && matches!(part, Part::Text(_) | Part::Reasoning(_)));
-        // Every client is told when a steering message goes to the model, its sender too.
-        let is_prompt = entry.message.role == Role::User && entry.meta.settles.is_none();
-        let author = if is_prompt { self.prompter.as_ref() } else { None };
-        for update in entry.message.parts.iter().filter(is_news).filter_map(|part| updates::said(entry, part)) {
-            let message = self.wrap(update);
-            let spared = author.filter(|_| !self.echoes);
-            let others = self.followers.iter().filter(|client| spared.is_none_or(|it| !Arc::ptr_eq(client, it)));
-            for client in others {
-                client.send(&self.session_id, message.clone());
-            }
-        }
-        if entry.meta.settles.is_some() {
-            self.announce_waiting();
-        }
-        // A session is named after its first message.
-        if self.title.is_empty()
-            && author.is_some()
-            && let Ok(session) = app.sessions().and_then(|store| store.get(&self.session_id))
-            && !session.name.is_empty()
-        {
-            self.tell(updates::title(&session.name));
-            self.title = session.name;
-            self.changes.announce(Topic::Chats);
-        }
     }
 }

@@ -2,8 +2,10 @@
 
 mod alerts;
 mod events;
+mod log;
 mod questions;
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -14,6 +16,7 @@ use brant_context::{App, Event, Frontend};
 use brant_sdk::Result;
 use brant_sdk::service::{AskUser, UserAnswer};
 use brant_store::entry::Entry;
+use brant_store::history::Reader;
 use serde_json::{Value, json};
 
 pub use self::alerts::sign_in_params;
@@ -26,36 +29,37 @@ use crate::schema::{SessionUpdate, ToolCall};
 use crate::updates::{self, Apps};
 use crate::{Client, Server, content, value};
 
-/// How many updates of a history go in one message, if the client wants that. A browser is slow over each message.
-const BATCH: usize = 250;
-
 pub struct Audience {
-    app: Arc<App>,
     stage: Mutex<Stage>,
 }
 
 pub struct Stage {
+    app: Arc<App>,
     console: Arc<dyn Frontend>,
     changes: Arc<Changes>,
     pub session_id: String,
     pub title: String,
     pub apps: Apps,
     /// The id of the last entry that the followers have been told.
-    pub last_entry: Option<String>,
+    last_entry: Option<String>,
+    /// It has read the log up to there.
+    reader: Reader,
     /// The client whose prompt is being worked on.
     prompter: Option<Arc<Client>>,
-    /// Whether it gets its own message back, as that was stored.
-    echoes: bool,
     turn: Cancel,
     followers: Vec<Arc<Client>>,
     /// Whether any follower so far could show a form.
     has_forms: bool,
     /// What nobody was there to hear.
     unheard: Vec<String>,
+    /// The notes that were stored meanwhile.
+    unheard_notes: HashSet<String>,
     /// The reply that is being streamed.
     draft: Draft,
     /// The calls whose outputs are not yet in the log.
     calls: Vec<ToolCall>,
+    /// The end of what each of them has printed.
+    live_output: HashMap<String, String>,
     question: Option<Question>,
     /// The sign-in that the turn waits for.
     sign_in: Option<SignInPrompt>,
@@ -73,26 +77,29 @@ struct Draft {
 impl Audience {
     pub fn new(server: &Server) -> Arc<Self> {
         let stage = Stage {
+            app: server.app.clone(),
             console: server.console.clone(),
             changes: server.changes.clone(),
             session_id: String::new(),
             title: String::new(),
             apps: Apps::default(),
             last_entry: None,
+            reader: Reader::default(),
             prompter: None,
-            echoes: false,
             turn: Cancel::new(),
             followers: Vec::new(),
             has_forms: false,
             unheard: Vec::new(),
+            unheard_notes: HashSet::new(),
             draft: Draft::default(),
             calls: Vec::new(),
+            live_output: HashMap::new(),
             question: None,
             sign_in: None,
             usage: None,
             last_progress: String::new(),
         };
-        Arc::new(Self { app: server.app.clone(), stage: Mutex::new(stage) })
+        Arc::new(Self { stage: Mutex::new(stage) })
     }
 
     pub fn stage(&self) -> std::sync::MutexGuard<'_, Stage> {
@@ -101,36 +108,6 @@ impl Audience {
 }
 
 impl Stage {
-    /// Tells a client the part of `log` that the followers know, and all that is under way.
-    pub fn replay(&self, request: &Request, log: &[Entry]) {
-        let known = log.iter().rposition(|entry| Some(&entry.id) == self.last_entry.as_ref()).map_or(0, |at| at + 1);
-        let mut all = Vec::new();
-        let mut tell = |update| all.push(update);
-        updates::history(&log[..known], &self.apps, &mut tell);
-        let Draft { id, thought, text } = &self.draft;
-        let chunk = |text: &str| (!text.is_empty()).then(|| updates::chunk(id, content::text(text)));
-        if let Some(chunk) = chunk(thought) {
-            tell(SessionUpdate::AgentThoughtChunk(chunk));
-        }
-        if let Some(chunk) = chunk(text) {
-            tell(SessionUpdate::AgentMessageChunk(chunk));
-        }
-        for call in &self.calls {
-            tell(SessionUpdate::ToolCall(call.clone()));
-        }
-        if request.asks("batched") {
-            let batch =
-                |updates| notification("_agent/history", json!({"sessionId": self.session_id, "updates": updates}));
-            for message in all.chunks(BATCH).map(batch) {
-                request.replay(message);
-            }
-        } else {
-            for update in all {
-                request.replay(self.wrap(update));
-            }
-        }
-    }
-
     /// From now on, `client` hears of the session and is asked its questions.
     pub fn add(&mut self, client: &Arc<Client>) {
         self.remove(client);
@@ -179,7 +156,6 @@ impl Stage {
 
     pub fn begin_turn(&mut self, request: &Request, turn: &Cancel) {
         let prompter = &request.client;
-        self.echoes = request.asks("typed");
         if !self.followers.iter().any(|client| Arc::ptr_eq(client, prompter)) {
             self.add(prompter);
         }
@@ -200,6 +176,8 @@ impl Stage {
         self.turn = Default::default();
         self.draft = Default::default();
         self.calls = Default::default();
+        self.live_output = Default::default();
+        self.last_progress = Default::default();
         let news = match outcome {
             Ok(reply) => json!({"running": false, "stopReason": reply["stopReason"]}),
             Err(error) => json!({"running": false, "error": error.message}),
@@ -218,7 +196,7 @@ impl Stage {
         }
     }
 
-    /// Says something that is no part of the log, such as the answer to a slash command.
+    /// Says something that is no part of the log.
     pub fn say(&self, text: &str) {
         self.tell(SessionUpdate::AgentMessageChunk(updates::chunk(&Entry::new_id(), content::text(text))));
     }
@@ -260,7 +238,7 @@ impl Frontend for Audience {
     }
 
     fn event(&self, event: Event<'_>) {
-        self.stage().take(event, &self.app);
+        self.stage().take(event);
     }
 
     fn approve(&self, request: &Approval<'_>, cancel: &Cancel) -> Answer {

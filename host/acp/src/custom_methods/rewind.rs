@@ -1,7 +1,10 @@
 //! What a session has changed, and going back to an earlier turn.
 
 use brant_agent::Restore;
+use brant_context::Stop;
 use brant_sdk::{Error, Result};
+use brant_store::attachment::words_or_names;
+use brant_store::entry::Note;
 use brant_store::rewind::{FileChange, Kind, Side};
 use serde_json::{Value, json};
 
@@ -39,7 +42,8 @@ fn diff(server: &Server, request: &Request) -> Result<Value> {
 
 fn turns(server: &Server, request: &Request) -> Result<Value> {
     server.sessions.get(request.session_id())?.between_turns(|agent| {
-        let turns = (1..).zip(agent.turns()).map(|(turn, entry)| json!({"turn": turn, "text": entry.message.text()}));
+        let turns =
+            (1..).zip(agent.turns()).map(|(turn, entry)| json!({"turn": turn, "text": words_or_names(&entry.message)}));
         Ok(json!({"turns": Value::from_iter(turns)}))
     })
 }
@@ -70,9 +74,17 @@ fn rewind(server: &Server, request: &Request) -> Result<Value> {
         "both" => Restore::Both,
         _ => return Err(Error::invalid("`restore` must be files, chat or both")),
     };
-    let failures = server.sessions.get(request.session_id())?.between_turns(|agent| {
+    let mut failures = Vec::new();
+    server.sessions.get(request.session_id())?.between_turns(|agent| {
         let plan = agent.plan_rewind(request.get("turn")?)?;
-        agent.rewind(&plan, restore)
+        agent.with_notes(None, |agent| {
+            failures.extend(agent.rewind(&plan, restore)?.into_iter().map(|error| error.message));
+            if !failures.is_empty() {
+                let text = format!("Some files could not be taken back:\n{}", failures.join("\n"));
+                agent.scope().user.notes.add_text(Note::Error, text);
+            }
+            Ok(Stop::Done)
+        })
     })?;
-    Ok(json!({"failures": Value::from_iter(failures.into_iter().map(|error| error.message))}))
+    Ok(json!({"failures": failures}))
 }

@@ -9,7 +9,7 @@ use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::provider::Finish;
 use brant_sdk::{Error, ErrorKind, Result};
 
-use super::context::{Item, is_prompt, model_only};
+use super::context::{Context, Item, is_prompt, model_only};
 use super::{Agent, lasting};
 use crate::Scope;
 use crate::scope::head_and_tail;
@@ -124,11 +124,13 @@ impl Agent {
             copy.meta.origin = (item.message.role == Role::Assistant).then(|| model.id.clone());
             entries.push(copy);
         }
+        let after = Context::of(&entries, model.id.clone()).tokens(self.prefix_tokens);
+        entries[0].meta.shrinks = Some((before, after));
         self.record(entries)?;
         if !has_all_lasting {
             self.hints.forget_subfolders();
         }
-        self.scope.emit(Event::Compacted { before, after: self.tokens() });
+        self.scope.emit(Event::Compacted { before, after });
         Ok(())
     }
 

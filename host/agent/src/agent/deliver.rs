@@ -3,6 +3,7 @@
 use brant_base::Cancel;
 use brant_middleware::AtPrompt;
 use brant_sdk::{ErrorKind, Result};
+use brant_store::attachment::words_or_names;
 use brant_store::entry::Entry;
 
 use super::Agent;
@@ -32,7 +33,7 @@ impl Agent {
         let delivered = match self.scope.middleware.prompt(waiting.message.clone(), cancel) {
             Ok(AtPrompt::Passed(prompted)) => self.record_prompt(prompted, Some(waiting.id.clone()), cancel),
             Ok(AtPrompt::Refused(refusal)) => {
-                self.scope.warn(format_args!("{refusal}. It was: {}", waiting.message.text()));
+                self.scope.warn(format_args!("{refusal}. It was: {}", words_or_names(&waiting.message)));
                 self.inbox.withdraw(&waiting)?;
                 return Ok(false);
             }
@@ -42,7 +43,8 @@ impl Agent {
             Ok(()) => {}
             // A guard has ended the turn, and would end each later one over this message.
             Err(error) if error.kind == ErrorKind::Denied => {
-                self.scope.warn(format_args!("the turn ended before this was sent: {}", waiting.message.text()));
+                self.scope
+                    .warn(format_args!("the turn ended before this was sent: {}", words_or_names(&waiting.message)));
                 self.inbox.withdraw(&waiting)?;
             }
             Err(_) => self.inbox.put_back(waiting),

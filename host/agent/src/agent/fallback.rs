@@ -7,7 +7,7 @@ use brant_base::Cancel;
 use brant_config::settings::Settings;
 use brant_context::Event;
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_store::entry::ModelId;
+use brant_store::entry::{ModelId, Note};
 
 use super::Agent;
 
@@ -42,6 +42,7 @@ impl Agent {
                     let mode =
                         self.scope.take_provider_mode()?.map(|mode| format!(", in {mode} mode")).unwrap_or_default();
                     let message = format!("{error}; going on with {} {}{mode}", next.provider, next.model);
+                    self.scope.user.notes.add_text(Note::Warning, &message);
                     self.scope.emit(Event::Retry { error: &Error::new(error.kind, message), delay: Duration::ZERO });
                     return Ok(());
                 }

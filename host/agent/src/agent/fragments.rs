@@ -23,6 +23,7 @@ pub struct Fragments<'a> {
     end: String,
     unwatched: usize,
     shown: String,
+    shown_thinking: String,
     text: MaskedStream,
     reasoning: MaskedStream,
 }
@@ -36,6 +37,7 @@ impl<'a> Fragments<'a> {
             end: String::new(),
             unwatched: 0,
             shown: String::new(),
+            shown_thinking: String::new(),
             text: MaskedStream::default(),
             reasoning: MaskedStream::default(),
         }
@@ -70,12 +72,12 @@ impl<'a> Fragments<'a> {
         Ok(self.scope.middleware.stream(&self.end, cancel)?.then(|| self.end.clone()))
     }
 
-    /// The id of the fragments, and all their text.
-    pub fn finish(mut self) -> (String, String) {
+    /// The id of the fragments, all their text, and all their thinking.
+    pub fn finish(mut self) -> (String, String, String) {
         self.end_reasoning();
         let rest = self.text.finish(&self.scope.app.secrets);
         self.show(&rest);
-        (self.id, self.shown)
+        (self.id, self.shown, self.shown_thinking)
     }
 
     fn end_reasoning(&mut self) {
@@ -90,9 +92,10 @@ impl<'a> Fragments<'a> {
         }
     }
 
-    fn show_reasoning(&self, text: &str) {
+    fn show_reasoning(&mut self, text: &str) {
         if !text.is_empty() {
             self.scope.emit(Event::Reasoning { id: &self.id, text });
+            self.shown_thinking += text;
         }
     }
 }

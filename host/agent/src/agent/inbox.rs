@@ -7,6 +7,7 @@ use brant_base::sync::lock;
 use brant_context::{App, SessionState, UserChannel};
 use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::{Error, Result};
+use brant_store::attachment::words_or_names;
 use brant_store::entry::{Audience, Entry, Meta, Waiting};
 
 use crate::scope::Scope;
@@ -71,7 +72,7 @@ impl Inbox {
             entry.meta.waits_as = Some(Waiting::Steering);
             scope.warn(format_args!(
                 "this was not sent before the session ended, and goes with the next turn: {}",
-                entry.message.text()
+                words_or_names(&entry.message)
             ));
         }
         let waiting = Mutex::new(Some(waiting));

@@ -12,6 +12,7 @@ mod hold;
 mod inbox;
 pub mod jobs;
 mod lasting;
+mod notes;
 mod options;
 mod project_lock;
 mod prompt;
@@ -29,7 +30,7 @@ use std::sync::Arc;
 
 use brant_base::Cancel;
 use brant_config::settings::{ExtensionConfig, Mode};
-use brant_context::event::Meter;
+use brant_context::event::{LimitSource, Meter};
 use brant_context::{Event, estimate_tokens};
 use brant_middleware::RequestView;
 use brant_providers::{Limit, Model, Provider};
@@ -58,7 +59,13 @@ pub struct Agent {
     session: Session,
     /// Held while the session is stored and in use.
     lock: Option<Lock>,
+    /// The log, but for its notes.
     entries: Vec<Entry>,
+    /// Each with the number of entries before it.
+    notes: Vec<(usize, Entry)>,
+    /// Whether notes are stored even before there is a message.
+    stores_notes_alone: bool,
+    noting: Option<notes::Noting>,
     context: Context,
     /// What middleware has made of the context.
     request: RequestView,
@@ -112,7 +119,17 @@ impl Agent {
 
     /// The same from what is already known, which never waits.
     pub fn meter_so_far(&self) -> Result<Meter> {
-        Ok(self.meter_for(self.scope.model()?.limit_so_far()))
+        let model = self.scope.model()?;
+        let mut limit = model.limit_so_far();
+        // A resumed session has yet to ask the server.
+        if matches!(limit.source, LimitSource::Guess | LimitSource::Catalogue)
+            && let Some(reply) = self.entries.iter().rfind(|entry| entry.meta.usage.is_some())
+            && reply.meta.origin.as_ref() == Some(&model.id)
+            && let Some(tokens) = reply.meta.window
+        {
+            limit = Limit { tokens, source: LimitSource::Server };
+        }
+        Ok(self.meter_for(limit))
     }
 
     /// The conversation as the model sees it.
@@ -150,6 +167,7 @@ impl Agent {
         if let Some(mode) = self.scope.model()?.provider.stricter_mode(&self.scope.settings, self.mode()) {
             self.set_mode(mode)?;
         }
+        self.scope.emit(Event::Meter(&self.meter_so_far()?));
         Ok(id)
     }
 
@@ -283,10 +301,16 @@ impl Agent {
         self.update(|session| drop(session.other.insert(field.into(), task.clone())))
     }
 
-    /// Stores entries, all or none, and only then lets the model and the front end see them.
-    fn record(&mut self, entries: Vec<Entry>) -> Result<()> {
+    /// Stores entries after the notes that wait, all or none, and only then lets the model and the front end see them.
+    fn record(&mut self, mut entries: Vec<Entry>) -> Result<()> {
+        entries.splice(..0, self.take_notes());
         self.entries.extend(self.scope.state.append(&entries)?);
         for entry in entries {
+            if entry.note().is_some() {
+                self.scope.emit(Event::Recorded(&entry));
+                self.notes.push((self.entries.len(), entry));
+                continue;
+            }
             if entry.starts_turn() && self.scope.parent.is_none() {
                 self.scope.checkpoints.begin_turn(&entry.id);
             }
@@ -313,17 +337,22 @@ impl Agent {
 
     /// Names a new session after its first message, which costs no request.
     fn name_after(&mut self, text: &str) -> Result<()> {
-        if !self.session.name.is_empty() {
+        let earlier = self.session.name.clone();
+        if !earlier.is_empty() && !self.is_named_after_note() {
             return Ok(());
         }
-        let line = self.scope.app.secrets.redact(text.trim_start().lines().next().unwrap_or_default());
-        let name: String = line.chars().take(MAX_NAME).collect();
+        let name = self.name_for(text);
         self.update(|session| {
             // The user may have named it since it was read.
-            if session.name.is_empty() {
-                session.name = name.trim_end().into();
+            if session.name == earlier {
+                session.name.clone_from(&name);
             }
         })
+    }
+
+    fn name_for(&self, text: &str) -> String {
+        let line = self.scope.app.secrets.redact(text.trim_start().lines().next().unwrap_or_default());
+        line.chars().take(MAX_NAME).collect::<String>().trim_end().into()
     }
 
     /// Builds the system prompt and the tool list again if, and only if, the extensions or the model have changed.
@@ -371,7 +400,12 @@ impl Drop for Agent {
         self.scope.close();
         self.lock = None;
         self.entries.extend(self.scope.state.take_recorded_aside());
-        if self.entries.is_empty() && !self.session.user_set_name {
+        let is_empty = self.entries.is_empty() && self.notes.is_empty();
+        let notes = self.take_notes();
+        if !is_empty && !notes.is_empty() {
+            let _ = self.scope.state.append(&notes);
+        }
+        if is_empty && !self.session.user_set_name {
             let _ = self.scope.state.stored().map(|stored| stored.map(|(store, id)| store.remove(id)));
         }
     }

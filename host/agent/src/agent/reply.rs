@@ -5,12 +5,13 @@ use std::time::Duration;
 use brant_base::Cancel;
 use brant_config::settings::Mode;
 use brant_context::Event;
+use brant_context::event::LimitSource;
 use brant_providers::{Model, Piece, Prompt, as_written};
-use brant_sdk::chat::{Message, Part, Role};
+use brant_sdk::chat::{Message, Part, Role, Text};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::{ChatEvent, ChatReply, Finish};
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_store::entry::{Audience, Entry, Meta, ModelId};
+use brant_store::entry::{Audience, Entry, Meta, ModelId, Note};
 use brant_store::rewind::{Intent, Unseen};
 
 use super::Agent;
@@ -142,13 +143,17 @@ impl Agent {
                 }
             }
         });
-        let (id, shown) = fragments.finish();
+        let (id, shown, thinking) = fragments.finish();
         if let Some(end) = watched.transpose() {
             reply = end.map(|end| ChatReply { parts: vec![Part::text(end)], finish: Finish::Length, usage: None });
         }
         let usage = reply.as_ref().ok().and_then(|reply| reply.usage);
         let is_error = reply.is_err();
         self.tell_guards(|| Observation { usage, is_error, ..Observation::of("model_reply") }, cancel);
+        if cancel.is_cancelled() && is_error && !thinking.is_empty() {
+            let parts = vec![Part::Reasoning(Text { text: thinking, opaque: None })];
+            scope.user.notes.add(Note::Thought, Message { role: Role::Assistant, parts });
+        }
         if cancel.is_cancelled() && is_error && !shown.is_empty() {
             // The user has read this much, and may well refer to it.
             self.record(vec![Entry { id, ..Entry::new(Message::assistant(&shown), Meta::default()) }])?;
@@ -206,7 +211,10 @@ impl Agent {
 
         let mut changes = self.take_request_changes();
         changes.extend(reviewed.changes);
-        let meta = Meta { origin: Some(scope.model()?.id.clone()), usage, changes, ..Meta::default() };
+        let model = scope.model()?;
+        let limit = model.limit_so_far();
+        let window = matches!(limit.source, LimitSource::Server | LimitSource::OverflowError).then_some(limit.tokens);
+        let meta = Meta { origin: Some(model.id.clone()), usage, changes, window, ..Meta::default() };
         let mut entry = Entry { id, ..Entry::new(self.masked(&message), meta) };
         if is_empty(&message) {
             entry.meta.audience = Audience::Nobody;

@@ -3,6 +3,7 @@
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
 use brant_store::entry::{Audience, Entry, Meta};
+use brant_store::history::Rewound;
 use brant_store::rewind::FileChange;
 
 use super::Agent;
@@ -62,14 +63,10 @@ impl Agent {
     /// Carries out a plan, and gives the files that could not be put back.
     pub fn rewind(&mut self, plan: &Plan, restore: Restore) -> Result<Vec<Error>> {
         let earlier = &self.entries[..self.start_of(plan.turn)?];
-        let what = match restore {
-            Restore::Files => "the files",
-            Restore::Chat => "the chat",
-            Restore::Both => "the files and the chat",
-        };
         let restarts_context = restore != Restore::Files;
+        let rewound = Rewound { to_before: plan.turn, files: restore != Restore::Chat, chat: restarts_context };
         let meta = Meta { audience: Audience::User, rewinds: true, restarts_context, ..Meta::default() };
-        let note = Entry::new(Message::assistant(format!("Rewound {what} to before turn {}.", plan.turn)), meta);
+        let note = Entry::new(Message::assistant(rewound.to_string()), meta);
         let id = note.id.clone();
         let for_model = if restarts_context { seen_after(earlier) } else { news_of(&plan.files) };
         if restarts_context {
@@ -99,6 +96,9 @@ fn seen_after(log: &[Entry]) -> Vec<Entry> {
             usage: None,
             audit: None,
             changes: Vec::new(),
+            call: None,
+            shrinks: None,
+            window: None,
             ..meta
         };
         Entry::new(entry.message.clone(), meta)

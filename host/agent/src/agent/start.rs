@@ -8,10 +8,9 @@ use brant_config::audit;
 use brant_config::settings::{ExtensionConfig, ExtensionKind, Mode, Settings, Source};
 use brant_context::{App, Frontend};
 use brant_providers::{Model, Provider};
-use brant_sdk::chat::{Message, Part, Role};
 use brant_sdk::path::RealPath;
 use brant_sdk::{Context as _, ErrorKind, Result};
-use brant_store::entry::{Entry, Meta, ModelId};
+use brant_store::entry::{Entry, ModelId, part_notes};
 use brant_store::session::{Lock, Session};
 
 use super::context::Context;
@@ -96,22 +95,14 @@ impl Agent {
                 session.mode = Some(mode.to_string());
             })?;
         }
-        self.close_interrupted_calls()?;
         scope.extensions.tools_changed();
         self.refresh_prefix(cancel)?;
+        self.close_interrupted_calls(cancel)?;
         if scope.parent.is_none() {
             scope.gate.check_bans(&scope.settings, &self.toolset, !options.no_profile)?;
         }
         resume::remember(&scope, &self.session)?;
         Ok(self)
-    }
-
-    /// Gives an output to each call that a killed process left without one.
-    fn close_interrupted_calls(&mut self) -> Result<()> {
-        let entry =
-            |output| Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, Meta::default());
-        let entries: Vec<_> = self.context.missing_outputs().into_iter().map(entry).collect();
-        if entries.is_empty() { Ok(()) } else { self.record(entries) }
     }
 }
 
@@ -267,6 +258,7 @@ impl Starter<'_> {
         } else {
             options.instructions.clone()
         };
+        let (entries, notes) = part_notes(entries);
         Ok(Agent {
             context: Context::of(&entries, session.model.clone().unwrap_or_default()),
             ends_with_turn: options.ends_with_turn,
@@ -287,6 +279,9 @@ impl Starter<'_> {
             session,
             lock,
             entries,
+            stores_notes_alone: !notes.is_empty(),
+            notes,
+            noting: None,
             scope,
         })
     }

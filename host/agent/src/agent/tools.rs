@@ -6,14 +6,17 @@ use brant_base::Cancel;
 use brant_base::sync::side_by_side;
 use brant_context::Event;
 use brant_gate::Subject;
-use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
+use brant_sdk::extension::Diff;
 use brant_sdk::middleware::Outcome;
 use brant_sdk::{Error, ErrorKind, Preview, Result, ToolResult};
-use brant_store::entry::{Entry, Meta};
+use brant_store::diff::{FileDiff, Room};
+use brant_store::entry::{CallRecord, Ending, Entry, Meta};
 use brant_tools::Resolved;
 
 use super::Agent;
 use super::context::model_only;
+use crate::Scope;
 use crate::call::{Finished, Previewed, about, record_unjudged, record_unprepared};
 
 /// The most calls that run at once.
@@ -90,7 +93,31 @@ impl Agent {
         aftermath.ends_turn.map_or_else(|| cancel.check(), Err)
     }
 
-    /// Finds out what a call would touch, and puts it to the gate. `meta` gets the verdict, and middleware's changes.
+    /// Gives an output to each call that a killed process left without one.
+    pub(super) fn close_interrupted_calls(&mut self, cancel: &Cancel) -> Result<()> {
+        let entry = |output: ToolOutput| {
+            // What it would change now is not what it was to change then, so the diffs are left out.
+            let preview = self.preview_again(&output.id, cancel).unwrap_or_default();
+            let record = CallRecord::of(&masked(&self.scope, &preview));
+            let call = Some(Box::new(CallRecord { ending: Some(Ending::Interrupted), ..record }));
+            Entry::new(
+                Message { role: Role::User, parts: vec![Part::ToolOutput(output)] },
+                Meta { call, ..Meta::default() },
+            )
+        };
+        let entries: Vec<_> = self.context.missing_outputs().into_iter().map(entry).collect();
+        if entries.is_empty() { Ok(()) } else { self.record(entries) }
+    }
+
+    fn preview_again(&self, call_id: &str, cancel: &Cancel) -> Option<Preview> {
+        let call =
+            self.entries.iter().rev().flat_map(|entry| entry.message.tool_calls()).find(|it| it.id == call_id)?;
+        let resolved = self.toolset.resolve(&call.name, &call.arguments, cancel).ok()?;
+        resolved.tool.extension.backend.preview(&resolved.call, cancel).ok()
+    }
+
+    /// Finds out what a call would touch, and puts it to the gate. `meta` gets what the user is shown of it, the
+    /// verdict, and middleware's changes.
     fn prepare<'a>(
         &self,
         call: &ToolCall,
@@ -100,18 +127,15 @@ impl Agent {
         cancel: &Cancel,
     ) -> Result<Previewed<'a>> {
         let scope = &*self.scope;
-        let previewed = resolved.and_then(|resolved| {
-            if aftermath.ends_turn.is_some() || scope.halt.is_set() || cancel.is_cancelled() {
-                return Err(Error::denied("Not run: the turn was stopped first."));
-            }
-            if self.inbox.has_steering() {
-                return Err(Error::denied(
-                    "Skipped: the user sent a message first. Read it, and call again if that is still right.",
-                ));
-            }
-            Previewed::new(scope, &call.id, resolved, cancel)
-        });
-        self.announce(call, previewed.as_ref().ok());
+        let skipping = self.reason_to_skip(aftermath, cancel).filter(|_| resolved.is_ok());
+        let previewed = match skipping {
+            Some(reason) => Err(Error::denied(reason)),
+            None => resolved.and_then(|resolved| Previewed::new(scope, &call.id, resolved, cancel)),
+        };
+        let record = meta.call.insert(Box::new(self.announce(call, previewed.as_ref().ok())));
+        if skipping.is_some() || previewed.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
+            record.ending = Some(Ending::Skipped);
+        }
         if previewed.is_err() {
             record_unprepared(scope, call)?;
         }
@@ -124,6 +148,10 @@ impl Agent {
         }
         let action = &previewed.action;
         let decision = scope.gate.judge(scope, &Subject::of(&call.id, previewed.tool(), action), cancel);
+        // A rule may have refused it for the sake of the very lines that a diff would keep.
+        if decision.refusal.is_some() && Ending::of_refusal(&decision.audit) != Ending::Refused {
+            record.diffs = kept_diffs(scope, &action.preview.diffs);
+        }
         meta.audit = Some(decision.audit);
         if let Some(refusal) = decision.refusal {
             aftermath.ends_turn = refusal.ends_turn;
@@ -134,24 +162,24 @@ impl Agent {
         Ok(previewed)
     }
 
+    fn reason_to_skip(&self, aftermath: &Aftermath, cancel: &Cancel) -> Option<&'static str> {
+        if aftermath.ends_turn.is_some() || self.scope.halt.is_set() || cancel.is_cancelled() {
+            Some("Not run: the turn was stopped first.")
+        } else if self.inbox.has_steering() {
+            Some("Skipped: the user sent a message first. Read it, and call again if that is still right.")
+        } else {
+            None
+        }
+    }
+
     /// Tells the front end of a call as it would run, without any secret that the model has written into it.
-    fn announce(&self, call: &ToolCall, previewed: Option<&Previewed<'_>>) {
-        let no_preview = Preview::default();
-        let preview = previewed.map_or(&no_preview, |previewed| &previewed.action.preview);
+    fn announce(&self, call: &ToolCall, previewed: Option<&Previewed<'_>>) -> CallRecord {
+        let preview = previewed.map(|previewed| masked(&self.scope, &previewed.action.preview)).unwrap_or_default();
         let changed = previewed.and_then(|previewed| previewed.changes.last()).map(|change| change.after.to_string());
-        let secrets = &self.scope.app.secrets;
-        let masked = |text: &String| secrets.redact_known(text).into_owned();
-        let call = ToolCall {
-            arguments: secrets.redact_arguments(changed.as_ref().unwrap_or(&call.arguments)),
-            ..call.clone()
-        };
-        let preview = Preview {
-            summary: masked(&preview.summary),
-            command: preview.command.as_ref().map(masked),
-            urls: preview.urls.iter().map(masked).collect(),
-            ..preview.clone()
-        };
+        let arguments = self.scope.app.secrets.redact_arguments(changed.as_ref().unwrap_or(&call.arguments));
+        let call = ToolCall { arguments, ..call.clone() };
         self.scope.emit(Event::ToolStart { call: &call, preview: &preview });
+        CallRecord { arguments: changed.map(|_| call.arguments), ..CallRecord::of(&preview) }
     }
 
     /// Runs a call if the gate has let it through, and makes the entry for its output.
@@ -178,6 +206,9 @@ impl Agent {
                 if !output.is_error {
                     outcome = if may_have_acted { Outcome::Acted } else { Outcome::Looked };
                 }
+                let record = meta.call.get_or_insert_default();
+                record.diffs = kept_diffs(scope, &previewed.action.preview.diffs);
+                record.ending = (output.is_error && cancel.is_cancelled()).then_some(Ending::Stopped);
                 meta.seen = seen;
                 meta.changes.extend(changes);
                 meta.is_lasting = previewed.tool().marks.lasting && !output.is_error;
@@ -192,4 +223,29 @@ impl Agent {
         }
         Entry::new(Message { role: Role::User, parts: vec![Part::ToolOutput(output)] }, meta)
     }
+}
+
+fn masked(scope: &Scope, preview: &Preview) -> Preview {
+    let text = |text: &String| scope.app.secrets.redact_known(text).into_owned();
+    let path = |path: &PathBuf| PathBuf::from(&*scope.app.secrets.redact_known(&path.to_string_lossy()));
+    Preview {
+        summary: text(&preview.summary),
+        command: preview.command.as_ref().map(text),
+        urls: preview.urls.iter().map(text).collect(),
+        reads: preview.reads.iter().map(path).collect(),
+        writes: preview.writes.iter().map(path).collect(),
+        ..preview.clone()
+    }
+}
+
+/// They are masked again, as the call may have shown a secret for what it is, and whole, so that no cut splits one.
+fn kept_diffs(scope: &Scope, diffs: &[Diff]) -> Vec<FileDiff> {
+    let secrets = &scope.app.secrets;
+    let mut room = Room::default();
+    let keep = |Diff { path, before, after }: &Diff| {
+        let before = before.as_ref().map(|text| secrets.redact_file(path, text));
+        let path = PathBuf::from(&*secrets.redact_known(&path.to_string_lossy()));
+        FileDiff::between(path, before.as_deref(), &secrets.redact_known(after), &mut room)
+    };
+    diffs.iter().map(keep).collect()
 }

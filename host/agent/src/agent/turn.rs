@@ -10,6 +10,7 @@ use brant_sdk::chat::{Message, ToolCall};
 use brant_sdk::guard::Observation;
 use brant_sdk::provider::Finish;
 use brant_sdk::{ErrorKind, Result};
+use brant_store::attachment;
 use brant_store::entry::{Audience, Entry, Meta};
 
 use super::context::model_only;
@@ -172,7 +173,7 @@ impl Agent {
         self.scope.user.trail.prompt(&text)?;
         self.observe("prompt", text.clone(), cancel);
         self.scope.halt.check()?;
-        self.name_after(&text)?;
+        self.name_after(&attachment::words_or_names(&message))?;
         let context = prompt::turn_context(&self.scope, notes, cancel)?;
         self.record(vec![Entry::new(message, Meta { changes, settles, ..Meta::default() }), context])?;
         self.repetition.reset();

@@ -1,82 +1,137 @@
 //! A session for people to read.
 
+use brant_sdk::chat::{Message, Part, Role, ToolCall};
+use brant_sdk::{Content, Result};
 use serde_json::Value;
 
+use super::goose;
+use crate::attachment;
+use crate::diff::FileDiff;
+use crate::entry::{Audit, Ending, Entry, Note};
+use crate::history::{Call, Item, Reader, without_colours};
+
 /// What the user saw of an [`export`](super::export), and each of the gate's verdicts, as Markdown.
-pub fn markdown(export: &Value) -> String {
-    let is_shown = |message: &&Value| message["metadata"]["userVisible"] == true || audit(message).is_some();
-    let messages = list(&export["conversation"]).filter(is_shown);
-    let sections: Vec<_> = messages.map(section).collect();
-    let title = format!("# Session Export: {}\n\n*Total messages: {}*\n", line(&export["name"]), sections.len());
-    [title].into_iter().chain(sections).collect::<Vec<_>>().join("\n---\n\n")
+pub fn markdown(export: &Value) -> Result<String> {
+    let whole = goose::whole(export)?;
+    let taken_back = Reader::after(&whole.entries).taken_back();
+    let mut reader = Reader::default();
+    let mut sections = Vec::new();
+    for entry in &whole.entries {
+        let mut blocks = Vec::from_iter(reader.read(entry).iter().map(item));
+        if let Some(remark) = taken_back.remark(reader.turn()).filter(|_| entry.starts_turn()) {
+            blocks.insert(0, format!("*{remark}*"));
+        }
+        if is_action(entry) {
+            blocks.push(format!("#### Action:\n{}", fenced("", &entry.message.text())));
+        }
+        blocks.extend(entry.meta.audit.as_ref().map(verdict));
+        if !blocks.is_empty() {
+            sections.push(blocks.join("\n\n") + "\n");
+        }
+    }
+    let count = whole.entries.iter().filter(|entry| entry.user_sees() || is_action(entry)).count();
+    let title = format!("# Session Export: {}\n\n*Total messages: {count}*\n", line(&whole.session.name));
+    Ok([title].into_iter().chain(sections).collect::<Vec<_>>().join("\n---\n\n"))
 }
 
-fn section(message: &Value) -> String {
-    let heading = match message["role"].as_str() {
-        _ if list(&message["content"]).all(|block| block["type"] == "toolResponse") => "",
-        Some("user") => "### User:\n",
-        _ => "### Assistant:\n",
+/// Whether it is the verdict on something that a plugin did by itself.
+fn is_action(entry: &Entry) -> bool {
+    entry.meta.audit.is_some() && !entry.user_sees()
+}
+
+fn verdict(audit: &Audit) -> String {
+    let verdict = if audit.allowed { "Allowed" } else { "Refused" };
+    format!("**{verdict}** by {}: {}", span(&audit.by), span(&audit.rule))
+}
+
+fn item(item: &Item<'_>) -> String {
+    match item {
+        Item::Message(message) if message.role == Role::User => format!("### User:\n{}", parts(message)),
+        Item::Message(message) => format!("### Assistant:\n{}", parts(message)),
+        Item::Call(call) => response(call),
+        Item::Rewind(text, _) => format!("#### Rewind:\n{}", fenced("", text)),
+        Item::Note(note, message) => {
+            let heading = match note {
+                Note::Unsent => return format!("### User (not sent):\n{}", parts(message)),
+                Note::Thought => return format!("### Assistant:\n{}", parts(message)),
+                Note::Command => "Command",
+                Note::Answer => "Answer",
+                Note::Warning => "Warning",
+                Note::Error => "Error",
+                Note::Stop | Note::Restart | Note::Notice => "Note",
+            };
+            format!("#### {heading}:\n{}", fenced("", &message.text()))
+        }
+    }
+}
+
+fn parts(message: &Message) -> String {
+    let block = |part: &Part| match part {
+        Part::Text(text) => match attachment::read(&text.text).filter(|_| message.role == Role::User) {
+            Some(attached) => format!("**Attached:** {}\n{}", span(&attached.name), fenced("", &attached.text)),
+            None => text.text.clone(),
+        },
+        Part::Reasoning(text) if !text.text.is_empty() => {
+            format!("**Thinking:**\n> {}", text.text.replace('\n', "\n> "))
+        }
+        Part::ToolCall(call) => request(call),
+        Part::Image(_) => left_out("image"),
+        Part::Document(_) => left_out("document"),
+        _ => String::new(),
     };
-    let verdict = audit(message).map(|audit| {
-        let verdict = if audit["allowed"] == true { "Allowed" } else { "Refused" };
-        format!("\n**{verdict}** by {}: {}\n", span(&audit["by"]), span(&audit["rule"]))
-    });
-    match verdict {
-        Some(verdict) if !heading.is_empty() => {
-            format!("#### Action:\n{}\n{verdict}", blocks(&message["content"], |text| fenced("", text)))
+    message.parts.iter().map(block).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn request(call: &ToolCall) -> String {
+    let written = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+    let arguments: Value = serde_json::from_str(written).unwrap_or_else(|_| written.into());
+    format!("#### Tool Call: {}\n{}", span(&call.name), fenced("json", &format!("{arguments:#}")))
+}
+
+fn response(Call { record, output, ending, .. }: &Call<'_>) -> String {
+    let how = if *ending == Ending::Done { String::new() } else { format!(" ({})", ending.label().to_lowercase()) };
+    let block = |content: &Content| match content {
+        Content::Text { text, .. } => fenced("", &without_colours(text)),
+        Content::Resource { resource } => fenced("", resource.text.as_ref().unwrap_or(&resource.uri)),
+        Content::ResourceLink(link) => fenced("", &link.uri),
+        Content::Image { .. } => left_out("image"),
+        Content::Audio { .. } => left_out("audio"),
+        _ => left_out("content"),
+    };
+    let diffs = record.diffs.iter().filter(|_| *ending == Ending::Done).map(diff);
+    format!("#### Tool Response{how}:\n{}", Vec::from_iter(diffs.chain(output.content.iter().map(block))).join("\n\n"))
+}
+
+fn diff(diff: &FileDiff) -> String {
+    let mut text = format!("+++ {}\n", line(&diff.path.to_string_lossy()));
+    for stretch in &diff.stretches {
+        text += &format!("@@ -{} +{} @@\n", stretch.old_line, stretch.new_line);
+        for (sign, line) in stretch.lines() {
+            text += &format!("{sign}{}\n", line.trim_end_matches(['\r', '\n']));
         }
-        verdict => format!("{heading}{}\n{}", blocks(&message["content"], str::to_owned), verdict.unwrap_or_default()),
     }
-}
-
-fn audit(message: &Value) -> Option<&Value> {
-    message.pointer("/native/meta/audit")
-}
-
-/// Code within a line, which nothing in `value` can close.
-fn span(value: &Value) -> String {
-    format!("`{}`", line(value).replace('`', "'"))
-}
-
-fn blocks(blocks: &Value, prose: fn(&str) -> String) -> String {
-    list(blocks).map(|each| block(each, prose)).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
-}
-
-fn block(block: &Value, prose: fn(&str) -> String) -> String {
-    match text(&block["type"]) {
-        "text" => prose(text(&block["text"])),
-        "thinking" if text(&block["thinking"]).is_empty() => String::new(),
-        "thinking" => format!("**Thinking:**\n> {}", text(&block["thinking"]).replace('\n', "\n> ")),
-        "toolRequest" => {
-            let arguments = block.pointer("/toolCall/value/arguments").unwrap_or(&block["native"]["arguments"]);
-            format!("#### Tool Call: {}\n{}", span(&block["native"]["name"]), fenced("json", &format!("{arguments:#}")))
-        }
-        "toolResponse" => {
-            let result = &block["toolResult"]["value"];
-            let failed = if result["isError"] == true { " (failed)" } else { "" };
-            format!("#### Tool Response{failed}:\n{}", blocks(&result["content"], |text| fenced("", text)))
-        }
-        "resource" => fenced("", text(block["resource"].get("text").unwrap_or(&block["resource"]["uri"]))),
-        "resource_link" => fenced("", text(&block["uri"])),
-        kind => format!("*({kind} left out)*"),
+    if diff.left_out > 0 {
+        text += &format!("@@ {} more changed lines are not kept @@", diff.left_out);
     }
+    fenced("diff", &text)
+}
+
+fn left_out(kind: &str) -> String {
+    format!("*({kind} left out)*")
+}
+
+/// Code within a line, which nothing in `text` can close.
+fn span(text: &str) -> String {
+    format!("`{}`", line(text).replace('`', "'"))
 }
 
 /// A code block that nothing in `body` can close.
-fn fenced(language: &str, body: &str) -> String {
+pub fn fenced(language: &str, body: &str) -> String {
     let longest = body.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", body.trim_end_matches('\n'))
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn line(value: &Value) -> String {
-    text(value).replace(['\r', '\n'], " ")
+fn line(text: &str) -> String {
+    text.replace(['\r', '\n'], " ")
 }

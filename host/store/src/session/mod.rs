@@ -24,7 +24,7 @@ pub use self::export::export;
 pub use self::find::Found;
 pub use self::import::Imported;
 pub use self::lock::Lock;
-pub use self::markdown::markdown;
+pub use self::markdown::{fenced, markdown};
 pub use self::search::{Hit, Search};
 pub use self::store::LazyStore;
 pub use self::store::{Heading, Store, Whole};
@@ -59,6 +59,10 @@ pub struct Session {
     pub total_usage: Usage,
     /// How many entries the user sees.
     pub message_count: u64,
+    /// Whether its log has a note, which may be all that there is to see of it.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_notes: bool,
     /// The session whose subagent or sub-recipe this is.
     pub parent: Option<String>,
     /// The scheduled job that started it.

@@ -270,6 +270,7 @@ impl Drop for Store {
 
 fn account(session: &mut Session, entry: &Entry) {
     session.message_count += u64::from(entry.user_sees());
+    session.has_notes |= entry.note().is_some();
     if let Some(usage) = entry.meta.usage {
         session.usage = usage;
         session.total_usage += usage;
@@ -287,6 +288,7 @@ pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
     let count: i64 = db.query_row(next, [&day], |row| row.get(0))?;
     session.id = format!("{day}_{count}");
     session.message_count = entries.iter().filter(|entry| entry.user_sees()).count() as u64;
+    session.has_notes = entries.iter().any(|entry| entry.note().is_some());
     db.execute("INSERT INTO sessions VALUES (NULL, ?, '', '', '', 0, '')", [&session.id])?;
     let number = db.last_insert_rowid();
     save_brief(db, number, &session)?;

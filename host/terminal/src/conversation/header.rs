@@ -43,13 +43,15 @@ impl Conversation {
 
     /// Reminds the user of where a session that they have resumed was left.
     pub(super) fn show_last_exchange(&self) {
-        let history = self.agent.history();
-        let Some(at) = history.iter().rposition(Entry::starts_turn).filter(|_| can_ask()) else { return };
-        let is_answer =
-            |entry: &&Entry| entry.message.role == Role::Assistant && entry.message.tool_calls().count() == 0;
-        for entry in [&history[at]].into_iter().chain(history[at..].iter().rfind(is_answer)) {
-            self.terminal.view().replay(entry);
-        }
+        let log = self.agent.log();
+        let Some(start) = log.iter().rposition(|entry| entry.starts_turn()).filter(|_| can_ask()) else { return };
+        let is_answer = |entry: &&Entry| {
+            entry.user_sees() && entry.message.role == Role::Assistant && entry.message.tool_calls().count() == 0
+        };
+        let answer = log.iter().rposition(is_answer).filter(|place| *place > start);
+        // What follows the turn's last message says how it has ended, and what the model has forgotten since.
+        let last = log.iter().rposition(|entry| entry.user_sees()).unwrap_or(start);
+        self.terminal.view().replay(&log, |place| place == start || Some(place) == answer || place > last);
         self.terminal.settle();
     }
 }

@@ -114,9 +114,7 @@ impl Conversation {
             self.pending = Some(Pending::Own(recipe.clone()));
         }
         if opening.history {
-            for entry in self.agent.history() {
-                self.terminal.view().replay(entry);
-            }
+            self.terminal.view().replay(&self.agent.log(), |_| true);
             self.terminal.settle();
         } else {
             self.show_last_exchange();
@@ -171,6 +169,7 @@ impl Conversation {
         let terminal = self.terminal.clone();
         let mut was_turn = false;
         let (outcome, signal) = signals::interruptible(|cancel| {
+            self.agent.begin_notes();
             let mut outcome = terminal.while_typing(cancel, || {
                 let next = decide(self, cancel)?;
                 was_turn = matches!(next, Next::Send(_));
@@ -179,6 +178,7 @@ impl Conversation {
             while was_turn && matches!(outcome, Ok(Some(Stop::Done))) && !self.agent.inbox().is_empty() {
                 outcome = terminal.while_typing(cancel, || self.follow(Next::Proceed, cancel));
             }
+            self.agent.end_notes(None, outcome.as_ref().map(|stop| stop.unwrap_or(Stop::Done)));
             terminal.settle();
             outcome
         });

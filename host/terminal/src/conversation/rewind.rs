@@ -4,6 +4,7 @@ use brant_agent::{Plan, Restore};
 use brant_base::Cancel;
 use brant_sdk::extension::Diff;
 use brant_sdk::{Error, Result};
+use brant_store::attachment::words_or_names;
 use brant_store::rewind::{FileChange, Kind, Side};
 
 use super::{Conversation, Next};
@@ -79,7 +80,8 @@ impl Conversation {
         let dim = self.terminal.theme().dim;
         let room = screen::width().saturating_sub(20);
         let start = |text: String| Line::of(PLAIN, text.lines().next().unwrap_or_default()).clip(room).render(false);
-        let turns: Vec<_> = (1..).zip(self.agent.turns()).map(|(n, entry)| (n, start(entry.message.text()))).collect();
+        let turns: Vec<_> =
+            (1..).zip(self.agent.turns()).map(|(n, entry)| (n, start(words_or_names(&entry.message)))).collect();
         if turns.is_empty() {
             self.say("There is no turn to go back to yet.").ok()?;
         } else if can_ask() {

@@ -7,6 +7,7 @@ use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::service::Progress;
 use brant_sdk::{Content, Error, ErrorKind, Preview, Result};
 use brant_shell::Shell;
+use brant_store::attachment;
 
 use super::{Conversation, Next};
 use crate::{programs, tools};
@@ -56,7 +57,7 @@ impl Conversation {
             let start = if masked.len() > MAX_OUTPUT_BYTES { "[the start is left out]\n" } else { "" };
             let kept = tools::last_bytes(&masked, MAX_OUTPUT_BYTES).trim_end();
             let told = format!("$ {command}\n{start}{kept}\n{ending}");
-            self.commands_run.push(brant_slash::attached("the output of a command that the user ran", told.trim_end()));
+            self.commands_run.push(attachment::described("the output of a command that the user ran", told.trim_end()));
         }
         Ok(Next::Wait)
     }

@@ -1,5 +1,6 @@
 //! Turns events into rows on the screen.
 
+mod history;
 mod jobs;
 mod live;
 
@@ -269,25 +270,6 @@ impl View {
         self.full_output = usual;
     }
 
-    /// Shows an entry of an earlier sitting.
-    pub fn replay(&mut self, entry: &Entry) {
-        let message = &entry.message;
-        let text = brant_slash::typed_text(message);
-        if !entry.user_sees() {
-            return;
-        }
-        if message.role == Role::User && !text.is_empty() {
-            self.said(&text);
-        }
-        self.reply_recorded(entry);
-        for call in message.tool_calls() {
-            self.tool_start(call, &Preview::default());
-        }
-        for output in message.tool_outputs() {
-            self.tool_end(output);
-        }
-    }
-
     /// In a log these stay on one line, so that they can be searched for.
     fn labelled(&mut self, style: Style, label: &str, text: &str) {
         self.enter(Section::Notes);
@@ -374,6 +356,9 @@ impl View {
         // A message that has waited in the queue takes its place in the conversation.
         if entry.meta.settles.is_some() && entry.user_sees() && self.message_box.is_some() {
             self.said(&brant_slash::typed_text(&entry.message));
+        }
+        if entry.meta.rewinds && self.rendered {
+            return self.remark(&entry.message.text());
         }
         self.reply_recorded(entry);
     }

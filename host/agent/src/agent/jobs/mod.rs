@@ -118,7 +118,12 @@ impl Runner {
         relay.tell(News::Started);
         let mut agent =
             Agent::start_under(&self.app, self.features, self.parent.as_ref(), options, relay.clone(), cancel)?;
-        let (stop, output) = work(&mut agent, cancel).map_or_else(|it| (Err(it), None), |it| (Ok(it.stop), it.output));
+        let mut output = None;
+        let stop = agent.with_notes(None, |agent| {
+            let ending = work(agent, cancel)?;
+            output = ending.output;
+            Ok(ending.stop)
+        });
         let replies = agent.history().iter().filter(|it| it.message.role == Role::Assistant && it.user_sees());
         let text = replies.rev().map(|entry| entry.message.text()).find(|text| !text.trim().is_empty());
         let scope = agent.scope().clone();

@@ -73,6 +73,13 @@ struct Progress {
     result: Option<serde_json::Value>,
 }
 
+/// What a run is to do.
+struct Job {
+    task: String,
+    recipe: Option<Recipe>,
+    response: Option<Response>,
+}
+
 impl Args {
     pub fn run(self, app: &Arc<App>) -> Result<Status> {
         let began = Instant::now();
@@ -189,7 +196,21 @@ impl Args {
         }
         let front = Arc::new(Muted::new(frontend));
         let options = self.options(app, recipe.as_ref())?;
-        let agent = progress.agent.insert(Agent::start(app, &FEATURES, options, front.clone(), cancel)?);
+        let mut agent = Agent::start(app, &FEATURES, options, front.clone(), cancel)?;
+        let job = Job { task, recipe, response };
+        let outcome = agent.with_notes(None, |agent| self.perform(agent, job, &front, progress, cancel));
+        progress.agent = Some(agent);
+        outcome
+    }
+
+    fn perform(
+        &self,
+        agent: &mut Agent,
+        Job { task, recipe, response }: Job,
+        front: &Muted,
+        progress: &mut Progress,
+        cancel: &Cancel,
+    ) -> Result<Stop> {
         // Only what the user typed can be a command; piped text is data.
         let is_typed = recipe.is_none() && response.is_none() && self.text.as_ref() == Some(&task);
         let effect = if is_typed { brant_slash::run(agent, task.trim(), Place::Elsewhere, cancel)? } else { None };

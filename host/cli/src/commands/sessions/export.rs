@@ -41,7 +41,7 @@ impl Args {
         let id = choose(store, &self.selector)?.id;
         let export = || session::export(store, &app.secrets, &id);
         let text = match self.format {
-            Format::Markdown => out::inert(&session::markdown(&export()?)).into_owned(),
+            Format::Markdown => out::inert(&session::markdown(&export()?)?).into_owned(),
             Format::Json => format!("{:#}\n", export()?),
             Format::Yaml => serde_yaml::to_string(&export()?).context("cannot write YAML")?,
             Format::Atif => {

@@ -10,12 +10,29 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::pair::pair;
-use crate::entry::{Audience, Entry, Meta, ModelId};
+use crate::entry::{Audience, Entry, Meta, ModelId, Note};
 use crate::session::{Session, Whole};
 use brant_config::goose::EXTENSIONS_STATE;
 
 /// What goose calls a request that it could not read.
 const UNREADABLE_CALL: &str = "unparseable_tool_call";
+
+/// It has no `meta`, so that it can be nothing but a note.
+#[derive(Deserialize)]
+struct ExportedNote {
+    /// The index of the message that follows it.
+    before: usize,
+    kind: Note,
+    id: String,
+    created: Timestamp,
+    message: Message,
+}
+
+impl From<ExportedNote> for Entry {
+    fn from(ExportedNote { kind, id, created, message, .. }: ExportedNote) -> Self {
+        Self { id, created, ..Self::of_note(kind, message) }
+    }
+}
 
 /// Reads a Session with its conversation.
 pub fn whole(value: &Value) -> Result<Whole> {
@@ -28,9 +45,15 @@ pub fn whole(value: &Value) -> Result<Whole> {
     }
     let mut whole = Whole { session: session(value), state: parse(&value["extension_data"]), ..Whole::default() };
     whole.session.extensions = whole.state.remove(EXTENSIONS_STATE).and_then(|data| data.get("extensions").cloned());
+    let notes = Option::<Vec<ExportedNote>>::deserialize(&value["native"]["notes"]).context("`native.notes`")?;
+    let mut notes = notes.into_iter().flatten().peekable();
     for (index, message) in messages.iter().enumerate() {
+        while let Some(note) = notes.next_if(|note| note.before <= index) {
+            whole.entries.push(note.into());
+        }
         whole.entries.extend(entries(message).context(format_args!("message {}", index + 1))?);
     }
+    whole.entries.extend(notes.map(Entry::from));
     match native {
         Some(native) => {
             whole.plugins = parse(&native["plugins"]);

@@ -17,8 +17,24 @@ pub fn whole_json(whole: &Whole) -> Value {
         value["extension_data"][EXTENSIONS_STATE] = json!({"extensions": extensions});
     }
     let restart = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
-    value["conversation"] = entries.iter().enumerate().map(|(at, entry)| full_message(entry, at >= restart)).collect();
+    let mut messages = Vec::new();
+    let mut notes = Vec::new();
+    for (at, entry) in entries.iter().enumerate() {
+        match entry.note() {
+            Some(note) => {
+                let Entry { id, created, message, .. } = entry;
+                notes.push(
+                    json!({"before": messages.len(), "kind": note, "id": id, "created": created, "message": message}),
+                );
+            }
+            None => messages.push(full_message(entry, at >= restart)),
+        }
+    }
+    value["conversation"] = messages.into();
     value["native"] = json!({"version": 1, "plugins": plugins, "usage": session.usage, "other": session.other});
+    if !notes.is_empty() {
+        value["native"]["notes"] = notes.into();
+    }
     value
 }
 

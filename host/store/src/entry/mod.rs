@@ -1,11 +1,15 @@
 //! One row of a session's log. The log only grows: what the model sees is derived from it.
 
+mod call;
+
 use std::collections::BTreeMap;
 
 use brant_sdk::chat::{Message, Role, Usage};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+
+pub use self::call::{CallRecord, Ending};
 
 /// A message, and what the host knows about it. This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,9 +90,44 @@ pub struct Meta {
     /// The id of the waiting message that this entry delivers or, if nobody sees it, withdraws.
     #[serde(skip_serializing_if = "is_default")]
     pub settles: Option<String>,
+    /// For a tool's output: the call as the user was shown it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub call: Option<Box<CallRecord>>,
+    /// It is no message, but something else that the user was shown. Its audience is nobody.
+    #[serde(skip_serializing_if = "is_default")]
+    pub note: Option<Note>,
+    /// For a compaction's summary: the tokens before it and after.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shrinks: Option<(u64, u64)>,
+    /// For a reply: the size of the context window, if only the server could tell it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub window: Option<u64>,
     /// Fields from a later version or another program, kept as they came.
     #[serde(flatten)]
     pub other: Map<String, Value>,
+}
+
+/// What a note is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Note {
+    /// A slash command, as it was typed.
+    Command,
+    /// What that command has said.
+    Answer,
+    /// A message of the user's that never reached the model.
+    Unsent,
+    /// The thinking of a reply that was stopped.
+    Thought,
+    Warning,
+    /// Why a turn or a command has failed.
+    Error,
+    /// Why a turn has ended without a whole answer.
+    Stop,
+    /// The model's context begins anew here.
+    Restart,
+    #[serde(other)]
+    Notice,
 }
 
 /// One change by one middleware. What is not given here is in the entry.
@@ -133,10 +172,28 @@ pub struct Audit {
     pub rule: String,
 }
 
+impl Audit {
+    /// How `rule` begins if the turn was stopped while the user was being asked.
+    pub const CANCELLED: &str = "cancelled";
+    /// How it begins if there was nobody to ask.
+    pub const NOBODY_TO_ASK: &str = "needs approval";
+}
+
 impl Entry {
     /// An entry made now, with a new id.
     pub fn new(message: Message, meta: Meta) -> Self {
         Self { id: Self::new_id(), created: Timestamp::now(), message, meta }
+    }
+
+    #[doc(hidden)]
+    pub fn of_note(note: Note, message: Message) -> Self {
+        Self::new(message, Meta { audience: Audience::Nobody, note: Some(note), ..Meta::default() })
+    }
+
+    /// An imported message cannot pass for a note, and so hide what the model is sent.
+    #[doc(hidden)]
+    pub fn note(&self) -> Option<Note> {
+        self.meta.note.filter(|_| self.meta.audience == Audience::Nobody)
     }
 
     pub fn new_id() -> String {
@@ -157,6 +214,20 @@ impl Entry {
     pub fn model_sees(&self) -> bool {
         matches!(self.meta.audience, Audience::Both | Audience::Model)
     }
+}
+
+/// Parts a log into its other entries and its notes, each note with the number of those entries before it.
+pub fn part_notes(log: Vec<Entry>) -> (Vec<Entry>, Vec<(usize, Entry)>) {
+    let mut entries = Vec::with_capacity(log.len());
+    let mut notes = Vec::new();
+    for entry in log {
+        if entry.note().is_some() {
+            notes.push((entries.len(), entry));
+        } else {
+            entries.push(entry);
+        }
+    }
+    (entries, notes)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

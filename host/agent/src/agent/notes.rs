@@ -1,0 +1,137 @@
+//! Keeping in the log what the user is shown besides the conversation: commands, warnings, and how a turn has ended.
+
+use brant_base::panics::catch_panic;
+use brant_context::{Event, Stop};
+use brant_sdk::chat::Message;
+use brant_sdk::{Error, ErrorKind, Result};
+use brant_store::attachment;
+use brant_store::entry::{Entry, Note};
+
+use super::Agent;
+
+/// The line or task of the user's that is being worked on.
+pub(super) struct Noting {
+    /// How many entries there were before it.
+    start: usize,
+    is_command: bool,
+}
+
+impl Agent {
+    /// The whole log with its notes, which [`history`](Self::history) leaves out.
+    pub fn log(&self) -> Vec<&Entry> {
+        let mut log = Vec::with_capacity(self.entries.len() + self.notes.len());
+        let mut from = 0;
+        for (place, note) in &self.notes {
+            log.extend(&self.entries[from..*place]);
+            log.push(note);
+            from = *place;
+        }
+        log.extend(&self.entries[from..]);
+        log
+    }
+
+    /// Does the `work` that a line or a task of the user's leads to, and keeps all that they are shown of it.
+    ///
+    /// With `typed`, their message, it is sure to leave a trace, even if nothing is sent. Without, the notes wait for
+    /// the session's first message, so that a look at `/status` makes no session.
+    pub fn with_notes(
+        &mut self,
+        typed: Option<&Message>,
+        work: impl FnOnce(&mut Self) -> Result<Stop>,
+    ) -> Result<Stop> {
+        self.stores_notes_alone |= typed.is_some();
+        self.begin_notes();
+        let outcome = catch_panic(|| work(self));
+        self.end_notes(typed, outcome.as_ref().copied());
+        outcome
+    }
+
+    /// The first half of [`with_notes`](Self::with_notes), for work that needs more than the agent.
+    pub fn begin_notes(&mut self) {
+        self.scope.user.notes.switch(true);
+        self.noting = Some(Noting { start: self.entries.len(), is_command: false });
+    }
+
+    /// The second half. It does nothing for an agent that has taken another's place meanwhile, as after `/new`.
+    pub fn end_notes(&mut self, typed: Option<&Message>, outcome: Result<Stop, &Error>) {
+        let Some(Noting { start, is_command }) = self.noting.take() else { return };
+        let user = self.scope.user.clone();
+        let is_prompt = |entry: &Entry| entry.starts_turn() && entry.meta.settles.is_none();
+        let is_logged = is_command || self.entries[start..].iter().any(is_prompt);
+        let unsent = typed.filter(|_| !is_logged);
+        if let Some(message) = unsent {
+            self.scope.app.secrets.learn_from_user(&message.text());
+            user.notes.add(Note::Unsent, message.clone());
+        }
+        if let Some((note, text)) = ending(outcome)
+            && (is_logged || typed.is_some() || self.entries.len() > start)
+        {
+            user.notes.add_text(note, text);
+        }
+        user.notes.switch(false);
+        let named = unsent.map_or(Ok(()), |message| self.name_after_note(&attachment::words_or_names(message)));
+        if let Err(error) = named.and(self.store_notes()) {
+            match unsent {
+                Some(message) => user.warn(format_args!("{error}. It was: {}", attachment::words_or_names(message))),
+                None => tracing::warn!("the notes of a turn are not stored: {error}"),
+            }
+        }
+        // Requests that leave no entry have moved it too.
+        if let Ok(meter) = self.meter_so_far() {
+            self.scope.emit(Event::Meter(&meter));
+        }
+    }
+
+    /// Notes that the user has typed this command, before anything that it does.
+    pub fn note_command(&mut self, line: &str) -> Result<()> {
+        // It may start a server, with a key among the arguments.
+        let line = self.scope.app.secrets.redact_for_export(line);
+        self.scope.user.notes.add(Note::Command, Message::user(&line));
+        if let Some(noting) = &mut self.noting {
+            noting.is_command = true;
+        }
+        if self.stores_notes_alone {
+            self.name_after_note(&line)?;
+        }
+        self.store_notes()
+    }
+
+    /// The notes that wait, as they may be stored.
+    pub(super) fn take_notes(&self) -> Vec<Entry> {
+        let masked = |note: Entry| Entry { message: self.scope.app.secrets.redact_message(note.message), ..note };
+        self.scope.user.notes.take().into_iter().map(masked).collect()
+    }
+
+    pub(super) fn store_notes(&mut self) -> Result<()> {
+        if self.entries.is_empty() && !self.stores_notes_alone {
+            return Ok(());
+        }
+        let notes = self.take_notes();
+        if notes.is_empty() { Ok(()) } else { self.record(notes) }
+    }
+
+    fn name_after_note(&mut self, text: &str) -> Result<()> {
+        if self.session.name.is_empty() { self.name_after(text) } else { Ok(()) }
+    }
+
+    /// Whether the session bears the name of a line that began no turn, which its first message then replaces.
+    pub(super) fn is_named_after_note(&self) -> bool {
+        let first = self.notes.iter().find(|(_, note)| matches!(note.note(), Some(Note::Command | Note::Unsent)));
+        !self.session.user_set_name
+            && !self.entries.iter().any(Entry::starts_turn)
+            && first
+                .is_some_and(|(_, note)| self.name_for(&attachment::words_or_names(&note.message)) == self.session.name)
+    }
+}
+
+fn ending(outcome: Result<Stop, &Error>) -> Option<(Note, String)> {
+    let text = match outcome {
+        Ok(Stop::Done) => return None,
+        Ok(Stop::OutputLimit) => "The reply was cut short at the model's limit. Ask it to go on.".into(),
+        Ok(Stop::Refusal) => "The model declined to answer.".into(),
+        Ok(stop) => stop.to_string(),
+        Err(error) if error.kind == ErrorKind::Cancelled => "Stopped.".into(),
+        Err(error) => return Some((Note::Error, error.message.clone())),
+    };
+    Some((Note::Stop, text))
+}
