@@ -105,7 +105,8 @@ test("an edit waits for approval, through a reload, and can be rewound", async (
   await app.page.getByRole("dialog").locator("ins", { hasText: "pears" }).waitFor();
   await app.look("rewind");
   await app.page.getByRole("dialog").getByRole("button", { name: "Rewind" }).click();
-  await app.conversation.getByText(/rew[io]u?nd/i).waitFor();
+  await app.conversation.getByText("Rewound the files and the chat to before turn 1.").waitFor();
+  await app.page.getByRole("dialog").waitFor({ state: "detached" });
   assert.equal(home.read("work/list.txt"), "apples\npears\n");
   await app.look("rewound");
 });

@@ -1,6 +1,13 @@
 import { useRef } from "preact/hooks";
 import type { Chat } from "../state/chat";
+import type { Item } from "../state/history";
 import { textOf } from "./Blocks";
+
+/** An error announces itself. */
+function wordsOf(item?: Item) {
+  if (item?.type === "agent") return textOf(item.blocks);
+  return item?.type === "note" && item.kind !== "error" ? item.text : "";
+}
 
 /** Tells a screen reader how the turn stands. A reply is read once it is whole, not word by word. */
 export function Announcer({ chat }: { chat: Chat }) {
@@ -10,7 +17,7 @@ export function Announcer({ chat }: { chat: Chat }) {
   let news = "";
   if (chat.questions.value.length) news = "Your answer is needed, just before the message box.";
   else if (chat.running.value) news = "Working.";
-  else if (hasRun.current) news = `Finished. ${last?.type === "agent" ? textOf(last.blocks).slice(0, 1000) : ""}`;
+  else if (hasRun.current) news = `Finished. ${wordsOf(last).slice(0, 1000)}`;
   return (
     <p class="unseen" role="status">
       {news}

@@ -1,8 +1,9 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { FileText } from "lucide-preact";
+import { fileName } from "../text/fileName";
 import { Markdown } from "../text/Markdown";
 import { OutsideLink, Verbatim } from "../ui/controls";
-import { baseName } from "../ui/format";
+import { revealed } from "../ui/format";
 
 export const textOf = (blocks: ContentBlock[]) =>
   blocks.flatMap((it) => (it.type === "text" ? it.text : [])).join("\n");
@@ -38,7 +39,7 @@ function Block({ block, as }: { block: ContentBlock; as: Manner }) {
       return (
         <details class="fold">
           <summary>
-            <FileText /> <span class="grow clip">{baseName(block.resource.uri)}</span>
+            <FileText /> <span class="grow clip">{revealed(fileName(block.resource.uri))}</span>
           </summary>
           <Verbatim>{"text" in block.resource ? block.resource.text : "This file is not text."}</Verbatim>
         </details>

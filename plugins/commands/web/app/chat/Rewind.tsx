@@ -27,8 +27,8 @@ export function Rewind({ chat, onClose }: { chat: Chat; onClose(): void }) {
 
   async function submit() {
     if (turn === undefined) return;
-    const { failures } = await call("_agent/rewind", { sessionId, turn, restore });
-    if (failures.length) chat.fail(new Error(`Some files could not be taken back:\n${failures.join("\n")}`));
+    // The conversation shows which files could not go back.
+    await call("_agent/rewind", { sessionId, turn, restore });
     onClose();
   }
 

@@ -1,14 +1,11 @@
 // The conversation. Only its end is drawn at first, so that a long one opens as fast as a short one.
-import { ArrowDown, Brain } from "lucide-preact";
+import { ArrowDown } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { info } from "../state/agent";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Chat } from "../state/chat";
-import type { Item } from "../state/history";
-import { CopyButton } from "../text/Code";
-import { IconButton, Problem } from "../ui/controls";
-import { Blocks, textOf } from "./Blocks";
-import { ToolCall } from "./ToolCall";
+import { IconButton } from "../ui/controls";
+import { Notices } from "./Notices";
+import { Row } from "./Row";
 
 const AT_FIRST = 20;
 const MORE = 100;
@@ -18,7 +15,7 @@ export function Transcript(props: { chat: Chat; before: ComponentChildren; child
   const items = chat.items.value;
   const latest = Math.max(0, items.length - AT_FIRST);
   const [wanted, setFirst] = useState(latest);
-  // A history that is loaded again can be shorter, as notices are not stored.
+  // The list is shorter once a reply that was under way is withdrawn.
   const first = Math.min(wanted, latest);
   const [isAway, setAway] = useState(false);
   const scroller = useRef<HTMLDivElement>(null);
@@ -51,7 +48,7 @@ export function Transcript(props: { chat: Chat; before: ComponentChildren; child
   }, []);
   useLayoutEffect(() => scroller.current?.scrollTo(0, scroller.current.scrollHeight - view.fromEnd), [wanted]);
   useLayoutEffect(() => {
-    if (items.at(-1)?.type === "user") toEnd();
+    if (["user", "command", "unsent"].includes(items.at(-1)?.type ?? "")) toEnd();
   }, [items.length]);
 
   return (
@@ -65,49 +62,15 @@ export function Transcript(props: { chat: Chat; before: ComponentChildren; child
               Show earlier messages
             </button>
           )}
-          {items.slice(first).map((item, place) => item && <Row key={first + place} chat={chat} item={item} />)}
+          {items.slice(first).map((item) => (
+            <Row key={item.key} chat={chat} item={item} />
+          ))}
           {children}
           {chat.running.value && !chat.questions.value.length && <p class="working">Working…</p>}
         </div>
       </section>
       {isAway && <IconButton class="to-end" icon={ArrowDown} label="Go to the end" onClick={toEnd} />}
+      <Notices chat={chat} />
     </div>
   );
-}
-
-function Row({ chat, item }: { chat: Chat; item: Item }) {
-  return useMemo(() => {
-    switch (item.type) {
-      case "user":
-        return (
-          <article class="user" aria-label="You">
-            <Blocks blocks={item.blocks} as="plain" />
-          </article>
-        );
-      case "agent":
-        return (
-          <article class="agent" aria-label={info.value.displayName}>
-            <Blocks blocks={item.blocks} as="markdown" />
-            <CopyButton label="Copy the reply" text={textOf(item.blocks)} />
-          </article>
-        );
-      case "thought":
-        return (
-          <details class="fold">
-            <summary>
-              <Brain /> <span class="grow">Thinking</span>
-            </summary>
-            <div class="stack hint">
-              <Blocks blocks={item.blocks} as="plain" />
-            </div>
-          </details>
-        );
-      case "tool":
-        return <ToolCall chat={chat} tool={item} />;
-      case "notice":
-        return <p class="notice">{item.text}</p>;
-      case "error":
-        return <Problem text={item.text} />;
-    }
-  }, [chat, item]);
 }

@@ -36,6 +36,17 @@ export interface ProjectFile {
   changed: boolean;
 }
 
+/** What a chunk is, if it is no message of the user's or the model's. */
+export type NoteKind = "command" | "unsent" | "answer" | "warning" | "error" | "stop" | "restart" | "rewind" | "notice";
+
+/** Turns that rewinds have taken back. Without `chat`, only their changes to files are. */
+export interface TakenBack {
+  first: number;
+  last: number;
+  chat: boolean;
+  remark: string;
+}
+
 /** All that may be under `_meta.agent`. */
 export interface Meta {
   cwd?: string;
@@ -46,6 +57,19 @@ export interface Meta {
   tool?: string;
   command?: string;
   app?: { extension: string; uri: string };
+  /** How a stored call has ended, and the word for that. */
+  ending?: string;
+  label?: string;
+  /** The changes of a call that did not make them. */
+  proposed?: acp.ToolCallContent[];
+  /** Of a stored diff: the number of its first line, and how many changed lines of its file are not kept. */
+  line?: number;
+  leftOut?: number;
+  note?: NoteKind;
+  text?: string;
+  /** The number of the turn that a chunk begins. */
+  turn?: number;
+  takenBack?: TakenBack[];
   inputTokens?: number;
   outputTokens?: number;
   reason?: string;
@@ -91,13 +115,14 @@ export type Question =
 export type SessionEvent =
   | Question
   | { method: "session/update"; params: acp.SessionNotification }
-  | { method: "_agent/history"; params: InSession & { updates: acp.SessionUpdate[] } }
+  | { method: "_agent/history"; params: InSession & { updates: acp.SessionUpdate[]; underWay?: boolean } }
+  | { method: "_agent/recorded"; params: InSession & { updates: acp.SessionUpdate[] } }
   | {
       method: "_agent/turn";
       params: InSession & { running: boolean; tag?: string; stopReason?: acp.StopReason; error?: string };
     }
   | { method: "_agent/waiting" | "_agent/closed"; params: InSession }
-  | { method: "_agent/notice"; params: InSession & { text: string } }
+  | { method: "_agent/notice"; params: InSession & { text: string; passing?: boolean } }
   | { method: "_agent/retry"; params: InSession & { messageId: string } };
 
 export type Topic = "chats" | "drafts" | "settings" | "rules" | "plugins" | "schedules";

@@ -9,6 +9,7 @@ import { call, send } from "./agent";
 import { revisions } from "./changes";
 import { type Draft, draftOf, isNewId } from "./draft";
 import { History, type Item } from "./history";
+import { type Notice, Notices } from "./notices";
 
 const REDRAW_MS = 40;
 
@@ -23,7 +24,8 @@ let chatsMade = 0;
 export class Chat {
   /** It stays the same when a new chat gets another session, or begins. */
   readonly key = ++chatsMade;
-  readonly items = signal<(Item | undefined)[]>([]);
+  readonly items = signal<Item[]>([]);
+  readonly notices = new Notices();
   readonly about = signal<Meta>({});
   /** Whether its session is open, with all that was chosen. */
   readonly isOpen = signal(false);
@@ -138,8 +140,7 @@ export class Chat {
   }
 
   fail(error: unknown) {
-    this.history.addNote("error", (error as Error).message);
-    this.redraw();
+    this.notices.add({ text: (error as Error).message, isError: true });
   }
 
   /** A new chat's first turn has begun, so its session is its own from now on. */
@@ -160,7 +161,17 @@ export class Chat {
         this.update(event.params.update);
         break;
       case "_agent/history":
-        for (const update of event.params.updates) this.update(update);
+        if (event.params.underWay) for (const update of event.params.updates) this.update(update);
+        else this.store(event.params.updates);
+        break;
+      case "_agent/recorded":
+        this.store(event.params.updates);
+        break;
+      case "_agent/retry":
+        this.history.withdraw(event.params.messageId);
+        break;
+      case "_agent/notice":
+        this.notify(event.params);
         break;
       case "session/request_permission":
       case "elicitation/create":
@@ -173,11 +184,8 @@ export class Chat {
         this.open();
         break;
       case "_agent/turn":
-        this.history.receive(event);
         this.turnHasChanged(event.params.running, event.params.tag);
-        break;
-      default:
-        this.history.receive(event);
+        if (event.params.error) this.notify({ text: event.params.error, isError: true });
     }
     this.timer ??= setTimeout(() => this.redraw(), REDRAW_MS);
   }
@@ -231,6 +239,7 @@ export class Chat {
     this.history = new History();
     this.latestOptions = [];
     batch(() => {
+      this.notices.drop();
       this.isOpen.value = false;
       this.questions.value = [];
       this.waiting.value = [];
@@ -280,7 +289,9 @@ export class Chat {
   }
 
   private turnHasChanged(running: boolean, tag?: string) {
+    if (!running) this.history.endTurn();
     batch(() => {
+      this.notices.drop((notice) => running || notice.passing);
       this.running.value = running;
       if (running) this.turnTag.value = tag;
       else [this.questions.value, this.waiting.value] = [[], []];
@@ -309,14 +320,27 @@ export class Chat {
         if (update.title) this.about.value = { ...this.about.value, title: update.title };
         break;
       default:
-        this.history.update(update);
+        this.history.follow(update);
+        if ("content" in update) this.notices.drop((notice) => notice.passing);
     }
+  }
+
+  private store(updates: acp.SessionUpdate[]) {
+    this.history.store(updates);
+    const last = updates.at(-1);
+    if (last?.sessionUpdate === "plan") this.update(last);
+    this.notices.drop(({ text }) => updates.some((update) => meta(update).text === text));
+  }
+
+  /** What the log has already is not said twice. */
+  private notify(notice: Notice) {
+    if (!this.history.endsWithNote(notice.text)) this.notices.add(notice);
   }
 
   private redraw() {
     clearTimeout(this.timer);
     this.timer = undefined;
-    if (this.hears === "all") this.items.value = [...this.history.items];
+    if (this.hears === "all") this.items.value = this.history.items;
   }
 }
 

@@ -3,6 +3,7 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { batch, effect } from "@preact/signals";
 import type { Attachment, OwnCommand } from "../protocol/chat";
 import { Disconnected } from "../protocol/socket";
+import { fileName } from "../text/fileName";
 import { call, send, status } from "./agent";
 import type { Chat } from "./chat";
 
@@ -92,7 +93,7 @@ export async function takeBack(chat: Chat) {
 }
 
 function asAttachment(block: ContentBlock): Attachment {
-  const name = block.type === "resource" ? block.resource.uri.replace(/^.*\//, "") : "Picture";
+  const name = block.type === "resource" ? fileName(block.resource.uri) : "Picture";
   return { name, size: JSON.stringify(block).length, block };
 }
 
