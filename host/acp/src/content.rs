@@ -1,6 +1,7 @@
 //! ACP's content blocks, to and from the parts of messages.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use brant_providers::picture;
 use brant_sdk::chat::{Media, Message, Part, Role};
 use brant_sdk::mcp::ResourceContents;
 use brant_sdk::{Content, Error, Result};
@@ -22,7 +23,7 @@ pub fn message(prompt: Vec<ContentBlock>) -> Result<Message> {
 fn part(block: ContentBlock) -> Result<Part> {
     Ok(match block {
         ContentBlock::Text(it) => Part::text(it.text),
-        ContentBlock::Image(it) => Part::Image(Media { data: it.data, mime_type: it.mime_type, name: None }),
+        ContentBlock::Image(it) => checked_picture(&Media { data: it.data, mime_type: it.mime_type, name: None })?,
         ContentBlock::ResourceLink(link) => Part::text(place(&link.uri)),
         ContentBlock::Resource(EmbeddedResource { resource: Embedded::TextResourceContents(it), .. }) => {
             attachment::resource(&it.uri, &it.text)
@@ -32,15 +33,22 @@ fn part(block: ContentBlock) -> Result<Part> {
             let media = Media { data: it.blob, mime_type: it.mime_type.unwrap_or_default(), name };
             match media.mime_type.as_str() {
                 "application/pdf" => Part::Document(media),
-                kind if kind.starts_with("image/") => Part::Image(media),
-                _ => match BASE64_STANDARD.decode(media.data).ok().and_then(|bytes| String::from_utf8(bytes).ok()) {
-                    Some(text) => attachment::resource(&it.uri, &text),
+                kind if kind.starts_with("image/") => checked_picture(&media)?,
+                _ => match BASE64_STANDARD.decode(media.data).ok().filter(|bytes| !brant_sdk::text::is_binary(bytes)) {
+                    Some(bytes) => attachment::resource(&it.uri, &brant_sdk::text::decode(&bytes)),
                     None => return Err(Error::invalid(format_args!("{} is no text, image or PDF", place(&it.uri)))),
                 },
             }
         }
         _ => return Err(Error::invalid("a prompt can hold text, images and resources, but no sound")),
     })
+}
+
+/// One that no model could be sent is refused, so that the user does not ask about a picture that the model never saw.
+fn checked_picture(media: &Media) -> Result<Part> {
+    let name = media.name.as_deref().unwrap_or("the picture");
+    let refusal = |why| Error::invalid(format_args!("{name} cannot be sent: {why}"));
+    picture::check(media).map(Part::Image).map_err(refusal)
 }
 
 /// A file's path, which tools take, or else the address.

@@ -23,6 +23,7 @@ mod set_options;
 pub mod stdio;
 mod turn;
 mod updates;
+mod vocabulary;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -72,7 +73,7 @@ pub struct Server {
     turns: Mutex<HashMap<String, Cancel>>,
     /// The models of each provider that has listed them.
     models: Mutex<HashMap<String, Vec<String>>>,
-    /// Calls off the last `_agent/providers/login`.
+    /// Calls off the last sign-in, or trial of an MCP server.
     login: Mutex<Cancel>,
     requests: Arc<Semaphore>,
     cancel: Cancel,

@@ -17,7 +17,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use crate::audience::Audience;
 use crate::request::Request;
 use crate::schema::{ConfigOptionUpdate, CurrentModeUpdate, SessionConfigOption, SessionUpdate};
-use crate::{Server, custom_methods, kept, options, value};
+use crate::vocabulary::Vocabulary;
+use crate::{Server, kept, options, plugins, value};
 
 pub struct Live {
     pub id: String,
@@ -32,7 +33,7 @@ pub struct Live {
     pub recipe: Mutex<Option<Recipe>>,
     /// The servers of a client that came later, which start with the next turn.
     pub lent: Mutex<Vec<ExtensionConfig>>,
-    pub vocabulary: custom_methods::typing::Vocabulary,
+    pub vocabulary: Vocabulary,
 }
 
 pub fn busy() -> Error {
@@ -48,7 +49,7 @@ impl Live {
         recipe: Option<Recipe>,
     ) -> Result<Arc<Self>> {
         let seat = server.sessions.seat()?;
-        custom_methods::plugins::refresh(server);
+        plugins::refresh(server);
         let audience = Audience::new(server);
         options.rewind = true;
         options.extensions.clone_from(&server.extensions);

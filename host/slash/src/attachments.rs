@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_agent::Scope;
-use brant_providers::picture;
+use brant_providers::{pdf, picture};
 use brant_sdk::chat::{Media, Message, Part};
 use brant_sdk::path::expand_home_to;
 use brant_sdk::{Error, Result, text};
@@ -128,6 +128,7 @@ fn read(scope: &Scope, name: &str, path: &Path) -> Result<Part> {
         Media { data: BASE64_STANDARD.encode(&bytes), mime_type: mime_type.into(), name }
     };
     if is_pdf {
+        pdf::check(&bytes).map_err(Error::invalid)?;
         return Ok(Part::Document(media("application/pdf")));
     }
     if is_picture(path) {

@@ -9,8 +9,13 @@ use brant_sdk::{Error, Result};
 use brant_tools::mcp;
 
 use crate::Effect;
-use crate::table::{EFFORTS, usage};
+use crate::effect::misuse;
 
+pub const MODEL_USAGE: &str = "[--provider ID] [NAME]";
+pub const BUILTIN_USAGE: &str = "NAME,...";
+pub const EXTENSION_USAGE: &str = "COMMAND|URL";
+/// What `/effort` takes.
+pub const EFFORTS: [&str; 7] = ["default", "off", "low", "medium", "high", "xhigh", "max"];
 /// How long a model that was named waits to be looked for in the server's list.
 const LIST_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -28,7 +33,7 @@ pub fn model(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effe
         ["--provider", provider] => (Some(provider), None),
         ["--provider", provider, model] | [model, "--provider", provider] => (Some(provider), Some(model)),
         [model] if !model.starts_with('-') => (None, Some(model)),
-        _ => return Err(usage("/model")),
+        _ => return Err(misuse("/model", MODEL_USAGE)),
     };
     let id = agent.set_model(provider, model, cancel)?;
     // Servers also answer to names that they do not list, so this is no error.
@@ -58,7 +63,7 @@ pub fn effort(agent: &mut Agent, level: &str, cancel: &Cancel) -> Result<Effect>
 pub fn builtin(agent: &mut Agent, names: &str, cancel: &Cancel) -> Result<Effect> {
     let names: Vec<_> = names.split([',', ' ']).filter(|name| !name.is_empty()).collect();
     if names.is_empty() {
-        return Err(usage("/builtin"));
+        return Err(misuse("/builtin", BUILTIN_USAGE));
     }
     for &name in &names {
         agent.add_extension(ExtensionConfig::builtin(name), cancel)?;
@@ -69,7 +74,7 @@ pub fn builtin(agent: &mut Agent, names: &str, cancel: &Cancel) -> Result<Effect
 pub fn extension(agent: &mut Agent, line: &str, cancel: &Cancel) -> Result<Effect> {
     let taken = agent.scope().extensions.chosen();
     let config = match line.split_once("://") {
-        _ if line.is_empty() => return Err(usage("/extension")),
+        _ if line.is_empty() => return Err(misuse("/extension", EXTENSION_USAGE)),
         Some(("http" | "https", _)) => mcp::from_url(line, &taken)?,
         _ => mcp::from_command_line(line, &taken)?,
     };

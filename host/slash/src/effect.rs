@@ -1,6 +1,7 @@
 //! What a command leaves for the front end to do.
 
 use brant_automation::recipe::Recipe;
+use brant_sdk::Error;
 use brant_sdk::chat::Message;
 use serde::Serialize;
 
@@ -49,4 +50,9 @@ impl Effect {
         let lines: Vec<_> = rows.iter().map(|(label, value)| format!("{label:width$}  {value}")).collect();
         lines.join("\n")
     }
+}
+
+/// The error for a command whose arguments do not fit its `usage`.
+pub(crate) fn misuse(name: &str, usage: &str) -> Error {
+    Error::invalid(format_args!("use {name} {usage}"))
 }

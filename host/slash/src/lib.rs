@@ -22,10 +22,10 @@ use brant_sdk::{Error, Result};
 use brant_store::entry::Note;
 
 pub use self::attachments::with_attachments;
-pub use self::choices::current_effort;
+pub use self::choices::{EFFORTS, current_effort};
 pub use self::effect::{Effect, FrontEndCommand};
+pub use self::table::usage;
 use self::table::{COMMANDS, Command, Run};
-pub use self::table::{EFFORTS, usage};
 pub use brant_store::attachment::{is_described as is_attached, words_or_names as typed_text};
 
 /// Where a command is typed.

@@ -12,7 +12,10 @@ use brant_sdk::{Content, Error, Result};
 use brant_tools::Extension;
 
 use crate::Effect;
-use crate::table::usage;
+use crate::effect::misuse;
+
+pub const LIST_USAGE: &str = "[--extension NAME]";
+pub const SEND_USAGE: &str = "NAME [--info] [K=V]...";
 
 /// A prompt, and the extension that has it.
 pub struct Offer {
@@ -59,7 +62,7 @@ pub fn list(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effec
     let only = match arguments.split_whitespace().collect::<Vec<_>>()[..] {
         [] => None,
         ["--extension", name] => Some(ExtensionConfig::key_of(name)),
-        _ => return Err(usage("/prompts")),
+        _ => return Err(misuse("/prompts", LIST_USAGE)),
     };
     let scope = agent.scope();
     let mut rows = Vec::new();
@@ -75,7 +78,7 @@ pub fn list(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effec
 /// `/prompt`.
 pub fn send(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effect> {
     let words = shlex::split(arguments).unwrap_or_default();
-    let (name, words) = words.split_first().ok_or_else(|| usage("/prompt"))?;
+    let (name, words) = words.split_first().ok_or_else(|| misuse("/prompt", SEND_USAGE))?;
     let scope = agent.scope();
     let found = all(scope, cancel, &mut |warning| scope.warn(warning)).into_iter().find(|it| it.prompt.name == *name);
     let offer =
@@ -84,7 +87,7 @@ pub fn send(agent: &mut Agent, arguments: &str, cancel: &Cancel) -> Result<Effec
         return Ok(describe(offer.prompt));
     }
     let pairs = words.iter().map(|word| word.split_once('=').map(|(key, value)| (key.into(), value.into())));
-    let arguments = pairs.collect::<Option<_>>().ok_or_else(|| usage("/prompt"))?;
+    let arguments = pairs.collect::<Option<_>>().ok_or_else(|| misuse("/prompt", SEND_USAGE))?;
     Ok(Effect::Send { notice: String::new(), message: offer.message(arguments, cancel)? })
 }
 

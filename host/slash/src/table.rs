@@ -8,10 +8,9 @@ use brant_config::settings::{Kind, Mode, known};
 use brant_sdk::{Error, Result};
 
 use self::Run::{Anywhere, ByFrontEnd, Typed};
+use crate::effect::misuse;
 use crate::{Effect, FrontEndCommand, Place, choices, prompts, recipes, reports, session, tasks};
 
-/// What `/effort` takes.
-pub const EFFORTS: [&str; 7] = ["default", "off", "low", "medium", "high", "xhigh", "max"];
 /// How long Tab waits for the server's list of models.
 const MODELS_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -59,19 +58,19 @@ pub static COMMANDS: &[Command] = &[
     command(&["/init"], "[WISHES]", "Have the model write AGENTS.md", Anywhere(tasks::init)).giving_way(),
     command(&["/review"], "[WHAT]", "Have the model review the changes", Anywhere(tasks::review)).giving_way(),
     command(&["/copy"], "", "Copy the last answer", ByFrontEnd(FrontEndCommand::Copy)).giving_way(),
-    command(&["/model"], "[--provider ID] [NAME]", "Choose the model", Typed(choices::model))
+    command(&["/model"], choices::MODEL_USAGE, "Choose the model", Typed(choices::model))
         .picking(FrontEndCommand::Model).completing(models),
     command(&["/effort"], "[LEVEL]", "Choose how hard the model thinks", Typed(choices::effort))
-        .picking(FrontEndCommand::Effort).completing(|_| EFFORTS.map(String::from).into()).giving_way(),
+        .picking(FrontEndCommand::Effort).completing(|_| choices::EFFORTS.map(String::from).into()).giving_way(),
     command(&["/mode"], "[NAME]", "Show or change which calls need approval", Typed(choices::mode))
         .completing(modes),
     command(&["/edit"], "[TEXT]", "Write a message in your editor", ByFrontEnd(FrontEndCommand::Edit)),
-    command(&["/builtin"], "NAME,...", "Add installed extensions to this session", Typed(choices::builtin))
+    command(&["/builtin"], choices::BUILTIN_USAGE, "Add installed extensions to this session", Typed(choices::builtin))
         .completing(extensions),
-    command(&["/extension"], "COMMAND|URL", "Add an MCP server to this session", Typed(choices::extension)),
+    command(&["/extension"], choices::EXTENSION_USAGE, "Add an MCP server to this session", Typed(choices::extension)),
     command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Anywhere(session::skills)),
-    command(&["/prompts"], "[--extension NAME]", "List extensions' prompts", Typed(prompts::list)),
-    command(&["/prompt"], "NAME [--info] [K=V]...", "Send one of those prompts", Typed(prompts::send)),
+    command(&["/prompts"], prompts::LIST_USAGE, "List extensions' prompts", Typed(prompts::list)),
+    command(&["/prompt"], prompts::SEND_USAGE, "Send one of those prompts", Typed(prompts::send)),
     command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", Typed(recipes::draft)),
     command(&["/reload"], "", "Take up new versions of plugins", Typed(choices::reload)),
     command(&["/doctor"], "", "Check the setup, with one call to the model", ByFrontEnd(FrontEndCommand::Doctor)),
@@ -86,7 +85,7 @@ pub fn find(name: &str) -> Option<&'static Command> {
 
 /// The error for one of these with the wrong arguments.
 pub fn usage(name: &str) -> Error {
-    Error::invalid(format_args!("use {name} {}", find(name).map_or("", |command| command.usage)))
+    misuse(name, find(name).map_or("", |command| command.usage))
 }
 
 const fn command(names: &'static [&'static str], usage: &'static str, about: &'static str, run: Run) -> Command {

@@ -108,7 +108,7 @@ fn the_terminal_and_the_markdown_export_show_the_same_history() {
     };
     let later = ["no such model", "/clear", "sees nothing", "forgotten", "Taken back", "Half a", "Stopped.", "Rewound"];
     let markdown = export(&home, &id, "markdown");
-    in_order(&markdown, &[&["@@ -47 +47 @@", "-row 50\n+fifty", "Tool Response (denied)"][..], &later].concat());
+    in_order(&markdown, &[&["row 50", "fifty", "Tool Response (denied)"][..], &later].concat());
     let pty = home.brant(&["session", "-r", "--history"]).model(&model).on_terminal(100);
     pty.sees("Rewound the chat");
     in_order(&pty.screen(), &[&["50 - row 50", "50 + fifty", "shell touch no", "Denied"][..], &later].concat());
@@ -149,6 +149,11 @@ fn the_log_keeps_only_so_much_of_a_change_and_none_of_its_secrets() {
     let stored = json!(store.entries(&id).unwrap()).to_string();
     assert!(stored.len() < 50_000, "{} bytes", stored.len());
     assert!(!stored.contains("Zq81hTr5") && !stored.contains("Hv73kQp1"));
+    // Only a diff has this line, which neither the user nor the model has ever named.
+    assert_contains(&stored, "row 19998");
+    for format in ["json", "yaml", "markdown", "atif"] {
+        assert!(!export(&home, &id, format).contains("row 19998"), "{format}");
+    }
 }
 
 #[test]

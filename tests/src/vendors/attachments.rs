@@ -122,7 +122,8 @@ fn a_picture_that_no_vendor_takes_is_never_sent() {
     let data = png_of(9000, 9000);
     let refusal = chat.peer.refusal("_agent/attachments/read", json!({"name": "wall.png", "data": data}));
     assert_contains(&refusal, "wall.png cannot be attached: it has 9000x9000 pixels, and 8000 a side is the most");
-    chat.send(&[picture(&data)]);
+    let reply = chat.send(&[picture(&data)]);
+    assert_contains(&reply["error"]["message"].to_string(), "the picture cannot be sent: it has 9000x9000 pixels");
     assert_eq!(chat.peer.prompt(&chat.id, "Go on."), "end_turn");
     assert!(vendor.requests().iter().all(|request| !request.text().contains(&data)));
 }

@@ -5,14 +5,14 @@ mod caller;
 mod drafts;
 mod extensions;
 mod machine;
-pub mod plugins;
+mod plugins;
 mod providers;
 pub mod recipes;
 mod rewind;
 mod schedules;
 pub mod sessions;
 mod settings;
-pub mod typing;
+mod typing;
 
 use brant_config::settings::Settings;
 use brant_sdk::{Error, ErrorKind, Result};

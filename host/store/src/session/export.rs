@@ -14,9 +14,13 @@ const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
 /// A session in goose's JSON shape, without any secret that we know of, or its extensions' variables and headers.
 pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
     let mut whole = store.whole(id)?;
-    // Whoever knows the rest of a file could test guesses of its password against these.
     for entry in &mut whole.entries {
+        // Whoever knows the rest of a file could test guesses of its password against these.
         entry.meta.seen.clear();
+        // They have lines of a file that nobody has asked to see.
+        if let Some(call) = &mut entry.meta.call {
+            call.diffs.clear();
+        }
     }
     let mut document = goose::whole_json(&whole);
     learn_secrets(&whole.session, secrets)?;

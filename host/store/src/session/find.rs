@@ -12,6 +12,7 @@ use memchr::memmem::Finder;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::{Kind, Session, Store};
+use crate::attachment;
 use crate::database::Outcome;
 use crate::entry::Entry;
 
@@ -128,9 +129,12 @@ fn stored(db: &Connection, session: i64) -> Outcome<Vocabulary> {
     Ok(Vocabulary { through, words, sources: serde_json::from_str(&sources)? })
 }
 
-/// The words of a stored entry that the user sees. A damaged one has none.
+/// The words of a stored entry that the user sees, and the names of what is attached. A damaged one has none.
 fn said(data: &str) -> String {
-    serde_json::from_str(data).ok().filter(Entry::user_sees).map(|entry| entry.message.text()).unwrap_or_default()
+    let Some(Entry { message, .. }) = serde_json::from_str(data).ok().filter(Entry::user_sees) else {
+        return String::new();
+    };
+    format!("{} {}", attachment::words(&message), attachment::names(&message).join(" "))
 }
 
 /// The newest first.

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::goose;
 use crate::attachment;
-use crate::diff::FileDiff;
 use crate::entry::{Audit, Ending, Entry, Note};
 use crate::history::{Call, Item, Reader, without_colours};
 
@@ -88,7 +87,7 @@ fn request(call: &ToolCall) -> String {
     format!("#### Tool Call: {}\n{}", span(&call.name), fenced("json", &format!("{arguments:#}")))
 }
 
-fn response(Call { record, output, ending, .. }: &Call<'_>) -> String {
+fn response(Call { output, ending, .. }: &Call<'_>) -> String {
     let how = if *ending == Ending::Done { String::new() } else { format!(" ({})", ending.label().to_lowercase()) };
     let block = |content: &Content| match content {
         Content::Text { text, .. } => fenced("", &without_colours(text)),
@@ -98,22 +97,7 @@ fn response(Call { record, output, ending, .. }: &Call<'_>) -> String {
         Content::Audio { .. } => left_out("audio"),
         _ => left_out("content"),
     };
-    let diffs = record.diffs.iter().filter(|_| *ending == Ending::Done).map(diff);
-    format!("#### Tool Response{how}:\n{}", Vec::from_iter(diffs.chain(output.content.iter().map(block))).join("\n\n"))
-}
-
-fn diff(diff: &FileDiff) -> String {
-    let mut text = format!("+++ {}\n", line(&diff.path.to_string_lossy()));
-    for stretch in &diff.stretches {
-        text += &format!("@@ -{} +{} @@\n", stretch.old_line, stretch.new_line);
-        for (sign, line) in stretch.lines() {
-            text += &format!("{sign}{}\n", line.trim_end_matches(['\r', '\n']));
-        }
-    }
-    if diff.left_out > 0 {
-        text += &format!("@@ {} more changed lines are not kept @@", diff.left_out);
-    }
-    fenced("diff", &text)
+    format!("#### Tool Response{how}:\n{}", Vec::from_iter(output.content.iter().map(block)).join("\n\n"))
 }
 
 fn left_out(kind: &str) -> String {

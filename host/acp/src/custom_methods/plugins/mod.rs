@@ -10,8 +10,7 @@ use brant_sdk::Result;
 use super::Method;
 use crate::Server;
 use crate::changes::Topic;
-use crate::plugins::manager;
-pub use crate::plugins::{places, refresh};
+use crate::plugins::{manager, refresh};
 
 pub const METHODS: &[Method] = &[
     ("_agent/plugins", list::list, &[]),

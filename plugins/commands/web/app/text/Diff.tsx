@@ -1,42 +1,7 @@
-import { structuredPatch } from "diff";
-import { useMemo, useState } from "preact/hooks";
-import { Verbatim } from "../ui/controls";
-import { revealed, shortPath } from "../ui/format";
+import { useMemo } from "preact/hooks";
+import { Stretches } from "./Stretches";
 
-const LINES_AT_ONCE = 1000;
-
-function compare(before: string, after: string) {
-  const patch = structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: 2000 });
-  if (patch) return patch.hunks.flatMap((hunk) => [`@ Line ${hunk.newStart}`, ...hunk.lines]);
-  // Texts that differ this much are shown as one replacing the other.
-  const whole = (sign: string, text: string) => (text ? text.split("\n").map((line) => sign + line) : []);
-  return [...whole("-", before), ...whole("+", after)];
-}
-
-function line(text: string) {
-  const shown = `${text[0]} ${revealed(text.slice(1))}\n`;
-  if (text[0] === "+") return <ins>{shown}</ins>;
-  if (text[0] === "-") return <del>{shown}</del>;
-  return text[0] === " " ? <span>{shown}</span> : <span class="hint">{`${text.slice(2)}\n`}</span>;
-}
-
+/** A file's change, from the whole of its two texts. */
 export function Diff({ path, before, after }: { path: string; before: string; after: string }) {
-  const lines = useMemo(() => compare(before, after), [before, after]);
-  const [shown, setShown] = useState(LINES_AT_ONCE);
-  const total = (sign: string) => lines.filter((text) => text[0] === sign).length;
-  return (
-    <div class="code diff">
-      <div class="row">
-        <small class="grow">{revealed(shortPath(path))}</small>
-        <small class="added">+{total("+")}</small>
-        <small class="removed">−{total("-")}</small>
-      </div>
-      <Verbatim>{lines.slice(0, shown).map(line)}</Verbatim>
-      {lines.length > shown && (
-        <button type="button" class="quiet" onClick={() => setShown(shown + LINES_AT_ONCE)}>
-          Show more ({lines.length - shown} lines left)
-        </button>
-      )}
-    </div>
-  );
+  return <Stretches path={path} stretches={useMemo(() => [{ before, after, line: 1 }], [before, after])} />;
 }

@@ -1,4 +1,4 @@
-// A file's change, from the whole of its two texts or from the stretches of them that differ.
+// A file's change, from stretches of its two texts.
 import { structuredPatch } from "diff";
 import { useMemo, useState } from "preact/hooks";
 import { Verbatim } from "../ui/controls";
