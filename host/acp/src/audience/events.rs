@@ -58,7 +58,8 @@ impl Stage {
             }
             Event::Compacted { before, after } if self.is_followed() => self.notice(&summarised(before, after)),
             Event::Job { job, news: News::Ended(outcome) } if job.in_background => {
-                self.notice(&self.app.secrets.redact(&outcome.news_of(job)).into_owned());
+                let news = outcome.news_of(job);
+                self.notice(&self.app.secrets.redact(&news));
             }
             Event::Warning(text) => self.warn(text),
             Event::Debug(_) => self.console.event(event),

@@ -14,7 +14,7 @@ use crate::entry::{CallRecord, Ending, Entry, Note};
 pub enum Item<'a> {
     /// What the user or the model has said. The calls in it come as items of their own, once they have ended.
     Message(&'a Message),
-    Call(Call<'a>),
+    Call(Box<Call<'a>>),
     Note(Note, Cow<'a, Message>),
     /// With all that is taken back from then on.
     Rewind(String, TakenBack),
@@ -76,7 +76,7 @@ impl Reader {
         if !entry.user_sees() {
             return items;
         }
-        items.extend(message.tool_outputs().map(|output| Item::Call(self.ended(entry, output))));
+        items.extend(message.tool_outputs().map(|output| Item::Call(Box::new(self.ended(entry, output)))));
         if message.parts.iter().any(|part| !matches!(part, Part::ToolOutput(_))) {
             items.push(Item::Message(message));
         }

@@ -107,6 +107,16 @@ fn address(typed: &str) -> String {
     format!("{}://{host}:{port}{path}", if port == "443" { "https" } else { "http" })
 }
 
+/// Only of those in the latest message, so that the user is told once.
+fn warn_of_documents(call: &Call, request: &ChatRequest) {
+    for part in request.messages.last().into_iter().flat_map(|message| &message.parts) {
+        if let Part::Document(media) = part {
+            let name = media.name.as_deref().unwrap_or("a file");
+            call.log(Level::Warning, format!("{name} is left out, as Ollama takes no PDFs; attach its text instead"));
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use brant_sdk::provider::{DescribeModel, ListModels};
@@ -139,16 +149,6 @@ mod tests {
             ("https://gpu.example.com", "https://gpu.example.com"),
         ] {
             assert_eq!(super::address(typed), expected);
-        }
-    }
-}
-
-/// Only of those in the latest message, so that the user is told once.
-fn warn_of_documents(call: &Call, request: &ChatRequest) {
-    for part in request.messages.last().into_iter().flat_map(|message| &message.parts) {
-        if let Part::Document(media) = part {
-            let name = media.name.as_deref().unwrap_or("a file");
-            call.log(Level::Warning, format!("{name} is left out, as Ollama takes no PDFs; attach its text instead"));
         }
     }
 }
