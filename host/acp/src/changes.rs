@@ -1,12 +1,11 @@
 //! Telling clients what has changed, whoever changed it, so that none goes on showing what was.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
 
 use brant_base::sync::lock;
 use brant_context::App;
+use brant_loader::stamps::{self, Stamp};
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,14 +28,11 @@ pub enum Topic {
 const TOPICS: [Topic; 6] =
     [Topic::Chats, Topic::Drafts, Topic::Settings, Topic::Rules, Topic::Plugins, Topic::Schedules];
 
-/// The size and time of each file of a topic.
-type Stamps = Vec<(PathBuf, u64, Option<SystemTime>)>;
-
 pub struct Changes {
     app: Arc<App>,
     listeners: Mutex<Vec<Arc<Client>>>,
     /// In the order of [`TOPICS`], as they were when each was last announced.
-    stamps: Mutex<[Stamps; TOPICS.len()]>,
+    stamps: Mutex<[Vec<Stamp>; TOPICS.len()]>,
 }
 
 impl Changes {
@@ -87,33 +83,25 @@ impl Changes {
         }
     }
 
-    fn stamps_of(&self, topic: Topic) -> Stamps {
+    fn stamps_of(&self, topic: Topic) -> Vec<Stamp> {
         let own = &self.app.paths.own;
         let in_config = |names: &[&str]| names.iter().map(|name| own.config.join(name)).collect();
         let places: Vec<PathBuf> = match topic {
-            Topic::Chats => vec![own.data.join("sessions")],
+            Topic::Chats => beside_database(&own.data.join("sessions")),
             // There may be many, and each is stored by a rename, which changes the folder itself.
-            Topic::Drafts => return Vec::from_iter(stamp(brant_store::drafts::folder(&self.app.paths))),
+            Topic::Drafts => return Vec::from_iter(stamps::stamp(brant_store::drafts::folder(&self.app.paths))),
             Topic::Settings => in_config(&["config.yaml", "secrets.yaml", "custom_providers", "trusted_projects.yaml"]),
             Topic::Rules => in_config(&["permission.yaml", "project_permissions.yaml"]),
             Topic::Plugins => crate::plugins::places(&self.app),
-            Topic::Schedules => vec![own.data.join("schedules")],
+            Topic::Schedules => beside_database(&own.data.join("schedules")),
         };
-        let mut stamps: Stamps = places.iter().flat_map(|place| files_at(place)).filter_map(stamp).collect();
-        stamps.sort();
-        stamps
+        stamps::of(&places)
     }
 }
 
-/// A file, or those directly in a folder.
-fn files_at(place: &Path) -> Vec<PathBuf> {
-    let Ok(entries) = fs::read_dir(place) else { return vec![place.into()] };
-    // Merely reading a database writes to this file of SQLite's.
-    let is_shared_memory = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "db-shm");
-    entries.flatten().map(|entry| entry.path()).filter(|path| !is_shared_memory(path)).collect()
-}
-
-fn stamp(path: PathBuf) -> Option<(PathBuf, u64, Option<SystemTime>)> {
-    let file = fs::metadata(&path).ok()?;
-    Some((path, file.len(), file.modified().ok()))
+/// The files of a database's folder, but for the one that SQLite writes to when the database is merely read.
+fn beside_database(folder: &Path) -> Vec<PathBuf> {
+    let mut files = stamps::entries(folder).unwrap_or_default();
+    files.retain(|path| path.extension().is_none_or(|ending| ending != "db-shm"));
+    files
 }

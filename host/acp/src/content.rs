@@ -57,6 +57,12 @@ fn place(uri: &str) -> String {
     brant_sdk::path::in_file_address(uri).map_or_else(|| uri.into(), decode)
 }
 
+/// Messages as they go back into a box. What an `@` has attached is attached again when the text is sent again.
+pub fn as_typed(messages: &[Message]) -> Vec<ContentBlock> {
+    let parts = messages.iter().flat_map(|message| &message.parts);
+    parts.filter(|part| !attachment::is_described(part)).filter_map(of_part).collect()
+}
+
 /// None for a part that is no content, such as a tool call.
 pub fn of_part(part: &Part) -> Option<ContentBlock> {
     match part {

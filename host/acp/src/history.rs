@@ -42,7 +42,7 @@ impl Teller<'_> {
                 }
                 Item::Call(call) => all.push(self.call(&call)),
                 Item::Note(Note::Thought, message) => all.extend(self.said(&entry.id, &message, None)),
-                Item::Note(note @ (Note::Command | Note::Unsent), message) => {
+                Item::Note(note @ Note::Command, message) => {
                     all.extend(self.said(&entry.id, &message, Some(json!({"note": note}))));
                 }
                 Item::Note(note, message) => {

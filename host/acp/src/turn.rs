@@ -10,9 +10,11 @@ use brant_sdk::chat::{Message, Part};
 use brant_sdk::{Error, ErrorKind, Result};
 use brant_slash::{Effect, Place};
 use brant_store::attachment::{self, words_or_names};
+use brant_store::drafts;
 use serde_json::{Value, json};
 
 use crate::audience::ask_about_plan;
+use crate::client::notification;
 use crate::live::{Live, note_apps};
 use crate::request::Request;
 use crate::schema::{PromptResponse, StopReason};
@@ -21,14 +23,23 @@ use crate::{Server, content, value};
 impl Live {
     fn turn(&self, server: &Server, request: &Request, cancel: &Cancel) -> Result<Value> {
         let message = content::message(request.get("prompt")?)?;
+        clear_draft(server, request)?;
         self.audience.stage().begin_turn(request, cancel);
         let outcome = self.with_agent(|agent| {
-            agent.with_notes(Some(&message), |agent| {
+            agent.with_notes(true, |agent| {
                 let outcome = self.work_until_idle(server, agent, message.clone(), place_of(request), cancel);
                 *lock(&self.is_ending) = true;
-                // A client cannot take a message back, and it may be wrong by the next turn.
-                for unsent in self.inbox.take_back()? {
-                    self.scope.warn(format_args!("the turn ended before this was sent: {}", words_or_names(&unsent)));
+                // They may be wrong by the next turn.
+                let mut unsent = self.inbox.take_back()?;
+                for message in &unsent {
+                    self.scope.warn(format_args!("the turn ended before this was sent: {}", words_or_names(message)));
+                }
+                if !agent.has_logged_line() {
+                    unsent.insert(0, message.clone());
+                }
+                if !unsent.is_empty() && request.asks("typed") {
+                    let params = json!({"sessionId": self.id, "content": content::as_typed(&unsent)});
+                    request.client.send(&self.id, notification("_agent/unsent", params));
                 }
                 // The protocol insists on this answer, whatever the cancelling has caused.
                 cancel.check().and(outcome)
@@ -141,6 +152,12 @@ impl Live {
     }
 }
 
+/// The client may be gone before it hears that its message was taken, and would then offer to send it again.
+fn clear_draft(server: &Server, request: &Request) -> Result<()> {
+    let Some(id) = request.params["_meta"]["agent"]["draft"].as_str() else { return Ok(()) };
+    drafts::FIELDS.iter().try_for_each(|field| drafts::set(&server.app.paths, id, field, &Value::Null))
+}
+
 fn place_of(request: &Request) -> Place {
     if request.asks("typed") { Place::App } else { Place::Elsewhere }
 }
@@ -161,6 +178,7 @@ pub fn steer(server: &Server, request: &Request) -> Result<Value> {
     } else {
         live.inbox.steer(message)?;
     }
+    clear_draft(server, request)?;
     live.audience.stage().announce_waiting();
     Ok(Value::Null)
 }

@@ -27,8 +27,9 @@ const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks is
 /// The same in the state folder.
 const GUARDED_STATE: [&str; 6] =
     ["chat-drafts", "identity.json", "live-policy", "plugin-cache", "plugin-indexes", "plugin-withdrawals"];
-/// The subcommands that change those, that show the audit trail, or that type or sign for the user.
+/// The subcommands that change those or let a client do so, that show the audit trail, or that type or sign for the user.
 const OWN_COMMANDS: &[&str] = &[
+    "acp",
     "attach",
     "audit",
     "config set",
@@ -36,6 +37,7 @@ const OWN_COMMANDS: &[&str] = &[
     "configure",
     "mcp add",
     "mcp remove",
+    "permissions",
     "plugin disable",
     "plugin distrust",
     "plugin enable",
@@ -54,8 +56,10 @@ const OWN_COMMANDS: &[&str] = &[
     "policy",
     "secret remove",
     "secret set",
+    "serve",
     "trust",
     "update",
+    "web",
 ];
 /// These print what the keyring holds.
 const KEYRING_COMMANDS: [&str; 5] = [
@@ -204,6 +208,8 @@ fn credential_places(app: &App) -> Vec<PathBuf> {
         places.push(folders.config.join("secrets.yaml"));
     }
     places.push(app.paths.own.config.join("signing.key"));
+    // What is typed and not sent has not been masked yet.
+    places.push(app.paths.own.state.join("chat-drafts"));
     places.extend(audit_folder(app));
     places
 }

@@ -26,7 +26,7 @@ mod removed;
 mod sheet;
 mod shipped;
 mod site;
-mod stamps;
+pub mod stamps;
 mod under_way;
 
 pub use self::child::serve_if_child;

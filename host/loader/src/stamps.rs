@@ -27,7 +27,7 @@ pub fn entries(folder: &Path) -> Option<Vec<PathBuf>> {
     Some(paths)
 }
 
-fn stamp(path: PathBuf) -> Option<Stamp> {
+pub fn stamp(path: PathBuf) -> Option<Stamp> {
     let file = fs::metadata(&path).ok()?;
     Some(Stamp { path, size: file.len(), modified: file.modified().ok(), fingerprint: fingerprint(&file) })
 }

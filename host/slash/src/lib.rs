@@ -26,7 +26,6 @@ pub use self::choices::{EFFORTS, current_effort};
 pub use self::effect::{Effect, FrontEndCommand};
 pub use self::table::usage;
 use self::table::{COMMANDS, Command, Run};
-pub use brant_store::attachment::{is_described as is_attached, words_or_names as typed_text};
 
 /// Where a command is typed.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -192,7 +192,8 @@ impl Terminal {
             self.view().fail(&error);
             None
         });
-        let texts = messages.into_iter().flatten().map(|message| as_prose(brant_slash::typed_text(&message)));
+        let texts =
+            messages.into_iter().flatten().map(|message| as_prose(brant_store::attachment::words_or_names(&message)));
         self.with_box(|message_box| {
             let held = std::mem::take(&mut message_box.held);
             message_box.restore(texts.chain(held.into_iter().map(|line| line.text)));
@@ -213,7 +214,8 @@ impl Terminal {
         let Some(scope) = link.scope.upgrade() else { return };
         // Read under the screen's lock, so that an older state is never drawn over a newer one.
         self.with_box(|message_box| {
-            message_box.queued = link.inbox.waiting(|waits_as, message| (waits_as, brant_slash::typed_text(message)));
+            message_box.queued =
+                link.inbox.waiting(|waits_as, message| (waits_as, brant_store::attachment::words_or_names(message)));
             message_box.status.follow(&scope);
         });
     }

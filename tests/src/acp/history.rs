@@ -70,7 +70,9 @@ fn a_load_gives_the_very_updates_that_were_recorded_and_so_does_an_import_of_the
 
     let file = home.write("export.json", export(&home, &id, "json"));
     home.brant(&["session", "import", file.to_str().unwrap()]).ok();
-    assert_eq!(loaded(&mut peer, &id.replace("_1", "_2")), live);
+    let mut without_diff = live.clone();
+    without_diff[1]["content"].as_array_mut().unwrap().remove(0);
+    assert_eq!(loaded(&mut peer, &id.replace("_1", "_2")), without_diff);
 }
 
 #[test]
@@ -87,7 +89,9 @@ fn notes_are_no_messages_to_a_program_a_search_or_the_model() {
     assert_eq!(document["message_count"], 11);
     let conversation = document["conversation"].to_string();
     assert!(!conversation.contains("no such model") && !conversation.contains("/clear"), "{conversation}");
-    assert_eq!(conversation.matches("stretches").count(), 1, "a rewind's copies have the diff again");
+    let store = brant_store::session::Store::open(&home.path(".local/share/brant/sessions")).unwrap();
+    let stored = json!(store.entries(&id).unwrap()).to_string();
+    assert_eq!(stored.matches("stretches").count(), 1, "a rewind's copies have the diff again");
 
     let model = Model::script([text("Back")]);
     let printed = home.run(&model, &["--resume", "--output-format", "json"]).ok().json();

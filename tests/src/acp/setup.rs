@@ -148,6 +148,27 @@ fn a_key_that_another_process_stores_for_a_new_address_never_reaches_the_old_ser
 }
 
 #[test]
+fn a_key_for_a_variables_address_is_not_stored_beside_another_address() {
+    let (stored, exported) = (agreeable(), agreeable());
+    let home = home_with(&stored, &stored);
+    let mut peer = home.brant(&["acp"]).env("MINE_HOST", exported.url()).peer(json!({}));
+    let change = mine(json!({"MINE_HOST": exported.url(), "MINE_KEY": NEW_KEY}));
+    assert_contains(&peer.refusal("_agent/providers/set", change), "your config names another address");
+}
+
+#[test]
+fn a_session_that_has_used_its_key_goes_on_when_only_the_address_changes() {
+    let (old, usual) = (agreeable(), agreeable());
+    let home = home_with(&old, &usual);
+    let mut peer = client(&home);
+    let id = peer.open(&home.path("work"));
+    peer.prompt(&id, "go");
+    home.brant(&["config", "set", "MINE_HOST", &usual.url()]).ok();
+    peer.prompt(&id, "and on");
+    assert_eq!((sent_key(&old).as_str(), old.last().texts("user").len()), (OLD_KEY, 2));
+}
+
+#[test]
 fn a_new_key_is_not_tried_while_another_spelling_of_the_address_names_the_old_server() {
     let (home, old, new) = (Home::new(), agreeable(), agreeable());
     home.write(CONFIG, format!("OPENAI_BASE_URL: {}\n", old.url()));

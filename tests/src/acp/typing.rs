@@ -62,3 +62,37 @@ fn search_ignores_case_accents_and_width_and_keeps_nothing_of_a_removed_session(
         assert!(!String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap()).contains("zebrafish"));
     }
 }
+
+#[test]
+fn the_agent_clears_a_draft_that_is_sent_and_a_resume_passes_over_a_session_of_commands() {
+    let (home, model) = (Home::new(), Model::script([text("One"), text("Two")]));
+    let mut peer = editor(&home, &model, "auto");
+    let id = peer.open(&home.path("work"));
+    peer.call("_agent/drafts/set", json!({"id": "new-a", "text": "Real work", "choices": {"mode": "auto"}}));
+    let mut prompt = typed(&id, "Real work");
+    prompt["_meta"]["agent"]["draft"] = "new-a".into();
+    peer.call("session/prompt", prompt);
+    assert_eq!(peer.call("_agent/drafts", json!({})), json!({"drafts": []}));
+
+    let later = peer.open(&home.path("work"));
+    peer.prompt(&later, "/status");
+    peer.finish().expect(0);
+    home.run(&model, &["--resume"]).ok();
+    assert_eq!(model.last().texts("assistant"), ["One"]);
+}
+
+#[test]
+fn consent_by_a_digest_holds_only_for_the_recipe_that_was_shown() {
+    let (home, model) = (Home::new(), Model::script([]));
+    let write = |task: &str| home.write("work/task.yaml", format!("title: T\ndescription: D\nprompt: {task}\n"));
+    write("Read");
+    let mut peer = editor(&home, &model, "auto");
+    let cwd = home.path("work");
+    let digest = peer.call("_agent/recipes/get", json!({"cwd": cwd, "recipe": "task"}))["digest"].take();
+    let start = json!({"cwd": cwd, "mcpServers": [], "_meta": {"agent": {"recipe": "task", "consent": digest}}});
+    let id = peer.call("session/new", start.clone())["sessionId"].take();
+    let command = json!({"sessionId": id, "line": "/mode approve"});
+    assert_contains(&peer.refusal("_agent/session/meaning", command), "the first message is the recipe's task");
+    write("Delete");
+    assert_contains(&peer.refusal("session/new", start), "has changed since you agreed");
+}

@@ -45,6 +45,12 @@ fn changing_the_agents_own_rules_asks() {
     }
     home.run(&doing([shell("brant config set mode auto")]), &[])
         .fails(1, "the built-in rule `shell(brant config set *)`");
+    for line in ["brant permissions -f json add always_allow shell", "brant acp < requests", "brant serve", "brant web"]
+    {
+        home.run(&doing([shell(line)]), &[]).fails(1, "the built-in rule `shell(brant ");
+    }
+    home.write(".local/state/brant/chat-drafts/new-a.text.json", "\"unsent\"");
+    home.run(&doing([shell("cat ~/.local/state/brant/chat-drafts/new-a.text.json")]), &[]).fails(1, "chat-drafts");
     assert_eq!(home.read(RULES), before);
     assert_eq!(results(&home, &[], [shell("cat ~/.config/brant/permission.yaml")]), [before]);
 }

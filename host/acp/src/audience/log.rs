@@ -82,8 +82,8 @@ impl Stage {
         if entry.meta.settles.is_some() {
             self.announce_waiting();
         }
-        // A session is named after its first message, and until then after the first line that was typed.
-        let may_name = entry.starts_turn() || matches!(entry.note(), Some(Note::Command | Note::Unsent));
+        // A session is named after its first message, and until then after the first command.
+        let may_name = entry.starts_turn() || entry.note() == Some(Note::Command);
         if may_name && (self.title.is_empty() || self.reader.turn() <= 1) {
             self.announce_name();
         }
@@ -94,7 +94,7 @@ impl Stage {
         let has_prompted = self.prompter.as_ref().is_some_and(|prompter| Arc::ptr_eq(client, prompter));
         match entry.note() {
             Some(Note::Answer) => true,
-            Some(Note::Command | Note::Unsent) => !has_prompted,
+            Some(Note::Command) => !has_prompted,
             // The others have it in the reply to their prompt, or in `_agent/turn`.
             Some(Note::Stop | Note::Error) => !has_prompted && !client.can().wants_more,
             Some(_) => false,

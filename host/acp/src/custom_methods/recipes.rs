@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_automation::recipe::{self, Listed, Parameter, Problem, Recipe, Template, Values};
 use brant_config::settings::Settings;
 use brant_sdk::{Error, Result};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{Method, Request, Server};
 use crate::request::read;
@@ -44,6 +46,7 @@ fn get(server: &Server, request: &Request) -> Result<Value> {
         "title": recipe.title, "description": recipe.description, "instructions": recipe.instructions,
         "prompt": recipe.prompt, "parameters": fields(&recipe.parameters), "values": template.values,
         "starts": recipe.starts(), "needsConsent": template.origin.needs_consent(),
+        "digest": digest(&template, &folder),
     }))
 }
 
@@ -65,10 +68,22 @@ pub fn for_session(server: &Server, wanted: &Value, folder: &Path) -> Result<Opt
         return Ok(None);
     }
     let (template, values) = find(server, wanted, folder)?;
-    if template.origin.needs_consent() && wanted["consent"] != true {
+    if wanted["consent"].as_str().is_some_and(|agreed| agreed != digest(&template, folder)) {
+        return Err(Error::denied("this recipe has changed since you agreed to it; open it again from Recipes"));
+    }
+    if template.origin.needs_consent() && wanted["consent"] != true && !wanted["consent"].is_string() {
         return Err(Error::denied("this recipe comes from elsewhere, so the user must see it and agree first"));
     }
     template.render(&values, folder).map(Some)
+}
+
+/// Of its text and of all that it starts, which may stand in other files.
+fn digest(template: &Template, folder: &Path) -> String {
+    let starts = template.preview(&Values::new(), folder).into_recipe().map(|recipe| recipe.starts());
+    // One from a repository lies in another folder each time.
+    let own_folder = template.dir.to_string_lossy();
+    let starts = starts.iter().flatten().map(|(_, line)| line.replace(&*own_folder, ""));
+    BASE64_STANDARD.encode(Sha256::digest(json!([template.text, Vec::from_iter(starts)]).to_string()))
 }
 
 /// What `recipe` and `values` in `wanted` name.

@@ -77,7 +77,7 @@ fn rewind(server: &Server, request: &Request) -> Result<Value> {
     let mut failures = Vec::new();
     server.sessions.get(request.session_id())?.between_turns(|agent| {
         let plan = agent.plan_rewind(request.get("turn")?)?;
-        agent.with_notes(None, |agent| {
+        agent.with_notes(false, |agent| {
             failures.extend(agent.rewind(&plan, restore)?.into_iter().map(|error| error.message));
             if !failures.is_empty() {
                 let text = format!("Some files could not be taken back:\n{}", failures.join("\n"));

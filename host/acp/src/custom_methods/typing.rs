@@ -1,6 +1,7 @@
 //! What a message box needs: suggestions, the meaning of a line, and the messages that wait for the model.
 
-use brant_sdk::Result;
+use brant_base::sync::lock;
+use brant_sdk::{Error, Result};
 use brant_slash::{Listed, Meaning};
 use brant_store::entry::Waiting;
 use serde_json::{Value, json};
@@ -31,8 +32,16 @@ fn suggest(server: &Server, request: &Request) -> Result<Value> {
 
 fn meaning(server: &Server, request: &Request) -> Result<Value> {
     let live = server.sessions.get(request.session_id())?;
-    Ok(match brant_slash::meaning(&live.scope, request.text("line")?, &server.cancel)? {
+    let line = request.text("line")?;
+    let recipes_task = lock(&live.recipe).as_ref().map(|recipe| recipe.prompt.clone().unwrap_or_default());
+    if recipes_task.as_ref().is_some_and(|task| task.trim() == line.trim()) {
+        return Ok(json!({"kind": "message"}));
+    }
+    Ok(match brant_slash::meaning(&live.scope, line, &server.cancel)? {
         Meaning::Message => json!({"kind": "message"}),
+        Meaning::Command if recipes_task.is_some() => {
+            return Err(Error::invalid("the first message is the recipe's task; commands work once that is sent"));
+        }
         Meaning::Command => json!({"kind": "command"}),
         Meaning::FrontEnd(command, rest) => json!({"kind": command, "rest": rest}),
     })
@@ -40,7 +49,7 @@ fn meaning(server: &Server, request: &Request) -> Result<Value> {
 
 fn waiting(server: &Server, request: &Request) -> Result<Value> {
     let messages = server.sessions.get(request.session_id())?.inbox.waiting(
-        |waits_as, message| json!({"text": brant_slash::typed_text(message), "followUp": waits_as == Waiting::FollowUp}),
+        |waits_as, message| json!({"text": brant_store::attachment::words_or_names(message), "followUp": waits_as == Waiting::FollowUp}),
     );
     Ok(json!({"messages": messages}))
 }
@@ -49,7 +58,5 @@ fn take_back(server: &Server, request: &Request) -> Result<Value> {
     let live = server.sessions.get(request.session_id())?;
     let messages = live.inbox.take_back()?;
     live.audience.stage().announce_waiting();
-    // What an `@` has attached is attached again when the text is sent again.
-    let parts = messages.iter().flat_map(|message| &message.parts).filter(|part| !brant_slash::is_attached(part));
-    Ok(json!({"content": Vec::from_iter(parts.filter_map(content::of_part))}))
+    Ok(json!({"content": content::as_typed(&messages)}))
 }

@@ -62,10 +62,7 @@ impl Features {
         cancel: &Cancel,
         work: impl FnOnce(&Model) -> Result<T>,
     ) -> Result<T> {
-        let mut settings = trial.settings.clone();
-        // Someone is waiting. Policy may have locked it.
-        let _ = settings.set_flag("MAX_RETRIES", 0);
-        let scope = self.scope(app, settings, std::env::current_dir()?, frontend)?;
+        let scope = self.scope_without_retries(app, &trial.settings, frontend)?;
         work(&scope.open_tried_model(&trial.provider, model, cancel)?)
     }
 }

@@ -398,13 +398,13 @@ impl Drop for Agent {
         self.request = RequestView::default();
         self.inbox.close();
         self.scope.close();
-        self.lock = None;
         self.entries.extend(self.scope.state.take_recorded_aside());
         let is_empty = self.entries.is_empty() && self.notes.is_empty();
         let notes = self.take_notes();
         if !is_empty && !notes.is_empty() {
             let _ = self.scope.state.append(&notes);
         }
+        self.lock = None;
         if is_empty && !self.session.user_set_name {
             let _ = self.scope.state.stored().map(|stored| stored.map(|(store, id)| store.remove(id)));
         }

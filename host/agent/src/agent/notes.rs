@@ -4,7 +4,6 @@ use brant_base::panics::catch_panic;
 use brant_context::{Event, Stop};
 use brant_sdk::chat::Message;
 use brant_sdk::{Error, ErrorKind, Result};
-use brant_store::attachment;
 use brant_store::entry::{Entry, Note};
 
 use super::Agent;
@@ -32,17 +31,12 @@ impl Agent {
 
     /// Does the `work` that a line or a task of the user's leads to, and keeps all that they are shown of it.
     ///
-    /// With `typed`, their message, it is sure to leave a trace, even if nothing is sent. Without, the notes wait for
-    /// the session's first message, so that a look at `/status` makes no session.
-    pub fn with_notes(
-        &mut self,
-        typed: Option<&Message>,
-        work: impl FnOnce(&mut Self) -> Result<Stop>,
-    ) -> Result<Stop> {
-        self.stores_notes_alone |= typed.is_some();
+    /// Unless they `stand_alone`, the notes wait for the session's first message, so that a look at `/status` makes no session.
+    pub fn with_notes(&mut self, stand_alone: bool, work: impl FnOnce(&mut Self) -> Result<Stop>) -> Result<Stop> {
+        self.stores_notes_alone |= stand_alone;
         self.begin_notes();
         let outcome = catch_panic(|| work(self));
-        self.end_notes(typed, outcome.as_ref().copied());
+        self.end_notes(outcome.as_ref().copied());
         outcome
     }
 
@@ -53,33 +47,28 @@ impl Agent {
     }
 
     /// The second half. It does nothing for an agent that has taken another's place meanwhile, as after `/new`.
-    pub fn end_notes(&mut self, typed: Option<&Message>, outcome: Result<Stop, &Error>) {
+    pub fn end_notes(&mut self, outcome: Result<Stop, &Error>) {
         let Some(Noting { start, is_command }) = self.noting.take() else { return };
-        let user = self.scope.user.clone();
-        let is_prompt = |entry: &Entry| entry.starts_turn() && entry.meta.settles.is_none();
-        let is_logged = is_command || self.entries[start..].iter().any(is_prompt);
-        let unsent = typed.filter(|_| !is_logged);
-        if let Some(message) = unsent {
-            self.scope.app.secrets.learn_from_user(&message.text());
-            user.notes.add(Note::Unsent, message.clone());
-        }
+        let notes = &self.scope.user.notes;
         if let Some((note, text)) = ending(outcome)
-            && (is_logged || typed.is_some() || self.entries.len() > start)
+            && (is_command || self.stores_notes_alone || self.entries.len() > start)
         {
-            user.notes.add_text(note, text);
+            notes.add_text(note, text);
         }
-        user.notes.switch(false);
-        let named = unsent.map_or(Ok(()), |message| self.name_after_note(&attachment::words_or_names(message)));
-        if let Err(error) = named.and(self.store_notes()) {
-            match unsent {
-                Some(message) => user.warn(format_args!("{error}. It was: {}", attachment::words_or_names(message))),
-                None => tracing::warn!("the notes of a turn are not stored: {error}"),
-            }
+        notes.switch(false);
+        if let Err(error) = self.store_notes() {
+            tracing::warn!("the notes of a turn are not stored: {error}");
         }
         // Requests that leave no entry have moved it too.
         if let Ok(meter) = self.meter_so_far() {
             self.scope.emit(Event::Meter(&meter));
         }
+    }
+
+    /// Whether the log has the line that is being worked on. It has none that middleware or a guard has refused.
+    pub fn has_logged_line(&self) -> bool {
+        let is_prompt = |entry: &Entry| entry.starts_turn() && entry.meta.settles.is_none();
+        self.noting.as_ref().is_some_and(|it| it.is_command || self.entries[it.start..].iter().any(is_prompt))
     }
 
     /// Notes that the user has typed this command, before anything that it does.
@@ -90,8 +79,8 @@ impl Agent {
         if let Some(noting) = &mut self.noting {
             noting.is_command = true;
         }
-        if self.stores_notes_alone {
-            self.name_after_note(&line)?;
+        if self.stores_notes_alone && self.session.name.is_empty() {
+            self.name_after(&line)?;
         }
         self.store_notes()
     }
@@ -110,17 +99,12 @@ impl Agent {
         if notes.is_empty() { Ok(()) } else { self.record(notes) }
     }
 
-    fn name_after_note(&mut self, text: &str) -> Result<()> {
-        if self.session.name.is_empty() { self.name_after(text) } else { Ok(()) }
-    }
-
-    /// Whether the session bears the name of a line that began no turn, which its first message then replaces.
+    /// Whether the session bears the name of a command, which its first message then replaces.
     pub(super) fn is_named_after_note(&self) -> bool {
-        let first = self.notes.iter().find(|(_, note)| matches!(note.note(), Some(Note::Command | Note::Unsent)));
+        let first = self.notes.iter().find(|(_, note)| note.note() == Some(Note::Command));
         !self.session.user_set_name
             && !self.entries.iter().any(Entry::starts_turn)
-            && first
-                .is_some_and(|(_, note)| self.name_for(&attachment::words_or_names(&note.message)) == self.session.name)
+            && first.is_some_and(|(_, note)| self.name_for(&note.message.text()) == self.session.name)
     }
 }
 

@@ -401,11 +401,20 @@ impl Features {
         cancel: &Cancel,
         work: impl FnOnce(&Model) -> Result<T>,
     ) -> Result<T> {
+        let scope = self.scope_without_retries(app, settings, frontend)?;
+        work(&scope.open_model(provider.clone(), model, cancel)?)
+    }
+
+    pub(super) fn scope_without_retries(
+        &'static self,
+        app: &Arc<App>,
+        settings: &Settings,
+        frontend: Arc<dyn Frontend>,
+    ) -> Result<Arc<Scope>> {
         let mut settings = settings.clone();
         // Policy may have locked it.
         let _ = settings.set_flag("MAX_RETRIES", 0);
-        let scope = self.scope(app, settings, std::env::current_dir()?, frontend)?;
-        work(&scope.open_model(provider.clone(), model, cancel)?)
+        self.scope(app, settings, std::env::current_dir()?, frontend)
     }
 
     /// A scope for opening plugins outside any session.

@@ -3,7 +3,7 @@
 mod chat;
 mod cost;
 
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use brant_base::Cancel;
@@ -52,6 +52,8 @@ pub struct Model {
     repairs: repair::Memory,
     reminded_of_repairs: Once,
     warned_of_pictures: Once,
+    /// The stored secrets at its first request.
+    used_keys: OnceLock<Vec<String>>,
     silence: Duration,
     max_retries: u32,
     first_delay: Duration,
@@ -76,7 +78,7 @@ impl Model {
     pub fn open(setup: &ModelSetup<'_>, provider: Provider, name: &str, cancel: &Cancel) -> Result<Self> {
         let ModelSetup { app, settings, user, ledger, state, opener } = *setup;
         provider.check_policy(app, settings, name)?;
-        provider.check_key_fits_address(app, settings)?;
+        provider.check_key_fits_address(app, settings, None)?;
         let info = &provider.info;
         let defined = provider.definition.as_deref();
         let catalogue = Catalogue::new(app, settings, &info.id, name)?;
@@ -113,6 +115,7 @@ impl Model {
             repairs: repair::Memory::load(state, &id)?,
             reminded_of_repairs: Once::new(),
             warned_of_pictures: Once::new(),
+            used_keys: OnceLock::new(),
             id,
             app: app.clone(),
             settings: settings.clone(),
@@ -151,7 +154,9 @@ impl Model {
     }
 
     fn check_key_fits_address(&self) -> Result<()> {
-        self.provider.check_key_fits_address(&self.app, &self.settings)
+        self.provider.check_key_fits_address(&self.app, &self.settings, self.used_keys.get())?;
+        self.used_keys.get_or_init(|| self.provider.stored_keys(&self.app));
+        Ok(())
     }
 
     fn listed_limit(&self) -> Option<Limit> {

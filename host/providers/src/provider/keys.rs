@@ -12,6 +12,8 @@ use brant_sdk::{Error, ErrorKind, Result};
 
 use super::Provider;
 
+type Keys = Vec<String>;
+
 impl Provider {
     pub fn secret_keys(&self) -> impl Iterator<Item = &Setting> {
         self.info.keys.iter().filter(|key| key.secret)
@@ -81,13 +83,24 @@ impl Provider {
     }
 
     /// A session keeps its settings but reads its secrets when it needs them, so it could send a key that was stored
-    /// for a new address to the old one.
-    pub(crate) fn check_key_fits_address(&self, app: &App, settings: &Settings) -> Result<()> {
-        let checked = self.check_address_current(app, settings);
-        // A config that cannot be read names no new address.
-        let has_moved = checked.as_ref().is_err_and(|error| error.kind == ErrorKind::Denied);
-        let has_stored_key = || self.secret_keys().any(|key| matches!(app.secrets.own_place(&key.name), Ok(Some(_))));
-        if has_moved && has_stored_key() { checked } else { Ok(()) }
+    /// for a new address to the old one. `used` are the secrets that it had while its address was the configured one.
+    pub(crate) fn check_key_fits_address(&self, app: &App, settings: &Settings, used: Option<&Keys>) -> Result<()> {
+        match self.check_address_current(app, settings) {
+            // A config that cannot be read names no new address.
+            Err(refusal) if refusal.kind == ErrorKind::Denied => {
+                let stored = self.stored_keys(app);
+                if stored.is_empty() || used == Some(&stored) { Ok(()) } else { Err(refusal) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// None while a variable gives it a key, as the keyring is then left alone.
+    pub(crate) fn stored_keys(&self, app: &App) -> Keys {
+        if self.secret_keys().any(|key| app.secrets.mask_variable(&key.name).is_some()) {
+            return Keys::new();
+        }
+        self.secret_keys().filter_map(|key| app.secrets.get(&key.name).ok()?).collect()
     }
 
     fn check_address_current(&self, app: &App, settings: &Settings) -> Result<()> {

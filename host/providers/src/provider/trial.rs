@@ -130,6 +130,15 @@ impl Trial {
                 )));
             }
         }
+        for key @ Setting { name, .. } in self.provider.address_keys() {
+            let is_other_stored = self.earlier.own(name).is_some_and(|own| Some(own) != value_of(&self.earlier, key));
+            if let Some(source) = self.earlier.overrider(name).filter(|_| is_other_stored) {
+                return Err(Error::invalid(format_args!(
+                    "{name} is overridden by {source}, and your config names another address, which would get the new \
+                     key too; make the two agree first"
+                )));
+            }
+        }
         Ok(())
     }
 

@@ -115,8 +115,6 @@ pub enum Note {
     Command,
     /// What that command has said.
     Answer,
-    /// A message of the user's that never reached the model.
-    Unsent,
     /// The thinking of a reply that was stopped.
     Thought,
     Warning,

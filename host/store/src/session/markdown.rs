@@ -51,7 +51,6 @@ fn item(item: &Item<'_>) -> String {
         Item::Rewind(text, _) => format!("#### Rewind:\n{}", fenced("", text)),
         Item::Note(note, message) => {
             let heading = match note {
-                Note::Unsent => return format!("### User (not sent):\n{}", parts(message)),
                 Note::Thought => return format!("### Assistant:\n{}", parts(message)),
                 Note::Command => "Command",
                 Note::Answer => "Answer",

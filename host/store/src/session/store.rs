@@ -213,9 +213,9 @@ impl Store {
 
     /// The newest session in which a person has said something, and for whose folder `is_it` holds.
     pub fn newest_where(&self, is_it: impl Fn(&Path) -> bool) -> Result<Option<Session>> {
-        // A process that was killed at its first prompt leaves a session with nothing in it.
+        // A process that was killed at its first prompt leaves a session with nothing in it, and a command one with notes alone.
         let query = "SELECT number, working_dir FROM sessions WHERE kind IN (SELECT value FROM json_each(?))
-            AND EXISTS (SELECT 1 FROM entries WHERE session = sessions.number) ORDER BY updated DESC, number DESC";
+            AND data ->> 'message_count' > 0 ORDER BY updated DESC, number DESC";
         self.db.read(|db| {
             let mut statement = db.prepare(query)?;
             for row in

@@ -178,7 +178,7 @@ impl Conversation {
             while was_turn && matches!(outcome, Ok(Some(Stop::Done))) && !self.agent.inbox().is_empty() {
                 outcome = terminal.while_typing(cancel, || self.follow(Next::Proceed, cancel));
             }
-            self.agent.end_notes(None, outcome.as_ref().map(|stop| stop.unwrap_or(Stop::Done)));
+            self.agent.end_notes(outcome.as_ref().map(|stop| stop.unwrap_or(Stop::Done)));
             terminal.settle();
             outcome
         });

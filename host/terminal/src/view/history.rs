@@ -36,10 +36,6 @@ impl View {
             Item::Call(call) => self.replay_call(&call),
             Item::Rewind(text, _) => self.remark(&text),
             Item::Note(Note::Command, message) => self.replay_said(&message),
-            Item::Note(Note::Unsent, message) => {
-                self.replay_said(&message);
-                self.remark("This was not sent.");
-            }
             Item::Note(Note::Answer, message) => {
                 self.show(&text::paragraph(Line::of(PLAIN, "  "), PLAIN, &message.text(), screen::width()));
             }

@@ -355,7 +355,7 @@ impl View {
     fn recorded(&mut self, entry: &Entry) {
         // A message that has waited in the queue takes its place in the conversation.
         if entry.meta.settles.is_some() && entry.user_sees() && self.message_box.is_some() {
-            self.said(&brant_slash::typed_text(&entry.message));
+            self.said(&brant_store::attachment::words_or_names(&entry.message));
         }
         if entry.meta.rewinds && self.rendered {
             return self.remark(&entry.message.text());

@@ -31,7 +31,7 @@ function Latest() {
       </ul>
       {!drafts.length && !sessions.value.length && <p class="hint">Your chats will be listed here.</p>}
       {hasOlder.value && (
-        <button type="button" class="quiet" onClick={(event) => event.detail < 2 && showOlder()}>
+        <button type="button" class="quiet" onClick={showOlder}>
           Show older chats
         </button>
       )}

@@ -19,8 +19,10 @@ import { checkSetup } from "./state/setup";
 import { keepShown } from "./state/shown";
 import { applyTheme } from "./state/theme";
 import { applyTitle } from "./state/title";
+import { ignoreSecondClicks } from "./ui/doubleClick";
 
 applyTheme();
+ignoreSecondClicks();
 applyTitle();
 connect(takeTicket(), receive, () => Promise.all([saveDrafts(), loadLists(), checkSetup()]));
 keepShown();

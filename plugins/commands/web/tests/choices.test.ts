@@ -144,7 +144,7 @@ test("a recipe waits for the review of its folder's settings, which shows them a
   await app.click("Review");
   await app.sees("mode: chat");
   home.write("work/.brant/config.yaml", "mode: approve\n");
-  await app.click("Trust them");
+  await app.button("Trust them").dblclick({ delay: 100 });
   await app.sees("has changed; look at it again");
   await app.sees("mode: approve");
   await app.click("Trust them");

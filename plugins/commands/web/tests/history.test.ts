@@ -189,21 +189,22 @@ test("a first message that is only a file or a picture is named after it", async
   }
 });
 
-test("a chat that begins with a command or a refused message is kept, and named by its first real message", async (t) => {
+test("a chat that begins with a command or a refusal is kept, and a refused message is only in its draft", async (t) => {
   const { home, app, chat } = await begin(t);
-  await chat.enter("A forbidden word");
+  await chat.all.refused?.();
   await app.visit("New chat");
   await app.sees("What shall we work on?");
   await chat.enter("/status");
   await restart(app, home);
   await app.sees(/model\s+openai test-model/);
-  await app.visit(/^A forbidden word/);
-  await app.conversation.getByRole("article", { name: "You, not sent" }).getByText("A forbidden word").waitFor();
+  await app.visit(/^Untitled/);
+  await app.holds("A forbidden word");
   await app.sees("Not that word");
   await chat.turn(undefined, undefined, "A kind word");
   await app.page.getByRole("heading", { name: "A kind word" }).waitFor();
   assert.doesNotMatch(home.model.heard, /forbidden/);
-  await app.look("history-unsent");
+  assert.doesNotMatch(await home.run(["session", "export", "--name", "A kind word", "--format", "json"]), /forbidden/);
+  await app.look("history-refused");
 });
 
 test("a retry and a warning on opening show apart from the conversation", async (t) => {

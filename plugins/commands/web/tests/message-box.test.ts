@@ -35,7 +35,6 @@ test("a message during a turn steers it or waits for the answer, and can be take
   await waiting.getByText("After the answer: Then sum it up").waitFor();
   await waiting.getByText("At the next step: Go the other way").waitFor();
   await app.box.fill("/compact");
-  await app.box.press("Escape");
   await app.box.press("Enter");
   await app.sees("Stop the turn, or wait for its end");
   await app.box.fill("More");

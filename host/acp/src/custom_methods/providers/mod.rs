@@ -1,5 +1,6 @@
 //! Setting a provider up. Only `set` and `forget` store anything.
 
+mod consent;
 mod listing;
 mod sign_in;
 
@@ -9,6 +10,7 @@ use brant_providers::{Entries, Trial};
 use brant_sdk::{Error, ErrorKind, Result};
 use serde_json::{Value, json};
 
+use self::consent::check_moves_no_secret;
 use super::caller::{Caller, WhileConnected};
 use super::settings::in_folder;
 use super::{Method, Request, Server, Topic};
@@ -107,15 +109,4 @@ fn trial(server: &Server, request: &Request, entries: Entries) -> Result<Trial> 
 fn confirmed_trial(server: &Server, request: &Request) -> Result<Trial> {
     let trial = trial(server, request, request.get::<Option<Entries>>("values")?.unwrap_or_default())?;
     check_moves_no_secret(server, request, &trial).map(|()| trial)
-}
-
-fn check_moves_no_secret(server: &Server, request: &Request, trial: &Trial) -> Result<()> {
-    let moved = trial.moved_secrets(&server.app)?;
-    if moved.is_empty() || request.params["moveSecrets"] == true {
-        return Ok(());
-    }
-    Err(Error::invalid(format_args!(
-        "{} would go to another address than it was given for; replace or remove it first",
-        moved.join(" and ")
-    )))
 }

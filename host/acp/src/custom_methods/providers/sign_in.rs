@@ -9,6 +9,7 @@ use brant_providers::{Entries, Provider, Trial};
 use brant_sdk::Result;
 use serde_json::{Value, json};
 
+use super::consent::check_moves_no_secret;
 use crate::Server;
 use crate::custom_methods::caller::{Caller, WhileConnected};
 use crate::custom_methods::settings::in_folder;
@@ -41,6 +42,7 @@ fn with_scope<T>(
     let settings = in_folder(&app, request)?;
     let provider = brant_providers::find(&app, &settings, id)?;
     let trial = Trial::new(&app, settings, provider, request.get::<Option<Entries>>("values")?.unwrap_or_default())?;
+    check_moves_no_secret(server, request, &trial)?;
     let scope = FEATURES.scope(&app, trial.settings, std::env::current_dir()?, Caller::of(server, request))?;
     let outcome = work(&scope, &trial.provider);
     scope.close();

@@ -119,7 +119,7 @@ impl Runner {
         let mut agent =
             Agent::start_under(&self.app, self.features, self.parent.as_ref(), options, relay.clone(), cancel)?;
         let mut output = None;
-        let stop = agent.with_notes(None, |agent| {
+        let stop = agent.with_notes(false, |agent| {
             let ending = work(agent, cancel)?;
             output = ending.output;
             Ok(ending.stop)

@@ -198,7 +198,7 @@ impl Args {
         let options = self.options(app, recipe.as_ref())?;
         let mut agent = Agent::start(app, &FEATURES, options, front.clone(), cancel)?;
         let job = Job { task, recipe, response };
-        let outcome = agent.with_notes(None, |agent| self.perform(agent, job, &front, progress, cancel));
+        let outcome = agent.with_notes(false, |agent| self.perform(agent, job, &front, progress, cancel));
         progress.agent = Some(agent);
         outcome
     }

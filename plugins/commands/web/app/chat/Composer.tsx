@@ -76,6 +76,7 @@ export function Composer({ chat }: { chat: Chat }) {
     <>
       <Problem text={action.error ?? chat.draft.problem.value} />
       <Waiting chat={chat} onTakeBack={() => action.run(() => takeBack(chat))} />
+      {chat.isSending.value && !chat.isOpen.value && <p class="hint">This will be sent once the chat has started…</p>}
       {menu && <Suggestions menu={menu} />}
       <div class="composer">
         <Attachments chat={chat} />
@@ -114,8 +115,7 @@ function Buttons({ chat, onSend }: { chat: Chat; onSend(followUp?: boolean): voi
   if (!chat.running.value) {
     return <IconButton class="primary" icon={ArrowUp} label="Send" disabled={disabled} onClick={() => onSend()} />;
   }
-  // Stop takes the place of Send, where the second half of a double click lands.
-  const onStop = (event: MouseEvent) => event.detail < 2 && stop(chat);
+  const onStop = () => stop(chat);
   if (disabled) return <IconButton class="primary" icon={Square} label="Stop" onClick={onStop} />;
   return (
     <>

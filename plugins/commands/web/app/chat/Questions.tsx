@@ -38,8 +38,7 @@ function Approval({ chat, id, request }: { chat: Chat; id: Id; request: RequestP
       key={optionId}
       type="button"
       class={kind === "allow_once" && place === 0 ? "primary" : ""}
-      // The second half of a double click would answer the next question unseen.
-      onClick={(event) => event.detail < 2 && answer(optionId)}
+      onClick={() => answer(optionId)}
     >
       {revealed(name)}
     </button>

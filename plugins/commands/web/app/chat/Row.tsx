@@ -31,13 +31,6 @@ function Body({ chat, item }: { chat: Chat; item: Item }) {
           <Blocks blocks={item.blocks} as="plain" />
         </article>
       );
-    case "unsent":
-      return (
-        <article class="user unsent" aria-label="You, not sent">
-          <Blocks blocks={item.blocks} as="plain" />
-          <small>Not sent</small>
-        </article>
-      );
     case "command":
       return (
         <article class="user command" aria-label="Command">

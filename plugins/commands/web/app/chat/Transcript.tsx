@@ -48,7 +48,7 @@ export function Transcript(props: { chat: Chat; before: ComponentChildren; child
   }, []);
   useLayoutEffect(() => scroller.current?.scrollTo(0, scroller.current.scrollHeight - view.fromEnd), [wanted]);
   useLayoutEffect(() => {
-    if (["user", "command", "unsent"].includes(items.at(-1)?.type ?? "")) toEnd();
+    if (["user", "command"].includes(items.at(-1)?.type ?? "")) toEnd();
   }, [items.length]);
 
   return (

@@ -35,11 +35,6 @@ interface ListProps {
   canManage?: boolean;
 }
 
-/** The first click may have taken its row away, and the second would then switch the next one. */
-function ignoreSecondClick(event: MouseEvent) {
-  if (event.detail > 1 && (event.target as Element).matches("[role=switch]")) event.stopPropagation();
-}
-
 export function ExtensionList({ sessionId, onSwitched, canManage }: ListProps) {
   const inputs = [sessionId, revisions.settings.value, revisions.plugins.value];
   const list = useLoad(() => call("_agent/extensions", { sessionId }), inputs);
@@ -50,7 +45,7 @@ export function ExtensionList({ sessionId, onSwitched, canManage }: ListProps) {
   return (
     <Loaded from={list}>
       {({ extensions }) => (
-        <table class="switches extensions" onClickCapture={ignoreSecondClick}>
+        <table class="switches extensions">
           <thead>
             <tr>
               <th>Extension</th>

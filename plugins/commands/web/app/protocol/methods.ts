@@ -37,7 +37,7 @@ export interface ProjectFile {
 }
 
 /** What a chunk is, if it is no message of the user's or the model's. */
-export type NoteKind = "command" | "unsent" | "answer" | "warning" | "error" | "stop" | "restart" | "rewind" | "notice";
+export type NoteKind = "command" | "answer" | "warning" | "error" | "stop" | "restart" | "rewind" | "notice";
 
 /** Turns that rewinds have taken back. Without `chat`, only their changes to files are. */
 export interface TakenBack {
@@ -121,6 +121,7 @@ export type SessionEvent =
       method: "_agent/turn";
       params: InSession & { running: boolean; tag?: string; stopReason?: acp.StopReason; error?: string };
     }
+  | { method: "_agent/unsent"; params: InSession & { content: acp.ContentBlock[] } }
   | { method: "_agent/waiting" | "_agent/closed"; params: InSession }
   | { method: "_agent/notice"; params: InSession & { text: string; passing?: boolean } }
   | { method: "_agent/retry"; params: InSession & { messageId: string } };

@@ -33,12 +33,14 @@ export interface Recipe {
   values: Values;
   starts: [kind: string, line: string][];
   needsConsent: boolean;
+  digest: string;
 }
 
 export interface RecipeChoice {
   recipe: string;
   values: Values;
-  consent: boolean;
+  /** The digest of the recipe that the user has agreed to. */
+  consent?: string;
 }
 
 export interface Run {

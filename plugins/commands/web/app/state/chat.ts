@@ -77,6 +77,11 @@ export class Chat {
     return (this.isNew ? this.draft.choices?.cwd : this.about.value.cwd) ?? "";
   }
 
+  /** The one that is shown; none before it has had a session. */
+  get mode() {
+    return this.options.value.find((option) => option.id === "mode")?.currentValue as string | undefined;
+  }
+
   /** All that a new chat's session depends on. */
   get makings() {
     const { cwd, mode, model, extensions, recipe }: Partial<Choices> = this.draft.choices ?? {};
@@ -100,11 +105,13 @@ export class Chat {
     });
   }
 
-  /** Gives a new chat another session, if what that depends on has changed. */
   renew() {
-    return this.attempt(async () => {
-      if (this.isNew && this.makings !== this.madeFrom) await this.start();
-    });
+    return this.attempt(() => this.catchUp());
+  }
+
+  /** Gives a new chat another session, if what that depends on has changed. Call it only within `inOrder`. */
+  async catchUp() {
+    while (this.isNew && this.makings !== this.madeFrom) await this.start();
   }
 
   /** A turn goes on, and an idle session is closed, so that the terminal can take it up. */
@@ -179,6 +186,9 @@ export class Chat {
         break;
       case "_agent/waiting":
         this.listWaiting();
+        break;
+      case "_agent/unsent":
+        this.draft.putBack(event.params.content);
         break;
       case "_agent/closed":
         this.open();

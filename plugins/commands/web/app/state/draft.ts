@@ -1,7 +1,9 @@
 // What the user has typed, attached or chosen for one chat. The agent stores it, so it outlasts the page.
+import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { batch, type Signal, signal } from "@preact/signals";
-import type { Choices, DraftFields, Field, Versions } from "../protocol/chat";
+import type { Attachment, Choices, DraftFields, Field, Versions } from "../protocol/chat";
 import { Disconnected } from "../protocol/socket";
+import { fileName } from "../text/fileName";
 import { call } from "./agent";
 
 const SAVE_AFTER_MS = 150;
@@ -78,8 +80,17 @@ export class Draft {
     this.save();
   }
 
+  /** Puts messages that were not sent before whatever has been typed since. */
+  putBack(content: ContentBlock[]) {
+    const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
+    const attachments = content.filter((block) => block.type !== "text").map(asAttachment);
+    if (texts.length) this.text = [...texts, this.text].filter(Boolean).join("\n\n");
+    if (attachments.length) this.attachments = [...attachments, ...this.attachments];
+  }
+
   discard() {
     batch(() => {
+      this.usual &&= { cwd: this.usual.cwd, launchedIn: this.usual.launchedIn };
       for (const field of FIELDS) this.change(field, EMPTY[field]);
     });
     this.save();
@@ -107,7 +118,7 @@ export class Draft {
   save() {
     clearTimeout(this.timer);
     const fields = [...this.unsaved];
-    if (!fields.length) return;
+    if (!fields.length) return this.saving;
     this.unsaved.clear();
     const values = Object.fromEntries(fields.map((field) => [field, this.toStore(field)]));
     this.saving = call("_agent/drafts/set", { id: this.id, ...values }).then(
@@ -120,6 +131,7 @@ export class Draft {
         if (!(error instanceof Disconnected)) this.problem.value = `This would not outlast a reload: ${error.message}`;
       },
     );
+    return this.saving;
   }
 
   /** What is written for one folder stays with that folder. */
@@ -127,6 +139,7 @@ export class Draft {
     batch(() => {
       this.change(field, value);
       if (!this.usual || this.choices?.isChosen) return;
+      this.usual = this.choices;
       if (this.isEmpty === this.hasChoices) this.change("choices", this.isEmpty ? undefined : this.usual);
     });
   }
@@ -149,4 +162,9 @@ export class Draft {
     const { value } = this.fields[field];
     return !value || (Array.isArray(value) && !value.length) ? null : value;
   }
+}
+
+function asAttachment(block: ContentBlock): Attachment {
+  const name = block.type === "resource" ? fileName(block.resource.uri) : "Picture";
+  return { name, size: JSON.stringify(block).length, block };
 }

@@ -5,7 +5,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { type Meta, meta, type NoteKind, type TakenBack } from "../protocol/methods";
 
 export interface Message {
-  type: "user" | "agent" | "thought" | "command" | "unsent";
+  type: "user" | "agent" | "thought" | "command";
   messageId?: string | null;
   blocks: acp.ContentBlock[];
 }
@@ -105,7 +105,7 @@ export class History {
     const { note, text = "", turn, takenBack } = meta(chunk);
     const startsTurn = turn !== undefined && turn !== this.turn;
     this.turn = turn ?? this.turn;
-    if (note && note !== "command" && note !== "unsent") {
+    if (note && note !== "command") {
       this.stored.push({ type: "note", kind: note, text, startsTurn, ...this.place() });
       if (takenBack) this.mark(takenBack);
       return;

@@ -3,7 +3,6 @@ import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { batch, effect } from "@preact/signals";
 import type { Attachment, OwnCommand } from "../protocol/chat";
 import { Disconnected } from "../protocol/socket";
-import { fileName } from "../text/fileName";
 import { call, send, status } from "./agent";
 import type { Chat } from "./chat";
 
@@ -18,14 +17,26 @@ export async function submit(chat: Chat, followUp = false): Promise<Typed | unde
   if (isEmpty || chat.isSending.value) return;
   chat.isSending.value = true;
   try {
-    return await chat.inOrder(() => deliver(chat, text, attachments, followUp));
+    const shownMode = chat.mode;
+    return await chat.inOrder(async () => {
+      await chat.catchUp();
+      checkAsSeen(chat, shownMode, text, attachments);
+      return deliver(chat, text, attachments, followUp);
+    });
   } finally {
     chat.isSending.value = false;
   }
 }
 
+/** A session can take seconds to start, and what the user saw when they pressed Send must still hold. */
+function checkAsSeen({ isOpen, mode, draft }: Chat, shownMode: string | undefined, text: string, files: Attachment[]) {
+  if (!isOpen.value) throw new Error("Nothing was sent, as this chat is not open.");
+  if (shownMode && mode !== shownMode) throw new Error("Nothing was sent, as the mode has changed. Send it again.");
+  const isKept = draft.text.startsWith(text) && files.every((file) => draft.attachments.includes(file));
+  if (!isKept) throw new Error("Nothing was sent, as you changed the message while the chat was starting.");
+}
+
 async function deliver(chat: Chat, text: string, attachments: Attachment[], followUp: boolean) {
-  if (!chat.isOpen.value) throw new Error("Nothing was sent, as this chat is not open.");
   const line = text.trimEnd();
   const { kind, rest = "" } = line.startsWith("/")
     ? await call("_agent/session/meaning", { sessionId: chat.id, line })
@@ -41,7 +52,10 @@ async function deliver(chat: Chat, text: string, attachments: Attachment[], foll
   const sent = kind === "command" ? [] : attachments;
   const prompt = sent.map((attachment) => attachment.block);
   if (line) prompt.unshift({ type: "text", text: line });
-  if (!chat.running.value || !(await steer(chat, prompt, followUp))) await beginTurn(chat, prompt);
+  // The agent clears the stored draft as it takes the message, and no earlier save may land after that.
+  await chat.draft.save();
+  const draft = kind === "message" ? chat.draft.id : undefined;
+  if (!chat.running.value || !(await steer(chat, prompt, { followUp, draft }))) await beginTurn(chat, prompt, draft);
   batch(() => {
     takeOut(chat, text, sent);
     if (chat.isNew) chat.begin();
@@ -49,17 +63,17 @@ async function deliver(chat: Chat, text: string, attachments: Attachment[], foll
 }
 
 /** False if the turn has ended first. */
-export async function steer(chat: Chat, prompt: ContentBlock[], followUp = false) {
-  const _meta = { agent: { typed: true, followUp } };
+export async function steer(chat: Chat, prompt: ContentBlock[], how: { followUp?: boolean; draft?: string } = {}) {
+  const _meta = { agent: { typed: true, ...how } };
   const { isTooLate } = await call("_agent/session/steer", { sessionId: chat.id, prompt, _meta });
   return !isTooLate;
 }
 
 /** Ends when the turn has begun. How the turn ends is told to every tab alike. */
-async function beginTurn(chat: Chat, prompt: ContentBlock[]) {
+async function beginTurn(chat: Chat, prompt: ContentBlock[], draft?: string) {
   await until(() => !chat.running.value);
   const tag = crypto.randomUUID();
-  const turn = call("session/prompt", { sessionId: chat.id, prompt, _meta: { agent: { typed: true, tag } } });
+  const turn = call("session/prompt", { sessionId: chat.id, prompt, _meta: { agent: { typed: true, tag, draft } } });
   await until(() => chat.turnTag.value === tag, turn);
 }
 
@@ -77,28 +91,18 @@ function until(holds: () => boolean, instead?: Promise<unknown>) {
 
 /** What has been typed or attached meanwhile stays. */
 function takeOut({ draft }: Chat, text: string, attachments: Attachment[]) {
-  if (draft.text.startsWith(text)) draft.text = draft.text.slice(text.length);
-  if (attachments.length) draft.attachments = draft.attachments.filter((it) => !attachments.includes(it));
-  draft.save();
+  draft.text = draft.text.startsWith(text) ? draft.text.slice(text.length) : draft.text;
+  draft.attachments = draft.attachments.filter((it) => !attachments.includes(it));
 }
 
 /** Puts the messages that wait for the model back into the box. */
 export async function takeBack(chat: Chat) {
   const { content } = await call("_agent/session/take_back", { sessionId: chat.id });
-  const { draft } = chat;
-  const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
-  const attachments = content.filter((block) => block.type !== "text").map(asAttachment);
-  draft.text = [...texts, draft.text].filter(Boolean).join("\n\n");
-  if (attachments.length) draft.attachments = [...attachments, ...draft.attachments];
-}
-
-function asAttachment(block: ContentBlock): Attachment {
-  const name = block.type === "resource" ? fileName(block.resource.uri) : "Picture";
-  return { name, size: JSON.stringify(block).length, block };
+  chat.draft.putBack(content);
 }
 
 export async function stop(chat: Chat) {
-  if (chat.waiting.value.length) await takeBack(chat).catch(console.warn);
+  await takeBack(chat).catch(console.warn);
   send({ method: "session/cancel", params: { sessionId: chat.id } });
   for (const { id, method } of chat.questions.value) {
     chat.answer(id, method === "elicitation/create" ? { action: "cancel" } : { outcome: { outcome: "cancelled" } });

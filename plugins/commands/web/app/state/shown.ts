@@ -20,9 +20,9 @@ function show(chat?: Chat) {
   shown.value = chat;
 }
 
-function newDraft(id: string, cwd = folder.value) {
+function newDraft(id: string) {
   const draft = draftOf(id);
-  draft.usual = { cwd, launchedIn: info.value.cwd };
+  draft.usual = { cwd: folder.value, launchedIn: info.value.cwd };
   return draft;
 }
 
@@ -99,17 +99,18 @@ export async function startIn(cwd: string) {
 export async function startRecipe(cwd: string, title: string, recipe: RecipeChoice) {
   const asked = route.value;
   const { files } = await call("_agent/trust", { cwd });
-  const draft = newDraft(makeNewId(), cwd);
-  draft.choose({ recipe, title });
+  const draft = draftOf(makeNewId());
+  // Nothing is stored before the task is known, or a reload would find the recipe without it.
+  draft.usual = { cwd, launchedIn: info.value.cwd, recipe, title };
   const chat = new Chat(draft);
   await chat.open();
   if (!chat.isOpen.value || route.value !== asked) {
     chat.leave();
-    draft.discard();
     if (chat.failure.value) throw chat.failure.value;
     return;
   }
   draft.text = chat.about.value.prompt ?? "";
+  draft.choose({});
   show(chat);
   go("new", draft.id, "replaceState");
   if (!files.length) await submit(chat).catch((error) => chat.fail(error));

@@ -17,24 +17,14 @@ interface Props {
 export function Dialog({ title, wide, onClose, children }: Props) {
   const id = useId();
   const dialog = useRef<HTMLDialogElement>(null);
-  const hasHadClick = useRef(false);
   useLayoutEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current?.showModal();
     dialog.current?.querySelector<HTMLElement>(FIRST_FIELD)?.focus();
     return () => queueMicrotask(() => opener?.focus());
   }, []);
-
-  /** The second half of the double click that opened it would land on a button that nobody has read. */
-  function onClick(event: MouseEvent) {
-    hasHadClick.current ||= event.detail < 2;
-    if (hasHadClick.current) return;
-    event.preventDefault();
-    event.stopPropagation();
-  }
-
   return (
-    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose} onClickCapture={onClick}>
+    <dialog ref={dialog} class={wide ? "wide" : ""} aria-labelledby={id} onClose={onClose}>
       <div class="row">
         <h2 id={id} class="grow">
           {title}

@@ -68,7 +68,12 @@ export function FolderChooser({ path: first, onChoose, onClose }: Props & { onCl
       <form class="stack" onSubmit={choose}>
         <div class="row">
           <IconButton icon={House} label="Home folder" onClick={() => setPath(info.value.home)} />
-          <IconButton icon={ArrowUp} label="Up one folder" onClick={() => here?.parent && setPath(here.parent)} />
+          <IconButton
+            data-repeats
+            icon={ArrowUp}
+            label="Up one folder"
+            onClick={() => here?.parent && setPath(here.parent)}
+          />
           <input class="grow" aria-label="Path" value={path} onInput={(event) => setPath(event.currentTarget.value)} />
         </div>
         <div ref={list} class="folders">

@@ -6,7 +6,9 @@ import type { Loading } from "./hooks";
 interface IconButtonProps {
   icon: LucideIcon;
   label: string;
-  onClick(event: MouseEvent): unknown;
+  onClick(): unknown;
+  /** Whether each click of a quick series counts. */
+  "data-repeats"?: boolean;
   disabled?: boolean;
   class?: string;
 }

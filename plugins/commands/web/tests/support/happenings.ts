@@ -99,7 +99,14 @@ export class Happenings {
       this.home.model.reply(shell("echo full"), { promptTokens: 95_000 }).reply("A summary.").reply(end);
       await this.say("Fill it", end);
     },
-    refused: () => this.enter(this.unique("A forbidden word ")),
+    refused: async () => {
+      const errors = this.app.conversation.getByText("Not that word");
+      const earlier = await errors.count();
+      await this.app.say("A forbidden word");
+      await errors.nth(earlier).waitFor();
+      await this.app.button("Send").waitFor();
+      await this.app.holds("A forbidden word");
+    },
     warning: () => this.turn(undefined, undefined, "Read @notes.txt and @data.bin"),
     attachments: async () => {
       await this.app.page.locator("input[type=file]").setInputFiles([

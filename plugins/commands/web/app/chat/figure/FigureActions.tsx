@@ -31,13 +31,13 @@ function SaveButtons({ figure }: { figure: Figure }) {
   const action = useAction();
   const [saved, setSaved] = useState("");
   const formats: Format[] = figure.isInert ? ["svg", "png"] : ["png"];
-  function onClick(event: MouseEvent, format: Format) {
-    if (event.detail < 2 && !action.busy) action.run(async () => setSaved(await save(figure, format)));
+  function onClick(format: Format) {
+    if (!action.busy) action.run(async () => setSaved(await save(figure, format)));
   }
   return (
     <>
       {formats.map((format) => (
-        <button key={format} type="button" class="quiet" onClick={(event) => onClick(event, format)}>
+        <button key={format} type="button" class="quiet" onClick={() => onClick(format)}>
           <Download /> Save {format.toUpperCase()}
         </button>
       ))}

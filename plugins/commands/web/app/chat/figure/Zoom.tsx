@@ -60,9 +60,9 @@ export function Zoom({ figure, children }: { figure: Figure; children: Component
         <img src={addressOf(figure)} alt={figure.title} width={Math.floor(figure.width * scale)} />
       </section>
       <div class="row wrap">
-        <IconButton icon={ZoomOut} label="Zoom out (-)" onClick={() => zoomTo(scale / STEP)} />
+        <IconButton data-repeats icon={ZoomOut} label="Zoom out (-)" onClick={() => zoomTo(scale / STEP)} />
         <output aria-label="Zoom">{Math.round(scale * 100)}%</output>
-        <IconButton icon={ZoomIn} label="Zoom in (+)" onClick={() => zoomTo(scale * STEP)} />
+        <IconButton data-repeats icon={ZoomIn} label="Zoom in (+)" onClick={() => zoomTo(scale * STEP)} />
         <button type="button" class="quiet" title="Fit (0)" onClick={() => zoomTo(fitting())}>
           Fit
         </button>

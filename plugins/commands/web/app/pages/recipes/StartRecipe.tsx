@@ -29,11 +29,11 @@ export function StartRecipe({ cwd, source }: Props) {
     );
   }
   if (!recipe) return null;
-  const { title, parameters, needsConsent } = recipe;
+  const { title, parameters, needsConsent, digest } = recipe;
   const values = valuesOf(typed, parameters);
 
   async function start(form: FormData) {
-    await startRecipe(cwd, title, { recipe: source, values, consent: form.has("consent") });
+    await startRecipe(cwd, title, { recipe: source, values, consent: form.has("consent") ? digest : undefined });
     if (route.value.page === "new" || route.value.page === "chat") typed.forget();
   }
 

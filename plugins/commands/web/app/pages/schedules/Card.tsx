@@ -22,10 +22,7 @@ export function Card({ schedule }: { schedule: Schedule }) {
   const [isRemoving, setRemoving] = useState(false);
   const action = useAction();
   const change = (action: ScheduleAction) => call("_agent/schedules/change", { id, action });
-  const act = (what: ScheduleAction) => (event: MouseEvent) => {
-    // The second click of a double click would undo a pause, or repeat a short run.
-    if (event.detail < 2) action.run(() => change(what));
-  };
+  const act = (what: ScheduleAction) => () => action.run(() => change(what));
   return (
     <section class="card stack schedule" aria-label={id}>
       <div class="row">

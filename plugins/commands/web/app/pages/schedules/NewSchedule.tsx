@@ -1,3 +1,4 @@
+import { useEffect } from "preact/hooks";
 import { call } from "../../state/agent";
 import { Field, Loaded, Problem } from "../../ui/controls";
 import { FormDialog } from "../../ui/Dialog";
@@ -18,7 +19,11 @@ export function NewSchedule({ cwd }: { cwd: string }) {
   const revision = useFilesRevision();
   const list = useLoad(async () => ({ cwd, ...(await call("_agent/recipes", { cwd })) }), [cwd, revision]);
   const listed = list.value?.cwd === cwd ? list.value.recipes : [];
-  const path = (listed.find(({ name }) => name === typed.fields.recipe) ?? listed[0])?.path;
+  // What was typed for one recipe must not pass to another, if that one is gone or the folder has changed.
+  const path = listed.find(({ name }) => name === typed.fields.recipe)?.path;
+  useEffect(() => {
+    if (typed.fields.recipe === undefined && listed[0]) typed.settle("recipe", listed[0].name);
+  }, [listed[0]?.name]);
   const opened = useLoad(
     async () => (path ? { path, ...(await call("_agent/recipes/get", { cwd, recipe: path })) } : undefined),
     [path, revision],
@@ -59,9 +64,10 @@ export function NewSchedule({ cwd }: { cwd: string }) {
             {(control) => (
               <select
                 {...control}
-                value={recipes.find((it) => it.path === path)?.name}
+                value={recipes.find((it) => it.path === path)?.name ?? ""}
                 onChange={(event) => chooseRecipe(event.currentTarget.value)}
               >
+                {!path && <option value="">Choose one…</option>}
                 {recipes.map(({ name, title }) => (
                   <option key={name} value={name}>
                     {title || name}

@@ -69,11 +69,7 @@ function Entry({ provider, onTouch }: { provider: Provider; onTouch(id: string):
           <small role="status">{standing(provider)}</small>
         </div>
         {provider.signsIn && (
-          <button
-            type="button"
-            aria-busy={action.busy}
-            onClick={(event) => event.detail < 2 && !action.busy && action.run(signInOrOut)}
-          >
+          <button type="button" aria-busy={action.busy} onClick={() => !action.busy && action.run(signInOrOut)}>
             {isSignedIn ? "Sign out" : "Sign in"}
           </button>
         )}

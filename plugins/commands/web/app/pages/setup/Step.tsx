@@ -15,13 +15,6 @@ interface Props {
   children: ComponentChildren;
 }
 
-/** The next step has its buttons in the same place, and the second half of a double click is not meant for them. */
-function ignoreSecondClick(event: MouseEvent) {
-  if (event.detail < 2) return;
-  event.preventDefault();
-  event.stopPropagation();
-}
-
 export function Step({ title, verb, onSubmit, onBack, forceVerb, children }: Props) {
   const action = useAction();
   const form = useRef<HTMLFormElement>(null);
@@ -44,7 +37,7 @@ export function Step({ title, verb, onSubmit, onBack, forceVerb, children }: Pro
         </p>
       )}
       <Problem text={action.error} />
-      <div class="actions" onClickCapture={ignoreSecondClick}>
+      <div class="actions">
         {onBack && (
           <button type="button" onClick={onBack}>
             Back
