@@ -77,7 +77,7 @@ impl Live {
     ) -> Result<Stop> {
         let mut stop = self.work(server, agent, message, place, cancel)?;
         while stop == Stop::Done && !self.begin_ending() {
-            stop = agent.proceed(cancel)?;
+            stop = self.offering_plan(server, agent, cancel, |agent| agent.proceed(cancel))?;
         }
         Ok(stop)
     }
@@ -121,11 +121,21 @@ impl Live {
         }
     }
 
-    /// A plan that the user accepts is carried out in the same turn, as a follow-up.
     fn ask_model(&self, server: &Server, agent: &mut Agent, message: Message, cancel: &Cancel) -> Result<Stop> {
+        self.offering_plan(server, agent, cancel, |agent| agent.prompt(message, cancel))
+    }
+
+    /// A plan that `work` ends with, and that the user accepts, is carried out in the same turn, as a follow-up.
+    fn offering_plan(
+        &self,
+        server: &Server,
+        agent: &mut Agent,
+        cancel: &Cancel,
+        work: impl FnOnce(&mut Agent) -> Result<Stop>,
+    ) -> Result<Stop> {
         // The model is asked for a plan only at the start of a turn.
         let asks_for_plan = agent.mode() == Mode::Plan;
-        let stop = agent.prompt(message, cancel)?;
+        let stop = work(agent)?;
         if asks_for_plan
             && stop == Stop::Done
             && agent.mode() == Mode::Plan

@@ -151,6 +151,9 @@ fn run_command(agent: &mut Agent, line: &str, place: Place, cancel: &Cancel) -> 
 
 /// What [`run`] would make of `line` in the app, without running it.
 pub fn meaning(scope: &Scope, line: &str, cancel: &Cancel) -> Result<Meaning> {
+    if line.starts_with('!') {
+        return Err(Error::invalid("`!` runs a command only in the terminal; to send this, start it with a space"));
+    }
     if !line.starts_with('/') {
         return Ok(Meaning::Message);
     }

@@ -16,6 +16,12 @@ const PAGES = [
   ["settings", "Settings", Settings],
 ] as const;
 
+function enterResults(event: KeyboardEvent) {
+  if (event.isComposing || (event.key !== "Enter" && event.key !== "ArrowDown")) return;
+  event.preventDefault();
+  document.querySelector<HTMLElement>(".sessions a")?.focus();
+}
+
 export function Sidebar() {
   useEffect(closeMenu, [route.value]);
   useEffect(() => {
@@ -50,6 +56,7 @@ export function Sidebar() {
           aria-label="Search chats"
           placeholder="Search chats"
           value={searchWords.value}
+          onKeyDown={enterResults}
           onInput={(event) => {
             searchWords.value = event.currentTarget.value;
           }}

@@ -40,7 +40,7 @@ test("a tab marks another tab's chat that works or waits, and follows its name a
   await app.hears("Made.");
   await hasTitle(other, "Make a file – brant");
   await app.click("Rename");
-  await app.field("Name").fill("Files");
+  await app.field("Name").pressSequentially("Files");
   await app.page.keyboard.press("Enter");
   await hasTitle(other, "Files – brant");
   await lists(other, ["Files"]);
@@ -99,6 +99,8 @@ test("search finds names, parts of words, any script and words far apart, and fo
     .filter({ hasText: /Scheduled.*Vacuum the postgres tables/ })
     .waitFor();
   await app.look("search");
+  await search.press("ArrowDown");
+  await rows(app).first().and(app.page.locator(":focus")).waitFor();
 
   await app.visit(/^Quarterly plans.*move to PostgreSQL/);
   await app.click("Rename");

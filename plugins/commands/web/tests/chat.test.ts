@@ -26,7 +26,6 @@ test("the first run leads to a chat, in a chosen folder, with attachments", asyn
   await app.look("first-run-key");
   await app.click("Continue");
   await app.sees(/could not be listed.*Wrong key/);
-  await app.click("Back");
   await key.fill(KEY);
   await app.click("Continue");
   await app.field("Model").selectOption("test-model");

@@ -219,7 +219,8 @@ test("a retry and a warning on opening show apart from the conversation", async 
   await app.look("history-retry");
   rest.open();
   await app.hears("Through.");
-  assert.equal(await apart.textContent(), "");
+  assert.equal(await apart.locator("p").count(), 1, "the warning alone outlasts the turn");
+  await apart.getByText(/gone/).waitFor();
   await restart(app, home);
   await apart.getByText(/gone/).waitFor();
   assert.deepEqual(await app.conversation.locator(".transcript > *").allTextContents(), ["Try", "Through."]);

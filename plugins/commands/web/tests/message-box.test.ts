@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { after, test } from "node:test";
 import { App, launch } from "./support/app";
-import { eventually, Home } from "./support/home";
+import { end, eventually, Home } from "./support/home";
 import { gate } from "./support/model";
 
 const browser = await launch();
@@ -80,6 +80,8 @@ test("commands are carried out, and none goes to the model", async (t) => {
   await app.holds("/rewnd");
   await enter("/exit");
   await app.sees("/exit works only in the terminal");
+  await enter("!ls");
+  await app.sees("runs a command only in the terminal");
 
   home.model.reply("It is a path.");
   await enter(" /help is what I need");
@@ -142,12 +144,19 @@ test("an @ offers files and attaches them, unless a rule keeps them from the mod
 test("a call can be denied with a reason or allowed for the chat, and a plan is offered", async (t) => {
   const home = (await Home.make(t)).configure("mode: plan\n");
   const shell = (command: string) => ({ tool: "shell", input: { command } });
-  home.model.reply("1. Make two files.").reply(shell("touch wrong")).reply(shell("touch right"));
+  home.model
+    .reply("1. Make one file.")
+    .reply("1. Make two files.")
+    .reply(shell("touch wrong"))
+    .reply(shell("touch right"));
   home.model.reply(shell("touch right")).reply("Both done.");
   const app = await App.open(t, browser, home);
   await app.say("Plan it");
   await app.page.getByRole("heading", { name: "Carry out this plan?" }).waitFor();
   await app.look("plan");
+  await app.box.fill("No, two");
+  await app.box.press("Enter");
+  await app.sees("Make two files.");
   await app.click("Yes, and ask before each call");
   await app.button("Mode: Approve").waitFor();
   await app.click("Deny, and say why");
@@ -195,4 +204,33 @@ test("a panel shows all that the chat has changed as one diff, and follows turns
   await panel.getByRole("heading", { name: "Changes in 1 file" }).waitFor();
   await app.click("Close the changes");
   await app.box.and(app.page.locator(":focus")).waitFor();
+});
+
+test("a starter spares a draft, a long paste is folded, and each script runs its own way", async (t) => {
+  const home = (await Home.make(t)).configure();
+  home.model.reply("مرحبا بالعالم.\n\n- واحد\n- اثنان\n\n```js\nconst a = 1;\n```");
+  const app = await App.open(t, browser, home);
+  const starter = app.button("Tell me what is in this folder");
+  await starter.waitFor();
+  await app.box.fill(Array.from({ length: 500 }, (_, at) => `שורה ${at}.`).join("\n"));
+  await starter.waitFor({ state: "hidden" });
+  await app.click("Send");
+  await app.hears("واحد");
+  const direction = (selector: string) => app.page.locator(selector).evaluate((it) => getComputedStyle(it).direction);
+  assert.deepEqual([await direction(".markdown ul"), await direction(".markdown pre")], ["rtl", "ltr"]);
+  assert.doesNotMatch(await app.conversation.innerText(), /499/);
+  await app.look("scripts");
+  await app.click("Show all");
+  await app.sees("שורה 499.");
+});
+
+test("what is typed while the app is stopped is said not to be saved", async (t) => {
+  const home = (await Home.make(t)).configure();
+  const web = home.start(["web", "--no-open", "--until-stdin-closes"]);
+  const app = await App.open(t, browser, home, await web.firstLine);
+  await app.box.waitFor();
+  await end(web.child);
+  await app.sees("The connection was lost");
+  await app.box.fill("Too late");
+  await app.sees("This draft is not saved");
 });

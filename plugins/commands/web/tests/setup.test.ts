@@ -19,6 +19,7 @@ test("a wrong key or header that is left changes nothing, and one that is confir
   await app.field("API key").fill("sk-wrong");
   await app.click("Continue");
   await app.sees(/could not be listed.*Wrong key/);
+  await app.click("Go on anyway");
   await app.click("Start");
   await app.button("Use it anyway").waitFor();
   await app.look("setup-failed");
@@ -221,6 +222,7 @@ test("a key goes to the system keyring and no file, outlasts a restart and a fai
   await edit(app, "OpenAI");
   await app.field("API key").fill("sk-wrong");
   await app.click("Continue");
+  await app.click("Go on anyway");
   await app.click("Start");
   await app.button("Use it anyway").waitFor();
   await app.click("Leave things as they are");

@@ -59,6 +59,13 @@ test("nothing is sent if the mode or the message is no longer the one that the u
   await app.box.fill("Make no file");
   release();
   await app.sees("Nothing was sent, as you changed the message");
+
+  await hold(() => app.chooseFolder(home.path("beta")));
+  await app.box.press("Enter");
+  await app.click("Do not send");
+  release();
+  await app.chooseMode("Chat");
+  await app.holds("Make no file");
   assert.equal(home.model.requests.length, 0);
 });
 

@@ -51,7 +51,10 @@ impl NewServer {
     pub fn check(&self, app: &App, settings: &Settings) -> Result<Entry> {
         let key = ExtensionConfig::key_of(&self.name);
         if key.is_empty() || key != self.name.to_lowercase() {
-            return Err(Error::invalid("give the server's name first, of letters, digits, `-` and `_`"));
+            let name = &self.name;
+            return Err(Error::invalid(format_args!(
+                "`{name}` cannot be a server's name; give one of letters, digits, `-` and `_`, with no spaces"
+            )));
         }
         if app.plugins.extension(&key).is_some() || settings.extensions().iter().any(|it| it.key() == key) {
             return Err(Error::invalid(format_args!("an extension is named `{key}` already; choose another name")));

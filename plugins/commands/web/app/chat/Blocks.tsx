@@ -1,5 +1,6 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { FileText } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { fileName } from "../text/fileName";
 import { Markdown } from "../text/Markdown";
 import { OutsideLink, Verbatim } from "../ui/controls";
@@ -9,6 +10,9 @@ export const textOf = (blocks: ContentBlock[]) =>
   blocks.flatMap((it) => (it.type === "text" ? it.text : [])).join("\n");
 
 export const imageUrl = (image: { mimeType: string; data: string }) => `data:${image.mimeType};base64,${image.data}`;
+
+/** `slack` is how many characters more are not worth folding away. */
+const FOLDED = { lines: 20, characters: 3000, slack: 500 };
 
 type Manner = "markdown" | "plain" | "verbatim";
 
@@ -22,11 +26,26 @@ export function Blocks({ blocks, as }: { blocks: ContentBlock[]; as: Manner }) {
   );
 }
 
+/** Of a long paste, the start shows until more is asked for. */
+function Plain({ text }: { text: string }) {
+  const [isWhole, setWhole] = useState(false);
+  const start = text.slice(0, FOLDED.characters).split("\n", FOLDED.lines).join("\n");
+  if (isWhole || text.length < start.length + FOLDED.slack) return <p class="plain">{text}</p>;
+  return (
+    <>
+      <p class="plain">{start}…</p>
+      <button type="button" class="quiet" onClick={() => setWhole(true)}>
+        Show all
+      </button>
+    </>
+  );
+}
+
 function Block({ block, as }: { block: ContentBlock; as: Manner }) {
   switch (block.type) {
     case "text":
       if (as === "markdown") return <Markdown text={block.text} />;
-      return as === "plain" ? <p class="plain">{block.text}</p> : <Verbatim>{block.text}</Verbatim>;
+      return as === "plain" ? <Plain text={block.text} /> : <Verbatim>{block.text}</Verbatim>;
     case "image":
       return <img class="picture" src={imageUrl(block)} alt="Attachment" />;
     case "resource_link":

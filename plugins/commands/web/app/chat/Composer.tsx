@@ -2,7 +2,7 @@ import { ArrowUp, ListEnd, Square } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { info, status } from "../state/agent";
 import type { Chat } from "../state/chat";
-import { stop, submit, takeBack } from "../state/sending";
+import { callOff, stop, submit, takeBack, waitsForStart } from "../state/sending";
 import { IconButton, Problem } from "../ui/controls";
 import { useAction } from "../ui/hooks";
 import { AttachButton, Attachments } from "./Attachments";
@@ -41,7 +41,7 @@ export function Composer({ chat }: { chat: Chat }) {
 
   function send(followUp = false) {
     box.current?.focus();
-    if (chat.isSending.value) return;
+    if (chat.sending.value) return;
     action.run(async () => {
       if (beingAttached(chat).length) await attaching.current;
       const typed = await submit(chat, followUp);
@@ -59,6 +59,7 @@ export function Composer({ chat }: { chat: Chat }) {
     else if (menu && key === "Escape") menu.dismiss();
     else if (menu && (key === "Tab" || (key === "Enter" && !menu.addsNothing))) menu.accept();
     else if (key === "Enter") send(altKey);
+    else if (key === "Escape" && waitsForStart(chat)) callOff(chat);
     else if (key === "Escape" && isRunning) stop(chat);
     else return;
     event.preventDefault();
@@ -76,13 +77,21 @@ export function Composer({ chat }: { chat: Chat }) {
     <>
       <Problem text={action.error ?? chat.draft.problem.value} />
       <Waiting chat={chat} onTakeBack={() => action.run(() => takeBack(chat))} />
-      {chat.isSending.value && !chat.isOpen.value && <p class="hint">This will be sent once the chat has started…</p>}
+      {waitsForStart(chat) && (
+        <div class="waiting row">
+          <span class="grow">This will be sent once the chat has started…</span>
+          <button type="button" class="quiet" onClick={() => callOff(chat)}>
+            Do not send
+          </button>
+        </div>
+      )}
       {menu && <Suggestions menu={menu} />}
       <div class="composer">
         <Attachments chat={chat} />
         <textarea
           ref={box}
           rows={1}
+          dir="auto"
           aria-label="Message"
           aria-controls={menu && "suggestions"}
           aria-activedescendant={menu && `suggestion-${menu.picked}`}

@@ -49,7 +49,17 @@ function Rename({ chat, title }: Props) {
   }
   return (
     <FormDialog title="Rename this chat" verb="Rename" onSubmit={rename} onClose={closeDialog}>
-      <Field label="Name">{(control) => <input {...control} name="title" required defaultValue={title} />}</Field>
+      <Field label="Name">
+        {(control) => (
+          <input
+            {...control}
+            name="title"
+            required
+            defaultValue={title}
+            onFocus={(event) => event.currentTarget.select()}
+          />
+        )}
+      </Field>
     </FormDialog>
   );
 }

@@ -20,7 +20,7 @@ export function Welcome({ chat }: { chat: Chat }) {
         {info.value.displayName} works with the files in <b>{baseName(chat.cwd)}</b>. You can choose another folder at
         the top.
       </p>
-      <div class="row wrap">
+      <div class="row wrap" style={{ visibility: chat.draft.text ? "hidden" : undefined }}>
         {ideas.map((text) => (
           <button key={text} type="button" class="chip" onClick={() => suggest(text)}>
             {text}

@@ -36,7 +36,8 @@ export class Chat {
   readonly running = signal(false);
   /** The tag of the prompt that began the latest turn. */
   readonly turnTag = signal<string | undefined>(undefined);
-  readonly isSending = signal(false);
+  /** The attempt to send the draft that is under way. */
+  readonly sending = signal<symbol | undefined>(undefined);
   readonly waiting = signal<WaitingMessage[]>([]);
   readonly questions = signal<Question[]>([]);
   readonly options = signal<acp.SessionConfigOption[]>([]);
@@ -301,7 +302,7 @@ export class Chat {
   private turnHasChanged(running: boolean, tag?: string) {
     if (!running) this.history.endTurn();
     batch(() => {
-      this.notices.drop((notice) => running || notice.passing);
+      this.notices.drop((notice) => notice.passing || (running && notice.isError));
       this.running.value = running;
       if (running) this.turnTag.value = tag;
       else [this.questions.value, this.waiting.value] = [[], []];

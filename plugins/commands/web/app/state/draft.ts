@@ -128,7 +128,7 @@ export class Draft {
       },
       (error) => {
         for (const field of fields) this.unsaved.add(field);
-        if (!(error instanceof Disconnected)) this.problem.value = `This would not outlast a reload: ${error.message}`;
+        this.problem.value = `This draft is not saved, so copy it before you leave the page. ${error.message}`;
       },
     );
     return this.saving;

@@ -14,18 +14,27 @@ export interface Typed {
 /** Gives the command, if it is one for the app itself. During a turn, a `followUp` waits for the answer. */
 export async function submit(chat: Chat, followUp = false): Promise<Typed | undefined> {
   const { text, attachments, isEmpty } = chat.draft;
-  if (isEmpty || chat.isSending.value) return;
-  chat.isSending.value = true;
+  if (isEmpty || chat.sending.value) return;
+  const attempt = Symbol();
+  chat.sending.value = attempt;
   try {
     const shownMode = chat.mode;
     return await chat.inOrder(async () => {
       await chat.catchUp();
+      if (chat.sending.value !== attempt) return undefined;
       checkAsSeen(chat, shownMode, text, attachments);
       return deliver(chat, text, attachments, followUp);
     });
   } finally {
-    chat.isSending.value = false;
+    if (chat.sending.value === attempt) chat.sending.value = undefined;
   }
+}
+
+/** Whether a message waits for the session to start. */
+export const waitsForStart = (chat: Chat) => !!chat.sending.value && !chat.isOpen.value;
+
+export function callOff(chat: Chat) {
+  chat.sending.value = undefined;
 }
 
 /** A session can take seconds to start, and what the user saw when they pressed Send must still hold. */
@@ -38,7 +47,7 @@ function checkAsSeen({ isOpen, mode, draft }: Chat, shownMode: string | undefine
 
 async function deliver(chat: Chat, text: string, attachments: Attachment[], followUp: boolean) {
   const line = text.trimEnd();
-  const { kind, rest = "" } = line.startsWith("/")
+  const { kind, rest = "" } = /^[/!]/.test(line)
     ? await call("_agent/session/meaning", { sessionId: chat.id, line })
     : { kind: "message" as const };
   if (kind !== "message" && kind !== "command") {
@@ -56,6 +65,12 @@ async function deliver(chat: Chat, text: string, attachments: Attachment[], foll
   await chat.draft.save();
   const draft = kind === "message" ? chat.draft.id : undefined;
   if (!chat.running.value || !(await steer(chat, prompt, { followUp, draft }))) await beginTurn(chat, prompt, draft);
+  // To write to a plan is to go on planning.
+  for (const { id, method, params } of chat.questions.value) {
+    if (method === "session/request_permission" && params.toolCall.kind === "switch_mode") {
+      chat.answer(id, { outcome: { outcome: "selected", optionId: "reject_once" } });
+    }
+  }
   batch(() => {
     takeOut(chat, text, sent);
     if (chat.isNew) chat.begin();

@@ -3,7 +3,7 @@ import type { SessionInfo } from "@agentclientprotocol/sdk";
 import { computed, effect, signal } from "@preact/signals";
 import type { ListedDraft } from "../protocol/chat";
 import { meta } from "../protocol/methods";
-import { call, info } from "./agent";
+import { call, info, status } from "./agent";
 
 export const sessions = signal<SessionInfo[]>([]);
 export const hasOlder = signal(false);
@@ -19,6 +19,7 @@ let pagesShown = 1;
 let pagesWanted = 1;
 
 export function stateOf(session: SessionInfo) {
+  if (status.value !== "connected") return undefined;
   if (meta(session).needsUser) return "Needs you";
   return meta(session).running ? "Working" : undefined;
 }

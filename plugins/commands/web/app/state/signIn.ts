@@ -24,10 +24,11 @@ export function cancelSignIn() {
   else call("_agent/providers/login/cancel", {}).catch(console.warn);
 }
 
+export const isUnauthorised = (error: unknown) => error instanceof Refusal && error.code === AUTH_REQUIRED;
+
 export const isCancelled = (error: unknown) => error instanceof Refusal && error.code === CANCELLED;
 
-const wantsSignIn = (provider: Provider, error: unknown) =>
-  provider.signsIn && error instanceof Refusal && error.code === AUTH_REQUIRED;
+const wantsSignIn = (provider: Provider, error: unknown) => provider.signsIn && isUnauthorised(error);
 
 /** False if the user calls it off. */
 export async function signIn(trial: Partial<Trial>) {

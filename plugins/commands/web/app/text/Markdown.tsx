@@ -16,7 +16,7 @@ function Blocks({ text }: { text: string }) {
   const tokens = useMemo(() => new Lexer({ gfm: true, breaks: true }).lex(text), [text]);
   const definitions = Object.keys(tokens.links).length;
   return (
-    <div class="markdown">
+    <div class="markdown" dir="auto">
       {tokens.map((token, place) => (
         <Block key={place} token={token} definitions={definitions} />
       ))}

@@ -10,11 +10,14 @@ import { bind, type Typed } from "./typed";
 /** Keeps them apart from the form's other fields. */
 export const VALUE_PREFIX = "value.";
 
-/** Those that the user has changed. An optional one that was emptied is empty, and not its default. */
+/**
+ * Those that the user has changed. An optional one that was emptied is empty, and not its default.
+ * An Enter at the end is no part of a value.
+ */
 export function valuesOf(typed: Typed, parameters: Parameter[]): Values {
   const values: Values = {};
   for (const { key, requirement } of parameters) {
-    const value = typed.fields[VALUE_PREFIX + key];
+    const value = typed.fields[VALUE_PREFIX + key]?.replace(/\n+$/, "");
     if (value || (value === "" && requirement === "optional")) values[key] = value;
   }
   return values;

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Provider, ProviderKey, Trial } from "../../protocol/setup";
 import { call } from "../../state/agent";
 import { folder } from "../../state/sessions";
-import { isCancelled, withSignIn } from "../../state/signIn";
+import { isCancelled, isUnauthorised, withSignIn } from "../../state/signIn";
 import { enteredValues, KeyField } from "./KeyField";
 import { about, keyLabel, useIsShown, useSetupFromElsewhere } from "./providers";
 import { Step } from "./Step";
@@ -22,6 +22,7 @@ interface Props {
 
 export function KeysStep({ provider, typed, onBack, onListed }: Props) {
   const [moved, setMoved] = useState<string[]>([]);
+  const [isRefused, setRefused] = useState(false);
   const isShown = useIsShown();
   useSetupFromElsewhere();
 
@@ -35,6 +36,9 @@ export function KeysStep({ provider, typed, onBack, onListed }: Props) {
       onListed(trial, await withSignIn(provider, trial, isShown, () => call("_agent/providers/models", trial)));
     } catch (error) {
       const problem = `The models could not be listed: ${(error as Error).message}`;
+      // A key may be allowed to chat and not to list, so the user can go on all the same.
+      setRefused(isUnauthorised(error));
+      if (isUnauthorised(error) && !form.has("force")) throw new Error(problem);
       if (!isCancelled(error)) onListed(trial, { models: [], problem });
     }
   }
@@ -48,7 +52,13 @@ export function KeysStep({ provider, typed, onBack, onListed }: Props) {
     <KeyField key={key.name} label={keyLabel(provider, key.name)} setting={key} typed={typed[key.name]} />
   );
   return (
-    <Step title={provider.name} verb="Continue" onSubmit={listModels} onBack={onBack}>
+    <Step
+      title={provider.name}
+      verb="Continue"
+      forceVerb={isRefused ? "Go on anyway" : undefined}
+      onSubmit={listModels}
+      onBack={onBack}
+    >
       {about(provider) && <p class="hint">{about(provider)}</p>}
       {keys.filter(isMain).map(field)}
       {others.length > 0 && (
