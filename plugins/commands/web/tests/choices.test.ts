@@ -141,8 +141,10 @@ test("a recipe waits for the review of its folder's settings, which shows them a
   await app.visit("Recipes");
   await app.visit(/^Maker/);
   await app.click("Start");
+  await app.button("Mode: Auto").waitFor();
   await app.click("Review");
   await app.sees("mode: chat");
+  assert.equal(await app.page.locator(".notices").textContent(), "");
   home.write("work/.brant/config.yaml", "mode: approve\n");
   await app.button("Trust them").dblclick({ delay: 100 });
   await app.sees("has changed; look at it again");

@@ -1,6 +1,7 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { call } from "../state/agent";
 import { revisions } from "../state/changes";
+import { offeredForReview } from "../state/notices";
 import { Verbatim } from "../ui/controls";
 import { FormDialog } from "../ui/Dialog";
 import { revealed, shortPath } from "../ui/format";
@@ -11,6 +12,12 @@ export function Trust({ cwd }: { cwd: string }) {
   const [isOpen, setOpen] = useState(false);
   const untrusted = useLoad(() => call("_agent/trust", { cwd }), [cwd, isOpen, revisions.settings.value]);
   const files = untrusted.value?.files;
+  useLayoutEffect(() => {
+    offeredForReview.value = files?.map(({ path }) => path) ?? [];
+    return () => {
+      offeredForReview.value = [];
+    };
+  }, [files]);
   if (!files?.length) return null;
   // A file that has changed meanwhile is refused, and is then shown as it is.
   const grant = async () => {

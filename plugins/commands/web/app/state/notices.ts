@@ -8,6 +8,9 @@ export interface Notice {
   passing?: boolean;
 }
 
+/** The files that the page offers to review. The warning about each, which names a command, is not shown beside that. */
+export const offeredForReview = signal<string[]>([]);
+
 export class Notices {
   readonly all = signal<Notice[]>([]);
 

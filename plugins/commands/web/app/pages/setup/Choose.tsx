@@ -37,7 +37,7 @@ export function Choose({ providers, onChoose }: { providers: Provider[]; onChoos
             <span class="grow">
               <b>{provider.name}</b> <small>{about(provider)}</small>
             </span>
-            {provider.isSetUp && <span class="badge">Set up</span>}
+            {provider.isSetUp && <span class="badge">Ready</span>}
             <ChevronRight />
           </button>
         ))}
