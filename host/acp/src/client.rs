@@ -204,7 +204,8 @@ impl Client {
     }
 }
 
-pub fn notification(method: &str, params: Value) -> String {
+/// `params` are JSON.
+pub fn notification(method: &str, params: impl std::fmt::Display) -> String {
     format!(r#"{NOTIFICATION}"{method}","params":{params}}}"#)
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use brant_store::entry::{Entry, Note};
 use brant_store::history::Reader;
+use serde::Serialize;
 use serde_json::json;
 
 use super::{Draft, Stage};
@@ -16,6 +17,13 @@ use crate::{Client, content, updates};
 
 /// How many updates of a history go in one message, if the client wants that. A browser is slow over each message.
 const BATCH: usize = 250;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Batch<'a> {
+    session_id: &'a str,
+    updates: &'a [SessionUpdate],
+}
 
 impl Stage {
     /// Takes `log` as told.
@@ -39,7 +47,9 @@ impl Stage {
             return;
         }
         for updates in stored.chunks(BATCH) {
-            request.replay(notification("_agent/history", json!({"sessionId": self.session_id, "updates": updates})));
+            // Going by a `Value` would copy every text once more.
+            let params = serde_json::to_string(&Batch { session_id: &self.session_id, updates }).unwrap_or_default();
+            request.replay(notification("_agent/history", params));
         }
         if !under_way.is_empty() {
             let params = json!({"sessionId": self.session_id, "updates": under_way, "underWay": true});

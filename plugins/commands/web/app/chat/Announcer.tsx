@@ -12,7 +12,7 @@ function wordsOf(item?: Item) {
 export function Announcer({ chat }: { chat: Chat }) {
   const hasRun = useRef(false);
   hasRun.current ||= chat.running.value;
-  const last = chat.items.value.at(-1);
+  const last = chat.view.items.value.at(-1);
   // An error announces itself.
   const hasFailed = last?.type === "note" && last.kind === "error";
   let news = "";

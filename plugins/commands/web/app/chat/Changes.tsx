@@ -17,7 +17,7 @@ export function Changes({ chat }: { chat: Chat }) {
   const isIdle = chat.isOpen.value && !chat.running.value;
   const loading = useLoad(
     async () => (isIdle ? await call("_agent/session/diff", { sessionId: chat.id }) : undefined),
-    [isIdle, isIdle && chat.items.value.length],
+    [isIdle, isIdle && chat.view.items.value.length],
   );
   const last = useRef(loading.value);
   last.current = loading.value ?? last.current;

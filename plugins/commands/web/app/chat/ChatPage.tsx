@@ -55,7 +55,7 @@ function Conversation({ chat }: { chat: Chat }) {
           <div class="column dock">
             <Obstacle chat={chat} />
             {chat.isNew && <Trust cwd={chat.cwd} />}
-            <Plan entries={chat.plan.value} />
+            <Plan entries={chat.view.plan.value} />
             <Composer chat={chat} />
           </div>
         </div>

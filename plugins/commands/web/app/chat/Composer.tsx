@@ -113,7 +113,7 @@ export function Composer({ chat }: { chat: Chat }) {
           <Buttons chat={chat} onSend={send} />
         </div>
       </div>
-      <Meter usage={chat.usage.value} />
+      <Meter usage={chat.view.usage.value} />
     </>
   );
 }

@@ -4,7 +4,8 @@ import { offeredForReview } from "../state/notices";
 import { IconButton, Problem } from "../ui/controls";
 import { focusBox } from "./dialog";
 
-export function Notices({ chat: { notices } }: { chat: Chat }) {
+export function Notices({ chat }: { chat: Chat }) {
+  const { notices } = chat.view;
   function dismiss(text: string) {
     notices.drop((notice) => notice.text === text);
     focusBox();

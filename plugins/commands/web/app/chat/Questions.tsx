@@ -23,7 +23,7 @@ export function Questions({ chat }: { chat: Chat }) {
 
 function Approval({ chat, id, request }: { chat: Chat; id: Id; request: RequestPermissionRequest }) {
   const [isExplaining, setExplaining] = useState(false);
-  const tool = merge(chat.history.tool(request.toolCall.toolCallId), request.toolCall);
+  const tool = merge(chat.view.history.tool(request.toolCall.toolCallId), request.toolCall);
   const isPlan = tool.kind === "switch_mode";
   const { reason } = meta(request);
   const lasting = request.options.filter(({ kind }) => kind === "allow_always");

@@ -12,7 +12,7 @@ const MORE = 100;
 
 export function Transcript(props: { chat: Chat; before: ComponentChildren; children: ComponentChildren }) {
   const { chat, before, children } = props;
-  const items = chat.items.value;
+  const items = chat.view.items.value;
   const latest = Math.max(0, items.length - AT_FIRST);
   const [wanted, setFirst] = useState(latest);
   // The list is shorter once a reply that was under way is withdrawn.

@@ -42,7 +42,7 @@ function changeTheme(name: string) {
 }
 
 function copyLastAnswer(chat: Chat) {
-  const last = chat.items.value.findLast((item) => item.type === "agent" && !item.takenBack?.chat);
+  const last = chat.view.items.value.findLast((item) => item.type === "agent" && !item.takenBack?.chat);
   if (last?.type !== "agent") throw new Error("There is no answer to copy yet.");
   return navigator.clipboard.writeText(textOf(last.blocks));
 }

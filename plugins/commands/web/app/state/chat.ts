@@ -8,10 +8,7 @@ import { Disconnected } from "../protocol/socket";
 import { call, send } from "./agent";
 import { revisions } from "./changes";
 import { type Draft, draftOf, isNewId } from "./draft";
-import { History, type Item } from "./history";
-import { type Notice, Notices } from "./notices";
-
-const REDRAW_MS = 40;
+import { View } from "./view";
 
 /** The chats that get their sessions' news: the one on screen, and those that have yet to be left. */
 export const followed = new Set<Chat>();
@@ -24,8 +21,7 @@ let chatsMade = 0;
 export class Chat {
   /** It stays the same when a new chat gets another session, or begins. */
   readonly key = ++chatsMade;
-  readonly items = signal<Item[]>([]);
-  readonly notices = new Notices();
+  readonly view = new View();
   readonly about = signal<Meta>({});
   /** Whether its session is open, with all that was chosen. */
   readonly isOpen = signal(false);
@@ -41,9 +37,6 @@ export class Chat {
   readonly waiting = signal<WaitingMessage[]>([]);
   readonly questions = signal<Question[]>([]);
   readonly options = signal<acp.SessionConfigOption[]>([]);
-  readonly plan = signal<acp.PlanEntry[]>([]);
-  readonly usage = signal<acp.UsageUpdate | undefined>(undefined);
-  history = new History();
   private readonly sessionId = signal("");
   private readonly currentDraft: Signal<Draft>;
   /** Before a load has been answered, any news but its history is of an earlier one. */
@@ -53,7 +46,6 @@ export class Chat {
   /** They are shown once the session is open, so that no mode shows that was not chosen. */
   private latestOptions: acp.SessionConfigOption[] = [];
   private hasLeft = false;
-  private timer?: ReturnType<typeof setTimeout>;
 
   constructor(draft: Draft) {
     this.currentDraft = signal(draft);
@@ -101,8 +93,8 @@ export class Chat {
   /** Opens its session, again if it has one. `moveTo` takes the place of a folder that is gone. */
   open(moveTo?: string) {
     return this.attempt(async () => {
-      await this.draft.load();
-      await (this.isNew ? this.start() : this.load(moveTo));
+      if (this.isNew) await this.draft.load().then(() => this.start());
+      else await Promise.all([this.draft.load(), this.load(moveTo)]);
     });
   }
 
@@ -148,7 +140,7 @@ export class Chat {
   }
 
   fail(error: unknown) {
-    this.notices.add({ text: (error as Error).message, isError: true });
+    this.view.notices.add({ text: (error as Error).message, isError: true });
   }
 
   /** A new chat's first turn has begun, so its session is its own from now on. */
@@ -164,41 +156,29 @@ export class Chat {
 
   receive(event: SessionEvent) {
     if (this.hears !== (event.method === "_agent/history" ? "history" : "all")) return;
+    batch(() => {
+      this.view.receive(event);
+      this.follow(event);
+    });
+  }
+
+  private follow(event: SessionEvent) {
     switch (event.method) {
       case "session/update":
-        this.update(event.params.update);
-        break;
-      case "_agent/history":
-        if (event.params.underWay) for (const update of event.params.updates) this.update(update);
-        else this.store(event.params.updates);
-        break;
-      case "_agent/recorded":
-        this.store(event.params.updates);
-        break;
-      case "_agent/retry":
-        this.history.withdraw(event.params.messageId);
-        break;
-      case "_agent/notice":
-        this.notify(event.params);
-        break;
+        return this.update(event.params.update);
       case "session/request_permission":
       case "elicitation/create":
         this.questions.value = [...this.questions.value, event];
-        break;
+        return;
       case "_agent/waiting":
-        this.listWaiting();
-        break;
+        return this.listWaiting();
       case "_agent/unsent":
-        this.draft.putBack(event.params.content);
-        break;
+        return this.draft.putBack(event.params.content);
       case "_agent/closed":
-        this.open();
-        break;
+        return this.open();
       case "_agent/turn":
-        this.turnHasChanged(event.params.running, event.params.tag);
-        if (event.params.error) this.notify({ text: event.params.error, isError: true });
+        return this.turnHasChanged(event.params.running, event.params.tag);
     }
-    this.timer ??= setTimeout(() => this.redraw(), REDRAW_MS);
   }
 
   private attempt(work: () => Promise<void>) {
@@ -247,10 +227,9 @@ export class Chat {
 
   private forgetSession() {
     this.hears = "nothing";
-    this.history = new History();
     this.latestOptions = [];
     batch(() => {
-      this.notices.drop();
+      this.view.startOver();
       this.isOpen.value = false;
       this.questions.value = [];
       this.waiting.value = [];
@@ -272,7 +251,7 @@ export class Chat {
       this.lastOpenId.value = this.id;
       this.failure.value = undefined;
       this.options.value = this.latestOptions;
-      this.redraw();
+      this.view.showWhole();
     });
   }
 
@@ -300,14 +279,9 @@ export class Chat {
   }
 
   private turnHasChanged(running: boolean, tag?: string) {
-    if (!running) this.history.endTurn();
-    batch(() => {
-      this.notices.drop((notice) => notice.passing || (running && notice.isError));
-      this.running.value = running;
-      if (running) this.turnTag.value = tag;
-      else [this.questions.value, this.waiting.value] = [[], []];
-      this.redraw();
-    });
+    this.running.value = running;
+    if (running) this.turnTag.value = tag;
+    else [this.questions.value, this.waiting.value] = [[], []];
   }
 
   private listWaiting() {
@@ -317,41 +291,10 @@ export class Chat {
   }
 
   private update(update: acp.SessionUpdate) {
-    switch (update.sessionUpdate) {
-      case "plan":
-        this.plan.value = update.entries;
-        break;
-      case "usage_update":
-        this.usage.value = update;
-        break;
-      case "config_option_update":
-        this.takeOptions(update.configOptions);
-        break;
-      case "session_info_update":
-        if (update.title) this.about.value = { ...this.about.value, title: update.title };
-        break;
-      default:
-        this.history.follow(update);
-        if ("content" in update) this.notices.drop((notice) => notice.passing);
+    if (update.sessionUpdate === "config_option_update") this.takeOptions(update.configOptions);
+    if (update.sessionUpdate === "session_info_update" && update.title) {
+      this.about.value = { ...this.about.value, title: update.title };
     }
-  }
-
-  private store(updates: acp.SessionUpdate[]) {
-    this.history.store(updates);
-    const last = updates.at(-1);
-    if (last?.sessionUpdate === "plan") this.update(last);
-    this.notices.drop(({ text }) => updates.some((update) => meta(update).text === text));
-  }
-
-  /** What the log has already is not said twice. */
-  private notify(notice: Notice) {
-    if (!this.history.endsWithNote(notice.text)) this.notices.add(notice);
-  }
-
-  private redraw() {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    if (this.hears === "all") this.items.value = this.history.items;
   }
 }
 
