@@ -19,11 +19,11 @@ pub struct Teller<'a> {
 }
 
 impl Teller<'_> {
-    /// A whole log, and then the latest plan. A call that has no output yet is left out.
-    pub fn replay(&self, log: &[&Entry]) -> Vec<SessionUpdate> {
-        let mut reader = Reader::default();
+    /// A log from the entry at `start` on, and then the latest plan. A call that has no output yet is left out.
+    pub fn replay(&self, log: &[&Entry], start: usize) -> Vec<SessionUpdate> {
+        let mut reader = Reader::after(log[..start].iter().copied());
         let mut all = Vec::new();
-        for entry in log {
+        for entry in &log[start..] {
             all.append(&mut self.updates(&mut reader, entry));
         }
         let outputs = log.iter().rev().filter(|entry| entry.user_sees()).flat_map(|entry| entry.message.tool_outputs());

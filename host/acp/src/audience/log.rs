@@ -23,6 +23,7 @@ const BATCH: usize = 250;
 struct Batch<'a> {
     session_id: &'a str,
     updates: &'a [SessionUpdate],
+    has_earlier: bool,
 }
 
 impl Stage {
@@ -35,7 +36,10 @@ impl Stage {
     /// Tells a client the part of `log` that the followers know, and all that is under way.
     pub fn replay(&mut self, request: &Request, log: &[&Entry]) {
         let known = log.iter().rposition(|entry| Some(&entry.id) == self.last_entry.as_ref()).map_or(0, |at| at + 1);
-        let stored = Teller { apps: &self.apps, secrets: &self.app.secrets }.replay(&log[..known]);
+        let last = request.params["_meta"]["agent"]["last"].as_u64().map_or(known, |last| last as usize);
+        // It starts with a whole turn, since a client counts from there.
+        let start = log[..known.saturating_sub(last)].iter().rposition(|entry| entry.starts_turn()).unwrap_or(0);
+        let stored = Teller { apps: &self.apps, secrets: &self.app.secrets }.replay(&log[..known], start);
         let under_way = self.under_way();
         // What nobody has heard need not be said again if the history has it.
         self.unheard.retain(|text| !self.unheard_notes.contains(text));
@@ -48,7 +52,9 @@ impl Stage {
         }
         for updates in stored.chunks(BATCH) {
             // Going by a `Value` would copy every text once more.
-            let params = serde_json::to_string(&Batch { session_id: &self.session_id, updates }).unwrap_or_default();
+            let params =
+                serde_json::to_string(&Batch { session_id: &self.session_id, updates, has_earlier: start > 0 })
+                    .unwrap_or_default();
             request.replay(notification("_agent/history", params));
         }
         if !under_way.is_empty() {

@@ -17,10 +17,12 @@ use crate::database::Outcome;
 use crate::entry::Entry;
 
 /// It can be made again from the logs, so it is no part of the format's version.
-/// `updated` is the session's when the row was made, and `through` the last entry that it covers.
+/// `updated` is the session's when the row was made, and `through` the last entry that it covers. The index spares
+/// reading each large row for its time.
 const TABLE: &str = "CREATE TABLE IF NOT EXISTS vocabularies (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
-    updated INTEGER NOT NULL, through INTEGER NOT NULL, words TEXT NOT NULL, sources TEXT NOT NULL)";
+    updated INTEGER NOT NULL, through INTEGER NOT NULL, words TEXT NOT NULL, sources TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS vocabularies_by_time ON vocabularies (session, updated)";
 /// For how long one transaction adds rows, so that other writers never wait long.
 const BATCH_TIME: Duration = Duration::from_millis(100);
 /// How many characters an excerpt has, and how many of them may come before what was found.
@@ -71,7 +73,8 @@ impl Store {
         if !exists {
             self.db.write(|db| Ok(db.execute_batch(TABLE)?))?;
         }
-        let query = "SELECT number FROM sessions LEFT JOIN vocabularies ON session = number
+        let query =
+            "SELECT number FROM sessions LEFT JOIN vocabularies INDEXED BY vocabularies_by_time ON session = number
             WHERE kind IN (SELECT value FROM json_each(?)) AND vocabularies.updated IS NOT sessions.updated";
         let mut behind: Vec<i64> = self.db.read(|db| {
             let kinds = serde_json::to_string(Kind::LISTED)?;

@@ -4,6 +4,7 @@ import { after, type TestContext, test } from "node:test";
 import { App, launch } from "./support/app";
 import { furnish, Happenings, PIXEL, shell } from "./support/happenings";
 import { eventually, Home } from "./support/home";
+import { importLongSession } from "./support/long-session";
 import { gate } from "./support/model";
 import { Random } from "./support/random";
 
@@ -226,4 +227,22 @@ test("a retry and a warning on opening show apart from the conversation", async 
   assert.deepEqual(await app.conversation.locator(".transcript > *").allTextContents(), ["Try", "Through."]);
   await app.click("Dismiss");
   assert.equal(await apart.textContent(), "");
+});
+
+test("a long chat is loaded from its end, and can be read back to its start", async (t) => {
+  const home = (await Home.make(t)).configure();
+  await importLongSession(home, 620);
+  const app = await App.open(t, browser, home);
+  await app.visit(/^A long chat/);
+  await app.hears("Message 620.");
+  await eventually(async () => {
+    await app.page.evaluate(`document.querySelector(".earlier")?.click()`);
+    return app.conversation.getByText("Message 1.").count();
+  });
+  const numbers = (await app.conversation.innerText()).match(/(?<=Message )\d+/g)?.map(Number);
+  assert.deepEqual(
+    numbers,
+    Array.from({ length: 620 }, (_, place) => place + 1),
+  );
+  assert.equal(await app.page.locator(".earlier").count(), 0);
 });

@@ -115,7 +115,10 @@ export type Question =
 export type SessionEvent =
   | Question
   | { method: "session/update"; params: acp.SessionNotification }
-  | { method: "_agent/history"; params: InSession & { updates: acp.SessionUpdate[]; underWay?: boolean } }
+  | {
+      method: "_agent/history";
+      params: InSession & { updates: acp.SessionUpdate[]; underWay?: boolean; hasEarlier?: boolean };
+    }
   | { method: "_agent/recorded"; params: InSession & { updates: acp.SessionUpdate[] } }
   | {
       method: "_agent/turn";

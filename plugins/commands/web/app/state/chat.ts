@@ -10,6 +10,8 @@ import { revisions } from "./changes";
 import { type Draft, draftOf, isNewId } from "./draft";
 import { View } from "./view";
 
+const ENTRIES_AT_FIRST = 500;
+
 /** The chats that get their sessions' news: the one on screen, and those that have yet to be left. */
 export const followed = new Set<Chat>();
 
@@ -45,6 +47,8 @@ export class Chat {
   private madeFrom = "";
   /** They are shown once the session is open, so that no mode shows that was not chosen. */
   private latestOptions: acp.SessionConfigOption[] = [];
+  /** Undefined for all. */
+  private entriesWanted?: number = ENTRIES_AT_FIRST;
   private hasLeft = false;
 
   constructor(draft: Draft) {
@@ -96,6 +100,12 @@ export class Chat {
       if (this.isNew) await this.draft.load().then(() => this.start());
       else await Promise.all([this.draft.load(), this.load(moveTo)]);
     });
+  }
+
+  loadEarlier() {
+    if (!this.view.hasEarlier || !this.entriesWanted) return;
+    this.entriesWanted = undefined;
+    this.open();
   }
 
   renew() {
@@ -192,7 +202,7 @@ export class Chat {
   private async load(moveTo?: string) {
     this.forgetSession();
     this.hears = "history";
-    const _meta = { agent: { batched: true, orRead: true, move: !!moveTo } };
+    const _meta = { agent: { batched: true, last: this.entriesWanted, orRead: true, move: !!moveTo } };
     const reply = await call("session/load", { sessionId: this.id, cwd: moveTo ?? "", mcpServers: [], _meta });
     this.takeUp(reply);
     this.show();

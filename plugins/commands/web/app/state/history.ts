@@ -24,7 +24,7 @@ export interface Note {
 
 interface Place {
   /** It stays when an item that was under way is stored. */
-  key: number;
+  key: string;
   turn: number;
   startsTurn?: boolean;
   takenBack?: TakenBack;
@@ -104,7 +104,7 @@ export class History {
   private storeChunk(chunk: Chunk) {
     const { note, text = "", turn, takenBack } = meta(chunk);
     const startsTurn = turn !== undefined && turn !== this.turn;
-    this.turn = turn ?? this.turn;
+    if (startsTurn) [this.turn, this.keysGiven] = [turn, 0];
     if (note && note !== "command") {
       this.stored.push({ type: "note", kind: note, text, startsTurn, ...this.place() });
       if (takenBack) this.mark(takenBack);
@@ -124,8 +124,9 @@ export class History {
     });
   }
 
+  /** Keys count within a turn, so that they stay the same when earlier turns are loaded. */
   private place(earlier?: Place): Place {
-    return { key: earlier?.key ?? ++this.keysGiven, turn: this.turn };
+    return { key: earlier?.key ?? `${this.turn}.${++this.keysGiven}`, turn: this.turn };
   }
 }
 

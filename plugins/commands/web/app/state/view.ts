@@ -12,6 +12,9 @@ export class View {
   readonly notices = new Notices();
   readonly plan = signal<acp.PlanEntry[]>([]);
   readonly usage = signal<acp.UsageUpdate | undefined>(undefined);
+  /** How often a history has been loaded, and whether the last leaves out earlier turns. */
+  readonly loads = signal(0);
+  hasEarlier = false;
   history = new History();
   /** While a history is coming in, the earlier one stays on screen. */
   private isWhole = false;
@@ -19,12 +22,14 @@ export class View {
 
   startOver() {
     this.isWhole = false;
+    this.hasEarlier = false;
     this.history = new History();
     this.notices.drop();
   }
 
   showWhole() {
     this.isWhole = true;
+    this.loads.value++;
     this.redraw();
   }
 
@@ -34,6 +39,7 @@ export class View {
         this.follow(event.params.update);
         break;
       case "_agent/history":
+        this.hasEarlier ||= !!event.params.hasEarlier;
         if (event.params.underWay) for (const update of event.params.updates) this.follow(update);
         else this.store(event.params.updates);
         break;
