@@ -31,4 +31,3 @@ pub use self::package::{Download, Package};
 pub use self::publish::{Outcome, Publication};
 pub use self::repository::Progress;
 pub use self::wanted::Wanted;
-pub use self::withdrawals::Withdrawals;

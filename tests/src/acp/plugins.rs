@@ -170,3 +170,12 @@ fn a_server_that_is_given_wrongly_is_refused_and_no_secret_comes_back() {
     assert_contains(&peer.call("_agent/extensions", json!({})).to_string(), "127.0.0.1/mcp?");
     assert!(!json!(peer.heard).to_string().contains("hush-"));
 }
+
+#[test]
+fn a_command_that_is_a_whole_line_is_listed_without_its_secrets() {
+    let home = Home::new();
+    home.write(".config/brant/config.yaml", "extensions: {notes: {type: stdio, cmd: npx notes --token hush-9012}}\n");
+    let listed = home.brant(&["acp"]).peer(json!({})).call("_agent/extensions", json!({})).to_string();
+    assert_contains(&listed, "npx notes --token");
+    assert!(!listed.contains("hush-9012"), "{listed}");
+}

@@ -53,6 +53,7 @@ fn describe_recipe(server: &Server, schedule: &Schedule) -> Value {
 }
 
 fn add(server: &Server, request: &Request) -> Result<Value> {
+    server.app.refresh_policy()?;
     let timetable = Timetable::new(request.text("cron")?, request.params["timeZone"].as_str())?;
     let folder = request.folder("cwd")?;
     let (template, values) = recipes::find(server, &request.params, &folder)?;
@@ -61,6 +62,7 @@ fn add(server: &Server, request: &Request) -> Result<Value> {
 }
 
 fn edit(server: &Server, request: &Request) -> Result<Value> {
+    server.app.refresh_policy()?;
     let edit = Edit {
         cron: request.get("cron")?,
         time_zone: request.get("timeZone")?,

@@ -31,8 +31,8 @@ impl Conversation {
             return self.run_in_shell(command, cancel);
         }
         let mut run = || brant_slash::run(&mut self.agent, line, Place::Terminal, cancel);
-        let is_drafting = line.split_whitespace().next().is_some_and(|name| name.eq_ignore_ascii_case("/recipe"));
-        let effect = if is_drafting { self.terminal.busy("Drafting", run) } else { run() };
+        let name = line.split_whitespace().next().unwrap_or_default().to_lowercase();
+        let effect = if name == "/recipe" { self.terminal.busy("Drafting", run) } else { run() };
         match effect? {
             Some(Effect::Say(text)) => self.say(&text),
             Some(Effect::Table(rows)) => {
@@ -43,6 +43,9 @@ impl Conversation {
             Some(Effect::Send { notice, message }) => {
                 if !notice.is_empty() {
                     self.say(&notice)?;
+                }
+                if name == "/prompt" {
+                    self.terminal.view().said(&message.text());
                 }
                 Ok(Next::Send(message))
             }

@@ -51,6 +51,7 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
 }
 
 fn set(server: &Server, request: &Request) -> Result<Value> {
+    server.app.refresh_policy()?;
     plugins::refresh(server);
     let app = &server.app;
     let settings = settings(server, request)?;

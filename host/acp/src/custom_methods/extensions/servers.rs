@@ -6,7 +6,7 @@ use brant_base::sync::lock;
 use brant_config::settings::{ExtensionConfig, Settings};
 use brant_context::App;
 use brant_sdk::{Error, Result};
-use brant_tools::mcp::manage::{self, NewServer, Removal};
+use brant_tools::mcp::manage::{self, Entry, NewServer, Removal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -29,6 +29,20 @@ pub fn add(server: &Server, request: &Request) -> Result<Value> {
     plugins::refresh(server);
     let new = new_server(request)?;
     let entry = new.check(app, &settings(server)?)?;
+    let config = entry.config();
+    let was_signed_in = is_signed_in(app, &config);
+    let outcome = try_and_store(server, request, &new, &entry);
+    // A sign-in for a server that was not added would have no row to sign out from.
+    if let Some(secret) = manage::sign_in_secret(&config).filter(|_| !was_signed_in)
+        && !is_in_use(&secret, &settings(server)?)
+    {
+        app.secrets.remove(&secret)?;
+    }
+    outcome
+}
+
+fn try_and_store(server: &Server, request: &Request, new: &NewServer, entry: &Entry) -> Result<Value> {
+    let app = &server.app;
     let mut tools = None;
     if request.params["force"] != true {
         let cancel = begin_trial(server);

@@ -200,10 +200,15 @@ fn extensions_to_offer(server: &Server, step: &Step) -> Result<Vec<String>> {
 /// Gives the warnings.
 fn install(server: &Server, plan: &brant_loader::Plan, turn_on: bool) -> Result<Vec<String>> {
     let app = &server.app;
+    let trusted_before: Vec<_> =
+        app.plugins.installed()?.into_iter().filter(|it| it.trusted).map(|it| it.name).collect();
     app.plugins.install(plan)?;
     let mut warnings = Vec::new();
     for step in &plan.steps {
         let name = &step.manifest().name;
+        if trusted_before.contains(name) && !step.is_trusted() {
+            warnings.push(format!("{name} now runs isolated; install it again to trust it"));
+        }
         if app.plugins.disabled().iter().any(|plugin| plugin.manifest.name == *name) {
             warnings.push(format!("{name} is still disabled"));
         }

@@ -80,7 +80,10 @@ pub fn describe_masked(app: &App, config: &ExtensionConfig) -> Option<String> {
     match &mut config.kind {
         ExtensionKind::Stdio { cmd, args, .. } => {
             let words = std::iter::once(&*cmd).chain(&*args).map(String::as_str);
-            *args = masked_arguments(words).split_off(1);
+            // The command may be a whole line.
+            let mut masked = masked_arguments(words);
+            *cmd = masked.remove(0);
+            *args = masked;
         }
         ExtensionKind::StreamableHttp { uri, .. } => {
             if let Some((address, _)) = uri.split_once('?') {
