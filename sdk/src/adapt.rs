@@ -14,6 +14,7 @@ use serde_json::Value;
 use crate::provider::ModelInfo;
 use crate::{Error, Result};
 
+/// Limit: a provider's list of models, in pages. Past it: it is not used.
 const MAX_PAGES: usize = 100;
 
 /// How hard a model should think.

@@ -21,7 +21,8 @@ pub use failure::failure;
 use crate::wire::Empty;
 use crate::{Error, Host, Result};
 
-/// The most that [`Response::bytes`] holds in memory.
+/// Limit: a server's answer that is not streamed, in bytes. Past it: the request fails.
+/// [`Response::bytes`] holds it in memory.
 const MAX_BODY_BYTES: u64 = 64 << 20;
 
 messages! {

@@ -7,9 +7,9 @@ use serde_json::Value;
 use crate::http::{self, Response};
 use crate::{Error, ErrorKind, Result};
 
-/// The most that one event may hold.
+/// Limit: one event of a streamed reply, in bytes. Past it: the request fails.
 const MAX_EVENT_BYTES: usize = 64 << 20;
-/// The most that [`read_json`] reads of one stream.
+/// Limit: a whole streamed reply, in bytes. Past it: the request fails.
 const MAX_STREAM_BYTES: usize = 256 << 20;
 
 /// One event. Comments, such as keep-alives, are not events.

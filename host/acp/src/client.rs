@@ -11,7 +11,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::schema;
 
-/// How many bytes a client may leave unread before it is cut off.
+/// Limit: what a client leaves unread, in bytes. Past it: it is cut off, and can load the session again.
 const MAX_BEHIND: usize = 64 << 20;
 
 const NOTIFICATION: &str = r#"{"jsonrpc":"2.0","method":"#;

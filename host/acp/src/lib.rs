@@ -45,9 +45,9 @@ pub use self::console::Console;
 use self::request::Request;
 use self::sessions::Sessions;
 
-/// The largest message that a client may send.
+/// Limit: a message from a client, in bytes. Past it: refused, with status 413 or close code 1009.
 pub const MAX_MESSAGE: usize = 32 << 20;
-/// The most requests under way, of all clients together.
+/// Limit: requests under way, of all clients together. Past it: refused.
 const MAX_REQUESTS: u32 = 4096;
 /// The methods that take effect in the order in which a client sent them for a session or a draft.
 const MOVES: [&str; 9] = [

@@ -15,7 +15,8 @@ use tracing_subscriber::fmt::time::{FormatTime, SystemTime};
 use tracing_subscriber::fmt::writer::OptionalWriter;
 use tracing_subscriber::layer::SubscriberExt;
 
-/// A file of this size becomes `NAME.1`, in place of any that is there.
+/// Limit: the log file, in bytes. Past it: it is renamed, and a new one starts.
+/// It becomes `NAME.1`, in place of any that is there.
 const MAX_BYTES: u64 = 5 << 20;
 
 /// Sends the host's events to `path` from now on. A process has one log, so only the first call counts, and a program

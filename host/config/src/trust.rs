@@ -11,7 +11,9 @@ use brant_sdk::{Context, Error, Result};
 use crate::Config;
 
 pub(crate) const HOOKS_FILE: &str = "hooks/hooks.json";
+/// Limit: files in a project's bundle with hooks. Past it: it cannot be trusted.
 const MAX_FILES: usize = 2000;
+/// Limit: a project's bundle with hooks, in bytes. Past it: it cannot be trusted.
 const MAX_BYTES: u64 = 32 << 20;
 /// The ends of the names in `.claude/hooks` that are no scripts of the project's: what hooks write, install or play.
 const NO_SCRIPTS: [&str; 5] = ["node_modules", ".venv", ".jsonl", ".mp3", ".wav"];

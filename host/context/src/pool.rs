@@ -11,7 +11,8 @@ use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use crate::{Event, Frontend};
 
-/// The most jobs that have not ended. Each holds a thread.
+/// Limit: subagents under way. Past it: refused.
+/// Each holds a thread.
 const MAX_OPEN: usize = 256;
 
 pub struct Pool {

@@ -14,6 +14,7 @@ use flate2::write::GzEncoder;
 
 use crate::zip;
 
+/// Limit: an update, unpacked, in bytes. Past it: refused.
 const MAX_UNPACKED_BYTES: u64 = 1 << 30;
 /// Higher levels take twice the time to save a few percent.
 const COMPRESSION_LEVEL: u32 = 3;

@@ -10,9 +10,10 @@ use crate::places::{Listing, Place};
 use crate::shell::{Command, Line};
 use crate::{Gate, Subject, walk};
 
-/// The most folders that a line is followed into.
+/// Limit: folders that the `cd`s of a shell line are followed into. Past it: its relative paths count as unknown.
 const MAX_FOLDERS: usize = 16;
-/// The most bytes in their paths together, as every argument is joined to each.
+/// Limit: the paths of a shell line's `cd`s together, in bytes. Past it: its relative paths count as unknown.
+/// Every argument is joined to each.
 const MAX_FOLDER_BYTES: usize = 4096;
 
 pub struct Call<'a> {

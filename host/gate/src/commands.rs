@@ -9,7 +9,7 @@ use crate::shell::{Command, Kind, Line, Role, Word, aliases, among, program_name
 
 /// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
 const STAR: &str = "\x01";
-/// How many of a runner's arguments are tried as the start of its command.
+/// Limit: arguments of `ssh` and its like that are tried as the start of a command. Past it: the rest are not tried.
 const RUNNER_REACH: usize = 64;
 
 /// Programs whose first operand says what they do, so that `git commit -m push` is no `git push`.

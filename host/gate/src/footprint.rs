@@ -15,8 +15,9 @@ pub use super::shell::Access;
 
 /// The most folders that a line is followed into.
 const MAX_FOLDERS: usize = 16;
-/// Past so many paths, or bytes of them, the rest of a line counts as unknown.
+/// Limit: paths that a shell line names, with globs expanded. Past it: the rest count as unknown.
 const MAX_TARGETS: usize = 200_000;
+/// Limit: the paths that a shell line names together, in bytes. Past it: the rest count as unknown.
 const MAX_PATH_BYTES: usize = 16 << 20;
 /// Programs whose output is often the paths for another to work on.
 const LISTERS: &str = "fd find grep ls rg";

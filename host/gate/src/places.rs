@@ -8,6 +8,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use crate::spelling;
 
+/// Limit: links in a path. Past it: the rest are not followed.
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 /// Linux opens no longer path, so it has no links to follow.

@@ -16,7 +16,9 @@ use tempfile::TempDir;
 
 use crate::logs;
 
+/// Limit: a bundle in an index, packed or unpacked, in bytes. Past it: refused.
 pub const MAX_BYTES: u64 = 32 << 20;
+/// Limit: files in a bundle in an index. Past it: refused.
 const MAX_FILES: usize = 2_000;
 /// The folders that a session reads. Those that a bundle has are its needs.
 const FOLDERS: [&str; 5] = ["agents", "commands", "hooks", "recipes", "skills"];

@@ -13,6 +13,7 @@ pub const IMAGE_MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub const SIGNATURE: &str = "application/vnd.brant.signature.v1+minisign";
 /// The name that `oras pull` gives a layer's file. Nothing here makes a path of it.
 const TITLE: &str = "org.opencontainers.image.title";
+/// Limit: an OCI manifest in an index, in bytes. Past it: refused.
 /// What the distribution specification expects every registry to take.
 pub const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 const SCHEMA_VERSION: u32 = 2;

@@ -17,6 +17,7 @@ use crate::oci::{self, Descriptor, ImageIndex, ImageManifest};
 use crate::repository::{Progress, Repository};
 use crate::signed::{self, MAX_SIGNATURE_BYTES};
 
+/// Limit: a plugin's library in an index, in bytes. Past it: refused.
 pub const MAX_LIBRARY_BYTES: u64 = 512 << 20;
 /// The annotation that has a manifest's platform in our own words.
 const PLATFORM: &str = "dev.brant.platform";

@@ -7,6 +7,7 @@ use crate::oci::{self, Descriptor, ImageManifest};
 use crate::repository::Repository;
 
 pub const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
+/// Limit: an index's catalogue, in bytes. Past it: refused.
 const MAX_DOCUMENT_BYTES: u64 = 64 << 20;
 
 /// One kind of document.

@@ -16,6 +16,7 @@ use reqwest::{Request, Response};
 
 use crate::{Served, ServiceCall};
 
+/// Limit: HTTP responses that one instance of a plugin has open. Past it: refused.
 const MAX_OPEN: usize = 64;
 /// How long the end of a body may trail its last event before the connection is given up.
 const DRAIN: Duration = Duration::from_millis(100);

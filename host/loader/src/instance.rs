@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 use crate::link::Receiver;
 use crate::{CallUnderWay, Callback, Endpoint, Served, ServiceCall, Services, handover};
 
-/// The most that one call may put into its sink, events and result together.
+/// Limit: what a plugin sends in one call, events and result together, in bytes. Past it: the call fails.
 const MAX_CALL_BYTES: usize = 256 << 20;
 /// How long a call that should be quick may stay silent.
 const QUICK: Duration = Duration::from_secs(30);

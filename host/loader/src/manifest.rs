@@ -15,7 +15,9 @@ use crate::grants;
 const INTERFACES: [&str; 5] =
     [provider::INTERFACE, extension::INTERFACE, guard::INTERFACE, middleware::INTERFACE, command::INTERFACE];
 const NAME_RULE: &str = "1 to 64 lower-case letters, digits, `-` or `_`";
+/// Limit: a plugin's manifest, in bytes. Past it: refused.
 const MAX_MANIFEST_BYTES: u64 = 1 << 20;
+/// Limit: nesting of a provider's `config` in a manifest, in levels. Past it: refused.
 /// Far below the parser's own limit, which a manifest must not reach inside the index that all plugins share.
 const MAX_CONFIG_DEPTH: usize = 32;
 

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::member::Member;
 
-/// The most bytes that one middleware may add to a message or a result.
+/// Limit: a note that one middleware adds to a message or a result, in bytes. Past it: cut.
 const MAX_NOTE: usize = 32 << 10;
 
 /// Middleware that is switched on, and the plugin that has it.

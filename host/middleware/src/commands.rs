@@ -14,6 +14,7 @@ use crate::member::Member;
 
 /// How long someone at the prompt is kept waiting for a completion or a status text.
 const PROMPT_TIMEOUT: Duration = Duration::from_secs(1);
+/// Limit: a middleware's status text, in characters. Past it: cut.
 const MAX_STATUS_CHARS: usize = 40;
 
 impl Chain {

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 
 use crate::Chain;
 
-/// How often in a row middleware may ask for another reply.
+/// Limit: replies in a row that middleware turns down. Past it: that middleware has failed.
 const MAX_RETRIES: u32 = 3;
 
 /// What is made of a message of the user's.

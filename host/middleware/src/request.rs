@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use crate::Chain;
 use crate::member::Member;
 
-/// How many questions apart from the conversation may be in the chain at once. Members that answer each other's
-/// questions with questions would never end.
+/// Limit: questions apart from the conversation that are in middleware at once. Past it: that middleware has failed.
+/// Members that answer each other's questions with questions would never end.
 const MAX_ASIDES: usize = 32;
 
 /// The messages of a request, before any middleware.

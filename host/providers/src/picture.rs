@@ -7,8 +7,10 @@ use brant_sdk::Content;
 use brant_sdk::chat::{Media, Part};
 use imagesize::ImageType;
 
+/// Limit: a picture that is sent to a model, in bytes. Past it: the model gets a note instead.
 /// No vendor takes more. One that takes less refuses the picture, which is then left out.
 const MAX_BYTES: usize = 20 << 20;
+/// Limit: a side of a picture that is sent to a model, in pixels. Past it: the model gets a note instead.
 const MAX_SIDE: usize = 8000;
 
 /// Writes base64 with its padding, and reads it either way.

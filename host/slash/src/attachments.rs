@@ -11,8 +11,11 @@ use brant_sdk::path::expand_home_to;
 use brant_sdk::{Error, Result, text};
 use brant_store::attachment::described;
 
+/// Limit: files that `@` attaches to one message. Past it: the rest are left out, with a warning.
 const MAX_ATTACHMENTS: usize = 20;
+/// Limit: a text that `@` attaches, in bytes. Past it: left out, with a warning.
 const MAX_TEXT_BYTES: usize = 256 << 10;
+/// Limit: a picture or PDF that `@` attaches, in bytes. Past it: left out, with a warning.
 const MAX_MEDIA_BYTES: usize = 20 << 20;
 const MAX_PATH_BYTES: usize = 4096;
 const MAX_NAMES: usize = 500;

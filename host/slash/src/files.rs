@@ -7,6 +7,7 @@ use brant_sdk::path::expand_home_to;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
+/// Limit: files that `@` finds. Past it: the rest need their path typed.
 /// More would be a home folder or a whole disk, where a path is better typed.
 const MAX_FILES: usize = 300_000;
 const MOST_OFFERED: usize = 50;

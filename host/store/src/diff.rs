@@ -8,7 +8,7 @@ use similar::DiffOp;
 use similar::algorithms::{Capture, Compact, Replace, myers};
 
 pub const CONTEXT_LINES: usize = 3;
-/// The most bytes that are kept of a call's old lines, and of its new ones.
+/// Limit: the old lines that a session keeps of one call's diffs, and the new ones, in bytes. Past it: only counted.
 const MAX_BYTES: usize = 32 << 10;
 /// A turn waits for this. After it the stretches are still right, but may not be the shortest.
 const PATIENCE: Duration = Duration::from_millis(50);

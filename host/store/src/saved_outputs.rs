@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use brant_config::paths::Paths;
 use brant_sdk::Result;
 
-/// The most of one result that is saved to a file.
+/// Limit: the file in which a long result is saved, in bytes. Past it: the middle is dropped.
 pub const MAX_FILE: usize = 16 << 20;
-/// The most that the saved files may hold together; the oldest go first.
+/// Limit: all files of long results together, in bytes. Past it: the oldest go.
 const MAX_FOLDER: u64 = 256 << 20;
 const FILE_START: &str = "output-";
 const FILE_END: &str = ".txt";

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use crate::Tool;
 
-/// The most MCP tools that are sent, however small: some vendors refuse a request with more than 128 in all.
+/// Limit: MCP tools in one request to a model. Past it: they load on demand.
+/// Some vendors refuse a request with more than 128 tools in all, however small.
 const MAX_SENT: usize = 100;
 /// Finding tools on demand takes two tools, so it pays only for more than these.
 const CATALOGUE_TOOLS: usize = 2;

@@ -6,6 +6,7 @@ use crate::chat::{Part, Text, ToolCall, Usage};
 use crate::provider::{ChatEvent, ChatReply, Finish, Stream};
 use crate::{Error, Result};
 
+/// Limit: parts of one reply, in formats other than Responses. Past it: the request fails.
 const MAX_PARTS: usize = 2000;
 
 /// Collects the pieces of a reply into parts, and passes each piece on. Pieces of the same kind and `block` number

@@ -4,9 +4,10 @@ use serde_json::{Map, Value, json};
 
 /// How often one reference is expanded inside itself.
 const MAX_RECURSION: usize = 2;
-/// How deep schemas nest.
+/// Limit: nesting of a tool's schema, for vendors that need it plain, in levels. Past it: deeper parts are left out.
 const MAX_DEPTH: usize = 12;
-/// References stop being expanded after this many schemas, since a few lines can stand for billions.
+/// Limit: parts of a tool's schema, for vendors that need it plain. Past it: references are not expanded.
+/// A few lines can stand for billions.
 const MAX_SCHEMAS: usize = 2000;
 
 const TYPES: [&str; 7] = ["object", "array", "string", "number", "integer", "boolean", "null"];

@@ -10,6 +10,7 @@ use crate::provider::{ChatEvent, ChatReply, Finish, Stream};
 use crate::sse::{self, JsonEvent, Reached};
 use crate::{Error, Result};
 
+/// Limit: tool calls in one reply of Chat Completions. Past it: the request fails.
 const MAX_CALLS: usize = 1000;
 /// Where Gemini's signature rides on a call: from Google, through LiteLLM, and on Databricks.
 const CALL_EXTRAS: [&str; 3] = ["extra_content", "provider_specific_fields", "thoughtSignature"];

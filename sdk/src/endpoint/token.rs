@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::process::{Child, STDERR, STDOUT, Spawn};
 use crate::{Context, Error, ErrorKind, Host, Result};
 
+/// Limit: what a provider's token command prints, in bytes. Past it: the request fails.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 
 /// A program that prints a token, bare or as the `access_token` of a JSON object. No shell is involved.

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Response;
 use crate::{Error, ErrorKind};
 
+/// Limit: the body of a server's error, in bytes. Past it: the rest is not read.
 const MAX_ERROR_BYTES: u64 = 64 << 10;
 
 /// Wordings of an overflow, each with the words that the true limit follows.

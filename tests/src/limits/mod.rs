@@ -1,5 +1,6 @@
 //! Going past the limits of `docs/limits.md`, with 512 MB of memory for each process.
 
+mod constants;
 mod files;
 mod page;
 mod replies;

@@ -10,7 +10,8 @@ use super::{Draft, Stage};
 use crate::schema::{self, SessionUpdate, ToolCallContent, ToolCallStatus, ToolCallUpdateFields};
 use crate::{content, updates};
 
-/// How much of a call's live output is shown, in bytes. Each update repeats all of it.
+/// Limit: a call's live output in one update, in bytes. Past it: the end is kept.
+/// Each update repeats all of it.
 const LIVE_OUTPUT: usize = 8 << 10;
 
 impl Stage {

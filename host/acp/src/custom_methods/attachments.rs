@@ -12,6 +12,7 @@ use super::{Method, Request, Server};
 
 pub const METHODS: &[Method] = &[("_agent/attachments/read", read, &[])];
 
+/// Limit: a text file that a client attaches, in bytes. Past it: refused.
 const MAX_TEXT_BYTES: usize = 1 << 20;
 const PICTURE_ENDINGS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "webp", "heic", "heif", "avif", "bmp", "tiff"];
 const BY_NAME: &str = "Put it in the working folder, and ask about it by name";

@@ -13,6 +13,7 @@ pub const METHODS: &[Method] = &[
     ("_agent/session/leave", leave, &[]),
 ];
 
+/// Limit: sessions that a client's search finds. Past it: the answer says that there are more.
 const MAX_FOUND: usize = 100;
 
 /// A session as a list shows it.

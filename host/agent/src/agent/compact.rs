@@ -21,8 +21,9 @@ const SUMMARISE: &str = "You keep notes for an AI agent whose conversation no lo
 
 /// The most tokens of recent messages that are kept word for word.
 const MAX_KEPT: u64 = 20_000;
-/// The most bytes of lasting texts that are, and their greatest share of the window.
+/// Limit: your messages and skills that outlast a compaction, in bytes. Past it: the rest are only summarised.
 const MAX_LASTING: usize = 200_000;
+/// Their greatest share of the window.
 const LASTING_SHARE: f64 = 0.25;
 /// How often a summary is asked for that comes back empty or cut.
 const SUMMARY_TRIES: usize = 3;

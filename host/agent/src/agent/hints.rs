@@ -12,9 +12,9 @@ use ignore::gitignore::Gitignore;
 
 use crate::Scope;
 
-/// The most that is read of one hint file, with all that it includes.
+/// Limit: a hint file with all that it includes, in bytes. Past it: cut, with a warning.
 const MAX_BYTES: usize = 128 << 10;
-/// How deep `@path` includes may nest.
+/// Limit: nesting of `@path` includes in a hint file, in levels. Past it: left out.
 const MAX_DEPTH: usize = 3;
 
 pub struct Hints {

@@ -12,7 +12,7 @@ use brant_store::entry::{Audience, Entry, Meta, Waiting};
 
 use crate::scope::Scope;
 
-/// The most messages that may wait.
+/// Limit: messages that wait for a turn. Past it: refused.
 const MAX_WAITING: usize = 100;
 
 /// Takes the user's messages from any thread, and stores each at once. Clones share one queue.

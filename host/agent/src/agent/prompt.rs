@@ -16,7 +16,7 @@ use super::context::model_only;
 use crate::scope::head_and_tail;
 use crate::{Scope, goose};
 
-/// The most that one source may add to a turn.
+/// Limit: a note that one source adds to a turn, in bytes. Past it: the middle is dropped.
 const MAX_NOTE: usize = 64 << 10;
 const PLAN_NOTE: &str = "This turn is in plan mode: you can read, and change nothing. Find out what the job needs, then \
     end with a short plan for the user to accept: the steps, the files that each touches, and how to check the result.";

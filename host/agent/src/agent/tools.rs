@@ -19,7 +19,7 @@ use super::context::model_only;
 use crate::Scope;
 use crate::call::{Finished, Previewed, about, record_unjudged, record_unprepared};
 
-/// The most calls that run at once.
+/// Limit: tool calls that run at once. Past it: the others wait.
 const MAX_PARALLEL: usize = 16;
 /// How many refusals of one repeated call the model gets before the turn ends.
 const REPETITION_WARNINGS: u64 = 3;

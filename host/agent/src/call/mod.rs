@@ -24,7 +24,7 @@ use brant_tools::{Resolved, Tool};
 use crate::Scope;
 use crate::seen::Knowledge;
 
-/// How many of the files that a call names are looked at, for secrets and for what the model sees of them.
+/// Limit: files of one call that are searched for secrets, or noted as seen. Past it: the rest are not.
 const MAX_FILES_NOTED: usize = 200;
 
 /// A call whose preview is known.

@@ -18,8 +18,10 @@ use crate::Scope;
 
 /// Text this short fits any window, so the window's size need not be looked up for it.
 const ALWAYS_FITS: usize = 2_000;
-/// The most base64 in one picture or other attachment, and the most of them in one result: the strictest vendors' limits.
+/// Limit: an attachment in a tool's result, as base64, in bytes. Past it: left out, with a note.
+/// This and the next are the strictest vendors' limits.
 const MAX_ATTACHMENT: usize = 5 << 20;
+/// Limit: attachments in a tool's result. Past it: the rest are left out, with a note.
 const MAX_ATTACHMENTS: usize = 20;
 
 pub struct Outputs {

@@ -16,7 +16,7 @@ use tokio::io::AsyncReadExt;
 use super::command::Line;
 use super::{Command, windows_line};
 
-/// How much of the end of a command's output is kept, in bytes.
+/// Limit: the output of a recipe's check that the model gets, in bytes. Past it: the end is kept.
 const KEPT: usize = 8 << 10;
 /// How long its output is read once it has ended, as something that it started may hold the pipe open.
 const LINGER: Duration = Duration::from_millis(100);

@@ -19,6 +19,7 @@ use super::problem::suggest;
 use super::{Origin, Template};
 
 const ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
+/// Limit: a recipe's file, in bytes. Past it: refused.
 const MAX_BYTES: usize = 1 << 20;
 const CLONE_TIME: Duration = Duration::from_secs(300);
 

@@ -15,10 +15,12 @@ use super::problem::suggest;
 use super::skeleton::{Marks, Skeleton};
 use super::{Origin, Problem, Template, Values, numbers, operands, tags};
 
-/// Steps of the engine, each of which is also worth 64 bytes of memory.
+/// Limit: the work of a recipe's template, with more for long values, in steps. Past it: refused.
+/// Each step is also worth 64 bytes of memory.
 const FUEL: u64 = 100_000;
 /// A value may be gone over, or written out, this many times without the cost counting against the template.
 const PASSES: u64 = 8;
+/// Limit: nesting of calls in a recipe's template, in levels. Past it: refused.
 const MAX_RECURSION: usize = 120;
 const BUILTIN_NAMES: [&str; 7] = ["recipe_dir", "loop", "self", "super", "caller", "varargs", "kwargs"];
 

@@ -11,6 +11,7 @@ use super::find::{files_in, users_folders};
 use super::sub::Offer;
 use super::{SubRecipe, Template};
 
+/// Limit: recipes that the model is offered to delegate to. Past it: the rest are left out.
 /// Each one adds to every request.
 const MAX_RECIPES: usize = 100;
 

@@ -19,8 +19,9 @@ use serde_json::{Map, Value};
 use super::fields::Node;
 use super::{InputType, Origin, Parameter, Problem, Recipe, Report, Template, Values, describe};
 
-/// The most sub-recipes that one recipe may lead to, and the longest chain of them.
+/// Limit: sub-recipes that one recipe leads to. Past it: refused.
 const MAX_COUNT: usize = 256;
+/// Limit: nesting of sub-recipes, in levels. Past it: refused.
 const MAX_DEPTH: usize = 8;
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -11,7 +11,8 @@ use regex::{Captures, Regex};
 pub const AS_GIVEN: &str = "as_given";
 /// An expression may hold `}}` itself, in a string or a map, so this many are tried as its end.
 const MAX_ENDS: usize = 4;
-/// The most operators in one tag, and the most `elif`s in one file. The engine recurses for each, with no limit.
+/// Limit: operators in one tag of a recipe, or `elif`s in its file. Past it: refused.
+/// The engine recurses for each, without a bound.
 pub const MAX_CHAIN: usize = 250;
 
 pub struct Tag {

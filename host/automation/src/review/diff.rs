@@ -13,6 +13,7 @@ use diffy::{Line, Patch};
 
 use super::git::Git;
 
+/// Limit: a diff to review, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 8 << 20;
 /// Enough context to make one hunk of a whole file.
 const WHOLE_FILE: &str = "--unified=100000000";

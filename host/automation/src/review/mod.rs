@@ -23,7 +23,7 @@ pub use self::finding::{Finding, Severity};
 use crate::FEATURES;
 
 const AT_ONCE: NonZeroUsize = NonZeroUsize::new(4).unwrap();
-/// Files share a pass while their diffs are within this, and a longer diff is split.
+/// Limit: the part of a diff in one pass of a review, in bytes. Past it: split into more passes.
 const PASS_BYTES: usize = 200_000;
 /// The name of the pass that is no check.
 pub const MAIN: &str = "main";

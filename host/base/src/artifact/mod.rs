@@ -19,7 +19,9 @@ pub use self::version_store::{Item, Version, VersionStore};
 use crate::http::{self, Http};
 use crate::{Cancel, files};
 
+/// Limit: a plugin's file, or an update's archive, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 512 << 20;
+/// Limit: the signature of a plugin or an update, in bytes. Past it: refused.
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 const SILENCE: Duration = Duration::from_secs(60);
 const SIGNATURE_SUFFIX: &str = ".minisig";

@@ -16,6 +16,7 @@ use super::{Artifact, PublicKey, hash, signature_path};
 use crate::files;
 
 const FORMAT: u32 = 1;
+/// Limit: versions that are kept of a plugin, or of the program. Past it: the oldest goes.
 const KEPT_VERSIONS: usize = 5;
 
 /// `T` is what its owner keeps about each version.

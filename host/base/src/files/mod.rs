@@ -11,7 +11,9 @@ use brant_sdk::{Context, Error, ErrorKind, Result, text};
 use serde::de::DeserializeOwned;
 use yaml_edit::SyntaxKind;
 
+/// Limit: a config, rule, policy, brand or included file, in bytes. Past it: refused.
 const MAX_TEXT_BYTES: u64 = 4 << 20;
+/// Limit: brackets that are open at once in YAML. Past it: refused.
 const MAX_OPEN_BRACKETS: usize = 256;
 
 /// A file of at most 4 MB, in whatever encoding it was saved. A missing one is [`ErrorKind::NotFound`].

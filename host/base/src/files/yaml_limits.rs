@@ -7,7 +7,8 @@ use serde::de::{
     DeserializeSeed, Deserializer, EnumAccess, Error, IgnoredAny, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
 
-/// What aliases may add to a document. A value costs 1, and so does each 64 bytes of text.
+/// Limit: what aliases add to a YAML file, in values. Past it: refused.
+/// A value costs 1, and so does each 64 bytes of text.
 const ALLOWANCE: usize = 20_000;
 
 /// Whether `text` would grow far past its size. One that cannot be parsed does not.

@@ -17,6 +17,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_rustls::TlsAcceptor;
 
+/// Limit: connections to the server. Past it: refused, with status 503.
 pub const MAX_CONNECTIONS: usize = 1024;
 /// How long a handshake or a request's headers may take.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(30);

@@ -22,6 +22,7 @@ pub use self::stepwise::RedirectCheck;
 pub use self::tls::Roots;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// Limit: redirects of one request. Past it: the request fails.
 const MAX_REDIRECTS: usize = 10;
 /// What a redirect to another origin keeps. Any other header might be a credential.
 const HARMLESS_HEADERS: [&str; 6] = ["accept", "accept-encoding", "accept-language", "if-range", "range", "user-agent"];

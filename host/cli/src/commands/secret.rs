@@ -8,6 +8,7 @@ use brant_sdk::{Context, Error, Result};
 
 use crate::{Status, out};
 
+/// Limit: a secret, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 64 << 10;
 
 #[derive(clap::Subcommand)]

@@ -13,7 +13,7 @@ use reqwest::Url;
 
 use super::{Document, LivePolicy, Signed};
 
-/// The most that a published policy may have.
+/// Limit: a live policy, as published, in bytes. Past it: refused.
 pub const MAX_BYTES: u64 = 1 << 20;
 const FETCH_TIME: Duration = Duration::from_secs(10);
 /// For so long, a process that is starting has the machine to itself.

@@ -29,7 +29,8 @@ const ENV_FILES: [&str; 9] = [
     ".envrc",
     ".dev.vars",
 ];
-/// A larger file is no key or list of secrets. What a tool shows of it is still looked at.
+/// Limit: a file that is searched for secrets as a whole, in bytes. Past it: only what a tool shows is searched.
+/// A larger file is no key or list of secrets.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 pub(super) struct Known {

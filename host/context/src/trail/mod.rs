@@ -20,7 +20,8 @@ use self::keeper::{Keeper, OpenKeeper};
 use crate::event::{Answer, Approval, Event, Frontend};
 use crate::{App, Opener};
 
-/// A command or a content is cut here, so that one record always fits a request.
+/// Limit: a command or a content in the audit trail, in bytes. Past it: cut, with a note.
+/// So one record always fits a request.
 const MAX_TEXT_BYTES: usize = 128 << 10;
 
 pub struct Trail {

@@ -21,9 +21,12 @@ pub use self::operands::{Access, Filter, Operand};
 use self::syntax::Parser;
 
 const SHELLS: &str = "ash bash dash ksh sh zsh";
+/// Limit: a shell line, in bytes. Past it: it counts as a line that cannot be parsed.
 const MAX_BYTES: usize = 256 << 10;
+/// Limit: words in a shell line. Past it: it counts as a line that cannot be parsed.
 const MAX_WORDS: usize = 10_000;
-/// How deep brackets, substitutions and wrappers may nest, all counted together.
+/// Limit: nesting in a shell line, in levels. Past it: it counts as a line that cannot be parsed.
+/// Brackets, substitutions and wrappers are all counted together.
 const MAX_DEPTH: usize = 24;
 /// Windows runs a file with one of these endings by its name alone.
 const PROGRAM_ENDINGS: [&str; 5] = [".exe", ".cmd", ".bat", ".com", ".ps1"];

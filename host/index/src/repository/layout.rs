@@ -18,6 +18,7 @@ use crate::oci::{Descriptor, ImageIndex};
 const MARKER_FILE: &str = "oci-layout";
 const MARKER: &str = r#"{"imageLayoutVersion":"1.0.0"}"#;
 const TAGS_FILE: &str = "index.json";
+/// Limit: the `index.json` of an index in a folder, in bytes. Past it: refused.
 const MAX_TAGS_BYTES: u64 = 64 << 20;
 const TAG: &str = "org.opencontainers.image.ref.name";
 

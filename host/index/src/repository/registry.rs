@@ -12,6 +12,7 @@ use super::client::Client;
 use super::{docker_login, within};
 use crate::oci::{Descriptor, IMAGE_INDEX, IMAGE_MANIFEST, MAX_MANIFEST_BYTES};
 
+/// Limit: tags in a registry's repository that you publish to. Past it: refused.
 const MAX_TAGS: usize = 1_000_000;
 const MAX_TAG_PAGE_BYTES: u64 = 64 << 20;
 

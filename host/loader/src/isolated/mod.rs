@@ -27,6 +27,7 @@ use crate::{Callback, Endpoint};
 
 /// The first argument that makes our executable call [`serve`].
 pub const FLAG: &str = "--isolated-plugin";
+/// Limit: one message from an isolated plugin, in bytes. Past it: the plugin is restarted.
 const MAX_FRAME_BYTES: u64 = 64 << 20;
 const MAX_LOG_LINE_BYTES: u64 = 4096;
 

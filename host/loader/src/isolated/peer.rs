@@ -16,7 +16,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use crate::Callback;
 use crate::link::Receiver;
 
-/// The calls that one end serves at once.
+/// Limit: requests that an isolated plugin has open. Past it: the plugin is restarted.
 const MAX_CALLS: usize = 128;
 const BUFFER: usize = 64 << 10;
 /// Linux reports room in a socket once three quarters of its 200 KB are free, so this much never blocks.

@@ -16,6 +16,7 @@ use crate::confine::{self, Confined};
 use crate::sandbox::SandboxLauncher;
 use crate::spawn::Plan;
 
+/// Limit: the highest descriptor that a plugin gives a child. Past it: refused.
 const MAX_DESCRIPTOR: u32 = 63;
 
 /// Starts the programs of one session.

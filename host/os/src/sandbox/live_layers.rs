@@ -12,7 +12,7 @@ use super::places::Places;
 use crate::confine::layers::{self, Access, Layer};
 use brant_base::placeholder::{self, Placeholder};
 
-/// How deep the git folders of submodules are looked for.
+/// Limit: the depth at which the sandbox protects a submodule's git folder, in folders. Past it: not looked for.
 const MAX_DEPTH: usize = 16;
 
 #[derive(Debug)]

@@ -14,6 +14,7 @@ use tokio::net::TcpStream;
 use super::hosts::{self, Hosts};
 use crate::relay::{self, Server};
 
+/// Limit: the head of a request to the sandbox's proxy, in bytes. Past it: refused.
 const MAX_HEAD_BYTES: u64 = 64 << 10;
 const MAX_HEADERS: usize = 128;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);

@@ -20,6 +20,7 @@ use super::price::{Price, Rates, rate};
 const URL_KEY: &str = "PRICE_CATALOGUE";
 const MAX_AGE: Duration = Duration::from_secs(24 * 60 * 60);
 const TIMEOUT: Duration = Duration::from_secs(20);
+/// Limit: the price catalogue, in bytes. Past it: it is not used.
 const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -21,6 +21,7 @@ pub use self::repairs::{Repairs, has_picture};
 pub use self::step::NO_REPLY;
 use self::step::Step;
 
+/// Limit: changes that are tried on one refused request. Past it: the request fails.
 /// Steps end by themselves. This is for a server that refuses one tool after another.
 const MAX_STEPS: usize = 64;
 

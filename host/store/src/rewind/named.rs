@@ -11,7 +11,9 @@ use brant_system::files::holds_nothing;
 use super::store::Store;
 use super::version::{Kind, MAX_FILE_BYTES, Version};
 
+/// Limit: paths of one call that `/rewind` copies. Past it: not recorded; outside the project, you are asked.
 const MAX_PATHS: usize = 20_000;
+/// Limit: what `/rewind` copies for one call, in bytes. Past it: not recorded; outside the project, you are asked.
 const MAX_BYTES: u64 = 256 << 20;
 
 /// How much more may be copied for one call.

@@ -10,9 +10,10 @@ use super::repository;
 use super::store::Store;
 use super::version::{self, Cause, Change, Hash, Kind, Record, Version};
 
-/// The largest text that is merged or shown. Comparing lines takes time with the square of the differences.
+/// Limit: a text that `/rewind` merges or shows, in bytes. Past it: treated as binary.
+/// Comparing lines takes time with the square of the differences.
 const MAX_TEXT_BYTES: usize = 512 << 10;
-/// How much text one plan holds for showing.
+/// Limit: all the text that one `/rewind` shows, in bytes. Past it: the rest is treated as binary.
 const MAX_SHOWN_BYTES: usize = 8 << 20;
 
 /// A path that would not be as it is.

@@ -17,6 +17,7 @@ use super::Listener;
 use super::store::Store;
 use super::version::{self, Change, MAX_FILE_BYTES, Version};
 
+/// Limit: files in a folder that `/rewind` scans. Past it: not scanned, with a warning.
 const MAX_PATHS: usize = 200_000;
 /// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
 const COARSEST_TICK_SECONDS: i64 = 2;

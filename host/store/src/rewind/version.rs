@@ -9,7 +9,7 @@ use brant_system::files::only_plain;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use sha2::{Digest, Sha256};
 
-/// The largest file of which a copy is kept.
+/// Limit: a file that `/rewind` copies, in bytes. Past it: not recorded, and reported.
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub type Hash = [u8; 32];

@@ -14,6 +14,7 @@ use super::store::insert;
 use super::{Session, Store, Whole, export, transcripts};
 use crate::database::records;
 
+/// Limit: a session's export that you import, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 512 << 20;
 const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 

@@ -12,7 +12,7 @@ use brant_store::attachment;
 use super::{Conversation, Next};
 use crate::{programs, tools};
 
-/// Of more output than this, the end is kept.
+/// Limit: the output of `!COMMAND` that the model gets, in bytes. Past it: the end is kept.
 const MAX_OUTPUT_BYTES: usize = 50_000;
 /// Secrets are masked in more than is kept, so that the cut never leaves half of one.
 const MASKED_BYTES: usize = 2 * MAX_OUTPUT_BYTES;

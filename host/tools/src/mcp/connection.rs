@@ -31,7 +31,7 @@ use super::transport::{self, HttpClient};
 const STDERR_BYTES: usize = 2000;
 /// How long to wait for a last word, or for a polite end, from something that may never give one.
 const MOMENT: Duration = Duration::from_millis(500);
-/// Progress renews a request's time-out, until it has taken this many times as long.
+/// Limit: an MCP call that keeps reporting progress, in times its `timeout`. Past it: the call fails.
 const MAX_RENEWALS: u32 = 12;
 /// Between tries to follow a server's changes again.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);

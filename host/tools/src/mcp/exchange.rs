@@ -11,7 +11,7 @@ use super::connection::Patience;
 use super::failure::{Cause, Failure};
 use super::server::{Server, parse};
 
-/// How often a server may turn to the user during one request.
+/// Limit: an MCP server's requests for more input in one call. Past it: the call fails.
 const MAX_ROUNDS: usize = 10;
 /// Between tries, for a server that needs nothing but time.
 const FIRST_PAUSE: Duration = Duration::from_millis(50);

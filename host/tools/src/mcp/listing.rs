@@ -16,6 +16,7 @@ use super::connection::Patience;
 use super::listed::{OutputSchema, Tools};
 use super::server::{Server, parse};
 
+/// Limit: an MCP server's list of tools, prompts or resources, in pages. Past it: the listing fails.
 const MAX_PAGES: usize = 1000;
 /// After each failure in a row, the tools are asked for again this much later than before.
 const RETRY_STEP: Duration = Duration::from_secs(15);

@@ -13,6 +13,7 @@ const WORK: &str = "work";
 /// A second repository, outside the working folder. The patch is made with it, so that nothing which a tool wrote
 /// into `.git` is run, and commits that the recipe made are part of the patch.
 const BASE: &str = "base.git";
+/// Limit: the patch of a fleet's row, in bytes. Past it: the row fails.
 const MAX_PATCH: usize = 8 << 20;
 /// Forges take a token in the place of a user's name.
 const SHORTEST_TOKEN: usize = 20;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::outcome::Verdict;
 
+/// Limit: a fleet's `--jobs`. Past it: refused.
 /// Half of the activities that Temporal lets one workflow have pending.
 pub const MAX_JOBS: u32 = 1000;
 

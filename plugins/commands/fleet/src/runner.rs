@@ -21,6 +21,7 @@ use crate::text::tail;
 use crate::transcript;
 
 const MAX_ERROR: usize = 16 << 10;
+/// Limit: the transcript of a fleet's failed row, in bytes. Past it: the end is kept.
 const MAX_TRANSCRIPT: usize = 1 << 20;
 /// A row that has used up its own time still gets this long for its patch.
 pub const PATCH_TIME: Duration = Duration::from_secs(300);

@@ -7,7 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Map, Value};
 
+/// Limit: the file of a fleet's table, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 256 << 20;
+/// Limit: rows in a fleet's table. Past it: refused.
 const MAX_ROWS: usize = 200_000;
 
 /// A row that is not blank.

@@ -24,7 +24,7 @@ use self::sources::{Folder, Source};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Analyzer, middleware: diagnostics::Diagnostics);
 
-/// The longest answer without `force`.
+/// Limit: the answer of `analyze`, in bytes. Past it: cut, unless `force` is true.
 const MAX_ANSWER_BYTES: usize = 20_000;
 
 struct Analyzer {

@@ -12,8 +12,11 @@ use ignore::WalkBuilder;
 use crate::languages::Language;
 use crate::outline::Outline;
 
+/// Limit: a file to `analyze`, in bytes. Past it: skipped, and named.
 const MAX_FILE_BYTES: u64 = 2 << 20;
+/// Limit: source files in a folder to `analyze`. Past it: refused.
 const MAX_FILES: usize = 20_000;
+/// Limit: the source files of a folder to `analyze` together, in bytes. Past it: refused.
 const MAX_FOLDER_BYTES: u64 = 200 << 20;
 const MAX_THREADS: usize = 8;
 

@@ -8,7 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// Limit: a label in a chart, in characters. Past it: refused.
 const MAX_LABEL: usize = 1_000;
+/// Limit: a chart's `data`, in bytes. Past it: refused.
 const MAX_BYTES: usize = 1 << 20;
 
 pub fn parse<T: DeserializeOwned>(data: Value) -> Result<T> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use brant_sdk::{Context, Error, Preview, Result};
 
+/// Limit: a document, a download or a local web page, in bytes. Past it: refused.
 pub const MAX_FILE_BYTES: u64 = 64 << 20;
 
 pub fn too_large(what: impl std::fmt::Display, limit: u64) -> Error {

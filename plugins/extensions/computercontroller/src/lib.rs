@@ -23,7 +23,8 @@ use brant_sdk::{Error, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Computer);
 
-/// The most text that a tool gives at once. It is under the host's cap, so it is never cut again.
+/// Limit: text that a tool of `computercontroller` gives at once, in bytes. Past it: `cache` reads on.
+/// It is under the host's cap, so it is never cut again.
 const PAGE_BYTES: usize = 40_000;
 
 struct Computer {

@@ -10,8 +10,10 @@ use serde::Deserialize;
 
 use crate::{Computer, cache, files};
 
+/// Limit: a script for `automation_script`, in bytes. Past it: refused.
 /// Linux takes no longer argument.
 const MAX_SCRIPT_BYTES: usize = (128 << 10) - 1;
+/// Limit: the output of `automation_script`, in bytes. Past it: the script is stopped.
 const MAX_OUTPUT_BYTES: u64 = 16 << 20;
 
 /// Run a script, with no input, and wait for its end.

@@ -11,6 +11,7 @@ use crate::replace::{Replaced, Replacement};
 use crate::text_file::TextFile;
 use crate::{Developer, files};
 
+/// Limit: changes in one `edit`. Past it: refused.
 /// Each change reads the whole file.
 const MAX_EDITS: usize = 200;
 

@@ -8,9 +8,10 @@ use brant_sdk::service::{MaskText, ReadBuffer};
 use brant_sdk::{Call, Context, Error, Result, text};
 use ignore::WalkBuilder;
 
-/// The largest file that is held in memory, to be changed or to have its encoding found.
+/// Limit: a file to `edit`, in bytes. Past it: refused.
+/// It is held in memory, as is one whose encoding must be found.
 pub const MAX_WHOLE_BYTES: usize = 32 << 20;
-/// The largest file that a preview shows as a diff.
+/// Limit: a file whose change is shown as a diff, in bytes. Past it: the call's arguments are shown instead.
 pub const MAX_DIFF_BYTES: usize = 2 << 20;
 
 /// Fails unless `path` is, or links to, a regular file.
@@ -140,6 +141,7 @@ pub fn masked(text: &str, path: &Path, call: &Call) -> Result<String> {
 
 /// A [masked] line to quote to the model: without its ending, and if it is long, only the part around `focus`.
 pub fn excerpt(line: &str, focus: usize) -> String {
+    /// Limit: a line that `search` shows, in bytes. Past it: cut around the match.
     const MAX_BYTES: usize = 300;
     const LEAD_BYTES: usize = 100;
     let line = line.trim_end_matches(['\r', '\n']);

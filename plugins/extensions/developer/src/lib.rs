@@ -29,7 +29,8 @@ use brant_sdk::{Call, Error, Extension, Host, Open, Result, Toolbox};
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Developer);
 
-/// The most text that `read`, `search` and `tree` give at once. It is under the host's cap, so they are never cut.
+/// Limit: a page of `read`, `search` or `tree`, in bytes. Past it: it says where it stopped; a longer line is cut.
+/// It is under the host's cap, so a page is never cut again.
 const PAGE_BYTES: usize = 40_000;
 
 const CONDUCT: &str = "Keep the user's uncommitted work: never discard or overwrite it. Commit or push only when asked. \

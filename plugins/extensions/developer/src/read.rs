@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::number::Number;
 use crate::{Developer, PAGE_BYTES, files};
 
+/// Limit: lines in a page of `read`. Past it: it names the next offset.
 const PAGE_LINES: usize = 1900;
 /// About what a line's number adds to it.
 const NUMBER_BYTES: usize = 5;

@@ -14,10 +14,15 @@ use serde::Deserialize;
 use crate::number::Number;
 use crate::{Developer, files};
 
+/// Limit: a picture's file for `read_image`, in bytes. Past it: refused.
 const MAX_FILE_BYTES: usize = 32 << 20;
+/// Limit: a picture for `read_image`, decoded, in bytes. Past it: refused.
 const MAX_DECODED_BYTES: u64 = 256 << 20;
-/// The strictest vendor's limits: 2,000 pixels a side once a request has many images, and 5 MB as base64.
+/// Limit: a side of the picture that `read_image` gives, in pixels. Past it: scaled down.
+/// The strictest vendor takes no more once a request has many images.
 const MAX_SIDE: u32 = 2000;
+/// Limit: the picture that `read_image` gives, in bytes. Past it: compressed, or scaled down.
+/// The strictest vendor takes 5 MB as base64.
 const MAX_SENT_BYTES: usize = 3_700_000;
 
 /// Look at a PNG, JPEG, GIF or WebP image.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::number::Number;
 use crate::{Developer, PAGE_BYTES, files};
 
+/// Limit: entries of one `tree`. Past it: it says that it stopped.
 const MAX_ENTRIES: usize = 1000;
 /// A larger file is shown with its size, as counting its lines would take long.
 const MAX_COUNTED_BYTES: usize = 2 << 20;

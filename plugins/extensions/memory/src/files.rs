@@ -8,6 +8,7 @@ use std::time::Duration;
 use brant_sdk::{Call, Context, Error, Result, text};
 
 pub const LOCK: &str = ".lock";
+/// Limit: a category of memories, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 1 << 20;
 
 /// A file that does not exist is empty.

@@ -13,7 +13,8 @@ use store::Store;
 
 brant_sdk::export!(include_str!("../manifest.json"), extension: Memory);
 
-/// The most bytes of memories in the system prompt, as they are paid for in every request.
+/// Limit: memories in the system prompt, in bytes. Past it: only their categories are named.
+/// They are paid for in every request.
 const PROMPT_BYTES: usize = 16_000;
 
 const GUIDE: &str = "You can keep memories between sessions. Save a lasting fact or preference when the user asks or \

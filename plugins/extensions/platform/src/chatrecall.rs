@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 const USUAL_HITS: u32 = 10;
+/// Limit: messages that one `chatrecall` finds. Past it: the newest are given.
 const MAX_HITS: u32 = 50;
 /// How many messages are shown from each end of a session.
 const ENDS: u32 = 3;

@@ -8,9 +8,12 @@ use std::collections::BTreeMap;
 use brant_sdk::front_matter::{self, FrontMatter};
 use brant_sdk::{Error, Result, text};
 
+/// Limit: a skill's front matter, in bytes. Past it: skipped, with a warning.
 pub const MAX_BYTES: usize = 16 << 10;
-// These two are the limits of the Agent Skills specification.
+/// Limit: a skill's name, in characters. Past it: skipped, with a warning.
+/// This and the next are from the Agent Skills specification.
 const MAX_NAME_CHARS: usize = 64;
+/// Limit: a skill's description, in characters. Past it: cut.
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
 /// A file, or its start, as the text that the other functions take: with `\n` for each kind of line end.

@@ -11,6 +11,7 @@ use crate::Platform;
 pub const INSTRUCTIONS: &str = "For work of several steps, keep a checklist with the to-do tool, and tick items off \
     as you go. You are shown it with each message from the user.";
 
+/// Limit: the to-do list, in bytes. Past it: refused.
 /// The note is repeated in every turn.
 const MAX_BYTES: usize = 50_000;
 

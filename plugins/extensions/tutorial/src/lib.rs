@@ -29,6 +29,7 @@ const TEACHING: &str = "Teach this lesson one step at a time: say what the step 
     is the file to write. Start each block of commands in the working folder; a `text` block after it is part of what \
     it prints. If a file or folder is there already, choose another name.";
 
+/// Limit: a lesson of the tutorial, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 64 << 10;
 
 struct Tutorials {

@@ -14,7 +14,8 @@ use serde_json::json;
 
 brant_sdk::export!(include_str!("../manifest.json"), guard: Adversary);
 
-/// A longer call goes to the user: a cut could hide the part that matters.
+/// Limit: a call that a model judges by `adversary.md`, in bytes. Past it: you are asked.
+/// A cut could hide the part that matters.
 const MAX_CALL_BYTES: usize = 32_000;
 /// The user's first message and the latest ones.
 const KEPT_PROMPTS: usize = 5;

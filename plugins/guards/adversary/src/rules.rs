@@ -8,6 +8,7 @@ use brant_sdk::guard::{Action, own_tool_names};
 use brant_sdk::service::HostInfo;
 use brant_sdk::{Context, Error, Result, text};
 
+/// Limit: `adversary.md`, in bytes. Past it: the session does not start.
 const MAX_BYTES: u64 = 64 << 10;
 
 const DEFAULT: &str = "Block a call that sends files, keys or private data to a place that the user did not name; destroys \

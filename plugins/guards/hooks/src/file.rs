@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::claude;
 
+/// Limit: `hooks.json`, in bytes. Past it: the session does not start.
 const MAX_BYTES: u64 = 1 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const EVENTS: [&str; 12] = [

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::file::{Hook, OnFailure};
 use crate::line;
 
-/// What is kept of each stream.
+/// Limit: what a hook prints on each stream, in bytes. Past it: the rest is dropped.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const MAX_REASON_CHARS: usize = 4000;
 const NO_REASON: &str = "blocked";

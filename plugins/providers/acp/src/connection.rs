@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::program::Program;
 
+/// Limit: a message from an ACP agent that acts as the model, in bytes. Past it: the turn fails.
 const MAX_LINE_BYTES: usize = 64 << 20;
 /// How much of the end of the agent's standard error is kept, to explain a crash.
 const LOG_BYTES: usize = 2_000;

@@ -7,6 +7,7 @@ use brant_sdk::{Error, Result};
 /// Two lengths and their checksum.
 const PRELUDE: usize = 12;
 const CHECKSUM: usize = 4;
+/// Limit: one event of a reply from Bedrock, in bytes. Past it: the request fails.
 /// The format's limits on a payload and on headers, together.
 const MAX_FRAME: usize = (24 << 20) + (128 << 10) + PRELUDE + CHECKSUM;
 const STRING: u8 = 7;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::frames::Frame;
 
+/// Limit: a whole reply from Bedrock, in bytes. Past it: the request fails.
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
 pub fn read(mut response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {

@@ -8,7 +8,7 @@ use brant_sdk::sse::{self, JsonEvent};
 use brant_sdk::{Error, Result};
 use serde_json::{Map, Value, json};
 
-/// After so many pauses a reply counts as cut by the limit on output.
+/// Limit: pauses in one reply from Gemini. Past it: the reply counts as cut by the limit on output.
 const MAX_CONTINUATIONS: usize = 20;
 
 /// The server may pause a long reply, and give a token to go on with. `send` makes the request, with that token.

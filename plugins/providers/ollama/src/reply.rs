@@ -9,6 +9,7 @@ use brant_sdk::provider::{ChatReply, Finish, Stream};
 use brant_sdk::{Error, Result};
 use serde_json::Value;
 
+/// Limit: a whole reply from Ollama, in bytes. Past it: the request fails.
 const MAX_REPLY_BYTES: u64 = 256 << 20;
 
 pub fn read(response: Response, stream: &mut Stream<'_>) -> Result<ChatReply> {

@@ -9,6 +9,7 @@ use super::{fresh_manager, typed_place};
 use crate::Server;
 use crate::request::Request;
 
+/// Limit: plugins that a client's search finds. Past it: the rest are only counted.
 /// Whoever gets more can add a word.
 const MAX_HITS: usize = 200;
 

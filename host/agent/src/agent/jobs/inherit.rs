@@ -6,7 +6,7 @@ use brant_store::session::Kind;
 
 use crate::{Options, Scope, Start};
 
-/// How many parents a session may have above it.
+/// Limit: nesting of subagents, in levels. Past it: refused.
 const MAX_DEPTH: usize = 3;
 /// The settings that are a job's own. None of them bears on what it is allowed to do.
 const OWN_SETTINGS: [&str; 7] =

@@ -9,6 +9,7 @@ use brant_sdk::{Context, Error, Result, text};
 
 use crate::out;
 
+/// Limit: a task, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 16 << 20;
 /// Callers often leave standard input open and never write to it. After this long, we look at who holds it.
 const PATIENCE: Duration = Duration::from_secs(5);

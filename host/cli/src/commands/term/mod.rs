@@ -14,7 +14,9 @@ use crate::{Status, out};
 const VARIABLE: &str = "AGENT_SESSION_ID";
 /// The field of the session that holds the commands that the model has not seen.
 const TYPED: &str = "typed_commands";
+/// Limit: commands that `term` remembers. Past it: the oldest go.
 const MAX_COMMANDS: usize = 50;
+/// Limit: a command that `term` remembers, in characters. Past it: cut.
 const MAX_COMMAND_CHARS: usize = 1000;
 /// In a script, what follows this line is only for `--default`.
 const DEFAULT: &str = "# --default\n";

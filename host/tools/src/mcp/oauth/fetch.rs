@@ -7,6 +7,7 @@ use rmcp::transport::auth::{OAuthAddressPolicy, OAuthHttpClient, OAuthHttpClient
 
 use crate::mcp::target::Remote;
 
+/// Limit: an answer during the sign-in to an MCP server, in bytes. Past it: the sign-in fails.
 const MAX_BODY_BYTES: usize = 1 << 20;
 
 pub struct Fetcher {

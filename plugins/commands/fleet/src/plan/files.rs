@@ -11,6 +11,7 @@ use crate::job::{File, Job};
 use crate::program::Product;
 use crate::table;
 
+/// Limit: the files of a fleet's recipe together, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 2 << 20;
 
 /// They keep their places relative to each other, and nothing of where they lay.

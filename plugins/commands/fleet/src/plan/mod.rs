@@ -16,10 +16,14 @@ use crate::program::Product;
 use crate::text::note;
 use crate::{checkout, table};
 
+/// Limit: the values of a fleet's row together, in bytes. Past it: refused.
 /// A value travels in an argument, of which Linux allows 128 kB.
 const MAX_VALUES: usize = 100_000;
+/// Limit: a `file` parameter of a fleet's row, in bytes. Past it: refused.
 const MAX_FILE: u64 = 1 << 20;
+/// Limit: columns in a fleet's table. Past it: refused.
 const MAX_COLUMNS: usize = 200;
+/// Limit: a fleet's rows with their files, in bytes. Past it: refused.
 const MAX_TOTAL: usize = 256 << 20;
 const MAX_SHOWN: usize = 20;
 

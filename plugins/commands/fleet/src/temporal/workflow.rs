@@ -19,7 +19,7 @@ use crate::store::{Progress, State};
 pub const TYPE: &str = "fleet.job.v1";
 /// The key of the memo that holds the job's progress.
 pub const MEMO: &str = "progress";
-/// How often a row is handed out before it counts as failed.
+/// Limit: workers that fall silent over one row of a fleet. Past it: the row fails.
 pub const ATTEMPTS: u32 = 10;
 /// Time for a worker that takes the job over to replay its history.
 pub const TASK_TIME: Duration = Duration::from_secs(30);

@@ -6,6 +6,7 @@ import type { Chat } from "../state/chat";
 import { decodePicture, needsRedrawing, redraw } from "./shrink";
 
 const MB = 1024 * 1024;
+// Limit: the attachments of one message in the app together, in bytes. Past it: refused.
 const MOST_IN_ALL = 16 * MB;
 const BY_NAME = "Put it in the working folder, and ask about it by name.";
 

@@ -13,6 +13,8 @@ use crate::page::{Page, Table};
 use crate::scale::spread;
 use crate::text::number;
 
+/// Limit: labels in `render_chord`. Past it: refused.
+const MAX_LABELS: usize = 30;
 const RADIUS: f64 = 210.0;
 const INNER: f64 = RADIUS - 17.0;
 
@@ -26,7 +28,7 @@ pub struct Chord {
 
 pub fn draw(Chord { labels, matrix, title }: Chord) -> Result<Page> {
     let count = labels.len();
-    at_most(30, count, "labels")?;
+    at_most(MAX_LABELS, count, "labels")?;
     if matrix.len() != count || matrix.iter().any(|row| row.len() != count) {
         return Err(Error::invalid(format_args!("`matrix` needs {count} rows of {count} values, one for each label")));
     }

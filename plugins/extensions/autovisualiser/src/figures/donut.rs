@@ -14,6 +14,10 @@ use crate::page::{Page, Table};
 use crate::scale::greatest;
 use crate::text::{number, percent, width};
 
+/// Limit: charts in `render_donut`. Past it: refused.
+const MAX_CHARTS: usize = 20;
+/// Limit: slices of one chart in `render_donut`. Past it: refused.
+const MAX_SLICES: usize = 100;
 const RADIUS: f64 = 160.0;
 
 #[derive(Deserialize, JsonSchema)]
@@ -64,14 +68,14 @@ impl TryFrom<Value> for Slice {
 }
 
 pub fn draw(Several(donuts): Several<Donut>) -> Result<Page> {
-    at_most(20, donuts.len(), "charts")?;
+    at_most(MAX_CHARTS, donuts.len(), "charts")?;
     let name = donuts.first().and_then(|donut| donut.title.as_deref()).unwrap_or("Shares");
     let (mut canvas, mut table) = (Canvas::new(name, "", ""), Table::new(&["Chart", "Label", "Value"]));
     if donuts.is_empty() {
         canvas.no_data();
     }
     for (index, donut) in donuts.iter().enumerate() {
-        at_most(100, donut.values.len(), "slices")?;
+        at_most(MAX_SLICES, donut.values.len(), "slices")?;
         let (title, labels) = (donut.title.as_deref().unwrap_or_default(), donut.labels.as_deref().unwrap_or_default());
         if !labels.is_empty() && labels.len() != donut.values.len() {
             let (labels, values) = (labels.len(), donut.values.len());

@@ -9,11 +9,17 @@ use crate::input::at_most;
 use crate::page::{Page, Table};
 use crate::text::escape;
 
+/// Limit: the code for `render_mermaid`, in bytes. Past it: refused.
+const MAX_CODE_BYTES: usize = 20_000;
+/// Limit: nodes in `render_mermaid`. Past it: refused.
+const MAX_NODES: usize = 100;
+/// Limit: edges in `render_mermaid`. Past it: refused.
+const MAX_EDGES: usize = 150;
 const TITLE: &str = "Diagram";
 const IN_DATA: &AsciiSet = &CONTROLS.add(b'%').add(b'#').add(b'"').add(b'&').add(b'<').add(b'>');
 
 pub fn draw(code: &str) -> Result<Page> {
-    at_most(20_000, code.len(), "bytes of code")?;
+    at_most(MAX_CODE_BYTES, code.len(), "bytes of code")?;
     let code = brant_sdk::text::decode(code.as_bytes());
     let lines = code.lines().filter(|line| !line.trim_start().starts_with("```"));
     let code = lines.collect::<Vec<_>>().join("\n");
@@ -22,8 +28,8 @@ pub fn draw(code: &str) -> Result<Page> {
     }
     let parsed = parse_mermaid_strict(&code).map_err(|error| Error::invalid(format_args!("wrong Mermaid: {error}")))?;
     let mut graph = parsed.graph;
-    at_most(100, graph.nodes.len(), "nodes")?;
-    at_most(150, graph.edges.len(), "edges")?;
+    at_most(MAX_NODES, graph.nodes.len(), "nodes")?;
+    at_most(MAX_EDGES, graph.edges.len(), "edges")?;
     graph.node_links.clear();
 
     // The renderer copies a font that it finds into a cache of its own. With none, it estimates, alike on any machine.

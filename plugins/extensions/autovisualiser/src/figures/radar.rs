@@ -13,6 +13,10 @@ use crate::page::{Page, Table};
 use crate::scale::Scale;
 use crate::text::number;
 
+/// Limit: labels in `render_radar`. Past it: refused.
+const MAX_LABELS: usize = 36;
+/// Limit: datasets in `render_radar`. Past it: refused.
+const MAX_DATASETS: usize = 20;
 const RADIUS: f64 = 200.0;
 
 #[derive(Deserialize, JsonSchema)]
@@ -31,8 +35,8 @@ struct Dataset {
 
 pub fn draw(Radar { labels, datasets, title }: Radar) -> Result<Page> {
     let count = labels.len();
-    at_most(36, count, "labels")?;
-    at_most(20, datasets.len(), "datasets")?;
+    at_most(MAX_LABELS, count, "labels")?;
+    at_most(MAX_DATASETS, datasets.len(), "datasets")?;
     let mut canvas = Canvas::new("Radar chart", &title.unwrap_or_default(), "");
     let mut table = Table::new(&["Series", "Measure", "Value"]);
     if datasets.iter().all(|dataset| dataset.data.is_empty()) {

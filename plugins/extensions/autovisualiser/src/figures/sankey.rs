@@ -12,6 +12,10 @@ use crate::page::{Page, Table};
 use crate::scale::{greatest, spread};
 use crate::text::{clip, number, width, wrap};
 
+/// Limit: nodes in `render_sankey`. Past it: refused.
+const MAX_NODES: usize = 200;
+/// Limit: links in `render_sankey`. Past it: refused.
+const MAX_LINKS: usize = 1_000;
 const NODE_WIDTH: f64 = 14.0;
 const GAP: f64 = 20.0;
 
@@ -51,8 +55,8 @@ struct Place {
 }
 
 pub fn draw(Sankey { nodes, links, title }: Sankey) -> Result<Page> {
-    at_most(200, nodes.len(), "nodes")?;
-    at_most(1_000, links.len(), "links")?;
+    at_most(MAX_NODES, nodes.len(), "nodes")?;
+    at_most(MAX_LINKS, links.len(), "links")?;
     let (mut flows, mut table) = (Vec::new(), Table::new(&["From", "To", "Value"]));
     for (index, Link { source, target, value }) in links.iter().enumerate() {
         let find = |name: &str| {

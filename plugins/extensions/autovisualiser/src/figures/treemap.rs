@@ -11,6 +11,10 @@ use crate::input::{Amount, Label, at_most};
 use crate::page::{Page, Table};
 use crate::text::{self, number};
 
+/// Limit: nodes in `render_treemap`. Past it: refused.
+const MAX_NODES: usize = 5_000;
+/// Limit: categories in `render_treemap`. Past it: refused.
+const MAX_CATEGORIES: usize = 30;
 const HEADER: f64 = 20.0;
 
 #[derive(Deserialize, JsonSchema)]
@@ -56,7 +60,7 @@ impl Node {
 }
 
 pub fn draw(root: Node) -> Result<Page> {
-    at_most(5_000, root.count(|_| true), "nodes")?;
+    at_most(MAX_NODES, root.count(|_| true), "nodes")?;
     let mut table = Table::new(&["Within", "Name", "Category", "Value"]);
     let whole = root.weigh("", "", &mut table);
     if whole.value == 0.0 {
@@ -66,7 +70,7 @@ pub fn draw(root: Node) -> Result<Page> {
     let mut categories = Names::default();
     if root.count(|node| node.category.is_some()) > 0 {
         list_categories(&whole, &mut categories);
-        at_most(30, categories.list.len(), "categories")?;
+        at_most(MAX_CATEGORIES, categories.list.len(), "categories")?;
     }
     canvas.legend(categories.legend());
     let area = canvas.take(500.0);

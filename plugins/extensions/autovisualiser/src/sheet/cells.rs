@@ -8,9 +8,13 @@ use calamine::{DataRef, Reader, Xlsx};
 
 use crate::input::at_most;
 
+/// Limit: the file of a chart's `table`, in bytes. Past it: refused.
 const MAX_FILE_BYTES: usize = 8 << 20;
+/// Limit: the XLSX of a chart's `table`, unpacked, in bytes. Past it: refused.
 const MAX_UNPACKED_BYTES: u128 = 128 << 20;
+/// Limit: rows in a chart's `table`, with the headings. Past it: refused.
 const MAX_ROWS: usize = 10_001;
+/// Limit: columns in a chart's `table`. Past it: refused.
 const MAX_COLUMNS: usize = 200;
 
 pub struct Table {

@@ -1,6 +1,7 @@
 // Runs in the page. What it throws as a string is an answer for the model.
 (() => {
   const MAX_TEXT = 8 << 20;
+  // Limit: controls that the browser's `read` lists. Past it: it says that there are more.
   const MAX_CONTROLS = 200;
   const CONTROLS = "a[href],button,input,select,textarea,summary,canvas,[role=button],[onclick],[contenteditable]";
 

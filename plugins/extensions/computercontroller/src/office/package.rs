@@ -12,6 +12,7 @@ use super::{Element, escape, splice, xml};
 use crate::files;
 
 pub const RELATIONSHIPS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+/// Limit: the parts of a DOCX or XLSX that one call unpacks, in bytes. Past it: refused.
 const MAX_UNPACKED_BYTES: u64 = 128 << 20;
 const TYPES: &str = "[Content_Types].xml";
 const NO_TYPES: &str = r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Default Extension="xml" ContentType="application/xml"/></Types>"#;

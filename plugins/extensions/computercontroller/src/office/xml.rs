@@ -8,6 +8,7 @@ use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
 use quick_xml::{Reader, XmlVersion};
 
+/// Limit: nesting in a DOCX or XLSX, in levels. Past it: refused.
 const MAX_DEPTH: usize = 100;
 
 #[derive(Clone)]

@@ -9,6 +9,7 @@ use png::{BitDepth, ColorType};
 use super::{MAX_STREAM_BYTES, Unpacked};
 use crate::cache::Cache;
 
+/// Limit: pictures that are saved from a PDF. Past it: the rest are left out.
 const MAX_PICTURES: usize = 500;
 
 pub fn extract(document: &Document, cache: &Cache, call: &Call) -> Result<String> {

@@ -11,8 +11,9 @@ use serde::Deserialize;
 
 use crate::{Computer, files};
 
-/// The most that one stream may unpack to, and that a call unpacks in all.
+/// Limit: one stream of a PDF, unpacked, in bytes. Past it: refused.
 const MAX_STREAM_BYTES: usize = 64 << 20;
+/// Limit: the pages or pictures of a whole PDF, unpacked, in bytes. Past it: refused.
 const MAX_UNPACKED_BYTES: usize = 256 << 20;
 
 /// Read a PDF's text, or save its pictures to the cache.

@@ -13,7 +13,9 @@ use super::font::Font;
 use super::{MAX_STREAM_BYTES, Unpacked, explain};
 use crate::files;
 
+/// Limit: the text of a PDF, in bytes. Past it: refused.
 const MAX_TEXT_BYTES: usize = 32 << 20;
+/// Limit: nesting of forms in a PDF, in levels. Past it: refused.
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_SAVED_STATES: usize = 1024;
 /// Shares of the font's size: a wider gap is a space, and a greater rise or drop a new line.

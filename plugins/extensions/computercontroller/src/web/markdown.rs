@@ -7,6 +7,7 @@ use html5ever::tendril::TendrilSink;
 use html5ever::{ParseOpts, local_name, parse_document};
 use markup5ever_rcdom::{Handle, NodeData, RcDom};
 
+/// Limit: nesting in a fetched web page, in levels. Past it: refused.
 /// Parsing takes time in proportion to the depth for each tag, and converting recurses. Chromium stops here too.
 const MAX_DEPTH: usize = 512;
 const STACK_BYTES: usize = 32 << 20;

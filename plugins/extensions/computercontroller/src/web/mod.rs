@@ -13,6 +13,7 @@ use serde::de::IgnoredAny;
 use crate::address::Address;
 use crate::{Computer, cache, files};
 
+/// Limit: a fetched web page, or a page's text in the browser, in bytes. Past it: refused.
 const MAX_PAGE_BYTES: u64 = 8 << 20;
 
 /// Fetch a URL into the cache, and read it. HTML becomes Markdown; its scripts do not run.

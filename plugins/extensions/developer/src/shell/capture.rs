@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use brant_sdk::process::STDOUT;
 
-/// How much of each end is kept.
+/// Limit: what is kept of each end of a command's output, in bytes. Past it: the middle is dropped, and counted.
 const KEPT_BYTES: usize = 1 << 20;
 /// Output up to this size is also kept by stream.
 const SHORT_BYTES: u64 = 2048;

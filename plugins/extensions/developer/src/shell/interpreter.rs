@@ -6,6 +6,7 @@ use brant_sdk::process::{Child, STDERR, STDOUT, Spawn};
 use brant_sdk::{Call, Error, ErrorKind, Result};
 use brant_shell::{Dialect, Shell};
 
+/// Limit: a command for `shell`, in bytes. Past it: refused.
 /// Linux takes no longer argument.
 const MAX_COMMAND_BYTES: usize = (128 << 10) - 1;
 

@@ -25,6 +25,7 @@ use job::{Job, Until};
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 /// How long the pipes may stay open after the shell exits before something is taken to be left running.
 const SETTLE: Duration = Duration::from_millis(100);
+/// Limit: input that `job` sends at once, in bytes. Past it: refused.
 /// A terminal drops what a line has beyond 4,095 bytes.
 const MAX_INPUT_BYTES: usize = 4000;
 /// Ctrl-C and Ctrl-D.

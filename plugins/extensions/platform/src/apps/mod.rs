@@ -18,6 +18,7 @@ const BRIEF: &str = "brief.md";
 const PREVIOUS: &str = "previous.html";
 const SCHEME: &str = "ui://apps/";
 const HTML: &str = "text/html";
+/// Limit: an app that the model writes, in bytes. Past it: refused.
 const MAX_BYTES: usize = 1 << 20;
 
 /// Each app is a folder in `dir`.

@@ -2,6 +2,7 @@
 
 use brant_sdk::{Error, Result};
 
+/// Limit: a skill with its arguments filled in, in bytes. Past it: refused.
 const MAX_BYTES: usize = 1 << 20;
 
 /// Replaces `$ARGUMENTS` with all of `args`, and `$1`, `$2`, ... with its words. A text with no place for them gets

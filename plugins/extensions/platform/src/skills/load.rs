@@ -13,6 +13,7 @@ use serde::Deserialize;
 use super::{ARGUMENT, MAIN_FILE, Skill, arguments, children, claude_code, front_matter, read_start};
 use crate::Platform;
 
+/// Limit: a file for `load_skill`, in bytes. Past it: refused, with its path.
 const MAX_FILE_BYTES: usize = 256 << 10;
 /// How many files and folders are looked at for the list.
 const MAX_LISTED: usize = 200;

@@ -19,6 +19,7 @@ use crate::files::{bundles, children, places, read_start, with_bundles};
 use crate::front_matter;
 
 const MAIN_FILE: &str = "SKILL.md";
+/// Limit: skills. Past it: the rest are skipped, with a warning.
 /// Each one adds to every request.
 const MAX_SKILLS: usize = 500;
 /// The one argument of a skill as a prompt: all that follows its name.

@@ -10,8 +10,10 @@ use super::Source;
 use super::tools::Tools;
 use crate::{files, front_matter};
 
+/// Limit: agents to delegate to. Past it: the rest are skipped, with a warning.
 /// Each one adds to every request.
 const MAX_AGENTS: usize = 100;
+/// Limit: an agent's file, in bytes. Past it: skipped, with a warning.
 const MAX_BYTES: usize = 64 << 10;
 /// What Claude Code's files give as a model, and no provider knows.
 const NICKNAMES: [&str; 4] = ["inherit", "sonnet", "opus", "haiku"];

@@ -17,7 +17,8 @@ use serde_json::{Map, Value};
 
 /// How often in a row a broken call is asked for again.
 const MAX_RETRIES: u32 = 2;
-/// No model writes a longer reply, so a longer one is not looked through.
+/// Limit: a reply whose text is searched for tool calls, in bytes. Past it: it counts as an answer.
+/// No model writes a longer one.
 const MAX_REPLY_BYTES: usize = 2 << 20;
 
 const AFTER_BROKEN: &str = "Your tool call was cut or not well formed, so nothing ran. Send one call, with its name and \

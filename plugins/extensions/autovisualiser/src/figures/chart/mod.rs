@@ -19,6 +19,11 @@ use crate::page::{Page, Table};
 use crate::sheet::Columns;
 use crate::text::number;
 
+/// Limit: datasets in `show_chart`. Past it: refused.
+const MAX_DATASETS: usize = 50;
+/// Limit: values in `show_chart`. Past it: refused.
+const MAX_VALUES: usize = 10_000;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Chart {
@@ -150,8 +155,8 @@ pub fn draw(mut chart: Chart) -> Result<Page> {
     if is_stacked && chart.kind == Kind::Scatter {
         return Err(Error::invalid("only bar and line charts can be `stacked`"));
     }
-    at_most(50, chart.datasets.len(), "datasets")?;
-    at_most(10_000, data().count().max(labels.len()), "values")?;
+    at_most(MAX_DATASETS, chart.datasets.len(), "datasets")?;
+    at_most(MAX_VALUES, data().count().max(labels.len()), "values")?;
     if !labels.is_empty() && data().any(|(index, datum)| datum.x.is_none() && index >= labels.len()) {
         return Err(Error::invalid(format_args!("a dataset has more values than the {} labels", labels.len())));
     }

@@ -15,6 +15,9 @@ use crate::page::{Page, Table};
 use crate::scale::greatest;
 use crate::text::{self, number};
 
+/// Limit: markers in `render_map`. Past it: refused.
+const MAX_MARKERS: usize = 2_000;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Map {
@@ -70,7 +73,7 @@ struct Pin<'a> {
 }
 
 pub fn draw(map: Map) -> Result<Page> {
-    at_most(2_000, map.markers.len(), "markers")?;
+    at_most(MAX_MARKERS, map.markers.len(), "markers")?;
     let (mut places, mut table) =
         (Vec::new(), Table::new(&["Name", "Label", "Value", "Description", "Latitude", "Longitude"]));
     for (index, marker) in map.markers.iter().enumerate() {
