@@ -48,6 +48,8 @@ mod replay;
 mod retries;
 mod review;
 mod rewind;
+#[cfg(unix)]
+mod rewind_scans;
 mod rollout;
 mod safety;
 #[cfg(target_os = "linux")]

@@ -6,6 +6,6 @@ mod unix;
 mod windows;
 
 #[cfg(unix)]
-pub use self::unix::{crash, files, links, mounts, process, signals, stdin, stdout, tty};
+pub use self::unix::{crash, files, folder, links, mounts, process, signals, stdin, stdout, tty};
 #[cfg(windows)]
-pub use self::windows::{crash, files, links, mounts, process, signals, stdin, stdout, tty};
+pub use self::windows::{crash, files, folder, links, mounts, process, signals, stdin, stdout, tty};

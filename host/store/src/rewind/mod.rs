@@ -4,6 +4,7 @@
 //! it names, the working folder can also be scanned before and after. What differs at any other time is the user's.
 
 mod folders;
+mod listing;
 mod named;
 mod plan;
 mod repository;
@@ -11,6 +12,7 @@ mod restore;
 mod scan;
 mod step;
 mod store;
+mod tree;
 mod version;
 
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! Finding what has changed in the working folder since the last look, without reading what has not.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,31 +11,22 @@ use brant_sdk::service::Progress;
 use brant_sdk::{Error, Result};
 use brant_system::files::path_of;
 use ignore::gitignore::Gitignore;
-use jiff::Timestamp;
 
 use super::Listener;
+use super::listing::{Entry, Found, Known};
 use super::store::Store;
-use super::version::{self, Change, MAX_FILE_BYTES, Version};
+use super::tree::{self, Tree};
+use super::version::{self, Change, Version};
 
 /// Limit: files in a folder that `/rewind` scans. Past it: not scanned, with a warning.
 const MAX_PATHS: usize = 200_000;
-/// A file can change twice within one tick of its file system's clock, so a younger stamp proves nothing.
-const COARSEST_TICK_SECONDS: i64 = 2;
-
-struct Known {
-    stamp: Option<i64>,
-    version: Version,
-    /// The last scan that met it.
-    round: u64,
-}
 
 pub struct Scanner {
     root: PathBuf,
     /// The product's own folders, which may lie inside.
     private: Vec<PathBuf>,
     max_bytes: u64,
-    known: HashMap<Vec<u8>, Known>,
-    round: u64,
+    tree: Tree,
     /// The folders that were not entered. That holds for a whole step, or a changed `.gitignore` would make
     /// their files look new.
     closed: HashSet<Vec<u8>>,
@@ -48,23 +39,27 @@ pub struct Scanner {
 #[derive(Default)]
 struct Walk {
     ends_step: bool,
-    trusts_before: i64,
     /// The `.gitignore` files above the folder in hand, outermost first.
     rules: Vec<Arc<Gitignore>>,
     paths: usize,
     bytes: u64,
     /// The paths to read, each with the stamp to store for it.
     stale: Vec<(Vec<u8>, Option<i64>)>,
+    /// The paths on record that are no longer there, or no longer followed.
+    gone: Vec<Vec<u8>>,
 }
 
 impl Scanner {
-    pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64) -> Self {
-        let private = private.into_iter().map(|folder| folder.real_path().unwrap_or(folder)).collect();
-        let known = Default::default();
-        let closed = Default::default();
-        let never_entered = Default::default();
-        let rules = Default::default();
-        Self { root, private, max_bytes, known, round: 0, closed, never_entered, rules }
+    pub fn new(root: PathBuf, private: Vec<PathBuf>, max_bytes: u64, store: &Store) -> Result<Self> {
+        Ok(Self {
+            tree: Tree::load(root.clone(), MAX_PATHS, store)?,
+            root,
+            private: private.into_iter().map(|folder| folder.real_path().unwrap_or(folder)).collect(),
+            max_bytes,
+            closed: HashSet::new(),
+            never_entered: HashSet::new(),
+            rules: HashMap::new(),
+        })
     }
 
     /// Stores a copy of each file that has changed. Within a step it gives the changes, each with whether the store
@@ -80,7 +75,7 @@ impl Scanner {
         if is_within_step {
             changes.extend(self.vanished_folders().into_iter().map(|change| (change, false)));
         }
-        let (stale, gone) = self.scan(store, is_within_step, cancel)?;
+        let Walk { stale, gone, .. } = self.scan(is_within_step, cancel)?;
         if stale.is_empty() && gone.is_empty() {
             return Ok(changes);
         }
@@ -124,84 +119,74 @@ impl Scanner {
         gone.map(|path| Change { path, from: Some(Version::opaque(0)), to: None }).collect()
     }
 
-    /// The paths that may have changed, with their stamps, and those that are gone.
-    #[expect(clippy::type_complexity)]
-    fn scan(
-        &mut self,
-        store: &Store,
-        ends_step: bool,
-        cancel: &Cancel,
-    ) -> Result<(Vec<(Vec<u8>, Option<i64>)>, Vec<Vec<u8>>)> {
-        if self.round == 0 {
-            // Gathered first, as a map that grows hashes its keys again each time.
-            let mut files = Vec::new();
-            store.each_file(|path, stamp, version| files.push((path, Known { stamp, version, round: 0 })))?;
-            self.known.extend(files);
-        }
-        self.round += 1;
+    fn scan(&mut self, ends_step: bool, cancel: &Cancel) -> Result<Walk> {
         if !ends_step {
             self.closed.clear();
             self.never_entered.clear();
         }
-        let trusts_before = Timestamp::now().as_second() - COARSEST_TICK_SECONDS;
         let root = self.root.clone();
-        let mut walk = Walk { ends_step, trusts_before, ..Walk::default() };
+        let mut walk = Walk { ends_step, ..Walk::default() };
         if let Some(depth) = root.ancestors().position(|folder| folder.join(".git").exists()) {
             walk.rules.extend(root.ancestors().skip(1).take(depth).filter_map(|folder| self.rules_of(folder)));
             walk.rules.reverse();
         }
-        self.visit(&root, &mut Vec::new(), &mut walk, cancel)?;
-        let gone = self.known.iter().filter(|(_, known)| known.round != self.round).map(|(path, _)| path.clone());
-        Ok((walk.stale, gone.collect()))
+        self.tree.refresh(cancel);
+        self.visit(b"", &mut walk, cancel)?;
+        walk.gone.extend(self.tree.not_reached());
+        Ok(walk)
     }
 
-    /// `path` is the relative form of `folder`, and the buffer for those of its entries.
-    fn visit(&mut self, folder: &Path, path: &mut Vec<u8>, walk: &mut Walk, cancel: &Cancel) -> Result<()> {
+    /// Goes through the folder at `path` below the root, and those in it that are followed.
+    fn visit(&mut self, path: &[u8], walk: &mut Walk, cancel: &Cancel) -> Result<()> {
         cancel.check()?;
-        let Ok(entries) = fs::read_dir(folder) else {
-            self.closed.insert(path.clone());
-            return Ok(());
-        };
-        path.extend((!path.is_empty()).then_some(b'/'));
-        let start = path.len();
-        let mut folders = Vec::new();
-        for entry in entries.flatten() {
-            let name = entry.file_name();
-            let Ok(meta) = entry.metadata() else { continue };
-            path.truncate(start);
-            path.extend_from_slice(name.as_encoded_bytes());
-            if name == "node_modules" || super::repository::FOLDERS.iter().any(|folder| name == *folder) {
-                self.never_entered.insert(path.clone());
-                continue;
-            }
-            if meta.is_dir() { folders.push((name, meta)) } else { self.meet(path, &meta, walk)? }
-        }
+        self.tree.enter(path);
         let depth = walk.rules.len();
-        if !folders.is_empty() {
-            walk.rules.extend(self.rules_of(folder));
+        if self.tree.listing(path).is_some_and(|listing| listing.has(".gitignore")) {
+            walk.rules.extend(self.rules_of(&self.root.join(path_of(path))));
         }
-        for (name, meta) in folders {
-            path.truncate(start);
-            path.extend_from_slice(name.as_encoded_bytes());
-            let inner = folder.join(name);
-            let is_followed = walk.ends_step && self.known.contains_key(path);
-            if !is_followed && (self.closed.contains(path) || self.leaves_out(&inner, walk)) {
-                self.closed.insert(path.clone());
-                continue;
-            }
-            self.meet(path, &meta, walk)?;
-            if !self.closed.contains(path) {
-                self.visit(&inner, path, walk, cancel)?;
-            }
+        for inner in self.meet_entries(path, walk)? {
+            self.visit(&inner, walk, cancel)?;
         }
         walk.rules.truncate(depth);
         Ok(())
     }
 
-    fn meet(&mut self, path: &[u8], meta: &Metadata, walk: &mut Walk) -> Result<()> {
-        walk.paths += 1;
-        walk.bytes += if meta.is_file() && meta.len() <= MAX_FILE_BYTES { meta.len() } else { 0 };
-        if walk.paths > MAX_PATHS {
+    /// Gives the paths of the folders to go on into.
+    fn meet_entries(&mut self, folder: &[u8], walk: &mut Walk) -> Result<Vec<Vec<u8>>> {
+        let mut inner_folders = Vec::new();
+        let Some(listing) = self.tree.listing(folder) else { return Ok(inner_folders) };
+        if listing.is_unreadable {
+            self.closed.insert(folder.into());
+        }
+        let mut present = 0;
+        for entry in &listing.entries {
+            let Some(found) = &entry.found else {
+                walk.miss(folder, entry);
+                continue;
+            };
+            present += 1;
+            // Most entries are files on record, which have passed this test before.
+            if (found.is_folder || entry.known.is_none()) && is_never_entered(entry.name.as_bytes()) {
+                self.never_entered.insert(tree::join(folder, entry));
+                walk.miss(folder, entry);
+                continue;
+            }
+            if found.is_folder {
+                let path = tree::join(folder, entry);
+                let is_closed = self.closed.contains(&path);
+                let is_followed = walk.ends_step && entry.known.is_some();
+                if !is_followed && (is_closed || self.leaves_out(&path, walk)) {
+                    self.closed.insert(path);
+                    walk.miss(folder, entry);
+                    continue;
+                }
+                if !is_closed {
+                    inner_folders.push(path);
+                }
+            }
+            walk.meet(folder, entry, found);
+        }
+        if walk.paths.max(present) > MAX_PATHS {
             return Err(Error::invalid(format_args!(
                 "more than {MAX_PATHS} files are here; list folders in .gitignore"
             )));
@@ -210,23 +195,17 @@ impl Scanner {
             let advice = "raise that setting, or list folders in .gitignore";
             return Err(Error::invalid(format_args!("the files here take more than half of rewind_disk_mb; {advice}")));
         }
-        let stamp = Some(version::stamp(meta));
-        if let Some(known) = self.known.get_mut(path) {
-            known.round = self.round;
-            if known.stamp == stamp {
-                return Ok(());
-            }
-        }
-        let is_settled = brant_system::files::marks(meta)[0] < walk.trusts_before;
-        walk.stale.push((path.into(), if is_settled { stamp } else { None }));
-        Ok(())
+        Ok(inner_folders)
     }
 
-    fn leaves_out(&self, folder: &Path, walk: &Walk) -> bool {
-        let nearest = walk.rules.iter().rev().map(|rules| rules.matched(folder, true)).find(|found| !found.is_none());
+    fn leaves_out(&self, path: &[u8], walk: &Walk) -> bool {
+        const CACHE_TAG: &str = "CACHEDIR.TAG";
+        let folder = self.root.join(path_of(path));
+        let nearest = walk.rules.iter().rev().map(|rules| rules.matched(&folder, true)).find(|found| !found.is_none());
+        let may_be_cache = || self.tree.listing(path).is_none_or(|listing| listing.has(CACHE_TAG));
         nearest.is_some_and(|found| found.is_ignore())
             || self.private.iter().any(|private| private.as_os_str() == folder.as_os_str())
-            || folder.join("CACHEDIR.TAG").exists()
+            || (may_be_cache() && folder.join(CACHE_TAG).exists())
     }
 
     fn rules_of(&mut self, folder: &Path) -> Option<Arc<Gitignore>> {
@@ -242,10 +221,27 @@ impl Scanner {
 
     fn note(&mut self, store: &Store, path: Vec<u8>, stamp: Option<i64>, to: Option<Version>) -> Result<Change> {
         store.set_file(&path, stamp, to)?;
-        let old = match to {
-            Some(version) => self.known.insert(path.clone(), Known { stamp, version, round: self.round }),
-            None => self.known.remove(&path),
-        };
+        let old = self.tree.replace(&path, to.map(|version| Known { stamp, version }));
         Ok(Change { path, from: old.map(|old| old.version), to })
     }
+}
+
+impl Walk {
+    fn meet(&mut self, folder: &[u8], entry: &Entry, found: &Found) {
+        self.paths += 1;
+        self.bytes += found.bytes;
+        if entry.known.as_ref().is_none_or(|known| known.stamp != Some(found.stamp)) {
+            self.stale.push((tree::join(folder, entry), found.is_settled.then_some(found.stamp)));
+        }
+    }
+
+    fn miss(&mut self, folder: &[u8], entry: &Entry) {
+        if entry.known.is_some() {
+            self.gone.push(tree::join(folder, entry));
+        }
+    }
+}
+
+fn is_never_entered(name: &[u8]) -> bool {
+    name == b"node_modules" || super::repository::FOLDERS.iter().any(|folder| name == folder.as_bytes())
 }

@@ -206,9 +206,13 @@ impl Checkpoints {
         }
         let store = self.store(&mut state.store)?;
         let paths = &self.paths;
-        let private = || vec![paths.own.config.clone(), paths.own.data.clone(), paths.own.state.clone()];
-        let scanner =
-            state.scanner.get_or_insert_with(|| Scanner::new(self.root.clone(), private(), self.max_bytes / 2));
+        let scanner = match &mut state.scanner {
+            Some(scanner) => scanner,
+            none => {
+                let private = vec![paths.own.config.clone(), paths.own.data.clone(), paths.own.state.clone()];
+                none.insert(Scanner::new(self.root.clone(), private, self.max_bytes / 2, store)?)
+            }
+        };
         let is_within_step = state.scanning_steps > 0;
         let found = if paths.is_or_holds_home(&self.root) {
             Err(Error::invalid("this is your home folder, or holds it"))

@@ -101,13 +101,13 @@ impl Store {
         }
     }
 
-    /// What the last scan of any session saw.
-    pub fn each_file(&self, mut take: impl FnMut(Vec<u8>, Option<i64>, Version)) -> Result<()> {
+    /// What the last scan of any session saw, in the order of the paths.
+    pub fn each_file(&self, mut take: impl FnMut(&[u8], Option<i64>, Version)) -> Result<()> {
         let mut read = || -> rusqlite::Result<()> {
-            let mut statement = self.db.prepare("SELECT path, stamp, version FROM files")?;
+            let mut statement = self.db.prepare("SELECT path, stamp, version FROM files ORDER BY path")?;
             let mut rows = statement.query([])?;
             while let Some(row) = rows.next()? {
-                take(row.get(0)?, row.get(1)?, row.get(2)?);
+                take(row.get_ref(0)?.as_blob()?, row.get(1)?, row.get(2)?);
             }
             Ok(())
         };

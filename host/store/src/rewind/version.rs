@@ -1,11 +1,11 @@
 //! What stands at one path at one moment.
 
 use std::fs::{self, Metadata};
-use std::hash::{DefaultHasher, Hash as _, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use brant_system::files::only_plain;
+use brant_system::folder::MarksAndLength;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use sha2::{Digest, Sha256};
 
@@ -77,9 +77,18 @@ impl FromSql for Cause {
 
 /// A number that moves whenever the file does. Another build may reckon it otherwise, which costs one more reading.
 pub fn stamp(meta: &Metadata) -> i64 {
-    let mut hasher = DefaultHasher::new();
-    (brant_system::files::marks(meta), meta.len()).hash(&mut hasher);
-    hasher.finish().cast_signed()
+    stamp_of((brant_system::files::marks(meta), meta.len()))
+}
+
+/// A scan reckons one for each file, for which the standard hasher is too slow. No step here loses a bit.
+pub fn stamp_of((marks, length): MarksAndLength) -> i64 {
+    const ODD_MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+    let mut stamp = length;
+    for mark in marks {
+        stamp = stamp.wrapping_mul(ODD_MULTIPLIER);
+        stamp ^= (stamp >> 32) ^ mark.cast_unsigned();
+    }
+    stamp.cast_signed()
 }
 
 pub fn hash(bytes: &[u8]) -> Hash {

@@ -2,6 +2,7 @@
 
 pub mod crash;
 pub mod files;
+pub mod folder;
 pub mod links;
 pub mod mounts;
 pub mod process;
