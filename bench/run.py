@@ -12,6 +12,7 @@ from pathlib import Path
 
 import agent
 import audit
+import backlog
 import chat_search
 import gate
 import index
@@ -30,6 +31,8 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "launch": (agent.launch, 50),
     "turns": (agent.turns, 3),
     "flood": (agent.flood, 3),
+    "jobs": (backlog.jobs, 3),
+    "notes": (backlog.notes, 3),
     "plugins": (installed.startup, 100),
     "index": (index.measure, 9),
     "isolation": (installed.isolation, 15),

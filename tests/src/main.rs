@@ -8,6 +8,8 @@ mod analyze;
 mod approvals;
 mod audit;
 mod authoring;
+#[cfg(target_os = "linux")]
+mod backlog;
 mod branded_manual;
 mod claude_code;
 mod compaction;

@@ -14,6 +14,9 @@ use crate::schema;
 /// Limit: what a client leaves unread, in bytes. Past it: it is cut off, and can load the session again.
 const MAX_BEHIND: usize = 64 << 20;
 
+/// With this many bytes unread, a client is told only how far a call has come, and not each step on the way.
+const LAGGING: usize = 1 << 20;
+
 const NOTIFICATION: &str = r#"{"jsonrpc":"2.0","method":"#;
 
 /// Where the answer to a question goes; none for an error.
@@ -50,10 +53,27 @@ struct State {
 
 #[derive(Default)]
 struct Stream {
-    /// Each with whether it is part of a history.
-    queue: VecDeque<(String, bool)>,
+    queue: VecDeque<(String, Kind)>,
     is_read: bool,
     reader: Option<Waker>,
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    News,
+    History,
+    /// News that the next of its kind makes needless.
+    Progress {
+        session_id: String,
+        call_id: String,
+    },
+}
+
+impl Kind {
+    /// Its place in [`State::unread`].
+    fn account(&self) -> usize {
+        usize::from(*self == Self::History)
+    }
 }
 
 /// The right to read one stream.
@@ -106,21 +126,26 @@ impl Client {
     }
 
     pub fn send(&self, session_id: &str, message: String) {
-        self.push(session_id, message, false);
+        self.push(session_id, message, Kind::News);
+    }
+
+    /// Sends all that there is to show of a call under way. If the client lags, that replaces what it has not read of it.
+    pub fn send_progress(&self, session_id: &str, call_id: &str, message: String) {
+        self.push(session_id, message, Kind::Progress { session_id: session_id.into(), call_id: call_id.into() });
     }
 
     /// Sends a part of a history, which comes all at once and so says nothing of how fast the client reads.
     pub fn replay(&self, stream: &str, message: String) {
-        self.push(stream, message, true);
+        self.push(stream, message, Kind::History);
     }
 
     /// Drops the updates that a history would repeat. Fails if earlier histories have been left unread.
     pub fn prepare_for_history(&self, session_id: &str) -> Result<()> {
         let state = &mut *lock(&self.state);
         if let Some(stream) = state.streams.get_mut(session_id).filter(|stream| !stream.is_read) {
-            stream.queue.retain(|(message, is_history)| {
+            stream.queue.retain(|(message, kind)| {
                 let is_stale = message.starts_with(NOTIFICATION);
-                state.unread[usize::from(*is_history)] -= if is_stale { message.len() } else { 0 };
+                state.unread[kind.account()] -= if is_stale { message.len() } else { 0 };
                 !is_stale
             });
         }
@@ -184,23 +209,40 @@ impl Client {
         }
     }
 
-    fn push(&self, session_id: &str, message: String, is_history: bool) {
-        let mut state = lock(&self.state);
+    fn push(&self, session_id: &str, message: String, kind: Kind) {
+        let mut guard = lock(&self.state);
+        let state = &mut *guard;
         if self.is_gone() {
             return;
         } else if state.unread[0] > MAX_BEHIND {
             for stream in state.streams.values_mut() {
                 stream.queue = VecDeque::new();
             }
-            drop(state);
+            drop(guard);
             return self.close();
         }
-        state.unread[usize::from(is_history)] += message.len();
         let stream = state.streams.entry(if self.by_session { session_id } else { "" }.into()).or_default();
-        stream.queue.push_back((message, is_history));
+        if state.unread[0] > LAGGING {
+            state.unread[0] -= stream.take_outdated_by(&kind).map_or(0, |outdated| outdated.len());
+        }
+        state.unread[kind.account()] += message.len();
+        stream.queue.push_back((message, kind));
         if let Some(reader) = stream.reader.take() {
             reader.wake();
         }
+    }
+}
+
+impl Stream {
+    /// It looks back only as far as other news, so that a long queue is not searched for each message.
+    fn take_outdated_by(&mut self, kind: &Kind) -> Option<String> {
+        let is_progress = |kind: &Kind| matches!(kind, Kind::Progress { .. });
+        if !is_progress(kind) {
+            return None;
+        }
+        let mut latest = self.queue.iter().map(|(_, kind)| kind).rev().take_while(|kind| is_progress(kind));
+        let from_end = latest.position(|earlier| earlier == kind)?;
+        self.queue.remove(self.queue.len() - 1 - from_end).map(|(message, _)| message)
     }
 }
 
@@ -215,8 +257,8 @@ impl Lease {
         std::future::poll_fn(|context| {
             let state = &mut *lock(&self.client.state);
             let stream = state.streams.entry(self.stream.clone()).or_default();
-            if let Some((message, is_history)) = stream.queue.pop_front() {
-                state.unread[usize::from(is_history)] -= message.len();
+            if let Some((message, kind)) = stream.queue.pop_front() {
+                state.unread[kind.account()] -= message.len();
                 return Poll::Ready(Some(message));
             }
             stream.queue.shrink_to(16);

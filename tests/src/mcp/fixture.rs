@@ -68,6 +68,18 @@ fn notify(method: &str, params: Value) {
     println!("{}", json!({"jsonrpc": "2.0", "method": format!("notifications/{method}"), "params": params}));
 }
 
+/// A long note of progress for `call`, whose message starts with `step`.
+fn progress(call: &Value, step: usize) -> Value {
+    let message = format!("{step} {}", "and on ".repeat(150));
+    let params =
+        json!({"progressToken": call["params"]["_meta"]["progressToken"], "progress": step, "message": message});
+    json!({"jsonrpc": "2.0", "method": "notifications/progress", "params": params})
+}
+
+pub fn log_note() -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "step"}})
+}
+
 fn many_tools(page: usize) -> Value {
     let tool = |number| {
         let description = if number == 321 { "Water the office plants" } else { "Look up a record in the ledger" };
@@ -140,6 +152,17 @@ fn serve() {
                 notify("progress", json!({"progressToken": params["_meta"]["progressToken"], "progress": 1}));
                 std::thread::sleep(Duration::from_millis(20));
             },
+            (.., "log") => {
+                let note = log_note().to_string();
+                for _ in 0..params["arguments"]["notes"].as_u64().unwrap() {
+                    println!("{note}");
+                }
+            }
+            (.., "report") => {
+                for step in 0..params["arguments"]["notes"].as_u64().unwrap() {
+                    println!("{}", progress(&message, step as usize));
+                }
+            }
             (.., "grow") => {
                 has_grown = true;
                 notify("tools/list_changed", json!({}));

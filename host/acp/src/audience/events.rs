@@ -92,12 +92,16 @@ impl Stage {
         let excess = printed.ceil_char_boundary(printed.len().saturating_sub(LIVE_OUTPUT));
         printed.drain(..excess);
         let shown = content::text(&without_colours(printed));
-        self.change_call(id, |call| {
+        let update = self.changed_call(id, |call| {
             let mut content = call.content.clone();
             content.pop_if(|it| matches!(it, ToolCallContent::Content(_)));
             content.push(shown.into());
             ToolCallUpdateFields::new().status(ToolCallStatus::InProgress).content(content)
         });
+        let Some(message) = update.map(|update| self.wrap(update)) else { return };
+        for client in &self.followers {
+            client.send_progress(&self.session_id, id, message.clone());
+        }
     }
 
     fn draft(&mut self, id: &str) -> &mut Draft {
@@ -108,9 +112,20 @@ impl Stage {
     }
 
     pub(super) fn change_call(&mut self, id: &str, change: impl FnOnce(&schema::ToolCall) -> ToolCallUpdateFields) {
-        let Some(call) = self.calls.iter_mut().find(|call| *call.tool_call_id.0 == *id) else { return };
+        if let Some(update) = self.changed_call(id, change) {
+            self.tell(update);
+        }
+    }
+
+    /// Changes a call that is under way, and gives the update that tells of it.
+    fn changed_call(
+        &mut self,
+        id: &str,
+        change: impl FnOnce(&schema::ToolCall) -> ToolCallUpdateFields,
+    ) -> Option<SessionUpdate> {
+        let call = self.calls.iter_mut().find(|call| *call.tool_call_id.0 == *id)?;
         let fields = change(call);
         call.update(fields.clone());
-        self.tell(SessionUpdate::ToolCallUpdate(schema::ToolCallUpdate::new(id.to_owned(), fields)));
+        Some(SessionUpdate::ToolCallUpdate(schema::ToolCallUpdate::new(id.to_owned(), fields)))
     }
 }

@@ -165,6 +165,8 @@ impl Connection {
         let mut handle = patience.cancel.wait(sending)?.map_err(|error| self.failure(error))?;
         let began = Instant::now();
         let mut ceiling = patience.limit.saturating_mul(MAX_RENEWALS);
+        let mut last_done = None;
+        let mut last_total = None;
         let reason = loop {
             if began.elapsed() > ceiling && !peer.is_asking() {
                 let seconds = began.elapsed().as_secs();
@@ -174,7 +176,13 @@ impl Connection {
             }
             match patience.cancel.wait_for(patience.limit, self.next(&mut handle, &mut activity)) {
                 Ok(Some(Next::Answer(answer))) => return Ok(convert(answer.map_err(|error| self.failure(error))?)?),
-                Ok(Some(Next::Progress(progress))) => on_progress(progress),
+                // Each note is handled in a task of its own, and so a later one may have overtaken it.
+                Ok(Some(Next::Progress(Progress { done, total, .. }))) if done < last_done && total == last_total => {}
+                Ok(Some(Next::Progress(progress))) => {
+                    last_done = progress.done;
+                    last_total = progress.total;
+                    on_progress(progress);
+                }
                 Ok(Some(Next::Answered(users_time))) => ceiling = ceiling.saturating_add(users_time),
                 Ok(None) if peer.is_asking() => {}
                 Ok(None) => break patience.run_out(),

@@ -4,10 +4,14 @@ use std::collections::VecDeque;
 
 use brant_sdk::process::STDOUT;
 
+use super::storage::Storage;
+
 /// Limit: what is kept of each end of a command's output, in bytes. Past it: the middle is dropped, and counted.
 const KEPT_BYTES: usize = 1 << 20;
 /// Output up to this size is also kept by stream.
 const SHORT_BYTES: u64 = 2048;
+/// A job's unread output is moved out of memory once it is this long.
+const LONG_BYTES: u64 = 16 << 10;
 /// The most that one progress report carries.
 const LIVE_BYTES: usize = 8192;
 
@@ -16,9 +20,10 @@ const MAX_WORD_BYTES: usize = 4096;
 
 #[derive(Default)]
 pub struct Capture {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
+    /// The start, and then the end as a ring in which new bytes replace the oldest.
+    kept: Storage,
     total: u64,
+    last_byte: Option<u8>,
     stdout: Vec<u8>,
     stderr: Vec<u8>,
     /// The latest bytes that the user has not been shown.
@@ -27,17 +32,35 @@ pub struct Capture {
 
 impl Capture {
     pub fn push(&mut self, descriptor: u32, bytes: &[u8]) {
-        let (first, rest) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
-        self.head.extend(first);
-        keep_last(&mut self.tail, rest, KEPT_BYTES);
+        let mut rest = bytes;
+        while !rest.is_empty() {
+            let offset = self.next_offset();
+            let (piece, after) = rest.split_at(rest.len().min(2 * KEPT_BYTES - offset));
+            self.kept.write_at(offset, piece);
+            self.total += piece.len() as u64;
+            rest = after;
+        }
+        self.last_byte = bytes.last().copied().or(self.last_byte);
         let overflows = self.live.len() + bytes.len() > LIVE_BYTES;
         keep_last(&mut self.live, bytes, LIVE_BYTES);
         if overflows {
-            drop_first_word(&mut self.live);
+            self.live.drain(..word_length(self.live.iter()));
         }
-        self.total += bytes.len() as u64;
         if self.total <= SHORT_BYTES {
             if descriptor == STDOUT { &mut self.stdout } else { &mut self.stderr }.extend(bytes);
+        }
+    }
+
+    /// Where in `kept` the next byte goes.
+    fn next_offset(&self) -> usize {
+        let start = self.total.min(KEPT_BYTES as u64);
+        (start + (self.total - start) % KEPT_BYTES as u64) as usize
+    }
+
+    /// For output that may wait long for its reader, beside that of many other jobs.
+    pub fn spare_memory(&mut self) {
+        if self.total >= LONG_BYTES {
+            self.kept.move_to_file();
         }
     }
 
@@ -56,24 +79,25 @@ impl Capture {
 
     /// How many bytes from the middle were not kept.
     pub fn dropped(&self) -> u64 {
-        self.total - (self.head.len() + self.tail.len()) as u64
+        self.total.saturating_sub(2 * KEPT_BYTES as u64)
     }
 
-    pub fn into_text(mut self) -> String {
+    pub fn into_text(self) -> String {
         let dropped = self.dropped();
+        let oldest = self.next_offset();
+        let mut bytes = self.kept.into_bytes();
         if dropped > 0 {
-            let last_word = self.head.iter().rev().take(MAX_WORD_BYTES).take_while(|it| !it.is_ascii_whitespace());
-            self.head.truncate(self.head.len() - last_word.count());
-            drop_first_word(&mut self.tail);
-            self.head.extend(format!("\n[... {dropped} bytes dropped ...]\n").as_bytes());
+            let (head, tail) = bytes.split_at_mut(KEPT_BYTES);
+            tail.rotate_left(oldest - KEPT_BYTES);
+            let cut = KEPT_BYTES - word_length(head.iter().rev())..KEPT_BYTES + word_length(tail.iter());
+            bytes.splice(cut, format!("\n[... {dropped} bytes dropped ...]\n").into_bytes());
         }
-        self.head.extend_from_slice(self.tail.make_contiguous());
-        super::screen::render(String::from_utf8_lossy(&self.head).into_owned())
+        super::screen::render(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     /// Whether its last line is unfinished, as a prompt is.
     pub fn ends_mid_line(&self) -> bool {
-        self.tail.back().or(self.head.last()).is_some_and(|last| *last != b'\n')
+        self.last_byte.is_some_and(|last| last != b'\n')
     }
 }
 
@@ -83,7 +107,7 @@ fn keep_last(kept: &mut VecDeque<u8>, bytes: &[u8], limit: usize) {
     kept.extend(bytes);
 }
 
-fn drop_first_word(bytes: &mut VecDeque<u8>) {
-    let length = bytes.iter().take(MAX_WORD_BYTES).take_while(|byte| !byte.is_ascii_whitespace()).count();
-    bytes.drain(..length);
+/// Of the word that `bytes` start with.
+fn word_length<'a>(bytes: impl Iterator<Item = &'a u8>) -> usize {
+    bytes.take(MAX_WORD_BYTES).take_while(|byte| !byte.is_ascii_whitespace()).count()
 }

@@ -51,6 +51,7 @@ struct State {
     last_output: Option<Instant>,
     /// Collecting stopped before the output ended, as it does when the instance closes.
     was_cut_off: bool,
+    has_outlasted_call: bool,
 }
 
 impl Job {
@@ -80,6 +81,9 @@ impl Job {
             let (received, bytes) = self.child.read(host, descriptors, until_exit, None)?;
             let mut state = self.state();
             state.output.push(received.descriptor, &bytes);
+            if state.has_outlasted_call {
+                state.output.spare_memory();
+            }
             state.last_output = Some(Instant::now());
             Result::<_>::Ok((received, bytes.len()))
         };
@@ -97,6 +101,13 @@ impl Job {
             last = read(false)?.0;
         }
         Ok(())
+    }
+
+    /// From now on its output may go unread for long.
+    pub fn outlast_call(&self) {
+        let mut state = self.state();
+        state.has_outlasted_call = true;
+        state.output.spare_memory();
     }
 
     /// Shows the user live output while it waits. Gives false if `limit` came first.

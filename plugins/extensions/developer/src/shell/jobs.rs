@@ -47,6 +47,7 @@ impl Jobs {
         let last = self.host.request(&GetState {})?.value["last_job"].as_u64().unwrap_or_default();
         let id = last as u32 + 1;
         self.host.request(&State { value: json!({"last_job": id}) })?;
+        job.outlast_call();
         kept.insert(id, job);
         if !self.has_had_any.swap(true, Ordering::Relaxed) && self.host.request(&GetModel {}).is_ok_and(|it| it.is_lean)
         {

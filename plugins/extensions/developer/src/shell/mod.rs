@@ -6,6 +6,7 @@ mod job;
 mod jobs;
 mod report;
 mod screen;
+mod storage;
 
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
