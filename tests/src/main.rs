@@ -62,6 +62,7 @@ mod settings;
 mod setup;
 mod shells;
 mod sign_in;
+mod storage;
 mod support;
 mod term;
 mod terminal;

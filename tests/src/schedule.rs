@@ -240,3 +240,19 @@ fn a_daemon_that_a_signal_ends_says_so_in_its_status() {
     kill_process(Pid::from_child(&daemon), Signal::TERM).unwrap();
     crate::support::Output::of(daemon).expect(143);
 }
+
+#[test]
+fn only_the_last_thousand_runs_stay_on_record() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    add(&home, "0 0 1 1 *", &[]).ok();
+    schedule(&home, &["run-now", "--id", "job"]).model(&model).ok();
+    change_store(
+        &home,
+        "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 1200)
+         INSERT INTO runs SELECT NULL, schedule, state, json_set(data, '$.reason', '' || n) FROM runs, copies",
+    );
+    schedule(&home, &["run-now", "--id", "job"]).model(&model).ok();
+    let kept = schedule(&home, &["sessions", "--id", "job", "-l", "2000", "--format", "json"]).ok().json();
+    let reasons: Vec<_> = kept.as_array().unwrap().iter().map(|run| run["reason"].as_str().unwrap()).collect();
+    assert_eq!((reasons.len(), reasons[0], reasons[1], reasons[999]), (1000, "", "1200", "202"));
+}

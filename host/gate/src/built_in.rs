@@ -57,6 +57,7 @@ const OWN_COMMANDS: &[&str] = &[
     "secret remove",
     "secret set",
     "serve",
+    "storage clear",
     "trust",
     "update",
     "web",

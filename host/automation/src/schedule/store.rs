@@ -20,6 +20,8 @@ const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema
 const MAX_LATENESS: SignedDuration = SignedDuration::from_hours(1);
 /// As in Vixie cron, a clock that is set back by less than this does not repeat a set time. More is a correction.
 const MAX_SETBACK: SignedDuration = SignedDuration::from_hours(3);
+/// How many of a schedule's runs stay on record. Their sessions stay regardless.
+const KEPT_RUNS: i64 = 1000;
 
 pub struct Schedules {
     pub(super) app: Arc<App>,
@@ -197,6 +199,7 @@ impl Schedules {
         db.execute("INSERT INTO runs VALUES (NULL, ?, 1, '')", [owner])?;
         let number = db.last_insert_rowid();
         save_run(db, number, &run)?;
+        forget_old_runs(db, owner)?;
         Ok(Claim { schedule, run, number, _lock: lock })
     }
 
@@ -274,6 +277,13 @@ fn save(db: &Connection, schedule: Schedule) -> database::Outcome<Schedule> {
     let values = params![schedule.next_run.map(Timestamp::as_second), to_string(&schedule)?, schedule.id];
     db.execute("UPDATE schedules SET next = ?, data = ? WHERE id = ?", values)?;
     Ok(schedule)
+}
+
+/// One that is still under way stays, however many have been skipped since it began.
+fn forget_old_runs(db: &Connection, schedule: i64) -> database::Outcome<()> {
+    let forget = "DELETE FROM runs WHERE schedule = ?1 AND state = 0
+        AND number <= (SELECT number FROM runs WHERE schedule = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)";
+    Ok(db.execute(forget, [schedule, KEPT_RUNS]).map(drop)?)
 }
 
 fn save_run(db: &Connection, number: i64, run: &Run) -> database::Outcome<()> {

@@ -28,6 +28,7 @@ mod selector;
 mod serve;
 mod session;
 mod sessions;
+mod storage;
 mod term;
 mod trust;
 mod update;
@@ -90,6 +91,9 @@ enum Command {
     /// Store keys and tokens
     #[command(subcommand)]
     Secret(secret::Command),
+    /// Show what is kept on disk, or clear a part of it
+    #[command(subcommand)]
+    Storage(storage::Command),
     /// List the rules for tool calls, or explain the verdict on one
     Permissions(permissions::Args),
     /// Show the policy that binds you, or publish a brand's live one
@@ -158,6 +162,7 @@ impl Cli {
             Some(Command::Info(args)) => args.run(app),
             Some(Command::Config(command)) => command.run(app),
             Some(Command::Secret(command)) => command.run(app),
+            Some(Command::Storage(command)) => command.run(app),
             Some(Command::Permissions(args)) => args.run(app),
             Some(Command::Policy(command)) => command.run(app),
             Some(Command::Trust(args)) => args.run(app),

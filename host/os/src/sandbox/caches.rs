@@ -14,7 +14,8 @@ use brant_config::paths::Paths;
 use super::{Level, registries};
 use crate::confine::resolve;
 
-const FOLDER: &str = "sandbox-caches";
+/// In the state folder.
+pub const FOLDER: &str = "sandbox-caches";
 /// Its time is that of the last session. It lies beside what tools can write.
 const LAST_USED: &str = "last-used";
 const DAYS_KEPT: u64 = 30;
@@ -116,6 +117,14 @@ impl Caches {
             let _ = thread::Builder::new().spawn(move || stale.iter().try_for_each(|folder| remove(folder)));
         }
     }
+}
+
+/// Removes those of every workspace.
+pub fn remove_all(paths: &Paths) -> io::Result<()> {
+    fs::read_dir(paths.own.state.join(FOLDER))?.try_for_each(|entry| {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() { remove(&entry.path()) } else { fs::remove_file(entry.path()) }
+    })
 }
 
 fn folder_name(workspace: &Path, level: Level, network: bool, own_data: Option<&Path>) -> String {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use brant_sdk::{Call, Content, Context, Error, Preview, Result, Tool, ToolResult, text};
@@ -15,6 +16,11 @@ use crate::{Computer, PAGE_BYTES, files, lenient, required};
 const MAX_SIDE: usize = 2000;
 const MAX_PICTURE_BYTES: usize = 3_700_000;
 
+/// Limit: the cache of `computercontroller`, in bytes. Past it: the oldest files go, once they are a day old.
+const KEPT_BYTES: u64 = 256 << 20;
+/// A younger file stays all the same, as a model may have been told of it and not yet have used it.
+const KEPT_AT_LEAST: Duration = Duration::from_hours(24);
+
 pub struct Cache {
     pub dir: PathBuf,
 }
@@ -22,6 +28,7 @@ pub struct Cache {
 impl Cache {
     /// Keeps `bytes` in a new file, which only the user can read.
     pub fn keep(&self, kind: &str, extension: &str, bytes: &[u8]) -> Result<PathBuf> {
+        self.prune();
         let write = || {
             fs::create_dir_all(&self.dir)?;
             let (prefix, suffix) = (format!("{kind}-"), format!(".{extension}"));
@@ -40,6 +47,19 @@ impl Cache {
         }
     }
 
+    fn prune(&self) {
+        let mut bytes = 0;
+        for (path, file) in self.entries() {
+            bytes += file.len();
+            let is_old = file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_AT_LEAST));
+            if bytes > KEPT_BYTES && is_old {
+                // Another process may have got there first.
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    /// The newest first.
     fn entries(&self) -> Vec<(PathBuf, fs::Metadata)> {
         let found = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         let mut found: Vec<_> = found.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();

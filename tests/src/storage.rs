@@ -1,0 +1,83 @@
+//! `storage`, and the stores that keep themselves within a bound.
+
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use serde_json::json;
+
+use crate::limits::limit;
+use crate::support::model::{call, text};
+use crate::support::server::{Response, Server};
+use crate::support::{Home, Model, assert_contains};
+
+const DATA: &str = ".local/share/brant";
+const STATE: &str = ".local/state/brant";
+
+#[test]
+fn stores_are_listed_with_their_sizes_and_one_is_cleared_alone() {
+    let home = Home::new();
+    let model = home.write(&format!("{DATA}/plugin-data/local/owner/model.gguf"), vec![0; 2_500_000]);
+    let page = home.write(&format!("{DATA}/plugin-data/charts/page.html"), "mine");
+    let listed = home.brant(&["storage", "list"]).ok().stdout;
+    let rows: Vec<Vec<_>> = listed.lines().map(|line| line.split_whitespace().take(3).collect()).collect();
+    assert_eq!(rows, [["plugin-data/charts", "0.0", "MB"], ["plugin-data/local", "2.5", "MB"]]);
+
+    home.brant(&["storage", "clear", "plugin-data/local"]).fails(1, "add --yes");
+    assert!(model.exists());
+    let cleared = home.brant(&["storage", "clear", "plugin-data/local", "--yes"]).ok();
+    assert_contains(&cleared.stdout, "Cleared plugin-data/local (2.5 MB).");
+    assert_eq!((model.exists(), page.exists()), (false, true));
+}
+
+#[test]
+fn what_is_no_cache_and_no_plugins_own_is_not_cleared() {
+    let home = Home::new();
+    let cases = [
+        ("sessions", "use `brant session prune`"),
+        ("plugin-data/audit", "holds the audit trail"),
+        ("plugin-data", "no store is called"),
+        ("plugin-data/..", "no store is called"),
+    ];
+    for (store, refusal) in cases {
+        let file = home.write(&format!("{DATA}/{store}/file"), "kept");
+        assert_contains(&home.brant(&["storage", "clear", store, "--yes"]).output().stderr, refusal);
+        assert!(file.exists());
+    }
+}
+
+#[test]
+fn a_run_works_after_the_caches_are_cleared() {
+    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    home.run(&model, &[]).ok();
+    let module = home.write(&format!("{STATE}/sandbox-caches/0123/others/go/module/file"), "read-only");
+    brant_system::files::set_mode(module.parent().unwrap(), 0o555).unwrap();
+    for cache in ["plugin-cache", "sandbox-caches"] {
+        home.brant(&["storage", "clear", cache, "--yes"]).ok();
+        assert_eq!(home.path(&format!("{STATE}/{cache}")).read_dir().map_or(0, Iterator::count), 0);
+    }
+    home.run(&model, &[]).ok();
+}
+
+#[test]
+fn old_downloads_give_way_and_those_of_today_stay() {
+    let home = Home::new().capped();
+    let download = |name: &str, megabytes: u64, hours_old: u64| {
+        let path = home.write(&format!("{DATA}/plugin-data/computercontroller/cache/{name}"), "");
+        let file = File::options().write(true).open(&path).unwrap();
+        file.set_len(megabytes << 20).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_hours(hours_old)).unwrap();
+        path
+    };
+    let server = Server::start(|_| Response::new(200, "bytes"));
+    let fetch = || {
+        let scrape = call("computercontroller__web_scrape", json!({"url": server.url(), "save_as": "binary"}));
+        home.run(&Model::script([scrape, text("done")]), &["--with-builtin", "computercontroller"]).ok();
+    };
+    let room = limit("computercontroller::cache::KEPT_BYTES") as u64 >> 20;
+    let files = [download("a", room - 1, 30), download("b", 2, 40)];
+    fetch();
+    assert_eq!(files.map(|file| file.exists()), [true, false]);
+    let files = [download("c", 200, 1), download("d", 200, 2), download("e", 1, 25)];
+    fetch();
+    assert_eq!(files.map(|file| file.exists()), [true, true, false]);
+}
