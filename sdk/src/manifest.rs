@@ -52,6 +52,11 @@ messages! {
         pub middleware: Vec<MiddlewareInfo>,
         /// The subcommands that it offers.
         pub commands: Vec<Offer>,
+        /// Whether it only passes on the pictures of a request, and reads none. In place of a picture's `data`, its
+        /// providers and its middleware's `request` may then get a short ticket, which lasts while the picture is in
+        /// the conversation. The host puts the data back in an HTTP body, in `host/save_picture` and in a changed message.
+        #[serde(skip_serializing_if = "is_default")]
+        pub picture_tickets: bool,
     }
 
     /// What a plugin asks for. The host refuses services and secrets that are not listed;

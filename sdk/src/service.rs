@@ -84,6 +84,12 @@ messages! {
         pub text: String,
     }
 
+    /// The same for a picture in a tool's output.
+    pub struct SavePicture {
+        /// A PNG, JPEG, GIF or WebP picture in standard base64, or its ticket.
+        pub data: String,
+    }
+
     /// Where output is kept.
     pub struct SavedOutput {
         /// The file.
@@ -273,6 +279,7 @@ methods! {
     "host/model": GetModel => ModelInUse;
     "host/tools": GetTools => CallableTools;
     "host/save_output": SaveOutput => SavedOutput;
+    "host/save_picture": SavePicture => SavedOutput;
     "host/bundles": GetBundles => BundleList;
     "host/log": Log => Empty;
     "host/progress": Progress => Empty;

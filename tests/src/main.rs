@@ -34,6 +34,7 @@ mod layers;
 mod limits;
 mod local;
 mod log;
+mod long_sessions;
 mod manual;
 mod mcp;
 mod message_box;

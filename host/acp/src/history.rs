@@ -19,15 +19,14 @@ pub struct Teller<'a> {
 }
 
 impl Teller<'_> {
-    /// A log from the entry at `start` on, and then the latest plan. A call that has no output yet is left out.
-    pub fn replay(&self, log: &[&Entry], start: usize) -> Vec<SessionUpdate> {
-        let mut reader = Reader::after(log[..start].iter().copied());
+    /// The last turns of the log that `whole` has read, and then the latest plan. A call that has no output yet is left out.
+    pub fn replay(&self, whole: &Reader, entries: Vec<Entry>) -> Vec<SessionUpdate> {
+        let mut reader = whole.before(&entries);
         let mut all = Vec::new();
-        for entry in &log[start..] {
-            all.append(&mut self.updates(&mut reader, entry));
+        for entry in entries {
+            all.append(&mut self.updates(&mut reader, &entry));
         }
-        let outputs = log.iter().rev().filter(|entry| entry.user_sees()).flat_map(|entry| entry.message.tool_outputs());
-        all.extend(outputs.filter_map(updates::plan).next());
+        all.extend(whole.plan().map(updates::plan_of));
         all
     }
 

@@ -63,7 +63,7 @@ impl Live {
         let mut stage = audience.stage();
         stage.session_id = id.clone();
         stage.title = agent.session().name.clone();
-        stage.begin_after(&agent.log());
+        stage.begin_after(agent.log().recap());
         drop(stage);
         scope.emit(Event::Meter(&agent.meter_so_far()?));
         note_apps(&mut agent, &audience, &server.cancel)?;
@@ -88,15 +88,10 @@ impl Live {
         let modes = options::modes(&self.scope);
         let choices = options::all(server, &self.scope)?;
         let commands = options::commands(brant_slash::list(&self.scope, Place::Elsewhere));
-        let idle = self.agent.try_lock().ok();
         let mut stage = self.audience.stage();
         if with_history {
             request.client.prepare_for_history(&self.id)?;
-        }
-        match idle.as_ref().and_then(|idle| idle.as_ref()) {
-            _ if !with_history => {}
-            Some((agent, _)) => stage.replay(request, &agent.log()),
-            None => stage.replay(request, &Vec::from_iter(&server.app.sessions()?.entries(&self.id)?)),
+            stage.replay(request)?;
         }
         reply["modes"] = value(modes);
         reply["configOptions"] = value(choices);

@@ -74,14 +74,13 @@ fn open(
 
 /// Gives the history of a session that cannot be opened, and says why it cannot.
 fn read(server: &Server, request: &Request, session: &Session, kind: &str, text: String) -> Result<Value> {
-    let log = server.app.sessions()?.entries(&session.id)?;
+    let recap = server.app.sessions()?.recap(&session.id)?;
     request.client.prepare_for_history(&session.id)?;
     let audience = Audience::new(server);
     let mut stage = audience.stage();
     stage.session_id = session.id.clone();
-    let log = Vec::from_iter(&log);
-    stage.begin_after(&log);
-    stage.replay(request, &log);
+    stage.begin_after(&recap);
+    stage.replay(request)?;
     let ours = json!({"cwd": session.working_dir, "title": session.name, "obstacle": {"kind": kind, "text": text}});
     Ok(json!({"_meta": {"agent": ours}}))
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use brant_context::event::Meter;
 use brant_sdk::Preview;
 use brant_sdk::chat::{self, ToolOutput};
+use brant_store::history::{self, PlanStep};
 use serde_json::{Value, json};
 
 use crate::schema::{
@@ -67,16 +68,19 @@ pub fn ending(output: &ToolOutput, mut content: Vec<ToolCallContent>) -> schema:
 }
 
 pub fn plan(output: &ToolOutput) -> Option<SessionUpdate> {
-    let step = |step: &Value| {
-        let status = match step["status"].as_str()? {
+    history::plan(output).as_deref().map(plan_of)
+}
+
+pub fn plan_of(steps: &[PlanStep]) -> SessionUpdate {
+    let entry = |step: &PlanStep| {
+        let status = match step.status.as_str() {
             "completed" => PlanEntryStatus::Completed,
             "in_progress" => PlanEntryStatus::InProgress,
             _ => PlanEntryStatus::Pending,
         };
-        Some(schema::PlanEntry::new(step["content"].as_str()?, schema::PlanEntryPriority::Medium, status))
+        schema::PlanEntry::new(&step.content, schema::PlanEntryPriority::Medium, status)
     };
-    let steps = output.structured.as_ref()?["plan"].as_array()?.iter().map(step).collect::<Option<_>>()?;
-    Some(SessionUpdate::Plan(schema::Plan::new(steps)))
+    SessionUpdate::Plan(schema::Plan::new(steps.iter().map(entry).collect()))
 }
 
 pub fn usage(Meter { tokens, limit, total, .. }: &Meter) -> SessionUpdate {

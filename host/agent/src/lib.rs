@@ -11,7 +11,7 @@ mod scope;
 pub mod secret_filter;
 mod seen;
 
-pub use self::agent::{Agent, Features, Inbox, Options, Plan, Restore, Start, TurnRule, jobs};
+pub use self::agent::{Agent, Features, Inbox, Log, Options, Plan, Restore, Start, TurnRule, jobs};
 pub use self::explain::explain;
 pub use self::scope::Scope;
 pub use brant_middleware::AtStop;

@@ -9,6 +9,7 @@ pub mod log;
 pub mod panics;
 pub mod placeholder;
 pub mod sync;
+pub mod tickets;
 pub mod watch;
 
 pub use self::cancel::Cancel;

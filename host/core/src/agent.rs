@@ -15,7 +15,9 @@ pub struct Agent(brant_agent::Agent);
 impl Agent {
     /// Starts or resumes a session.
     pub fn start(app: &Arc<App>, options: Options, frontend: Arc<dyn Frontend>, cancel: &Cancel) -> Result<Self> {
-        brant_agent::Agent::start(&app.0, &FEATURES, options, frontend, cancel).map(Self)
+        let mut agent = brant_agent::Agent::start(&app.0, &FEATURES, options, frontend, cancel)?;
+        agent.copy_log()?;
+        Ok(Self(agent))
     }
 
     /// The session's name, folder, model and the like. Its id is empty if it is not stored.
@@ -25,7 +27,7 @@ impl Agent {
 
     /// The whole log, with what was compacted away.
     pub fn history(&self) -> &[Entry] {
-        self.0.history()
+        self.0.log().copy()
     }
 
     /// The conversation as the model sees it.

@@ -57,6 +57,8 @@ const OWN_COMMANDS: &[&str] = &[
     "secret remove",
     "secret set",
     "serve",
+    "session prune",
+    "session remove",
     "storage clear",
     "trust",
     "update",

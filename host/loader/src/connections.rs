@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use brant_base::Cancel;
 use brant_base::http::{Http, RedirectCheck, UrlCheck, explain};
 use brant_base::sync::lock;
+use brant_base::tickets;
 use brant_sdk::http::{CloseHttp, HttpHead, OpenHttp, ReadHttp};
 use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Result};
@@ -34,6 +35,8 @@ pub struct Connections {
     /// A body is taken out while it is read, so a read that fails or is cancelled drops its connection.
     open: Mutex<HashMap<u64, Response>>,
     next_handle: AtomicU64,
+    /// Whether a body may have tickets in place of pictures.
+    takes_tickets: bool,
 }
 
 impl Connections {
@@ -46,7 +49,13 @@ impl Connections {
             failed_request: Mutex::default(),
             open: Mutex::default(),
             next_handle: AtomicU64::new(1),
+            takes_tickets: false,
         }
+    }
+
+    #[must_use]
+    pub fn taking_tickets(self, takes_tickets: bool) -> Self {
+        Self { takes_tickets, ..self }
     }
 
     pub fn take_failed_request(&self) -> Option<String> {
@@ -110,7 +119,8 @@ impl Connections {
             request.headers_mut().append(key, value);
         }
         *request.timeout_mut() = timeout_ms.map(Duration::from_millis);
-        *request.body_mut() = (!body.is_empty()).then(|| body.to_vec().into());
+        let body = if self.takes_tickets { tickets::redeem_bytes(body) } else { body.into() };
+        *request.body_mut() = (!body.is_empty()).then(|| body.into_owned().into());
         Ok(request)
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use brant_base::Cancel;
+use brant_base::{Cancel, tickets};
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::middleware::{IndexedMessage, OnReply, OnRequest, Point, RequestChange};
 use brant_sdk::{Error, Result};
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::Chain;
 use crate::member::Member;
 
-/// Limit: questions apart from the conversation that are in middleware at once. Past it: that middleware has failed.
+/// Limit: questions apart from the conversation that are in middleware at once. Past it: the question fails.
 /// Members that answer each other's questions with questions would never end.
 const MAX_ASIDES: usize = 32;
 
@@ -25,6 +25,11 @@ const MAX_ASIDES: usize = 32;
 pub trait Conversation {
     fn count(&self) -> usize;
     fn message(&self, index: usize) -> &Message;
+
+    /// The same, with [`tickets`] in place of any pictures that have them.
+    fn with_tickets(&self, index: usize) -> &Message {
+        self.message(index)
+    }
 }
 
 impl Conversation for Vec<Message> {
@@ -131,9 +136,10 @@ impl RequestView {
         if indexes.is_empty() && !has_new_system {
             return Ok(());
         }
-        let messages = indexes
-            .iter()
-            .map(|&index| IndexedMessage { index, message: message_after(earlier, conversation, index).clone() });
+        let takes_tickets = stage.member.plugin.manifest.picture_tickets;
+        let given = if takes_tickets { with_tickets_after } else { message_after };
+        let messages =
+            indexes.iter().map(|&index| IndexedMessage { index, message: given(earlier, conversation, index).clone() });
         let request = OnRequest {
             is_restart: is_restart && !is_aside,
             is_aside,
@@ -164,6 +170,7 @@ impl RequestView {
             stage.system = Some(system);
         }
         for IndexedMessage { index, mut message } in change.messages {
+            tickets::redeem_message(&mut message);
             message.edit_text(|text| chain.app.secrets.redact_known(text).into_owned());
             match message.parts.as_slice() {
                 [Part::ToolOutput(output)] if change.stores_outputs => {
@@ -205,7 +212,7 @@ impl RequestView {
         for index in self.starts.len()..conversation.count() {
             self.starts.push(self.json.len());
             self.json.push(',');
-            self.json += &serde_json::to_string(message_after(&self.stages, conversation, index))?;
+            self.json += &serde_json::to_string(with_tickets_after(&self.stages, conversation, index))?;
         }
         Ok(())
     }
@@ -317,7 +324,15 @@ fn system_after<'a>(stages: &'a [Stage], own: &'a str) -> &'a str {
 }
 
 fn message_after<'a>(stages: &'a [Stage], conversation: &'a dyn Conversation, index: usize) -> &'a Message {
-    stages.iter().rev().find_map(|stage| stage.replaced.get(&index)).unwrap_or_else(|| conversation.message(index))
+    replacement(stages, index).unwrap_or_else(|| conversation.message(index))
+}
+
+fn with_tickets_after<'a>(stages: &'a [Stage], conversation: &'a dyn Conversation, index: usize) -> &'a Message {
+    replacement(stages, index).unwrap_or_else(|| conversation.with_tickets(index))
+}
+
+fn replacement(stages: &[Stage], index: usize) -> Option<&Message> {
+    stages.iter().rev().find_map(|stage| stage.replaced.get(&index))
 }
 
 /// Refuses a change that would make a history which no vendor accepts.

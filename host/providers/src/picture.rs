@@ -7,10 +7,10 @@ use brant_sdk::Content;
 use brant_sdk::chat::{Media, Part};
 use imagesize::ImageType;
 
-/// Limit: a picture that is sent to a model, in bytes. Past it: the model gets a note instead.
+/// Limit: a picture that is sent to a model, in bytes. Past it: refused, or replaced by a note.
 /// No vendor takes more. One that takes less refuses the picture, which is then left out.
 const MAX_BYTES: usize = 20 << 20;
-/// Limit: a side of a picture that is sent to a model, in pixels. Past it: the model gets a note instead.
+/// Limit: a side of a picture that is sent to a model, in pixels. Past it: refused, or replaced by a note.
 const MAX_SIDE: usize = 8000;
 
 /// Writes base64 with its padding, and reads it either way.
@@ -48,17 +48,23 @@ pub(crate) fn longer_side(data: &str) -> Option<usize> {
 }
 
 fn read(data: &str) -> Result<Media, String> {
+    let (bytes, format) = decode(data)?;
+    Ok(Media { data: BASE64.encode(bytes), mime_type: format!("image/{format}"), name: None })
+}
+
+/// The bytes of a picture that can be sent and its format, such as `png`; or why it cannot be.
+pub fn decode(data: &str) -> Result<(Vec<u8>, &'static str), String> {
     if data.len() / 4 * 3 > MAX_BYTES {
         return Err(format!("it is over {} MB", MAX_BYTES >> 20));
     }
     // Tools also send a whole `data:` address, or base64 in lines.
     let encoded: String = data.rsplit(',').next().unwrap_or(data).split_ascii_whitespace().collect();
     let bytes = BASE64.decode(encoded).map_err(|_| "it is not base64")?;
-    let mime_type = match imagesize::image_type(&bytes) {
-        Ok(ImageType::Png) => "image/png",
-        Ok(ImageType::Jpeg) => "image/jpeg",
-        Ok(ImageType::Gif) => "image/gif",
-        Ok(ImageType::Webp) => "image/webp",
+    let format = match imagesize::image_type(&bytes) {
+        Ok(ImageType::Png) => "png",
+        Ok(ImageType::Jpeg) => "jpeg",
+        Ok(ImageType::Gif) => "gif",
+        Ok(ImageType::Webp) => "webp",
         _ => return Err("it is no PNG, JPEG, GIF or WebP picture".into()),
     };
     let size = imagesize::blob_size(&bytes).ok().filter(|size| size.width > 0 && size.height > 0);
@@ -66,5 +72,5 @@ fn read(data: &str) -> Result<Media, String> {
     if size.width.max(size.height) > MAX_SIDE {
         return Err(format!("it has {}x{} pixels, and {MAX_SIDE} a side is the most", size.width, size.height));
     }
-    Ok(Media { data: BASE64.encode(bytes), mime_type: mime_type.into(), name: None })
+    Ok((bytes, format))
 }

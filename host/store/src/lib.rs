@@ -6,6 +6,8 @@ pub mod diff;
 pub mod drafts;
 pub mod entry;
 pub mod history;
+pub mod pruning;
+pub mod recap;
 pub mod removal;
 pub mod rewind;
 pub mod saved_outputs;

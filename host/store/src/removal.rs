@@ -7,7 +7,6 @@ use brant_config::paths::Paths;
 use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
 
-use crate::entry::Entry;
 use crate::session::{FOLDERS, Filter, Session, Store};
 use crate::{drafts, rewind, saved_outputs};
 
@@ -39,28 +38,31 @@ pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>>
 /// Wipes the text of `sessions`, their drafts, saved outputs and checkpoints. One that is in use does not spare the others.
 pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Removal> {
     let mut removal = Removal::default();
-    let mut turns_by_folder = BTreeMap::<PathBuf, Vec<String>>::new();
+    let mut all_traces = Vec::new();
     for session in sessions {
-        // A log that cannot be read is one more reason to remove it.
-        let entries = store.entries(&session.id).unwrap_or_default();
-        let others = store.state(&session.id, FOLDERS).ok().flatten().unwrap_or_default();
+        let mut traces = Traces::of(store, paths, &session);
         if let Err(error) = store.remove(&session.id) {
             removal.failures.push(error);
             continue;
         }
         removal.failures.extend(drafts::remove(paths, &session.id).err());
-        let typed = entries.iter().filter(|entry| entry.user_sees() && entry.message.role == Role::User);
-        removal.messages.extend(typed.map(|entry| entry.message.text()).filter(|text| !text.is_empty()));
-        let own = not_in_forks(store, &entries)?;
-        for output in own.iter().flat_map(|entry| entry.message.tool_outputs()) {
-            saved_outputs::remove(paths, &output.text());
-        }
-        let others: Vec<PathBuf> = serde_json::from_value(others).unwrap_or_default();
-        for folder in others.into_iter().chain([session.working_dir.clone()]) {
-            let turns = own.iter().filter(|entry| entry.starts_turn()).map(|entry| entry.id.clone());
-            turns_by_folder.entry(folder).or_default().extend(turns);
-        }
+        removal.messages.append(&mut traces.typed);
         removal.removed.push(session);
+        all_traces.push(traces);
+    }
+    // A fork that stays has the first entries too, and keeps what they have left.
+    let firsts: Vec<_> = all_traces.iter().filter_map(|traces| traces.first_entry.as_deref()).collect();
+    let shared = store.entry_ids_of_logs_from(&firsts)?;
+    let mut turns_by_folder = BTreeMap::<PathBuf, Vec<String>>::new();
+    for Traces { folders, mut turns, files, .. } in all_traces {
+        for (_, file) in files.iter().filter(|(entry, _)| !shared.contains(entry)) {
+            // It may have been pruned long ago.
+            let _ = std::fs::remove_file(file);
+        }
+        turns.retain(|turn| !shared.contains(turn));
+        for folder in folders {
+            turns_by_folder.entry(folder).or_default().extend_from_slice(&turns);
+        }
     }
     for (folder, turns) in turns_by_folder {
         removal.failures.extend(rewind::wipe(paths, &folder, &turns).err());
@@ -71,9 +73,39 @@ pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Re
     Ok(removal)
 }
 
-/// The entries of a removed session that no fork of it has too.
-fn not_in_forks<'a>(store: &Store, entries: &'a [Entry]) -> Result<Vec<&'a Entry>> {
-    let Some(first) = entries.first() else { return Ok(Vec::new()) };
-    let shared = store.entry_ids_of_logs_from(&first.id)?;
-    Ok(entries.iter().filter(|entry| !shared.contains(&entry.id)).collect())
+/// What a session has left outside the database.
+#[derive(Default)]
+struct Traces {
+    first_entry: Option<String>,
+    /// What the user has written.
+    typed: Vec<String>,
+    /// Where it has worked.
+    folders: Vec<PathBuf>,
+    /// The ids of the entries that start turns.
+    turns: Vec<String>,
+    /// Saved outputs, each with the id of the entry that names it.
+    files: Vec<(String, PathBuf)>,
+}
+
+impl Traces {
+    /// What cannot be read is passed over, as it is one more reason to remove the session.
+    fn of(store: &Store, paths: &Paths, session: &Session) -> Self {
+        let others = store.state(&session.id, FOLDERS).ok().flatten().unwrap_or_default();
+        let mut traces = Self { folders: serde_json::from_value(others).unwrap_or_default(), ..Self::default() };
+        traces.folders.push(session.working_dir.clone());
+        for entry in store.entries_from(&session.id, 0).into_iter().flatten().flatten() {
+            traces.first_entry.get_or_insert_with(|| entry.id.clone());
+            if entry.user_sees() && entry.message.role == Role::User {
+                traces.typed.extend(Some(entry.message.text()).filter(|text| !text.is_empty()));
+            }
+            for output in entry.message.tool_outputs() {
+                let files = saved_outputs::named_in(paths, &output.text());
+                traces.files.extend(files.into_iter().map(|file| (entry.id.clone(), file)));
+            }
+            if entry.starts_turn() {
+                traces.turns.push(entry.id);
+            }
+        }
+        traces
+    }
 }

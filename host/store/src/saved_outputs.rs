@@ -1,4 +1,4 @@
-//! The files that hold the whole of a tool's output, of which the log has only the ends.
+//! The files that hold the whole of a tool's output, of which the model has only the ends, and old pictures.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -11,31 +11,29 @@ pub const MAX_FILE: usize = 16 << 20;
 /// Limit: all files of long results together, in bytes. Past it: the oldest go.
 const MAX_FOLDER: u64 = 256 << 20;
 const FILE_START: &str = "output-";
-const FILE_END: &str = ".txt";
 
 /// Where those of stored sessions go.
 pub fn folder(paths: &Paths) -> PathBuf {
     paths.own.state.join("tool-output")
 }
 
-pub fn save(folder: &Path, text: &str) -> Result<PathBuf> {
+pub fn save(folder: &Path, contents: &[u8], extension: &str) -> Result<PathBuf> {
     std::fs::create_dir_all(folder)?;
     prune(folder)?;
-    let mut file = tempfile::Builder::new().prefix(FILE_START).suffix(FILE_END).tempfile_in(folder)?;
-    file.write_all(text.as_bytes())?;
+    let mut file = tempfile::Builder::new().prefix(FILE_START).suffix(&format!(".{extension}")).tempfile_in(folder)?;
+    file.write_all(contents)?;
     Ok(file.keep().map_err(|error| error.error)?.1)
 }
 
-/// Deletes the file that holds the whole of `output`, if it was cut.
-pub(crate) fn remove(paths: &Paths, output: &str) {
+/// The saved files that a tool's `output` names.
+pub(crate) fn named_in(paths: &Paths, output: &str) -> Vec<PathBuf> {
     let start = folder(paths).join(FILE_START).display().to_string();
-    for rest in output.split(&start).skip(1) {
-        let random = rest.split(FILE_END).next().unwrap_or_default();
-        if random.chars().all(|c| c.is_ascii_alphanumeric()) {
-            // It may have been pruned long ago.
-            let _ = std::fs::remove_file(format!("{start}{random}{FILE_END}"));
-        }
-    }
+    let file = |rest: &str| {
+        let (random, rest) = rest.split_once('.')?;
+        let extension = rest.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+        random.chars().all(|c| c.is_ascii_alphanumeric()).then(|| format!("{start}{random}.{extension}").into())
+    };
+    output.split(&start).skip(1).filter_map(file).collect()
 }
 
 fn prune(folder: &Path) -> Result<()> {

@@ -24,12 +24,17 @@ pub fn take_turn() -> MutexGuard<'static, ()> {
 ///
 /// A symbolic link stays a link and an existing file keeps its permissions. A new file is its owner's alone.
 pub fn write_atomic(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    write_atomic_with(path, |file| file.write_all(contents.as_ref()))
+}
+
+/// The same for contents that `fill` writes.
+pub fn write_atomic_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let write = || -> io::Result<()> {
         let target = follow_links(&std::path::absolute(path)?)?;
         let folder = target.parent().unwrap_or(&target);
         fs::create_dir_all(folder)?;
         let mut file = NamedTempFile::new_in(folder)?;
-        file.write_all(contents.as_ref())?;
+        fill(file.as_file_mut())?;
         if let Ok(old) = fs::metadata(&target) {
             file.as_file().set_permissions(old.permissions())?;
         }

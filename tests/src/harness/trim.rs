@@ -1,5 +1,8 @@
 //! Old tool output.
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
 use super::*;
 
 /// A session of 100 turns, each with 4 KB of output.
@@ -45,4 +48,35 @@ fn a_skill_is_never_trimmed() {
     let results = model.last().tool_results();
     assert_contains(&results[0], "Be tidy.");
     assert_contains(&results[1], "[Old output");
+}
+
+/// A PNG of one pixel, and then a byte that tells it from the others.
+fn picture(number: u8) -> Vec<u8> {
+    const PIXEL: &str =
+        "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAAD0lEQVR4AQEEAPv/AN4dFgLuARJdhCV9AAAAAElFTkSuQmCC";
+    [BASE64_STANDARD.decode(PIXEL).unwrap(), vec![number]].concat()
+}
+
+#[test]
+fn old_pictures_move_to_files_that_go_with_the_session() {
+    let home = Home::new();
+    for number in 0..35 {
+        home.write(&format!("work/{number}.png"), picture(number));
+    }
+    let model = doing((0..35).map(|number| call("read_image", json!({"source": format!("{number}.png")}))));
+    home.run(&model, &["--name", "pictures"]).ok();
+    let messages: Vec<_> = model.requests().iter().map(|request| request.messages()).collect();
+    assert_eq!(messages.windows(2).filter(|pair| !pair[1].starts_with(&pair[0])).count(), 2);
+
+    let resumed = doing([]);
+    home.run(&resumed, &["--resume"]).ok();
+    let sent = resumed.last().json().to_string();
+    let is_sent = |number: &u8| sent.contains(&format!("base64,{}\"", BASE64_STANDARD.encode(picture(*number))));
+    assert_eq!(Vec::from_iter((0..35).filter(is_sent)), Vec::from_iter(21..35));
+    let results = resumed.last().tool_results();
+    let path = results[3].split_once("[Old picture, moved to ").unwrap().1.split_once(']').unwrap().0;
+    assert_eq!(std::fs::read(path).unwrap(), picture(3));
+
+    home.brant(&["session", "remove", "--name", "pictures", "--yes"]).ok();
+    assert_eq!(std::fs::read_dir(std::path::Path::new(path).parent().unwrap()).unwrap().count(), 0);
 }

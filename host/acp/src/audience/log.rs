@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use brant_sdk::Result;
 use brant_store::entry::{Entry, Note};
-use brant_store::history::Reader;
+use brant_store::recap::Recap;
 use serde::Serialize;
 use serde_json::json;
 
@@ -27,19 +28,17 @@ struct Batch<'a> {
 }
 
 impl Stage {
-    /// Takes `log` as told.
-    pub fn begin_after(&mut self, log: &[&Entry]) {
-        self.last_entry = log.last().map(|entry| entry.id.clone());
-        self.reader = Reader::after(log.iter().copied());
+    /// Takes the log so far as told.
+    pub fn begin_after(&mut self, recap: &Recap) {
+        self.last_entry.clone_from(&recap.last_id);
+        self.reader = recap.reader.clone();
     }
 
-    /// Tells a client the part of `log` that the followers know, and all that is under way.
-    pub fn replay(&mut self, request: &Request, log: &[&Entry]) {
-        let known = log.iter().rposition(|entry| Some(&entry.id) == self.last_entry.as_ref()).map_or(0, |at| at + 1);
-        let last = request.params["_meta"]["agent"]["last"].as_u64().map_or(known, |last| last as usize);
-        // It starts with a whole turn, since a client counts from there.
-        let start = log[..known.saturating_sub(last)].iter().rposition(|entry| entry.starts_turn()).unwrap_or(0);
-        let stored = Teller { apps: &self.apps, secrets: &self.app.secrets }.replay(&log[..known], start);
+    /// Tells a client the part of the log that the followers know, and all that is under way.
+    pub fn replay(&mut self, request: &Request) -> Result<()> {
+        let last = request.params["_meta"]["agent"]["last"].as_u64().map_or(usize::MAX, |last| last as usize);
+        let (entries, has_earlier) = self.known_entries(last)?;
+        let stored = Teller { apps: &self.apps, secrets: &self.app.secrets }.replay(&self.reader, entries);
         let under_way = self.under_way();
         // What nobody has heard need not be said again if the history has it.
         self.unheard.retain(|text| !self.unheard_notes.contains(text));
@@ -48,19 +47,37 @@ impl Stage {
             for update in stored.into_iter().chain(under_way) {
                 request.replay(self.wrap(update));
             }
-            return;
+            return Ok(());
         }
         for updates in stored.chunks(BATCH) {
             // Going by a `Value` would copy every text once more.
-            let params =
-                serde_json::to_string(&Batch { session_id: &self.session_id, updates, has_earlier: start > 0 })
-                    .unwrap_or_default();
+            let params = serde_json::to_string(&Batch { session_id: &self.session_id, updates, has_earlier })
+                .unwrap_or_default();
             request.replay(notification("_agent/history", params));
         }
         if !under_way.is_empty() {
             let params = json!({"sessionId": self.session_id, "updates": under_way, "underWay": true});
             request.replay(notification("_agent/history", params));
         }
+        Ok(())
+    }
+
+    /// At least the `last` so many entries that the followers know, oldest first, and whether any came before them.
+    fn known_entries(&self, last: usize) -> Result<(Vec<Entry>, bool)> {
+        let is_untold = |entry: &Result<Entry>| entry.as_ref().is_ok_and(|it| Some(&it.id) != self.last_entry.as_ref());
+        let mut backwards = self.app.sessions()?.entries_backwards(&self.session_id).skip_while(is_untold);
+        let mut entries = Vec::new();
+        for entry in backwards.by_ref() {
+            let entry = entry?;
+            // They start with a whole turn, since a client counts from there.
+            let is_enough = entries.len() >= last && entry.starts_turn();
+            entries.push(entry);
+            if is_enough {
+                break;
+            }
+        }
+        entries.reverse();
+        Ok((entries, backwards.next().is_some()))
     }
 
     fn under_way(&self) -> Vec<SessionUpdate> {

@@ -19,7 +19,7 @@ pub const METHODS: &[Method] = &[
 
 fn diff(server: &Server, request: &Request) -> Result<Value> {
     let plan = server.sessions.get(request.session_id())?.between_turns(|agent| {
-        let has_turns = !agent.turns().is_empty();
+        let has_turns = agent.turn_count() > 0;
         has_turns.then(|| agent.plan_rewind(1)).transpose()
     })?;
     let (files, unrecorded) = plan.map(|plan| (plan.files, plan.unrecorded)).unwrap_or_default();
@@ -42,8 +42,9 @@ fn diff(server: &Server, request: &Request) -> Result<Value> {
 
 fn turns(server: &Server, request: &Request) -> Result<Value> {
     server.sessions.get(request.session_id())?.between_turns(|agent| {
-        let turns =
-            (1..).zip(agent.turns()).map(|(turn, entry)| json!({"turn": turn, "text": words_or_names(&entry.message)}));
+        let turns = (1..)
+            .zip(agent.turns()?)
+            .map(|(turn, entry)| json!({"turn": turn, "text": words_or_names(&entry.message)}));
         Ok(json!({"turns": Value::from_iter(turns)}))
     })
 }

@@ -92,7 +92,7 @@ impl Agent {
         // A summary that left the window nearly as full would be made again at once.
         let share = if self.compact_at > 0.0 { LASTING_SHARE.min(self.compact_at / 3.0) } else { LASTING_SHARE };
         let room = ((model.limit(cancel).tokens as f64 * share * 4.0) as usize).clamp(MAX_QUOTED, MAX_LASTING);
-        let all_lasting = lasting::texts(&self.entries);
+        let all_lasting = lasting::texts(&self.log)?;
         let lasting = lasting::fitting(&all_lasting, room);
         let mut quoted = if keep == Keep::Least { lasting::fitting(&lasting, MAX_QUOTED) } else { lasting.clone() };
         let has_all_lasting = quoted == all_lasting;
@@ -112,7 +112,10 @@ impl Agent {
         summary.meta.changes.extend(change);
         let mut entries = vec![summary];
         let answered = items.last().is_some_and(|item| item.message.role == Role::Assistant);
-        let request = self.entries.iter().rfind(|entry| entry.starts_turn()).map(|entry| entry.message.text());
+        let request = match self.log.recap().last_turn {
+            Some((place, _)) => self.log.entry_at(place)?.map(|entry| entry.message.text()),
+            None => None,
+        };
         if !answered && !request.is_some_and(|request| is_kept(&request)) {
             // The user's standing note came with that message, and must hold for the rest of the turn.
             entries.push(super::prompt::turn_context(&self.scope, self.scope.middleware.start_notes(), cancel)?);

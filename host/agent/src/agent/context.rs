@@ -2,12 +2,15 @@
 
 use std::collections::HashSet;
 
+use brant_base::tickets::Ticketed;
 use brant_context::estimate_tokens;
 use brant_middleware::{Conversation, News};
 use brant_providers::{NO_REPLY, as_written, picture};
-use brant_sdk::Content;
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
+use brant_sdk::{Content, Result};
 use brant_store::entry::{Audience, Entry, Meta, ModelId};
+
+use super::log::Log;
 
 /// Roughly what vendors charge for a picture or a page, whatever its size in bytes.
 const MEDIA_TOKENS: u64 = 1_500;
@@ -15,7 +18,7 @@ const MAX_TOOL_NAME: usize = 64;
 
 /// One message of a request.
 pub struct Item {
-    pub message: Message,
+    pub message: Ticketed,
     pub tokens: u64,
     /// How much of the context's JSON is its.
     bytes: usize,
@@ -25,13 +28,16 @@ pub struct Item {
 pub struct Context {
     model: ModelId,
     items: Vec<Item>,
-    /// The JSON of each item, after a comma. It is in one piece, as every request copies all of it.
+    /// The JSON of each item, after a comma. It is in one piece, as every request copies all of it. Pictures are in
+    /// it as tickets.
     json: String,
     /// The calls that still lack an output.
     open: Vec<ToolCall>,
     call_ids: HashSet<String>,
     /// The provider's last count, and how many items it covers.
     counted: Option<(u64, usize)>,
+    /// The estimated tokens of the other items.
+    uncounted: u64,
     /// Whether the user's latest message had waited in the inbox.
     has_waited: bool,
     /// What middleware has yet to hear of.
@@ -40,10 +46,18 @@ pub struct Context {
 
 impl Context {
     /// The log as `model` sees it.
+    pub fn read(log: &Log, model: ModelId) -> Result<Self> {
+        let mut context = Self { model, ..Self::default() };
+        for entry in log.window()? {
+            context.push(&entry?);
+        }
+        Ok(context)
+    }
+
+    /// What `model` would see of these entries alone.
     pub fn of(entries: &[Entry], model: ModelId) -> Self {
         let mut context = Self { model, ..Self::default() };
-        let start = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
-        for entry in &entries[start..] {
+        for entry in entries {
             context.push(entry);
         }
         context
@@ -77,8 +91,9 @@ impl Context {
         }
         if let Some(prompt) = self.items.pop_if(|item| joins && is_prompt(item)) {
             self.json.truncate(self.json.len() - prompt.bytes);
+            self.uncounted -= self.uncounted_part(self.items.len(), &prompt);
             let at = if entry.meta.turn_context { parts.len() } else { 0 };
-            parts.splice(at..at, prompt.message.parts);
+            parts.splice(at..at, prompt.message.parts.iter().cloned());
         } else if entry.message.role == Role::User && self.items.last().is_some_and(is_prompt) {
             self.add(Message::assistant(NO_REPLY));
         }
@@ -88,6 +103,7 @@ impl Context {
         self.add(message);
         if let Some(usage) = entry.meta.usage.filter(|usage| usage.input_tokens > 0) {
             self.counted = Some((usage.total_tokens(), self.items.len()));
+            self.uncounted = 0;
         }
     }
 
@@ -121,8 +137,12 @@ impl Context {
 
     /// The size of the next request: the provider's last count, and an estimate of the rest.
     pub fn tokens(&self, prefix_tokens: u64) -> u64 {
-        let (counted, covered) = self.counted.unwrap_or((prefix_tokens, 0));
-        counted.saturating_add(self.items.iter().skip(covered).map(|item| item.tokens).sum())
+        self.counted.map_or(prefix_tokens, |(counted, _)| counted).saturating_add(self.uncounted)
+    }
+
+    /// What `item` adds to `uncounted`, as the item at `index`.
+    fn uncounted_part(&self, index: usize, item: &Item) -> u64 {
+        if self.counted.is_some_and(|(_, covered)| index < covered) { 0 } else { item.tokens }
     }
 
     pub fn awaits_reply(&self) -> bool {
@@ -146,6 +166,7 @@ impl Context {
     fn add(&mut self, message: Message) {
         let (item, json) = Item::with_json(message);
         self.news.add(self.items.len());
+        self.uncounted += self.uncounted_part(self.items.len(), &item);
         self.items.push(item);
         self.json += &json;
     }
@@ -164,7 +185,8 @@ impl Context {
         let old = &self.items[at];
         let start = self.json.len() - self.items[at..].iter().map(|item| item.bytes).sum::<usize>();
         self.json.replace_range(start..start + old.bytes, &json);
-        if let Some((counted, _)) = &mut self.counted {
+        self.uncounted = self.uncounted + self.uncounted_part(at, &item) - self.uncounted_part(at, old);
+        if let Some((counted, _)) = self.counted.as_mut().filter(|(_, covered)| at < *covered) {
             *counted = counted.saturating_add(item.tokens).saturating_sub(old.tokens);
         }
         self.items[at] = item;
@@ -180,12 +202,17 @@ impl Conversation for Context {
     fn message(&self, index: usize) -> &Message {
         &self.items[index].message
     }
+
+    fn with_tickets(&self, index: usize) -> &Message {
+        self.items[index].message.with_tickets()
+    }
 }
 
 impl Item {
     fn with_json(message: Message) -> (Self, String) {
-        let json = serde_json::to_string(&message).expect("a message has only string keys");
-        let media = message.parts.iter().flat_map(|part| match part {
+        let message = Ticketed::new(message);
+        let json = serde_json::to_string(message.with_tickets()).expect("a message has only string keys");
+        let media = message.with_tickets().parts.iter().flat_map(|part| match part {
             Part::Image(media) | Part::Document(media) => vec![media.data.len()],
             Part::ToolOutput(output) => output.content.iter().filter_map(image_size).collect(),
             _ => Vec::new(),

@@ -1,6 +1,5 @@
 //! Messages that the user sends while a turn is under way.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 use brant_base::sync::lock;
@@ -62,11 +61,8 @@ impl Inbox {
         Ok(messages)
     }
 
-    /// With the messages that were waiting when `log` ended.
-    pub(super) fn resume(scope: &Scope, log: &[Entry]) -> Self {
-        let settled: HashSet<_> = log.iter().filter_map(|entry| entry.meta.settles.as_ref()).collect();
-        let is_waiting = |entry: &&Entry| entry.meta.waits_as.is_some() && !settled.contains(&entry.id);
-        let mut waiting: Vec<_> = log.iter().filter(is_waiting).cloned().collect();
+    /// With the messages that were `waiting` when the log ended.
+    pub(super) fn resume(scope: &Scope, mut waiting: Vec<Entry>) -> Self {
         for entry in &mut waiting {
             // It goes before whatever the user says on their return.
             entry.meta.waits_as = Some(Waiting::Steering);

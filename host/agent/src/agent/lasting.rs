@@ -1,8 +1,11 @@
 //! What outlasts a compaction word for word: the user's own messages, loaded skills, and the hints of subfolders.
 
-use crate::scope::head_and_tail;
+use brant_sdk::Result;
 use brant_sdk::chat::Role;
 use brant_store::entry::Entry;
+
+use super::log::Log;
+use crate::scope::head_and_tail;
 
 /// Less than this of a text is not worth keeping.
 const SHORTEST_PART: usize = 1_000;
@@ -13,10 +16,10 @@ pub fn is_lasting(entry: &Entry) -> bool {
 }
 
 /// The lasting texts of the conversation that `log` ends in, oldest first. One that was repeated stands where it last did.
-pub fn texts(log: &[Entry]) -> Vec<String> {
-    let start = log.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
+pub fn texts(log: &Log) -> Result<Vec<String>> {
     let mut texts = Vec::new();
-    for entry in &log[start..] {
+    for entry in log.window()? {
+        let entry = &entry?;
         texts.extend_from_slice(&entry.meta.lasting);
         if is_lasting(entry) {
             let text = entry.message.tool_outputs().next().map_or_else(|| entry.message.text(), |output| output.text());
@@ -25,7 +28,7 @@ pub fn texts(log: &[Entry]) -> Vec<String> {
         }
     }
     texts.retain(|text| !text.trim().is_empty());
-    texts
+    Ok(texts)
 }
 
 /// As many of `texts` as fit in `room` bytes, in their order. The last and the first come before the others, as

@@ -12,6 +12,7 @@ mod hold;
 mod inbox;
 pub mod jobs;
 mod lasting;
+mod log;
 mod notes;
 mod options;
 mod project_lock;
@@ -43,6 +44,7 @@ use brant_tools::{Function, Profile, Toolset};
 use self::context::{Context, model_only};
 pub use self::features::Features;
 pub use self::inbox::Inbox;
+pub use self::log::Log;
 pub use self::options::{Options, Start};
 pub use self::rewind::{Plan, Restore};
 pub use self::rules::TurnRule;
@@ -59,17 +61,13 @@ pub struct Agent {
     session: Session,
     /// Held while the session is stored and in use.
     lock: Option<Lock>,
-    /// The log, but for its notes.
-    entries: Vec<Entry>,
-    /// Each with the number of entries before it.
-    notes: Vec<(usize, Entry)>,
+    log: Log,
     /// Whether notes are stored even before there is a message.
     stores_notes_alone: bool,
     noting: Option<notes::Noting>,
     context: Context,
     /// What middleware has made of the context.
     request: RequestView,
-    logged_changes: request::LoggedChanges,
 
     /// The cached prefix of every request, and what it is made from.
     system: String,
@@ -108,8 +106,13 @@ impl Agent {
     }
 
     /// The whole log, with what was compacted away.
-    pub fn history(&self) -> &[Entry] {
-        &self.entries
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// Reads the whole log into memory, and keeps [`Log::copy`] up to date from now on.
+    pub fn copy_log(&mut self) -> Result<()> {
+        self.log.start_copy()
     }
 
     /// How full the context window is. The first call may ask the server for its size.
@@ -123,18 +126,17 @@ impl Agent {
         let mut limit = model.limit_so_far();
         // A resumed session has yet to ask the server.
         if matches!(limit.source, LimitSource::Guess | LimitSource::Catalogue)
-            && let Some(reply) = self.entries.iter().rfind(|entry| entry.meta.usage.is_some())
-            && reply.meta.origin.as_ref() == Some(&model.id)
-            && let Some(tokens) = reply.meta.window
+            && let Some((origin, tokens)) = &self.log.recap().window
+            && *origin == model.id
         {
-            limit = Limit { tokens, source: LimitSource::Server };
+            limit = Limit { tokens: *tokens, source: LimitSource::Server };
         }
         Ok(self.meter_for(limit))
     }
 
     /// The conversation as the model sees it.
     pub fn messages(&self) -> Vec<&Message> {
-        self.context.items().iter().map(|item| &item.message).collect()
+        self.context.items().iter().map(|item| &*item.message).collect()
     }
 
     /// Makes the model forget the conversation. The log keeps it.
@@ -201,10 +203,10 @@ impl Agent {
         let (provider, name) = brant_providers::choose(app, settings, provider, model, Some(&self.scope.model()?.id))?;
         let model = self.open_own_model(provider, &name, cancel)?;
         let id = model.id.clone();
+        self.context = Context::read(&self.log, id.clone())?;
         self.scope.model.set(Some(model));
         // Another model may get other tools.
         self.scope.extensions.tools_changed();
-        self.context = Context::of(&self.entries, id.clone());
         Ok(id)
     }
 
@@ -304,12 +306,15 @@ impl Agent {
     /// Stores entries after the notes that wait, all or none, and only then lets the model and the front end see them.
     fn record(&mut self, mut entries: Vec<Entry>) -> Result<()> {
         entries.splice(..0, self.take_notes());
-        self.entries.extend(self.scope.state.append(&entries)?);
+        self.log.extend(self.scope.state.append(&entries)?);
         for entry in entries {
             if entry.note().is_some() {
                 self.scope.emit(Event::Recorded(&entry));
-                self.notes.push((self.entries.len(), entry));
+                self.log.add(entry);
                 continue;
+            }
+            if entry.starts_turn() {
+                self.note_turn(&entry);
             }
             if entry.starts_turn() && self.scope.parent.is_none() {
                 self.scope.checkpoints.begin_turn(&entry.id);
@@ -321,7 +326,7 @@ impl Agent {
             self.scope.ledger.count(entry.meta.usage.unwrap_or_default());
             self.context.push(&entry);
             self.scope.emit(Event::Recorded(&entry));
-            self.entries.push(entry);
+            self.log.add(entry);
         }
         self.scope.emit(Event::Meter(&self.meter_so_far()?));
         Ok(())
@@ -398,8 +403,8 @@ impl Drop for Agent {
         self.request = RequestView::default();
         self.inbox.close();
         self.scope.close();
-        self.entries.extend(self.scope.state.take_recorded_aside());
-        let is_empty = self.entries.is_empty() && self.notes.is_empty();
+        self.log.extend(self.scope.state.take_recorded_aside());
+        let is_empty = self.log.recap().length == 0;
         let notes = self.take_notes();
         if !is_empty && !notes.is_empty() {
             let _ = self.scope.state.append(&notes);

@@ -10,25 +10,14 @@ use super::Agent;
 
 /// The line or task of the user's that is being worked on.
 pub(super) struct Noting {
-    /// How many entries there were before it.
+    /// How many messages the log had before it.
     start: usize,
     is_command: bool,
+    /// Whether the log has it as a message of the user's.
+    is_logged: bool,
 }
 
 impl Agent {
-    /// The whole log with its notes, which [`history`](Self::history) leaves out.
-    pub fn log(&self) -> Vec<&Entry> {
-        let mut log = Vec::with_capacity(self.entries.len() + self.notes.len());
-        let mut from = 0;
-        for (place, note) in &self.notes {
-            log.extend(&self.entries[from..*place]);
-            log.push(note);
-            from = *place;
-        }
-        log.extend(&self.entries[from..]);
-        log
-    }
-
     /// Does the `work` that a line or a task of the user's leads to, and keeps all that they are shown of it.
     ///
     /// Unless they `stand_alone`, the notes wait for the session's first message, so that a look at `/status` makes no session.
@@ -43,15 +32,15 @@ impl Agent {
     /// The first half of [`with_notes`](Self::with_notes), for work that needs more than the agent.
     pub fn begin_notes(&mut self) {
         self.scope.user.notes.switch(true);
-        self.noting = Some(Noting { start: self.entries.len(), is_command: false });
+        self.noting = Some(Noting { start: self.log.recap().messages(), is_command: false, is_logged: false });
     }
 
     /// The second half. It does nothing for an agent that has taken another's place meanwhile, as after `/new`.
     pub fn end_notes(&mut self, outcome: Result<Stop, &Error>) {
-        let Some(Noting { start, is_command }) = self.noting.take() else { return };
+        let Some(Noting { start, is_command, .. }) = self.noting.take() else { return };
         let notes = &self.scope.user.notes;
         if let Some((note, text)) = ending(outcome)
-            && (is_command || self.stores_notes_alone || self.entries.len() > start)
+            && (is_command || self.stores_notes_alone || self.log.recap().messages() > start)
         {
             notes.add_text(note, text);
         }
@@ -67,8 +56,14 @@ impl Agent {
 
     /// Whether the log has the line that is being worked on. It has none that middleware or a guard has refused.
     pub fn has_logged_line(&self) -> bool {
-        let is_prompt = |entry: &Entry| entry.starts_turn() && entry.meta.settles.is_none();
-        self.noting.as_ref().is_some_and(|it| it.is_command || self.entries[it.start..].iter().any(is_prompt))
+        self.noting.as_ref().is_some_and(|it| it.is_command || it.is_logged)
+    }
+
+    /// A turn starts with `entry`.
+    pub(super) fn note_turn(&mut self, entry: &Entry) {
+        if let Some(noting) = &mut self.noting {
+            noting.is_logged |= entry.meta.settles.is_none();
+        }
     }
 
     /// Notes that the user has typed this command, before anything that it does.
@@ -92,7 +87,7 @@ impl Agent {
     }
 
     pub(super) fn store_notes(&mut self) -> Result<()> {
-        if self.entries.is_empty() && !self.stores_notes_alone {
+        if self.log.recap().messages() == 0 && !self.stores_notes_alone {
             return Ok(());
         }
         let notes = self.take_notes();
@@ -101,10 +96,10 @@ impl Agent {
 
     /// Whether the session bears the name of a command, which its first message then replaces.
     pub(super) fn is_named_after_note(&self) -> bool {
-        let first = self.notes.iter().find(|(_, note)| note.note() == Some(Note::Command));
+        let recap = self.log.recap();
         !self.session.user_set_name
-            && !self.entries.iter().any(Entry::starts_turn)
-            && first.is_some_and(|(_, note)| self.name_for(&note.message.text()) == self.session.name)
+            && recap.last_turn.is_none()
+            && recap.first_command.as_ref().is_some_and(|command| self.name_for(command) == self.session.name)
     }
 }
 

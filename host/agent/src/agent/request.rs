@@ -1,31 +1,12 @@
 //! Having middleware see the next request, and keeping what it changes in the log.
 
-use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use brant_base::Cancel;
 use brant_sdk::Result;
 use brant_sdk::chat::{Message, Part, Role};
-use brant_store::entry::{Change, Entry};
+use brant_store::entry::Change;
 
 use super::Agent;
 use super::context::model_only;
-
-/// The changes that the log has. A resumed session makes the same ones to its requests again, and logs each once.
-#[derive(Default)]
-pub struct LoggedChanges(HashSet<u64>);
-
-impl LoggedChanges {
-    pub fn of(entries: &[Entry]) -> Self {
-        Self(entries.iter().flat_map(|entry| &entry.meta.changes).map(digest).collect())
-    }
-}
-
-fn digest(change: &Change) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (&change.by, change.after.to_string()).hash(&mut hasher);
-    hasher.finish()
-}
 
 impl Agent {
     /// Tells middleware what is new in the conversation. It costs nothing if there is no news.
@@ -47,8 +28,6 @@ impl Agent {
 
     /// The changes to requests that are to be logged with the reply.
     pub(super) fn take_request_changes(&mut self) -> Vec<Change> {
-        let mut changes = std::mem::take(&mut self.request.changes);
-        changes.retain(|change| self.logged_changes.0.insert(digest(change)));
-        changes
+        self.log.recap().unlogged(std::mem::take(&mut self.request.changes))
     }
 }

@@ -33,20 +33,23 @@ pub enum Restore {
 
 impl Agent {
     /// The first entry of each turn: a message of the user's, or the note of a rewind.
-    pub fn turns(&self) -> Vec<&Entry> {
-        self.entries.iter().filter(|entry| entry.starts_turn()).collect()
+    pub fn turns(&self) -> Result<Vec<Entry>> {
+        self.log.entries_from(0)?.filter(|entry| entry.as_ref().map_or(true, Entry::starts_turn)).collect()
+    }
+
+    pub fn turn_count(&self) -> usize {
+        self.log.recap().reader.turn()
     }
 
     /// Works out a rewind to before `turn`, and changes no file of the user's.
     pub fn plan_rewind(&mut self, turn: usize) -> Result<Plan> {
-        let start = self.start_of(turn)?;
-        let later: Vec<_> = self.entries[start..].chunk_by(|_, next| !next.starts_turn()).collect();
-        let ids: Vec<_> = later.iter().map(|entries| entries[0].id.as_str()).collect();
+        self.check_turn(turn)?;
+        let later = self.outline_turns()?.split_off(turn - 1);
+        let ids: Vec<_> = later.iter().map(|(id, _)| id.as_str()).collect();
         let (mut files, are_whole) = self.scope.checkpoints.plan(&ids)?;
-        let used_tools = |entries: &[Entry]| entries.iter().any(|entry| entry.message.tool_calls().next().is_some());
         let mut unrecorded = Vec::new();
-        for ((number, entries), is_whole) in (turn..).zip(later).zip(are_whole) {
-            if !is_whole.unwrap_or(!used_tools(entries)) {
+        for ((number, (_, used_tools)), is_whole) in (turn..).zip(&later).zip(are_whole) {
+            if !is_whole.unwrap_or(!used_tools) {
                 unrecorded.push(number);
             }
         }
@@ -62,13 +65,13 @@ impl Agent {
 
     /// Carries out a plan, and gives the files that could not be put back.
     pub fn rewind(&mut self, plan: &Plan, restore: Restore) -> Result<Vec<Error>> {
-        let earlier = &self.entries[..self.start_of(plan.turn)?];
+        self.check_turn(plan.turn)?;
         let restarts_context = restore != Restore::Files;
         let rewound = Rewound { to_before: plan.turn, files: restore != Restore::Chat, chat: restarts_context };
         let meta = Meta { audience: Audience::User, rewinds: true, restarts_context, ..Meta::default() };
         let note = Entry::new(Message::assistant(rewound.to_string()), meta);
         let id = note.id.clone();
-        let for_model = if restarts_context { seen_after(earlier) } else { news_of(&plan.files) };
+        let for_model = if restarts_context { self.seen_before(plan.turn)? } else { news_of(&plan.files) };
         if restarts_context {
             self.hints.forget_subfolders();
         }
@@ -76,34 +79,64 @@ impl Agent {
         if restore == Restore::Chat { Ok(Vec::new()) } else { self.scope.checkpoints.restore(&id, &plan.files) }
     }
 
-    fn start_of(&self, turn: usize) -> Result<usize> {
-        let starts: Vec<_> = (0..self.entries.len()).filter(|at| self.entries[*at].starts_turn()).collect();
-        starts.get(turn.wrapping_sub(1)).copied().ok_or_else(|| match starts.len() {
-            0 => Error::not_found("there is no turn to go back to yet"),
-            last => Error::not_found(format_args!("there is no turn {turn}; the last is {last}")),
-        })
+    fn check_turn(&self, turn: usize) -> Result<()> {
+        match self.turn_count() {
+            0 => Err(Error::not_found("there is no turn to go back to yet")),
+            last if (1..=last).contains(&turn) => Ok(()),
+            last => Err(Error::not_found(format_args!("there is no turn {turn}; the last is {last}"))),
+        }
+    }
+
+    /// The id of each turn's first entry, and whether the turn used tools.
+    fn outline_turns(&self) -> Result<Vec<(String, bool)>> {
+        let mut turns = Vec::new();
+        for entry in self.log.entries_from(0)? {
+            let entry = entry?;
+            if entry.starts_turn() {
+                turns.push((entry.id, false));
+            }
+            if let Some((_, used_tools)) = turns.last_mut() {
+                *used_tools |= entry.message.tool_calls().next().is_some();
+            }
+        }
+        Ok(turns)
+    }
+
+    /// Copies of the entries that the model saw just before `turn`, which make the same request again.
+    fn seen_before(&self, turn: usize) -> Result<Vec<Entry>> {
+        let mut seen = Vec::new();
+        let mut turns = 0;
+        for entry in self.log.entries_from(0)? {
+            let entry = entry?;
+            turns += usize::from(entry.starts_turn());
+            if turns == turn {
+                break;
+            }
+            if entry.meta.restarts_context {
+                seen.clear();
+            }
+            if entry.model_sees() {
+                seen.push(copy_for_model(entry));
+            }
+        }
+        Ok(seen)
     }
 }
 
-/// Copies of the entries that the model saw at the end of `log`, which make the same request again.
-fn seen_after(log: &[Entry]) -> Vec<Entry> {
-    let start = log.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
-    let copy = |entry: &Entry| {
-        let meta = Meta { is_lasting: super::lasting::is_lasting(entry), ..entry.meta.clone() };
-        let meta = Meta {
-            audience: Audience::Model,
-            restarts_context: false,
-            usage: None,
-            audit: None,
-            changes: Vec::new(),
-            call: None,
-            shrinks: None,
-            window: None,
-            ..meta
-        };
-        Entry::new(entry.message.clone(), meta)
+fn copy_for_model(entry: Entry) -> Entry {
+    let meta = Meta {
+        is_lasting: super::lasting::is_lasting(&entry),
+        audience: Audience::Model,
+        restarts_context: false,
+        usage: None,
+        audit: None,
+        changes: Vec::new(),
+        call: None,
+        shrinks: None,
+        window: None,
+        ..entry.meta
     };
-    log[start..].iter().filter(|entry| entry.model_sees()).map(copy).collect()
+    Entry::new(entry.message, meta)
 }
 
 /// A model that remembers its edits must hear that they are gone.

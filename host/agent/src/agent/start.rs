@@ -10,13 +10,13 @@ use brant_context::{App, Frontend};
 use brant_providers::{Model, Provider};
 use brant_sdk::path::RealPath;
 use brant_sdk::{Context as _, ErrorKind, Result};
-use brant_store::entry::{Entry, ModelId, part_notes};
+use brant_store::entry::ModelId;
 use brant_store::session::{Lock, Session};
 
 use super::context::Context;
 use super::hints::Hints;
 use super::jobs::Subagents;
-use super::request::LoggedChanges;
+use super::log::Log;
 use super::tools::Repetition;
 use super::{Agent, Features, Inbox, Options, Start, project_lock, resume};
 use crate::scope::ScopeSetup;
@@ -25,26 +25,25 @@ use crate::{Scope, goose};
 /// Where a stored session keeps the instructions of the task that began it.
 pub(super) const INSTRUCTIONS: &str = "instructions";
 
-/// A session that is ours to go on with, and its log.
+/// A session that is ours to go on with.
 struct Claim {
     session: Session,
     lock: Option<Lock>,
-    entries: Vec<Entry>,
 }
 
 impl Claim {
     fn take(app: &App, start: &Start, draft: Session, earlier: Option<Session>) -> Result<Self> {
         if *start == Start::Unstored {
-            return Ok(Self { session: draft, lock: None, entries: Vec::new() });
+            return Ok(Self { session: draft, lock: None });
         }
         let store = app.sessions()?;
         let Some(earlier) = earlier else {
             let session = store.create(draft)?;
-            return Ok(Self { lock: Some(store.lock(&session.id)?), session, entries: Vec::new() });
+            return Ok(Self { lock: Some(store.lock(&session.id)?), session });
         };
         let id = if matches!(start, Start::Fork(_)) { store.fork(&earlier.id)?.id } else { earlier.id };
         let lock = Some(store.lock(&id)?);
-        Ok(Self { session: Session { model: draft.model, ..store.get(&id)? }, lock, entries: store.entries(&id)? })
+        Ok(Self { session: Session { model: draft.model, ..store.get(&id)? }, lock })
     }
 }
 
@@ -225,7 +224,7 @@ impl Starter<'_> {
     }
 
     fn assemble(&self, settings: Settings, options: &Options, working_dir: PathBuf, claim: Claim) -> Result<Agent> {
-        let Claim { session, lock, entries } = claim;
+        let Claim { session, lock } = claim;
         let subagents = Arc::new(Subagents::new(self.features));
         subagents.offer(options.sources.clone());
         let scope = Scope::new(ScopeSetup {
@@ -247,20 +246,19 @@ impl Starter<'_> {
         if self.parent.is_none() {
             scope.checkpoints.turn_on(settings, options.rewind)?;
         }
-        if let Some(turn) = entries.iter().rfind(|entry| entry.starts_turn()) {
-            scope.checkpoints.begin_turn(&turn.id);
+        let log = Log::open(&scope.state)?;
+        let recap = log.recap();
+        if let Some((_, turn)) = &recap.last_turn {
+            scope.checkpoints.begin_turn(turn);
         }
-        for entry in &entries {
-            scope.seen_files.recall(&entry.meta.seen);
-        }
-        let instructions = if options.instructions.is_empty() && !entries.is_empty() {
+        scope.seen_files.recall(&recap.seen);
+        let instructions = if options.instructions.is_empty() && recap.length > 0 {
             scope.state.get(INSTRUCTIONS)?.as_str().unwrap_or_default().into()
         } else {
             options.instructions.clone()
         };
-        let (entries, notes) = part_notes(entries);
         Ok(Agent {
-            context: Context::of(&entries, session.model.clone().unwrap_or_default()),
+            context: Context::read(&log, session.model.clone().unwrap_or_default())?,
             ends_with_turn: options.ends_with_turn,
             system: String::new(),
             toolset: Arc::default(),
@@ -271,16 +269,14 @@ impl Starter<'_> {
             compact_at: settings.get("AUTO_COMPACT_THRESHOLD")?.unwrap_or_default(),
             repetition: Repetition::new(settings.get("MAX_TOOL_REPETITIONS")?),
             fallbacks: super::fallback::configured(settings)?,
-            inbox: Inbox::resume(&scope, &entries),
+            inbox: Inbox::resume(&scope, recap.waiting.clone()),
             request: Default::default(),
-            logged_changes: LoggedChanges::of(&entries),
             task_rule: None,
             subagents,
             session,
             lock,
-            entries,
-            stores_notes_alone: !notes.is_empty(),
-            notes,
+            stores_notes_alone: recap.notes > 0,
+            log,
             noting: None,
             scope,
         })

@@ -110,8 +110,8 @@ impl Agent {
     }
 
     fn preview_again(&self, call_id: &str, cancel: &Cancel) -> Option<Preview> {
-        let call =
-            self.entries.iter().rev().flat_map(|entry| entry.message.tool_calls()).find(|it| it.id == call_id)?;
+        let reply = self.log.last(|entry| entry.message.tool_calls().any(|it| it.id == call_id)).ok()??;
+        let call = reply.message.tool_calls().find(|it| it.id == call_id)?;
         let resolved = self.toolset.resolve(&call.name, &call.arguments, cancel).ok()?;
         resolved.tool.extension.backend.preview(&resolved.call, cancel).ok()
     }

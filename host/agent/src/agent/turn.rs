@@ -68,7 +68,7 @@ impl Agent {
         let halted = self.scope.halt.check();
         let stop = stop.and_then(|stop| halted.map(|()| stop));
         self.scope.jobs.end_turn(stop.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled));
-        self.entries.extend(self.scope.state.take_recorded_aside());
+        self.log.extend(self.scope.state.take_recorded_aside());
         stop.inspect_err(|error| self.scope.app.log_failure(error))
     }
 

@@ -7,10 +7,11 @@ use std::sync::Mutex;
 use brant_base::Cancel;
 use brant_base::sync::lock;
 use brant_config::secrets::Secrets;
+use brant_providers::picture;
 use brant_sdk::chat::{ToolCall, ToolOutput};
 use brant_sdk::mcp::ResourceContents;
 use brant_sdk::text::{ceil_word_boundary, floor_word_boundary};
-use brant_sdk::{Content, Result, ToolResult};
+use brant_sdk::{Content, Error, Result, ToolResult};
 use brant_store::saved_outputs;
 use tempfile::TempDir;
 
@@ -79,14 +80,24 @@ impl Outputs {
     }
 
     pub fn save(&self, scope: &Scope, text: &str) -> Result<PathBuf> {
-        let folder = match scope.state.session_id {
-            Some(_) => saved_outputs::folder(&scope.app.paths),
-            None => match &mut *lock(&self.scratch) {
-                Some(folder) => folder.path().into(),
-                none => none.insert(TempDir::new()?).path().into(),
-            },
-        };
-        saved_outputs::save(&folder, &head_and_tail(text, saved_outputs::MAX_FILE, ""))
+        let text = head_and_tail(text, saved_outputs::MAX_FILE, "");
+        saved_outputs::save(&self.folder(scope)?, text.as_bytes(), "txt")
+    }
+
+    /// `data` is base64.
+    pub fn save_picture(&self, scope: &Scope, data: &str) -> Result<PathBuf> {
+        let (bytes, format) = picture::decode(data).map_err(Error::invalid)?;
+        saved_outputs::save(&self.folder(scope)?, &bytes, format)
+    }
+
+    fn folder(&self, scope: &Scope) -> Result<PathBuf> {
+        if scope.state.session_id.is_some() {
+            return Ok(saved_outputs::folder(&scope.app.paths));
+        }
+        Ok(match &mut *lock(&self.scratch) {
+            Some(folder) => folder.path().into(),
+            none => none.insert(TempDir::new()?).path().into(),
+        })
     }
 }
 

@@ -35,8 +35,11 @@ pub fn draft(agent: &Agent, cancel: &Cancel) -> Result<String> {
         let speaker = if message.role == Role::User { "User" } else { "Agent" };
         (!said.trim().is_empty()).then(|| format!("{speaker}: {}\n\n", start_of(&said, 4000)))
     };
-    let seen = agent.history().iter().filter(|entry| entry.user_sees());
-    let transcript: String = seen.filter_map(|entry| line(&entry.message)).collect();
+    let mut transcript = String::new();
+    for entry in agent.log().entries_from(0)? {
+        let entry = entry?;
+        transcript.extend(line(&entry.message).filter(|_| entry.user_sees()));
+    }
     if transcript.is_empty() {
         return Err(Error::invalid("there is no conversation to draft a recipe from yet"));
     }

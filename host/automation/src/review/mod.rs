@@ -181,12 +181,13 @@ impl Request {
             // The provider's keys are known only now that it has started.
             let prompt = Message::user(agent.scope().app.secrets.redact(&prompt).into_owned());
             let mut stop = agent.prompt(prompt, cancel)?;
-            let answer = agent.history().last().map(|entry| entry.message.text()).unwrap_or_default();
+            let answer = agent.log().last(|entry| entry.note().is_none())?;
+            let answer = answer.map(|entry| entry.message.text()).unwrap_or_default();
             if let (Stop::Done, Err(error)) = (stop, finding::parse(&answer, usual_severity)) {
                 stop = agent.prompt(Message::user(format!("{error}. Give the JSON object alone.")), cancel)?;
             }
             // The model then judged a summary, and not the diff.
-            if agent.history().iter().any(|entry| entry.meta.restarts_context) {
+            if agent.log().recap().restart > 0 {
                 return Err(Error::other("it did not fit the model's context; use a model with a larger one"));
             }
             Ok(Ending { stop, output: None })

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
-pub use brant_save::{move_into_place, save, when_free, write_atomic};
+pub use brant_save::{move_into_place, save, when_free, write_atomic, write_atomic_with};
 use brant_sdk::{Context, Error, ErrorKind, Result, text};
 use serde::de::DeserializeOwned;
 use yaml_edit::SyntaxKind;

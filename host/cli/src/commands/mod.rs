@@ -10,6 +10,7 @@ mod completion;
 mod config;
 pub mod configure;
 mod doctor;
+mod document;
 mod info;
 mod login;
 mod mcp;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use brant_base::Cancel;
+use brant_base::{Cancel, tickets};
 use brant_context::Event;
 use brant_loader::Signal;
 use brant_sdk::chat::Message;
@@ -189,12 +189,15 @@ impl Model {
         on_event: &mut dyn FnMut(ChatEvent),
     ) -> Result<ChatReply> {
         let json;
+        let messages;
         let request = if repairs.reach_into(prompt.messages) {
             json = serde_json::to_string(&repairs.applied_to(self.request(prompt)?))?;
             vec![json.as_str()]
         } else {
             json = self.head(prompt, &repairs.options(self.options.clone()))?;
-            vec![json.as_str(), r#","messages":["#, prompt.messages, "]}"]
+            let takes_tickets = self.provider.plugin.manifest.picture_tickets;
+            messages = if takes_tickets { prompt.messages.into() } else { tickets::redeem(prompt.messages) };
+            vec![json.as_str(), r#","messages":["#, &*messages, "]}"]
         };
         self.user.emit(Event::Waiting);
         let mut splitter = Splitter::default();
@@ -229,7 +232,7 @@ impl Model {
     /// The request in a form that can be changed, which takes time with the length of the conversation.
     fn request(&self, prompt: &Prompt<'_>) -> Result<ChatRequest> {
         let head = self.head(prompt, &self.options)?;
-        Ok(serde_json::from_str(&format!(r#"{head},"messages":[{}]}}"#, prompt.messages))?)
+        Ok(serde_json::from_str(&format!(r#"{head},"messages":[{}]}}"#, tickets::redeem(prompt.messages)))?)
     }
 
     /// How long to wait before another try, if there is to be one.

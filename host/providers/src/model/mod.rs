@@ -63,7 +63,7 @@ pub struct Model {
 pub struct Prompt<'a> {
     pub system: &'a str,
     pub tools: &'a [Box<RawValue>],
-    /// The JSON of each, with commas between.
+    /// The JSON of each, with commas between. It may have [tickets](brant_base::tickets) in place of pictures.
     pub messages: &'a str,
 }
 

@@ -85,6 +85,20 @@ impl Database {
         self.shorten_log()
     }
 
+    /// Rebuilds the file without its free pages, if they are a tenth of it. Others wait meanwhile, so what is left
+    /// must take far less than their [`PATIENCE`] to write.
+    pub fn shrink(&self) -> Result<()> {
+        const QUICKLY_WRITTEN_BYTES: i64 = 1 << 30;
+        let query = "SELECT freelist_count * page_size, page_count * page_size
+            FROM pragma_freelist_count, pragma_page_count, pragma_page_size";
+        let (free, all) = self.read(|db| Ok(db.query_row(query, [], |row| <(i64, i64)>::try_from(row))?))?;
+        if free < all / 10 || all - free > QUICKLY_WRITTEN_BYTES {
+            return Ok(());
+        }
+        lock(&self.connection).execute_batch("VACUUM").context(self.path.display())?;
+        self.shorten_log()
+    }
+
     /// Moves the log into the database. The first write to an empty log waits for the disk, so that is done here too.
     pub fn shorten_log(&self) -> Result<()> {
         let emptied = lock(&self.connection).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");

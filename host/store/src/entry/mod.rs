@@ -208,24 +208,16 @@ impl Entry {
             || (self.user_sees() && self.message.role == Role::User && self.message.tool_outputs().count() == 0)
     }
 
+    /// Whether it has words of the model's that the user sees.
+    #[doc(hidden)]
+    pub fn is_said_by_model(&self) -> bool {
+        self.user_sees() && self.message.role == Role::Assistant && !self.message.text().trim().is_empty()
+    }
+
     /// Whether it is sent to the model, until a later entry restarts the context.
     pub fn model_sees(&self) -> bool {
         matches!(self.meta.audience, Audience::Both | Audience::Model)
     }
-}
-
-/// Parts a log into its other entries and its notes, each note with the number of those entries before it.
-pub fn part_notes(log: Vec<Entry>) -> (Vec<Entry>, Vec<(usize, Entry)>) {
-    let mut entries = Vec::with_capacity(log.len());
-    let mut notes = Vec::new();
-    for entry in log {
-        if entry.note().is_some() {
-            notes.push((entries.len(), entry));
-        } else {
-            entries.push(entry);
-        }
-    }
-    (entries, notes)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

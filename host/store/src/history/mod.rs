@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use brant_sdk::chat::{Message, Part, Role, ToolCall, ToolOutput};
+use serde::{Deserialize, Serialize};
 
 pub use self::rewinds::{Rewound, TakenBack};
 use crate::entry::{CallRecord, Ending, Entry, Note};
@@ -30,22 +31,35 @@ pub struct Call<'a> {
     pub ending: Ending,
 }
 
+/// One step of a plan that a tool has given.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlanStep {
+    pub content: String,
+    pub status: String,
+}
+
 /// It is given a log's entries in their order.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reader {
     turn: usize,
     open_calls: HashMap<String, ToolCall>,
     rewinds: Vec<(usize, Rewound)>,
+    plan: Option<Vec<PlanStep>>,
 }
 
 impl Reader {
-    /// One that has read `log`.
-    pub fn after<'a>(log: impl IntoIterator<Item = &'a Entry>) -> Self {
-        let mut reader = Self::default();
-        for entry in log {
-            reader.read(entry);
-        }
-        reader
+    /// One that is ready to read `entries`, which begin a turn and have the start of every later one that this has read.
+    #[must_use]
+    pub fn before(&self, entries: &[Entry]) -> Self {
+        let turns = entries.iter().filter(|entry| entry.note().is_none() && entry.starts_turn()).count();
+        let turn = self.turn.saturating_sub(turns);
+        let rewinds = self.rewinds.iter().filter(|(own_turn, _)| *own_turn <= turn).copied().collect();
+        Self { turn, rewinds, ..Self::default() }
+    }
+
+    /// The latest.
+    pub fn plan(&self) -> Option<&[PlanStep]> {
+        self.plan.as_deref()
     }
 
     /// The number of the turn that the last entry belongs to, as a rewind counts them.
@@ -76,6 +90,9 @@ impl Reader {
         if !entry.user_sees() {
             return items;
         }
+        if let Some(plan) = message.tool_outputs().find_map(plan) {
+            self.plan = Some(plan);
+        }
         items.extend(message.tool_outputs().map(|output| Item::Call(Box::new(self.ended(entry, output)))));
         if message.parts.iter().any(|part| !matches!(part, Part::ToolOutput(_))) {
             items.push(Item::Message(message));
@@ -98,6 +115,11 @@ impl Reader {
         let ending = if output.is_error { record.ending.or(refusal).unwrap_or(Ending::Failed) } else { Ending::Done };
         Call { call, record, output, ending }
     }
+}
+
+/// The plan in a tool's output, if it has one.
+pub fn plan(output: &ToolOutput) -> Option<Vec<PlanStep>> {
+    Vec::deserialize(output.structured.as_ref()?.get("plan")?).ok()
 }
 
 fn restart(entry: &Entry) -> String {

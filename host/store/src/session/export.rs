@@ -3,36 +3,103 @@
 use brant_config::secrets::{MASK, Secrets};
 use brant_sdk::Result;
 use reqwest::Url;
+use serde::ser::{Error, SerializeMap};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use super::document::{OneByOne, masked};
 use super::{Session, Store, goose};
+use crate::entry::Entry;
+use crate::recap::Recap;
 use brant_config::goose::EXTENSIONS_STATE;
 
 /// The fields of an extension's config whose values may be secret.
 const PRIVATE_MAPS: [&str; 2] = ["envs", "headers"];
 
 /// A session in goose's JSON shape, without any secret that we know of, or its extensions' variables and headers.
-pub fn export(store: &Store, secrets: &Secrets, id: &str) -> Result<Value> {
-    let mut whole = store.whole(id)?;
-    for entry in &mut whole.entries {
+/// Its log is read as it is serialised.
+pub struct Export<'a> {
+    store: &'a Store,
+    secrets: &'a Secrets,
+    id: &'a str,
+    /// All but the log, and not yet masked.
+    outline: Value,
+    /// What is added to the log after this was made is left out.
+    recap: Recap,
+}
+
+impl<'a> Export<'a> {
+    pub fn new(store: &'a Store, secrets: &'a Secrets, id: &'a str) -> Result<Self> {
+        let recap = store.recap(id)?;
+        let stored = store.outline(id)?;
+        learn_secrets(&stored.session, secrets)?;
+        let mut outline = goose::outline_json(&stored);
+        if let Some(Value::Array(extensions)) =
+            outline.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
+        {
+            for extension in extensions.iter_mut() {
+                mask(extension, secrets);
+            }
+        }
+        Ok(Self { store, secrets, id, outline, recap })
+    }
+
+    /// Any field but `conversation` and `native`.
+    pub fn field(&self, key: &str) -> Value {
+        masked(self.secrets, self.outline[key].clone())
+    }
+
+    /// The items of `conversation`. The log's `notes` are set aside meanwhile.
+    pub(super) fn messages(&self, notes: &mut Vec<Value>) -> Result<impl Iterator<Item = Result<Value>>> {
+        let entries = self.store.entries_from(self.id, 0)?.take(self.recap.length);
+        Ok(entries.enumerate().filter_map(move |(place, entry)| match entry {
+            Ok(entry) => match entry.note() {
+                Some(note) => {
+                    notes.push(goose::note_json(&entry, note, place - notes.len()));
+                    None
+                }
+                None => Some(Ok(self.message(entry, place))),
+            },
+            Err(error) => Some(Err(error)),
+        }))
+    }
+
+    /// The field `native`, with the `notes` that [`messages`](Self::messages) has set aside.
+    pub(super) fn native(&self, notes: Vec<Value>) -> Value {
+        let mut native = self.outline["native"].clone();
+        if !notes.is_empty() {
+            native["notes"] = notes.into();
+        }
+        masked(self.secrets, native)
+    }
+
+    fn message(&self, mut entry: Entry, place: usize) -> Value {
         // Whoever knows the rest of a file could test guesses of its password against these.
         entry.meta.seen.clear();
         // They have lines of a file that nobody has asked to see.
         if let Some(call) = &mut entry.meta.call {
             call.diffs.clear();
         }
+        masked(self.secrets, goose::full_message(&entry, place >= self.recap.restart))
     }
-    let mut document = goose::whole_json(&whole);
-    learn_secrets(&whole.session, secrets)?;
-    if let Some(Value::Array(extensions)) =
-        document.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
-    {
-        for extension in extensions.iter_mut() {
-            mask(extension, secrets);
+}
+
+impl Serialize for Export<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        let mut notes = Vec::new();
+        for (key, _) in self.outline.as_object().into_iter().flatten() {
+            match key.as_str() {
+                "conversation" => {
+                    let mut messages = self.messages(&mut notes).map_err(S::Error::custom)?;
+                    map.serialize_entry(key, &OneByOne::new(&mut messages))?;
+                }
+                "native" => map.serialize_entry(key, &self.native(std::mem::take(&mut notes)))?,
+                _ => map.serialize_entry(key, &self.field(key))?,
+            }
         }
+        map.end()
     }
-    secrets.redact_value(&mut document, Secrets::redact);
-    Ok(document)
 }
 
 /// Has `secrets` know all that a session's log may hold.

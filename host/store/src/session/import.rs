@@ -6,13 +6,14 @@ use std::io::Read;
 use std::path::Path;
 
 use brant_sdk::{Context, Error, Result};
-use rusqlite::params;
-use serde_json::Value;
+use rusqlite::{Connection, params};
 
-use super::goose::{self, Snapshot};
-use super::store::insert;
-use super::{Session, Store, Whole, export, transcripts};
-use crate::database::records;
+use super::goose::{self, Conversation, Snapshot};
+use super::input::Input;
+use super::spool::Staged;
+use super::store::{add_entry, insert, number};
+use super::{Session, Store, export, transcripts};
+use crate::database::{Outcome, records};
 
 /// Limit: a session's export that you import, in bytes. Past it: refused.
 const MAX_BYTES: u64 = 512 << 20;
@@ -31,45 +32,57 @@ impl Store {
     /// Imports an export (JSON, YAML, or goose's old JSON lines), a transcript, or all of goose's database. `path` is only read.
     pub fn import(&self, path: &Path) -> Result<Vec<Imported>> {
         let attempt = || {
-            let mut bytes = Vec::new();
+            let mut start = Vec::new();
             let mut file = File::open(path)?;
-            file.by_ref().take(SQLITE_MAGIC.len() as u64).read_to_end(&mut bytes)?;
-            if bytes == SQLITE_MAGIC {
+            file.by_ref().take(SQLITE_MAGIC.len() as u64).read_to_end(&mut start)?;
+            if start == SQLITE_MAGIC {
                 return self.import_database(path);
             }
-            if file.metadata()?.len() > MAX_BYTES || file.take(MAX_BYTES).read_to_end(&mut bytes)? as u64 == MAX_BYTES {
-                return Err(Error::invalid(format_args!("it is over {} MB", MAX_BYTES >> 20)));
+            let too_long = || Error::invalid(format_args!("it is over {} MB", MAX_BYTES >> 20));
+            if file.metadata()?.len() > MAX_BYTES {
+                return Err(too_long());
             }
-            if brant_sdk::text::is_binary(&bytes) {
-                return Err(Error::invalid("it is neither a database nor text"));
-            }
-            let text = brant_sdk::text::decode(&bytes);
-            if let Some((origin, whole)) = transcripts::read(&text)? {
-                return Ok(vec![self.import_once(&origin, whole)?]);
-            }
-            let mut whole = goose::whole(&document(&text)?)?;
-            // Here that id is nobody's, or a stranger's.
-            whole.session.parent = None;
-            if let Some(extensions) = &mut whole.session.extensions {
-                export::drop_masked(extensions);
-            }
-            Ok(vec![Imported { session: self.db.write(|db| insert(db, whole))?, is_new: true }])
+            let input = Input::copy(start.as_slice().chain(file), MAX_BYTES + 1, self.folder())?;
+            let imported = self.import_text(input.ok_or_else(too_long)?)?;
+            self.move_bookmark(&imported.session.id);
+            Ok(vec![imported])
         };
         attempt().context(format_args!("cannot import {}", path.display()))
     }
 
+    /// Scratch files go here, as the system's temporary folder may be in memory.
+    fn folder(&self) -> &Path {
+        self.path().parent().unwrap_or(Path::new("."))
+    }
+
+    fn import_text(&self, mut input: Input) -> Result<Imported> {
+        if let Some((origin, staged)) = transcripts::read(&mut input, self.folder())? {
+            return self.import_once(&origin, staged);
+        }
+        let mut staged = goose::read_file(&mut input, self.folder())?;
+        drop(input);
+        let session = &mut staged.outline.session;
+        // Here that id is nobody's, or a stranger's.
+        session.parent = None;
+        if let Some(extensions) = &mut session.extensions {
+            export::drop_masked(extensions);
+        }
+        Ok(Imported { session: self.db.write(|db| insert_staged(db, staged))?, is_new: true })
+    }
+
     fn import_database(&self, path: &Path) -> Result<Vec<Imported>> {
-        let snapshot = Snapshot::take(path, self.path().parent().unwrap_or(path))?;
+        let snapshot = Snapshot::take(path, self.folder())?;
         let mut new_ids = HashMap::new();
         let mut all = Vec::new();
-        for mut row in snapshot.sessions()? {
+        for row in snapshot.sessions()? {
             let id = row["id"].as_str().unwrap_or_default().to_owned();
-            row["conversation"] = snapshot.conversation(&id)?;
-            let mut whole = goose::whole(&row).context(format_args!("session {id}"))?;
-            whole.session.parent = whole.session.parent.and_then(|parent| new_ids.get(&parent).cloned());
-            let last = whole.entries.iter().map(|entry| entry.created).max().unwrap_or_default();
-            let origin = format!("{id} {} {} {last}", row["created_at"], whole.entries.len());
-            let imported = self.import_once(&origin, whole)?;
+            let mut conversation = Conversation::new(self.folder());
+            snapshot.for_each_message(&id, |message| conversation.add(message))?;
+            let mut staged = conversation.finish(&row).context(format_args!("session {id}"))?;
+            let parent = &mut staged.outline.session.parent;
+            *parent = parent.as_ref().and_then(|parent| new_ids.get(parent).cloned());
+            let origin = format!("{id} {} {} {}", row["created_at"], staged.log.count(), staged.latest);
+            let imported = self.import_once(&origin, staged)?;
             new_ids.insert(id, imported.session.id.clone());
             all.push(imported);
         }
@@ -77,32 +90,24 @@ impl Store {
         Ok(all)
     }
 
-    fn import_once(&self, origin: &str, whole: Whole) -> Result<Imported> {
+    fn import_once(&self, origin: &str, staged: Staged) -> Result<Imported> {
         self.db.write(|db| {
             let earlier = "SELECT data FROM imports JOIN sessions ON number = session WHERE origin = ?";
             if let Some(session) = records(db, earlier, [origin])?.pop() {
                 return Ok(Imported { session, is_new: false });
             }
-            let session = insert(db, whole)?;
+            let session = insert_staged(db, staged)?;
             db.execute("INSERT INTO imports SELECT number, ? FROM sessions WHERE id = ?", params![origin, session.id])?;
             Ok(Imported { session, is_new: true })
         })
     }
 }
 
-fn document(text: &str) -> Result<Value> {
-    if !text.trim_start().starts_with(['{', '[']) {
-        return serde_yaml::from_str(text).map_err(Error::invalid);
+fn insert_staged(db: &Connection, Staged { outline, mut log, .. }: Staged) -> Outcome<Session> {
+    let session = insert(db, outline)?;
+    let number = number(db, &session.id)?;
+    for at in 0..log.count() {
+        add_entry(db, number, &log.json(at)?)?;
     }
-    let mut values = serde_json::Deserializer::from_str(text).into_iter::<Value>();
-    let mut first = values.next().transpose()?.unwrap_or_default();
-    let messages = values.collect::<Result<Vec<_>, _>>()?;
-    if !messages.is_empty() {
-        // goose once wrote the session on the first line, and a message on each of the others.
-        if first.get("working_dir").is_none() || first.get("conversation").is_some() {
-            return Err(Error::invalid("these JSON lines are not a kind of session that can be imported"));
-        }
-        first["conversation"] = messages.into();
-    }
-    Ok(first)
+    Ok(session)
 }

@@ -1,13 +1,18 @@
 //! Sessions, stored in SQLite as they happen. `docs/sessions.md` describes the format.
 
 mod atif;
+mod document;
 mod export;
 mod find;
+mod fork;
 pub mod goose;
 mod import;
+mod input;
 mod lock;
+mod log;
 mod markdown;
 mod search;
+mod spool;
 mod store;
 mod transcripts;
 
@@ -19,11 +24,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub use self::atif::atif;
-pub use self::export::export;
+pub use self::atif::Trajectory;
+pub use self::document::OneByOne;
+pub use self::export::Export;
 pub use self::find::Found;
 pub use self::import::Imported;
 pub use self::lock::Lock;
+pub use self::log::Entries;
 pub use self::markdown::{fenced, markdown};
 pub use self::search::{Hit, Search};
 pub use self::store::LazyStore;

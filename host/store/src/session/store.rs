@@ -58,6 +58,14 @@ pub struct Whole {
     pub plugins: Vec<PluginRecord>,
 }
 
+/// The same without its log.
+#[derive(Default)]
+pub struct Outline {
+    pub session: Session,
+    pub state: BTreeMap<String, Value>,
+    pub plugins: Vec<PluginRecord>,
+}
+
 impl Store {
     /// Opens the database in `folder`, creating both if need be.
     pub fn open(folder: &Path) -> Result<Self> {
@@ -71,8 +79,8 @@ impl Store {
     /// Stores a new session, and gives it back with its id and times.
     pub fn create(&self, session: Session) -> Result<Session> {
         let now = Timestamp::now();
-        let session = Session { created: now, updated: now, ..session };
-        self.db.write(|db| insert(db, Whole { session, ..Whole::default() }))
+        let session = Session { created: now, updated: now, message_count: 0, has_notes: false, ..session };
+        self.db.write(|db| insert(db, Outline { session, ..Outline::default() }))
     }
 
     pub fn get(&self, id: &str) -> Result<Session> {
@@ -126,27 +134,36 @@ impl Store {
         self.db.read(|db| db.prepare_cached(&query)?.query_and_then(values, read)?.collect())
     }
 
-    /// The whole log, oldest first.
+    /// The whole log at once, oldest first. [`entries_from`](Self::entries_from) needs less memory.
     pub fn entries(&self, id: &str) -> Result<Vec<Entry>> {
-        self.db.read(|db| entries(db, number(db, id)?))
+        self.entries_from(id, 0)?.collect()
     }
 
     pub fn whole(&self, id: &str) -> Result<Whole> {
-        self.db.read(|db| whole(db, number(db, id)?))
+        let Outline { session, state, plugins } = self.outline(id)?;
+        Ok(Whole { session, entries: self.entries(id)?, state, plugins })
+    }
+
+    pub(super) fn outline(&self, id: &str) -> Result<Outline> {
+        self.db.read(|db| outline(db, number(db, id)?))
     }
 
     /// Adds to the log and moves the session's time, count and usage, all at once or not at all.
     pub fn append(&self, id: &str, entries: &[Entry]) -> Result<()> {
         self.db.write(|db| {
             let number = number(db, id)?;
-            add_entries(db, number, entries)?;
             let mut session = load_brief(db, number)?;
             session.updated = Timestamp::now();
             for entry in entries {
+                add_entry(db, number, &to_string(entry)?)?;
                 account(&mut session, entry);
             }
             save_brief(db, number, &session)
-        })
+        })?;
+        if entries.iter().any(|entry| entry.meta.restarts_context) {
+            self.move_bookmark(id);
+        }
+        Ok(())
     }
 
     /// Changes anything but the id, and gives the result. `change` must not use the store.
@@ -175,17 +192,6 @@ impl Store {
         })
     }
 
-    /// Copies a session under a new id.
-    pub fn fork(&self, id: &str) -> Result<Session> {
-        self.db.write(|db| {
-            let mut copy = whole(db, number(db, id)?)?;
-            let now = Timestamp::now();
-            copy.session =
-                Session { kind: Kind::User, created: now, updated: now, parent: None, schedule: None, ..copy.session };
-            insert(db, copy)
-        })
-    }
-
     /// Deletes a session that nobody is using.
     pub fn remove(&self, id: &str) -> Result<()> {
         let _lock = self.lock(id)?;
@@ -204,11 +210,17 @@ impl Store {
         self.db.scrub()
     }
 
-    /// The ids of all entries in the sessions whose first entry has the id `first`.
-    pub fn entry_ids_of_logs_from(&self, first: &str) -> Result<HashSet<String>> {
-        let query = "SELECT data -> 'id' FROM entries WHERE session IN (SELECT number FROM sessions WHERE ? =
-            (SELECT iif(json_valid(data), data ->> 'id', NULL) FROM entries WHERE session = sessions.number ORDER BY number LIMIT 1))";
-        self.db.read(|db| Ok(records(db, query, [first])?.into_iter().collect()))
+    /// Gives the disk back the space of removed sessions, where [`scrub`](Self::scrub) has too much to rebuild.
+    pub fn shrink(&self) -> Result<()> {
+        self.db.shrink()
+    }
+
+    /// The ids of all entries in the sessions whose first entry has one of the ids `firsts`.
+    pub fn entry_ids_of_logs_from(&self, firsts: &[&str]) -> Result<HashSet<String>> {
+        let query = "SELECT data -> 'id' FROM entries WHERE session IN (SELECT number FROM sessions WHERE
+            (SELECT iif(json_valid(data), data ->> 'id', NULL) FROM entries WHERE session = sessions.number ORDER BY number LIMIT 1)
+            IN (SELECT value FROM json_each(?)))";
+        self.db.read(|db| Ok(records(db, query, [to_string(firsts)?])?.into_iter().collect()))
     }
 
     /// The newest session in which a person has said something, and for whose folder `is_it` holds.
@@ -280,19 +292,16 @@ fn account(session: &mut Session, entry: &Entry) {
     }
 }
 
-/// Stores `whole` under the next id of the day on which it was created.
-pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
-    let Whole { mut session, entries, state, plugins } = whole;
+/// Stores a session under the next id of the day on which it was created.
+pub(super) fn insert(db: &Connection, outline: Outline) -> Outcome<Session> {
+    let Outline { mut session, state, plugins } = outline;
     let day = session.created.strftime("%Y%m%d").to_string();
     let next = "INSERT INTO counters VALUES (?, 1) ON CONFLICT DO UPDATE SET value = value + 1 RETURNING value";
     let count: i64 = db.query_row(next, [&day], |row| row.get(0))?;
     session.id = format!("{day}_{count}");
-    session.message_count = entries.iter().filter(|entry| entry.user_sees()).count() as u64;
-    session.has_notes = entries.iter().any(|entry| entry.note().is_some());
     db.execute("INSERT INTO sessions VALUES (NULL, ?, '', '', '', 0, '')", [&session.id])?;
     let number = db.last_insert_rowid();
     save_brief(db, number, &session)?;
-    add_entries(db, number, &entries)?;
     for (key, value) in &state {
         set_state(db, number, key, value)?;
     }
@@ -305,18 +314,17 @@ pub(super) fn insert(db: &Connection, whole: Whole) -> Outcome<Session> {
     Ok(session)
 }
 
-fn whole(db: &Connection, number: i64) -> Outcome<Whole> {
+pub(super) fn outline(db: &Connection, number: i64) -> Outcome<Outline> {
     let state = "SELECT json_array(key, json(data)) FROM state WHERE session = ? AND key != ?";
     let plugins = "SELECT json_object('name', name, 'version', version, 'hash', hash) FROM plugins WHERE session = ?";
-    Ok(Whole {
+    Ok(Outline {
         session: load(db, number)?,
-        entries: entries(db, number)?,
         state: records(db, state, params![number, EXTENSIONS_STATE])?.into_iter().collect(),
         plugins: records(db, plugins, [number])?,
     })
 }
 
-fn number(db: &Connection, id: &str) -> Outcome<i64> {
+pub(super) fn number(db: &Connection, id: &str) -> Outcome<i64> {
     let found = db.prepare_cached("SELECT number FROM sessions WHERE id = ?")?.query_row([id], |row| row.get(0));
     Ok(found
         .optional()?
@@ -346,15 +354,8 @@ fn save_brief(db: &Connection, number: i64, session: &Session) -> Outcome<()> {
     Ok(())
 }
 
-fn entries(db: &Connection, number: i64) -> Outcome<Vec<Entry>> {
-    records(db, "SELECT data FROM entries WHERE session = ? ORDER BY number", [number])
-}
-
-fn add_entries(db: &Connection, number: i64, entries: &[Entry]) -> Outcome<()> {
-    let mut insert = db.prepare_cached("INSERT INTO entries VALUES (NULL, ?, ?)")?;
-    for entry in entries {
-        insert.execute(params![number, to_string(entry)?])?;
-    }
+pub(super) fn add_entry(db: &Connection, number: i64, json: &str) -> Outcome<()> {
+    db.prepare_cached("INSERT INTO entries VALUES (NULL, ?, ?)")?.execute(params![number, json])?;
     Ok(())
 }
 

@@ -1,5 +1,5 @@
 //! What this process has inherited from its caller.
-#![allow(unsafe_code, reason = "signal dispositions")]
+#![allow(unsafe_code, reason = "signal dispositions, and the allocator's settings")]
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -31,4 +31,17 @@ pub fn executable(file: PathBuf) -> Option<PathBuf> {
 /// A command for a program that the user has named.
 pub fn command(program: &str) -> Command {
     Command::new(program)
+}
+
+/// From now on, a large block of memory goes back to the system when it is freed. By itself glibc keeps blocks of up to
+/// 32 MB for each of several threads, and a request that grows fits none of those that it has kept.
+pub fn release_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const LARGE: libc::c_int = 1 << 20;
+        for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, LARGE), (libc::M_TRIM_THRESHOLD, 2 * LARGE)] {
+            // SAFETY: it takes the allocator's lock, and sets a number that the allocator itself changes as it runs.
+            unsafe { libc::mallopt(setting, bytes) };
+        }
+    }
 }

@@ -53,3 +53,6 @@ pub fn command(program: &str) -> Command {
     };
     Command::new(found.unwrap_or_else(|| program.into()))
 }
+
+/// The heap gives large blocks back by itself.
+pub fn release_large_blocks() {}

@@ -4,7 +4,7 @@ use brant_agent::{Agent, Start};
 use brant_automation::FEATURES;
 use brant_base::Cancel;
 use brant_config::settings::edit;
-use brant_sdk::chat::{Message, Role};
+use brant_sdk::chat::Message;
 use brant_sdk::{Error, Result};
 use brant_slash::{Effect, FrontEndCommand, Listed, Place};
 use brant_store::entry::Entry;
@@ -158,10 +158,7 @@ impl Conversation {
     }
 
     fn copy(&mut self) -> Result<Next> {
-        let is_answer = |entry: &&Entry| {
-            entry.user_sees() && entry.message.role == Role::Assistant && !entry.message.text().trim().is_empty()
-        };
-        let answer = self.agent.history().iter().rfind(is_answer).map(|entry| entry.message.text());
+        let answer = self.agent.log().last(Entry::is_said_by_model)?.map(|entry| entry.message.text());
         programs::copy(&out::inert(&answer.ok_or_else(|| Error::not_found("there is no answer to copy yet"))?));
         self.say("The last answer was given to the terminal, for its clipboard.")
     }

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use brant_sdk::chat::Role;
-use brant_store::entry::Entry;
+use brant_sdk::Result;
+use brant_store::history::Reader;
 
 use super::Conversation;
 use crate::text::{Line, PLAIN, count};
@@ -20,7 +20,7 @@ impl Conversation {
         let session = self.agent.session();
         let folder = &self.agent.scope().working_dir;
         let folder = folder.strip_prefix(&self.app.paths.home).map_or(folder.clone(), |rest| Path::new("~").join(rest));
-        let said = self.agent.history().iter().filter(|entry| entry.user_sees()).count();
+        let said = self.agent.log().recap().shown;
         let state = match said {
             _ if session.id.is_empty() => "nothing is stored".into(),
             0 => format!("new session {}", session.name),
@@ -41,17 +41,36 @@ impl Conversation {
         view.show(&rows.map(|row| Line::of(theme.accent, "▌ ").join(row)).collect::<Vec<_>>());
     }
 
-    /// Reminds the user of where a session that they have resumed was left.
-    pub(super) fn show_last_exchange(&self) {
+    pub(super) fn show_history(&self) -> Result<()> {
         let log = self.agent.log();
-        let Some(start) = log.iter().rposition(|entry| entry.starts_turn()).filter(|_| can_ask()) else { return };
-        let is_answer = |entry: &&Entry| {
-            entry.user_sees() && entry.message.role == Role::Assistant && entry.message.tool_calls().count() == 0
-        };
-        let answer = log.iter().rposition(is_answer).filter(|place| *place > start);
-        // What follows the turn's last message says how it has ended, and what the model has forgotten since.
-        let last = log.iter().rposition(|entry| entry.user_sees()).unwrap_or(start);
-        self.terminal.view().replay(&log, |place| place == start || Some(place) == answer || place > last);
+        let taken_back = log.recap().reader.taken_back();
+        let mut reader = Reader::default();
+        for entry in log.entries_from(0)? {
+            self.terminal.view().replay(&entry?, &mut reader, &taken_back);
+        }
         self.terminal.settle();
+        Ok(())
+    }
+
+    /// Reminds the user of where a session that they have resumed was left.
+    pub(super) fn show_last_exchange(&self) -> Result<()> {
+        let log = self.agent.log();
+        let recap = log.recap();
+        let Some(start) = recap.last_turn.as_ref().map(|(place, _)| *place).filter(|_| can_ask()) else {
+            return Ok(());
+        };
+        let mut entries = Vec::from_iter(log.entry_at(start)?);
+        if let Some(answer) = recap.last_answer.filter(|place| *place > start) {
+            entries.extend(log.entry_at(answer)?);
+        }
+        let taken_back = recap.reader.taken_back();
+        let mut reader = recap.reader.before(&entries);
+        // What follows the turn's last message says how it has ended, and what the model has forgotten since.
+        let ending = log.entries_from(recap.last_shown.unwrap_or(start).max(start) + 1)?;
+        for entry in entries.into_iter().map(Ok).chain(ending) {
+            self.terminal.view().replay(&entry?, &mut reader, &taken_back);
+        }
+        self.terminal.settle();
+        Ok(())
     }
 }

@@ -113,13 +113,7 @@ impl Conversation {
             self.say(&format!("{}: {}{}", recipe.title, recipe.description.trim(), lines.collect::<String>()))?;
             self.pending = Some(Pending::Own(recipe.clone()));
         }
-        if opening.history {
-            self.terminal.view().replay(&self.agent.log(), |_| true);
-            self.terminal.settle();
-        } else {
-            self.show_last_exchange();
-        }
-        Ok(())
+        if opening.history { self.show_history() } else { self.show_last_exchange() }
     }
 
     fn run(&mut self, task: Option<String>, typed: &str) -> Result<Status> {
@@ -269,7 +263,7 @@ impl Conversation {
     fn say_how_to_resume(&self) {
         let session = self.agent.session();
         let mut view = self.terminal.view();
-        if !session.id.is_empty() && !self.agent.history().is_empty() && !view.options.quiet {
+        if !session.id.is_empty() && self.agent.log().recap().messages() > 0 && !view.options.quiet {
             let command = format!("{} session -r --id {}", self.app.brand.name, session.id);
             let hint = Line::of(view.theme.dim, "To go on: ").and(PLAIN, command);
             view.show(&[hint]);

@@ -34,7 +34,7 @@ impl Conversation {
         let options = brant_agent::Options { start, name: None, provider: None, model: None, ..self.options.clone() };
         super::trust::ask(&self.app, &brant_agent::Agent::folder_for(&self.app, &options)?, &self.terminal, cancel)?;
         self.switch_to(options, cancel)?;
-        self.show_last_exchange();
+        self.show_last_exchange()?;
         Ok(Next::Wait)
     }
 

@@ -5,6 +5,7 @@ use brant_base::Cancel;
 use brant_sdk::extension::Diff;
 use brant_sdk::{Error, Result};
 use brant_store::attachment::words_or_names;
+use brant_store::entry::Entry;
 use brant_store::rewind::{FileChange, Kind, Side};
 
 use super::{Conversation, Next};
@@ -27,7 +28,7 @@ enum Direction {
 
 impl Conversation {
     pub(super) fn diff(&mut self, _: &str, _: &Cancel) -> Result<Next> {
-        if self.agent.turns().is_empty() {
+        if self.agent.turn_count() == 0 {
             return self.say("No file has changed.");
         }
         let plan = self.agent.plan_rewind(1)?;
@@ -47,7 +48,10 @@ impl Conversation {
                 number => turn = Some(number.parse().map_err(|_| usage("/rewind"))?),
             }
         }
-        let Some(turn) = turn.or_else(|| self.choose_turn(cancel)) else { return Ok(Next::Wait) };
+        if turn.is_none() {
+            turn = self.choose_turn(&self.agent.turns()?, cancel);
+        }
+        let Some(turn) = turn else { return Ok(Next::Wait) };
         let plan = self.agent.plan_rewind(turn)?;
         if restore != Some(Restore::Chat) {
             self.show_plan(&plan, Direction::Back)?;
@@ -72,16 +76,15 @@ impl Conversation {
         if kept > 0 && restore != Restore::Chat {
             self.terminal.view().warn(&format!("{} did not go back; the list above says why", count(kept, "file")));
         }
-        self.say(&format!("To undo that: /rewind {}", self.agent.turns().len()))
+        self.say(&format!("To undo that: /rewind {}", self.agent.turn_count()))
     }
 
     /// Where no one can choose, it lists the turns.
-    fn choose_turn(&self, cancel: &Cancel) -> Option<usize> {
+    fn choose_turn(&self, turns: &[Entry], cancel: &Cancel) -> Option<usize> {
         let dim = self.terminal.theme().dim;
         let room = screen::width().saturating_sub(20);
         let start = |text: String| Line::of(PLAIN, text.lines().next().unwrap_or_default()).clip(room).render(false);
-        let turns: Vec<_> =
-            (1..).zip(self.agent.turns()).map(|(n, entry)| (n, start(words_or_names(&entry.message)))).collect();
+        let turns: Vec<_> = (1..).zip(turns).map(|(n, entry)| (n, start(words_or_names(&entry.message)))).collect();
         if turns.is_empty() {
             self.say("There is no turn to go back to yet.").ok()?;
         } else if can_ask() {

@@ -3,7 +3,7 @@
 use brant_sdk::chat::{Message, Role};
 use brant_store::attachment;
 use brant_store::entry::{Entry, Note};
-use brant_store::history::{self, Item, Reader};
+use brant_store::history::{self, Item, Reader, TakenBack};
 
 use super::{Section, View};
 use crate::screen;
@@ -11,21 +11,14 @@ use crate::text::{self, Line, PLAIN};
 use crate::tools::Call;
 
 impl View {
-    /// Shows those entries of `log` whose place in it `is_wanted`.
-    pub fn replay(&mut self, log: &[&Entry], is_wanted: impl Fn(usize) -> bool) {
-        let taken_back = Reader::after(log.iter().copied()).taken_back();
-        let mut reader = Reader::default();
-        for (place, entry) in log.iter().enumerate() {
-            let items = reader.read(entry);
-            if !is_wanted(place) {
-                continue;
-            }
-            if let Some(remark) = taken_back.remark(reader.turn()).filter(|_| entry.starts_turn()) {
-                self.remark(&format!("↶ {remark}"));
-            }
-            for item in items {
-                self.replay_item(entry, item);
-            }
+    /// Shows the entry that follows those which `reader` has had. `taken_back` is that of the whole log.
+    pub fn replay(&mut self, entry: &Entry, reader: &mut Reader, taken_back: &TakenBack) {
+        let items = reader.read(entry);
+        if let Some(remark) = taken_back.remark(reader.turn()).filter(|_| entry.starts_turn()) {
+            self.remark(&format!("↶ {remark}"));
+        }
+        for item in items {
+            self.replay_item(entry, item);
         }
     }
 

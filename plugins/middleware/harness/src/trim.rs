@@ -1,4 +1,4 @@
-//! Moves old tool output to a file, and leaves a line that says where.
+//! Moves old tool output, its text and its pictures, to files, and leaves a line that says where.
 //!
 //! That breaks the cached prefix, so it waits until much is due, and until many replies have passed since the last time.
 
@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use brant_sdk::chat::{Message, Part, Role, ToolOutput};
 use brant_sdk::middleware::{IndexedMessage, OnRequest, RequestChange};
-use brant_sdk::service::{GetTools, SaveOutput};
+use brant_sdk::service::{GetTools, SaveOutput, SavePicture};
 use brant_sdk::{Call, Content, Host, Middleware, Open, Result};
 
 use crate::{lock, marks};
@@ -22,6 +22,8 @@ const BATCH_REPLIES: usize = 12;
 const MAX_BATCH_BYTES: usize = 8 << 20;
 /// Shorter output stays.
 const WORTH_TRIMMING: usize = 1000;
+/// A picture counts as the text that would cost as many tokens.
+const PICTURE_WEIGHT: usize = 6000;
 
 pub struct Trim {
     /// The user has chosen summaries of old output instead.
@@ -59,22 +61,53 @@ impl Middleware for Trim {
         }
         let tools = call.request(&GetTools {})?.tools;
         due.retain(|(_, output)| !tools.iter().any(|tool| tool.name == output.name && marks(tool).lasting));
-        let texts: Vec<_> =
-            due.iter().map(|(_, output)| format!("{}\n", output.text().trim_end_matches('\n'))).collect();
-        let path = call.request(&SaveOutput { text: texts.concat() })?.path;
-
-        let mut first = 1;
-        for ((index, mut output), text) in due.into_iter().zip(texts) {
-            let last = first + text.lines().count() - 1;
-            let line = format!("[Old output, moved to lines {first}-{last} of {}]", path.display());
-            output.content.retain(|block| !matches!(block, Content::Text { .. }));
-            output.content.insert(0, Content::text(line));
+        move_texts(call, due.iter_mut().map(|(_, output)| output).filter(|output| has_long_text(output)).collect())?;
+        for (index, mut output) in due {
+            move_pictures(call, &mut output)?;
             let message = Message { role: Role::User, parts: vec![Part::ToolOutput(output)] };
             change.messages.push(IndexedMessage { index, message });
-            first = last + 1;
         }
         Ok(change)
     }
+}
+
+/// They share one file.
+fn move_texts(call: &Call, outputs: Vec<&mut ToolOutput>) -> Result<()> {
+    if outputs.is_empty() {
+        return Ok(());
+    }
+    let texts: Vec<_> = outputs.iter().map(|output| format!("{}\n", output.text().trim_end_matches('\n'))).collect();
+    let path = call.request(&SaveOutput { text: texts.concat() })?.path;
+    let mut first = 1;
+    for (output, text) in outputs.into_iter().zip(texts) {
+        let last = first + text.lines().count() - 1;
+        let line = format!("[Old output, moved to lines {first}-{last} of {}]", path.display());
+        output.content.retain(|block| !matches!(block, Content::Text { .. }));
+        output.content.insert(0, Content::text(line));
+        first = last + 1;
+    }
+    Ok(())
+}
+
+fn move_pictures(call: &Call, output: &mut ToolOutput) -> Result<()> {
+    for block in &mut output.content {
+        if let Content::Image { data, .. } = block {
+            let path = call.request(&SavePicture { data: std::mem::take(data) })?.path;
+            *block = Content::text(format!("[Old picture, moved to {}]", path.display()));
+        }
+    }
+    Ok(())
+}
+
+fn has_long_text(output: &ToolOutput) -> bool {
+    output.text().len() > WORTH_TRIMMING
+}
+
+/// The bytes that trimming `output` would save.
+fn weight(output: &ToolOutput) -> usize {
+    let pictures = output.content.iter().filter(|block| matches!(block, Content::Image { .. })).count();
+    let text = if has_long_text(output) { output.text().len() } else { 0 };
+    text + pictures * PICTURE_WEIGHT
 }
 
 impl History {
@@ -88,8 +121,8 @@ impl History {
                 self.replies.push(index);
             }
             let long =
-                message.tool_outputs().next().map(|output| Long { bytes: output.text().len(), output: output.clone() });
-            match long.filter(|long| long.bytes > WORTH_TRIMMING) {
+                message.tool_outputs().next().map(|output| Long { bytes: weight(output), output: output.clone() });
+            match long.filter(|long| long.bytes > 0) {
                 Some(long) => self.long.insert(index, long),
                 None => self.long.remove(&index),
             };

@@ -14,8 +14,8 @@ use brant_base::Cancel;
 use brant_context::event::News;
 use brant_context::job::{Handle, Outcome};
 use brant_context::{App, Frontend, Pool};
-use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
+use brant_store::entry::Entry;
 
 use self::relay::Relay;
 pub(super) use self::service::Subagents;
@@ -124,13 +124,13 @@ impl Runner {
             output = ending.output;
             Ok(ending.stop)
         });
-        let replies = agent.history().iter().filter(|it| it.message.role == Role::Assistant && it.user_sees());
-        let text = replies.rev().map(|entry| entry.message.text()).find(|text| !text.trim().is_empty());
+        let said = agent.log().last(Entry::is_said_by_model);
         let scope = agent.scope().clone();
         // This ends its own jobs, whose usage is part of the total.
         drop(agent);
         let usage = scope.ledger.total();
         let session_id = scope.state.session_id.clone();
+        let text = said?.map(|entry| entry.message.text());
         Ok(Outcome { stop, text: text.unwrap_or_default(), output, usage, session_id })
     }
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use brant_base::sync::lock;
+use brant_base::tickets;
 use brant_config::settings::Mode;
 use brant_context::Event;
 use brant_gate::Subject;
@@ -20,8 +21,8 @@ use brant_sdk::mcp::ToolInfo;
 use brant_sdk::service::{
     AskGate, AskModel, AskOtherModel, AskUser, Buffer, BundleList, CallableTools, CheckAddress, EndTurn, GetBundles,
     GetHostInfo, GetModel, GetSecret, GetSetting, GetState, GetTools, GetWithheld, HostInfo, Level, Log, Lookup,
-    MaskText, MaskedText, ModelInUse, Progress, ReadBuffer, SaveOutput, SavedOutput, State, ToolsChanged, Withheld,
-    WriteBuffer,
+    MaskText, MaskedText, ModelInUse, Progress, ReadBuffer, SaveOutput, SavePicture, SavedOutput, State, ToolsChanged,
+    Withheld, WriteBuffer,
 };
 use brant_sdk::wire::{Empty, Method};
 use brant_sdk::{Error, Open, Result, command, extension, provider};
@@ -124,7 +125,8 @@ impl SessionServices {
             sandbox: (launcher.sandbox_launcher().is_some() && (is_tool || !plugin.trusted)).then(|| launcher.clone()),
             other_model: Default::default(),
             sign_in,
-            connections: Connections::new(for_audit.as_ref().unwrap_or(http), check, Box::new(report)),
+            connections: Connections::new(for_audit.as_ref().unwrap_or(http), check, Box::new(report))
+                .taking_tickets(plugin.manifest.picture_tickets),
             children: Children::new(launcher.confined(confined)),
             keys,
             plugin,
@@ -156,10 +158,12 @@ impl SessionServices {
             }),
             GetTools::NAME => call.answer(|GetTools {}| Ok(callable_tools(scope))),
             SaveOutput::NAME => call.answer(|SaveOutput { text }| {
-                if !self.plugin.manifest.needs.conversation {
-                    return Err(self.undeclared("need", "conversation"));
-                }
+                self.check_needs_conversation()?;
                 Ok(SavedOutput { path: scope.outputs.save(scope, &scope.app.secrets.redact_known(&text))? })
+            }),
+            SavePicture::NAME => call.answer(|SavePicture { data }| {
+                self.check_needs_conversation()?;
+                Ok(SavedOutput { path: scope.outputs.save_picture(scope, &tickets::redeem(&data))? })
             }),
             Log::NAME => call.answer(|log: Log| {
                 self.log(scope, &log);
@@ -228,6 +232,10 @@ impl SessionServices {
                 None => Err(Error::unsupported(method)),
             },
         }
+    }
+
+    fn check_needs_conversation(&self) -> Result<()> {
+        if self.plugin.manifest.needs.conversation { Ok(()) } else { Err(self.undeclared("need", "conversation")) }
     }
 
     /// The id, if the instance is middleware.

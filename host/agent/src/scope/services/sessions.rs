@@ -1,5 +1,7 @@
 //! The `sessions` services: what was said in stored sessions.
 
+use std::collections::VecDeque;
+
 use brant_loader::{Served, ServiceCall};
 use brant_sdk::agent::{PastMessage, PastMessages, ReadSession, SearchSessions};
 use brant_sdk::wire::Method;
@@ -31,11 +33,26 @@ pub fn serve(scope: &Scope, call: &ServiceCall<'_>) -> Result<Served> {
             let store = scope.app.sessions()?;
             let ends = ends as usize;
             let session = store.get(&id)?;
-            let mut entries = store.entries(&id)?;
-            entries.retain(|entry| entry.user_sees() && !entry.message.text().trim().is_empty());
-            let start = ends.min(entries.len());
-            let left_out = entries.drain(start..entries.len().saturating_sub(ends).max(start)).count() as u64;
-            Ok(PastMessages { messages: entries.iter().map(|it| message(scope, &session, it)).collect(), left_out })
+            let mut first = Vec::new();
+            let mut last = VecDeque::new();
+            let mut left_out = 0;
+            for entry in store.entries_from(&id, 0)? {
+                let entry = entry?;
+                if !entry.user_sees() || entry.message.text().trim().is_empty() {
+                    continue;
+                }
+                if first.len() < ends {
+                    first.push(entry)
+                } else {
+                    last.push_back(entry)
+                }
+                if last.len() > ends {
+                    last.pop_front();
+                    left_out += 1;
+                }
+            }
+            let messages = first.iter().chain(&last).map(|entry| message(scope, &session, entry)).collect();
+            Ok(PastMessages { messages, left_out })
         }),
         unknown => Err(Error::unsupported(unknown)),
     }

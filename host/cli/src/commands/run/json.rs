@@ -5,9 +5,12 @@ use brant_context::{Event, Frontend, Stop};
 use brant_sdk::Result;
 use brant_sdk::chat::{Message, Part, Role, Text};
 use brant_store::entry::{Entry, Meta};
+use brant_store::session::OneByOne;
 use brant_store::session::goose::message_json;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::commands::document::{print, write_json};
 use crate::out;
 
 /// The front end of both formats. Nobody is there to ask.
@@ -75,10 +78,19 @@ impl Json {
             return out::line(Value::Object(summary));
         }
         summary.insert("status".into(), if failure.is_some() { "error" } else { "completed" }.into());
-        let entries = agent.into_iter().flat_map(Agent::history).filter(|entry| entry.user_sees()).chain(&said);
-        let messages: Vec<_> = entries.map(message_json).collect();
-        out::line(format_args!("{:#}", json!({"messages": messages, "metadata": summary, "result": result})))
+        let log = agent.map(|agent| agent.log().entries_from(0)).transpose()?.into_iter().flatten();
+        let shown = log.filter(|entry| entry.as_ref().map_or(true, Entry::user_sees)).chain(said.map(Ok));
+        let mut messages = shown.map(|entry| entry.map(|entry| message_json(&entry)));
+        let whole = Whole { messages: OneByOne::new(&mut messages), metadata: summary, result };
+        print(&|writer| write_json(writer, &whole))
     }
+}
+
+#[derive(Serialize)]
+struct Whole<'a> {
+    messages: OneByOne<'a>,
+    metadata: Map<String, Value>,
+    result: Option<Value>,
 }
 
 fn message_line(entry: &Entry) -> Value {

@@ -245,17 +245,18 @@ impl Args {
                 None => in_words(agent.prompt(message, cancel)?),
             },
         };
-        progress.result = output.or_else(|| last_answer(agent).map(Into::into));
+        let answer = last_answer(agent)?;
+        progress.result = output.or_else(|| answer.clone().map(Into::into));
         // A task that has not finished has no result.
         if is_muted && (stop == Stop::Done || !is_task) {
-            progress.said = last_answer(agent);
+            progress.said = answer;
         }
         Ok(stop)
     }
 }
 
 /// What the model has just said, if that is how the turn ended.
-fn last_answer(agent: &Agent) -> Option<String> {
-    let last = &agent.history().iter().rfind(|entry| entry.user_sees())?.message;
-    (last.role == Role::Assistant).then(|| last.text().trim_end_matches('\n').into())
+fn last_answer(agent: &Agent) -> Result<Option<String>> {
+    let last = agent.log().last(|entry| entry.user_sees())?.map(|entry| entry.message);
+    Ok(last.filter(|last| last.role == Role::Assistant).map(|last| last.text().trim_end_matches('\n').into()))
 }

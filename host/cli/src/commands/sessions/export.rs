@@ -1,16 +1,20 @@
 //! `session export` and `session diagnostics`.
 
 use std::env::consts::{ARCH, OS};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use brant_base::files;
 use brant_config::settings::Settings;
 use brant_context::App;
 use brant_sdk::{Context, Result};
-use brant_store::session;
-use serde_json::json;
+use brant_store::session::{self, Export, Trajectory};
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::choose;
+use crate::commands::document::{Fill, buffered, print, write_json};
 use crate::commands::selector::Selector;
 use crate::out;
 
@@ -39,20 +43,38 @@ impl Args {
     pub fn run(self, app: &App) -> Result<()> {
         let store = app.sessions()?;
         let id = choose(store, &self.selector)?.id;
-        let export = || session::export(store, &app.secrets, &id);
-        let text = match self.format {
-            Format::Markdown => out::inert(&session::markdown(&export()?)?).into_owned(),
-            Format::Json => format!("{:#}\n", export()?),
-            Format::Yaml => serde_yaml::to_string(&export()?).context("cannot write YAML")?,
-            Format::Atif => {
-                format!("{:#}\n", session::atif(store, &app.secrets, &id, (&app.brand.name, &app.brand.version))?)
-            }
+        let output = self.output.as_deref();
+        let deliver = |fill: Fill<'_>| match output {
+            Some(path) => save(path, fill, "Session exported to"),
+            None => print(fill),
         };
-        match &self.output {
-            Some(path) => save(path, &text, "Session exported to"),
-            None => out::write(text),
+        let export = || Export::new(store, &app.secrets, &id);
+        match self.format {
+            Format::Markdown => {
+                let export = export()?;
+                deliver(&|writer| write_markdown(writer, &export))
+            }
+            Format::Json => {
+                let export = export()?;
+                deliver(&|writer| write_json(writer, &export))
+            }
+            Format::Yaml => {
+                let export = export()?;
+                deliver(&|writer| serde_yaml::to_writer(writer, &export).map_err(io::Error::other))
+            }
+            Format::Atif => {
+                let trajectory = Trajectory::new(store, &app.secrets, &id, (&app.brand.name, &app.brand.version))?;
+                deliver(&|writer| write_json(writer, &trajectory))
+            }
         }
     }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    facts: Value,
+    session: Export<'a>,
 }
 
 #[derive(clap::Args)]
@@ -67,7 +89,7 @@ pub struct Diagnostics {
 impl Diagnostics {
     pub fn run(self, app: &App) -> Result<()> {
         let session = choose(app.sessions()?, &self.selector)?;
-        let export = session::export(app.sessions()?, &app.secrets, &session.id)?;
+        let export = Export::new(app.sessions()?, &app.secrets, &session.id)?;
         // A broken config may be the very thing to report.
         let settings = Settings::load(app, &session.working_dir);
         let problems = settings.as_ref().map_or_else(|error| vec![error.to_string()], |found| found.warnings().into());
@@ -76,33 +98,39 @@ impl Diagnostics {
         let plugins = app.plugins.all();
         let plugins =
             plugins.iter().map(|plugin| json!({"name": plugin.manifest.name, "version": plugin.manifest.version}));
-        let report = json!({
+        let facts = json!({
             "schemaVersion": 1,
             "generatedAt": jiff::Timestamp::now(),
             "system": {
                 "app_version": app.brand.version,
                 "os": OS,
                 "architecture": ARCH,
-                "provider": export["provider_name"],
-                "model": export["model_config"]["model_name"],
+                "provider": export.field("provider_name"),
+                "model": export.field("model_config")["model_name"],
                 "enabled_extensions": extensions,
             },
             "extensions": {"enabled": extensions},
             "plugins": plugins.collect::<Vec<_>>(),
             "errors": problems.iter().map(|problem| app.secrets.redact(problem)).collect::<Vec<_>>(),
-            "session": export,
         });
+        let report = Report { facts, session: export };
         let path = self.output.unwrap_or_else(|| format!("diagnostics_{}.json", session.id).into());
-        save(&path, &format!("{report:#}\n"), "Diagnostics report saved to:")
+        save(&path, &|writer| write_json(writer, &report), "Diagnostics report saved to:")
     }
 }
 
-fn save(path: &Path, text: &str, done: &str) -> Result<()> {
+fn write_markdown(writer: &mut dyn Write, export: &Export<'_>) -> io::Result<()> {
+    let mut write = |section: &str| Ok(writer.write_all(out::inert(section).as_bytes())?);
+    session::markdown(export, &mut write).map_err(io::Error::other)
+}
+
+fn save(path: &Path, fill: Fill<'_>, done: &str) -> Result<()> {
     // A pipe or a device cannot be replaced by a new file.
     if path.exists() && !path.is_file() {
-        std::fs::write(path, text).context(format_args!("cannot write {}", path.display()))?;
+        let written = File::create(path).and_then(|mut file| buffered(&mut file, fill));
+        written.context(format_args!("cannot write {}", path.display()))?;
     } else {
-        files::write_atomic(path, text)?;
+        files::write_atomic_with(path, |file| buffered(file, fill))?;
     }
     out::line(format_args!("{done} {}", path.display()))
 }

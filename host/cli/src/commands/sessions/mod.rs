@@ -3,6 +3,7 @@
 mod export;
 mod import;
 mod list;
+mod prune;
 mod remove;
 
 use brant_context::App;
@@ -26,6 +27,8 @@ pub enum SessionCommand {
     },
     /// Delete sessions, with those of their subagents
     Remove(remove::Args),
+    /// Delete old sessions, and give their space back to the disk
+    Prune(prune::Args),
     /// Write a session as Markdown, JSON or YAML, without its secrets
     Export(export::Args),
     /// Add sessions from an export or from another agent's database
@@ -40,6 +43,7 @@ impl SessionCommand {
             Self::List(args) => args.run(app),
             Self::Rename { selector, new_name } => rename(app.sessions()?, &selector, new_name),
             Self::Remove(args) => args.run(app),
+            Self::Prune(args) => args.run(app),
             Self::Export(args) => args.run(app),
             Self::Import(args) => args.run(app),
             Self::Diagnostics(args) => args.run(app),

@@ -32,13 +32,7 @@ impl Args {
         if !self.yes && !confirm(&doomed)? {
             return Ok(());
         }
-        let removal = wipe_sessions(app, doomed)?;
-        for session in &removal.removed {
-            out::line(format_args!("Removed {}", title(session)))?;
-        }
-        let mut failures: Vec<_> = removal.failures.into_iter().map(|error| error.message).collect();
-        failures.dedup();
-        if failures.is_empty() { Ok(()) } else { Err(Error::other(failures.join("\n"))) }
+        report(wipe_sessions(app, doomed)?)
     }
 
     fn chosen(&self, store: &Store) -> Result<Vec<String>> {
@@ -62,7 +56,16 @@ pub fn wipe_sessions(app: &App, sessions: Vec<Session>) -> Result<Removal> {
     Ok(removal)
 }
 
-fn confirm(doomed: &[Session]) -> Result<bool> {
+pub(super) fn report(removal: Removal) -> Result<()> {
+    for session in &removal.removed {
+        out::line(format_args!("Removed {}", title(session)))?;
+    }
+    let mut failures: Vec<_> = removal.failures.into_iter().map(|error| error.message).collect();
+    failures.dedup();
+    if failures.is_empty() { Ok(()) } else { Err(Error::other(failures.join("\n"))) }
+}
+
+pub(super) fn confirm(doomed: &[Session]) -> Result<bool> {
     for session in doomed {
         out::note(title(session));
     }

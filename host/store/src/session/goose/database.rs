@@ -38,11 +38,12 @@ impl Snapshot {
 
     /// Every session without its conversation, oldest first.
     pub fn sessions(&self) -> Result<Vec<Value>> {
-        self.rows("SELECT * FROM sessions ORDER BY created_at, rowid", [])
+        let mut sessions = Vec::new();
+        self.for_each_row("SELECT * FROM sessions ORDER BY created_at, rowid", [], |row| sessions.push(row))?;
+        Ok(sessions)
     }
 
-    pub fn conversation(&self, id: &str) -> Result<Value> {
-        let rows = self.rows("SELECT * FROM messages WHERE session_id = ? ORDER BY created_timestamp, id", [id])?;
+    pub fn for_each_message(&self, id: &str, mut visit: impl FnMut(&Value)) -> Result<()> {
         let message = |mut row: Value| {
             // A damaged row is shown to the user as it is, and costs no other.
             let content = match row["content"].take() {
@@ -58,11 +59,12 @@ impl Snapshot {
                 "metadata": row["metadata"],
             })
         };
-        Ok(rows.into_iter().map(message).collect())
+        let query = "SELECT * FROM messages WHERE session_id = ? ORDER BY created_timestamp, id";
+        self.for_each_row(query, [id], |row| visit(&message(row)))
     }
 
-    fn rows(&self, query: &str, values: impl Params) -> Result<Vec<Value>> {
-        let rows = || self.db.prepare(query)?.query_map(values, object)?.collect::<rusqlite::Result<_>>();
+    fn for_each_row(&self, query: &str, values: impl Params, mut visit: impl FnMut(Value)) -> Result<()> {
+        let rows = || self.db.prepare(query)?.query_map(values, object)?.try_for_each(|row| row.map(&mut visit));
         rows().context("it is damaged, or not a kind of session database that can be imported")
     }
 }

@@ -1,5 +1,7 @@
 //! From goose's JSON, of any age, to our types. Fields that are missing or null take their defaults.
 
+use std::path::Path;
+
 use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolCall, ToolOutput, Usage};
 use brant_sdk::mcp::Content;
 use brant_sdk::{Context, Error, Result};
@@ -11,7 +13,9 @@ use serde_json::{Value, json};
 
 use super::pair::pair;
 use crate::entry::{Audience, Entry, Meta, ModelId, Note};
-use crate::session::{Session, Whole};
+use crate::session::Session;
+use crate::session::spool::{Spool, Staged};
+use crate::session::store::Outline;
 use brant_config::goose::EXTENSIONS_STATE;
 
 /// What goose calls a request that it could not read.
@@ -34,35 +38,62 @@ impl From<ExportedNote> for Entry {
     }
 }
 
-/// Reads a Session with its conversation.
-pub fn whole(value: &Value) -> Result<Whole> {
-    let Some(messages) = value["conversation"].as_array() else {
-        return Err(Error::invalid("this is not an exported session: it has no `conversation` list"));
-    };
-    let native = value.get("native");
-    if native.is_some_and(|native| native["version"] != 1) {
-        return Err(Error::invalid("it was exported by a newer version; upgrade to import it"));
+/// Reads a Session's messages one at a time, and then the rest of it.
+pub struct Conversation {
+    log: Spool,
+    /// Where in the log each message starts.
+    starts: Vec<usize>,
+    /// The first. It is told last, as the rest may show that the file is of a newer version.
+    failure: Option<Error>,
+}
+
+impl Conversation {
+    pub fn new(scratch: &Path) -> Self {
+        Self { log: Spool::new(scratch), starts: Vec::new(), failure: None }
     }
-    let mut whole = Whole { session: session(value), state: parse(&value["extension_data"]), ..Whole::default() };
-    whole.session.extensions = whole.state.remove(EXTENSIONS_STATE).and_then(|data| data.get("extensions").cloned());
-    let notes = Option::<Vec<ExportedNote>>::deserialize(&value["native"]["notes"]).context("`native.notes`")?;
-    let mut notes = notes.into_iter().flatten().peekable();
-    for (index, message) in messages.iter().enumerate() {
-        while let Some(note) = notes.next_if(|note| note.before <= index) {
-            whole.entries.push(note.into());
+
+    pub fn add(&mut self, message: &Value) {
+        if self.failure.is_some() {
+            return;
         }
-        whole.entries.extend(entries(message).context(format_args!("message {}", index + 1))?);
+        self.starts.push(self.log.count());
+        let added = entries(message).and_then(|all| all.iter().try_for_each(|entry| self.log.push(entry)));
+        self.failure = added.context(format_args!("message {}", self.starts.len())).err();
     }
-    whole.entries.extend(notes.map(Entry::from));
-    match native {
-        Some(native) => {
-            whole.plugins = parse(&native["plugins"]);
-            whole.session.usage = parse(&native["usage"]);
-            whole.session.other = parse::<Session>(&native["other"]).other;
+
+    /// `value` is the Session. Its own `conversation` is not read.
+    pub fn finish(mut self, value: &Value) -> Result<Staged> {
+        let native = value.get("native");
+        if native.is_some_and(|native| native["version"] != 1) {
+            return Err(Error::invalid("it was exported by a newer version; upgrade to import it"));
         }
-        None => whole.entries = pair(whole.entries),
+        let notes = Option::<Vec<ExportedNote>>::deserialize(&value["native"]["notes"]).context("`native.notes`")?;
+        if let Some(failure) = self.failure {
+            return Err(failure);
+        }
+        self.add_notes(notes.unwrap_or_default())?;
+        let mut outline =
+            Outline { session: session(value), state: parse(&value["extension_data"]), plugins: Vec::new() };
+        let extensions = outline.state.remove(EXTENSIONS_STATE);
+        outline.session.extensions = extensions.and_then(|data| data.get("extensions").cloned());
+        let Some(native) = native else { return Staged::new(outline, pair(self.log)?) };
+        outline.plugins = parse(&native["plugins"]);
+        outline.session.usage = parse(&native["usage"]);
+        outline.session.other = parse::<Session>(&native["other"]).other;
+        Staged::new(outline, self.log)
     }
-    Ok(whole)
+
+    /// They keep their order, whatever places they name.
+    fn add_notes(&mut self, notes: Vec<ExportedNote>) -> Result<()> {
+        let end = self.log.count();
+        let mut before = 0;
+        for (earlier_notes, note) in notes.into_iter().enumerate() {
+            before = note.before.max(before);
+            let place = self.starts.get(before).copied().unwrap_or(end);
+            self.log.insert(place + earlier_notes, &note.into())?;
+        }
+        Ok(())
+    }
 }
 
 fn session(value: &Value) -> Session {

@@ -4,41 +4,28 @@ use brant_sdk::chat::{Part, ToolCall, ToolOutput};
 use serde_json::{Value, json};
 
 use super::Brief;
-use crate::entry::Entry;
-use crate::session::Whole;
+use crate::entry::{Entry, Note};
+use crate::session::store::Outline;
 use brant_config::goose::EXTENSIONS_STATE;
 
-/// A Session with its conversation. What goose's shapes have no place for is under keys named `native`.
-pub fn whole_json(whole: &Whole) -> Value {
-    let Whole { session, entries, state, plugins } = whole;
+/// A Session without its conversation. What goose's shapes have no place for is under keys named `native`.
+pub fn outline_json(Outline { session, state, plugins }: &Outline) -> Value {
     let mut value = json!(Brief::from(session));
     value["extension_data"] = json!(state);
     if let Some(extensions) = &session.extensions {
         value["extension_data"][EXTENSIONS_STATE] = json!({"extensions": extensions});
     }
-    let restart = entries.iter().rposition(|entry| entry.meta.restarts_context).unwrap_or(0);
-    let mut messages = Vec::new();
-    let mut notes = Vec::new();
-    for (at, entry) in entries.iter().enumerate() {
-        match entry.note() {
-            Some(note) => {
-                let Entry { id, created, message, .. } = entry;
-                notes.push(
-                    json!({"before": messages.len(), "kind": note, "id": id, "created": created, "message": message}),
-                );
-            }
-            None => messages.push(full_message(entry, at >= restart)),
-        }
-    }
-    value["conversation"] = messages.into();
     value["native"] = json!({"version": 1, "plugins": plugins, "usage": session.usage, "other": session.other});
-    if !notes.is_empty() {
-        value["native"]["notes"] = notes.into();
-    }
     value
 }
 
-fn full_message(entry: &Entry, in_context: bool) -> Value {
+/// An item of `native.notes`, which stands `before` the message with that index.
+pub fn note_json(Entry { id, created, message, .. }: &Entry, note: Note, before: usize) -> Value {
+    json!({"before": before, "kind": note, "id": id, "created": created, "message": message})
+}
+
+/// An item of `conversation`.
+pub fn full_message(entry: &Entry, in_context: bool) -> Value {
     let mut value = message_json(entry);
     value["content"] = entry.message.parts.iter().filter_map(full_block).collect();
     value["metadata"]["agentVisible"] = json!(in_context && entry.model_sees() && !entry.meta.replaces_output);

@@ -1,28 +1,29 @@
 //! A file of `~/.codex/sessions`. Its `response_item` rows are the conversation; the others repeat it for the screen.
 
+use brant_sdk::Result;
 use brant_sdk::chat::{Part, Role};
 use serde_json::{Value, json};
 
-use super::{Transcript, call, entry, image, output, parts, push, reasoning, string, summary, text};
+use super::{Log, Rows, Transcript, call, entry, image, output, parts, reasoning, string, summary, text};
 
 /// How the texts start that Codex sends in the user's name. A session here has its own.
 const INJECTED: [&str; 3] = ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions"];
 
-pub fn read(rows: &[Value]) -> Transcript {
-    let mut entries = Vec::new();
-    for row in rows {
+pub fn read(rows: &mut Rows<'_>, log: &mut Log) -> Result<Transcript> {
+    for index in 0..rows.count() {
+        let row = &rows.get(index)?;
         let payload = &row["payload"];
         if row["type"] == "compacted" {
             // Where the summary is encrypted there is no text, and the whole history stays.
-            push(&mut entries, summary(row, parts(&payload["message"], part)));
+            log.push(summary(row, parts(&payload["message"], part)))?;
         } else if row["type"] == "response_item"
             && let Some((role, parts)) = item(payload)
         {
-            push(&mut entries, entry(row, role, parts));
+            log.push(entry(row, role, parts))?;
         }
     }
-    let head = &rows[0]["payload"];
-    Transcript { id: string(&head["id"]), title: None, working_dir: string(&head["cwd"]), entries }
+    let head = &rows.get(0)?["payload"];
+    Ok(Transcript { id: string(&head["id"]), title: None, working_dir: string(&head["cwd"]) })
 }
 
 fn item(item: &Value) -> Option<(Role, Vec<Part>)> {

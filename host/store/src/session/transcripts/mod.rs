@@ -3,84 +3,97 @@
 mod claude_code;
 mod codex;
 mod pi;
+mod rows;
 
-use std::collections::HashMap;
+use std::path::Path;
 
 use brant_sdk::chat::{Media, Message, Part, Role, Text, ToolCall, ToolOutput};
 use brant_sdk::mcp::Content;
 use brant_sdk::{Error, Result};
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
+use self::rows::{Link, Rows, branch};
+use super::Session;
 use super::goose::pair;
-use super::{Session, Whole};
+use super::input::Input;
+use super::spool::{Spool, Staged};
+use super::store::Outline;
 use crate::entry::{Audience, Entry, Meta};
 
 const MAX_NAME_CHARS: usize = 60;
 
-/// What each format gives.
+/// What each format gives besides its entries.
 struct Transcript {
     id: String,
     title: Option<String>,
     working_dir: String,
-    entries: Vec<Entry>,
 }
 
-/// The session, and what tells it from any other import. None if `text` is in none of these formats.
-pub(super) fn read(text: &str) -> Result<Option<(String, Whole)>> {
-    let first = text.lines().find(|line| !line.trim().is_empty()).unwrap_or_default();
-    let first: Value = serde_json::from_str(first).unwrap_or_default();
-    let read_rows = match first["type"].as_str() {
+/// The entries so far.
+struct Log {
+    spool: Spool,
+    /// The last, if it is a reply, which the next row may go on with.
+    reply: Option<Entry>,
+}
+
+impl Log {
+    /// Adds `entry`, or joins it to the last one if both are pieces of one reply.
+    fn push(&mut self, entry: Entry) -> Result<()> {
+        match (entry.message.role, &mut self.reply) {
+            _ if entry.message.parts.is_empty() => {}
+            (Role::Assistant, Some(reply)) => reply.message.parts.extend(entry.message.parts),
+            (Role::Assistant, None) => self.reply = Some(entry),
+            (Role::User, _) => {
+                self.end_reply()?;
+                self.spool.push(&entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn end_reply(&mut self) -> Result<()> {
+        self.reply.take().map_or(Ok(()), |reply| self.spool.push(&reply))
+    }
+}
+
+/// The session, and what tells it from any other import. None if `input` is in none of these formats.
+pub(super) fn read(input: &mut Input, scratch: &Path) -> Result<Option<(String, Staged)>> {
+    let read_rows = match type_of_first_row(input)?.as_deref() {
         Some("session_meta") => codex::read,
         Some("session") => pi::read,
         Some(_) => claude_code::read,
         None => return Ok(None),
     };
-    let Transcript { id, title, working_dir, entries } = read_rows(&rows(text)?);
-    let mut entries = pair(entries);
-    entries.retain(|entry| !entry.message.parts.is_empty());
-    let Some((first, last)) = entries.first().zip(entries.last()) else {
+    let mut log = Log { spool: Spool::new(scratch), reply: None };
+    let Transcript { id, title, working_dir } = read_rows(&mut Rows::new(input)?, &mut log)?;
+    log.end_reply()?;
+    let mut log = pair(log.spool)?;
+    let Some(last) = log.count().checked_sub(1) else {
         return Err(Error::invalid("these JSON lines hold no conversation of Claude Code, Codex or pi"));
     };
-    let opening = || entries.iter().find(|entry| entry.starts_turn()).map(|entry| entry.message.text());
-    let name = title.or_else(opening).unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
+    let opening = log.entries().find(|entry| entry.as_ref().is_ok_and(Entry::starts_turn)).transpose()?;
+    let name = title.or(opening.map(|entry| entry.message.text())).unwrap_or_default();
     let session = Session {
-        name: name.chars().take(MAX_NAME_CHARS).collect(),
+        name: name.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(MAX_NAME_CHARS).collect(),
         working_dir: working_dir.into(),
-        created: first.created,
-        updated: last.created,
+        created: log.get(0)?.created,
+        updated: log.get(last)?.created,
         ..Session::default()
     };
-    let origin = format!("{id} {} {}", entries.len(), last.created);
-    Ok(Some((origin, Whole { session, entries, ..Whole::default() })))
+    let origin = format!("{id} {} {}", log.count(), session.updated);
+    Ok(Some((origin, Staged::new(Outline { session, ..Outline::default() }, log)?)))
 }
 
-fn rows(text: &str) -> Result<Vec<Value>> {
-    let mut rows = Vec::new();
-    for (index, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-        rows.push(serde_json::from_str(line).map_err(|error| {
-            let fault = if error.is_eof() { "is cut short" } else { "is not JSON" };
-            Error::invalid(format_args!("line {} {fault}; remove it from a copy of the file", index + 1))
-        })?);
+/// The line may be a whole export, so nothing else of it is kept.
+fn type_of_first_row(input: &mut Input) -> Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Row {
+        r#type: String,
     }
-    Ok(rows)
-}
-
-/// The rows that lead to `last`, the oldest first. The others are on branches that the user has left.
-fn branch<'a>(
-    rows: &'a [Value],
-    last: Option<&'a Value>,
-    id_key: &str,
-    parent_of: impl Fn(&'a Value) -> Option<&'a str>,
-) -> Vec<&'a Value> {
-    let mut by_id: HashMap<_, _> = rows.iter().filter_map(|row| Some((row[id_key].as_str()?, row))).collect();
-    if let Some(id) = last.and_then(|row| row[id_key].as_str()) {
-        by_id.remove(id);
-    }
-    // Each row is taken out, so that a circle ends.
-    let mut branch: Vec<_> = std::iter::successors(last, |row| by_id.remove(parent_of(row)?)).collect();
-    branch.reverse();
-    branch
+    let Some((offset, b'{')) = input.first_byte()? else { return Ok(None) };
+    Ok(serde_json::from_reader(input.line_at(offset)?).ok().map(|row: Row| row.r#type))
 }
 
 fn entry(row: &Value, role: Role, parts: Vec<Part>) -> Entry {
@@ -92,17 +105,6 @@ fn entry(row: &Value, role: Role, parts: Vec<Part>) -> Entry {
 fn summary(row: &Value, parts: Vec<Part>) -> Entry {
     let meta = Meta { audience: Audience::Model, restarts_context: true, ..Meta::default() };
     Entry { meta, ..entry(row, Role::User, parts) }
-}
-
-/// Adds `entry`, or joins it to the last one if both are pieces of one reply.
-fn push(entries: &mut Vec<Entry>, entry: Entry) {
-    match entries.last_mut() {
-        _ if entry.message.parts.is_empty() => {}
-        Some(last) if last.message.role == Role::Assistant && entry.message.role == Role::Assistant => {
-            last.message.parts.extend(entry.message.parts);
-        }
-        _ => entries.push(entry),
-    }
 }
 
 /// A message's content: plain text, or blocks that `part` reads.

@@ -1,33 +1,43 @@
 //! A file of `~/.pi/agent/sessions`: a head, and rows that form a tree.
 
+use std::collections::HashMap;
+
+use brant_sdk::Result;
 use brant_sdk::chat::{Part, Role};
 use serde_json::Value;
 
-use super::{Transcript, branch, call, entry, image, output, parts, push, reasoning, string, summary, text};
+use super::{Link, Log, Rows, Transcript, branch, call, entry, image, output, parts, reasoning, string, summary, text};
 
-pub fn read(rows: &[Value]) -> Transcript {
+pub fn read(rows: &mut Rows<'_>, log: &mut Log) -> Result<Transcript> {
+    let mut links = Vec::new();
     // Its first format is a plain list.
-    let is_tree = rows.iter().any(|row| row.get("parentId").is_some());
-    let branch =
-        if is_tree { branch(rows, rows.last(), "id", |row| row["parentId"].as_str()) } else { rows.iter().collect() };
+    let mut is_tree = false;
+    let mut title = None;
+    let mut compactions = HashMap::new();
+    for index in 0..rows.count() {
+        let row = rows.get(index)?;
+        links.push(Link::new(&row["id"], row["parentId"].as_str()));
+        is_tree |= row.get("parentId").is_some();
+        if row["type"] == "session_info" {
+            title = row["name"].as_str().map(Into::into);
+        } else if row["type"] == "compaction" && row["firstKeptEntryId"].is_string() {
+            compactions.insert(index, row);
+        }
+    }
+    let branch = if is_tree { branch(&links, links.len().checked_sub(1)) } else { (0..links.len()).collect() };
     // The last summary stands for all before the first row that it kept.
-    let compaction = branch.iter().rfind(|row| row["type"] == "compaction" && row["firstKeptEntryId"].is_string());
-    let mut entries = Vec::new();
-    for row in &branch {
+    let compaction = branch.iter().rev().find_map(|index| compactions.get(index));
+    for index in branch {
+        let row = &rows.get(index)?;
         if let Some(compaction) = compaction.filter(|it| it["firstKeptEntryId"] == row["id"]) {
-            push(&mut entries, summary(row, parts(&compaction["summary"], part)));
+            log.push(summary(row, parts(&compaction["summary"], part)))?;
         }
         if let Some((role, parts)) = message(&row["message"]) {
-            push(&mut entries, entry(row, role, parts));
+            log.push(entry(row, role, parts))?;
         }
     }
-    let title = rows.iter().rfind(|row| row["type"] == "session_info").and_then(|row| row["name"].as_str());
-    Transcript {
-        id: string(&rows[0]["id"]),
-        title: title.map(Into::into),
-        working_dir: string(&rows[0]["cwd"]),
-        entries,
-    }
+    let head = rows.get(0)?;
+    Ok(Transcript { id: string(&head["id"]), title, working_dir: string(&head["cwd"]) })
 }
 
 fn message(message: &Value) -> Option<(Role, Vec<Part>)> {

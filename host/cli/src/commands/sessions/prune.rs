@@ -1,0 +1,65 @@
+//! `session prune`.
+
+use std::collections::HashSet;
+
+use brant_context::App;
+use brant_sdk::Result;
+use brant_store::pruning::{Keep, Stale, stale};
+use jiff::{SignedDuration, Timestamp};
+
+use super::remove::{confirm, report, wipe_sessions};
+use super::title;
+use crate::out;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
+pub struct Args {
+    /// Those not used for so many hours, days or weeks, such as 12h, 90d or 8w
+    #[arg(long, group = "which", value_name = "AGE", value_parser = age)]
+    older_than: Option<SignedDuration>,
+    /// Spare the newest N, however old they are
+    #[arg(long, group = "which", value_name = "N")]
+    keep: Option<usize>,
+    /// Only say which would go
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first
+    #[arg(short, long)]
+    yes: bool,
+}
+
+impl Args {
+    pub fn run(self, app: &App) -> Result<()> {
+        let store = app.sessions()?;
+        let since = self.older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
+        let keep = Keep { newest: self.keep.unwrap_or(0), since };
+        let Stale { sessions: mut doomed, in_use } = stale(store, keep)?;
+        for session in &in_use {
+            out::note(format_args!("Kept {}, which is in use", title(session)));
+        }
+        if doomed.is_empty() {
+            return out::line("No sessions to remove");
+        }
+        if self.dry_run {
+            return doomed.iter().try_for_each(|session| out::line(format_args!("Would remove {}", title(session))));
+        }
+        if !self.yes {
+            if !confirm(&doomed)? {
+                return Ok(());
+            }
+            // One may have been resumed while the question waited.
+            let still: HashSet<_> = stale(store, keep)?.sessions.into_iter().map(|session| session.id).collect();
+            doomed.retain(|session| still.contains(&session.id));
+        }
+        let mut removal = wipe_sessions(app, doomed)?;
+        removal.failures.extend(store.shrink().err());
+        report(removal)
+    }
+}
+
+/// There is no `m`, which some would take for minutes and some for months.
+fn age(text: &str) -> Result<SignedDuration, &'static str> {
+    let in_unit = |(unit, hours): (char, i64)| Some(i64::from(text.strip_suffix(unit)?.parse::<u32>().ok()?) * hours);
+    let hours = [('h', 1), ('d', 24), ('w', 7 * 24)].into_iter().find_map(in_unit);
+    hours.map(SignedDuration::from_hours).ok_or("write a number and h, d or w, such as 90d")
+}

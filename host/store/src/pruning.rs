@@ -1,0 +1,70 @@
+//! Which sessions are old enough to go.
+
+use std::collections::{HashMap, HashSet};
+
+use brant_sdk::{ErrorKind, Result};
+use jiff::Timestamp;
+
+use crate::session::{Filter, Kind, Session, Store};
+
+/// What spares a session. Either is enough.
+#[derive(Clone, Copy)]
+pub struct Keep {
+    /// It is no older than so many of the newest that a list shows.
+    pub newest: usize,
+    /// It has been used since then.
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub struct Stale {
+    /// With their subagents' sessions, newest first.
+    pub sessions: Vec<Session>,
+    /// Those that are as old, but open somewhere.
+    pub in_use: Vec<Session>,
+}
+
+/// A session and those of its subagents go or stay together.
+pub fn stale(store: &Store, keep: Keep) -> Result<Stale> {
+    let all = store.list(&Filter::default())?;
+    let ids: HashSet<_> = all.iter().map(|session| session.id.clone()).collect();
+    let mut roots = Vec::new();
+    let mut children = HashMap::<String, Vec<Session>>::new();
+    for session in all {
+        match session.parent.clone().filter(|parent| ids.contains(parent)) {
+            Some(parent) => children.entry(parent).or_default().push(session),
+            None => roots.push(session),
+        }
+    }
+    let mut stale = Stale::default();
+    let mut kept = 0;
+    for root in roots {
+        if kept < keep.newest {
+            kept += usize::from(Kind::LISTED.contains(&root.kind));
+            continue;
+        }
+        let mut family = family(root, &mut children);
+        if keep.since.is_some_and(|since| family.iter().any(|session| session.updated >= since)) {
+            continue;
+        }
+        let is_in_use = |session: &Session| store.lock(&session.id).is_err_and(|error| error.kind == ErrorKind::Denied);
+        if family.iter().any(is_in_use) {
+            stale.in_use.push(family.swap_remove(0));
+        } else {
+            stale.sessions.append(&mut family);
+        }
+    }
+    Ok(stale)
+}
+
+/// `root`, and then its descendants.
+fn family(root: Session, children: &mut HashMap<String, Vec<Session>>) -> Vec<Session> {
+    let mut family = vec![root];
+    let mut next = 0;
+    while let Some(session) = family.get(next) {
+        let own = children.remove(&session.id).unwrap_or_default();
+        family.extend(own);
+        next += 1;
+    }
+    family
+}
