@@ -28,6 +28,7 @@ class Run:
     # From each reply with calls to the last byte of the next request.
     turns: list[float]
     last_request: bytes
+    request_bytes: list[int]
 
     def results(self) -> list[str]:
         """What the model was told of each call."""
@@ -98,10 +99,12 @@ class Home:
             try:
                 connection, body = self.take_request()
                 launch = time.perf_counter() - launched
+                sizes = [len(body)]
                 for turn, calls in enumerate(replies):
                     left = reply(connection, {"tool_calls": tool_calls(turn, calls)}, "tool_calls")
                     connection, body = self.take_request()
                     turns.append(time.perf_counter() - left)
+                    sizes.append(len(body))
                 before_last_reply(process.pid)
                 reply(connection, {"content": "done"}, "stop")
                 if process.wait(PATIENCE) != 0:
@@ -111,7 +114,7 @@ class Home:
                 raise SystemExit(f"{error}\n{errors.read()[-2000:].decode(errors='replace')}") from error
             finally:
                 process.kill()
-        return Run(launch, turns, body)
+        return Run(launch, turns, body, sizes)
 
     def take_request(self) -> tuple[socket.socket, bytes]:
         """Waits for the next completion request, and gives its connection and body."""

@@ -18,6 +18,7 @@ import gate
 import index
 import installed
 import live_policy
+import long_session
 import middleware
 import rewind
 import sandbox
@@ -43,6 +44,9 @@ BENCHMARKS: dict[str, tuple[Callable[[Path, Path, int], None], int]] = {
     "sandbox": (sandbox.measure, 7),
     "rewind": (rewind.measure, 5),
     "sessions": (sessions.measure, 25),
+    "resume": (long_session.resume, 9),
+    "export": (long_session.export, 1),
+    "pictures": (long_session.pictures, 3),
     "search": (chat_search.measure, 15),
     "serve": (serve.measure, 1),
     "terminal": (terminal.measure, 20),
