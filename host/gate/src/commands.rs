@@ -9,7 +9,8 @@ use crate::shell::{Command, Kind, Line, Role, Word, aliases, among, program_name
 
 /// Stands for a `*` that is no wildcard. No line that can be read holds it, or the NUL that joins words.
 const STAR: &str = "\x01";
-/// Limit: arguments of `ssh` and its like that are tried as the start of a command. Past it: the rest are not tried.
+/// Limit: arguments of `ssh` and its like that are tried as a command. Past it: a ban on the program named applies.
+/// Each try reads all the later arguments.
 const RUNNER_REACH: usize = 64;
 
 /// Programs whose first operand says what they do, so that `git commit -m push` is no `git push`.
@@ -142,8 +143,19 @@ impl CommandPattern {
                     found = found.max(self.folded().forbids_words(program, arguments));
                 }
             }
+            if command.role == Role::Runner && words.iter().skip(reach).any(|word| self.may_start_at(word, line)) {
+                found = found.max(Match::Maybe);
+            }
         }
         found
+    }
+
+    fn may_start_at(&self, word: &Word, line: &Line) -> bool {
+        let fits_on_windows = || {
+            let folded = aliases::folded(std::slice::from_ref(word));
+            folded.first().is_some_and(|program| self.folded().forbids_program(program) != Match::No)
+        };
+        word.is_plain() && (self.forbids_program(word) != Match::No || (line.is_for_windows() && fits_on_windows()))
     }
 
     /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.
@@ -159,10 +171,10 @@ impl CommandPattern {
         wildcard(pattern, &format!(" {} ", spaced(text))) || (line.is_for_windows() && scripts.any(fits_on_windows))
     }
 
-    /// The program may be in any folder, the options in any order, and other arguments may come between.
-    fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
-        let (wanted, [_, rest @ ..]) = (&self.program, self.words.as_slice()) else { return Match::No };
-        let mut found = match program.file_name() {
+    /// The program may be in any folder.
+    fn forbids_program(&self, program: &Word) -> Match {
+        let wanted = &self.program;
+        match program.file_name() {
             Some(_) if let Some(path) = &self.in_folder => {
                 if program.is_plain() {
                     wildcard(path, &format!("/{}", program.text.to_lowercase())).into()
@@ -171,10 +183,19 @@ impl CommandPattern {
                 }
             }
             Some(name) if fits(wanted, &program_name(name)) || fits(wanted, &name.to_lowercase()) => Match::Yes,
-            Some(_) => return Match::No,
-            None if program.kind == Kind::AnyWords => return Match::Maybe,
+            Some(_) => Match::No,
             None => Match::Maybe,
-        };
+        }
+    }
+
+    /// The options may be in any order, and other arguments may come between.
+    fn forbids_words(&self, program: &Word, arguments: &[Word]) -> Match {
+        let (wanted, [_, rest @ ..]) = (&self.program, self.words.as_slice()) else { return Match::No };
+        let mut found = self.forbids_program(program);
+        let may_hold_arguments = program.kind == Kind::AnyWords && program.file_name().is_none();
+        if found == Match::No || may_hold_arguments {
+            return found;
+        }
         let (options, operands): (Vec<_>, Vec<_>) =
             rest.iter().filter(|word| *word != "*").partition(|word| word.starts_with('-'));
         let starts_with_verb =
