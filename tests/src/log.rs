@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::limits::limit;
 use crate::support::model::{call, error, text};
 use crate::support::plugins::Unruly;
 use crate::support::server::{Response, Server};
@@ -55,13 +56,14 @@ fn debug_shows_each_request_and_an_error_names_its_address() {
 #[cfg(unix)]
 #[test]
 fn an_editors_agent_writes_it_too_and_it_is_bounded() {
-    let (home, model) = (Home::new(), Model::script([text("done")]));
-    let file = home.write("agent.log", vec![b'x'; 5 << 20]);
+    let (home, model) = (Home::new().capped(), Model::script([text("done")]));
+    let most = limit("log::MAX_BYTES");
+    let file = home.write("agent.log", vec![b'x'; most]);
     let mut peer = home.brant(&["acp"]).model(&model).env("BRANT_LOG_FILE", &file).peer(json!({}));
     let id = peer.open(&home.path("work"));
     peer.prompt(&id, "go");
     assert_contains(&home.read("agent.log"), "/chat/completions");
-    assert!(home.read("agent.log").len() < 10_000 && home.read("agent.log.1").len() == 5 << 20);
+    assert!(home.read("agent.log").len() < 10_000 && home.read("agent.log.1").len() == most);
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::limits::limit;
 use crate::support::model::{error, text};
 use crate::support::{Home, Model, Run, assert_contains};
 
@@ -164,8 +165,10 @@ fn what_cannot_be_opened_is_never_a_clean_review() {
 
 #[test]
 fn a_long_diff_is_read_in_parts_and_never_as_a_summary() {
-    let (home, model) = (repository_after("seq 40000 > long"), content_model());
+    let (home, model) = (repository_after("seq 40000 > long").capped(), content_model());
     review(&home, &model, &[]).ok();
+    let most = limit("review::PASS_BYTES");
+    assert!(model.requests().iter().all(|request| request.texts("user").concat().len() < most + 5000));
     let prompts = prompts(&model);
     let is_added = |line: &&str| line.trim_start().split_once(" +").is_some_and(|(number, text)| number == text);
     assert_eq!((model.requests().len(), prompts.lines().filter(is_added).count()), (3, 40_000));

@@ -1,6 +1,7 @@
 //! What the log keeps of all that the user was shown: for an editor, the terminal and an export.
 
 use super::*;
+use crate::limits::limit;
 
 /// Loads a session, and gives the updates of its history.
 fn loaded(peer: &mut Peer, id: &str) -> Vec<Value> {
@@ -129,7 +130,7 @@ fn a_resumed_terminal_says_how_the_last_turn_ended() {
 
 #[test]
 fn the_log_keeps_only_so_much_of_a_change_and_none_of_its_secrets() {
-    let home = Home::new();
+    let home = Home::new().capped();
     home.write("work/big.txt", rows(40_000));
     home.write("work/app.ini", "name = heron\nAPI_KEY=Zq81hTr5Lm02Xw7Bv94Kd63P\n");
     let replace_all = call("write", json!({"path": "big.txt", "content": "gone\n"}));
@@ -151,7 +152,7 @@ fn the_log_keeps_only_so_much_of_a_change_and_none_of_its_secrets() {
     assert!(history[3]["content"][0]["_meta"]["agent"]["leftOut"].as_u64().unwrap() > 30_000);
     let store = brant_store::session::Store::open(&home.path(".local/share/brant/sessions")).unwrap();
     let stored = json!(store.entries(&id).unwrap()).to_string();
-    assert!(stored.len() < 50_000, "{} bytes", stored.len());
+    assert!(stored.len() < limit("store::diff::MAX_BYTES") + 17_000, "{} bytes", stored.len());
     assert!(!stored.contains("Zq81hTr5") && !stored.contains("Hv73kQp1"));
     // Only a diff has this line, which neither the user nor the model has ever named.
     assert_contains(&stored, "row 19998");

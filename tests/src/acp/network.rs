@@ -7,6 +7,7 @@ use std::sync::{Arc, Barrier};
 use tungstenite::protocol::frame::coding::CloseCode;
 
 use super::*;
+use crate::limits::limit;
 use crate::support::{SECRET, number_in};
 
 /// The status of the answer to a request with these lines of header.
@@ -19,7 +20,7 @@ fn status(mut stream: impl Read + Write, start: &str, headers: &[&str]) -> u16 {
 
 #[test]
 fn only_the_secret_from_a_known_place_gets_in() {
-    let home = Home::new();
+    let home = Home::new().capped();
     home.brant(&["serve", "--port", "0"]).fails(1, "BRANT_SERVER__SECRET_KEY");
     home.write(".config/brant/secrets.yaml", "BRANT_SERVER__SECRET_KEY: ''");
     home.brant(&["serve", "--port", "0", "--until-stdin-closes"]).fails(1, "BRANT_SERVER__SECRET_KEY");
@@ -27,6 +28,8 @@ fn only_the_secret_from_a_known_place_gets_in() {
         .fails(1, "one origin");
     let (key, bearer) = (&*format!("X-Secret-Key: {SECRET}"), &*format!("Authorization: Bearer {SECRET}"));
     let (json, upgrade) = ("Content-Type: application/json", "Upgrade: websocket");
+    let too_much = limit("acp::MAX_MESSAGE") + 1;
+    let too_long = format!("Content-Length: {too_much}");
     let usual = home.brant(&["serve"]).served();
     let listed = home.brant(&["serve", "--allowed-origin", "https://App.example/"]).served();
     for (served, start, headers, expected) in [
@@ -39,7 +42,7 @@ fn only_the_secret_from_a_known_place_gets_in() {
         (&usual, "GET /acp", &[key, "Origin: http://localhost.evil.example"], 403),
         (&usual, "GET /acp", &[key, "Origin: null"], 403),
         (&usual, "GET /acp", &[key, "Host: evil.example"], 403),
-        (&usual, "POST /acp", &[key, json, "Content-Length: 33554433"], 413),
+        (&usual, "POST /acp", &[key, json, &too_long], 413),
         (&usual, "DELETE /acp", &[key, "Acp-Connection-Id: none"], 404),
         (&listed, "GET /acp", &[key, "Origin: https://app.example", "Host: app.example"], 406),
         (&listed, "OPTIONS /acp", &["Origin: https://app.example"], 204),
@@ -52,7 +55,7 @@ fn only_the_secret_from_a_known_place_gets_in() {
         );
     }
     let mut socket = usual.socket();
-    socket.send("x".repeat((32 << 20) + 1).into()).unwrap();
+    socket.send("x".repeat(too_much).into()).unwrap();
     let tungstenite::Message::Close(Some(farewell)) = socket.read().unwrap() else { panic!("it was taken") };
     assert_eq!(farewell.code, CloseCode::Size);
 }

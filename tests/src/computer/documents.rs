@@ -1,6 +1,7 @@
 use serde_json::{Value, json};
 
 use super::{Case, check, samples};
+use crate::limits::{limit, stating};
 use crate::support::{Home, assert_mode, set_mode, symlink};
 
 pub fn docx<'a>(path: &str, content: &str, params: Value, expected: &'a str) -> Case<'a> {
@@ -151,8 +152,10 @@ fn oversized_and_damaged_documents_are_refused_and_left_alone() {
     home.write("work/bomb.docx", samples::docx("", Some(4_000_000_000)));
     home.write("work/bomb.xlsx", samples::xlsx("", Some(4_000_000_000)));
     home.write("work/liar.docx", samples::docx(&" ".repeat(1 << 20), Some(100)));
+    let nested = |depth: usize| "<w:p>".repeat(depth) + &"</w:p>".repeat(depth);
     home.write("work/deep.docx", samples::docx(&"<w:p>".repeat(100_000), None));
-    home.write("work/bomb.pdf", samples::pdf(&vec![b' '; 65 << 20], b""));
+    home.write("work/nested.docx", samples::docx(&nested(limit("office::xml::MAX_DEPTH")), None));
+    home.write("work/bomb.pdf", samples::pdf(&vec![b' '; limit("pdf::MAX_STREAM_BYTES") + 1], b""));
     home.write("work/loop.pdf", samples::pdf(b"/X Do", b"/X Do"));
     home.write("work/sheet.docx", samples::xlsx("", None));
     home.write("work/old.docx", b"\xd0\xcf\x11\xe0");
@@ -161,11 +164,18 @@ fn oversized_and_damaged_documents_are_refused_and_left_alone() {
     check(
         &home,
         &[
-            text_of("huge.pdf", "…huge.pdf is over the limit of 64 MB"),
-            text_of("bomb.docx", "…cannot read bomb.docx: unpacked, it is over the limit of 128 MB"),
+            text_of("huge.pdf", &stating("computercontroller::files::MAX_FILE_BYTES", "…is over the limit of {MB} MB")),
+            text_of(
+                "bomb.docx",
+                &stating(
+                    "office::package::MAX_UNPACKED_BYTES",
+                    "…cannot read bomb.docx: unpacked, it is over the limit of {MB} MB",
+                ),
+            ),
             xlsx("bomb.xlsx", "get_range", json!({}), "…over the limit of 128 MB"),
             text_of("liar.docx", "…it is damaged in word/main.xml…"),
             text_of("deep.docx", "…nested too deeply"),
+            text_of("nested.docx", "…nested too deeply"),
             text_of("bomb.pdf", "…unpacked, a part of it is over the limit of 64 MB"),
             text_of("loop.pdf", "…its forms contain one another"),
             text_of("sheet.docx", "…it is not in the DOCX format"),
@@ -177,4 +187,34 @@ fn oversized_and_damaged_documents_are_refused_and_left_alone() {
         ],
     );
     assert_eq!(home.read("work/text.docx"), "precious");
+}
+
+#[test]
+fn a_pdf_is_bounded_as_a_whole() {
+    let home = Home::new().capped();
+    // Nothing after the stray bracket is parsed.
+    let form = format!("){}", " ".repeat(limit("computercontroller::pdf::MAX_UNPACKED_BYTES") / 100));
+    home.write("work/drawn.pdf", samples::pdf("/X Do ".repeat(101).as_bytes(), form.as_bytes()));
+    // This byte is the euro sign, which has three in UTF-8.
+    let euros = [b"BT /F 1 Tf (", &*vec![0x80; limit("pdf::text::MAX_TEXT_BYTES") / 300], b") Tj ET"].concat();
+    home.write("work/wordy.pdf", samples::pdf("/X Do ".repeat(101).as_bytes(), &euros));
+    let form =
+        |next: usize| samples::stream(&format!("/Subtype/Form/Resources<</XObject<</X {next} 0 R>>>>"), b"/X Do");
+    let forms =
+        (6..).map(form).take(limit("pdf::text::MAX_FORM_DEPTH") + 1).chain([samples::stream("/Subtype/Form", b"")]);
+    home.write("work/chain.pdf", samples::pdf_with(b"/X Do", forms.collect()));
+    let dot = samples::stream("/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8", &[0]);
+    home.write("work/dots.pdf", samples::pdf_with(b"", vec![dot; limit("pdf::images::MAX_PICTURES") + 2]));
+    check(
+        &home,
+        &[
+            text_of("drawn.pdf", "…unpacked, it is over the limit of…"),
+            text_of("wordy.pdf", "…its text is over the limit of…"),
+            text_of("chain.pdf", "…its forms contain one another"),
+            ("pdf_tool", json!({"path": "dots.pdf", "operation": "extract_images"}), "Saved…"),
+        ],
+    );
+    let cache = std::fs::read_dir(home.path(".local/share/brant/plugin-data/computercontroller/cache")).unwrap();
+    let saved = cache.flatten().filter(|file| file.path().extension().is_some_and(|it| it == "png"));
+    assert_eq!(saved.count(), limit("pdf::images::MAX_PICTURES"));
 }

@@ -3,7 +3,7 @@
 mod browser;
 mod documents;
 mod libreoffice;
-mod samples;
+pub mod samples;
 mod system;
 mod web;
 mod word;

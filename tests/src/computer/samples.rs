@@ -127,27 +127,35 @@ pub fn zlib(bytes: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// A PDF's stream with these keys.
+pub fn stream(keys: &str, content: &[u8]) -> Vec<u8> {
+    let packed = zlib(content);
+    [format!("<<{keys}/Filter/FlateDecode/Length {}>>stream\n", packed.len()).as_bytes(), &packed, b"\nendstream"]
+        .concat()
+}
+
 /// One page, which can use the font `/F` and the form `/X`.
 pub fn pdf(page: &[u8], form: &[u8]) -> Vec<u8> {
-    let stream = |keys: &str, content: &[u8]| {
-        let packed = zlib(content);
-        [format!("<<{keys}/Filter/FlateDecode/Length {}>>stream\n", packed.len()).as_bytes(), &packed, b"\nendstream"]
-            .concat()
-    };
+    pdf_with(page, vec![stream("/Subtype/Form", form)])
+}
+
+/// The same with `more` objects, from number 5 on, of which the first is `/X`.
+pub fn pdf_with(page: &[u8], more: Vec<Vec<u8>>) -> Vec<u8> {
     let font = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>";
     let resources = format!("/Resources<</Font<</F{font}>>/XObject<</X 5 0 R>>>>");
-    let objects = [
+    let mut objects = vec![
         "<</Type/Catalog/Pages 2 0 R>>".into(),
         format!("<</Type/Pages/Kids[3 0 R]/Count 1{resources}>>").into_bytes(),
         "<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R>>".into(),
         stream("", page),
-        stream("/Subtype/Form", form),
     ];
-    let (mut file, mut table) = (b"%PDF-1.4\n".to_vec(), String::from("xref\n0 6\n0000000000 65535 f \n"));
+    objects.extend(more);
+    let size = objects.len() + 1;
+    let (mut file, mut table) = (b"%PDF-1.4\n".to_vec(), format!("xref\n0 {size}\n0000000000 65535 f \n"));
     for (index, object) in objects.iter().enumerate() {
         table += &format!("{:010} 00000 n \n", file.len());
         file.extend([format!("{} 0 obj\n", index + 1).as_bytes(), object, b"\nendobj\n"].concat());
     }
-    file.extend(format!("{table}trailer<</Size 6/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len()).bytes());
+    file.extend(format!("{table}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len()).bytes());
     file
 }

@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::{cached, check};
+use crate::limits::{limit, stating};
 use crate::support::server::{Piece, Response, Server};
 use crate::support::{Home, symlink};
 
@@ -34,6 +35,8 @@ fn site() -> Server {
 #[test]
 fn pages_are_fetched_as_markdown_within_limits() {
     let (home, site) = (Home::new().capped(), site());
+    let too_long = stating("web::MAX_PAGE_BYTES", "…it is over the limit of {MB} MB");
+    let too_deep = stating("web::markdown::MAX_DEPTH", "…nested more than {N} deep…");
     let get = |path, format: Option<&str>, expected| {
         ("web_scrape", json!({"url": site.url() + path, "save_as": format}), expected)
     };
@@ -45,9 +48,9 @@ fn pages_are_fetched_as_markdown_within_limits() {
             get("/page", Some("json"), "…/page is not JSON…"),
             get("/file.zip?x=1", Some("binary"), "Saved ….zip (4 bytes)."),
             get("/absent", None, "…HTTP status 404"),
-            get("/endless", None, "…it is over the limit of 8 MB"),
-            get("/deep", None, "…nested more than 512 deep…"),
-            get("/stray", None, "…nested more than 512 deep…"),
+            get("/endless", None, &too_long),
+            get("/deep", None, &too_deep),
+            get("/stray", None, &too_deep),
             get("/nested", None, "Saved …\n\nend"),
             ("web_scrape", json!({"url": "file:///a.txt"}), "…must start with http:// or https://"),
         ],
@@ -57,7 +60,7 @@ fn pages_are_fetched_as_markdown_within_limits() {
 
 #[test]
 fn the_cache_pages_long_text_and_reaches_nothing_else() {
-    let (home, site) = (Home::new(), site());
+    let (home, site) = (Home::new().capped(), site());
     let url = site.url() + "/long";
     check(&home, &[("web_scrape", json!({"url": url}), "…é\n[3 more bytes: `cache` view … with offset 40000]")]);
     let (file, outside) = (cached(&home, ".txt").remove(0), home.write("work/own.txt", "own"));
@@ -66,7 +69,11 @@ fn the_cache_pages_long_text_and_reaches_nothing_else() {
     check(
         &home,
         &[
-            ("cache", json!({"command": "view", "path": file, "offset": 40_000}), "end"),
+            (
+                "cache",
+                json!({"command": "view", "path": file, "offset": limit("computercontroller::PAGE_BYTES")}),
+                "end",
+            ),
             ("cache", json!({"command": "view", "path": "link"}), refused),
             ("cache", json!({"command": "delete", "path": outside}), refused),
             ("cache", json!({"command": "delete", "path": "../".repeat(20) + outside.to_str().unwrap()}), refused),

@@ -6,6 +6,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::{results_with, run};
+use crate::limits::limit;
 use crate::support::model::{shell, text};
 use crate::support::{Home, Model, Output, plugins, wait_until};
 
@@ -89,14 +90,14 @@ fn a_plugin_talks_to_its_child_over_any_descriptors() {
         (script("cat <&30 >&12; cat <&14 >&20", &[30, 14], &[12, 20]), "12: from 30; 20: from 14; exit code 0"),
         (script("", &[3], &[3]), bad),
         (script("", &[1], &[]), bad),
-        (script("", &[], &[64]), bad),
+        (script("", &[], &[limit("launcher::MAX_DESCRIPTOR") as u32 + 1]), bad),
         (json!({"program": "printenv", "args": ["A"], "env": {"A": "b"}, "outputs": [1]}), "1: b\n; exit code 0"),
         (json!({"program": "pwd", "dir": "/", "outputs": [1]}), "1: /\n; exit code 0"),
         (json!({"program": "pwd", "dir": "gone"}), "cannot start `pwd`: the folder WORK/gone does not exist"),
     ]
     .into_iter()
     .unzip();
-    assert_eq!(relay(&Home::new(), spawns), expected);
+    assert_eq!(relay(&Home::new().capped(), spawns), expected);
 }
 
 #[test]

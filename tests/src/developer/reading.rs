@@ -5,6 +5,7 @@ use std::fs::File;
 use serde_json::json;
 
 use super::{check, results, run};
+use crate::limits::{limit, stating};
 use crate::support::model::{call, text};
 use crate::support::server::{Response, Server};
 use crate::support::{Home, Model, assert_contains, symlink};
@@ -27,7 +28,7 @@ fn read_gives_the_lines_asked_for() {
 
 #[test]
 fn pages_pass_the_hosts_cap_whole() {
-    let home = Home::new();
+    let home = Home::new().capped();
     let line = format!("{}\n", "x".repeat(99));
     home.write("work/long", line.repeat(500));
     home.write("work/wide", format!("{}\nnext", "é".repeat(100_000)));
@@ -35,7 +36,8 @@ fn pages_pass_the_hosts_cap_whole() {
         |numbers: std::ops::RangeInclusive<u32>| numbers.map(|at| format!("{at}\t{line}")).collect::<String>();
     let first = numbered(1..=381) + "[The file has 500 lines. Read on with offset 382.]";
     let rest = numbered(382..=500) + "[The file has 500 lines.]";
-    let cut = format!("1\t{}\n[Line 1 is cut; `shell` can show the rest. The file has 2 lines.]", "é".repeat(20_000));
+    let shown = "é".repeat(limit("developer::PAGE_BYTES") / 2);
+    let cut = format!("1\t{shown}\n[Line 1 is cut; `shell` can show the rest. The file has 2 lines.]");
     let cases = [
         ("read", json!({"path": "long"}), &*first),
         ("read", json!({"path": "long", "offset": 382}), &rest),
@@ -62,9 +64,13 @@ fn pipes_and_huge_files_are_refused_at_once() {
         (
             "edit",
             json!({"path": "huge", "before": "x", "after": "y"}),
-            "WORK/huge is over this tool's limit of 32 MB; use `shell`",
+            &stating("files::MAX_WHOLE_BYTES", "WORK/huge is over this tool's limit of {MB} MB; use `shell`"),
         ),
-        ("read_image", json!({"source": "huge"}), "huge is over this tool's limit of 32 MB; use `shell`"),
+        (
+            "read_image",
+            json!({"source": "huge"}),
+            &stating("read_image::MAX_FILE_BYTES", "huge is over this tool's limit of {MB} MB; use `shell`"),
+        ),
         ("search", json!({"pattern": "x"}), "[No matches. Ignored, binary and banned files are not searched.]"),
         ("tree", json!({"path": "."}), "huge (8589934592 bytes)\npipe (special)"),
     ];

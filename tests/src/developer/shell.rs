@@ -5,6 +5,7 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 use super::{check, results, results_with, run};
+use crate::limits::limit;
 use crate::support::model::{shell, text};
 use crate::support::{Home, Model, assert_contains, make_executable, symlink};
 
@@ -86,9 +87,11 @@ fn a_job_that_nobody_reads_is_not_held_up() {
 #[test]
 fn a_flood_keeps_its_start_and_end() {
     let command = "echo first; yes 123456789 | head -c 50000000; echo last";
-    let result = results(&Home::new(), &[("shell", json!({"command": command}))]).remove(0);
-    let end = "123456789\nlast\n[47902859 bytes from the middle were dropped; redirect to a file to keep all.]";
-    assert!(result.starts_with("first\n123456789\n") && result.ends_with(end), "{result}");
+    let result = results(&Home::new().capped(), &[("shell", json!({"command": command}))]).remove(0);
+    let dropped = 50_000_011 - 2 * limit("capture::KEPT_BYTES");
+    let end =
+        format!("123456789\nlast\n[{dropped} bytes from the middle were dropped; redirect to a file to keep all.]");
+    assert!(result.starts_with("first\n123456789\n") && result.ends_with(&end), "{result}");
     assert!(result.len() < 52_000);
 }
 

@@ -1,4 +1,4 @@
-//! Seeded mutation fuzzing of the parsers, with no feedback from coverage. `docs/limits.md` says how to run it long.
+//! Seeded mutation fuzzing of the parsers, with no feedback from coverage. `CONTRIBUTING.md` says how to run it long.
 //!
 //! Each test starts itself again in a scratch home under a memory cap, so that an overflow of the stack, a flood of
 //! allocations and an endless loop are findings like a panic.
@@ -76,7 +76,8 @@ fn fuzz(test: &str, usual_rounds: u64, target: impl FnOnce(&mut Fuzzer)) {
 
 fn start_again(test: &str, rounds: u64, seed: u64) {
     let input = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("fuzz-{}", test.replace("::", "-")));
-    let mut home = Home::new().capped();
+    // A long run may take hours, and its heartbeat finds an input that never ends.
+    let mut home = Home::new().capped_at(512, None);
     home.program = std::env::current_exe().unwrap();
     let mut run = home.brant(&["--exact", &format!("fuzz::{test}"), "--nocapture"]).env(INPUT, &input);
     run.command.envs(std::env::var_os("CARGO_BUILD_TARGET").map(|target| ("CARGO_BUILD_TARGET", target)));

@@ -6,6 +6,7 @@ use std::process::Command;
 use brant_system::files::mode;
 
 use super::{Vendor, lock_of, plugin, text};
+use crate::limits::stating;
 use crate::support::plugins::succeed;
 use crate::support::{Home, assert_contains, make_executable};
 
@@ -83,7 +84,14 @@ fn an_archive_that_escapes_links_or_swells_is_refused() {
         ("tar -czPf bad.tgz --transform 's,bin/lint,../../escaped,' house", "may hold no `..`"),
         ("tar -czPf bad.tgz --transform 's,^house,..,' house", "may hold no `..`"),
         ("ln -s ../../tmp house/link && tar -czf bad.tgz house", "house/link is not a plain file"),
-        ("truncate -s 33M house/zeros && tar -czf bad.tgz house", "it unpacks to over 32 MB"),
+        (
+            &stating("bundle::MAX_BYTES", "truncate -s {N} house/zeros && tar -czf bad.tgz house"),
+            "it unpacks to over 32 MB",
+        ),
+        (
+            &stating("bundle::MAX_FILES", "(cd house && touch $(seq {N})) && tar -czf bad.tgz house"),
+            "may have 2000 files",
+        ),
     ];
     for (script, cause) in cases {
         let vendor = published();

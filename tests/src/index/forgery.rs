@@ -68,7 +68,7 @@ impl Vendor {
         self.store(&mut manifest["layers"][1], key.sign(bytes, "forged").unwrap().as_bytes());
     }
 
-    fn rewrite(&self, descriptor: &mut Value, edit: impl FnOnce(&mut Value)) {
+    pub(super) fn rewrite(&self, descriptor: &mut Value, edit: impl FnOnce(&mut Value)) {
         let mut document = self.document(descriptor);
         edit(&mut document);
         self.store(descriptor, document.to_string().as_bytes());

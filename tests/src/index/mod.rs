@@ -6,6 +6,7 @@ mod copies;
 mod finding;
 mod forgery;
 mod guide;
+mod limits;
 mod locking;
 mod policy;
 mod publishing;
@@ -30,7 +31,7 @@ struct Vendor {
 
 impl Vendor {
     fn new() -> Self {
-        let home = Home::new();
+        let home = Home::new().capped();
         plugin(&home, &["keygen", "vendor.key"]).ok();
         let index = text(&native(home.path("work/index"))).into();
         Self { home, index }
@@ -62,7 +63,7 @@ impl Vendor {
 
     /// A new home that has added the index as `acme`.
     fn user(&self) -> Home {
-        let home = Home::new();
+        let home = Home::new().capped();
         self.add_to(&home, "acme").ok();
         home
     }

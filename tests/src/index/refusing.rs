@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Vendor, for_another_machine, greedy_nova, hash_of, listed, nova, plugin};
+use crate::limits::{limit, stating};
 use crate::support::Home;
 
 /// Publishes `nova` 1.0.0 and 1.1.0, lets `tamper` at the index, and expects that 1.0.0 cannot be installed.
@@ -111,12 +112,12 @@ fn an_oversized_entry() {
             vendor.forge_release(|manifest| manifest["layers"][layer]["size"] = size.into())
         }
     };
-    check(grow(0, (512 << 20) + 1), "larger than the limit of 512 MB");
+    check(grow(0, limit("package::MAX_LIBRARY_BYTES") as u64 + 1), "larger than the limit of 512 MB");
     check(grow(1, u64::MAX), "larger than the limit of 64 KB");
     let catalogue = |vendor: &Vendor, _: &Home| {
         std::fs::File::options().write(true).open(vendor.tags_file()).unwrap().set_len(1 << 32).unwrap();
     };
-    check(catalogue, "index.json: larger than the limit of 64 MB");
+    check(catalogue, &stating("layout::MAX_TAGS_BYTES", "index.json: larger than the limit of {MB} MB"));
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! Calls that ask too much of a tool or of the gate, and plugins that send too much.
+//! Calls that ask too much of a builtin tool.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{assert_said, vast};
-use crate::support::model::{call, calls, shell, text};
-use crate::support::server::{Response, Server};
+use super::{assert_said, check_calls, limit, stating, vast};
+use crate::computer::samples;
+use crate::support::model::{call, text};
 use crate::support::{Home, Model};
 
 #[test]
@@ -14,91 +14,120 @@ fn builtin_tools() {
     vast(&home, "work/code/long.py", "");
     home.write("work/.agents/skills/echo/SKILL.md", format!("---\ndescription: a\n---\n{}", "$1".repeat(50_000)));
     home.write("work/needles", "needle\n".repeat(300));
+    home.write("work/lines", "\n".repeat(limit("read::PAGE_LINES") + 1));
+    home.write("work/line", "x".repeat(limit("search::MAX_LINE_BYTES") + limit("files::MAX_WHOLE_BYTES")));
+    home.write("work/outline.py", "def a(): pass\n".repeat(limit("analyze::MAX_ANSWER_BYTES") / 10));
+    let edits = vec![json!({"before": "a", "after": "b"}); limit("edit::MAX_EDITS") + 1];
     (0..1001).for_each(|number| drop(home.write(&format!("work/many/{number}"), "")));
     (0..101).for_each(|number| vast(&home, &format!("work/code/{number}.py"), ""));
     let long = |bytes: usize| "x".repeat(bytes);
-    let chart = |label: String| json!({"data": {"type": "bar", "datasets": [{"label": label, "data": [1]}]}});
     let cases = [
-        ("shell", json!({"command": long(128 << 10)}), "over 128 KB"),
-        ("shell", json!({"command": "head -c 600000000 /dev/zero | tr '\\0' x; echo end"}), "xxxend"),
-        ("search", json!({"pattern": "needle", "path": "needles"}), "Stopped after 200 matches"),
-        ("tree", json!({"path": "many"}), "Stopped after 1000 entries"),
-        ("analyze", json!({"path": "code/long.py"}), "over the limit of 2 MB"),
-        ("analyze", json!({"path": "code"}), "over 20000 source files or 200 MB"),
-        ("load_skill", json!({"name": "long"}), "over 256 KiB"),
-        ("load_skill", json!({"name": "echo", "args": long(50_000)}), "over 1 MiB with these `args`"),
-        ("todo__todo_write", json!({"content": long(50_001)}), "over 50000 bytes"),
+        ("shell", json!({"command": long(limit("interpreter::MAX_COMMAND_BYTES") + 1)}), "over 128 KB".into()),
+        ("shell", json!({"command": "head -c 600000000 /dev/zero | tr '\\0' x; echo end"}), "xxxend".into()),
+        ("read", json!({"path": "lines"}), format!("Read on with offset {}", limit("read::PAGE_LINES") + 1)),
+        ("edit", json!({"path": "needles", "edits": edits}), "`edits` at once".into()),
+        ("search", json!({"pattern": "a", "context": limit("search::MAX_CONTEXT") + 1}), "`context` is at most".into()),
+        ("search", json!({"pattern": "a", "path": "line"}), "could not be read".into()),
+        (
+            "search",
+            json!({"pattern": "needle", "path": "needles"}),
+            stating("search::MAX_MATCHES", "Stopped after {N} matches"),
+        ),
+        ("tree", json!({"path": "many"}), stating("tree::MAX_ENTRIES", "Stopped after {N} entries")),
+        ("analyze", json!({"path": "code/long.py"}), stating("sources::MAX_FILE_BYTES", "over the limit of {MB} MB")),
+        ("analyze", json!({"path": "outline.py"}), "or set `force`.]".into()),
+        ("analyze", json!({"path": "code"}), stating("sources::MAX_FOLDER_BYTES", "source files or {MB} MB")),
+        ("load_skill", json!({"name": "long"}), stating("skills::load::MAX_FILE_BYTES", "over {KB} KiB")),
+        (
+            "load_skill",
+            json!({"name": "echo", "args": long(50_000)}),
+            stating("skills::arguments::MAX_BYTES", "over {MB} MiB with these `args`"),
+        ),
+        ("todo__todo_write", json!({"content": long(limit("todo::MAX_BYTES") + 1)}), "the list is over".into()),
         (
             "memory__remember_memory",
             json!({"category": "a", "data": long(1 << 20), "is_global": true}),
-            "at most 1 MiB",
+            "at most 1 MiB".into(),
         ),
-        ("autovisualiser__show_chart", chart(long(1 << 20)), "over the limit of 1048576"),
-        ("autovisualiser__show_chart", chart(long(1001)), "over the limit of 1000"),
-        ("computercontroller__automation_script", json!({"language": "shell", "script": long(128 << 10)}), "128 KB"),
-        ("computercontroller__automation_script", json!({"language": "shell", "script": "yes"}), "limit of 16 MB"),
+        (
+            "computercontroller__automation_script",
+            json!({"language": "shell", "script": long(limit("script::MAX_SCRIPT_BYTES") + 1)}),
+            "128 KB".into(),
+        ),
+        (
+            "computercontroller__automation_script",
+            json!({"language": "shell", "script": "yes"}),
+            stating("script::MAX_OUTPUT_BYTES", "limit of {MB} MB"),
+        ),
     ];
-    let asked: Vec<_> = cases.iter().map(|(tool, arguments, _)| (*tool, arguments.clone())).collect();
-    let model = Model::script([calls(&asked), text("done")]);
-    let run =
-        home.run(&model, &["-q", "--no-session", "--with-builtin", "todo,memory,autovisualiser,computercontroller"]);
-    run.env("BRANT_CONTEXT_LIMIT", "10000000").ok();
-    let results = model.last().tool_results();
-    assert_eq!(results.len(), cases.len());
-    assert!(results.iter().all(|result| result.len() <= 51_000));
-    assert_said(results.into_iter().zip(cases.map(|(.., expected)| expected)));
+    check_calls(&home, "todo,memory,computercontroller", &cases);
 }
 
 #[test]
-fn shell_lines() {
+fn a_long_line_that_search_finds() {
     let home = Home::new().capped();
-    let explain =
-        |line: String| home.brant(&["permissions", "explain", "--mode", "approve", "shell", &line]).ok().stdout;
-    assert_said([(explain("$(".repeat(50_000)), "nested too deeply"), (explain("a ".repeat(10_001)), "10,000 words")]);
+    home.write("work/line", format!("{0}needle {0}", "a ".repeat(10_000)));
+    let model = check_calls(&home, "developer", &[("search", json!({"pattern": "needle"}), "a needle a".into())]);
+    assert!(model.last().tool_results()[0].len() < limit("developer::files::MAX_BYTES") + 50);
 }
 
 #[test]
-fn a_call_that_is_too_long_for_a_model_to_judge_goes_to_the_user() {
-    let home = Home::new().capped();
-    let model = Model::script([8000, 32_000].map(|bytes| shell(&format!("printf {}", "x".repeat(bytes)))));
-    home.run(&model, &["--mode", "smart_approve"]).fails(1, "needs approval");
-    home.write(".config/brant/adversary.md", "Block nothing.");
-    home.run(&model, &[]).fails(1, "too long to review");
-    assert_eq!(model.requests().len(), 2);
+#[cfg(unix)]
+fn input_to_a_job() {
+    let input = "x".repeat(limit("shell::MAX_INPUT_BYTES") + 1);
+    let cases = [
+        ("shell", json!({"command": "cat", "tty": true, "timeout_secs": 1}), "job".into()),
+        ("job", json!({"id": 1, "input": input}), "bytes at most".into()),
+        ("job", json!({"id": 1, "action": "stop"}), String::new()),
+    ];
+    check_calls(&Home::new().capped(), "developer", &cases);
+}
+
+/// A grey PNG whose first row alone is there.
+fn png(width: usize, height: usize) -> Vec<u8> {
+    let chunk = |kind: &[u8], data: &[u8]| {
+        let body = [kind, data].concat();
+        [&(data.len() as u32).to_be_bytes()[..], &body, &crc32fast::hash(&body).to_be_bytes()].concat()
+    };
+    let header = [&(width as u32).to_be_bytes()[..], &(height as u32).to_be_bytes(), &[8, 0, 0, 0, 0]].concat();
+    let pixels = samples::zlib(&vec![0; width + 1]);
+    [b"\x89PNG\r\n\x1a\n".to_vec(), chunk(b"IHDR", &header), chunk(b"IDAT", &pixels), chunk(b"IEND", b"")].concat()
 }
 
 #[test]
-fn attachments() {
-    let server = Server::start(|request| {
-        let message = serde_json::from_slice::<serde_json::Value>(&request.body).unwrap_or_default();
-        let picture = |bytes: usize| json!({"type": "image", "mimeType": "image/png", "data": "A".repeat(bytes)});
-        let (key, answer) = match message["method"].as_str() {
-            _ if message["id"].is_null() => return Response::new(if request.method == "POST" { 202 } else { 405 }, ""),
-            Some("initialize") => {
-                let info = json!({"name": "far", "version": "1"});
-                ("result", json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info}))
-            }
-            Some("tools/list") => ("result", json!({"tools": [{"name": "draw", "inputSchema": {"type": "object"}}]})),
-            Some("tools/call") => {
-                ("result", json!({"content": ([vec![picture(6 << 20)], vec![picture(4); 21]].concat())}))
-            }
-            _ => ("error", json!({"code": -32601, "message": "unknown"})),
-        };
-        Response::json(200, json!({"jsonrpc": "2.0", "id": message["id"], key: answer}))
-    });
-    let (home, model) = (Home::new().capped(), Model::script([call("far__draw", json!({})), text("done")]));
-    let config = json!({"extensions": {"far": {"type": "streamable_http", "enabled": true, "uri": server.url()}}});
-    home.write(".config/brant/config.yaml", config.to_string());
-    home.run(&model, &["-q"]).ok();
-    assert_eq!(model.last().tool_results()[0].matches("an attachment was left out").count(), 3);
+fn pictures() {
+    let (home, side, sent) = (Home::new().capped(), limit("read_image::MAX_SIDE"), limit("read_image::MAX_SENT_BYTES"));
+    home.write("work/bomb.png", png(side, limit("read_image::MAX_DECODED_BYTES") / side + 1));
+    home.write("work/wide.png", png(side + 1, 1));
+    home.write("work/padded.png", [png(1, 1), vec![0; sent]].concat());
+    let read = |name: &str, expected: String| ("read_image", json!({"source": name}), expected);
+    let cases = [
+        read("bomb.png", "limit".into()),
+        read("wide.png", format!("scaled to {side}x1")),
+        read("padded.png", "1x1".into()),
+    ];
+    let request = check_calls(&home, "developer", &cases).last().json().to_string();
+    assert_eq!((request.matches("data:image/png").count(), request.len() < sent), (2, true));
 }
 
 #[test]
-#[cfg(target_os = "linux")]
-fn an_isolated_plugins_message() {
-    use crate::fuzz::frames::{header, home, say};
-    let results =
-        say(&home(), &[header(1, 1, [0, (64 << 20) + 1, 0]), header(1, 1, [u32::MAX; 3]), header(9, 1, [0; 3])]);
-    assert_eq!(results.len(), 3);
-    assert_said(results.into_iter().zip(["a message that is too large", "a message that is too large", "wrote junk"]));
+fn an_app() {
+    let page = format!("<html>{}</html>", "a ".repeat(limit("apps::MAX_BYTES") / 2));
+    let model = Model::script([call("apps__create_app", json!({"prd": "A clock"})), text(&page), text("done")]);
+    Home::new().capped().run(&model, &["-q", "--no-profile", "--with-builtin", "apps"]).ok();
+    assert_said([(model.last().tool_results().concat(), "too long to finish, so nothing was saved")]);
+}
+
+#[test]
+fn recalled_messages() {
+    let most = limit("chatrecall::MAX_HITS");
+    let said = |number: usize| {
+        let content = [json!({"type": "text", "text": format!("zebra {number}.")})];
+        json!({"role": (["assistant", "user"][number % 2]), "created": 1 + number, "content": content})
+    };
+    let messages: Vec<Value> = (0..=most).map(said).collect();
+    let home = crate::vendors::pictures::home_with(json!({"type": "text", "text": "a"}), &messages).capped();
+    let recall = ("chatrecall__chatrecall", json!({"query": "zebra", "limit": 2 * most}), format!("zebra {most}."));
+    let found = check_calls(&home, "chatrecall", &[recall]).last().tool_results().concat();
+    assert_eq!((found.matches("zebra").count(), found.contains("zebra 0.")), (most, false));
 }

@@ -8,6 +8,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::fixture::{command, config};
+use crate::limits::limit;
 use crate::support::server::Response;
 use crate::support::{Home, Model, Output, Run, assert_contains, is_running, model, wait_until};
 
@@ -139,10 +140,13 @@ fn a_server_that_was_asked_for_and_never_starts_stops_the_run() {
 
 #[test]
 fn progress_does_not_renew_the_timeout_for_ever() {
-    let (home, model) = (Home::new(), Model::script([probe("forever"), model::text("done")]));
+    let (home, model) = (Home::new().capped(), Model::script([probe("forever"), model::text("done")]));
     let mut child = run(&home, &model, "ok").env("BRANT_DEFAULT_EXTENSION_TIMEOUT", "2").spawn();
     wait_until("it ends", || child.try_wait().unwrap().is_some());
-    assert_contains(&model.last().tool_results()[0], "s of progress; raise its `timeout`");
+    let result = model.last().tool_results().remove(0);
+    assert_contains(&result, "s of progress; raise its `timeout`");
+    let seconds = result.split(' ').find_map(|word| word.parse::<usize>().ok());
+    assert!(seconds >= Some(2 * limit("connection::MAX_RENEWALS")), "{result}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod commands;
 mod examples;
 mod failures;
+mod limits;
 mod points;
 
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
 //! What middleware may do at each point.
 
 use super::*;
+use crate::limits::limit;
 
 #[test]
 fn a_prompt_is_changed_added_to_or_refused() {
@@ -83,7 +84,7 @@ fn the_gate_and_the_user_see_a_call_as_middleware_left_it() {
 
 #[test]
 fn a_reply_is_shown_only_as_it_was_changed_or_is_asked_for_again() {
-    let (home, model) = (Home::new(), Model::script([shell("touch ran"), text("raw")]));
+    let (home, model) = (Home::new().capped(), Model::script([shell("touch ran"), text("raw")]));
     let plugin = Canned::named("m").at("reply", json!({"retry": "No calls, please."}));
     let plugin = plugin.at("reply", json!({"message": message("assistant", "cooked")})).build();
     assert_eq!(home.run(&model, &[]).plugin(&plugin).ok().stdout.trim(), "cooked");
@@ -94,7 +95,7 @@ fn a_reply_is_shown_only_as_it_was_changed_or_is_asked_for_again() {
     let model = Model::new(|_, _| text("never good"));
     let plugin = Canned::named("m").with("required", true).at("reply", json!({"retry": "Again."})).build();
     let output = home.run(&model, &[]).plugin(&plugin).fails(1, "it accepted none of 4 replies");
-    assert_eq!((model.requests().len(), &*output.stdout), (4, ""));
+    assert_eq!((model.requests().len(), &*output.stdout), (limit("points::MAX_RETRIES") + 1, ""));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::limits::stating;
 use crate::support::model::{error, shell, text};
 use crate::support::server::{Piece, Response};
 use crate::support::{Home, Model, Run, assert_contains, make_executable};
@@ -105,9 +106,9 @@ fn a_token_that_fails_is_explained_and_never_shown() {
         (r#"echo '{"access_token": "hush-hush"}'"#, "HTTP 401: bad [redacted] (check"),
         ("echo hush-hush; echo sign in first >&2; exit 3", "`sh` failed: exit code 3: sign in first"),
         ("echo hush; echo hush", "it must print one line"),
-        ("yes hush", "it printed over 64 KB"),
+        ("yes hush", &stating("token::MAX_OUTPUT_BYTES", "it printed over {KB} KB")),
     ] {
-        let home = Home::new();
+        let home = Home::new().capped();
         home.write(OWN, token_command(&model, script));
         assert!(!run(&home, "go").fails(1, message).stderr.contains("hush"));
     }

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::{calling, text, version};
+use crate::limits::limit;
 use crate::support::plugins::{Unruly, frozen, unruly};
 use crate::support::server::{Piece, Response, Server};
 use crate::support::{Home, MUST_TRUST, Model, Output, assert_contains, model, native, wait_until};
@@ -34,11 +35,14 @@ fn versions_stand_side_by_side() {
 
 #[test]
 fn only_the_last_five_versions_are_kept() {
-    let (home, library) = (Home::new(), fs::read(unruly()).unwrap());
+    let (home, library) = (Home::new().capped(), fs::read(unruly()).unwrap());
     for padding in 0..7 {
         home.install(&home.write("build.so", [library.clone(), vec![0; padding]].concat()), &[]);
     }
-    assert_eq!(fs::read_dir(home.path(".local/share/brant/plugins/unruly")).unwrap().count(), 5);
+    assert_eq!(
+        fs::read_dir(home.path(".local/share/brant/plugins/unruly")).unwrap().count(),
+        limit("version_store::KEPT_VERSIONS")
+    );
 }
 
 #[test]

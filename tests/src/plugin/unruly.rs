@@ -5,6 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::calling;
+use crate::limits::stating;
 use crate::support::plugins::{panicky, unruly};
 use crate::support::{Home, Model, Output, PLACEMENTS, assert_contains, model, wait_until};
 
@@ -13,7 +14,7 @@ const QUICK_TIMEOUT: &str = "extensions:\n  unruly: {type: builtin, name: unruly
 /// The misdeed costs its own call, and the next one works.
 #[track_caller]
 fn check(flags: &[&str], tool: &str, expected: &str) {
-    let (home, model) = (Home::new(), calling(&[(tool, json!({})), ("version", json!({}))]));
+    let (home, model) = (Home::new().capped(), calling(&[(tool, json!({})), ("version", json!({}))]));
     home.install(&unruly(), flags);
     let output = match tool {
         "hang" => {
@@ -34,7 +35,7 @@ fn a_misdeed_costs_one_call_in_either_placement() {
         check(flags, "junk", "wrote junk");
         check(flags, "invalid_json", "a reply is not valid JSON");
         check(flags, "cut", "gave no reason");
-        check(flags, "flood", "unruly sent over 256 MB");
+        check(flags, "flood", &stating("instance::MAX_CALL_BYTES", "unruly sent over {MB} MB"));
         check(flags, "hang", "unruly made no progress for 2 s");
     }
 }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{home_with, run};
+use crate::limits::limit;
 use crate::support::model::{call, shell, text};
 use crate::support::{Model, assert_contains, wait_until};
 
@@ -98,9 +99,9 @@ fn exhausted_retries_are_a_failure() {
 fn a_check_is_bounded_and_sees_no_key() {
     let check = |command: &str, message: &str| {
         let retry = json!({"max_retries": 0, "timeout_seconds": 1, "checks": [{"command": command}]});
-        let home = home_with(&format!("prompt: go\nretry: {retry}"));
+        let home = home_with(&format!("prompt: go\nretry: {retry}")).capped();
         let said = run(&home, &Model::script([text("ok")]), &[]).fails(1, message).stderr;
-        assert!(said.len() < 10_000, "{}", said.len());
+        assert!(said.len() < limit("recipe::check::KEPT") + 1000, "{}", said.len());
     };
     check("yes", "did not end within 1 s");
     check("sleep 600 & echo \"key=$OPENAI_API_KEY.\"; exit 7", "exit code 7:\nkey=.");

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::json;
 
 use super::company::{BAN, CACHE, Company, LIVE_POLICY};
+use crate::limits::limit;
 use crate::support::server::Request;
 use crate::support::{Peer, assert_contains, wait_until};
 
@@ -83,7 +84,8 @@ fn a_fresh_cache_starts_with_no_request_and_works_offline() {
 
 #[test]
 fn nothing_that_a_server_sends_loosens_it() {
-    let (company, looser) = banned();
+    let (mut company, looser) = banned();
+    company.home = company.home.capped();
     let changed = company.state().policy.clone().unwrap().replace("echo", "ohce");
     let strangers = Company::with_policy("rules: {}").state().policy.clone().unwrap();
     company.home.write("work/zed/policy.pub", company.home.read("work/policy.pub"));
@@ -96,7 +98,7 @@ fn nothing_that_a_server_sends_loosens_it() {
         (strangers, "another key has signed it"),
         (company.home.read("work/zed/policy.json"), "it is the policy of \"zed\""),
         ("<html>Sign in to this network</html>".into(), "it is not a signed policy"),
-        (" ".repeat((1 << 20) + 1), "larger than the limit of 1 MB"),
+        (" ".repeat(limit("live_policy::fetch::MAX_BYTES") + 1), "larger than the limit of 1 MB"),
     ] {
         company.state().policy = Some(served);
         let fetched = company.home.read(&format!("{CACHE}/fetched"));

@@ -12,7 +12,7 @@ use crate::support::server::{Response, Server, converse};
 use crate::support::{Model, assert_contains};
 
 /// Answers each request with its method, path and body. Gives its host and port.
-fn echo_at(host: &str) -> String {
+pub(super) fn echo_at(host: &str) -> String {
     let listener = TcpListener::bind((host, 0)).unwrap();
     let address = listener.local_addr().unwrap().to_string();
     std::thread::spawn(move || {

@@ -5,6 +5,7 @@ mod files;
 mod hosts;
 #[cfg(target_arch = "x86_64")]
 mod kernels;
+mod limits;
 mod parties;
 mod programs;
 mod session;

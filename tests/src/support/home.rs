@@ -45,10 +45,21 @@ impl Home {
         self.starter = ["sh", "-ec", &format!("{script}\nexec \"$@\""), "sh"].map(String::from).into();
     }
 
-    /// Lets no process of a run allocate over 512 MB, on Linux, which holds a process to that.
-    pub fn capped(mut self) -> Self {
+    /// Lets no process of a run allocate over 512 MB, or take over a minute of the processor's time.
+    pub fn capped(self) -> Self {
+        self.capped_at(512, Some(60))
+    }
+
+    /// The same for a run with so many threads. A stack counts as allocated, though little of it is ever touched.
+    pub fn capped_with_threads(self, threads: usize) -> Self {
+        self.capped_at(512 + 2 * threads, Some(60))
+    }
+
+    /// It acts on Linux, which holds a process to such caps.
+    pub fn capped_at(mut self, megabytes: usize, seconds: Option<u32>) -> Self {
         if cfg!(target_os = "linux") {
-            self.prepare_runs("ulimit -d 524288");
+            let time = seconds.map(|seconds| format!("ulimit -t {seconds}")).unwrap_or_default();
+            self.prepare_runs(&format!("ulimit -d {}\n{time}", megabytes << 10));
         }
         self
     }

@@ -6,11 +6,11 @@ mod facts;
 mod gateways;
 mod google;
 mod options;
-mod pictures;
+pub mod pictures;
 mod repairs;
 pub mod streams;
 mod suite;
-mod vendor;
+pub mod vendor;
 pub mod wires;
 
 /// Puts a shell script on the `PATH` of a run, in place of a cloud's own program.

@@ -20,7 +20,7 @@ use crate::{Developer, PAGE_BYTES, files};
 const MAX_MATCHES: usize = 200;
 /// Limit: lines of `context` for `search`. Past it: refused.
 const MAX_CONTEXT: usize = 50;
-/// Limit: a line that `search` reads, in bytes. Past it: the file counts as unreadable.
+/// Limit: a line that `search` reads in a file too large to `edit`, in bytes. Past it: the file counts as unreadable.
 const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// Find text in files, or with only a glob, files by name.
