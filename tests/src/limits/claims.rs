@@ -19,7 +19,8 @@ fn is_claimed(limit: &Limit, tests: &[String]) -> bool {
 
 #[test]
 fn every_limit_is_claimed_by_a_test() {
-    let tests: Vec<_> = sources_in("tests/src").into_iter().map(|(_, text)| text).collect();
+    let others = sources_in("tests/src").into_iter().filter(|(path, _)| !path.ends_with("limits/claims.rs"));
+    let tests: Vec<_> = others.map(|(_, text)| text).collect();
     let is_excused = |limit: &Limit| UNCLAIMED.iter().any(|(start, _)| limit.name().starts_with(start));
     let wrong = LIMITS.iter().filter(|limit| is_claimed(limit, &tests) == is_excused(limit));
     assert_eq!(Vec::from_iter(wrong.map(Limit::name)), [""; 0], "each needs either a test or a place in `UNCLAIMED`");
