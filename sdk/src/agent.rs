@@ -100,7 +100,7 @@ messages! {
         pub cancel: bool,
     }
 
-    /// Searches what users and models said in other sessions.
+    /// Searches what users and models said in the user's other stored sessions. Known secrets are masked.
     pub struct SearchSessions {
         /// Plain words. A message must hold them all, in any order, case or English inflection.
         pub words: String,
@@ -112,7 +112,7 @@ messages! {
         pub limit: u32,
     }
 
-    /// Asks for the start and the end of a stored session.
+    /// Asks for the start and the end of any stored session of the user's. Known secrets are masked.
     pub struct ReadSession {
         /// Its id.
         pub id: String,

@@ -31,7 +31,8 @@ messages! {
         pub contents: bool,
     }
 
-    /// One event, with its secrets masked. Answer only once it is stored.
+    /// One event of the audit trail, with its secrets masked. Only a guard with `keeps_audit` gets it. Answer only once
+    /// it is stored.
     pub struct Record {
         /// `prompt`, `tool_call`, `approval`, `tool_result`, `model_request`, `model_reply`, `sign_in`, `sign_out`,
         /// `plugin_load` or `server_start`. Keep others too.

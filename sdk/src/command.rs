@@ -15,7 +15,7 @@ pub trait Command: Sized + Send + Sync + 'static {
 }
 
 messages! {
-    /// Runs the subcommand.
+    /// Runs the subcommand, and gives its exit status. Every command must answer it.
     pub struct RunCommand {
         /// The arguments that follow its name.
         pub args: Vec<String>,

@@ -21,11 +21,13 @@ pub enum ErrorKind {
     RateLimit,
     /// The account has no credit left.
     Credits,
-    /// The conversation does not fit the model. The host compacts it and retries.
+    /// The conversation does not fit the model. The host compacts it and retries. Add `context_limit` if the server
+    /// told it.
     ContextLength,
     /// A fault that may pass, such as a cut connection. The host retries.
     Transient,
-    /// The request or input is wrong, and would be again.
+    /// The request or input is wrong, and would be again. Pass on a server's words after `HTTP` and the status, and the
+    /// host mends a chat if it can. Add `refused_feature` if you can do without what the server names.
     Invalid,
     /// The thing that was named does not exist.
     NotFound,

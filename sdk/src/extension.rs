@@ -110,7 +110,7 @@ messages! {
         pub after: String,
     }
 
-    /// Asks what a call would touch. It changes nothing.
+    /// Asks what a call would read, write, run or contact. It changes nothing.
     pub struct PreviewTool {
         /// The tool's name within the extension.
         pub name: String,
@@ -118,7 +118,7 @@ messages! {
         pub arguments: Map<String, Value>,
     }
 
-    /// Asks what a call to an older tool name means now.
+    /// Asks what a call to one of the manifest's `aliases` means now.
     pub struct ResolveTool {
         /// The older name.
         pub name: String,
@@ -126,10 +126,10 @@ messages! {
         pub arguments: Map<String, Value>,
     }
 
-    /// Asks for the extension's part of the system prompt.
+    /// Asks for the extension's part of the system prompt, which is cached.
     pub struct GetInstructions {}
 
-    /// Asks for the text that joins the user's next message.
+    /// Asks for the text that joins each message of the user's.
     pub struct GetContext {}
 
     /// Asks what would be cut short if the session ended now.

@@ -50,7 +50,8 @@ pub enum Verdict {
 }
 
 messages! {
-    /// A tool call that is about to run.
+    /// A tool call that is about to run. As `guard/check`, which every guard must answer, it asks for `allow`, `ask` or
+    /// `deny`. The strictest verdict wins, and a guard that fails counts as `ask`.
     pub struct Action {
         /// The id of the model's call; empty if the call is not the model's.
         #[serde(skip_serializing_if = "is_default")]
@@ -76,7 +77,7 @@ messages! {
         pub reason: String,
     }
 
-    /// Something that happened in the session.
+    /// Something that happened: the start or end of a session, turn, model request or tool call.
     pub struct Observation {
         /// `session_start`, `prompt`, `model_request`, `model_reply`, `tool_refused`, `tool_start`, `tool_result`,
         /// `stop` or `session_end`. Ignore others.
@@ -98,7 +99,7 @@ messages! {
         pub usage: Option<Usage>,
     }
 
-    /// The model has answered, and its turn is about to end.
+    /// The model has answered, and its turn is about to end. `deny` sends it back to work.
     pub struct Ending {
         /// Its answer.
         pub text: String,

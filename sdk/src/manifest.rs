@@ -25,7 +25,8 @@ pub enum Wait {
 messages! {
     /// The JSON given to [`export!`](crate::export!).
     pub struct Manifest {
-        /// Lower-case letters, digits, `-` and `_`. An installed plugin replaces a bundled one of the same name.
+        /// Up to 64 lower-case letters, digits, `-` and `_`; the `id` of each offer is spelt likewise. An installed
+        /// plugin replaces a bundled one of the same name.
         pub name: String,
         /// A semantic version, such as `1.2.0`.
         pub version: String,
@@ -33,11 +34,12 @@ messages! {
         pub description: String,
         /// An SPDX licence expression.
         pub license: String,
-        /// The interfaces that it implements, such as `provider/1`.
+        /// The interfaces that it implements, such as `provider/1`. A newer revision may stand beside one that the host
+        /// knows.
         pub interfaces: Vec<String>,
         /// What it needs from the host and the machine.
         pub needs: Needs,
-        /// The settings that it reads.
+        /// The settings and secrets that it reads.
         pub settings: Vec<Setting>,
         /// The providers that it offers.
         pub providers: Vec<ProviderInfo>,
@@ -69,7 +71,7 @@ messages! {
         /// What it may reach through `http`: `host`, `host:port`, `*.domain`, `*`, or `$SETTING` for the address
         /// that a setting holds.
         pub hosts: Vec<String>,
-        /// Paths that it reads. A path may start with `~` or `$WORKSPACE`.
+        /// Paths that it reads: absolute, or from `~` or `$WORKSPACE`.
         pub read: Vec<String>,
         /// Paths that it reads and writes.
         pub write: Vec<String>,
@@ -112,10 +114,12 @@ messages! {
         pub notice: String,
         /// Its settings and secrets, the ones to ask for first.
         pub keys: Vec<Setting>,
-        /// Whether it answers `provider/login` itself. With `oauth` in its `config` it need not: the host does.
+        /// Whether it answers `provider/login` itself. With an `oauth` client in its `config` it need not: the host
+        /// signs users in.
         #[serde(skip_serializing_if = "is_default")]
         pub signs_in: bool,
-        /// Passed back as [`Open::config`](crate::Open::config), so that one implementation can serve many ids.
+        /// Passed back as the [`config`](crate::Open::config) of `open`, so that one implementation can serve many ids.
+        /// It may be 32 levels deep.
         pub config: Value,
     }
 
@@ -136,7 +140,8 @@ messages! {
         pub stays_with_agent: bool,
         /// Older tool names, each with the tools that now do its work. Calls to them go through `tools/resolve`.
         pub aliases: BTreeMap<String, Vec<String>>,
-        /// Tools that it no longer has, each with those that replace it. A ban that names one stops the run.
+        /// Tools that it no longer has, each with those that replace it. A ban on one stops the run, unless those are
+        /// banned too.
         #[serde(skip_serializing_if = "is_default")]
         pub removed: BTreeMap<String, Vec<String>>,
         /// Its tools, if they never change and it offers nothing else. The library is then not loaded until one is called.
@@ -153,8 +158,9 @@ messages! {
         /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
         #[serde(skip_serializing_if = "is_default")]
         pub when: Switches,
-        /// Whether it keeps the [audit trail](crate::audit), and does nothing else. It is then on while a trail is
-        /// asked for. Only a plugin that comes with the program gets this.
+        /// Whether it keeps the [audit trail](crate::audit). It is then on while a trail is asked for, and gets
+        /// `guard/record`, `session_end` and nothing else. This counts only in a plugin that comes with the program,
+        /// which no other can then replace.
         #[serde(skip_serializing_if = "is_default")]
         pub keeps_audit: bool,
     }
@@ -167,18 +173,22 @@ messages! {
         pub description: String,
         /// Where it takes part. It is not called anywhere else.
         pub points: Vec<Point>,
-        /// Its place between the user and the model: the higher, the nearer to the model. Equals go by their ids.
+        /// Its place between the user and the model, 0 by default: the higher, the nearer to the model. Equals go by
+        /// their ids.
         pub order: i32,
-        /// Whether its failure stops what it was asked about. Otherwise that goes on unchanged, with a warning.
+        /// Whether its failure stops the turn. Otherwise that goes on without its change, with a warning.
         pub required: bool,
-        /// For `reply`: whether text is shown as it streams, before this has seen it. For one that seldom changes text.
+        /// For `reply`: whether text is shown as it arrives, before this has seen it. Otherwise an answer appears when
+        /// it is whole. Thinking always streams.
         pub streams: bool,
-        /// With `streams`: the text from any of these marks on is held back all the same. A mark that starts with `^`
-        /// counts only at the start of a reply.
+        /// With `streams`: marks such as `<tool_call>`, from which text is held back all the same. A mark that starts
+        /// with `^` counts only at the start of a reply.
         pub holds_from: Vec<String>,
-        /// What switches it on. With nothing here it is always on; while it is off, its library is not loaded.
+        /// What switches it on, as a session starts. With nothing here it is always on; while it is off, its library is
+        /// not loaded.
         pub when: Switches,
-        /// Until this happens it takes no part, and its library is not loaded.
+        /// `command`: its other points are not called until one of its commands is used. `reply`: it is not called, or
+        /// loaded, until the model first replies.
         pub waits_for: Option<Wait>,
         /// For `slash`: its commands.
         pub commands: Vec<SlashInfo>,
@@ -198,7 +208,7 @@ messages! {
     pub struct Switches {
         /// One of these settings has a value other than `false`, `0`, `no` or `off`.
         pub settings: Vec<String>,
-        /// One of these files is in the user's configuration folder, or in goose's.
+        /// One of these files is in the user's configuration folder, or in another agent's that the brand reads.
         pub config_files: Vec<String>,
         /// One of the bundles that `host/bundles` lists has hooks.
         pub hooks: bool,

@@ -136,7 +136,8 @@ messages! {
         pub read_only_hint: bool,
     }
 
-    /// Asks for the tools.
+    /// Asks for the tools, as in MCP. A tool's `_meta` holds [`ToolMarks`], such as when it is offered. Every extension
+    /// must answer it.
     pub struct ListTools {}
 
     /// The tools.
@@ -145,7 +146,7 @@ messages! {
         pub tools: Vec<ToolInfo>,
     }
 
-    /// Calls a tool.
+    /// Calls a tool, as in MCP. Every extension must answer it.
     pub struct CallTool {
         /// Its name within the extension.
         pub name: String,
@@ -196,7 +197,7 @@ messages! {
         pub blob: Option<String>,
     }
 
-    /// Asks for the resources.
+    /// Asks for the resources, as in MCP.
     pub struct ListResources {}
 
     /// The resources.
@@ -205,7 +206,7 @@ messages! {
         pub resources: Vec<Resource>,
     }
 
-    /// Reads a resource.
+    /// Reads a resource, as in MCP.
     pub struct ReadResource {
         /// Its address.
         pub uri: String,
@@ -237,7 +238,7 @@ messages! {
         pub required: bool,
     }
 
-    /// Asks for the prompts.
+    /// Asks for the prompts, as in MCP.
     pub struct ListPrompts {}
 
     /// The prompts.
@@ -246,7 +247,7 @@ messages! {
         pub prompts: Vec<Prompt>,
     }
 
-    /// Fills in a prompt.
+    /// Fills in a prompt, as in MCP.
     pub struct GetPrompt {
         /// Its name.
         pub name: String,

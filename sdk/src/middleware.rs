@@ -95,29 +95,34 @@ pub trait Middleware: Sized + Send + Sync + 'static {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Point {
-    /// The start of the session.
+    /// A session starts or resumes. The plugin may give text that the model gets with the user's next message, and
+    /// again after a compaction.
     Start,
-    /// A message of the user's.
+    /// The user sends a message. The plugin may change it, add context that only the model sees, or refuse it.
     Prompt,
-    /// What is sent to a model.
+    /// A request is about to go to a model. The plugin may change the system prompt and the messages. The log stays
+    /// whole.
     Request,
-    /// A long reply that is still on its way.
+    /// A reply has grown by 4 KB. The plugin may cut it off, as the limit on output would.
     Stream,
-    /// What a model sends back.
+    /// A reply is about to be shown or acted on. The plugin may change it, end the turn as unfinished (status 3), or
+    /// ask for another, three times in a row at most.
     Reply,
-    /// A tool call's arguments.
+    /// A tool call is about to be judged. The plugin may change its arguments.
     Call,
-    /// A tool's result.
+    /// A tool has run. The plugin may replace the result's content, mark it as failed, or add a note.
     Result,
-    /// Files that a tool has written.
+    /// A tool has written files, unless in a container. The plugin sees the diffs, and may add a note.
     Edit,
-    /// A compaction.
+    /// The conversation is summarised. The plugin may write the summary; the first that writes one wins.
     Compact,
-    /// The end of a turn.
+    /// The model has answered. The plugin sees how its calls ended, and may send it back to work, or end the turn as
+    /// unfinished (status 3).
     Stop,
-    /// Slash commands, and their completion.
+    /// The user types one of the plugin's `commands`, or Tab after it. The plugin may tell them something, send a
+    /// message in their name, or complete a word.
     Slash,
-    /// The status line.
+    /// The terminal shows its prompt. The plugin may give a few words for the row below it.
     Status,
 }
 

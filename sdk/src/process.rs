@@ -31,7 +31,8 @@ pub const STDOUT: u32 = 1;
 pub const STDERR: u32 = 2;
 
 messages! {
-    /// Starts a program. A standard descriptor that is given no pipe is the null device.
+    /// Starts a program, which outlives the call, and ends with the instance unless it is detached. A standard
+    /// descriptor that is given no pipe is the null device.
     pub struct Spawn {
         /// A path, or a name to look for in `PATH`.
         pub program: String,

@@ -103,7 +103,8 @@ pub enum Finish {
 }
 
 messages! {
-    /// Asks for the model's next message. Its events are [`ChatEvent`]s.
+    /// Asks for the model's next message. Its [events](ChatEvent) are `text`, `reasoning` and `working`, and the result
+    /// repeats the whole message. Every provider must answer it.
     pub struct ChatRequest {
         /// The model's name.
         pub model: String,
@@ -196,13 +197,13 @@ messages! {
         pub models: Vec<ModelInfo>,
     }
 
-    /// Asks what is known of one model.
+    /// Asks what is known of one model, such as its context size.
     pub struct DescribeModel {
         /// The model's name.
         pub name: String,
     }
 
-    /// Asks how large one model is.
+    /// Asks how many parameters a model has. Each session's start waits for the answer.
     pub struct GetModelSize {
         /// The model's name.
         pub name: String,
@@ -214,14 +215,14 @@ messages! {
         pub parameters: Option<u64>,
     }
 
-    /// Asks the provider to sign the user in.
+    /// Asks a provider with `signs_in` to sign the user in.
     pub struct Login {
         /// The way that the user has asked for, if any.
         #[serde(skip_serializing_if = "is_default")]
         pub flow: Option<Flow>,
     }
 
-    /// Asks the provider to end the user's sign-in.
+    /// Asks a provider with `signs_in` to end the user's sign-in.
     pub struct Logout {}
 
     /// One model.

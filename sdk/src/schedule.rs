@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 messages! {
-    /// Asks for the schedules.
+    /// Asks for the user's schedules. Only for a trusted plugin.
     pub struct ListSchedules {
         /// This one alone.
         pub id: Option<String>,
@@ -12,7 +12,7 @@ messages! {
         pub runs: u32,
     }
 
-    /// Schedules a recipe, to run in this session's folder and under its mode.
+    /// Schedules a recipe, to run in this session's folder and under its mode. Only for a trusted plugin.
     pub struct AddSchedule {
         /// A name that no other has.
         pub id: String,
@@ -26,7 +26,7 @@ messages! {
         pub parameters: BTreeMap<String, String>,
     }
 
-    /// Acts on a schedule.
+    /// Acts on a schedule. Only for a trusted plugin.
     pub struct ChangeSchedule {
         /// Its id.
         pub id: String,

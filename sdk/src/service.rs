@@ -30,7 +30,7 @@ pub enum Level {
 }
 
 messages! {
-    /// Asks for the product's names and folders.
+    /// Asks for the product's names and folders, and a folder for the plugin's own files.
     pub struct GetHostInfo {}
 
     /// The product that loaded the plugin. Use its names in all that a user or model sees.
@@ -57,7 +57,8 @@ messages! {
         pub goose_config_dir: Option<PathBuf>,
     }
 
-    /// Asks which model the session uses. When that changes, extensions are asked for their tools again.
+    /// Asks which model the session uses, and whether its profile is lean. When that changes, extensions are asked for
+    /// their tools again.
     pub struct GetModel {}
 
     /// The session's model.
@@ -96,7 +97,7 @@ messages! {
         pub path: PathBuf,
     }
 
-    /// Asks for the bundles that apply in the session's folder.
+    /// Asks for the bundles of skills and hooks that apply in the session's folder, and which hooks may run.
     pub struct GetBundles {}
 
     /// The bundles that are not turned off: the user's, then the project's.
@@ -138,13 +139,15 @@ messages! {
     /// Says that the extension's tools have changed, so that the host lists them again before the next request.
     pub struct ToolsChanged {}
 
-    /// Asks for a setting that the manifest declares.
+    /// Asks for a setting that the manifest declares. A provider's `keys` are for that provider and the plugin's
+    /// commands.
     pub struct GetSetting {
         /// Its name.
         pub name: String,
     }
 
-    /// Asks for a secret that the manifest declares.
+    /// Asks for a secret that the manifest declares. A provider's `keys` are for that provider and the plugin's
+    /// commands.
     pub struct GetSecret {
         /// Its name.
         pub name: String,
@@ -186,10 +189,11 @@ messages! {
         pub paths: Vec<PathBuf>,
     }
 
-    /// Asks for what this extension stored with the session.
+    /// Asks for what this offer stored with the session.
     pub struct GetState {}
 
-    /// An extension's own data, stored with the session and restored when it is resumed. As a request, it stores it.
+    /// One JSON value of the plugin's own, stored with the session and restored when it is resumed. Offers of different
+    /// kinds each have their own, also under one id. As a request, it stores it.
     pub struct State {
         /// Null if nothing is stored.
         pub value: Value,
@@ -211,8 +215,8 @@ messages! {
         pub content: Value,
     }
 
-    /// Puts something that the plugin is about to do through the rules and approvals that tool calls go through.
-    /// The verdict is `allow` or `deny`.
+    /// Puts something that the plugin is about to do through the rules and approvals that tool calls go through. The
+    /// verdict is `allow` or `deny`. For an isolated plugin, the tool gets its prefix.
     pub struct AskGate {
         /// What it would do.
         pub action: Action,
@@ -253,7 +257,8 @@ messages! {
         pub messages: Vec<Message>,
     }
 
-    /// Asks for a file's text as the user's editor holds it, unsaved changes included.
+    /// Asks for a file's text as the user's editor holds it, unsaved changes included. An isolated plugin can read only
+    /// within `needs.read` and `needs.write`.
     pub struct ReadBuffer {
         /// Its absolute path.
         pub path: PathBuf,
@@ -265,7 +270,8 @@ messages! {
         pub text: Option<String>,
     }
 
-    /// Has the user's editor replace a file's text. It fails if there is no editor that can.
+    /// Has the user's editor replace a file's text. It fails if there is no editor that can. Not for an isolated
+    /// plugin.
     pub struct WriteBuffer {
         /// Its absolute path.
         pub path: PathBuf,

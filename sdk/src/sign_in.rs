@@ -38,7 +38,8 @@ pub enum Flow {
 messages! {
     /// A client of an OAuth server. In each text, `${NAME}` stands for a setting or secret that the provider declares.
     pub struct OAuthClient {
-        /// The server, whose published metadata gives the addresses that are left out here.
+        /// The server. Its OpenID Connect or RFC 8414 metadata must name the same issuer, and gives those of the next
+        /// four addresses that are left out. All need `https`, except on loopback.
         pub issuer: String,
         /// The page on which the browser flow begins.
         pub authorization_url: String,
@@ -48,18 +49,22 @@ messages! {
         pub token_url: String,
         /// Where tokens are revoked (RFC 7009).
         pub revocation_url: String,
-        /// The id under which the client is registered.
+        /// Required: the id under which the client is registered. Register a public, native client.
         pub client_id: String,
-        /// Its secret, if it has one.
+        /// Its secret, if it has one. It goes as HTTP Basic, unless the metadata offers only `client_secret_post`.
         pub client_secret: String,
-        /// What is asked for. OpenID servers give a refresh token only for `offline_access`.
+        /// What is asked for: a list or, in a provider's definition, words. OpenID servers give a refresh token only
+        /// for `offline_access`.
         pub scopes: Vec<String>,
-        /// By default the browser if this machine has one, and else a device code.
+        /// `browser` (a code with PKCE), `device`, or `client_credentials`, which needs no user and stores nothing. By
+        /// default the browser if this machine has one, and else a device code.
         #[serde(skip_serializing_if = "is_default")]
         pub flow: Option<Flow>,
-        /// Where the browser returns to, if not `http://127.0.0.1/oauth_callback`. Without a port, a free one is used.
+        /// Where the browser returns to, if not `http://127.0.0.1/oauth_callback`. It may name `localhost`. Without a
+        /// port, a free one is used.
         pub redirect_uri: String,
-        /// More for the request that begins a flow, such as `audience`. An empty value leaves that one out.
+        /// More for the request that begins a flow, such as `{"audience": "llm"}`. With `openid` and `offline_access`,
+        /// the browser flow sends `prompt=consent`. An empty value leaves a parameter out, that one too.
         pub parameters: BTreeMap<String, String>,
     }
 

@@ -100,7 +100,8 @@ messages! {
     /// A message with nothing to say.
     pub struct Empty {}
 
-    /// Makes an instance for one session. No other call names the instance until this one has returned.
+    /// Makes an instance of one offer, for one session and its folder. No other call names the instance until this one
+    /// has returned, so keep it quick and off the network. Every plugin must answer it.
     pub struct Open {
         /// The interface and its revision, such as `provider/1`.
         pub interface: String,

@@ -76,6 +76,9 @@ impl Changes {
         !listeners.is_empty()
     }
 
+    /// Notification `_agent/changed`: Something of a `topic` has changed: `chats`, `drafts`, `settings`, `rules`,
+    /// `plugins` or `schedules`. It comes at once for this server's changes, and within a second for another process's,
+    /// unless that is in the keyring alone. It has no session.
     fn send(&self, topic: Topic) {
         let message = notification("_agent/changed", json!({"topic": topic}));
         for client in lock(&self.listeners).iter() {

@@ -203,6 +203,9 @@ impl Client {
     }
 
     /// Takes back a request that has had no answer.
+    ///
+    /// Notification `$/cancel_request`: The question `requestId` no longer needs an answer. Any client gets this, with
+    /// no session.
     pub fn withdraw(&self, id: u64) {
         if lock(&self.state).questions.remove(&id).is_some() {
             self.send("", notification("$/cancel_request", json!({"requestId": id})));

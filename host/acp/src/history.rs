@@ -31,6 +31,9 @@ impl Teller<'_> {
     }
 
     /// For the entry that follows those which `reader` has had.
+    ///
+    /// Metadata of a stored chunk: `turn` if it begins one. `note` if it is no message: `command` for the user's, or
+    /// else `answer`, `warning`, `notice`, `error`, `stop`, `restart` or `rewind`, with the plain `text`.
     pub fn updates(&self, reader: &mut Reader, entry: &Entry) -> Vec<SessionUpdate> {
         let mut all = Vec::new();
         for item in reader.read(entry) {
@@ -74,6 +77,8 @@ impl Teller<'_> {
         message.parts.iter().filter_map(update).collect()
     }
 
+    /// Metadata of a stored `tool_call`: Also `ending` (`done`, `failed`, `denied`, `refused`, `unanswered`, `skipped`,
+    /// `stopped` or `interrupted`), its `label`, and `proposed?`, the diffs of a call that did not make them.
     fn call(&self, Call { call, record, output, ending }: &Call<'_>) -> SessionUpdate {
         let mut whole = updates::model_call(call, &record.preview, self.apps);
         let diffs: Vec<_> = record.diffs.iter().flat_map(stretches).collect();
@@ -91,6 +96,9 @@ impl Teller<'_> {
 }
 
 /// A diff for each stretch. The first says how much of the file's change is not kept.
+///
+/// Metadata of a stored diff: `line`, the number of its first line, and `leftOut`, the changed lines of the file that
+/// are not kept.
 fn stretches(diff: &FileDiff) -> Vec<ToolCallContent> {
     let mut left_out = diff.left_out;
     let mut one = |before: &str, after: &str, line: u32| {
@@ -104,6 +112,8 @@ fn stretches(diff: &FileDiff) -> Vec<ToolCallContent> {
     diff.stretches.iter().map(|stretch| one(&stretch.before, &stretch.after, stretch.new_line)).collect()
 }
 
+/// Metadata of a stored `rewind` note: `takenBack`, the turns that are taken back from then on: `first`, `last`, `chat`
+/// (false if only the files are) and `remark`.
 fn turns(taken_back: &TakenBack) -> Value {
     let describe = |(turns, remark): (std::ops::Range<usize>, &str)| {
         let has_chat = taken_back.chat.iter().any(|range| range.contains(&turns.start));

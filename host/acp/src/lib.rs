@@ -2,6 +2,8 @@
 //!
 //! A [`Client`] is a connection. A `Live` session outlasts its clients, and tells those that follow it through its
 //! `Audience`. Each request blocks a thread of its own; nothing ever waits for a client to read.
+//!
+//! `docs/reference-server.md` is made from the paragraphs of comments that start with "Notification" or "Metadata of".
 
 mod audience;
 mod changes;

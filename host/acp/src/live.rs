@@ -83,7 +83,12 @@ impl Live {
         }))
     }
 
-    /// Answers a request for the session with `reply`, after its history if that is wanted, and has the client follow it.
+    /// Answers a request for the session with `reply`, after its history if that is wanted, and has the client follow
+    /// it.
+    ///
+    /// Metadata of the reply to `session/new`, `load` and `resume`: `cwd`, `title`, `running`. So a client that takes
+    /// the notifications may load a session with any `cwd`. With a recipe, also its `prompt?` and `activities`; the
+    /// first message sent is then the recipe's task.
     pub fn welcome(&self, server: &Server, request: &Request, with_history: bool, mut reply: Value) -> Result<()> {
         let modes = options::modes(&self.scope);
         let choices = options::all(server, &self.scope)?;

@@ -18,6 +18,10 @@ use crate::sessions::Claim;
 use crate::{Server, kept, set_options};
 
 /// `lent` are the client's own MCP servers.
+///
+/// Metadata of `session/load`: `orRead: true` gets the history even if the session cannot be opened. The reply then has
+/// an `obstacle`: its `text`, and its `kind` (`in_use`, `folder` or `error`). With `move: true` as well, `cwd` takes
+/// the place of a folder that is gone.
 pub fn load(server: &Arc<Server>, request: &Request, lent: &[ExtensionConfig], with_history: bool) -> Result<Value> {
     let id = request.text("sessionId")?;
     let claim = server.sessions.claim(id);

@@ -30,7 +30,6 @@ pub fn answer(server: &Arc<Server>, request: &Request) -> Result<Value> {
         "session/close" => close(server, request, false),
         "session/delete" => close(server, request, true),
         "session/prompt" => turn::prompt(server, request),
-        "_agent/session/steer" => turn::steer(server, request),
         "session/set_mode" => set_options::set(server, request, "mode", request.text("modeId")?),
         "session/set_config_option" => {
             set_options::set(server, request, request.text("configId")?, request.text("value")?)
@@ -39,6 +38,8 @@ pub fn answer(server: &Arc<Server>, request: &Request) -> Result<Value> {
     }
 }
 
+/// Metadata of `initialize`, under `clientCapabilities`: Any object, even `{}`, asks for the notifications.
+/// `changes: true` also asks for `_agent/changed`.
 pub fn initialize(server: &Server, request: &Request) -> Result<Value> {
     let theirs = &request.params["clientCapabilities"];
     request.get::<ProtocolVersion>("protocolVersion")?;
@@ -131,6 +132,7 @@ fn close(server: &Server, request: &Request, for_good: bool) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Metadata of `session/list`: `withoutScheduled: true` leaves out the runs of schedules.
 fn list(server: &Server, request: &Request) -> Result<Value> {
     let folder: Option<String> = request.get("cwd")?;
     let cursor: Option<String> = request.get("cursor")?;

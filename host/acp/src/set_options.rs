@@ -27,6 +27,8 @@ pub fn list_models(server: &Arc<Server>, live: &Arc<Live>) {
 }
 
 /// `session/set_mode` and `session/set_config_option`.
+///
+/// Metadata of `session/set_config_option`: With `provider`, its `model?`. While a turn runs, only the mode can change.
 pub fn set(server: &Arc<Server>, request: &Request, option: &str, choice: &str) -> Result<Value> {
     let live = server.sessions.get(request.session_id())?;
     let cancel = &server.cancel;

@@ -21,6 +21,8 @@ use crate::schema::{PromptResponse, StopReason};
 use crate::{Server, content, value};
 
 impl Live {
+    /// Notification `_agent/unsent`: Goes to the sender of a `typed` prompt. Its `content` was refused, or still waited
+    /// when the turn ended, and belongs back in the box.
     fn turn(&self, server: &Server, request: &Request, cancel: &Cancel) -> Result<Value> {
         let message = content::message(request.get("prompt")?)?;
         clear_draft(server, request)?;
@@ -172,7 +174,14 @@ fn place_of(request: &Request) -> Place {
     if request.asks("typed") { Place::App } else { Place::Elsewhere }
 }
 
-/// `_agent/session/steer`, which answers as soon as the message is stored.
+/// Hands a running turn a message, which goes with its next request. Takes `sessionId` and `prompt`, as
+/// `session/prompt` does. Gives nothing, once the message is stored. Every client gets it as `user_message_chunk` when
+/// it is sent to the model, and the open `session/prompt` ends only after the answer to it. If the turn is cancelled or
+/// fails first, the message is withdrawn, and a notice quotes it. With no turn under way the method fails, or for a
+/// `typed` message gives `isTooLate`: use `session/prompt`.
+///
+/// Metadata of `_agent/session/steer`: `followUp: true` has the message wait for the model's answer. `typed` and
+/// `draft` are as for a prompt.
 pub fn steer(server: &Server, request: &Request) -> Result<Value> {
     let live = server.sessions.get(request.session_id())?;
     let message = live.with_named_files(content::message(request.get("prompt")?)?, place_of(request));
@@ -194,6 +203,10 @@ pub fn steer(server: &Server, request: &Request) -> Result<Value> {
 }
 
 /// `session/prompt`, whose turn the server has put on record already.
+///
+/// Metadata of `session/prompt`: `typed: true` if the user has typed the text, so that `@` attaches files, and `/mode`,
+/// `/extension` and their like work. A `tag`, which `_agent/turn` repeats. The id of a `draft` to clear once the
+/// message is taken.
 pub fn prompt(server: &Server, request: &Request) -> Result<Value> {
     let id = request.session_id();
     let live = server.sessions.get(id);

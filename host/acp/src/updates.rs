@@ -29,6 +29,7 @@ pub fn model_call(it: &chat::ToolCall, preview: &Preview, apps: &Apps) -> ToolCa
     call(&it.id, &it.name, arguments, preview, apps)
 }
 
+/// Metadata of `tool_call`: `tool`, the name; `command?`; and `app?`, the `{extension, uri}` of the tool's MCP app.
 pub fn call(id: &str, tool: &str, arguments: Value, preview: &Preview, apps: &Apps) -> ToolCall {
     let first_text = || arguments.as_object()?.values().find_map(Value::as_str);
     let summary = Some(preview.summary.as_str()).filter(|summary| !summary.is_empty());
@@ -83,6 +84,7 @@ pub fn plan_of(steps: &[PlanStep]) -> SessionUpdate {
     SessionUpdate::Plan(schema::Plan::new(steps.iter().map(entry).collect()))
 }
 
+/// Metadata of `usage_update`: `inputTokens` and `outputTokens`, for the whole session.
 pub fn usage(Meter { tokens, limit, total, .. }: &Meter) -> SessionUpdate {
     let ours = json!({"inputTokens": total.input_tokens, "outputTokens": total.output_tokens});
     let cost = total.cost_usd.map(|usd| schema::Cost::new(usd, "USD"));

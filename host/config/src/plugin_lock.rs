@@ -27,11 +27,12 @@ pub struct Lock {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct IndexEntry {
+    /// A folder, the address of one on a static server, or `oci://HOST/NAME`.
     pub location: String,
-    /// It signs the catalogue.
+    /// The public key that signs its catalogue, as the second line of its `.pub` file.
     #[serde(deserialize_with = "valid_key")]
     pub key: PublicKey,
-    /// What its catalogue must have as its `id`, as one key may sign several indexes.
+    /// Optional: the `id` that its catalogue must have, as one key may sign several indexes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
 }

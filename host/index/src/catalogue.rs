@@ -21,35 +21,43 @@ const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub struct Catalogue {
+    /// The version of this format.
     format: u32,
     /// Tells apart the indexes that one key signs. It never changes, and a copy has the original's.
     pub id: String,
     /// Grows with every change, so that an older catalogue cannot pass for the newest.
     pub serial: u64,
-    /// Bounds how long a server can hide a newer one.
+    /// When it is refused from. That bounds how long a server can hide a newer one.
     pub expires: Timestamp,
-    /// The tags of the journal's entries that it has taken in.
+    /// In a registry, the tags of the changes that it has taken in.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) journal: BTreeSet<String>,
-    /// By name, and then by version.
+    /// Every version that the index has, by name and then by version.
     releases: Vec<Release>,
 }
 
 /// One version of a plugin or a bundle.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Release {
+    /// The name of the plugin or bundle.
     pub name: String,
+    /// Its version.
     pub version: Version,
+    /// `plugin` or `bundle`.
     pub kind: Kind,
+    /// One line, for searches.
     pub description: String,
-    /// Of its OCI index, as is `size`.
+    /// The digest of its OCI index.
     pub(crate) digest: Digest,
+    /// The size of that index in bytes.
     pub(crate) size: u64,
     /// The SHA-256 of its file for each platform.
     pub hashes: BTreeMap<String, String>,
+    /// The public key that has signed its files.
     pub signer: PublicKey,
+    /// All that it asks for.
     pub needs: BTreeSet<String>,
-    /// The reason, which may be empty.
+    /// Only if it has been withdrawn: the reason, which may be empty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub withdrawn: Option<String>,
 }

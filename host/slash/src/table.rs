@@ -39,13 +39,18 @@ pub enum Run {
     ByFrontEnd(FrontEndCommand),
 }
 
+/// The manual lists these, each with its comment.
 #[rustfmt::skip]
 pub static COMMANDS: &[Command] = &[
+    // The list has the keys too.
     command(&["/help", "/?"], "", "Show this list", ByFrontEnd(FrontEndCommand::Help)),
     command(&["/exit", "/quit"], "", "Leave", ByFrontEnd(FrontEndCommand::Exit)),
+    // It has the same model, mode and folder.
     command(&["/new"], "", "Start a new session", ByFrontEnd(FrontEndCommand::New)),
+    // Without a value, you choose from a list.
     command(&["/resume"], "[NAME|ID]", "Go on with another session", ByFrontEnd(FrontEndCommand::Resume)).giving_way(),
     command(&["/clear"], "", "Make the model forget the conversation", Anywhere(session::clear)),
+    // The summary keeps what you ask for.
     command(&["/compact", "/summarize"], "[WISHES]", "Summarise the conversation to make room", Anywhere(session::compact)),
     command(&["/diff"], "", "Show what this session has changed", ByFrontEnd(FrontEndCommand::Diff)),
     command(&["/rewind"], "[TURN] [files|chat] [-y]", "Go back to before a turn", ByFrontEnd(FrontEndCommand::Rewind)),
@@ -57,11 +62,15 @@ pub static COMMANDS: &[Command] = &[
     command(&["/plugins"], "", "Show the plugins", Anywhere(reports::plugins)).giving_way(),
     command(&["/init"], "[WISHES]", "Have the model write AGENTS.md", Anywhere(tasks::init)).giving_way(),
     command(&["/review"], "[WHAT]", "Have the model review the changes", Anywhere(tasks::review)).giving_way(),
+    // The terminal must let programs write to the clipboard.
     command(&["/copy"], "", "Copy the last answer", ByFrontEnd(FrontEndCommand::Copy)).giving_way(),
+    // The choice is for this session. Without a value, you choose from a list.
     command(&["/model"], choices::MODEL_USAGE, "Choose the model", Typed(choices::model))
         .picking(FrontEndCommand::Model).completing(models),
+    // The choice is for this session. Without a value, you choose from a list.
     command(&["/effort"], "[LEVEL]", "Choose how hard the model thinks", Typed(choices::effort))
         .picking(FrontEndCommand::Effort).completing(|_| choices::EFFORTS.map(String::from).into()).giving_way(),
+    // A change is for this session.
     command(&["/mode"], "[NAME]", "Show or change which calls need approval", Typed(choices::mode))
         .completing(modes),
     command(&["/edit"], "[TEXT]", "Write a message in your editor", ByFrontEnd(FrontEndCommand::Edit)),
@@ -70,10 +79,12 @@ pub static COMMANDS: &[Command] = &[
     command(&["/extension"], choices::EXTENSION_USAGE, "Add an MCP server to this session", Typed(choices::extension)),
     command(&["/skills"], "[NAME]...", "List the skills, or have the model follow some", Anywhere(session::skills)),
     command(&["/prompts"], prompts::LIST_USAGE, "List extensions' prompts", Typed(prompts::list)),
+    // It goes as a single message.
     command(&["/prompt"], prompts::SEND_USAGE, "Send one of those prompts", Typed(prompts::send)),
     command(&["/recipe"], "[FILE]", "Draft a recipe from this conversation", Typed(recipes::draft)),
     command(&["/reload"], "", "Take up new versions of plugins", Typed(choices::reload)),
     command(&["/doctor"], "", "Check the setup, with one call to the model", ByFrontEnd(FrontEndCommand::Doctor)),
+    // The choice is saved.
     command(&["/t", "/theme"], "[light|dark|ansi]", "Change the colours", ByFrontEnd(FrontEndCommand::Theme))
         .completing(themes),
     command(&["/r"], "", "Fold or unfold tools' output from now on", ByFrontEnd(FrontEndCommand::Fold)),

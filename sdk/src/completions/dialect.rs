@@ -15,20 +15,22 @@ use crate::{Result, adapt};
 pub struct Dialect {
     /// It cannot stream.
     pub no_stream: bool,
-    /// It refuses `stream_options`.
+    /// It refuses `stream_options`, so usage is not asked for in the stream.
     pub no_stream_options: bool,
-    /// It wants `max_completion_tokens` rather than `max_tokens`.
+    /// It wants the limit on output as `max_completion_tokens` rather than `max_tokens`.
     pub max_completion_tokens: bool,
-    /// It refuses a user's message straight after a tool's, so a short reply is put between them.
+    /// It refuses a user's message straight after a tool's, as Mistral does, so a short reply is put between them.
     pub reply_after_tools: bool,
     /// It wants `reasoning_content` beside every call, another model's too.
     pub reasoning_with_calls: bool,
-    /// The ids that it takes for calls. Others, which another vendor has made, are rewritten.
+    /// The ids that it takes for calls: `"nine_characters"`, `{"up_to": 40}`, or by default `"any"`. Others are
+    /// rewritten.
     pub call_ids: CallIds,
     /// Put as `cache_control` on the system prompt and on the last message. Claude caches nothing without it.
     #[serde(skip)]
     pub cache_control: Option<Value>,
-    /// More fields for the body. They replace ours of the same name, and null leaves one out.
+    /// More fields for the body, such as `{"top_p": 0.9}`. They replace the usual ones of the same name, and `null`
+    /// leaves one out.
     pub parameters: Map<String, Value>,
 }
 

@@ -20,27 +20,31 @@ const FLAGS: [&str; 6] = ["requires_auth", "supports_streaming", "dynamic_models
 #[serde(default)]
 #[non_exhaustive]
 pub struct Definition {
-    /// The provider's id.
+    /// The provider's id. By default the file's name.
     pub name: String,
-    /// The format that the server speaks, which chooses the plugin.
+    /// The format that the server speaks, which chooses the plugin: `openai`, `anthropic`, `ollama`, or one that an
+    /// installed plugin lists. `_compatible` may follow.
     pub engine: String,
     /// Its name in menus.
     pub display_name: String,
     /// One line for menus.
     pub description: String,
-    /// The address, in any spelling that [`BaseUrl`] takes. `${NAME}` stands for the value of a setting.
+    /// The address, with or without its scheme, `/v1` or the whole path. `${NAME}` stands for the value of a setting.
+    ///
+    /// [`BaseUrl`] reads it.
     pub base_url: String,
     /// Replaces the address's path.
     pub base_path: String,
-    /// The secret that holds the key.
+    /// The name of the secret that holds the key. Child processes do not get that variable.
     pub api_key_env: String,
-    /// The header for the key. In `authorization` it goes as a bearer token.
+    /// The header for the key or token, if not the engine's usual one. In `authorization` it follows `Bearer`, unless
+    /// it has a scheme of its own.
     pub auth_header: String,
     /// A secret with a bearer token, for when there is no key.
     pub bearer_token_env: String,
     /// A command that prints a token, for when there is neither.
     pub auth: Option<TokenCommand>,
-    /// A client of an OAuth server, for when there is none of these.
+    /// A sign-in with OAuth, for when there is none of these.
     pub oauth: Option<OAuthClient>,
     /// False if the server also works without a key.
     pub requires_auth: Option<bool>,
@@ -51,13 +55,14 @@ pub struct Definition {
     pub headers_env: String,
     /// The header for the session's id, if not `agent-session-id`.
     pub session_id_header_override: Option<String>,
-    /// The settings and secrets that `${NAME}` refers to. One that is not listed is a plain setting.
+    /// The settings and secrets that `${NAME}` refers to, each as `{name, required, secret, default, description}`. One
+    /// that is not listed is a plain setting, so list those that are secret.
     pub env_vars: Vec<Setting>,
-    /// False if the server cannot stream.
+    /// False asks for whole answers.
     pub supports_streaming: Option<bool>,
-    /// How long a reply may stay silent. The host applies it.
+    /// Seconds of silence after which the host retries a reply.
     pub timeout_seconds: Option<u64>,
-    /// False if only `models` are on offer, whatever the server lists.
+    /// False offers only `models`, and never asks the server for its list.
     pub dynamic_models: Option<bool>,
     /// Known models, the default first.
     pub models: Vec<DefinedModel>,

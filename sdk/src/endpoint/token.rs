@@ -21,13 +21,13 @@ pub struct TokenCommand {
     /// Its arguments.
     #[serde(default)]
     pub args: Vec<String>,
-    /// Its folder, if not the session's.
+    /// Its folder, if not the session's. Give an absolute `command` or `cwd`, or a project could supply the script.
     pub cwd: Option<PathBuf>,
     /// The seconds after which it runs again, 3600 by default. With 0 it does so only after a 401.
     pub refresh_interval: Option<u64>,
     /// The seconds that it may take, 10 by default.
     pub timeout_seconds: Option<u64>,
-    /// The header for the token, if not the key's.
+    /// The header for the token, if not `auth_header`.
     pub header: Option<String>,
 }
 

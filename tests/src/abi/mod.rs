@@ -5,7 +5,7 @@
 mod declarations;
 mod frozen;
 mod messages;
-mod schema;
+pub mod schema;
 
 fn read(relative: &str) -> String {
     std::fs::read_to_string(crate::support::plugins::repository().join(relative)).unwrap().replace("\r\n", "\n")

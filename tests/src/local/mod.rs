@@ -154,3 +154,10 @@ fn as_a_fallback_or_a_subagent_it_still_needs_approval() {
     delegating.env("CANDLE_NUM_THREADS", "1").fails(1, "`write` needs approval");
     assert!(!home.path("work/hello.txt").exists());
 }
+
+#[test]
+fn a_command_of_goose_that_is_lacking_says_what_to_do() {
+    Home::new()
+        .brant(&["local-models", "search", "qwen"])
+        .fails(2, "`brant run --provider local --model NAME` fetches");
+}

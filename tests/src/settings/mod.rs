@@ -6,7 +6,6 @@ mod credential_manager;
 mod encodings;
 #[cfg(target_os = "linux")]
 mod keyring;
-mod manual;
 mod near_misses;
 mod projects;
 mod reading;

@@ -48,6 +48,7 @@ impl Stage {
         self.say_to(client, &format!("To sign in to `{}`, open <{url}>{with_code}\n\n", provider.replace('`', "")));
     }
 
+    /// Notification `_agent/sign_in/ended`: The sign-in is over, however it went.
     pub(super) fn end_sign_in(&mut self) {
         self.sign_in = None;
         self.changes.announce(Topic::Chats);
@@ -60,7 +61,8 @@ impl Stage {
     }
 }
 
-/// What `_agent/sign_in` has.
+/// Notification `_agent/sign_in`: The user is to sign in to `provider` at `url`, with a `code` that may be empty. A
+/// turn waits for that or, with no session, one of the methods does.
 pub fn sign_in_params(SignInPrompt { provider, url, code }: &SignInPrompt) -> Value {
     json!({"provider": provider, "url": url, "code": code})
 }

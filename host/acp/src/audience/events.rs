@@ -15,6 +15,7 @@ use crate::{content, updates};
 const LIVE_OUTPUT: usize = 8 << 10;
 
 impl Stage {
+    /// Notification `_agent/retry`: The reply begins again, so the chunks with this `messageId` are void.
     pub(super) fn take(&mut self, event: Event<'_>) {
         match event {
             Event::Text { id, text } => {

@@ -35,6 +35,12 @@ impl Stage {
     }
 
     /// Tells a client the part of the log that the followers know, and all that is under way.
+    ///
+    /// Metadata of `session/load`: `batched: true` gets the history as `_agent/history`. With `last: N`, the history
+    /// starts at a turn at least N entries from the end.
+    ///
+    /// Notification `_agent/history`: Many `updates` of a history that is loaded `batched`. `hasEarlier` says whether
+    /// `last` has left any out. One with `underWay: true` has what is not yet stored.
     pub fn replay(&mut self, request: &Request) -> Result<()> {
         let last = request.params["_meta"]["agent"]["last"].as_u64().map_or(usize::MAX, |last| last as usize);
         let (entries, has_earlier) = self.known_entries(last)?;
@@ -89,6 +95,9 @@ impl Stage {
         all
     }
 
+    /// Notification `_agent/recorded`: An entry has been stored. A load gives the same `updates` for it. They replace
+    /// what was streamed under the same `messageId` or `toolCallId`. The client that sends a prompt gets it back only
+    /// here; the others also get it as `user_message_chunk`.
     pub(super) fn recorded(&mut self, entry: &Entry) {
         self.last_entry = Some(entry.id.clone());
         for output in entry.message.tool_outputs() {

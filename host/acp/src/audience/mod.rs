@@ -145,15 +145,18 @@ impl Stage {
         self.question.is_some() || self.sign_in.is_some()
     }
 
-    /// The messages that wait for the model are others than they were.
+    /// Notification `_agent/waiting`: The messages that wait for the model have changed.
     pub fn announce_waiting(&self) {
         self.notify_custom("_agent/waiting", json!({}));
     }
 
+    /// Notification `_agent/closed`: Another client has closed or deleted the session.
     pub fn announce_closed(&self) {
         self.notify_custom("_agent/closed", json!({}));
     }
 
+    /// Notification `_agent/turn`: A turn has begun or ended, whoever began it. It has `running`, the prompt's `tag?`
+    /// at the start, and `stopReason?` or `error?` at the end.
     pub fn begin_turn(&mut self, request: &Request, turn: &Cancel) {
         let prompter = &request.client;
         if !self.followers.iter().any(|client| Arc::ptr_eq(client, prompter)) {
@@ -202,6 +205,9 @@ impl Stage {
     }
 
     /// What no client takes as `_agent/notice` goes to standard error, which editors log.
+    ///
+    /// Notification `_agent/notice`: The `text` of a warning, or of news of a compaction or a subagent. `passing?`
+    /// marks a retry or progress, which is never stored.
     pub fn notice(&mut self, text: &str) {
         const MAX_UNHEARD: usize = 20;
         if !self.is_followed() && self.unheard.len() < MAX_UNHEARD {

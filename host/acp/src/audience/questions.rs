@@ -85,6 +85,7 @@ fn ask(audience: &Audience, method: &'static str, params: Value, cancel: &Cancel
     answer
 }
 
+/// Metadata of `session/request_permission`: The `reason`, and the `rules` that `allow_always` would store.
 pub fn approve(audience: &Audience, request: &Approval<'_>, cancel: &Cancel) -> Answer {
     let Approval { call_id, action, reason, rules } = *request;
     // A subagent's call, or a plugin's own, is not among those that the client knows.

@@ -17,6 +17,9 @@ const MAX_TEXT_BYTES: usize = 1 << 20;
 const PICTURE_ENDINGS: [&str; 10] = ["png", "jpg", "jpeg", "gif", "webp", "heic", "heif", "avif", "bmp", "tiff"];
 const BY_NAME: &str = "Put it in the working folder, and ask about it by name";
 
+/// Takes a file's `name`, and its `data` in base64. Gives a block for a prompt: a picture, a PDF, or text with its
+/// secrets masked. An empty, damaged or binary file is refused.
+///
 /// What a file holds decides its kind. Its name only chooses the words of a refusal.
 fn read(server: &Server, request: &Request) -> Result<Value> {
     let name = request.text("name")?;

@@ -24,6 +24,8 @@ impl Caller {
 }
 
 impl Frontend for Caller {
+    /// Notification `_agent/warning`: The `text` of a warning, such as a provider's, during a method that works outside
+    /// any session. It has no session.
     fn event(&self, event: Event<'_>) {
         match event {
             Event::Warning(text) if self.client.can().wants_more => {
@@ -33,7 +35,7 @@ impl Frontend for Caller {
         }
     }
 
-    /// Only `_agent/providers/login` comes to this, so its caller expects it.
+    /// Only a login or the trial of an MCP server comes to this, so its caller expects it.
     fn show_sign_in(&self, prompt: &SignInPrompt) {
         self.client.send("", notification("_agent/sign_in", sign_in_params(prompt)));
     }

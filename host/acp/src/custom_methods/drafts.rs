@@ -14,6 +14,8 @@ const NEW: &str = "new-";
 /// How many characters of a draft's text a list has.
 const START: usize = 100;
 
+/// Gives the `drafts` whose ids start with `new-`, the latest first: `id`, the `start` of the text, `hasAttachments`,
+/// `choices?`.
 fn list(server: &Server, _: &Request) -> Result<Value> {
     let paths = &server.app.paths;
     let describe = |id: String| {
@@ -26,7 +28,9 @@ fn list(server: &Server, _: &Request) -> Result<Value> {
     Ok(json!({"drafts": Value::from_iter(drafts::ids(paths, NEW).into_iter().map(describe))}))
 }
 
-/// Gives only the fields whose versions the client does not know, as attachments are large.
+/// Takes `id`, and the `known?` versions by field. Gives each field whose version differs: its `version?` and `value?`.
+///
+/// The others are left out, as attachments are large.
 fn get(server: &Server, request: &Request) -> Result<Value> {
     let paths = &server.app.paths;
     let id = request.text("id")?;
@@ -40,6 +44,8 @@ fn get(server: &Server, request: &Request) -> Result<Value> {
     Ok(changed)
 }
 
+/// Takes an `id`, which is a session's or starts with `new-`, and any of `text`, `attachments` and `choices`: each any
+/// JSON without nulls, or null to remove it. Gives the new version of each.
 fn set(server: &Server, request: &Request) -> Result<Value> {
     let paths = &server.app.paths;
     let id = request.text("id")?;

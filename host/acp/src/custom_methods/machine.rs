@@ -21,6 +21,8 @@ pub const METHODS: &[Method] = &[
 /// For a binary that stands alone.
 const STOCK_LOGO: &[u8] = include_bytes!("../../../../branding/brant/logo.svg");
 
+/// Gives `name`, `displayName`, `version`, `accent?`, `logo?` (a data URL), `links`, `home`, `cwd`, `provider?`,
+/// `model?`.
 fn info(server: &Server, _: &Request) -> Result<Value> {
     let brand = &server.app.brand;
     let settings = super::settings(server)?;
@@ -44,6 +46,7 @@ fn logo(brand: &Brand) -> Option<String> {
     Some(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(bytes)))
 }
 
+/// Takes `path`. Gives `path`, `parent?`, and the names of the `folders` in it.
 fn folders(_: &Server, request: &Request) -> Result<Value> {
     let path = request.folder("path")?.real_path()?;
     let entries = fs::read_dir(&path).context(path.display())?.flatten().filter(|entry| entry.path().is_dir());
@@ -54,6 +57,7 @@ fn folders(_: &Server, request: &Request) -> Result<Value> {
     )
 }
 
+/// Takes `cwd`. Gives the project's `files` that are not trusted: `path`, `text`, `changed`.
 fn untrusted(server: &Server, request: &Request) -> Result<Value> {
     let projects = Project::all(&server.app, &request.folder("cwd")?)?;
     let files = projects.iter().filter(|it| it.trust != Trust::Trusted && !it.text.is_empty());
@@ -62,7 +66,7 @@ fn untrusted(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"files": Value::from_iter(files)}))
 }
 
-/// Trusts a file only as the user saw it.
+/// Trusts a file, only as the user saw it. Takes `cwd`, `path`, and the `text` that was shown. Gives nothing.
 fn trust(server: &Server, request: &Request) -> Result<Value> {
     let path = request.text("path")?;
     let text = request.text("text")?;

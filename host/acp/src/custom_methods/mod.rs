@@ -1,4 +1,6 @@
 //! The methods that an app needs and ACP lacks.
+//!
+//! The manual's reference is made from the first paragraph of each module's comment, and of each handler's.
 
 mod attachments;
 mod caller;

@@ -14,6 +14,8 @@ use crate::request::read;
 
 pub const METHODS: &[Method] = &[("_agent/recipes", list, &[]), ("_agent/recipes/get", get, &[])];
 
+/// Takes `cwd`. Gives `recipes`: `name`, `path`, `title`, `description`. Also the `broken` ones: `name`, `path`,
+/// `problems` (`file`, `line?`, `message`).
 fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let folder = request.folder("cwd")?;
@@ -38,6 +40,8 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"recipes": recipes, "broken": broken}))
 }
 
+/// Takes `cwd`, `recipe`, `values?`. Gives `title`, `description`, `instructions?`, `prompt?`, `parameters` as in the
+/// file (with `secret?`), the `values` of a link, `starts` (`[kind, line]`), `needsConsent`, `digest`.
 fn get(server: &Server, request: &Request) -> Result<Value> {
     let folder = request.folder("cwd")?;
     let (template, values) = find(server, &request.params, &folder)?;
@@ -63,6 +67,9 @@ pub fn fields(parameters: &[Parameter]) -> Value {
 }
 
 /// The recipe that the `_meta` of a new session asks for, if any.
+///
+/// Metadata of `session/new`: `recipe?` (a name, file or link) and `values?`. A recipe that needs it takes `consent`:
+/// the `digest` of what the user saw, or `true`.
 pub fn for_session(server: &Server, wanted: &Value, folder: &Path) -> Result<Option<Recipe>> {
     if wanted["recipe"].is_null() {
         return Ok(None);

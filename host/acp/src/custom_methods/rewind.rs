@@ -1,4 +1,4 @@
-//! What a session has changed, and going back to an earlier turn.
+//! What a session has changed, and going back to an earlier turn. These are refused while a turn runs.
 
 use brant_agent::Restore;
 use brant_context::Stop;
@@ -17,6 +17,8 @@ pub const METHODS: &[Method] = &[
     ("_agent/rewind", rewind, &[Topic::Chats]),
 ];
 
+/// Takes `sessionId`. Gives the `files` that the session has changed: `path`, `change` (`new`, `deleted` or `changed`),
+/// `isText`, `before?`, `after?`. Also the `unrecorded` turns.
 fn diff(server: &Server, request: &Request) -> Result<Value> {
     let plan = server.sessions.get(request.session_id())?.between_turns(|agent| {
         let has_turns = agent.turn_count() > 0;
@@ -40,6 +42,7 @@ fn diff(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"files": Value::from_iter(files), "unrecorded": unrecorded}))
 }
 
+/// Takes `sessionId`. Gives `turns`: `turn`, `text`.
 fn turns(server: &Server, request: &Request) -> Result<Value> {
     server.sessions.get(request.session_id())?.between_turns(|agent| {
         let turns = (1..)
@@ -49,6 +52,9 @@ fn turns(server: &Server, request: &Request) -> Result<Value> {
     })
 }
 
+/// Shows what a rewind would do. Takes `sessionId`, `turn`. Gives `files`: `path`, `change` (`restore`, `delete`,
+/// `create` or `keep`), the text `now?` and `then?`, `kept?` (why it does not go back), `presumed` (no call named it).
+/// Also the `unrecorded` turns.
 fn plan(server: &Server, request: &Request) -> Result<Value> {
     let plan =
         server.sessions.get(request.session_id())?.between_turns(|agent| agent.plan_rewind(request.get("turn")?))?;
@@ -68,6 +74,8 @@ fn plan(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"files": Value::from_iter(plan.files.iter().map(describe)), "unrecorded": plan.unrecorded}))
 }
 
+/// Takes `sessionId`, `turn`, and what to `restore`: `files`, `chat` or `both`. Gives `failures`. A note joins the
+/// history, which keeps the earlier messages.
 fn rewind(server: &Server, request: &Request) -> Result<Value> {
     let restore = match request.text("restore")? {
         "files" => Restore::Files,

@@ -18,6 +18,9 @@ pub const METHODS: &[Method] = &[
 
 const MAX_RUNS: u32 = 50;
 
+/// Gives `hasScheduler`, and `schedules` as `schedule list --format json` has them. Each also has the run that is
+/// `running?`, and its copy of the `recipe`: `title`, `parameters`, `values`, `hidden` (keys whose values are secrets),
+/// `file` (`same`, `changed` or `gone`).
 fn list(server: &Server, _: &Request) -> Result<Value> {
     let store = Schedules::open(&server.app)?;
     let schedules = store.all()?.iter().map(|it| describe(server, &store, it)).collect::<Result<Value>>()?;
@@ -52,6 +55,7 @@ fn describe_recipe(server: &Server, schedule: &Schedule) -> Value {
     })
 }
 
+/// Takes `id`, `cron`, `cwd`, `recipe`, `values?`, `timeZone?`. Gives nothing.
 fn add(server: &Server, request: &Request) -> Result<Value> {
     server.app.refresh_policy()?;
     let timetable = Timetable::new(request.text("cron")?, request.params["timeZone"].as_str())?;
@@ -61,6 +65,8 @@ fn add(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Takes `id`, `cron?`, `timeZone?`, `cwd?`, `values?`, `renewCopy?`. What is left out stays, in `values` too. Gives
+/// nothing.
 fn edit(server: &Server, request: &Request) -> Result<Value> {
     server.app.refresh_policy()?;
     let edit = Edit {
@@ -74,6 +80,8 @@ fn edit(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Takes `id`, and an `action`: `pause`, `resume`, `run`, `stop` or `remove`. `run` does nothing while a run is under
+/// way. Gives nothing.
 fn change(server: &Server, request: &Request) -> Result<Value> {
     let store = Schedules::open(&server.app)?;
     let id = request.text("id")?;
@@ -88,10 +96,12 @@ fn change(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Takes `id`. Gives the last 50 `runs`, as `schedule runs --format json` has them.
 fn runs(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"runs": Schedules::open(&server.app)?.runs(request.text("id")?, MAX_RUNS)?}))
 }
 
+/// Gives `zones`, the names of the time zones.
 fn zones(_: &Server, _: &Request) -> Result<Value> {
     Ok(json!({"zones": Timetable::zones()}))
 }

@@ -17,6 +17,9 @@ pub const METHODS: &[Method] = &[
 const MAX_FOUND: usize = 100;
 
 /// A session as a list shows it.
+///
+/// Metadata of a session in `session/list`: `running: true` during a turn, `needsUser: true` while it asks, and the
+/// `schedule?` that ran it.
 pub fn describe(server: &Server, session: &Session, excerpt: Option<&str>) -> schema::SessionInfo {
     let mut ours = serde_json::Map::new();
     if server.is_running(&session.id) {
@@ -36,12 +39,15 @@ pub fn describe(server: &Server, session: &Session, excerpt: Option<&str>) -> sc
     info.meta((!ours.is_empty()).then(|| meta(ours.into())))
 }
 
+/// Takes `words`. Gives at most 100 `sessions`, as `session/list` has them but with `_meta.agent.excerpt`. Also
+/// `hasMore`.
 fn search(server: &Server, request: &Request) -> Result<Value> {
     let found = server.app.sessions()?.find_by_words(request.text("words")?, MAX_FOUND + 1)?;
     let shown = found.iter().take(MAX_FOUND).map(|Found { session, excerpt }| describe(server, session, Some(excerpt)));
     Ok(json!({"sessions": Vec::from_iter(shown), "hasMore": found.len() > MAX_FOUND}))
 }
 
+/// Takes `sessionId`, `title`. Gives nothing.
 fn rename(server: &Server, request: &Request) -> Result<Value> {
     let id = request.text("sessionId")?;
     let title = request.text("title")?.trim();
@@ -57,6 +63,7 @@ fn rename(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Stops following a session. Unlike `session/close`, it lets a turn finish. Takes `sessionId`. Gives nothing.
 fn leave(server: &Server, request: &Request) -> Result<Value> {
     let id = request.text("sessionId")?;
     let claim = server.sessions.claim(id);

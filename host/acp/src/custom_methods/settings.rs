@@ -42,6 +42,8 @@ fn folder(request: &Request) -> Result<PathBuf> {
     Ok(request.folder("cwd").or_else(|_| std::env::current_dir())?.real_path()?)
 }
 
+/// Takes `cwd?`. Gives the `mode` for new sessions, `stored?`, the allowed `modes` (`id`, `name`, `description`),
+/// `overriddenBy?`, and policy's `lock?`, `limit?` and `problem?`.
 fn mode(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     take_up_policy(app);
@@ -57,6 +59,7 @@ fn mode(server: &Server, request: &Request) -> Result<Value> {
     }))
 }
 
+/// Takes `mode`, or null to store none. Gives nothing.
 fn set_mode(server: &Server, request: &Request) -> Result<Value> {
     server.app.refresh_policy()?;
     match request.get::<Option<String>>("mode")? {
@@ -66,6 +69,8 @@ fn set_mode(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Takes `cwd?`. Gives `rules`: `list`, `rule`, `file`, `project?`, `isOwn` (it can be removed). Also the `project` of
+/// `cwd`, and the `builtIn` rules.
 fn rules(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     take_up_policy(app);
@@ -80,6 +85,7 @@ fn rules(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"rules": Value::from_iter(rules), "project": project, "builtIn": brant_gate::built_in_rules(app)}))
 }
 
+/// Takes `list`, `rule`, `project?`. Gives nothing.
 fn add_rule(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let project =
@@ -89,6 +95,7 @@ fn add_rule(server: &Server, request: &Request) -> Result<Value> {
     brant_agent::new_rule::add(&scope, &rule, &server.cancel).map(|()| Value::Null)
 }
 
+/// Takes `list`, `rule`, `project?`. Gives `wasThere`.
 fn remove_rule(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let rule = StoredRule::new(app, request.text("list")?, request.text("rule")?, None)?;

@@ -31,51 +31,64 @@ pub const STOCK_PROMPT: &str = include_str!("../../../../branding/brant/prompt.m
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Brand {
-    /// The command, its folders, the prefix of its variables and its keyring service.
+    /// Lower-case letters, digits and `-`. It names the command, its folders, the prefix of its variables and its
+    /// keyring service.
     pub name: String,
-    /// The name in prose.
+    /// The name in prose. By default `name`.
     pub display_name: String,
+    /// Such as `2.0.0`. By default the host's version.
     pub version: String,
-    /// Whom users should ask, about a refusal for one.
+    /// Whom a refusal says to ask. `info` shows it.
     pub contact: Option<String>,
-    /// Whether goose's variables, config, secrets, hints and the like are read too.
+    /// `true` to also read the variables, config, secrets and hints of the agent that this key names.
     pub reads_goose: bool,
-    /// Whether Claude Code's hints, commands, hooks, rules, servers and plugins are read too.
+    /// `true` to also read Claude Code's hints, commands, hooks, rules, servers and plugins.
     pub reads_claude_code: bool,
-    /// The file that [`prompt`](Self::prompt) is read from.
+    /// The file of a Jinja template, which can use `name`, `display_name` and `extensions`.
     pub system_prompt: Option<PathBuf>,
+    /// How it looks, as `{accent: "#rrggbb"}`.
     pub theme: Theme,
-    /// An image.
+    /// A square image, such as an SVG, for the app and its icon.
     pub logo: Option<PathBuf>,
-    /// Addresses by label, such as `docs` or `support`.
+    /// Addresses by label, such as `docs` or `support`. `info` shows them.
     pub links: BTreeMap<String, String>,
-    /// Where `update` looks for releases.
+    /// Where the install script and `update` look for releases.
     pub update_url: Option<String>,
-    /// Files of the public keys that may sign an update. Empty for the key that signs the build.
+    /// Files of the public keys that may sign an update. By default the key that signs the build.
     pub update_keys: Vec<PathBuf>,
-    /// The brand's own provider, as in a provider file.
+    /// The brand's own provider, with the keys of a provider file. It is the default, its id is `gateway` unless it has
+    /// a `name`, and no user's file replaces it. `plugins` must hold the one for its `engine`.
     pub gateway: Option<Map<String, Value>>,
+    /// Single sign-on to that gateway.
     pub sign_in: Option<SignIn>,
+    /// The address and keys of a policy that changes between versions.
     pub live_policy: Option<LiveSource>,
-    /// Any settings, below all other sources.
+    /// Any settings, below all other sources. Everyone who gets the distribution can read them.
     pub defaults: Map<String, Value>,
-    /// The indexes that its users have, by name.
+    /// The plugin indexes that its users have, by name.
     pub indexes: BTreeMap<String, IndexEntry>,
-    /// The plugins to ship: names of stock ones, paths of the brand's own, and `NAME@VERSION` from its indexes.
-    /// None for all stock ones.
+    /// The plugins to ship: stock ones by name, and the brand's own by the path of a library or of a folder of them.
+    /// `NAME@VERSION` comes from `indexes`. By default every stock one. `web`, `desktop` and `fleet` need a release
+    /// that has them, or a host built with `--features`.
     #[serde(deserialize_with = "brant_base::files::present")]
     pub plugins: Option<Vec<String>>,
-    /// Folders to ship. A distribution has them under these names in [`dir`](Self::dir).
+    /// A folder of recipes to ship.
+    ///
+    /// A distribution has this folder and the next three under their keys' names in [`dir`](Self::dir).
     pub recipes: Option<PathBuf>,
+    /// A folder of skills to ship.
     pub skills: Option<PathBuf>,
+    /// A folder of lessons to ship.
     pub tutorials: Option<PathBuf>,
-    /// Each folder in it is a bundle of hooks, commands, agents and skills.
+    /// A folder of bundles to ship: hooks, slash commands, agents and skills. Users can turn one off like their own.
     pub bundles: Option<PathBuf>,
-    /// Further files and folders to ship, under the paths that they have here.
+    /// Further files and folders to ship, such as an MCP server's. They keep their paths.
     pub files: Vec<PathBuf>,
-    /// The licence notices of the brand's own plugins.
+    /// A folder with the licence notices of the brand's own plugins and their dependencies.
     pub notices: Option<PathBuf>,
+    /// What its packages say.
     pub package: Packaging,
+    /// What users cannot change, with the keys of a policy.
     pub policy: Rules,
     /// The system prompt, a Jinja template.
     #[serde(skip)]
@@ -100,6 +113,7 @@ pub struct Theme {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LiveSource {
+    /// The address of the signed file. It needs `https`, except on loopback.
     pub url: String,
     /// Files of the public keys that may sign it.
     pub keys: Vec<PathBuf>,

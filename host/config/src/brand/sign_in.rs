@@ -21,22 +21,30 @@ const USUAL_SCOPES: [&str; 4] = ["openid", "profile", "email", "offline_access"]
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SignIn {
+    /// Required: an OpenID Connect server.
     issuer: String,
+    /// Required: a public, native client of it.
     client_id: String,
-    /// Some issuers give one to a native client too, though all of its users can read it.
+    /// As in a provider file's `oauth`. Some issuers give one to a native client too, though every user can read it.
     #[serde(default)]
     client_secret: String,
+    /// By default `openid`, `profile`, `email` and `offline_access`. Add the gateway's, and the one for groups if the
+    /// issuer has one.
     #[serde(default)]
     scopes: Vec<String>,
+    /// As in a provider file's `oauth`.
     flow: Option<Flow>,
+    /// As in a provider file's `oauth`.
     #[serde(default)]
     redirect_uri: String,
+    /// As in a provider file's `oauth`. Every user can read them.
     #[serde(default)]
     parameters: BTreeMap<String, String>,
-    /// The claim that lists a user's groups.
+    /// The claim that a live policy takes a user's groups from, `groups` by default. Dots lead inside one, as in
+    /// `realm_access.roles`.
     #[serde(default = "usual_groups_claim")]
     pub groups_claim: String,
-    /// The addresses of the MCP servers that get the token too.
+    /// The MCP servers that get the token too, written as addresses are in a policy's `extensions`.
     #[serde(default)]
     pub servers: Vec<ExtensionPattern>,
 }

@@ -11,17 +11,23 @@ use crate::policy_rules::{PluginVersion, Rules};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Document {
-    /// A change binds running sessions within this time.
+    /// A change binds running sessions and servers within this time, from their next request or call on. By default
+    /// `5m`.
     pub refresh: Period,
-    /// How long it holds without word from the server.
+    /// How long a machine works without reaching the server. By default `7d`.
     pub grace: Period,
-    /// How long it holds after it is signed, whatever the server says.
+    /// How long it holds after it is signed, by default `90d`. **Publish it again before then**, changed or not. Users
+    /// are warned in the last week.
     pub expires: Period,
+    /// Shown once in each session, and again when it changes.
     pub notice: Option<String>,
+    /// Earlier versions of the brand do no more work, and say to update.
     pub lowest_version: Option<PluginVersion>,
+    /// Further versions of the brand that do so.
     pub retired_versions: Vec<PluginVersion>,
-    /// For everyone.
+    /// The keys of a policy, for everyone. Paths start at the brand, which must ship those files.
     pub rules: Rules,
+    /// Further rules, each for the users who meet all of its conditions.
     pub cases: Vec<Case>,
 }
 
@@ -59,12 +65,16 @@ impl Document {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Case {
+    /// The user is in one of these.
     #[serde(default, deserialize_with = "present")]
     pub groups: Option<Vec<String>>,
+    /// The user is in none of these.
     #[serde(default)]
     pub except_groups: Vec<String>,
+    /// The machine is one of these: `linux`, `macos`, `windows`.
     #[serde(default, deserialize_with = "present")]
     pub platforms: Option<Vec<Platform>>,
+    /// The keys of a policy, for those users.
     pub rules: Rules,
 }
 

@@ -13,17 +13,21 @@ use serde::{Deserialize, Deserializer, Serialize};
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Audit {
+    /// The collector; `/v1/logs` is added. It must be `https`, unless it is on this machine.
     pub endpoint: Endpoint,
-    /// A PEM file of authorities that may vouch for the collector, besides the system's.
+    /// A PEM file of private authorities for the collector, relative to the policy. A brand lists it in `files`. If
+    /// several policies name one host, the first decides.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca_file: Option<PathBuf>,
-    /// Whether messages, arguments, results and replies are recorded too.
+    /// `true` also records the user's messages, the model's answers, and tools' arguments and results.
     #[serde(default)]
     pub contents: bool,
+    /// Names and values for each request. Users can read the policy, so use a token that can only send.
+    ///
     /// Never written out, as `info` and refusals show a policy, and these may hold a token.
     #[serde(default, skip_serializing, deserialize_with = "headers")]
     pub headers: BTreeMap<String, String>,
-    /// The room that records may take on a user's disk.
+    /// The megabytes that records may take on each user's disk, 64 by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spool_mb: Option<NonZeroU32>,
 }

@@ -23,51 +23,64 @@ use crate::values::Mode;
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
-    /// Whom to ask about a refusal.
+    /// Whom a refusal says to ask. By default the brand's `contact`.
     pub contact: Option<String>,
+    /// Provider ids. A user's provider file cannot then take over a plugin's id.
     #[serde(deserialize_with = "present")]
     pub providers: Option<Vec<String>>,
+    /// Model names, alone or as `provider/model`.
     #[serde(deserialize_with = "present")]
     pub models: Option<Vec<String>>,
+    /// The ids of plugins' extensions, and the commands and addresses of MCP servers.
     #[serde(deserialize_with = "present")]
     pub extensions: Option<Vec<ExtensionPattern>>,
-    /// Files of minisign public keys, relative to the policy's own.
+    /// Files of minisign public keys, relative to the policy. A plugin that does not come with the program needs a
+    /// signature by one, as does a bundle from an index.
     #[serde(deserialize_with = "present")]
     pub publishers: Option<Vec<PathBuf>>,
+    /// Where plugins may come from: `bundled`, `distribution`, `installed`, `path`. A bundle from an index counts as
+    /// `installed`.
     #[serde(deserialize_with = "present")]
     pub sources: Option<Vec<PluginSource>>,
-    /// The one version that a plugin may have.
+    /// The one version that a plugin may have, as in `{gateway: 1.4.2}`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub plugin_pins: BTreeMap<PluginName, PluginVersion>,
-    /// The lowest version that a plugin may have.
+    /// The lowest version that a plugin may have, as in `{nova: 0.2.0}`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub plugin_minimums: BTreeMap<PluginName, PluginVersion>,
+    /// Forbidden plugins: `NAME` for every version, or `NAME@VERSION` for one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub plugin_bans: Vec<PluginBan>,
-    /// A lock's file, relative to the policy's own. Only what it pins may be installed.
+    /// A lock's file, relative to the policy. Besides those that come with the program, only the plugins that it pins
+    /// are installed or loaded, and none from the plugin path. `plugin sync` uses it where the project has none.
     #[serde(deserialize_with = "present")]
     pub plugin_lock: Option<PathBuf>,
-    /// The indexes that every user has, by name.
+    /// The plugin indexes that every user has, by name.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub indexes: BTreeMap<String, IndexEntry>,
-    /// The places of the other indexes that may be used.
+    /// The only other places that plugins may be fetched from by name or by a lock, mirrors included, such as
+    /// `oci://registry.example.com/*`. A `*` stays within the host or within the path, and a pattern with no `://`
+    /// matches only folders. A brand's own policy also allows the brand's indexes.
     #[serde(deserialize_with = "present")]
     pub allowed_indexes: Option<Vec<String>>,
-    /// Names of the plugins that may see the conversation, besides those that come with the program.
+    /// Names of the plugins that may see the conversation: as middleware, as a guard, or through the `sessions`
+    /// service. Those that come with the program always may.
     #[serde(deserialize_with = "present")]
     pub conversation: Option<Vec<String>>,
-    /// Settings that only the brand's defaults and the system's config can set.
+    /// Settings that users cannot change. Only the brand's `defaults` and the system's config can set them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub locked: Vec<String>,
+    /// The modes allowed. If `auto` is not, the first that every policy allows is the default.
     #[serde(deserialize_with = "present")]
     pub modes: Option<Vec<Mode>>,
-    /// Tool calls that never run, as in `permission.yaml`.
+    /// Tool calls that never run, written as rules are in `permission.yaml`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub deny: Vec<String>,
-    /// The loosest sandbox allowed.
+    /// The loosest sandbox allowed, which becomes the default. Any but `off` also locks `sandbox_writable`,
+    /// `sandbox_network` and `sandbox_hosts`, and no command can be run outside it.
     #[serde(deserialize_with = "present")]
     pub sandbox: Option<Sandbox>,
-    /// Whether a sandbox is refused where the system can enforce only a part of it.
+    /// `true` refuses a sandbox of which the system leaves a part open, and says how to close it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub full_sandbox: bool,
     /// The audit trail that must be kept.

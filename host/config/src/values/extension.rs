@@ -12,16 +12,20 @@ use super::kind::coerce;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Map<String, Value>")]
 pub struct ExtensionConfig {
+    /// True unless set. `NAME: false` is short for an entry that has only this.
     pub enabled: bool,
+    /// What starts the names of its tools. In a config, the entry's key unless set.
     pub name: String,
     #[serde(flatten)]
     pub kind: ExtensionKind,
+    /// One line for menus.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub description: String,
-    /// Seconds that a call may take.
+    /// Seconds that a call may go without an answer or progress: 300 unless set, and 0 for no limit. With progress, an
+    /// MCP server's call may take 12 times as long in all. Time that the user spends on a question does not count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<u64>,
-    /// The tools to offer, by their bare names; empty for all.
+    /// The only tools to offer, by their bare names. By default all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub available_tools: Vec<String>,
 }
@@ -31,36 +35,45 @@ pub struct ExtensionConfig {
 pub enum ExtensionKind {
     /// A plugin's extension. `platform` is read as this too.
     Builtin,
-    /// An MCP server run as a child.
+    /// An MCP server that runs as a child. `cmd` implies this type.
     Stdio {
+        /// The program. A whole line, such as `npx -y server`, is taken apart.
         cmd: String,
+        /// Its arguments. `[-y @scope/server]`, without its comma, is taken apart.
         args: Vec<String>,
+        /// More variables for it, which are also values for `${NAME}` in the entry.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
         envs: BTreeMap<String, String>,
-        /// Names of secrets to add to `envs`.
+        /// Names of variables or stored secrets to add to `envs`. If one is missing, the server is not started.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         env_keys: Vec<String>,
+        /// Its folder.
         #[serde(skip_serializing_if = "Option::is_none")]
         cwd: Option<String>,
     },
-    /// An MCP server at an address.
+    /// An MCP server at an address. `uri` implies this type.
     StreamableHttp {
+        /// The address.
         uri: String,
+        /// Headers for each request.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
         headers: BTreeMap<String, String>,
-        /// Values for `$NAME` in the other fields.
+        /// Values for `${NAME}` in the entry.
         #[serde(skip_serializing_if = "BTreeMap::is_empty")]
         envs: BTreeMap<String, String>,
+        /// Names of variables or stored secrets to add to `envs`. If one is missing, the server is not started.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         env_keys: Vec<String>,
         /// A Unix socket to connect through.
         #[serde(skip_serializing_if = "Option::is_none")]
         socket: Option<String>,
+        /// An OAuth client that you have registered for signing in.
         #[serde(skip_serializing_if = "Option::is_none")]
         client_id: Option<String>,
-        /// The name of the secret that holds the OAuth client secret.
+        /// The name of the secret that holds that client's secret.
         #[serde(skip_serializing_if = "Option::is_none")]
         client_secret_key: Option<String>,
+        /// The OAuth scopes to ask for. By default those that the server names.
         #[serde(skip_serializing_if = "Vec::is_empty")]
         scopes: Vec<String>,
     },

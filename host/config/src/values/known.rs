@@ -90,13 +90,13 @@ pub static KNOWN: &[Known] = &[
     row("RECIPE_ON_FAILURE_TIMEOUT_SECONDS", Count(1), "600", "The same for `on_failure`"),
 
     // The terminal
-    row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Colours for a light or dark background, or the terminal's own"),
+    row("CLI_THEME", Kind::Choice(&["light", "dark", "ansi"]), "ansi", "Fixed colours for a light or dark background, or the terminal's own; the accent is the brand's"),
     row("CLI_SHOW_THINKING", Switch, "false", "Show the model's thinking"),
     row("CLI_KEYS", Kind::List, "", "Other keys for the message box, such as `[stop=ctrl-g, unfold=f2]`"),
-    row("CLI_NOTIFY", Kind::Choice(&["bell", "desktop", "off"]), "bell", "How the terminal says that it needs you"),
+    row("CLI_NOTIFY", Kind::Choice(&["bell", "desktop", "off"]), "bell", "How the terminal says that it needs you; `desktop` asks it for a notification"),
     row("CLI_NEWLINE_KEY", Text, "j", "The letter that, with Ctrl, starts a new line at the prompt"),
-    row("SHOW_FULL_OUTPUT", Switch, "false", "Show tool results unfolded"),
-    row("PROMPT_EDITOR", Text, "", "The editor for `/edit` and `--edit`, in place of `VISUAL` and `EDITOR`"),
+    row("SHOW_FULL_OUTPUT", Switch, "false", "Show tool results unfolded, as `--debug` does; folded, a result keeps 3 lines at each end, and a diff its first 24"),
+    row("PROMPT_EDITOR", Text, "", "The editor for `/edit` and `--edit`, in place of `VISUAL`, `EDITOR` and `vi`"),
 
     // The machine
     row("DISABLE_KEYRING", Switch, "false", "Keep secrets in `secrets.yaml` and leave the system keyring alone"),

@@ -71,11 +71,14 @@ impl Trail {
         self.keeper.close();
     }
 
+    /// Event `audit.prompt`: The user sends a message.
     pub fn prompt(&self, text: &str) -> Result<()> {
         self.ahead("prompt", Record::default, || text.into())
     }
 
-    /// A call, with the verdict on it.
+    /// Event `audit.tool_call`: A call is about to run, or is refused. It comes again for each redirect that the call
+    /// follows, and if it leaves the sandbox; also before each run of a recipe's check or `on_failure`. It has the
+    /// call, its plugin, and the verdict with its judge and rule.
     pub fn tool_call(&self, action: &Action, audit: &Audit) -> Result<()> {
         let record = || Record {
             verdict: if audit.allowed { "allow" } else { "deny" }.into(),
@@ -91,6 +94,8 @@ impl Trail {
         })
     }
 
+    /// Event `audit.approval`: The user has been asked about a call. It has the call, the reason as `audit.rule`, and
+    /// the answer as `audit.verdict`.
     pub fn approval(&self, request: &Approval<'_>, answer: Answer) {
         let verdict = match answer {
             Answer::Once => "once",
@@ -106,6 +111,8 @@ impl Trail {
         self.afterwards("approval", record, String::new);
     }
 
+    /// Event `audit.tool_result`: A call has ended. It has the call's name, id and extension, and `error.type` if it
+    /// failed.
     pub fn tool_result(&self, action: &Action, output: &ToolOutput) {
         let record = || Record {
             call: Some(self.named_call(action)),
@@ -115,10 +122,13 @@ impl Trail {
         self.afterwards("tool_result", record, || output.text());
     }
 
+    /// Event `audit.model_request`: A request is about to be sent, retries and questions on the side included. It has
+    /// the provider, the model and their plugin.
     pub fn model_request(&self, model: &ModelId) -> Result<()> {
         self.ahead("model_request", || self.about_model(model), String::new)
     }
 
+    /// Event `audit.model_reply`: A request has ended. It has the same, and the tokens and cost, or `error.type`.
     pub fn model_reply(&self, model: &ModelId, outcome: Result<&ChatReply, &Error>) {
         let record = || Record {
             usage: outcome.ok().and_then(|reply| reply.usage),
@@ -129,17 +139,22 @@ impl Trail {
         self.afterwards("model_reply", record, || outcome.map(text).unwrap_or_default());
     }
 
-    /// `provider` may be an MCP server too.
+    /// Event `audit.sign_in`: The user has signed in to a provider or an MCP server, which `gen_ai.provider.name`
+    /// names.
     pub fn sign_in(&self, provider: &str) {
         self.afterwards("sign_in", || Record { provider: provider.into(), ..Record::default() }, String::new);
     }
 
     /// Call it while the user is still signed in. No fault keeps them from signing out.
+    ///
+    /// Event `audit.sign_out`: The user signs out of a provider, which `gen_ai.provider.name` names.
     pub fn sign_out(&self, provider: &str) {
         self.afterwards("sign_out", || Record { provider: provider.into(), ..Record::default() }, String::new);
     }
 
     /// Call it before any of the plugin's code runs. `offer` is an interface and an id.
+    ///
+    /// Event `audit.plugin_load`: A plugin is about to be opened for a session. It has the `audit.plugin` attributes.
     pub fn plugin_load(&self, plugin: &Arc<Plugin>, (interface, id): (&str, &str)) -> Result<()> {
         if let Some(kind) = [provider::INTERFACE, extension::INTERFACE].into_iter().find(|kind| *kind == interface) {
             let mut serving = lock(&self.serving);
@@ -159,6 +174,8 @@ impl Trail {
         self.about_server(name, || RecordedCall { urls: vec![self.masked(&address())], ..RecordedCall::default() })
     }
 
+    /// Event `audit.server_start`: An MCP server's program is about to be started, or a remote one to be connected to
+    /// anew. It has `audit.extension`, and `audit.command` or `audit.urls`.
     fn about_server(&self, name: &str, call: impl FnOnce() -> RecordedCall) -> Result<()> {
         let record = || Record { call: Some(RecordedCall { extension: name.into(), ..call() }), ..Record::default() };
         self.ahead("server_start", record, String::new)

@@ -12,15 +12,18 @@ use crate::diff::FileDiff;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CallRecord {
+    /// Its command, paths and addresses.
+    ///
     /// Without its diffs, which hold whole files.
     #[serde(skip_serializing_if = "is_default")]
     pub preview: Preview,
+    /// The stretches that it changes, masked and with their line numbers.
     #[serde(skip_serializing_if = "is_default")]
     pub diffs: Vec<FileDiff>,
     /// The arguments with which it ran, if middleware has changed them.
     #[serde(skip_serializing_if = "is_default")]
     pub arguments: Option<String>,
-    /// How it ended, where neither its output nor its verdict says that.
+    /// How it ended, where neither its output nor its verdict says that: such as `skipped`, `stopped` or `interrupted`.
     #[serde(skip_serializing_if = "is_default")]
     pub ending: Option<Ending>,
 }

@@ -14,10 +14,13 @@ pub use self::call::{CallRecord, Ending};
 /// A message, and what the host knows about it. This is a stored format: fields may be added, never changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
-    /// Shared with the fragments that were streamed before it. Imported ids need not be unique.
+    /// Its id, which the fragments that were streamed before it share. Imported ids need not be unique.
     pub id: String,
+    /// When it was made.
     pub created: Timestamp,
+    /// Its `role` and `parts`.
     pub message: Message,
+    /// What the host knows about it. What the model sees, and what the user is shown, are derived from this.
     #[serde(default)]
     #[doc(hidden)]
     pub meta: Meta,
@@ -49,6 +52,7 @@ impl Audience {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Meta {
+    /// Who sees it: `both` (the default), `user`, `model` or `nobody`.
     #[serde(skip_serializing_if = "is_default")]
     pub audience: Audience,
     /// The model sees nothing from before this entry. Compaction and `/clear` set it.
@@ -63,7 +67,7 @@ pub struct Meta {
     /// A summary of an earlier tool output with the same call id, which the model sees in that one's place.
     #[serde(skip_serializing_if = "is_default")]
     pub replaces_output: bool,
-    /// The model that wrote it, which alone gets its reasoning and opaque values back.
+    /// The `provider` and `model` that wrote it, which alone gets its reasoning and opaque values back.
     #[serde(skip_serializing_if = "is_default")]
     pub origin: Option<ModelId>,
     /// What the request that made it used.
@@ -84,7 +88,8 @@ pub struct Meta {
     /// What middleware has changed: in this entry, or for a reply also in the request that led to it.
     #[serde(skip_serializing_if = "is_default")]
     pub changes: Vec<Change>,
-    /// It is a message that the user typed during a turn, which nobody sees until a later entry delivers it.
+    /// It is a message that the user typed during a turn, as `steering` or `follow_up`. Nobody sees it until a later
+    /// entry delivers it.
     #[serde(skip_serializing_if = "is_default")]
     pub waits_as: Option<Waiting>,
     /// The id of the waiting message that this entry delivers or, if nobody sees it, withdraws.
@@ -93,7 +98,9 @@ pub struct Meta {
     /// For a tool's output: the call as the user was shown it.
     #[serde(skip_serializing_if = "is_default")]
     pub call: Option<Box<CallRecord>>,
-    /// It is no message, but something else that the user was shown. Its audience is nobody.
+    /// It is no message, but a `command` or its `answer`, a stopped reply's `thought`, a `warning`, a `notice`, an
+    /// `error`, a `stop` or a `restart`. Its audience is nobody: the model, a search, `message_count` and `run`'s JSON
+    /// never have it.
     #[serde(skip_serializing_if = "is_default")]
     pub note: Option<Note>,
     /// For a compaction's summary: the tokens before it and after.
@@ -136,8 +143,10 @@ pub struct Change {
     pub by: String,
     /// Where in the turn, such as `prompt`.
     pub point: String,
+    /// What was there, unless the entry holds that.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub before: Value,
+    /// What it became, unless the entry holds that.
     #[serde(skip_serializing_if = "Value::is_null")]
     pub after: Value,
 }
@@ -163,10 +172,11 @@ pub struct ModelId {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Audit {
+    /// Whether the call was let through.
     pub allowed: bool,
     /// Who decided: `mode`, `rule`, `policy`, `guard`, `model` or `user`.
     pub by: String,
-    /// The mode, rule or reason that decided.
+    /// The mode, rule or reason that decided. For `user`, the answer, and any rules that it added.
     pub rule: String,
 }
 

@@ -16,9 +16,10 @@ use crate::attachment;
 use crate::database::Outcome;
 use crate::entry::Entry;
 
-/// It can be made again from the logs, so it is no part of the format's version.
-/// `updated` is the session's when the row was made, and `through` the last entry that it covers. The index spares
-/// reading each large row for its time.
+/// Each session's different words, for the app's search. It is made from the logs at the first search.
+///
+/// It can be made again from the logs, so it is no part of the format's version. `updated` is the session's when the
+/// row was made, and `through` the last entry that it covers. The index spares reading each large row for its time.
 const TABLE: &str = "CREATE TABLE IF NOT EXISTS vocabularies (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     updated INTEGER NOT NULL, through INTEGER NOT NULL, words TEXT NOT NULL, sources TEXT NOT NULL);

@@ -11,8 +11,10 @@ use crate::database::{Fault, Outcome};
 use crate::entry::Entry;
 use crate::recap::Recap;
 
-/// It can be made again from the logs, so it is no part of the format's version.
-/// `recap` is that of the entries before the one that has the number `entry`, of which there are `place`.
+/// Where a resume starts to read a session's log, with a recap of what came before.
+///
+/// It can be made again from the logs, so it is no part of the format's version. `recap` is that of the entries before
+/// the one that has the number `entry`, of which there are `place`.
 const BOOKMARKS: &str = "CREATE TABLE IF NOT EXISTS bookmarks (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     entry INTEGER NOT NULL, place INTEGER NOT NULL, recap TEXT NOT NULL)";

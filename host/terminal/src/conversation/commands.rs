@@ -17,9 +17,14 @@ use crate::{can_ask, checkup, editor, out, programs, screen};
 /// Those that cannot be changed, and what a message may hold.
 const FIXED_KEYS: [(&str, &str); 5] = [
     ("Up, Down", "Recall what you typed"),
+    // A second one ends the program if the turn will not stop. Twice on an empty line leaves.
     ("Ctrl-C", "Stop the turn, or drop the line"),
+    // It prints the command that resumes the session.
     ("Ctrl-D", "Leave"),
+    // That may be a text file, a picture, a PDF or a folder's names, also in `run -t`. `@` and some letters find files
+    // by fuzzy match. A file that a rule keeps from the model is not attached.
     ("@PATH", "Attach a file"),
+    // It runs in your shell. With `!` the model gets the output with your next message; with `!!` it gets nothing.
     ("!COMMAND, !!COMMAND", "Run a command, and show it to the model or not"),
 ];
 

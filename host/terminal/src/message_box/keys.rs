@@ -20,19 +20,24 @@ pub enum Action {
     Detach,
 }
 
-/// Each action's name in the setting, its usual keys, and what `/help` says of it.
+/// Each action's name in the setting, its usual keys, and what `/help` says of it. The manual adds its comment.
 #[rustfmt::skip]
 const ACTIONS: [(Action, &str, &[&str], &str); 12] = [
+    // The model gets a steering message with its next request, and calls that have not begun are skipped.
     (Action::Send, "send", &["enter"], "Send the message; during a turn, steer with it"),
     (Action::FollowUp, "follow_up", &["alt-enter"], "During a turn, queue the message for after the answer"),
     (Action::Newline, "newline", &["ctrl-j", "shift-enter"], "Start a new line"),
+    // What was queued comes back into the box.
     (Action::Stop, "stop", &["esc"], "Stop the turn"),
     (Action::TakeBack, "take_back", &["alt-up"], "Take the queued messages back"),
+    // It goes through `approve`, `accept_edits`, `plan`, and the mode that the session began in.
     (Action::CycleMode, "cycle_mode", &["shift-tab"], "Go to the next mode"),
+    // It completes a command's argument too.
     (Action::Complete, "complete", &["tab"], "Complete a command or a path"),
     (Action::Search, "search", &["ctrl-r"], "Search what you typed"),
     (Action::Unfold, "unfold", &["ctrl-o"], "Unfold the last output, and then the one before"),
     (Action::Editor, "editor", &["ctrl-g"], "Write the message in your editor"),
+    // This goes through `wl-paste`, `xclip` or `pngpaste`.
     (Action::PastePicture, "paste_picture", &["ctrl-v"], "Attach the picture on the clipboard"),
     (Action::Detach, "detach", &["ctrl-q"], "Leave it running, if it was started with --detachable"),
 ];

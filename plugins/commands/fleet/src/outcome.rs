@@ -8,17 +8,24 @@ use serde_json::Value;
 pub struct Outcome {
     /// Why it failed; none if it succeeded.
     pub error: Option<String>,
-    /// What the recipe's `response` asks for, or else the last answer's text.
+    /// The JSON that the recipe's `response` asks for, or else the last answer's text.
     pub output: Value,
     /// The commit that the patch applies to.
     pub commit: Option<String>,
+    /// What changed since that commit, committed or not. New files are in it, those of a new repository too; ignored
+    /// ones are not.
     pub patch: Option<String>,
+    /// The tokens that its latest result sent to the model.
     pub input_tokens: u64,
+    /// The tokens that the model wrote for it.
     pub output_tokens: u64,
+    /// What those cost, if the price is known.
     pub cost_usd: Option<f64>,
+    /// How long it took.
     pub seconds: f64,
+    /// Who ran it.
     pub worker: Option<String>,
-    /// Kept only if it failed.
+    /// If it failed, the last 1 MB of the conversation.
     pub transcript: Option<String>,
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use brant_sdk::audit::Setup;
 use brant_sdk::{Call, Command, Error, Host, Open, Result};
 
+use crate::attribute;
 use crate::cursor::{self, Cursor};
 use crate::delivery::{self, Delivery, Outcome};
 use crate::entry::{self, Entry};
@@ -155,36 +156,36 @@ fn for_each_after(spool: &Spool, mut from: Position, mut visit: impl FnMut(Entry
 /// Whether `entry` is of one of `sessions`, or of a subagent of one, which is then added to them.
 fn joins(sessions: &mut Vec<String>, entry: &Entry) -> bool {
     let is_listed = |key| sessions.iter().any(|id| id == entry::text(entry, key));
-    if is_listed(entry::SESSION) {
+    if is_listed(attribute::SESSION) {
         return true;
     }
-    let is_subagent = is_listed(entry::PARENT_SESSION);
+    let is_subagent = is_listed(attribute::PARENT_SESSION);
     if is_subagent {
-        sessions.push(entry::text(entry, entry::SESSION).into());
+        sessions.push(entry::text(entry, attribute::SESSION).into());
     }
     is_subagent
 }
 
 fn heading_of(entry: &Entry) -> String {
     let parts = [
-        ("Session ", entry::SESSION),
-        ("under ", entry::PARENT_SESSION),
-        ("of ", "user.name"),
-        ("as ", "process.owner"),
-        ("on ", "host.name"),
-        ("in ", "process.working_directory"),
+        ("Session ", attribute::SESSION),
+        ("under ", attribute::PARENT_SESSION),
+        ("of ", attribute::USER_NAME),
+        ("as ", attribute::OWNER),
+        ("on ", attribute::HOST),
+        ("in ", attribute::WORKING_DIR),
     ];
     let present = parts.iter().filter(|(_, key)| entry.contains_key(*key));
     present.map(|(before, key)| format!("{before}{}", entry::text(entry, key))).collect::<Vec<_>>().join(" ")
 }
 
 fn write_entry(out: &mut impl Write, entry: &Entry) -> io::Result<()> {
-    let time = entry::text(entry, entry::TIME);
+    let time = entry::text(entry, attribute::TIME);
     let seconds = time.split('.').next().unwrap_or(time);
-    let event = entry::text(entry, entry::EVENT).trim_start_matches("audit.");
+    let event = entry::text(entry, attribute::EVENT).trim_start_matches("audit.");
     let line = format!("  {seconds}Z  {event:13}  {}", entry::summary(entry));
     writeln!(out, "{}", inert(line.trim_end()))?;
-    for line in entry::text(entry, entry::CONTENT).lines() {
+    for line in entry::text(entry, attribute::CONTENT).lines() {
         writeln!(out, "    | {}", inert(line))?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use brant_sdk::service::Level;
 use brant_sdk::{Context, Error, Host, Result};
 use jiff::Timestamp;
 
+use crate::attribute;
 use crate::cursor::{self, Cursor};
 use crate::entry::{self, Entry};
 use crate::journal::Journal;
@@ -153,7 +154,7 @@ impl Delivery {
     /// Tells the user and the trail itself of records that cannot be sent again.
     fn give_up(&mut self, count: u64, among: &[Entry], reason: &str) -> Result<()> {
         // A collector that rejects everything would otherwise be sent notes about notes for ever.
-        let is_note = |entry: &Entry| entry::text(entry, entry::EVENT) == entry::UNDELIVERED;
+        let is_note = |entry: &Entry| entry::text(entry, attribute::EVENT) == entry::UNDELIVERED;
         if count == 0 || (!among.is_empty() && among.iter().all(is_note)) {
             return Ok(());
         }

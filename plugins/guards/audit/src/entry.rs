@@ -1,17 +1,14 @@
-//! A record as it is stored and sent: flat attributes, under OpenTelemetry's names where it has any.
+//! A record as it is stored and sent: flat attributes.
 
 use brant_sdk::audit::Record;
 use serde_json::{Map, Value, json};
 
+use crate::attribute;
+
 pub type Entry = Map<String, Value>;
 
-pub const TIME: &str = "time";
-pub const EVENT: &str = "event.name";
-pub const UID: &str = "log.record.uid";
-pub const SESSION: &str = "session.id";
-pub const PARENT_SESSION: &str = "audit.parent_session.id";
-pub const CONTENT: &str = "audit.content";
-/// The event that says that records will never reach a collector.
+/// Event `audit.undelivered`: Records will never reach a collector. It has the `audit.undelivered` attributes, and no
+/// session.
 pub const UNDELIVERED: &str = "audit.undelivered";
 
 pub fn of_record(record: Record) -> Entry {
@@ -22,39 +19,39 @@ pub fn of_record(record: Record) -> Entry {
             entry.insert(key.into(), value);
         }
     };
-    add(EVENT, format!("audit.{}", record.event).into());
-    add("user.id", record.user_id.into());
-    add("user.name", record.user_name.into());
-    add(SESSION, record.session_id.into());
-    add(PARENT_SESSION, record.parent_session_id.into());
-    add("process.working_directory", record.working_dir.to_string_lossy().into());
+    add(attribute::EVENT, format!("audit.{}", record.event).into());
+    add(attribute::USER_ID, record.user_id.into());
+    add(attribute::USER_NAME, record.user_name.into());
+    add(attribute::SESSION, record.session_id.into());
+    add(attribute::PARENT_SESSION, record.parent_session_id.into());
+    add(attribute::WORKING_DIR, record.working_dir.to_string_lossy().into());
     if let Some(call) = record.call {
-        add("gen_ai.tool.name", call.tool.into());
-        add("gen_ai.tool.call.id", call.id.into());
-        add("audit.extension", call.extension.into());
-        add("audit.command", call.command.into());
-        add("audit.reads", call.reads.into());
-        add("audit.writes", call.writes.into());
-        add("audit.urls", call.urls.into());
+        add(attribute::TOOL, call.tool.into());
+        add(attribute::CALL_ID, call.id.into());
+        add(attribute::EXTENSION, call.extension.into());
+        add(attribute::COMMAND, call.command.into());
+        add(attribute::READS, call.reads.into());
+        add(attribute::WRITES, call.writes.into());
+        add(attribute::URLS, call.urls.into());
     }
-    add("audit.verdict", record.verdict.into());
-    add("audit.judge", record.judge.into());
-    add("audit.rule", record.rule.into());
-    add("gen_ai.provider.name", record.provider.into());
-    add("gen_ai.request.model", record.model.into());
+    add(attribute::VERDICT, record.verdict.into());
+    add(attribute::JUDGE, record.judge.into());
+    add(attribute::RULE, record.rule.into());
+    add(attribute::PROVIDER, record.provider.into());
+    add(attribute::MODEL, record.model.into());
     if let Some(usage) = record.usage {
-        add("gen_ai.usage.input_tokens", usage.input_tokens.into());
-        add("gen_ai.usage.output_tokens", usage.output_tokens.into());
-        add("audit.cost_usd", usage.cost_usd.into());
+        add(attribute::INPUT_TOKENS, usage.input_tokens.into());
+        add(attribute::OUTPUT_TOKENS, usage.output_tokens.into());
+        add(attribute::COST, usage.cost_usd.into());
     }
-    add("error.type", json!(record.failure));
+    add(attribute::ERROR, json!(record.failure));
     if let Some(plugin) = record.plugin {
-        add("audit.plugin.name", plugin.name.into());
-        add("audit.plugin.version", plugin.version.into());
-        add("audit.plugin.sha256", plugin.hash.into());
-        add("audit.plugin.source", plugin.source.into());
+        add(attribute::PLUGIN_NAME, plugin.name.into());
+        add(attribute::PLUGIN_VERSION, plugin.version.into());
+        add(attribute::PLUGIN_HASH, plugin.hash.into());
+        add(attribute::PLUGIN_SOURCE, plugin.source.into());
     }
-    add(CONTENT, record.content.into());
+    add(attribute::CONTENT, record.content.into());
     entry
 }
 
@@ -65,31 +62,34 @@ pub fn text<'a>(entry: &'a Entry, key: &str) -> &'a str {
 /// What happened, in one line.
 pub fn summary(entry: &Entry) -> String {
     const PARTS: [(&str, &str, &str); 18] = [
-        ("", "gen_ai.tool.name", ""),
-        ("`", "audit.command", "`"),
-        ("reads ", "audit.reads", ""),
-        ("writes ", "audit.writes", ""),
-        ("contacts ", "audit.urls", ""),
-        ("-> ", "audit.verdict", ""),
-        ("by ", "audit.judge", ""),
-        ("(", "audit.rule", ")"),
-        ("", "gen_ai.provider.name", ""),
-        ("", "gen_ai.request.model", ""),
-        ("", "gen_ai.usage.input_tokens", " tokens in,"),
-        ("", "gen_ai.usage.output_tokens", " out"),
-        ("$", "audit.cost_usd", ""),
-        ("failed (", "error.type", ")"),
-        ("", "audit.undelivered.count", " records"),
-        ("for ", "audit.undelivered.collector", ":"),
-        ("", "audit.undelivered.reason", ""),
-        ("", "audit.undelivered.range", ""),
+        ("", attribute::TOOL, ""),
+        ("`", attribute::COMMAND, "`"),
+        ("reads ", attribute::READS, ""),
+        ("writes ", attribute::WRITES, ""),
+        ("contacts ", attribute::URLS, ""),
+        ("-> ", attribute::VERDICT, ""),
+        ("by ", attribute::JUDGE, ""),
+        ("(", attribute::RULE, ")"),
+        ("", attribute::PROVIDER, ""),
+        ("", attribute::MODEL, ""),
+        ("", attribute::INPUT_TOKENS, " tokens in,"),
+        ("", attribute::OUTPUT_TOKENS, " out"),
+        ("$", attribute::COST, ""),
+        ("failed (", attribute::ERROR, ")"),
+        ("", attribute::UNDELIVERED_COUNT, " records"),
+        ("for ", attribute::UNDELIVERED_COLLECTOR, ":"),
+        ("", attribute::UNDELIVERED_REASON, ""),
+        ("", attribute::UNDELIVERED_RANGE, ""),
     ];
-    if text(entry, EVENT) == "audit.plugin_load" {
-        return ["name", "version", "source", "sha256"].map(|it| text(entry, &format!("audit.plugin.{it}"))).join(" ");
+    if text(entry, attribute::EVENT) == "audit.plugin_load" {
+        let keys =
+            [attribute::PLUGIN_NAME, attribute::PLUGIN_VERSION, attribute::PLUGIN_SOURCE, attribute::PLUGIN_HASH];
+        return keys.map(|key| text(entry, key)).join(" ");
     }
     let parts =
         PARTS.iter().filter_map(|(before, key, after)| Some(format!("{before}{}{after}", plain(entry.get(*key)?))));
-    let server = (text(entry, EVENT) == "audit.server_start").then(|| text(entry, "audit.extension").to_owned());
+    let server =
+        (text(entry, attribute::EVENT) == "audit.server_start").then(|| text(entry, attribute::EXTENSION).to_owned());
     server.into_iter().chain(parts).collect::<Vec<_>>().join(" ")
 }
 

@@ -7,6 +7,7 @@ use brant_sdk::audit::Setup;
 use brant_sdk::{Context, Error, Host, Result};
 use jiff::Timestamp;
 
+use crate::attribute;
 use crate::entry::{self, Entry};
 use crate::spool::{Appended, Spool};
 
@@ -33,9 +34,9 @@ impl Journal {
         getrandom::fill(&mut series).map_err(Error::other)?;
         // These come from the system, as a variable such as USER is anyone's to set.
         let common = [
-            ("process.owner", whoami::fallible::username().unwrap_or_else(|_| "unknown".into())),
-            ("host.name", whoami::fallible::hostname().unwrap_or_else(|_| "unknown".into())),
-            ("service.version", info.version),
+            (attribute::OWNER, whoami::fallible::username().unwrap_or_else(|_| "unknown".into())),
+            (attribute::HOST, whoami::fallible::hostname().unwrap_or_else(|_| "unknown".into())),
+            (attribute::VERSION, info.version),
         ];
         Ok(Self {
             spool: Spool::new(spool_folder(&info.data_dir, setup.is_required), setup.max_bytes),
@@ -73,13 +74,13 @@ impl Journal {
     /// Records that `count` of `entries` will never reach `collector`.
     pub fn note_undelivered(&self, collector: &str, count: u64, entries: &[Entry], reason: &str) -> Result<()> {
         let mut note = Entry::new();
-        note.insert(entry::EVENT.into(), entry::UNDELIVERED.into());
-        note.insert("audit.undelivered.count".into(), count.into());
-        note.insert("audit.undelivered.collector".into(), collector.into());
-        note.insert("audit.undelivered.reason".into(), reason.into());
+        note.insert(attribute::EVENT.into(), entry::UNDELIVERED.into());
+        note.insert(attribute::UNDELIVERED_COUNT.into(), count.into());
+        note.insert(attribute::UNDELIVERED_COLLECTOR.into(), collector.into());
+        note.insert(attribute::UNDELIVERED_REASON.into(), reason.into());
         if let Some((first, last)) = entries.first().zip(entries.last()) {
-            let range = [first, last].map(|entry| entry::text(entry, entry::UID));
-            note.insert("audit.undelivered.range".into(), range.as_slice().into());
+            let range = [first, last].map(|entry| entry::text(entry, attribute::UID));
+            note.insert(attribute::UNDELIVERED_RANGE.into(), range.as_slice().into());
         }
         self.append(&note, false).map(drop)
     }

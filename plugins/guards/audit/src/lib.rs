@@ -2,6 +2,7 @@
 //! that shows them.
 #![forbid(unsafe_code)]
 
+mod attribute;
 mod command;
 mod cursor;
 mod delivery;

@@ -13,6 +13,7 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 use serde_json::Value;
 
+use crate::attribute;
 use crate::entry::{self, Entry};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -78,9 +79,9 @@ fn export_request(product: &str, entries: &[Entry], with_contents: bool) -> Expo
 }
 
 fn log_record(entry: &Entry, with_contents: bool) -> LogRecord {
-    let time = entry::text(entry, entry::TIME).parse::<Timestamp>().map_or(0, |time| time.as_nanosecond() as u64);
-    let event = entry::text(entry, entry::EVENT);
-    let is_sent = |key: &str| key != entry::TIME && (with_contents || key != entry::CONTENT);
+    let time = entry::text(entry, attribute::TIME).parse::<Timestamp>().map_or(0, |time| time.as_nanosecond() as u64);
+    let event = entry::text(entry, attribute::EVENT);
+    let is_sent = |key: &str| key != attribute::TIME && (with_contents || key != attribute::CONTENT);
     let severity = if event == entry::UNDELIVERED { SeverityNumber::Warn } else { SeverityNumber::Info };
     LogRecord {
         time_unix_nano: time,

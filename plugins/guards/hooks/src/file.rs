@@ -19,17 +19,32 @@ use crate::claude;
 const MAX_BYTES: u64 = 1 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const EVENTS: [&str; 12] = [
+    // A session starts or resumes. A subagent's start is no event.
     "SessionStart",
+    // The session ends.
     "SessionEnd",
+    // The user sends a message, on which the matcher is tried. The hook also gets `message`.
     "UserPromptSubmit",
+    // The model has answered. The hook also gets `last_assistant_message` and `stop_hook_active`.
     "Stop",
+    // A tool is about to run. The matcher is tried on its name. The hook also gets `tool_name`, `tool_input` and
+    // `tool_call_id`.
     "PreToolUse",
+    // The `PreToolUse` hooks have decided. As `PreToolUse`, and with `decision`, `policy_evaluated`, `cause`,
+    // `blocked_by` and `reason`.
     "PreToolUseResult",
+    // A call has succeeded. The matcher and the fields are as for `PreToolUse`.
     "PostToolUse",
+    // A call has failed. The matcher and the fields are as for `PreToolUse`.
     "PostToolUseFailure",
+    // A command is about to run. The matcher is tried on the command, and the fields are as for `PreToolUse`.
     "BeforeShellExecution",
+    // A call that runs a command has succeeded. The matcher is tried on the command, and the fields are as for
+    // `PreToolUse`.
     "AfterShellExecution",
+    // A file is about to be read. The matcher is tried on its absolute path, and the fields are as for `PreToolUse`.
     "BeforeReadFile",
+    // A file has been changed. The matcher is tried on its absolute path, and the fields are as for `PreToolUse`.
     "AfterFileEdit",
 ];
 

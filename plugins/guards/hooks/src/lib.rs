@@ -219,6 +219,8 @@ impl Hooks {
         )
     }
 
+    /// A hook's standard input is one line of JSON. It always has `event`, `session_id`, `matcher_context` and
+    /// `working_dir`, which for a subagent's call is the subagent's.
     fn payload(&self, hook: &Hook, Event { name, subject, action, details }: &Event<'_>) -> Value {
         let context = match *subject {
             Subject::Nothing => None,

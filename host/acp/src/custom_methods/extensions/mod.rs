@@ -1,4 +1,5 @@
-//! Switching extensions, and reading their resources.
+//! Switching extensions, managing MCP servers, and reading resources. While a turn runs, its session's extensions
+//! cannot be changed.
 
 mod servers;
 
@@ -22,6 +23,8 @@ pub const METHODS: &[Method] = &[
     ("_agent/resources/read", read_resource, &[]),
 ];
 
+/// Takes `sessionId?`. Gives `extensions`: `id`, `name`, `description`, `default`, `running`, `server?` (its command or
+/// address, masked), `signedIn`, `problem?`.
 fn list(server: &Server, request: &Request) -> Result<Value> {
     plugins::refresh(server);
     let app = &server.app;
@@ -50,6 +53,8 @@ fn list(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"extensions": Value::from_iter(all.iter().map(describe))}))
 }
 
+/// Turns an extension on or off in a session or, with no session, by default. Takes `id`, `on`, `sessionId?`. Gives
+/// nothing.
 fn set(server: &Server, request: &Request) -> Result<Value> {
     server.app.refresh_policy()?;
     plugins::refresh(server);
@@ -77,6 +82,7 @@ fn set(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Takes `sessionId`, `extension`, `uri`. Gives the resource's `contents`, as in MCP.
 fn read_resource(server: &Server, request: &Request) -> Result<Value> {
     let running = server.sessions.get(request.session_id())?.scope.extensions.running();
     let key = request.text("extension")?;

@@ -22,6 +22,10 @@ struct Pair {
     value: Option<String>,
 }
 
+/// Adds an MCP server. Takes `name`; `command` (a line) or `address`; `variables?` and `headers?`, lists of `name` and
+/// `value`; `force?`. Gives `id`, `tools?`, `warnings`. Unless forced it starts the server first, and gives only
+/// `failure` if that fails. Meanwhile it may send `_agent/sign_in` and its end.
+///
 /// A server that fails its trial is no error of the request, as the user may want it all the same.
 pub fn add(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
@@ -63,23 +67,28 @@ fn try_and_store(server: &Server, request: &Request, new: &NewServer, entry: &En
     Ok(json!({"id": entry.config().key(), "tools": tools, "warnings": warnings}))
 }
 
+/// Starts an MCP server to try it, and may sign in as `add` does. Takes `id`. Gives the names of its `tools`.
 pub fn check(server: &Server, request: &Request) -> Result<Value> {
     server.app.refresh_policy()?;
     let config = configured(server, request)?;
     Ok(json!({"tools": try_server(server, request, &config, &begin_trial(server))?}))
 }
 
+/// Calls off the `add` or `check` under way, as another of those or a provider's `login` does. Gives nothing.
 pub fn cancel(server: &Server, _: &Request) -> Result<Value> {
     lock(&server.login).cancel();
     Ok(Value::Null)
 }
 
+/// Forgets an MCP server's sign-in. Takes `id`. Gives `wasSignedIn`.
 pub fn sign_out(server: &Server, request: &Request) -> Result<Value> {
     let secret = manage::sign_in_secret(&configured(server, request)?);
     let was_signed_in = secret.map(|name| server.app.secrets.remove(&name)).transpose()?;
     Ok(json!({"wasSignedIn": was_signed_in.unwrap_or_default()}))
 }
 
+/// Removes an MCP server. Takes `id`. Gives `turnedOff`: true if it comes from another file than the user's config, and
+/// so is only turned off.
 pub fn remove(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     app.refresh_policy()?;

@@ -13,6 +13,7 @@ use crate::request::Request;
 /// Whoever gets more can add a word.
 const MAX_HITS: usize = 200;
 
+/// Gives `indexes`: `name`, `location`, `key`, `setBy`, `removable`, `problem?`.
 pub fn list(server: &Server, _: &Request) -> Result<Value> {
     let indexes = fresh_manager(server)?.indexes();
     let rows = indexes.all()?.into_iter().map(|index| {
@@ -23,6 +24,7 @@ pub fn list(server: &Server, _: &Request) -> Result<Value> {
     Ok(json!({"indexes": Value::from_iter(rows)}))
 }
 
+/// Adds an index. Takes `name`, `location`, `key`. Gives nothing.
 pub fn add(server: &Server, request: &Request) -> Result<Value> {
     let place = typed_place(request.text("location")?);
     let key = typed_place(request.text("key")?);
@@ -30,11 +32,14 @@ pub fn add(server: &Server, request: &Request) -> Result<Value> {
     Ok(Value::Null)
 }
 
+/// Removes an index. Takes `name`. Gives nothing.
 pub fn remove(server: &Server, request: &Request) -> Result<Value> {
     fresh_manager(server)?.indexes().remove(request.text("name")?)?;
     Ok(Value::Null)
 }
 
+/// Takes `words`, `refresh?`. Gives the first 200 `hits`: `name`, `version`, `description`, `index`, `place`, `bundle`,
+/// `runsHere`, `installed?`. Also their `total`, and `problems`.
 pub fn search(server: &Server, request: &Request) -> Result<Value> {
     let manager = fresh_manager(server)?;
     let mut problems = Vec::new();
@@ -60,6 +65,7 @@ pub fn search(server: &Server, request: &Request) -> Result<Value> {
     )
 }
 
+/// Gives `updates`: `name`, `from`, `to`, `place`, `changes`, `withdrawal?`. Also `problems`.
 pub fn updates(server: &Server, _: &Request) -> Result<Value> {
     let mut rows = Vec::new();
     let outcome = fresh_manager(server)?.each_update(None, &mut |update| {

@@ -10,6 +10,9 @@ use super::{manager, refresh};
 use crate::Server;
 use crate::request::Request;
 
+/// Gives the `plugins` in use and the `unused` ones: `name`, `version`, `description`, `source`, `trusted`,
+/// `disabled?`, `problem?`, `kept?` (`canRollBack`, and `others` by `version` and `hash`), and `facts`, which are
+/// `[label, text]` rows on its signer and needs. Also `bundles`, `publishers` and `problems`.
 pub fn list(server: &Server, _: &Request) -> Result<Value> {
     refresh(server);
     let manager = manager(&server.app);

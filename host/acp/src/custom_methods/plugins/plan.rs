@@ -58,6 +58,9 @@ enum Work {
     Distrust(String),
 }
 
+/// Shows what a change would do. Takes an `action`: `install` with `place`, `key?`, `trust?`, `inheritData?`;
+/// `rollback` with `name`, `to?`; or `remove`, `enable`, `disable` or `distrust` with `name`. Gives `facts`, `changes`
+/// and their `digest`. For a library to install, also `canTrust`, `withholdsData`, and its `extensions` that are off.
 pub fn show(server: &Server, request: &Request) -> Result<Value> {
     let plan = Plan::of(server, &fresh_manager(server)?, request)?;
     let (changes, facts): (Vec<_>, Vec<_>) = plan.sheet.0.iter().partition(|(label, _)| *label == Sheet::CHANGED);
@@ -73,6 +76,8 @@ pub fn show(server: &Server, request: &Request) -> Result<Value> {
     Ok(reply)
 }
 
+/// Makes that change. Takes the same, the `digest`, and `turnOn?` for those extensions. Gives `warnings`. It fails if
+/// the plan has another digest by now.
 pub fn apply(server: &Server, request: &Request) -> Result<Value> {
     let digest = request.text("digest")?;
     let manager = fresh_manager(server)?;

@@ -11,6 +11,10 @@ use crate::Server;
 use crate::custom_methods::settings::{in_folder, lock_on, take_up_policy};
 use crate::request::Request;
 
+/// Takes `cwd?`. Gives `modelLock?` and `providers`: `id`, `name`, `description`, `defaultModel`, `usualModel?` (one
+/// that policy allows), `firstRun`, `signsIn`, `isSignedIn`, `isSetUp`, `lacksSecret`, `keys`. A key has `name`,
+/// `description`, `secret`, `required`, `default?`, `isSet`, `isMissing`, `storedIn?`, `overriddenBy?`, `lock?` and,
+/// unless it is secret, `value?` and `inherited?`.
 pub fn list(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     take_up_policy(app);
@@ -23,7 +27,7 @@ pub fn list(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"providers": providers, "modelLock": lock_on(app, "model")}))
 }
 
-/// What must come before the first chat, if anything.
+/// Takes `cwd?`. Gives the `step?` that must come before the first chat: `provider`, `keys` or `sign_in`.
 pub fn needed(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let settings = in_folder(app, request)?;

@@ -1,4 +1,6 @@
-//! Setting a provider up. Only `set` and `forget` store anything.
+//! Setting a provider up. A *trial* is `provider`, `values?` by key, `cwd?` and `moveSecrets?`. Only `set` stores it,
+//! though `login` stores its sign-in at once. A null value removes the stored one, and so does empty text unless the
+//! key is a secret. A trial that would send a stored secret to a new address fails without `moveSecrets: true`.
 
 mod consent;
 mod listing;
@@ -28,7 +30,8 @@ pub const METHODS: &[Method] = &[
     ("_agent/providers/logout", sign_in::logout, &[Topic::Settings]),
 ];
 
-/// What the user should know before the values are tried. It contacts no provider.
+/// Says what the user should know before values are tried, and contacts no provider. Takes a trial, `model?`. Gives
+/// `movedSecrets`, which would go to a new address, and `overridden`: `name`, `by`.
 fn review(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let trial = trial(server, request, request.get::<Option<Entries>>("values")?.unwrap_or_default())?;
@@ -40,6 +43,7 @@ fn review(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"movedSecrets": trial.moved_secrets(app)?, "overridden": overridden(server, &trial, model)}))
 }
 
+/// Takes a trial. Gives the names of the `models` that policy allows.
 fn models(server: &Server, request: &Request) -> Result<Value> {
     let app = &server.app;
     let trial = confirmed_trial(server, request)?;
@@ -52,6 +56,7 @@ fn models(server: &Server, request: &Request) -> Result<Value> {
     Ok(json!({"models": names}))
 }
 
+/// Takes a trial, `model`. Gives nothing, once the model has answered.
 fn test(server: &Server, request: &Request) -> Result<Value> {
     let trial = confirmed_trial(server, request)?;
     let model = request.text("model")?.trim();
@@ -59,6 +64,8 @@ fn test(server: &Server, request: &Request) -> Result<Value> {
     try_model(server, request, &trial, model).map(|()| Value::Null)
 }
 
+/// Tries the model unless forced, then saves all or nothing as the default. Takes a trial, `model`, `force?`. Gives
+/// `overridden`, `notice?`.
 fn set(server: &Server, request: &Request) -> Result<Value> {
     let trial = confirmed_trial(server, request)?;
     let model = request.text("model")?.trim();
@@ -69,6 +76,7 @@ fn set(server: &Server, request: &Request) -> Result<Value> {
     store(server, &trial, Some(model))
 }
 
+/// Removes stored values. Takes `provider`, `keys`, `moveSecrets?`. Gives `overridden`, `notice?`.
 fn forget(server: &Server, request: &Request) -> Result<Value> {
     let removals = request.get::<Vec<String>>("keys")?.into_iter().map(|name| (name, None));
     let trial = trial(server, request, removals.collect())?;

@@ -15,18 +15,20 @@ use crate::custom_methods::caller::{Caller, WhileConnected};
 use crate::custom_methods::settings::in_folder;
 use crate::request::Request;
 
-/// It answers once the user has signed in. One waits at a time.
+/// Takes a trial. Gives nothing, once the user has signed in. Meanwhile it sends `_agent/sign_in` and its end.
 pub fn login(server: &Server, request: &Request) -> Result<Value> {
     let WhileConnected(cancel) = &WhileConnected::of(server, request);
     std::mem::replace(&mut *lock(&server.login), cancel.clone()).cancel();
     with_scope(server, request, |scope, provider| scope.login(provider, None, cancel)).map(|()| Value::Null)
 }
 
+/// Calls off the `login` under way, as another `login` does. Gives nothing.
 pub fn cancel_login(server: &Server, _: &Request) -> Result<Value> {
     lock(&server.login).cancel();
     Ok(Value::Null)
 }
 
+/// Takes `provider`. Gives `wasSignedIn`.
 pub fn logout(server: &Server, request: &Request) -> Result<Value> {
     let was_signed_in = with_scope(server, request, |scope, provider| scope.logout(provider, &server.cancel))?;
     Ok(json!({"wasSignedIn": was_signed_in}))

@@ -62,20 +62,33 @@ fn row(plugin: &Plugin, enabled: bool, installed: &[InstalledPlugin]) -> Result<
     let manifest = &plugin.manifest;
     let installed = installed.iter().find(|it| plugin.source == Source::Installed && it.name == manifest.name);
     Ok(json!({
+        // Its name, from the manifest.
         "name": manifest.name,
+        // Its version, from the manifest.
         "version": manifest.version,
+        // The library.
         "path": plugin.path()?.to_string_lossy(),
+        // Where it comes from: `bundled`, `distribution`, `installed` or `path`.
         "source": plugin.source,
+        // Whether it runs in the host's process, and not isolated.
         "trusted": plugin.trusted,
+        // False if it is installed but disabled.
         "enabled": enabled,
+        // One line, from the manifest.
         "description": manifest.description,
+        // Such as `provider/1`, from the manifest.
         "interfaces": manifest.interfaces,
-        // A file that fails its checks is still listed; using it names the cause.
+        // The library's SHA-256. A file that fails its checks has none, and using it names the cause.
         "hash": plugin.hash().ok(),
+        // The file or address that it was installed from.
         "origin": installed.map(|it| &it.origin),
+        // The `name` and `fingerprint` of the index that it came from, and the version's `digest` there.
         "index": installed.and_then(|it| it.index.as_ref()),
+        // The public key, as the second line of its `.pub` file.
         "signer": installed.map_or_else(|| plugin.file_signer(), |it| it.signer.clone()),
+        // All that it is granted, such as `"host api.acme.example"` and `"read $WORKSPACE"`.
         "needs": brant_loader::needs::of(manifest),
+        // Its own folder.
         "data": plugin.data_dir().to_string_lossy(),
     }))
 }

@@ -14,9 +14,11 @@ use crate::text;
 
 #[derive(Serialize)]
 struct Entry {
-    /// Counted from 1, without the heading and blank rows.
+    /// The row's number, from 1, without the heading and blank rows.
     row: usize,
+    /// `succeeded`, `failed` or `pending`.
     status: &'static str,
+    /// Its cells, by column.
     input: Map<String, Value>,
     #[serde(flatten)]
     outcome: Outcome,
