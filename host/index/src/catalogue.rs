@@ -27,7 +27,7 @@ pub struct Catalogue {
     pub id: String,
     /// Grows with every change, so that an older catalogue cannot pass for the newest.
     pub serial: u64,
-    /// When it is refused from. That bounds how long a server can hide a newer one.
+    /// After this time it is refused. That bounds how long a server can hide a newer one.
     pub expires: Timestamp,
     /// In a registry, the tags of the changes that it has taken in.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

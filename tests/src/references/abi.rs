@@ -27,6 +27,16 @@ fn fields(object: &Value) -> Vec<(String, String)> {
     properties.map(|(name, property)| (name.clone(), description(property))).collect()
 }
 
+/// Those that name goose come last, and only for a brand that reads it.
+fn field_names(object: &Value) -> String {
+    let names = fields(object).into_iter().map(|(name, _)| name);
+    let (of_goose, usual): (Vec<_>, Vec<_>) = names.partition(|name| name.contains("goose"));
+    if of_goose.is_empty() {
+        return quoted_list(usual);
+    }
+    format!("{}<!-- if reads_goose -->, {}<!-- end -->", quoted_list(usual), quoted_list(of_goose))
+}
+
 fn variants(choice: &Value) -> Vec<(String, String)> {
     let options = choice["oneOf"].as_array().unwrap().iter();
     options.map(|option| (option["const"].as_str().unwrap().into(), description(option))).collect()
@@ -35,11 +45,10 @@ fn variants(choice: &Value) -> Vec<(String, String)> {
 /// Adds the methods that `callee` answers.
 fn add_methods(page: &mut Page, schema: &Value, callee: &str) {
     let resolve = |reference: &Value| schema.pointer(&reference["$ref"].as_str().unwrap()[1..]).unwrap();
-    let names = |object: &Value| quoted_list(fields(object).into_iter().map(|(name, _)| name));
     let methods = schema["methods"].as_object().unwrap().iter().filter(|(_, method)| method["callee"] == callee);
     let rows = methods.map(|(name, method)| {
         let params = resolve(&method["params"]);
-        [quoted(name), description(params), names(params), names(resolve(&method["result"]))]
+        [quoted(name), description(params), field_names(params), field_names(resolve(&method["result"]))]
     });
     page.table(["Method", "Meaning", "Takes", "Gives"], rows);
 }

@@ -32,10 +32,10 @@ fn add_sessions(page: &mut Page) {
     page.add("### An entry");
     add_fields(page, ENTRY, "Entry");
     page.add("### `meta`");
-    page.add("A field that has its default is left out. A JSON or YAML export has these under `native.meta`.");
+    page.add("A field that has its default is left out.");
     add_fields(page, ENTRY, "Meta");
     page.add("### `meta.audit`");
-    page.add("The verdict of the [gate](permissions.md) on a call.");
+    page.add("The verdict of the [gate](permissions.md) on a call. An export has it as `native.meta.audit`.");
     add_fields(page, ENTRY, "Audit");
     page.add("### `meta.call`");
     add_fields(page, "host/store/src/entry/call.rs", "CallRecord");

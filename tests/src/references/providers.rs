@@ -73,7 +73,10 @@ fn add_plugin(page: &mut Page, manifest: &Manifest) {
     }
     page.add(&about);
     let headings = ["Id", "Name", "Default model", "Key", "Address", "Address set by", "Runs", "npm package"];
-    page.table(headings, manifest.providers.iter().map(overview_row));
+    let mut providers = Vec::from_iter(&manifest.providers);
+    // Those with sections of their own come first, and then the others by id.
+    providers.sort_by_key(|provider| is_plain(provider).then(|| provider.id.clone()));
+    page.table(headings, providers.into_iter().map(overview_row));
     for provider in manifest.providers.iter().filter(|provider| !is_plain(provider)) {
         page.add(&format!("### {}", provider.id));
         if !provider.description.is_empty() {

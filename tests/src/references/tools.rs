@@ -93,7 +93,7 @@ fn the_manual_lists_every_tool() {
     let mut page = Page::new(
         "Reference: tools",
         "The tools of each builtin [extension](extensions.md), in the words that the model reads. An argument with \
-         `?` is optional.",
+         `?` is optional. Some tools are offered only in a session that has a use for them.",
     );
     let manifests = manifests::all();
     let mut extensions: Vec<_> =
