@@ -8,6 +8,7 @@ use std::process::Child;
 
 use serde_json::{Value, json};
 
+use crate::limits::limit;
 use crate::support::model::{call, error, shell, text};
 use crate::support::server::{Piece, Response};
 use crate::support::{Home, Model, Run, assert_contains, wait_until};
@@ -243,7 +244,7 @@ fn a_daemon_that_a_signal_ends_says_so_in_its_status() {
 
 #[test]
 fn only_the_last_thousand_runs_stay_on_record() {
-    let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
+    let (home, model) = (Home::new().capped(), Model::new(|_, _| text("done")));
     add(&home, "0 0 1 1 *", &[]).ok();
     schedule(&home, &["run-now", "--id", "job"]).model(&model).ok();
     change_store(
@@ -254,5 +255,6 @@ fn only_the_last_thousand_runs_stay_on_record() {
     schedule(&home, &["run-now", "--id", "job"]).model(&model).ok();
     let kept = schedule(&home, &["sessions", "--id", "job", "-l", "2000", "--format", "json"]).ok().json();
     let reasons: Vec<_> = kept.as_array().unwrap().iter().map(|run| run["reason"].as_str().unwrap()).collect();
-    assert_eq!((reasons.len(), reasons[0], reasons[1], reasons[999]), (1000, "", "1200", "202"));
+    assert_eq!(reasons.len(), limit("schedule::store::KEPT_RUNS"));
+    assert_eq!([reasons[0], reasons[1], reasons[999]], ["", "1200", "202"]);
 }

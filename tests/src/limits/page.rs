@@ -17,7 +17,7 @@ const SECTIONS: [(&str, &[&str]); 12] = [
     ("Input and settings", &["host/base", "host/cli", "host/config", "host/slash", "host/terminal"]),
     ("The prompt and the loop", &["host/agent", "host/context", "host/middleware", "plugins/middleware"]),
     ("Sessions and rewind", &["host/store"]),
-    ("Recipes and reviews", &["host/automation"]),
+    ("Recipes, reviews and schedules", &["host/automation"]),
     ("Models", &["host/base/src/http", "host/providers", "plugins/providers", "sdk"]),
     ("MCP servers", &["host/tools"]),
     (

@@ -20,7 +20,7 @@ const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema
 const MAX_LATENESS: SignedDuration = SignedDuration::from_hours(1);
 /// As in Vixie cron, a clock that is set back by less than this does not repeat a set time. More is a correction.
 const MAX_SETBACK: SignedDuration = SignedDuration::from_hours(3);
-/// How many of a schedule's runs stay on record. Their sessions stay regardless.
+/// Limit: runs of one schedule that stay on record. Past it: the oldest go, and their sessions stay.
 const KEPT_RUNS: i64 = 1000;
 
 pub struct Schedules {
