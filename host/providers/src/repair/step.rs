@@ -23,7 +23,8 @@ pub enum Step {
     NoTemperature,
     NoEffort,
     MaxTokens(u64),
-    /// The reasoning and signatures so far.
+    /// The reasoning and signatures so far. Recent Claude models bind reasoning to all that came before it, so a
+    /// compaction or a new tool voids its signature.
     Reasoning,
     /// From now on too.
     NoReasoning,

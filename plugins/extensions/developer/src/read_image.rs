@@ -135,6 +135,7 @@ fn decode(bytes: &[u8], format: ImageFormat) -> ImageResult<(DynamicImage, Orien
 }
 
 /// PNG keeps a screenshot's text sharp. A photograph, and whatever is too large as PNG, becomes JPEG.
+/// GIF and WebP are converted too, and an animation gives only its first frame.
 fn encode(image: &DynamicImage, original: ImageFormat) -> ImageResult<(Vec<u8>, ImageFormat)> {
     let mut bytes = Vec::new();
     if original != ImageFormat::Jpeg {

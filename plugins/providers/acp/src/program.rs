@@ -27,6 +27,7 @@ pub struct Program {
 }
 
 /// How the agent is given the token of a sign-in through the host, in place of its own sign-in.
+/// For Copilot that takes the user's own client id: this program has none with GitHub, and borrows none.
 #[derive(Deserialize)]
 struct TokenVariable {
     /// The setting that asks for this.

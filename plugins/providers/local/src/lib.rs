@@ -1,4 +1,6 @@
 //! A language model that runs in this process, on candle's quantised kernels.
+//!
+//! The manifest's default model was trained to call tools, does not think aloud, and is small enough for a laptop.
 
 mod call;
 mod engine;

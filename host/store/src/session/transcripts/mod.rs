@@ -123,6 +123,7 @@ fn text(value: &Value) -> Option<Part> {
     value.as_str().filter(|text| !text.trim().is_empty()).map(Part::text)
 }
 
+/// Without its signature, so that any model accepts the history.
 fn reasoning(value: &Value) -> Option<Part> {
     let text = value.as_str().filter(|text| !text.trim().is_empty())?;
     Some(Part::Reasoning(Text { text: text.into(), opaque: None }))

@@ -1,6 +1,7 @@
 //! Data of any size, kept in Temporal under its hash.
 //!
 //! Each piece is the input of a workflow of its own, which does nothing, and is read from that one's first event.
+//! Temporal allows only 2 MB in one payload.
 
 use anyhow::{Context, Result, ensure};
 use futures::TryStreamExt;

@@ -29,6 +29,7 @@ pub fn extract(document: &Document, cache: &Cache, call: &Call) -> Result<String
         let file = match (image.filters().unwrap_or_default().as_slice(), layout(image, document)) {
             ([b"DCTDecode"], _) => Some(cache.keep("pdf", "jpg", &image.content)?),
             ([b"JPXDecode"], _) => Some(cache.keep("pdf", "jp2", &image.content)?),
+            // Fax, JBIG2, palette and CMYK pixels are not decoded. The answer names what is left out.
             ([.., b"DCTDecode" | b"JPXDecode" | b"CCITTFaxDecode" | b"JBIG2Decode"], _) | (_, None) => None,
             (_, Some(layout)) => {
                 let pixels = unpacked.add(image.get_plain_content_with_limit(MAX_STREAM_BYTES))?;

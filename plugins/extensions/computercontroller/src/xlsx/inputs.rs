@@ -161,6 +161,7 @@ impl Search<'_> {
                 return &rest[1..];
             }
             Some(next) if next.is("(") => match token.function_name().as_str() {
+                // Only calculating tells what these read: `INDIRECT` may reach any cell, and `OFFSET` any of its sheet.
                 "INDIRECT" => self.inputs.push(names.everything()),
                 "OFFSET" => self.has_offset = true,
                 _ => {}

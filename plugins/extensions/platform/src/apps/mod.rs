@@ -1,4 +1,5 @@
 //! The `apps` extension: small web apps, each one page that the session's model writes on the side.
+//! So the page's code stays out of the conversation.
 
 mod author;
 #[cfg(test)]

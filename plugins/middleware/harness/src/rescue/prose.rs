@@ -8,7 +8,7 @@ use super::{Reading, Setting, find_tool, formats, json};
 const SHOWING_WORDS: &str = "avoid can't cannot cite contains could demonstrate don't e.g example examples explain \
     format hypothetically if illustrate illustration instance like literal might never not quote quoted reads said \
     sample says show showing shown suppose syntax template warning won't would wrote";
-/// How a model announces what it is about to do.
+/// How a model announces what it is about to do. In another language than English, a call may cost one more request.
 const ANNOUNCEMENTS: [&str; 7] = ["let me", "let's", "i'll", "i will", "i need to", "i'm going to", "i am going to"];
 const SENTENCE_ENDS: [char; 3] = ['.', '!', '…'];
 /// How many opening braces are tried as the start of a call.

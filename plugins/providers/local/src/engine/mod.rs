@@ -1,4 +1,6 @@
 //! From tokens to the scores of the next one.
+//!
+//! candle chooses its kernels among AVX2, AVX-512 and NEON at run time, so a build needs no `target-cpu`.
 
 mod attention;
 #[cfg(target_arch = "x86_64")]

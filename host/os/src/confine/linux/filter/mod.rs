@@ -123,6 +123,7 @@ pub fn install_for_plugin(network: bool) -> Outcome {
         // This mode asks neither to read nor to write, so Landlock lets it open any file.
         deny.when(*call, &[(*flags, MaskedEq(libc::O_ACCMODE as u64), libc::O_ACCMODE)])?;
     }
+    // Before Linux 6.2, Landlock would let a process empty a file that it may only read.
     if !landlock_rules::governs_truncation() {
         deny.always(libc::SYS_truncate);
         for (call, flags) in OPENS {
