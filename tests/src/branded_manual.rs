@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::json;
 
+use crate::links;
 use crate::support::plugins::{Unruly, repository};
 use crate::support::{Home, assert_contains};
 
@@ -72,29 +73,13 @@ fn build(name: &str, more: &str, plugins: &[&str]) -> Manual {
     pages_in(&home.path(&format!("work/out/share/{name}/manual")))
 }
 
-/// The lines outside fenced code.
-fn prose(page: &str) -> impl Iterator<Item = &str> {
-    page.split("```").step_by(2).flat_map(str::lines)
-}
-
-/// The targets of a page's links, but for addresses.
-fn links(page: &str) -> Vec<&str> {
-    let targets = prose(page).flat_map(|line| line.split("](").skip(1)).filter_map(|rest| rest.split(')').next());
-    targets.filter(|target| !target.contains("://")).collect()
-}
-
 fn dead_links(manual: &Manual) -> Vec<String> {
-    let anchor = |heading: &str| {
-        let words = heading.trim_start_matches('#').trim().to_lowercase();
-        words.replace(|c: char| !c.is_alphanumeric() && !" -_".contains(c), "").replace(' ', "-")
-    };
     let mut dead = Vec::new();
     for (name, page) in manual {
-        for target in links(page) {
+        for target in links::targets(page) {
             let (file, wanted) = target.split_once('#').unwrap_or((target, ""));
-            let has_anchor = |page: &String| prose(page).any(|line| line.starts_with('#') && anchor(line) == wanted);
             let linked = manual.get(if file.is_empty() { name.as_str() } else { file });
-            if !linked.is_some_and(|page| wanted.is_empty() || has_anchor(page)) {
+            if !linked.is_some_and(|page| wanted.is_empty() || links::has_anchor(page, wanted)) {
                 dead.push(format!("{name}: {target}"));
             }
         }
@@ -112,19 +97,16 @@ fn lines_with(manual: &Manual, words: &[&str]) -> Vec<String> {
 fn the_index_lists_every_page_and_no_link_is_dead() {
     for (brand, manual) in MANUALS.iter() {
         assert_eq!(dead_links(manual), [""; 0], "{brand}");
-        let listed: BTreeSet<_> = links(&manual["index.md"]).into_iter().filter(|it| !it.contains('#')).collect();
+        let listed: BTreeSet<_> =
+            links::targets(&manual["index.md"]).into_iter().filter(|it| !it.contains('#')).collect();
         assert_eq!(listed, manual.keys().map(String::as_str).filter(|name| *name != "index.md").collect());
     }
     assert_contains(&MANUALS["zeta"]["audit.md"], "[policy](policy.md)");
     assert_contains(&MANUALS["zeta"]["audit.md"], "An agent used as the model runs");
 }
 
-/// An edition would turn such a slip into plain text, and nobody would know.
 #[test]
-fn the_sources_link_to_what_exists_and_name_real_plugins() {
-    let mut dead = dead_links(&sources());
-    dead.retain(|link| !repository().join("docs").join(link.split_once(": ").unwrap().1).exists());
-    assert_eq!(dead, [""; 0]);
+fn the_markers_name_real_plugins() {
     let groups: Vec<_> =
         std::fs::read_dir(repository().join("plugins")).unwrap().map(|it| it.unwrap().path()).collect();
     for name in MARKED_PLUGINS.iter() {
@@ -142,16 +124,16 @@ fn nothing_is_said_of_what_a_brand_lacks() {
         left_out.map(|name| name.replace(".md", "")).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(lacks("brant", &sources()), "");
-    assert_contains(&lacks("all-in", &sources()), "architecture embedding goose performance");
+    assert_contains(&lacks("all-in", &sources()), "architecture embedding first-brand goose performance");
     let all = &MANUALS["all-in"];
-    assert_eq!(lacks("zeta", all), "acp-provider autovisualiser computercontroller fleet local");
-    let bare = "acp-provider app audit autovisualiser claude-code computercontroller developer fleet local vendors";
+    assert_eq!(lacks("zeta", all), "acp-provider autovisualiser computercontroller fleet hooks local");
+    let bare = "acp-provider app audit autovisualiser claude-code computercontroller developer fleet hooks local";
     assert_eq!(lacks("bare", all), bare);
 
     let of_others =
         ["GROQ_API_KEY", "AWS_PROFILE", "remember_memory", "SECURITY_PROMPT", "zeta desktop", "zeta skills"];
     assert_eq!(lines_with(&MANUALS["zeta"], &of_others), [""; 0]);
-    assert_contains(&MANUALS["zeta"]["vendors.md"], "ANTHROPIC_API_KEY");
+    assert_contains(&MANUALS["zeta"]["reference-providers.md"], "ANTHROPIC_API_KEY");
     for (page, words) in [
         ("extensions.md", &["memory", "skills"][..]),
         ("guards.md", &["settings below"]),
@@ -203,14 +185,14 @@ fn all_safety_text_is_kept() {
         }
     }
     for (page, text) in [
-        ("sandbox.md", "databases and other agents; shells' histories; and bare's\n  config, secrets and sessions."),
+        ("sandbox.md", "password stores, credentials, shells' histories, and bare's\n  config, secrets and sessions."),
         (
             "sandbox.md",
             "`.bare`, `.claude`, `.agents`, bare's folders, the program and its plugins, and start-up files",
         ),
         ("permissions.md", "Rules go in `permission.yaml` in the config folder. The strictest rule wins."),
         ("plugins.md", "The config, data and state folders of bare stay closed whatever is asked."),
-        ("sessions.md", "The MCP servers that resuming it would start are printed"),
+        ("sessions.md", "MCP servers that resuming would start: read them"),
     ] {
         assert_contains(&MANUALS["bare"][page], text);
     }
@@ -218,6 +200,6 @@ fn all_safety_text_is_kept() {
     for text in
         ["`on_failure` applies", "**A project's hooks run only once you trust them**", "A bundle is a folder in"]
     {
-        assert_contains(&hooked["guards.md"], text);
+        assert_contains(&hooked["hooks.md"], text);
     }
 }

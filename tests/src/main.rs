@@ -26,12 +26,15 @@ mod frozen;
 mod fuzz;
 mod gate;
 mod guards;
+#[cfg(target_os = "linux")]
+mod guides;
 mod harness;
 mod headless;
 mod index;
 mod interruption;
 mod layers;
 mod limits;
+mod links;
 mod local;
 mod log;
 mod long_sessions;

@@ -39,8 +39,7 @@ fn the_example_runs_its_own_tool_under_the_same_rules_and_policy() {
 }
 
 #[test]
-fn the_manual_shows_the_examples_as_they_are() {
+fn the_manual_shows_the_example_as_it_is() {
     let read = |path| std::fs::read_to_string(repository().join(path)).unwrap();
     assert_contains(&read("docs/embedding.md"), read("host/core/examples/embed.rs").split_once("\n\n").unwrap().1);
-    assert_contains(&read("docs/embedding.md"), read("examples/serve_client.py").split_once("\n\n").unwrap().1);
 }

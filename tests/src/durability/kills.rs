@@ -1,4 +1,4 @@
-//! Runs that share one home and are killed at seeded random moments. `docs/sessions.md` names the variables.
+//! Runs that share one home and are killed at seeded random moments. `CONTRIBUTING.md` names the variables.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};

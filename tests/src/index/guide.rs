@@ -1,4 +1,4 @@
-//! The first commands of the manual's page, as they are written there.
+//! The manual's shortest way to an index, as it is written there.
 
 use std::process::Command;
 
@@ -9,6 +9,7 @@ use crate::support::plugins::{repository, succeed, target_dir};
 #[test]
 fn six_commands_lead_from_a_scaffold_to_a_name_in_a_second_home() {
     let page = std::fs::read_to_string(repository().join("docs/plugin-index.md")).unwrap();
+    let page = page.split_once("## From nothing").unwrap().1;
     let blocks = Vec::from_iter(page.split("```sh\n").skip(1).take(2).map(|rest| rest.split("```").next().unwrap()));
     assert!(blocks.concat().lines().count() <= 6 && !blocks.concat().contains(['&', ';']));
 

@@ -51,8 +51,8 @@ fn the_rates_are_as_documented() {
             counts.map(|(flagged, all)| format!("{flagged} of {all} ({}%)", (flagged * 100 + all / 2) / all));
         table += &format!("| {title} | {tuned} | {held_out} |\n");
     }
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../docs/guards.md")).unwrap();
-    assert!(manual.contains(&table), "docs/guards.md should say:\n{table}");
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../../docs/performance.md")).unwrap();
+    assert!(manual.contains(&table), "docs/performance.md should say:\n{table}");
 }
 
 #[test]

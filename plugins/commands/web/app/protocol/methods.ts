@@ -1,4 +1,4 @@
-// What the agent can be asked, and what it sends: ACP, and the `_agent` methods of docs/serve.md.
+// What the agent can be asked, and what it sends: ACP, and the `_agent` methods of docs/reference-server.md.
 import type * as acp from "@agentclientprotocol/sdk";
 import type { ChatMethods } from "./chat";
 import type { InFolder, InSession, Nothing, Values } from "./common";
