@@ -54,6 +54,9 @@ const OWN_COMMANDS: &[&str] = &[
     "plugin update",
     "plugin withdraw",
     "policy",
+    // `s` is short for `session`.
+    "s prune",
+    "s remove",
     "secret remove",
     "secret set",
     "serve",

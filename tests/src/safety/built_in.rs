@@ -56,6 +56,15 @@ fn changing_the_agents_own_rules_asks() {
 }
 
 #[test]
+fn removing_sessions_asks_under_either_name_of_the_command() {
+    let home = Home::new();
+    for command in ["session prune", "session remove", "s prune", "s remove"] {
+        let model = doing([shell(&format!("brant {command} --yes"))]);
+        home.run(&model, &[]).fails(1, &format!("the built-in rule `shell(brant {command} *)`"));
+    }
+}
+
+#[test]
 fn they_are_listed_and_always_allow_lifts_them() {
     let home = with_rules(SETUP, json!({"always_allow": ["read(~/.ssh)", "write(~/.config/brant/config.yaml)"]}));
     let listed = home.brant(&["permissions"]).ok().stdout;
