@@ -223,6 +223,18 @@ fn exports_hold_no_secrets() {
     assert_contains(&home.brant(&["session", "import", "in"]).ok().stderr, "will use the MCP server: srv --api-key");
 }
 
+#[test]
+fn a_password_in_a_recipes_values_is_masked_in_the_conversation_too() {
+    let home = Home::new();
+    let mut session = named("s");
+    session.other.insert("user_recipe_values".into(), json!({"db": "postgres://admin:Zq8vT3kLm9XwP2r@db.example/x"}));
+    add(&store(&home), session, &[said("I logged in with Zq8vT3kLm9XwP2r just now")]);
+    for format in ["markdown", "json"] {
+        let text = home.brant(&["session", "export", "-n", "s", "--format", format]).ok().stdout;
+        assert_contains(&text, "I logged in with [redacted:");
+    }
+}
+
 fn request(id: &str) -> Value {
     json!({"type": "toolRequest", "id": id, "toolCall": {"status": "success", "value": {"name": "t", "arguments": {}}}})
 }

@@ -41,6 +41,8 @@ impl<'a> Export<'a> {
                 mask(extension, secrets);
             }
         }
+        // Masking learns what it finds, such as a password in a recipe, and Markdown shows few of these fields.
+        masked(secrets, outline.clone());
         Ok(Self { store, secrets, id, outline, recap })
     }
 
