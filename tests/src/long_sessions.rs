@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::support::model::{call, text};
+use crate::support::model::{call, shell, text};
 use crate::support::{Home, Model, assert_contains};
 
 const FOLDER: &str = ".local/share/brant/sessions";
@@ -283,4 +283,19 @@ fn prune_gives_back_the_space_of_a_large_database() {
     home.brant(&["session", "prune", "--keep", "1", "--yes"]).ok();
     let files = fs::read_dir(home.path(FOLDER)).unwrap();
     assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 1 << 20);
+}
+
+#[test]
+fn removing_a_rewound_fork_leaves_the_saved_outputs_of_its_original() {
+    let home = Home::new();
+    home.run(&Model::script([shell("seq 100000"), text("Counted")]), &[]).ok();
+    let store = store(&home);
+    let id = store.list(&Default::default()).unwrap().remove(0).id;
+    let fork = store.fork(&id).unwrap().id;
+    let copy = |entry: Entry| Entry::new(entry.message, Meta { audience: Audience::Model, ..Meta::default() });
+    store.append(&fork, &Vec::from_iter(store.entries(&id).unwrap().into_iter().map(copy))).unwrap();
+    for (removed, files) in [(&fork, 1), (&id, 0)] {
+        home.brant(&["session", "remove", "--id", removed, "--yes"]).ok();
+        assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), files);
+    }
 }

@@ -55,7 +55,9 @@ pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Re
     let shared = store.entry_ids_of_logs_from(&firsts)?;
     let mut turns_by_folder = BTreeMap::<PathBuf, Vec<String>>::new();
     for Traces { folders, mut turns, files, .. } in all_traces {
-        for (_, file) in files.iter().filter(|(entry, _)| !shared.contains(entry)) {
+        // A rewind copies entries under new ids, so a file may be named by both kinds.
+        let kept: HashSet<_> = files.iter().filter(|(entry, _)| shared.contains(entry)).map(|(_, file)| file).collect();
+        for (_, file) in files.iter().filter(|(_, file)| !kept.contains(file)) {
             // It may have been pruned long ago.
             let _ = std::fs::remove_file(file);
         }
