@@ -299,3 +299,12 @@ fn removing_a_rewound_fork_leaves_the_saved_outputs_of_its_original() {
         assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), files);
     }
 }
+
+#[test]
+fn a_damaged_fork_does_not_stop_a_prune_halfway() {
+    let home = Home::new();
+    let old = add_aged(&home, "old", 300, None);
+    store(&home).fork(&old).unwrap();
+    sql(&home, "INSERT INTO entries VALUES (NULL, 2, 'damaged')");
+    assert_eq!(home.brant(&["session", "prune", "--keep", "1", "--yes"]).ok().stdout, format!("Removed {old} - old\n"));
+}

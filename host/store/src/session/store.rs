@@ -217,7 +217,8 @@ impl Store {
 
     /// The ids of all entries in the sessions whose first entry has one of the ids `firsts`.
     pub fn entry_ids_of_logs_from(&self, firsts: &[&str]) -> Result<HashSet<String>> {
-        let query = "SELECT data -> 'id' FROM entries WHERE session IN (SELECT number FROM sessions WHERE
+        let query = "SELECT data -> 'id' FROM entries WHERE json_valid(data)
+            AND session IN (SELECT number FROM sessions WHERE
             (SELECT iif(json_valid(data), data ->> 'id', NULL) FROM entries WHERE session = sessions.number ORDER BY number LIMIT 1)
             IN (SELECT value FROM json_each(?)))";
         self.db.read(|db| Ok(records(db, query, [to_string(firsts)?])?.into_iter().collect()))
