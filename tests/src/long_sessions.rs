@@ -308,3 +308,13 @@ fn a_damaged_fork_does_not_stop_a_prune_halfway() {
     sql(&home, "INSERT INTO entries VALUES (NULL, 2, 'damaged')");
     assert_eq!(home.brant(&["session", "prune", "--keep", "1", "--yes"]).ok().stdout, format!("Removed {old} - old\n"));
 }
+
+#[test]
+fn prune_spares_an_old_session_with_a_new_draft() {
+    let home = Home::new();
+    add_aged(&home, "old", 300, None);
+    let id = add_aged(&home, "taken up again", 300, None);
+    home.write(&format!(".local/state/brant/chat-drafts/{id}.text.json"), "\"unsent\"");
+    home.brant(&["session", "prune", "--older-than", "90d", "--yes"]).ok();
+    assert_eq!(names(&home), ["taken up again"]);
+}

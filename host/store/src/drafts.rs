@@ -12,6 +12,7 @@ use std::time::SystemTime;
 use brant_base::files;
 use brant_config::paths::Paths;
 use brant_sdk::{Context, Error, Result};
+use jiff::Timestamp;
 use serde_json::Value;
 
 /// Those that a client keeps.
@@ -47,6 +48,12 @@ pub fn version(paths: &Paths, id: &str, field: &str) -> Option<String> {
     let file = fs::metadata(file(paths, id, field).ok()?).ok()?;
     let saved = file.modified().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
     Some(format!("{}-{}", saved.as_nanos(), file.len()))
+}
+
+/// When a client last stored any of it.
+pub(crate) fn last_saved(paths: &Paths, id: &str) -> Option<Timestamp> {
+    let saved = |field: &str| fs::metadata(file(paths, id, field).ok()?).ok()?.modified().ok();
+    Timestamp::try_from(FIELDS.into_iter().filter_map(saved).max()?).ok()
 }
 
 pub fn remove(paths: &Paths, id: &str) -> Result<()> {

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use brant_config::paths::Paths;
 use brant_sdk::{ErrorKind, Result};
 use jiff::Timestamp;
 
+use crate::drafts;
 use crate::session::{Filter, Kind, Session, Store};
 
 /// What spares a session. Either is enough.
@@ -12,7 +14,7 @@ use crate::session::{Filter, Kind, Session, Store};
 pub struct Keep {
     /// It is no older than so many of the newest that a list shows.
     pub newest: usize,
-    /// It has been used since then.
+    /// Its log or its draft has been written since then.
     pub since: Option<Timestamp>,
 }
 
@@ -25,7 +27,7 @@ pub struct Stale {
 }
 
 /// A session and those of its subagents go or stay together.
-pub fn stale(store: &Store, keep: Keep) -> Result<Stale> {
+pub fn stale(store: &Store, paths: &Paths, keep: Keep) -> Result<Stale> {
     let all = store.list(&Filter::default())?;
     let ids: HashSet<_> = all.iter().map(|session| session.id.clone()).collect();
     let mut roots = Vec::new();
@@ -44,7 +46,7 @@ pub fn stale(store: &Store, keep: Keep) -> Result<Stale> {
             continue;
         }
         let mut family = family(root, &mut children);
-        if keep.since.is_some_and(|since| family.iter().any(|session| session.updated >= since)) {
+        if keep.since.is_some_and(|since| family.iter().any(|session| last_use(paths, session) >= since)) {
             continue;
         }
         let is_in_use = |session: &Session| store.lock(&session.id).is_err_and(|error| error.kind == ErrorKind::Denied);
@@ -55,6 +57,10 @@ pub fn stale(store: &Store, keep: Keep) -> Result<Stale> {
         }
     }
     Ok(stale)
+}
+
+fn last_use(paths: &Paths, session: &Session) -> Timestamp {
+    drafts::last_saved(paths, &session.id).unwrap_or(session.updated).max(session.updated)
 }
 
 /// `root`, and then its descendants.

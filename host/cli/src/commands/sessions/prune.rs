@@ -33,7 +33,7 @@ impl Args {
         let store = app.sessions()?;
         let since = self.older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
         let keep = Keep { newest: self.keep.unwrap_or(0), since };
-        let Stale { sessions: mut doomed, in_use } = stale(store, keep)?;
+        let Stale { sessions: mut doomed, in_use } = stale(store, &app.paths, keep)?;
         for session in &in_use {
             out::note(format_args!("Kept {}, which is in use", title(session)));
         }
@@ -48,7 +48,7 @@ impl Args {
                 return Ok(());
             }
             // One may have been resumed while the question waited.
-            let still: HashSet<_> = stale(store, keep)?.sessions.into_iter().map(|session| session.id).collect();
+            let still: HashSet<_> = stale(store, &app.paths, keep)?.sessions.into_iter().map(|it| it.id).collect();
             doomed.retain(|session| still.contains(&session.id));
         }
         let mut removal = wipe_sessions(app, doomed)?;
