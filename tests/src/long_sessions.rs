@@ -201,6 +201,14 @@ fn an_export_that_fails_midway_leaves_the_file_as_it_was() {
 }
 
 #[test]
+fn a_long_export_in_markdown_needs_no_temporary_folder() {
+    let home = Home::new();
+    add(&home, "long", &[said(&"long ".repeat(300_000)), said("last")]);
+    let export = home.brant(&["session", "export", "-n", "long"]).env("TMPDIR", home.path("absent")).ok();
+    assert!(export.stdout.ends_with("### User:\nlast\n"));
+}
+
+#[test]
 fn yaml_imports_in_any_layout_and_not_at_all_if_its_end_is_wrong() {
     let home = Home::new();
     let message = "role: user\n  content:\n  - type: text\n    text: |+\n      - a\n\n      conversation:\n\n";

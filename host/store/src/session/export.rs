@@ -51,8 +51,21 @@ impl<'a> Export<'a> {
         masked(self.secrets, self.outline[key].clone())
     }
 
+    /// Gives `visit` the log as an import of this would have it, and so with its masks.
+    pub(super) fn read_back(&self, mut visit: impl FnMut(&Entry) -> Result<()>) -> Result<()> {
+        for (place, entry) in self.store.entries_from(self.id, 0)?.take(self.recap.length).enumerate() {
+            let entry = entry?;
+            let entries = match entry.note() {
+                Some(note) => vec![goose::note_entry(&masked(self.secrets, goose::note_json(&entry, note, 0)))?],
+                None => goose::entries(&self.message(entry, place))?,
+            };
+            entries.iter().try_for_each(&mut visit)?;
+        }
+        Ok(())
+    }
+
     /// The items of `conversation`. The log's `notes` are set aside meanwhile.
-    pub(super) fn messages(&self, notes: &mut Vec<Value>) -> Result<impl Iterator<Item = Result<Value>>> {
+    fn messages(&self, notes: &mut Vec<Value>) -> Result<impl Iterator<Item = Result<Value>>> {
         let entries = self.store.entries_from(self.id, 0)?.take(self.recap.length);
         Ok(entries.enumerate().filter_map(move |(place, entry)| match entry {
             Ok(entry) => match entry.note() {
@@ -67,7 +80,7 @@ impl<'a> Export<'a> {
     }
 
     /// The field `native`, with the `notes` that [`messages`](Self::messages) has set aside.
-    pub(super) fn native(&self, notes: Vec<Value>) -> Value {
+    fn native(&self, notes: Vec<Value>) -> Value {
         let mut native = self.outline["native"].clone();
         if !notes.is_empty() {
             native["notes"] = notes.into();

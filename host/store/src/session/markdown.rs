@@ -2,30 +2,27 @@
 
 use brant_sdk::chat::{Message, Part, Role, ToolCall};
 use brant_sdk::{Content, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Export;
-use super::goose::Conversation;
-use super::spool::Staged;
 use crate::attachment;
 use crate::entry::{Audit, Ending, Entry, Note};
 use crate::history::{Call, Item, Reader, without_colours};
 
 /// Gives `write` what the user saw of a session, and each of the gate's verdicts, as Markdown, a section at a time.
 pub fn markdown(export: &Export<'_>, write: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
-    let Staged { outline, mut log, .. } = read_back(export)?;
     let mut whole = Reader::default();
     let mut count = 0;
-    for entry in log.entries() {
-        let entry = entry?;
-        whole.read(&entry);
-        count += usize::from(entry.user_sees() || is_action(&entry));
-    }
-    write(&format!("# Session Export: {}\n\n*Total messages: {count}*\n", line(&outline.session.name)))?;
+    export.read_back(|entry| {
+        whole.read(entry);
+        count += usize::from(entry.user_sees() || is_action(entry));
+        Ok(())
+    })?;
+    let name = export.field("name");
+    write(&format!("# Session Export: {}\n\n*Total messages: {count}*\n", line(name.as_str().unwrap_or_default())))?;
     let taken_back = whole.taken_back();
     let mut reader = Reader::default();
-    for entry in log.entries() {
-        let entry = &entry?;
+    export.read_back(|entry| {
         let mut blocks = Vec::from_iter(reader.read(entry).iter().map(item));
         if let Some(remark) = taken_back.remark(reader.turn()).filter(|_| entry.starts_turn()) {
             blocks.insert(0, format!("*{remark}*"));
@@ -34,22 +31,8 @@ pub fn markdown(export: &Export<'_>, write: &mut dyn FnMut(&str) -> Result<()>) 
             blocks.push(format!("#### Action:\n{}", fenced("", &entry.message.text())));
         }
         blocks.extend(entry.meta.audit.as_ref().map(verdict));
-        if !blocks.is_empty() {
-            write(&format!("\n---\n\n{}\n", blocks.join("\n\n")))?;
-        }
-    }
-    Ok(())
-}
-
-/// The session as an import of it would be, so that it has the export's masks.
-fn read_back(export: &Export<'_>) -> Result<Staged> {
-    let name = export.field("name");
-    let mut conversation = Conversation::new(&std::env::temp_dir());
-    let mut notes = Vec::new();
-    for message in export.messages(&mut notes)? {
-        conversation.add(&message?);
-    }
-    conversation.finish(&json!({"name": name, "native": export.native(notes)}))
+        if blocks.is_empty() { Ok(()) } else { write(&format!("\n---\n\n{}\n", blocks.join("\n\n"))) }
+    })
 }
 
 /// Whether it is the verdict on something that a plugin did by itself.

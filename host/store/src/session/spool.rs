@@ -1,4 +1,4 @@
-//! A log on its way in or out, which may be too long for memory.
+//! A log on its way in, which may be too long for memory.
 
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};

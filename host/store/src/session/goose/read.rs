@@ -38,6 +38,11 @@ impl From<ExportedNote> for Entry {
     }
 }
 
+/// An item of `native.notes`.
+pub fn note_entry(note: &Value) -> Result<Entry> {
+    Ok(ExportedNote::deserialize(note)?.into())
+}
+
 /// Reads a Session's messages one at a time, and then the rest of it.
 pub struct Conversation {
     log: Spool,
@@ -133,7 +138,7 @@ fn session(value: &Value) -> Session {
 }
 
 /// A message, followed by a note to the user for each error or notice in it.
-fn entries(message: &Value) -> Result<Vec<Entry>> {
+pub fn entries(message: &Value) -> Result<Vec<Entry>> {
     let role = Role::deserialize(&message["role"]).context("`role`")?;
     let blocks = message["content"].as_array().ok_or_else(|| Error::invalid("`content` is not a list"))?;
     let (created, meta) = match message.get("native") {
