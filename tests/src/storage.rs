@@ -59,7 +59,7 @@ fn a_run_works_after_the_caches_are_cleared() {
 }
 
 #[test]
-fn old_downloads_give_way_and_those_of_today_stay() {
+fn old_downloads_give_way_and_those_of_today_and_the_users_files_stay() {
     let home = Home::new().capped();
     let download = |name: &str, megabytes: u64, hours_old: u64| {
         let path = home.write(&format!("{DATA}/plugin-data/computercontroller/cache/{name}"), "");
@@ -74,10 +74,13 @@ fn old_downloads_give_way_and_those_of_today_stay() {
         home.run(&Model::script([scrape, text("done")]), &["--with-builtin", "computercontroller"]).ok();
     };
     let room = limit("computercontroller::cache::KEPT_BYTES") as u64 >> 20;
-    let files = [download("a", room - 1, 30), download("b", 2, 40)];
+    let users = [download("wedding.mp4", room + 1, 26), download("holiday-photos.zip", 1, 50)];
+    let files = [download("web-aaaaaa.bin", room - 1, 30), download("web-bbbbbb.bin", 2, 40)];
     fetch();
     assert_eq!(files.map(|file| file.exists()), [true, false]);
-    let files = [download("c", 200, 1), download("d", 200, 2), download("e", 1, 25)];
+    let files =
+        [download("web-cccccc.bin", 200, 1), download("web-dddddd.bin", 200, 2), download("pdf-eeeeee.png", 1, 25)];
     fetch();
     assert_eq!(files.map(|file| file.exists()), [true, true, false]);
+    assert_eq!(users.map(|file| file.exists()), [true, true]);
 }

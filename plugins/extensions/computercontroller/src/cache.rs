@@ -20,6 +20,9 @@ const MAX_PICTURE_BYTES: usize = 3_700_000;
 const KEPT_BYTES: u64 = 256 << 20;
 /// A younger file stays all the same, as a model may have been told of it and not yet have used it.
 const KEPT_AT_LEAST: Duration = Duration::from_hours(24);
+/// What the name of a file that is kept here starts with. A dash, random letters and an extension follow.
+const KINDS: [&str; 7] = ["docx", "page", "pdf", "screen", "script", "web", "xlsx"];
+const RANDOM_LETTERS: usize = 6;
 
 pub struct Cache {
     pub dir: PathBuf,
@@ -28,11 +31,16 @@ pub struct Cache {
 impl Cache {
     /// Keeps `bytes` in a new file, which only the user can read.
     pub fn keep(&self, kind: &str, extension: &str, bytes: &[u8]) -> Result<PathBuf> {
+        debug_assert!(KINDS.contains(&kind), "a file of this kind would never be pruned");
         self.prune();
         let write = || {
             fs::create_dir_all(&self.dir)?;
             let (prefix, suffix) = (format!("{kind}-"), format!(".{extension}"));
-            let mut file = tempfile::Builder::new().prefix(&prefix).suffix(&suffix).tempfile_in(&self.dir)?;
+            let mut file = tempfile::Builder::new()
+                .prefix(&prefix)
+                .suffix(&suffix)
+                .rand_bytes(RANDOM_LETTERS)
+                .tempfile_in(&self.dir)?;
             file.write_all(bytes)?;
             std::io::Result::Ok(file.keep()?.1)
         };
@@ -47,9 +55,10 @@ impl Cache {
         }
     }
 
+    /// Any tool may write in the folder, or make it a link to one of the user's, so only our own files count and go.
     fn prune(&self) {
         let mut bytes = 0;
-        for (path, file) in self.entries() {
+        for (path, file) in self.entries().into_iter().filter(|(path, _)| has_our_name(path)) {
             bytes += file.len();
             let is_old = file.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_AT_LEAST));
             if bytes > KEPT_BYTES && is_old {
@@ -74,6 +83,14 @@ impl Cache {
         let inside = path.parent() == Some(&self.dir) && path.symlink_metadata().is_ok_and(|it| it.is_file());
         inside.then_some(path).ok_or_else(|| Error::not_found(format_args!("`{name}` is not in the cache; `list` it")))
     }
+}
+
+/// Whether it is named as [`Cache::keep`] names files.
+fn has_our_name(path: &Path) -> bool {
+    let parts = path.file_stem().and_then(|stem| stem.to_str()?.split_once('-'));
+    parts.is_some_and(|(kind, random)| {
+        KINDS.contains(&kind) && random.len() == RANDOM_LETTERS && random.bytes().all(|it| it.is_ascii_alphanumeric())
+    })
 }
 
 /// One page of `text`, which is the content of the cached `file`.
