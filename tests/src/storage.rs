@@ -46,6 +46,17 @@ fn what_is_no_cache_and_no_plugins_own_is_not_cleared() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_audit_trail_is_not_cleared_under_another_name() {
+    let home = Home::new();
+    let record = home.write(&format!("{DATA}/plugin-data/moved/trail/file"), "kept");
+    crate::support::symlink("moved/trail", home.path(&format!("{DATA}/plugin-data/audit")));
+    let refused = home.brant(&["storage", "clear", "plugin-data/moved", "--yes"]).output();
+    assert_contains(&refused.stderr, "holds the audit trail");
+    assert!(record.exists());
+}
+
+#[test]
 fn a_run_works_after_the_caches_are_cleared() {
     let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
     home.run(&model, &[]).ok();

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use brant_context::App;
 use brant_os::sandbox;
+use brant_sdk::path::RealPath;
 use brant_sdk::{Context, Error, Result};
 
 use crate::terminal::can_ask;
@@ -77,7 +78,10 @@ impl Store {
                 app.brand.name
             )));
         }
-        if app.plugins.all().iter().any(|plugin| plugin.keeps_audit() && plugin.data_dir() == self.folder) {
+        // The trail's folder may be a link into this one, or be spelled in another case.
+        let folder = self.folder.real_path().context(self.folder.display())?;
+        let trail = app.plugins.audit_keeper().and_then(|keeper| keeper.data_dir().real_path().ok());
+        if trail.is_some_and(|trail| trail.starts_with(&folder)) {
             return Err(Error::denied(format_args!("{} holds the audit trail, which has its own limit", self.name)));
         }
         Ok(())
