@@ -155,7 +155,10 @@ impl CommandPattern {
             let folded = aliases::folded(std::slice::from_ref(word));
             folded.first().is_some_and(|program| self.folded().forbids_program(program) != Match::No)
         };
-        word.is_plain() && (self.forbids_program(word) != Match::No || (line.is_for_windows() && fits_on_windows()))
+        // A pattern for any program has been tried on the runner itself, with all of its arguments.
+        let names_program = self.program != "*" || self.in_folder.is_some();
+        let is_named = || names_program && self.forbids_program(word) != Match::No;
+        word.is_plain() && (is_named() || (line.is_for_windows() && fits_on_windows()))
     }
 
     /// For a pattern that spans commands, such as `curl * | sh`, or that starts anywhere.

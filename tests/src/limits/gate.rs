@@ -51,6 +51,15 @@ fn a_ban_holds_behind_any_number_of_arguments() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_ban_on_an_option_of_any_program_is_no_ban_on_many_arguments() {
+    let home = with_rules(json!({"never_allow": ["shell(* --no-verify*)"]}));
+    let files = "a.js ".repeat(limit("commands::RUNNER_REACH"));
+    let ending_in = |end: &str| verdict(&home, "auto", "shell", &format!("npx prettier {files}{end}"));
+    assert_eq!([ending_in("b.js"), ending_in("git commit --no-verify")], ["allow", "deny"]);
+}
+
+#[test]
 fn after_too_many_folders_no_rule_allows_a_relative_path() {
     let home = with_rules(json!({"always_allow": ["shell(cd *)", "shell(echo *)", "write(**)"]}));
     let after = |steps: String| verdict(&home, "approve", "shell", &format!("{steps} echo > b"));
