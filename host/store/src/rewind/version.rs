@@ -75,7 +75,8 @@ impl FromSql for Cause {
     }
 }
 
-/// A number that moves whenever the file does. Another build may reckon it otherwise, which costs one more reading.
+/// A number that moves whenever the file does. Another build may reckon it otherwise. That costs one more reading,
+/// and an [opaque](Kind::Opaque) version from before then no longer matches its file, so a rewind keeps more.
 pub fn stamp(meta: &Metadata) -> i64 {
     stamp_of((brant_system::files::marks(meta), meta.len()))
 }
