@@ -39,6 +39,8 @@ use_target() {
   export "CARGO_TARGET_$(tr 'a-z-' 'A-Z_' <<<"$target")_RUSTFLAGS=$flags"
   [[ -f $libraries/$version ]] && return
 
+  # The library imports from DLLs by name, for which rustc calls this even when it links nothing.
+  [[ $target != *-windows-gnu ]] || need x86_64-w64-mingw32-dlltool:binutils-mingw-w64-x86-64
   unpack "rust-src-$version" --no-deps "rust-src=$version"
   local source=$PWD/target/cross/rust-src-$version/lib/rustlib/src/rust/library
   rm -rf "$libraries" "${built:?}/$target"

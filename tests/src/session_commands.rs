@@ -1,12 +1,13 @@
 //! `session list`, `rename`, `remove`, `export`, `import` and `diagnostics`, and the database beneath them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
 use brant_sdk::chat::{Message, Usage};
 use brant_store::entry::{Audience, Audit, Entry, Meta, ModelId};
-use brant_store::session::{Kind, Search, Session, Store, Whole};
+use brant_store::session::{Kind, PluginRecord, Search, Session, Store};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
@@ -38,11 +39,26 @@ fn names(home: &Home, flags: &[&str]) -> Vec<String> {
     list.as_array().unwrap().iter().map(|session| session["name"].as_str().unwrap().into()).collect()
 }
 
+/// A session with all that belongs to it.
+#[derive(Debug, PartialEq)]
+struct Whole {
+    session: Session,
+    entries: Vec<Entry>,
+    state: BTreeMap<String, Value>,
+    plugins: Vec<PluginRecord>,
+}
+
+fn whole(store: &Store, id: &str) -> Whole {
+    let outline = store.outline(id).unwrap();
+    let entries = store.entries(id).unwrap();
+    Whole { session: outline.session, entries, state: outline.state, plugins: outline.plugins }
+}
+
 /// Imports a file of one session, and gives all that was stored.
 fn import(home: &Home, contents: impl AsRef<[u8]>) -> Whole {
     home.write("work/in", contents);
     let output = home.brant(&["session", "import", "in"]).ok();
-    store(home).whole(output.stdout.lines().nth(1).unwrap().split(' ').next().unwrap()).unwrap()
+    whole(&store(home), output.stdout.lines().nth(1).unwrap().split(' ').next().unwrap())
 }
 
 #[test]
@@ -166,7 +182,7 @@ fn rich_session(store: &Store) -> String {
 fn an_export_imports_without_loss() {
     let home = Home::new();
     let store = store(&home);
-    let original = store.whole(&rich_session(&store)).unwrap();
+    let original = whole(&store, &rich_session(&store));
     for format in ["json", "yaml"] {
         home.brant(&["session", "export", "--id", &original.session.id, "--format", format, "-o", "out"]).ok();
         let saved = home.read("work/out");
@@ -176,7 +192,7 @@ fn an_export_imports_without_loss() {
             assert_eq!(copy, original, "{format}");
         }
     }
-    let fork = store.whole(&store.fork(&original.session.id).unwrap().id).unwrap();
+    let fork = whole(&store, &store.fork(&original.session.id).unwrap().id);
     assert_eq!(Whole { session: original.session.clone(), ..fork }, original);
 }
 
@@ -344,7 +360,7 @@ fn a_goose_database_is_imported_once_and_left_alone() {
     assert!(files_in(path.parent().unwrap()) == before);
 
     let store = store(&home);
-    let Whole { session, entries, .. } = store.whole("20250102_1").unwrap();
+    let Whole { session, entries, .. } = whole(&store, "20250102_1");
     assert_eq!((session.updated.to_string().as_str(), session.total_usage.input_tokens), ("2025-01-02T04:00:00Z", 12));
     let damaged = r#"User A message could not be read: "[{\"cut""#;
     assert_eq!(entries.iter().map(outline).collect::<Vec<_>>(), ["Both first", "Both second", damaged]);
@@ -358,7 +374,7 @@ fn the_sample_database_imports_whole() {
     let sample = Path::new(&std::env::var("BRANT_SAMPLES").unwrap()).join("goose/sessions.db");
     home.brant(&["session", "import", sample.to_str().unwrap()]).ok();
     let store = store(&home);
-    let all = ["20261225_1", "20261225_2", "20261225_3"].map(|id| store.whole(id).unwrap());
+    let all = ["20261225_1", "20261225_2", "20261225_3"].map(|id| whole(&store, id));
     assert_eq!(
         all.each_ref().map(|whole| (whole.entries.len(), whole.session.message_count)),
         [(9, 8), (17, 16), (11, 8)]
@@ -401,7 +417,7 @@ fn writers_wait_for_a_held_lock() {
     holder.execute_batch("COMMIT").unwrap();
     threads.into_iter().for_each(|thread| thread.join().unwrap());
     children.into_iter().for_each(|child| drop(Output::of(child).expect(0)));
-    let Whole { session, entries, .. } = store(&home).whole(&id).unwrap();
+    let Whole { session, entries, .. } = whole(&store(&home), &id);
     assert_eq!((session.name.as_str(), session.message_count, entries.len()), ("new", 160, 160));
 }
 

@@ -11,6 +11,9 @@ use crate::entry::{Change, Entry, ModelId, Note};
 use crate::history::Reader;
 
 /// It is given a log's entries in their order. A place is the number of entries before one, notes included.
+///
+/// Bookmarks store it, and one that does not parse is made anew. So with any change to what it holds, add or rename a
+/// field that is no `Option`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recap {
     /// How many entries it has had.

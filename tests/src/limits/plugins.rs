@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{assert_said, limit};
+#[cfg(target_os = "linux")]
 use crate::fuzz::frames::{header, home, say};
 use crate::support::model::{call, calls, text};
 use crate::support::plugins::{self, Unruly};

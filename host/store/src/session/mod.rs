@@ -33,8 +33,7 @@ pub use self::lock::Lock;
 pub use self::log::Entries;
 pub use self::markdown::{fenced, markdown};
 pub use self::search::{Hit, Search};
-pub use self::store::LazyStore;
-pub use self::store::{Heading, Store, Whole};
+pub use self::store::{Heading, LazyStore, Outline, Store};
 use crate::entry::ModelId;
 
 /// Where a session keeps the other folders that it has worked in, after its own was gone.

@@ -49,16 +49,7 @@ pub struct Heading {
     pub updated: Timestamp,
 }
 
-/// A session with all that belongs to it.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Whole {
-    pub session: Session,
-    pub entries: Vec<Entry>,
-    pub state: BTreeMap<String, Value>,
-    pub plugins: Vec<PluginRecord>,
-}
-
-/// The same without its log.
+/// A session with all that belongs to it, but its log.
 #[derive(Default)]
 pub struct Outline {
     pub session: Session,
@@ -139,12 +130,7 @@ impl Store {
         self.entries_from(id, 0)?.collect()
     }
 
-    pub fn whole(&self, id: &str) -> Result<Whole> {
-        let Outline { session, state, plugins } = self.outline(id)?;
-        Ok(Whole { session, entries: self.entries(id)?, state, plugins })
-    }
-
-    pub(super) fn outline(&self, id: &str) -> Result<Outline> {
+    pub fn outline(&self, id: &str) -> Result<Outline> {
         self.db.read(|db| outline(db, number(db, id)?))
     }
 
