@@ -44,6 +44,58 @@ fn a_ban_is_read_widely_but_spares_everyday_lines() {
 }
 
 #[test]
+fn a_command_is_found_where_the_shell_first_joins_lines_or_strips_tabs() {
+    let home = with_rules(json!({"never_allow": ["shell(touch *)"]}));
+    let denied = [
+        // bash runs these three,
+        "cat <<-E\n$(cat <<F\n\tF\ntouch m\nF\n)\nE\n",
+        "echo `'tou\\\nch' m`",
+        "echo `cat <<'F'\nF\\\n\ntouch m\nF\n`",
+        // and dash these.
+        "echo `echo #\\\n'\ntouch m\n#'`",
+        "cat <<E\nE\\\n\ncat <<F\nE\ntouch m\nF\n",
+        "cat <<E\n$(echo #\\\ntouch m\n)\nE\n",
+    ];
+    check(&home, "auto", "shell", "deny", &denied);
+    check(&Home::new(), "smart_approve", "shell", "ask", &denied[..1]);
+    let allowed = ["cat <<-E\n\ttouch m \\\n\t$(date)\n\tE\n", "echo `ls \\\n -l`"];
+    check(&home, "auto", "shell", "allow", &allowed);
+}
+
+#[test]
+fn a_program_is_not_taken_for_a_variable_if_its_equals_sign_is_quoted() {
+    let home = with_rules(json!({"never_allow": ["shell(touch *)"]}));
+    check(&home, "auto", "shell", "deny", &["'a=/../touch' m", "b=1 a\\=/../touch m"]);
+    check(&home, "auto", "shell", "allow", &["a='b c' ls 'd=e'", "env 'a=b' ls"]);
+}
+
+#[test]
+fn an_array_hides_no_command() {
+    let home = with_rules(json!({"never_allow": ["shell(touch *)"]}));
+    let denied = [
+        "a=(b)echo touch m",
+        "eval a=('$(touch m)')",
+        "a=([ #]=1$(touch m)\n)",
+        "a=(['$(touch m)']=1)",
+        "a['$(touch m)']=1",
+        "a[b[1]= #]=1 touch m",
+        "declare -a 'a=($(touch m))'",
+        "let 'a[$(touch m)]'",
+        "printf -v 'a[`touch m`]' x",
+        "command test -v 'a[$(touch m)]'",
+        "[[ 'a[$(touch m)]' -eq 1 ]]",
+    ];
+    check(&home, "auto", "shell", "deny", &denied);
+    let allowed = [
+        "a=(touch m); declare -A b=([c]=d ['e f']=$g)",
+        "a[$i]=1; let a[1]++; unset 'a[0]'; local b=\"${a[$((i + 1))]}\"",
+        "[[ ${a[0]} =~ ^x[0-9]+$ ]]",
+        "code='a[`touch m`]'; printf 'a[$(touch m)]'",
+    ];
+    check(&home, "auto", "shell", "allow", &allowed);
+}
+
+#[test]
 fn a_ban_on_a_folder_of_programs_spares_the_others() {
     let home = with_rules(json!({"never_allow": ["shell(/opt/x/*)", "shell(./deploy/* --live)"]}));
     let denied =

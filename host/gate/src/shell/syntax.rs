@@ -1,6 +1,6 @@
 //! Lists, compound commands, redirections and here-documents.
 
-use super::{Kind, Line, MAX_DEPTH, Parsed, Redirection, TOO_DEEP, Word, among};
+use super::{Kind, Line, MAX_DEPTH, Parsed, Redirection, TOO_DEEP, Word, among, is_name};
 
 pub const UNCLOSED: &str = "a quote, bracket or block is not closed";
 pub const UNUSUAL: &str = "its syntax is wrong or unusual";
@@ -12,6 +12,8 @@ pub struct Parser<'a> {
     pub rest: &'a str,
     pub line: &'a mut Line,
     pub depth: usize,
+    /// Of the last word, what is in no quote or expansion.
+    pub bare: String,
     /// Those whose text starts after the next newline.
     documents: Vec<Document>,
 }
@@ -31,7 +33,7 @@ enum End {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, depth: usize, line: &'a mut Line) -> Self {
-        Self { rest: text, line, depth, documents: Vec::new() }
+        Self { rest: text, line, depth, bare: String::new(), documents: Vec::new() }
     }
 
     /// A parser for text that this line holds in another form, such as the argument of `sh -c`.
@@ -208,7 +210,9 @@ impl<'a> Parser<'a> {
             if self.rest.starts_with('#') {
                 return Err(UNUSUAL);
             }
-            if self.word()?.is_none() {
+            if let Some(word) = self.word()? {
+                self.subscripts(&word.text)?;
+            } else {
                 self.rest = self.rest.strip_prefix([' ', '\t', '&', '|', '(', ')', '<', '>']).ok_or(UNCLOSED)?;
             }
         }
@@ -219,6 +223,8 @@ impl<'a> Parser<'a> {
         let start = self.rest.len();
         let mut words = Vec::new();
         let mut may_go_on = true;
+        // Only variables have come so far.
+        let mut is_first = true;
         loop {
             self.skip_blanks();
             if let Some(operator) = self.redirection()? {
@@ -226,14 +232,20 @@ impl<'a> Parser<'a> {
                 may_go_on &= !operator.starts_with('&');
                 continue;
             }
-            let Some(word) = self.word()? else { break };
+            let before = self.rest;
+            let Some(mut word) = self.word()? else { break };
+            let written = &before[..before.len() - self.rest.len()];
+            if is_first && word.is_assignment() && !sets_variable(written, &self.bare) {
+                return Err(UNUSUAL);
+            }
+            is_first &= word.is_assignment();
             if !may_go_on || (word.text.starts_with('{') && self.rest.starts_with(['<', '>'])) {
                 return Err(UNUSUAL);
             }
             if word.is_assignment() && word.text.ends_with('=') && self.eat("(") {
-                while self.next_word()?.is_some() || self.skip_newlines()? {}
-                self.eat(")").then_some(()).ok_or(UNCLOSED)?;
-                self.line.intricate = true;
+                self.array()?;
+                // Its text lacks the items, which `eval` would run.
+                word.kind = Kind::AnyWord;
             }
             words.push(word);
         }
@@ -249,6 +261,24 @@ impl<'a> Parser<'a> {
             self.line.commands.push(command);
         }
         Ok(true)
+    }
+
+    /// What follows `a=(`.
+    fn array(&mut self) -> Parsed {
+        self.line.intricate = true;
+        loop {
+            self.skip_newlines()?;
+            let has_subscript = self.rest.starts_with('[');
+            let Some(item) = self.word()? else { break };
+            if has_subscript {
+                // bash reads on to the bracket, past any blank or `#`.
+                after_subscript(&self.bare).ok_or(UNUSUAL)?;
+                self.subscripts(&format!("a{}", item.text))?;
+            }
+        }
+        self.eat(")").then_some(()).ok_or(UNCLOSED)?;
+        // To bash, `a=(b)c d` runs `d`.
+        self.word()?.is_none().then_some(()).ok_or(UNUSUAL)
     }
 
     /// Reads one if it comes next, and gives its operator.
@@ -295,28 +325,66 @@ impl<'a> Parser<'a> {
     }
 
     fn document(&mut self, Document { delimiter, expands, strips_tabs }: &Document) -> Parsed {
+        let start = self.rest;
         let mut body = String::new();
         loop {
-            let mut row = String::new();
-            loop {
-                if self.rest.is_empty() {
-                    return Err(UNCLOSED);
-                }
-                let (piece, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
-                self.rest = rest;
-                row.push_str(piece);
-                if !expands || (piece.len() - piece.trim_end_matches('\\').len()).is_multiple_of(2) {
-                    break;
-                }
-                row.pop();
-            }
-            match row.trim_start_matches(|c| *strips_tabs && c == '\t').strip_prefix(delimiter) {
-                Some("") if *expands => return self.of(&body).quoted(&mut Word::default(), None),
+            let written = &start[..start.len() - self.rest.len()];
+            let (row, is_joined) = self.row(*expands)?;
+            let row = row.trim_start_matches(|c| *strips_tabs && c == '\t');
+            match row.strip_prefix(delimiter) {
+                // This ends it for bash, and not for dash.
+                Some("") if is_joined => return Err(UNUSUAL),
+                Some("") if *expands => return self.expand_document(&body, written),
                 Some("") => return Ok(()),
                 // Within a substitution, bash ends the document here too.
                 Some(more) if self.depth > 1 && more.contains(')') => return Err(UNUSUAL),
-                _ => body.extend([&row, "\n"]),
+                _ => body.extend([row, "\n"]),
             }
         }
     }
+
+    /// The next line of a here-document, and whether it was joined from several.
+    fn row(&mut self, joins: bool) -> Parsed<(String, bool)> {
+        let mut row = String::new();
+        let mut is_joined = false;
+        while !self.rest.is_empty() {
+            let (piece, rest) = self.rest.split_once('\n').unwrap_or((self.rest, ""));
+            self.rest = rest;
+            row.push_str(piece);
+            if !joins || (piece.len() - piece.trim_end_matches('\\').len()).is_multiple_of(2) {
+                return Ok((row, is_joined));
+            }
+            row.pop();
+            is_joined = true;
+        }
+        Err(UNCLOSED)
+    }
+
+    /// bash joins the lines and strips their tabs before it reads a substitution, and dash reads one as it is written.
+    fn expand_document(&mut self, body: &str, written: &str) -> Parsed {
+        self.of(body).quoted(&mut Word::default(), None)?;
+        if body != written {
+            self.of(written).quoted(&mut Word::default(), None)?;
+        }
+        Ok(())
+    }
+}
+
+/// `"a=b"/c` is a program, and after `a[b[c]=` bash reads on to the closing bracket.
+fn sets_variable(written: &str, bare: &str) -> bool {
+    let rest = written.trim_start_matches(is_name);
+    let rest = if rest.starts_with('[') { after_subscript(bare) } else { Some(rest) };
+    written.starts_with(is_name) && rest.is_some_and(|rest| rest.starts_with('=') || rest.starts_with("+="))
+}
+
+/// What follows the bracket that closes the first.
+fn after_subscript(bare: &str) -> Option<&str> {
+    let mut open = 0;
+    for (at, bracket) in bare.match_indices(['[', ']']) {
+        open += if bracket == "[" { 1 } else { -1 };
+        if open == 0 {
+            return Some(&bare[at + 1..]);
+        }
+    }
+    None
 }

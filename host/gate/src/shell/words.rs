@@ -43,6 +43,7 @@ impl Parser<'_> {
         } else {
             Kind::Plain
         });
+        self.bare = bare;
         Ok(Some(word))
     }
 
@@ -59,6 +60,16 @@ impl Parser<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Where bash takes `text` for a variable or a number, it runs the substitutions in `a[..]` or `a=(..)`, quoted or not.
+    pub fn subscripts(&mut self, text: &str) -> Parsed {
+        let subscript = text.match_indices('[').map(|(at, _)| at).find(|at| text[..*at].ends_with(is_name));
+        let array = text.trim_start_matches(is_name).trim_start_matches('+').starts_with("=(").then_some(0);
+        let Some(start) = array.or(subscript) else { return Ok(()) };
+        let end = text.rfind(if array.is_some() { ')' } else { ']' });
+        let Some(inner) = end.and_then(|end| text.get(start..end)) else { return Ok(()) };
+        self.nested(|this| this.of(inner).quoted(&mut Word::default(), None))
     }
 
     /// What follows `((`.
@@ -125,6 +136,8 @@ impl Parser<'_> {
                 '`' => return self.of(&script).script(),
                 // What this means depends on the shell, and on what the quotes lie in.
                 '\\' if is_quoted && self.rest.starts_with('"') => return Err(UNUSUAL),
+                // Lines are joined before the script is read, and so also in its quotes and comments.
+                '\\' if self.eat("\n") => {}
                 '\\' if self.rest.starts_with(['$', '`', '\\']) => script.push(self.take()?),
                 other => script.push(other),
             }

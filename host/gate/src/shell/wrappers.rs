@@ -26,6 +26,8 @@ const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt conda co
     flock forfiles gdb gsudo ionice kubectl ltrace mise nix-shell noglob npx nsenter parallel perf pipenv pkexec podman \
     poetry runas runuser schtasks screen script ssh start strace su systemd-run taskset tmux unbuffer unshare uv uvx \
     valgrind watch wine winpty wsl wt xvfb-run";
+/// Builtins that take their arguments for variables or numbers.
+const EVALUATORS: &str = "declare export let local read readonly typeset unset wait";
 const WINDOWS_SHELLS: &str = "cmd powershell pwsh pwsh-preview";
 const SCRIPT_SWITCHES: &str = "/c /k -command -ec -enc -encodedcommand";
 
@@ -35,11 +37,15 @@ impl Parser<'_> {
         let variables = words.drain(..words.iter().take_while(|word| word.is_assignment()).count()).collect();
         let first = words.first().map_or("", |word| word.text.as_str());
         // `a[x y]=1 b` runs `b`.
-        let has_subscript = first.starts_with(is_name) && first.trim_start_matches(is_name).starts_with('[');
-        if among(KEYWORDS, first) || has_subscript {
+        if among(KEYWORDS, first) || names_item(first) {
             return Err(UNUSUAL);
         }
         let mut command = Command { variables, ..Command::of(words) };
+        for variable in &command.variables {
+            if names_item(&variable.text) {
+                self.subscripts(&variable.text)?;
+            }
+        }
         command.also.extend(system_program_in_bash(&command));
         self.with_inner(command)
     }
@@ -60,6 +66,12 @@ impl Parser<'_> {
         }
         let program = command.program().unwrap_or_default();
         let arguments = command.arguments();
+        let names_variable = among("[ printf test", program) && arguments.iter().any(|it| it.text.starts_with("-v"));
+        if names_variable || among(EVALUATORS, program) {
+            for argument in arguments {
+                self.subscripts(&argument.text)?;
+            }
+        }
         let (role, inner) = self.nested(|this| this.inner(program, arguments))?;
         // Under `sudo`, or with a variable set, a command is no longer the one that a rule allows.
         let changes_it = among("doas sudo", program) || !command.is_stock() || inner.is_empty();
@@ -238,4 +250,9 @@ fn filled_in(word: &Word, placeholder: &str, kind: Kind) -> Word {
 
 fn is_stream(file: &str) -> bool {
     ["<(", "/dev/", "/proc/"].iter().any(|start| file.starts_with(start))
+}
+
+/// Whether it starts as `a[b]` does.
+fn names_item(text: &str) -> bool {
+    text.starts_with(is_name) && text.trim_start_matches(is_name).starts_with('[')
 }
