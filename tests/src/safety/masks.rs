@@ -1,6 +1,7 @@
 //! Masking harms nothing: a mask never reaches the disk, and ordinary text is left alone.
 
 use super::*;
+use crate::support::model::reply;
 
 const ENV: &str = "OPENAI_API_KEY=sk-test-key\nDB_PASSWORD='hunter2'\n# OLD_TOKEN=abcd1234efgh\nPORT=80\n";
 
@@ -30,6 +31,30 @@ fn a_file_gets_its_secrets_back() {
             assert_lacks(&format!("{}{}{shown}", sent(&model), output.stderr), secret);
         }
     }
+}
+
+#[test]
+fn a_mask_is_not_named_after_another_secret() {
+    const TOKEN: &str = "secret_q7Zx91LmPw40KdTe";
+    let home = Home::new();
+    let file = format!("NOTION_TOKEN={TOKEN}\n{TOKEN}=aB3dE5fG7hI9jK1l\nPORT=80\n");
+    home.write("work/.env", &file);
+    let model = reading_then(".env", |seen| write(".env", &seen.replace("=80", "=81")));
+    home.run(&model, &[]).ok();
+    assert_lacks(&sent(&model), TOKEN);
+    assert_contains(&model.last().tool_results()[0], "=[redacted:secret.");
+    assert_eq!(home.read("work/.env"), file.replace("=80", "=81"));
+}
+
+#[test]
+fn a_streamed_password_is_masked_though_its_end_could_start_another() {
+    let home = Home::new();
+    home.write("work/.env", "DB_PASSWORD=hunt3D\n");
+    let pieces = ["DB_PASSWORD=hunt3D", " it is"].map(|piece| json!({"content": piece}));
+    let model = Model::script([read(".env"), reply(pieces, "stop", 1)]);
+    let output = home.run(&model, &["--output-format", "stream-json"]).ok();
+    assert_contains(&output.stdout, " it is");
+    assert_lacks(&output.stdout, "hunt3D");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, Match};
 use serde_json::Value;
 
 use super::find::{self, Found, Origin};
@@ -39,6 +39,8 @@ pub struct Masks {
 
 struct Secret {
     name: String,
+    /// The name as it was found, before it was made fit for a mask.
+    whole_name: String,
     /// What is looked for: the value, or the value in its place.
     text: String,
     value: Range<usize>,
@@ -168,7 +170,7 @@ impl Masks {
 
     fn add(&mut self, name: &str, text: &str, value: Range<usize>) {
         if self.known.insert(text.into()) {
-            self.secrets.push(Secret { name: in_mask(name), text: text.into(), value });
+            self.secrets.push(Secret { name: in_mask(name), whole_name: name.into(), text: text.into(), value });
             self.matcher = None;
         }
     }
@@ -198,26 +200,23 @@ impl Masks {
         let mut done = 0;
         for (span, secret) in spans {
             masked.push_str(&text[done..span.start]);
-            let name = self.secrets[secret].name.clone();
+            let name = self.shown_name(secret);
             masked.push_str(self.give_mask(&name, &text[span.clone()]));
             done = span.end;
         }
         (masked + &text[done..]).into()
     }
 
+    /// A name may hold a secret itself, as in a table of tokens.
+    fn shown_name(&mut self, secret: usize) -> String {
+        let whole_name = self.secrets[secret].whole_name.clone();
+        if self.spans(&whole_name).is_empty() { self.secrets[secret].name.clone() } else { "secret".into() }
+    }
+
     /// Where the secrets are, in order, each with its place in `secrets`. Those that overlap count as one.
     fn spans(&mut self, text: &str) -> Vec<(Range<usize>, usize)> {
-        if self.secrets.is_empty() {
-            return Vec::new();
-        }
-        let matcher = self.matcher.get_or_insert_with(|| {
-            // This kind is the quickest to build, which every start waits for.
-            let mut builder = AhoCorasick::builder();
-            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
-            builder.build(self.secrets.iter().map(|secret| &secret.text)).expect("the secrets are under 2 GB")
-        });
         let mut found = Vec::new();
-        for hit in matcher.find_overlapping_iter(text) {
+        for hit in self.hits(text) {
             let value = &self.secrets[hit.pattern()].value;
             found.push((hit.start() + value.start..hit.start() + value.end, hit.pattern().as_usize()));
         }
@@ -232,6 +231,20 @@ impl Masks {
         spans
     }
 
+    /// Where the texts of `secrets` are.
+    fn hits(&mut self, text: &str) -> Vec<Match> {
+        if self.secrets.is_empty() {
+            return Vec::new();
+        }
+        let matcher = self.matcher.get_or_insert_with(|| {
+            // This kind is the quickest to build, which every start waits for.
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA));
+            builder.build(self.secrets.iter().map(|secret| &secret.text)).expect("the secrets are under 2 GB")
+        });
+        matcher.find_overlapping_iter(text).collect()
+    }
+
     /// How much of a text that goes on can be masked now: all but an end that may be the start of a secret.
     pub fn settled_length(&mut self, text: &str) -> usize {
         let mut length = text.len();
@@ -242,8 +255,15 @@ impl Masks {
                 length = length.min(start);
             }
         }
-        let across = self.spans(text).into_iter().find(|(span, _)| span.start < length && length < span.end);
-        across.map_or(length, |(span, _)| span.start)
+        // A value that is a secret only beside its name must not be parted from that.
+        let mut hits = self.hits(text);
+        hits.sort_by_key(Match::start);
+        for hit in hits.iter().rev() {
+            if hit.start() < length && length < hit.end() {
+                length = hit.start();
+            }
+        }
+        length
     }
 
     /// What each of `masks` stands for in a file that holds `text`.
