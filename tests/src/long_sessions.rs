@@ -231,6 +231,10 @@ fn yaml_imports_in_any_layout_and_not_at_all_if_its_end_is_wrong() {
         home.write("work/in", format!("conversation:\n- {message}{end}"));
         home.brant(&["session", "import", "in"]).fails(1, problem);
     }
+    for twice in [layouts[2].repeat(2), layouts[1].repeat(2), r#"{"conversation": [], "conversation": []}"#.into()] {
+        home.write("work/in", twice);
+        home.brant(&["session", "import", "in"]).fails(1, "duplicate field `conversation`");
+    }
     assert_eq!(store.list(&Default::default()).unwrap().len(), layouts.len());
 }
 

@@ -26,6 +26,20 @@ fn write(home: &Home, path: &str, contents: String) {
 }
 
 #[test]
+fn an_imported_session_has_the_limits_of_any_yaml() {
+    let repeats = format!("{{a: &a [{}], b: [{}]}}", "x,".repeat(20_000), "*a,".repeat(20_000));
+    let nested = "[".repeat(1 << 20);
+    let (too_much, too_deep) = ("repeat too much", "brackets are open");
+    let import = "session import in";
+    check(&[
+        (&|home| write(home, "work/in", format!("name: {repeats}\nconversation: []\n")), import, 1, too_much),
+        (&|home| write(home, "work/in", format!("conversation:\n- {repeats}\n")), import, 1, too_much),
+        (&|home| write(home, "work/in", format!("conversation:\n- {{}}\nname: {repeats}\n")), import, 1, too_much),
+        (&|home| write(home, "work/in", format!("conversation:\n- {nested}\n")), import, 1, too_deep),
+    ]);
+}
+
+#[test]
 fn input_and_settings() {
     const CONFIG: &str = ".config/brant/config.yaml";
     let aliases: String = (1..12).map(|n| format!("a{n}: &a{n} [{}]\n", format!("*a{},", n - 1).repeat(9))).collect();

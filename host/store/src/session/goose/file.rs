@@ -4,8 +4,10 @@ use std::fmt;
 use std::io::{self, BufRead};
 use std::path::Path;
 
+use brant_base::files;
 use brant_sdk::{Error, Result};
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{self, DeserializeOwned, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 use super::Conversation;
@@ -61,6 +63,9 @@ impl<'de> Visitor<'de> for Document<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let mut fields = Map::new();
         while let Some(key) = map.next_key::<String>()? {
+            if key == LIST && fields.contains_key(LIST) {
+                return Err(de::Error::duplicate_field(LIST));
+            }
             let value = if key == LIST { map.next_value_seed(Messages(self.0))? } else { map.next_value()? };
             fields.insert(key, value);
         }
@@ -124,20 +129,40 @@ fn block_yaml(input: &mut Input, conversation: &mut Conversation) -> Result<Opti
         while let Some(line) = lines.next_if(goes_on) {
             item.extend([&line?, "\n"]);
         }
-        let Ok([message]) = serde_yaml::from_str::<[Value; 1]>(&item) else { return Ok(None) };
+        let Ok([message]) = yaml::<[Value; 1]>(&item) else { return Ok(None) };
         conversation.add(&message);
     }
     rest += "conversation: []\n";
     for line in lines {
         rest.extend([&line?, "\n"]);
     }
-    Ok(serde_yaml::from_str(&rest).ok())
+    Ok(yaml_document(&rest).ok())
 }
 
 fn any_yaml(input: &mut Input, conversation: &mut Conversation) -> Result<Value> {
-    let document: Value = serde_yaml::from_str(&io::read_to_string(input.reader()?)?).map_err(Error::invalid)?;
+    let document = yaml_document(&io::read_to_string(input.reader()?)?)?;
     for message in document[LIST].as_array().into_iter().flatten() {
         conversation.add(message);
     }
     Ok(document)
+}
+
+/// Of two lists, as in exports that were joined, a `Value` would keep only the last.
+fn yaml_document(text: &str) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct OneList {
+        #[serde(rename = "conversation")]
+        _list: Option<IgnoredAny>,
+    }
+
+    let document: Value = yaml(text)?;
+    if document[LIST].is_array() {
+        serde_yaml::from_str::<OneList>(text).map_err(Error::invalid)?;
+    }
+    Ok(document)
+}
+
+fn yaml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    files::check_size(text, Path::new("YAML"))?;
+    serde_yaml::from_str(text).map_err(Error::invalid)
 }
