@@ -47,10 +47,11 @@ fn a_ban_is_read_widely_but_spares_everyday_lines() {
 fn a_command_is_found_where_the_shell_first_joins_lines_or_strips_tabs() {
     let home = with_rules(json!({"never_allow": ["shell(touch *)"]}));
     let denied = [
-        // bash runs these three,
+        // bash runs these,
         "cat <<-E\n$(cat <<F\n\tF\ntouch m\nF\n)\nE\n",
         "echo `'tou\\\nch' m`",
         "echo `cat <<'F'\nF\\\n\ntouch m\nF\n`",
+        "2\\\n>x touch m",
         // and dash these.
         "echo `echo #\\\n'\ntouch m\n#'`",
         "cat <<E\nE\\\n\ncat <<F\nE\ntouch m\nF\n",

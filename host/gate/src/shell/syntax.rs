@@ -239,7 +239,9 @@ impl<'a> Parser<'a> {
                 return Err(UNUSUAL);
             }
             is_first &= word.is_assignment();
-            if !may_go_on || (word.text.starts_with('{') && self.rest.starts_with(['<', '>'])) {
+            // Once its lines are joined, a number may belong to the redirection.
+            let is_number = written.replace("\\\n", "").chars().all(|c| c.is_ascii_digit());
+            if !may_go_on || ((is_number || word.text.starts_with('{')) && self.rest.starts_with(['<', '>'])) {
                 return Err(UNUSUAL);
             }
             if word.is_assignment() && word.text.ends_with('=') && self.eat("(") {
