@@ -76,6 +76,27 @@ test("a new schedule keeps its folder and fields over a reload, and has the brow
   await app.page.getByRole("dialog", { name: "Runs of Friday report" }).waitFor();
 });
 
+test("a recipe that is chosen as soon as the list shows is not replaced by the first", async (t) => {
+  const home = (await Home.make(t)).configure();
+  home.write("work/options.yaml", OPTIONS);
+  home.write("work/weekly.yaml", WEEKLY);
+  const app = await App.open(t, browser, home);
+  await app.visit("Schedules");
+  await app.page.evaluate(() => {
+    const observer = new MutationObserver(() => {
+      const select = document.querySelector("option[value=weekly]")?.closest("select");
+      if (!select) return;
+      observer.disconnect();
+      select.value = "weekly";
+      select.dispatchEvent(new Event("change"));
+    });
+    observer.observe(document.body, { childList: true, subtree: true });
+  });
+  await app.click("New schedule");
+  await app.field("Team").fill("Design");
+  await shows(app, { Recipe: "weekly", Team: "Design" });
+});
+
 test("a schedule sends emptied fields as empty, and says that a date never comes", async (t) => {
   const home = (await Home.make(t)).configure();
   home.write("work/options.yaml", OPTIONS);

@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { call } from "../../state/agent";
 import { Field, Loaded, Problem } from "../../ui/controls";
 import { FormDialog } from "../../ui/Dialog";
@@ -21,7 +21,8 @@ export function NewSchedule({ cwd }: { cwd: string }) {
   const listed = list.value?.cwd === cwd ? list.value.recipes : [];
   // What was typed for one recipe must not pass to another, if that one is gone or the folder has changed.
   const path = listed.find(({ name }) => name === typed.fields.recipe)?.path;
-  useEffect(() => {
+  // A deferred effect could come after the user has chosen, and undo that.
+  useLayoutEffect(() => {
     if (typed.fields.recipe === undefined && listed[0]) typed.settle("recipe", listed[0].name);
   }, [listed[0]?.name]);
   const opened = useLoad(
