@@ -245,7 +245,7 @@ fn a_password_in_a_recipes_values_is_masked_in_the_conversation_too() {
     let mut session = named("s");
     session.other.insert("user_recipe_values".into(), json!({"db": "postgres://admin:Zq8vT3kLm9XwP2r@db.example/x"}));
     add(&store(&home), session, &[said("I logged in with Zq8vT3kLm9XwP2r just now")]);
-    for format in ["markdown", "json"] {
+    for format in ["markdown", "json", "yaml", "atif"] {
         let text = home.brant(&["session", "export", "-n", "s", "--format", format]).ok().stdout;
         assert_contains(&text, "I logged in with [redacted:");
     }

@@ -88,8 +88,9 @@ impl<'a> Trajectory<'a> {
         agent: (&'a str, &'a str),
         jobs: &mut Vec<Session>,
     ) -> Result<Self> {
-        let session = store.get(id)?;
-        learn_secrets(&session, secrets)?;
+        let outline = store.outline(id)?;
+        learn_secrets(&outline, secrets)?;
+        let session = outline.session;
         let own_jobs: Vec<_> = jobs.extract_if(.., |job| job.parent.as_deref() == Some(id)).collect();
         let subagents = own_jobs.iter().map(|job| Self::with_jobs(store, secrets, &job.id, agent, jobs));
         Ok(Self { store, secrets, agent, session, subagents: subagents.collect::<Result<_>>()? })

@@ -8,7 +8,8 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::document::{OneByOne, masked};
-use super::{Session, Store, goose};
+use super::store::Outline;
+use super::{Store, goose};
 use crate::entry::Entry;
 use crate::recap::Recap;
 use brant_config::goose::EXTENSIONS_STATE;
@@ -32,7 +33,7 @@ impl<'a> Export<'a> {
     pub fn new(store: &'a Store, secrets: &'a Secrets, id: &'a str) -> Result<Self> {
         let recap = store.recap(id)?;
         let stored = store.outline(id)?;
-        learn_secrets(&stored.session, secrets)?;
+        learn_secrets(&stored, secrets)?;
         let mut outline = goose::outline_json(&stored);
         if let Some(Value::Array(extensions)) =
             outline.pointer_mut(&format!("/extension_data/{EXTENSIONS_STATE}/extensions"))
@@ -41,8 +42,6 @@ impl<'a> Export<'a> {
                 mask(extension, secrets);
             }
         }
-        // Masking learns what it finds, such as a password in a recipe, and Markdown shows few of these fields.
-        masked(secrets, outline.clone());
         Ok(Self { store, secrets, id, outline, recap })
     }
 
@@ -118,12 +117,15 @@ impl Serialize for Export<'_> {
 }
 
 /// Has `secrets` know all that a session's log may hold.
-pub(super) fn learn_secrets(session: &Session, secrets: &Secrets) -> Result<()> {
+pub(super) fn learn_secrets(outline: &Outline, secrets: &Secrets) -> Result<()> {
+    let session = &outline.session;
     secrets.list()?;
     secrets.learn_from_folder(&session.working_dir);
     for extension in session.extensions.iter().filter_map(Value::as_array).flatten() {
         mask(&mut extension.clone(), secrets);
     }
+    // Masking learns what it finds, such as a password among a recipe's values, which not every format shows.
+    masked(secrets, goose::outline_json(outline));
     Ok(())
 }
 
