@@ -200,6 +200,25 @@ fn an_export_that_fails_midway_leaves_the_file_as_it_was() {
     assert_eq!(fs::read_dir(home.path("work")).unwrap().count(), 1);
 }
 
+#[cfg(unix)]
+fn press_ctrl_c(child: &std::process::Child) {
+    rustix::process::kill_process(rustix::process::Pid::from_child(child), rustix::process::Signal::INT).unwrap();
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupted_export_leaves_no_file() {
+    let home = Home::new();
+    let meta = Meta { audience: Audience::Model, ..Meta::default() };
+    add(&home, "long", &vec![Entry::new(Message::user("long ".repeat(50_000)), meta); 200]);
+    let files = || fs::read_dir(home.path("work")).unwrap().count();
+    let export = home.brant(&["session", "export", "-n", "long", "--format", "json", "-o", "out"]).spawn();
+    crate::support::wait_until("the export has begun", || files() == 1);
+    press_ctrl_c(&export);
+    crate::support::Output::of(export).expect(130);
+    assert_eq!(files(), 0);
+}
+
 #[test]
 fn a_long_export_in_markdown_needs_no_temporary_folder() {
     let home = Home::new();
@@ -310,6 +329,29 @@ fn removing_a_rewound_fork_leaves_the_saved_outputs_of_its_original() {
         home.brant(&["session", "remove", "--id", removed, "--yes"]).ok();
         assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), files);
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupted_removal_wipes_the_sessions_that_went_and_spares_the_rest() {
+    let home = Home::new();
+    for _ in 0..3 {
+        home.run(&Model::script([shell("seq 100000"), text("Counted")]), &[]).ok();
+    }
+    let newest = store(&home).list(&Default::default()).unwrap().remove(0).id;
+    let lock = home.path(&format!("{FOLDER}/{newest}.lock"));
+    assert!(!lock.exists());
+    let writer = Connection::open(home.path(DATABASE)).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let removal = home.brant(&["session", "remove", "--regex", ".", "--yes"]).spawn();
+    crate::support::wait_until("the first removal waits for the database", || lock.exists());
+    press_ctrl_c(&removal);
+    drop(writer);
+    let output = crate::support::Output::of(removal).expect(130);
+    let left = 3 - output.stdout.lines().count();
+    assert!(left > 0 && output.stdout.starts_with(&format!("Removed {newest}")), "{}", output.stdout);
+    assert_eq!(names(&home).len(), left);
+    assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), left);
 }
 
 #[test]

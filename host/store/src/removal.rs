@@ -36,7 +36,7 @@ pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>>
 }
 
 /// Wipes the text of `sessions`, their drafts, saved outputs and checkpoints. One that is in use does not spare the others.
-pub fn remove(store: &Store, paths: &Paths, sessions: Vec<Session>) -> Result<Removal> {
+pub fn remove(store: &Store, paths: &Paths, sessions: impl IntoIterator<Item = Session>) -> Result<Removal> {
     let mut removal = Removal::default();
     let mut all_traces = Vec::new();
     for session in sessions {

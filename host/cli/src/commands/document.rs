@@ -1,7 +1,9 @@
 //! Writing a document that may be far too long for memory.
 
+use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
+use brant_base::Cancel;
 use brant_sdk::Result;
 use serde::Serialize;
 
@@ -23,6 +25,23 @@ pub fn buffered(sink: &mut dyn Write, fill: Fill<'_>) -> io::Result<()> {
 pub fn write_json(writer: &mut dyn Write, document: &impl Serialize) -> io::Result<()> {
     serde_json::to_writer_pretty(&mut *writer, document)?;
     writer.write_all(b"\n")
+}
+
+/// A file that takes no more once the work is cancelled.
+pub struct UntilCancelled<'a> {
+    pub file: &'a mut File,
+    pub cancel: &'a Cancel,
+}
+
+impl Write for UntilCancelled<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.cancel.check().map_err(io::Error::other)?;
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }
 
 struct Stdout;

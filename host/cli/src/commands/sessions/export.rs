@@ -14,9 +14,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::choose;
-use crate::commands::document::{Fill, buffered, print, write_json};
+use crate::commands::document::{Fill, UntilCancelled, buffered, print, write_json};
 use crate::commands::selector::Selector;
-use crate::out;
+use crate::{Status, out, signals};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,13 +40,13 @@ enum Format {
 }
 
 impl Args {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<Status> {
         let store = app.sessions()?;
         let id = choose(store, &self.selector)?.id;
         let output = self.output.as_deref();
         let deliver = |fill: Fill<'_>| match output {
             Some(path) => save(path, fill, "Session exported to"),
-            None => print(fill),
+            None => print(fill).map(|()| Status::DONE),
         };
         let export = || Export::new(store, &app.secrets, &id);
         match self.format {
@@ -87,7 +87,7 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<Status> {
         let session = choose(app.sessions()?, &self.selector)?;
         let export = Export::new(app.sessions()?, &app.secrets, &session.id)?;
         // A broken config may be the very thing to report.
@@ -124,13 +124,21 @@ fn write_markdown(writer: &mut dyn Write, export: &Export<'_>) -> io::Result<()>
     session::markdown(export, &mut write).map_err(io::Error::other)
 }
 
-fn save(path: &Path, fill: Fill<'_>, done: &str) -> Result<()> {
+fn save(path: &Path, fill: Fill<'_>, done: &str) -> Result<Status> {
     // A pipe or a device cannot be replaced by a new file.
     if path.exists() && !path.is_file() {
         let written = File::create(path).and_then(|mut file| buffered(&mut file, fill));
         written.context(format_args!("cannot write {}", path.display()))?;
     } else {
-        files::write_atomic_with(path, |file| buffered(file, fill))?;
+        // A signal fails the write, which then takes its draft away.
+        let (written, signal) = signals::interruptible(|cancel| {
+            files::write_atomic_with(path, |file| buffered(&mut UntilCancelled { file, cancel }, fill))
+        });
+        if let Some(signal) = signal {
+            return Ok(signal.status());
+        }
+        written?;
     }
-    out::line(format_args!("{done} {}", path.display()))
+    out::line(format_args!("{done} {}", path.display()))?;
+    Ok(Status::DONE)
 }

@@ -15,6 +15,7 @@ use crate::terminal::can_ask;
 use crate::{Status, out};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum SessionCommand {
     /// List sessions, newest first
     List(list::Args),
@@ -40,15 +41,14 @@ pub enum SessionCommand {
 impl SessionCommand {
     pub fn run(self, app: &App) -> Result<Status> {
         match self {
-            Self::List(args) => args.run(app),
-            Self::Rename { selector, new_name } => rename(app.sessions()?, &selector, new_name),
+            Self::List(args) => args.run(app).map(|()| Status::DONE),
+            Self::Rename { selector, new_name } => rename(app.sessions()?, &selector, new_name).map(|()| Status::DONE),
             Self::Remove(args) => args.run(app),
             Self::Prune(args) => args.run(app),
             Self::Export(args) => args.run(app),
-            Self::Import(args) => args.run(app),
+            Self::Import(args) => args.run(app).map(|()| Status::DONE),
             Self::Diagnostics(args) => args.run(app),
         }
-        .map(|()| Status::DONE)
     }
 }
 

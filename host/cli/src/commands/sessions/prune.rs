@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::remove::{confirm, report, wipe_sessions};
 use super::title;
-use crate::out;
+use crate::{Status, out};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("which").required(true).multiple(true))]
@@ -29,7 +29,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<Status> {
         let store = app.sessions()?;
         let since = self.older_than.map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
         let keep = Keep { newest: self.keep.unwrap_or(0), since };
@@ -38,22 +38,29 @@ impl Args {
             out::note(format_args!("Kept {}, which is in use", title(session)));
         }
         if doomed.is_empty() {
-            return out::line("No sessions to remove");
+            out::line("No sessions to remove")?;
+            return Ok(Status::DONE);
         }
         if self.dry_run {
-            return doomed.iter().try_for_each(|session| out::line(format_args!("Would remove {}", title(session))));
+            for session in &doomed {
+                out::line(format_args!("Would remove {}", title(session)))?;
+            }
+            return Ok(Status::DONE);
         }
         if !self.yes {
             if !confirm(&doomed)? {
-                return Ok(());
+                return Ok(Status::DONE);
             }
             // One may have been resumed while the question waited.
             let still: HashSet<_> = stale(store, &app.paths, keep)?.sessions.into_iter().map(|it| it.id).collect();
             doomed.retain(|session| still.contains(&session.id));
         }
-        let mut removal = wipe_sessions(app, doomed)?;
-        removal.failures.extend(store.shrink().err());
-        report(removal)
+        let (removal, signal) = wipe_sessions(app, doomed);
+        let mut removal = removal?;
+        if signal.is_none() {
+            removal.failures.extend(store.shrink().err());
+        }
+        report(removal, signal)
     }
 }
 

@@ -8,7 +8,8 @@ use regex::Regex;
 
 use super::{can_ask, choices, title};
 use crate::commands::selector::Selector;
-use crate::out;
+use crate::signals::{self, Signal};
+use crate::{Status, out};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,16 +24,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, app: &App) -> Result<()> {
+    pub fn run(self, app: &App) -> Result<Status> {
         let store = app.sessions()?;
         let doomed = brant_store::removal::with_descendants(app.sessions()?, self.chosen(store)?)?;
         if doomed.is_empty() {
-            return out::line("No sessions found");
+            out::line("No sessions found")?;
+            return Ok(Status::DONE);
         }
         if !self.yes && !confirm(&doomed)? {
-            return Ok(());
+            return Ok(Status::DONE);
         }
-        report(wipe_sessions(app, doomed)?)
+        let (removal, signal) = wipe_sessions(app, doomed);
+        report(removal?, signal)
     }
 
     fn chosen(&self, store: &Store) -> Result<Vec<String>> {
@@ -50,19 +53,28 @@ impl Args {
 }
 
 /// Removes sessions, and takes what was typed in them out of the terminal's history too.
-pub fn wipe_sessions(app: &App, sessions: Vec<Session>) -> Result<Removal> {
-    let mut removal = brant_store::removal::remove(app.sessions()?, &app.paths, sessions)?;
-    removal.failures.extend(crate::terminal::forget_typed(app, &removal.messages).err());
-    Ok(removal)
+///
+/// A signal spares those that are left. Nothing would find the traces of the others later, so they are still wiped.
+pub(super) fn wipe_sessions(app: &App, sessions: Vec<Session>) -> (Result<Removal>, Option<Signal>) {
+    signals::interruptible(|cancel| {
+        // A subagent's session follows its parent's, without which no list shows it.
+        let sessions = sessions.into_iter().take_while(|session| !cancel.is_cancelled() || session.parent.is_some());
+        let mut removal = brant_store::removal::remove(app.sessions()?, &app.paths, sessions)?;
+        removal.failures.extend(crate::terminal::forget_typed(app, &removal.messages).err());
+        Ok(removal)
+    })
 }
 
-pub(super) fn report(removal: Removal) -> Result<()> {
+pub(super) fn report(removal: Removal, signal: Option<Signal>) -> Result<Status> {
     for session in &removal.removed {
         out::line(format_args!("Removed {}", title(session)))?;
     }
     let mut failures: Vec<_> = removal.failures.into_iter().map(|error| error.message).collect();
     failures.dedup();
-    if failures.is_empty() { Ok(()) } else { Err(Error::other(failures.join("\n"))) }
+    if !failures.is_empty() {
+        return Err(Error::other(failures.join("\n")));
+    }
+    Ok(signal.map_or(Status::DONE, Signal::status))
 }
 
 pub(super) fn confirm(doomed: &[Session]) -> Result<bool> {
