@@ -64,7 +64,9 @@ fn a_run_works_after_the_caches_are_cleared() {
     brant_system::files::set_mode(module.parent().unwrap(), 0o555).unwrap();
     for cache in ["plugin-cache", "sandbox-caches"] {
         home.brant(&["storage", "clear", cache, "--yes"]).ok();
-        assert_eq!(home.path(&format!("{STATE}/{cache}")).read_dir().map_or(0, Iterator::count), 0);
+    }
+    for emptied in ["plugin-cache", "sandbox-caches/0123/others"] {
+        assert_eq!(home.path(&format!("{STATE}/{emptied}")).read_dir().map_or(0, Iterator::count), 0);
     }
     home.run(&model, &[]).ok();
 }

@@ -10,6 +10,10 @@ use etcetera::BaseStrategy;
 use crate::brand::Brand;
 use crate::goose;
 
+/// In the state folder: the bundled plugins, unpacked.
+pub const PLUGIN_CACHE: &str = "plugin-cache";
+/// In the data folder: a folder for each plugin's own files.
+pub const PLUGIN_DATA: &str = "plugin-data";
 const SYSTEM_FOLDER: &str = if cfg!(windows) { r"C:\ProgramData" } else { "/etc" };
 
 /// One product's three folders. They may not exist yet.

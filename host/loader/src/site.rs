@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use brant_base::artifact::{self, Artifact, PublicKey, Publishers, VersionStore};
 use brant_base::files;
 use brant_config::brand::Brand;
-use brant_config::paths::Paths;
+use brant_config::paths::{PLUGIN_CACHE, PLUGIN_DATA, Paths};
 use brant_config::policy::Policy;
 use brant_sdk::Result;
 use brant_sdk::manifest::Manifest;
@@ -70,7 +70,7 @@ impl Site {
             executable,
             paths: paths.clone(),
             policy: policy.clone(),
-            cache: Cache { dir: paths.own.state.join("plugin-cache") },
+            cache: Cache { dir: paths.own.state.join(PLUGIN_CACHE) },
             store: VersionStore::new(paths.own.data.join("plugins"), DLL_SUFFIX),
             publishers: Publishers { dir: paths.own.config.join("publishers"), managed: policy.publishers() },
         }
@@ -98,7 +98,7 @@ impl Site {
     }
 
     pub fn data_dir(&self, data_name: &str) -> PathBuf {
-        self.paths.own.data.join("plugin-data").join(data_name)
+        self.paths.own.data.join(PLUGIN_DATA).join(data_name)
     }
 
     pub fn owners_file(&self) -> PathBuf {

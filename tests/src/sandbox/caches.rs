@@ -32,6 +32,23 @@ fn each_workspace_keeps_its_own_caches_for_a_month() {
 }
 
 #[test]
+fn a_running_session_can_fill_its_caches_again_once_they_are_cleared() {
+    let user = User::current();
+    let count = "mkdir -p $PIP_CACHE_DIR; echo >> $PIP_CACHE_DIR/runs; wc -l < $PIP_CACHE_DIR/runs";
+    let script = format!("{count}; touch filled; until [ -e cleared ]; do sleep 0.02; done; {count}");
+    let results = std::thread::scope(|threads| {
+        threads.spawn(|| {
+            crate::support::wait_until("the cache is filled", || user.home.path("work/filled").exists());
+            let cleared = user.home.brant(&["storage", "clear", "sandbox-caches", "--yes"]).output();
+            user.home.write("work/cleared", "");
+            cleared.expect(0);
+        });
+        user.results(&[sh(&script)], |run| run)
+    });
+    assert_eq!(results, ["1\n1\n"]);
+}
+
+#[test]
 fn programs_with_other_rights_have_other_caches() {
     let user = User::current();
     let count = "mkdir -p $PIP_CACHE_DIR; echo >> $PIP_CACHE_DIR/runs; wc -l < $PIP_CACHE_DIR/runs";

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_config::paths::{PLUGIN_CACHE, PLUGIN_DATA};
 use brant_context::App;
 use brant_os::sandbox;
 use brant_sdk::path::RealPath;
@@ -11,10 +12,8 @@ use brant_sdk::{Context, Error, Result};
 use crate::terminal::can_ask;
 use crate::{Status, out};
 
-const PLUGIN_CACHE: &str = "plugin-cache";
-const PLUGIN_DATA: &str = "plugin-data";
-
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the stores, each with its size and its folder
     List,
@@ -60,7 +59,7 @@ impl Store {
             return Ok(());
         }
         let removed = if self.name == sandbox::CACHES_FOLDER {
-            sandbox::remove_caches(&app.paths)
+            sandbox::empty_caches(&app.paths)
         } else {
             fs::remove_dir_all(&self.folder)
         };

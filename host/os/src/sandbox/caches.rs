@@ -18,6 +18,8 @@ use crate::confine::resolve;
 pub const FOLDER: &str = "sandbox-caches";
 /// Its time is that of the last session. It lies beside what tools can write.
 const LAST_USED: &str = "last-used";
+/// Cargo's is apart, so that no tool can put a link in the place of a folder in which we write.
+const WRITABLE: [&str; 2] = ["cargo", "others"];
 const DAYS_KEPT: u64 = 30;
 
 /// What a program cannot run without, by the variable that moves it.
@@ -59,9 +61,8 @@ impl Caches {
         Self { folder: self.folder.with_file_name(name), ..self.clone() }
     }
 
-    /// Cargo's is apart, so that no tool can put a link in the place of a folder in which we write.
     pub fn writable(&self) -> [PathBuf; 2] {
-        ["cargo", "others"].map(|name| self.folder.join(name))
+        WRITABLE.map(|name| self.folder.join(name))
     }
 
     /// Readies the folders, unless the home is read-only, and gives the variables that lead to them.
@@ -119,12 +120,29 @@ impl Caches {
     }
 }
 
-/// Removes those of every workspace.
-pub fn remove_all(paths: &Paths) -> io::Result<()> {
-    fs::read_dir(paths.own.state.join(FOLDER))?.try_for_each(|entry| {
+/// Empties those of every workspace. A running session's rights hold for its very folders, so those stay.
+pub fn empty_all(paths: &Paths) -> io::Result<()> {
+    for cache in fs::read_dir(paths.own.state.join(FOLDER))? {
+        let cache = cache?.path();
+        for folder in WRITABLE.map(|name| cache.join(name)).iter().filter(|folder| folder.is_dir()) {
+            unlock(folder, &cache.metadata()?.permissions());
+            empty(folder)?;
+        }
+    }
+    Ok(())
+}
+
+/// The copy of cargo's config stays, as it is made only when a session starts.
+fn empty(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
         let entry = entry?;
-        if entry.file_type()?.is_dir() { remove(&entry.path()) } else { fs::remove_file(entry.path()) }
-    })
+        if entry.file_type()?.is_dir() {
+            fs::remove_dir_all(entry.path())?;
+        } else if !registries::CARGO_CONFIGS.iter().any(|name| entry.file_name() == *name) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 fn folder_name(workspace: &Path, level: Level, network: bool, own_data: Option<&Path>) -> String {

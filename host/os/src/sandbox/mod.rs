@@ -22,7 +22,7 @@ use brant_config::settings::Settings;
 use brant_sdk::{Context, Error, Result};
 
 use self::caches::Caches;
-pub use self::caches::{FOLDER as CACHES_FOLDER, remove_all as remove_caches};
+pub use self::caches::{FOLDER as CACHES_FOLDER, empty_all as empty_caches};
 use self::hosts::Hosts;
 pub use self::launcher::SandboxLauncher;
 use self::live_layers::LiveLayers;
