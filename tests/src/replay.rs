@@ -90,6 +90,19 @@ fn a_recording_holds_no_secret_and_passes_with_the_server_gone() {
     passes(&home, &plugins::sample(), "tests/sample.json");
 }
 
+#[test]
+fn an_answer_that_is_too_long_is_not_recorded() {
+    let home = Home::new().capped();
+    let event = format!("{}\n", json!({"text": "long ".repeat(10_000)}));
+    let answer = event.repeat(crate::limits::limit("recording::MAX_BYTES") / event.len() + 1);
+    let server = Server::start(move |request| {
+        let is_ticket = request.path.contains("/ticket");
+        Response::new(200, if is_ticket { json!({"ticket": TICKET}).to_string() } else { answer.clone() })
+    });
+    record_sample(&home, &server, "sample.json").fails(1, "a recording holds at most 4 MB");
+    assert!(!home.path("work/sample.json").exists());
+}
+
 /// Each faulty provider makes its own recording, so nothing shows the check what is right.
 #[test]
 fn ten_faults_are_caught_with_no_sound_version_to_compare_with() {

@@ -19,8 +19,10 @@ use crate::tokens::Tokens;
 
 /// No plugin can name it, as it has a dot.
 const TOKENS: &str = "oauth.tokens";
+/// Limit: credentials that one provider stores. Past it: refused.
 /// The keyring holds all of the user's secrets in one entry, which a plugin must not fill.
 const MAX_CREDENTIALS: usize = 16;
+/// Limit: a credential that a provider stores, in bytes. Past it: refused.
 const MAX_CREDENTIAL_BYTES: usize = 16 << 10;
 const LOCK_POLL: Duration = Duration::from_millis(20);
 

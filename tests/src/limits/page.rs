@@ -18,7 +18,7 @@ const SECTIONS: [(&str, &[&str]); 12] = [
     ("The prompt and the loop", &["host/agent", "host/context", "host/middleware", "plugins/middleware"]),
     ("Sessions and rewind", &["host/store"]),
     ("Recipes, reviews and schedules", &["host/automation"]),
-    ("Models", &["host/base/src/http", "host/providers", "plugins/providers", "sdk"]),
+    ("Models", &["host/base/src/http", "host/providers", "host/sign-in", "plugins/providers", "sdk"]),
     ("MCP servers", &["host/tools"]),
     (
         "Permissions, guards and the sandbox",

@@ -107,13 +107,25 @@ fn the_lock_keeps_another_process_waiting_until_the_call_ends() {
 fn a_wrong_request_is_refused_with_the_reason() {
     for (step, complaint) in [
         (service("sign_in/get", json!({"name": "oauth.tokens"})), "a credential's name must be"),
-        (service("sign_in/set", json!({"name": "big", "value": "x".repeat(17_000)})), "16 credentials of 16 KB"),
         (service("sign_in/show", json!({"url": "file:///etc/passwd"})), "not a plain http or https one"),
         (service("sign_in/token", json!({})), "has no `oauth`"),
         (service("sign_in/oauth", json!({"client": {"client_id": "${OPENAI_API_KEY}"}})), "the provider's `keys` lack"),
     ] {
         let file = plugin("badge", json!({}), json!({"provider/login": [step]}));
         Home::new().brant(&["login", "badge"]).plugin(&file).fails(1, complaint);
+    }
+}
+
+#[test]
+fn a_provider_stores_only_so_much() {
+    let set = |number: usize, bytes: usize| {
+        service("sign_in/set", json!({"name": format!("key{number}"), "value": "x".repeat(bytes)}))
+    };
+    let too_long = vec![set(0, crate::limits::limit("store::MAX_CREDENTIAL_BYTES") + 1)];
+    let too_many = Vec::from_iter((0..=crate::limits::limit("store::MAX_CREDENTIALS")).map(|number| set(number, 20)));
+    for steps in [too_long, too_many] {
+        let file = plugin("badge", json!({}), json!({"provider/login": steps}));
+        Home::new().capped().brant(&["login", "badge"]).plugin(&file).fails(1, "16 credentials of 16 KB");
     }
 }
 

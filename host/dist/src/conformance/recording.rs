@@ -11,7 +11,7 @@ use brant_sdk::{Error, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// What [`Recording::read`] takes.
+/// Limit: a recording of `plugin record`, in bytes. Past it: refused.
 pub const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Serialize, Deserialize)]
