@@ -85,6 +85,9 @@ fn an_array_hides_no_command() {
         "printf -v 'a[`touch m`]' x",
         "command test -v 'a[$(touch m)]'",
         "[[ 'a[$(touch m)]' -eq 1 ]]",
+        "x='a[$(touch m)]'; ((x))",
+        "x='a[$(touch m)]'; let y=x",
+        "for x in 'a[`touch m`]'; do echo ${b[x]}; done",
     ];
     check(&home, "auto", "shell", "deny", &denied);
     let allowed = [

@@ -122,6 +122,8 @@ impl Line {
             };
             line.unreadable = parsed.err().or(line.unreadable);
         }
+        let computed = Parser::new("", 0, &mut line).computed_values();
+        line.unreadable = line.unreadable.or(computed.err());
         line
     }
 

@@ -60,6 +60,19 @@ impl Parser<'_> {
         [SHELLS, WINDOWS_SHELLS, RUNNERS].iter().any(|list| among(list, program))
     }
 
+    /// Arithmetic evaluates what a variable holds, so `x='a[$(b)]'; ((x))` runs `b`. Any of a line's values may get there.
+    pub fn computed_values(&mut self) -> Parsed {
+        let commands = self.line.all_commands();
+        let evaluates = |command: &&Command| command.program().is_some_and(|program| among(EVALUATORS, program));
+        if !self.line.intricate && !commands.iter().any(evaluates) {
+            return Ok(());
+        }
+        let assigned = commands.iter().flat_map(|command| &command.variables);
+        let looped = self.line.loops.iter().flat_map(|(_, words)| words);
+        let values: Vec<_> = assigned.chain(looped).filter(|it| it.is_plain()).map(|it| it.text.clone()).collect();
+        values.iter().try_for_each(|value| self.subscripts(value))
+    }
+
     fn with_inner(&mut self, mut command: Command) -> Parsed<Command> {
         if command.words.is_empty() {
             return Ok(command);
