@@ -18,7 +18,7 @@ from typing import Any
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 
-Call = tuple[str, dict[str, str]]
+Call = tuple[str, dict[str, Any]]
 
 MCP_SERVER = """
 import json, sys

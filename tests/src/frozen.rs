@@ -1,4 +1,4 @@
-//! What the first release stored, which every later version must open whole. `tests/frozen` is never edited.
+//! What earlier versions stored, which every later version must open whole. `tests/frozen` is never edited.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -10,11 +10,15 @@ use sha2::{Digest, Sha256};
 
 use crate::support::model::{shell, text};
 use crate::support::plugins::repository;
-use crate::support::{Home, Model, assert_contains};
+use crate::support::{Home, Model, Run, assert_contains};
 
 const RELEASE: &str = "tests/frozen/0.1.0";
 /// A session of that release, and the checkpoints of its folder.
 const REWIND: &str = "tests/frozen/0.1.0-rewind";
+/// A home that `tests/freeze.py` has made, with schedules in format 2, an index and an audit trail.
+const LATER: &str = "tests/frozen/2027-01";
+/// The folder in which that one worked.
+const LATER_PROJECT: &str = "/srv/user/project";
 pub const LIBRARY: &str = "tests/frozen/0.1.0/data/plugins/frozen/1.0.0-1c07ac34709f.so";
 /// Whether this machine can load that library.
 const HAS_PLUGIN: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));
@@ -27,11 +31,18 @@ fn files(path: &Path) -> Vec<PathBuf> {
     all
 }
 
-/// A home as that release left it.
+/// A home as the first release left it.
 pub fn home() -> Home {
+    home_from(RELEASE)
+}
+
+fn home_from(version: &str) -> Home {
     let home = Home::new();
-    for (from, to) in [("config", ".config/brant"), ("data", ".local/share/brant")] {
-        let from = repository().join(RELEASE).join(from);
+    for (from, to) in [("config", ".config/brant"), ("data", ".local/share/brant"), ("state", ".local/state/brant")] {
+        let from = repository().join(version).join(from);
+        if !from.exists() {
+            continue;
+        }
         for file in files(&from).iter().filter(|file| HAS_PLUGIN || !file.starts_with(from.join("plugins"))) {
             home.write(&format!("{to}/{}", file.strip_prefix(&from).unwrap().display()), fs::read(file).unwrap());
         }
@@ -50,11 +61,16 @@ fn holds(now: &Value, then: &Value) -> bool {
     }
 }
 
-/// Each command in `answers.json` still prints all that it did.
 #[track_caller]
 pub fn assert_whole(home: &Home) {
+    assert_answers(home, RELEASE);
+}
+
+/// Each command in the version's `answers.json` still prints all that it did.
+#[track_caller]
+fn assert_answers(home: &Home, version: &str) {
     let answers: Value =
-        serde_json::from_slice(&fs::read(repository().join(RELEASE).join("answers.json")).unwrap()).unwrap();
+        serde_json::from_slice(&fs::read(repository().join(version).join("answers.json")).unwrap()).unwrap();
     for (line, then) in answers.as_object().unwrap() {
         let now = home.brant(&line.split(' ').collect::<Vec<_>>()).ok().json();
         assert!(holds(&now, then), "`{line}` printed\n{now}\nand not\n{then}");
@@ -129,11 +145,75 @@ fn its_checkpoints_still_rewind() {
 #[test]
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), ignore = "the library is for Linux on x86-64")]
 fn the_installed_plugin_keeps_its_publishers_trust_and_runs() {
-    let home = home();
-    assert_contains(&home.brant(&["plugin", "inspect", "frozen"]).ok().stdout, "author, a trusted publisher");
-    let args = ["run", "-q", "-t", "go", "--provider", "frozen", "--model", "glacier", "--with-builtin", "frozen"];
-    assert_eq!(home.brant(&args).ok().stdout, "It thawed.\n");
-    home.brant(&["frozen"]).output().expect(42);
+    for home in [RELEASE, LATER].map(home_from) {
+        assert_contains(&home.brant(&["plugin", "inspect", "frozen"]).ok().stdout, "author, a trusted publisher");
+        let args = ["run", "-q", "-t", "go", "--provider", "frozen", "--model", "glacier", "--with-builtin", "frozen"];
+        assert_eq!(unaudited(&home, &args).ok().stdout, "It thawed.\n");
+        home.brant(&["frozen"]).output().expect(42);
+    }
+}
+
+/// The later home, with its work moved to this folder and to today. The stored formats are otherwise as they were.
+fn later_home_moved_here() -> Home {
+    let home = home_from(LATER);
+    let folder = home.path("work").real_path().unwrap().display().to_string();
+    let in_json = [LATER_PROJECT, &folder.replace('\\', r"\\")];
+    let data = home.path(".local/share/brant");
+    let open = |file: &Path| rusqlite::Connection::open(data.join(file)).unwrap();
+    let sessions = open("sessions/sessions.db".as_ref());
+    sessions.execute("UPDATE sessions SET working_dir = ?", [&folder]).unwrap();
+    sessions.execute("UPDATE sessions SET data = replace(data, ?, ?)", in_json).unwrap();
+    open("schedules/schedules.db".as_ref())
+        .execute("UPDATE schedules SET data = replace(data, ?, ?)", in_json)
+        .unwrap();
+    let checkpoints = |folder: &str| data.join("rewind").join(hex::encode(&Sha256::digest(folder)[..12]));
+    fs::rename(checkpoints(LATER_PROJECT), checkpoints(&folder)).unwrap();
+    open(&checkpoints(&folder).join("1.db")).execute("UPDATE turns SET began = unixepoch()", []).unwrap();
+    home
+}
+
+/// A run whose audit records go nowhere, as the stored address is none of the test's.
+fn unaudited(home: &Home, args: &[&str]) -> Run {
+    home.brant(&["config", "unset", "audit_endpoint"]).ok();
+    home.brant(args)
+}
+
+#[test]
+fn the_later_home_reads_as_it_did() {
+    let home = home_from(LATER);
+    assert_answers(&home, LATER);
+    assert_contains(&home.brant(&["audit"]).ok().stdout, "shell `git push` -> deny");
+}
+
+#[test]
+fn the_later_homes_sessions_and_schedule_go_on() {
+    let (home, model) =
+        (later_home_moved_here(), Model::script([shell("git push"), text("ok"), text("ok"), text("ok")]));
+    let run = |args: &[&str]| unaudited(&home, args).env("OPENAI_HOST", model.url()).ok();
+    run(&["run", "--resume", "-n", "birds", "-t", "go"]);
+    let request = model.last();
+    assert_eq!(request.headers["authorization"], "Bearer not-a-real-key");
+    assert_eq!(request.tool_results()[2], "made\n");
+    assert_contains(&request.tool_results()[6], "the rule `shell(git push*)`");
+    assert_contains(&request.texts("user").concat(), "- [ ] count the egrets");
+    assert_contains(&request.system(), "Herons nest by the weir.");
+
+    run(&["run", "--resume", "-n", "compacted", "-t", "go"]);
+    assert_contains(&model.last().texts("user")[0], "One café owl, 鷺.");
+    assert_eq!(model.last().texts("assistant"), ["Noted.", "Done."]);
+
+    run(&["schedule", "run-now", "--id", "survey"]);
+    assert_contains(&model.last().texts("user")[0], "Name a bird of the coast.");
+}
+
+#[test]
+fn the_later_homes_checkpoints_rewind() {
+    let home = later_home_moved_here();
+    home.write("work/birds.txt", "owl\negret\n");
+    home.write("work/new.txt", "made\n");
+    unaudited(&home, &["session", "-r", "-n", "birds"]).model(&Model::script([])).stdin("/rewind 1 files -y").ok();
+    assert_eq!(home.read("work/birds.txt"), "heron\negret\n");
+    assert!(!home.path("work/new.txt").exists());
 }
 
 #[test]
@@ -144,6 +224,7 @@ fn nothing_that_was_released_is_edited() {
         ("tests/frozen/0.1.0-rust", "c0edcdac334bb5e37bbf2d933e6915239d495bcd68256725e7671d42fbd67060"),
         ("tests/abi-1", "b7c1bc78dd733f6d07ee34601f5294daf1a93a3679c46a482e539a6ad0e80534"),
         (RELEASE, "6edc930951ca792cfb9b61f0ba03d1603c9b958a444421bf50ba108ef4c72f60"),
+        (LATER, "6f9a87855f0b44b3ce0a92fa68ab36e19a73fc6b753158f56fffeb091f588a46"),
         (REWIND, "4221434cf3f00be70acfc813d40b50a6b3d674b81077267b9cd020f01839ae10"),
     ] {
         let bytes: Vec<_> = files(&repository().join(path)).iter().flat_map(|file| fs::read(file).unwrap()).collect();

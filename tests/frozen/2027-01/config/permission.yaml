@@ -1,0 +1,5 @@
+user:
+  never_allow:
+  - shell(git push*)
+  always_allow:
+    - shell(echo *)

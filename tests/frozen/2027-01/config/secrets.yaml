@@ -1,0 +1,1 @@
+OPENAI_API_KEY: not-a-real-key
