@@ -94,9 +94,14 @@ fn a_first_plugin() {
 
 #[test]
 fn a_first_brand() {
-    let home = follow("first-brand.md", |shell| shell.env("ACME_DISABLE_KEYRING", "1").env("ACME_OFFLINE", "1"));
-    for file in ["policy.json", "install.sh", "acme-1.0.0.tgz"] {
+    let mut home = follow("first-brand.md", |shell| shell.env("ACME_DISABLE_KEYRING", "1").env("ACME_OFFLINE", "1"));
+    for file in ["policy.json", "install.sh", "acme-1.0.0.tgz", "acme-2.0.0.tgz"] {
         assert!(home.path("work/site").join(file).exists(), "{file}");
     }
     assert_contains(&home.read("work/out/share/acme/brand.yaml"), "id.acme.example");
+
+    // It offers no way back, as the live policy would refuse that.
+    home.program = home.path("work/installed/bin/acme");
+    let update = home.brant(&["update", "--from", "site"]).env("ACME_OFFLINE", "1").ok();
+    assert_eq!(update.stdout, "Updated acme from 1.0.1 to 2.0.0.\n");
 }

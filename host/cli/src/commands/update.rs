@@ -114,10 +114,13 @@ impl Args {
         if new.name != *name {
             return install(installation.prefix(), &offer);
         }
-        check_stays_under_policy(app, &new.version, &offer.brand_text())?;
+        let brand_text = offer.brand_text();
+        check_stays_under_policy(app, &new.version, &brand_text)?;
+        let can_go_back = app.policy.live().is_some() || !follows_live_policy(&brand_text)?;
         installation.add(&offer)?;
         warn_of_hidden_plugins(app, new);
-        Ok(format!("Updated {name} from {old} to {}. To go back: {name} update --rollback", new.version))
+        let updated = format!("Updated {name} from {old} to {}.", new.version);
+        Ok(if can_go_back { format!("{updated} To go back: {name} update --rollback") } else { updated })
     }
 
     /// What to say instead of installing `version`, if anything.
@@ -143,9 +146,7 @@ impl Args {
 fn check_stays_under_policy(app: &App, version: &str, brand_text: &str) -> Result<()> {
     let Some(live) = app.policy.live() else { return Ok(()) };
     let name = &app.brand.name;
-    // A later version's brand may have keys that this one does not know.
-    let their_brand: serde_json::Value = files::parse_yaml(brand_text, Path::new(brand::FILE_NAME))?;
-    if their_brand["live_policy"].is_null() {
+    if !follows_live_policy(brand_text)? {
         return Err(Error::denied(format_args!(
             "{name} {version} does not follow the live policy, so it is not allowed"
         )));
@@ -158,6 +159,12 @@ fn check_stays_under_policy(app: &App, version: &str, brand_text: &str) -> Resul
         return Ok(());
     }
     live.check_version(version)
+}
+
+fn follows_live_policy(brand_text: &str) -> Result<bool> {
+    // A later version's brand may have keys that this one does not know.
+    let their_brand: serde_json::Value = files::parse_yaml(brand_text, Path::new(brand::FILE_NAME))?;
+    Ok(!their_brand["live_policy"].is_null())
 }
 
 fn warn_of_hidden_plugins(app: &App, new: &Inventory) {

@@ -142,6 +142,7 @@ impl Target {
         let catalogue = publication.commit(self.expires).context(location)?;
         let date = catalogue.expires.strftime("%F");
         lines.push(format!("The catalogue of {location} has the serial {}, and expires on {date}.", catalogue.serial));
+        lines.push("Before then, publish again or use `plugin renew`.".into());
         done(lines.join("\n"))
     }
 }
