@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::{Status, out};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the value in force, wherever it is set
     Get { key: String },

@@ -58,7 +58,9 @@ pub struct Cli {
     conversation: session::Conversation,
 }
 
+// With `defer`, a start builds the flags of only the subcommand that is run. Each nested enum needs its own.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Start or resume a conversation, or manage the stored ones
     #[command(visible_alias = "s")]

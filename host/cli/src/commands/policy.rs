@@ -16,6 +16,7 @@ use super::plugin::keys;
 use crate::{Status, out};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show the policies that bind you, and how fresh the live one is
     Show,

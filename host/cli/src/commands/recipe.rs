@@ -14,6 +14,7 @@ use crate::terminal::{self, Opening};
 use crate::{Status, out};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Report every problem of recipes and their sub-recipes
     Validate {

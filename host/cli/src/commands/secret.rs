@@ -12,6 +12,7 @@ use crate::{Status, out};
 const MAX_BYTES: u64 = 64 << 10;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Store a secret, read from standard input
     Set {

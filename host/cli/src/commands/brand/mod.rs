@@ -18,6 +18,7 @@ use super::plugin::{indexes, keys};
 use crate::{Status, out};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start a brand in the folder ./NAME
     New {

@@ -25,6 +25,7 @@ use self::manager::manager;
 use crate::{Status, out};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the plugins in use
     List(list::Args),

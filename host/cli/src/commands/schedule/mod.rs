@@ -26,6 +26,7 @@ minute hour day-of-month month day-of-week; a sixth field in front is the second
 ";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Have a recipe run at set times, in this folder
     Add(Add),

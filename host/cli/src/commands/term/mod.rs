@@ -22,6 +22,7 @@ const MAX_COMMAND_CHARS: usize = 1000;
 const DEFAULT: &str = "# --default\n";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the script for your shell's start-up file
     Init {

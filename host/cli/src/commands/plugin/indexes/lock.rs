@@ -33,7 +33,7 @@ pub struct Mirror {
     to: String,
 }
 
-/// A lock, and where to get what it pins.
+// A lock, and where to get what it pins. A doc comment would replace the help of the commands that take it.
 #[derive(clap::Args)]
 pub struct Source {
     /// The lock [default: the project's, or else the policy's]
