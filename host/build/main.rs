@@ -32,7 +32,7 @@ struct Nested {
     profile: &'static str,
     /// The outer cargo's `--target`, if it was given one.
     target: Option<String>,
-    link_argument: Option<String>,
+    link_arguments: Vec<String>,
 }
 
 fn main() -> Result<()> {
@@ -41,7 +41,7 @@ fn main() -> Result<()> {
     let mut nested = Nested::beside(&out)?;
     println!("cargo::rustc-env=BRANT_PLUGIN_TARGET_DIR={}", nested.dir.display());
 
-    nested.link_argument = link::shrink(root, &nested.dir)?;
+    nested.link_arguments = link::shrink(root, &nested.dir)?;
 
     let crates = chosen(root)?;
     let commands = commands(root);
@@ -110,7 +110,7 @@ impl Nested {
         let parent = profile.parent().unwrap_or(profile);
         let target = Some(env::var("TARGET")?).filter(|triple| parent.ends_with(triple));
         let profile = if env::var("PROFILE")? == "debug" { "debug" } else { "release" };
-        Ok(Self { dir: parent.join("plugins"), profile, target, link_argument: None })
+        Ok(Self { dir: parent.join("plugins"), profile, target, link_arguments: Vec::new() })
     }
 
     fn build(&self, workspace: &Path, crates: &[Crate]) -> Result<()> {
@@ -129,8 +129,9 @@ impl Nested {
         cargo.args(["build", "--profile", if self.profile == "debug" { "dev" } else { self.profile }]);
         // Unlike the host, plugins do real work.
         cargo.args(["--config", r#"profile.release.opt-level="s""#]);
-        if let Some(argument) = &self.link_argument {
-            cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("-Clink-arg={argument}"));
+        if !self.link_arguments.is_empty() {
+            let flags = Vec::from_iter(self.link_arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+            cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
         }
         cargo.args(self.target.iter().map(|triple| format!("--target={triple}")));
         cargo.args(crates.iter().map(|plugin| format!("--package=brant-{}", plugin.name)));
