@@ -368,6 +368,28 @@ fn a_goose_database_is_imported_once_and_left_alone() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_killed_import_leaves_no_copy_of_the_database() {
+    let home = Home::new();
+    let tables = "CREATE TABLE sessions (id, created_at); INSERT INTO sessions VALUES ('a', '2025-01-02 03:04:05');
+        CREATE TABLE messages (id, session_id, created_timestamp)";
+    Connection::open(home.path("work/theirs.db")).unwrap().execute_batch(tables).unwrap();
+    drop(store(&home));
+    let writer = Connection::open(home.path(DATABASE)).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let mut import = home.brant(&["session", "import", "theirs.db"]).spawn();
+    let open_files = format!("/proc/{}/fd", import.id());
+    crate::support::wait_until("the import holds its copy without a name", || {
+        let mut targets = fs::read_dir(&open_files).unwrap().flatten().flat_map(|link| fs::read_link(link.path()));
+        targets.any(|target| target.ends_with("copy.db (deleted)"))
+    });
+    import.kill().unwrap();
+    import.wait().unwrap();
+    let folders = home.path(DATABASE).with_file_name("").read_dir().unwrap().flatten().map(|entry| entry.path());
+    assert!(folders.filter(|path| path.is_dir()).all(|folder| folder.read_dir().unwrap().count() == 0));
+}
+
+#[test]
 #[ignore = "reads the folder that BRANT_SAMPLES names"]
 fn the_sample_database_imports_whole() {
     let home = Home::new();

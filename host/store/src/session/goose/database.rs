@@ -11,6 +11,8 @@ use rusqlite::{Connection, Params, Row};
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
+const NOT_IMPORTABLE: &str = "it is damaged, or not a kind of session database that can be imported";
+
 /// A private copy of the database. Even a read-only connection would create and change files beside the original.
 pub struct Snapshot {
     db: Connection,
@@ -30,10 +32,19 @@ impl Snapshot {
             match copy_file(&log_of(&source), &log_of(&copy)) {
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
                 _ if stamps(&source) != before => {}
-                _ => return Ok(Self { db: Connection::open(copy).map_err(Error::other)?, _folder: folder }),
+                _ => return Self::open(&copy, folder),
             }
         }
         Err(Error::other("it keeps changing; let the program that is using it finish, and try again"))
+    }
+
+    fn open(copy: &Path, folder: TempDir) -> Result<Self> {
+        let db = Connection::open(copy).map_err(Error::other)?;
+        // After a first read its files are open, and need no names. Without them, an import that is killed leaves no copy
+        // behind. Windows refuses, so there the folder goes when this is dropped.
+        db.query_row("SELECT count(*) FROM sqlite_schema", [], |_| Ok(())).context(NOT_IMPORTABLE)?;
+        let _ = fs::remove_dir_all(folder.path());
+        Ok(Self { db, _folder: folder })
     }
 
     /// Every session without its conversation, oldest first.
@@ -65,7 +76,7 @@ impl Snapshot {
 
     fn for_each_row(&self, query: &str, values: impl Params, mut visit: impl FnMut(Value)) -> Result<()> {
         let rows = || self.db.prepare(query)?.query_map(values, object)?.try_for_each(|row| row.map(&mut visit));
-        rows().context("it is damaged, or not a kind of session database that can be imported")
+        rows().context(NOT_IMPORTABLE)
     }
 }
 
