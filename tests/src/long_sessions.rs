@@ -339,6 +339,7 @@ fn an_interrupted_removal_wipes_the_sessions_that_went_and_spares_the_rest() {
         home.run(&Model::script([shell("seq 100000"), text("Counted")]), &[]).ok();
     }
     let newest = store(&home).list(&Default::default()).unwrap().remove(0).id;
+    add_aged(&home, "old child of the newest", 300, Some(&newest));
     let lock = home.path(&format!("{FOLDER}/{newest}.lock"));
     assert!(!lock.exists());
     let writer = Connection::open(home.path(DATABASE)).unwrap();
@@ -346,12 +347,14 @@ fn an_interrupted_removal_wipes_the_sessions_that_went_and_spares_the_rest() {
     let removal = home.brant(&["session", "remove", "--regex", ".", "--yes"]).spawn();
     crate::support::wait_until("the first removal waits for the database", || lock.exists());
     press_ctrl_c(&removal);
+    // Nothing shows when the signal has been handled.
+    std::thread::sleep(std::time::Duration::from_millis(500));
     drop(writer);
     let output = crate::support::Output::of(removal).expect(130);
-    let left = 3 - output.stdout.lines().count();
-    assert!(left > 0 && output.stdout.starts_with(&format!("Removed {newest}")), "{}", output.stdout);
-    assert_eq!(names(&home).len(), left);
-    assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), left);
+    assert!(output.stdout.starts_with(&format!("Removed {newest}")), "{}", output.stdout);
+    assert!(output.stdout.ends_with("old child of the newest\n"), "{}", output.stdout);
+    assert_eq!(names(&home).len(), 2);
+    assert_eq!(fs::read_dir(home.path(".local/state/brant/tool-output")).unwrap().count(), 2);
 }
 
 #[test]

@@ -5,6 +5,7 @@ pub mod database;
 pub mod diff;
 pub mod drafts;
 pub mod entry;
+mod families;
 pub mod history;
 pub mod pruning;
 pub mod recap;

@@ -1,12 +1,11 @@
 //! Which sessions are old enough to go.
 
-use std::collections::{HashMap, HashSet};
-
 use brant_config::paths::Paths;
 use brant_sdk::{ErrorKind, Result};
 use jiff::Timestamp;
 
 use crate::drafts;
+use crate::families::families;
 use crate::session::{Filter, Kind, Session, Store};
 
 /// What spares a session. Either is enough.
@@ -28,24 +27,13 @@ pub struct Stale {
 
 /// A session and those of its subagents go or stay together.
 pub fn stale(store: &Store, paths: &Paths, keep: Keep) -> Result<Stale> {
-    let all = store.list(&Filter::default())?;
-    let ids: HashSet<_> = all.iter().map(|session| session.id.clone()).collect();
-    let mut roots = Vec::new();
-    let mut children = HashMap::<String, Vec<Session>>::new();
-    for session in all {
-        match session.parent.clone().filter(|parent| ids.contains(parent)) {
-            Some(parent) => children.entry(parent).or_default().push(session),
-            None => roots.push(session),
-        }
-    }
     let mut stale = Stale::default();
     let mut kept = 0;
-    for root in roots {
+    for mut family in families(store.list(&Filter::default())?) {
         if kept < keep.newest {
-            kept += usize::from(Kind::LISTED.contains(&root.kind));
+            kept += usize::from(Kind::LISTED.contains(&family[0].kind));
             continue;
         }
-        let mut family = family(root, &mut children);
         if keep.since.is_some_and(|since| family.iter().any(|session| last_use(paths, session) >= since)) {
             continue;
         }
@@ -61,16 +49,4 @@ pub fn stale(store: &Store, paths: &Paths, keep: Keep) -> Result<Stale> {
 
 fn last_use(paths: &Paths, session: &Session) -> Timestamp {
     drafts::last_saved(paths, &session.id).unwrap_or(session.updated).max(session.updated)
-}
-
-/// `root`, and then its descendants.
-fn family(root: Session, children: &mut HashMap<String, Vec<Session>>) -> Vec<Session> {
-    let mut family = vec![root];
-    let mut next = 0;
-    while let Some(session) = family.get(next) {
-        let own = children.remove(&session.id).unwrap_or_default();
-        family.extend(own);
-        next += 1;
-    }
-    family
 }

@@ -7,6 +7,7 @@ use brant_config::paths::Paths;
 use brant_sdk::chat::Role;
 use brant_sdk::{Error, Result};
 
+use crate::families::families;
 use crate::session::{FOLDERS, Filter, Session, Store};
 use crate::{drafts, rewind, saved_outputs};
 
@@ -20,6 +21,7 @@ pub struct Removal {
 }
 
 /// The sessions with these ids and all their descendants, which no list would show once their parents are gone.
+/// Each is followed by its descendants.
 pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>> {
     let mut all = store.list(&Filter::default())?;
     let mut ids: HashSet<_> = ids.into_iter().collect();
@@ -29,7 +31,7 @@ pub fn with_descendants(store: &Store, ids: Vec<String>) -> Result<Vec<Session>>
             all.iter().filter(is_child).filter(|it| !ids.contains(&it.id)).map(|it| it.id.clone()).collect();
         if children.is_empty() {
             all.retain(|session| ids.contains(&session.id));
-            return Ok(all);
+            return Ok(families(all).into_iter().flatten().collect());
         }
         ids.extend(children);
     }

@@ -134,7 +134,7 @@ fn save(path: &Path, fill: Fill<'_>, done: &str) -> Result<Status> {
         let (written, signal) = signals::interruptible(|cancel| {
             files::write_atomic_with(path, |file| buffered(&mut UntilCancelled { file, cancel }, fill))
         });
-        if let Some(signal) = signal {
+        if let (Err(_), Some(signal)) = (&written, signal) {
             return Ok(signal.status());
         }
         written?;
