@@ -87,6 +87,10 @@ fn an_array_hides_no_command() {
         "[[ 'a[$(touch m)]' -eq 1 ]]",
         "x='a[$(touch m)]'; ((x))",
         "x='a[$(touch m)]'; let y=x",
+        "x='a[$(touch m)]'; b[x]=1",
+        "x='a[$(touch m)]'; printf -v \"$x\" y",
+        "x=a['$(touch m)']; ((x))",
+        "x=('a[$(touch m)]'); ((x))",
         "for x in 'a[`touch m`]'; do echo ${b[x]}; done",
     ];
     check(&home, "auto", "shell", "deny", &denied);

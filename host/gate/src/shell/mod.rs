@@ -56,6 +56,10 @@ pub struct Line {
     pub sets_environment: bool,
     /// Texts in those that are no command's argument, though one may get them through a variable.
     pub mentions: Vec<Word>,
+    /// It takes some text for a variable's name or a number, as `let` and `a[i]=1` do.
+    evaluates: bool,
+    /// Those of its arrays.
+    items: Vec<Word>,
     words: usize,
 }
 

@@ -277,6 +277,7 @@ impl<'a> Parser<'a> {
                 after_subscript(&self.bare).ok_or(UNUSUAL)?;
                 self.subscripts(&format!("a{}", item.text))?;
             }
+            self.line.items.push(item);
         }
         self.eat(")").then_some(()).ok_or(UNCLOSED)?;
         // To bash, `a=(b)c d` runs `d`.

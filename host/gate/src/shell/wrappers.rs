@@ -43,6 +43,7 @@ impl Parser<'_> {
         let mut command = Command { variables, ..Command::of(words) };
         for variable in &command.variables {
             if names_item(&variable.text) {
+                self.line.evaluates = true;
                 self.subscripts(&variable.text)?;
             }
         }
@@ -62,14 +63,13 @@ impl Parser<'_> {
 
     /// Arithmetic evaluates what a variable holds, so `x='a[$(b)]'; ((x))` runs `b`. Any of a line's values may get there.
     pub fn computed_values(&mut self) -> Parsed {
-        let commands = self.line.all_commands();
-        let evaluates = |command: &&Command| command.program().is_some_and(|program| among(EVALUATORS, program));
-        if !self.line.intricate && !commands.iter().any(evaluates) {
+        if !self.line.intricate && !self.line.evaluates {
             return Ok(());
         }
-        let assigned = commands.iter().flat_map(|command| &command.variables);
+        let assigned = self.line.all_commands().into_iter().flat_map(|command| &command.variables);
         let looped = self.line.loops.iter().flat_map(|(_, words)| words);
-        let values: Vec<_> = assigned.chain(looped).filter(|it| it.is_plain()).map(|it| it.text.clone()).collect();
+        let spelt_out = assigned.chain(looped).chain(&self.line.items).filter(|word| word.kind <= Kind::FileNames);
+        let values: Vec<_> = spelt_out.map(|word| word.text.clone()).collect();
         values.iter().try_for_each(|value| self.subscripts(value))
     }
 
@@ -81,6 +81,7 @@ impl Parser<'_> {
         let arguments = command.arguments();
         let names_variable = among("[ printf test", program) && arguments.iter().any(|it| it.text.starts_with("-v"));
         if names_variable || among(EVALUATORS, program) {
+            self.line.evaluates = true;
             for argument in arguments {
                 self.subscripts(&argument.text)?;
             }
