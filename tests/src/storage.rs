@@ -61,7 +61,9 @@ fn a_run_works_after_the_caches_are_cleared() {
     let (home, model) = (Home::new(), Model::new(|_, _| text("done")));
     home.run(&model, &[]).ok();
     let module = home.write(&format!("{STATE}/sandbox-caches/0123/others/go/module/file"), "read-only");
-    brant_system::files::set_mode(module.parent().unwrap(), 0o555).unwrap();
+    if cfg!(unix) {
+        brant_system::files::set_mode(module.parent().unwrap(), 0o555).unwrap();
+    }
     for cache in ["plugin-cache", "sandbox-caches"] {
         home.brant(&["storage", "clear", cache, "--yes"]).ok();
     }

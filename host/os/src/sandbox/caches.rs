@@ -1,7 +1,7 @@
 //! The caches of package managers. Only programs with the same rights in the same workspace share them, so what one
 //! plants there is never run by the user's own builds, in another project, or with more rights.
 
-use std::fs::{self, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use std::{env, thread};
 use brant_base::artifact;
 use brant_base::http::Url;
 use brant_config::paths::Paths;
+use brant_system::files;
 
 use super::{Level, registries};
 use crate::confine::resolve;
@@ -122,27 +123,17 @@ impl Caches {
 
 /// Empties those of every workspace. A running session's rights hold for its very folders, so those stay.
 pub fn empty_all(paths: &Paths) -> io::Result<()> {
-    for cache in fs::read_dir(paths.own.state.join(FOLDER))? {
-        let cache = cache?.path();
-        for folder in WRITABLE.map(|name| cache.join(name)).iter().filter(|folder| folder.is_dir()) {
-            unlock(folder, &cache.metadata()?.permissions());
-            empty(folder)?;
+    // A tool that is still writing can make one removal fail, which must not spare the rest.
+    let mut outcome = Ok(());
+    for cache in entries(&paths.own.state.join(FOLDER)) {
+        let [cargo, others] = WRITABLE.map(|name| cache.path().join(name));
+        // The copy of cargo's config stays, as it is made only when a session starts.
+        let is_config = |entry: &DirEntry| registries::CARGO_CONFIGS.iter().any(|name| entry.file_name() == *name);
+        for entry in entries(&cargo).filter(|entry| !is_config(entry)).chain(entries(&others)) {
+            outcome = outcome.and(remove_entry(&entry));
         }
     }
-    Ok(())
-}
-
-/// The copy of cargo's config stays, as it is made only when a session starts.
-fn empty(folder: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            fs::remove_dir_all(entry.path())?;
-        } else if !registries::CARGO_CONFIGS.iter().any(|name| entry.file_name() == *name) {
-            fs::remove_file(entry.path())?;
-        }
-    }
-    Ok(())
+    outcome
 }
 
 fn folder_name(workspace: &Path, level: Level, network: bool, own_data: Option<&Path>) -> String {
@@ -154,19 +145,32 @@ fn folder_name(workspace: &Path, level: Level, network: bool, own_data: Option<&
 
 /// The mark goes last, so that a later session finishes what this one does not.
 fn remove(cache: &Path) -> io::Result<()> {
-    for entry in fs::read_dir(cache)?.flatten().filter(|entry| entry.file_name() != LAST_USED) {
-        unlock(&entry.path(), &cache.metadata()?.permissions());
-        fs::remove_dir_all(entry.path())?;
+    for entry in entries(cache).filter(|entry| entry.file_name() != LAST_USED) {
+        remove_entry(&entry)?;
     }
     fs::remove_dir_all(cache)
 }
 
-/// Go makes the folders of its modules read-only.
-fn unlock(folder: &Path, permissions: &fs::Permissions) {
-    let _ = fs::set_permissions(folder, permissions.clone());
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            unlock(&entry.path(), permissions);
-        }
+fn remove_entry(entry: &DirEntry) -> io::Result<()> {
+    if !entry.file_type()?.is_dir() {
+        return fs::remove_file(entry.path());
     }
+    unlock(&entry.path());
+    fs::remove_dir_all(entry.path())
+}
+
+/// Go makes the folders of its modules read-only. A running tool could swap in a link, so only the owner gains rights.
+fn unlock(folder: &Path) {
+    if let Ok(open) = files::only_plain(File::options().read(true)).open(folder)
+        && let Ok(metadata) = open.metadata()
+    {
+        let _ = files::set_mode_of(&open, files::mode(&metadata) | 0o700);
+    }
+    for entry in entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
+        unlock(&entry.path());
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }
