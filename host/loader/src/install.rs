@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use brant_base::artifact::{Artifact, Item, PublicKey, Publisher, Version};
+use brant_config::policy::Policy;
 use brant_config::secrets::Secrets;
+use brant_config::settings::{ExtensionConfig, ExtensionKind, Settings};
 use brant_sdk::manifest::Manifest;
 use brant_sdk::{Context, Error, Result};
 use serde_json::value::to_raw_value;
@@ -76,6 +78,24 @@ impl Step {
     /// Whether it will run in the host's process.
     pub fn is_trusted(&self) -> bool {
         self.request.trust || self.is_makers || self.request.candidate.publisher.is_some()
+    }
+
+    /// The extensions of a new plugin that new sessions would lack, and may have.
+    pub fn extensions_to_offer(&self, settings: &Settings, policy: &Policy) -> Vec<String> {
+        if self.replaces.is_some() || policy.check_unlocked("extensions").is_err() {
+            return Vec::new();
+        }
+        let mut ids = Vec::new();
+        for offer in &self.manifest().extensions {
+            let is_off = match settings.extensions().iter().find(|config| config.key() == offer.id) {
+                Some(config) => config.kind == ExtensionKind::Builtin && !config.enabled,
+                None => !offer.default_enabled,
+            };
+            if is_off && policy.check_extension(&ExtensionConfig::builtin(&offer.id)).is_ok() {
+                ids.push(offer.id.clone());
+            }
+        }
+        ids
     }
 }
 

@@ -9,7 +9,7 @@ use brant_base::artifact;
 use brant_config::plugin_lock::Kind;
 use brant_config::settings::{ExtensionConfig, ExtensionKind};
 use brant_index::{BundlePlan, Fetched, Manager, Pick, Removed};
-use brant_loader::{Request as Install, Sheet, Step};
+use brant_loader::{Request as Install, Sheet};
 use brant_sdk::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -71,7 +71,7 @@ pub fn show(server: &Server, request: &Request) -> Result<Value> {
     {
         reply["canTrust"] = (step.request.trust || !step.is_trusted()).into();
         reply["withholdsData"] = step.withheld_data.is_some().into();
-        reply["extensions"] = extensions_to_offer(server, step)?.into();
+        reply["extensions"] = step.extensions_to_offer(&settings(server)?, &server.app.policy).into();
     }
     Ok(reply)
 }
@@ -182,26 +182,6 @@ impl Plan {
     }
 }
 
-/// The extensions of a new plugin that new chats would lack, and may have.
-fn extensions_to_offer(server: &Server, step: &Step) -> Result<Vec<String>> {
-    let policy = &server.app.policy;
-    if step.replaces.is_some() || policy.check_unlocked("extensions").is_err() {
-        return Ok(Vec::new());
-    }
-    let settings = settings(server)?;
-    let mut ids = Vec::new();
-    for offer in &step.manifest().extensions {
-        let is_off = match settings.extensions().iter().find(|config| config.key() == offer.id) {
-            Some(config) => config.kind == ExtensionKind::Builtin && !config.enabled,
-            None => !offer.default_enabled,
-        };
-        if is_off && policy.check_extension(&ExtensionConfig::builtin(&offer.id)).is_ok() {
-            ids.push(offer.id.clone());
-        }
-    }
-    Ok(ids)
-}
-
 /// Gives the warnings.
 fn install(server: &Server, plan: &brant_loader::Plan, turn_on: bool) -> Result<Vec<String>> {
     let app = &server.app;
@@ -217,7 +197,8 @@ fn install(server: &Server, plan: &brant_loader::Plan, turn_on: bool) -> Result<
         if app.plugins.disabled().iter().any(|plugin| plugin.manifest.name == *name) {
             warnings.push(format!("{name} is still disabled"));
         }
-        if turn_on && let Err(error) = extensions_to_offer(server, step).and_then(|ids| switch(server, &ids, true)) {
+        let offered = || settings(server).map(|settings| step.extensions_to_offer(&settings, &app.policy));
+        if turn_on && let Err(error) = offered().and_then(|ids| switch(server, &ids, true)) {
             warnings.push(format!("its tools could not be turned on: {error}"));
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use brant_base::Cancel;
 use brant_config::settings::Settings;
 use brant_context::App;
-use brant_loader::Request;
+use brant_loader::{Request, Step};
 use brant_sdk::Result;
 
 pub use super::consent::Consent;
@@ -51,7 +51,7 @@ pub fn install(app: &App, requests: Vec<Request>, consent: &Consent) -> Result<S
     for step in &plan.steps {
         let name = &step.manifest().name;
         super::report(app, "Installed", name)?;
-        tell_how_to_turn_on(app, name);
+        tell_how_to_turn_on(app, step);
         if app.plugins.disabled().iter().any(|plugin| plugin.manifest.name == *name) {
             out::warning(format_args!("{name} is still disabled; run `{} plugin enable {name}`", app.brand.name));
         }
@@ -60,16 +60,12 @@ pub fn install(app: &App, requests: Vec<Request>, consent: &Consent) -> Result<S
 }
 
 /// An extension that is installed still gives the model no tools until it is on.
-fn tell_how_to_turn_on(app: &App, name: &str) {
-    let (Ok(plugin), Ok(settings)) = (app.plugins.named(name), Settings::load(app, ".")) else { return };
-    for extension in &plugin.manifest.extensions {
-        let id = &extension.id;
-        let configured = settings.extensions().iter().find(|it| it.name == *id);
-        if !configured.map_or(extension.default_enabled, |it| it.enabled) {
-            let command = &app.brand.name;
-            out::note(format_args!(
-                "The extension {id} is off. Turn it on with `--with-builtin {id}`, or for good in `{command} configure`."
-            ));
-        }
+fn tell_how_to_turn_on(app: &App, step: &Step) {
+    let Ok(settings) = Settings::load(app, ".") else { return };
+    let command = &app.brand.name;
+    for id in step.extensions_to_offer(&settings, &app.policy) {
+        out::note(format_args!(
+            "The extension {id} is off. Turn it on with `--with-builtin {id}`, or for good in `{command} configure`."
+        ));
     }
 }
