@@ -55,7 +55,7 @@ fn script_by_crate(workspace: &Path) -> Result<String> {
     // A symbol that names two crates goes with the first, which should be the one that uses the other.
     let mut crates = Vec::from_iter(depths);
     crates.sort_by_key(|(_, depth)| *depth);
-    // Destructors have a place of their own. Equal ones are folded into one, which would else lie in any crate's code.
+    // Destructors have a place of their own. Equal ones are folded into one, which would otherwise lie in any crate's code.
     let mut script = String::from("SECTIONS { .text.crates : {\n*(.text.unlikely.*)\n*(.text.*drop_in_place*)\n");
     for (name, _) in crates {
         // Mangled, a crate is `4name` at the start of a path, and `name..` within a type.

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use crate::support::model::{shell, text};
 use crate::support::plugins::repository;
-use crate::support::{Home, Model, Run, assert_contains};
+use crate::support::{Home, Model, assert_contains};
 
 const RELEASE: &str = "tests/frozen/0.1.0";
 /// A session of that release, and the checkpoints of its folder.
@@ -34,6 +34,13 @@ fn files(path: &Path) -> Vec<PathBuf> {
 /// A home as the first release left it.
 pub fn home() -> Home {
     home_from(RELEASE)
+}
+
+/// The later home, without its collector, whose address is no server of the test's.
+fn later_home() -> Home {
+    let home = home_from(LATER);
+    home.brant(&["config", "unset", "audit_endpoint"]).ok();
+    home
 }
 
 fn home_from(version: &str) -> Home {
@@ -145,17 +152,17 @@ fn its_checkpoints_still_rewind() {
 #[test]
 #[cfg_attr(not(all(target_os = "linux", target_arch = "x86_64")), ignore = "the library is for Linux on x86-64")]
 fn the_installed_plugin_keeps_its_publishers_trust_and_runs() {
-    for home in [RELEASE, LATER].map(home_from) {
+    for home in [home(), later_home()] {
         assert_contains(&home.brant(&["plugin", "inspect", "frozen"]).ok().stdout, "author, a trusted publisher");
         let args = ["run", "-q", "-t", "go", "--provider", "frozen", "--model", "glacier", "--with-builtin", "frozen"];
-        assert_eq!(unaudited(&home, &args).ok().stdout, "It thawed.\n");
+        assert_eq!(home.brant(&args).ok().stdout, "It thawed.\n");
         home.brant(&["frozen"]).output().expect(42);
     }
 }
 
 /// The later home, with its work moved to this folder and to today. The stored formats are otherwise as they were.
 fn later_home_moved_here() -> Home {
-    let home = home_from(LATER);
+    let home = later_home();
     let folder = home.path("work").real_path().unwrap().display().to_string();
     let in_json = [LATER_PROJECT, &folder.replace('\\', r"\\")];
     let data = home.path(".local/share/brant");
@@ -172,15 +179,10 @@ fn later_home_moved_here() -> Home {
     home
 }
 
-/// A run whose audit records go nowhere, as the stored address is none of the test's.
-fn unaudited(home: &Home, args: &[&str]) -> Run {
-    home.brant(&["config", "unset", "audit_endpoint"]).ok();
-    home.brant(args)
-}
-
 #[test]
+#[cfg_attr(windows, ignore = "its index has a path of Unix")]
 fn the_later_home_reads_as_it_did() {
-    let home = home_from(LATER);
+    let home = later_home();
     assert_answers(&home, LATER);
     assert_contains(&home.brant(&["audit"]).ok().stdout, "shell `git push` -> deny");
 }
@@ -189,7 +191,7 @@ fn the_later_home_reads_as_it_did() {
 fn the_later_homes_sessions_and_schedule_go_on() {
     let (home, model) =
         (later_home_moved_here(), Model::script([shell("git push"), text("ok"), text("ok"), text("ok")]));
-    let run = |args: &[&str]| unaudited(&home, args).env("OPENAI_HOST", model.url()).ok();
+    let run = |args: &[&str]| home.brant(args).env("OPENAI_HOST", model.url()).ok();
     run(&["run", "--resume", "-n", "birds", "-t", "go"]);
     let request = model.last();
     assert_eq!(request.headers["authorization"], "Bearer not-a-real-key");
@@ -211,7 +213,7 @@ fn the_later_homes_checkpoints_rewind() {
     let home = later_home_moved_here();
     home.write("work/birds.txt", "owl\negret\n");
     home.write("work/new.txt", "made\n");
-    unaudited(&home, &["session", "-r", "-n", "birds"]).model(&Model::script([])).stdin("/rewind 1 files -y").ok();
+    home.brant(&["session", "-r", "-n", "birds"]).model(&Model::script([])).stdin("/rewind 1 files -y").ok();
     assert_eq!(home.read("work/birds.txt"), "heron\negret\n");
     assert!(!home.path("work/new.txt").exists());
 }

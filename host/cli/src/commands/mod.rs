@@ -58,7 +58,7 @@ pub struct Cli {
     conversation: session::Conversation,
 }
 
-// With `defer`, a start builds the flags of only the subcommand that is run. Each nested enum needs its own.
+// With `defer`, a start builds the flags of only the subcommand that is run. A nested enum does not inherit it.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -116,6 +116,7 @@ impl Args {
         }
         let brand_text = offer.brand_text();
         check_stays_under_policy(app, &new.version, &brand_text)?;
+        // The first version with a live policy refuses to go back to one without.
         let can_go_back = app.policy.live().is_some() || !follows_live_policy(&brand_text)?;
         installation.add(&offer)?;
         warn_of_hidden_plugins(app, new);
