@@ -49,6 +49,7 @@ struct Developer {
 
 impl Extension for Developer {
     fn open(host: &Host, open: Open) -> Result<Self> {
+        surroundings::warm_up();
         let shell = shell::Interpreter::new(host.setting("SHELL")?);
         Ok(Self { host: host.unbound(), working_dir: open.working_dir, shell, jobs: shell::Jobs::new(host) })
     }

@@ -1,6 +1,8 @@
 //! What the working folder holds and where git stands, which spares the model its first few calls.
 
 use std::path::Path;
+use std::sync::Once;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use brant_sdk::process::{STDOUT, Spawn};
@@ -12,6 +14,13 @@ const MAX_CHANGES: usize = 15;
 /// In a huge repository the model does without.
 const GIT_TIME: Duration = Duration::from_secs(1);
 const MAX_GIT_BYTES: usize = 1 << 20;
+
+/// The first walk in a process compiles a pattern with which to read git's config. This has another thread do so, while
+/// the session is still starting.
+pub fn warm_up() {
+    static WARMED: Once = Once::new();
+    WARMED.call_once(|| drop(thread::Builder::new().spawn(ignore::gitignore::gitconfig_excludes_path)));
+}
 
 pub fn describe(working_dir: &Path, call: &Call) -> String {
     let mut lines = vec![format!("The working folder holds: {}", files::listing(working_dir))];
