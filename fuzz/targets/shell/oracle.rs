@@ -220,7 +220,7 @@ fn is_misread(text: &str) -> bool {
         || after("&").any(|rest| rest.trim_start().starts_with('-'))
         // These start no substitution and no subshell.
         || text.contains("$$")
-        || after("((").any(|rest| rest.split("))").next().is_some_and(|inner| inner.contains([';', '\n'])))
+        || after("((").any(|rest| rest.rsplit_once("))").is_some_and(|(inner, _)| inner.contains([';', '\n'])))
         // To dash, `time -a` is a program with an option, and the gate guesses at what that runs.
         || after("time").any(|rest| rest.trim_start().starts_with(['-', '\\']))
         // `a[b[c]]=d` sets a variable.

@@ -91,6 +91,8 @@ fn an_array_hides_no_command() {
         "x='a[$(touch m)]'; printf -v \"$x\" y",
         "x=a['$(touch m)']; ((x))",
         "x=('a[$(touch m)]'); ((x))",
+        "sh -c '((touch m $x))'",
+        "sh -c '((((1)); touch m* >/dev/null ))'",
         "for x in 'a[`touch m`]'; do echo ${b[x]}; done",
     ];
     check(&home, "auto", "shell", "deny", &denied);
@@ -98,6 +100,7 @@ fn an_array_hides_no_command() {
         "a=(touch m); declare -A b=([c]=d ['e f']=$g)",
         "a[$i]=1; let a[1]++; unset 'a[0]'; local b=\"${a[$((i + 1))]}\"",
         "[[ ${a[0]} =~ ^x[0-9]+$ ]]",
+        "(($a > b)); ((${#a[@]} * 2 < $(wc -l <f))); ((a[0] = $1 ? 2 : 3)); ((a*b))",
         "code='a[`touch m`]'; printf 'a[$(touch m)]'",
     ];
     check(&home, "auto", "shell", "allow", &allowed);

@@ -127,16 +127,27 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// What dash makes of `((text))`. Only commands with a name count, or `(($a > b))` could be any command, and a write.
+    fn as_two_subshells(&mut self, text: &str) {
+        let commands_before = self.line.commands.len();
+        let redirections_before = self.line.redirections.len();
+        let _ = self.of(text).script();
+        let mut commands = self.line.commands.split_off(commands_before);
+        commands.retain(|command| command.program().is_some());
+        self.line.commands.append(&mut commands);
+        self.line.redirections.truncate(redirections_before);
+    }
+
     /// Reads a command, or else a keyword that one must follow, and says which. Every branch counts as taken.
     fn command(&mut self, closers: &mut Vec<&'static str>) -> Parsed<bool> {
         if self.eat("((") {
+            // Its text is read twice, so each one within another doubles the work.
+            if self.depth > MAX_DEPTH / 2 {
+                return Err(TOO_DEEP);
+            }
             let start = self.rest;
             self.arithmetic()?;
-            // To dash these are two subshells.
-            let text = &start[..start.len() - self.rest.len() - 2];
-            if !text.contains(['$', '`', '<', '>', '*', '?', '[']) {
-                let _ = self.of(text).script();
-            }
+            self.as_two_subshells(&start[..start.len() - self.rest.len() - 2]);
             return Ok(true);
         }
         if self.eat("(") {
