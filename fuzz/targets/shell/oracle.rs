@@ -214,7 +214,7 @@ fn is_misread(text: &str) -> bool {
     let before = |sign: &'static str| text.match_indices(sign).map(|(at, _)| &text[..at]);
     let has_process = text.contains("<(") || text.contains(">(");
     // `a<(b)` is one word, and so is `<(a)b`.
-    before("<(").chain(before(">(")).any(|start| !start.ends_with(' '))
+    before("<(").chain(before(">(")).any(|start| !start.ends_with(' ') || start.ends_with("\\ "))
         || (has_process && after(")").any(|rest| rest.starts_with(|c| !" \n;&|)".contains(c))))
         // `>&-a` names no file.
         || after("&").any(|rest| rest.trim_start().starts_with('-'))
