@@ -24,8 +24,9 @@ use super::{brand_token, reading};
 
 const BUFFER_BYTES: usize = 64 << 10;
 /// rmcp starts a task for each notification, and reads on without waiting for it. Given hundreds at a time, it starts
-/// them faster than they get their turn, and they fill the memory. Over HTTP its own short queues prevent that.
-const MESSAGES_AT_A_TIME: u64 = 16;
+/// them faster than they get their turn, and they fill the memory. So it reads from a pipe that holds only a few.
+/// Over HTTP its own short queues do the same.
+const PIPE_BYTES: usize = 2 << 10;
 
 type Events = BoxStream<'static, Result<Sse, SseError>>;
 type Headers = HashMap<HeaderName, HeaderValue>;
@@ -33,14 +34,13 @@ type HttpResult<T> = Result<T, StreamableHttpError<reqwest::Error>>;
 
 /// A child's standard output, with only messages left in it.
 pub fn messages_of(output: Reader) -> DuplexStream {
-    let (writer, reader) = tokio::io::duplex(BUFFER_BYTES);
+    let (writer, reader) = tokio::io::duplex(PIPE_BYTES);
     runtime().spawn(copy_messages(BufReader::with_capacity(BUFFER_BYTES, output), writer));
     reader
 }
 
 async fn copy_messages(mut from: BufReader<Reader>, mut to: DuplexStream) -> io::Result<()> {
     let mut is_oversized = false;
-    let mut copied: u64 = 0;
     loop {
         let mut line = Vec::new();
         if (&mut from).take(DEFAULT_MAX_LINE_LENGTH as u64).read_until(b'\n', &mut line).await? == 0 {
@@ -56,10 +56,6 @@ async fn copy_messages(mut from: BufReader<Reader>, mut to: DuplexStream) -> io:
         for message in reading::messages(String::from_utf8_lossy(&line).trim_end()) {
             to.write_all(message.as_bytes()).await?;
             to.write_all(b"\n").await?;
-            copied += 1;
-            if copied.is_multiple_of(MESSAGES_AT_A_TIME) {
-                tokio::task::yield_now().await;
-            }
         }
     }
 }
