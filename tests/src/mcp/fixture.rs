@@ -80,6 +80,16 @@ pub fn log_note() -> Value {
     json!({"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "step"}})
 }
 
+/// Once there is a file `go`, sends many notes, and then leaves a file that ends in `.sent`.
+fn log_unasked() {
+    wait_until("told to start", || Path::new("go").exists());
+    let note = log_note().to_string();
+    for _ in 0..5000 {
+        println!("{note}");
+    }
+    std::fs::write(format!("{}.sent", std::process::id()), "").unwrap();
+}
+
 fn many_tools(page: usize) -> Value {
     let tool = |number| {
         let description = if number == 321 { "Water the office plants" } else { "Look up a record in the ledger" };
@@ -102,6 +112,7 @@ fn serve() {
         "left" | "right" => {
             wait_until("both run", || Path::new("left.pid").exists() && Path::new("right.pid").exists())
         }
+        "noisy" => drop(std::thread::spawn(log_unasked)),
         "deaf" => loop {
             std::thread::park();
         },
