@@ -15,7 +15,7 @@ mod spelling;
 use std::path::Path;
 
 use brant_config::policy::ExtensionPattern;
-use brant_shell::Dialect;
+use brant_shell::Shell;
 
 use self::commands::CommandPattern;
 use self::places::{PathPattern, Place};
@@ -34,8 +34,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
 
     let pattern = CommandPattern::new(pattern);
-    for dialect in [Dialect::Posix, Dialect::PowerShell] {
-        let line = shell::Line::parse(text, &[dialect]);
+    for program in ["bash", "pwsh"] {
+        let line = shell::Line::parse(text, &[Shell::exactly(program)]);
         pattern.forbids_line(text, &line);
         for command in line.all_commands() {
             pattern.allows_inner(command);

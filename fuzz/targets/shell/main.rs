@@ -5,7 +5,7 @@ mod oracle;
 #[path = "../../../host/gate/src/shell/mod.rs"]
 mod shell;
 
-use brant_shell::Dialect;
+use brant_shell::Shell;
 
 use self::oracle::{Seen, Text};
 use self::shell::{Command, Line, Word};
@@ -17,7 +17,7 @@ const STREAMS: [&str; 4] = ["/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stde
 libfuzzer_sys::fuzz_target!(init: drop(std::panic::take_hook()), |text: &str| check(text));
 
 fn check(text: &str) {
-    let line = Line::parse(text, &[Dialect::Posix]);
+    let line = Line::parse(text, &[Shell::exactly("bash")]);
     let commands = line.all_commands();
     for command in &commands {
         command.effect();

@@ -59,11 +59,11 @@ impl<'a> Call<'a> {
 
     pub fn line(&self) -> Option<&Line> {
         let parse = |text: &str| {
-            let dialects = self.dialects();
-            let mut line = Line::parse(text, &dialects);
+            let shells = self.shells();
+            let mut line = Line::parse(text, &shells);
             // Only bare words mean the same to every shell.
             let is_bare = text.chars().all(|c| c.is_alphanumeric() || " -_./=".contains(c));
-            line.intricate |= dialects.contains(&Dialect::Other) && !is_bare;
+            line.intricate |= shells.iter().any(|shell| shell.dialect == Dialect::Other) && !is_bare;
             if self.subject.action.preview.is_typed {
                 line.intricate = true;
                 line.wanders = true;
@@ -73,15 +73,16 @@ impl<'a> Call<'a> {
         self.line.get_or_init(|| self.text().map(parse)).as_ref()
     }
 
-    /// The grammars that its line may be in.
-    fn dialects(&self) -> Vec<Dialect> {
+    /// Those that its line may be meant for.
+    fn shells(&self) -> Vec<Shell> {
         let named = &self.subject.action.preview.shell;
         if !named.is_empty() {
-            return vec![Dialect::of(named)];
+            return vec![Shell::exactly(named)];
         }
-        match Shell::for_commands(self.gate.shared.shell.as_deref()).dialect {
-            own @ (Dialect::Posix | Dialect::Other) => vec![own],
-            own => vec![own, Dialect::Posix],
+        let own = Shell::for_commands(self.gate.shared.shell.as_deref());
+        match own.dialect {
+            Dialect::Posix | Dialect::Other => vec![own],
+            Dialect::PowerShell | Dialect::Cmd => vec![own, Shell::exactly("bash")],
         }
     }
 

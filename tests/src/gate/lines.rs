@@ -107,6 +107,21 @@ fn an_array_hides_no_command() {
 }
 
 #[test]
+fn double_brackets_are_two_subshells_to_a_shell_that_may_be_dash() {
+    let home = with_rules(json!({"never_allow": ["shell(touch *)", "write(keys/**)", "read(.env)"]}));
+    let lines = ["((echo x > keys/a))", "((cat < .env))", "f=keys/a; ((echo x > $f))", "c=touch; (($c m))"];
+    for line in lines {
+        let run_by = [format!("sh -c '{line}'"), format!("/bin/dash -c 'echo $( {line})'")];
+        check(&home, "auto", "shell", "deny", &run_by.each_ref().map(String::as_str));
+    }
+    let sums = ["(($a > $b))", "sh -c 'bash -c \"((\\$a > \\$b))\"'", "sh -c 'echo $(($a > $b))'; (($a > $b))"];
+    check(&home, "auto", "shell", "allow", &sums);
+
+    home.write(".config/brant/config.yaml", "SHELL: /bin/sh");
+    check(&home, "auto", "shell", "deny", &lines);
+}
+
+#[test]
 fn a_ban_on_a_folder_of_programs_spares_the_others() {
     let home = with_rules(json!({"never_allow": ["shell(/opt/x/*)", "shell(./deploy/* --live)"]}));
     let denied =

@@ -14,7 +14,7 @@ mod windows_programs;
 mod words;
 mod wrappers;
 
-use brant_shell::Dialect;
+use brant_shell::{Dialect, Shell};
 
 pub use self::effects::Effect;
 pub use self::operands::{Access, Filter, Operand};
@@ -115,14 +115,14 @@ pub struct Redirection {
 }
 
 impl Line {
-    /// With several `dialects`, it holds what any of them would make of the text.
-    pub fn parse(text: &str, dialects: &[Dialect]) -> Self {
+    /// With several `shells`, it holds what any of them would make of the text.
+    pub fn parse(text: &str, shells: &[Shell]) -> Self {
         let mut line = Self::default();
-        for dialect in dialects {
+        for shell in shells {
             let parsed = if text.len() > MAX_BYTES {
                 Err("it is longer than 256 KiB")
             } else {
-                Parser::new("", 0, &mut line).script_in(*dialect, text)
+                Parser::new("", 0, &mut line).for_shell(&shell.name()).script_in(shell.dialect, text)
             };
             line.unreadable = parsed.err().or(line.unreadable);
         }

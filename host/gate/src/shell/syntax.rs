@@ -14,6 +14,8 @@ pub struct Parser<'a> {
     pub depth: usize,
     /// Of the last word, what is in no quote or expansion.
     pub bare: String,
+    /// The shell may lack `((`, and take it for two subshells.
+    may_be_dash: bool,
     /// Those whose text starts after the next newline.
     documents: Vec<Document>,
 }
@@ -33,12 +35,17 @@ enum End {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str, depth: usize, line: &'a mut Line) -> Self {
-        Self { rest: text, line, depth, bare: String::new(), documents: Vec::new() }
+        Self { rest: text, line, depth, bare: String::new(), may_be_dash: false, documents: Vec::new() }
     }
 
     /// A parser for text that this line holds in another form, such as the argument of `sh -c`.
     pub fn of<'b>(&'b mut self, text: &'b str) -> Parser<'b> {
-        Parser::new(text, self.depth, self.line)
+        Parser { may_be_dash: self.may_be_dash, ..Parser::new(text, self.depth, self.line) }
+    }
+
+    /// The same parser, for what the shell of this name will run.
+    pub fn for_shell(self, name: &str) -> Self {
+        Self { may_be_dash: among("ash dash sh", name), ..self }
     }
 
     pub fn script(&mut self) -> Parsed {
@@ -127,8 +134,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// What dash makes of `((text))`. Only commands with a name count, or `(($a > b))` could be any command, and a write.
-    fn as_two_subshells(&mut self, text: &str) {
+    /// What dash makes of `((text))`.
+    fn as_two_subshells(&mut self, text: &str) -> Parsed {
+        if self.may_be_dash {
+            return self.of(text).script();
+        }
+        // Elsewhere only commands with a name count, or bash's `(($a > b))` could be any command, and a write.
         let commands_before = self.line.commands.len();
         let redirections_before = self.line.redirections.len();
         let _ = self.of(text).script();
@@ -136,6 +147,7 @@ impl<'a> Parser<'a> {
         commands.retain(|command| command.program().is_some());
         self.line.commands.append(&mut commands);
         self.line.redirections.truncate(redirections_before);
+        Ok(())
     }
 
     /// Reads a command, or else a keyword that one must follow, and says which. Every branch counts as taken.
@@ -147,7 +159,7 @@ impl<'a> Parser<'a> {
             }
             let start = self.rest;
             self.arithmetic()?;
-            self.as_two_subshells(&start[..start.len() - self.rest.len() - 2]);
+            self.as_two_subshells(&start[..start.len() - self.rest.len() - 2])?;
             return Ok(true);
         }
         if self.eat("(") {

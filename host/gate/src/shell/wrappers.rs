@@ -105,7 +105,7 @@ impl Parser<'_> {
             "source" | "." if is_stream(first) => self.hidden(),
             "command" if among("-v -V", first) => Default::default(),
             "find" => (Role::Itself, self.run_by_find(arguments)?),
-            _ if among(SHELLS, program) => self.run_by_shell(arguments)?,
+            _ if among(SHELLS, program) => self.of("").for_shell(program).run_by_shell(arguments)?,
             _ if among(WINDOWS_SHELLS, program) => {
                 let before = self.line.commands.len();
                 if !self.run_by_windows_shell(program, arguments) {
