@@ -2,7 +2,7 @@
 
 use brant_context::App;
 use brant_sdk::Result;
-use clap::ValueEnum;
+use clap::{Command, ValueEnum};
 use clap_complete::{Generator, shells};
 
 use crate::{Status, out};
@@ -39,12 +39,21 @@ impl Args {
             Shell::Zsh => &shells::Zsh,
         };
         let name = self.bin_name.unwrap_or_else(|| app.brand.name.clone());
-        let mut command = super::definition(&app.brand).name(&name).bin_name(name);
-        command.build();
+        let command = built_whole(super::definition(&app.brand).name(&name), &name);
         let mut script = Vec::new();
         generator.generate(&command, &mut script);
         out::write(script).map(|()| Status::DONE)
     }
+}
+
+/// clap lists the topics of `help` before it builds the deferred subcommands, so those are built first.
+pub(super) fn built_whole(command: Command, bin_name: &str) -> Command {
+    let mut command = command.bin_name(bin_name.to_owned()).mut_subcommands(|subcommand| {
+        let bin_name = format!("{bin_name} {}", subcommand.get_name());
+        built_whole(subcommand, &bin_name)
+    });
+    command.build();
+    command
 }
 
 /// The name goes into the script unquoted.

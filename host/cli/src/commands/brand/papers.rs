@@ -11,6 +11,7 @@ use clap_mangen::Man;
 use flate2::bufread::DeflateDecoder;
 
 use super::manual;
+use crate::commands::completion::built_whole;
 use crate::commands::{definition, offered};
 
 /// The manual's pages and the licences, by path.
@@ -39,7 +40,7 @@ impl Papers {
             (Shell::PowerShell, format!("share/{name}/completions.ps1")),
         ] {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut command.clone(), name, &mut script);
+            clap_complete::generate(shell, &mut built_whole(command.clone(), name), name, &mut script);
             tree.add(path, script)?;
         }
         let mut command = command.disable_help_subcommand(true);
