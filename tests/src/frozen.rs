@@ -129,6 +129,16 @@ fn a_schedule_runs_its_stored_recipe_with_its_values() {
     assert_contains(&model.last().texts("user")[0], "Name a bird of the coast.");
 }
 
+/// Where a home keeps those of `folder`.
+fn checkpoints_of(folder: &str) -> String {
+    format!(".local/share/brant/rewind/{}", hex::encode(&Sha256::digest(folder)[..12]))
+}
+
+/// Old checkpoints would be pruned before they could be used.
+fn date_today(checkpoints: &Path) {
+    rusqlite::Connection::open(checkpoints).unwrap().execute("UPDATE turns SET began = unixepoch()", []).unwrap();
+}
+
 #[test]
 fn its_checkpoints_still_rewind() {
     let home = Home::new();
@@ -140,9 +150,7 @@ fn its_checkpoints_still_rewind() {
     let session = String::from_utf8(stored("session.json")).unwrap();
     let session = session.replace("/home/user/project", &folder.replace('\\', r"\\"));
     home.brant(&["session", "import", home.write("session.json", session).to_str().unwrap()]).ok();
-    let name: String = hex::encode(&Sha256::digest(&folder)[..12]);
-    let store = home.write(&format!(".local/share/brant/rewind/{name}/1.db"), stored("1.db"));
-    rusqlite::Connection::open(store).unwrap().execute("UPDATE turns SET began = unixepoch()", []).unwrap();
+    date_today(&home.write(&format!("{}/1.db", checkpoints_of(&folder)), stored("1.db")));
 
     home.brant(&["session", "-r", "-n", "birds"]).model(&Model::script([])).stdin("/rewind 1 files -y").ok();
     assert_eq!([home.read("work/birds.txt"), home.read("work/old.txt")], ["heron\negret\nand one of mine\n", "gone\n"]);
@@ -166,16 +174,14 @@ fn later_home_moved_here() -> Home {
     let folder = home.path("work").real_path().unwrap().display().to_string();
     let in_json = [LATER_PROJECT, &folder.replace('\\', r"\\")];
     let data = home.path(".local/share/brant");
-    let open = |file: &Path| rusqlite::Connection::open(data.join(file)).unwrap();
-    let sessions = open("sessions/sessions.db".as_ref());
+    let open = |file: &str| rusqlite::Connection::open(data.join(file)).unwrap();
+    let sessions = open("sessions/sessions.db");
     sessions.execute("UPDATE sessions SET working_dir = ?", [&folder]).unwrap();
     sessions.execute("UPDATE sessions SET data = replace(data, ?, ?)", in_json).unwrap();
-    open("schedules/schedules.db".as_ref())
-        .execute("UPDATE schedules SET data = replace(data, ?, ?)", in_json)
-        .unwrap();
-    let checkpoints = |folder: &str| data.join("rewind").join(hex::encode(&Sha256::digest(folder)[..12]));
-    fs::rename(checkpoints(LATER_PROJECT), checkpoints(&folder)).unwrap();
-    open(&checkpoints(&folder).join("1.db")).execute("UPDATE turns SET began = unixepoch()", []).unwrap();
+    open("schedules/schedules.db").execute("UPDATE schedules SET data = replace(data, ?, ?)", in_json).unwrap();
+    let checkpoints = home.path(&checkpoints_of(&folder));
+    fs::rename(home.path(&checkpoints_of(LATER_PROJECT)), &checkpoints).unwrap();
+    date_today(&checkpoints.join("1.db"));
     home
 }
 

@@ -11,6 +11,7 @@ use crate::rules::Rules;
 use crate::shell::among;
 use crate::spelling::is_beneath;
 use crate::tool_name::{READ, WRITE};
+use brant_config::paths::PLUGIN_CACHE;
 use brant_config::{claude_code, credentials};
 use brant_context::App;
 
@@ -26,7 +27,7 @@ const GUARDED_CONFIG: &str = "adversary.md config.yaml custom_providers hooks is
     trusted_projects.yaml";
 /// The same in the state folder.
 const GUARDED_STATE: [&str; 6] =
-    ["chat-drafts", "identity.json", "live-policy", "plugin-cache", "plugin-indexes", "plugin-withdrawals"];
+    ["chat-drafts", "identity.json", "live-policy", PLUGIN_CACHE, "plugin-indexes", "plugin-withdrawals"];
 /// The subcommands that change those or let a client do so, that show the audit trail, or that type or sign for the user.
 const OWN_COMMANDS: &[&str] = &[
     "acp",

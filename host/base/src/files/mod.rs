@@ -123,6 +123,11 @@ pub fn is_absent(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|error| matches!(error.kind(), NotFound | NotADirectory))
 }
 
+/// What is in `folder`, as far as it can be read. One that is missing has nothing.
+pub fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
 /// Makes a folder, and those above it that are missing, for their owner alone.
 pub fn create_private_folder(path: &Path) -> std::io::Result<()> {
     brant_system::files::folder_with_mode(0o700).recursive(true).create(path)

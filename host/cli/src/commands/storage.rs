@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use brant_base::files::entries;
 use brant_config::paths::{PLUGIN_CACHE, PLUGIN_DATA};
 use brant_context::App;
 use brant_os::sandbox;
@@ -129,8 +130,4 @@ fn size_of(folder: &Path) -> String {
         }
     }
     format!("{:.1} MB", bytes as f64 / 1e6)
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
 }

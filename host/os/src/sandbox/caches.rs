@@ -8,6 +8,7 @@ use std::time::Duration;
 use std::{env, thread};
 
 use brant_base::artifact;
+use brant_base::files::entries;
 use brant_base::http::Url;
 use brant_config::paths::Paths;
 use brant_system::files;
@@ -107,7 +108,7 @@ impl Caches {
 
     fn remove_stale_ones(&self) {
         let age = |folder: &Path| folder.join(LAST_USED).metadata().ok()?.modified().ok()?.elapsed().ok();
-        let all = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let all = self.folder.parent().into_iter().flat_map(entries).map(|entry| entry.path());
         let stale = all.filter(|it| age(it) > Some(Duration::from_hours(DAYS_KEPT * 24)));
         // Moved aside first, as another program may be about to start with one of them.
         let move_aside = |folder: PathBuf| {
@@ -169,8 +170,4 @@ fn unlock(folder: &Path) {
     for entry in entries(folder).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
         unlock(&entry.path());
     }
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten()
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use brant_config::paths::PLUGIN_CACHE;
 use brant_config::settings::Settings;
 use brant_config::{Config, claude_code, credentials};
 use brant_sdk::path::expand_home;
@@ -116,7 +117,7 @@ impl Places {
             writable: projects.iter().cloned().chain([temp]).collect(),
             plugin_data: plugins.shared_data.clone(),
             caches: Caches::of(paths, &workspace, level, settings.flag("SANDBOX_NETWORK")?),
-            made_later: ["plugin-cache", "tool-output"].map(|name| paths.own.state.join(name)).into(),
+            made_later: [PLUGIN_CACHE, "tool-output"].map(|name| paths.own.state.join(name)).into(),
             shown: in_config.chain(in_own).chain((level == Level::ReadOnly).then_some(workspace)).collect(),
             reserved: own.into_iter().chain([paths.agents.clone(), home.join(".ssh")]).collect(),
             agent_folders: [brand.project_dir_name(), ".agents".into()]
