@@ -151,7 +151,8 @@ fn completion_and_version() {
         let script = home.brant(&["completion", shell, "--bin-name", "agent9"]).ok().stdout;
         assert!(script.contains("agent9") && script.contains("max-turns") && !script.contains("brant"), "{shell}");
     }
-    assert_contains(&home.brant(&["completion", "elvish"]).ok().stdout, "&'brant;help;session;export'");
+    let script = home.brant(&["completion", "elvish"]).ok().stdout;
+    assert!(script.contains("&'brant;help;session;export'") && !script.contains("&'brant;help;session;help"));
     home.brant(&["completion", "bash", "--bin-name", "a b"]).fails(2, "use only letters");
     assert_eq!(home.brant(&["--version"]).ok().stdout, concat!(env!("CARGO_PKG_VERSION"), "\n"));
 }

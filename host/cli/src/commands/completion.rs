@@ -46,14 +46,15 @@ impl Args {
     }
 }
 
-/// clap lists the topics of `help` before it builds the deferred subcommands, so those are built first.
+/// clap lists the topics of `help` before it builds the deferred subcommands, and so misses all beneath those.
 pub(super) fn built_whole(command: Command, bin_name: &str) -> Command {
-    let mut command = command.bin_name(bin_name.to_owned()).mut_subcommands(|subcommand| {
-        let bin_name = format!("{bin_name} {}", subcommand.get_name());
-        built_whole(subcommand, &bin_name)
-    });
-    command.build();
-    command
+    let built = |mut command: Command| {
+        command.build();
+        command
+    };
+    let command = command.bin_name(bin_name.to_owned());
+    let undeferred = built(command.clone().mut_subcommands(|it| built(it.disable_help_subcommand(true))));
+    built(command).mut_subcommand("help", |help| undeferred.find_subcommand("help").cloned().unwrap_or(help))
 }
 
 /// The name goes into the script unquoted.
