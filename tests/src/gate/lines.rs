@@ -67,7 +67,8 @@ fn a_command_is_found_where_the_shell_first_joins_lines_or_strips_tabs() {
 fn a_program_is_not_taken_for_a_variable_if_its_equals_sign_is_quoted() {
     let home = with_rules(json!({"never_allow": ["shell(touch *)"]}));
     check(&home, "auto", "shell", "deny", &["'a=/../touch' m", "b=1 a\\=/../touch m"]);
-    check(&home, "auto", "shell", "allow", &["a='b c' ls 'd=e'", "env 'a=b' ls"]);
+    check(&home, "auto", "shell", "deny", &["a[b]'c'=d]=/../touch m", "a[b]$c=d]=/../touch m", "a[b]''=/../touch m"]);
+    check(&home, "auto", "shell", "allow", &["a='b c' ls 'd=e'", "env 'a=b' ls", "a['b']='c'; a[$i]=d"]);
 }
 
 #[test]
@@ -107,18 +108,49 @@ fn an_array_hides_no_command() {
 }
 
 #[test]
-fn double_brackets_are_two_subshells_to_a_shell_that_may_be_dash() {
+fn what_only_bash_has_hides_nothing_from_a_shell_that_may_be_dash() {
     let home = with_rules(json!({"never_allow": ["shell(touch *)", "write(keys/**)", "read(.env)"]}));
-    let lines = ["((echo x > keys/a))", "((cat < .env))", "f=keys/a; ((echo x > $f))", "c=touch; (($c m))"];
+    let lines = [
+        "((echo x > keys/a))",
+        "((cat < .env))",
+        "f=keys/a; ((echo x > $f))",
+        "c=touch; (($c m))",
+        "[[ a || touch m ]]",
+        "[[ a > keys/a ]]",
+        "a+=/../touch m",
+        "a[b]=/../touch m",
+    ];
     for line in lines {
         let run_by = [format!("sh -c '{line}'"), format!("/bin/dash -c 'echo $( {line})'")];
         check(&home, "auto", "shell", "deny", &run_by.each_ref().map(String::as_str));
     }
-    let sums = ["(($a > $b))", "sh -c 'bash -c \"((\\$a > \\$b))\"'", "sh -c 'echo $(($a > $b))'; (($a > $b))"];
+    let behind_runners = [
+        "watch 'c=touch; (($c m))'",
+        "flock f sh -c '[[ a || touch m ]]'",
+        "busybox sh -c '((echo x > keys/a))'",
+        "ssh host '[[ $a =~ (x|y) ]]; b+=/c; touch m'",
+    ];
+    check(&home, "auto", "shell", "deny", &behind_runners);
+    let sums = [
+        "(($a > $b)); [[ $a > keys/a ]]; PATH+=:/opt/bin",
+        "sh -c 'echo $(($a > $b)); [[ -f a ]] && a=/b'; (($a > $b))",
+        "bash -c '(($a > $b))'",
+        "docker exec c bash -c '(($a > 1)) && ls'",
+    ];
     check(&home, "auto", "shell", "allow", &sums);
 
     home.write(".config/brant/config.yaml", "SHELL: /bin/sh");
     check(&home, "auto", "shell", "deny", &lines);
+    check(&home, "auto", "shell", "allow", &sums[2..]);
+}
+
+#[test]
+fn a_redirection_counts_in_a_script_that_a_runner_gives_to_a_shell() {
+    let home = with_rules(json!({"never_allow": ["write(keys/**)"]}));
+    check(&home, "auto", "shell", "deny", &["uv run bash -c 'echo x > keys/a'", "flock f /bin/sh -c 'ls >>keys/a'"]);
+    let allowed =
+        ["uv run bash -c 'ls > list'", "uv run python -c 'a > keys/a'", "docker run i sh -c 'ls > /etc/hosts'"];
+    check(&home, "auto", "shell", "allow", &allowed);
 }
 
 #[test]

@@ -12,9 +12,9 @@ pub struct Parser<'a> {
     pub rest: &'a str,
     pub line: &'a mut Line,
     pub depth: usize,
-    /// Of the last word, what is in no quote or expansion.
+    /// The last word, with a `"` in the place of each quote or expansion.
     pub bare: String,
-    /// The shell may lack `((`, and take it for two subshells.
+    /// The shell may lack `((`, `[[`, `a[b]=` and `a+=`, and run them as subshells and commands.
     may_be_dash: bool,
     /// Those whose text starts after the next newline.
     documents: Vec<Document>,
@@ -134,10 +134,17 @@ impl<'a> Parser<'a> {
         })
     }
 
+    /// A failure only marks the line, as bash would go on to the commands that follow.
+    fn read_again_as_dash(&mut self, text: &str) {
+        // Each second reading within another doubles the work.
+        let read = if self.depth > MAX_DEPTH / 3 { Err(TOO_DEEP) } else { self.of(text).script() };
+        self.line.unreadable = self.line.unreadable.or(read.err());
+    }
+
     /// What dash makes of `((text))`.
-    fn as_two_subshells(&mut self, text: &str) -> Parsed {
+    fn as_two_subshells(&mut self, text: &str) {
         if self.may_be_dash {
-            return self.of(text).script();
+            return self.read_again_as_dash(text);
         }
         // Elsewhere only commands with a name count, or bash's `(($a > b))` could be any command, and a write.
         let commands_before = self.line.commands.len();
@@ -147,7 +154,6 @@ impl<'a> Parser<'a> {
         commands.retain(|command| command.program().is_some());
         self.line.commands.append(&mut commands);
         self.line.redirections.truncate(redirections_before);
-        Ok(())
     }
 
     /// Reads a command, or else a keyword that one must follow, and says which. Every branch counts as taken.
@@ -159,7 +165,7 @@ impl<'a> Parser<'a> {
             }
             let start = self.rest;
             self.arithmetic()?;
-            self.as_two_subshells(&start[..start.len() - self.rest.len() - 2])?;
+            self.as_two_subshells(&start[..start.len() - self.rest.len() - 2]);
             return Ok(true);
         }
         if self.eat("(") {
@@ -229,6 +235,7 @@ impl<'a> Parser<'a> {
 
     fn condition(&mut self) -> Parsed {
         self.line.intricate = true;
+        let start = self.rest;
         while !self.eat_token("]]") {
             if self.rest.starts_with('#') {
                 return Err(UNUSUAL);
@@ -238,6 +245,9 @@ impl<'a> Parser<'a> {
             } else {
                 self.rest = self.rest.strip_prefix([' ', '\t', '&', '|', '(', ')', '<', '>']).ok_or(UNCLOSED)?;
             }
+        }
+        if self.may_be_dash {
+            self.read_again_as_dash(&format!("[{}", &start[..start.len() - self.rest.len()]));
         }
         Ok(())
     }
@@ -262,6 +272,12 @@ impl<'a> Parser<'a> {
                 return Err(UNUSUAL);
             }
             is_first &= word.is_assignment();
+            // To dash, `a+=/../b` is the path of a program.
+            let is_bashs_own = !written.trim_start_matches(is_name).starts_with('=');
+            let may_be_path = word.text.contains('/') || word.kind > Kind::FileNames;
+            if self.may_be_dash && is_first && is_bashs_own && may_be_path {
+                self.line.unreadable = Some(UNUSUAL);
+            }
             // Once its lines are joined, a number may belong to the redirection.
             let is_number = written.replace("\\\n", "").chars().all(|c| c.is_ascii_digit());
             if !may_go_on || ((is_number || word.text.starts_with('{')) && self.rest.starts_with(['<', '>'])) {

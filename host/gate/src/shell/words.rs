@@ -6,7 +6,6 @@ use super::{Kind, Parsed, Word, is_name};
 impl Parser<'_> {
     /// The word that comes next, if one does.
     pub fn word(&mut self) -> Parsed<Option<Word>> {
-        // `bare` is what no quote covers.
         let start = self.rest.len();
         let mut word = Word::default();
         let mut bare = String::new();
@@ -17,17 +16,22 @@ impl Parser<'_> {
                 self.keep(&mut word, before, Kind::AnyWord);
             } else if self.rest.is_empty() || self.rest.starts_with(WORD_ENDS) {
                 break;
+            } else if self.eat("\\\n") {
+                continue;
             } else if !self.expansion(&mut word, false)? {
                 match self.take()? {
-                    '\\' => word.text.extend(Some(self.take()?).filter(|c| *c != '\n')),
+                    '\\' => word.text.push(self.take()?),
                     '\'' => word.text.push_str(self.until_quote()?),
                     '"' => self.quoted(&mut word, Some('"'))?,
                     other => {
                         word.text.push(other);
                         bare.push(other);
+                        continue;
                     }
                 }
             }
+            // What stands on either side of a quote must not join, or `a[b]"c"=d` would set a variable.
+            bare.push('"');
         }
         if self.rest.len() == start {
             return Ok(None);

@@ -26,6 +26,8 @@ const RUNNERS: &str = "bundle bunx busybox bwrap caffeinate chroot chrt conda co
     flock forfiles gdb gsudo ionice kubectl ltrace mise nix-shell noglob npx nsenter parallel perf pipenv pkexec podman \
     poetry runas runuser schtasks screen script ssh start strace su systemd-run taskset tmux unbuffer unshare uv uvx \
     valgrind watch wine winpty wsl wt xvfb-run";
+/// Runners whose commands have other files than this machine's.
+const REMOTE_RUNNERS: &str = "docker kubectl podman ssh";
 /// Builtins that take their arguments for variables or numbers.
 const EVALUATORS: &str = "declare export let local read readonly typeset unset wait";
 const WINDOWS_SHELLS: &str = "cmd powershell pwsh pwsh-preview";
@@ -113,7 +115,7 @@ impl Parser<'_> {
                 }
                 (Role::Runner, self.line.commands.split_off(before))
             }
-            _ if among(RUNNERS, program) => self.guesses(arguments),
+            _ if among(RUNNERS, program) => self.guesses(program, arguments),
             _ => match WRAPPERS.iter().find(|(name, ..)| *name == program) {
                 Some(wrapper) => self.run_by_wrapper(wrapper, arguments)?,
                 None => Default::default(),
@@ -137,16 +139,18 @@ impl Parser<'_> {
         Ok(self.line.commands.split_off(before))
     }
 
-    fn guesses(&mut self, arguments: &[Word]) -> (Role, Vec<Command>) {
+    fn guesses(&mut self, runner: &str, arguments: &[Word]) -> (Role, Vec<Command>) {
         let commands = self.line.commands.len();
-        let redirections = self.line.redirections.len();
         let marks = (self.line.unreadable, self.line.intricate);
-        for word in arguments.iter().filter(|word| word.is_plain() && word.text.contains([' ', '\t', '\n', ';'])) {
-            // It may be no script at all.
-            let _ = self.of(&word.text).script();
+        let mut shell = None;
+        for word in arguments.iter().filter(|word| word.is_plain()) {
+            if word.text.contains([' ', '\t', '\n', ';']) {
+                self.guess_at(&word.text, runner, shell.as_deref());
+            } else {
+                shell = word.file_name().map(program_name).filter(|name| among(SHELLS, name)).or(shell);
+            }
         }
         (self.line.unreadable, self.line.intricate) = marks;
-        self.line.redirections.truncate(redirections);
         let name = |word: &Word| word.file_name().map(program_name).filter(|name| among(WINDOWS_SHELLS, name));
         if let Some((at, shell)) = arguments.iter().enumerate().find_map(|(at, word)| Some((at, name(word)?))) {
             // It may be no program at all, so its having no script says nothing.
@@ -160,6 +164,17 @@ impl Parser<'_> {
             }
         }
         (Role::Runner, self.line.commands.split_off(commands))
+    }
+
+    /// Reads what may be no script at all. `shell` is the last that the runner's arguments have named.
+    fn guess_at(&mut self, text: &str, runner: &str, shell: Option<&str>) {
+        let redirections = self.line.redirections.len();
+        // A runner that is given no shell uses `sh`, as `watch` does.
+        let _ = self.of(text).for_shell(shell.unwrap_or("sh")).script();
+        // With none, `a > b` is as likely to be another language's.
+        if shell.is_none() || among(REMOTE_RUNNERS, runner) {
+            self.line.redirections.truncate(redirections);
+        }
     }
 
     /// False if it is given no script.
@@ -235,7 +250,7 @@ impl Parser<'_> {
             let Some((name, mut value)) = valued.find_map(|name| Some((name, text.strip_prefix(name)?))) else {
                 self.line.intricate = true;
                 self.line.wanders = true;
-                return Ok(self.guesses(arguments));
+                return Ok(self.guesses(program, arguments));
             };
             if let ("", [next, more @ ..]) = (value, rest) {
                 value = &next.text;
