@@ -223,8 +223,8 @@ fn is_misread(text: &str) -> bool {
         || after("((").any(|rest| rest.rsplit_once("))").is_some_and(|(inner, _)| inner.contains([';', '\n'])))
         // To dash, `time -a` is a program with an option, and the gate guesses at what that runs.
         || after("time").any(|rest| rest.trim_start().starts_with(['-', '\\']))
-        // `a[b[c]]=d` sets a variable.
-        || text.contains("]]=")
+        // `a[b[c]]=d` sets a variable, and so does `a[b[c]+1]=d`.
+        || after("[").any(|rest| rest.contains("]=") && rest.split(']').next().is_some_and(|it| it.contains('[')))
         // In `${a<<b}` no document starts.
         || after("${").any(|rest| rest.split('}').next().is_some_and(|inner| inner.contains("<<")))
         // It loses what an expansion holds between `<<` and the document.
