@@ -225,8 +225,12 @@ fn is_misread(text: &str) -> bool {
         || after("time").any(|rest| rest.trim_start().starts_with(['-', '\\']))
         // `a[b[c]]=d` sets a variable, and so does `a[b[c]+1]=d`.
         || after("[").any(|rest| rest.contains("]=") && rest.split(']').next().is_some_and(|it| it.contains('[')))
-        // In `${a<<b}` no document starts.
-        || after("${").any(|rest| rest.split('}').next().is_some_and(|inner| inner.contains("<<")))
+        // In `${a<<b}` no document starts, nor in `${a${b}<<c}`.
+        || after("${").any(|rest| rest.rsplit_once('}').is_some_and(|(inner, _)| inner.contains("<<")))
+        // After `\$` a quote is an ordinary one.
+        || text.contains("\\$'")
+        // Within two substitutions, it reads the text of a document as commands.
+        || before("<<").any(|start| start.matches("$(").count() > 1)
         // It loses what an expansion holds between `<<` and the document.
         || after("<<").any(|rest| rest.lines().next().is_some_and(|line| line.contains('$')))
 }
