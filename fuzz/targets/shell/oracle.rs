@@ -229,10 +229,15 @@ fn is_misread(text: &str) -> bool {
         || after("${").any(|rest| rest.rsplit_once('}').is_some_and(|(inner, _)| inner.contains("<<")))
         // After `\$` a quote is an ordinary one.
         || text.contains("\\$'")
-        // Within two substitutions, it reads the text of a document as commands.
-        || before("<<").any(|start| start.matches("$(").count() > 1)
+        // Within a substitution, it reads one in a quoted document too.
+        || (before("<<").any(|start| start.contains("$(")) && after("<<").any(has_substitution_in_quoted_document))
         // It loses what an expansion holds between `<<` and the document.
         || after("<<").any(|rest| rest.lines().next().is_some_and(|line| line.contains('$')))
+}
+
+/// `rest` is what follows `<<`.
+fn has_substitution_in_quoted_document(rest: &str) -> bool {
+    rest.split_once('\n').is_some_and(|(line, document)| line.contains(['\'', '"', '\\']) && document.contains("$("))
 }
 
 /// The script, without the backslashes that the parser leaves in it.
