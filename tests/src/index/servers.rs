@@ -142,6 +142,9 @@ struct Hosted {
     may_push: bool,
     /// Answers 400 to a write of this tag.
     broken_tag: &'static str,
+    /// Acts as if another publisher wrote the same things at the same moment.
+    is_contended: bool,
+    has_refused_manifest: bool,
 }
 
 impl Hosted {
@@ -157,9 +160,15 @@ impl Hosted {
         self.uses_left -= 1;
         let (kind, name) = request.path.strip_prefix("/v2/team/plugins/").unwrap().split_once('/').unwrap();
         match (request.method.as_str(), kind) {
+            ("HEAD", _) if self.is_contended && self.content.contains_key(name) => {
+                Response::new(200, "").header("connection", "close")
+            }
             ("HEAD", _) => Response::new(404, "").header("connection", "close"),
             ("POST", _) => Response::new(202, "").header("location", &format!("{}/upload?id=1", self.storage_url)),
             ("PUT", _) if name == self.broken_tag => Response::json(400, json!({"errors": [{"message": "disk full"}]})),
+            ("PUT", _) if self.is_contended && !std::mem::replace(&mut self.has_refused_manifest, true) => {
+                Response::json(400, json!({"errors": [{"code": "DIGEST_INVALID"}]}))
+            }
             ("PUT", _) => {
                 let digest = self.store(&request.body);
                 if name != digest {
@@ -202,6 +211,9 @@ impl Hosted {
             return Response::new(200, self.content[&request.path[1..]].clone());
         }
         assert_eq!(request.path, format!("/upload?id=1&digest={}", self.store(&request.body).replace(':', "%3A")));
+        if self.is_contended {
+            return Response::json(400, json!({"errors": [{"code": "BLOB_UPLOAD_INVALID"}]}));
+        }
         Response::new(201, "")
     }
 
@@ -286,4 +298,17 @@ fn what_a_failed_or_overtaken_publisher_stored_is_listed_by_the_next() {
 
     vendor.command(&["renew"]).ok();
     assert_eq!(found(&user, &["--refresh"]), ["nova 1.1.0"]);
+}
+
+#[test]
+fn a_write_that_meets_the_same_from_another_publisher_succeeds() {
+    let hosted = HostedIndex::start();
+    let HostedIndex { vendor, host, state, .. } = &hosted;
+    hosted.log_in(json!({"auths": {host: {"auth": BASIC}}}));
+    state.lock().unwrap().is_contended = true;
+    vendor.publish(&[&nova("1.0.0")]).ok();
+    assert!(state.lock().unwrap().has_refused_manifest);
+    let user = vendor.user();
+    plugin(&user, &["install", "nova"]).ok();
+    assert_eq!(listed(&user, "nova")["version"], "1.0.0");
 }

@@ -1,6 +1,7 @@
 //! A repository in a registry, by the OCI distribution specification.
 
 use std::cell::OnceCell;
+use std::time::Duration;
 
 use brant_base::http::{Http, is_loopback};
 use brant_sdk::{Context, Error, ErrorKind, Result};
@@ -15,6 +16,8 @@ use crate::oci::{Descriptor, IMAGE_INDEX, IMAGE_MANIFEST, MAX_MANIFEST_BYTES};
 /// Limit: tags in a registry's repository that you publish to. Past it: refused.
 const MAX_TAGS: usize = 1_000_000;
 const MAX_TAG_PAGE_BYTES: u64 = 64 << 20;
+/// Before each new try. Docker's registry refuses a sound manifest while another publisher writes a blob that it names.
+const MANIFEST_PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
 
 pub struct Registry {
     host: String,
@@ -63,14 +66,28 @@ impl Registry {
         let mut place = place.ok_or_else(|| Error::other("the registry began an upload, but named no place for it"))?;
         place.query_pairs_mut().append_pair("digest", &content.digest.to_string());
         let headers = [(CONTENT_TYPE, "application/octet-stream")];
-        client.successful(client.send(Method::PUT, place.as_str(), &headers, Some(bytes))?).map(drop)
+        let response = client.send(Method::PUT, place.as_str(), &headers, Some(bytes))?;
+        // Nexus refuses the later of two who upload the same blob at once.
+        if response.status() == StatusCode::BAD_REQUEST && self.holds(content)? {
+            return Ok(());
+        }
+        client.successful(response).map(drop)
     }
 
     /// `reference` is a tag or the digest.
     pub fn put_manifest(&self, reference: &str, content: &Descriptor, bytes: &[u8]) -> Result<()> {
         let client = self.client()?;
         let headers = [(CONTENT_TYPE, content.media_type.as_str())];
-        client.successful(client.send(Method::PUT, &format!("manifests/{reference}"), &headers, Some(bytes))?).map(drop)
+        let put = || client.send(Method::PUT, &format!("manifests/{reference}"), &headers, Some(bytes));
+        let mut response = put()?;
+        for pause in MANIFEST_PAUSES {
+            if response.status() != StatusCode::BAD_REQUEST {
+                break;
+            }
+            std::thread::sleep(pause);
+            response = put()?;
+        }
+        client.successful(response).map(drop)
     }
 
     /// Every tag, from all pages.
