@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::mcp::{fixture, remote};
 use crate::support::model::{call, shell, text};
 use crate::support::server::{Response, Server};
-use crate::support::{Home, Model, Run, assert_contains, wait_until};
+use crate::support::{Home, Model, Run, assert_contains, kilobytes_in, wait_until};
 
 /// The first call of each script. It prints the host's process id, and the kB that [`allocated`] would give.
 const START: &str = "echo $PPID:$(awk '/RssAnon/ { print $2 }' /proc/$PPID/status)";
@@ -15,7 +15,7 @@ const PROGRESS_NOTES: usize = 20_000;
 /// In kB. None once the process has ended.
 fn allocated(process: &str) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.trim_end_matches("kB").trim().parse().ok())
+    kilobytes_in(&status, "RssAnon:")
 }
 
 /// Watches the host until `model` has had so many `requests`, and gives the most MB that it has gained since [`START`].

@@ -72,7 +72,7 @@ pub fn of_user(paths: &Paths) -> Vec<PathBuf> {
 /// The folders of those that the brand ships, which count as the user's own.
 fn of_brand(brand: &Brand) -> Vec<PathBuf> {
     let (Some(dir), Some(_)) = (&brand.dir, &brand.bundles) else { return Vec::new() };
-    let entries = std::fs::read_dir(dir.join("bundles")).into_iter().flatten().flatten();
+    let entries = files::entries(&dir.join("bundles"));
     let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     folders.sort();
     folders

@@ -208,7 +208,7 @@ pub(crate) fn project_bundles(config: &Config, working_dir: &Path) -> Vec<PathBu
 }
 
 pub(crate) fn bundles_in(agents: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(agents.join("plugins")).into_iter().flatten().flatten();
+    let entries = files::entries(&agents.join("plugins"));
     let shown = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut dirs: Vec<_> = shown.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     dirs.sort();

@@ -1,7 +1,6 @@
 //! `share/NAME/inventory.json`: what a distribution is and holds. A signature on the archive vouches for it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::Path;
 
 use brant_base::artifact::{self, PublicKey};
@@ -85,7 +84,7 @@ impl Inventory {
 
     /// That of the distribution in the folder `root`.
     pub(super) fn find(root: &Path) -> Result<Self> {
-        let shared = fs::read_dir(root.join("share")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let shared = files::entries(&root.join("share")).map(|entry| entry.path());
         let dir = shared.filter(|dir| dir.join(FILE_NAME).is_file()).min();
         Self::read(&dir.ok_or_else(no_release)?)
     }

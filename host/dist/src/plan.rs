@@ -139,7 +139,7 @@ impl Tree {
         let shared = out.join("share").join(Inventory::of(self)?.name);
         let earlier: Vec<_> = files::optional(Inventory::read(&shared))?.iter().flat_map(Inventory::paths).collect();
         let is_taken = |path: &&String| !earlier.contains(path) && !files::is_absent(&out.join(path));
-        let plugins = fs::read_dir(shared.join("plugins")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let plugins = files::entries(&shared.join("plugins")).map(|entry| entry.path());
         // A stray library would be loaded as one of the brand's.
         let mut strays = plugins.filter(|stray| !earlier.iter().any(|path| out.join(path) == *stray));
         if let Some(path) = self.files.keys().find(is_taken).map(|path| out.join(path)).or_else(|| strays.next()) {

@@ -251,7 +251,7 @@ impl Publication {
     /// Each platform for which the folder has a file with this start and end.
     fn platforms_between(&self, prefix: &str, suffix: &str) -> Vec<String> {
         let platform = |file: String| Some(file.strip_prefix(prefix)?.strip_suffix(suffix)?.to_owned());
-        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let entries = files::entries(&self.dir);
         let found = entries.filter_map(|entry| platform(entry.file_name().into_string().ok()?));
         // With more parts, it is a pre-release's file.
         found.filter(|platform| platform.split('-').count() == 2).collect()

@@ -348,7 +348,7 @@ impl Reader<'_> {
     fn repository(&mut self, folder: &Path, with_ignored: bool) {
         let Some(root) = repository_root(folder) else { return };
         let files = if with_ignored {
-            let entries = root.read_dir().into_iter().flatten().flatten();
+            let entries = brant_base::files::entries(root);
             entries.filter(|entry| entry.file_name() != ".git").map(|entry| entry.path()).collect()
         } else if root.starts_with(self.project) {
             return self.note(Unseen::Surely);

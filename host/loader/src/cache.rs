@@ -87,7 +87,7 @@ impl Cache {
 
     /// Deletes what has long gone unused. Whatever is wanted after all is copied again.
     fn prune(&self) {
-        for entry in fs::read_dir(&self.dir).into_iter().flatten().flatten() {
+        for entry in files::entries(&self.dir) {
             let used = entry.metadata().and_then(|file| file.accessed());
             if used.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEPT_UNUSED)) {
                 let _ = fs::remove_file(entry.path());

@@ -44,7 +44,7 @@ pub fn mention(path: &str) -> String {
 pub fn starting_with(working_dir: &Path, home: &Path, start: &str) -> Vec<String> {
     let (parent, start) = start.split_at(start.rfind(std::path::is_separator).map_or(0, |end| end + 1));
     let folder = working_dir.join(expand_home_to(parent, home));
-    let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+    let entries = brant_base::files::entries(&folder);
     let mut paths: Vec<_> = entries
         .filter_map(|entry| entry.file_name().into_string().ok())
         .filter(|name| name.starts_with(start) && (!name.starts_with('.') || !start.is_empty()))

@@ -67,7 +67,7 @@ pub fn ids(paths: &Paths, prefix: &str) -> Vec<String> {
         let (id, _) = name.split_once('.').filter(|(id, _)| id.starts_with(prefix) && is_id(id))?;
         Some((Reverse(entry.metadata().ok()?.modified().ok()?), id.to_owned()))
     };
-    let mut all: Vec<_> = fs::read_dir(folder(paths)).into_iter().flatten().flatten().filter_map(stored).collect();
+    let mut all: Vec<_> = files::entries(&folder(paths)).filter_map(stored).collect();
     all.sort();
     let mut seen = HashSet::new();
     all.into_iter().map(|(_, id)| id).filter(|id| seen.insert(id.clone())).collect()

@@ -134,6 +134,6 @@ fn requests_under_way() {
     served.child.kill().unwrap();
     assert_contains(&refusal, &stating("acp::MAX_REQUESTS", "{N} requests are under way"));
     // The cap makes room for the stacks, so what is really used is checked here.
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-    assert!(peak.is_some_and(|kilobytes: usize| kilobytes < 512 << 10), "{status}");
+    let peak = crate::support::kilobytes_in(&status, "VmHWM:");
+    assert!(peak.is_some_and(|kilobytes| kilobytes < 512 << 10), "{status}");
 }

@@ -13,6 +13,8 @@ pub use home::{Home, Output, Run};
 pub use model::Model;
 pub use peer::{Peer, SECRET};
 pub use pty::Pty;
+#[cfg(target_os = "linux")]
+pub use system::kilobytes_in;
 pub use system::{
     ACCEPT, KILLED, MUST_TRUST, PLACEMENTS, as_on_unix, assert_mode, is_running, make_executable, native,
     plugin_command, set_mode, symlink, with_slashes,

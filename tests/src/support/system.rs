@@ -70,6 +70,12 @@ pub fn is_running(id: &str) -> bool {
     Command::new("sh").args(["-c", &format!("kill -0 {id}")]).output().unwrap().status.success()
 }
 
+/// A figure of memory in the text of `/proc/ID/status`. A process that has ended has none.
+#[cfg(target_os = "linux")]
+pub fn kilobytes_in(status: &str, field: &str) -> Option<u64> {
+    status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok())
+}
+
 /// On Windows, `text` with slashes for its backslashes, also for those that are escaped.
 pub fn with_slashes(text: &str) -> String {
     if cfg!(windows) { text.replace(r"\\", "/").replace('\\', "/") } else { text.into() }

@@ -118,7 +118,7 @@ pub(super) fn files_in(folders: Vec<PathBuf>) -> Vec<(String, PathBuf)> {
     let mut found = Vec::new();
     let mut names = HashSet::new();
     for folder in folders {
-        let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+        let entries = brant_base::files::entries(&folder);
         let mut paths: Vec<_> = entries.map(|it| it.path()).filter(|it| is_recipe_name(it) && it.is_file()).collect();
         let rank = |path: &Path| ENDINGS.iter().position(|ending| path.extension().is_some_and(|it| it == *ending));
         paths.sort_by_key(|path| (path.with_extension(""), rank(path)));

@@ -65,7 +65,7 @@ impl Publishers {
     }
 
     fn own_files(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<_> = fs::read_dir(&self.dir).into_iter().flatten().flatten().map(|it| it.path()).collect();
+        let mut paths: Vec<_> = files::entries(&self.dir).map(|it| it.path()).collect();
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "pub"));
         paths.sort();
         paths

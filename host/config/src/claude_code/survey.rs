@@ -1,6 +1,5 @@
 //! Claude Code's files that are never read, for the user to learn of on request.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_sdk::service::Bundle;
@@ -52,7 +51,7 @@ pub fn unread(config: &Config, working_dir: &Path, bundles: &[Bundle], hint_file
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+    brant_base::files::entries(folder).map(|entry| entry.path()).collect()
 }
 
 fn is_skill(folder: &Path) -> bool {

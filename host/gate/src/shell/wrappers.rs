@@ -147,11 +147,11 @@ impl Parser<'_> {
             if word.text.contains([' ', '\t', '\n', ';']) {
                 self.guess_at(&word.text, runner, shell.as_deref());
             } else {
-                shell = word.file_name().map(program_name).filter(|name| among(SHELLS, name)).or(shell);
+                shell = program_among(SHELLS, word).or(shell);
             }
         }
         (self.line.unreadable, self.line.intricate) = marks;
-        let name = |word: &Word| word.file_name().map(program_name).filter(|name| among(WINDOWS_SHELLS, name));
+        let name = |word| program_among(WINDOWS_SHELLS, word);
         if let Some((at, shell)) = arguments.iter().enumerate().find_map(|(at, word)| Some((at, name(word)?))) {
             // It may be no program at all, so its having no script says nothing.
             self.run_by_windows_shell(&shell, &arguments[at + 1..]);
@@ -279,6 +279,11 @@ fn filled_in(word: &Word, placeholder: &str, kind: Kind) -> Word {
 
 fn is_stream(file: &str) -> bool {
     ["<(", "/dev/", "/proc/"].iter().any(|start| file.starts_with(start))
+}
+
+/// The program in `list` that `word` names.
+fn program_among(list: &str, word: &Word) -> Option<String> {
+    word.file_name().map(program_name).filter(|name| among(list, name))
 }
 
 /// Whether it starts as `a[b]` does.

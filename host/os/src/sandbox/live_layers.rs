@@ -133,7 +133,7 @@ impl Guards {
         self.add_git(git);
         self.add_submodules(&git.join("modules"), 0);
         // Each linked worktree has its own.
-        for linked in fs::read_dir(git.join("worktrees")).into_iter().flatten().flatten() {
+        for linked in brant_base::files::entries(&git.join("worktrees")) {
             self.add_submodules(&linked.path().join("modules"), 0);
         }
     }
@@ -143,7 +143,7 @@ impl Guards {
         self.reserved.push(folder.join("hooks"));
         // It names the folder that git takes its config and hooks from, and git makes one only for a linked worktree.
         self.forbidden.push(layers::follow(folder).join("commondir"));
-        let linked = fs::read_dir(folder.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let linked = brant_base::files::entries(&folder.join("worktrees")).map(|entry| entry.path());
         self.protected.extend(linked.flat_map(|it| ["commondir", "config.worktree"].map(|name| it.join(name))));
     }
 

@@ -29,7 +29,7 @@ pub(super) fn all(app: &App) -> Vec<ProviderFile> {
         found.push(ProviderFile { id, path: app.brand.file(), contents });
     }
     for folders in app.paths.all_folders() {
-        let entries = std::fs::read_dir(folders.config.join("custom_providers")).into_iter().flatten().flatten();
+        let entries = files::entries(&folders.config.join("custom_providers"));
         let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| is_provider_file(path)).collect();
         paths.sort();
         for file in paths.into_iter().map(ProviderFile::read) {

@@ -83,7 +83,7 @@ fn find_all(app: &App) -> Vec<Found> {
         let mut socket = BufReader::new(socket);
         Some(Found { greeting: wire::receive(&mut socket)?, socket })
     };
-    let entries = fs::read_dir(super::sockets_folder(app)).into_iter().flatten().flatten();
+    let entries = brant_base::files::entries(&super::sockets_folder(app));
     let mut found: Vec<_> = entries.filter_map(greet).collect();
     found.sort_by(|a, b| a.greeting.id.cmp(&b.greeting.id));
     found

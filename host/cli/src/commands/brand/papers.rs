@@ -33,6 +33,7 @@ impl Papers {
 
         let manifests = plan.plugins.iter().map(|library| &library.manifest);
         let command = manifests.fold(definition(brand), offered::extend_with);
+        let mut completed = built_whole(command.clone(), name);
         for (shell, path) in [
             (Shell::Bash, format!("share/bash-completion/completions/{name}")),
             (Shell::Zsh, format!("share/zsh/site-functions/_{name}")),
@@ -40,7 +41,7 @@ impl Papers {
             (Shell::PowerShell, format!("share/{name}/completions.ps1")),
         ] {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut built_whole(command.clone(), name), name, &mut script);
+            clap_complete::generate(shell, &mut completed, name, &mut script);
             tree.add(path, script)?;
         }
         let mut command = command.disable_help_subcommand(true);

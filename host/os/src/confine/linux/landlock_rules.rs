@@ -1,6 +1,5 @@
 //! Landlock's rules for plugins and for tools, as far as this kernel has them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use brant_sdk::{Context, Result};
@@ -131,7 +130,7 @@ fn grant(
     if !hidden.iter().any(|hidden| hidden.starts_with(&path)) {
         return grants.push((path, access));
     }
-    for entry in fs::read_dir(&path).into_iter().flatten().flatten() {
+    for entry in brant_base::files::entries(&path) {
         // A rule on a link would open what the link points at.
         if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
             grant(entry.path(), access, hidden, grants);

@@ -125,7 +125,7 @@ impl<'a> Caller<'a> {
     /// Whether one of its epolls watches the file with this inode.
     pub fn watches(&self, inode: u64) -> bool {
         let mark = format!(" ino:{inode:x} ");
-        let descriptors = fs::read_dir(format!("/proc/{}/fdinfo", self.thread)).into_iter().flatten().flatten();
+        let descriptors = brant_base::files::entries(format!("/proc/{}/fdinfo", self.thread).as_ref());
         let mut reports = descriptors.flat_map(|entry| fs::read_to_string(entry.path()));
         reports.any(|report| report.lines().any(|line| line.starts_with("tfd:") && line.contains(&mark)))
     }

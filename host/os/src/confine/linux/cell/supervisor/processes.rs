@@ -93,5 +93,5 @@ pub fn status(id: u32) -> Option<Status> {
 }
 
 fn all() -> impl Iterator<Item = u32> {
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+    brant_base::files::entries("/proc".as_ref()).filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
